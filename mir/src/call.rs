@@ -1,0 +1,90 @@
+//! Signatures and call sites: how values cross function boundaries.
+
+use crate::{Align, List, Symbol, Type};
+
+/// How an integer fills the bits above it in a wider register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extension {
+    #[default]
+    Any,
+    Sign,
+    Zero,
+}
+
+/// What a pointer argument stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Passing {
+    #[default]
+    Direct,
+    /// `byval(size)`: the bytes that it points to are copied to the stack.
+    ByValue(u32),
+    /// `sret`: the place for the function's result.
+    StructReturn,
+}
+
+/// Marks the first of several values that travel together.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Group {
+    #[default]
+    None,
+    /// `split(n)`: the words of one wide integer. All go in registers, or all on the stack.
+    Split(u16),
+    /// `array(n)`: the members of a homogeneous aggregate, where a convention knows of those.
+    Array(u16),
+}
+
+/// The attributes of one parameter, argument or result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Abi {
+    /// `signext` or `zeroext`. Whoever passes the value extends it; the receiver assumes nothing.
+    pub extension: Extension,
+    pub passing: Passing,
+    pub group: Group,
+    /// `align(n)`: the least alignment on the stack of the value, its group or its `byval` copy.
+    pub align: Align,
+}
+
+/// A parameter or a result of a signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Param {
+    pub ty: Type,
+    pub abi: Abi,
+}
+
+impl From<Type> for Param {
+    fn from(ty: Type) -> Self {
+        Param { ty, abi: Abi::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signature {
+    pub params: Vec<Param>,
+    pub results: Vec<Param>,
+    pub variadic: bool,
+}
+
+/// The name of a function of libc, libm or libgcc.
+///
+/// It needs no entry in the module, so a function can gain calls while the module is shared.
+pub type Libcall = arrayvec::ArrayString<20>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    Symbol(Symbol),
+    Library(Libcall),
+    /// The address is the call's last use, after the arguments.
+    Indirect,
+}
+
+/// A `G_CALL`. The registers give the types, so the site need not match the callee's signature.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Call {
+    pub callee: Callee,
+    /// One entry for each argument.
+    pub args: List<Abi>,
+    /// One entry for each result.
+    pub results: List<Abi>,
+    /// Whether the callee takes a variable number of arguments.
+    pub variadic: bool,
+}

@@ -1,0 +1,89 @@
+//! The bits of `G_CONSTANT` and `G_FCONSTANT`, at any width.
+//!
+//! A constant is stored sign-extended from its type's width and in as few words as that allows,
+//! so equal values of one type have equal words, and nearly all fit in the instruction itself.
+
+use crate::{Function, Imm, Inst, List, Opcode, Reg, Type};
+
+/// Repeats bit `bits - 1` of `value` in the bits above it.
+#[inline]
+const fn sign_extend(value: i64, bits: u32) -> i64 {
+    let spare = 64u32.saturating_sub(bits);
+    value << spare >> spare
+}
+
+impl Imm {
+    /// `value` as a constant of the scalar `ty`: truncated or sign-extended to it.
+    #[inline]
+    pub const fn constant(ty: Type, value: i64) -> Imm {
+        Imm::Int(sign_extend(value, ty.element_bits()))
+    }
+}
+
+impl Function {
+    /// A constant of the scalar `ty`, whose 64-bit words `word` gives by index, lowest first.
+    pub fn add_constant(&mut self, ty: Type, word: impl Fn(&Function, u32) -> u64) -> Imm {
+        let (start, bits) = (self.words.len(), ty.element_bits());
+        for index in 0..bits.div_ceil(64) {
+            let word = sign_extend(word(self, index) as i64, bits - 64 * index);
+            self.words.push(word as u64);
+        }
+        while let [.., below, top] = self.words[start..]
+            && top as i64 == below as i64 >> 63
+        {
+            self.words.pop();
+        }
+        if let [only] = self.words[start..] {
+            self.words.pop();
+            return Imm::Int(only as i64);
+        }
+        Imm::Wide(List::since(&self.words, start))
+    }
+
+    /// Word `index` of a constant instruction, which continues forever with its sign.
+    pub fn constant_word(&self, inst: Inst, index: u32) -> u64 {
+        let words = match self[inst].imm {
+            Imm::Wide(list) => &self.words[list.range()],
+            imm => &[imm.int() as u64],
+        };
+        let sign = (words[words.len() - 1] as i64 >> 63) as u64;
+        words.get(index as usize).copied().unwrap_or(sign)
+    }
+
+    /// The 64 bits of a constant instruction that start at bit `offset`.
+    pub fn constant_bits(&self, inst: Inst, offset: u32) -> u64 {
+        let word = |index| u128::from(self.constant_word(inst, offset / 64 + index));
+        ((word(1) << 64 | word(0)) >> (offset % 64)) as u64
+    }
+
+    /// The signed value of `reg`, if a `G_CONSTANT` defines it and the value fits.
+    #[inline]
+    pub fn constant(&self, reg: Reg) -> Option<i64> {
+        match self[self.def_if(reg, Opcode::Constant)?].imm {
+            Imm::Int(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The unsigned value of `reg`, if a `G_CONSTANT` defines it and the value fits.
+    #[inline]
+    pub fn unsigned_constant(&self, reg: Reg) -> Option<u64> {
+        let value = self.constant(reg)?;
+        match self.ty(reg).bits() {
+            bits @ ..=64 => Some(value as u64 & u64::MAX >> (64 - bits)),
+            _ => u64::try_from(value).ok(),
+        }
+    }
+
+    /// The scalar in every lane of `reg` if a `G_BUILD_VECTOR` repeats one register or one small
+    /// constant; a scalar is its own.
+    pub fn splat(&self, reg: Reg) -> Option<Reg> {
+        if !self.ty(reg).is_vector() {
+            return Some(reg);
+        }
+        let lanes = self.uses(self.def_if(reg, Opcode::BuildVector)?);
+        let (first, value) = (lanes[0], self.constant(lanes[0]));
+        let same = |&lane: &Reg| lane == first || value.is_some() && self.constant(lane) == value;
+        lanes.iter().all(same).then_some(first)
+    }
+}

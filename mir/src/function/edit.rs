@@ -1,0 +1,155 @@
+//! The edits that keep definitions and use counts true.
+
+use super::{Function, InstData, RegData};
+use crate::{Abi, Block, Cursor, Imm, Inst, List, Opcode, Param, Position, Reg, Type};
+
+impl Function {
+    /// Makes a register that nothing defines yet.
+    #[inline]
+    pub fn add_reg(&mut self, ty: Type) -> Reg {
+        self.regs.push(RegData { ty, def: None, uses: 0, replaced_by: None })
+    }
+
+    /// Settles the type of a register that was used before its definition was read.
+    pub fn set_type(&mut self, reg: Reg, ty: Type) {
+        self.regs[reg].ty = ty;
+    }
+
+    pub fn add_param(&mut self, param: Param) -> Reg {
+        let reg = self.add_reg(param.ty);
+        self.signature.params.push(param);
+        self.params.push(reg);
+        reg
+    }
+
+    #[inline]
+    pub fn add_blocks(&mut self, blocks: impl IntoIterator<Item = Block>) -> Imm {
+        Imm::Blocks(List::new(&mut self.block_lists, blocks))
+    }
+
+    pub fn add_mask(&mut self, lanes: impl IntoIterator<Item = i32>) -> Imm {
+        Imm::Mask(List::new(&mut self.masks, lanes))
+    }
+
+    #[inline]
+    pub fn add_abis(&mut self, abis: impl IntoIterator<Item = Abi>) -> List<Abi> {
+        List::new(&mut self.abis, abis)
+    }
+
+    /// Inserts an instruction. It takes over `defs` from whatever defined them before.
+    #[inline]
+    pub fn insert(
+        &mut self,
+        at: Cursor,
+        position: Position,
+        opcode: Opcode,
+        defs: &[Reg],
+        uses: &[Reg],
+        imm: Imm,
+    ) -> Inst {
+        let start = self.operands.len();
+        self.operands.extend_from_slice(defs);
+        self.operands.extend_from_slice(uses);
+        let inst = self.insts.push(InstData {
+            opcode,
+            imm,
+            position,
+            operands: List::since(&self.operands, start),
+            defs: defs.len() as u32,
+            block: None,
+            prev: None,
+            next: None,
+        });
+        for &reg in defs {
+            self.regs[reg].def = Some(inst);
+        }
+        for &reg in uses {
+            self.regs[reg].uses += 1;
+        }
+        self.link(inst, at);
+        inst
+    }
+
+    /// Removes `inst` from its block. Its opcode and operands can still be read.
+    pub fn erase(&mut self, inst: Inst) {
+        self.unlink(inst);
+        let data = &self.insts[inst];
+        let (defs, uses) = self.operands[data.operands.range()].split_at(data.defs as usize);
+        for &reg in defs {
+            self.regs[reg].def.take_if(|def| *def == inst);
+        }
+        for &reg in uses {
+            self.regs[reg].uses -= 1;
+        }
+    }
+
+    pub fn set_use(&mut self, inst: Inst, index: usize, reg: Reg) {
+        let data = &self.insts[inst];
+        let operands = &mut self.operands[data.operands.range()];
+        let old = std::mem::replace(&mut operands[data.defs as usize + index], reg);
+        self.regs[old].uses -= 1;
+        self.regs[reg].uses += 1;
+    }
+
+    /// Gives `inst` other uses, of any number.
+    pub fn set_uses(&mut self, inst: Inst, uses: &[Reg]) {
+        let data = &mut self.insts[inst];
+        let old = data.operands.range();
+        let first_use = old.start + data.defs as usize;
+        for &reg in &self.operands[first_use..old.end] {
+            self.regs[reg].uses -= 1;
+        }
+        for &reg in uses {
+            self.regs[reg].uses += 1;
+        }
+        let start = self.operands.len();
+        self.operands.extend_from_within(old.start..first_use);
+        self.operands.extend_from_slice(uses);
+        data.operands = List::since(&self.operands, start);
+    }
+
+    pub fn set_imm(&mut self, inst: Inst, imm: Imm) {
+        self.insts[inst].imm = imm;
+    }
+
+    /// The blocks that `inst` names. No two live instructions share a list.
+    pub fn blocks_of_mut(&mut self, inst: Inst) -> &mut [Block] {
+        &mut self.block_lists[self.insts[inst].imm.blocks().range()]
+    }
+
+    /// Erases those of `copies` that still stand, and makes their users read the sources.
+    pub fn forward_copies(&mut self, copies: &[Inst]) {
+        if copies.is_empty() {
+            return;
+        }
+        for &copy in copies {
+            if self.block_of(copy).is_some() {
+                let [to, from] = self.regs(copy);
+                let source = self.replacement(from);
+                self.unlink(copy);
+                self.regs[to].def = None;
+                self.regs[source].uses -= 1;
+                // Copies can form a cycle only in unreachable code.
+                if source != to {
+                    self.regs[source].uses += std::mem::take(&mut self.regs[to].uses);
+                    self.regs[to].replaced_by = Some(source);
+                }
+            }
+        }
+        for index in 0..self.operands.len() {
+            if self.regs[self.operands[index]].replaced_by.is_some() {
+                self.operands[index] = self.replacement(self.operands[index]);
+            }
+        }
+    }
+
+    /// The end of the chain of replacements from `reg`. The walk halves the chain as it goes.
+    fn replacement(&mut self, mut reg: Reg) -> Reg {
+        while let Some(next) = self.regs[reg].replaced_by {
+            let further = self.regs[next].replaced_by.unwrap_or(next);
+            self.regs[reg].replaced_by = Some(further);
+            reg = further;
+        }
+        reg
+    }
+}

@@ -1,0 +1,224 @@
+//! A function: its registers, instructions and blocks, in flat arenas.
+//!
+//! Each register knows its definition and how many uses it has, but not where they are. A pass
+//! replaces a value by redefining its register with a `COPY`, and [`Function::forward_copies`]
+//! then rewrites all uses in one sweep.
+
+mod edit;
+mod layout;
+
+use crate::{
+    Abi, Align, Block, Call, CallSite, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature,
+    Slot, Symbol, Type,
+};
+
+#[derive(Clone, Copy, Debug)]
+struct RegData {
+    ty: Type,
+    def: Option<Inst>,
+    uses: u32,
+    /// Set when the copy that defined this register is forwarded.
+    replaced_by: Option<Reg>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct InstData {
+    pub opcode: Opcode,
+    pub imm: Imm,
+    /// The source text that this instruction came from, through any number of steps.
+    pub position: Position,
+    /// The definitions, then the uses.
+    operands: List<Reg>,
+    defs: u32,
+    /// `None` once erased.
+    block: Option<Block>,
+    prev: Option<Inst>,
+    next: Option<Inst>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct BlockData {
+    first: Option<Inst>,
+    last: Option<Inst>,
+    /// The next block in layout order.
+    next: Option<Block>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackSlot {
+    pub size: u32,
+    pub align: Align,
+}
+
+/// The body of a function. Block 0 is the entry and has no predecessors.
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    /// Legalization rewrites this copy of the symbol's signature in terms of registers.
+    pub signature: Signature,
+    /// One register for each parameter. No instruction defines them.
+    pub params: Vec<Reg>,
+    pub slots: IdVec<Slot, StackSlot>,
+    /// The blocks that the module's label symbols stand for.
+    pub labels: Vec<(Symbol, Block)>,
+    pub calls: IdVec<CallSite, Call>,
+    regs: IdVec<Reg, RegData>,
+    insts: IdVec<Inst, InstData>,
+    blocks: IdVec<Block, BlockData>,
+    last_block: Option<Block>,
+    operands: Vec<Reg>,
+    block_lists: Vec<Block>,
+    masks: Vec<i32>,
+    abis: Vec<Abi>,
+    pub(crate) words: Vec<u64>,
+}
+
+impl Function {
+    /// Empties the function and keeps its memory.
+    pub fn clear(&mut self) {
+        self.signature.params.clear();
+        self.signature.results.clear();
+        self.signature.variadic = false;
+        self.params.clear();
+        self.slots.clear();
+        self.labels.clear();
+        self.calls.clear();
+        self.regs.clear();
+        self.insts.clear();
+        self.blocks.clear();
+        self.last_block = None;
+        self.operands.clear();
+        self.block_lists.clear();
+        self.masks.clear();
+        self.abis.clear();
+        self.words.clear();
+    }
+
+    #[inline]
+    pub fn reg_count(&self) -> usize {
+        self.regs.len()
+    }
+
+    /// How many instructions were ever made, erased ones included.
+    #[inline]
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    #[inline]
+    pub fn ty(&self, reg: Reg) -> Type {
+        self.regs[reg].ty
+    }
+
+    /// The instruction that defines `reg`; `None` for a parameter.
+    #[inline]
+    pub fn def(&self, reg: Reg) -> Option<Inst> {
+        self.regs[reg].def
+    }
+
+    /// The definition of `reg`, if it has this opcode.
+    #[inline]
+    pub fn def_if(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
+        self.def(reg).filter(|&inst| self[inst].opcode == opcode)
+    }
+
+    #[inline]
+    pub fn use_count(&self, reg: Reg) -> u32 {
+        self.regs[reg].uses
+    }
+
+    /// The definitions, then the uses.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Reg] {
+        &self.operands[self[inst].operands.range()]
+    }
+
+    #[inline]
+    pub fn defs(&self, inst: Inst) -> &[Reg] {
+        &self.operands(inst)[..self[inst].defs as usize]
+    }
+
+    #[inline]
+    pub fn uses(&self, inst: Inst) -> &[Reg] {
+        &self.operands(inst)[self[inst].defs as usize..]
+    }
+
+    /// The definitions, then the uses, of an instruction that is known to have `N` operands.
+    #[inline]
+    #[track_caller]
+    pub fn regs<const N: usize>(&self, inst: Inst) -> [Reg; N] {
+        self.operands(inst).try_into().expect("the opcode fixes the number of operands")
+    }
+
+    /// The blocks that `inst` names, in the order that the opcode table gives.
+    #[inline]
+    pub fn blocks_of(&self, inst: Inst) -> &[Block] {
+        match self[inst].imm {
+            Imm::Blocks(list) => &self.block_lists[list.range()],
+            _ => &[],
+        }
+    }
+
+    pub fn mask(&self, inst: Inst) -> &[i32] {
+        &self.masks[self[inst].imm.mask().range()]
+    }
+
+    #[inline]
+    pub fn call(&self, inst: Inst) -> &Call {
+        &self.calls[self[inst].imm.call()]
+    }
+
+    #[inline]
+    pub fn abis(&self, list: List<Abi>) -> &[Abi] {
+        &self.abis[list.range()]
+    }
+
+    /// Types 0 and 1 of the opcode's form. Type 1 repeats type 0 where the form has only one, and
+    /// both are `p0` where it has none.
+    #[inline]
+    pub fn types(&self, inst: Inst) -> [Type; 2] {
+        let data = &self[inst];
+        let [first, second] = data.opcode.form().type_operands;
+        let of = |index: u8| self.ty(self.operands(inst)[usize::from(index)]);
+        let first = first.map_or(Type::P0, of);
+        match data.imm {
+            Imm::Mem(mem) => [first, mem.ty],
+            _ if data.opcode == Opcode::Unmerge => [first, self.ty(self.uses(inst)[0])],
+            _ => [first, second.map_or(first, of)],
+        }
+    }
+
+    /// Whether `inst` must run even if nothing uses its results.
+    #[inline]
+    pub fn has_side_effects(&self, inst: Inst) -> bool {
+        let data = &self[inst];
+        data.opcode.has_side_effects() || matches!(data.imm, Imm::Mem(mem) if !mem.is_plain())
+    }
+
+    #[inline]
+    pub fn is_dead(&self, inst: Inst) -> bool {
+        self.defs(inst).iter().all(|&reg| self.use_count(reg) == 0) && !self.has_side_effects(inst)
+    }
+
+    /// The register that `reg` is a copy of, through any number of copies.
+    #[inline]
+    pub fn through_copies(&self, mut reg: Reg) -> Reg {
+        while let Some(copy) = self.def_if(reg, Opcode::Copy) {
+            reg = self.uses(copy)[0];
+        }
+        reg
+    }
+}
+
+impl std::ops::Index<Inst> for Function {
+    type Output = InstData;
+
+    #[inline]
+    fn index(&self, inst: Inst) -> &InstData {
+        &self.insts[inst]
+    }
+}

@@ -1,0 +1,31 @@
+//! Generic machine IR in SSA form, with GlobalISel's opcodes.
+//!
+//! A [`Module`] holds what functions share: symbols and data. Each [`Function`] owns flat arenas
+//! that are cleared and filled again for the next one, so no instruction costs an allocation.
+
+mod builder;
+mod call;
+mod constant;
+mod diagnostic;
+mod function;
+mod id;
+mod immediate;
+mod module;
+pub mod opcode;
+mod types;
+
+pub use builder::{Builder, Cursor};
+pub use call::{Abi, Call, Callee, Extension, Group, Libcall, Param, Passing, Signature};
+pub use diagnostic::{Diagnostic, Position};
+pub use function::{Function, InstData, StackSlot};
+pub use id::{Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
+pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
+pub use module::{
+    Bodies, Data, DataReloc, Definition, Linkage, Module, Program, SymbolData, SymbolKind,
+    Visibility,
+};
+pub use opcode::Opcode;
+pub use types::{Float, Scalar, Type};
+
+/// The registers of one instruction, without an allocation in the usual case.
+pub type Regs = smallvec::SmallVec<[Reg; 8]>;

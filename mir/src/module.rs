@@ -1,0 +1,156 @@
+//! What the functions of one object share: symbols and data.
+
+use crate::immediate::keywords;
+use crate::{Align, Diagnostic, Function, IdVec, Position, Signature, Symbol};
+
+keywords! {
+    /// Who may see a symbol, and what happens when two objects define it.
+    Linkage {
+        External = "external",
+        /// Local to the object.
+        Internal = "internal",
+        /// Local to the object, and left out of its symbol table.
+        Private = "private",
+        /// A definition that another may replace, or a declaration that may stay null.
+        Weak = "weak",
+        /// Zero-filled data that the linker merges with its namesakes.
+        Common = "common",
+    }
+}
+
+keywords! {
+    /// Whether a symbol is seen, and can be replaced, outside its executable or shared library.
+    Visibility { Default = "default", Hidden = "hidden", Protected = "protected", }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SymbolKind {
+    Function(Signature),
+    Data,
+    /// The address of a block, for use in data. [`Function::labels`] says which block.
+    Label,
+    /// Another name for a place `offset` bytes into a defined function or global.
+    Alias {
+        target: Symbol,
+        offset: i64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SymbolData {
+    pub name: String,
+    pub kind: SymbolKind,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    /// Whether this module defines it.
+    pub defined: bool,
+    /// A promise that it ends up in the same executable or shared library as this module.
+    pub dso_local: bool,
+}
+
+impl SymbolData {
+    /// Whether code may reach the symbol by a fixed distance, and not through the GOT.
+    pub fn is_near(&self) -> bool {
+        let may_be_null = self.linkage == Linkage::Weak && !self.defined;
+        let is_local = matches!(self.linkage, Linkage::Internal | Linkage::Private);
+        !may_be_null && (is_local || self.dso_local || self.visibility != Visibility::Default)
+    }
+}
+
+/// Eight bytes of data that hold the address of `symbol`, plus `addend`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DataReloc {
+    pub offset: u64,
+    pub symbol: Symbol,
+    pub addend: i64,
+}
+
+/// A global variable or constant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Data {
+    pub symbol: Symbol,
+    pub size: u64,
+    pub align: Align,
+    pub mutable: bool,
+    pub section: Option<String>,
+    /// The first bytes; the rest are zero and take no memory here.
+    pub bytes: Vec<u8>,
+    /// In order of offset. The bytes under them are zero.
+    pub relocs: Vec<DataReloc>,
+}
+
+/// A function that the module defines. Its body comes from [`Bodies`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Definition {
+    pub symbol: Symbol,
+    pub align: Align,
+    pub section: Option<String>,
+    pub position: Position,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Module {
+    /// The target triple that the source names.
+    pub triple: Option<String>,
+    pub symbols: IdVec<Symbol, SymbolData>,
+    pub data: Vec<Data>,
+    pub functions: Vec<Definition>,
+}
+
+impl Module {
+    pub fn find(&self, name: &str) -> Option<Symbol> {
+        self.symbols.ids().find(|&symbol| self.symbols[symbol].name == name)
+    }
+}
+
+/// A module whose function bodies are made on demand, in any order and on any thread.
+///
+/// The compiler thus holds one body per thread, never the whole program.
+pub trait Bodies: Sync {
+    /// Memory that one thread reuses from body to body.
+    type Scratch: Default + Send;
+
+    fn module(&self) -> &Module;
+
+    /// Replaces the contents of `function` by the body of `module().functions[index]`.
+    fn load(
+        &self,
+        index: usize,
+        function: &mut Function,
+        scratch: &mut Self::Scratch,
+    ) -> Result<(), Diagnostic>;
+}
+
+/// A module with all its bodies in memory.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub module: Module,
+    /// One for each of `module.functions`.
+    pub bodies: Vec<Function>,
+}
+
+impl Program {
+    /// Loads every body of `source`.
+    pub fn collect<B: Bodies>(source: &B) -> Result<Program, Diagnostic> {
+        let module = source.module().clone();
+        let mut bodies = vec![Function::default(); module.functions.len()];
+        let mut scratch = B::Scratch::default();
+        for (index, body) in bodies.iter_mut().enumerate() {
+            source.load(index, body, &mut scratch)?;
+        }
+        Ok(Program { module, bodies })
+    }
+}
+
+impl Bodies for Program {
+    type Scratch = ();
+
+    fn module(&self) -> &Module {
+        &self.module
+    }
+
+    fn load(&self, index: usize, function: &mut Function, (): &mut ()) -> Result<(), Diagnostic> {
+        function.clone_from(&self.bodies[index]);
+        Ok(())
+    }
+}
