@@ -5,14 +5,18 @@
 
 mod builder;
 mod call;
+pub mod cfg;
 mod constant;
 mod diagnostic;
+mod float;
 mod function;
 mod id;
 mod immediate;
 mod module;
 pub mod opcode;
+pub mod text;
 mod types;
+mod verify;
 
 pub use builder::{Builder, Cursor};
 pub use call::{Abi, Call, Callee, Extension, Group, Libcall, Param, Passing, Signature};
@@ -26,6 +30,7 @@ pub use module::{
 };
 pub use opcode::Opcode;
 pub use types::{Float, Scalar, Type};
+pub use verify::{Stage, Verifier, verify_module};
 
 /// The registers of one instruction, without an allocation in the usual case.
 pub type Regs = smallvec::SmallVec<[Reg; 8]>;

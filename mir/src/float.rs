@@ -1,0 +1,18 @@
+//! The bridge from a [`crate::Float`] format to the soft-float type that computes in it.
+
+/// Evaluates `$body` with `$soft` naming the `rustc_apfloat` type of `$format`.
+macro_rules! with_soft_float {
+    ($format:expr, $soft:ident => $body:expr) => {
+        with_soft_float!(@ $format, $soft, $body,
+            F16 Half, BF16 BFloat, F32 Single, F64 Double, F80 X87DoubleExtended, F128 Quad)
+    };
+    (@ $format:expr, $soft:ident, $body:expr, $($variant:ident $name:ident),*) => {
+        match $format {$(
+            $crate::Float::$variant => {
+                type $soft = rustc_apfloat::ieee::$name;
+                $body
+            }
+        )*}
+    };
+}
+pub(crate) use with_soft_float;

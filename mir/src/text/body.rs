@@ -1,0 +1,178 @@
+//! Parses a function's body: its slots and blocks, and the names that they and registers have.
+
+use std::collections::HashMap;
+
+use super::items::Scope;
+use super::lexer::{Kind, Lexer, Token};
+use super::{Attributes, Parsed};
+use crate::{Block, Callee, Function, Id, Inst, Reg, Slot, StackSlot, Symbol, SymbolKind, Type};
+
+/// Names that may be used before they are defined.
+struct Names<'a, I> {
+    /// With each name, its first use for as long as nothing defines it.
+    entries: HashMap<&'a str, (I, Option<Token<'a>>)>,
+}
+
+impl<'a, I: Id> Names<'a, I> {
+    fn new() -> Self {
+        Names { entries: HashMap::new() }
+    }
+
+    fn mention(&mut self, name: Token<'a>, make: impl FnOnce() -> I) -> I {
+        self.entries.entry(name.text).or_insert_with(|| (make(), Some(name))).0
+    }
+
+    fn define(&mut self, name: Token<'a>, make: impl FnOnce() -> I) -> Parsed<I> {
+        let (id, pending) = self.entries.entry(name.text).or_insert_with(|| (make(), Some(name)));
+        let id = pending.take().map(|_| *id);
+        id.ok_or_else(|| name.error(format!("{} is defined twice", name.text)))
+    }
+
+    fn check_all_defined(&self) -> Parsed<()> {
+        let pending = self.entries.values().filter_map(|&(_, pending)| pending);
+        match pending.min_by_key(|name| name.position) {
+            Some(name) => Err(name.error(format!("{} is never defined", name.text))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// A function while it is being read.
+pub(super) struct Body<'a, 's> {
+    pub scope: &'s Scope<'s>,
+    pub func: Function,
+    /// The direct calls that state no attributes. The types of their arguments may not be known yet.
+    pub bare_calls: Vec<Inst>,
+    regs: Names<'a, Reg>,
+    blocks: Names<'a, Block>,
+    slots: Names<'a, Slot>,
+}
+
+/// Reads from after the opening brace to after the closing one. `is_placed` tells for each symbol
+/// whether it labels a block already.
+pub(super) fn parse<'a>(
+    scope: &Scope,
+    lexer: &mut Lexer<'a>,
+    symbol: Symbol,
+    params: &[Token<'a>],
+    is_placed: &mut [bool],
+) -> Parsed<Function> {
+    let mut body = Body {
+        scope,
+        func: Function::default(),
+        bare_calls: Vec::new(),
+        regs: Names::new(),
+        blocks: Names::new(),
+        slots: Names::new(),
+    };
+    if let SymbolKind::Function(signature) = &scope.module.symbols[symbol].kind {
+        for (&name, param) in params.iter().zip(&signature.params) {
+            let reg = body.define_reg(name, param.ty)?;
+            body.func.params.push(reg);
+        }
+        body.func.signature.clone_from(signature);
+    }
+    lexer.end_line()?;
+    while lexer.token.text.starts_with("slot.") {
+        body.slot_definition(lexer)?;
+    }
+    body.block_definition(lexer, is_placed)?;
+    while !lexer.eat("}")? {
+        body.block_definition(lexer, is_placed)?;
+    }
+    body.finish()
+}
+
+pub(super) fn is_block(token: Token) -> bool {
+    token.text.starts_with("bb.")
+}
+
+fn block_name<'a>(lexer: &mut Lexer<'a>) -> Parsed<Token<'a>> {
+    if !is_block(lexer.token) {
+        return Err(lexer.token.unexpected("a block such as `bb.0`"));
+    }
+    lexer.advance()
+}
+
+const NO_SLOT: StackSlot = StackSlot { size: 0, align: crate::Align::ONE };
+
+impl<'a> Body<'a, '_> {
+    pub fn define_reg(&mut self, name: Token<'a>, ty: Type) -> Parsed<Reg> {
+        let reg = self.regs.define(name, || self.func.add_reg(ty))?;
+        self.func.set_type(reg, ty);
+        Ok(reg)
+    }
+
+    pub fn reg(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Reg> {
+        let name = lexer.take(Kind::Register, "a register such as `%name`")?;
+        Ok(self.regs.mention(name, || self.func.add_reg(Type::I1)))
+    }
+
+    pub fn block(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Block> {
+        Ok(self.blocks.mention(block_name(lexer)?, || self.func.reserve_block()))
+    }
+
+    pub fn slot(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Slot> {
+        let name = lexer.take(Kind::Word, "a stack slot such as `slot.0`")?;
+        Ok(self.slots.mention(name, || self.func.slots.push(NO_SLOT)))
+    }
+
+    /// `slot.0: size(16) align(8)`.
+    fn slot_definition(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
+        let name = lexer.advance()?;
+        lexer.expect(":")?;
+        let size = lexer.applied("size", Lexer::integer)?;
+        let align = lexer.applied("align", Lexer::alignment)?;
+        self.slots.define(name, || self.func.slots.push(StackSlot { size, align }))?;
+        lexer.end_line()
+    }
+
+    /// `bb.1 label(@name):` and its instructions.
+    fn block_definition(&mut self, lexer: &mut Lexer<'a>, is_placed: &mut [bool]) -> Parsed<()> {
+        let name = block_name(lexer)?;
+        let block = self.blocks.define(name, || self.func.reserve_block())?;
+        self.func.place_block(block);
+        while lexer.at("label") {
+            let token = lexer.token;
+            let label = lexer.applied("label", |lexer| self.scope.symbol(lexer))?;
+            if self.scope.module.symbols[label].kind != SymbolKind::Label {
+                return Err(token.error("the symbol is not declared as a `label`"));
+            }
+            if std::mem::replace(&mut is_placed[label.index()], true) {
+                return Err(token.error("another block has this label"));
+            }
+            if block == self.func.entry() {
+                return Err(token.error("the entry block can have no label"));
+            }
+            self.func.labels.push((label, block));
+        }
+        lexer.expect(":")?;
+        lexer.end_line()?;
+        while !is_block(lexer.token) && !lexer.at("}") {
+            self.instruction(lexer, block)?;
+        }
+        match self.func.first_inst(block) {
+            Some(_) => Ok(()),
+            None => Err(name.error(format!("{} is empty", name.text))),
+        }
+    }
+
+    fn finish(self) -> Parsed<Function> {
+        self.regs.check_all_defined()?;
+        self.blocks.check_all_defined()?;
+        self.slots.check_all_defined()?;
+        let mut func = self.func;
+        for inst in self.bare_calls {
+            let mut call = *func.call(inst);
+            let Callee::Symbol(callee) = call.callee else { continue };
+            let (args, results) = (func.uses(inst), func.defs(inst));
+            let implied = Attributes::implied(&self.scope.module, callee, &func, args, results);
+            call.args = func.add_abis(implied.args);
+            call.results = func.add_abis(implied.results);
+            call.variadic = implied.variadic;
+            let site = func[inst].imm.call();
+            func.calls[site] = call;
+        }
+        Ok(func)
+    }
+}

@@ -1,0 +1,215 @@
+//! Parses one instruction, as its opcode's form directs.
+
+use super::body::Body;
+use super::lexer::{Kind, Lexer};
+use super::number::parse_constant;
+use super::{Attributes, Parsed};
+use crate::opcode::{Form, Immediate};
+use crate::{
+    Abi, Align, Block, Call, Callee, Cursor, FloatPredicate, Imm, IntPredicate, Libcall, Mem,
+    Opcode, Ordering, Regs, Type,
+};
+
+impl<'a> Body<'a, '_> {
+    pub fn instruction(&mut self, lexer: &mut Lexer<'a>, block: Block) -> Parsed<()> {
+        let start = lexer.token;
+        let (defs, results) = self.results(lexer)?;
+        let name = lexer.take(Kind::Word, "an opcode")?;
+        let opcode = Opcode::from_name(name.text)
+            .ok_or_else(|| name.error(format!("`{}` is no opcode", name.text)))?;
+        let form = opcode.form();
+        if !form.repeats_def && defs.len() != form.defs.len() {
+            let count = ["no result", "one result", "two results"][form.defs.len()];
+            return Err(name.error(format!("{} has {count}", name.text)));
+        }
+        if opcode != Opcode::Call && results.iter().any(|&abi| abi != Abi::default()) {
+            return Err(start.error("only the results of a G_CALL have attributes"));
+        }
+
+        let mut uses = Regs::new();
+        let mut is_bare_call = false;
+        let imm = match form.immediate {
+            Immediate::Call => self.call(lexer, results, &mut uses, &mut is_bare_call)?,
+            Immediate::Blocks => self.branch(lexer, opcode, &mut uses)?,
+            _ => self.operands(lexer, opcode, &defs, &mut uses)?,
+        };
+        let inst = self.func.insert(Cursor::End(block), start.position, opcode, &defs, &uses, imm);
+        self.bare_calls.extend(is_bare_call.then_some(inst));
+        lexer.end_line()
+    }
+
+    /// `%a:_(i32), %b:_(i1) =`, or nothing.
+    fn results(&mut self, lexer: &mut Lexer<'a>) -> Parsed<(Regs, Vec<Abi>)> {
+        let (mut defs, mut abis) = (Regs::new(), Vec::new());
+        if lexer.token.kind == Kind::Register {
+            lexer.commas(|lexer| {
+                let name = lexer.take(Kind::Register, "a register such as `%name`")?;
+                if !lexer.eat(":")? {
+                    return Err(lexer.token.unexpected("a type, as in `%name:_(i32)`"));
+                }
+                defs.push(self.define_reg(name, lexer.applied("_", Lexer::ty)?)?);
+                lexer.abi().map(|abi| abis.push(abi))
+            })?;
+            lexer.expect("=")?;
+        }
+        Ok((defs, abis))
+    }
+
+    fn uses(&mut self, lexer: &mut Lexer<'a>, form: &Form, uses: &mut Regs) -> Parsed<()> {
+        if form.repeats_use && !lexer.at_line_end() {
+            return lexer.commas(|lexer| self.reg(lexer).map(|reg| uses.push(reg)));
+        }
+        for index in 0..form.uses.len() - usize::from(form.repeats_use) {
+            if index > 0 {
+                lexer.expect(",")?;
+            }
+            uses.push(self.reg(lexer)?);
+        }
+        Ok(())
+    }
+
+    /// The uses, with a predicate before them or any other immediate after them.
+    fn operands(
+        &mut self,
+        lexer: &mut Lexer<'a>,
+        opcode: Opcode,
+        defs: &Regs,
+        uses: &mut Regs,
+    ) -> Parsed<Imm> {
+        let form = opcode.form();
+        let predicate = match form.immediate {
+            Immediate::IntPredicate => {
+                Imm::IntPredicate(predicate(lexer, "intpred", IntPredicate::from_name)?)
+            }
+            Immediate::FloatPredicate => {
+                Imm::FloatPredicate(predicate(lexer, "floatpred", FloatPredicate::from_name)?)
+            }
+            _ => Imm::None,
+        };
+        self.uses(lexer, form, uses)?;
+        if matches!(form.immediate, Immediate::Int | Immediate::Align | Immediate::Mask) {
+            lexer.expect(",")?;
+        }
+        Ok(match form.immediate {
+            Immediate::Int => Imm::Int(lexer.integer()?),
+            Immediate::Constant => self.constant(lexer, self.func.ty(defs[0]))?,
+            Immediate::Mem => Imm::Mem(access(lexer, opcode)?),
+            Immediate::Align => Imm::Align(lexer.applied("align", Lexer::alignment)?),
+            Immediate::Ordering => {
+                let ordering = lexer.keyword(Ordering::from_name)?;
+                Imm::Ordering(ordering.ok_or_else(|| lexer.token.unexpected("a memory order"))?)
+            }
+            Immediate::Symbol => Imm::Symbol(self.scope.symbol(lexer)?),
+            Immediate::Slot => Imm::Slot(self.slot(lexer)?),
+            Immediate::Mask => self.func.add_mask(lexer.applied("shufflemask", mask)?),
+            _ => predicate,
+        })
+    }
+
+    /// `5`, or `i32 5`.
+    fn constant(&mut self, lexer: &mut Lexer<'a>, ty: Type) -> Parsed<Imm> {
+        let token = lexer.token;
+        if token.kind == Kind::Word && !matches!(token.text, "inf" | "nan") {
+            let stated = lexer.scalar().map_err(|_| token.unexpected("a number"))?;
+            if stated != ty && !(ty == Type::P0 && stated == Type::I64) {
+                return Err(token.error(format!("the result is {ty}, not {stated}")));
+            }
+        }
+        let words = parse_constant(lexer.advance()?, ty)?;
+        Ok(self.func.add_constant(ty, |_, index| words[index as usize]))
+    }
+
+    /// Registers and blocks in turn, and then any further blocks.
+    fn branch(&mut self, lexer: &mut Lexer<'a>, opcode: Opcode, uses: &mut Regs) -> Parsed<Imm> {
+        let form = opcode.form();
+        let mut blocks = Vec::new();
+        if !(opcode == Opcode::Phi && lexer.at_line_end()) {
+            lexer.commas(|lexer| {
+                let has_room = form.repeats_use || uses.len() < form.uses.len();
+                if has_room && uses.len() == blocks.len() {
+                    self.reg(lexer).map(|reg| uses.push(reg))
+                } else {
+                    self.block(lexer).map(|block| blocks.push(block))
+                }
+            })?;
+        }
+        if blocks.len() < uses.len() && opcode != Opcode::BrIndirect {
+            return Err(lexer.token.unexpected("`,` and a block"));
+        }
+        if opcode == Opcode::BrCond {
+            lexer.end_line()?;
+            if !lexer.eat(Opcode::Br.name())? {
+                return Err(lexer.token.unexpected("a G_BR after the G_BRCOND"));
+            }
+            blocks.push(self.block(lexer)?);
+        }
+        Ok(self.func.add_blocks(blocks))
+    }
+
+    /// `exact @callee(%a signext, ...)`. A bare call has yet to get its callee's attributes.
+    fn call(
+        &mut self,
+        lexer: &mut Lexer<'a>,
+        results: Vec<Abi>,
+        uses: &mut Regs,
+        is_bare: &mut bool,
+    ) -> Parsed<Imm> {
+        let is_exact = lexer.eat("exact")?;
+        let token = lexer.token;
+        let (callee, address) = match token.kind {
+            Kind::Symbol => (Callee::Symbol(self.scope.symbol(lexer)?), None),
+            Kind::Register => (Callee::Indirect, Some(self.reg(lexer)?)),
+            Kind::Library => match Libcall::from(&lexer.advance()?.name()?) {
+                Ok(name) => (Callee::Library(name), None),
+                Err(_) => return Err(token.error("the name is too long for a library function")),
+            },
+            _ => return Err(token.unexpected("`@function`, `%pointer` or `&library_function`")),
+        };
+        let mut args = Vec::new();
+        let variadic = lexer.arguments(|lexer| {
+            uses.push(self.reg(lexer)?);
+            lexer.abi().map(|abi| args.push(abi))
+        })?;
+        uses.extend(address);
+        let stated = Attributes { args, results, variadic };
+        *is_bare = !is_exact && stated.is_empty();
+        let (args, results) = (self.func.add_abis(stated.args), self.func.add_abis(stated.results));
+        Ok(Imm::Call(self.func.calls.push(Call { callee, args, results, variadic })))
+    }
+}
+
+/// `intpred(eq),`.
+fn predicate<T>(lexer: &mut Lexer, name: &str, from_name: fn(&str) -> Option<T>) -> Parsed<T> {
+    let predicate = lexer.applied(name, |lexer| {
+        lexer.keyword(from_name)?.ok_or_else(|| lexer.token.unexpected("a predicate"))
+    })?;
+    lexer.expect(",")?;
+    Ok(predicate)
+}
+
+fn mask(lexer: &mut Lexer) -> Parsed<Vec<i32>> {
+    let mut lanes = Vec::new();
+    lexer.commas(|lexer| {
+        lanes.push(if lexer.eat("undef")? { -1 } else { lexer.integer()? });
+        Ok(())
+    })?;
+    Ok(lanes)
+}
+
+/// `:: (volatile load acquire (i32), align 4)`.
+fn access(lexer: &mut Lexer, opcode: Opcode) -> Parsed<Mem> {
+    lexer.applied("::", |lexer| {
+        let volatile = lexer.eat("volatile")?;
+        lexer.expect(if opcode.is_load() { "load" } else { "store" })?;
+        let atomic = lexer.keyword(Ordering::from_name)?;
+        lexer.expect("(")?;
+        let ty = lexer.ty()?;
+        lexer.expect(")")?;
+        let mut align = Align::natural(ty);
+        if lexer.eat(",")? {
+            lexer.expect("align")?;
+            align = lexer.alignment()?;
+        }
+        Ok(Mem { ty, align, volatile, atomic })
+    })
+}

@@ -1,0 +1,258 @@
+//! Parses the items of a file.
+//!
+//! A first pass reads each item's header and skips its contents. The second pass, which reads the
+//! contents, thus knows every symbol and signature.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::lexer::{Kind, Lexer, Token};
+use super::number::parse_constant;
+use super::syntax::set_once;
+use super::{Parsed, body};
+use crate::verify::{check_data, check_symbol};
+use crate::{
+    Align, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Program, Symbol,
+    SymbolData, SymbolKind, Visibility,
+};
+
+/// How far into a global its last nonzero byte may lie: all before it is held in memory.
+const MAX_INITIALIZED: u64 = 1 << 30;
+
+/// Reads a module and its function bodies.
+pub fn parse(source: &str) -> Result<Program, Diagnostic> {
+    let mut lexer = Lexer::new(source)?;
+    let mut scope = Scope::default();
+    let mut items = Vec::new();
+    while lexer.token.kind != Kind::End {
+        if lexer.at("target") {
+            let keyword = lexer.advance()?;
+            let triple = lexer.take(Kind::String, "a triple in quotes")?.name()?;
+            if scope.module.triple.replace(triple.into()).is_some() {
+                return Err(keyword.error("the target is given twice"));
+            }
+        } else {
+            items.push(scope.header(&mut lexer)?);
+        }
+        lexer.end_line()?;
+    }
+
+    let mut bodies = Vec::new();
+    let mut is_placed = vec![false; items.len()];
+    for item in &mut items {
+        match item.keyword {
+            "func" => bodies.push(scope.function(item, &mut is_placed)?),
+            "global" | "const" => scope.data(item)?,
+            "alias" => {
+                let (target, offset) = scope.address(&mut item.contents)?;
+                scope.module.symbols[item.symbol].kind = SymbolKind::Alias { target, offset };
+            }
+            _ => continue,
+        }
+        item.contents.end_line()?;
+    }
+    for item in &items {
+        if item.keyword == "label" && !is_placed[item.symbol.index()] {
+            return Err(item.name.error("no block has this label"));
+        }
+        check_symbol(&scope.module, &scope.module.symbols[item.symbol])
+            .map_err(|fault| item.name.error(fault.message()))?;
+    }
+    Ok(Program { module: scope.module, bodies })
+}
+
+/// An item whose header has been read.
+struct Item<'a> {
+    keyword: &'a str,
+    name: Token<'a>,
+    symbol: Symbol,
+    align: Option<Align>,
+    section: Option<String>,
+    params: Vec<Token<'a>>,
+    contents: Lexer<'a>,
+}
+
+/// The words between an item's keyword and its name.
+#[derive(Default)]
+struct Properties {
+    linkage: Option<Linkage>,
+    visibility: Option<Visibility>,
+    dso_local: Option<()>,
+    align: Option<Align>,
+    section: Option<String>,
+}
+
+impl Properties {
+    fn parse(lexer: &mut Lexer, has_contents: bool) -> Parsed<Properties> {
+        let mut all = Properties::default();
+        loop {
+            let token = lexer.token;
+            if let Some(linkage) = lexer.keyword(Linkage::from_name)? {
+                set_once(&mut all.linkage, linkage, token)?;
+            } else if let Some(visibility) = lexer.keyword(Visibility::from_name)? {
+                set_once(&mut all.visibility, visibility, token)?;
+            } else if lexer.eat("dso_local")? {
+                set_once(&mut all.dso_local, (), token)?;
+            } else if has_contents && lexer.at("align") {
+                set_once(&mut all.align, lexer.applied("align", Lexer::alignment)?, token)?;
+            } else if has_contents && lexer.at("section") {
+                let name =
+                    lexer.applied("section", |lexer| lexer.take(Kind::String, "a string"))?;
+                set_once(&mut all.section, name.name()?.into(), token)?;
+            } else {
+                return Ok(all);
+            }
+        }
+    }
+}
+
+/// The module so far, and its symbols by name.
+#[derive(Default)]
+pub(super) struct Scope<'a> {
+    pub module: Module,
+    names: HashMap<Cow<'a, str>, Symbol>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn symbol(&self, lexer: &mut Lexer) -> Parsed<Symbol> {
+        let token = lexer.take(Kind::Symbol, "a symbol such as `@name`")?;
+        let symbol = self.names.get(&*token.name()?).copied();
+        symbol.ok_or_else(|| token.error(format!("{} is not declared", token.text)))
+    }
+
+    fn header(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Item<'a>> {
+        let keyword = lexer.token.text;
+        let has_contents = matches!(keyword, "func" | "global" | "const");
+        if !has_contents && !matches!(keyword, "declare" | "alias" | "label") {
+            let items = "`func`, `declare`, `global`, `const`, `alias`, `label` or `target`";
+            return Err(lexer.token.unexpected(items));
+        }
+        lexer.advance()?;
+        let Properties { linkage, visibility, dso_local, align, section } =
+            Properties::parse(lexer, has_contents)?;
+        let name = lexer.take(Kind::Symbol, "a symbol such as `@name`")?;
+        let mut params = Vec::new();
+        let kind = match keyword {
+            "func" => SymbolKind::Function(lexer.signature(Some(&mut params))?),
+            "declare" if lexer.at("(") => SymbolKind::Function(lexer.signature(None)?),
+            "label" => SymbolKind::Label,
+            // An alias learns its target in the second pass.
+            _ => SymbolKind::Data,
+        };
+        let symbol = self.module.symbols.push(SymbolData {
+            name: name.name()?.into(),
+            kind,
+            linkage: linkage.unwrap_or(Linkage::External),
+            visibility: visibility.unwrap_or(Visibility::Default),
+            defined: keyword != "declare",
+            dso_local: dso_local.is_some(),
+        });
+        if self.names.insert(name.name()?, symbol).is_some() {
+            return Err(name.error(format!("{} is declared twice", name.text)));
+        }
+        let contents = skip_contents(lexer, keyword)?;
+        Ok(Item { keyword, name, symbol, align, section, params, contents })
+    }
+
+    fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<crate::Function> {
+        self.module.functions.push(Definition {
+            symbol: item.symbol,
+            align: item.align.unwrap_or_default(),
+            section: item.section.take(),
+            position: item.name.position,
+        });
+        body::parse(self, &mut item.contents, item.symbol, &item.params, is_placed)
+    }
+
+    /// `@name`, `@name + 8` or `@name - 8`.
+    fn address(&self, lexer: &mut Lexer) -> Parsed<(Symbol, i64)> {
+        let symbol = self.symbol(lexer)?;
+        let token = lexer.token;
+        let offset = if lexer.eat("-")? {
+            -i128::from(lexer.integer::<u64>()?)
+        } else if lexer.eat("+")? || token.text.starts_with('-') {
+            lexer.integer()?
+        } else {
+            0
+        };
+        Ok((symbol, offset.try_into().map_err(|_| token.error("the offset is out of range"))?))
+    }
+
+    fn data(&mut self, item: &mut Item) -> Parsed<()> {
+        let mut data = Data {
+            symbol: item.symbol,
+            size: 0,
+            align: Align::ONE,
+            mutable: item.keyword == "global",
+            section: item.section.take(),
+            bytes: Vec::new(),
+            relocs: Vec::new(),
+        };
+        item.contents.commas(|lexer| self.piece(lexer, &mut data))?;
+        data.align = item.align.unwrap_or(data.align);
+        check_data(&self.module, &data).map_err(|fault| item.name.error(fault.message()))?;
+        self.module.data.push(data);
+        Ok(())
+    }
+
+    /// Appends one piece of an initializer to `data`.
+    fn piece(&self, lexer: &mut Lexer, data: &mut Data) -> Parsed<()> {
+        let token = lexer.token;
+        let mut bytes = match token.kind {
+            Kind::Bytes => lexer.advance()?.bytes()?,
+            Kind::Symbol => {
+                let (symbol, addend) = self.address(lexer)?;
+                data.relocs.push(DataReloc { offset: data.size, symbol, addend });
+                data.align = data.align.max(Align::natural(crate::Type::P0));
+                vec![0; 8]
+            }
+            Kind::Word if lexer.at("zero") => {
+                data.size = data.size.saturating_add(lexer.applied("zero", Lexer::integer)?);
+                return Ok(());
+            }
+            Kind::Word => {
+                let ty = lexer.scalar()?;
+                data.align = data.align.max(Align::natural(ty));
+                let words = parse_constant(lexer.advance()?, ty)?;
+                let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+                bytes.truncate(ty.bytes() as usize);
+                bytes[ty.bytes() as usize - 1] &= u8::MAX >> (8 * ty.bytes() - ty.bits());
+                bytes
+            }
+            _ => return Err(token.unexpected("`c\"bytes\"`, `zero(n)`, a symbol or a type")),
+        };
+        let start = data.size;
+        data.size = start.saturating_add(bytes.len() as u64);
+        if token.kind != Kind::Symbol {
+            if data.size > MAX_INITIALIZED {
+                return Err(token.error("only zeros and addresses may lie past the first GiB"));
+            }
+            data.bytes.resize(start as usize, 0);
+            data.bytes.append(&mut bytes);
+        }
+        Ok(())
+    }
+}
+
+/// Moves past the body or the initializer of an item, and returns where it starts.
+fn skip_contents<'a>(lexer: &mut Lexer<'a>, keyword: &str) -> Parsed<Lexer<'a>> {
+    let opening = lexer.token;
+    match keyword {
+        "declare" | "label" => return Ok(*lexer),
+        "func" => lexer.expect("{")?,
+        _ => lexer.expect("=")?,
+    }
+    let start = *lexer;
+    if keyword == "func" {
+        while !lexer.eat("}")? {
+            if lexer.at("{") || lexer.advance()?.kind == Kind::End {
+                return Err(opening.error("this `{` is never closed"));
+            }
+        }
+    } else {
+        while !lexer.at_line_end() {
+            lexer.advance()?;
+        }
+    }
+    Ok(start)
+}

@@ -1,0 +1,63 @@
+//! MIR as text. `docs/mir.md` describes the format.
+//!
+//! Printing what was parsed from printed text gives that text again. The parser checks syntax and
+//! names; whether a function makes sense is for the [`crate::Verifier`] to say.
+
+mod body;
+mod instruction;
+mod items;
+mod lexer;
+mod number;
+mod print_function;
+mod print_module;
+mod syntax;
+
+pub use items::parse;
+pub use print_function::{display_inst, print_function};
+pub use print_module::{print, print_globals};
+
+use crate::{Abi, Diagnostic, Function, Module, Param, Reg, Symbol, SymbolKind};
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// The attributes of a call.
+#[derive(PartialEq)]
+struct Attributes {
+    args: Vec<Abi>,
+    results: Vec<Abi>,
+    variadic: bool,
+}
+
+impl Attributes {
+    fn is_empty(&self) -> bool {
+        !self.variadic && self.has_plain_values()
+    }
+
+    fn has_plain_values(&self) -> bool {
+        self.args.iter().chain(&self.results).all(|&abi| abi == Abi::default())
+    }
+
+    /// What a direct call that states no attributes gets from its callee. A signature whose types
+    /// differ from the call's describes other values, and so lends them nothing.
+    fn implied(
+        module: &Module,
+        callee: Symbol,
+        func: &Function,
+        args: &[Reg],
+        results: &[Reg],
+    ) -> Attributes {
+        let inherit = |regs: &[Reg], params: &[Param]| {
+            let agrees = params.len() <= regs.len()
+                && regs.iter().zip(params).all(|(&reg, param)| func.ty(reg) == param.ty);
+            let mut abis: Vec<_> =
+                params.iter().filter(|_| agrees).map(|param| param.abi).collect();
+            abis.resize(regs.len(), Abi::default());
+            abis
+        };
+        let (params, returned, variadic) = match &module.symbols[callee].kind {
+            SymbolKind::Function(to) => (&to.params[..], &to.results[..], to.variadic),
+            _ => (&[][..], &[][..], false),
+        };
+        Attributes { args: inherit(args, params), results: inherit(results, returned), variadic }
+    }
+}

@@ -1,0 +1,217 @@
+//! Prints functions and instructions.
+
+use std::fmt::{self, Display, Formatter, from_fn};
+
+use super::Attributes;
+use super::number::write_constant;
+use super::print_module::{Commas, attributes, header, name, signature, symbol_name};
+use crate::opcode::Immediate;
+use crate::{
+    Abi, Align, Block, Callee, Definition, Function, Id, IdVec, Imm, Inst, Mem, Module, Opcode,
+    Reg, Symbol,
+};
+
+/// The definition of `symbol` with the body and the signature of `func`. Registers and blocks are
+/// numbered from zero, in the order of their definitions.
+pub fn print_function(module: &Module, symbol: Symbol, func: &Function) -> String {
+    // Definitions are nearly always in the order of their symbols, which spares the scan.
+    let functions = &module.functions;
+    let index = functions.binary_search_by_key(&symbol, |definition| definition.symbol).ok();
+    let index = index.or_else(|| functions.iter().position(|other| other.symbol == symbol));
+    print_definition(module, symbol, index.map(|index| &functions[index]), func)
+}
+
+/// An instruction, even an erased one, with the numbers that its registers have in memory.
+/// A `G_BRCOND` takes two lines.
+pub fn display_inst<'a>(module: &'a Module, func: &'a Function, inst: Inst) -> impl Display {
+    let printer = Printer { module, func, regs: IdVec::default(), blocks: IdVec::default() };
+    from_fn(move |f| printer.write_inst(f, inst, ""))
+}
+
+pub(super) fn print_definition(
+    module: &Module,
+    symbol: Symbol,
+    definition: Option<&Definition>,
+    func: &Function,
+) -> String {
+    let align = definition.map(|definition| definition.align).filter(|&align| align != Align::ONE);
+    let section = definition.and_then(|definition| definition.section.as_deref());
+    let insts = func.layout().flat_map(|block| func.insts(block));
+    let defs = func.params.iter().chain(insts.flat_map(|inst| func.defs(inst)));
+    let regs = renumber(func.reg_count(), defs.copied());
+    let printer =
+        Printer { module, func, regs, blocks: renumber(func.block_count(), func.layout()) };
+    format!(
+        "func {}{} {{\n{}}}\n",
+        header(module, symbol, align, section),
+        signature(&func.signature, true),
+        from_fn(|f| printer.write_body(f))
+    )
+}
+
+/// Numbers the ids in `order` from zero, and then the others, which only a broken function names.
+fn renumber<I: Id>(count: usize, order: impl Iterator<Item = I>) -> IdVec<I, Option<I>> {
+    let mut numbers = IdVec::filled(count, None);
+    let mut next = 0;
+    for id in order.chain((0..count).map(I::new)) {
+        if numbers[id].is_none() {
+            numbers[id] = Some(I::new(next));
+            next += 1;
+        }
+    }
+    numbers
+}
+
+/// An id that the tables do not cover keeps its number.
+struct Printer<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    regs: IdVec<Reg, Option<Reg>>,
+    blocks: IdVec<Block, Option<Block>>,
+}
+
+fn numbered<I: Id + fmt::Debug>(numbers: &[Option<I>], id: I) -> impl Display + use<I> {
+    let id = numbers.get(id.index()).copied().flatten().unwrap_or(id);
+    from_fn(move |f| write!(f, "{id:?}"))
+}
+
+impl Printer<'_> {
+    fn reg(&self, reg: Reg) -> impl Display {
+        numbered(&self.regs, reg)
+    }
+
+    fn block(&self, block: Block) -> impl Display {
+        numbered(&self.blocks, block)
+    }
+
+    fn write_body(&self, f: &mut Formatter) -> fmt::Result {
+        for (id, slot) in self.func.slots.enumerate() {
+            writeln!(f, "  {id:?}: size({}) align({})", slot.size, slot.align.bytes())?;
+        }
+        let mut labels = self.func.labels.clone();
+        labels.sort_by_key(|&(_, block)| block);
+        for block in self.func.layout() {
+            self.block(block).fmt(f)?;
+            let labels = &labels[labels.partition_point(|&(_, other)| other < block)..];
+            for &(label, _) in labels.iter().take_while(|&&(_, other)| other == block) {
+                write!(f, " label({})", symbol_name(self.module, label))?;
+            }
+            writeln!(f, ":")?;
+            for inst in self.func.insts(block) {
+                self.write_inst(f, inst, "  ")?;
+                writeln!(f)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_inst(&self, f: &mut Formatter, inst: Inst, indent: &str) -> fmt::Result {
+        let (func, data) = (self.func, &self.func[inst]);
+        f.write_str(indent)?;
+        let call = matches!(data.imm, Imm::Call(_)).then(|| self.stated_attributes(inst));
+        let results = call.as_ref().map_or(&[][..], |(stated, _)| &stated.results);
+        let mut list = Commas::new(f);
+        for (index, &reg) in func.defs(inst).iter().enumerate() {
+            let abi = attributes(results.get(index).copied().unwrap_or_default());
+            list.item(format_args!("{}:_({}){abi}", self.reg(reg), func.ty(reg)))?;
+        }
+        f.write_str(if func.defs(inst).is_empty() { "" } else { " = " })?;
+        f.write_str(data.opcode.name())?;
+        match (call, data.opcode, func.blocks_of(inst)) {
+            (Some((stated, is_exact)), ..) => self.write_call(f, inst, &stated, is_exact),
+            (_, Opcode::BrCond, &[yes, no]) => {
+                self.write_operands(f, inst, &[yes])?;
+                write!(f, "\n{indent}{} {}", Opcode::Br.name(), self.block(no))
+            }
+            (.., blocks) => self.write_operands(f, inst, blocks),
+        }
+    }
+
+    fn write_operands(&self, f: &mut Formatter, inst: Inst, blocks: &[Block]) -> fmt::Result {
+        let (func, data) = (self.func, &self.func[inst]);
+        let mut list = Commas::after_word(f);
+        match data.imm {
+            Imm::IntPredicate(test) => list.item(format_args!("intpred({})", test.name()))?,
+            Imm::FloatPredicate(test) => list.item(format_args!("floatpred({})", test.name()))?,
+            _ => {}
+        }
+        let mut blocks = blocks.iter().map(|&block| self.block(block));
+        for &reg in func.uses(inst) {
+            list.item(self.reg(reg))?;
+            blocks.next().map_or(Ok(()), |block| list.item(block))?;
+        }
+        blocks.try_for_each(|block| list.item(block))?;
+        match data.imm {
+            Imm::Int(_) | Imm::Wide(_) if data.opcode.form().immediate == Immediate::Constant => {
+                list.item(from_fn(|f| write_constant(f, func, inst)))
+            }
+            Imm::Int(value) => list.item(value),
+            Imm::Align(align) => list.item(format_args!("align({})", align.bytes())),
+            Imm::Ordering(ordering) => list.item(ordering.name()),
+            Imm::Symbol(symbol) => list.item(symbol_name(self.module, symbol)),
+            Imm::Slot(slot) => list.item(format_args!("{slot:?}")),
+            Imm::Mask(_) => list.item(from_fn(|f| write_mask(f, func.mask(inst)))),
+            Imm::Mem(mem) => write_access(f, data.opcode, mem),
+            _ => Ok(()),
+        }
+    }
+
+    /// The attributes to print on a call, and whether it must say that it has no others.
+    fn stated_attributes(&self, inst: Inst) -> (Attributes, bool) {
+        let (func, call) = (self.func, self.func.call(inst));
+        let (args, results) = (func.abis(call.args).to_vec(), func.abis(call.results).to_vec());
+        let mut stated = Attributes { args, results, variadic: call.variadic };
+        let Callee::Symbol(callee) = call.callee else { return (stated, false) };
+        let implied =
+            Attributes::implied(self.module, callee, func, func.uses(inst), func.defs(inst));
+        let is_exact = stated.is_empty() && stated != implied;
+        // Legalization changes a callee's attributes behind the module's back, so those are always
+        // printed. It never changes whether the callee is variadic.
+        stated.variadic &= !(stated.has_plain_values() && stated == implied);
+        (stated, is_exact)
+    }
+
+    fn write_call(
+        &self,
+        f: &mut Formatter,
+        inst: Inst,
+        stated: &Attributes,
+        is_exact: bool,
+    ) -> fmt::Result {
+        f.write_str(if is_exact { " exact " } else { " " })?;
+        let mut args = self.func.uses(inst);
+        match &self.func.call(inst).callee {
+            Callee::Symbol(symbol) => symbol_name(self.module, *symbol).fmt(f)?,
+            Callee::Library(function) => name('&', function).fmt(f)?,
+            Callee::Indirect => args.split_off_last().map_or(Ok(()), |&to| self.reg(to).fmt(f))?,
+        }
+        f.write_str("(")?;
+        let mut list = Commas::new(f);
+        for (index, &reg) in args.iter().enumerate() {
+            let abi: Abi = stated.args.get(index).copied().unwrap_or_default();
+            list.item(format_args!("{}{}", self.reg(reg), attributes(abi)))?;
+        }
+        if stated.variadic {
+            list.item("...")?;
+        }
+        f.write_str(")")
+    }
+}
+
+fn write_mask(f: &mut Formatter, mask: &[i32]) -> fmt::Result {
+    f.write_str("shufflemask(")?;
+    let mut list = Commas::new(f);
+    for &lane in mask {
+        if lane == -1 { list.item("undef") } else { list.item(lane) }?;
+    }
+    f.write_str(")")
+}
+
+fn write_access(f: &mut Formatter, opcode: Opcode, mem: Mem) -> fmt::Result {
+    f.write_str(if mem.volatile { " :: (volatile " } else { " :: (" })?;
+    f.write_str(if opcode.is_load() { "load " } else { "store " })?;
+    if let Some(ordering) = mem.atomic {
+        write!(f, "{} ", ordering.name())?;
+    }
+    write!(f, "({}), align {})", mem.ty, mem.align.bytes())
+}

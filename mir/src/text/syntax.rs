@@ -1,0 +1,158 @@
+//! The small pieces that items and instructions share: numbers, types, attributes and signatures.
+
+use super::Parsed;
+use super::lexer::{Kind, Lexer, Token};
+use super::number::parse_integer;
+use crate::{Abi, Align, Extension, Float, Group, Param, Passing, Signature, Type};
+
+/// Puts `value` in `place`, unless an earlier attribute of the same sort has filled it.
+pub(super) fn set_once<T>(place: &mut Option<T>, value: T, token: Token) -> Parsed<()> {
+    match place.replace(value) {
+        None => Ok(()),
+        Some(_) => Err(token.error(format!("`{}` clashes with an earlier attribute", token.text))),
+    }
+}
+
+impl<'a> Lexer<'a> {
+    pub fn integer<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
+        let token = self.take(Kind::Number, "an integer")?;
+        let value = parse_integer(token.text, 127).and_then(|words| {
+            T::try_from(i128::from(words[1] as i64) << 64 | i128::from(words[0])).ok()
+        });
+        value.ok_or_else(|| token.unexpected("an integer in range"))
+    }
+
+    pub fn alignment(&mut self) -> Parsed<Align> {
+        let token = self.token;
+        Align::new(self.integer()?).ok_or_else(|| token.unexpected("a power of two up to 2^30"))
+    }
+
+    /// Takes the current word if `from_name` knows it.
+    pub fn keyword<T>(&mut self, from_name: fn(&str) -> Option<T>) -> Parsed<Option<T>> {
+        from_name(self.token.text).map(|value| self.advance().map(|_| value)).transpose()
+    }
+
+    /// `name(...)`.
+    pub fn applied<T>(
+        &mut self,
+        name: &str,
+        inside: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<T> {
+        self.expect(name)?;
+        self.expect("(")?;
+        let value = inside(self)?;
+        self.expect(")")?;
+        Ok(value)
+    }
+
+    /// One or more of `item`, with commas between them.
+    pub fn commas(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        item(self)?;
+        while self.eat(",")? {
+            item(self)?;
+        }
+        Ok(())
+    }
+
+    /// `(item, item)`, or `(item, ...)`, for which it returns true.
+    pub fn arguments(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<bool> {
+        self.expect("(")?;
+        let mut variadic = false;
+        if !self.at(")") {
+            self.commas(|lexer| {
+                if variadic {
+                    return Err(lexer.token.error("nothing may follow `...`"));
+                }
+                variadic = lexer.eat("...")?;
+                if variadic { Ok(()) } else { item(lexer) }
+            })?;
+        }
+        self.expect(")")?;
+        Ok(variadic)
+    }
+
+    pub fn ty(&mut self) -> Parsed<Type> {
+        let start = self.token;
+        if !self.eat("<")? {
+            return self.scalar();
+        }
+        let lanes = self.integer()?;
+        self.expect("x")?;
+        let element = self.scalar()?;
+        self.expect(">")?;
+        element.checked_vector(lanes).ok_or_else(|| {
+            let (lanes, bits) = (Type::MAX_LANES, Type::MAX_BITS);
+            start.error(format!("a vector has 1 to {lanes} lanes and at most {bits} bits"))
+        })
+    }
+
+    pub fn scalar(&mut self) -> Parsed<Type> {
+        let token = self.take(Kind::Word, "a type")?;
+        if let Some(digits) = token.text.strip_prefix(['i', 's'])
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+        {
+            let ty = digits.parse().ok().and_then(Type::checked_int);
+            let error = || token.error(format!("an integer has 1 to {} bits", Type::MAX_BITS));
+            return ty.ok_or_else(error);
+        }
+        match Float::ALL.into_iter().find(|format| format.name() == token.text) {
+            Some(format) => Ok(Type::float(format)),
+            None if token.text == "p0" => Ok(Type::P0),
+            None => Err(token.unexpected("a type")),
+        }
+    }
+
+    /// The attributes that follow a parameter, an argument or a result.
+    pub fn abi(&mut self) -> Parsed<Abi> {
+        let (mut extension, mut passing, mut group, mut align) = (None, None, None, None);
+        loop {
+            let token = self.token;
+            let mut number = || self.applied(token.text, Self::integer::<u16>);
+            match token.text {
+                "split" => set_once(&mut group, Group::Split(number()?), token)?,
+                "array" => set_once(&mut group, Group::Array(number()?), token)?,
+                "align" => set_once(&mut align, self.applied("align", Self::alignment)?, token)?,
+                "signext" => set_once(&mut extension, Extension::Sign, self.advance()?)?,
+                "zeroext" => set_once(&mut extension, Extension::Zero, self.advance()?)?,
+                "sret" => set_once(&mut passing, Passing::StructReturn, self.advance()?)?,
+                "byval" => {
+                    let size = self.applied("byval", Self::integer)?;
+                    set_once(&mut passing, Passing::ByValue(size), token)?;
+                }
+                _ => break,
+            }
+        }
+        Ok(Abi {
+            extension: extension.unwrap_or_default(),
+            passing: passing.unwrap_or_default(),
+            group: group.unwrap_or_default(),
+            align: align.unwrap_or_default(),
+        })
+    }
+
+    fn param(&mut self) -> Parsed<Param> {
+        Ok(Param { ty: self.ty()?, abi: self.abi()? })
+    }
+
+    /// `(params) -> results`. The parameters of a definition have names, which go to `names`.
+    pub fn signature(&mut self, mut names: Option<&mut Vec<Token<'a>>>) -> Parsed<Signature> {
+        let (mut params, mut results) = (Vec::new(), Vec::new());
+        let variadic = self.arguments(|lexer| {
+            if let Some(names) = &mut names {
+                names.push(lexer.take(Kind::Register, "a parameter such as `%name: i32`")?);
+                lexer.expect(":")?;
+            }
+            lexer.param().map(|param| params.push(param))
+        })?;
+        if self.eat("->")? {
+            let mut result = |lexer: &mut Self| lexer.param().map(|param| results.push(param));
+            if self.eat("(")? {
+                self.commas(result)?;
+                self.expect(")")?;
+            } else {
+                result(self)?;
+            }
+        }
+        Ok(Signature { params, results, variadic })
+    }
+}

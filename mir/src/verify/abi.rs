@@ -1,0 +1,80 @@
+//! Checks the attributes of signatures and call sites.
+
+use super::types::check_limits;
+use super::{Check, STACK_LIMIT, Subject};
+use crate::{Abi, Callee, Extension, Group, Id, Inst, Param, Passing, Reg, Signature, Type};
+
+pub(super) fn check_signature(signature: &Signature, is_input: bool) -> Check {
+    if is_input {
+        let mut all = signature.params.iter().chain(&signature.results);
+        all.try_for_each(|param| check_limits(param.ty))?;
+    }
+    check_values(signature.params.iter().copied(), false)?;
+    check_values(signature.results.iter().copied(), true)
+}
+
+pub(super) fn check_call(Subject { module, func, .. }: Subject, inst: Inst) -> Check {
+    let call = func.call(inst);
+    let mut args = func.uses(inst);
+    match call.callee {
+        Callee::Symbol(symbol) => {
+            ensure!(symbol.index() < module.symbols.len(), "{symbol:?} does not exist");
+        }
+        Callee::Library(name) => ensure!(!name.is_empty(), "the callee has no name"),
+        Callee::Indirect => {
+            let address = args.split_off_last().map(|&address| func.ty(address));
+            ensure!(address == Some(Type::P0), "the callee must be a p0");
+        }
+    }
+    for (regs, abis, are_results) in
+        [(args, call.args, false), (func.defs(inst), call.results, true)]
+    {
+        ensure!(regs.len() == abis.len(), "each argument and result needs one set of attributes");
+        let param = |(&reg, &abi): (&Reg, &Abi)| Param { ty: func.ty(reg), abi };
+        check_values(regs.iter().zip(func.abis(abis)).map(param), are_results)?;
+    }
+    Ok(())
+}
+
+fn check_values(mut values: impl Iterator<Item = Param> + Clone, are_results: bool) -> Check {
+    let (mut copied, mut has_struct_return) = (0, false);
+    let mut in_group = 0;
+    while let Some(value @ Param { ty, abi }) = values.next() {
+        ensure!(abi.extension == Extension::Any || ty.is_int(), "{ty} cannot be extended");
+        copied += abi.align.bytes() - 1;
+        if abi.passing != Passing::Direct {
+            ensure!(ty == Type::P0, "byval and sret need a p0, not {ty}");
+            ensure!(!are_results, "a result can be neither byval nor sret");
+            ensure!(in_group == 0 && abi.group == Group::None, "a group has no byval or sret");
+        }
+        match abi.passing {
+            Passing::Direct => {}
+            Passing::ByValue(size) => copied += u64::from(size),
+            Passing::StructReturn => {
+                ensure!(!std::mem::replace(&mut has_struct_return, true), "sret is given twice");
+            }
+        }
+        if let Group::Split(count) | Group::Array(count) = abi.group {
+            ensure!(in_group == 0, "a group starts inside another");
+            check_group(value, count.into(), values.clone())?;
+            in_group = count;
+        }
+        in_group = in_group.saturating_sub(1);
+    }
+    ensure!(copied < STACK_LIMIT, "the arguments take 1 GiB or more");
+    Ok(())
+}
+
+fn check_group(first: Param, count: usize, rest: impl Iterator<Item = Param>) -> Check {
+    ensure!(count > 0, "a group cannot be empty");
+    let mut found = 0;
+    for Param { ty, .. } in std::iter::once(first).chain(rest).take(count) {
+        match first.abi.group {
+            Group::Split(_) => ensure!(ty.is_scalar_int(), "split needs integers, not {ty}"),
+            _ => ensure!(ty == first.ty, "an array mixes {} and {ty}", first.ty),
+        }
+        found += 1;
+    }
+    ensure!(found == count, "a group of {count} values has only {found}");
+    Ok(())
+}

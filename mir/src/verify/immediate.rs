@@ -1,0 +1,120 @@
+//! Checks an instruction's immediate, and what else its form leaves open.
+
+use super::{Check, Subject, abi};
+use crate::opcode::Immediate;
+use crate::{Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
+
+/// The classes that `G_IS_FPCLASS` tells apart.
+const FLOAT_CLASSES: u32 = 10;
+
+#[inline]
+pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
+    let Subject { module, func, .. } = subject;
+    let opcode = func[inst].opcode;
+    match (opcode.form().immediate, func[inst].imm) {
+        (Immediate::None, Imm::None) => check_plain(func, inst, types[0])?,
+        (Immediate::IntPredicate, Imm::IntPredicate(_))
+        | (Immediate::FloatPredicate, Imm::FloatPredicate(_))
+        | (Immediate::Align, Imm::Align(_)) => {}
+        (Immediate::Constant, imm @ Imm::Int(value)) => {
+            ensure!(imm == Imm::constant(types[0], value), "{value} is not sign-extended");
+        }
+        (Immediate::Constant, Imm::Wide(words)) => {
+            let most = types[0].bits().div_ceil(64) as usize;
+            ensure!((2..=most).contains(&words.len()), "the constant is no {}", types[0]);
+        }
+        (Immediate::Int, Imm::Int(value)) => check_int(opcode, value, types)?,
+        (Immediate::Mem, Imm::Mem(mem)) => check_access(subject, opcode, mem, types[0])?,
+        (Immediate::Ordering, Imm::Ordering(ordering)) => {
+            ensure!(ordering != Ordering::Relaxed, "a fence cannot be monotonic");
+        }
+        (Immediate::Symbol, Imm::Symbol(symbol)) => {
+            ensure!(symbol.index() < module.symbols.len(), "{symbol:?} does not exist");
+        }
+        (Immediate::Slot, Imm::Slot(slot)) => {
+            ensure!(slot.index() < func.slots.len(), "{slot:?} does not exist");
+        }
+        (Immediate::Blocks, Imm::Blocks(blocks)) => {
+            check_block_count(opcode, blocks.len(), func.uses(inst).len())?;
+        }
+        (Immediate::Mask, Imm::Mask(_)) => check_mask(func.mask(inst), types)?,
+        (Immediate::Call, Imm::Call(site)) => {
+            ensure!(site.index() < func.calls.len(), "{site:?} does not exist");
+            abi::check_call(subject, inst)?;
+        }
+        (expected, found) => ensure!(false, "the immediate must be {expected:?}, not {found:?}"),
+    }
+    Ok(())
+}
+
+#[inline]
+fn check_plain(func: &Function, inst: Inst, ty: Type) -> Check {
+    match func[inst].opcode {
+        Opcode::Bswap => {
+            ensure!(ty.element_bits().is_multiple_of(8), "{ty} is no whole number of bytes");
+        }
+        Opcode::VaStart => ensure!(func.signature.variadic, "the function is not variadic"),
+        Opcode::Ret => {
+            let (values, results) = (func.uses(inst), &func.signature.results);
+            let (found, expected) = (values.len(), results.len());
+            ensure!(found == expected, "the signature's result count is {expected}, not {found}");
+            for (&value, result) in values.iter().zip(results) {
+                let ty = func.ty(value);
+                ensure!(ty == result.ty, "the function returns {}, not {ty}", result.ty);
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+fn check_int(opcode: Opcode, value: i64, [first, second]: [Type; 2]) -> Check {
+    let (least, most) = match opcode {
+        Opcode::SextInreg => (1, first.element_bits() - 1),
+        Opcode::IsFpclass => (0, (1 << FLOAT_CLASSES) - 1),
+        _ => {
+            let (part, whole) =
+                if opcode == Opcode::Extract { (first, second) } else { (second, first) };
+            ensure!(part.bits() < whole.bits(), "{part} is not smaller than {whole}");
+            (0, whole.bits() - part.bits())
+        }
+    };
+    ensure!((least..=most.into()).contains(&value), "{value} is not between {least} and {most}");
+    Ok(())
+}
+
+#[inline]
+fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
+    if subject.is_input && matches!(opcode, Opcode::SextLoad | Opcode::ZextLoad) {
+        ensure!(mem.ty != ty, "the type in memory must be narrower than {ty}");
+    }
+    let Some(ordering) = mem.atomic else { return Ok(()) };
+    let is_native = !mem.ty.is_vector() && matches!(mem.ty.bits(), 8 | 16 | 32 | 64);
+    ensure!(is_native, "an atomic access needs a scalar of 8, 16, 32 or 64 bits, not {}", mem.ty);
+    ensure!(mem.align.bytes() >= mem.ty.bytes().into(), "an atomic access must be aligned");
+    let one_way = if opcode.is_load() { Ordering::Acquire } else { Ordering::Release };
+    let is_allowed = [Ordering::Relaxed, one_way, Ordering::Sequential].contains(&ordering);
+    ensure!(is_allowed, "the access cannot be {}", ordering.name());
+    Ok(())
+}
+
+#[inline]
+fn check_block_count(opcode: Opcode, blocks: usize, uses: usize) -> Check {
+    let expected = match opcode {
+        Opcode::Phi | Opcode::Switch => uses,
+        Opcode::BrCond => 2,
+        Opcode::BrJumpTable => blocks.max(1),
+        Opcode::BrIndirect => blocks,
+        _ => 1,
+    };
+    ensure!(blocks == expected, "the number of blocks must be {expected}, not {blocks}");
+    Ok(())
+}
+
+fn check_mask(mask: &[i32], [result, source]: [Type; 2]) -> Check {
+    ensure!(mask.len() == result.lanes() as usize, "the mask needs an entry for each of {result}");
+    for lane in mask {
+        ensure!((-1..2 * source.lanes() as i32).contains(lane), "two {source} have no lane {lane}");
+    }
+    Ok(())
+}

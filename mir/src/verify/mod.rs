@@ -1,0 +1,283 @@
+//! Decides whether a function is well formed. The back end compiles whatever passes.
+//!
+//! This file checks what spans instructions: blocks, definitions, dominance and phis. Blocks are
+//! visited in reverse postorder, so a definition that dominates a use has been seen before it.
+//! Only phis, switches and unreachable code need a second look.
+
+/// Returns a fault with this message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err($crate::verify::fault(format_args!($($message)*)));
+        }
+    };
+}
+
+mod abi;
+mod immediate;
+mod module;
+mod types;
+
+pub use module::verify_module;
+pub(crate) use module::{check_data, check_symbol};
+
+use crate::cfg::{Cfg, Dominators};
+use crate::{
+    Block, Diagnostic, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg, SymbolKind,
+};
+
+/// A frame's slots, and the arguments that a call copies, each stay under this many bytes.
+const STACK_LIMIT: u64 = 1 << 30;
+
+/// The outcome of a check that does not know where in the source it is.
+type Check = Result<(), Diagnostic>;
+
+#[cold]
+#[inline(never)]
+fn fault(message: std::fmt::Arguments) -> Diagnostic {
+    Diagnostic::new(Position::NONE, message.to_string())
+}
+
+#[cold]
+fn locate(func: &Function, inst: Inst, fault: Diagnostic) -> Diagnostic {
+    Diagnostic::new(func[inst].position, format!("{}: {fault}", func[inst].opcode.name()))
+}
+
+/// How far through the pipeline a function is.
+#[derive(Clone, Copy)]
+pub enum Stage<'a> {
+    /// Input to the back end.
+    Generic,
+    /// Between two steps of a pass: types may exceed the limits, and cases need not be constants.
+    Intermediate,
+    /// Legalized: no `COPY` is left, use counts are true, and each instruction passes the test.
+    Legal(&'a dyn Fn(&Function, Inst) -> bool),
+}
+
+/// The function under test.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    /// Whether the stage is [`Stage::Generic`].
+    is_input: bool,
+}
+
+/// Checks functions, with buffers that it reuses from one to the next.
+#[derive(Debug, Default)]
+pub struct Verifier {
+    cfg: Cfg,
+    dominators: Dominators,
+    in_layout: IdVec<Block, bool>,
+    /// The block that defines each register seen so far.
+    homes: IdVec<Reg, Option<Block>>,
+    /// The instructions to check once all definitions have been seen.
+    postponed: Vec<(Block, Inst)>,
+    /// The predecessors that the current phi has not named yet.
+    unnamed: IdVec<Block, bool>,
+    cases: Vec<(u64, Inst)>,
+    use_counts: IdVec<Reg, u32>,
+}
+
+impl Verifier {
+    /// Finds a fault of `func`, if it has one. A fault of no instruction has no position.
+    pub fn verify(&mut self, module: &Module, func: &Function, stage: Stage) -> Check {
+        let subject = Subject { module, func, is_input: matches!(stage, Stage::Generic) };
+        self.check_blocks(func)?;
+        self.check_header(subject)?;
+        self.cfg.compute(func);
+        self.dominators.compute(&self.cfg);
+        self.postponed.clear();
+        for index in 0..self.cfg.reverse_postorder().len() {
+            self.check_block(subject, self.cfg.reverse_postorder()[index])?;
+        }
+        for block in func.layout() {
+            if !self.cfg.is_reachable(block) {
+                self.check_block(subject, block)?;
+            }
+        }
+        for index in 0..self.postponed.len() {
+            let (block, inst) = self.postponed[index];
+            self.check_postponed(func, block, inst, stage)
+                .map_err(|fault| locate(func, inst, fault))?;
+        }
+        match stage {
+            Stage::Legal(is_legal) => self.check_legal(func, is_legal),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks all that the control-flow graph relies on.
+    fn check_blocks(&mut self, func: &Function) -> Check {
+        ensure!(func.layout().next().is_some(), "a function needs a block");
+        self.in_layout.reset(func.block_count(), false);
+        self.unnamed.reset(func.block_count(), false);
+        for block in func.layout() {
+            ensure!(block.index() < func.block_count(), "{block:?} does not exist");
+            ensure!(!self.in_layout[block], "{block:?} is laid out twice");
+            self.in_layout[block] = true;
+        }
+        for block in func.layout() {
+            let last = func.last_inst(block);
+            let last = last.ok_or_else(|| fault(format_args!("{block:?} is empty")))?;
+            self.check_terminator(func, last).map_err(|fault| locate(func, last, fault))?;
+        }
+        Ok(())
+    }
+
+    fn check_terminator(&self, func: &Function, inst: Inst) -> Check {
+        ensure!(func[inst].opcode.is_terminator(), "the block ends here, without a terminator");
+        func.blocks_of(inst).iter().try_for_each(|&target| self.check_target(target))
+    }
+
+    fn check_target(&self, block: Block) -> Check {
+        ensure!(self.in_layout.get(block.index()) == Some(&true), "{block:?} is not laid out");
+        ensure!(block.index() != 0, "nothing may branch to the entry block or take its address");
+        Ok(())
+    }
+
+    /// Checks the parameters, the stack slots and the labels.
+    fn check_header(&mut self, Subject { module, func, is_input }: Subject) -> Check {
+        abi::check_signature(&func.signature, is_input)?;
+        let params = &func.signature.params;
+        ensure!(func.params.len() == params.len(), "each parameter needs one register");
+        self.homes.reset(func.reg_count(), None);
+        for (&reg, param) in func.params.iter().zip(params) {
+            ensure!(func.ty(reg) == param.ty, "{reg:?} differs from its type in the signature");
+            let is_new = self.homes[reg].replace(func.entry()).is_none();
+            ensure!(is_new, "{reg:?} stands for two parameters");
+        }
+        let sizes = func.slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
+        ensure!(sizes.sum::<u64>() < STACK_LIMIT, "the stack slots take 1 GiB or more");
+        for &(symbol, block) in &func.labels {
+            let kind = module.symbols.get(symbol.index()).map(|symbol| &symbol.kind);
+            ensure!(kind == Some(&SymbolKind::Label), "{symbol:?} is no label");
+            self.check_target(block)?;
+        }
+        let mut labels: Vec<_> = func.labels.iter().map(|&(symbol, _)| symbol).collect();
+        labels.sort_unstable();
+        ensure!(labels.is_sorted_by(|a, b| a < b), "a label stands for two blocks");
+        Ok(())
+    }
+
+    fn check_block(&mut self, subject: Subject, block: Block) -> Check {
+        let func = subject.func;
+        let is_reachable = self.cfg.is_reachable(block);
+        for inst in func.insts(block) {
+            self.check_inst(subject, block, is_reachable, inst)
+                .map_err(|fault| locate(func, inst, fault))?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_inst(&mut self, subject: Subject, block: Block, reachable: bool, inst: Inst) -> Check {
+        let func = subject.func;
+        let opcode = func[inst].opcode;
+        let types = types::check(subject, inst)?;
+        immediate::check(subject, inst, types)?;
+        let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
+        ensure!(!ends_early, "a terminator must be the last instruction of its block");
+        if opcode == Opcode::BlockAddr {
+            self.check_target(func.blocks_of(inst)[0])?;
+        }
+        if !reachable || matches!(opcode, Opcode::Phi | Opcode::Switch) {
+            self.postponed.push((block, inst));
+        }
+        if reachable && opcode != Opcode::Phi {
+            for (index, &reg) in func.uses(inst).iter().enumerate() {
+                self.check_dominance(func, reg, index, block)?;
+            }
+        }
+        for &reg in func.defs(inst) {
+            ensure!(self.homes[reg].replace(block).is_none(), "{reg:?} is defined twice");
+            ensure!(func.def(reg) == Some(inst), "{reg:?} has another definition");
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_dominance(&self, func: &Function, reg: Reg, index: usize, block: Block) -> Check {
+        let dominates = |home| home == block || self.dominators.dominates(home, block);
+        if !self.homes[reg].is_some_and(dominates) {
+            let is_defined = self.homes[reg].is_some() || func.def(reg).is_some();
+            ensure!(is_defined, "operand {} is never defined", index + 1);
+            ensure!(false, "operand {} is not defined on every path to here", index + 1);
+        }
+        Ok(())
+    }
+
+    fn check_postponed(&mut self, func: &Function, block: Block, inst: Inst, at: Stage) -> Check {
+        for (index, &reg) in func.uses(inst).iter().enumerate() {
+            ensure!(self.homes[reg].is_some(), "operand {} is never defined", index + 1);
+        }
+        match func[inst].opcode {
+            Opcode::Phi => self.check_phi(func, block, inst),
+            Opcode::Switch if !matches!(at, Stage::Intermediate) => self.check_cases(func, inst),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_phi(&mut self, func: &Function, block: Block, phi: Inst) -> Check {
+        ensure!(block != func.entry(), "the entry block can have no phi");
+        let is_first = func.prev_inst(phi).is_none_or(|prev| func[prev].opcode == Opcode::Phi);
+        ensure!(is_first, "phis must come first in their block");
+        let (sources, predecessors) = (func.blocks_of(phi), self.cfg.predecessors(block));
+        ensure!(
+            sources.len() == predecessors.len(),
+            "expected one entry for each predecessor: {}, not {}",
+            predecessors.len(),
+            sources.len()
+        );
+        for &predecessor in predecessors {
+            self.unnamed[predecessor] = true;
+        }
+        for (index, (&source, &reg)) in sources.iter().zip(func.uses(phi)).enumerate() {
+            let is_due = self.unnamed.get_mut(source.index()).is_some_and(std::mem::take);
+            ensure!(is_due, "entry {} repeats a block or names no predecessor", index + 1);
+            if self.cfg.is_reachable(source) {
+                self.check_dominance(func, reg, index, source)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_cases(&mut self, func: &Function, switch: Inst) -> Check {
+        self.cases.clear();
+        for (index, &case) in func.uses(switch).iter().enumerate().skip(1) {
+            let constant = func.def_if(case, Opcode::Constant);
+            ensure!(constant.is_some(), "case {index} is no G_CONSTANT");
+            self.cases.extend(constant.map(|inst| (func.constant_word(inst, 0), inst)));
+        }
+        let words = func.types(switch)[0].bits().div_ceil(64);
+        let high = |inst| (1..words).map(move |index| func.constant_word(inst, index));
+        let order =
+            |a: &(u64, Inst), b: &(u64, Inst)| a.0.cmp(&b.0).then_with(|| high(a.1).cmp(high(b.1)));
+        self.cases.sort_unstable_by(order);
+        ensure!(self.cases.is_sorted_by(|a, b| order(a, b).is_lt()), "two cases are equal");
+        Ok(())
+    }
+
+    fn check_legal(
+        &mut self,
+        func: &Function,
+        is_legal: &dyn Fn(&Function, Inst) -> bool,
+    ) -> Check {
+        self.use_counts.reset(func.reg_count(), 0);
+        for inst in func.layout().flat_map(|block| func.insts(block)) {
+            if func[inst].opcode == Opcode::Copy || !is_legal(func, inst) {
+                let [first, second] = func.types(inst);
+                let fault = fault(format_args!("not legal for the types {first} and {second}"));
+                return Err(locate(func, inst, fault));
+            }
+            for &reg in func.uses(inst) {
+                self.use_counts[reg] += 1;
+            }
+        }
+        for (reg, &count) in self.use_counts.enumerate() {
+            let recorded = func.use_count(reg);
+            ensure!(recorded == count, "the use count of {reg:?} is {recorded}, not {count}");
+        }
+        Ok(())
+    }
+}
