@@ -57,12 +57,15 @@ impl SymbolData {
     }
 }
 
-/// Eight bytes of data that hold the address of `symbol`, plus `addend`.
+/// A piece of data that holds the address of `symbol`, plus `addend`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DataReloc {
     pub offset: u64,
     pub symbol: Symbol,
     pub addend: i64,
+    /// If set, four bytes hold the signed distance from themselves to that address, as in the
+    /// look-up tables of position-independent code. If not, eight bytes hold the address.
+    pub relative: bool,
 }
 
 /// A global variable or constant.
