@@ -1,7 +1,7 @@
 //! What the functions of one object share: symbols and data.
 
 use crate::immediate::keywords;
-use crate::{Align, Diagnostic, Function, IdVec, Position, Signature, Symbol};
+use crate::{Align, Diagnostic, Function, IdVec, Position, Signature, Symbol, Type};
 
 keywords! {
     /// Who may see a symbol, and what happens when two objects define it.
@@ -66,6 +66,13 @@ pub struct DataReloc {
     /// If set, four bytes hold the signed distance from themselves to that address, as in the
     /// look-up tables of position-independent code. If not, eight bytes hold the address.
     pub relative: bool,
+}
+
+impl DataReloc {
+    /// The type of what it fills.
+    pub fn ty(&self) -> Type {
+        if self.relative { Type::I32 } else { Type::P0 }
+    }
 }
 
 /// A global variable or constant.

@@ -200,11 +200,13 @@ impl<'a> Scope<'a> {
         let token = lexer.token;
         let mut bytes = match token.kind {
             Kind::Bytes => lexer.advance()?.bytes()?,
-            Kind::Symbol => {
+            _ if token.kind == Kind::Symbol || lexer.at("relative") => {
+                let relative = lexer.eat("relative")?;
                 let (symbol, addend) = self.address(lexer)?;
-                data.relocs.push(DataReloc { offset: data.size, symbol, addend });
-                data.align = data.align.max(Align::natural(crate::Type::P0));
-                vec![0; 8]
+                let reloc = DataReloc { offset: data.size, symbol, addend, relative };
+                data.relocs.push(reloc);
+                data.align = data.align.max(Align::natural(reloc.ty()));
+                vec![0; reloc.ty().bytes() as usize]
             }
             Kind::Word if lexer.at("zero") => {
                 data.size = data.size.saturating_add(lexer.applied("zero", Lexer::integer)?);

@@ -6,7 +6,7 @@ use super::lexer::is_name_byte;
 use super::print_function::print_definition;
 use crate::{
     Abi, Align, Data, Extension, Group, Linkage, Module, Param, Passing, Program, Signature,
-    Symbol, SymbolKind, Type, Visibility,
+    Symbol, SymbolKind, Visibility,
 };
 
 /// The shortest run of zeros in data that prints as `zero(n)`.
@@ -48,7 +48,8 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     }
     for data in &module.data {
         let keyword = if data.mutable { "global" } else { "const" };
-        let implied = if data.relocs.is_empty() { Align::ONE } else { Align::natural(Type::P0) };
+        let implied =
+            data.relocs.iter().map(|reloc| Align::natural(reloc.ty())).fold(Align::ONE, Align::max);
         let align = Some(data.align).filter(|&align| align != implied);
         write!(f, "{keyword} {} = ", header(module, data.symbol, align, data.section.as_deref()))?;
         write_initializer(f, module, data)?;
@@ -65,8 +66,9 @@ fn write_initializer(f: &mut Formatter, module: &Module, data: &Data) -> fmt::Re
     let mut start = 0;
     for reloc in &data.relocs {
         write_bytes(&mut list, &data.bytes, start, reloc.offset)?;
-        list.item(address(module, reloc.symbol, reloc.addend))?;
-        start = reloc.offset + 8;
+        let prefix = if reloc.relative { "relative " } else { "" };
+        list.item(format_args!("{prefix}{}", address(module, reloc.symbol, reloc.addend)))?;
+        start = reloc.offset + u64::from(reloc.ty().bytes());
     }
     write_bytes(&mut list, &data.bytes, start, data.size)
 }

@@ -92,9 +92,10 @@ pub(crate) fn check_data(module: &Module, data: &Data) -> Check {
     for reloc in &data.relocs {
         ensure!(reloc.symbol.index() < module.symbols.len(), "{:?} does not exist", reloc.symbol);
         ensure!(reloc.offset >= end, "its addresses overlap or are out of order");
-        end = reloc.offset.saturating_add(8);
+        let size = reloc.ty().bytes();
+        end = reloc.offset.saturating_add(size.into());
         ensure!(end <= data.size, "an address lies outside the data");
-        let mut under = data.bytes.iter().skip(reloc.offset as usize).take(8);
+        let mut under = data.bytes.iter().skip(reloc.offset as usize).take(size as usize);
         ensure!(under.all(|&byte| byte == 0), "the bytes under an address are not zero");
     }
     Ok(())
