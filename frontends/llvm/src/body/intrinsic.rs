@@ -1,0 +1,257 @@
+//! Calls of `@llvm.*`. A table says what each stands for, and the arguments give the types.
+
+use legato_mir::{Align, FloatPredicate, Imm, Mem, Opcode, Reg, Regs, Type};
+use smallvec::SmallVec;
+
+use super::libm::Libm;
+use super::{Body, Value};
+use crate::types::Ty;
+use crate::{Result, attributes, error, unsupported};
+
+#[derive(Clone, Copy)]
+enum Intrinsic {
+    /// The arguments are the opcode's uses, and the results its definitions.
+    Plain(Opcode),
+    /// A last `i1` chooses the second opcode.
+    Flagged(Opcode, Opcode),
+    /// Destination, source or byte, length, and a flag for volatility.
+    Bytes(Opcode),
+    /// The opcode, but a NaN loses to a number.
+    PreferNumber(Opcode),
+    Libm(Libm),
+    MultiplyAdd,
+    FloatClass,
+    LoadRelative,
+    ObjectSize,
+    Trap,
+    /// Gives its first argument.
+    Identity,
+    /// Does nothing, and gives zero if anything.
+    Nothing,
+}
+
+impl Intrinsic {
+    fn from_name(name: &str) -> Option<Intrinsic> {
+        use Intrinsic::{Bytes, Flagged, Plain, PreferNumber};
+        use Opcode::*;
+        Some(match name {
+            "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" => {
+                Self::Nothing
+            }
+            "dbg.declare" | "dbg.value" | "dbg.label" | "dbg.assign" | "dbg.addr" => Self::Nothing,
+            "assume" | "experimental.noalias.scope.decl" | "is.constant" => Self::Nothing,
+            "prefetch" | "va_end" | "donothing" | "sideeffect" | "fake.use" => Self::Nothing,
+            "var.annotation" | "pseudoprobe" => Self::Nothing,
+            "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" => {
+                Self::Identity
+            }
+            "launder.invariant.group" | "strip.invariant.group" => Self::Identity,
+            "ssa.copy" | "arithmetic.fence" => Self::Identity,
+            "objectsize" => Self::ObjectSize,
+            "trap" | "debugtrap" | "ubsantrap" => Self::Trap,
+
+            "memcpy" | "memcpy.inline" => Bytes(Memcpy),
+            "memmove" => Bytes(Memmove),
+            "memset" | "memset.inline" => Bytes(Memset),
+            "load.relative" => Self::LoadRelative,
+            "ptrmask" => Plain(PtrMask),
+            "stacksave" => Plain(StackSave),
+            "stackrestore" => Plain(StackRestore),
+            "va_start" => Plain(VaStart),
+            "va_copy" => Plain(VaCopy),
+
+            "abs" => Flagged(Abs, Abs),
+            "ctlz" => Flagged(Ctlz, CtlzZeroUndef),
+            "cttz" => Flagged(Cttz, CttzZeroUndef),
+            "ctpop" => Plain(Ctpop),
+            "bswap" => Plain(Bswap),
+            "bitreverse" => Plain(Bitreverse),
+            "fshl" => Plain(Fshl),
+            "fshr" => Plain(Fshr),
+            "smin" => Plain(Smin),
+            "smax" => Plain(Smax),
+            "umin" => Plain(Umin),
+            "umax" => Plain(Umax),
+            "scmp" => Plain(Scmp),
+            "ucmp" => Plain(Ucmp),
+            "sadd.with.overflow" => Plain(Saddo),
+            "uadd.with.overflow" => Plain(Uaddo),
+            "ssub.with.overflow" => Plain(Ssubo),
+            "usub.with.overflow" => Plain(Usubo),
+            "smul.with.overflow" => Plain(Smulo),
+            "umul.with.overflow" => Plain(Umulo),
+            "sadd.sat" => Plain(SaddSat),
+            "uadd.sat" => Plain(UaddSat),
+            "ssub.sat" => Plain(SsubSat),
+            "usub.sat" => Plain(UsubSat),
+            "sshl.sat" => Plain(SshlSat),
+            "ushl.sat" => Plain(UshlSat),
+
+            "fmuladd" => Self::MultiplyAdd,
+            "fma" => Plain(Fma),
+            "sqrt" => Plain(Fsqrt),
+            "fabs" => Plain(Fabs),
+            "copysign" => Plain(Fcopysign),
+            "floor" => Plain(Ffloor),
+            "ceil" => Plain(Fceil),
+            "trunc" => Plain(Ftrunc),
+            "round" => Plain(Fround),
+            "roundeven" => Plain(FroundEven),
+            "rint" => Plain(Frint),
+            "nearbyint" => Plain(Fnearbyint),
+            "minnum" => Plain(Fminnum),
+            "maxnum" => Plain(Fmaxnum),
+            "minimum" => Plain(Fminimum),
+            "maximum" => Plain(Fmaximum),
+            "minimumnum" => PreferNumber(Fminimum),
+            "maximumnum" => PreferNumber(Fmaximum),
+            "is.fpclass" => Self::FloatClass,
+            "fptosi.sat" => Plain(FptosiSat),
+            "fptoui.sat" => Plain(FptouiSat),
+
+            "vector.reduce.add" => Plain(ReduceAdd),
+            "vector.reduce.mul" => Plain(ReduceMul),
+            "vector.reduce.and" => Plain(ReduceAnd),
+            "vector.reduce.or" => Plain(ReduceOr),
+            "vector.reduce.xor" => Plain(ReduceXor),
+            "vector.reduce.smin" => Plain(ReduceSmin),
+            "vector.reduce.smax" => Plain(ReduceSmax),
+            "vector.reduce.umin" => Plain(ReduceUmin),
+            "vector.reduce.umax" => Plain(ReduceUmax),
+            "vector.reduce.fmin" => Plain(ReduceFmin),
+            "vector.reduce.fmax" => Plain(ReduceFmax),
+            "vector.reduce.fminimum" => Plain(ReduceFminimum),
+            "vector.reduce.fmaximum" => Plain(ReduceFmaximum),
+            "vector.reduce.fadd" => Plain(ReduceSeqFadd),
+            "vector.reduce.fmul" => Plain(ReduceSeqFmul),
+            _ => Self::Libm(Libm::from_name(name)?),
+        })
+    }
+}
+
+/// `name` without the types that end it, such as `.p0.i64` or `.v4f32`.
+fn without_types(mut name: &str) -> &str {
+    while let Some((stem, last)) = name.rsplit_once('.')
+        && let [b'i' | b'p' | b'f' | b'v', b'0'..=b'9', ..] | b"bf16" = last.as_bytes()
+    {
+        name = stem;
+    }
+    name
+}
+
+impl Body<'_, '_> {
+    pub(super) fn intrinsic(&mut self, result: Ty) -> Result<Value> {
+        let at = self.lexer.at();
+        self.lexer.advance("@llvm.".len());
+        let name = self.lexer.word();
+        let misuse =
+            || error(at, format!("the arguments or the result do not suit `@llvm.{name}`"));
+        let intrinsic = Intrinsic::from_name(without_types(name))
+            .ok_or_else(|| unsupported(at, format_args!("the intrinsic `@llvm.{name}`")))?;
+        let args = self.intrinsic_arguments(intrinsic)?;
+        attributes::skip_of_function(&mut self.lexer)?;
+        // Operand bundles tell `llvm.assume` what to assume.
+        if matches!(intrinsic, Intrinsic::Nothing) && self.lexer.peek() == b'[' {
+            self.lexer.skip_item()?;
+        }
+        let types: SmallVec<[Type; 2]> =
+            self.types.leaves(result, at)?.iter().map(|leaf| leaf.0).collect();
+        let regs = self.expand(intrinsic, &args, &types).ok_or_else(misuse)?;
+        if !regs.iter().map(|&reg| self.mir.ty(reg)).eq(types) {
+            return Err(misuse());
+        }
+        Ok(self.locals.pack(result, &regs))
+    }
+
+    /// The arguments that matter. The others may be metadata, and are passed over.
+    fn intrinsic_arguments(&mut self, intrinsic: Intrinsic) -> Result<Regs> {
+        let wanted = match intrinsic {
+            Intrinsic::Nothing | Intrinsic::Trap => 0,
+            Intrinsic::Identity => 1,
+            _ => usize::MAX,
+        };
+        let mut args = Regs::new();
+        self.lexer.expect(b'(')?;
+        while args.len() < wanted {
+            if !self.lexer.has_item(args.is_empty(), b')')? {
+                return Ok(args);
+            }
+            let ty = self.types.parse_value(&mut self.lexer)?;
+            attributes::of_value(&mut self.lexer, self.types)?;
+            args.push(self.operand(ty)?);
+        }
+        while !self.lexer.eat(b')') {
+            self.lexer.skip_item()?;
+        }
+        Ok(args)
+    }
+
+    /// The results; `None` if the intrinsic takes other arguments or gives other results.
+    fn expand(&mut self, intrinsic: Intrinsic, args: &[Reg], results: &[Type]) -> Option<Regs> {
+        let result = match (intrinsic, args, results) {
+            (Intrinsic::Plain(opcode), ..) => return self.plain(opcode, args, results),
+            (Intrinsic::Libm(function), ..) => return self.libm(function, args, results),
+            (Intrinsic::Trap, ..) => return self.plain(Opcode::Trap, &[], results),
+            (Intrinsic::Nothing, ..) => {
+                return Some(results.iter().map(|&ty| self.mir.constant(ty, 0)).collect());
+            }
+            (Intrinsic::Flagged(unset, set), &[value, flag], _) => {
+                let opcode = if self.immediate(flag)? == 0 { unset } else { set };
+                self.mir.op(opcode, &[value])
+            }
+            (Intrinsic::Bytes(opcode), &[to, from, length, volatile], _) => {
+                self.immediate(volatile)?;
+                let length = self.resize(length, 64, Opcode::Zext);
+                return self.plain(opcode, &[to, from, length], results);
+            }
+            (Intrinsic::PreferNumber(opcode), &[left, right], _) => {
+                let uses = [[left, right], [right, left]].map(|[value, other]| {
+                    let is_nan = self.mir.fcmp(FloatPredicate::Uno, value, value);
+                    self.mir.select(is_nan, other, value)
+                });
+                self.mir.op(opcode, &uses)
+            }
+            (Intrinsic::MultiplyAdd, &[left, right, addend], _) => {
+                let product = self.mir.op(Opcode::Fmul, &[left, right]);
+                self.mir.op(Opcode::Fadd, &[product, addend])
+            }
+            (Intrinsic::FloatClass, &[value, classes], &[ty]) => {
+                let classes = Imm::Int(self.immediate(classes)?);
+                self.mir.value(Opcode::IsFpclass, ty, &[value], classes)
+            }
+            (Intrinsic::LoadRelative, &[table, offset], _) => {
+                let offset = self.resize(offset, 64, Opcode::Sext);
+                let entry = self.mir.ptr_add(table, offset);
+                let distance = self.mir.load(entry, Mem::new(Type::I32, Align::natural(Type::I32)));
+                let distance = self.mir.cast(Opcode::Sext, Type::I64, distance);
+                self.mir.ptr_add(table, distance)
+            }
+            (Intrinsic::ObjectSize, &[_, wants_least, ..], &[ty]) => {
+                let unknown = if self.immediate(wants_least)? == 0 { -1 } else { 0 };
+                self.mir.constant(ty, unknown)
+            }
+            (Intrinsic::Identity, &[value], _) => value,
+            _ => return None,
+        };
+        Some(Regs::from_slice(&[result]))
+    }
+
+    fn plain(&mut self, opcode: Opcode, args: &[Reg], results: &[Type]) -> Option<Regs> {
+        let form = opcode.form();
+        (form.uses.len() == args.len() && form.defs.len() == results.len()).then(|| {
+            let defs: Regs = results.iter().map(|&ty| self.mir.func.add_reg(ty)).collect();
+            self.mir.inst(opcode, &defs, args, Imm::None);
+            defs
+        })
+    }
+
+    /// The value of an argument that must be a literal. Its instruction is taken back.
+    fn immediate(&mut self, arg: Reg) -> Option<i64> {
+        let (value, inst) = self.mir.func.constant(arg).zip(self.mir.func.def(arg))?;
+        // An earlier instruction may be the value of a name, with uses still to come.
+        if self.mir.func[inst].position == self.mir.position {
+            self.mir.func.erase(inst);
+        }
+        Some(value)
+    }
+}

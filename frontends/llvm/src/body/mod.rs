@@ -1,0 +1,236 @@
+//! A function's body: blocks and statements, each turned into MIR as it is read.
+//!
+//! One LLVM block becomes one MIR block. An instruction that only renames or regroups values emits
+//! nothing: its name is bound to registers that exist already.
+
+mod aggregate;
+mod arithmetic;
+mod call;
+mod control;
+mod intrinsic;
+mod libm;
+mod locals;
+mod memory;
+mod operand;
+
+use std::sync::Arc;
+
+use legato_mir::{
+    Block, Builder, Cursor, Diagnostic, Function, Imm, List, Opcode, Position, Reg, Slot, Symbol,
+    SymbolKind,
+};
+
+use crate::lexer::Lexer;
+use crate::signature::{self, Parameter};
+use crate::types::{Ty, TypeTable};
+use crate::{Result, Source, error, unsupported};
+use control::Phis;
+use locals::Locals;
+
+/// The memory that one thread reuses from body to body.
+#[derive(Default)]
+pub struct Scratch<'a> {
+    /// The table that `types` began as a copy of.
+    origin: Option<Arc<TypeTable<'a>>>,
+    /// Bodies name types that the top level never does, so each thread has a table to add to.
+    types: TypeTable<'a>,
+    locals: Locals<'a>,
+    phis: Phis,
+    parameters: Vec<Parameter<'a>>,
+}
+
+/// What an instruction gives, or a name stands for.
+#[derive(Clone, Copy)]
+enum Value {
+    Void,
+    Reg(Reg),
+    /// The address of a static `alloca`, which is computed anew for each use.
+    Slot(Slot),
+    /// Its registers are in [`Locals::members`].
+    Aggregate(Ty, List<Reg>),
+}
+
+struct Body<'a, 's> {
+    source: &'s Source<'a>,
+    lexer: Lexer<'a>,
+    mir: Builder<'s>,
+    types: &'s mut TypeTable<'a>,
+    locals: &'s mut Locals<'a>,
+    phis: &'s mut Phis,
+    symbol: Symbol,
+    result: Ty,
+    block: Block,
+    /// How many constants enclose the cursor.
+    depth: u32,
+}
+
+pub fn read<'a>(
+    source: &Source<'a>,
+    index: usize,
+    function: &mut Function,
+    scratch: &mut Scratch<'a>,
+) -> Result<()> {
+    let Scratch { origin, types, locals, phis, parameters } = scratch;
+    if !origin.as_ref().is_some_and(|origin| Arc::ptr_eq(origin, &source.types)) {
+        *types = TypeTable::clone(&source.types);
+        *origin = Some(Arc::clone(&source.types));
+    }
+    let extent = &source.extents[index];
+    let mut lexer = Lexer::new(&source.text[..extent.body.end], extent.params);
+    signature::parameters(&mut lexer, types, parameters)?;
+    lexer.seek(extent.body.start);
+    function.clear();
+    locals.reset(extent.body.end - extent.params);
+    phis.clear();
+    let block = function.add_block();
+    let mir = Builder::new(function, Cursor::End(block));
+    let (symbol, result) = (source.module.functions[index].symbol, extent.result);
+    let mut body =
+        Body { source, lexer, mir, types, locals, phis, symbol, result, block, depth: 0 };
+    body.bind_parameters(parameters)?;
+    body.blocks()?;
+    body.finish()
+}
+
+impl<'a> Body<'a, '_> {
+    fn bind_parameters(&mut self, parameters: &[Parameter<'a>]) -> Result<()> {
+        if let SymbolKind::Function(signature) = &self.source.module.symbols[self.symbol].kind {
+            for &param in &signature.params {
+                self.mir.func.add_param(param);
+            }
+            self.mir.func.signature.results.extend_from_slice(&signature.results);
+            self.mir.func.signature.variadic = signature.variadic;
+        }
+        let mut next = 0;
+        for parameter in parameters {
+            let count = self.types.measures(parameter.ty).leaves as usize;
+            let value = self.locals.pack(parameter.ty, &self.mir.func.params[next..][..count]);
+            self.bind(parameter.name, value, parameter.at)?;
+            next += count;
+        }
+        Ok(())
+    }
+
+    fn blocks(&mut self) -> Result<()> {
+        let mut entry = Some(self.block);
+        loop {
+            let at = self.lexer.at();
+            let label = if self.lexer.is_at_label() { Some(self.lexer.bare_name()?) } else { None };
+            if label.is_some() {
+                self.lexer.advance(1);
+            }
+            self.block = self.bind_block(label, entry.take(), at)?;
+            self.mir.cursor = Cursor::End(self.block);
+            while !self.statement()? {}
+            if self.lexer.peek() == b'}' {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Reads one statement, and tells whether it ends its block.
+    fn statement(&mut self) -> Result<bool> {
+        let at = self.lexer.at();
+        self.mir.position = Position::at(at);
+        let mut name = None;
+        if self.lexer.peek() == b'%' {
+            name = Some(self.lexer.name(b'%')?);
+            self.lexer.expect(b'=')?;
+        } else if self.lexer.rest().starts_with(b"#dbg_") {
+            self.lexer.name(b'#')?;
+            return self.lexer.skip_parentheses().map(|()| false);
+        }
+        let (value, ends_block) = self.instruction()?;
+        self.lexer.skip_attachments()?;
+        match (name, value) {
+            (None, Value::Void) => {}
+            (Some(name), Value::Void) => {
+                return Err(error(at, format!("`%{name}` names an instruction with no result")));
+            }
+            _ => self.bind(name, value, at)?,
+        }
+        Ok(ends_block)
+    }
+
+    fn instruction(&mut self) -> Result<(Value, bool)> {
+        let at = self.lexer.at();
+        let word = self.lexer.word();
+        let ends_block = |result: Result<()>| result.map(|()| (Value::Void, true));
+        let value = match word {
+            _ if self.lexer.peek() == b':' => return Err(missing_terminator(at)),
+            "load" => self.load()?,
+            "store" => self.store()?,
+            "br" => return ends_block(self.branch()),
+            "call" => self.call()?,
+            "phi" => self.phi()?,
+            "alloca" => self.alloca()?,
+            "tail" | "notail" => self.lexer.expect_word("call").and_then(|()| self.call())?,
+            "ret" => return ends_block(self.ret()),
+            "switch" => return ends_block(self.switch()),
+            "indirectbr" => return ends_block(self.indirect_branch()),
+            "unreachable" => {
+                self.effect(Opcode::Unreachable, &[]);
+                return ends_block(Ok(()));
+            }
+            "fence" => self.fence()?,
+            "va_arg" => self.next_argument()?,
+            _ => match arithmetic::Operation::from_name(word) {
+                Some(operation) => self.operation(operation, false)?,
+                None => return Err(self.unknown_instruction(word, at)),
+            },
+        };
+        Ok((value, false))
+    }
+
+    #[cold]
+    fn unknown_instruction(&mut self, word: &str, at: usize) -> Diagnostic {
+        self.lexer.seek(at);
+        match word {
+            "invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret"
+            | "cleanuppad" | "cleanupret" => {
+                unsupported(at, format!("exception handling (`{word}`)"))
+            }
+            "atomicrmw" | "cmpxchg" | "musttail" | "callbr" | "addrspacecast" => {
+                unsupported(at, format!("`{word}`"))
+            }
+            "" if self.lexer.peek() == b'}' || self.lexer.is_at_label() => missing_terminator(at),
+            _ => self.lexer.expected("an instruction"),
+        }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.fill_phis()?;
+        for label in self.source.labels.get(&self.symbol).into_iter().flatten() {
+            let block = self.block_named(label.block, label.at)?;
+            self.mir.func.labels.push((label.symbol, block));
+        }
+        self.settle_names()
+    }
+
+    fn effect(&mut self, opcode: Opcode, uses: &[Reg]) -> Value {
+        self.mir.inst(opcode, &[], uses, Imm::None);
+        Value::Void
+    }
+
+    /// The integers in `value`, truncated or extended to `bits` bits.
+    fn resize(&mut self, value: Reg, bits: u32, extension: Opcode) -> Reg {
+        let ty = self.mir.ty(value);
+        match ty.element_bits().cmp(&bits) {
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Less => self.mir.cast(extension, ty.with_int(bits), value),
+            std::cmp::Ordering::Greater => self.mir.cast(Opcode::Trunc, ty.with_int(bits), value),
+        }
+    }
+
+    /// The symbol of the `@name` at the cursor.
+    fn global(&mut self) -> Result<Symbol> {
+        let at = self.lexer.at();
+        let name = self.lexer.name(b'@')?;
+        let symbol = self.source.globals.get(&name).copied();
+        symbol.ok_or_else(|| error(at, format!("`@{name}` is not declared")))
+    }
+}
+
+fn missing_terminator(at: usize) -> Diagnostic {
+    error(at, "the block before this must end with `br`, `ret` or another terminator")
+}

@@ -1,0 +1,107 @@
+//! Reads textual LLVM IR straight into MIR, with no tokens and no tree in between.
+//!
+//! [`Source::parse`] reads the top level and only finds the end of each function's body. Bodies are
+//! read on demand, on any thread, through [`Bodies`].
+//!
+//! The reader checks names, and that a value has the type that its user states. Whether an opcode
+//! takes that type, and whether definitions dominate uses, is for MIR's verifier to say.
+
+mod attributes;
+mod body;
+mod layout;
+mod lexer;
+mod literal;
+mod signature;
+mod top;
+mod types;
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use legato_mir::{Bodies, Diagnostic, Function, Module, Position, Symbol};
+
+pub use body::Scratch;
+use lexer::Name;
+use types::{Ty, TypeTable};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// What to tell a user whose file [`is_bitcode`].
+pub const BITCODE_MESSAGE: &str = "this is LLVM bitcode, and legato reads only text: convert it \
+    with `llvm-dis FILE -o FILE.ll`, or give clang `-S -emit-llvm`";
+
+/// Whether a file starts as LLVM bitcode does, bare or in a wrapper.
+pub fn is_bitcode(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
+}
+
+/// A module of LLVM IR whose top level has been read.
+pub struct Source<'a> {
+    text: &'a str,
+    module: Module,
+    types: Arc<TypeTable<'a>>,
+    globals: HashMap<Name<'a>, Symbol>,
+    /// One for each of `module.functions`.
+    extents: Vec<Extent>,
+    /// For each function, the blocks whose addresses data holds.
+    labels: HashMap<Symbol, Vec<Label<'a>>>,
+}
+
+/// Where the parts of a function's definition are in the text.
+struct Extent {
+    result: Ty,
+    params: usize,
+    /// From the first statement to just past the closing brace.
+    body: std::ops::Range<usize>,
+}
+
+/// A `blockaddress` in an initializer.
+struct Label<'a> {
+    symbol: Symbol,
+    block: Name<'a>,
+    at: usize,
+}
+
+impl<'a> Source<'a> {
+    /// Reads all but the bodies of functions. Positions are byte offsets into `text`.
+    pub fn parse(text: &'a str) -> Result<Source<'a>> {
+        if Position::at(text.len()) == Position::NONE {
+            return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB"));
+        }
+        top::read(text)
+    }
+}
+
+impl<'a> Bodies for Source<'a> {
+    type Scratch = Scratch<'a>;
+
+    fn module(&self) -> &Module {
+        &self.module
+    }
+
+    fn load(&self, index: usize, function: &mut Function, scratch: &mut Scratch<'a>) -> Result<()> {
+        body::read(self, index, function, scratch)
+    }
+}
+
+#[cold]
+fn error(at: usize, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Position::at(at), message)
+}
+
+/// The error for valid IR that legato cannot compile.
+#[cold]
+fn unsupported(at: usize, construct: impl std::fmt::Display) -> Diagnostic {
+    error(at, format!("{construct} is not supported"))
+}
+
+/// How deep types and constants may nest. It bounds the reader's recursion.
+const MAX_DEPTH: u32 = 200;
+
+/// The depth of what is nested in something at `depth`.
+fn deeper(depth: u32, at: usize) -> Result<u32> {
+    if depth >= MAX_DEPTH {
+        return Err(unsupported(at, format_args!("nesting more than {MAX_DEPTH} levels deep")));
+    }
+    Ok(depth + 1)
+}

@@ -1,0 +1,271 @@
+//! The headers of globals, aliases and functions.
+
+use legato_mir::{
+    Align, Data, Definition, Linkage, Param, Position, Signature, Symbol, SymbolKind, Type,
+    Visibility,
+};
+
+use super::initializer::Image;
+use super::{Mention, Top, object_name};
+use crate::lexer::Name;
+use crate::types::Ty;
+use crate::{Extent, Result, attributes, error, signature, unsupported};
+
+/// The keywords before the type of a global or of a function's result.
+struct Prefix {
+    linkage: Linkage,
+    visibility: Visibility,
+    dso_local: bool,
+    /// Whether the linkage is one that takes no initializer.
+    is_external: bool,
+    /// Whether the definition is only a copy, for optimizers, of one in another module.
+    is_copy: bool,
+}
+
+/// What follows an initializer or a parameter list.
+#[derive(Default)]
+struct Placement {
+    align: Option<Align>,
+    section: Option<String>,
+    in_comdat: bool,
+}
+
+impl<'a> Top<'a> {
+    pub(super) fn global(&mut self) -> Result<()> {
+        let at = self.lexer.at();
+        let name = self.lexer.name(b'@')?;
+        self.lexer.expect(b'=')?;
+        let prefix = self.prefix()?;
+        if let Name::Text(special) = name
+            && special.starts_with("llvm.")
+        {
+            return self.special_global(special, at);
+        }
+        let symbol = self.declare(name, at)?;
+        match self.lexer.peek_word() {
+            "global" | "constant" => self.variable(symbol, prefix),
+            "alias" => self.alias(symbol, prefix),
+            "ifunc" => Err(unsupported(self.lexer.at(), "an `ifunc`")),
+            _ => Err(self.lexer.expected("`global`, `constant` or `alias`")),
+        }
+    }
+
+    /// Skips the globals that only speak to optimizers, and refuses the others.
+    fn special_global(&mut self, name: &str, at: usize) -> Result<()> {
+        self.lexer.word();
+        let ty = self.types.parse_sized(&mut self.lexer)?;
+        let is_hint =
+            matches!(name, "llvm.used" | "llvm.compiler.used" | "llvm.global.annotations");
+        if !is_hint && self.types.measures(ty).size > 0 {
+            return Err(unsupported(at, format_args!("`@{name}`")));
+        }
+        self.lexer.skip_item()?;
+        self.global_placement().map(drop)
+    }
+
+    fn variable(&mut self, symbol: Symbol, prefix: Prefix) -> Result<()> {
+        let mutable = self.lexer.word() == "global";
+        let (mut image, mut ty) = (Image::new(symbol), Ty::Opaque);
+        if prefix.is_external {
+            self.types.parse(&mut self.lexer)?;
+        } else {
+            ty = self.types.parse_sized(&mut self.lexer)?;
+            self.initializer(&mut image, ty, 0, 0)?;
+        }
+        let placement = self.global_placement()?;
+        let defined = !prefix.is_external && !prefix.is_copy;
+        self.describe(symbol, SymbolKind::Data, &prefix, &placement, defined);
+        if defined {
+            let measures = self.types.measures(ty);
+            self.module.data.push(Data {
+                symbol,
+                size: measures.size,
+                align: placement.align.unwrap_or(measures.align),
+                mutable,
+                section: placement.section,
+                bytes: image.bytes,
+                relocs: image.relocs,
+            });
+        }
+        Ok(())
+    }
+
+    fn alias(&mut self, symbol: Symbol, prefix: Prefix) -> Result<()> {
+        self.lexer.word();
+        self.types.parse(&mut self.lexer)?;
+        self.lexer.skip_parentheses()?;
+        self.lexer.expect(b',')?;
+        let at = self.lexer.at();
+        // LLVM writes no type before an expression here.
+        if !matches!(self.lexer.peek_word(), "getelementptr" | "bitcast" | "inttoptr") {
+            self.types.parse_value(&mut self.lexer)?;
+        }
+        let address = self.expression(Type::P0, 0)?;
+        let target = address.plus.ok_or_else(|| error(at, "an alias must name a symbol"))?;
+        let placement = self.global_placement()?;
+        let kind = SymbolKind::Alias { target, offset: address.offset };
+        self.describe(symbol, kind, &prefix, &placement, true);
+        Ok(())
+    }
+
+    pub(super) fn function(&mut self, has_body: bool) -> Result<()> {
+        while self.lexer.peek() == b'!' {
+            self.lexer.skip_metadata()?;
+        }
+        let prefix = self.prefix()?;
+        attributes::convention(&mut self.lexer)?;
+        let result_abi = attributes::of_value(&mut self.lexer, &mut self.types)?;
+        let result = self.types.parse(&mut self.lexer)?;
+        let at = self.lexer.at();
+        let name = self.lexer.name(b'@')?;
+        let params = self.lexer.at();
+        let variadic =
+            signature::parameters(&mut self.lexer, &mut self.types, &mut self.parameters)?;
+        let placement = self.function_placement(has_body)?;
+        // A call's own text says all that there is to know of an intrinsic.
+        if !has_body && matches!(name, Name::Text(text) if text.starts_with("llvm.")) {
+            return Ok(());
+        }
+
+        let leaves = self.types.leaves(result, at)?;
+        let results = leaves.iter().map(|&(ty, _)| Param { ty, abi: result_abi }).collect();
+        let mut signature = Signature { params: Vec::new(), results, variadic };
+        for param in &self.parameters {
+            signature.params.extend(signature::flatten(
+                &self.types,
+                param.ty,
+                param.abi,
+                param.at,
+            )?);
+        }
+        let (symbol, defined) = (self.declare(name, at)?, has_body && !prefix.is_copy);
+        self.describe(symbol, SymbolKind::Function(signature), &prefix, &placement, defined);
+        if has_body {
+            let mut inside = self.lexer;
+            inside.expect(b'{')?;
+            let body = inside.at()..self.lexer.skip_body()?;
+            if defined {
+                self.extents.push(Extent { result, params, body });
+                self.module.functions.push(Definition {
+                    symbol,
+                    align: placement.align.unwrap_or_default(),
+                    section: placement.section,
+                    position: Position::at(at),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, name: Name<'a>, at: usize) -> Result<Symbol> {
+        let symbol = self.symbol(name, at)?;
+        if self.mentions[symbol].is_declared {
+            return Err(error(at, format!("`@{name}` is declared twice")));
+        }
+        self.mentions[symbol] = Mention { name, at, is_declared: true };
+        Ok(symbol)
+    }
+
+    fn describe(
+        &mut self,
+        symbol: Symbol,
+        kind: SymbolKind,
+        prefix: &Prefix,
+        placement: &Placement,
+        defined: bool,
+    ) {
+        let data = &mut self.module.symbols[symbol];
+        let may_repeat = defined && placement.in_comdat && prefix.linkage == Linkage::External;
+        data.linkage = if may_repeat { Linkage::Weak } else { prefix.linkage };
+        (data.kind, data.defined) = (kind, defined);
+        (data.visibility, data.dso_local) = (prefix.visibility, prefix.dso_local);
+    }
+
+    fn prefix(&mut self) -> Result<Prefix> {
+        let mut prefix = Prefix {
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            is_external: false,
+            is_copy: false,
+        };
+        loop {
+            attributes::address_space(&mut self.lexer)?;
+            match self.lexer.peek_word() {
+                "private" => prefix.linkage = Linkage::Private,
+                "internal" => prefix.linkage = Linkage::Internal,
+                "common" => prefix.linkage = Linkage::Common,
+                "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => prefix.linkage = Linkage::Weak,
+                "external" => prefix.is_external = true,
+                "extern_weak" => (prefix.linkage, prefix.is_external) = (Linkage::Weak, true),
+                "available_externally" => prefix.is_copy = true,
+                "dso_local" => prefix.dso_local = true,
+                "hidden" => prefix.visibility = Visibility::Hidden,
+                "protected" => prefix.visibility = Visibility::Protected,
+                "appending" | "default" | "dso_preemptable" | "externally_initialized" => {}
+                "unnamed_addr" | "local_unnamed_addr" => {}
+                word @ ("thread_local" | "dllimport" | "dllexport") => {
+                    return Err(unsupported(self.lexer.at(), format_args!("`{word}`")));
+                }
+                _ => return Ok(prefix),
+            }
+            self.lexer.word();
+        }
+    }
+
+    fn global_placement(&mut self) -> Result<Placement> {
+        let mut placement = Placement::default();
+        while self.lexer.eat_operand_comma() {
+            if !self.placement_item(&mut placement)? {
+                return Err(self.lexer.expected("`align`, `section` or `comdat`"));
+            }
+        }
+        self.lexer.skip_attachments()?;
+        attributes::skip_of_function(&mut self.lexer)?;
+        Ok(placement)
+    }
+
+    fn function_placement(&mut self, has_body: bool) -> Result<Placement> {
+        let mut placement = Placement::default();
+        loop {
+            attributes::skip_of_function(&mut self.lexer)?;
+            match self.lexer.peek_word() {
+                "" if has_body && self.lexer.peek() == b'!' => self.lexer.skip_metadata()?,
+                "unnamed_addr" | "local_unnamed_addr" => drop(self.lexer.word()),
+                // Only landing pads give a personality something to do, and they are refused.
+                "personality" => {
+                    self.lexer.word();
+                    self.types.parse_value(&mut self.lexer)?;
+                    self.expression(Type::P0, 0)?;
+                }
+                word @ ("gc" | "prefix" | "prologue") => {
+                    return Err(unsupported(
+                        self.lexer.at(),
+                        format_args!("`{word}` on a function"),
+                    ));
+                }
+                _ if attributes::address_space(&mut self.lexer)? => {}
+                _ if self.placement_item(&mut placement)? => {}
+                _ => return Ok(placement),
+            }
+        }
+    }
+
+    fn placement_item(&mut self, placement: &mut Placement) -> Result<bool> {
+        let at = self.lexer.at();
+        match self.lexer.word() {
+            "align" => placement.align = Some(self.lexer.alignment()?),
+            "section" => placement.section = Some(object_name(self.lexer.string()?, at)?),
+            "comdat" => {
+                placement.in_comdat = true;
+                self.lexer.skip_parentheses()?;
+            }
+            "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
+            _ => {
+                self.lexer.seek(at);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

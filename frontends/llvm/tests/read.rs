@@ -1,0 +1,121 @@
+//! LLVM IR in; MIR or an error out. `LEGATO_BLESS=1` rewrites the expected files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use legato_llvm::{Source, is_bitcode};
+use legato_mir::{Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module};
+
+fn path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+}
+
+/// The path and the text of each golden input.
+fn inputs() -> Vec<(PathBuf, String)> {
+    let paths = fs::read_dir(path("golden")).unwrap().map(|entry| entry.unwrap().path());
+    let inputs: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"))
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect();
+    assert!(!inputs.is_empty());
+    inputs
+}
+
+fn translate(ir: &str) -> Result<String, Diagnostic> {
+    let program = Program::collect(&Source::parse(ir)?)?;
+    verify_module(&program.module)?;
+    for body in &program.bodies {
+        Verifier::default().verify(&program.module, body, Stage::Generic)?;
+    }
+    Ok(text::print(&program))
+}
+
+/// The line of the error, and the message under its column.
+fn describe(ir: &str, error: &Diagnostic) -> String {
+    let offset = error.position().offset().unwrap_or_else(|| panic!("{error} has no position"));
+    let start = ir[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = ir[start..].lines().next().unwrap_or("");
+    format!("{line}\n{}^ {error}\n", " ".repeat(offset - start))
+}
+
+fn check_expected(path: &Path, actual: &str) {
+    if std::env::var_os("LEGATO_BLESS").is_some() {
+        fs::write(path, actual).unwrap();
+    }
+    assert_eq!(actual, fs::read_to_string(path).unwrap(), "{}", path.display());
+}
+
+#[test]
+fn golden_files() {
+    for (path, ir) in inputs() {
+        let mir = translate(&ir).unwrap_or_else(|error| panic!("{}", describe(&ir, &error)));
+        check_expected(&path.with_extension("mir"), &mir);
+    }
+}
+
+/// Each line of the file is a module of its own.
+#[test]
+fn errors() {
+    let cases = fs::read_to_string(path("errors.ll")).unwrap();
+    let cases = cases.lines().filter(|line| !line.is_empty() && !line.starts_with(';'));
+    let report: String = cases.map(|ir| describe(ir, &translate(ir).expect_err(ir))).collect();
+    check_expected(&path("errors.out"), &report);
+}
+
+#[test]
+fn blanks_and_line_endings_change_nothing() {
+    for (path, ir) in inputs() {
+        let untidy = ir.trim_end().replace("\n  ", "\n\t").replace('\n', " \r\n");
+        assert_eq!(translate(&format!("\u{feff}{untidy}")), translate(&ir), "{}", path.display());
+    }
+}
+
+#[test]
+fn damaged_text_gives_a_module_or_an_error_within_it() {
+    for (_, ir) in inputs() {
+        for (at, character) in ir.char_indices() {
+            let (before, after) = (&ir[..at], &ir[at + character.len_utf8()..]);
+            let stray = ["", "é", "0", "}", "\"", "%", "\0"][at % 7];
+            for damaged in [before, &format!("{before}{stray}{after}")] {
+                if let Err(error) = Source::parse(damaged).and_then(|s| Program::collect(&s)) {
+                    let offset = error.position().offset().unwrap();
+                    assert!(damaged.is_char_boundary(offset), "{error}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let nest = |open: &str, core: &str, close: &str| {
+        [open.repeat(100_000), core.to_owned(), close.repeat(100_000)].concat()
+    };
+    let sum = nest("add (i64 1, i64 ", "0", ")");
+    let chain: String = (0..1000).map(|n| format!("%{} = type {{ %{n} }}\n", n + 1)).collect();
+    for ir in [
+        format!("@g = external global {}", nest("[1 x ", "i8", "]")),
+        format!("@g = global i64 {sum}"),
+        format!("define i64 @f() {{ ret i64 {sum} }}"),
+        format!("%0 = type i8\n{chain}"),
+    ] {
+        assert!(translate(&ir).unwrap_err().message().contains("levels deep"));
+    }
+}
+
+#[test]
+fn one_scratch_serves_several_modules() {
+    let mut scratch = Default::default();
+    for (ty, size) in [("{ i8 }", 1), ("{ i64, i8 }", 16)] {
+        let ir = format!("%t = type {ty}\ndefine void @f() {{ alloca %t\n ret void }}").leak();
+        let mut function = Function::default();
+        Source::parse(ir).unwrap().load(0, &mut function, &mut scratch).unwrap();
+        assert_eq!(function.slots.first().unwrap().size, size);
+    }
+}
+
+#[test]
+fn bitcode_is_recognized() {
+    assert!(is_bitcode(b"BC\xc0\xde\x35\x14") && is_bitcode(b"\xde\xc0\x17\x0b"));
+    assert!(!is_bitcode(b"; BC") && !is_bitcode(b""));
+}
