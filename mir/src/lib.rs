@@ -12,6 +12,8 @@ mod float;
 mod function;
 mod id;
 mod immediate;
+#[cfg(feature = "interpreter")]
+pub mod interpret;
 mod module;
 pub mod opcode;
 pub mod text;

@@ -3,7 +3,8 @@
 mod common;
 
 use common::{check_expected, describe, files, load};
-use legato_mir::text::{parse, print};
+use legato_mir::text::{display_inst, parse, print};
+use legato_mir::{Builder, Function, Program, Stage, Type, Verifier};
 
 #[test]
 fn programs_print_as_expected_and_round_trip() {
@@ -45,4 +46,27 @@ fn damaged_text_is_refused_with_a_position_or_still_round_trips() {
             }
         }
     }
+}
+
+#[test]
+fn each_stage_asks_for_more_or_less() {
+    let source = "func @f(%a: i8) {\nbb.0:\n%b:_(i8) = COPY %a\n%c:_(i8) = G_ABS %b\nG_RET\n}";
+    let Program { module, mut bodies } = load(source).unwrap();
+    let func = &mut bodies[0];
+    let verify = |func: &Function, stage: Stage| {
+        Verifier::default().verify(&module, func, stage).map_err(|error| error.to_string())
+    };
+    let anything = Stage::Legal(&|_, _| true);
+    assert_eq!(verify(func, anything).unwrap_err(), "COPY: not legal for the types i8 and i8");
+
+    let copy = func.first_inst(func.entry()).unwrap();
+    func.forward_copies(&[copy]);
+    assert_eq!(verify(func, anything), Ok(()));
+    assert!(verify(func, Stage::Legal(&|_, _| false)).unwrap_err().starts_with("G_ABS: not legal"));
+    assert_eq!(display_inst(&module, func, copy).to_string(), "%0:_(i8) = COPY %0");
+
+    let end = func.end_of(func.entry());
+    Builder::new(func, end).undef(Type::int(2 * Type::MAX_BITS));
+    assert_eq!(verify(func, Stage::Intermediate), Ok(()));
+    assert!(verify(func, Stage::Generic).unwrap_err().contains("more than 65536 bits"));
 }

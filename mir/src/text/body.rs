@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::items::Scope;
 use super::lexer::{Kind, Lexer, Token};
 use super::{Attributes, Parsed};
+use crate::verify::check_slots;
 use crate::{Block, Callee, Function, Id, Inst, Reg, Slot, StackSlot, Symbol, SymbolKind, Type};
 
 /// Names that may be used before they are defined.
@@ -73,9 +74,11 @@ pub(super) fn parse<'a>(
         body.func.signature.clone_from(signature);
     }
     lexer.end_line()?;
+    let first_slot = lexer.token;
     while lexer.token.text.starts_with("slot.") {
         body.slot_definition(lexer)?;
     }
+    check_slots(&body.func.slots).map_err(|fault| first_slot.error(fault.message()))?;
     body.block_definition(lexer, is_placed)?;
     while !lexer.eat("}")? {
         body.block_definition(lexer, is_placed)?;
@@ -83,7 +86,7 @@ pub(super) fn parse<'a>(
     body.finish()
 }
 
-pub(super) fn is_block(token: Token) -> bool {
+fn is_block(token: Token) -> bool {
     token.text.starts_with("bb.")
 }
 

@@ -13,6 +13,9 @@ use crate::{
 impl<'a> Body<'a, '_> {
     pub fn instruction(&mut self, lexer: &mut Lexer<'a>, block: Block) -> Parsed<()> {
         let start = lexer.token;
+        if start.text.starts_with("slot.") {
+            return Err(start.error("stack slots come before the first block"));
+        }
         let (defs, results) = self.results(lexer)?;
         let name = lexer.take(Kind::Word, "an opcode")?;
         let opcode = Opcode::from_name(name.text)

@@ -23,7 +23,8 @@ pub(crate) use module::{check_data, check_symbol};
 
 use crate::cfg::{Cfg, Dominators};
 use crate::{
-    Block, Diagnostic, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg, SymbolKind,
+    Block, Diagnostic, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg, StackSlot,
+    SymbolKind,
 };
 
 /// A frame's slots, and the arguments that a call copies, each stay under this many bytes.
@@ -41,6 +42,12 @@ fn fault(message: std::fmt::Arguments) -> Diagnostic {
 #[cold]
 fn locate(func: &Function, inst: Inst, fault: Diagnostic) -> Diagnostic {
     Diagnostic::new(func[inst].position, format!("{}: {fault}", func[inst].opcode.name()))
+}
+
+pub(crate) fn check_slots(slots: &[StackSlot]) -> Check {
+    let sizes = slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
+    ensure!(sizes.sum::<u64>() < STACK_LIMIT, "the stack slots take 1 GiB or more");
+    Ok(())
 }
 
 /// How far through the pipeline a function is.
@@ -147,8 +154,7 @@ impl Verifier {
             let is_new = self.homes[reg].replace(func.entry()).is_none();
             ensure!(is_new, "{reg:?} stands for two parameters");
         }
-        let sizes = func.slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
-        ensure!(sizes.sum::<u64>() < STACK_LIMIT, "the stack slots take 1 GiB or more");
+        check_slots(&func.slots)?;
         for &(symbol, block) in &func.labels {
             let kind = module.symbols.get(symbol.index()).map(|symbol| &symbol.kind);
             ensure!(kind == Some(&SymbolKind::Label), "{symbol:?} is no label");

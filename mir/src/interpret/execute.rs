@@ -1,0 +1,179 @@
+//! The main loop, and the instructions that branch or touch memory.
+
+use super::calls::Argument;
+use super::memory::Kind;
+use super::{Interpreter, Outcome, Reason, Stop, Value, evaluate};
+use crate::Opcode::{self, *};
+use crate::{Block, Function, Id, Inst, Mem, Symbol, Type};
+
+pub(super) fn block_address(function: u64, block: Block) -> u64 {
+    function + block.index() as u64
+}
+
+impl Interpreter<'_> {
+    /// Runs `function` until it returns. If it stops instead, its frames remain.
+    pub(super) fn run(
+        &mut self,
+        function: Symbol,
+        args: Vec<Argument>,
+    ) -> Result<Vec<Value>, Stop> {
+        if let Some(results) = self.start_call(self.addresses[function], args)? {
+            return Ok(results);
+        }
+        let (mut steps, mut args) = (0, Vec::new());
+        loop {
+            let (func, inst) = (self.frame().func, self.frame().inst);
+            steps += 1;
+            let outcome = if steps > self.step_limit {
+                Err(Reason::StepLimit)
+            } else {
+                args.clear();
+                args.extend(func.uses(inst).iter().map(|&reg| self.get(reg)));
+                self.step(func, inst, &args)
+            };
+            outcome.map_err(|reason| Stop { reason, position: func[inst].position })?;
+            if self.frames.is_empty() {
+                return Ok(args);
+            }
+        }
+    }
+
+    /// Runs `inst`, whose uses hold `args`, and moves on to the instruction that is due next.
+    fn step(&mut self, func: &Function, inst: Inst, args: &[Value]) -> Outcome<()> {
+        match func[inst].opcode {
+            Call => return self.call_from(func, inst, args),
+            Ret => return self.return_with(args),
+            Trap => return Err(Reason::Trap),
+            opcode if opcode.is_terminator() => {
+                let target = self.choose_successor(opcode, args, func.blocks_of(inst))?;
+                self.enter_block(func, func.block_of(inst), target);
+                return Ok(());
+            }
+            _ if func.defs(inst).is_empty() => self.effect(func, inst, args)?,
+            _ => {
+                for (index, &reg) in func.defs(inst).iter().enumerate() {
+                    let value = self.result(func, inst, index, args)?;
+                    self.set(reg, value);
+                }
+            }
+        }
+        self.frame_mut().advance();
+        Ok(())
+    }
+
+    fn choose_successor(&self, opcode: Opcode, args: &[Value], blocks: &[Block]) -> Outcome<Block> {
+        let index = match opcode {
+            Br => Some(0),
+            BrCond => Some(usize::from(!args[0].bit(0))),
+            Switch => (1..args.len()).find(|&case| args[case] == args[0]).or(Some(0)),
+            BrJumpTable => args[0].below(blocks.len() as u32).map(|index| index as usize),
+            BrIndirect => {
+                let function = self.frame().address;
+                blocks.iter().position(|&block| block_address(function, block) == args[0].to_u64())
+            }
+            _ => return Err(Reason::Fault("reached a G_UNREACHABLE".into())),
+        };
+        let fault = || Reason::Fault("the branch leads to none of its blocks".into());
+        index.map(|index| blocks[index]).ok_or_else(fault)
+    }
+
+    /// Runs the phis of `block`, which all read before any writes.
+    fn enter_block(&mut self, func: &Function, from: Option<Block>, block: Block) {
+        let incoming = |phi| {
+            let entry = func.blocks_of(phi).iter().position(|&source| Some(source) == from);
+            self.get(func.uses(phi)[entry.expect("a phi names each predecessor")])
+        };
+        let values: Vec<_> = func.phis(block).map(incoming).collect();
+        self.frame_mut().inst = func.first_inst(block).expect("a block has a terminator");
+        for (phi, value) in func.phis(block).zip(values) {
+            self.set(func.defs(phi)[0], value);
+            self.frame_mut().advance();
+        }
+    }
+
+    fn result(
+        &mut self,
+        func: &Function,
+        inst: Inst,
+        index: usize,
+        args: &[Value],
+    ) -> Outcome<Value> {
+        let (opcode, imm) = (func[inst].opcode, func[inst].imm);
+        let ty = func.ty(func.defs(inst)[index]);
+        Ok(Value::pointer(match opcode {
+            FrameIndex => self.frame().objects[imm.slot().index()],
+            GlobalValue => self.addresses[imm.symbol()],
+            BlockAddr => block_address(self.frame().address, func.blocks_of(inst)[0]),
+            DynStackAlloc => self.allocate_on_stack(args[0].to_u64(), imm.align())?,
+            StackSave => self.memory.frontier(),
+            Load | SextLoad | ZextLoad => {
+                return self.load(opcode, ty, args[0].to_u64(), imm.mem());
+            }
+            VaArg => return self.next_variadic_argument(args[0].to_u64(), ty),
+            _ => return evaluate::result(func, inst, index, args, &mut self.noise),
+        }))
+    }
+
+    fn effect(&mut self, func: &Function, inst: Inst, args: &[Value]) -> Outcome<()> {
+        let word = |index: usize| args[index].to_u64();
+        match func[inst].opcode {
+            Store => self.store(&args[0], word(1), func[inst].imm.mem()),
+            Memcpy => self.memory.copy_bytes(word(0), word(1), word(2)),
+            Memmove => self.memory.move_bytes(word(0), word(1), word(2)),
+            Memset => self.memory.bytes_mut(word(0), word(2)).map(|to| to.fill(word(1) as u8)),
+            StackRestore => self.restore_stack(word(0)),
+            VaStart => self.write_list(word(0), self.frame().variadic_arguments),
+            VaCopy => self.write_list(word(0), self.read_list(word(1))?),
+            // With one thread, there is nothing to order.
+            Fence => Ok(()),
+            opcode => unreachable!("{} has a result", opcode.name()),
+        }
+    }
+
+    fn load(&mut self, opcode: Opcode, ty: Type, address: u64, mem: Mem) -> Outcome<Value> {
+        let value = Value::from_bytes(mem.ty, self.memory.read(address, mem.ty.bytes().into())?);
+        check_alignment(address, mem)?;
+        let extension = match opcode {
+            _ if mem.ty == ty => return Ok(value),
+            _ if ty.is_float() => Fpext,
+            SextLoad => Sext,
+            ZextLoad => Zext,
+            _ => Anyext,
+        };
+        evaluate::plain(extension, ty, &[value], &mut self.noise)
+    }
+
+    fn store(&mut self, value: &Value, address: u64, mem: Mem) -> Outcome<()> {
+        let bytes = if value.ty() == mem.ty {
+            value.to_bytes()
+        } else {
+            let truncation = if mem.ty.is_float() { Fptrunc } else { Trunc };
+            let value = std::slice::from_ref(value);
+            evaluate::plain(truncation, mem.ty, value, &mut self.noise)?.to_bytes()
+        };
+        self.memory.write(address, &bytes)?;
+        check_alignment(address, mem)
+    }
+
+    pub(super) fn allocate_on_stack(&mut self, size: u64, align: crate::Align) -> Outcome<u64> {
+        let address = self.allocate_uninitialized(Kind::Stack, size, align)?;
+        self.frame_mut().objects.push(address);
+        Ok(address)
+    }
+
+    /// Frees what the running function has allocated since `saved` was the memory's frontier.
+    fn restore_stack(&mut self, saved: u64) -> Outcome<()> {
+        let is_valid = (self.frame().stack_base..=self.memory.frontier()).contains(&saved);
+        ensure!(is_valid, "the pointer comes from no G_STACKSAVE of this call");
+        while let Some(object) = self.frame_mut().objects.pop_if(|object| *object >= saved) {
+            self.memory.release(object);
+        }
+        Ok(())
+    }
+}
+
+fn check_alignment(address: u64, mem: Mem) -> Outcome<()> {
+    let bytes = mem.align.bytes();
+    ensure!(address.is_multiple_of(bytes), "the address is not aligned to {bytes} bytes");
+    Ok(())
+}
