@@ -1,7 +1,7 @@
 //! The edits that keep definitions and use counts true.
 
 use super::{Function, InstData, RegData};
-use crate::{Abi, Block, Cursor, Imm, Inst, List, Opcode, Param, Position, Reg, Type};
+use crate::{Abi, Block, Cursor, Id, Imm, Inst, List, Opcode, Param, Position, Reg, Type};
 
 impl Function {
     /// Makes a register that nothing defines yet.
@@ -48,9 +48,17 @@ impl Function {
         imm: Imm,
     ) -> Inst {
         let start = self.operands.len();
-        self.operands.extend_from_slice(defs);
-        self.operands.extend_from_slice(uses);
-        let inst = self.insts.push(InstData {
+        let inst = Inst::new(self.insts.len());
+        // There are few operands, so pushing each is cheaper than a call of `memcpy`.
+        for &reg in defs {
+            self.operands.push(reg);
+            self.regs[reg].def = Some(inst);
+        }
+        for &reg in uses {
+            self.operands.push(reg);
+            self.regs[reg].uses += 1;
+        }
+        self.insts.push(InstData {
             opcode,
             imm,
             position,
@@ -60,12 +68,6 @@ impl Function {
             prev: None,
             next: None,
         });
-        for &reg in defs {
-            self.regs[reg].def = Some(inst);
-        }
-        for &reg in uses {
-            self.regs[reg].uses += 1;
-        }
         self.link(inst, at);
         inst
     }
