@@ -13,6 +13,11 @@ use crate::{Result, error, unsupported};
 /// The attributes of a parameter, an argument or a result.
 #[inline]
 pub fn of_value<'a>(lexer: &mut Lexer<'a>, types: &mut TypeTable<'a>) -> Result<Abi> {
+    lexer.eat_phrase(b"noundef ");
+    if matches!(lexer.peek(), b'a'..=b'z' | b'"') { list(lexer, types) } else { Ok(Abi::default()) }
+}
+
+fn list<'a>(lexer: &mut Lexer<'a>, types: &mut TypeTable<'a>) -> Result<Abi> {
     let (mut abi, mut pointee_align, mut copy_align) = (Abi::default(), None, None);
     loop {
         if lexer.eat_word("noundef") || lexer.peek() == b'"' && skip_string_attribute(lexer)? {
@@ -120,12 +125,28 @@ fn skip_string_attribute(lexer: &mut Lexer) -> Result<bool> {
 }
 
 /// Skips the flags that make some results of an instruction poison, or allow inexact ones.
-#[inline]
-#[rustfmt::skip]
+#[inline(always)]
 pub fn skip_flags(lexer: &mut Lexer) -> Result<()> {
-    while lexer.peek().is_ascii_lowercase() && !lexer.ahead(1).is_ascii_digit() {
+    if may_be_flag(lexer) { skip_some_flags(lexer) } else { Ok(()) }
+}
+
+/// Rules out most types and predicates by their first two bytes.
+#[inline(always)]
+fn may_be_flag(lexer: &Lexer) -> bool {
+    matches!(
+        lexer.window(),
+        Some([b'n' | b'a' | b'c' | b'd' | b'f' | b'r', _] | b"in" | b"ex" | b"sa")
+    )
+}
+
+#[rustfmt::skip]
+fn skip_some_flags(lexer: &mut Lexer) -> Result<()> {
+    while may_be_flag(lexer) {
+        if lexer.eat_phrase(b"inbounds nuw ") || lexer.eat_word("inbounds") || lexer.eat_word("nsw") {
+            continue;
+        }
         match lexer.peek_word() {
-            word @ ("nsw" | "nuw" | "nusw" | "inbounds" | "exact" | "disjoint" | "nneg" | "samesign"
+            word @ ("nuw" | "nusw" | "exact" | "disjoint" | "nneg" | "samesign"
             | "fast" | "nnan" | "ninf" | "nsz" | "arcp" | "contract" | "afn" | "reassoc") => {
                 lexer.advance(word.len());
             }

@@ -56,6 +56,7 @@ define void @f(ptr %p, i32 %i) { getelementptr { i8 }, ptr %p, i32 0, i32 %i }
 define void @f({ i8 } %s) { extractvalue { i8 } %s, 1 }
 define void @f() { freeze <2 x i8> <i8 1> }
 define void @f() { call i8 @llvm.smax.i8(i8 1) }
+define void @f() { call float @llvm.powi.f32.v2i8(float 1.0, <2 x i8> undef) }
 define void @f() { a: br label %b b: phi i8 [ 1, %a ], [ 2, %a ] }
 
 ; Syntax.

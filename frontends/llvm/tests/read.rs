@@ -70,6 +70,15 @@ fn blanks_and_line_endings_change_nothing() {
     }
 }
 
+/// The reader has short cuts for the spacing that LLVM writes, and this takes the long way.
+#[test]
+fn spacing_changes_nothing() {
+    for (path, ir) in inputs() {
+        let wide = ir.replace(',', " ,").replace(' ', "\t");
+        assert_eq!(translate(&wide), translate(&ir), "{}", path.display());
+    }
+}
+
 #[test]
 fn damaged_text_gives_a_module_or_an_error_within_it() {
     for (_, ir) in inputs() {

@@ -128,7 +128,9 @@ impl Body<'_, '_> {
     fn phi_entry(&mut self, first_entry: usize) -> Result<()> {
         self.lexer.expect(b'[')?;
         let start = self.lexer.at();
-        self.lexer.eat(b'%');
+        if self.lexer.peek() == b'%' {
+            self.lexer.name(b'%')?;
+        }
         while self.lexer.peek() != b',' {
             self.lexer.skip_item()?;
         }

@@ -111,7 +111,9 @@ impl Body<'_, '_> {
                 let y = self.convert(y, wide);
                 smallvec![call(self, stem, wide, &[x, y])]
             }
-            (Kind::WithInt, &[n]) if self.mir.ty(n).is_int() && self.mir.ty(n).bits() <= 32 => {
+            (Kind::WithInt, &[n])
+                if self.mir.ty(n).is_scalar_int() && self.mir.ty(n).bits() <= 32 =>
+            {
                 let n = self.resize(n, 32, Opcode::Sext);
                 smallvec![call(self, stem, wide, &[x, n])]
             }

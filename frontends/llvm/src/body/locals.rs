@@ -72,6 +72,7 @@ impl<'a> Locals<'a> {
         }
     }
 
+    #[inline(never)]
     fn named_or_new_entry(&mut self, name: Name<'a>) -> &mut Local {
         match name {
             Name::Number(number) if (number as usize) < self.number_limit => {
@@ -80,6 +81,15 @@ impl<'a> Locals<'a> {
                 &mut self.numbered[number as usize]
             }
             _ => self.named.entry(name).or_default(),
+        }
+    }
+
+    /// The value of a numbered name, if it is defined.
+    #[inline(always)]
+    pub(super) fn numbered(&self, number: u64) -> Option<&Value> {
+        match self.numbered.get(number as usize)? {
+            Local::Value(value) => Some(value),
+            _ => None,
         }
     }
 
@@ -95,7 +105,7 @@ impl<'a> Locals<'a> {
 }
 
 impl<'a> Body<'a, '_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn bind(&mut self, name: Option<Name<'a>>, value: Value, at: usize) -> Result<()> {
         let name = self.locals.definition(name);
         match std::mem::replace(self.locals.entry(name), Local::Value(value)) {
@@ -106,6 +116,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
+    #[inline(never)]
     fn fulfil(&mut self, name: Name, awaited: Value, value: Value, at: usize) -> Result<()> {
         self.check_type(name, value, self.type_of(awaited), at)?;
         for (to, from) in self.unpack(awaited).into_iter().zip(self.unpack(value)) {
@@ -152,6 +163,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
+    #[inline(never)]
     fn await_value(&mut self, name: Name<'a>, ty: Ty, at: usize) -> Result<Value> {
         let regs = self.new_regs(ty, at)?;
         let value = self.locals.pack(ty, &regs);

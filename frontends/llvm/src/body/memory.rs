@@ -59,14 +59,21 @@ impl Body<'_, '_> {
     /// The address, order and alignment of an access. An aggregate is described by its first byte.
     #[inline]
     fn access(&mut self, ty: Ty, qualifiers: Qualifiers) -> Result<(Reg, Mem)> {
-        self.lexer.expect(b',')?;
-        let address = self.typed_as(Type::P0)?;
+        let address = if self.lexer.window() == Some(b", ptr %") {
+            self.lexer.advance(", ptr ".len());
+            self.operand(Type::P0)?
+        } else {
+            self.lexer.expect(b',')?;
+            self.typed_as(Type::P0)?
+        };
         let atomic = match (qualifiers.atomic, ty) {
             (false, _) => None,
             (true, Ty::Value(_)) => Some(self.ordering()?),
             (true, _) => return Err(error(self.lexer.at(), "an aggregate cannot be atomic")),
         };
-        let align = if self.lexer.eat_operand_comma() {
+        let align = if self.lexer.eat_phrase(b", align ") {
+            self.lexer.alignment()?
+        } else if self.lexer.eat_operand_comma() {
             self.lexer.expect_word("align")?;
             self.lexer.alignment()?
         } else {

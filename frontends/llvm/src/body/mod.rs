@@ -23,7 +23,7 @@ use legato_mir::{
 use crate::lexer::Lexer;
 use crate::signature::{self, Parameter};
 use crate::types::{Ty, TypeTable};
-use crate::{Result, Source, error, unsupported};
+use crate::{Result, Source, attributes, error, unsupported};
 use control::Phis;
 use locals::Locals;
 
@@ -115,10 +115,7 @@ impl<'a> Body<'a, '_> {
         let mut entry = Some(self.block);
         loop {
             let at = self.lexer.at();
-            let label = if self.lexer.is_at_label() { Some(self.lexer.bare_name()?) } else { None };
-            if label.is_some() {
-                self.lexer.advance(1);
-            }
+            let label = self.lexer.label();
             self.block = self.bind_block(label, entry.take(), at)?;
             self.mir.cursor = Cursor::End(self.block);
             while !self.statement()? {}
@@ -136,7 +133,7 @@ impl<'a> Body<'a, '_> {
         if self.lexer.peek() == b'%' {
             name = Some(self.lexer.name(b'%')?);
             self.lexer.expect(b'=')?;
-        } else if self.lexer.rest().starts_with(b"#dbg_") {
+        } else if self.lexer.window() == Some(b"#dbg_") {
             self.lexer.name(b'#')?;
             return self.lexer.skip_parentheses().map(|()| false);
         }
@@ -153,9 +150,23 @@ impl<'a> Body<'a, '_> {
     }
 
     fn instruction(&mut self) -> Result<(Value, bool)> {
+        // Most statements start in one of these ways, and one comparison is cheaper than a word.
+        let value = match self.lexer.peek() {
+            b'l' if self.lexer.eat_phrase(b"load ") => self.load(),
+            b's' if self.lexer.eat_phrase(b"store ") => self.store(),
+            b'b' if self.lexer.eat_phrase(b"br ") => return ends_block(self.branch()),
+            b'g' if self.lexer.eat_phrase(b"getelementptr ") => {
+                attributes::skip_flags(&mut self.lexer).and_then(|()| self.element_address())
+            }
+            _ => return self.any_instruction(),
+        };
+        Ok((value?, false))
+    }
+
+    #[inline(never)]
+    fn any_instruction(&mut self) -> Result<(Value, bool)> {
         let at = self.lexer.at();
         let word = self.lexer.word();
-        let ends_block = |result: Result<()>| result.map(|()| (Value::Void, true));
         let value = match word {
             _ if self.lexer.peek() == b':' => return Err(missing_terminator(at)),
             "load" => self.load()?,
@@ -229,6 +240,10 @@ impl<'a> Body<'a, '_> {
         let symbol = self.source.globals.get(&name).copied();
         symbol.ok_or_else(|| error(at, format!("`@{name}` is not declared")))
     }
+}
+
+fn ends_block(terminator: Result<()>) -> Result<(Value, bool)> {
+    terminator.map(|()| (Value::Void, true))
 }
 
 fn missing_terminator(at: usize) -> Diagnostic {

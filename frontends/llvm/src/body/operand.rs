@@ -10,11 +10,23 @@ use crate::{Result, deeper, error, literal, unsupported};
 
 impl Body<'_, '_> {
     /// A scalar or vector operand, whose type has been read.
-    #[inline]
+    #[inline(never)]
     pub(super) fn operand(&mut self, ty: Type) -> Result<Reg> {
         if self.lexer.peek() != b'%' {
             return self.constant(ty);
         }
+        if let Some((number, digits)) = self.lexer.peek_digits(1)
+            && let Some(&value) = self.locals.numbered(number)
+            && self.type_of(value) == Ty::Value(ty)
+        {
+            self.lexer.advance(1 + digits);
+            return Ok(self.register(value));
+        }
+        self.any_local(ty)
+    }
+
+    #[inline(never)]
+    fn any_local(&mut self, ty: Type) -> Result<Reg> {
         let value = self.local(Ty::Value(ty))?;
         Ok(self.register(value))
     }
@@ -72,6 +84,7 @@ impl Body<'_, '_> {
         result
     }
 
+    #[inline(never)]
     fn constant(&mut self, ty: Type) -> Result<Reg> {
         if ty.is_scalar_int()
             && let Some(value) = literal::small_integer(&mut self.lexer)
@@ -85,6 +98,7 @@ impl Body<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn keyword_constant(&mut self, ty: Type) -> Result<Reg> {
         let at = self.lexer.at();
         match self.lexer.word() {

@@ -47,12 +47,14 @@ enum State {
 impl<'a> TypeTable<'a> {
     #[inline]
     pub fn parse(&mut self, lexer: &mut Lexer<'a>) -> Result<Ty> {
-        let (ty, length) = match lexer.rest() {
-            [b'p', b't', b'r', b' ', b'%' | b'@' | b'n', ..] => (Type::P0, 3),
-            [b'p', b't', b'r', b',', ..] => (Type::P0, 3),
-            [b'i', b'3', b'2', b' ' | b',', next, ..] if !is_suffix(*next) => (Type::I32, 3),
-            [b'i', b'6', b'4', b' ' | b',', next, ..] if !is_suffix(*next) => (Type::I64, 3),
-            [b'i', b'8', b' ' | b',', next, ..] if !is_suffix(*next) => (Type::I8, 2),
+        let ends = |blank, next| blank == b',' || blank == b' ' && !is_suffix(next);
+        let (ty, length) = match lexer.window() {
+            Some(&[b'p', b't', b'r', blank, next]) if ends(blank, next) => (Type::P0, 3),
+            Some(&[b'i', b'3', b'2', blank, next]) if ends(blank, next) => (Type::I32, 3),
+            Some(&[b'i', b'6', b'4', blank, next]) if ends(blank, next) => (Type::I64, 3),
+            Some(&[b'i', b'1', b'6', blank, next]) if ends(blank, next) => (Type::I16, 3),
+            Some(&[b'i', b'8', blank, next, _]) if ends(blank, next) => (Type::I8, 2),
+            Some(&[b'i', b'1', blank, next, _]) if ends(blank, next) => (Type::I1, 2),
             _ => return self.parse_nested(lexer, 0),
         };
         lexer.advance(length);
@@ -144,6 +146,7 @@ impl<'a> TypeTable<'a> {
         named.ok_or_else(|| error(at, format!("the type `%{name}` is not defined")))
     }
 
+    #[inline(never)]
     fn parse_nested(&mut self, lexer: &mut Lexer<'a>, depth: u32) -> Result<Ty> {
         let at = lexer.at();
         let depth = deeper(depth, at)?;
@@ -238,7 +241,7 @@ fn keyword_type(lexer: &mut Lexer) -> Result<Ty> {
 /// Whether more of a type may follow when this byte is next.
 #[inline]
 fn is_suffix(byte: u8) -> bool {
-    matches!(byte, 0..=b' ' | b'*' | b'(' | b'a')
+    matches!(byte, 0..=b' ' | b'*' | b'(' | b';' | b'a')
 }
 
 /// Consumes an address space, and the stars of an old typed pointer. Tells whether it saw a star.

@@ -34,3 +34,4 @@ $shared = comdat any
 !1 = !{
   i32 1, !"two"
 }
+!2 = !{} @beside_metadata = global { i64, i64, i64 } { i64 1234567, i64 12345678, i64 9223372036854775807 }

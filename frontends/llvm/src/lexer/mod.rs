@@ -3,10 +3,12 @@
 //! Every method consumes the blanks and comments after what it reads, so the cursor always rests on
 //! the first byte of a token, and one look at that byte decides most questions.
 
+mod skip;
+
 use std::fmt;
 
 use legato_mir::{Align, Diagnostic};
-use memchr::{memchr, memchr3, memrchr2};
+use memchr::memchr;
 
 use crate::{Result, error};
 
@@ -69,7 +71,7 @@ impl<'a> Lexer<'a> {
         self.at == self.text.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -77,7 +79,7 @@ impl<'a> Lexer<'a> {
     /// The byte `distance` past the cursor; zero past the end.
     #[inline]
     pub fn ahead(&self, distance: usize) -> u8 {
-        self.text.as_bytes().get(self.at + distance).copied().unwrap_or(0)
+        self.window_at(distance).map_or(0, |&[byte]| byte)
     }
 
     #[inline]
@@ -85,26 +87,55 @@ impl<'a> Lexer<'a> {
         self.ahead(0)
     }
 
+    /// The next `N` bytes, unless the text ends sooner.
+    #[inline(always)]
+    pub fn window<const N: usize>(&self) -> Option<&'a [u8; N]> {
+        self.window_at(0)
+    }
+
+    /// The cursor fits 32 bits, which spares this look, the most frequent, a check for overflow.
+    #[inline(always)]
+    fn window_at<const N: usize>(&self, distance: usize) -> Option<&'a [u8; N]> {
+        let start = self.at as u32 as usize + distance;
+        self.text.as_bytes().get(start..start + N)?.try_into().ok()
+    }
+
     /// Consumes `length` bytes, and the blanks and comments after them.
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         self.at += length;
-        self.at += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';') {
-            self.skip_blanks();
+        match self.window::<4>() {
+            Some(&[next, ..]) if starts_token(next) => {}
+            Some(&[b' ', next, ..]) if starts_token(next) => self.at += 1,
+            Some(&[b'\n', b' ', b' ', next]) if starts_token(next) => self.at += 3,
+            _ => self.skip_blanks(),
         }
     }
 
+    #[inline(never)]
     fn skip_blanks(&mut self) {
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
         loop {
             match bytes.get(at) {
+                // LLVM pads labels with many spaces.
+                Some(b' ') if bytes[at..].starts_with(b"        ") => at += 8,
                 Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,
                 Some(b';') => at = line_end(bytes, at),
                 _ => break,
             }
         }
         self.at = at;
+    }
+
+    /// Consumes `phrase`, which must end where a token does. It is a short cut for what LLVM writes
+    /// most, and needs a way round for the same tokens with other blanks between them.
+    #[inline(always)]
+    pub fn eat_phrase<const N: usize>(&mut self, phrase: &[u8; N]) -> bool {
+        let found = self.window() == Some(phrase);
+        if found {
+            self.advance(N);
+        }
+        found
     }
 
     #[inline]
@@ -159,7 +190,7 @@ impl<'a> Lexer<'a> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.rest().starts_with(word.as_bytes())
             && !IN_WORD[usize::from(self.ahead(word.len()))];
@@ -169,9 +200,9 @@ impl<'a> Lexer<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_word(word)) }
     }
 
     /// Consumes the next word if `meaning` knows it.
@@ -183,18 +214,20 @@ impl<'a> Lexer<'a> {
 
     /// The value and length of the digits that start `distance` past the cursor, if they are a
     /// whole word and too few to overflow an `i64`.
-    #[inline]
+    #[inline(always)]
     pub fn peek_digits(&self, distance: usize) -> Option<(u64, usize)> {
-        let (mut value, mut length) = (0u64, 0);
-        loop {
-            let byte = self.ahead(distance + length);
-            if !byte.is_ascii_digit() {
-                let is_whole = !IN_WORD[usize::from(byte)] && (1..=18).contains(&length);
-                return is_whole.then_some((value, length));
-            }
-            value = value.wrapping_mul(10).wrapping_add(u64::from(byte - b'0'));
-            length += 1;
+        if let Some(bytes) = self.window_at(distance)
+            && let (value, length @ ..8) = leading_digits(bytes)
+        {
+            return (length > 0 && !IN_WORD[usize::from(bytes[length])]).then_some((value, length));
         }
+        self.peek_many_digits(distance)
+    }
+
+    #[cold]
+    fn peek_many_digits(&self, distance: usize) -> Option<(u64, usize)> {
+        let word = Lexer { at: self.at + distance, ..*self }.peek_word();
+        word.parse().ok().filter(|_| word.len() <= 18).map(|value| (value, word.len()))
     }
 
     #[inline]
@@ -208,6 +241,12 @@ impl<'a> Lexer<'a> {
 
     #[inline]
     pub fn alignment(&mut self) -> Result<Align> {
+        if let Some(&[digit @ b'1'..=b'8', b',' | b'\n' | b' ']) = self.window()
+            && let Some(align) = Align::new((digit - b'0').into())
+        {
+            self.advance(1);
+            return Ok(align);
+        }
         let at = self.at;
         Align::new(self.number()?)
             .ok_or_else(|| error(at, "an alignment must be a power of two, and at most 2^30"))
@@ -226,16 +265,16 @@ impl<'a> Lexer<'a> {
     }
 
     /// A name that starts with `sigil`.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {
-            return Err(self.expected(&format!("a name that starts with `{}`", char::from(sigil))));
+            return Err(self.expected_byte(sigil));
         }
         self.at += 1;
         self.bare_name()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
         if let Some((number, length @ ..=9)) = self.peek_digits(0) {
             self.advance(length);
@@ -244,6 +283,7 @@ impl<'a> Lexer<'a> {
         self.text_name().map(Name::Text)
     }
 
+    #[inline(never)]
     fn text_name(&mut self) -> Result<&'a str> {
         match self.peek() {
             b'"' => self.string(),
@@ -255,99 +295,29 @@ impl<'a> Lexer<'a> {
     /// Whether a name and a colon come next.
     pub fn is_at_label(&self) -> bool {
         let mut ahead = *self;
-        ahead.text_name().is_ok() && ahead.peek() == b':'
+        ahead.label().is_some()
     }
 
-    /// Skips one token, or a bracket with all that it encloses.
-    pub fn skip_item(&mut self) -> Result<()> {
-        let (start, mut depth) = (self.at, 0usize);
-        loop {
-            match self.peek() {
-                b'"' => drop(self.string()?),
-                b'(' | b'[' | b'{' | b'<' => {
-                    depth += 1;
-                    self.advance(1);
-                }
-                b')' | b']' | b'}' | b'>' => {
-                    depth = depth.checked_sub(1).ok_or_else(|| self.expected("an operand"))?;
-                    self.advance(1);
-                }
-                0 | 128.. if depth > 0 && self.is_at_end() => {
-                    return Err(error(start, "this bracket is never closed"));
-                }
-                0 | 128.. => return Err(self.expected("an operand")),
-                _ => self.advance(self.peek_word().len().max(1)),
-            }
-            if depth == 0 {
-                return Ok(());
-            }
+    /// Consumes a name and a colon, if they come next.
+    pub fn label(&mut self) -> Option<Name<'a>> {
+        let start = self.at;
+        let may_be_name = self.peek() == b'"' || IN_WORD[usize::from(self.peek())];
+        let name = if may_be_name { self.bare_name().ok() } else { None };
+        let name = name.filter(|_| self.eat(b':'));
+        if name.is_none() {
+            self.at = start;
         }
-    }
-
-    /// Skips a pair of parentheses and their contents, if they come next.
-    #[inline]
-    pub fn skip_parentheses(&mut self) -> Result<()> {
-        if self.peek() == b'(' { self.skip_item() } else { Ok(()) }
-    }
-
-    /// Skips `!7`, `!name`, `!"text"`, `!{...}` or `!DIThing(...)`.
-    #[inline]
-    pub fn skip_metadata(&mut self) -> Result<()> {
-        self.expect(b'!')?;
-        if self.word().is_empty() { self.skip_item() } else { self.skip_parentheses() }
-    }
-
-    /// Skips any number of `, !kind !node`.
-    #[inline]
-    pub fn skip_attachments(&mut self) -> Result<()> {
-        while self.eat(b',') {
-            self.skip_metadata()?;
-            self.skip_metadata()?;
-        }
-        Ok(())
-    }
-
-    /// Skips `!name = ...`. As a rule that is one line, whose contents need no look.
-    pub fn skip_metadata_definition(&mut self) -> Result<()> {
-        let line = &self.rest()[..line_end(self.rest(), 0)];
-        if matches!(line.trim_ascii_end(), [.., b')' | b'}']) {
-            self.advance(line.len());
-            return Ok(());
-        }
-        self.skip_metadata()?;
-        self.expect(b'=')?;
-        self.eat_word("distinct");
-        self.skip_metadata()
-    }
-
-    /// Skips a function's body, whose opening brace is at the cursor, and returns its end.
-    ///
-    /// Braces and quotes are rare, so the search leaps between them, and only then looks back to
-    /// see whether it has landed in a comment.
-    pub fn skip_body(&mut self) -> Result<usize> {
-        let (bytes, mut from, mut depth) = (self.text.as_bytes(), self.at, 0usize);
-        while let Some(distance) = memchr3(b'{', b'}', b'"', &bytes[from..]) {
-            let (found, passed) = (from + distance, &bytes[from..from + distance]);
-            from = found + 1;
-            if memrchr2(b';', b'\n', passed).is_some_and(|index| passed[index] == b';') {
-                from = line_end(bytes, found);
-            } else if bytes[found] == b'"' {
-                from += memchr(b'"', &bytes[from..]).map_or(0, |length| length + 1);
-            } else if bytes[found] == b'{' {
-                depth += 1;
-            } else if depth > 1 {
-                depth -= 1;
-            } else {
-                self.advance(from - self.at);
-                return Ok(from);
-            }
-        }
-        Err(error(self.at, "this function's body has no closing `}`"))
+        name
     }
 
     #[cold]
     fn expected_byte(&self, byte: u8) -> Diagnostic {
         self.expected(&format!("`{}`", char::from(byte)))
+    }
+
+    #[cold]
+    fn expected_word(&self, word: &str) -> Diagnostic {
+        self.expected(&format!("`{word}`"))
     }
 
     #[cold]
@@ -360,6 +330,25 @@ impl<'a> Lexer<'a> {
         };
         error(self.at, format!("expected {what}, found {found}"))
     }
+}
+
+#[inline(always)]
+fn starts_token(byte: u8) -> bool {
+    byte > b' ' && byte != b';'
+}
+
+/// The value and the count of the digits that `bytes` start with, found without a branch.
+#[inline(always)]
+fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
+    const EACH: u64 = u64::MAX / 255;
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH * u64::from(b'0'));
+    let above_nine = (digits.wrapping_add(EACH * (0x80 - 10)) | digits) & (EACH * 0x80);
+    let count = above_nine.trailing_zeros() / 8;
+    // Each step joins neighbouring numbers into one with twice as many digits.
+    let digits = digits.unbounded_shl(64 - 8 * count);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let quads = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    ((quads * 10_000 + (quads >> 32)) & 0xffff_ffff, count as usize)
 }
 
 fn line_end(bytes: &[u8], from: usize) -> usize {

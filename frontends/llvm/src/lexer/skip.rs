@@ -1,0 +1,104 @@
+//! Passes over text whose meaning does not matter, or does not matter yet.
+
+use memchr::{memchr, memchr2, memchr3, memrchr2};
+
+use super::{Lexer, line_end};
+use crate::{Result, error};
+
+impl Lexer<'_> {
+    /// Skips one token, or a bracket with all that it encloses.
+    pub fn skip_item(&mut self) -> Result<()> {
+        let (start, mut depth) = (self.at, 0usize);
+        loop {
+            match self.peek() {
+                b'"' => drop(self.string()?),
+                b'(' | b'[' | b'{' | b'<' => {
+                    depth += 1;
+                    self.advance(1);
+                }
+                b')' | b']' | b'}' | b'>' => {
+                    depth = depth.checked_sub(1).ok_or_else(|| self.expected("an operand"))?;
+                    self.advance(1);
+                }
+                _ if depth > 0 && self.is_at_end() => {
+                    return Err(error(start, "this bracket is never closed"));
+                }
+                0 | 128.. => return Err(self.expected("an operand")),
+                _ => self.advance(self.peek_word().len().max(1)),
+            }
+            if depth == 0 {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Skips a pair of parentheses and their contents, if they come next.
+    #[inline]
+    pub fn skip_parentheses(&mut self) -> Result<()> {
+        if self.peek() == b'(' { self.skip_item() } else { Ok(()) }
+    }
+
+    /// Skips `!7`, `!name`, `!"text"`, `!{...}` or `!DIThing(...)`.
+    #[inline]
+    pub fn skip_metadata(&mut self) -> Result<()> {
+        self.expect(b'!')?;
+        if let Some((_, length)) = self.peek_digits(0) {
+            self.advance(length);
+            return Ok(());
+        }
+        if self.word().is_empty() { self.skip_item() } else { self.skip_parentheses() }
+    }
+
+    /// Skips any number of `, !kind !node`.
+    #[inline]
+    pub fn skip_attachments(&mut self) -> Result<()> {
+        while self.peek() == b',' {
+            if !self.eat_phrase(b", !tbaa ") {
+                self.advance(1);
+                self.skip_metadata()?;
+            }
+            self.skip_metadata()?;
+        }
+        Ok(())
+    }
+
+    /// Skips `!name = ...`. As a rule that is one line, whose contents need no look.
+    pub fn skip_metadata_definition(&mut self) -> Result<()> {
+        // A function or a global on the same line would have an `@`.
+        let rest = self.rest();
+        let (line, after) = rest.split_at(memchr2(b'\n', b'@', rest).unwrap_or(rest.len()));
+        if !after.starts_with(b"@") && matches!(line.trim_ascii_end(), [.., b')' | b'}']) {
+            self.advance(line.len());
+            return Ok(());
+        }
+        self.skip_metadata()?;
+        self.expect(b'=')?;
+        self.eat_word("distinct");
+        self.skip_metadata()
+    }
+
+    /// Skips a function's body, whose opening brace is at the cursor, and returns its end.
+    ///
+    /// Braces and quotes are rare, so the search leaps between them, and only then looks back to
+    /// see whether it has landed in a comment.
+    pub fn skip_body(&mut self) -> Result<usize> {
+        let (bytes, mut from, mut depth) = (self.text.as_bytes(), self.at, 0usize);
+        while let Some(distance) = memchr3(b'{', b'}', b'"', &bytes[from..]) {
+            let (found, passed) = (from + distance, &bytes[from..from + distance]);
+            from = found + 1;
+            if memrchr2(b';', b'\n', passed).is_some_and(|index| passed[index] == b';') {
+                from = line_end(bytes, found);
+            } else if bytes[found] == b'"' {
+                from += memchr(b'"', &bytes[from..]).map_or(0, |length| length + 1);
+            } else if bytes[found] == b'{' {
+                depth += 1;
+            } else if depth > 1 {
+                depth -= 1;
+            } else {
+                self.advance(from - self.at);
+                return Ok(from);
+            }
+        }
+        Err(error(self.at, "this function's body has no closing `}`"))
+    }
+}
