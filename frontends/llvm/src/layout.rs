@@ -52,7 +52,7 @@ impl DataLayout {
             field => field.and_then(|field| field.parse::<u32>().ok()).ok_or_else(malformed),
         };
         let align = |index| Align::new((number(index)? / 8).max(1).into()).ok_or_else(malformed);
-        let set = |entries: &mut Entries| {
+        let set = |entries: &mut Entries| -> Result<()> {
             let width = number(0)?;
             entries.retain(|&(bits, _)| bits != width);
             entries.push((width, align(1)?));
