@@ -30,6 +30,9 @@ pub(super) fn check_call(Subject { module, func, .. }: Subject, inst: Inst) -> C
         [(args, call.args, false), (func.defs(inst), call.results, true)]
     {
         ensure!(regs.len() == abis.len(), "each argument and result needs one set of attributes");
+        if func.abis(abis).iter().all(|&abi| abi == Abi::default()) {
+            continue;
+        }
         let param = |(&reg, &abi): (&Reg, &Abi)| Param { ty: func.ty(reg), abi };
         check_values(regs.iter().zip(func.abis(abis)).map(param), are_results)?;
     }

@@ -1,6 +1,6 @@
 //! Checks an instruction's immediate, and what else its form leaves open.
 
-use super::{Check, Subject, abi};
+use super::{Check, Subject, abi, fault};
 use crate::opcode::Immediate;
 use crate::{Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
 
@@ -42,7 +42,7 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
             ensure!(site.index() < func.calls.len(), "{site:?} does not exist");
             abi::check_call(subject, inst)?;
         }
-        (expected, found) => ensure!(false, "the immediate must be {expected:?}, not {found:?}"),
+        (expected, _) => return Err(fault(format_args!("the immediate must be {expected:?}"))),
     }
     Ok(())
 }

@@ -44,6 +44,16 @@ fn locate(func: &Function, inst: Inst, fault: Diagnostic) -> Diagnostic {
     Diagnostic::new(func[inst].position, format!("{}: {fault}", func[inst].opcode.name()))
 }
 
+#[cold]
+fn undominated(func: &Function, reg: Reg, index: usize) -> Diagnostic {
+    match func.def(reg) {
+        Some(_) => {
+            fault(format_args!("operand {} is not defined on every path to here", index + 1))
+        }
+        None => fault(format_args!("operand {} is never defined", index + 1)),
+    }
+}
+
 pub(crate) fn check_slots(slots: &[StackSlot]) -> Check {
     let sizes = slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
     ensure!(sizes.sum::<u64>() < STACK_LIMIT, "the stack slots take 1 GiB or more");
@@ -73,6 +83,7 @@ struct Subject<'a> {
 /// Checks functions, with buffers that it reuses from one to the next.
 #[derive(Debug, Default)]
 pub struct Verifier {
+    shapes: types::Shapes,
     cfg: Cfg,
     dominators: Dominators,
     in_layout: IdVec<Block, bool>,
@@ -179,8 +190,8 @@ impl Verifier {
     #[inline]
     fn check_inst(&mut self, subject: Subject, block: Block, reachable: bool, inst: Inst) -> Check {
         let func = subject.func;
-        let opcode = func[inst].opcode;
-        let types = types::check(subject, inst)?;
+        let (opcode, defs, uses) = (func[inst].opcode, func.defs(inst), func.uses(inst));
+        let types = self.shapes.check(subject, inst)?;
         immediate::check(subject, inst, types)?;
         let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
         ensure!(!ends_early, "a terminator must be the last instruction of its block");
@@ -191,13 +202,13 @@ impl Verifier {
             self.postponed.push((block, inst));
         }
         if reachable && opcode != Opcode::Phi {
-            for (index, &reg) in func.uses(inst).iter().enumerate() {
+            for (index, &reg) in uses.iter().enumerate() {
                 self.check_dominance(func, reg, index, block)?;
             }
         }
-        for &reg in func.defs(inst) {
-            ensure!(self.homes[reg].replace(block).is_none(), "{reg:?} is defined twice");
-            ensure!(func.def(reg) == Some(inst), "{reg:?} has another definition");
+        for &reg in defs {
+            let is_first = self.homes[reg].replace(block).is_none();
+            ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
         }
         Ok(())
     }
@@ -206,9 +217,7 @@ impl Verifier {
     fn check_dominance(&self, func: &Function, reg: Reg, index: usize, block: Block) -> Check {
         let dominates = |home| home == block || self.dominators.dominates(home, block);
         if !self.homes[reg].is_some_and(dominates) {
-            let is_defined = self.homes[reg].is_some() || func.def(reg).is_some();
-            ensure!(is_defined, "operand {} is never defined", index + 1);
-            ensure!(false, "operand {} is not defined on every path to here", index + 1);
+            return Err(undominated(func, reg, index));
         }
         Ok(())
     }

@@ -2,11 +2,60 @@
 
 use super::{Check, Subject};
 use crate::opcode::{Class, Form, Operand, Relation};
-use crate::{Diagnostic, Function, Inst, Opcode, Type};
+use crate::{Diagnostic, Function, Imm, Inst, Opcode, Type};
 
-/// Checks the number and the types of the operands, and returns types 0 and 1.
+/// The most operands that a remembered shape has: each takes 32 bits of its key.
+const SHAPE_OPERANDS: usize = 3;
+const SHAPE_INDEX_BITS: u32 = 9;
+
+/// Remembers the shapes that have passed: an opcode with the types of its operands. Programs
+/// repeat a few hundred of them, so most instructions cost one look-up.
+#[derive(Debug)]
+pub(super) struct Shapes(Box<[(u128, [Type; 2]); 1 << SHAPE_INDEX_BITS]>);
+
+impl Default for Shapes {
+    fn default() -> Self {
+        // No opcode has the number that these keys hold.
+        Shapes(Box::new([(u128::MAX, [Type::P0; 2]); _]))
+    }
+}
+
+impl Shapes {
+    /// Checks the number and the types of the operands, and returns types 0 and 1.
+    #[inline]
+    pub fn check(&mut self, subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
+        let Some(key) = shape(subject, inst) else { return check(subject, inst) };
+        let folded = key as u64 ^ ((key >> 64) as u64).rotate_left(17);
+        let index = folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SHAPE_INDEX_BITS);
+        let entry = &mut self.0[index as usize];
+        if entry.0 != key {
+            *entry = (key, check(subject, inst)?);
+        }
+        Ok(entry.1)
+    }
+}
+
+/// All that [`check`] looks at, as one number. The type in memory counts as an operand.
 #[inline]
-pub(super) fn check(subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
+fn shape(Subject { func, is_input, .. }: Subject, inst: Inst) -> Option<u128> {
+    let (data, operands) = (&func[inst], func.operands(inst));
+    let (mut types, in_memory) = match data.imm {
+        Imm::Mem(mem) => (mem.ty.code() as u128, true),
+        _ => (0, false),
+    };
+    if operands.len() + usize::from(in_memory) > SHAPE_OPERANDS {
+        return None;
+    }
+    for &reg in operands {
+        types = types << 32 | func.ty(reg).code() as u128;
+    }
+    let flags = u8::from(is_input) << 1 | u8::from(in_memory);
+    let header = [data.opcode as u8, func.defs(inst).len() as u8, operands.len() as u8, flags];
+    Some(types << 32 | u128::from(u32::from_le_bytes(header)))
+}
+
+#[inline(never)]
+fn check(subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
     let func = subject.func;
     let opcode = func[inst].opcode;
     let form = opcode.form();
