@@ -234,7 +234,11 @@ impl<'p> Interpreter<'p> {
             bytes[..data.bytes.len()].copy_from_slice(&data.bytes);
             for reloc in &data.relocs {
                 let address = self.addresses[reloc.symbol].wrapping_add_signed(reloc.addend);
-                bytes[reloc.offset as usize..][..8].copy_from_slice(&address.to_le_bytes());
+                let place = self.addresses[data.symbol] + reloc.offset;
+                let value = if reloc.relative { address.wrapping_sub(place) } else { address };
+                let size = reloc.ty().bytes() as usize;
+                bytes[reloc.offset as usize..][..size]
+                    .copy_from_slice(&value.to_le_bytes()[..size]);
             }
         }
     }
