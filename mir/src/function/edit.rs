@@ -110,6 +110,14 @@ impl Function {
         data.operands = List::since(&self.operands, start);
     }
 
+    /// Makes the instruction that defines `from`, which nothing uses, define `to` instead.
+    pub fn rename_def(&mut self, from: Reg, to: Reg) {
+        let inst = self.regs[from].def.take().expect("an instruction defines it");
+        let operands = &mut self.operands[self.insts[inst].operands.range()];
+        *operands.iter_mut().find(|def| **def == from).expect("it is among the operands") = to;
+        self.regs[to].def = Some(inst);
+    }
+
     pub fn set_imm(&mut self, inst: Inst, imm: Imm) {
         self.insts[inst].imm = imm;
     }

@@ -1,0 +1,63 @@
+//! One compiled function, and its references to what lies outside it.
+
+use legato_mir::{Libcall, Symbol};
+
+use crate::{RelocationType, Unwind};
+
+/// Read-only bytes that code loads, aligned to their size. Equal ones are shared by all functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    bytes: [u8; 16],
+    size: u8,
+}
+
+impl Constant {
+    /// The low `size` bytes of `bits`. The size is a power of two of at most 16.
+    pub fn new(bits: u128, size: u8) -> Constant {
+        debug_assert!(size.is_power_of_two() && size <= 16);
+        Constant { bytes: (bits & u128::MAX >> (128 - 8 * u32::from(size))).to_le_bytes(), size }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.size.into()]
+    }
+
+    pub fn bits(&self) -> u128 {
+        u128::from_le_bytes(self.bytes)
+    }
+}
+
+/// What a relocation refers to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Referent {
+    Symbol(Symbol),
+    Library(Libcall),
+    Constant(Constant),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reloc {
+    pub offset: u32,
+    pub kind: RelocationType,
+    pub referent: Referent,
+    pub addend: i64,
+}
+
+/// All offsets count from the function's start, and each list is in their order.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    /// The instructions, then the jump tables.
+    pub bytes: Vec<u8>,
+    /// Where each jump table starts. An entry is the 32-bit distance from there to a block.
+    pub tables: Vec<u32>,
+    pub relocs: Vec<Reloc>,
+    pub unwind: Vec<(u32, Unwind)>,
+    /// Where the module's label symbols lie, in any order.
+    pub labels: Vec<(Symbol, u32)>,
+}
+
+impl Code {
+    pub fn instructions(&self) -> &[u8] {
+        &self.bytes[..self.tables.first().map_or(self.bytes.len(), |&start| start as usize)]
+    }
+}

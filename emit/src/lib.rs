@@ -1,0 +1,18 @@
+//! From encoded instructions to an object file or a listing.
+//!
+//! A target writes each function into a [`Buffer`], which relaxes its branches and gives [`Code`].
+//! Code stands alone: it is made on any thread, and names what lies outside it by relocations.
+
+mod buffer;
+mod code;
+mod elf;
+mod listing;
+mod unwind;
+
+pub use buffer::{Branch, Buffer, Label};
+pub use code::{Code, Constant, Referent, Reloc};
+pub use elf::{Format, ObjectWriter};
+pub use gimli::write::CallFrameInstruction as Unwind;
+pub use gimli::{self, Register as DwarfRegister};
+pub use listing::{Disassemble, Listing, Site};
+pub use object::{self, elf::RelocationType};

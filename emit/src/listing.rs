@@ -1,0 +1,181 @@
+//! A module as text: the bytes that would go into the object, disassembled, with their names.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use legato_mir::{Data, Definition, Id, Module, Symbol, SymbolKind};
+
+use crate::elf::section_of;
+use crate::{Code, Referent, Reloc};
+
+/// Appends the text of the instruction at a site, and gives its size.
+pub type Disassemble = fn(&mut Site, &mut String) -> usize;
+
+/// An instruction that is being listed, and the names of what it refers to.
+pub struct Site<'a> {
+    module: &'a Module,
+    code: &'a Code,
+    offset: u32,
+    labels: &'a mut BTreeSet<u32>,
+}
+
+impl<'a> Site<'a> {
+    /// The code from this instruction on.
+    pub fn bytes(&self) -> &'a [u8] {
+        &self.code.instructions()[self.offset as usize..]
+    }
+
+    /// Names the place that lies `distance` bytes from this instruction's start.
+    pub fn label(&mut self, distance: i64) -> String {
+        let target = self.offset.wrapping_add(distance as u32);
+        self.labels.insert(target);
+        label_name(target)
+    }
+
+    /// The relocation within the first `size` bytes, its offset counted from the first.
+    pub fn reloc(&self, size: usize) -> Option<Reloc> {
+        let index = self.code.relocs.partition_point(|reloc| reloc.offset < self.offset);
+        let reloc = self.code.relocs.get(index)?;
+        let offset = reloc.offset - self.offset;
+        (offset < size as u32).then_some(Reloc { offset, ..*reloc })
+    }
+
+    /// Names the place `addend` bytes past `referent`.
+    pub fn name(&self, referent: Referent, addend: i64) -> String {
+        let name = match referent {
+            Referent::Symbol(symbol) => symbol_name(self.module, symbol),
+            Referent::Library(name) => name.to_string(),
+            Referent::Constant(constant) => {
+                format!(".Lconstant.{:01$x}", constant.bits(), 2 * constant.bytes().len())
+            }
+        };
+        displaced(name, addend)
+    }
+}
+
+pub struct Listing<'a> {
+    module: &'a Module,
+    disassemble: Disassemble,
+    section: &'a str,
+    text: String,
+}
+
+/// Writing to a string cannot fail.
+macro_rules! line {
+    ($listing:expr, $($format:tt)*) => { _ = writeln!($listing.text, $($format)*) };
+}
+
+impl<'a> Listing<'a> {
+    pub fn new(module: &'a Module, disassemble: Disassemble) -> Self {
+        Listing { module, disassemble, section: ".text", text: String::new() }
+    }
+
+    pub fn add_function(&mut self, definition: &'a Definition, code: &Code) {
+        let mut labels = BTreeSet::new();
+        let mut lines = Vec::new();
+        let mut offset = 0;
+        while offset < code.instructions().len() {
+            let mut site =
+                Site { module: self.module, code, offset: offset as u32, labels: &mut labels };
+            let mut text = String::new();
+            let size = (self.disassemble)(&mut site, &mut text);
+            lines.push((offset as u32, text));
+            offset += size;
+        }
+        for (index, &start) in code.tables.iter().enumerate() {
+            let end = code.tables.get(index + 1).map_or(code.bytes.len(), |&end| end as usize);
+            let entries = code.bytes[start as usize..end].as_chunks().0;
+            for (offset, &entry) in (start..).step_by(4).zip(entries) {
+                let target = start.wrapping_add(u32::from_le_bytes(entry));
+                labels.insert(target);
+                lines.push((
+                    offset,
+                    format!(".long {} - {}", label_name(target), label_name(start)),
+                ));
+            }
+        }
+        self.open(definition.section.as_deref().unwrap_or(".text"), definition.symbol);
+        let mut exported = code.labels.clone();
+        exported.sort_by_key(|&(_, offset)| std::cmp::Reverse(offset));
+        for (offset, text) in lines {
+            while let Some((symbol, _)) = exported.pop_if(|(_, at)| *at <= offset) {
+                line!(self, "{}:", symbol_name(self.module, symbol));
+            }
+            if labels.contains(&offset) {
+                line!(self, "{}:", label_name(offset));
+            }
+            line!(self, "    {text}");
+        }
+    }
+
+    /// Adds the module's data and aliases, and gives the text.
+    pub fn finish(mut self) -> String {
+        self.module.data.iter().for_each(|data| self.add_data(data));
+        for (symbol, data) in self.module.symbols.enumerate() {
+            if let SymbolKind::Alias { target, offset } = data.kind {
+                let target = displaced(symbol_name(self.module, target), offset);
+                line!(self, "\n{} = {target}", symbol_name(self.module, symbol));
+            }
+        }
+        self.text
+    }
+
+    fn open(&mut self, section: &'a str, symbol: Symbol) {
+        if !self.text.is_empty() {
+            line!(self, "");
+        }
+        if std::mem::replace(&mut self.section, section) != section {
+            line!(self, ".section {}", quoted(section));
+        }
+        line!(self, "{}:", symbol_name(self.module, symbol));
+    }
+
+    fn add_data(&mut self, data: &'a Data) {
+        self.open(section_of(data).0, data.symbol);
+        let mut listed = 0;
+        for reloc in &data.relocs {
+            self.add_bytes(data, listed, reloc.offset);
+            let address = displaced(symbol_name(self.module, reloc.symbol), reloc.addend);
+            match reloc.relative {
+                true => line!(self, "    .long {address} - ."),
+                false => line!(self, "    .quad {address}"),
+            }
+            listed = reloc.offset + u64::from(reloc.ty().bytes());
+        }
+        self.add_bytes(data, listed, data.size);
+    }
+
+    fn add_bytes(&mut self, data: &Data, start: u64, end: u64) {
+        let stored = data.bytes.get(start as usize..data.bytes.len().min(end as usize));
+        let stored = stored.unwrap_or_default();
+        for chunk in stored.chunks(32) {
+            line!(self, "    .ascii \"{}\"", chunk.escape_ascii());
+        }
+        let zeros = end - start - stored.len() as u64;
+        if zeros > 0 {
+            line!(self, "    .zero {zeros}");
+        }
+    }
+}
+
+fn label_name(offset: u32) -> String {
+    format!(".L{offset:x}")
+}
+
+fn symbol_name(module: &Module, symbol: Symbol) -> String {
+    match module.symbols[symbol].name.as_str() {
+        "" => format!(".Lsymbol.{}", symbol.index()),
+        name => quoted(name),
+    }
+}
+
+/// Quotes a name that could be taken for anything else, such as a second line.
+fn quoted(name: &str) -> String {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c))
+        && !name.starts_with(|c: char| c.is_ascii_digit());
+    if is_plain { name.to_owned() } else { format!("{name:?}") }
+}
+
+fn displaced(name: String, addend: i64) -> String {
+    if addend == 0 { name } else { format!("{name}{addend:+}") }
+}

@@ -1,0 +1,277 @@
+//! Cuts parameters, arguments and results into register types.
+//!
+//! Results that the registers cannot hold go through memory whose address the caller passes first.
+
+use legato_mir::{
+    Abi, Align, Call, Cursor, Extension, Function, Group, Imm, Inst, Mem, Opcode, Param, Passing,
+    Reg, Regs, Type,
+};
+use smallvec::SmallVec;
+
+use crate::types::*;
+use crate::{Editor, Pass, Platform, Reason};
+
+type Params = SmallVec<[Param; 8]>;
+
+/// How one value travels: extended to `whole`, and then cut into `count` of `part`.
+#[derive(Clone, Copy)]
+struct Shape {
+    whole: Type,
+    part: Type,
+    count: u32,
+}
+
+impl Shape {
+    fn of(Param { ty, abi }: Param) -> Shape {
+        let (whole, part) = match ty {
+            _ if is_ready(ty, abi) => (ty, ty),
+            _ if ty.is_scalar_int() => (whole_words(ty), if ty.bits() <= 32 { I32 } else { I64 }),
+            _ => {
+                let has_short_lanes = ty.is_int() && ty.element_bits() <= WORD_BITS;
+                let whole = if has_short_lanes { with_register_lanes(ty) } else { ty };
+                let element = if has_register_lanes(whole) { whole } else { I32 };
+                let part = if whole.bits() > WORD_BITS {
+                    full_vector(element)
+                } else {
+                    half_vector(element)
+                };
+                (whole, part)
+            }
+        };
+        Shape { whole, part, count: whole.bits().div_ceil(part.bits()) }
+    }
+}
+
+fn half_vector(ty: Type) -> Type {
+    if ty.element_bits() == WORD_BITS { V2I32 } else { ty.vector(WORD_BITS / ty.element_bits()) }
+}
+
+#[inline]
+fn is_ready(ty: Type, abi: Abi) -> bool {
+    is_register(ty) && (abi.extension == Extension::Any || !matches!(ty, I1 | I8 | I16))
+}
+
+/// The parameters that `params` travel as.
+fn parts(params: &[Param]) -> Params {
+    let mut parts = Params::new();
+    for (index, &param) in params.iter().enumerate() {
+        let shape = Shape::of(param);
+        let mut abi = Abi { extension: Extension::Any, ..param.abi };
+        let total = |members: u16| {
+            let count: u32 = params[index..][..members.into()]
+                .iter()
+                .map(|&member| Shape::of(member).count)
+                .sum();
+            u16::try_from(count).ok()
+        };
+        abi.group = match abi.group {
+            Group::Array(members) => total(members).map_or(Group::None, Group::Array),
+            Group::Split(members) => total(members).map_or(Group::None, Group::Split),
+            Group::None => Group::None,
+        };
+        if shape.whole == I128 {
+            abi.align = abi.align.max(Align::STACK);
+            if abi.group == Group::None && !is_in_group(&parts) {
+                abi.group = Group::Split(2);
+            }
+        }
+        parts.push(Param { ty: shape.part, abi });
+        parts.extend((1..shape.count).map(|_| Param::from(shape.part)));
+    }
+    parts
+}
+
+/// Whether the parameter after `parts` belongs to a group that has begun.
+fn is_in_group(parts: &[Param]) -> bool {
+    let reach = |(distance, part): (usize, &Param)| match part.abi.group {
+        Group::Array(members) | Group::Split(members) => Some(distance + 1 < members.into()),
+        Group::None => None,
+    };
+    parts.iter().rev().enumerate().find_map(reach).unwrap_or(false)
+}
+
+fn cut_values(editor: &mut Editor, values: &[Reg], params: &[Param]) -> Regs {
+    let mut parts = Regs::new();
+    for (&value, &param) in values.iter().zip(params) {
+        let Shape { whole, part, count } = Shape::of(param);
+        let value = if whole == param.ty {
+            value
+        } else {
+            editor.resize(value, whole, param.abi.extension)
+        };
+        let padded = if part.is_vector() { part.vector(part.lanes() * count) } else { whole };
+        let padded = editor.reinterpret(value, padded);
+        parts.extend(editor.cut(padded, &vec![part; count as usize]));
+    }
+    parts
+}
+
+fn join_values(editor: &mut Editor, mut parts: &[Reg], params: &[Param]) -> Regs {
+    let join = |&param: &Param| {
+        let shape = Shape::of(param);
+        let own = parts.split_off(..shape.count as usize).expect("each value has its parts");
+        let value = editor.join(shape.whole, own);
+        if shape.whole == param.ty { value } else { editor.low_bits(value, param.ty) }
+    };
+    params.iter().map(join).collect()
+}
+
+fn fits_in_registers(platform: &Platform, results: &[Param]) -> bool {
+    let count = |test: &dyn Fn(Type) -> bool| {
+        results.iter().filter(|result| test(result.ty)).count() as u32
+    };
+    let on_x87 = if platform.x87_results.is_some() { count(&|ty| ty == F80) } else { 0 };
+    let vectors = count(&is_in_vector_bank);
+    results.len() as u32 - vectors <= platform.integer_results
+        && vectors - on_x87 <= platform.vector_results
+        && on_x87 <= platform.x87_results.unwrap_or(0)
+}
+
+/// The parameter that points to the results in memory, which goes before `others`.
+fn result_pointer(others: &[Param]) -> Param {
+    let is_taken = others.iter().any(|param| param.abi.passing == Passing::StructReturn);
+    let passing = if is_taken { Passing::Direct } else { Passing::StructReturn };
+    Param { ty: P0, abi: Abi { passing, ..Abi::default() } }
+}
+
+/// The offset of each result in memory, each aligned as its type is, and the size of them all.
+fn lay_out(results: &[Param]) -> (SmallVec<[u32; 8]>, u32) {
+    let mut end = 0;
+    let place = |result: &Param| {
+        let start = Align::natural(result.ty).round_up(end.into()) as u32;
+        end = start + result.ty.bytes();
+        start
+    };
+    (results.iter().map(place).collect(), end)
+}
+
+/// Rewrites the function's own parameters and returns.
+pub(crate) fn split_signature(pass: &mut Pass) {
+    let (signature, platform) = (&pass.func.signature, pass.rules.platform);
+    let struct_return = |params: &[Param]| {
+        params.iter().position(|param| param.abi.passing == Passing::StructReturn)
+    };
+    let returns_pointer = |params: &[Param], results: &[Param]| {
+        struct_return(params).filter(|_| platform.returns_struct_pointer && results.is_empty())
+    };
+    if signature.params.iter().chain(&signature.results).all(|param| is_ready(param.ty, param.abi))
+        && fits_in_registers(&platform, &signature.results)
+        && returns_pointer(&signature.params, &signature.results).is_none()
+    {
+        return;
+    }
+    let results = Params::from_slice(&signature.results);
+    let result_parts = parts(&results);
+    let is_in_memory = !fits_in_registers(&platform, &result_parts);
+    split_params(pass, is_in_memory);
+    let signature = &mut pass.func.signature;
+    signature.results = if is_in_memory { Vec::new() } else { result_parts.to_vec() };
+    let pointer =
+        returns_pointer(&signature.params, &signature.results).map(|index| pass.func.params[index]);
+    pass.func.signature.results.extend(pointer.map(|_| Param::from(P0)));
+
+    let func = &*pass.func;
+    let terminators = func.layout().filter_map(|block| func.last_inst(block));
+    for inst in terminators.filter(|&inst| func[inst].opcode == Opcode::Ret).collect::<Vec<_>>() {
+        pass.step(inst, Reason::Signature, |editor| {
+            let mut values =
+                cut_values(editor, &Regs::from_slice(editor.func.uses(inst)), &results);
+            if is_in_memory {
+                let base = editor.func.params[0];
+                for (value, offset) in values.drain(..).zip(lay_out(&result_parts).0) {
+                    let (address, mem) = (
+                        editor.offset(base, offset.into()),
+                        Mem::new(editor.ty(value), Align::ONE),
+                    );
+                    editor.store(value, address, mem);
+                }
+            }
+            values.extend(pointer);
+            editor.ret(&values);
+        });
+    }
+}
+
+fn split_params(pass: &mut Pass, takes_result_pointer: bool) {
+    let func = &mut *pass.func;
+    let (old, params) =
+        (std::mem::take(&mut func.params), std::mem::take(&mut func.signature.params));
+    if takes_result_pointer {
+        func.add_param(result_pointer(&params));
+    }
+    let parts: Regs = parts(&params).into_iter().map(|part| func.add_param(part)).collect();
+    let (start, Cursor::Before(first)) = (func.inst_count(), func.start_of(func.entry())) else {
+        unreachable!("the entry has a terminator")
+    };
+    let mut editor = Editor::new(func, pass.rules, first);
+    let values = join_values(&mut editor, &parts, &params);
+    old.into_iter().zip(values).for_each(|(param, value)| editor.redefine(param, value));
+    pass.report(None, Reason::Signature, start..pass.func.inst_count());
+}
+
+/// Whether all values of a call have register types, and its results fit in registers.
+#[inline]
+pub(crate) fn is_in_registers(func: &Function, inst: Inst, platform: &Platform) -> bool {
+    let mut arguments = func.uses(inst).iter().zip(func.abis(func.call(inst).args));
+    let mut results = func.defs(inst).iter().map(|&value| func.ty(value));
+    arguments.all(|(&value, &abi)| is_ready(func.ty(value), abi))
+        && (results.len() < 2
+            || fits_in_registers(platform, &results.clone().map(Param::from).collect::<Params>()))
+        && results.all(is_register)
+}
+
+pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
+    let func = &*editor.func;
+    let call = *func.call(inst);
+    let describe = |values: &[Reg], abis| -> Params {
+        values
+            .iter()
+            .zip(func.abis(abis))
+            .map(|(&value, &abi)| Param { ty: func.ty(value), abi })
+            .collect()
+    };
+    let (params, results) =
+        (describe(func.uses(inst), call.args), describe(func.defs(inst), call.results));
+    let uses = Regs::from_slice(func.uses(inst));
+    let (mut param_parts, mut result_parts) = (parts(&params), parts(&results));
+    let mut arguments = cut_values(editor, &uses, &params);
+    arguments.extend_from_slice(&uses[params.len()..]);
+    let mut in_memory = None;
+    if !fits_in_registers(&editor.rules.platform, &result_parts) {
+        let (offsets, size) = lay_out(&result_parts);
+        arguments.insert(0, editor.temporary(size));
+        param_parts.insert(0, result_pointer(&params));
+        in_memory = Some(std::mem::take(&mut result_parts).into_iter().zip(offsets));
+    }
+    let mut abis = |parts: &[Param]| editor.func.add_abis(parts.iter().map(|part| part.abi));
+    let call = Call { args: abis(&param_parts), results: abis(&result_parts), ..call };
+    let mut values = editor.add_regs(result_parts.iter().map(|part| part.ty));
+    editor.call(call, &values, &arguments);
+    for (part, offset) in in_memory.into_iter().flatten() {
+        let address = editor.offset(arguments[0], offset.into());
+        values.push(editor.load(address, Mem::new(part.ty, Align::ONE)));
+    }
+    let values = join_values(editor, &values, &results);
+    editor.finish(&values);
+}
+
+/// Reads an unnamed argument in the parts that a call would pass it in.
+pub(crate) fn split_variadic_argument(editor: &mut Editor, inst: Inst) {
+    let ([list], param) = (editor.operands(), Param::from(editor.func.types(inst)[0]));
+    let shape = Shape::of(param);
+    assert!(
+        shape.part != param.ty && param.ty != I128,
+        "the target has no rule for G_VAARG of {}",
+        param.ty
+    );
+    let value = if shape.whole == I128 {
+        let whole = editor.value(Opcode::VaArg, I128, &[list], Imm::None);
+        editor.low_bits(whole, param.ty)
+    } else {
+        let parts: Regs = (0..shape.count)
+            .map(|_| editor.value(Opcode::VaArg, shape.part, &[list], Imm::None))
+            .collect();
+        join_values(editor, &parts, &[param])[0]
+    };
+    editor.finish(&[value]);
+}

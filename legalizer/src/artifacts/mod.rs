@@ -1,0 +1,116 @@
+//! The artifact combiner.
+//!
+//! An artifact that no target can select is a *view*: a name for bits that lie elsewhere. Once
+//! every other instruction is legal, the combiner traces each view's bits back to the registers
+//! that hold them. A view that a real instruction reads is then rebuilt from those registers, at no
+//! cost if one of them has the bits in place. After that no view has a user, and all are erased.
+//!
+//! So no pair of artifacts needs a rule of its own, and none can be left over.
+
+mod casts;
+mod provenance;
+mod rebuild;
+
+use legato_mir::{Function, IdVec, Inst, Opcode, Reg};
+
+pub(crate) use casts::{Cast, fold_cast};
+
+use crate::types::{F32, F64, I32, I64, is_in_vector_bank, is_register};
+use crate::{Editor, Pass, Reason};
+
+/// Whether the combiner, and not a rule, decides what becomes of this opcode.
+#[inline]
+pub(crate) fn is_combined(opcode: Opcode) -> bool {
+    opcode.is_artifact() || matches!(opcode, Opcode::Constant | Opcode::Fconstant)
+}
+
+/// Whether `inst` is an artifact or a constant that cannot stay.
+#[inline]
+pub(crate) fn is_view(func: &Function, inst: Inst) -> bool {
+    use Opcode::*;
+    let result = || func.ty(func.defs(inst)[0]);
+    match func[inst].opcode {
+        Constant | Fconstant | ImplicitDef | Copy => !is_register(result()),
+        Anyext | Trunc => func.types(inst).iter().any(|&ty| ty.is_vector() || !is_register(ty)),
+        Bitcast => match func.types(inst) {
+            [I32, F32] | [F32, I32] | [I64, F64] | [F64, I64] => false,
+            types => !types.iter().all(|&ty| is_register(ty) && is_in_vector_bank(ty)),
+        },
+        BuildVector => {
+            let is_cut = |def: Inst| matches!(func[def].opcode, Unmerge | Extract);
+            !is_register(result())
+                || func.uses(inst).iter().any(|&lane| func.def(lane).is_some_and(is_cut))
+        }
+        Merge | Unmerge | ConcatVectors | Extract | Insert => true,
+        _ => false,
+    }
+}
+
+/// Whether `inst` can wait for the combiner, and would then see better where its operands come from.
+pub(crate) fn hide_operands(func: &Function, inst: Inst) -> bool {
+    let is_hidden = |def: Inst| func[def].opcode == Opcode::Copy || is_view(func, def);
+    func.uses(inst).iter().any(|&reg| func.def(reg).is_some_and(is_hidden))
+        && func.operands(inst).iter().all(|&reg| is_register(func.ty(reg)))
+}
+
+#[derive(Default)]
+pub(crate) struct Combiner {
+    provenance: provenance::Provenance,
+    /// For each register, how many of its uses are in views.
+    view_uses: IdVec<Reg, u32>,
+    /// The results of views that real instructions read.
+    needed: Vec<(Inst, Reg)>,
+}
+
+impl Combiner {
+    pub fn run(&mut self, pass: &mut Pass) {
+        let mut views = std::mem::take(&mut pass.lists.views);
+        views.retain(|&view| pass.func.block_of(view).is_some());
+        if !views.is_empty() {
+            self.trace(pass.func, &views);
+            self.rebuild(pass);
+            if pass.observer.is_some() {
+                let unread = views.iter().filter(|&&view| !self.was_rebuilt(view));
+                unread.for_each(|&view| pass.report(Some(view), Reason::Artifact, 0..0));
+            }
+            views.iter().for_each(|&view| pass.erase(view));
+        }
+        views.clear();
+        pass.lists.views = views;
+    }
+
+    fn trace(&mut self, func: &Function, views: &[Inst]) {
+        self.view_uses.reset(func.reg_count(), 0);
+        for &reg in views.iter().flat_map(|&view| func.uses(view)) {
+            self.view_uses[reg] += 1;
+        }
+        self.needed.clear();
+        self.provenance.reset(func);
+        for &view in views {
+            for &reg in func.defs(view) {
+                if func.use_count(reg) > self.view_uses[reg] {
+                    self.provenance.trace(func, reg);
+                    self.needed.push((view, reg));
+                }
+            }
+        }
+        self.needed.sort_unstable();
+    }
+
+    fn was_rebuilt(&self, view: Inst) -> bool {
+        self.needed.binary_search_by_key(&view, |&(view, _)| view).is_ok()
+    }
+
+    fn rebuild(&mut self, pass: &mut Pass) {
+        for needed in self.needed.chunk_by(|first, second| first.0 == second.0) {
+            let (view, start) = (needed[0].0, pass.func.inst_count());
+            let mut editor = Editor::new(pass.func, pass.rules, view);
+            for &(_, result) in needed {
+                let ty = editor.ty(result);
+                let value = rebuild::value(&mut editor, ty, self.provenance.spans(result));
+                editor.redefine(result, value);
+            }
+            pass.report(Some(view), Reason::Artifact, start..pass.func.inst_count());
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Cuts values into pieces and joins them again. All of this is artifacts, which cost nothing.
+
+use legato_mir::{Imm, Opcode, Reg, Regs, Type};
+
+use super::Editor;
+use crate::types::{I64, WORD_BITS};
+
+impl Editor<'_> {
+    /// The same bits as a `ty`.
+    pub fn bitcast(&mut self, value: Reg, ty: Type) -> Reg {
+        if self.ty(value) == ty { value } else { self.cast(Opcode::Bitcast, ty, value) }
+    }
+
+    /// The same bits as integers of the elements' width.
+    pub fn to_int(&mut self, value: Reg) -> Reg {
+        self.bitcast(value, self.ty(value).as_int())
+    }
+
+    /// The `ty` that starts at bit `offset` of `value`.
+    pub fn extract(&mut self, value: Reg, ty: Type, offset: u32) -> Reg {
+        if ty.bits() == self.ty(value).bits() {
+            return self.bitcast(value, ty);
+        }
+        self.value(Opcode::Extract, ty, &[value], Imm::Int(offset.into()))
+    }
+
+    /// `whole` with `part` at bit `offset`.
+    pub(crate) fn insert(&mut self, whole: Reg, part: Reg, offset: u32) -> Reg {
+        let ty = self.ty(whole);
+        if ty.bits() == self.ty(part).bits() {
+            return self.bitcast(part, ty);
+        }
+        self.value(Opcode::Insert, ty, &[whole, part], Imm::Int(offset.into()))
+    }
+
+    /// The low bits of `value` as a `ty` of any size. Further bits are arbitrary.
+    pub fn reinterpret(&mut self, value: Reg, ty: Type) -> Reg {
+        if ty.bits() <= self.ty(value).bits() {
+            return self.extract(value, ty, 0);
+        }
+        let padding = self.undef(ty);
+        self.insert(padding, value, 0)
+    }
+
+    /// Cuts `value` into parts of `types`, lowest first, which together are as large as it is.
+    pub(crate) fn cut(&mut self, value: Reg, types: &[Type]) -> Regs {
+        let (whole, first) = (self.ty(value), types[0]);
+        let is_kin = if whole.is_vector() {
+            whole.element() == first.element()
+        } else {
+            whole.is_int() && first.is_scalar_int()
+        };
+        if is_kin && types.len() > 1 && types[types.len() - 1] == first {
+            let parts = self.add_regs(types.iter().copied());
+            self.inst(Opcode::Unmerge, &parts, &[value], Imm::None);
+            return parts;
+        }
+        let offsets = (0..).step_by(first.bits() as usize);
+        types.iter().zip(offsets).map(|(&ty, offset)| self.extract(value, ty, offset)).collect()
+    }
+
+    /// The lanes of a vector.
+    pub fn lanes(&mut self, vector: Reg) -> Regs {
+        let ty = self.ty(vector);
+        self.cut(vector, &vec![ty.element(); ty.lanes() as usize])
+    }
+
+    /// The `ty` that starts with `parts`. All have one type, but the last may be smaller.
+    pub(crate) fn join(&mut self, ty: Type, parts: &[Reg]) -> Reg {
+        let (part, count) = (self.ty(parts[0]), parts.len() as u32);
+        if count == 1 {
+            return self.reinterpret(parts[0], ty);
+        }
+        let mut parts = Regs::from_slice(parts);
+        parts[count as usize - 1] = self.reinterpret(parts[count as usize - 1], part);
+        let (opcode, whole) = match part {
+            _ if part.is_vector() => (Opcode::ConcatVectors, part.vector(part.lanes() * count)),
+            _ if part.is_int() && part != ty.element() => {
+                (Opcode::Merge, Type::int(part.bits() * count))
+            }
+            _ => (Opcode::BuildVector, part.vector(count)),
+        };
+        let whole = self.value(opcode, whole, &parts, Imm::None);
+        self.extract(whole, ty, 0)
+    }
+
+    /// The words of an integer of several. Those that are known to be constant come as such.
+    pub(crate) fn words(&mut self, value: Reg) -> Regs {
+        let value = self.func.through_copies(value);
+        let count = (self.ty(value).bits() / WORD_BITS) as usize;
+        if let Some(def) = self.func.def(value) {
+            let source = self.func.uses(def).first().copied();
+            match (self.func[def].opcode, source.map(|source| (source, self.ty(source).bits()))) {
+                (Opcode::Constant, _) => {
+                    let word =
+                        |index| self.wide_constant(I64, |func, _| func.constant_word(def, index));
+                    return (0..count as u32).map(word).collect();
+                }
+                (Opcode::Merge, Some((_, WORD_BITS))) => return self.func.uses(def).into(),
+                (Opcode::Zext, Some((source, ..=WORD_BITS))) => {
+                    let mut words = Regs::from_elem(self.constant(I64, 0), count);
+                    words[0] = self.zext(source, I64);
+                    return words;
+                }
+                _ => {}
+            }
+        }
+        self.cut(value, &vec![I64; count])
+    }
+}

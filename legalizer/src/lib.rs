@@ -1,0 +1,173 @@
+//! Rewrites generic instructions until the target can select each one.
+//!
+//! A target's [`Rules`] say what is legal, and shared rules say how the rest gets there. Each step
+//! replaces one instruction by well-typed others, joined to their surroundings by *artifacts*:
+//! extends, truncates, merges and unmerges. When no instruction is left, the artifact combiner
+//! asks which registers hold the bits that each artifact stands for, and removes them all.
+//!
+//! # Why it ends
+//!
+//! A step lowers the first of these that it changes:
+//!
+//! 1. The opcode's rank: a lowering uses only simpler operations, or ones that the target has.
+//! 2. The number of element types that no register has, or that the rules widen.
+//! 3. The distance of the lane count from a register's, or of the width from a word's.
+//!
+//! The combiner makes only instructions that are legal on every target.
+
+mod actions;
+mod artifacts;
+mod editor;
+mod prepare;
+mod rules;
+pub mod types;
+
+use std::ops::Range;
+
+use legato_mir::{Function, Id, Inst, Opcode};
+
+pub use actions::Action;
+pub use editor::Editor;
+pub use rules::{Guard, Platform, Rule, RuleSet, Rules, Types};
+
+/// Why an instruction was replaced.
+#[derive(Clone, Copy)]
+pub enum Reason<'a> {
+    Rule(&'a Rule, Action),
+    /// A return or, with no instruction, the parameters were cut into registers.
+    Signature,
+    /// A cast was folded into the definition of its source.
+    Fold,
+    /// The artifact combiner found the bits.
+    Artifact,
+    Dead,
+}
+
+/// One step of legalization, reported while all its instructions can still be read.
+pub struct Step<'a> {
+    pub replaced: Option<Inst>,
+    pub reason: Reason<'a>,
+    /// The indices of the instructions that took its place.
+    pub made: Range<usize>,
+}
+
+pub type Observer<'a> = &'a mut dyn FnMut(&Function, Step);
+
+/// The memory that legalization reuses from function to function.
+#[derive(Default)]
+pub struct Legalizer {
+    lists: Lists,
+    combiner: artifacts::Combiner,
+    reachability: prepare::Reachability,
+}
+
+#[derive(Default)]
+struct Lists {
+    /// The artifacts that must go.
+    views: Vec<Inst>,
+    copies: Vec<Inst>,
+    /// Instructions whose rule depends on operands that artifacts still hide.
+    postponed: Vec<Inst>,
+    dying: Vec<Inst>,
+}
+
+/// The legalization of one function.
+struct Pass<'a, 'b> {
+    func: &'a mut Function,
+    rules: &'a Rules,
+    lists: &'a mut Lists,
+    observer: Option<Observer<'b>>,
+}
+
+impl Legalizer {
+    /// Makes every instruction of a verified function legal under `rules`.
+    pub fn run(&mut self, func: &mut Function, rules: &Rules, observer: Option<Observer>) {
+        self.reachability.remove_unreachable_blocks(func);
+        prepare::align_slots(func);
+        let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
+        actions::calls::split_signature(&mut pass);
+        let mut visited = 0;
+        loop {
+            while visited < pass.func.inst_count() {
+                let generation = visited..pass.func.inst_count();
+                visited = generation.end;
+                generation.rev().for_each(|index| pass.visit(Inst::new(index)));
+            }
+            let is_done = pass.lists.views.is_empty() && pass.lists.postponed.is_empty();
+            self.combiner.run(&mut pass);
+            pass.func.forward_copies(&pass.lists.copies);
+            pass.lists.copies.clear();
+            if is_done {
+                return;
+            }
+            for inst in std::mem::take(&mut pass.lists.postponed) {
+                pass.visit(inst);
+            }
+        }
+    }
+}
+
+impl Pass<'_, '_> {
+    #[inline]
+    fn visit(&mut self, inst: Inst) {
+        let func = &*self.func;
+        if func.block_of(inst).is_none() {
+            return;
+        }
+        if func.is_dead(inst) {
+            self.report(Some(inst), Reason::Dead, 0..0);
+            return self.erase(inst);
+        }
+        let opcode = func[inst].opcode;
+        if let Some(folded) = artifacts::fold_cast(func, inst) {
+            self.step(inst, Reason::Fold, |editor| folded.replace(editor));
+        } else if !artifacts::is_combined(opcode) {
+            if !self.rules.is_always_legal(opcode, func.types(inst)) {
+                self.apply_rules(inst);
+            }
+        } else if artifacts::is_view(func, inst) {
+            self.lists.views.push(inst);
+        } else if opcode == Opcode::Copy {
+            self.lists.copies.push(inst);
+        }
+    }
+
+    fn apply_rules(&mut self, inst: Inst) {
+        let choice = self.rules.choose(self.func, inst);
+        if choice.passed_guard && artifacts::hide_operands(self.func, inst) {
+            self.lists.postponed.push(inst);
+        } else if !matches!(choice.action, Action::Legal) {
+            let reason = Reason::Rule(choice.rule, choice.action);
+            self.step(inst, reason, |editor| choice.action.apply(editor, inst));
+        }
+    }
+
+    /// Replaces `inst` by what `edit` builds.
+    fn step(&mut self, inst: Inst, reason: Reason, edit: impl FnOnce(&mut Editor)) {
+        let start = self.func.inst_count();
+        edit(&mut Editor::new(self.func, self.rules, inst));
+        self.report(Some(inst), reason, start..self.func.inst_count());
+        self.erase(inst);
+    }
+
+    #[inline]
+    fn report(&mut self, replaced: Option<Inst>, reason: Reason, made: Range<usize>) {
+        if let Some(observer) = &mut self.observer {
+            observer(self.func, Step { replaced, reason, made });
+        }
+    }
+
+    /// Erases `inst`, and all that only it kept alive.
+    fn erase(&mut self, inst: Inst) {
+        self.lists.dying.push(inst);
+        while let Some(inst) = self.lists.dying.pop() {
+            if self.func.block_of(inst).is_some() {
+                self.func.erase(inst);
+                let func = &*self.func;
+                let unused = func.uses(inst).iter().filter(|&&reg| func.use_count(reg) == 0);
+                let defs = unused.filter_map(|&reg| func.def(reg));
+                self.lists.dying.extend(defs.filter(|&def| func.is_dead(def)));
+            }
+        }
+    }
+}

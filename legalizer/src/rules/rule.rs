@@ -1,0 +1,141 @@
+//! One rule: which types it applies to, and which action it chooses for them.
+
+use std::panic::Location;
+
+use legato_mir::{Function, Inst, Type};
+
+use crate::Action;
+use crate::types::*;
+
+/// A condition on an instruction's operands, such as that a shift's amount is constant.
+pub type Guard = fn(&Function, Inst) -> bool;
+
+/// A set of values for types 0 and 1 of an opcode's form.
+#[derive(Clone)]
+pub enum Types {
+    /// Type 0 is one of these.
+    First(Vec<Type>),
+    Pairs(Vec<[Type; 2]>),
+    /// Type 0 is one of the first list, and type 1 one of the second.
+    Product(Vec<Type>, Vec<Type>),
+    Where(fn([Type; 2]) -> bool),
+}
+
+impl Types {
+    pub const ANY: Types = Types::Where(|_| true);
+
+    pub fn product(first: impl Into<Vec<Type>>, second: impl Into<Vec<Type>>) -> Types {
+        Types::Product(first.into(), second.into())
+    }
+
+    /// Type 0 is one of `types`, and type 1 is the same.
+    pub fn same(types: impl IntoIterator<Item = Type>) -> Types {
+        Types::Pairs(types.into_iter().map(|ty| [ty, ty]).collect())
+    }
+
+    fn contains(&self, types: [Type; 2]) -> bool {
+        match self {
+            Types::First(first) => first.contains(&types[0]),
+            Types::Pairs(pairs) => pairs.contains(&types),
+            Types::Product(first, second) => {
+                first.contains(&types[0]) && second.contains(&types[1])
+            }
+            Types::Where(test) => test(types),
+        }
+    }
+}
+
+impl<const N: usize> From<[Type; N]> for Types {
+    fn from(types: [Type; N]) -> Self {
+        Types::First(types.into())
+    }
+}
+
+impl<const N: usize> From<[[Type; 2]; N]> for Types {
+    fn from(pairs: [[Type; 2]; N]) -> Self {
+        Types::Pairs(pairs.into())
+    }
+}
+
+/// How a rule finds its action. A number says which type variable it looks at.
+#[derive(Clone)]
+pub(super) enum Policy {
+    For(Types, Action),
+    WidenScalar(usize),
+    NarrowScalar(usize),
+    WidenLanes(usize),
+    /// Gives the type the element width of the other one, as an integer.
+    MatchLanes(usize),
+    FitVectors,
+}
+
+/// What a rule asks of an instruction besides its types.
+#[derive(Clone, Copy)]
+pub(super) enum Condition {
+    Operands(Guard),
+    InRegisters,
+}
+
+#[derive(Clone)]
+pub struct Rule {
+    /// The method of [`crate::RuleSet`] that stated it.
+    pub name: &'static str,
+    pub place: &'static Location<'static>,
+    pub(super) policy: Policy,
+    pub(super) guard: Option<Condition>,
+}
+
+impl Rule {
+    /// The action for `types`, if the rule applies. The `earlier` rules of the opcode did not.
+    pub(super) fn decide(&self, types: [Type; 2], earlier: &[Rule]) -> Option<Action> {
+        let widen = |index: usize, to: Type| {
+            (to != types[index]).then_some(Action::Widen(index, to.element()))
+        };
+        match self.policy {
+            Policy::For(ref set, action) => set.contains(types).then_some(action),
+            Policy::WidenScalar(index) if types[index].is_scalar_int() => {
+                widen(index, whole_words(types[index]))
+            }
+            Policy::NarrowScalar(index) if types[index].is_scalar_int() => {
+                let bits = types[index].bits();
+                (bits > WORD_BITS && bits.is_multiple_of(WORD_BITS)).then_some(Action::Narrow)
+            }
+            Policy::WidenLanes(index) if has_short_int_lanes(types[index]) => {
+                widen(index, with_register_lanes(types[index]))
+            }
+            Policy::MatchLanes(index) if types[index].is_vector() => {
+                widen(index, types[1 - index].as_int())
+            }
+            Policy::FitVectors if types[0].is_vector() => fit_vectors(types, earlier),
+            _ => None,
+        }
+    }
+
+    fn keeps_in_registers(&self, types: [Type; 2]) -> bool {
+        matches!(&self.policy, Policy::For(set, action) if set.contains(types) && !matches!(action, Action::Scalarize))
+    }
+}
+
+fn has_short_int_lanes(ty: Type) -> bool {
+    ty.is_vector() && ty.is_int() && ty.element_bits() <= WORD_BITS
+}
+
+/// Splits or pads to a lane count for which one of the `earlier` rules has an answer.
+fn fit_vectors(types: [Type; 2], earlier: &[Rule]) -> Option<Action> {
+    let (lanes, widest) = (types[0].lanes(), types[0].element_bits().max(types[1].element_bits()));
+    if lanes == 1 || widest > WORD_BITS {
+        return Some(Action::Scalarize);
+    }
+    let is_supported = |lanes: u32| {
+        let types = types.map(|ty| if ty.is_vector() { ty.vector(lanes) } else { ty });
+        earlier.iter().any(|rule| rule.keeps_in_registers(types))
+    };
+    let full = VECTOR_BITS / widest;
+    if lanes > full {
+        return is_supported(full).then_some(Action::FewerElements(full));
+    }
+    [full / 2, full]
+        .into_iter()
+        .find(|&more| more > lanes && is_supported(more))
+        .map(Action::MoreElements)
+}

@@ -1,0 +1,156 @@
+//! The words in which rules are stated.
+
+use std::panic::Location;
+
+use legato_mir::{Inst, Opcode, Type};
+
+use super::rule::{Condition, Guard, Policy, Rule, Types};
+use crate::{Action, Editor};
+
+/// Appends rules to the lists of several opcodes.
+pub struct RuleSet<'a> {
+    lists: &'a mut [Vec<Rule>],
+    opcodes: &'a [Opcode],
+}
+
+impl<'a> RuleSet<'a> {
+    pub(super) fn new(lists: &'a mut [Vec<Rule>], opcodes: &'a [Opcode]) -> Self {
+        RuleSet { lists, opcodes }
+    }
+
+    #[track_caller]
+    fn add(self, name: &'static str, policy: Policy, guard: Option<Condition>) -> Self {
+        let rule = Rule { name, place: Location::caller(), policy, guard };
+        self.opcodes.iter().for_each(|&opcode| self.lists[opcode as usize].push(rule.clone()));
+        self
+    }
+
+    #[track_caller]
+    fn act(self, name: &'static str, types: impl Into<Types>, action: Action) -> Self {
+        self.add(name, Policy::For(types.into(), action), None)
+    }
+
+    /// The target selects these. Each is a register type, or a type in memory.
+    #[track_caller]
+    pub fn legal_for(self, types: impl Into<Types>) -> Self {
+        self.act("legal_for", types, Action::Legal)
+    }
+
+    #[track_caller]
+    pub fn legal_when(self, types: impl Into<Types>, guard: Guard) -> Self {
+        self.add(
+            "legal_when",
+            Policy::For(types.into(), Action::Legal),
+            Some(Condition::Operands(guard)),
+        )
+    }
+
+    /// `edit` builds the replacement, and ends with [`Editor::finish`] if there are results.
+    #[track_caller]
+    pub fn custom_for(self, types: impl Into<Types>, edit: fn(&mut Editor, Inst)) -> Self {
+        self.act("custom_for", types, Action::Custom(edit))
+    }
+
+    #[track_caller]
+    pub fn custom_when(
+        self,
+        types: impl Into<Types>,
+        guard: Guard,
+        edit: fn(&mut Editor, Inst),
+    ) -> Self {
+        self.add(
+            "custom_when",
+            Policy::For(types.into(), Action::Custom(edit)),
+            Some(Condition::Operands(guard)),
+        )
+    }
+
+    /// Gives type `index` another `element`.
+    #[track_caller]
+    pub fn widen_for(self, types: impl Into<Types>, index: usize, element: Type) -> Self {
+        self.act("widen_for", types, Action::Widen(index, element))
+    }
+
+    #[track_caller]
+    pub fn lower_for(self, types: impl Into<Types>) -> Self {
+        self.act("lower_for", types, Action::Lower)
+    }
+
+    #[track_caller]
+    pub fn libcall_for(self, types: impl Into<Types>) -> Self {
+        self.act("libcall_for", types, Action::Libcall)
+    }
+
+    #[track_caller]
+    pub fn scalarize_for(self, types: impl Into<Types>) -> Self {
+        self.act("scalarize_for", types, Action::Scalarize)
+    }
+
+    /// A call is legal if its values are ready for the platform's registers.
+    #[track_caller]
+    pub(super) fn legal_in_registers(self) -> Self {
+        self.add(
+            "legal_in_registers",
+            Policy::For(Types::ANY, Action::Legal),
+            Some(Condition::InRegisters),
+        )
+    }
+
+    /// Works on integers as wide as the elements.
+    #[track_caller]
+    pub(super) fn bitcast_for(self, types: impl Into<Types>) -> Self {
+        self.act("bitcast_for", types, Action::Bitcast)
+    }
+
+    /// A scalar integer grows to `i32`, or to a whole number of words.
+    #[track_caller]
+    pub(super) fn widen_scalar(self, index: usize) -> Self {
+        self.add("widen_scalar", Policy::WidenScalar(index), None)
+    }
+
+    /// A scalar integer of several whole words is cut into them.
+    #[track_caller]
+    pub(super) fn narrow_scalar(self, index: usize) -> Self {
+        self.add("narrow_scalar", Policy::NarrowScalar(index), None)
+    }
+
+    /// Any scalar integer ends up in `i32` or `i64`.
+    #[track_caller]
+    pub(super) fn clamp_scalar(self, index: usize) -> Self {
+        self.widen_scalar(index).narrow_scalar(index)
+    }
+
+    /// Integer lanes grow to a width that registers have.
+    #[track_caller]
+    pub(super) fn widen_lanes(self, index: usize) -> Self {
+        self.add("widen_lanes", Policy::WidenLanes(index), None)
+    }
+
+    /// Integer lanes become as wide as those of the other type.
+    #[track_caller]
+    pub(super) fn match_lanes(self, index: usize) -> Self {
+        self.add("match_lanes", Policy::MatchLanes(index), None)
+    }
+
+    /// A vector is split or padded to a shape that an earlier rule covers, if there is one. One
+    /// with a single lane, or with lanes wider than a word, is scalarized.
+    #[track_caller]
+    pub(super) fn fit_vectors(self) -> Self {
+        self.add("fit_vectors", Policy::FitVectors, None)
+    }
+
+    #[track_caller]
+    pub(super) fn scalarize(self) -> Self {
+        self.act("scalarize", Types::Where(|[ty, _]| ty.is_vector()), Action::Scalarize)
+    }
+
+    #[track_caller]
+    pub(super) fn lower(self) -> Self {
+        self.act("lower", Types::ANY, Action::Lower)
+    }
+
+    #[track_caller]
+    pub(super) fn libcall(self) -> Self {
+        self.act("libcall", Types::ANY, Action::Libcall)
+    }
+}
