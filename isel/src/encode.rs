@@ -1,0 +1,232 @@
+//! Walks an allocated function and has the target encode each instruction and each move.
+//!
+//! A block that holds only a jump is left out, and what leads to it leads to its target.
+
+use legato_emit::{Buffer, Code, Label};
+use legato_mir::{Block, Function, Module};
+use regalloc2::{self as ra, Allocation, Edit, Function as _, Output, ProgPoint};
+
+use crate::control_flow::ControlFlow;
+use crate::frame::SPILL_UNIT;
+use crate::machine::{Kind, MachineFunction, from_physical};
+use crate::{Address, Base, Frame, Operands, Register, Role, Target};
+
+pub(crate) struct Encoder<T: Target> {
+    buffer: Buffer<T::Branch>,
+    scratch: T::Scratch,
+    /// For each block, itself or a block further along the jumps that it starts.
+    forwards: Vec<ra::Block>,
+    labels: Vec<Label>,
+}
+
+impl<T: Target> Default for Encoder<T> {
+    fn default() -> Self {
+        Encoder {
+            buffer: Buffer::default(),
+            scratch: T::Scratch::default(),
+            forwards: Vec::new(),
+            labels: Vec::new(),
+        }
+    }
+}
+
+/// What a target encodes into.
+pub struct Emitter<'a, T: Target> {
+    pub target: &'a T,
+    pub module: &'a Module,
+    pub frame: &'a Frame,
+    pub buffer: &'a mut Buffer<T::Branch>,
+    pub scratch: &'a mut T::Scratch,
+    func: &'a Function,
+    control_flow: &'a ControlFlow,
+    machine: &'a MachineFunction<T>,
+    labels: &'a [Label],
+    block: Block,
+    /// The label of the code that comes after this block.
+    next: Option<Label>,
+}
+
+/// How to encode a `G_BRCOND`: branch to `taken`, then [`Emitter::jump`] to `otherwise`.
+#[derive(Clone, Copy)]
+pub struct TwoWay {
+    /// Whether `taken` is for when the condition fails.
+    pub inverted: bool,
+    pub taken: Label,
+    pub otherwise: Label,
+}
+
+impl<T: Target> Encoder<T> {
+    pub fn run(
+        &mut self,
+        target: &T,
+        module: &Module,
+        func: &Function,
+        control_flow: &ControlFlow,
+        machine: &MachineFunction<T>,
+        allocation: &Output,
+    ) -> Code {
+        self.thread_jumps(machine, allocation, control_flow.compares_addresses);
+        let mut emitter = Emitter {
+            target,
+            module,
+            frame: &machine.frame,
+            buffer: &mut self.buffer,
+            scratch: &mut self.scratch,
+            func,
+            control_flow,
+            machine,
+            labels: &self.labels,
+            block: func.entry(),
+            next: None,
+        };
+        T::prologue(&mut emitter);
+        let is_kept = |&index: &usize| self.forwards[index].index() == index;
+        let mut kept = (0..machine.blocks.len()).filter(is_kept).peekable();
+        let mut edits = &allocation.edits[..];
+        while let Some(index) = kept.next() {
+            let block = &machine.blocks[index];
+            emitter.buffer.bind(self.labels[index]);
+            emitter.block = block.source;
+            let next = kept.peek().filter(|_| !control_flow.compares_addresses);
+            emitter.next = next.map(|&next| self.labels[next]);
+            for op in block.ops.iter() {
+                emitter.moves(&mut edits, ProgPoint::before(op));
+                emitter.op(machine.ops[op.index()].kind, allocation.inst_allocs(op));
+                emitter.moves(&mut edits, ProgPoint::after(op));
+            }
+        }
+        for &(symbol, block) in &func.labels {
+            let label = emitter.label(block);
+            emitter.buffer.export(symbol, label);
+        }
+        self.buffer.finish()
+    }
+
+    fn thread_jumps(&mut self, machine: &MachineFunction<T>, allocation: &Output, keeps_all: bool) {
+        self.forwards.clear();
+        self.forwards.extend((0..machine.blocks.len()).map(ra::Block::new));
+        let mut edited = allocation.edits.iter().map(|(point, _)| point.inst()).peekable();
+        for (index, block) in machine.blocks.iter().enumerate().skip(1) {
+            let first = block.ops.first();
+            while edited.next_if(|&op| op < first).is_some() {}
+            let is_jump = matches!(machine.ops[first.index()].kind, Kind::Jump);
+            if is_jump && edited.peek() != Some(&first) && !keeps_all {
+                // An empty loop leads back to this block, which then stays.
+                self.forwards[index] =
+                    self.destination(machine.block_succs(ra::Block::new(index))[0]);
+            }
+        }
+        self.labels.clear();
+        self.labels.extend(machine.blocks.iter().map(|_| self.buffer.label()));
+        for index in 0..self.labels.len() {
+            let destination = self.destination(ra::Block::new(index));
+            self.labels[index] = self.labels[destination.index()];
+        }
+    }
+
+    /// The end of the jumps from `block`. The walk halves the chain as it goes.
+    fn destination(&mut self, mut block: ra::Block) -> ra::Block {
+        while self.forwards[block.index()] != block {
+            let further = self.forwards[self.forwards[block.index()].index()];
+            self.forwards[block.index()] = further;
+            block = further;
+        }
+        block
+    }
+}
+
+impl<T: Target> Emitter<'_, T> {
+    /// The register and the offset that `address` stands for.
+    #[inline]
+    pub fn locate(&self, address: Address) -> (Register, i32) {
+        self.frame.locate::<T>(address)
+    }
+
+    /// The label at the address of `block`.
+    pub fn label(&self, block: Block) -> Label {
+        self.block_label(self.control_flow.landing(self.func, block))
+    }
+
+    #[inline]
+    fn block_label(&self, block: Block) -> Label {
+        self.labels[self.machine.block_of[block].index()]
+    }
+
+    /// Goes to `label`, which takes no instruction if it comes next. This ends the block.
+    #[inline]
+    pub fn jump(&mut self, label: Label) {
+        if self.next != Some(label) {
+            self.buffer.branch(T::JUMP, label);
+        }
+    }
+
+    /// The ways out of this block, which ends in a `G_BRCOND`.
+    #[inline]
+    pub fn two_way(&self) -> TwoWay {
+        let [yes, no] =
+            [0, 1].map(|index| self.block_label(self.func.successors(self.block)[index]));
+        match self.next == Some(yes) {
+            true => TwoWay { inverted: true, taken: no, otherwise: yes },
+            false => TwoWay { inverted: false, taken: yes, otherwise: no },
+        }
+    }
+
+    /// The label of the table for this block's `G_BRJT`. See [`Buffer::jump_table`].
+    pub fn jump_table(&mut self) -> Label {
+        let label = |&block| self.labels[self.machine.block_of[block].index()];
+        self.buffer.jump_table(self.func.successors(self.block).iter().map(label))
+    }
+
+    #[inline]
+    fn op(&mut self, kind: Kind<T::Inst>, allocations: &[Allocation]) {
+        match kind {
+            Kind::Target(mut inst) | Kind::Branch(mut inst) => {
+                T::visit(&mut inst, &mut Assigner(allocations.iter()));
+                T::encode(self, inst);
+            }
+            Kind::Call(inst) => T::encode(self, inst),
+            Kind::Jump => self.jump(self.block_label(self.func.successors(self.block)[0])),
+            Kind::Return => T::epilogue(self),
+            Kind::Unreachable { traps: true } => T::encode_trap(self),
+            Kind::Unreachable { traps: false } | Kind::Entry | Kind::Undefined(_) => {}
+        }
+    }
+
+    /// Encodes and takes off the edits up to `point`.
+    #[inline]
+    fn moves(&mut self, edits: &mut &[(ProgPoint, Edit)], point: ProgPoint) {
+        while let [(at, Edit::Move { from, to }), rest @ ..] = *edits
+            && *at <= point
+        {
+            match (to.as_reg().map(from_physical), from.as_reg().map(from_physical)) {
+                (Some(to), Some(from)) if to == from => {}
+                (Some(to), Some(from)) => T::encode_move(self, to, from),
+                (Some(to), None) => T::encode_reload(self, to, spill_address(*from)),
+                (None, Some(from)) => T::encode_spill(self, from, spill_address(*to)),
+                (None, None) => unreachable!("moves between spill slots go through a register"),
+            }
+            *edits = rest;
+        }
+    }
+}
+
+fn spill_address(allocation: Allocation) -> Address {
+    let slot = allocation.as_stack().expect("what is in no register is on the stack");
+    Address { base: Base::Spills, offset: (slot.index() as u32 * SPILL_UNIT) as i32 }
+}
+
+/// Replaces each virtual register by the one that it was given.
+struct Assigner<'a>(std::slice::Iter<'a, Allocation>);
+
+impl Operands for Assigner<'_> {
+    #[inline]
+    fn operand(&mut self, register: &mut Register, _: Role) {
+        if register.is_virtual() {
+            let allocated = self.0.next().and_then(|allocation| allocation.as_reg());
+            *register = from_physical(allocated.expect("each operand has a register"));
+        }
+    }
+
+    #[inline]
+    fn clobber(&mut self, _: Register) {}
+}

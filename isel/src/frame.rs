@@ -1,0 +1,132 @@
+//! Stack frames, and addresses that may point into them before they are laid out.
+//!
+//! ```text
+//! incoming arguments
+//! ---- top: the stack pointer before the call, a multiple of 16
+//! return address, frame pointer, saved registers
+//! large slots, small slots, spills
+//! dynamic allocations
+//! outgoing arguments
+//! ---- stack pointer
+//! ```
+
+use legato_mir::{Align, Function, IdVec, Slot};
+
+use crate::{Register, RegisterSet, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Base {
+    Register(Register),
+    Slot(Slot),
+    /// The arguments that the caller left on the stack.
+    Incoming,
+    /// Where the arguments of calls go.
+    Outgoing,
+    /// The end of the outgoing arguments: the latest dynamic allocation.
+    Dynamic,
+    Spills,
+    /// The bytes that [`crate::Selector::scratch`] reserves.
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Address {
+    pub base: Base,
+    pub offset: i32,
+}
+
+impl Address {
+    #[inline]
+    pub const fn plus(self, bytes: i32) -> Address {
+        Address { offset: self.offset + bytes, ..self }
+    }
+}
+
+impl From<Base> for Address {
+    #[inline]
+    fn from(base: Base) -> Self {
+        Address { base, offset: 0 }
+    }
+}
+
+impl From<Register> for Address {
+    #[inline]
+    fn from(register: Register) -> Self {
+        Base::Register(register).into()
+    }
+}
+
+/// The bytes that regalloc2 counts spill slots in.
+pub(crate) const SPILL_UNIT: u32 = 8;
+/// Slots up to this size lie near the stack pointer, where their offsets are short.
+const SMALL_SLOT: u32 = 16;
+/// The saved frame pointer and the return address, which lie above the frame pointer.
+const FRAME_RECORD: i32 = 16;
+
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// From the top to the stack pointer after the prologue. It is a multiple of 16, unless the
+    /// function neither calls nor has anything below its saved registers.
+    pub size: u32,
+    /// The preserved registers that the function writes, without a frame pointer in use.
+    pub saved: RegisterSet,
+    pub has_pointer: bool,
+    pub has_calls: bool,
+    /// Whether the stack pointer moves after the prologue. Such a frame has a pointer.
+    pub is_dynamic: bool,
+    pub(crate) outgoing: u32,
+    pub(crate) scratch: u32,
+    slots: IdVec<Slot, u32>,
+}
+
+impl Frame {
+    pub(crate) fn reset(&mut self) {
+        *self = Frame { slots: std::mem::take(&mut self.slots), ..Frame::default() };
+    }
+
+    pub(crate) fn lay_out<T: Target>(
+        &mut self,
+        func: &Function,
+        written: RegisterSet,
+        spills: u32,
+    ) {
+        self.saved = written & T::REGISTERS.preserved;
+        self.outgoing = Align::STACK.round_up(self.outgoing.into()) as u32;
+        self.scratch = Align::STACK.round_up(self.scratch.into()) as u32;
+        let mut end = u64::from(self.outgoing + self.scratch + spills * SPILL_UNIT);
+        self.slots.reset(func.slots.len(), 0);
+        for small in [true, false] {
+            for (slot, data) in func.slots.enumerate() {
+                if (data.size <= SMALL_SLOT) == small {
+                    let start = data.align.round_up(end);
+                    self.slots[slot] = start as u32;
+                    end = start + u64::from(data.size);
+                }
+            }
+        }
+        let size = end + u64::from(T::saved_bytes(self));
+        let needs_alignment = end > 0 || self.has_calls || self.is_dynamic;
+        self.size = if needs_alignment { Align::STACK.round_up(size) } else { size } as u32;
+    }
+
+    /// The register and the offset that `address` stands for.
+    #[inline]
+    pub(crate) fn locate<T: Target>(&self, address: Address) -> (Register, i32) {
+        let stack_pointer = T::REGISTERS.stack_pointer;
+        let above_bottom = match address.base {
+            Base::Register(register) => return (register, address.offset),
+            Base::Outgoing => return (stack_pointer, address.offset),
+            Base::Dynamic => return (stack_pointer, address.offset + self.outgoing as i32),
+            Base::Scratch => self.outgoing,
+            Base::Spills => self.outgoing + self.scratch,
+            Base::Slot(slot) => self.slots[slot],
+            Base::Incoming => self.size,
+        };
+        let offset = above_bottom as i32 + address.offset;
+        if self.is_dynamic {
+            (T::REGISTERS.frame_pointer, offset - self.size as i32 + FRAME_RECORD)
+        } else {
+            (stack_pointer, offset)
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! From legal MIR to machine code: all that targets have in common.
+//!
+//! A [`Target`] selects and encodes its own instructions, and describes its registers and its
+//! calling convention as data. [`CodeGenerator`] does the rest: block order, calls, register
+//! allocation and frames.
+
+mod allocate;
+mod control_flow;
+mod convention;
+mod encode;
+mod frame;
+mod machine;
+mod register;
+mod select;
+mod target;
+
+use legato_emit::Code;
+use legato_mir::{Diagnostic, Function, Module};
+
+pub use convention::{Convention, Variadic};
+pub use encode::{Emitter, TwoWay};
+pub use frame::{Address, Base, Frame};
+pub use register::{Bank, Register, RegisterSet};
+pub use select::Selector;
+pub use target::{Operands, Registers, Role, Target};
+
+/// How a function is compiled.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// Spend time on better code.
+    pub optimize: bool,
+    /// Prove each register allocation with regalloc2's checker.
+    pub check: bool,
+}
+
+/// The passes after legalization, to be run in order, and the memory that they reuse.
+pub struct CodeGenerator<T: Target> {
+    settings: Settings,
+    control_flow: control_flow::ControlFlow,
+    selection: select::Selection<T>,
+    machine: machine::MachineFunction<T>,
+    allocator: allocate::Allocator,
+    encoder: encode::Encoder<T>,
+}
+
+impl<T: Target> CodeGenerator<T> {
+    pub fn new(settings: Settings) -> Self {
+        CodeGenerator {
+            settings,
+            control_flow: Default::default(),
+            selection: Default::default(),
+            machine: Default::default(),
+            allocator: Default::default(),
+            encoder: Default::default(),
+        }
+    }
+
+    /// Chooses machine instructions for `func`, which is legal under [`Target::rules`].
+    pub fn select(&mut self, target: &T, module: &Module, func: &mut Function) {
+        self.control_flow.prepare(func);
+        self.machine.reset(func, &self.control_flow);
+        self.machine.frame.has_pointer = !self.settings.optimize;
+        self.selection.run(target, module, func, self.settings, &mut self.machine);
+    }
+
+    /// Gives each value a register or a place on the stack.
+    pub fn allocate(&mut self) -> Result<(), Diagnostic> {
+        self.allocator.run(&self.machine, self.settings)
+    }
+
+    /// Lays out the frame and encodes the function.
+    pub fn encode(&mut self, target: &T, module: &Module, func: &Function) -> Code {
+        let allocation = self.allocator.output();
+        let written = allocate::written_registers(&self.machine, allocation);
+        self.machine.frame.lay_out::<T>(func, written, allocation.num_spillslots as u32);
+        self.encoder.run(target, module, func, &self.control_flow, &self.machine, allocation)
+    }
+}

@@ -1,0 +1,188 @@
+//! The registers of machine instructions: virtual before allocation, physical after it.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, Sub};
+
+use legato_mir::Type;
+
+/// A register file. The bank of a value follows from its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    /// Integers and pointers. The bits above the type's width are arbitrary.
+    Integer,
+    /// Floats and vectors, in the low bits of 128.
+    Vector,
+}
+
+impl Bank {
+    pub const ALL: [Bank; 2] = [Bank::Integer, Bank::Vector];
+
+    #[inline]
+    pub const fn of(ty: Type) -> Bank {
+        if ty.is_vector() || ty.is_float() { Bank::Vector } else { Bank::Integer }
+    }
+
+    /// A type that fills a register.
+    pub const fn widest(self) -> Type {
+        match self {
+            Bank::Integer => Type::I64,
+            Bank::Vector => Type::I64.vector(2),
+        }
+    }
+}
+
+/// The lowest bit is the bank. The others count its physical registers, then the virtual ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Register(u32);
+
+const PHYSICAL: u32 = 32;
+
+impl Register {
+    /// The physical register that instructions encode as `number`, which is below 32.
+    #[inline]
+    pub const fn physical(bank: Bank, number: u8) -> Register {
+        Register((number as u32) << 1 | bank as u32)
+    }
+
+    #[inline]
+    pub(crate) const fn virtual_(bank: Bank, index: usize) -> Register {
+        Register((index as u32 + PHYSICAL) << 1 | bank as u32)
+    }
+
+    #[inline]
+    pub const fn bank(self) -> Bank {
+        Bank::ALL[self.0 as usize & 1]
+    }
+
+    #[inline]
+    pub const fn is_virtual(self) -> bool {
+        self.0 >> 1 >= PHYSICAL
+    }
+
+    /// The encoding of a physical register.
+    #[inline]
+    pub const fn number(self) -> u8 {
+        debug_assert!(!self.is_virtual());
+        (self.0 >> 1) as u8
+    }
+
+    /// The index of a virtual register.
+    #[inline]
+    pub(crate) const fn index(self) -> usize {
+        ((self.0 >> 1) - PHYSICAL) as usize
+    }
+}
+
+impl fmt::Debug for Register {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.bank() {
+            _ if self.is_virtual() => write!(f, "%{}", self.index()),
+            Bank::Integer => write!(f, "r{}", self.number()),
+            Bank::Vector => write!(f, "v{}", self.number()),
+        }
+    }
+}
+
+/// A set of physical registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegisterSet(u64);
+
+impl RegisterSet {
+    pub const EMPTY: RegisterSet = RegisterSet(0);
+
+    pub const fn of(mut registers: &[Register]) -> RegisterSet {
+        let mut set = Self::EMPTY;
+        while let [first, rest @ ..] = registers {
+            (set, registers) = (set.with(*first), rest);
+        }
+        set
+    }
+
+    /// The registers of `bank` from `first` to `last`, both included.
+    pub const fn range(bank: Bank, first: u8, last: u8) -> RegisterSet {
+        RegisterSet(((2 << last) - (1 << first)) << (PHYSICAL * bank as u32))
+    }
+
+    #[inline]
+    const fn bit(register: Register) -> u64 {
+        1 << (PHYSICAL * register.bank() as u32 + register.number() as u32)
+    }
+
+    #[inline]
+    pub const fn with(self, register: Register) -> RegisterSet {
+        RegisterSet(self.0 | Self::bit(register))
+    }
+
+    #[inline]
+    pub const fn without(self, register: Register) -> RegisterSet {
+        RegisterSet(self.0 & !Self::bit(register))
+    }
+
+    #[inline]
+    pub const fn union(self, other: RegisterSet) -> RegisterSet {
+        RegisterSet(self.0 | other.0)
+    }
+
+    #[inline]
+    pub const fn in_bank(self, bank: Bank) -> RegisterSet {
+        RegisterSet(self.0 & Self::range(bank, 0, 31).0)
+    }
+
+    #[inline]
+    pub const fn contains(self, register: Register) -> bool {
+        self.0 & Self::bit(register) != 0
+    }
+
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub const fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    #[inline]
+    pub const fn first(self) -> Option<Register> {
+        match self.0.trailing_zeros() {
+            64 => None,
+            bit => Some(Register::physical(
+                Bank::ALL[(bit / PHYSICAL) as usize],
+                (bit % PHYSICAL) as u8,
+            )),
+        }
+    }
+
+    /// The integer registers, then the vector ones, each by rising number.
+    #[inline]
+    pub fn iter(mut self) -> impl Iterator<Item = Register> {
+        std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
+    }
+}
+
+impl BitOr for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        self.union(other)
+    }
+}
+
+impl BitAnd for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        RegisterSet(self.0 & other.0)
+    }
+}
+
+impl Sub for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        RegisterSet(self.0 & !other.0)
+    }
+}

@@ -1,0 +1,116 @@
+//! Questions about a value's definition, from which targets compose their patterns.
+
+use std::iter::successors;
+
+use legato_mir::{Inst, Opcode, Reg};
+
+use super::Selector;
+use crate::{Address, Bank, Base, Target};
+
+/// How many instructions a matcher looks at, so that selection stays linear.
+const HORIZON: usize = 16;
+/// Offsets up to this size can be added to any in a frame without overflow.
+const MAX_OFFSET: u64 = 1 << 28;
+
+impl<T: Target> Selector<'_, T> {
+    /// The definition of `reg`, if it has this opcode and folding it into its user saves work: it
+    /// has no other user, and would not move to another block.
+    #[inline]
+    pub fn foldable(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
+        let def = self.func.def_if(reg, opcode)?;
+        (self.func.use_count(reg) == 1 && self.func.block_of(def) == Some(self.block))
+            .then_some(def)
+    }
+
+    /// The plain load of this opcode that defines `reg`, if it can move down to the instruction
+    /// that is being selected. The folded access must touch the same bytes.
+    pub fn foldable_load(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
+        let func = self.func;
+        let load = self.foldable(reg, opcode)?;
+        let earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
+        earlier
+            .take(HORIZON)
+            .take_while(|&inst| !func.has_side_effects(inst))
+            .find(|&inst| inst == load)
+    }
+
+    /// Takes over the instruction that comes directly before, if `flag` is its result and has one
+    /// use. The caller then selects all of it. Repeated, this gathers a chain of carries.
+    pub fn absorb_previous(&mut self, flag: Reg) -> Option<Inst> {
+        let func = self.func;
+        let mut earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
+        let previous = earlier.find(|&inst| !self.is_remade(inst))?;
+        if func.def(flag) != Some(previous)
+            || func.use_count(flag) != 1
+            || func[previous].opcode == Opcode::Phi
+        {
+            return None;
+        }
+        self.current = previous;
+        Some(previous)
+    }
+
+    /// Splits `pointer` into another and the constants that are added to it.
+    #[inline]
+    pub fn split_offset(&self, mut pointer: Reg) -> (Reg, i32) {
+        let mut offset = 0i64;
+        for _ in 0..HORIZON {
+            let Some(add) = self.func.def_if(pointer, Opcode::PtrAdd) else { break };
+            let [_, base, step] = self.func.regs(add);
+            match self.func.constant(step).and_then(|step| step.checked_add(offset)) {
+                Some(sum) if sum.unsigned_abs() <= MAX_OFFSET => (pointer, offset) = (base, sum),
+                _ => break,
+            }
+        }
+        (pointer, offset as i32)
+    }
+
+    /// `pointer` as a stack slot, or else as a register.
+    #[inline]
+    pub fn base(&mut self, pointer: Reg) -> Base {
+        match self.func.def_if(pointer, Opcode::FrameIndex) {
+            Some(index) => Base::Slot(self.func[index].imm.slot()),
+            None => Base::Register(self.input(pointer)),
+        }
+    }
+
+    /// `pointer` as a base and an offset.
+    #[inline]
+    pub fn address(&mut self, pointer: Reg) -> Address {
+        let (base, offset) = self.split_offset(pointer);
+        Address { base: self.base(base), offset }
+    }
+
+    /// The bits of a constant scalar, or of a vector whose lanes are constant or arbitrary.
+    pub fn constant_bits(&self, reg: Reg) -> Option<u128> {
+        let (func, ty) = (self.func, self.func.ty(reg));
+        let def = func.def(reg)?;
+        match func[def].opcode {
+            Opcode::Constant | Opcode::Fconstant => {
+                let word = |index| u128::from(func.constant_word(def, index));
+                Some((word(1) << 64 | word(0)) & u128::MAX >> (128 - ty.bits()))
+            }
+            Opcode::BuildVector => func.uses(def).iter().rev().try_fold(0u128, |above, &lane| {
+                let is_arbitrary = func.def_if(lane, Opcode::ImplicitDef).is_some();
+                let bits = if is_arbitrary { 0 } else { self.constant_bits(lane)? };
+                Some(above.unbounded_shl(ty.element_bits()) | bits)
+            }),
+            _ => None,
+        }
+    }
+
+    /// Whether `inst` is a cast whose result can share its source's register.
+    #[inline]
+    pub fn is_free_cast(&self, inst: Inst) -> bool {
+        use Opcode::*;
+        match self.func[inst].opcode {
+            Freeze | PtrToInt | IntToPtr => true,
+            Trunc | Anyext => !self.func.types(inst)[0].is_vector(),
+            Bitcast | Reinterpret => {
+                let [to, from] = self.func.types(inst);
+                Bank::of(to) == Bank::of(from)
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! Instruction selection, from the last instruction to the first.
+//!
+//! Users come before definitions, so an instruction is selected only if a user has asked for its
+//! register; one that all its users folded is never seen. Constants and addresses get no register
+//! of their own: each user makes them anew, ahead of its first instruction.
+
+mod calls;
+mod matchers;
+mod phis;
+
+use legato_mir::{Block, Function, Id, IdVec, Inst, List, Module, Opcode, Reg, Type};
+use regalloc2 as ra;
+
+use crate::control_flow::terminator;
+use crate::machine::{Kind, MachineFunction, Op, Pin};
+use crate::{Address, Bank, Base, Register, Settings, Target, Variadic};
+
+/// The memory that selection reuses.
+pub(crate) struct Selection<T: Target> {
+    /// The register of each value that has been asked for.
+    registers: IdVec<Reg, Option<Register>>,
+    /// For each virtual register, the one that holds its value.
+    aliases: Vec<Register>,
+    /// The registers that stand for others, in the order of selection.
+    aliased: Vec<Register>,
+    /// The ops for the current instruction, in their order.
+    pending: Vec<Op<T::Inst>>,
+    pins: Vec<Pin>,
+    phis: phis::PhiValues,
+}
+
+impl<T: Target> Default for Selection<T> {
+    fn default() -> Self {
+        Selection {
+            registers: IdVec::default(),
+            aliases: Vec::new(),
+            aliased: Vec::new(),
+            pending: Vec::new(),
+            pins: Vec::new(),
+            phis: phis::PhiValues::default(),
+        }
+    }
+}
+
+/// What a target selects with.
+pub struct Selector<'a, T: Target> {
+    pub target: &'a T,
+    pub module: &'a Module,
+    pub func: &'a Function,
+    pub settings: Settings,
+    state: &'a mut Selection<T>,
+    machine: &'a mut MachineFunction<T>,
+    block: Block,
+    /// The earliest instruction that the pending ops stand for.
+    current: Inst,
+    /// Where in the pending ops constants and addresses are made.
+    prefix: usize,
+    variadic: Option<Variadic>,
+}
+
+impl<T: Target> Selection<T> {
+    pub fn run(
+        &mut self,
+        target: &T,
+        module: &Module,
+        func: &mut Function,
+        settings: Settings,
+        machine: &mut MachineFunction<T>,
+    ) {
+        let params = T::CONVENTION.assign_arguments(&func.signature.params);
+        let variadic = calls::reserve_variadic::<T>(func, &params);
+        self.registers.reset(func.reg_count(), None);
+        self.aliases.clear();
+        self.pins.clear();
+        self.phis.collect(func, &machine.block_of);
+        let (block, current) = (func.entry(), Inst::new(0));
+        let mut selector = Selector {
+            target,
+            module,
+            func,
+            settings,
+            state: self,
+            machine,
+            block,
+            current,
+            prefix: 0,
+            variadic,
+        };
+        for index in (0..selector.machine.blocks.len()).rev() {
+            selector.select_block(index);
+        }
+        selector.select_entry(&params);
+        selector.flush();
+        self.finish(machine);
+    }
+
+    /// Turns the ops around, and settles which register holds each value.
+    fn finish(&mut self, machine: &mut MachineFunction<T>) {
+        machine.ops.reverse();
+        let mut start = ra::Inst::new(0);
+        for block in &mut machine.blocks {
+            let end = ra::Inst::new(machine.ops.len() - block.ops.first().index());
+            block.ops = ra::InstRange::new(start, end);
+            start = end;
+        }
+        for register in self.aliased.drain(..).rev() {
+            self.aliases[register.index()] = self.aliases[self.aliases[register.index()].index()];
+        }
+        machine.collect_operands(&self.pins, &self.aliases);
+    }
+}
+
+impl<T: Target> Selector<'_, T> {
+    /// The register to read the value `reg` from.
+    ///
+    /// A constant or an address is made before all ops since the last [`Selector::settle`], so
+    /// making it may change the flags.
+    #[inline]
+    pub fn input(&mut self, reg: Reg) -> Register {
+        match self.func.def(reg) {
+            Some(def) if self.is_remade(def) => self.remake(def),
+            _ => self.output(reg),
+        }
+    }
+
+    /// The register to write the value `reg` to.
+    #[inline]
+    pub fn output(&mut self, reg: Reg) -> Register {
+        if let Some(register) = self.state.registers[reg] {
+            return register;
+        }
+        let register = self.temporary(Bank::of(self.func.ty(reg)));
+        self.state.registers[reg] = Some(register);
+        register
+    }
+
+    /// Whether an instruction that has been selected reads the register of `reg`.
+    #[inline]
+    pub fn is_needed(&self, reg: Reg) -> bool {
+        self.state.registers[reg].is_some()
+    }
+
+    #[inline]
+    pub fn temporary(&mut self, bank: Bank) -> Register {
+        let register = Register::virtual_(bank, self.state.aliases.len());
+        self.state.aliases.push(register);
+        register
+    }
+
+    /// Defines `to`, with no instruction, as the virtual register `from` of the same bank.
+    #[inline]
+    pub fn alias(&mut self, to: Register, from: Register) {
+        debug_assert_eq!(to.bank(), from.bank());
+        self.state.aliases[to.index()] = self.state.aliases[from.index()];
+        self.state.aliased.push(to);
+    }
+
+    #[inline]
+    pub fn emit(&mut self, inst: T::Inst) {
+        self.push(Kind::Target(inst), List::EMPTY);
+    }
+
+    /// Emits the instruction that `make` gives for a new register, and gives that register.
+    #[inline]
+    pub fn compute(&mut self, bank: Bank, make: impl FnOnce(Register) -> T::Inst) -> Register {
+        let result = self.temporary(bank);
+        self.emit(make(result));
+        result
+    }
+
+    /// A new register with arbitrary bits.
+    pub fn undefined(&mut self, bank: Bank) -> Register {
+        let register = self.temporary(bank);
+        self.push(Kind::Undefined(register), List::EMPTY);
+        register
+    }
+
+    /// Says that the flags are dead, so that later inputs can be made from here on.
+    #[inline]
+    pub fn settle(&mut self) {
+        self.prefix = self.state.pending.len();
+    }
+
+    /// At least `bytes` of the frame, aligned to 16, that last for one generic instruction.
+    pub fn scratch(&mut self, bytes: u32) -> Address {
+        self.machine.frame.scratch = self.machine.frame.scratch.max(bytes);
+        Base::Scratch.into()
+    }
+
+    /// Where `G_VASTART` finds the unnamed arguments.
+    pub fn variadic(&self) -> Variadic {
+        self.variadic.expect("only a variadic function has a G_VASTART")
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind<T::Inst>, pins: List<Pin>) {
+        self.state.pending.push(Op { kind, pins });
+    }
+
+    #[inline]
+    fn flush(&mut self) {
+        self.machine.ops.extend(self.state.pending.drain(..).rev());
+        self.prefix = 0;
+    }
+
+    fn select_block(&mut self, index: usize) {
+        let func = self.func;
+        // Until the ops are turned around, a block's range only says how many come after it.
+        let later = ra::Inst::new(self.machine.ops.len());
+        self.machine.blocks[index].ops = ra::InstRange::new(later, later.next());
+        self.block = self.machine.blocks[index].source;
+        let mut next = Some(terminator(func, self.block));
+        while let Some(inst) = next.filter(|&inst| func[inst].opcode != Opcode::Phi) {
+            self.current = inst;
+            if func.defs(inst).iter().any(|&reg| self.is_needed(reg)) || func.has_side_effects(inst)
+            {
+                self.select(inst);
+                self.flush();
+            }
+            next = func.prev_inst(self.current);
+        }
+        self.select_phis(index);
+    }
+
+    #[inline]
+    fn select(&mut self, inst: Inst) {
+        let func = self.func;
+        match func[inst].opcode {
+            Opcode::Br => self.select_jump(),
+            Opcode::Call => self.select_call(inst),
+            Opcode::Ret => self.select_return(inst),
+            Opcode::Unreachable => {
+                let stops = |before| matches!(func[before].opcode, Opcode::Call | Opcode::Trap);
+                let traps = !func.prev_inst(inst).is_some_and(stops);
+                self.push(Kind::Unreachable { traps }, List::EMPTY);
+            }
+            Opcode::BrCond | Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
+            Opcode::DynStackAlloc | Opcode::StackRestore => {
+                (self.machine.frame.is_dynamic, self.machine.frame.has_pointer) = (true, true);
+                T::select(self, inst);
+            }
+            _ if self.is_free_cast(inst) => {
+                let [to, from] = func.regs(inst);
+                let (to, from) = (self.output(to), self.input(from));
+                self.alias(to, from);
+            }
+            _ => T::select(self, inst),
+        }
+    }
+
+    fn select_branch(&mut self, inst: Inst) {
+        if self.func.blocks_of(inst).is_empty() {
+            return self.push(Kind::Unreachable { traps: true }, List::EMPTY);
+        }
+        T::select(self, inst);
+        match self.state.pending.last_mut().map(|op| &mut op.kind) {
+            Some(kind @ &mut Kind::Target(branch)) => *kind = Kind::Branch(branch),
+            _ => unreachable!("a terminator's last instruction is the target's branch"),
+        }
+    }
+
+    #[inline]
+    fn is_remade(&self, inst: Inst) -> bool {
+        use Opcode::*;
+        match self.func[inst].opcode {
+            Constant | Fconstant | FrameIndex | GlobalValue | BlockAddr | ImplicitDef => true,
+            BuildVector => self.constant_bits(self.func.defs(inst)[0]).is_some(),
+            _ => false,
+        }
+    }
+
+    fn remake(&mut self, inst: Inst) -> Register {
+        let (func, start) = (self.func, self.state.pending.len());
+        let [reg] = func.defs(inst).try_into().expect("a constant has one result");
+        let ty: Type = func.ty(reg);
+        let to = self.temporary(Bank::of(ty));
+        let imm = func[inst].imm;
+        match func[inst].opcode {
+            Opcode::Constant => T::integer(self, to, ty, imm.int()),
+            Opcode::FrameIndex => T::address(self, to, Base::Slot(imm.slot()).into()),
+            Opcode::GlobalValue => T::symbol_address(self, to, imm.symbol()),
+            Opcode::BlockAddr => T::block_address(self, to, func.blocks_of(inst)[0]),
+            Opcode::ImplicitDef => self.push(Kind::Undefined(to), List::EMPTY),
+            _ => {
+                let bits = self.constant_bits(reg).expect("only constants are left");
+                T::vector_constant(self, to, ty, bits);
+            }
+        }
+        let made = self.state.pending.len() - start;
+        self.state.pending[self.prefix..].rotate_right(made);
+        self.prefix += made;
+        to
+    }
+}

@@ -1,0 +1,64 @@
+//! Phis become parameters of their blocks, and the jumps to those blocks give the arguments.
+
+use legato_mir::{Block, Function, IdVec, Inst, List, Reg};
+use regalloc2 as ra;
+
+use super::Selector;
+use crate::Target;
+use crate::machine::{Kind, to_virtual};
+
+/// What each block's jump gives to phis, gathered in one pass over them.
+#[derive(Default)]
+pub(super) struct PhiValues {
+    of_block: IdVec<Block, List<Option<Reg>>>,
+    values: Vec<Option<Reg>>,
+}
+
+fn used_phis(func: &Function, block: Block) -> impl Iterator<Item = Inst> {
+    func.phis(block).filter(|&phi| !func.is_dead(phi))
+}
+
+impl PhiValues {
+    pub fn collect(&mut self, func: &Function, machine_blocks: &IdVec<Block, ra::Block>) {
+        self.of_block.reset(func.block_count(), List::EMPTY);
+        self.values.clear();
+        for block in func.layout() {
+            let count = used_phis(func, block).count();
+            for (index, phi) in used_phis(func, block).enumerate() {
+                for (&source, &value) in func.blocks_of(phi).iter().zip(func.uses(phi)) {
+                    if machine_blocks[source].is_invalid() {
+                        continue;
+                    }
+                    if index == 0 {
+                        self.of_block[source] =
+                            List::new(&mut self.values, std::iter::repeat_n(None, count));
+                    }
+                    self.values[self.of_block[source].range()][index] = Some(value);
+                }
+            }
+        }
+    }
+}
+
+impl<T: Target> Selector<'_, T> {
+    pub(super) fn select_phis(&mut self, index: usize) {
+        let (func, start) = (self.func, self.machine.values.len());
+        for phi in used_phis(func, self.block) {
+            let register = self.output(func.defs(phi)[0]);
+            self.machine.values.push(to_virtual(register));
+        }
+        self.machine.blocks[index].params = List::since(&self.machine.values, start);
+    }
+
+    pub(super) fn select_jump(&mut self) {
+        let start = self.machine.values.len();
+        for index in self.state.phis.of_block[self.block].range() {
+            let value = self.state.phis.values[index].expect("each phi has each predecessor");
+            let register = self.input(value);
+            self.machine.values.push(to_virtual(register));
+        }
+        let block = self.machine.block_of[self.block].index();
+        self.machine.blocks[block].arguments = List::since(&self.machine.values, start);
+        self.push(Kind::Jump, List::EMPTY);
+    }
+}

@@ -1,0 +1,141 @@
+//! What a target implements.
+
+use legato_emit::{Branch, Disassemble, Format};
+use legato_legalizer::Rules;
+use legato_mir::{Block, Callee, Inst, Symbol, Type};
+
+use crate::{Address, Convention, Emitter, Frame, Register, RegisterSet, Selector};
+
+/// An architecture with its calling convention. A value of it holds the chosen CPU's features.
+///
+/// Machine instructions are in SSA form: each virtual register is written by one instruction.
+/// Moves, spills and reloads may come between any two, so they leave the condition flags alone.
+pub trait Target: Sync + Sized + 'static {
+    type Inst: Copy;
+    /// The instructions that refer to labels.
+    type Branch: Branch;
+    /// Memory that encoding reuses.
+    type Scratch: Default;
+
+    const REGISTERS: Registers;
+    const CONVENTION: Convention;
+    const FORMAT: &'static Format;
+    const DISASSEMBLE: Disassemble;
+    /// The unconditional branch.
+    const JUMP: Self::Branch;
+
+    /// Which instructions [`Target::select`] accepts, and how others become such.
+    fn rules(&self) -> &Rules;
+
+    /// Selects a legal instruction. The last one emitted for a terminator is the branch.
+    ///
+    /// It never sees what is the same on all targets: constants and addresses, which the hooks
+    /// below make anew for each use; phis, calls, returns, `G_BR` and `G_UNREACHABLE`; and casts
+    /// that leave a register as it is.
+    fn select(s: &mut Selector<Self>, inst: Inst);
+
+    /// Only the bits of `ty` matter.
+    fn integer(s: &mut Selector<Self>, to: Register, ty: Type, value: i64);
+    /// A float or a vector.
+    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bits: u128);
+    fn symbol_address(s: &mut Selector<Self>, to: Register, symbol: Symbol);
+    /// [`Emitter::label`] gives the block's label.
+    fn block_address(s: &mut Selector<Self>, to: Register, block: Block);
+    fn address(s: &mut Selector<Self>, to: Register, address: Address);
+    /// Touches exactly the bytes of `ty`, which is any register type. The address may be unaligned.
+    fn load(s: &mut Selector<Self>, to: Register, ty: Type, address: Address);
+    fn store(s: &mut Selector<Self>, from: Register, ty: Type, address: Address);
+    /// The call alone. An indirect one finds its address in [`Convention::callee`].
+    fn call(callee: Callee) -> Self::Inst;
+
+    /// Takes the next result of a call off the [`Convention::coprocessor`]'s stack.
+    fn pop_result(_: &mut Selector<Self>, _to: Register) {
+        unreachable!("the convention has no coprocessor")
+    }
+
+    /// Leaves a result on the coprocessor's stack. The first result is pushed last.
+    fn push_result(_: &mut Selector<Self>, _from: Register) {
+        unreachable!("the convention has no coprocessor")
+    }
+
+    /// Shows `operands` each register of `inst`, in the same order at every call.
+    fn visit(inst: &mut Self::Inst, operands: &mut impl Operands);
+
+    /// The bytes at the top of the frame that hold the return address, the frame pointer and
+    /// [`Frame::saved`]. The frame's size is not yet known.
+    fn saved_bytes(frame: &Frame) -> u32;
+    fn prologue(e: &mut Emitter<Self>);
+    /// Undoes the prologue and returns. Other code may follow, with the frame still in place.
+    fn epilogue(e: &mut Emitter<Self>);
+
+    /// Encodes an instruction whose registers are all physical.
+    fn encode(e: &mut Emitter<Self>, inst: Self::Inst);
+    /// These three handle all the bits of a register.
+    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register);
+    fn encode_spill(e: &mut Emitter<Self>, from: Register, address: Address);
+    fn encode_reload(e: &mut Emitter<Self>, to: Register, address: Address);
+    /// The shortest instruction that stops the program.
+    fn encode_trap(e: &mut Emitter<Self>);
+}
+
+/// A target's physical registers. Those in neither set are the target's own.
+pub struct Registers {
+    /// Free to use without saving them.
+    pub volatile: RegisterSet,
+    /// A function that writes one saves it first.
+    pub preserved: RegisterSet,
+    /// What a call destroys: the volatile ones, and those that a callee saves only in part.
+    pub clobbered: RegisterSet,
+    pub stack_pointer: Register,
+    /// In a frame that has one, it points 16 bytes below the frame's top. In others it may be
+    /// allocated, if it is among the preserved registers.
+    pub frame_pointer: Register,
+}
+
+/// How an instruction uses a register. It reads its inputs, then writes its outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Read,
+    /// Read after an output has been written, so that it shares a register with none.
+    ReadLate,
+    Write,
+    /// Written before an input has been read, so that it shares a register with none.
+    WriteEarly,
+    /// Written to the register of the operand that was visited just before.
+    Overwrite,
+    ReadFrom(Register),
+    WriteTo(Register),
+}
+
+/// Visits an instruction's registers. Physical ones, such as the stack pointer, are passed over.
+pub trait Operands {
+    fn operand(&mut self, register: &mut Register, role: Role);
+
+    /// The instruction destroys a physical register that is none of its outputs. An input that is
+    /// only [`Role::Read`] may lie in it.
+    fn clobber(&mut self, register: Register);
+
+    #[inline]
+    fn read(&mut self, register: &mut Register) {
+        self.operand(register, Role::Read);
+    }
+
+    #[inline]
+    fn write(&mut self, register: &mut Register) {
+        self.operand(register, Role::Write);
+    }
+
+    /// A two-address instruction's result, and the input that it replaces. Both are virtual.
+    #[inline]
+    fn tied(&mut self, output: &mut Register, input: &mut Register) {
+        self.operand(input, Role::Read);
+        self.operand(output, Role::Overwrite);
+    }
+
+    #[inline]
+    fn address(&mut self, address: &mut Address) {
+        if let crate::Base::Register(base) = &mut address.base {
+            self.read(base);
+        }
+    }
+}
