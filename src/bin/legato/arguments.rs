@@ -1,0 +1,145 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, ValueEnum};
+use legato::{Emit, Options, Pass, Target};
+
+const EXAMPLES: &str = "\
+Examples:
+  legato build examples/collatz.mir -o collatz
+  clang -O2 -S -emit-llvm lua.c && legato compile lua.ll
+  legato compile lua.ll --target aarch64-linux-gnu --emit asm
+  legato explain examples/collatz.mir";
+
+/// A compiler back end for x86-64 and AArch64 Linux.
+///
+/// It reads MIR (.mir) and LLVM IR (.ll). A FILE of `-` is standard input.
+#[derive(Parser)]
+#[command(name = "legato", version, after_help = EXAMPLES)]
+pub enum Command {
+    /// Compile a file to an ELF object, a listing or MIR
+    Compile {
+        #[arg(value_name = "FILE")]
+        input: PathBuf,
+        /// Where to write; `-` is standard output [default: FILE.o, or standard output for text]
+        #[arg(short, value_name = "OUT")]
+        output: Option<PathBuf>,
+        #[command(flatten)]
+        product: Product,
+        #[command(flatten)]
+        shared: Shared,
+    },
+    /// Compile files, and link them with the target's C compiler
+    Build {
+        /// Files to compile, and objects (.o) and libraries (.a, .so) to link them with
+        #[arg(value_name = "FILE", required = true)]
+        inputs: Vec<PathBuf>,
+        /// The executable to write
+        #[arg(short, value_name = "EXE", default_value = "a.out")]
+        output: PathBuf,
+        /// The C compiler that links [default: cc, or TRIPLE-gcc for another target]
+        #[arg(long, value_name = "PROGRAM")]
+        linker: Option<OsString>,
+        #[command(flatten)]
+        shared: Shared,
+    },
+    /// Run `main`, and exit with its status
+    Run {
+        #[arg(value_name = "FILE")]
+        input: PathBuf,
+        /// Use the reference interpreter, which reports undefined behaviour
+        #[arg(long, required = true)]
+        interpret: bool,
+        /// The program's arguments
+        #[arg(last = true, value_name = "ARGS")]
+        arguments: Vec<OsString>,
+    },
+    /// Show each legalization step, with the rule that chose it
+    Explain {
+        #[arg(value_name = "FILE")]
+        input: PathBuf,
+        #[command(flatten)]
+        shared: Shared,
+    },
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// x86_64-linux-gnu or aarch64-linux-gnu [default: the file's triple, or the host]
+    #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
+    target: Option<Target>,
+    /// 0 compiles fastest; the others all mean 2
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    #[arg(value_parser = ["0", "1", "2", "3", "s"])]
+    level: String,
+    /// How many threads compile functions [default: all cores]
+    #[arg(short = 'j', value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Check legato's own work after each pass
+    #[arg(long)]
+    verify: bool,
+    /// Print the time of each pass to standard error
+    #[arg(long)]
+    time_passes: bool,
+}
+
+fn parse_target(triple: &str) -> Result<Target, String> {
+    triple.parse().map_err(|error: legato::Error| error.message().to_owned())
+}
+
+impl Shared {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.target = self.target;
+        options.optimize = self.level != "0";
+        options.threads = self.threads;
+        options.verify = self.verify;
+        options.time_passes = self.time_passes;
+        options
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Kind {
+    Obj,
+    Asm,
+    Mir,
+}
+
+#[derive(Args)]
+pub struct Product {
+    /// What to write [default: obj, or mir with --stop-after]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<Kind>,
+    /// Write MIR as it stands after this pass [default: legalize]
+    #[arg(long, value_name = "PASS", value_parser = pass_parser())]
+    stop_after: Option<Pass>,
+}
+
+/// The passes after which a function is still MIR.
+fn pass_parser() -> impl TypedValueParser<Value = Pass> {
+    let passes = || Pass::ALL.iter().copied().filter(|&pass| pass <= Pass::Legalize);
+    let find = move |name: String| {
+        passes().find(|pass| pass.name() == name).expect("clap has checked the name")
+    };
+    PossibleValuesParser::new(passes().map(Pass::name)).map(find)
+}
+
+impl Product {
+    pub fn emit(&self) -> Emit {
+        match (self.emit, self.stop_after) {
+            (None | Some(Kind::Obj), None) => Emit::Object,
+            (Some(Kind::Asm), None) => Emit::Assembly,
+            (None | Some(Kind::Mir), pass) => Emit::Mir(pass.unwrap_or(Pass::Legalize)),
+            (Some(_), Some(_)) => {
+                let message = "--stop-after leaves MIR, so it goes only with --emit mir";
+                Command::command().error(ErrorKind::ArgumentConflict, message).exit()
+            }
+        }
+    }
+}

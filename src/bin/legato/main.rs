@@ -1,0 +1,82 @@
+//! The `legato` command.
+
+mod arguments;
+mod files;
+mod link;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+use legato::{Emit, Options, Output};
+
+use arguments::Command;
+
+/// A message that is ready to print.
+struct Failure(String);
+
+impl Failure {
+    fn new(subject: impl Display, problem: impl Display) -> Failure {
+        Failure(format!("error: {subject}: {problem}"))
+    }
+}
+
+impl From<legato::Error> for Failure {
+    fn from(error: legato::Error) -> Self {
+        Failure(error.to_string())
+    }
+}
+
+type Result<T> = std::result::Result<T, Failure>;
+
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|Failure(message)| {
+        eprintln!("{message}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Compile { input, output, shared, product } => {
+            let mut options = shared.options();
+            options.emit = product.emit();
+            let compiled = compile(&input, &options)?;
+            let output = output.unwrap_or_else(|| default_output(&input, options.emit));
+            files::write(&output, &compiled.bytes, &[input])?;
+        }
+        Command::Build { inputs, output, linker, shared } => {
+            link::build(&inputs, &output, linker, shared.options())?
+        }
+        Command::Run { input, interpret: _, arguments } => {
+            let arguments = [input.clone().into_os_string()].into_iter().chain(arguments);
+            let arguments: Vec<_> =
+                arguments.map(|argument| argument.into_encoded_bytes()).collect();
+            let status = files::read(&input)?.interpret(&arguments, std::io::stdout().lock())?;
+            return Ok(ExitCode::from(status as u8));
+        }
+        Command::Explain { input, shared } => {
+            let text = files::read(&input)?.explain(&shared.options())?;
+            files::write(Path::new(files::STANDARD_STREAM), text.as_bytes(), &[])?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn compile(input: &Path, options: &Options) -> Result<Output> {
+    let output = files::read(input)?.compile(options)?;
+    for (pass, time) in &output.times {
+        eprintln!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name());
+    }
+    Ok(output)
+}
+
+/// Text goes to standard output, and an object to the current directory, as with a C compiler.
+fn default_output(input: &Path, emit: Emit) -> PathBuf {
+    match input.file_name() {
+        _ if emit != Emit::Object => files::STANDARD_STREAM.into(),
+        Some(name) if name != files::STANDARD_STREAM => Path::new(name).with_extension("o"),
+        _ => "a.o".into(),
+    }
+}

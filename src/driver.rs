@@ -1,0 +1,88 @@
+//! Compiles a module's functions on several threads, and puts the results together in order.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use legato_emit::{Listing, ObjectWriter};
+use legato_isel::Target;
+use legato_mir::{Bodies, Diagnostic, Position, text};
+
+use crate::pipeline::{Clock, Worker};
+use crate::target::Job;
+use crate::{Emit, Options, Pass};
+
+pub(crate) struct Compilation<'a, B> {
+    pub bodies: &'a B,
+    pub options: &'a Options,
+    pub clock: &'a mut Clock,
+}
+
+impl<B: Bodies> Job for Compilation<'_, B> {
+    type Output = Result<Vec<u8>, Diagnostic>;
+
+    fn run<T: Target>(mut self, target: &T) -> Self::Output {
+        let module = self.bodies.module();
+        if let Emit::Mir(last) = self.options.emit {
+            let print = |worker: &mut Worker<T, B>, index: usize| {
+                text::print_function(module, module.functions[index].symbol, &worker.func)
+            };
+            let functions =
+                self.each_function(target, last.clamp(Pass::Verify, Pass::Legalize), print)?;
+            let parts = [text::print_globals(module)].into_iter().chain(functions);
+            return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
+        }
+        let code =
+            self.each_function(target, Pass::Encode, |worker, _| std::mem::take(&mut worker.code))?;
+        let functions = module.functions.iter().zip(code);
+        self.clock.time(Pass::Write, || {
+            if self.options.emit == Emit::Assembly {
+                let mut listing = Listing::new(module, T::DISASSEMBLE);
+                functions.for_each(|(definition, code)| listing.add_function(definition, &code));
+                return Ok(listing.finish().into());
+            }
+            let mut writer = ObjectWriter::new(module, T::FORMAT);
+            functions.for_each(|(definition, code)| writer.add_function(definition, &code));
+            writer.finish().map_err(|error| Diagnostic::new(Position::NONE, error.to_string()))
+        })
+    }
+}
+
+impl<B: Bodies> Compilation<'_, B> {
+    /// What `take` makes of each function after the pass `last`, or the first function's error.
+    fn each_function<T: Target, R: Send>(
+        &mut self,
+        target: &T,
+        last: Pass,
+        take: impl Fn(&mut Worker<T, B>, usize) -> R + Sync,
+    ) -> Result<Vec<R>, Diagnostic> {
+        let (bodies, options) = (self.bodies, self.options);
+        let (count, next) = (bodies.module().functions.len(), AtomicUsize::new(0));
+        let work = || {
+            let (mut worker, mut results) = (Worker::new(target, bodies, options), Vec::new());
+            while let index = next.fetch_add(1, Ordering::Relaxed)
+                && index < count
+            {
+                let outcome = worker.run(index, last);
+                // All earlier functions have been begun, so the first error is still found.
+                outcome.is_err().then(|| next.store(count, Ordering::Relaxed));
+                results.push((index, outcome.map(|()| take(&mut worker, index))));
+            }
+            (results, worker.clock)
+        };
+        let threads =
+            options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+        let shares = thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+            let others: Vec<_> = (1..threads.min(count)).map_while(spawn).collect();
+            let own = work();
+            let join = |other: thread::ScopedJoinHandle<_>| {
+                other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            };
+            others.into_iter().map(join).chain([own]).collect::<Vec<_>>()
+        });
+        shares.iter().for_each(|&(_, clock)| self.clock.add(clock));
+        let mut results: Vec<_> = shares.into_iter().flat_map(|(results, _)| results).collect();
+        results.sort_by_key(|&(index, _)| index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}

@@ -1,0 +1,62 @@
+//! What to compile to, and what comes out.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use crate::{Pass, Target};
+
+/// The kind of output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emit {
+    /// A relocatable, position-independent ELF object.
+    #[default]
+    Object,
+    /// A listing of the object's instructions and data, with symbols and labels.
+    Assembly,
+    /// MIR text as it stands after this pass, or after the last one before it that has MIR.
+    Mir(Pass),
+}
+
+/// How to compile. Start from the default, and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// By default the source's own triple, or else the host.
+    pub target: Option<Target>,
+    /// Whether to spend time on better code, as `-O2` does. This is the default.
+    pub optimize: bool,
+    /// An object by default.
+    pub emit: Emit,
+    /// How many threads compile functions; by default one for each core. The output is the same.
+    pub threads: Option<NonZeroUsize>,
+    /// Whether to check legato's own work after each pass. Input is always checked.
+    pub verify: bool,
+    /// Whether to fill in [`Output::times`].
+    pub time_passes: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            target: None,
+            optimize: true,
+            emit: Emit::Object,
+            threads: None,
+            verify: false,
+            time_passes: false,
+        }
+    }
+}
+
+/// The result of a compilation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The object, or the text.
+    pub bytes: Vec<u8>,
+    /// The target that it is for.
+    pub target: Target,
+    /// The time in each pass, summed over all threads, if [`Options::time_passes`] asked for it.
+    pub times: Vec<(Pass, Duration)>,
+}

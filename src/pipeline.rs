@@ -1,0 +1,164 @@
+//! The passes, and one thread's way through them.
+
+use std::time::{Duration, Instant};
+
+use legato_emit::Code;
+use legato_isel::{CodeGenerator, Settings, Target};
+use legato_legalizer::Legalizer;
+use legato_mir::{Bodies, Diagnostic, Function, Stage, Verifier};
+
+use crate::Options;
+
+/// A stage of compilation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Reads the source into MIR.
+    Read,
+    /// Checks the input.
+    Verify,
+    /// Rewrites what the target has no instruction for.
+    Legalize,
+    /// Lowers calls and chooses machine instructions.
+    Select,
+    /// Allocates registers.
+    Allocate,
+    /// Lays out the frame and encodes.
+    Encode,
+    /// Writes the output for the whole module.
+    Write,
+}
+
+impl Pass {
+    /// All passes, in the order in which they run.
+    pub const ALL: &[Pass] = &[
+        Pass::Read,
+        Pass::Verify,
+        Pass::Legalize,
+        Pass::Select,
+        Pass::Allocate,
+        Pass::Encode,
+        Pass::Write,
+    ];
+
+    /// The name on the command line.
+    pub fn name(self) -> &'static str {
+        ["read", "verify", "legalize", "select", "allocate", "encode", "write"][self as usize]
+    }
+}
+
+/// The time spent in each pass, if it is asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock(Option<[Duration; Pass::ALL.len()]>);
+
+impl Clock {
+    pub fn new(options: &Options) -> Clock {
+        Clock(options.time_passes.then(Default::default))
+    }
+
+    #[inline]
+    fn start(&self) -> Option<Instant> {
+        self.0.map(|_| Instant::now())
+    }
+
+    #[inline]
+    fn stop(&mut self, pass: Pass, start: Option<Instant>) {
+        if let (Some(times), Some(start)) = (&mut self.0, start) {
+            times[pass as usize] += start.elapsed();
+        }
+    }
+
+    pub fn time<R>(&mut self, pass: Pass, work: impl FnOnce() -> R) -> R {
+        let start = self.start();
+        let result = work();
+        self.stop(pass, start);
+        result
+    }
+
+    pub fn add(&mut self, other: Clock) {
+        for (total, time) in self.0.iter_mut().flatten().zip(other.0.into_iter().flatten()) {
+            *total += time;
+        }
+    }
+
+    pub fn times(self) -> Vec<(Pass, Duration)> {
+        Pass::ALL.iter().copied().zip(self.0.into_iter().flatten()).collect()
+    }
+}
+
+/// Compiles one function after another, in memory that it keeps.
+pub(crate) struct Worker<'a, T: Target, B: Bodies> {
+    target: &'a T,
+    bodies: &'a B,
+    options: &'a Options,
+    pub clock: Clock,
+    pub func: Function,
+    pub code: Code,
+    scratch: B::Scratch,
+    verifier: Verifier,
+    legalizer: Legalizer,
+    generator: CodeGenerator<T>,
+}
+
+impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
+    pub fn new(target: &'a T, bodies: &'a B, options: &'a Options) -> Self {
+        Worker {
+            target,
+            bodies,
+            options,
+            clock: Clock::new(options),
+            func: Function::default(),
+            code: Code::default(),
+            scratch: B::Scratch::default(),
+            verifier: Verifier::default(),
+            legalizer: Legalizer::default(),
+            generator: CodeGenerator::new(Settings {
+                optimize: options.optimize,
+                check: options.verify,
+            }),
+        }
+    }
+
+    /// Takes function `index` through the passes up to `last`.
+    pub fn run(&mut self, index: usize, last: Pass) -> Result<(), Diagnostic> {
+        for &pass in Pass::ALL.iter().take_while(|&&pass| pass <= last) {
+            let start = self.clock.start();
+            let outcome = self.run_pass(pass, index);
+            self.clock.stop(pass, start);
+            outcome.map_err(|error| self.locate(error, index))?;
+        }
+        Ok(())
+    }
+
+    fn run_pass(&mut self, pass: Pass, index: usize) -> Result<(), Diagnostic> {
+        let (target, module, func) = (self.target, self.bodies.module(), &mut self.func);
+        match pass {
+            Pass::Read => self.bodies.load(index, func, &mut self.scratch)?,
+            Pass::Verify => self.verifier.verify(module, func, Stage::Generic)?,
+            Pass::Legalize => {
+                self.legalizer.run(func, target.rules(), None);
+                if self.options.verify {
+                    let stage = Stage::Legal(&|func, inst| target.rules().is_legal(func, inst));
+                    self.verifier
+                        .verify(module, func, stage)
+                        .expect("legalization gives legal MIR");
+                }
+            }
+            Pass::Select => self.generator.select(target, module, func),
+            Pass::Allocate => self.generator.allocate()?,
+            Pass::Encode => self.code = self.generator.encode(target, module, func),
+            Pass::Write => {}
+        }
+        Ok(())
+    }
+
+    /// An error with no position of its own points at the function.
+    fn locate(&self, error: Diagnostic, index: usize) -> Diagnostic {
+        match error.position().offset() {
+            Some(_) => error,
+            None => {
+                Diagnostic::new(self.bodies.module().functions[index].position, error.message())
+            }
+        }
+    }
+}
