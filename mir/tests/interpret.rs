@@ -1,10 +1,9 @@
 //! Whole programs on the interpreter.
 
-mod common;
-
-use common::{check_expected, describe, files, load};
 use legato_mir::Type;
 use legato_mir::interpret::{Interpreter, Value};
+use legato_testing::golden::{check, describe, files};
+use legato_testing::load;
 
 /// What the program prints, and how it ends.
 fn run(source: &str, seed: u64) -> String {
@@ -23,8 +22,8 @@ fn run(source: &str, seed: u64) -> String {
 
 #[test]
 fn programs_print_the_same_under_any_seed() {
-    for (path, source) in files("run") {
-        check_expected(&path, &run(&source, 1));
+    for (path, source) in files("tests/run", "mir") {
+        check(&path, "out", &run(&source, 1));
         assert_eq!(run(&source, 2), run(&source, 1));
     }
 }
@@ -32,8 +31,8 @@ fn programs_print_the_same_under_any_seed() {
 /// Blank lines part the cases of a file.
 #[test]
 fn faults_have_the_expected_place_and_message() {
-    for (path, cases) in files("faults") {
-        check_expected(&path, &cases.split("\n\n").map(|case| run(case, 1)).collect::<String>());
+    for (path, cases) in files("tests/faults", "mir") {
+        check(&path, "out", &cases.split("\n\n").map(|case| run(case, 1)).collect::<String>());
     }
 }
 

@@ -1,25 +1,11 @@
 //! LLVM IR in; MIR or an error out. `LEGATO_BLESS=1` rewrites the expected files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use legato_llvm::{Source, is_bitcode};
 use legato_mir::{Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module};
-
-fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
-}
-
-/// The path and the text of each golden input.
-fn inputs() -> Vec<(PathBuf, String)> {
-    let paths = fs::read_dir(path("golden")).unwrap().map(|entry| entry.unwrap().path());
-    let inputs: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|extension| extension == "ll"))
-        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
-        .collect();
-    assert!(!inputs.is_empty());
-    inputs
-}
+use legato_testing::golden::{check, describe, files};
 
 fn translate(ir: &str) -> Result<String, Diagnostic> {
     let program = Program::collect(&Source::parse(ir)?)?;
@@ -30,41 +16,26 @@ fn translate(ir: &str) -> Result<String, Diagnostic> {
     Ok(text::print(&program))
 }
 
-/// The line of the error, and the message under its column.
-fn describe(ir: &str, error: &Diagnostic) -> String {
-    let offset = error.position().offset().unwrap_or_else(|| panic!("{error} has no position"));
-    let start = ir[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-    let line = ir[start..].lines().next().unwrap_or("");
-    format!("{line}\n{}^ {error}\n", " ".repeat(offset - start))
-}
-
-fn check_expected(path: &Path, actual: &str) {
-    if std::env::var_os("LEGATO_BLESS").is_some() {
-        fs::write(path, actual).unwrap();
-    }
-    assert_eq!(actual, fs::read_to_string(path).unwrap(), "{}", path.display());
-}
-
 #[test]
 fn golden_files() {
-    for (path, ir) in inputs() {
+    for (path, ir) in files("tests/golden", "ll") {
         let mir = translate(&ir).unwrap_or_else(|error| panic!("{}", describe(&ir, &error)));
-        check_expected(&path.with_extension("mir"), &mir);
+        check(&path, "mir", &mir);
     }
 }
 
 /// Each line of the file is a module of its own.
 #[test]
 fn errors() {
-    let cases = fs::read_to_string(path("errors.ll")).unwrap();
+    let cases = fs::read_to_string("tests/errors.ll").unwrap();
     let cases = cases.lines().filter(|line| !line.is_empty() && !line.starts_with(';'));
     let report: String = cases.map(|ir| describe(ir, &translate(ir).expect_err(ir))).collect();
-    check_expected(&path("errors.out"), &report);
+    check(Path::new("tests/errors.ll"), "out", &report);
 }
 
 #[test]
 fn blanks_and_line_endings_change_nothing() {
-    for (path, ir) in inputs() {
+    for (path, ir) in files("tests/golden", "ll") {
         let untidy = ir.trim_end().replace("\n  ", "\n\t").replace('\n', " \r\n");
         assert_eq!(translate(&format!("\u{feff}{untidy}")), translate(&ir), "{}", path.display());
     }
@@ -73,7 +44,7 @@ fn blanks_and_line_endings_change_nothing() {
 /// The reader has short cuts for the spacing that LLVM writes, and this takes the long way.
 #[test]
 fn spacing_changes_nothing() {
-    for (path, ir) in inputs() {
+    for (path, ir) in files("tests/golden", "ll") {
         let wide = ir.replace(',', " ,").replace(' ', "\t");
         assert_eq!(translate(&wide), translate(&ir), "{}", path.display());
     }
@@ -81,7 +52,7 @@ fn spacing_changes_nothing() {
 
 #[test]
 fn damaged_text_gives_a_module_or_an_error_within_it() {
-    for (_, ir) in inputs() {
+    for (_, ir) in files("tests/golden", "ll") {
         for (at, character) in ir.char_indices() {
             let (before, after) = (&ir[..at], &ir[at + character.len_utf8()..]);
             let stray = ["", "é", "0", "}", "\"", "%", "\0"][at % 7];

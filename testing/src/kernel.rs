@@ -1,0 +1,216 @@
+//! A function from bytes to bytes, and the judge of whether other code does the same.
+
+use std::fmt::{self, Write};
+
+use fastrand::Rng;
+use legato_mir::interpret::{Interpreter, Stop, Value};
+use legato_mir::{
+    Align, Builder, Cursor, Definition, Function, Linkage, Mem, Module, Position, Program, Reg,
+    Stage, SymbolData, SymbolKind, Type, Verifier, Visibility, text,
+};
+
+use crate::values;
+
+/// An input of at most so many bits takes every value.
+const EXHAUSTIVE_BITS: u32 = 8;
+/// A bit that is the same under so many seeds is not arbitrary.
+const SEEDS: u64 = 32;
+
+/// The function `@kernel(p0, p0)`. It reads its inputs, packed without padding, from the first
+/// pointer and writes its outputs to the second.
+#[derive(Clone)]
+pub struct Kernel {
+    pub program: Program,
+    inputs: Vec<Type>,
+    outputs: Vec<Type>,
+    /// Whether a NaN among the outputs stands for any NaN.
+    pub(crate) computes_floats: bool,
+}
+
+/// An input for which a kernel's behaviour is defined, and one right output.
+pub struct Sample {
+    pub input: Vec<u8>,
+    pub output: Vec<u8>,
+}
+
+/// Builds a kernel.
+pub(crate) struct Draft {
+    pub func: Function,
+    pub cursor: Cursor,
+    /// The functions that it calls. The first has symbol 1.
+    pub callees: Vec<Function>,
+    inputs: Vec<Type>,
+    outputs: Vec<Type>,
+}
+
+fn size(types: &[Type]) -> u32 {
+    types.iter().map(|ty| ty.bytes()).sum()
+}
+
+impl Draft {
+    pub fn new() -> Draft {
+        let mut func = Function::default();
+        (0..2).for_each(|_| _ = func.add_param(Type::P0.into()));
+        Draft {
+            cursor: Cursor::End(func.add_block()),
+            func,
+            callees: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+
+    pub fn builder(&mut self) -> Builder<'_> {
+        Builder::new(&mut self.func, self.cursor)
+    }
+
+    /// The address of a new input.
+    pub fn add_input(&mut self, ty: Type) -> Reg {
+        let (base, offset) = (self.func.params[0], size(&self.inputs));
+        self.inputs.push(ty);
+        self.builder().offset(base, offset.into())
+    }
+
+    /// The address of a new output.
+    pub fn add_output(&mut self, ty: Type) -> Reg {
+        let (base, offset) = (self.func.params[1], size(&self.outputs));
+        self.outputs.push(ty);
+        self.builder().offset(base, offset.into())
+    }
+
+    pub fn read(&mut self, ty: Type) -> Reg {
+        let address = self.add_input(ty);
+        self.builder().load(address, Mem::new(ty, Align::ONE))
+    }
+
+    pub fn write(&mut self, value: Reg) {
+        let ty = self.func.ty(value);
+        let address = self.add_output(ty);
+        self.builder().store(value, address, Mem::new(ty, Align::ONE));
+    }
+
+    pub fn constant(&mut self, value: &Value) -> Reg {
+        let mut builder = self.builder();
+        let lane = |lane: Value| {
+            builder.wide_constant(lane.ty(), |_, word| lane.extract(Type::I64, 64 * word).to_u64())
+        };
+        let lanes: Vec<Reg> = value.lanes().map(lane).collect();
+        if value.ty().is_vector() { builder.build_vector(&lanes) } else { lanes[0] }
+    }
+
+    /// The kernel, if it verifies.
+    pub fn finish(mut self) -> Result<Kernel, legato_mir::Diagnostic> {
+        self.builder().ret(&[]);
+        let mut module = Module::default();
+        let bodies: Vec<Function> = [self.func].into_iter().chain(self.callees).collect();
+        for (index, body) in bodies.iter().enumerate() {
+            let symbol = module.symbols.push(SymbolData {
+                name: if index == 0 { "kernel".into() } else { format!("callee{index}") },
+                kind: SymbolKind::Function(body.signature.clone()),
+                linkage: Linkage::External,
+                visibility: Visibility::Default,
+                defined: true,
+                dso_local: true,
+            });
+            module.functions.push(Definition {
+                symbol,
+                align: Align::ONE,
+                section: None,
+                position: Position::NONE,
+            });
+        }
+        let mut verifier = Verifier::default();
+        bodies.iter().try_for_each(|body| verifier.verify(&module, body, Stage::Generic))?;
+        let program = Program { module, bodies };
+        Ok(Kernel { program, inputs: self.inputs, outputs: self.outputs, computes_floats: false })
+    }
+}
+
+impl Kernel {
+    /// Every input if there are few, else at most `count` random ones.
+    pub fn samples(&self, rng: &mut Rng, count: usize) -> Vec<Sample> {
+        let bits: u32 = self.inputs.iter().map(|ty| ty.bits()).sum();
+        let small = self.inputs.first().map_or(1, |ty| ty.element_bits().max(ty.lanes()));
+        let input = |mut index: u64| -> Vec<u8> {
+            let value = |&ty: &Type| match bits <= EXHAUSTIVE_BITS {
+                true => {
+                    let value = Value::new(ty, index);
+                    index >>= ty.bits();
+                    value
+                }
+                false => values::random(rng, ty, small),
+            };
+            self.inputs.iter().map(value).flat_map(|value| value.to_bytes()).collect()
+        };
+        let count = if bits <= EXHAUSTIVE_BITS { 1 << bits } else { count as u64 };
+        let sample = |input: Vec<u8>| {
+            Some(Sample { output: self.run(&self.program, &input, 0).ok()?, input })
+        };
+        (0..count).map(input).filter_map(sample).collect()
+    }
+
+    /// Interprets `program`, which is this kernel's or was made from it.
+    pub fn run(&self, program: &Program, input: &[u8], seed: u64) -> Result<Vec<u8>, Stop> {
+        let mut interpreter = Interpreter::new(program, seed);
+        let length = size(&self.outputs) as usize;
+        let pointers = [interpreter.allocate(input)?, interpreter.allocate(&vec![0; length])?];
+        interpreter.call(program.module.functions[0].symbol, &pointers.map(Value::pointer))?;
+        Ok(interpreter.read(pointers[1], length as u64)?.to_vec())
+    }
+
+    /// Interprets `program`, which a pass made from this kernel's, and panics where they differ.
+    pub fn compare(&self, rng: &mut Rng, program: &Program, count: usize) {
+        for sample in self.samples(rng, count) {
+            let output = self.run(program, &sample.input, rng.u64(..));
+            let output = output.map_err(|stop| format!("{self}{stop}\n"));
+            if let Err(report) = output.and_then(|output| self.judge(&sample, &output)) {
+                panic!("{report}after it became\n{}", text::print(program));
+            }
+        }
+    }
+
+    /// Says how `output` differs from what the kernel may give for the sample, if it does.
+    pub fn judge(&self, sample: &Sample, output: &[u8]) -> Result<(), String> {
+        let (expected, found) = (self.with_one_nan(&sample.output), self.with_one_nan(output));
+        let mut wrong: Vec<u8> = expected.iter().zip(&found).map(|(a, b)| a ^ b).collect();
+        for seed in 1..=SEEDS {
+            if wrong.iter().all(|&bits| bits == 0) {
+                return Ok(());
+            }
+            let Ok(other) = self.run(&self.program, &sample.input, seed) else { return Ok(()) };
+            let arbitrary = expected.iter().zip(self.with_one_nan(&other)).map(|(a, b)| a ^ b);
+            wrong.iter_mut().zip(arbitrary).for_each(|(wrong, arbitrary)| *wrong &= !arbitrary);
+        }
+        let mut report = format!("{self}  inputs: {:?}\n", decode(&self.inputs, &sample.input));
+        let pairs = decode(&self.outputs, &expected).into_iter().zip(decode(&self.outputs, &found));
+        for (index, (expected, found)) in pairs.enumerate().filter(|(_, (a, b))| a != b) {
+            _ = writeln!(report, "  output {index} is {found:?}, not {expected:?}");
+        }
+        Err(report)
+    }
+
+    fn with_one_nan(&self, output: &[u8]) -> Vec<u8> {
+        let mut rest = output;
+        let canonical = |&ty: &Type| {
+            let bytes = rest.split_off(..ty.bytes() as usize).unwrap();
+            if !self.computes_floats || !ty.is_float() {
+                return bytes.to_vec();
+            }
+            let lane =
+                |lane: Value| if values::is_nan(&lane) { Value::new(lane.ty(), -1) } else { lane };
+            Value::join(ty, Value::from_bytes(ty, bytes).lanes().map(lane)).to_bytes()
+        };
+        self.outputs.iter().flat_map(canonical).collect()
+    }
+}
+
+fn decode(types: &[Type], mut bytes: &[u8]) -> Vec<Value> {
+    let value = |&ty: &Type| Value::from_bytes(ty, bytes.split_off(..ty.bytes() as usize).unwrap());
+    types.iter().map(value).collect()
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&text::print(&self.program))
+    }
+}

@@ -1,0 +1,30 @@
+//! What the tests of all crates share.
+
+pub mod golden;
+mod kernel;
+pub mod native;
+pub mod random;
+pub mod single;
+pub mod suite;
+mod values;
+
+pub use fastrand::Rng;
+pub use kernel::{Kernel, Sample};
+
+use legato_mir::{Diagnostic, Program, Stage, Verifier, text, verify_module};
+
+/// The seed of a randomized test: zero, unless `LEGATO_SEED` gives another.
+pub fn seed() -> u64 {
+    std::env::var("LEGATO_SEED").map_or(0, |seed| seed.parse().expect("LEGATO_SEED is a number"))
+}
+
+/// Parses and verifies MIR.
+pub fn load(source: &str) -> Result<Program, Diagnostic> {
+    let program = text::parse(source)?;
+    verify_module(&program.module)?;
+    let mut verifier = Verifier::default();
+    for body in &program.bodies {
+        verifier.verify(&program.module, body, Stage::Generic)?;
+    }
+    Ok(program)
+}

@@ -1,0 +1,179 @@
+//! Random branches, loops and calls.
+
+use legato_mir::{
+    Abi, Block, Call, Callee, Cursor, Extension, Function, Id, IntPredicate, Opcode, Param, Reg,
+    Symbol, Type,
+};
+
+use super::Generator;
+use crate::kernel::Draft;
+
+impl Generator<'_> {
+    fn block(&self) -> Block {
+        let Cursor::End(block) = self.draft.cursor else { unreachable!("code is appended") };
+        block
+    }
+
+    fn enter(&mut self, block: Block) {
+        self.draft.func.place_block(block);
+        self.draft.cursor = Cursor::End(block);
+    }
+
+    fn some_types(&mut self, most: usize) -> Vec<Type> {
+        (0..self.rng.usize(..=most)).map(|_| self.any_type()).collect()
+    }
+
+    fn values_of(&mut self, types: &[Type]) -> Vec<Reg> {
+        types.iter().map(|&ty| self.value(ty)).collect()
+    }
+
+    /// A branch of any kind to several arms, which meet again. One edge may skip them all.
+    pub(super) fn choice(&mut self, depth: u32) {
+        let (types, scope) = (self.some_types(4), self.values.len());
+        let count = if self.rng.bool() { 2 } else { self.rng.usize(2..6) };
+        let targets: Vec<Block> = (0..count).map(|_| self.draft.func.reserve_block()).collect();
+        let join = if self.rng.bool() { targets[0] } else { self.draft.func.reserve_block() };
+        let mut edges = Vec::new();
+        if join == targets[0] {
+            edges.push((self.block(), self.values_of(&types)));
+        }
+        self.branch(&targets);
+        for &arm in targets.iter().filter(|&&target| target != join) {
+            self.enter(arm);
+            let length = self.rng.u32(..5);
+            self.statements(length, depth + 1);
+            let values = self.values_of(&types);
+            edges.push((self.block(), values));
+            self.builder().br(join);
+            self.values.truncate(scope);
+        }
+        self.enter(join);
+        let blocks: Vec<Block> = edges.iter().map(|&(block, _)| block).collect();
+        for (index, &ty) in types.iter().enumerate() {
+            let uses: Vec<Reg> = edges.iter().map(|(_, values)| values[index]).collect();
+            let phi = self.draft.func.add_reg(ty);
+            self.builder().with_blocks(Opcode::Phi, &[phi], &uses, &blocks);
+            self.values.push(phi);
+        }
+    }
+
+    /// Ends the block with a branch that has an edge to each of `targets`.
+    fn branch(&mut self, targets: &[Block]) {
+        if let (&[first, second], true) = (targets, self.rng.u32(..4) > 0) {
+            let condition = self.value(Type::I1);
+            let (yes, no) = if self.rng.bool() { (first, second) } else { (second, first) };
+            self.builder().br_cond(condition, yes, no);
+        } else if self.rng.u32(..3) == 0 {
+            let conditions = self.values_of(&vec![Type::I1; targets.len()]);
+            let mut builder = self.builder();
+            let mut address = None;
+            for (&target, condition) in targets.iter().zip(conditions) {
+                let label = builder.func.add_reg(Type::P0);
+                builder.with_blocks(Opcode::BlockAddr, &[label], &[], &[target]);
+                address =
+                    Some(address.map_or(label, |other| builder.select(condition, label, other)));
+            }
+            builder.with_blocks(Opcode::BrIndirect, &[], address.as_slice(), targets);
+        } else {
+            self.switch(targets);
+        }
+    }
+
+    fn switch(&mut self, targets: &[Block]) {
+        let ty =
+            self.rng.choice([Type::int(7), Type::I8, Type::I32, Type::I64, Type::int(65)]).unwrap();
+        let (value, first) = (self.value(ty), self.rng.i64(-20..5));
+        let value = if self.rng.bool() {
+            self.builder().op_constant(Opcode::And, value, 31)
+        } else {
+            value
+        };
+        let mut blocks = targets.to_vec();
+        blocks.extend((0..self.rng.u32(..16)).map(|_| *self.rng.choice(targets).unwrap()));
+        self.rng.shuffle(&mut blocks);
+        let (mut uses, mut case, step) = (vec![value], first, self.rng.i64(1..6));
+        for _ in 1..blocks.len() {
+            uses.push(self.builder().constant(ty, case));
+            case += self.rng.i64(1..=step);
+        }
+        self.builder().with_blocks(Opcode::Switch, &[], &uses, &blocks);
+    }
+
+    /// A counted loop. Its phis may feed each other in cycles.
+    pub(super) fn repetition(&mut self, depth: u32) {
+        let types = self.some_types(6);
+        let (mut first, times) = (self.values_of(&types), self.rng.i64(1..5));
+        first.push(self.builder().constant(Type::I32, times));
+        let (before, head) = (self.block(), self.draft.func.reserve_block());
+        self.builder().br(head);
+        self.enter(head);
+        let phis: Vec<Reg> =
+            first.iter().map(|&value| self.draft.func.add_reg(self.draft.func.ty(value))).collect();
+        self.values.extend(&phis);
+        let length = self.rng.u32(..10);
+        self.statements(length, depth + 1);
+        let mut next = self.values_of(&types);
+        let (latch, exit) = (self.block(), self.draft.func.reserve_block());
+        let mut builder = self.builder();
+        let left = builder.op_constant(Opcode::Sub, phis[types.len()], 1);
+        let goes_on = builder.icmp_constant(IntPredicate::Ne, left, 0);
+        builder.br_cond(goes_on, head, exit);
+        next.push(left);
+        builder.cursor = builder.func.start_of(head);
+        for (index, &phi) in phis.iter().enumerate() {
+            builder.with_blocks(
+                Opcode::Phi,
+                &[phi],
+                &[first[index], next[index]],
+                &[before, latch],
+            );
+        }
+        self.enter(exit);
+    }
+
+    fn params(&mut self, most: usize) -> Vec<Param> {
+        let describe = |ty: Type| {
+            let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
+            let extension =
+                self.rng.choice(extensions).filter(|_| ty.is_scalar_int()).unwrap_or_default();
+            Param { ty, abi: Abi { extension, ..Abi::default() } }
+        };
+        let types: Vec<Type> = self.palette.iter().copied().cycle().take(most).collect();
+        types.into_iter().map(describe).collect()
+    }
+
+    /// Calls a new random function, directly or through its address.
+    pub(super) fn call(&mut self) {
+        let counts =
+            [self.rng.usize(..20), self.rng.usize(..7)].map(|count| count >> self.rng.u32(..3));
+        self.rng.shuffle(&mut self.palette);
+        let [params, results] = counts.map(|count| self.params(count));
+        let callee = self.callee(&params, &results);
+        self.draft.callees.push(callee);
+        let symbol = Symbol::new(self.draft.callees.len());
+        let mut uses: Vec<Reg> = params.iter().map(|param| self.value(param.ty)).collect();
+        let callee = if self.rng.bool() { Callee::Symbol(symbol) } else { Callee::Indirect };
+        uses.extend((callee == Callee::Indirect).then(|| self.builder().global_value(symbol)));
+        let func = &mut self.draft.func;
+        let defs: Vec<Reg> = results.iter().map(|result| func.add_reg(result.ty)).collect();
+        let [args, results] =
+            [params, results].map(|list| func.add_abis(list.iter().map(|param| param.abi)));
+        self.builder().call(Call { callee, args, results, variadic: false }, &defs, &uses);
+        self.values.extend(defs);
+    }
+
+    fn callee(&mut self, params: &[Param], results: &[Param]) -> Function {
+        let mut draft = Draft::new();
+        draft.func.params.clear();
+        draft.func.signature.params.clear();
+        draft.func.signature.results = results.to_vec();
+        let values = params.iter().map(|&param| draft.func.add_param(param)).collect();
+        let (length, palette) = (self.rng.u32(..6), self.palette.clone());
+        let mut callee =
+            Generator { rng: self.rng, draft, palette, values, memory: None, is_callee: true };
+        callee.statements(length, 1);
+        let values: Vec<Reg> = results.iter().map(|result| callee.value(result.ty)).collect();
+        callee.builder().ret(&values);
+        callee.draft.func
+    }
+}

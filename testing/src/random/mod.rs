@@ -1,0 +1,207 @@
+//! Random whole functions: any opcode at any type, branches, loops, phis, calls and memory.
+//!
+//! Control flow is structured, so the values that dominate a place form a stack. No output depends
+//! on arbitrary bits, and nothing is undefined.
+
+mod control;
+mod operations;
+
+use fastrand::Rng;
+use legato_mir::{Align, Builder, Imm, Mem, Opcode, Reg, StackSlot, Type};
+
+use crate::kernel::{Draft, Kernel};
+use crate::{single, values};
+
+/// The size of the memory that a function may read and write.
+const MEMORY: u32 = 256;
+const COMMON: [Type; 12] = [
+    Type::I1,
+    Type::I8,
+    Type::I16,
+    Type::I32,
+    Type::I32,
+    Type::I64,
+    Type::I64,
+    Type::I128,
+    Type::F32,
+    Type::F64,
+    Type::I32.vector(4),
+    Type::I16.vector(8),
+];
+
+struct Generator<'a> {
+    rng: &'a mut Rng,
+    draft: Draft,
+    /// The types that most values have, so that operations meet each other's results.
+    palette: Vec<Type>,
+    /// The values that dominate the cursor.
+    values: Vec<Reg>,
+    memory: Option<Reg>,
+    is_callee: bool,
+}
+
+pub fn kernel(seed: u64) -> Kernel {
+    let rng = &mut Rng::with_seed(seed);
+    let odd_share = rng.u32(..4);
+    let grid: Vec<Type> = single::types().filter(|ty| ty.bits() <= 320).collect();
+    let pick = |_| match rng.u32(..6) {
+        share if share >= 2 * odd_share => rng.choice(COMMON).unwrap(),
+        share if share % 2 == 0 => grid[rng.usize(..single::scalars().count() - 1)],
+        _ => *rng.choice(&grid).unwrap(),
+    };
+    let palette = (0..2 + seed % 5).map(pick).collect();
+    let mut generator = Generator {
+        rng,
+        draft: Draft::new(),
+        palette,
+        values: Vec::new(),
+        memory: None,
+        is_callee: false,
+    };
+    let length = 1 << generator.rng.u32(1..7);
+    generator.statements(length, 0);
+    // All that is written here is live until here.
+    for value in std::mem::take(&mut generator.values) {
+        if generator.draft.func.use_count(value) == 0 || generator.rng.u32(..4) == 0 {
+            generator.write(value);
+        }
+    }
+    if let Some(memory) = generator.memory {
+        let contents =
+            generator.builder().load(memory, Mem::new(Type::I64.vector(MEMORY / 8), Align::ONE));
+        generator.write(contents);
+    }
+    generator.draft.finish().unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+}
+
+impl Generator<'_> {
+    fn builder(&mut self) -> Builder<'_> {
+        self.draft.builder()
+    }
+
+    fn ty(&self, value: Reg) -> Type {
+        self.draft.func.ty(value)
+    }
+
+    fn any_type(&mut self) -> Type {
+        match self.values.last() {
+            Some(&last) if self.rng.bool() => self.ty(last),
+            _ => *self.rng.choice(&self.palette).unwrap(),
+        }
+    }
+
+    fn constant(&mut self, ty: Type) -> Reg {
+        let shape = if self.rng.bool() { ty.element() } else { ty };
+        let constant = self.draft.constant(&values::random(self.rng, shape, ty.element_bits()));
+        if shape == ty { constant } else { self.builder().splat(ty, constant) }
+    }
+
+    /// A value of this type: most often a recent one.
+    fn value(&mut self, ty: Type) -> Reg {
+        let found: Vec<Reg> =
+            self.values.iter().copied().filter(|&value| self.ty(value) == ty).collect();
+        match (self.rng.u32(..8), found.last()) {
+            (0 | 1, _) => self.constant(ty),
+            (2..=4, Some(&last)) => last,
+            (5 | 6, Some(_)) => *self.rng.choice(&found).unwrap(),
+            _ if self.is_callee => self.constant(ty),
+            _ => {
+                let value = self.draft.read(ty);
+                self.values.push(value);
+                value
+            }
+        }
+    }
+
+    /// `value` with bits that the interpreter and every machine agree on: a NaN becomes zero.
+    fn settled(&mut self, value: Reg) -> Reg {
+        let (ty, mut builder) = (self.ty(value), self.builder());
+        if !ty.is_float() {
+            return value;
+        }
+        let (is_nan, zero) =
+            (builder.fcmp(legato_mir::FloatPredicate::Uno, value, value), builder.constant(ty, 0));
+        builder.select(is_nan, zero, value)
+    }
+
+    fn write(&mut self, value: Reg) {
+        let value = self.settled(value);
+        self.draft.write(value);
+    }
+
+    fn statements(&mut self, count: u32, depth: u32) {
+        for _ in 0..count {
+            match self.rng.u32(..40) {
+                0 | 1 if depth < 3 => self.choice(depth),
+                2 if depth < 2 => self.repetition(depth),
+                3 if !self.is_callee => self.call(),
+                4..=7 => self.access(),
+                8 => self.copy(),
+                _ => self.operation(),
+            }
+        }
+    }
+
+    /// An address with `size` bytes of the function's memory behind it.
+    fn address(&mut self, size: u32) -> Reg {
+        let memory = self.memory.unwrap_or_else(|| {
+            let func = &mut self.draft.func;
+            let align = Align::new(1 << self.rng.u32(..8)).unwrap();
+            let slot = func.slots.push(StackSlot { size: MEMORY, align });
+            let mut builder = Builder::new(func, func.start_of(func.entry()));
+            let fill = [
+                builder.frame_index(slot),
+                builder.constant(Type::I8, 0x35),
+                builder.constant(Type::I64, MEMORY.into()),
+            ];
+            builder.inst(Opcode::Memset, &[], &fill, Imm::None);
+            fill[0]
+        });
+        self.memory = Some(memory);
+        let offset = self.rng.u32(..=MEMORY - size - 32) >> self.rng.u32(..8);
+        let address = self.builder().offset(memory, offset.into());
+        if self.rng.u32(..3) > 0 {
+            return address;
+        }
+        let (index, scale) = (self.value(Type::I64), self.rng.i64(0..4));
+        let mut builder = self.builder();
+        let index = builder.op_constant(Opcode::And, index, 3);
+        let offset = builder.op_constant(Opcode::Shl, index, scale);
+        builder.ptr_add(address, offset)
+    }
+
+    fn access(&mut self) {
+        let ty = self.any_type();
+        // Not every pattern of bits is an f80.
+        if ty.element() == Type::F80 || ty.bytes() > MEMORY / 2 {
+            return;
+        }
+        let is_narrower = ty.is_int() && ty.element_bits() > 8 && self.rng.u32(..3) == 0;
+        let stored = if is_narrower {
+            ty.with_int(self.rng.u32(1..ty.element_bits().div_ceil(8)) * 8)
+        } else {
+            ty
+        };
+        let (address, mem) = (self.address(stored.bytes()), Mem::new(stored, Align::ONE));
+        if self.rng.bool() {
+            let value = self.value(ty);
+            let value = self.settled(value);
+            self.builder().store(value, address, mem);
+        } else {
+            let extending = self.rng.choice([Opcode::SextLoad, Opcode::ZextLoad]).unwrap();
+            let opcode = if is_narrower { extending } else { Opcode::Load };
+            let value = self.builder().value(opcode, ty, &[address], Imm::Mem(mem));
+            self.values.push(value);
+        }
+    }
+
+    fn copy(&mut self) {
+        let size = self.rng.u32(..160) >> self.rng.u32(..4);
+        let (opcode, source) = match self.rng.bool() {
+            true => (Opcode::Memmove, self.address(size)),
+            false => (Opcode::Memset, self.value(Type::I8)),
+        };
+        let uses = [self.address(size), source, self.builder().constant(Type::I64, size.into())];
+        self.builder().inst(opcode, &[], &uses, Imm::None);
+    }
+}

@@ -1,0 +1,94 @@
+//! Tests that are listed at run time, and that may need tools.
+
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::{Arguments, Completion, Trial};
+
+#[derive(Default)]
+pub struct Suite(Vec<Trial>);
+
+impl Suite {
+    /// Adds a test. If one of `tools` is missing it is skipped, or fails where `CI` is set.
+    pub fn add(
+        &mut self,
+        name: impl Into<String>,
+        tools: &[&str],
+        test: impl FnOnce() + Send + 'static,
+    ) {
+        let missing = tools.iter().find(|tool| which::which(tool).is_err());
+        let missing = missing.map(|tool| format!("{tool} is not installed"));
+        self.0.push(Trial::ignorable_test(name, move || match missing {
+            Some(reason) if std::env::var_os("CI").is_some() => Err(reason.into()),
+            Some(reason) => Ok(Completion::ignored_with(reason)),
+            None => {
+                test();
+                Ok(Completion::Completed)
+            }
+        }));
+    }
+
+    pub fn run(self) -> ExitCode {
+        libtest_mimic::run(&Arguments::from_args(), self.0).exit_code()
+    }
+}
+
+/// What a command prints. It must succeed.
+#[track_caller]
+pub fn output_bytes(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{command:?}: {}\n{errors}", output.status);
+    output.stdout
+}
+
+#[track_caller]
+pub fn output(command: &mut Command) -> String {
+    String::from_utf8(output_bytes(command)).unwrap()
+}
+
+/// The tools that link and run programs for one target.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    pub name: &'static str,
+    pub triple: &'static str,
+    pub gcc: &'static str,
+    pub gxx: &'static str,
+    pub objdump: &'static str,
+    qemu: &'static str,
+}
+
+macro_rules! machine {
+    ($name:literal) => {
+        Machine {
+            name: $name,
+            triple: concat!($name, "-linux-gnu"),
+            gcc: concat!($name, "-linux-gnu-gcc"),
+            gxx: concat!($name, "-linux-gnu-g++"),
+            objdump: concat!($name, "-linux-gnu-objdump"),
+            qemu: concat!("qemu-", $name),
+        }
+    };
+}
+
+pub const MACHINES: [Machine; 2] = [machine!("x86_64"), machine!("aarch64")];
+
+impl Machine {
+    pub fn is_host(self) -> bool {
+        self.name == std::env::consts::ARCH
+    }
+
+    /// What it takes to link and run a program.
+    pub fn tools(self) -> Vec<&'static str> {
+        [self.gcc].into_iter().chain((!self.is_host()).then_some(self.qemu)).collect()
+    }
+
+    /// The command that runs `program`, under QEMU if it must.
+    pub fn command(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        if self.is_host() {
+            return Command::new(program);
+        }
+        let mut command = Command::new(self.qemu);
+        command.arg("-L").arg(format!("/usr/{}", self.triple)).arg(program);
+        command
+    }
+}

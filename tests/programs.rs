@@ -1,0 +1,49 @@
+//! Each program prints the `.out` file beside it: on each target at each level, and in the
+//! interpreter unless it lies in `native`, whose programs need more of the C library.
+
+mod common;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use legato::Language;
+use legato_testing::golden::check;
+use legato_testing::suite::{MACHINES, Suite, output};
+
+fn programs(folder: &str) -> impl Iterator<Item = PathBuf> {
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| Language::of_path(path).is_some())
+}
+
+fn main() -> ExitCode {
+    let mut suite = Suite::default();
+    for path in
+        ["examples", "tests/programs", "tests/programs/native"].into_iter().flat_map(programs)
+    {
+        let name = |way: &str| format!("{}/{way}", path.display());
+        if !path.starts_with("tests/programs/native") {
+            let path = path.clone();
+            suite.add(name("interpreter"), &[], move || {
+                check(
+                    &path,
+                    "out",
+                    &output(common::legato().args(["run", "--interpret"]).arg(&path)),
+                );
+            });
+        }
+        for (machine, level) in
+            MACHINES.into_iter().flat_map(|machine| common::LEVELS.map(|level| (machine, level)))
+        {
+            let path = path.clone();
+            suite.add(name(&format!("{}{level}", machine.name)), &machine.tools(), move || {
+                let folder = tempfile::tempdir().unwrap();
+                check(
+                    &path,
+                    "out",
+                    &output(&mut common::build(&path, machine, level, folder.path())),
+                );
+            });
+        }
+    }
+    suite.run()
+}
