@@ -22,6 +22,19 @@ impl<T: Target> Selector<'_, T> {
             .then_some(def)
     }
 
+    /// The definition of `reg`, if it is in the block that is being selected.
+    #[inline]
+    pub fn local_def(&self, reg: Reg) -> Option<Inst> {
+        self.func.def(reg).filter(|&def| self.func.block_of(def) == Some(self.block))
+    }
+
+    /// A guess whether no instruction after this one reads `reg`. One from another block may be
+    /// read again by a loop.
+    #[inline]
+    pub fn dies_here(&self, reg: Reg) -> bool {
+        !self.is_needed(reg) && self.local_def(reg).is_some()
+    }
+
     /// The plain load of this opcode that defines `reg`, if it can move down to the instruction
     /// that is being selected. The folded access must touch the same bytes.
     pub fn foldable_load(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {

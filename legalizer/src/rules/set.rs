@@ -135,7 +135,7 @@ impl<'a> RuleSet<'a> {
     /// A vector is split or padded to a shape that an earlier rule covers, if there is one. One
     /// with a single lane, or with lanes wider than a word, is scalarized.
     #[track_caller]
-    pub(super) fn fit_vectors(self) -> Self {
+    pub fn fit_vectors(self) -> Self {
         self.add("fit_vectors", Policy::FitVectors, None)
     }
 

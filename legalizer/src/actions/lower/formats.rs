@@ -17,6 +17,13 @@ pub(super) fn power_of_two(format: Float, exponent: i64) -> u128 {
     (field as u128) << format.stored_bits() | leading_one
 }
 
+impl Editor<'_> {
+    /// Two to the power `exponent`, in every lane of a float type.
+    pub fn power_of_two(&mut self, ty: Type, exponent: u32) -> Reg {
+        self.bits(ty, power_of_two(format_of(ty), exponent.into()))
+    }
+}
+
 pub(super) fn infinity(format: Float) -> u128 {
     power_of_two(format, i32::MAX.into())
 }
