@@ -1,0 +1,174 @@
+//! Hands one instruction at a time to iced-x86, and relocates what it addresses.
+
+use iced_x86::{self as iced, Code, Encoder, Instruction, Mnemonic, OpKind};
+use legato_emit::object::elf;
+use legato_emit::{Referent, RelocationType};
+use legato_isel::{Address, Bank, Register};
+
+use crate::abi::{RAX, RSP};
+use crate::inst::{Memory, NO_INDEX, Operand};
+use crate::op::{Op, Size};
+use crate::{Emitter, frame};
+
+pub struct Assembler {
+    encoder: Encoder,
+    /// The instruction that is being built, and afterwards the last one that was put.
+    instruction: Instruction,
+}
+
+impl Default for Assembler {
+    fn default() -> Self {
+        Assembler { encoder: Encoder::new(64), instruction: Instruction::new() }
+    }
+}
+
+impl Assembler {
+    /// Whether the last instruction has set the zero and sign flags by this part of `register`.
+    pub fn has_tested(&self, size: Size, register: Register) -> bool {
+        use Mnemonic::{Add, And, Andn, Dec, Inc, Neg, Or, Sub, Xor};
+        matches!(self.instruction.mnemonic(), Add | Sub | Inc | Dec | Neg | And | Andn | Or | Xor)
+            && self.instruction.op0_register() == name(register, size)
+    }
+
+    /// Says that other bytes have followed the last instruction.
+    pub fn forget(&mut self) {
+        self.instruction = Instruction::new();
+    }
+
+    #[inline]
+    fn start(&mut self, code: Code) -> &mut Instruction {
+        self.forget();
+        self.instruction.set_code(code);
+        &mut self.instruction
+    }
+}
+
+/// A field that holds the distance to something outside the function.
+struct Reference {
+    kind: RelocationType,
+    referent: Referent,
+    offset: i32,
+}
+
+#[inline]
+fn name(register: Register, size: Size) -> iced::Register {
+    let number = u32::from(register.number());
+    match (register.bank(), size) {
+        (Bank::Vector, _) => iced::Register::XMM0 + number,
+        // The four high bytes come after the first four low ones.
+        (_, Size::Byte) => iced::Register::AL + if number < 4 { number } else { number + 4 },
+        (_, Size::Word) => iced::Register::AX + number,
+        (_, Size::Dword) => iced::Register::EAX + number,
+        (_, Size::Qword) => iced::Register::RAX + number,
+    }
+}
+
+/// The register and the offset that `address` stands for.
+#[inline]
+pub fn locate(e: &Emitter, address: Address) -> (Register, i32) {
+    match e.locate(address) {
+        (RSP, offset) => (RSP, offset - frame::red_zone(e.frame)),
+        place => place,
+    }
+}
+
+/// Encodes `op` with these operands, and then its immediate. Only the last ones may be absent.
+#[inline]
+pub fn put(e: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
+    put_op(e, op.into(), operands);
+}
+
+fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
+    let short = op.accumulator.filter(|_| matches!(operands[0], Operand::Register(RAX)));
+    e.scratch.start(short.unwrap_or(op.code));
+    let (mut count, mut reference) = (0, None);
+    for operand in operands {
+        match *operand {
+            Operand::None => break,
+            Operand::Register(register) => {
+                let register = name(register, op.sizes[usize::from(count > 0)]);
+                e.scratch.instruction.set_op_register(count, register);
+            }
+            Operand::Memory(memory) => {
+                e.scratch.instruction.set_op_kind(count, OpKind::Memory);
+                reference = set_memory(e, memory);
+            }
+        }
+        count += 1;
+    }
+    if let Some(kind) = op.immediate_kind {
+        e.scratch.instruction.set_op_kind(count, kind);
+        e.scratch.instruction.set_immediate_i32(count, op.immediate);
+    }
+    let size = finish(e);
+    if let Some(Reference { kind, referent, offset }) = reference {
+        let back = size - e.scratch.encoder.get_constant_offsets().displacement_offset();
+        let bytes = e.buffer.bytes_mut();
+        let field = bytes.len() - back;
+        bytes[field..][..4].fill(0);
+        e.buffer.reloc(back as u32, kind, referent, i64::from(offset) - back as i64);
+    }
+}
+
+/// `mov r64, imm64`
+pub fn put_wide(e: &mut Emitter, to: Register, value: u64) {
+    let instruction = e.scratch.start(Code::Mov_r64_imm64);
+    instruction.set_op0_register(name(to, Size::Qword));
+    instruction.set_op1_kind(OpKind::Immediate64);
+    instruction.set_immediate64(value);
+    finish(e);
+}
+
+/// A shift, whose last operand is a byte whatever the size of the others.
+pub fn put_shift(e: &mut Emitter, op: Op, to: Register, fill: Option<Register>, count: Register) {
+    let shifted =
+        [Some(to), fill].into_iter().flatten().map(|register| name(register, op.sizes[0]));
+    let instruction = e.scratch.start(op.code);
+    for (index, register) in (0..).zip(shifted.chain([name(count, Size::Byte)])) {
+        instruction.set_op_register(index, register);
+    }
+    finish(e);
+}
+
+pub fn put_x87(e: &mut Emitter, code: Code, places: &[u8]) {
+    let instruction = e.scratch.start(code);
+    for (index, &place) in (0..).zip(places) {
+        instruction.set_op_register(index, iced::Register::ST0 + u32::from(place));
+    }
+    finish(e);
+}
+
+#[inline]
+fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
+    let (kind, referent, offset) = match memory {
+        Memory::Indexed { address, index, shift } => {
+            let (base, offset) = locate(e, address);
+            let instruction = &mut e.scratch.instruction;
+            instruction.set_memory_base(name(base, Size::Qword));
+            if index != NO_INDEX {
+                instruction.set_memory_index(name(index, Size::Qword));
+                instruction.set_memory_index_scale(1 << shift);
+            }
+            instruction.set_memory_displacement64(i64::from(offset) as u64);
+            // The encoder takes this for the least size, and uses more where it has to.
+            instruction.set_memory_displ_size((offset != 0).into());
+            return None;
+        }
+        Memory::Symbol(symbol, offset) => (elf::R_X86_64_PC32, Referent::Symbol(symbol), offset),
+        Memory::Got(symbol) => (elf::R_X86_64_REX_GOTPCRELX, Referent::Symbol(symbol), 0),
+        Memory::Constant(constant) => (elf::R_X86_64_PC32, Referent::Constant(constant), 0),
+    };
+    e.scratch.instruction.set_memory_base(iced::Register::RIP);
+    e.scratch.instruction.set_memory_displ_size(8);
+    Some(Reference { kind, referent, offset })
+}
+
+/// Appends the instruction that has been built, and gives its size.
+#[inline]
+fn finish(e: &mut Emitter) -> usize {
+    let Assembler { encoder, instruction } = &mut *e.scratch;
+    encoder.set_buffer(std::mem::take(e.buffer.bytes_mut()));
+    let size = encoder.encode(instruction, 0);
+    *e.buffer.bytes_mut() = encoder.take_buffer();
+    size.unwrap_or_else(|error| panic!("{:?} has wrong operands: {error}", instruction.code()))
+}

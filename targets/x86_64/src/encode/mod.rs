@@ -1,0 +1,108 @@
+//! Turns machine instructions, whose registers are all physical, into bytes.
+
+mod assembler;
+mod branch;
+
+use iced_x86::Code::{Call_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64, Movaps_xmm_xmmm128};
+use legato_emit::Referent;
+use legato_emit::object::elf;
+use legato_isel::{Bank, Base, Register, TwoWay};
+use legato_mir::Callee;
+
+pub use assembler::{Assembler, put};
+pub use branch::Branch;
+
+use crate::abi::{CONVENTION, RCX};
+use crate::inst::{Inst, Memory, NO_INDEX, Operand};
+use crate::op::{Alu, Condition, Op, Size};
+use crate::{Emitter, frame};
+
+const CALL: u8 = 0xe8;
+
+pub fn encode(e: &mut Emitter, inst: Inst) {
+    match inst {
+        Inst::Compute { op, to, from: right }
+        | Inst::Modify { op, to, right, .. }
+        | Inst::Compare { op, left: to, right } => put(e, op, &[to.into(), right]),
+        Inst::Idiom { op, to } => put(e, op, &[to.into(), to.into()]),
+        Inst::Effect { op, first, second } => {
+            put(e, op, &[first, second.map_or(Operand::None, Operand::from)]);
+        }
+        Inst::Combine { op, to, left, right } | Inst::Accumulate { op, to, left, right, .. } => {
+            put(e, op, &[to.into(), left.into(), right.into()]);
+        }
+        Inst::Sum { size, to, terms } => sum(e, size, to, terms),
+        Inst::Retest { size, value } if e.scratch.has_tested(size, value) => {}
+        Inst::Retest { size, value } => put(e, Op::test(size), &[value.into(), value.into()]),
+        Inst::WideConstant { to, value } => assembler::put_wide(e, to, u64::from_le_bytes(value)),
+        Inst::Shift { op, to, fill, .. } => assembler::put_shift(e, op, to, fill, RCX),
+        Inst::SpreadSign { op, .. } => put(e, op, &[]),
+        Inst::Double { op, right, .. } => put(e, op, &[right.into()]),
+        Inst::MoveIf { condition, to, yes, .. } => {
+            let end = e.buffer.label();
+            e.buffer.branch(Branch::If(condition.inverse()), end);
+            copy(e, to, yes);
+            e.buffer.bind(end);
+        }
+        Inst::Stack { code, places } => assembler::put_x87(e, code, places),
+        Inst::BlockAddress { to, block } => e.buffer.branch(Branch::Address(to), e.label(block)),
+        Inst::TableAddress { to } => {
+            let table = e.jump_table();
+            e.buffer.branch(Branch::Address(to), table);
+        }
+        Inst::GrowStack { bottom } => frame::grow_stack(e, bottom),
+        Inst::Call(Callee::Symbol(symbol)) => call(e, Referent::Symbol(symbol)),
+        Inst::Call(Callee::Library(name)) => call(e, Referent::Library(name)),
+        Inst::Call(Callee::Indirect) => {
+            put(e, Op::new(Call_rm64, Size::Qword), &[CONVENTION.callee.into()]);
+        }
+        Inst::Branch(condition) => {
+            let TwoWay { inverted, taken, otherwise } = e.two_way();
+            let condition = if inverted { condition.inverse() } else { condition };
+            e.buffer.branch(Branch::If(condition), taken);
+            e.jump(otherwise);
+        }
+        Inst::BranchOnEquality { if_equal } => branch_on_equality(e, if_equal),
+    }
+}
+
+pub fn copy(e: &mut Emitter, to: Register, from: Register) {
+    let code = if to.bank() == Bank::Integer { Mov_r64_rm64 } else { Movaps_xmm_xmmm128 };
+    put(e, Op::new(code, Size::Qword), &[to.into(), from.into()]);
+}
+
+fn sum(e: &mut Emitter, size: Size, to: Register, terms: Memory) {
+    if let Memory::Indexed { address, index, shift: 0 } = terms {
+        let (base, offset) = assembler::locate(e, address);
+        let add = Op::alu(Alu::Add, size);
+        match (index, offset) {
+            (NO_INDEX, 0) => return put(e, Op::zero_extend(size), &[to.into(), base.into()]),
+            (NO_INDEX, _) if base == to => return put(e, Op::increase(size, offset), &[to.into()]),
+            (_, 0) if base == to => return put(e, add, &[to.into(), index.into()]),
+            (_, 0) if index == to && address.base == Base::Register(base) => {
+                return put(e, add, &[to.into(), base.into()]);
+            }
+            _ => {}
+        }
+    }
+    put(e, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
+}
+
+fn call(e: &mut Emitter, callee: Referent) {
+    e.buffer.put(&[CALL, 0, 0, 0, 0]);
+    e.buffer.reloc(4, elf::R_X86_64_PLT32, callee, -4);
+    e.scratch.forget();
+}
+
+/// Unordered operands set the zero flag as equal ones do, and the parity flag too.
+fn branch_on_equality(e: &mut Emitter, if_equal: bool) {
+    let TwoWay { inverted, taken, otherwise } = e.two_way();
+    if if_equal == inverted {
+        e.buffer.branch(Branch::If(Condition::NotEqual), taken);
+        e.buffer.branch(Branch::If(Condition::Parity), taken);
+    } else {
+        e.buffer.branch(Branch::If(Condition::NotEqual), otherwise);
+        e.buffer.branch(Branch::If(Condition::NoParity), taken);
+    }
+    e.jump(otherwise);
+}

@@ -1,0 +1,159 @@
+//! Prologues and epilogues. The unwind rules are right at every instruction.
+
+use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Retnq};
+use legato_emit::{DwarfRegister, Unwind};
+use legato_isel::{Address, Frame, Register};
+use smallvec::SmallVec;
+
+use crate::Emitter;
+use crate::abi::{R11, RBP, RSP};
+use crate::encode::{Branch, copy, put};
+use crate::inst::Operand;
+use crate::op::{Alu, Condition, Op, Size};
+
+const WORD: i32 = 8;
+/// The least size of the guard below a stack.
+const PAGE: i32 = 4096;
+/// The bytes below the stack pointer that no signal handler touches.
+const RED_ZONE: i32 = 128;
+
+pub fn saved_bytes(frame: &Frame) -> u32 {
+    WORD as u32 * (1 + u32::from(frame.has_pointer) + frame.saved.len())
+}
+
+/// The bytes of the frame that lie below the stack pointer: all of a small leaf's locals.
+#[inline]
+pub fn red_zone(frame: &Frame) -> i32 {
+    if frame.has_calls || frame.is_dynamic {
+        return 0;
+    }
+    let locals = (frame.size - saved_bytes(frame)) as i32;
+    if locals <= RED_ZONE { locals } else { 0 }
+}
+
+/// How far the stack pointer lies below the saved registers.
+fn allocated(frame: &Frame) -> i32 {
+    (frame.size - saved_bytes(frame)) as i32 - red_zone(frame)
+}
+
+fn dwarf(register: Register) -> DwarfRegister {
+    const FIRST_EIGHT: [u8; 8] = [0, 2, 1, 3, 7, 6, 4, 5];
+    let number = register.number();
+    DwarfRegister(FIRST_EIGHT.get(usize::from(number)).copied().unwrap_or(number).into())
+}
+
+/// Notes that the stack pointer lies `depth` below the top, where the unwinder goes by it.
+fn note_depth(e: &mut Emitter, depth: i32) {
+    if !e.frame.has_pointer {
+        e.buffer.unwind(Unwind::CfaOffset(depth));
+    }
+}
+
+fn push(e: &mut Emitter, register: Register) {
+    put(e, Op::new(Push_r64, Size::Qword), &[register.into()]);
+}
+
+fn pop(e: &mut Emitter, register: Register) {
+    put(e, Op::new(Pop_r64, Size::Qword), &[register.into()]);
+}
+
+fn adjust_stack(e: &mut Emitter, alu: Alu, bytes: i32) {
+    put(e, Op::alu_immediate(alu, Size::Qword, bytes), &[RSP.into()]);
+}
+
+fn point(e: &mut Emitter, to: Register, base: Register, offset: i32) {
+    let address = Address::from(base).plus(offset);
+    put(e, Op::new(Lea_r64_m, Size::Qword), &[to.into(), address.into()]);
+}
+
+pub fn prologue(e: &mut Emitter) {
+    let (frame, mut depth) = (e.frame, WORD);
+    if frame.has_pointer {
+        push(e, RBP);
+        depth += WORD;
+        e.buffer.unwind(Unwind::CfaOffset(depth));
+        e.buffer.unwind(Unwind::Offset(dwarf(RBP), -depth));
+        copy(e, RBP, RSP);
+        e.buffer.unwind(Unwind::CfaRegister(dwarf(RBP)));
+    }
+    for register in frame.saved.iter() {
+        push(e, register);
+        depth += WORD;
+        note_depth(e, depth);
+        e.buffer.unwind(Unwind::Offset(dwarf(register), -depth));
+    }
+    match allocated(frame) {
+        0 => return,
+        WORD => push(e, R11),
+        bytes @ ..PAGE => adjust_stack(e, Alu::Sub, bytes),
+        bytes => return allocate_pages(e, bytes, depth),
+    }
+    note_depth(e, depth + allocated(frame));
+}
+
+/// While the stack pointer moves, the unwinder goes by the register that holds its goal.
+fn allocate_pages(e: &mut Emitter, bytes: i32, depth: i32) {
+    let follow = |e: &mut Emitter, register| {
+        if !e.frame.has_pointer {
+            e.buffer.unwind(Unwind::Cfa(dwarf(register), depth + bytes));
+        }
+    };
+    point(e, R11, RSP, -bytes);
+    follow(e, R11);
+    grow_stack(e, R11);
+    follow(e, RSP);
+}
+
+/// Lowers the stack pointer to `bottom`, and reads each page on the way so as not to skip a guard.
+pub fn grow_stack(e: &mut Emitter, bottom: Register) {
+    let touch = |e: &mut Emitter| {
+        put(e, Op::test(Size::Dword), &[Operand::from(Address::from(RSP)), RSP.into()]);
+    };
+    let again = e.buffer.label();
+    e.buffer.bind(again);
+    touch(e);
+    adjust_stack(e, Alu::Sub, PAGE);
+    put(e, Op::alu(Alu::Cmp, Size::Qword), &[RSP.into(), bottom.into()]);
+    e.buffer.branch(Branch::If(Condition::Above), again);
+    copy(e, RSP, bottom);
+    touch(e);
+}
+
+pub fn epilogue(e: &mut Emitter) {
+    let frame = e.frame;
+    let saved: SmallVec<[Register; 6]> = frame.saved.iter().collect();
+    let mut depth = saved_bytes(frame) as i32;
+    if depth == WORD && allocated(frame) == 0 {
+        return put(e, Retnq, &[]);
+    }
+    e.buffer.unwind(Unwind::RememberState);
+    if frame.has_pointer && saved.is_empty() {
+        put(e, Op::new(Leaveq, Size::Qword), &[]);
+    } else {
+        release_locals(e, depth);
+        for &register in saved.iter().rev() {
+            pop(e, register);
+            depth -= WORD;
+            note_depth(e, depth);
+        }
+        if frame.has_pointer {
+            pop(e, RBP);
+        }
+    }
+    if frame.has_pointer {
+        e.buffer.unwind(Unwind::Cfa(dwarf(RSP), WORD));
+    }
+    put(e, Retnq, &[]);
+    e.buffer.unwind(Unwind::RestoreState);
+}
+
+/// Raises the stack pointer to the saved registers, which reach `depth` below the top.
+fn release_locals(e: &mut Emitter, depth: i32) {
+    match allocated(e.frame) {
+        _ if e.frame.is_dynamic => point(e, RSP, RBP, 2 * WORD - depth),
+        0 => return,
+        WORD => pop(e, R11),
+        bytes => adjust_stack(e, Alu::Add, bytes),
+    }
+    note_depth(e, depth);
+}

@@ -1,0 +1,280 @@
+//! Machine instructions. A variant says how registers are read and written, and its [`Op`] says
+//! what is done to them.
+
+use iced_x86::Code;
+use legato_emit::Constant;
+use legato_isel::{Address, Operands, Register, Role};
+use legato_mir::{Block, Callee, Symbol};
+
+use crate::abi::{RAX, RCX, RDX, RSP};
+use crate::op::{Condition, Op, Size};
+
+/// The encoding says "no index" by naming the stack pointer.
+pub const NO_INDEX: Register = RSP;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Memory {
+    /// `address + (index << shift)`
+    Indexed {
+        address: Address,
+        index: Register,
+        shift: u8,
+    },
+    /// An offset from a symbol that is near the code.
+    Symbol(Symbol, i32),
+    /// The symbol's entry in the global offset table.
+    Got(Symbol),
+    Constant(Constant),
+}
+
+impl Memory {
+    /// The place `bytes` further on in a variable.
+    pub fn plus(self, bytes: i32) -> Memory {
+        match self {
+            Memory::Indexed { address, index, shift } => {
+                Memory::Indexed { address: address.plus(bytes), index, shift }
+            }
+            Memory::Symbol(symbol, offset) => Memory::Symbol(symbol, offset + bytes),
+            Memory::Got(_) | Memory::Constant(_) => unreachable!("these are read as a whole"),
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, operands: &mut impl Operands) {
+        if let Memory::Indexed { address, index, .. } = self {
+            operands.address(address);
+            operands.read(index);
+        }
+    }
+}
+
+impl From<Address> for Memory {
+    #[inline]
+    fn from(address: Address) -> Self {
+        Memory::Indexed { address, index: NO_INDEX, shift: 0 }
+    }
+}
+
+/// What may stand in the place that the manuals call `r/m`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operand {
+    None,
+    Register(Register),
+    Memory(Memory),
+}
+
+impl Operand {
+    #[inline]
+    fn visit(&mut self, operands: &mut impl Operands) {
+        match self {
+            Operand::None => {}
+            Operand::Register(register) => operands.read(register),
+            Operand::Memory(memory) => memory.visit(operands),
+        }
+    }
+}
+
+impl From<Register> for Operand {
+    #[inline]
+    fn from(register: Register) -> Self {
+        Operand::Register(register)
+    }
+}
+
+impl From<Memory> for Operand {
+    #[inline]
+    fn from(memory: Memory) -> Self {
+        Operand::Memory(memory)
+    }
+}
+
+impl From<Address> for Operand {
+    #[inline]
+    fn from(address: Address) -> Self {
+        Operand::Memory(address.into())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Inst {
+    /// `op to, from`
+    Compute {
+        op: Op,
+        to: Register,
+        from: Operand,
+    },
+    /// `op to, right`, where `to` starts as `left`.
+    Modify {
+        op: Op,
+        to: Register,
+        left: Register,
+        right: Operand,
+    },
+    /// `op to, to`, whose result does not depend on the register.
+    Idiom {
+        op: Op,
+        to: Register,
+    },
+    /// `op first, second`, which writes only memory, flags or physical registers.
+    Effect {
+        op: Op,
+        first: Operand,
+        second: Option<Register>,
+    },
+    /// `op left, right`, which writes only flags.
+    Compare {
+        op: Op,
+        left: Register,
+        right: Operand,
+    },
+    /// `op to, left, right`, in a VEX encoding.
+    Combine {
+        op: Op,
+        to: Register,
+        left: Register,
+        right: Register,
+    },
+    /// `op to, left, right`, where `to` starts as `addend`.
+    Accumulate {
+        op: Op,
+        to: Register,
+        addend: Register,
+        left: Register,
+        right: Register,
+    },
+    /// `lea`, or an `add` if the registers allow. The flags are lost.
+    Sum {
+        size: Size,
+        to: Register,
+        terms: Memory,
+    },
+    /// Sets the zero and sign flags by a `value` that was computed earlier in this block. It takes
+    /// no instruction if the one before has just done that.
+    Retest {
+        size: Size,
+        value: Register,
+    },
+    WideConstant {
+        to: Register,
+        value: [u8; 8],
+    },
+    /// A shift by `cl`, which takes bits from `fill` if it is a double one.
+    Shift {
+        op: Op,
+        to: Register,
+        value: Register,
+        fill: Option<Register>,
+        count: Register,
+    },
+    /// `cdq` or `cqo`.
+    SpreadSign {
+        op: Op,
+        to: Register,
+        from: Register,
+    },
+    /// A multiplication into `rdx:rax`; or a division of that pair, whose upper half is `above`.
+    Double {
+        op: Op,
+        results: [Register; 2],
+        left: Register,
+        above: Option<Register>,
+        right: Register,
+    },
+    /// What `cmov` does, for vector registers.
+    MoveIf {
+        condition: Condition,
+        to: Register,
+        no: Register,
+        yes: Register,
+    },
+    /// An operation on these `places` of the x87 unit's stack.
+    Stack {
+        code: Code,
+        places: &'static [u8],
+    },
+    BlockAddress {
+        to: Register,
+        block: Block,
+    },
+    /// The address of the table for this block's `G_BRJT`.
+    TableAddress {
+        to: Register,
+    },
+    /// Lowers the stack pointer to `bottom`, and touches each page on the way.
+    GrowStack {
+        bottom: Register,
+    },
+    Call(Callee),
+    Branch(Condition),
+    /// Branches on whether two floats compared as ordered and equal, or on the opposite.
+    BranchOnEquality {
+        if_equal: bool,
+    },
+}
+
+impl Inst {
+    #[inline]
+    pub fn visit(&mut self, operands: &mut impl Operands) {
+        match self {
+            Inst::Compute { to, from, .. } => {
+                from.visit(operands);
+                operands.write(to);
+            }
+            Inst::Modify { to, left, right, .. } => {
+                operands.tied(to, left);
+                right.visit(operands);
+            }
+            Inst::Effect { first, second, .. } => {
+                first.visit(operands);
+                second.iter_mut().for_each(|second| operands.read(second));
+            }
+            Inst::Compare { left, right, .. } => {
+                operands.read(left);
+                right.visit(operands);
+            }
+            Inst::Combine { to, left, right, .. } => {
+                operands.read(left);
+                operands.read(right);
+                operands.write(to);
+            }
+            Inst::Accumulate { to, addend, left, right, .. } => {
+                operands.tied(to, addend);
+                operands.read(left);
+                operands.read(right);
+            }
+            Inst::Sum { to, terms, .. } => {
+                terms.visit(operands);
+                operands.write(to);
+            }
+            Inst::Shift { to, value, fill, count, .. } => {
+                operands.tied(to, value);
+                fill.iter_mut().for_each(|fill| operands.read(fill));
+                operands.operand(count, Role::ReadFrom(RCX));
+            }
+            Inst::SpreadSign { to, from, .. } => {
+                operands.operand(from, Role::ReadFrom(RAX));
+                operands.operand(to, Role::WriteTo(RDX));
+            }
+            Inst::Double { results: [low, high], left, above, right, .. } => {
+                operands.operand(left, Role::ReadFrom(RAX));
+                above.iter_mut().for_each(|above| operands.operand(above, Role::ReadFrom(RDX)));
+                operands.read(right);
+                operands.operand(low, Role::WriteTo(RAX));
+                operands.operand(high, Role::WriteTo(RDX));
+            }
+            Inst::MoveIf { to, no, yes, .. } => {
+                operands.tied(to, no);
+                operands.read(yes);
+            }
+            Inst::Idiom { to, .. }
+            | Inst::WideConstant { to, .. }
+            | Inst::BlockAddress { to, .. }
+            | Inst::TableAddress { to } => operands.write(to),
+            Inst::Retest { value, .. } | Inst::GrowStack { bottom: value } => operands.read(value),
+            Inst::Stack { .. }
+            | Inst::Call(_)
+            | Inst::Branch(_)
+            | Inst::BranchOnEquality { .. } => {}
+        }
+    }
+}

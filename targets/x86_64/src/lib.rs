@@ -1,0 +1,147 @@
+//! The x86-64 target: SSE2 and the System V convention, with later extensions on request.
+
+mod abi;
+mod disassemble;
+mod encode;
+mod features;
+mod frame;
+mod inst;
+mod legality;
+mod op;
+mod select;
+
+use legato_emit::object::{Architecture, elf};
+use legato_emit::{Disassemble, Format, Unwind, gimli};
+use legato_isel::{Address, Convention, Frame, Operands, Register, Registers, Target};
+use legato_legalizer::Rules;
+use legato_mir::{self as mir, Block, Callee, Symbol, Type};
+
+pub use features::Features;
+
+use encode::Branch;
+use inst::Inst;
+
+type Selector<'a> = legato_isel::Selector<'a, X86_64>;
+type Emitter<'a> = legato_isel::Emitter<'a, X86_64>;
+
+/// x86-64 on Linux, for a processor with certain [`Features`].
+pub struct X86_64 {
+    features: Features,
+    rules: Rules,
+}
+
+impl X86_64 {
+    pub fn new(features: Features) -> Self {
+        X86_64 { features, rules: legality::rules(features) }
+    }
+}
+
+impl Target for X86_64 {
+    type Inst = Inst;
+    type Branch = Branch;
+    type Scratch = encode::Assembler;
+
+    const REGISTERS: Registers = abi::REGISTERS;
+    const CONVENTION: Convention = abi::CONVENTION;
+    const FORMAT: &'static Format = &Format {
+        architecture: Architecture::X86_64,
+        absolute: elf::R_X86_64_64,
+        relative: elf::R_X86_64_PC32,
+        code_unit: 1,
+        function_align: 16,
+        return_address: gimli::X86_64::RA,
+        frame_at_entry: &[
+            Unwind::Cfa(gimli::X86_64::RSP, 8),
+            Unwind::Offset(gimli::X86_64::RA, -8),
+        ],
+    };
+    const DISASSEMBLE: Disassemble = disassemble::disassemble;
+    const JUMP: Branch = Branch::Always;
+
+    fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    fn select(s: &mut Selector, inst: mir::Inst) {
+        select::select(s, inst);
+    }
+
+    fn integer(s: &mut Selector, to: Register, ty: Type, value: i64) {
+        s.emit(select::constant::integer(to, ty, value));
+    }
+
+    fn vector_constant(s: &mut Selector, to: Register, ty: Type, bits: u128) {
+        s.emit(select::constant::vector(to, ty, bits));
+    }
+
+    fn symbol_address(s: &mut Selector, to: Register, symbol: Symbol) {
+        s.emit(select::constant::symbol(to, symbol, s.module));
+    }
+
+    fn block_address(s: &mut Selector, to: Register, block: Block) {
+        s.emit(Inst::BlockAddress { to, block });
+    }
+
+    fn address(s: &mut Selector, to: Register, address: Address) {
+        s.emit(Inst::Sum { size: op::Size::Qword, to, terms: address.into() });
+    }
+
+    fn load(s: &mut Selector, to: Register, ty: Type, address: Address) {
+        let value = select::memory::load_from(s, ty, address.into());
+        s.alias(to, value);
+    }
+
+    fn store(s: &mut Selector, from: Register, ty: Type, address: Address) {
+        select::memory::store_to(s, from, ty, address.into());
+    }
+
+    fn call(callee: Callee) -> Inst {
+        Inst::Call(callee)
+    }
+
+    fn pop_result(s: &mut Selector, to: Register) {
+        let value = select::x87::pop(s, Type::F80);
+        s.alias(to, value);
+    }
+
+    fn push_result(s: &mut Selector, from: Register) {
+        select::x87::push_register(s, from, Type::F80);
+    }
+
+    #[inline]
+    fn visit(inst: &mut Inst, operands: &mut impl Operands) {
+        inst.visit(operands);
+    }
+
+    fn saved_bytes(frame: &Frame) -> u32 {
+        frame::saved_bytes(frame)
+    }
+
+    fn prologue(e: &mut Emitter) {
+        frame::prologue(e);
+    }
+
+    fn epilogue(e: &mut Emitter) {
+        frame::epilogue(e);
+    }
+
+    fn encode(e: &mut Emitter, inst: Inst) {
+        encode::encode(e, inst);
+    }
+
+    fn encode_move(e: &mut Emitter, to: Register, from: Register) {
+        encode::copy(e, to, from);
+    }
+
+    fn encode_spill(e: &mut Emitter, from: Register, address: Address) {
+        encode::put(e, op::Op::store(from.bank().widest()), &[address.into(), from.into()]);
+    }
+
+    fn encode_reload(e: &mut Emitter, to: Register, address: Address) {
+        encode::put(e, op::Op::load(to.bank().widest()), &[to.into(), address.into()]);
+    }
+
+    fn encode_trap(e: &mut Emitter) {
+        encode::put(e, iced_x86::Code::Ud2, &[]);
+    }
+}

@@ -1,0 +1,61 @@
+//! The one instruction that makes each constant or address.
+
+use iced_x86::Code::{Lea_r64_m, Movaps_xmm_xmmm128, Pcmpeqd_xmm_xmmm128, Xorps_xmm_xmmm128};
+use legato_emit::Constant;
+use legato_isel::{Bank, Register};
+use legato_mir::{Module, Symbol, Type};
+
+use crate::inst::{Inst, Memory, Operand};
+use crate::op::{Alu, Op, Size};
+
+#[inline]
+pub fn zero(to: Register) -> Inst {
+    match to.bank() {
+        Bank::Integer => Inst::Idiom { op: Op::alu(Alu::Xor, Size::Dword), to },
+        Bank::Vector => Inst::Idiom { op: Xorps_xmm_xmmm128.into(), to },
+    }
+}
+
+/// The bits above the type's are clear.
+#[inline]
+pub fn integer(to: Register, ty: Type, value: i64) -> Inst {
+    let bits = value as u64 & u64::MAX >> (64 - ty.bits());
+    let op = match (u32::try_from(bits), i32::try_from(value)) {
+        (Ok(0), _) => return zero(to),
+        (Ok(bits), _) => Op::unsigned_constant(bits),
+        (_, Ok(value)) => Op::constant(Size::Qword, value),
+        _ => return Inst::WideConstant { to, value: value.to_le_bytes() },
+    };
+    Inst::Compute { op, to, from: Operand::None }
+}
+
+pub fn vector(to: Register, ty: Type, bits: u128) -> Inst {
+    let (op, size) = match bits {
+        0 => return zero(to),
+        _ if bits.count_ones() == ty.bits() => {
+            return Inst::Idiom { op: Pcmpeqd_xmm_xmmm128.into(), to };
+        }
+        _ if bits >> 32 == 0 => (Op::load(Type::F32), 4),
+        _ if bits >> 64 == 0 => (Op::load(Type::F64), 8),
+        _ => (Movaps_xmm_xmmm128.into(), 16),
+    };
+    Inst::Compute { op, to, from: Memory::Constant(Constant::new(bits, size)).into() }
+}
+
+pub fn symbol(to: Register, symbol: Symbol, module: &Module) -> Inst {
+    let (op, from) = match module.symbols[symbol].is_near() {
+        true => (Op::new(Lea_r64_m, Size::Qword), Memory::Symbol(symbol, 0)),
+        false => (Op::load(Type::P0), Memory::Got(symbol)),
+    };
+    Inst::Compute { op, to, from: from.into() }
+}
+
+/// Sixteen aligned bytes.
+pub fn pooled(bits: u128) -> Memory {
+    Memory::Constant(Constant::new(bits, 16))
+}
+
+/// Sixteen aligned bytes with `lane` in each field of this size.
+pub fn repeated(size: Size, lane: u64) -> Memory {
+    pooled(u128::MAX / ((1 << size.bits()) - 1) * u128::from(lane))
+}

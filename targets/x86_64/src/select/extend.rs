@@ -1,0 +1,92 @@
+//! Extensions of scalar integers, and what is known of a register's bits above its type.
+
+use legato_isel::Register;
+use legato_mir::Opcode::*;
+use legato_mir::{Function, Inst, Reg, Type};
+
+use super::build::*;
+use super::condition;
+use crate::Selector;
+use crate::op::{Alu, Op, Shift, Size};
+
+/// How many definitions deep a question about bits goes, and how many uses of a phi it follows.
+const DEPTH: u32 = 2;
+const PHI_USES: usize = 3;
+
+pub fn select(s: &mut Selector, inst: Inst) -> Register {
+    let ([_, value], [ty, from]) = (s.func.regs(inst), s.func.types(inst));
+    match s.func[inst].opcode {
+        Zext => zero_extend(s, value),
+        Sext => sign_extend(s, value, from.bits(), Size::whole(ty)),
+        _ => sign_extend(s, value, s.func[inst].imm.int() as u32, Size::whole(ty)),
+    }
+}
+
+/// `value` with zeros in all the rest of its register.
+pub fn zero_extend(s: &mut Selector, value: Reg) -> Register {
+    match s.func.ty(value) {
+        Type::I1 if let Some(word) = condition::word(s, value) => word,
+        Type::I1 if is_boolean(s.func, value) => low_part(s, value, Size::Byte),
+        Type::I1 => {
+            let value = s.input(value);
+            update(s, Op::alu_immediate(Alu::And, Size::Dword, 1), value)
+        }
+        ty => low_part(s, value, Size::of(ty)),
+    }
+}
+
+/// The low `size` of `value`, with zeros in the rest of the register.
+pub fn low_part(s: &mut Selector, value: Reg, size: Size) -> Register {
+    if filled_bits(s.func, value, DEPTH) <= size.bits() {
+        return s.input(value);
+    }
+    let from = operand(s, value);
+    compute(s, Op::zero_extend(size), from)
+}
+
+fn sign_extend(s: &mut Selector, value: Reg, bits: u32, size: Size) -> Register {
+    if let Some(from) = Size::ALL.into_iter().find(|from| from.bits() == bits) {
+        let value = operand(s, value);
+        return compute(s, Op::sign_extend(from, size), value);
+    }
+    if s.func.ty(value) == Type::I1 {
+        let bit = zero_extend(s, value);
+        return update(s, Op::negate(size), bit);
+    }
+    let (value, spare) = (s.input(value), (size.bits() - bits) as u8);
+    let raised = update(s, Op::shift(Shift::Shl, size, spare), value);
+    update(s, Op::shift(Shift::Sar, size, spare), raised)
+}
+
+/// The register of `value` has only zeros above so many bits, whichever pattern selects it.
+fn filled_bits(func: &Function, value: Reg, depth: u32) -> u32 {
+    let Some(def) = func.def(value) else { return 64 };
+    let (ty, uses) = (func.ty(value), func.uses(def));
+    let of_use = |&value: &Reg| filled_bits(func, value, depth - 1);
+    match func[def].opcode {
+        Constant => ty.bits(),
+        Load | ZextLoad => func[def].imm.mem().ty.bits(),
+        Zext => func.ty(uses[0]).bits(),
+        Add | Sub | Mul | And | Or | Xor | Sdiv | Udiv | Srem | Urem | Abs | Sext | SextLoad
+        | SextInreg | Shl | Ctpop | Fptosi => Size::whole(ty).bits(),
+        Lshr | Ashr | Rotl | Rotr | Bswap | Select if ty == Type::I32 => 32,
+        Trunc | Freeze if depth > 0 => of_use(&uses[0]),
+        Phi if depth > 0 && uses.len() <= PHI_USES => uses.iter().map(of_use).max().unwrap_or(64),
+        _ => 64,
+    }
+}
+
+/// Whether the low byte of the register of an `i1` is zero or one.
+pub fn is_boolean(func: &Function, flag: Reg) -> bool {
+    fn within(func: &Function, flag: Reg, depth: u32) -> bool {
+        func.def(flag).is_some_and(|def| match func[def].opcode {
+            Constant | Icmp | Fcmp => true,
+            Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => true,
+            And | Or | Xor | Phi if depth > 0 && func.uses(def).len() <= PHI_USES => {
+                func.uses(def).iter().all(|&flag| within(func, flag, depth - 1))
+            }
+            _ => false,
+        })
+    }
+    within(func, flag, DEPTH)
+}

@@ -1,0 +1,219 @@
+//! Floats and vectors of them, in SSE.
+
+use iced_x86::Code::{self, *};
+use legato_emit::Constant;
+use legato_isel::{Bank, Register};
+use legato_mir::Opcode::{self, Fabs, Fsqrt, *};
+use legato_mir::{self as mir, FloatPredicate, Reg, Type};
+
+use super::build::*;
+use super::{constant, vector, x87};
+use crate::Selector;
+use crate::inst::{Inst, Memory, Operand};
+use crate::op::{Op, Size};
+
+/// An operation on `f32`, on `f64`, and on vectors of each.
+type Codes = [Code; 4];
+
+const ADD: Codes = [Addss_xmm_xmmm32, Addsd_xmm_xmmm64, Addps_xmm_xmmm128, Addpd_xmm_xmmm128];
+const SUB: Codes = [Subss_xmm_xmmm32, Subsd_xmm_xmmm64, Subps_xmm_xmmm128, Subpd_xmm_xmmm128];
+const MUL: Codes = [Mulss_xmm_xmmm32, Mulsd_xmm_xmmm64, Mulps_xmm_xmmm128, Mulpd_xmm_xmmm128];
+const DIV: Codes = [Divss_xmm_xmmm32, Divsd_xmm_xmmm64, Divps_xmm_xmmm128, Divpd_xmm_xmmm128];
+const MIN: Codes = [Minss_xmm_xmmm32, Minsd_xmm_xmmm64, Minps_xmm_xmmm128, Minpd_xmm_xmmm128];
+const MAX: Codes = [Maxss_xmm_xmmm32, Maxsd_xmm_xmmm64, Maxps_xmm_xmmm128, Maxpd_xmm_xmmm128];
+const SQRT: Codes = [Sqrtss_xmm_xmmm32, Sqrtsd_xmm_xmmm64, Sqrtps_xmm_xmmm128, Sqrtpd_xmm_xmmm128];
+const COMPARE: Codes =
+    [Cmpss_xmm_xmmm32_imm8, Cmpsd_xmm_xmmm64_imm8, Cmpps_xmm_xmmm128_imm8, Cmppd_xmm_xmmm128_imm8];
+const ROUND: Codes = [
+    Roundss_xmm_xmmm32_imm8,
+    Roundsd_xmm_xmmm64_imm8,
+    Roundps_xmm_xmmm128_imm8,
+    Roundpd_xmm_xmmm128_imm8,
+];
+const MULTIPLY_ADD: Codes = [
+    VEX_Vfmadd231ss_xmm_xmm_xmmm32,
+    VEX_Vfmadd231sd_xmm_xmm_xmmm64,
+    VEX_Vfmadd231ps_xmm_xmm_xmmm128,
+    VEX_Vfmadd231pd_xmm_xmm_xmmm128,
+];
+
+fn for_type(codes: Codes, ty: Type) -> Op {
+    codes[2 * usize::from(ty.is_vector()) + usize::from(ty.element() == Type::F64)].into()
+}
+
+/// `reg` as the operand of an arithmetic instruction for its type.
+pub fn float_operand(s: &mut Selector, reg: Reg) -> Operand {
+    let ty = s.func.ty(reg);
+    match s.constant_bits(reg) {
+        _ if ty.is_vector() => packed_operand(s, reg),
+        Some(bits @ 1..) => Memory::Constant(Constant::new(bits, ty.bytes() as u8)).into(),
+        _ => operand(s, reg),
+    }
+}
+
+pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
+    let func = s.func;
+    let (opcode, [ty, from], uses) = (func[inst].opcode, func.types(inst), func.uses(inst));
+    match opcode {
+        Fneg | Fabs | Fcopysign => change_sign(s, inst),
+        _ if ty == Type::F80 || from == Type::F80 => x87::select(s, inst),
+        Fadd => binary(s, ADD, commute(s, [uses[0], uses[1]])),
+        Fmul => binary(s, MUL, commute(s, [uses[0], uses[1]])),
+        Fsub => binary(s, SUB, [uses[0], uses[1]]),
+        Fdiv => binary(s, DIV, [uses[0], uses[1]]),
+        Fsqrt => unary(s, for_type(SQRT, ty), uses[0]),
+        Fma => {
+            let [left, right, addend] = [0, 1, 2].map(|index| s.input(uses[index]));
+            let op = for_type(MULTIPLY_ADD, ty);
+            s.compute(Bank::Vector, |to| Inst::Accumulate { op, to, addend, left, right })
+        }
+        Fminnum => extreme_number(s, MIN, [uses[0], uses[1]]),
+        Fmaxnum => extreme_number(s, MAX, [uses[0], uses[1]]),
+        Fcmp => mask(s, inst),
+        Fpext | Fptrunc | Sitofp | Fptosi => convert(s, opcode, ty, uses[0]),
+        _ => unary(s, for_type(ROUND, ty).with_byte(rounding_mode(opcode)), uses[0]),
+    }
+}
+
+/// Bit 2 asks for the current mode, and bit 3 keeps an inexact result quiet.
+fn rounding_mode(opcode: Opcode) -> u8 {
+    match opcode {
+        FroundEven => 8,
+        Ffloor => 9,
+        Fceil => 10,
+        Ftrunc => 11,
+        Frint => 4,
+        Fnearbyint => 12,
+        _ => unreachable!("{} is not legal", opcode.name()),
+    }
+}
+
+fn binary(s: &mut Selector, codes: Codes, [left, right]: [Reg; 2]) -> Register {
+    let op = for_type(codes, s.func.ty(left));
+    let (left, right) = (s.input(left), float_operand(s, right));
+    modify(s, op, left, right)
+}
+
+/// A scalar instruction keeps the rest of its destination, so it waits least if that is its source.
+fn unary(s: &mut Selector, op: Op, value: Reg) -> Register {
+    let (is_vector, value) = (s.func.ty(value).is_vector(), s.input(value));
+    if is_vector { compute_vector(s, op, value) } else { modify(s, op, value, value) }
+}
+
+fn change_sign(s: &mut Selector, inst: mir::Inst) -> Register {
+    let (uses, [ty, _]) = (s.func.uses(inst), s.func.types(inst));
+    let signs = (1..=ty.lanes()).fold(0, |signs, end| signs | 1 << (end * ty.element_bits() - 1));
+    let value = s.input(uses[0]);
+    if s.func[inst].opcode == Fneg {
+        return modify(s, Xorps_xmm_xmmm128, value, constant::pooled(signs));
+    }
+    let magnitude = modify(s, Andps_xmm_xmmm128, value, constant::pooled(!signs));
+    let Some(&signed) = uses.get(1) else { return magnitude };
+    let signed = s.input(signed);
+    let sign = modify(s, Andps_xmm_xmmm128, signed, constant::pooled(signs));
+    modify(s, Orps_xmm_xmmm128, magnitude, sign)
+}
+
+/// The instruction gives its second operand if either is a NaN.
+fn extreme_number(s: &mut Selector, codes: Codes, operands: [Reg; 2]) -> Register {
+    let ty = s.func.ty(operands[0]);
+    let [left, right] = operands.map(|reg| s.input(reg));
+    let extreme = modify(s, for_type(codes, ty), left, right);
+    let is_nan = compare(s, FloatPredicate::Uno, ty, [right, right]);
+    vector::blend(s, is_nan, [left, extreme])
+}
+
+/// All ones in each lane for which a `G_FCMP` holds.
+fn mask(s: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, left, right] = s.func.regs(inst);
+    let operands = [left, right].map(|reg| s.input(reg));
+    compare(s, s.func[inst].imm.float_predicate(), s.func.ty(left), operands)
+}
+
+fn compare(
+    s: &mut Selector,
+    predicate: FloatPredicate,
+    ty: Type,
+    [left, right]: [Register; 2],
+) -> Register {
+    use FloatPredicate::*;
+    const NATIVE: [FloatPredicate; 8] = [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord];
+    if let Some(number) = NATIVE.iter().position(|&native| native == predicate) {
+        return modify(s, for_type(COMPARE, ty).with_byte(number as u8), left, right);
+    }
+    let (code, parts) = match predicate {
+        False => return zero(s, Bank::Vector),
+        True => return vector::ones(s),
+        One => (Andps_xmm_xmmm128, [Ord, Une]),
+        Ueq => (Orps_xmm_xmmm128, [Uno, Oeq]),
+        _ => return compare(s, predicate.swapped(), ty, [right, left]),
+    };
+    let [first, second] = parts.map(|part| compare(s, part, ty, [left, right]));
+    modify(s, code, first, second)
+}
+
+/// Chooses without a branch, if `flag` compares scalars of the type that is chosen.
+pub fn choose(s: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option<Register> {
+    use FloatPredicate::*;
+    let (func, ty) = (s.func, s.func.ty(yes));
+    let comparison = func.def_if(flag, Fcmp).filter(|_| matches!(ty, Type::F32 | Type::F64))?;
+    let [_, left, right] = func.regs(comparison);
+    if func.ty(left) != ty {
+        return None;
+    }
+    let is_same = |first, second| {
+        first == second
+            || s.constant_bits(first).is_some_and(|bits| s.constant_bits(second) == Some(bits))
+    };
+    let predicate = match func[comparison].imm.float_predicate() {
+        predicate if is_same(left, yes) && is_same(right, no) => Some(predicate),
+        predicate if is_same(left, no) && is_same(right, yes) => Some(predicate.swapped()),
+        _ => None,
+    };
+    let (codes, operands) = match predicate {
+        Some(Olt) => (MIN, [yes, no]),
+        Some(Ogt) => (MAX, [yes, no]),
+        Some(Ule) => (MIN, [no, yes]),
+        Some(Uge) => (MAX, [no, yes]),
+        _ => {
+            let (mask, values) = (mask(s, comparison), [yes, no].map(|reg| s.input(reg)));
+            return Some(vector::blend(s, mask, values));
+        }
+    };
+    Some(binary(s, codes, operands))
+}
+
+fn convert(s: &mut Selector, opcode: Opcode, ty: Type, value: Reg) -> Register {
+    let from = s.func.ty(value);
+    let is_double = ty.element() == Type::F64 || from.element() == Type::F64;
+    let code = match (opcode, ty.is_vector(), is_double) {
+        (Sitofp, false, _) => return from_integer(s, ty, value),
+        (Fptosi, false, _) => {
+            let singles = [Cvttss2si_r32_xmmm32, Cvttss2si_r64_xmmm32];
+            let doubles = [Cvttsd2si_r32_xmmm64, Cvttsd2si_r64_xmmm64];
+            let op = Op::either(if is_double { doubles } else { singles }, Size::of(ty));
+            let value = operand(s, value);
+            return compute(s, op, value);
+        }
+        (Sitofp, true, false) => Cvtdq2ps_xmm_xmmm128,
+        (Sitofp, true, true) => Cvtdq2pd_xmm_xmmm64,
+        (Fptosi, true, false) => Cvttps2dq_xmm_xmmm128,
+        (Fptosi, true, true) => Cvttpd2dq_xmm_xmmm128,
+        (Fpext, false, _) => Cvtss2sd_xmm_xmmm32,
+        (Fpext, true, _) => Cvtps2pd_xmm_xmmm64,
+        (_, false, _) => Cvtsd2ss_xmm_xmmm64,
+        (_, true, _) => Cvtpd2ps_xmm_xmmm128,
+    };
+    unary(s, code.into(), value)
+}
+
+/// The destination is cleared first, so that the conversion need not wait for its old value.
+fn from_integer(s: &mut Selector, ty: Type, value: Reg) -> Register {
+    let codes = match ty {
+        Type::F32 => [Cvtsi2ss_xmm_rm32, Cvtsi2ss_xmm_rm64],
+        _ => [Cvtsi2sd_xmm_rm32, Cvtsi2sd_xmm_rm64],
+    };
+    let op = Op::either(codes, Size::of(s.func.ty(value)));
+    let (value, empty) = (operand(s, value), zero(s, Bank::Vector));
+    modify(s, op, empty, value)
+}

@@ -1,0 +1,255 @@
+//! Any shuffle of two vectors, from the few that SSE2 has.
+//!
+//! A shuffle is seen as one of bytes. If no instruction does it, it is reduced to ones that have
+//! fewer sources, wider lanes or a smaller stride, so the search ends after a few steps.
+
+use std::array::from_fn;
+
+use iced_x86::Code::{self, *};
+use legato_isel::Register;
+use legato_mir::{Inst, Opcode};
+
+use super::build::*;
+use super::constant::{pooled, repeated};
+use super::vector::shift_by;
+use crate::Selector;
+use crate::op::Op;
+use crate::op::Size::{self, Byte, Dword, Word};
+
+pub const UNPACK_LOW: [Code; 4] =
+    [Punpcklbw_xmm_xmmm128, Punpcklwd_xmm_xmmm128, Punpckldq_xmm_xmmm128, Punpcklqdq_xmm_xmmm128];
+pub const UNPACK_HIGH: [Code; 4] =
+    [Punpckhbw_xmm_xmmm128, Punpckhwd_xmm_xmmm128, Punpckhdq_xmm_xmmm128, Punpckhqdq_xmm_xmmm128];
+
+const BYTES: usize = 16;
+
+/// For each byte of the result, a byte of the two sources in a row, or `None` for any value.
+#[derive(Clone, Copy)]
+pub struct Mask([Option<u8>; BYTES]);
+
+impl Mask {
+    /// The shuffle that fills each lane of this size from the one that `source` names.
+    pub fn of(size: Size, source: impl Fn(usize) -> Option<usize>) -> Mask {
+        let width = 1 << size as usize;
+        Mask(from_fn(|at| source(at / width).map(|lane| (lane * width + at % width) as u8)))
+    }
+
+    /// Each byte that matters, and its source.
+    fn entries(self) -> impl Iterator<Item = (usize, usize)> {
+        (0..BYTES).filter_map(move |at| Some((at, self.0[at]?.into())))
+    }
+
+    fn map(self, change: impl Fn(usize, usize) -> Option<usize>) -> Mask {
+        Mask::of(Byte, |at| change(at, self.0[at]?.into()))
+    }
+
+    /// Whether `other` does all that this asks for.
+    fn allows(self, other: Mask) -> bool {
+        self.entries().all(|(at, _)| self.0[at] == other.0[at])
+    }
+
+    /// The source of each of `N` lanes, if only whole ones move.
+    fn lanes<const N: usize>(self) -> Option<[Option<u8>; N]> {
+        let (mut lanes, width) = ([None; N], BYTES / N);
+        let is_whole = |(at, from): (usize, usize)| {
+            let lane = (from / width) as u8;
+            at % width == from % width && *lanes[at / width].get_or_insert(lane) == lane
+        };
+        self.entries().all(is_whole).then_some(lanes)
+    }
+}
+
+pub fn select(s: &mut Selector, inst: Inst) -> Register {
+    let func = s.func;
+    let ([result, first, second], lanes) = (func.regs(inst), func.mask(inst));
+    let mask = Mask::of(Size::of(func.ty(result)), |lane| lanes[lane].try_into().ok());
+    let is_known = [first, second].map(|reg| func.def_if(reg, Opcode::ImplicitDef).is_none());
+    let mask = mask.map(|_, from| is_known[from / BYTES].then_some(from));
+    let sources = [first, second].map(|reg| s.input(reg));
+    shuffle(s, sources, mask)
+}
+
+fn selector(lanes: [u8; 4]) -> u8 {
+    lanes.iter().rev().fold(0, |above, lane| above << 2 | lane & 3)
+}
+
+/// Lanes that do not matter stay where they are.
+fn or_in_place(lanes: &[Option<u8>]) -> [u8; 4] {
+    from_fn(|at| lanes[at].map_or(at as u8, |lane| lane & 3))
+}
+
+pub fn pick_dwords(s: &mut Selector, value: Register, lanes: [u8; 4]) -> Register {
+    pick(s, Pshufd_xmm_xmmm128_imm8, value, lanes)
+}
+
+fn pick(s: &mut Selector, code: Code, value: Register, lanes: [u8; 4]) -> Register {
+    match lanes {
+        [0, 1, 2, 3] => value,
+        _ => compute_vector(s, Op::from(code).with_byte(selector(lanes)), value),
+    }
+}
+
+/// Two dwords of the first source, and then two of the second.
+pub fn pick_pairs(s: &mut Selector, [low, high]: [Register; 2], lanes: [u8; 4]) -> Register {
+    modify(s, Op::from(Shufps_xmm_xmmm128_imm8).with_byte(selector(lanes)), low, high)
+}
+
+pub fn shuffle(s: &mut Selector, [first, second]: [Register; 2], mask: Mask) -> Register {
+    let reads = |source| mask.entries().any(|(_, from)| from / BYTES == source);
+    if first == second || !reads(0) || !reads(1) {
+        let source = if reads(1) { second } else { first };
+        return permute(s, source, mask.map(|_, from| Some(from % BYTES)));
+    }
+    let exchanged = mask.map(|_, from| Some(from ^ BYTES));
+    for (left, right, mask) in [(first, second, mask), (second, first, exchanged)] {
+        if let Some(code) = unpack(mask, BYTES) {
+            return modify(s, code, left, right);
+        }
+        if mask.allows(Mask::of(Dword, |lane| Some([4, 1, 2, 3][lane]))) {
+            return modify(s, Movss_xmm_xmmm32, left, right);
+        }
+    }
+    if let Some(lanes) = mask.lanes() {
+        return shuffle_dwords(s, [first, second], lanes);
+    }
+    pack(s, [first, second], mask).unwrap_or_else(|| {
+        let parts = [(first, mask), (second, exchanged)].map(|(source, mask)| {
+            permute(s, source, mask.map(|_, from| (from < BYTES).then_some(from)))
+        });
+        merge(s, parts, |at| mask.0[at].is_some_and(|from| usize::from(from) >= BYTES))
+    })
+}
+
+/// The instruction that interleaves as `mask` does, if its second source starts at byte `second`.
+fn unpack(mask: Mask, second: usize) -> Option<Code> {
+    Size::ALL.into_iter().rev().find_map(|size| {
+        let [half, second] = [BYTES / 2, second].map(|bytes| bytes >> size as usize);
+        let fits = |&(_, start): &([Code; 4], usize)| {
+            mask.allows(Mask::of(size, |lane| Some(start + lane / 2 + lane % 2 * second)))
+        };
+        let (codes, _) = [(UNPACK_LOW, 0), (UNPACK_HIGH, half)].into_iter().find(fits)?;
+        Some(codes[size as usize])
+    })
+}
+
+/// Gathers each half of the result in one register, unless one has it already.
+fn shuffle_dwords(s: &mut Selector, sources: [Register; 2], lanes: [Option<u8>; 4]) -> Register {
+    let source = |lane: u8| sources[usize::from(lane / 4)];
+    let [(low, [first, second]), (high, [third, fourth])] =
+        [0, 2].map(|at| match [lanes[at], lanes[at + 1]] {
+            [Some(left), Some(right)] if source(left) != source(right) => {
+                (pick_pairs(s, [left, right].map(source), [left, left, right, right]), [0, 2])
+            }
+            [left, right] => {
+                let any = left.or(right).unwrap_or(0);
+                (source(any), [left.unwrap_or(any), right.unwrap_or(any)])
+            }
+        });
+    pick_pairs(s, [low, high], [first, second, third, fourth])
+}
+
+/// Keeps only the even or only the odd bytes or words, if `mask` reads no others.
+fn pack(s: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register> {
+    let (_, sample) = mask.entries().next()?;
+    let size = if mask.lanes::<8>().is_some() { Word } else { Byte };
+    let width = 1 << size as usize;
+    // Each packing halves the distance between sources, so there has to be one.
+    let is_spread = mask.entries().any(|(_, from)| from / width != sample / width);
+    if !is_spread || mask.entries().any(|(_, from)| from & width != sample & width) {
+        return None;
+    }
+    let mut narrow = |value| match (size, sample & width) {
+        (Byte, 0) => modify(s, Pand_xmm_xmmm128, value, repeated(Word, 0xff)),
+        (Byte, _) => shift_by(s, Opcode::Lshr, Word, value, 8),
+        (_, odd) => {
+            let raised = if odd == 0 { shift_by(s, Opcode::Shl, Dword, value, 16) } else { value };
+            shift_by(s, Opcode::Ashr, Dword, raised, 16)
+        }
+    };
+    let low = narrow(sources[0]);
+    let high = if sources[0] == sources[1] { low } else { narrow(sources[1]) };
+    let code = if size == Byte { Packuswb_xmm_xmmm128 } else { Packssdw_xmm_xmmm128 };
+    let packed = modify(s, code, low, high);
+    Some(permute(s, packed, mask.map(|_, from| Some(from / (2 * width) * width + from % width))))
+}
+
+/// The bytes of the first part, but those of the second where `is_second`.
+fn merge(s: &mut Selector, parts: [Register; 2], is_second: impl Fn(usize) -> bool) -> Register {
+    let mask = u128::from_le_bytes(from_fn(|at| if is_second(at) { u8::MAX } else { 0 }));
+    let first = modify(s, Pand_xmm_xmmm128, parts[0], pooled(!mask));
+    let second = modify(s, Pand_xmm_xmmm128, parts[1], pooled(mask));
+    modify(s, Por_xmm_xmmm128, first, second)
+}
+
+/// A shuffle of one source.
+pub fn permute(s: &mut Selector, value: Register, mask: Mask) -> Register {
+    if let Some(lanes) = mask.lanes::<4>() {
+        return pick_dwords(s, value, or_in_place(&lanes));
+    }
+    if let Some(op) = byte_shift(mask) {
+        return update(s, op, value);
+    }
+    if let Some(code) = unpack(mask, 0) {
+        return modify(s, code, value, value);
+    }
+    let words = mask.lanes::<8>();
+    if let Some(result) = words.and_then(|words| permute_words(s, value, words)) {
+        return result;
+    }
+    if s.target.features.sse4 {
+        let bytes = u128::from_le_bytes(mask.0.map(|from| from.unwrap_or(0)));
+        return modify(s, Pshufb_xmm_xmmm128, value, pooled(bytes));
+    }
+    if let Some(result) = pack(s, [value; 2], mask) {
+        return result;
+    }
+    if words.is_none() {
+        return permute_bytes(s, value, mask);
+    }
+    // The words of one half of the source lie in two dwords, which `permute_words` can place.
+    let is_upper = |from: usize| from >= BYTES / 2;
+    let parts = [false, true].map(|half| {
+        permute(s, value, mask.map(|_, from| (is_upper(from) == half).then_some(from)))
+    });
+    merge(s, parts, |at| mask.0[at].is_some_and(|from| is_upper(from.into())))
+}
+
+fn byte_shift(mask: Mask) -> Option<Op> {
+    let (at, from) = mask.entries().next()?;
+    let code = if from > at { Psrldq_xmm_imm8 } else { Pslldq_xmm_imm8 };
+    let is_shift = mask.entries().all(|entry| entry.0 + from == entry.1 + at);
+    is_shift.then(|| Op::from(code).with_byte(from.abs_diff(at) as u8))
+}
+
+/// Brings the dwords that each half of the result reads into that half, if they are at most two,
+/// and then orders the words within the halves.
+fn permute_words(s: &mut Selector, value: Register, words: [Option<u8>; 8]) -> Option<Register> {
+    let (mut dwords, mut within) = ([None; 4], [None; 8]);
+    for (at, word) in words.into_iter().enumerate() {
+        let Some(word) = word else { continue };
+        let (half, dword) = (&mut dwords[at / 4 * 2..][..2], word / 2);
+        let places = [dword % 2, 1 - dword % 2];
+        let place =
+            places.into_iter().find(|&at| *half[usize::from(at)].get_or_insert(dword) == dword)?;
+        within[at] = Some(2 * place + word % 2);
+    }
+    let gathered = pick_dwords(s, value, or_in_place(&dwords));
+    let low = pick(s, Pshuflw_xmm_xmmm128_imm8, gathered, or_in_place(&within[..4]));
+    Some(pick(s, Pshufhw_xmm_xmmm128_imm8, low, or_in_place(&within[4..])))
+}
+
+/// Doubles each byte into a word, so that shuffles of words can place it in either half of one.
+fn permute_bytes(s: &mut Selector, value: Register, mask: Mask) -> Register {
+    let reads = |half| mask.entries().any(|(_, from)| from / (BYTES / 2) == half);
+    let [low, high] = [(0, UNPACK_LOW), (1, UNPACK_HIGH)].map(|(half, codes)| {
+        if reads(half) { modify(s, codes[Byte as usize], value, value) } else { value }
+    });
+    let doubled = mask.map(|at, from| Some(2 * from + at % 2));
+    if doubled.lanes::<8>().is_some() {
+        return shuffle(s, [low, high], doubled);
+    }
+    let parts = [0, 1].map(|parity| {
+        shuffle(s, [low, high], doubled.map(|at, from| (at % 2 == parity).then_some(from)))
+    });
+    merge(s, parts, |at| at % 2 == 1)
+}
