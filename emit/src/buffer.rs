@@ -4,6 +4,7 @@
 //! and only shrinks, so a form that reaches in one round reaches in all later ones. A fixed number
 //! of rounds is therefore always right, and the time stays linear.
 
+use legato_mir::debug::Location;
 use legato_mir::{Align, IdVec, List, Symbol, id};
 
 use crate::{Code, Referent, Reloc, RelocationType, Unwind};
@@ -60,6 +61,7 @@ pub struct Buffer<B> {
     labels: IdVec<Label, Mark>,
     relocs: Vec<(Mark, Reloc)>,
     unwind: Vec<(Mark, Unwind)>,
+    lines: Vec<(Mark, Location)>,
     symbols: Vec<(Symbol, Label)>,
     tables: Vec<(Label, List<Label>)>,
     entries: Vec<Label>,
@@ -74,6 +76,7 @@ impl<B> Default for Buffer<B> {
             labels: IdVec::default(),
             relocs: Vec::new(),
             unwind: Vec::new(),
+            lines: Vec::new(),
             symbols: Vec::new(),
             tables: Vec::new(),
             entries: Vec::new(),
@@ -140,6 +143,13 @@ impl<B: Branch> Buffer<B> {
         self.unwind.push((self.mark(), change));
     }
 
+    /// Says where in the source the next instructions come from, if that is known.
+    pub fn locate(&mut self, location: Option<Location>) {
+        let is_new =
+            |location: &Location| self.lines.last().is_none_or(|(_, last)| last != location);
+        self.lines.extend(location.filter(is_new).map(|location| (self.mark(), location)));
+    }
+
     /// The label of a table, after the code, of the 32-bit distances from it to `targets`.
     pub fn jump_table(&mut self, targets: impl IntoIterator<Item = Label>) -> Label {
         let label = self.label();
@@ -159,6 +169,8 @@ impl<B: Branch> Buffer<B> {
         code.unwind = self.unwind.iter().map(placed).collect();
         let placed = |&(symbol, label)| (symbol, self.offset(self.labels[label]));
         code.labels = self.symbols.iter().map(placed).collect();
+        code.debug.lines =
+            self.lines.iter().map(|&(mark, location)| (self.offset(mark), location)).collect();
         self.clear();
         code
     }
@@ -169,6 +181,7 @@ impl<B: Branch> Buffer<B> {
         self.labels.clear();
         self.relocs.clear();
         self.unwind.clear();
+        self.lines.clear();
         self.symbols.clear();
         self.tables.clear();
         self.entries.clear();

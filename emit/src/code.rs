@@ -1,6 +1,7 @@
 //! One compiled function, and its references to what lies outside it.
 
-use legato_mir::{Libcall, Symbol};
+use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
+use legato_mir::{IdVec, Libcall, Symbol};
 
 use crate::{RelocationType, Unwind};
 
@@ -54,6 +55,17 @@ pub struct Code {
     pub unwind: Vec<(u32, Unwind)>,
     /// Where the module's label symbols lie, in any order.
     pub labels: Vec<(Symbol, u32)>,
+    pub debug: CodeInfo,
+}
+
+/// What a debugger is told of a function; nothing if it has no scope.
+#[derive(Clone, Debug, Default)]
+pub struct CodeInfo {
+    pub scopes: IdVec<Scope, ScopeInfo>,
+    /// Each entry holds up to the next, which may have the same offset.
+    pub lines: Vec<(u32, Location)>,
+    /// Each with the distance of its slot from the top of the frame, if the slot is left.
+    pub variables: Vec<(Variable, Option<i32>)>,
 }
 
 impl Code {

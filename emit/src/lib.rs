@@ -10,7 +10,7 @@ mod listing;
 mod unwind;
 
 pub use buffer::{Branch, Buffer, Label};
-pub use code::{Code, Constant, Referent, Reloc};
+pub use code::{Code, CodeInfo, Constant, Referent, Reloc};
 pub use elf::{Format, ObjectWriter};
 pub use gimli::write::CallFrameInstruction as Unwind;
 pub use gimli::{self, Register as DwarfRegister};

@@ -3,6 +3,7 @@
 //! A block that holds only a jump is left out, and what leads to it leads to its target.
 
 use legato_emit::{Buffer, Code, Label};
+use legato_mir::debug::Variable;
 use legato_mir::{Block, Function, Module};
 use regalloc2::{self as ra, Allocation, Edit, Function as _, Output, ProgPoint};
 
@@ -90,6 +91,9 @@ impl<T: Target> Encoder<T> {
             let next = kept.peek().filter(|_| !control_flow.compares_addresses);
             emitter.next = next.map(|&next| self.labels[next]);
             for op in block.ops.iter() {
+                if !func.debug.is_empty() {
+                    emitter.buffer.locate(func.debug.locate(machine.ops[op.index()].position));
+                }
                 emitter.moves(&mut edits, ProgPoint::before(op));
                 emitter.op(machine.ops[op.index()].kind, allocation.inst_allocs(op));
                 emitter.moves(&mut edits, ProgPoint::after(op));
@@ -99,7 +103,15 @@ impl<T: Target> Encoder<T> {
             let label = emitter.label(block);
             emitter.buffer.export(symbol, label);
         }
-        self.buffer.finish()
+        let mut code = self.buffer.finish();
+        if !func.debug.is_empty() {
+            code.debug.scopes.clone_from(&func.debug.scopes);
+            let placed = |variable: &Variable| {
+                (variable.clone(), machine.frame.offset_from_top(func, variable.slot))
+            };
+            code.debug.variables = func.debug.variables.iter().map(placed).collect();
+        }
+        code
     }
 
     fn thread_jumps(&mut self, machine: &MachineFunction<T>, allocation: &Output, keeps_all: bool) {

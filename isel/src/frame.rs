@@ -109,6 +109,11 @@ impl Frame {
         self.size = if needs_alignment { Align::STACK.round_up(size) } else { size } as u32;
     }
 
+    /// Where a debugger finds `slot`, unless it is empty.
+    pub(crate) fn offset_from_top(&self, func: &Function, slot: Slot) -> Option<i32> {
+        (func.slots[slot].size > 0).then(|| self.slots[slot] as i32 - self.size as i32)
+    }
+
     /// The register and the offset that `address` stands for.
     #[inline]
     pub(crate) fn locate<T: Target>(&self, address: Address) -> (Register, i32) {

@@ -1,6 +1,6 @@
 //! A function of machine instructions, in the form that regalloc2 reads.
 
-use legato_mir::{Block, Function, IdVec, List};
+use legato_mir::{Block, Function, IdVec, List, Position};
 use regalloc2::{self as ra, Operand, PReg, PRegSet, RegClass, VReg};
 
 use crate::control_flow::ControlFlow;
@@ -33,6 +33,7 @@ pub(crate) type Pin = (Register, Role);
 pub(crate) struct Op<I> {
     pub kind: Kind<I>,
     pub pins: List<Pin>,
+    pub position: Position,
 }
 
 #[derive(Clone, Copy)]

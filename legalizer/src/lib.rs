@@ -16,14 +16,15 @@
 //! The combiner makes only instructions that are legal on every target.
 
 mod actions;
+mod alignment;
 mod artifacts;
 mod editor;
-mod prepare;
 mod rules;
 pub mod types;
 
 use std::ops::Range;
 
+use legato_mir::cfg::Pruner;
 use legato_mir::{Function, Id, Inst, Opcode};
 
 pub use actions::Action;
@@ -58,7 +59,7 @@ pub type Observer<'a> = &'a mut dyn FnMut(&Function, Step);
 pub struct Legalizer {
     lists: Lists,
     combiner: artifacts::Combiner,
-    reachability: prepare::Reachability,
+    pruner: Pruner,
 }
 
 #[derive(Default)]
@@ -82,8 +83,8 @@ struct Pass<'a, 'b> {
 impl Legalizer {
     /// Makes every instruction of a verified function legal under `rules`.
     pub fn run(&mut self, func: &mut Function, rules: &Rules, observer: Option<Observer>) {
-        self.reachability.remove_unreachable_blocks(func);
-        prepare::align_slots(func);
+        self.pruner.remove_unreachable_blocks(func);
+        alignment::align_slots(func);
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
         actions::calls::split_signature(&mut pass);
         let mut visited = 0;

@@ -7,6 +7,7 @@ mod builder;
 mod call;
 pub mod cfg;
 mod constant;
+pub mod debug;
 mod diagnostic;
 mod float;
 mod function;

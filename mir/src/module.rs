@@ -1,5 +1,6 @@
 //! What the functions of one object share: symbols and data.
 
+use crate::debug::ModuleInfo;
 use crate::immediate::keywords;
 use crate::{Align, Diagnostic, Function, IdVec, Position, Signature, Symbol, Type};
 
@@ -105,6 +106,7 @@ pub struct Module {
     pub symbols: IdVec<Symbol, SymbolData>,
     pub data: Vec<Data>,
     pub functions: Vec<Definition>,
+    pub debug: ModuleInfo,
 }
 
 impl Module {

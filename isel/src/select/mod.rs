@@ -8,7 +8,7 @@ mod calls;
 mod matchers;
 mod phis;
 
-use legato_mir::{Block, Function, Id, IdVec, Inst, List, Module, Opcode, Reg, Type};
+use legato_mir::{Block, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg, Type};
 use regalloc2 as ra;
 
 use crate::control_flow::terminator;
@@ -53,6 +53,7 @@ pub struct Selector<'a, T: Target> {
     block: Block,
     /// The earliest instruction that the pending ops stand for.
     current: Inst,
+    position: Position,
     /// Where in the pending ops constants and addresses are made.
     prefix: usize,
     variadic: Option<Variadic>,
@@ -83,12 +84,14 @@ impl<T: Target> Selection<T> {
             machine,
             block,
             current,
+            position: Position::NONE,
             prefix: 0,
             variadic,
         };
         for index in (0..selector.machine.blocks.len()).rev() {
             selector.select_block(index);
         }
+        selector.position = Position::NONE;
         selector.select_entry(&params);
         selector.flush();
         self.finish(machine);
@@ -194,7 +197,7 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     fn push(&mut self, kind: Kind<T::Inst>, pins: List<Pin>) {
-        self.state.pending.push(Op { kind, pins });
+        self.state.pending.push(Op { kind, pins, position: self.position });
     }
 
     #[inline]
@@ -214,6 +217,7 @@ impl<T: Target> Selector<'_, T> {
             self.current = inst;
             if func.defs(inst).iter().any(|&reg| self.is_needed(reg)) || func.has_side_effects(inst)
             {
+                self.position = func[inst].position;
                 self.select(inst);
                 self.flush();
             }

@@ -7,6 +7,7 @@
 mod edit;
 mod layout;
 
+use crate::debug::FunctionInfo;
 use crate::{
     Abi, Align, Block, Call, CallSite, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature,
     Slot, Symbol, Type,
@@ -61,6 +62,7 @@ pub struct Function {
     /// The blocks that the module's label symbols stand for.
     pub labels: Vec<(Symbol, Block)>,
     pub calls: IdVec<CallSite, Call>,
+    pub debug: FunctionInfo,
     regs: IdVec<Reg, RegData>,
     insts: IdVec<Inst, InstData>,
     blocks: IdVec<Block, BlockData>,
@@ -82,6 +84,7 @@ impl Function {
         self.slots.clear();
         self.labels.clear();
         self.calls.clear();
+        self.debug.clear();
         self.regs.clear();
         self.insts.clear();
         self.blocks.clear();

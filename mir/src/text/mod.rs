@@ -7,12 +7,14 @@ mod body;
 mod instruction;
 mod items;
 mod lexer;
+mod lines;
 mod number;
 mod print_function;
 mod print_module;
 mod syntax;
 
 pub use items::parse;
+pub use lines::describe_lines;
 pub use print_function::{display_inst, print_function};
 pub use print_module::{print, print_globals};
 

@@ -4,7 +4,7 @@ use legato_mir::{Align, Function, Imm, Inst, Mem, Opcode, Reg, Regs, Type};
 use smallvec::{SmallVec, smallvec};
 
 use crate::types::*;
-use crate::{Editor, prepare};
+use crate::{Editor, alignment};
 
 /// What an access of exactly a value's type becomes.
 enum Plan {
@@ -88,9 +88,9 @@ pub(super) fn store(editor: &mut Editor, mem: Mem) {
 
 pub(super) fn allocate_aligned(editor: &mut Editor, align: Align) -> Reg {
     let [size] = editor.operands();
-    let size = editor.op_constant(Opcode::Add, size, prepare::slack(align));
+    let size = editor.op_constant(Opcode::Add, size, alignment::slack(align));
     let start = editor.value(Opcode::DynStackAlloc, P0, &[size], Imm::Align(Align::STACK));
-    prepare::round_up(editor, start, align)
+    alignment::round_up(editor, start, align)
 }
 
 /// A longer copy or fill is left to the C library.

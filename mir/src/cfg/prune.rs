@@ -1,14 +1,14 @@
-//! What has to be true of a whole function before its instructions are legalized one by one.
+//! Removes the blocks that the entry does not lead to.
 
-use legato_mir::{Align, Block, Builder, Function, Id, IdVec, Imm, Inst, Opcode, Reg, Type};
+use crate::{Block, Function, Id, IdVec, Inst, Opcode, Reg};
 
 #[derive(Default)]
-pub(crate) struct Reachability {
+pub struct Pruner {
     is_reached: IdVec<Block, bool>,
     blocks: Vec<Block>,
 }
 
-impl Reachability {
+impl Pruner {
     /// Unreachable code may define a value in terms of itself, which no pass should have to fear.
     pub fn remove_unreachable_blocks(&mut self, func: &mut Function) {
         self.is_reached.reset(func.block_count(), false);
@@ -57,40 +57,4 @@ impl Reachability {
         func.set_imm(phi, blocks);
         func.set_uses(phi, &values);
     }
-}
-
-/// A slot that needs more alignment than the stack has becomes an aligned part of a larger one.
-pub(crate) fn align_slots(func: &mut Function) {
-    if func.slots.iter().all(|slot| slot.align <= Align::STACK) {
-        return;
-    }
-    for inst in (0..func.inst_count()).map(Inst::new) {
-        if let Imm::Slot(slot) = func[inst].imm
-            && func.block_of(inst).is_some()
-            && func.slots[slot].align > Align::STACK
-        {
-            let ([address], align) = (func.regs(inst), func.slots[slot].align);
-            let mut builder = Builder::before(func, inst);
-            let start = builder.frame_index(slot);
-            let aligned = round_up(&mut builder, start, align);
-            func.rename_def(aligned, address);
-            func.erase(inst);
-        }
-    }
-    for slot in func.slots.iter_mut().filter(|slot| slot.align > Align::STACK) {
-        slot.size += slack(slot.align) as u32;
-        slot.align = Align::STACK;
-    }
-}
-
-/// The most that rounding an address on the stack up to `align` can add.
-pub(crate) fn slack(align: Align) -> i64 {
-    (align.bytes() - Align::STACK.bytes()) as i64
-}
-
-/// Rounds up an address that is aligned as the stack is.
-pub(crate) fn round_up(builder: &mut Builder, address: Reg, align: Align) -> Reg {
-    let beyond = builder.offset(address, slack(align));
-    let mask = builder.constant(Type::I64, -(align.bytes() as i64));
-    builder.op(Opcode::PtrMask, &[beyond, mask])
 }

@@ -1,0 +1,163 @@
+//! What a debugger is told: source lines, scopes, variables and their types.
+//!
+//! Instructions carry only a [`Position`]. A function's table says which place in the source each
+//! range of positions stands for, so passes keep lines right without knowing of them.
+
+use crate::{Align, IdVec, Position, Slot, Symbol, id};
+
+id!(pub File, "file.");
+id!(pub SourceType, "type.");
+id!(
+    /// A function of the source, which may be inlined any number of times.
+    pub Routine, "routine."
+);
+id!(pub Scope, "scope.");
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ModuleInfo {
+    /// The first file names the module. There is no debug information without one.
+    pub files: IdVec<File, String>,
+    /// What relative paths start from; empty for the current directory.
+    pub directory: String,
+    /// A `DW_LANG` code; C if there is none.
+    pub language: Option<u16>,
+    pub types: IdVec<SourceType, TypeInfo>,
+    pub routines: IdVec<Routine, RoutineInfo>,
+    pub globals: Vec<GlobalInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TypeInfo {
+    /// Empty if it has none.
+    pub name: String,
+    /// In bytes; `None` if it is incomplete or follows from the shape.
+    pub size: Option<u64>,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    Base(Encoding),
+    /// To `None`, the type that says nothing.
+    Pointer(Option<SourceType>),
+    /// Another name for a type.
+    Alias(Option<SourceType>),
+    Array {
+        element: SourceType,
+        length: Option<u64>,
+    },
+    Struct(Vec<Member>),
+    Union(Vec<Member>),
+    Enum(Vec<(String, i64)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Encoding {
+    Bool,
+    Signed,
+    Unsigned,
+    SignedChar,
+    UnsignedChar,
+    Float,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub name: String,
+    pub ty: SourceType,
+    pub bit_offset: u64,
+    /// The width of a bit field.
+    pub bits: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RoutineInfo {
+    pub name: String,
+    /// The symbol's name, where that differs.
+    pub linkage_name: Option<String>,
+    pub file: File,
+    pub line: u32,
+    pub result: Option<SourceType>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct GlobalInfo {
+    pub name: String,
+    pub symbol: Symbol,
+    pub ty: SourceType,
+}
+
+/// Lines and columns count from one; zero is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: File,
+    pub line: u32,
+    pub column: u32,
+    pub scope: Scope,
+}
+
+/// Scope 0 is the function's own. Every other comes after its parent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ScopeInfo {
+    Function(Routine),
+    Block {
+        parent: Scope,
+    },
+    /// Its parent is the scope of the call.
+    Inlined {
+        routine: Routine,
+        call: Location,
+    },
+}
+
+impl ScopeInfo {
+    pub fn parent(self) -> Option<Scope> {
+        match self {
+            ScopeInfo::Function(_) => None,
+            ScopeInfo::Block { parent } => Some(parent),
+            ScopeInfo::Inlined { call, .. } => Some(call.scope),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    pub ty: SourceType,
+    pub declared: Location,
+    /// Which parameter it is, if it is one.
+    pub parameter: Option<u32>,
+    /// Where it lies: at the slot's first multiple of `align`. An empty slot has been optimized away.
+    pub slot: Slot,
+    pub align: Align,
+    /// Whether the slot holds its address instead.
+    pub is_indirect: bool,
+}
+
+/// Empty unless the function is compiled for debugging.
+#[derive(Clone, Debug, Default)]
+pub struct FunctionInfo {
+    pub scopes: IdVec<Scope, ScopeInfo>,
+    /// In order of position. Each entry holds up to the next.
+    pub locations: Vec<(Position, Location)>,
+    pub variables: Vec<Variable>,
+}
+
+impl FunctionInfo {
+    pub fn clear(&mut self) {
+        self.scopes.clear();
+        self.locations.clear();
+        self.variables.clear();
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.scopes.is_empty()
+    }
+
+    pub fn locate(&self, position: Position) -> Option<Location> {
+        position.offset()?;
+        let following = self.locations.partition_point(|&(start, _)| start <= position);
+        Some(self.locations[following.checked_sub(1)?].1)
+    }
+}
