@@ -1,15 +1,18 @@
 //! Writes a module as a relocatable ELF object.
 
 use foldhash::HashMap;
+use gimli::write::RelocationTarget;
 use legato_mir::{
-    Align, Data, Definition, IdVec, Libcall, Linkage, Module, Symbol, SymbolKind, Visibility,
+    Align, Data, Definition, Id, IdVec, Libcall, Linkage, Module, Symbol, SymbolKind, Visibility,
 };
 use object::write::{self, Object, Relocation, SectionId, SymbolId, SymbolSection};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionKind, SymbolFlags, SymbolScope,
-    elf,
+    Architecture, BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind,
+    SectionKind, SymbolFlags, SymbolScope, elf,
 };
 
+use crate::dwarf::DebugWriter;
+use crate::section::Section;
 use crate::unwind::UnwindTable;
 use crate::{Code, Constant, DwarfRegister, Referent, RelocationType, Unwind};
 
@@ -64,6 +67,7 @@ pub struct ObjectWriter<'a> {
     constants: HashMap<Constant, Place>,
     references: Vec<Reference>,
     unwind: UnwindTable,
+    debug: Option<DebugWriter<'a>>,
 }
 
 impl<'a> ObjectWriter<'a> {
@@ -79,6 +83,7 @@ impl<'a> ObjectWriter<'a> {
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(format),
+            debug: DebugWriter::new(module),
         }
     }
 
@@ -98,6 +103,9 @@ impl<'a> ObjectWriter<'a> {
             addend: reloc.addend,
         }));
         self.unwind.add(definition.symbol, code);
+        if let Some(debug) = &mut self.debug {
+            debug.add_function(definition.symbol, code);
+        }
     }
 
     /// Adds the module's data, and gives the file. Every function has been added.
@@ -113,7 +121,7 @@ impl<'a> ObjectWriter<'a> {
             let addend = reference.addend.wrapping_add(offset as i64);
             self.relocate(reference.from, reference.kind, symbol, addend)?;
         }
-        self.add_unwind_table()?;
+        self.add_dwarf()?;
         // Without this note, the linker would make the stack executable.
         self.section(".note.GNU-stack", SectionKind::Other);
         self.object.write()
@@ -259,18 +267,59 @@ impl<'a> ObjectWriter<'a> {
         self.object.add_relocation(from.section, relocation)
     }
 
-    fn add_unwind_table(&mut self) -> Result<(), write::Error> {
-        if self.module.functions.is_empty() {
-            return Ok(());
+    /// Adds the unwind table and the debug information.
+    fn add_dwarf(&mut self) -> Result<(), write::Error> {
+        let debug = self.debug.take().map(DebugWriter::finish);
+        let unwind = (!self.module.functions.is_empty()).then(|| self.unwind.write());
+        if let Some(table) = &unwind {
+            let section = self.section(".eh_frame", SectionKind::ReadOnlyData);
+            self.add_dwarf_section(section, table, 8)?;
         }
-        let table = self.unwind.write();
-        let section = self.section(".eh_frame", SectionKind::ReadOnlyData);
-        let start = self.append(section, table.bytes(), 8);
-        for &(offset, function) in &table.functions {
-            // The entry describes this code even if another object's namesake replaces it.
-            let (code, _) = self.places[function].expect("the function was added");
-            let symbol = self.object.section_symbol(code.section);
-            self.relocate(start.plus(offset), self.format.relative, symbol, code.offset as i64)?;
+        debug.iter().try_for_each(|sections| {
+            sections.for_each(|id, contents| match contents.bytes() {
+                [] => Ok(()),
+                _ => {
+                    let section = self.section(id.name(), SectionKind::Debug);
+                    self.add_dwarf_section(section, contents, 1)
+                }
+            })
+        })
+    }
+
+    fn add_dwarf_section(
+        &mut self,
+        section: SectionId,
+        contents: &Section,
+        align: u64,
+    ) -> Result<(), write::Error> {
+        let start = self.append(section, contents.bytes(), align);
+        for field in &contents.relocations {
+            let target = match field.target {
+                // An entry describes this code even if another object's namesake replaces it.
+                RelocationTarget::Symbol(index) => match self.places[Symbol::new(index)] {
+                    Some((place, _)) => place,
+                    None => continue,
+                },
+                RelocationTarget::Section(id) => {
+                    Place { section: self.section(id.name(), SectionKind::Debug), offset: 0 }
+                }
+            };
+            let kind = if field.eh_pe.is_some() {
+                RelocationKind::Relative
+            } else {
+                RelocationKind::Absolute
+            };
+            let relocation = Relocation {
+                offset: start.offset + field.offset as u64,
+                symbol: self.object.section_symbol(target.section),
+                addend: field.addend + target.offset as i64,
+                flags: RelocationFlags::Generic {
+                    kind,
+                    encoding: RelocationEncoding::Generic,
+                    size: 8 * field.size,
+                },
+            };
+            self.object.add_relocation(section, relocation)?;
         }
         Ok(())
     }

@@ -1,12 +1,15 @@
-//! From encoded instructions to an object file or a listing.
+//! From encoded instructions to an object file, a listing or code in memory.
 //!
 //! A target writes each function into a [`Buffer`], which relaxes its branches and gives [`Code`].
 //! Code stands alone: it is made on any thread, and names what lies outside it by relocations.
 
 mod buffer;
 mod code;
+mod dwarf;
 mod elf;
 mod listing;
+pub mod loader;
+mod section;
 mod unwind;
 
 pub use buffer::{Branch, Buffer, Label};

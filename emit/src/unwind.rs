@@ -1,47 +1,17 @@
 //! The `.eh_frame` section, through which debuggers and exceptions walk the stack.
 
 use gimli::write::{
-    Address, CieId, CommonInformationEntry, EhFrame, EndianVec, FrameDescriptionEntry, FrameTable,
-    RelocateWriter, Relocation, RelocationTarget,
+    Address, CieId, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable,
 };
-use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, Encoding, LittleEndian};
+use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, Encoding};
 use legato_mir::{Id, Symbol};
 
+use crate::section::Section;
 use crate::{Code, Format};
 
 pub(crate) struct UnwindTable {
     table: FrameTable,
     common: CieId,
-}
-
-/// The bytes of the section, and which function each 32-bit relative field in them points to.
-pub(crate) struct Section {
-    bytes: EndianVec<LittleEndian>,
-    pub functions: Vec<(u64, Symbol)>,
-}
-
-impl Section {
-    pub fn bytes(&self) -> &[u8] {
-        self.bytes.slice()
-    }
-}
-
-impl RelocateWriter for Section {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.bytes
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.bytes
-    }
-
-    fn relocate(&mut self, relocation: Relocation) {
-        if let RelocationTarget::Symbol(index) = relocation.target {
-            self.functions.push((relocation.offset as u64, Symbol::new(index)));
-        }
-    }
 }
 
 impl UnwindTable {
@@ -67,8 +37,7 @@ impl UnwindTable {
     }
 
     pub fn write(&self) -> Section {
-        let mut section =
-            EhFrame(Section { bytes: EndianVec::new(LittleEndian), functions: Vec::new() });
+        let mut section = EhFrame(Section::default());
         self.table.write_eh_frame(&mut section).expect("frames are aligned to their units");
         section.0
     }

@@ -1,0 +1,77 @@
+//! The entries of types.
+
+use gimli::write::{AttributeValue, UnitEntryId};
+use legato_mir::debug::{Encoding, Member, Shape, TypeInfo};
+
+use super::DebugWriter;
+
+impl DebugWriter<'_> {
+    /// Types may refer to each other in any order, so all have entries before any is filled in.
+    pub(super) fn add_types(&mut self) {
+        let info = self.info;
+        for ty in info.types.iter() {
+            let tag = match ty.shape {
+                Shape::Base(_) => gimli::DW_TAG_base_type,
+                Shape::Pointer(_) => gimli::DW_TAG_pointer_type,
+                Shape::Alias(_) => gimli::DW_TAG_typedef,
+                Shape::Array { .. } => gimli::DW_TAG_array_type,
+                Shape::Struct(_) => gimli::DW_TAG_structure_type,
+                Shape::Union(_) => gimli::DW_TAG_union_type,
+                Shape::Enum(_) => gimli::DW_TAG_enumeration_type,
+            };
+            let entry = self.add(self.dwarf.unit.root(), tag, &ty.name);
+            self.types.push(entry);
+        }
+        info.types.enumerate().for_each(|(id, ty)| self.fill_type(self.types[id], ty));
+    }
+
+    fn fill_type(&mut self, entry: UnitEntryId, ty: &TypeInfo) {
+        if let Some(size) = ty.size {
+            self.set_number(entry, gimli::DW_AT_byte_size, size);
+        }
+        match &ty.shape {
+            Shape::Base(encoding) => {
+                let encoding = match encoding {
+                    Encoding::Bool => gimli::DW_ATE_boolean,
+                    Encoding::Signed => gimli::DW_ATE_signed,
+                    Encoding::Unsigned => gimli::DW_ATE_unsigned,
+                    Encoding::SignedChar => gimli::DW_ATE_signed_char,
+                    Encoding::UnsignedChar => gimli::DW_ATE_unsigned_char,
+                    Encoding::Float => gimli::DW_ATE_float,
+                };
+                self.set(entry, gimli::DW_AT_encoding, AttributeValue::Encoding(encoding));
+            }
+            &Shape::Pointer(target) | &Shape::Alias(target) => self.set_type(entry, target),
+            &Shape::Array { element, length } => {
+                self.set_type(entry, Some(element));
+                let range = self.add(entry, gimli::DW_TAG_subrange_type, "");
+                length
+                    .into_iter()
+                    .for_each(|length| self.set_number(range, gimli::DW_AT_count, length));
+            }
+            _ if ty.size.is_none() => {
+                self.set(entry, gimli::DW_AT_declaration, AttributeValue::FlagPresent)
+            }
+            Shape::Struct(members) | Shape::Union(members) => {
+                members.iter().for_each(|member| self.add_member(entry, member));
+            }
+            Shape::Enum(values) => {
+                for (name, value) in values {
+                    let enumerator = self.add(entry, gimli::DW_TAG_enumerator, name);
+                    self.set(enumerator, gimli::DW_AT_const_value, AttributeValue::Sdata(*value));
+                }
+            }
+        }
+    }
+
+    fn add_member(&mut self, parent: UnitEntryId, member: &Member) {
+        let entry = self.add(parent, gimli::DW_TAG_member, &member.name);
+        self.set_type(entry, Some(member.ty));
+        if let Some(bits) = member.bits {
+            self.set_number(entry, gimli::DW_AT_bit_size, bits);
+            self.set_number(entry, gimli::DW_AT_data_bit_offset, member.bit_offset);
+        } else {
+            self.set_number(entry, gimli::DW_AT_data_member_location, member.bit_offset / 8);
+        }
+    }
+}
