@@ -154,6 +154,12 @@ impl<T: Target> Emitter<'_, T> {
         self.frame.locate::<T>(address)
     }
 
+    /// The block that is being encoded.
+    #[inline]
+    pub fn block(&self) -> Block {
+        self.block
+    }
+
     /// The label at the address of `block`.
     pub fn label(&self, block: Block) -> Label {
         self.block_label(self.control_flow.landing(self.func, block))
