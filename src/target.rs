@@ -4,12 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::LazyLock;
 
+use legato_aarch64::Aarch64;
 use legato_x86_64::{Features, X86_64};
 use target_lexicon::{Aarch64Architecture, Architecture, Environment, OperatingSystem, Triple};
 
 use crate::Error;
 
 static X86_64: LazyLock<X86_64> = LazyLock::new(|| X86_64::new(Features::default()));
+static AARCH64: LazyLock<Aarch64> = LazyLock::new(Aarch64::default);
 
 /// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,11 +48,9 @@ impl Target {
     }
 
     pub(crate) fn run<J: Job>(self, job: J) -> J::Output {
-        // Each target adds its arm here, as `Target::X86_64 => job.run(&*X86_64)` with a
-        // `static X86_64: LazyLock<_>`.
         match self {
             Target::X86_64 => job.run(&*X86_64),
-            _ => panic!("{} has not landed", std::any::type_name_of_val(&job)),
+            Target::Aarch64 => job.run(&*AARCH64),
         }
     }
 }

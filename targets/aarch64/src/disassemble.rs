@@ -1,0 +1,40 @@
+//! Listings: yaxpeax-arm's text, with labels and symbols in place of the numbers.
+
+use legato_emit::Site;
+use legato_emit::object::elf;
+use yaxpeax_arch::{Decoder, U8Reader};
+use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Operand};
+
+const SIZE: usize = 4;
+
+pub(crate) fn decode(bytes: &[u8]) -> Instruction {
+    InstDecoder::default().decode(&mut U8Reader::new(bytes)).expect("legato encodes valid A64")
+}
+
+pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
+    let instruction = decode(site.bytes());
+    let text = instruction.to_string();
+    let (all_but_last, _) = text.rsplit_once(' ').unwrap_or_default();
+    let distance = instruction.operands.iter().find_map(|operand| match *operand {
+        Operand::PCOffset(distance) => Some(distance),
+        _ => None,
+    });
+    *out += &match (site.reloc(SIZE), distance) {
+        (Some(reloc), _) => {
+            let modifier = match reloc.kind {
+                elf::R_AARCH64_CALL26 | elf::R_AARCH64_ADR_PREL_PG_HI21 => "",
+                elf::R_AARCH64_ADR_GOT_PAGE => ":got:",
+                elf::R_AARCH64_LD64_GOT_LO12_NC => ":got_lo12:",
+                _ => ":lo12:",
+            };
+            let name = site.name(reloc.referent, reloc.addend);
+            match text.strip_suffix(']') {
+                Some(access) => format!("{access}, {modifier}{name}]"),
+                None => format!("{all_but_last} {modifier}{name}"),
+            }
+        }
+        (None, Some(distance)) => format!("{all_but_last} {}", site.label(distance)),
+        (None, None) => text,
+    };
+    SIZE
+}

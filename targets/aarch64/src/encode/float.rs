@@ -1,0 +1,134 @@
+//! The floating-point instructions, on scalars and on vectors.
+
+use legato_mir::Type;
+
+use super::word::{Condition, Guard, Word, family};
+
+impl Word {
+    #[inline]
+    pub(super) fn precision(self, ty: Type) -> Word {
+        self.with((ty.element() == Type::F64).into(), 22)
+    }
+}
+
+family! {
+    Scalar {
+        Fmul = 0x1E20_0800,
+        Fdiv = 0x1E20_1800,
+        Fadd = 0x1E20_2800,
+        Fsub = 0x1E20_3800,
+        Fmax = 0x1E20_4800,
+        Fmin = 0x1E20_5800,
+        Fmaxnm = 0x1E20_6800,
+        Fminnm = 0x1E20_7800,
+        Fabs = 0x1E20_C000,
+        Fneg = 0x1E21_4000,
+        Fsqrt = 0x1E21_C000,
+        Frintn = 0x1E24_4000,
+        Frintp = 0x1E24_C000,
+        Frintm = 0x1E25_4000,
+        Frintz = 0x1E25_C000,
+        Frinta = 0x1E26_4000,
+        Frintx = 0x1E27_4000,
+        Frinti = 0x1E27_C000,
+        Fmadd = 0x1F00_0000,
+        Fmsub = 0x1F00_8000,
+        Fnmadd = 0x1F20_0000,
+        Fnmsub = 0x1F20_8000,
+        Fcmp = 0x1E20_2000,
+        FcmpZero = 0x1E20_2008,
+    }
+}
+
+impl Scalar {
+    #[inline]
+    pub(crate) fn on(self, ty: Type) -> Word {
+        self.word().precision(ty)
+    }
+}
+
+family! {
+    /// Lane by lane. For `fcvtl` and `fcvtn`, the type has one lane of the wider format.
+    Packed {
+        Fmul = 0x2E20_DC00,
+        Fdiv = 0x2E20_FC00,
+        Fadd = 0x0E20_D400,
+        Fsub = 0x0EA0_D400,
+        Fmax = 0x0E20_F400,
+        Fmin = 0x0EA0_F400,
+        Fmaxnm = 0x0E20_C400,
+        Fminnm = 0x0EA0_C400,
+        Fabs = 0x0EA0_F800,
+        Fneg = 0x2EA0_F800,
+        Fsqrt = 0x2EA1_F800,
+        Frintn = 0x0E21_8800,
+        Frintp = 0x0EA1_8800,
+        Frintm = 0x0E21_9800,
+        Frintz = 0x0EA1_9800,
+        Frinta = 0x2E21_8800,
+        Frintx = 0x2E21_9800,
+        Frinti = 0x2EA1_9800,
+        Fmla = 0x0E20_CC00,
+        Fmls = 0x0EA0_CC00,
+        Fcmeq = 0x0E20_E400,
+        Fcmge = 0x2E20_E400,
+        Fcmgt = 0x2EA0_E400,
+        Scvtf = 0x0E21_D800,
+        Ucvtf = 0x2E21_D800,
+        Fcvtzs = 0x0EA1_B800,
+        Fcvtzu = 0x2EA1_B800,
+        Fcvtl = 0x0E21_7800,
+        Fcvtn = 0x0E21_6800,
+    }
+}
+
+impl Packed {
+    pub(crate) fn on(self, ty: Type) -> Word {
+        self.word().precision(ty).length(ty)
+    }
+}
+
+/// `fmul` of each lane of Rn by lane 0 of Rm.
+pub(crate) fn multiply_by_lane(ty: Type) -> Word {
+    Word(0x0F80_9000).precision(ty).length(ty)
+}
+
+family! {
+    /// Between an integer register and a scalar float.
+    Crossing {
+        Scvtf = 0x1E22_0000,
+        Ucvtf = 0x1E23_0000,
+        FmovToInteger = 0x1E26_0000,
+        FmovToFloat = 0x1E27_0000,
+        Fcvtzs = 0x1E38_0000,
+        Fcvtzu = 0x1E39_0000,
+    }
+}
+
+impl Crossing {
+    pub(crate) fn between(self, integer: Type, float: Type) -> Word {
+        self.word().sized(integer).precision(float)
+    }
+}
+
+/// `fcvt` between any two of `f16`, `f32` and `f64`.
+pub(crate) fn convert_float(to: Type, from: Type) -> Word {
+    let code = |ty| match ty {
+        Type::F32 => 0,
+        Type::F64 => 1,
+        _ => 3,
+    };
+    Word(0x1E22_4000).with(code(from), 22).with(code(to), 15)
+}
+
+/// `fcsel`, which moves a half as the low bits of an `f32`.
+pub(crate) fn choose_float(ty: Type, condition: Condition) -> Word {
+    Word(0x1E20_0C00).precision(ty).with(condition as u32, 12)
+}
+
+impl Guard {
+    /// `fccmp`.
+    pub(crate) fn compare_floats(self, ty: Type) -> Word {
+        self.apply(Word(0x1E20_0400).precision(ty))
+    }
+}

@@ -1,0 +1,208 @@
+//! The bits of each instruction, and the sequences that an [`Inst`] stands for.
+//!
+//! No sequence changes the flags, except that of a dynamic allocation.
+
+mod access;
+mod branch;
+mod float;
+mod immediate;
+mod integer;
+mod merge;
+mod vector;
+mod word;
+
+use legato_emit::object::elf;
+use legato_emit::{Referent, RelocationType};
+use legato_isel::{Address, Bank, Register};
+use legato_mir::{Callee, Symbol, Type};
+
+pub(crate) use access::{Access, Direction, Indexing};
+pub(crate) use branch::{Branch, Jump, branch_on_bit, branch_on_zero};
+pub(crate) use float::{Crossing, Packed, Scalar, choose_float, convert_float, multiply_by_lane};
+pub(crate) use immediate::{float_immediate, moves, vector_immediate};
+pub(crate) use integer::{
+    Arithmetic, Bitfield, Choice, Extend, Logical, Plain, Shift, System, extract_from_pair,
+    reverse_bytes,
+};
+pub(crate) use merge::LatestAccess;
+pub(crate) use vector::{Bytes, Element, Lanes, ShiftLeft, ShiftRight, copy_lane, extract_bytes};
+pub(crate) use word::{Condition, Guard, Word, is_wide, register_bits};
+
+use crate::inst::{ABSENT, Inst, Place, SCRATCH, SECOND_SCRATCH, ZR};
+use crate::{Aarch64, abi, frame};
+
+pub(crate) type Emitter<'a> = legato_isel::Emitter<'a, Aarch64>;
+
+/// The part of an offset that `add` takes unshifted.
+const LOW_BITS: i32 = 0xFFF;
+
+/// Puts an instruction that no later one may be moved across.
+#[inline]
+pub(crate) fn put(e: &mut Emitter, word: Word) {
+    merge::forget(e);
+    e.buffer.put(&word.bytes());
+}
+
+#[inline]
+pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
+    match inst {
+        Inst::Compute { word, to, from } => compute(e, word, to, from),
+        Inst::Update { word, to, from, .. } => compute(e, word, to, from),
+        Inst::Constant { to, bits } => constant(e, to, bits),
+        Inst::Address { to, address } => {
+            let (base, offset) = e.locate(address);
+            if to != base || merge::into_indexing(e, base, offset).is_none() {
+                add_offset(e, to, base, offset);
+            }
+        }
+        Inst::Transfer { access, value, place } => transfer_at(e, access, value, place),
+        Inst::Pooled { to, constant } => {
+            let ty = Type::I8.vector(constant.bytes().len() as u32);
+            transfer_near(e, Access::new(Direction::Load, ty), to, Referent::Constant(constant), 0);
+        }
+        Inst::Symbol { to, symbol, offset } => symbol_address(e, to, symbol, offset),
+        Inst::BlockAddress { to, block } => {
+            let label = e.label(block);
+            merge::name(e, [to]);
+            e.buffer.branch(Branch::Address(to), label);
+        }
+        Inst::Allocate { size } => frame::allocate(e, size),
+        Inst::Barrier(word) => put(e, word),
+        Inst::Call(callee) => call(e, callee),
+        Inst::Branch { word, tested } => branch(e, word.registers(tested, [])),
+        Inst::JumpTable { index } => jump_table(e, index),
+    }
+}
+
+#[inline]
+fn compute<const N: usize>(e: &mut Emitter, word: Word, to: Register, from: [Register; N]) {
+    merge::name(e, [to]);
+    merge::name(e, from);
+    e.buffer.put(&word.registers(to, from).bytes());
+}
+
+pub(crate) fn copy(e: &mut Emitter, to: Register, from: Register) {
+    match to.bank() {
+        Bank::Integer => compute(e, Logical::Orr.on(Type::I64), to, [ZR, from]),
+        Bank::Vector => compute(e, Bytes::Orr.on(Bank::Vector.widest()), to, [from, from]),
+    }
+}
+
+#[inline]
+fn constant(e: &mut Emitter, to: Register, bits: u64) {
+    match bits {
+        ..=0xFFFF => compute(e, integer::Move::Movz.quarter(Type::I32, bits, 0), to, []),
+        _ => moves(bits).into_iter().for_each(|word| compute(e, word, to, [])),
+    }
+}
+
+/// Either register may be the stack pointer.
+pub(crate) fn add_offset(e: &mut Emitter, to: Register, base: Register, offset: i32) {
+    let add = |offset: i32| Arithmetic::Add.immediate(Type::I64, offset.into());
+    let low = offset % (LOW_BITS + 1);
+    if to == base && offset == 0 {
+        return;
+    }
+    if let Some(word) = add(offset) {
+        compute(e, word, to, [base]);
+    } else if let (Some(high), Some(low)) = (add(offset - low), add(low)) {
+        put(e, high.registers(to, [base]));
+        put(e, low.registers(to, [to]));
+    } else {
+        constant(e, SECOND_SCRATCH, i64::from(offset) as u64);
+        let add = Arithmetic::Add.extended(Type::I64, Extend::Uxtx, 0);
+        put(e, add.registers(to, [base, SECOND_SCRATCH]));
+    }
+}
+
+#[inline]
+fn transfer_at(e: &mut Emitter, access: Access, value: Register, place: Place) {
+    match place {
+        Place::Offset(address) => transfer(e, access, value, address),
+        Place::Indexed { base, index, extend, is_scaled } => {
+            put(e, access.indexed(extend, is_scaled).registers(value, [base, index]));
+        }
+        Place::Global { symbol, offset } => {
+            transfer_near(e, access, value, Referent::Symbol(symbol), offset);
+        }
+        Place::Ordered(base) => put(e, access.ordered().registers(value, [base])),
+    }
+}
+
+#[inline]
+pub(crate) fn transfer(e: &mut Emitter, access: Access, value: Register, address: Address) {
+    let (base, offset) = e.locate(address);
+    let transfer = merge::Transfer { access, value, base, offset };
+    match access.immediate(Indexing::None, offset) {
+        _ if merge::into_pair(e, transfer).is_some() => {}
+        Some(word) => {
+            put(e, word.registers(value, [base]));
+            merge::remember(e, transfer);
+        }
+        None => transfer_far(e, transfer),
+    }
+}
+
+fn transfer_far(e: &mut Emitter, merge::Transfer { access, value, base, offset }: merge::Transfer) {
+    let high = Arithmetic::Add.immediate(Type::I64, (offset & !LOW_BITS).into());
+    if let (Some(high), Some(low)) = (high, access.immediate(Indexing::None, offset & LOW_BITS)) {
+        put(e, high.registers(SCRATCH, [base]));
+        put(e, low.registers(value, [SCRATCH]));
+    } else {
+        constant(e, SCRATCH, i64::from(offset) as u64);
+        put(e, access.indexed(Extend::Uxtx, false).registers(value, [base, SCRATCH]));
+    }
+}
+
+fn put_relocated(e: &mut Emitter, word: Word, kind: RelocationType, to: Referent, offset: i32) {
+    put(e, word);
+    e.buffer.reloc(4, kind, to, offset.into());
+}
+
+fn page(e: &mut Emitter, to: Register, referent: Referent, offset: i32) {
+    let kind = elf::R_AARCH64_ADR_PREL_PG_HI21;
+    put_relocated(e, branch::ADRP.registers(to, []), kind, referent, offset);
+}
+
+fn transfer_near(e: &mut Emitter, access: Access, value: Register, at: Referent, offset: i32) {
+    page(e, SCRATCH, at, offset);
+    put_relocated(e, access.at_base().registers(value, [SCRATCH]), access.low_bits(), at, offset);
+}
+
+fn symbol_address(e: &mut Emitter, to: Register, symbol: Symbol, offset: i32) {
+    let referent = Referent::Symbol(symbol);
+    if e.module.symbols[symbol].is_near() {
+        let add = Arithmetic::Add.immediate(Type::I64, 0).expect("zero fits").registers(to, [to]);
+        page(e, to, referent, offset);
+        put_relocated(e, add, elf::R_AARCH64_ADD_ABS_LO12_NC, referent, offset);
+    } else {
+        let load = Access::new(Direction::Load, Type::P0).at_base().registers(to, [to]);
+        put_relocated(e, branch::ADRP.registers(to, []), elf::R_AARCH64_ADR_GOT_PAGE, referent, 0);
+        put_relocated(e, load, elf::R_AARCH64_LD64_GOT_LO12_NC, referent, 0);
+    }
+}
+
+fn call(e: &mut Emitter, callee: Callee) {
+    let referent = match callee {
+        Callee::Symbol(symbol) => Referent::Symbol(symbol),
+        Callee::Library(name) => Referent::Library(name),
+        Callee::Indirect => {
+            return put(e, Jump::Blr.word().registers(ABSENT, [abi::CONVENTION.callee]));
+        }
+    };
+    put_relocated(e, Jump::Bl.word(), elf::R_AARCH64_CALL26, referent, 0);
+}
+
+fn branch(e: &mut Emitter, word: Word) {
+    let ways = e.two_way();
+    e.buffer.branch(Branch::If(if ways.inverted { word.inverse() } else { word }), ways.taken);
+    e.jump(ways.otherwise);
+}
+
+fn jump_table(e: &mut Emitter, index: Register) {
+    let (table, entry) = (e.jump_table(), Access::new(Direction::LoadSigned64, Type::I32));
+    e.buffer.branch(Branch::Address(SCRATCH), table);
+    put(e, entry.indexed(Extend::Uxtx, true).registers(SECOND_SCRATCH, [SCRATCH, index]));
+    put(e, Arithmetic::Add.on(Type::I64).registers(SCRATCH, [SCRATCH, SECOND_SCRATCH]));
+    put(e, Jump::Br.word().registers(ABSENT, [SCRATCH]));
+}

@@ -1,0 +1,195 @@
+//! NEON's integer instructions. A vector type gives their arrangement.
+//!
+//! An instruction that widens or narrows takes the type with the narrow lanes. If that fills a
+//! register, the instruction works on its upper half.
+
+use legato_mir::Type;
+
+use super::word::{Word, family};
+
+fn lane_size(ty: Type) -> u32 {
+    ty.element().bytes().ilog2()
+}
+
+impl Word {
+    /// Chooses between 64 and 128 bits.
+    pub(super) fn length(self, ty: Type) -> Word {
+        self.with((ty.bits() > 64).into(), 30)
+    }
+}
+
+family! {
+    Lanes {
+        Add = 0x0E20_8400,
+        Sub = 0x2E20_8400,
+        Mul = 0x0E20_9C00,
+        Mla = 0x0E20_9400,
+        Mls = 0x2E20_9400,
+        Shadd = 0x0E20_0400,
+        Uhadd = 0x2E20_0400,
+        Srhadd = 0x0E20_1400,
+        Urhadd = 0x2E20_1400,
+        Sqadd = 0x0E20_0C00,
+        Uqadd = 0x2E20_0C00,
+        Sqsub = 0x0E20_2C00,
+        Uqsub = 0x2E20_2C00,
+        Smax = 0x0E20_6400,
+        Umax = 0x2E20_6400,
+        Smin = 0x0E20_6C00,
+        Umin = 0x2E20_6C00,
+        Sshl = 0x0E20_4400,
+        Ushl = 0x2E20_4400,
+        Abs = 0x0E20_B800,
+        Neg = 0x2E20_B800,
+        Clz = 0x2E20_4800,
+        Cnt = 0x0E20_5800,
+
+        Cmeq = 0x2E20_8C00,
+        Cmgt = 0x0E20_3400,
+        Cmhi = 0x2E20_3400,
+        Cmge = 0x0E20_3C00,
+        Cmhs = 0x2E20_3C00,
+        Cmtst = 0x0E20_8C00,
+        CmeqZero = 0x0E20_9800,
+        CmgtZero = 0x0E20_8800,
+        CmgeZero = 0x2E20_8800,
+        CmleZero = 0x2E20_9800,
+        CmltZero = 0x0E20_A800,
+
+        Saddl = 0x0E20_0000,
+        Uaddl = 0x2E20_0000,
+        Saddw = 0x0E20_1000,
+        Uaddw = 0x2E20_1000,
+        Ssubl = 0x0E20_2000,
+        Usubl = 0x2E20_2000,
+        Ssubw = 0x0E20_3000,
+        Usubw = 0x2E20_3000,
+        Smull = 0x0E20_C000,
+        Umull = 0x2E20_C000,
+        Smlal = 0x0E20_8000,
+        Umlal = 0x2E20_8000,
+        Smlsl = 0x0E20_A000,
+        Umlsl = 0x2E20_A000,
+        Uaddlp = 0x2E20_2800,
+        Xtn = 0x0E21_2800,
+
+        Addp = 0x0E20_BC00,
+        Smaxp = 0x0E20_A400,
+        Umaxp = 0x2E20_A400,
+        Sminp = 0x0E20_AC00,
+        Uminp = 0x2E20_AC00,
+        Addv = 0x0E31_B800,
+        Smaxv = 0x0E30_A800,
+        Umaxv = 0x2E30_A800,
+        Sminv = 0x0E31_A800,
+        Uminv = 0x2E31_A800,
+
+        Rev16 = 0x0E20_1800,
+        Rev32 = 0x2E20_0800,
+        Rev64 = 0x0E20_0800,
+        Uzp1 = 0x0E00_1800,
+        Uzp2 = 0x0E00_5800,
+        Trn1 = 0x0E00_2800,
+        Trn2 = 0x0E00_6800,
+        Zip1 = 0x0E00_3800,
+        Zip2 = 0x0E00_7800,
+    }
+}
+
+impl Lanes {
+    pub(crate) fn on(self, ty: Type) -> Word {
+        self.word().length(ty).with(lane_size(ty), 22)
+    }
+
+    /// The instruction that reverses the lanes within each group of 16, 32 or 64 bits.
+    pub(crate) fn reversing(bits: u32) -> Lanes {
+        [Lanes::Rev16, Lanes::Rev32, Lanes::Rev64][bits.ilog2() as usize - 4]
+    }
+}
+
+family! {
+    /// Instructions that see only bytes.
+    Bytes {
+        And = 0x0E20_1C00,
+        Bic = 0x0E60_1C00,
+        Orr = 0x0EA0_1C00,
+        Orn = 0x0EE0_1C00,
+        Eor = 0x2E20_1C00,
+        Mvn = 0x2E20_5800,
+        Rbit = 0x2E60_5800,
+        /// Takes Rn where Rd is set, and Rm elsewhere.
+        Bsl = 0x2E60_1C00,
+        /// Takes Rn where Rm is clear.
+        Bif = 0x2EE0_1C00,
+        /// Looks up Rm in Rn. An index past the end gives zero.
+        Tbl = 0x0E00_0000,
+        /// An index past the end leaves the byte as it is.
+        Tbx = 0x0E00_1000,
+    }
+}
+
+impl Bytes {
+    pub(crate) fn on(self, ty: Type) -> Word {
+        self.word().length(ty)
+    }
+}
+
+/// `ext`: the bytes from `start` on of Rn followed by Rm.
+pub(crate) fn extract_bytes(ty: Type, start: u32) -> Word {
+    Word(0x2E00_0000).length(ty).with(start, 11)
+}
+
+family! {
+    /// The amount is less than the width of a lane.
+    ShiftLeft { Shl = 0x0F00_5400, Sshll = 0x0F00_A400, Ushll = 0x2F00_A400, }
+}
+
+impl ShiftLeft {
+    pub(crate) fn by(self, ty: Type, amount: u32) -> Word {
+        self.word().length(ty).with(ty.element_bits() + amount, 16)
+    }
+}
+
+family! {
+    /// The amount is from one to the width of a lane.
+    ShiftRight {
+        Sshr = 0x0F00_0400,
+        Ushr = 0x2F00_0400,
+        Ssra = 0x0F00_1400,
+        Usra = 0x2F00_1400,
+        Shrn = 0x0F00_8400,
+        Rshrn = 0x0F00_8C00,
+    }
+}
+
+impl ShiftRight {
+    pub(crate) fn by(self, ty: Type, amount: u32) -> Word {
+        self.word().length(ty).with(2 * ty.element_bits() - amount, 16)
+    }
+}
+
+family! {
+    /// Moves from or to one lane.
+    Element {
+        DupLane = 0x0E00_0400,
+        DupInteger = 0x0E00_0C00,
+        /// To lane 0, clearing the others.
+        DupScalar = 0x5E00_0400,
+        Smov = 0x0E00_2C00,
+        Umov = 0x0E00_3C00,
+        InsInteger = 0x4E00_1C00,
+    }
+}
+
+impl Element {
+    /// The type is that of the destination, where `lane` is that of the lane.
+    pub(crate) fn on(self, to: Type, lane: Type, index: u32) -> Word {
+        let is_long = to.bits() > if to.is_vector() { 64 } else { 32 };
+        self.word().with(is_long.into(), 30).with(2 * index + 1, 16 + lane_size(lane))
+    }
+}
+
+/// `ins` from lane `from` of Rn to lane `to` of Rd.
+pub(crate) fn copy_lane(ty: Type, to: u32, from: u32) -> Word {
+    Word(0x6E00_0400).with(2 * to + 1, 16 + lane_size(ty)).with(from, 11 + lane_size(ty))
+}

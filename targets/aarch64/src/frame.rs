@@ -1,0 +1,207 @@
+//! Prologues and epilogues, with unwind information that is exact at every instruction.
+//!
+//! Registers are saved two to sixteen bytes, with the frame record at the top. A small frame is
+//! made by one subtraction. In any other, the lowest pair's store makes room for all pairs, and
+//! the rest of the frame follows.
+
+use legato_emit::Unwind;
+use legato_isel::{Bank, Frame, Register};
+use legato_mir::Type;
+use smallvec::SmallVec;
+
+use crate::abi::dwarf;
+use crate::encode::{
+    Access, Arithmetic, Branch, Condition, Direction, Emitter, Extend, Indexing, Jump, Logical,
+    add_offset, put,
+};
+use crate::inst::{FP, LR, SCRATCH, SP, ZR};
+
+const PAIR: i32 = 16;
+/// The largest frame whose pairs are all within reach of the stack pointer.
+const SMALL_FRAME: i32 = 512;
+/// The stack never grows by more than this without being touched, so that no guard is skipped.
+const PAGE: i32 = 4096;
+
+type Pair = (Register, Option<Register>);
+
+/// The saved registers, from the lowest address up.
+fn pairs(frame: &Frame) -> SmallVec<[Pair; 10]> {
+    let mut saved = frame.saved;
+    if frame.has_pointer {
+        saved = saved.with(FP);
+    }
+    if frame.has_pointer || frame.has_calls {
+        saved = saved.with(LR);
+    }
+    let mut pairs = SmallVec::new();
+    for registers in [Bank::Vector, Bank::Integer].map(|bank| saved.in_bank(bank)) {
+        let mut rest = registers.iter();
+        if registers.len() % 2 == 1 {
+            pairs.extend(rest.next().map(|single| (single, None)));
+        }
+        while let Some(first) = rest.next() {
+            pairs.push((first, rest.next()));
+        }
+    }
+    pairs
+}
+
+pub(crate) fn saved_bytes(frame: &Frame) -> u32 {
+    (pairs(frame).len() as i32 * PAIR) as u32
+}
+
+struct Shape {
+    pairs: SmallVec<[Pair; 10]>,
+    saved: i32,
+    /// How far below the top the stack pointer is while registers are saved and restored.
+    depth: i32,
+    size: i32,
+}
+
+impl Shape {
+    fn of(frame: &Frame) -> Shape {
+        let (pairs, size) = (pairs(frame), frame.size as i32);
+        let saved = pairs.len() as i32 * PAIR;
+        let depth = if size <= SMALL_FRAME && !frame.is_dynamic { size } else { saved };
+        Shape { pairs, saved, depth, size }
+    }
+
+    /// Each pair, with its offset from the top.
+    fn places(&self) -> impl DoubleEndedIterator<Item = (Pair, i32)> {
+        let place = |(index, &pair)| (pair, index as i32 * PAIR - self.saved);
+        self.pairs.iter().enumerate().map(place)
+    }
+}
+
+fn transfer(e: &mut Emitter, direction: Direction, pair: Pair, indexing: Indexing, offset: i32) {
+    let ty = if pair.0.bank() == Bank::Integer { Type::I64 } else { Type::F64 };
+    let access = Access::new(direction, ty);
+    let word = match pair.1 {
+        Some(second) => access.pair(indexing, offset, second),
+        None => access.immediate(indexing, offset),
+    };
+    put(e, word.expect("saved registers are within reach").registers(pair.0, [SP]));
+}
+
+pub(crate) fn prologue(e: &mut Emitter) {
+    let shape = Shape::of(e.frame);
+    if shape.depth > shape.saved {
+        add_offset(e, SP, SP, -shape.depth);
+        e.buffer.unwind(Unwind::CfaOffset(shape.depth));
+    }
+    for (pair, place) in shape.places() {
+        if place == -shape.depth {
+            transfer(e, Direction::Store, pair, Indexing::Before, place);
+            e.buffer.unwind(Unwind::CfaOffset(shape.depth));
+        } else {
+            transfer(e, Direction::Store, pair, Indexing::None, shape.depth + place);
+        }
+    }
+    for ((first, second), place) in shape.places() {
+        e.buffer.unwind(Unwind::Offset(dwarf(first), place));
+        if let Some(second) = second {
+            e.buffer.unwind(Unwind::Offset(dwarf(second), place + PAIR / 2));
+        }
+    }
+    if e.frame.has_pointer {
+        add_offset(e, FP, SP, shape.depth - PAIR);
+        e.buffer.unwind(Unwind::Cfa(dwarf(FP), PAIR));
+    }
+    grow(e, shape.depth, shape.size);
+}
+
+/// Takes the stack pointer from `depth` to `size` bytes below the top.
+fn grow(e: &mut Emitter, mut depth: i32, size: i32) {
+    let measure_from = |e: &mut Emitter, register, depth| {
+        if !e.frame.has_pointer {
+            e.buffer.unwind(Unwind::Cfa(dwarf(register), depth));
+        }
+    };
+    let pages = (size - depth) / PAGE;
+    if pages > 0 {
+        depth += pages * PAGE;
+        add_offset(e, SCRATCH, SP, -pages * PAGE);
+        measure_from(e, SCRATCH, depth);
+        let again = e.buffer.label();
+        e.buffer.bind(again);
+        add_offset(e, SP, SP, -PAGE);
+        touch_stack(e);
+        compare_stack(e);
+        e.buffer.branch(Branch::If(Condition::Ne.branch()), again);
+        measure_from(e, SP, depth);
+    }
+    if size > depth {
+        add_offset(e, SP, SP, depth - size);
+        measure_from(e, SP, size);
+    }
+}
+
+fn touch_stack(e: &mut Emitter) {
+    put(e, Access::new(Direction::Load, Type::I64).at_base().registers(ZR, [SP]));
+}
+
+fn compare_stack(e: &mut Emitter) {
+    put(e, Arithmetic::Subs.extended(Type::I64, Extend::Uxtx, 0).registers(ZR, [SP, SCRATCH]));
+}
+
+/// Lowers the stack pointer by `size`, rounded up to 16, a page at a time.
+pub(crate) fn allocate(e: &mut Emitter, size: Register) {
+    let align = Logical::And.immediate(Type::I64, !15).expect("the mask is a run of ones");
+    put(e, Arithmetic::Sub.extended(Type::I64, Extend::Uxtx, 0).registers(SCRATCH, [SP, size]));
+    put(e, align.registers(SCRATCH, [SCRATCH]));
+    let again = e.buffer.label();
+    e.buffer.bind(again);
+    touch_stack(e);
+    add_offset(e, SP, SP, -PAGE);
+    compare_stack(e);
+    e.buffer.branch(Branch::If(Condition::Hi.branch()), again);
+    add_offset(e, SP, SCRATCH, 0);
+    touch_stack(e);
+}
+
+pub(crate) fn epilogue(e: &mut Emitter) {
+    let shape = Shape::of(e.frame);
+    let ret = Jump::Ret.word().registers(crate::inst::ABSENT, [LR]);
+    if shape.size == 0 {
+        return put(e, ret);
+    }
+    e.buffer.unwind(Unwind::RememberState);
+    if shape.size > shape.depth || e.frame.is_dynamic {
+        shrink(e, &shape);
+    }
+    if e.frame.has_pointer {
+        e.buffer.unwind(Unwind::Cfa(dwarf(SP), shape.depth));
+    }
+    for (pair, place) in shape.places().rev() {
+        if place == -shape.depth {
+            transfer(e, Direction::Load, pair, Indexing::After, shape.depth);
+        } else {
+            transfer(e, Direction::Load, pair, Indexing::None, shape.depth + place);
+        }
+    }
+    if shape.depth > shape.saved {
+        add_offset(e, SP, SP, shape.depth);
+    }
+    e.buffer.unwind(Unwind::CfaOffset(0));
+    for register in shape.pairs.iter().flat_map(|&(first, second)| [Some(first), second]).flatten()
+    {
+        e.buffer.unwind(Unwind::Restore(dwarf(register)));
+    }
+    put(e, ret);
+    e.buffer.unwind(Unwind::RestoreState);
+}
+
+/// Takes the stack pointer back to the saved registers.
+fn shrink(e: &mut Emitter, shape: &Shape) {
+    if e.frame.has_pointer {
+        return add_offset(e, SP, FP, PAIR - shape.depth);
+    }
+    let rest = (shape.size - shape.depth) % PAGE;
+    let mut depth = shape.size;
+    // Each of these steps moves the stack pointer in one instruction.
+    for next in [shape.depth + rest, shape.depth] {
+        add_offset(e, SP, SP, depth - next);
+        e.buffer.unwind(Unwind::CfaOffset(next));
+        depth = next;
+    }
+}

@@ -1,0 +1,150 @@
+//! Machine instructions, by the shape of their operands.
+//!
+//! A64 keeps its registers in the same fields of nearly every instruction. So selection settles
+//! all other bits at once, as a [`Word`], and encoding only fills in the registers.
+
+use legato_emit::Constant;
+use legato_isel::{Address, Bank, Operands, Register};
+use legato_mir::{Block, Callee, Symbol};
+
+use crate::encode::{Access, Direction, Extend, Word};
+
+pub(crate) const fn x(number: u8) -> Register {
+    Register::physical(Bank::Integer, number)
+}
+
+pub(crate) const fn v(number: u8) -> Register {
+    Register::physical(Bank::Vector, number)
+}
+
+pub(crate) const SCRATCH: Register = x(16);
+pub(crate) const SECOND_SCRATCH: Register = x(17);
+pub(crate) const FP: Register = x(29);
+pub(crate) const LR: Register = x(30);
+/// Each field of an instruction reads number 31 as one of these two.
+pub(crate) const SP: Register = x(31);
+pub(crate) const ZR: Register = x(31);
+/// Stands for a field that an instruction lacks: its number sets no bit.
+pub(crate) const ABSENT: Register = v(0);
+
+#[derive(Clone, Copy)]
+pub enum Inst {
+    /// Writes Rd, and reads Rn, Rm and Ra.
+    Compute {
+        word: Word,
+        to: Register,
+        from: [Register; 3],
+    },
+    /// Also reads Rd, which holds `old`.
+    Update {
+        word: Word,
+        to: Register,
+        old: Register,
+        from: [Register; 2],
+    },
+    Transfer {
+        access: Access,
+        value: Register,
+        place: Place,
+    },
+    Constant {
+        to: Register,
+        bits: u64,
+    },
+    Pooled {
+        to: Register,
+        constant: Constant,
+    },
+    Address {
+        to: Register,
+        address: Address,
+    },
+    /// Only a near symbol has an offset.
+    Symbol {
+        to: Register,
+        symbol: Symbol,
+        offset: i32,
+    },
+    BlockAddress {
+        to: Register,
+        block: Block,
+    },
+    /// Lowers the stack pointer by at least `size`.
+    Allocate {
+        size: Register,
+    },
+    /// A fence or a trap.
+    Barrier(Word),
+    Call(Callee),
+    /// A conditional branch, which may test a register.
+    Branch {
+        word: Word,
+        tested: Register,
+    },
+    JumpTable {
+        index: Register,
+    },
+}
+
+/// What a load or a store addresses.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// Any offset will do.
+    Offset(Address),
+    /// A scaled index counts in units of the access's size.
+    Indexed { base: Register, index: Register, extend: Extend, is_scaled: bool },
+    /// Within a near symbol, and aligned to the access's size.
+    Global { symbol: Symbol, offset: i32 },
+    /// A load acquires, and a store releases.
+    Ordered(Register),
+}
+
+impl Inst {
+    #[inline]
+    pub(crate) fn visit(&mut self, operands: &mut impl Operands) {
+        match self {
+            Inst::Compute { to, from, .. } => {
+                from.iter_mut().for_each(|register| operands.read(register));
+                operands.write(to);
+            }
+            Inst::Update { to, old, from, .. } => {
+                from.iter_mut().for_each(|register| operands.read(register));
+                operands.tied(to, old);
+            }
+            Inst::Transfer { access, value, place } => {
+                place.visit(operands);
+                match access.direction {
+                    Direction::Store => operands.read(value),
+                    _ => operands.write(value),
+                }
+            }
+            Inst::Address { to, address } => {
+                operands.address(address);
+                operands.write(to);
+            }
+            Inst::Constant { to, .. }
+            | Inst::Pooled { to, .. }
+            | Inst::Symbol { to, .. }
+            | Inst::BlockAddress { to, .. } => operands.write(to),
+            Inst::Allocate { size: from }
+            | Inst::Branch { tested: from, .. }
+            | Inst::JumpTable { index: from } => operands.read(from),
+            Inst::Barrier(_) | Inst::Call(_) => {}
+        }
+    }
+}
+
+impl Place {
+    #[inline]
+    fn visit(&mut self, operands: &mut impl Operands) {
+        match self {
+            Place::Offset(address) => operands.address(address),
+            Place::Indexed { base, index, .. } => {
+                operands.read(base);
+                operands.read(index);
+            }
+            Place::Ordered(base) => operands.read(base),
+            Place::Global { .. } => {}
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! What Armv8.0 and NEON can do, beyond what every target must.
+
+use legato_legalizer::types::*;
+use legato_legalizer::{Rules, Types};
+use legato_mir::Opcode::*;
+use legato_mir::Type;
+
+use crate::abi;
+
+const FLOATS: [Type; 2] = [F32, F64];
+const FLOAT_VECTORS: [Type; 3] = [V2F32, V4F32, V2F64];
+const INT_VECTORS: [Type; 7] = [V8I8, V4I16, V2I32, V16I8, V8I16, V4I32, V2I64];
+/// Many instructions have no form for lanes of 64 bits.
+const SHORT_LANES: [Type; 6] = [V8I8, V4I16, V2I32, V16I8, V8I16, V4I32];
+
+pub(crate) fn rules(rules: &mut Rules) {
+    integers(rules);
+    integer_vectors(rules);
+    floats(rules);
+    rules.of(&[VaArg]).custom_for(REGISTERS, abi::va_arg).custom_for([I128], abi::va_arg);
+    rules.of(&[VaCopy]).custom_for(Types::ANY, abi::va_copy);
+}
+
+fn integers(rules: &mut Rules) {
+    rules.of(&[Abs, Rotr, Ctlz, Ctpop, Bswap, Bitreverse]).legal_for(WORDS);
+    rules.of(&[Uaddo, Usubo, Saddo, Ssubo, Uadde, Usube, Sadde, Ssube]).legal_for(WORDS);
+}
+
+fn integer_vectors(rules: &mut Rules) {
+    rules.of(&[Add, Sub, Mul, And, Or, Xor, Abs, Ctpop, Bitreverse]).legal_for(INT_VECTORS);
+    rules.of(&[UaddSat, UsubSat, SaddSat, SsubSat, ReduceAdd]).legal_for(INT_VECTORS);
+    rules.of(&[Shl, Lshr, Ashr, Icmp]).legal_for(Types::same(INT_VECTORS));
+    rules.of(&[Smin, Smax, Umin, Umax, Smulh, Umulh, Ctlz]).legal_for(SHORT_LANES);
+    rules.of(&[ReduceSmin, ReduceSmax, ReduceUmin, ReduceUmax]).legal_for(SHORT_LANES);
+    rules.of(&[Bswap]).legal_for([V4I16, V2I32, V8I16, V4I32, V2I64]);
+    rules.of(&[Sext, Zext]).legal_for([[V8I16, V8I8], [V4I32, V4I16], [V2I64, V2I32]]);
+}
+
+fn floats(rules: &mut Rules) {
+    for operations in [
+        &[Fadd, Fsub, Fmul, Fdiv, Fsqrt, Fma, Fneg, Fabs, Fcopysign][..],
+        &[Ffloor, Fceil, Ftrunc, Fround, FroundEven, Frint, Fnearbyint],
+        &[Fminnum, Fmaxnum, Fminimum, Fmaximum],
+    ] {
+        rules.of(operations).legal_for(FLOATS).legal_for(FLOAT_VECTORS);
+    }
+    rules.of(&[Select]).legal_for(Types::product([F16, BF16, F32, F64], [I1]));
+    rules
+        .of(&[Load, Store])
+        .legal_when(Types::same([F16, BF16]), |func, inst| func[inst].imm.mem().atomic.is_none());
+
+    let to_integers = FLOAT_VECTORS.map(|ty| [ty.as_int(), ty]);
+    rules.of(&[Fcmp]).legal_for(to_integers);
+    rules
+        .of(&[Fptosi, Fptoui, FptosiSat, FptouiSat])
+        .legal_for(Types::product(WORDS, FLOATS))
+        .legal_for(to_integers);
+    rules
+        .of(&[Sitofp, Uitofp])
+        .legal_for(Types::product(FLOATS, WORDS))
+        .legal_for(FLOAT_VECTORS.map(|ty| [ty, ty.as_int()]));
+    rules.of(&[Fpext]).legal_for([[F32, F16], [F64, F16], [V2F64, V2F32]]);
+    rules.of(&[Fptrunc]).legal_for([[F16, F32], [F16, F64], [V2F32, V2F64]]);
+}

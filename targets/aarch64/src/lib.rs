@@ -1,0 +1,125 @@
+//! AArch64: Armv8.0 with NEON, and the AAPCS64 conventions as Linux has them.
+//!
+//! `legality` says what the machine can do, `select` chooses its instructions, and `encode` knows
+//! their bits. `x16` and `x17` are never allocated: they serve within one [`Inst`].
+
+mod abi;
+mod disassemble;
+mod encode;
+mod frame;
+mod inst;
+mod legality;
+mod select;
+
+use legato_emit::{Disassemble, Format};
+use legato_isel::{
+    Address, Convention, Emitter, Frame, Operands, Register, Registers, Selector, Target,
+};
+use legato_legalizer::Rules;
+use legato_mir::{self as mir, Block, Callee, Symbol, Type};
+
+use encode::{Access, Branch, Direction};
+use inst::Inst;
+
+pub struct Aarch64 {
+    rules: Rules,
+}
+
+impl Default for Aarch64 {
+    fn default() -> Self {
+        Aarch64 { rules: Rules::new(abi::PLATFORM, legality::rules) }
+    }
+}
+
+impl Target for Aarch64 {
+    type Inst = Inst;
+    type Branch = Branch;
+    type Scratch = Option<encode::LatestAccess>;
+
+    const REGISTERS: Registers = abi::REGISTERS;
+    const CONVENTION: Convention = abi::CONVENTION;
+    const FORMAT: &'static Format = &abi::FORMAT;
+    const DISASSEMBLE: Disassemble = disassemble::disassemble;
+    const JUMP: Branch = Branch::Always;
+
+    fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    #[inline]
+    fn select(s: &mut Selector<Self>, inst: mir::Inst) {
+        select::select(s, inst);
+    }
+
+    #[inline]
+    fn integer(s: &mut Selector<Self>, to: Register, ty: Type, value: i64) {
+        s.emit(Inst::Constant { to, bits: select::unsigned(ty, value) });
+    }
+
+    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bits: u128) {
+        select::vector_constant(s, to, ty, bits);
+    }
+
+    fn symbol_address(s: &mut Selector<Self>, to: Register, symbol: Symbol) {
+        s.emit(Inst::Symbol { to, symbol, offset: 0 });
+    }
+
+    fn block_address(s: &mut Selector<Self>, to: Register, block: Block) {
+        s.emit(Inst::BlockAddress { to, block });
+    }
+
+    fn address(s: &mut Selector<Self>, to: Register, address: Address) {
+        s.emit(Inst::Address { to, address });
+    }
+
+    fn load(s: &mut Selector<Self>, to: Register, ty: Type, address: Address) {
+        select::load_exactly(s, to, ty, address);
+    }
+
+    fn store(s: &mut Selector<Self>, from: Register, ty: Type, address: Address) {
+        select::store_exactly(s, from, ty, address);
+    }
+
+    fn call(callee: Callee) -> Inst {
+        Inst::Call(callee)
+    }
+
+    #[inline]
+    fn visit(inst: &mut Inst, operands: &mut impl Operands) {
+        inst.visit(operands);
+    }
+
+    fn saved_bytes(frame: &Frame) -> u32 {
+        frame::saved_bytes(frame)
+    }
+
+    fn prologue(e: &mut Emitter<Self>) {
+        *e.scratch = None;
+        frame::prologue(e);
+    }
+
+    fn epilogue(e: &mut Emitter<Self>) {
+        frame::epilogue(e);
+    }
+
+    #[inline]
+    fn encode(e: &mut Emitter<Self>, inst: Inst) {
+        encode::encode(e, inst);
+    }
+
+    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register) {
+        encode::copy(e, to, from);
+    }
+
+    fn encode_spill(e: &mut Emitter<Self>, from: Register, address: Address) {
+        encode::transfer(e, Access::new(Direction::Store, from.bank().widest()), from, address);
+    }
+
+    fn encode_reload(e: &mut Emitter<Self>, to: Register, address: Address) {
+        encode::transfer(e, Access::new(Direction::Load, to.bank().widest()), to, address);
+    }
+
+    fn encode_trap(e: &mut Emitter<Self>) {
+        encode::put(e, encode::System::Brk.word());
+    }
+}

@@ -1,0 +1,284 @@
+//! Turns the lowest bit of a value into a test: of the flags, of a register or of one bit.
+//!
+//! Each user of a comparison repeats it, which costs no more than testing its result would.
+
+use legato_isel::Register;
+use legato_mir::{FloatPredicate, Inst, IntPredicate, Opcode, Reg, Type};
+
+use super::build::{Build, OrZero, either};
+use super::operand::is_sole_use;
+use super::{Selector, carry, field, operand};
+use crate::encode::{Arithmetic, Condition, Guard, Logical, Scalar, register_bits};
+use crate::inst::{ABSENT, ZR};
+
+/// How many instructions deep a condition is taken apart.
+const DEPTH: u32 = 16;
+
+#[derive(Clone, Copy)]
+pub(super) enum Test {
+    /// The flags have been set.
+    Flags(Condition),
+    Zero {
+        value: Reg,
+        ty: Type,
+        is_zero: bool,
+    },
+    Bit {
+        value: Reg,
+        bit: u32,
+        is_zero: bool,
+    },
+}
+
+impl Test {
+    fn inverse(self) -> Test {
+        match self {
+            Test::Flags(condition) => Test::Flags(condition.inverse()),
+            Test::Zero { value, ty, is_zero } => Test::Zero { value, ty, is_zero: !is_zero },
+            Test::Bit { value, bit, is_zero } => Test::Bit { value, bit, is_zero: !is_zero },
+        }
+    }
+
+    fn bit(s: &Selector, value: Reg, bit: u32, is_zero: bool) -> Test {
+        let (value, start) = field::origin(s, field::low_bits(s, value, bit + 1), bit + 1);
+        Test::Bit { value, bit: start + bit, is_zero }
+    }
+
+    fn set_flags(self, s: &mut Selector) -> Condition {
+        let is_zero = match self {
+            Test::Flags(condition) => return condition,
+            Test::Zero { value, ty, is_zero } => {
+                let value = s.input(value);
+                compare_with_zero(s, ty, value);
+                is_zero
+            }
+            Test::Bit { value, bit, is_zero } => {
+                test_mask(s, value, 1 << bit);
+                is_zero
+            }
+        };
+        if is_zero { Condition::Eq } else { Condition::Ne }
+    }
+}
+
+pub(super) fn compare_with_zero(s: &mut Selector, ty: Type, value: Register) {
+    s.op(Arithmetic::Subs.immediate(ty, 0).expect("zero fits"), ZR, value);
+}
+
+/// The mask is a run of ones that does not fill 32 or 64 bits.
+fn test_mask(s: &mut Selector, value: Reg, mask: u64) {
+    let ty = if mask >> 32 == 0 { Type::I32 } else { Type::I64 };
+    s.op(Logical::Ands.immediate(ty, mask).expect("the mask is a run of ones"), ZR, value);
+}
+
+/// Sets the flags, and gives the condition that holds if the lowest bit of `reg` is set.
+pub(super) fn flags(s: &mut Selector, reg: Reg) -> Condition {
+    test(s, reg).set_flags(s)
+}
+
+pub(super) fn test(s: &mut Selector, reg: Reg) -> Test {
+    test_within(s, reg, DEPTH)
+}
+
+/// The operand whose lowest bit gives that of `def`, and whether it is inverted on the way.
+#[inline]
+fn passes_on(s: &Selector, def: Inst) -> Option<(Reg, bool)> {
+    let uses = s.func.uses(def);
+    let is_odd = || s.func.constant(uses[1]).is_some_and(|value| value % 2 != 0);
+    match s.func[def].opcode {
+        Opcode::Trunc | Opcode::Anyext | Opcode::Zext | Opcode::Sext => Some((uses[0], false)),
+        Opcode::And if is_odd() => Some((uses[0], false)),
+        Opcode::Xor if is_odd() => Some((uses[0], true)),
+        _ => None,
+    }
+}
+
+/// The comparison that alone gives the lowest bit of `reg`, and whether it is inverted.
+fn comparison(s: &Selector, mut reg: Reg) -> Option<(Inst, bool)> {
+    let mut inverts = false;
+    for _ in 0..DEPTH / 2 {
+        let def = s.func.def(reg)?;
+        match s.func[def].opcode {
+            Opcode::Icmp => return Some((def, inverts)),
+            Opcode::Fcmp => {
+                return float_condition(s.func[def].imm.float_predicate()).map(|_| (def, inverts));
+            }
+            _ => (reg, inverts) = passes_on(s, def).map(|(next, flips)| (next, inverts ^ flips))?,
+        }
+    }
+    None
+}
+
+/// Whether the lowest bit of `reg` is best computed in the flags.
+pub(super) fn is_comparison(s: &Selector, reg: Reg) -> bool {
+    let reg = s.uncast(reg);
+    let joined = s.fold(reg, Opcode::And).or_else(|| s.fold(reg, Opcode::Or));
+    joined.unwrap_or([reg; 2]).iter().any(|&part| comparison(s, part).is_some())
+}
+
+fn test_within(s: &mut Selector, reg: Reg, depth: u32) -> Test {
+    let func = s.func;
+    let Some(def) = func.def(reg).filter(|_| depth > 0) else { return Test::bit(s, reg, 0, false) };
+    let opcode = func[def].opcode;
+    if let Some((operand, inverts)) = passes_on(s, def) {
+        // Taking it over may bring an instruction with a flag within reach.
+        s.absorb_previous(reg);
+        let test = test_within(s, operand, depth - 1);
+        return if inverts { test.inverse() } else { test };
+    }
+    let test = match opcode {
+        Opcode::Icmp => Some(compare(s, def)),
+        Opcode::Fcmp => Some(Test::Flags(compare_floats(s, def))),
+        Opcode::And | Opcode::Or if is_sole_use(s, reg) => join(s, def, depth).map(Test::Flags),
+        _ if carry::meaning(opcode).is_some() && func.defs(def)[1] == reg => {
+            s.absorb_previous(reg).map(|last| Test::Flags(carry::chain(s, last)))
+        }
+        _ => None,
+    };
+    test.unwrap_or_else(|| Test::bit(s, reg, 0, false))
+}
+
+/// Joins a comparison to another condition, by comparing only if that leaves the answer open.
+fn join(s: &mut Selector, inst: Inst, depth: u32) -> Option<Condition> {
+    let [_, left, right] = s.func.regs(inst);
+    let (first, (last, inverts)) =
+        either([left, right], |first, last| Some((first, comparison(s, last)?)))?;
+    let earlier = test_within(s, first, depth - 1).set_flags(s);
+    let guard = |holds: Condition| {
+        let holds = if inverts { holds.inverse() } else { holds };
+        match s.func[inst].opcode {
+            Opcode::And => (holds, Guard { compare_if: earlier, otherwise: holds.inverse() }),
+            _ => (holds, Guard { compare_if: earlier.inverse(), otherwise: holds }),
+        }
+    };
+    let [_, left, right] = s.func.regs(last);
+    let ty = s.func.ty(left);
+    if ty.is_float() {
+        let (holds, guard) = guard(float_condition(s.func[last].imm.float_predicate())?);
+        s.op(guard.compare_floats(ty), ABSENT, (left, right));
+        return Some(holds);
+    }
+    let (holds, guard) = guard(condition(s.func[last].imm.int_predicate()));
+    match s.func.constant(right).and_then(|value| guard.compare_with(ty, value)) {
+        Some(word) => s.op(word, ABSENT, left),
+        None => s.op(guard.compare(ty), ABSENT, (OrZero(left), right)),
+    }
+    Some(holds)
+}
+
+fn condition(predicate: IntPredicate) -> Condition {
+    use Condition::*;
+    [Eq, Ne, Lo, Ls, Hi, Hs, Lt, Le, Gt, Ge][predicate as usize]
+}
+
+fn compare(s: &mut Selector, inst: Inst) -> Test {
+    let [_, mut left, mut right] = s.func.regs(inst);
+    let (mut predicate, ty) = (s.func[inst].imm.int_predicate(), s.func.ty(left));
+    if s.func.constant(left).is_some() {
+        (left, right, predicate) = (right, left, predicate.swapped());
+    }
+    let constant = s.func.constant(right);
+    if let Some(test) = constant.and_then(|value| compare_constant(s, predicate, left, value)) {
+        return test;
+    }
+    if let Some(negated) = s.negated(right).filter(|_| predicate.is_equality()) {
+        operand::arithmetic(s, Arithmetic::Adds, ty, ZR, [left, negated], true);
+    } else if operand::arithmetic(s, Arithmetic::Subs, ty, ZR, [left, right], true) {
+        predicate = predicate.swapped();
+    }
+    Test::Flags(condition(predicate))
+}
+
+fn compare_constant(
+    s: &mut Selector,
+    predicate: IntPredicate,
+    left: Reg,
+    value: i64,
+) -> Option<Test> {
+    use IntPredicate::*;
+    let ty = s.func.ty(left);
+    let (neighbour, step) = match (predicate, value) {
+        (Eq | Ule, 0) => return Some(is_zero(s, left)),
+        (Ne | Ugt, 0) => return Some(is_zero(s, left).inverse()),
+        (Slt, 0) | (Sle, -1) => return Some(is_negative(s, left)),
+        (Sge, 0) | (Sgt, -1) => return Some(is_negative(s, left).inverse()),
+        _ if Arithmetic::Subs.immediate(ty, value).is_some() => return None,
+        (Eq | Ne, _) => return None,
+        (Ult, _) => (Ule, -1),
+        (Uge, _) => (Ugt, -1),
+        (Slt, _) => (Sle, -1),
+        (Sge, _) => (Sgt, -1),
+        (Ule, _) => (Ult, 1),
+        (Ugt, _) => (Uge, 1),
+        (Sle, _) => (Slt, 1),
+        (Sgt, _) => (Sge, 1),
+    };
+    // An immediate that fits is far from the ends of the signed range, and here not next to zero.
+    s.op(Arithmetic::Subs.immediate(ty, value.checked_add(step)?)?, ZR, left);
+    Some(Test::Flags(condition(neighbour)))
+}
+
+fn is_negative(s: &Selector, value: Reg) -> Test {
+    match field::extension(s, value).filter(|inner| inner.is_signed && is_sole_use(s, value)) {
+        Some(inner) => Test::bit(s, inner.source, inner.bits - 1, false),
+        None => Test::Bit { value, bit: register_bits(s.func.ty(value)) - 1, is_zero: false },
+    }
+}
+
+fn is_zero(s: &mut Selector, value: Reg) -> Test {
+    let ty = s.func.ty(value);
+    match field::extension(s, value).filter(|inner| is_sole_use(s, value) && !inner.is_free(s)) {
+        Some(inner) if inner.bits == 1 => return Test::bit(s, inner.source, 0, true),
+        Some(inner) if inner.bits == 32 => {
+            return Test::Zero { value: inner.source, ty: Type::I32, is_zero: true };
+        }
+        Some(inner) => test_mask(s, inner.source, !(!0 << inner.bits)),
+        None => match s.fold(value, Opcode::And) {
+            Some([masked, mask])
+                if let Some(mask) = s.func.unsigned_constant(mask)
+                    && mask.is_power_of_two() =>
+            {
+                return Test::bit(s, masked, mask.ilog2(), true);
+            }
+            Some(uses) => operand::logical(s, Logical::Ands, ty, ZR, uses),
+            None => return Test::Zero { value, ty, is_zero: true },
+        },
+    }
+    Test::Flags(Condition::Eq)
+}
+
+/// The condition after `fcmp`, for the predicates that have one.
+fn float_condition(predicate: FloatPredicate) -> Option<Condition> {
+    use FloatPredicate::*;
+    match predicate {
+        Oeq => Some(Condition::Eq),
+        Ogt => Some(Condition::Gt),
+        Oge => Some(Condition::Ge),
+        Olt => Some(Condition::Mi),
+        Ole => Some(Condition::Ls),
+        Ord => Some(Condition::Vc),
+        Une | Ule | Ult | Uge | Ugt | Uno => {
+            float_condition(predicate.inverse()).map(Condition::inverse)
+        }
+        False | True | One | Ueq => None,
+    }
+}
+
+fn compare_floats(s: &mut Selector, inst: Inst) -> Condition {
+    let [_, left, right] = s.func.regs(inst);
+    let (predicate, ty) = (s.func[inst].imm.float_predicate(), s.func.ty(left));
+    if matches!(predicate, FloatPredicate::True | FloatPredicate::False) {
+        s.op(Arithmetic::Subs.on(Type::I32), ZR, (ZR, ZR));
+        return if predicate == FloatPredicate::True { Condition::Eq } else { Condition::Ne };
+    }
+    match s.constant_bits(right) {
+        Some(0) => s.op(Scalar::FcmpZero.on(ty), ABSENT, left),
+        _ => s.op(Scalar::Fcmp.on(ty), ABSENT, (left, right)),
+    }
+    float_condition(predicate).unwrap_or_else(|| {
+        // A second comparison makes equal operands look unordered.
+        let guard = Guard { compare_if: Condition::Ne, otherwise: Condition::Vs };
+        s.op(guard.compare_floats(ty), ABSENT, (left, right));
+        if predicate == FloatPredicate::Ueq { Condition::Vs } else { Condition::Vc }
+    })
+}

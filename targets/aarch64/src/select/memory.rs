@@ -1,0 +1,159 @@
+//! Loads, stores and their addresses, and the stack pointer.
+
+use legato_isel::{Address, Bank, Base, Register, Target};
+use legato_legalizer::types::{F16, F64, F80, I16, V8I16};
+use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Symbol, Type};
+
+use super::Selector;
+use super::build::{Build, OrZero, Source};
+use super::field::{self, Extension};
+use super::operand::{self, Shifted};
+use crate::Aarch64;
+use crate::encode::{Access, Direction, Element, Extend, Shift, System, copy_lane, is_wide};
+use crate::inst::{self, Place, SP, ZR};
+
+/// Larger offsets stay out of relocations, where they might lead out of `adrp`'s reach.
+const SYMBOL_OFFSETS: std::ops::Range<i32> = 0..1 << 20;
+
+/// The symbol at `base`, if an instruction can name the place `offset` bytes into it.
+pub(super) fn near_symbol(s: &Selector, base: Reg, offset: i32) -> Option<Symbol> {
+    let symbol = s.func[s.func.def_if(base, Opcode::GlobalValue)?].imm.symbol();
+    (s.module.symbols[symbol].is_near() && SYMBOL_OFFSETS.contains(&offset)).then_some(symbol)
+}
+
+#[inline]
+fn place(s: &mut Selector, pointer: Reg, access: Access, mem: Mem) -> Place {
+    if mem.atomic.is_some_and(|ordering| ordering != Ordering::Relaxed) {
+        return Place::Ordered(s.input(pointer));
+    }
+    let (base, offset) = s.split_offset(pointer);
+    if let Some(symbol) = near_symbol(s, base, offset)
+        && mem.align.at_offset(offset as u64).bytes() >= access.bytes() as u64
+    {
+        return Place::Global { symbol, offset };
+    }
+    let indexed = if offset == 0 { indexed(s, base, access) } else { None };
+    indexed.unwrap_or_else(|| Place::Offset(Address { base: s.base(base), offset }))
+}
+
+fn indexed(s: &mut Selector, pointer: Reg, access: Access) -> Option<Place> {
+    let sum = s.func.def_if(pointer, Opcode::PtrAdd)?;
+    let [_, base, step] = s.func.regs(sum);
+    if !s.dies_here(pointer) {
+        return None;
+    }
+    let (index, is_scaled) = match operand::shifted(s, step) {
+        Some(Shifted { value, shift: Shift::Lsl, amount }) if amount == access.scale() => {
+            (value, true)
+        }
+        // The addition does this shift for nothing.
+        Some(_) if operand::is_sole_use(s, step) => return None,
+        _ => (step, false),
+    };
+    let (index, extend) = match operand::extended(s, index) {
+        Some(extended @ (_, Extend::Uxtw | Extend::Sxtw)) => extended,
+        _ => (index, Extend::Uxtx),
+    };
+    Some(Place::Indexed { base: s.input(base), index: s.input(index), extend, is_scaled })
+}
+
+#[inline]
+fn transfer(s: &mut Selector, direction: Direction, value: Register, pointer: Reg, mem: Mem) {
+    let mut access = Access::new(direction, mem.ty);
+    access.is_plain = mem.is_plain();
+    let place = place(s, pointer, access, mem);
+    s.emit(inst::Inst::Transfer { access, value, place });
+}
+
+fn signed_load(ty: Type) -> Direction {
+    if is_wide(ty) { Direction::LoadSigned64 } else { Direction::LoadSigned32 }
+}
+
+pub(super) fn load(s: &mut Selector, inst: Inst) {
+    let [result, pointer] = s.func.regs(inst);
+    let direction = match s.func[inst].opcode {
+        Opcode::SextLoad => signed_load(s.func.ty(result)),
+        _ => Direction::Load,
+    };
+    let to = s.output(result);
+    transfer(s, direction, to, pointer, s.func[inst].imm.mem());
+}
+
+/// Has a load extend the sign of what it reads.
+pub(super) fn extending_load(
+    s: &mut Selector,
+    to: Register,
+    ty: Type,
+    of: Extension,
+) -> Option<()> {
+    let load = s.foldable_load(of.source, Opcode::Load)?;
+    let mem = s.func[load].imm.mem();
+    (of.is_signed && mem.ty.bits() == of.bits && !s.is_needed(of.source))
+        .then(|| transfer(s, signed_load(ty), to, s.func.uses(load)[0], mem))
+}
+
+pub(super) fn store(s: &mut Selector, inst: Inst) {
+    let ([value, pointer], mut mem) = (s.func.regs(inst), s.func[inst].imm.mem());
+    let from = match (Bank::of(mem.ty), mem.ty.bits()) {
+        (Bank::Integer, bits) => OrZero(field::low_bits(s, value, bits)).register(s),
+        // A constant is cheaper to make in an integer register.
+        (Bank::Vector, bits @ ..=64) if let Some(constant) = s.constant_bits(value) => {
+            mem.ty = Type::int(bits);
+            match constant as u64 {
+                0 => ZR,
+                bits => s.compute(Bank::Integer, |to| inst::Inst::Constant { to, bits }),
+            }
+        }
+        (Bank::Vector, _) => s.input(value),
+    };
+    transfer(s, Direction::Store, from, pointer, mem);
+}
+
+fn transfer_whole(s: &mut Selector, direction: Direction, value: Register, ty: Type, at: Address) {
+    let (access, place) = (Access::new(direction, ty), Place::Offset(at));
+    s.emit(inst::Inst::Transfer { access, value, place });
+}
+
+/// The 16-bit lane in which an `f80` has its sign and its exponent.
+const F80_TOP: u32 = 4;
+
+pub(crate) fn load_exactly(s: &mut Selector, to: Register, ty: Type, address: Address) {
+    if ty != F80 {
+        return transfer_whole(s, Direction::Load, to, ty, address);
+    }
+    let [low, top] = [(); 2].map(|()| s.temporary(Bank::Vector));
+    transfer_whole(s, Direction::Load, low, F64, address);
+    transfer_whole(s, Direction::Load, top, F16, address.plus(8));
+    s.update(copy_lane(V8I16, F80_TOP, 0), to, low, top);
+}
+
+pub(crate) fn store_exactly(s: &mut Selector, from: Register, ty: Type, address: Address) {
+    if ty != F80 {
+        return transfer_whole(s, Direction::Store, from, ty, address);
+    }
+    let top = s.vector(Element::DupScalar.on(F16, I16, F80_TOP), from);
+    transfer_whole(s, Direction::Store, from, F64, address);
+    transfer_whole(s, Direction::Store, top, F16, address.plus(8));
+}
+
+pub(super) fn fence(s: &mut Selector, inst: Inst) {
+    let barrier = match s.func[inst].imm.ordering() {
+        Ordering::Acquire => System::DmbIshld,
+        _ => System::DmbIsh,
+    };
+    s.emit(inst::Inst::Barrier(barrier.word()));
+}
+
+pub(super) fn stack(s: &mut Selector, inst: Inst) {
+    let first = s.func.operands(inst)[0];
+    let (to, address) = match s.func[inst].opcode {
+        Opcode::StackSave => (s.output(first), SP.into()),
+        Opcode::StackRestore => (SP, s.input(first).into()),
+        _ => {
+            let size = s.input(s.func.uses(inst)[0]);
+            s.emit(inst::Inst::Allocate { size });
+            (s.output(first), Base::Dynamic.into())
+        }
+    };
+    Aarch64::address(s, to, address);
+}

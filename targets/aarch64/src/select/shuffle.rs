@@ -1,0 +1,168 @@
+//! Shuffles. Each is tried against NEON's permutations at every lane width that it keeps whole,
+//! and a table look-up does any other.
+
+use legato_isel::{Bank, Register};
+use legato_legalizer::types::V16I8;
+use legato_mir::{Inst, Opcode, Reg, Type};
+
+use super::build::Build;
+use super::{Selector, lanes, vector};
+use crate::encode::{Bytes, Element, Lanes, Word, copy_lane, extract_bytes};
+
+/// One of the two sources, and a place in it.
+type Pick = (usize, u32);
+
+/// Where each byte of the result comes from, unless any value will do.
+struct Shuffle {
+    sources: [Reg; 2],
+    bytes: [Option<Pick>; 16],
+}
+
+impl Shuffle {
+    fn new(s: &Selector, inst: Inst) -> Shuffle {
+        let ([result, first, second], mask) = (s.func.regs(inst), s.func.mask(inst));
+        let (size, sources) = (s.func.ty(result).element().bytes(), [first, second]);
+        let pick = |byte: usize| {
+            let from = u32::try_from(mask[byte / size as usize]).ok()? * size + byte as u32 % size;
+            let source = usize::from(from >= 16 && first != second);
+            s.func
+                .def_if(sources[source], Opcode::ImplicitDef)
+                .is_none()
+                .then_some((source, from % 16))
+        };
+        Shuffle { sources, bytes: std::array::from_fn(pick) }
+    }
+
+    fn picks(&self) -> impl Iterator<Item = (u32, Pick)> {
+        (0..).zip(self.bytes).filter_map(|(byte, pick)| Some((byte, pick?)))
+    }
+
+    /// The operands with which `lane` gives this shuffle. For each lane of a `ty`, it names a lane
+    /// of the two operands in a row.
+    fn operands(&self, ty: Type, lane: impl Fn(u32) -> u32) -> Option<(Reg, Reg)> {
+        let (size, mut operands) = (ty.element().bytes(), [None; 2]);
+        for (byte, (source, from)) in self.picks() {
+            let given = (byte < ty.bytes()).then(|| lane(byte / size) * size + byte % size)?;
+            let operand = operands[(given / ty.bytes()) as usize].get_or_insert(source);
+            if *operand != source || given % ty.bytes() != from {
+                return None;
+            }
+        }
+        let any = operands[0].or(operands[1]).unwrap_or(0);
+        let [first, second] = operands.map(|source| self.sources[source.unwrap_or(any)]);
+        Some((first, second))
+    }
+
+    fn operand(&self, ty: Type, lane: impl Fn(u32) -> u32) -> Option<Reg> {
+        self.operands(ty, lane).map(|(only, _)| only)
+    }
+
+    fn permutation(&self, ty: Type) -> Option<(Word, (Reg, Reg))> {
+        let count = ty.lanes();
+        let forms: [(Lanes, &dyn Fn(u32) -> u32); 6] = [
+            (Lanes::Zip1, &|lane| lane / 2 + lane % 2 * count),
+            (Lanes::Zip2, &|lane| lane / 2 + lane % 2 * count + count / 2),
+            (Lanes::Uzp1, &|lane| 2 * lane),
+            (Lanes::Uzp2, &|lane| 2 * lane + 1),
+            (Lanes::Trn1, &|lane| (lane & !1) + lane % 2 * count),
+            (Lanes::Trn2, &|lane| (lane | 1) + lane % 2 * count),
+        ];
+        forms.into_iter().find_map(|(form, lane)| Some((form.on(ty), self.operands(ty, lane)?)))
+    }
+
+    /// A shuffle of one operand: a lane repeated, or groups of lanes reversed.
+    fn rearrangement(&self, ty: Type) -> Option<(Word, Reg)> {
+        let (_, (_, first)) = self.picks().next()?;
+        let repeated = first / ty.element().bytes();
+        let reversed = |bits: u32| {
+            let group = Some(bits / ty.element_bits()).filter(|&group| group > 1)?;
+            Some((Lanes::reversing(bits).on(ty), self.operand(ty, |lane| lane ^ (group - 1))?))
+        };
+        let duplicated = self.operand(ty, |_| repeated);
+        (duplicated.map(|source| (Element::DupLane.on(ty, ty, repeated), source)))
+            .or_else(|| [16, 32, 64].into_iter().find_map(reversed))
+    }
+
+    fn extraction(&self, bytes: Type) -> Option<(Word, (Reg, Reg))> {
+        let (byte, (_, from)) = self.picks().next()?;
+        let start = from.wrapping_sub(byte) % bytes.lanes();
+        Some((extract_bytes(bytes, start), self.operands(bytes, |lane| lane + start)?))
+    }
+
+    /// One operand, with one lane from anywhere.
+    fn insertion(&self, ty: Type) -> Option<(Word, (Reg, Reg))> {
+        let size = ty.element().bytes();
+        self.picks().find_map(|(byte, (_, from))| {
+            let (to, from) = (byte / size, from / size);
+            let lane = |lane| if lane == to { ty.lanes() + from } else { lane };
+            Some((copy_lane(ty, to, from), self.operands(ty, lane)?))
+        })
+    }
+
+    /// The indices that look up the bytes from `source`. The others are out of range.
+    fn indices(&self, s: &mut Selector, source: usize) -> Register {
+        let index = |pick: Option<Pick>| {
+            pick.filter(|pick| pick.0 == source).map_or(!0, |pick| pick.1 as u8)
+        };
+        let indices = s.temporary(Bank::Vector);
+        lanes::vector_constant(s, indices, V16I8, u128::from_le_bytes(self.bytes.map(index)));
+        indices
+    }
+
+    fn look_up(&self, s: &mut Selector, to: Register) {
+        let is_used = |source| self.picks().any(|(_, pick)| pick.0 == source);
+        let first = usize::from(!is_used(0));
+        let indices = self.indices(s, first);
+        if first == 1 || !is_used(1) {
+            return s.op(Bytes::Tbl.on(V16I8), to, (self.sources[first], indices));
+        }
+        let partial = s.vector(Bytes::Tbl.on(V16I8), (self.sources[0], indices));
+        let indices = self.indices(s, 1);
+        s.update(Bytes::Tbx.on(V16I8), to, partial, (self.sources[1], indices));
+    }
+}
+
+/// The arrangements that have this many bits, from the widest lanes on.
+fn arrangements(bits: u32) -> impl Iterator<Item = Type> {
+    let lanes = [64, 32, 16, 8].into_iter().filter(move |&lane| lane < bits);
+    lanes.map(move |lane| Type::int(lane).vector(bits / lane))
+}
+
+pub(super) fn select(s: &mut Selector, inst: Inst, to: Register) {
+    let shuffle = Shuffle::new(s, inst);
+    if let Some(source) = shuffle.operand(V16I8, |lane| lane) {
+        let source = s.input(source);
+        return s.alias(to, source);
+    }
+    for ty in arrangements(64) {
+        let full = ty.vector(2 * ty.lanes());
+        if let Some(source) = shuffle
+            .operand(full, |lane| if lane < ty.lanes() { 2 * lane } else { lane + full.lanes() })
+            && shuffle.picks().all(|(byte, _)| byte < 8)
+            && vector::narrow(s, to, ty, s.uncast(source)).is_some()
+        {
+            return;
+        }
+    }
+    let mut of_two =
+        arrangements(128).chain(arrangements(64)).filter_map(|ty| shuffle.permutation(ty));
+    if let Some((word, source)) = arrangements(128).find_map(|ty| shuffle.rearrangement(ty)) {
+        s.op(word, to, source);
+    } else if let Some((word, sources)) = (of_two.next())
+        .or_else(|| [16, 8].into_iter().find_map(|bytes| shuffle.extraction(V16I8.vector(bytes))))
+    {
+        s.op(word, to, sources);
+    } else if let Some((word, (old, source))) =
+        arrangements(128).find_map(|ty| shuffle.insertion(ty))
+    {
+        s.update(word, to, old, source);
+    } else {
+        shuffle.look_up(s, to);
+    }
+}
+
+/// The vector whose upper half is `half`, which has 64 bits.
+pub(super) fn upper_half_of(s: &Selector, half: Reg) -> Option<Reg> {
+    let shuffle = Shuffle::new(s, s.func.def_if(s.uncast(half), Opcode::ShuffleVector)?);
+    shuffle.operand(V16I8, |byte| byte + 8).filter(|_| shuffle.picks().any(|(byte, _)| byte < 8))
+}
