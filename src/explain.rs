@@ -28,7 +28,7 @@ impl Job for Explanation<'_> {
             history.describe(&module, func, 0..func.inst_count());
             legalizer.run(
                 func,
-                target.rules(),
+                target.with_features(&definition.features).rules(),
                 Some(&mut |func, step| history.record(&module, func, step)),
             );
             _ = writeln!(out, "function {:?}", module.symbols[definition.symbol].name);

@@ -24,4 +24,4 @@ pub use error::Error;
 pub use options::{Emit, Options, Output};
 pub use pipeline::Pass;
 pub use source::{Language, Source};
-pub use target::Target;
+pub use target::{Cpu, Target};

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::{Pass, Target};
+use crate::{Cpu, Pass, Target};
 
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum Emit {
 pub struct Options {
     /// By default the source's own triple, or else the host.
     pub target: Option<Target>,
+    /// Any processor of the target by default.
+    pub cpu: Cpu,
     /// Whether to spend time on better code, as `-O2` does. This is the default.
     pub optimize: bool,
     /// An object by default.
@@ -40,6 +42,7 @@ impl Default for Options {
     fn default() -> Self {
         Options {
             target: None,
+            cpu: Cpu::Generic,
             optimize: true,
             emit: Emit::Object,
             threads: None,

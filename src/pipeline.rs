@@ -121,17 +121,18 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
     /// Takes function `index` through the passes up to `last`.
     pub fn run(&mut self, index: usize, last: Pass) -> Result<(), Diagnostic> {
+        let target = self.target.with_features(&self.bodies.module().functions[index].features);
         for &pass in Pass::ALL.iter().take_while(|&&pass| pass <= last) {
             let start = self.clock.start();
-            let outcome = self.run_pass(pass, index);
+            let outcome = self.run_pass(pass, target, index);
             self.clock.stop(pass, start);
             outcome.map_err(|error| self.locate(error, index))?;
         }
         Ok(())
     }
 
-    fn run_pass(&mut self, pass: Pass, index: usize) -> Result<(), Diagnostic> {
-        let (target, module, func) = (self.target, self.bodies.module(), &mut self.func);
+    fn run_pass(&mut self, pass: Pass, target: &T, index: usize) -> Result<(), Diagnostic> {
+        let (module, func) = (self.bodies.module(), &mut self.func);
         match pass {
             Pass::Read => self.bodies.load(index, func, &mut self.scratch)?,
             Pass::Verify => self.verifier.verify(module, func, Stage::Generic)?,

@@ -79,7 +79,7 @@ impl Source {
         let mut clock = Clock::new(options);
         let (target, bytes) = with_bodies!(self, clock, |bodies| {
             let target = self.target(bodies, options)?;
-            (target, target.run(Compilation { bodies, options, clock: &mut clock }))
+            (target, target.run(options.cpu, Compilation { bodies, options, clock: &mut clock })?)
         });
         Ok(Output { bytes: self.located(bytes)?, target, times: clock.times() })
     }
@@ -87,7 +87,7 @@ impl Source {
     /// Describes, for each instruction, the steps that make it legal and the rule behind each.
     pub fn explain(&self, options: &Options) -> Result<String, Error> {
         let program = self.program()?;
-        Ok(self.target(&program, options)?.run(Explanation { program, text: &self.text }))
+        self.target(&program, options)?.run(options.cpu, Explanation { program, text: &self.text })
     }
 
     /// Runs `main` in the reference interpreter, and gives its exit status.

@@ -10,7 +10,6 @@ use target_lexicon::{Aarch64Architecture, Architecture, Environment, OperatingSy
 
 use crate::Error;
 
-static X86_64: LazyLock<X86_64> = LazyLock::new(|| X86_64::new(Features::default()));
 static AARCH64: LazyLock<Aarch64> = LazyLock::new(Aarch64::default);
 
 /// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
@@ -21,6 +20,31 @@ pub enum Target {
     X86_64,
     /// Armv8.0 with NEON and AAPCS64.
     Aarch64,
+}
+
+/// The oldest processor that the code has to run on. A function may name further features itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cpu {
+    /// Any of the target's.
+    #[default]
+    Generic,
+    /// With SSE4 and POPCNT.
+    X86_64V2,
+    /// With LZCNT, BMI and FMA too.
+    X86_64V3,
+    /// The one that this process runs on.
+    Native,
+}
+
+impl Cpu {
+    /// All of them, in the order in which the command line lists them.
+    pub const ALL: &[Cpu] = &[Cpu::Generic, Cpu::X86_64V2, Cpu::X86_64V3, Cpu::Native];
+
+    /// The name on the command line.
+    pub fn name(self) -> &'static str {
+        ["generic", "x86-64-v2", "x86-64-v3", "native"][self as usize]
+    }
 }
 
 /// Work that is generic over the target's implementation.
@@ -47,11 +71,18 @@ impl Target {
         }
     }
 
-    pub(crate) fn run<J: Job>(self, job: J) -> J::Output {
-        match self {
-            Target::X86_64 => job.run(&*X86_64),
-            Target::Aarch64 => job.run(&*AARCH64),
-        }
+    pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {
+        let mismatch = || Error::new(format!("the CPU {:?} does not run {self}", cpu.name()));
+        let features = match (self, cpu) {
+            (Target::X86_64, Cpu::Generic) => Features::default(),
+            (Target::X86_64, Cpu::X86_64V2) => Features::V2,
+            (Target::X86_64, Cpu::X86_64V3) => Features::V3,
+            (Target::X86_64, Cpu::Native) => Features::host().ok_or_else(mismatch)?,
+            (_, Cpu::Generic) => return Ok(job.run(&*AARCH64)),
+            (_, Cpu::Native) if Target::host()? == self => return Ok(job.run(&*AARCH64)),
+            _ => return Err(mismatch()),
+        };
+        Ok(job.run(X86_64::new(features)))
     }
 }
 

@@ -24,6 +24,11 @@ pub trait Target: Sync + Sized + 'static {
     /// The unconditional branch.
     const JUMP: Self::Branch;
 
+    /// The target for a function that has this list of [`legato_mir::Definition::features`].
+    fn with_features(&self, _list: &str) -> &Self {
+        self
+    }
+
     /// Which instructions [`Target::select`] accepts, and how others become such.
     fn rules(&self) -> &Rules;
 

@@ -96,6 +96,8 @@ pub struct Definition {
     pub symbol: Symbol,
     pub align: Align,
     pub section: Option<String>,
+    /// What the processor has or lacks wherever this runs, such as `+popcnt,-fma`. It may be empty.
+    pub features: String,
     pub position: Position,
 }
 

@@ -116,6 +116,7 @@ impl Draft {
                 symbol,
                 align: Align::ONE,
                 section: None,
+                features: String::new(),
                 position: Position::NONE,
             });
         }

@@ -6,7 +6,7 @@
 
 use legato_mir::{Abi, Extension, Passing};
 
-use crate::lexer::Lexer;
+use crate::lexer::{Lexer, Name};
 use crate::types::TypeTable;
 use crate::{Result, error, unsupported};
 
@@ -70,13 +70,29 @@ fn is_value_hint(word: &str) -> bool {
         | "allocalign" | "allocptr" | "elementtype" | "byref" | "noext")
 }
 
-/// Skips the attributes of a function or a call, and references to groups of them.
+/// What matters among the attributes of a function, or of a group of them.
+#[derive(Clone, Copy, Default)]
+pub struct OfFunction<'a> {
+    pub group: Option<Name<'a>>,
+    pub target_features: Option<&'a str>,
+}
+
+/// Skips the attributes of a call or a global, and references to groups of them.
 #[inline]
 pub fn skip_of_function(lexer: &mut Lexer) -> Result<()> {
+    of_function(lexer, &mut OfFunction::default())
+}
+
+#[inline]
+pub fn of_function<'a>(lexer: &mut Lexer<'a>, found: &mut OfFunction<'a>) -> Result<()> {
     loop {
         let at = lexer.at();
         match lexer.peek() {
-            b'#' if lexer.ahead(1).is_ascii_digit() => drop(lexer.name(b'#')?),
+            b'#' if lexer.ahead(1).is_ascii_digit() => found.group = Some(lexer.name(b'#')?),
+            b'"' if !lexer.is_at_label() && lexer.eat_phrase(b"\"target-features\"") => {
+                lexer.expect(b'=')?;
+                found.target_features = Some(lexer.string()?);
+            }
             b'"' if skip_string_attribute(lexer)? => {}
             b'a'..=b'z' => match lexer.peek_word() {
                 "naked" if !lexer.is_at_label() => {

@@ -68,6 +68,7 @@ struct Item<'a> {
     symbol: Symbol,
     align: Option<Align>,
     section: Option<String>,
+    features: Option<String>,
     params: Vec<Token<'a>>,
     contents: Lexer<'a>,
 }
@@ -80,10 +81,11 @@ struct Properties {
     dso_local: Option<()>,
     align: Option<Align>,
     section: Option<String>,
+    features: Option<String>,
 }
 
 impl Properties {
-    fn parse(lexer: &mut Lexer, has_contents: bool) -> Parsed<Properties> {
+    fn parse(lexer: &mut Lexer, has_contents: bool, is_code: bool) -> Parsed<Properties> {
         let mut all = Properties::default();
         loop {
             let token = lexer.token;
@@ -99,6 +101,10 @@ impl Properties {
                 let name =
                     lexer.applied("section", |lexer| lexer.take(Kind::String, "a string"))?;
                 set_once(&mut all.section, name.name()?.into(), token)?;
+            } else if is_code && lexer.at("features") {
+                let list =
+                    lexer.applied("features", |lexer| lexer.take(Kind::String, "a string"))?;
+                set_once(&mut all.features, list.name()?.into(), token)?;
             } else {
                 return Ok(all);
             }
@@ -128,8 +134,8 @@ impl<'a> Scope<'a> {
             return Err(lexer.token.unexpected(items));
         }
         lexer.advance()?;
-        let Properties { linkage, visibility, dso_local, align, section } =
-            Properties::parse(lexer, has_contents)?;
+        let Properties { linkage, visibility, dso_local, align, section, features } =
+            Properties::parse(lexer, has_contents, keyword == "func")?;
         let name = lexer.take(Kind::Symbol, "a symbol such as `@name`")?;
         let mut params = Vec::new();
         let kind = match keyword {
@@ -151,7 +157,7 @@ impl<'a> Scope<'a> {
             return Err(name.error(format!("{} is declared twice", name.text)));
         }
         let contents = skip_contents(lexer, keyword)?;
-        Ok(Item { keyword, name, symbol, align, section, params, contents })
+        Ok(Item { keyword, name, symbol, align, section, features, params, contents })
     }
 
     fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<crate::Function> {
@@ -159,6 +165,7 @@ impl<'a> Scope<'a> {
             symbol: item.symbol,
             align: item.align.unwrap_or_default(),
             section: item.section.take(),
+            features: item.features.take().unwrap_or_default(),
             position: item.name.position,
         });
         body::parse(self, &mut item.contents, item.symbol, &item.params, is_placed)

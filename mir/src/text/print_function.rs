@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::Attributes;
 use super::number::write_constant;
-use super::print_module::{Commas, attributes, header, name, signature, symbol_name};
+use super::print_module::{Commas, attributes, header, name, quoted, signature, symbol_name};
 use crate::opcode::Immediate;
 use crate::{
     Abi, Align, Block, Callee, Definition, Function, Id, IdVec, Imm, Inst, Mem, Module, Opcode,
@@ -36,13 +36,16 @@ pub(super) fn print_definition(
 ) -> String {
     let align = definition.map(|definition| definition.align).filter(|&align| align != Align::ONE);
     let section = definition.and_then(|definition| definition.section.as_deref());
+    let features =
+        definition.map(|definition| &definition.features).filter(|list| !list.is_empty());
     let insts = func.layout().flat_map(|block| func.insts(block));
     let defs = func.params.iter().chain(insts.flat_map(|inst| func.defs(inst)));
     let regs = renumber(func.reg_count(), defs.copied());
     let printer =
         Printer { module, func, regs, blocks: renumber(func.block_count(), func.layout()) };
     format!(
-        "func {}{} {{\n{}}}\n",
+        "func {}{}{} {{\n{}}}\n",
+        features.map_or_else(String::new, |list| format!("features({}) ", quoted(list.as_bytes()))),
         header(module, symbol, align, section),
         signature(&func.signature, true),
         from_fn(|f| printer.write_body(f))

@@ -119,7 +119,7 @@ impl<'a, 'f> Commas<'a, 'f> {
     }
 }
 
-fn quoted(bytes: &[u8]) -> impl Display {
+pub(super) fn quoted(bytes: &[u8]) -> impl Display {
     from_fn(move |f| {
         f.write_str("\"")?;
         for &byte in bytes {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
-use legato::{Emit, Options, Pass, Target};
+use legato::{Cpu, Emit, Options, Pass, Target};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,6 +73,9 @@ pub struct Shared {
     /// x86_64-linux-gnu or aarch64-linux-gnu [default: the file's triple, or the host]
     #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
     target: Option<Target>,
+    /// The oldest processor that the code has to run on
+    #[arg(long, value_name = "CPU", default_value = "generic", value_parser = cpu_parser())]
+    cpu: Cpu,
     /// 0 compiles fastest; the others all mean 2
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = ["0", "1", "2", "3", "s"])]
@@ -92,10 +95,19 @@ fn parse_target(triple: &str) -> Result<Target, String> {
     triple.parse().map_err(|error: legato::Error| error.message().to_owned())
 }
 
+fn cpu_parser() -> impl TypedValueParser<Value = Cpu> {
+    let all = || Cpu::ALL.iter().copied();
+    let find = move |name: String| {
+        all().find(|cpu| cpu.name() == name).expect("clap has checked the name")
+    };
+    PossibleValuesParser::new(all().map(Cpu::name)).map(find)
+}
+
 impl Shared {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.target = self.target;
+        options.cpu = self.cpu;
         options.optimize = self.level != "0";
         options.threads = self.threads;
         options.verify = self.verify;

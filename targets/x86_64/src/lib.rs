@@ -10,6 +10,8 @@ mod legality;
 mod op;
 mod select;
 
+use std::sync::OnceLock;
+
 use legato_emit::object::{Architecture, elf};
 use legato_emit::{Disassemble, Format, Unwind, gimli};
 use legato_isel::{Address, Convention, Frame, Operands, Register, Registers, Target};
@@ -31,8 +33,12 @@ pub struct X86_64 {
 }
 
 impl X86_64 {
-    pub fn new(features: Features) -> Self {
-        X86_64 { features, rules: legality::rules(features) }
+    /// The target with these features. Its rules are made once in a process.
+    pub fn new(features: Features) -> &'static Self {
+        static TARGETS: [OnceLock<X86_64>; Features::COMBINATIONS] =
+            [const { OnceLock::new() }; Features::COMBINATIONS];
+        TARGETS[features.index()]
+            .get_or_init(|| X86_64 { features, rules: legality::rules(features) })
     }
 }
 
@@ -57,6 +63,10 @@ impl Target for X86_64 {
     };
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const JUMP: Branch = Branch::Always;
+
+    fn with_features(&self, list: &str) -> &Self {
+        X86_64::new(self.features.changed_by(list))
+    }
 
     fn rules(&self) -> &Rules {
         &self.rules

@@ -7,6 +7,7 @@ use legato_mir::{
 
 use super::initializer::Image;
 use super::{Mention, Top, object_name};
+use crate::attributes::OfFunction;
 use crate::lexer::Name;
 use crate::types::Ty;
 use crate::{Extent, Result, attributes, error, signature, unsupported};
@@ -121,7 +122,7 @@ impl<'a> Top<'a> {
         let params = self.lexer.at();
         let variadic =
             signature::parameters(&mut self.lexer, &mut self.types, &mut self.parameters)?;
-        let placement = self.function_placement(has_body)?;
+        let (placement, own_attributes) = self.function_placement(has_body)?;
         // A call's own text says all that there is to know of an intrinsic.
         if !has_body && matches!(name, Name::Text(text) if text.starts_with("llvm.")) {
             return Ok(());
@@ -146,10 +147,12 @@ impl<'a> Top<'a> {
             let body = inside.at()..self.lexer.skip_body()?;
             if defined {
                 self.extents.push(Extent { result, params, body });
+                self.function_attributes.push(own_attributes);
                 self.module.functions.push(Definition {
                     symbol,
                     align: placement.align.unwrap_or_default(),
                     section: placement.section,
+                    features: String::new(),
                     position: Position::at(at),
                 });
             }
@@ -225,10 +228,10 @@ impl<'a> Top<'a> {
         Ok(placement)
     }
 
-    fn function_placement(&mut self, has_body: bool) -> Result<Placement> {
-        let mut placement = Placement::default();
+    fn function_placement(&mut self, has_body: bool) -> Result<(Placement, OfFunction<'a>)> {
+        let (mut placement, mut found) = Default::default();
         loop {
-            attributes::skip_of_function(&mut self.lexer)?;
+            attributes::of_function(&mut self.lexer, &mut found)?;
             match self.lexer.peek_word() {
                 "" if has_body && self.lexer.peek() == b'!' => self.lexer.skip_metadata()?,
                 "unnamed_addr" | "local_unnamed_addr" => drop(self.lexer.word()),
@@ -246,7 +249,7 @@ impl<'a> Top<'a> {
                 }
                 _ if attributes::address_space(&mut self.lexer)? => {}
                 _ if self.placement_item(&mut placement)? => {}
-                _ => return Ok(placement),
+                _ => return Ok((placement, found)),
             }
         }
     }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use legato_mir::{IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
 
+use crate::attributes::OfFunction;
 use crate::layout::DataLayout;
 use crate::lexer::{Lexer, Name, unescape};
 use crate::signature::Parameter;
@@ -30,6 +31,9 @@ struct Top<'a> {
     globals: HashMap<Name<'a>, Symbol>,
     mentions: IdVec<Symbol, Mention<'a>>,
     extents: Vec<Extent>,
+    /// The attributes of each definition, and of each group that the module has.
+    function_attributes: Vec<OfFunction<'a>>,
+    attribute_groups: HashMap<Name<'a>, OfFunction<'a>>,
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     type_names: Vec<(Name<'a>, usize)>,
     parameters: Vec<Parameter<'a>>,
@@ -44,6 +48,8 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         globals: HashMap::default(),
         mentions: IdVec::default(),
         extents: Vec::new(),
+        function_attributes: Vec::new(),
+        attribute_groups: HashMap::default(),
         labels: HashMap::default(),
         type_names: Vec::new(),
         parameters: Vec::new(),
@@ -51,6 +57,7 @@ pub fn read(text: &str) -> Result<Source<'_>> {
     while !top.lexer.is_at_end() {
         top.statement()?;
     }
+    top.resolve_features();
     top.check_names()?;
     top.resolve_aliases()?;
     let Top { module, types, globals, extents, labels, .. } = top;
@@ -116,14 +123,21 @@ impl<'a> Top<'a> {
     }
 
     fn attribute_group(&mut self) -> Result<()> {
-        self.lexer.name(b'#')?;
+        let name = self.lexer.name(b'#')?;
         self.lexer.expect(b'=')?;
         self.lexer.expect(b'{')?;
-        attributes::skip_of_function(&mut self.lexer)?;
+        attributes::of_function(&mut self.lexer, self.attribute_groups.entry(name).or_default())?;
         if self.lexer.eat(b'}') {
             Ok(())
         } else {
             Err(self.lexer.expected("a known attribute or `}`"))
+        }
+    }
+
+    fn resolve_features(&mut self) {
+        for (definition, own) in self.module.functions.iter_mut().zip(&self.function_attributes) {
+            let of_group = || self.attribute_groups.get(&own.group?)?.target_features;
+            definition.features = own.target_features.or_else(of_group).unwrap_or("").to_owned();
         }
     }
 

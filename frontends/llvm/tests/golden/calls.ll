@@ -9,7 +9,9 @@ define internal fastcc signext i8 @calls(ptr %f, i8 signext %c, [2 x double] %pa
   ret i8 %r
 }
 
-define i1 @integers(i32 %x, ptr %p) {
+attributes #7 = { nounwind "target-cpu"="x86-64" "target-features"="+popcnt,-fma" }
+
+define i1 @integers(i32 %x, ptr %p) #7 {
   call void @llvm.lifetime.start.p0(i64 4, ptr %p)
   call void @llvm.dbg.value(metadata i32 %x, metadata !{}, metadata !DIExpression())
   call void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8) ]
