@@ -9,7 +9,7 @@ define internal fastcc signext i8 @calls(ptr %f, i8 signext %c, [2 x double] %pa
   ret i8 %r
 }
 
-attributes #7 = { nounwind "target-cpu"="x86-64" "target-features"="+popcnt,-fma" }
+attributes #7 = { nounwind "target-cpu"="x86-64" "target-features"="+popcnt" }
 
 define i1 @integers(i32 %x, ptr %p) #7 {
   call void @llvm.lifetime.start.p0(i64 4, ptr %p)
