@@ -47,6 +47,8 @@ pub struct SymbolData {
     pub defined: bool,
     /// A promise that it ends up in the same executable or shared library as this module.
     pub dso_local: bool,
+    /// A promise about its address, which lets code fold more of it into a load or a store.
+    pub align: Align,
 }
 
 impl SymbolData {

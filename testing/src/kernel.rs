@@ -111,6 +111,7 @@ impl Draft {
                 visibility: Visibility::Default,
                 defined: true,
                 dso_local: true,
+                align: Align::ONE,
             });
             module.functions.push(Definition {
                 symbol,

@@ -152,6 +152,7 @@ impl<'a> Scope<'a> {
             visibility: visibility.unwrap_or(Visibility::Default),
             defined: keyword != "declare",
             dso_local: dso_local.is_some(),
+            align: Align::ONE,
         });
         if self.names.insert(name.name()?, symbol).is_some() {
             return Err(name.error(format!("{} is declared twice", name.text)));
@@ -198,6 +199,7 @@ impl<'a> Scope<'a> {
         item.contents.commas(|lexer| self.piece(lexer, &mut data))?;
         data.align = item.align.unwrap_or(data.align);
         check_data(&self.module, &data).map_err(|fault| item.name.error(fault.message()))?;
+        self.module.symbols[data.symbol].align = data.align;
         self.module.data.push(data);
         Ok(())
     }

@@ -78,10 +78,12 @@ impl<'a> Top<'a> {
         self.describe(symbol, SymbolKind::Data, &prefix, &placement, defined);
         if defined {
             let measures = self.types.measures(ty);
+            let align = placement.align.unwrap_or(measures.align);
+            self.module.symbols[symbol].align = align;
             self.module.data.push(Data {
                 symbol,
                 size: measures.size,
-                align: placement.align.unwrap_or(measures.align),
+                align,
                 mutable,
                 section: placement.section,
                 bytes: image.bytes,

@@ -8,7 +8,7 @@ mod initializer;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use legato_mir::{IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
+use legato_mir::{Align, IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
 
 use crate::attributes::OfFunction;
 use crate::layout::DataLayout;
@@ -171,6 +171,7 @@ impl<'a> Top<'a> {
             visibility: Visibility::Default,
             defined: true,
             dso_local: false,
+            align: Align::ONE,
         })
     }
 
