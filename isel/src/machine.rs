@@ -55,6 +55,9 @@ pub(crate) struct MachineFunction<T: Target> {
     pub block_of: IdVec<Block, ra::Block>,
     pub ops: Vec<Op<T::Inst>>,
     pub register_count: usize,
+    /// What a call destroys. It spares the registers that are preserved in part, as long as no
+    /// value needs more than their low 64 bits.
+    pub call_clobbers: RegisterSet,
     pub values: Vec<VReg>,
     /// For each op, its operands and what else it destroys.
     effects: Vec<(List<Operand>, RegisterSet)>,
@@ -72,6 +75,7 @@ impl<T: Target> Default for MachineFunction<T> {
             block_of: IdVec::default(),
             ops: Vec::new(),
             register_count: 0,
+            call_clobbers: RegisterSet::EMPTY,
             values: Vec::new(),
             effects: Vec::new(),
             operands: Vec::new(),
@@ -85,6 +89,7 @@ impl<T: Target> MachineFunction<T> {
     /// Takes on the blocks and edges of `func`, with no instructions.
     pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
         self.frame.reset();
+        self.call_clobbers = T::REGISTERS.clobbered - T::REGISTERS.preserved;
         self.ops.clear();
         self.values.clear();
         self.edges.clear();
@@ -137,7 +142,7 @@ impl<T: Target> MachineFunction<T> {
                 Kind::Target(mut inst) | Kind::Branch(mut inst) => {
                     T::visit(&mut inst, &mut collector)
                 }
-                Kind::Call(_) => collector.clobbers = T::REGISTERS.clobbered,
+                Kind::Call(_) => collector.clobbers = self.call_clobbers,
                 Kind::Undefined(mut register) => collector.write(&mut register),
                 _ => {}
             }

@@ -89,7 +89,8 @@ pub struct Registers {
     pub volatile: RegisterSet,
     /// A function that writes one saves it first.
     pub preserved: RegisterSet,
-    /// What a call destroys: the volatile ones, and those that a callee saves only in part.
+    /// What a call destroys: the volatile ones, and those of which a callee saves only the low
+    /// 64 bits.
     pub clobbered: RegisterSet,
     pub stack_pointer: Register,
     /// In a frame that has one, it points 16 bytes below the frame's top. In others it may be

@@ -63,6 +63,19 @@ impl<T: Target> Selector<'_, T> {
         Some(previous)
     }
 
+    /// Takes over the last store before the instruction that is being selected, if it can move down
+    /// to here and `accept` has an answer for it. The caller then selects that store.
+    pub fn absorb_store<R>(&mut self, accept: impl FnOnce(&Self, Inst) -> Option<R>) -> Option<R> {
+        let func = self.func;
+        let earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
+        let is_barrier = |&inst: &Inst| func[inst].opcode.is_load() || func.has_side_effects(inst);
+        let store = earlier.take(HORIZON).find(is_barrier)?;
+        if func[store].opcode != Opcode::Store || !func[store].imm.mem().is_plain() {
+            return None;
+        }
+        accept(self, store).inspect(|_| self.absorbed_store = Some(store))
+    }
+
     /// Splits `pointer` into another and the constants that are added to it.
     #[inline]
     pub fn split_offset(&self, mut pointer: Reg) -> (Reg, i32) {

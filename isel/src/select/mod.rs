@@ -54,6 +54,8 @@ pub struct Selector<'a, T: Target> {
     /// The earliest instruction that the pending ops stand for.
     current: Inst,
     position: Position,
+    /// An earlier store that has been selected together with a later one.
+    absorbed_store: Option<Inst>,
     /// Where in the pending ops constants and addresses are made.
     prefix: usize,
     variadic: Option<Variadic>,
@@ -85,6 +87,7 @@ impl<T: Target> Selection<T> {
             block,
             current,
             position: Position::NONE,
+            absorbed_store: None,
             prefix: 0,
             variadic,
         };
@@ -132,7 +135,11 @@ impl<T: Target> Selector<'_, T> {
         if let Some(register) = self.state.registers[reg] {
             return register;
         }
-        let register = self.temporary(Bank::of(self.func.ty(reg)));
+        let ty = self.func.ty(reg);
+        let register = self.temporary(Bank::of(ty));
+        if register.bank() == Bank::Vector && ty.bits() > Type::F64.bits() {
+            self.machine.call_clobbers = T::REGISTERS.clobbered;
+        }
         self.state.registers[reg] = Some(register);
         register
     }
@@ -215,7 +222,8 @@ impl<T: Target> Selector<'_, T> {
         let mut next = Some(terminator(func, self.block));
         while let Some(inst) = next.filter(|&inst| func[inst].opcode != Opcode::Phi) {
             self.current = inst;
-            if func.defs(inst).iter().any(|&reg| self.is_needed(reg)) || func.has_side_effects(inst)
+            if func.defs(inst).iter().any(|&reg| self.is_needed(reg))
+                || func.has_side_effects(inst) && self.absorbed_store != Some(inst)
             {
                 self.position = func[inst].position;
                 self.select(inst);
