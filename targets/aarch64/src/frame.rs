@@ -14,7 +14,7 @@ use crate::encode::{
     Access, Arithmetic, Branch, Condition, Direction, Emitter, Extend, Indexing, Jump, Logical,
     add_offset, put,
 };
-use crate::inst::{FP, LR, SCRATCH, SP, ZR};
+use crate::inst::{ABSENT, FP, LR, SCRATCH, SP, ZR};
 
 const PAIR: i32 = 16;
 /// The largest frame whose pairs are all within reach of the stack pointer.
@@ -161,7 +161,7 @@ pub(crate) fn allocate(e: &mut Emitter, size: Register) {
 
 pub(crate) fn epilogue(e: &mut Emitter) {
     let shape = Shape::of(e.frame);
-    let ret = Jump::Ret.word().registers(crate::inst::ABSENT, [LR]);
+    let ret = Jump::Ret.word().registers(ABSENT, [LR]);
     if shape.size == 0 {
         return put(e, ret);
     }

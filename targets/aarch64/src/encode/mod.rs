@@ -8,6 +8,8 @@ mod float;
 mod immediate;
 mod integer;
 mod merge;
+#[cfg(test)]
+mod tests;
 mod vector;
 mod word;
 

@@ -94,7 +94,12 @@ impl Condition {
 
     #[inline]
     pub(crate) const fn inverse(self) -> Condition {
-        Self::ALL[self as usize ^ 1]
+        self.inverse_if(true)
+    }
+
+    #[inline]
+    pub(crate) const fn inverse_if(self, inverts: bool) -> Condition {
+        Self::ALL[self as usize ^ inverts as usize]
     }
 
     /// A value of the flags N, Z, C and V under which the condition holds.

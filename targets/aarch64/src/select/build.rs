@@ -163,9 +163,9 @@ impl Build for Selector<'_> {
 
 /// The first answer of `attempt` for the two operands, in either order.
 #[inline]
-pub(super) fn either<T>(
-    [left, right]: [Reg; 2],
-    mut attempt: impl FnMut(Reg, Reg) -> Option<T>,
-) -> Option<T> {
+pub(super) fn either<T: Copy, R>(
+    [left, right]: [T; 2],
+    mut attempt: impl FnMut(T, T) -> Option<R>,
+) -> Option<R> {
     attempt(left, right).or_else(|| attempt(right, left))
 }

@@ -82,7 +82,7 @@ pub(super) fn test(s: &mut Selector, reg: Reg) -> Test {
 
 /// The operand whose lowest bit gives that of `def`, and whether it is inverted on the way.
 #[inline]
-fn passes_on(s: &Selector, def: Inst) -> Option<(Reg, bool)> {
+fn passes_on(s: &Selector, def: Inst) -> Option<Term<Reg>> {
     let uses = s.func.uses(def);
     let is_odd = || s.func.constant(uses[1]).is_some_and(|value| value % 2 != 0);
     match s.func[def].opcode {
@@ -94,7 +94,7 @@ fn passes_on(s: &Selector, def: Inst) -> Option<(Reg, bool)> {
 }
 
 /// The comparison that alone gives the lowest bit of `reg`, and whether it is inverted.
-fn comparison(s: &Selector, mut reg: Reg) -> Option<(Inst, bool)> {
+fn comparison(s: &Selector, mut reg: Reg) -> Option<Term<Inst>> {
     let mut inverts = false;
     for _ in 0..DEPTH / 2 {
         let def = s.func.def(reg)?;
@@ -111,9 +111,36 @@ fn comparison(s: &Selector, mut reg: Reg) -> Option<(Inst, bool)> {
 
 /// Whether the lowest bit of `reg` is best computed in the flags.
 pub(super) fn is_comparison(s: &Selector, reg: Reg) -> bool {
-    let reg = s.uncast(reg);
-    let joined = s.fold(reg, Opcode::And).or_else(|| s.fold(reg, Opcode::Or));
-    joined.unwrap_or([reg; 2]).iter().any(|&part| comparison(s, part).is_some())
+    comparison(s, reg).is_some() || junction(s, s.uncast(reg)).is_some()
+}
+
+/// A condition, and whether it is inverted.
+type Term<T> = (T, bool);
+
+/// Any condition and a comparison, of which both or at least one must hold.
+struct Junction {
+    needs_both: bool,
+    first: Term<Reg>,
+    last: Term<Inst>,
+}
+
+/// A select of a constant is a junction too.
+fn junction(s: &Selector, reg: Reg) -> Option<Junction> {
+    let def = s.local_def(reg).filter(|_| s.func.use_count(reg) == 1)?;
+    let is_set = |arm| Some(s.func.constant(arm)? % 2 != 0);
+    let (needs_both, terms) = match (s.func[def].opcode, s.func.uses(def)) {
+        (Opcode::And, &[left, right]) => (true, [(left, false), (right, false)]),
+        (Opcode::Or, &[left, right]) => (false, [(left, false), (right, false)]),
+        (Opcode::Select, &[flag, yes, no]) => match is_set(no) {
+            Some(is_set) => (!is_set, [(flag, is_set), (yes, false)]),
+            None => is_set(yes).map(|is_set| (!is_set, [(flag, !is_set), (no, false)]))?,
+        },
+        _ => return None,
+    };
+    either(terms, |first, (last, inverts)| {
+        let (last, flips) = comparison(s, last)?;
+        Some(Junction { needs_both, first, last: (last, inverts ^ flips) })
+    })
 }
 
 fn test_within(s: &mut Selector, reg: Reg, depth: u32) -> Test {
@@ -129,41 +156,41 @@ fn test_within(s: &mut Selector, reg: Reg, depth: u32) -> Test {
     let test = match opcode {
         Opcode::Icmp => Some(compare(s, def)),
         Opcode::Fcmp => Some(Test::Flags(compare_floats(s, def))),
-        Opcode::And | Opcode::Or if is_sole_use(s, reg) => join(s, def, depth).map(Test::Flags),
+        // Repeating a frozen condition might give another answer.
+        Opcode::Freeze if depth == DEPTH && func.use_count(reg) == 1 => {
+            Some(test_within(s, func.uses(def)[0], depth - 1))
+        }
         _ if carry::meaning(opcode).is_some() && func.defs(def)[1] == reg => {
             s.absorb_previous(reg).map(|last| Test::Flags(carry::chain(s, last)))
         }
-        _ => None,
+        _ => junction(s, reg).map(|junction| Test::Flags(join(s, junction, depth))),
     };
     test.unwrap_or_else(|| Test::bit(s, reg, 0, false))
 }
 
-/// Joins a comparison to another condition, by comparing only if that leaves the answer open.
-fn join(s: &mut Selector, inst: Inst, depth: u32) -> Option<Condition> {
-    let [_, left, right] = s.func.regs(inst);
-    let (first, (last, inverts)) =
-        either([left, right], |first, last| Some((first, comparison(s, last)?)))?;
-    let earlier = test_within(s, first, depth - 1).set_flags(s);
+/// Compares only if the first condition leaves the answer open.
+fn join(s: &mut Selector, junction: Junction, depth: u32) -> Condition {
+    let Junction { needs_both, first: (first, inverts_first), last: (last, inverts) } = junction;
+    let earlier = test_within(s, first, depth - 1).set_flags(s).inverse_if(inverts_first);
     let guard = |holds: Condition| {
-        let holds = if inverts { holds.inverse() } else { holds };
-        match s.func[inst].opcode {
-            Opcode::And => (holds, Guard { compare_if: earlier, otherwise: holds.inverse() }),
-            _ => (holds, Guard { compare_if: earlier.inverse(), otherwise: holds }),
-        }
+        let holds = holds.inverse_if(inverts);
+        let compare_if = earlier.inverse_if(!needs_both);
+        (holds, Guard { compare_if, otherwise: holds.inverse_if(needs_both) })
     };
     let [_, left, right] = s.func.regs(last);
     let ty = s.func.ty(left);
     if ty.is_float() {
-        let (holds, guard) = guard(float_condition(s.func[last].imm.float_predicate())?);
+        let holds = float_condition(s.func[last].imm.float_predicate());
+        let (holds, guard) = guard(holds.expect("a junction's comparison has one condition"));
         s.op(guard.compare_floats(ty), ABSENT, (left, right));
-        return Some(holds);
+        return holds;
     }
     let (holds, guard) = guard(condition(s.func[last].imm.int_predicate()));
     match s.func.constant(right).and_then(|value| guard.compare_with(ty, value)) {
         Some(word) => s.op(word, ABSENT, left),
         None => s.op(guard.compare(ty), ABSENT, (OrZero(left), right)),
     }
-    Some(holds)
+    holds
 }
 
 fn condition(predicate: IntPredicate) -> Condition {

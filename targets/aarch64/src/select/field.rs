@@ -4,9 +4,10 @@ use legato_isel::Register;
 use legato_mir::{Inst, Opcode, Reg, Type};
 
 use super::build::{Build, OrZero, either};
-use super::operand::{Shifted, is_sole_use, shifted};
+use super::operand::{Shifted, foldable_shift, is_sole_use, shifted};
 use super::{Selector, control, lanes, memory, unsigned};
-use crate::encode::{Bitfield, Logical, Shift, extract_from_pair, register_bits};
+use crate::encode::{Arithmetic, Bitfield, Logical, Shift, extract_from_pair, register_bits};
+use crate::inst::ZR;
 
 /// The low `bits` of `source`, extended.
 #[derive(Clone, Copy)]
@@ -51,6 +52,7 @@ fn run(mask: u64) -> Option<(u32, u32)> {
 pub(super) fn clean_bits(s: &Selector, reg: Reg) -> u32 {
     use Opcode::*;
     let reg = s.uncast(reg);
+    let reg = s.parts(reg, Freeze).map_or(reg, |[frozen]| frozen);
     let Some(def) = s.func.def(reg) else { return 64 };
     let (ty, uses) = (s.func.ty(reg), s.func.uses(def));
     let bits = register_bits(ty);
@@ -114,7 +116,7 @@ pub(super) fn extend(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
             s.op(Bitfield::extending(is_signed).extract(ty, start, bits), to, source)
         }
         Some(mask) => s.op(mask, to, source),
-        None => s.op(Logical::Orr.on(Type::I32), to, (crate::inst::ZR, source)),
+        None => s.op(Logical::Orr.on(Type::I32), to, (ZR, source)),
     }
 }
 
@@ -129,7 +131,16 @@ pub(super) fn shift(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         Opcode::Ashr => Shift::Asr,
         _ => Shift::Ror,
     };
-    let amount = low_bits(s, amount, ty.bits().ilog2());
+    let needed = |s: &Selector, reg| low_bits(s, reg, ty.bits().ilog2());
+    let amount = needed(s, amount);
+    let amount = match s.fold(s.uncast(amount), Opcode::Sub) {
+        Some([whole, part])
+            if s.func.constant(whole).is_some_and(|whole| whole % i64::from(ty.bits()) == 0) =>
+        {
+            s.integer(Arithmetic::Sub.on(Type::I32), (ZR, needed(s, part)))
+        }
+        _ => s.input(amount),
+    };
     s.op(shift.variable(ty), to, (value, amount));
 }
 
@@ -145,7 +156,7 @@ pub(super) fn shift_by_constant(s: &mut Selector, to: Register, ty: Type, shifte
     let (Shifted { value, shift, amount }, all) = (shifted, ty.bits());
     let whole = Extension { source: value, bits: all, is_signed: shift == Shift::Asr };
     let inner = extension(s, value).filter(|_| is_sole_use(s, value));
-    let raised = super::operand::foldable_shift(s, value).filter(|inner| inner.shift == Shift::Lsl);
+    let raised = foldable_shift(s, value).filter(|inner| inner.shift == Shift::Lsl);
     let field = Bitfield::extending(whole.is_signed);
     match (shift, raised) {
         (Shift::Ror, _) => s.op(extract_from_pair(ty, amount), to, (value, value)),
@@ -195,7 +206,7 @@ fn placed(s: &Selector, reg: Reg) -> Option<Placed> {
 /// A `G_AND` that takes one instruction together with what it masks, or none.
 pub(super) fn mask(s: &mut Selector, inst: Inst, to: Register, ty: Type) -> Option<()> {
     let [result, value, _] = s.func.regs(inst);
-    if super::operand::foldable_shift(s, value).is_some_and(|inner| inner.shift == Shift::Lsl) {
+    if foldable_shift(s, value).is_some_and(|inner| inner.shift == Shift::Lsl) {
         let Placed { source, start, width } = placed(s, result)?;
         s.op(Bitfield::Ubfm.insert(ty, start, width), to, source);
     } else {

@@ -69,8 +69,23 @@ fn set_lane(s: &mut Selector, to: Register, old: Register, ty: Type, index: u32,
 
 pub(super) fn insert(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let [_, vector, scalar, index] = s.func.regs(inst);
+    let index = lane_index(s, index);
+    if index == 0 && s.func.def_if(vector, Opcode::ImplicitDef).is_some() {
+        let first = in_first_lane(s, scalar);
+        return s.alias(to, first);
+    }
     let old = s.input(vector);
-    set_lane(s, to, old, ty, lane_index(s, index), scalar);
+    set_lane(s, to, old, ty, index, scalar);
+}
+
+/// A vector register that starts with `scalar`.
+fn in_first_lane(s: &mut Selector, scalar: Reg) -> Register {
+    let ty = s.func.ty(scalar);
+    match in_vector_bank(s, scalar) {
+        Some((source, 0)) => s.input(source),
+        Some((source, from)) => s.vector(Element::DupScalar.on(ty, ty, from), source),
+        None => s.vector(from_integer(ty), scalar),
+    }
 }
 
 /// Starts from the constant lanes, a scalar that repeats or the first lane, and inserts the rest.
@@ -93,11 +108,10 @@ pub(super) fn build(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         vector_constant(s, vector, ty, bits);
         lanes.retain(|&(_, lane)| s.constant_bits(lane).is_none());
     } else {
-        let is_first_only = index == 0 && repeats == 1;
         match in_vector_bank(s, common) {
-            Some((source, 0)) if is_first_only => vector = s.input(source),
+            _ if index == 0 && repeats == 1 => vector = in_first_lane(s, common),
             Some((source, from)) => s.op(Element::DupLane.on(ty, ty, from), vector, source),
-            None if is_first_only => s.op(from_integer(ty.element()), vector, common),
+
             None => s.op(Element::DupInteger.on(ty, ty, 0), vector, common),
         }
         lanes.retain(|&(_, lane)| lane != common);

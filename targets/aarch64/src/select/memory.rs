@@ -1,15 +1,17 @@
 //! Loads, stores and their addresses, and the stack pointer.
 
 use legato_isel::{Address, Bank, Base, Register, Target};
-use legato_legalizer::types::{F16, F64, F80, I16, V8I16};
+use legato_legalizer::types::{F16, F64, F80, I16, I64, V8I16};
 use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Symbol, Type};
 
-use super::Selector;
-use super::build::{Build, OrZero, Source};
+use super::build::{Build, Source};
 use super::field::{self, Extension};
 use super::operand::{self, Shifted};
+use super::{Selector, unsigned};
 use crate::Aarch64;
-use crate::encode::{Access, Direction, Element, Extend, Shift, System, copy_lane, is_wide};
+use crate::encode::{
+    Access, Direction, Element, Extend, Indexing, Shift, System, copy_lane, is_wide, moves,
+};
 use crate::inst::{self, Place, SP, ZR};
 
 /// Larger offsets stay out of relocations, where they might lead out of `adrp`'s reach.
@@ -28,7 +30,7 @@ fn place(s: &mut Selector, pointer: Reg, access: Access, mem: Mem) -> Place {
     }
     let (base, offset) = s.split_offset(pointer);
     if let Some(symbol) = near_symbol(s, base, offset)
-        && mem.align.at_offset(offset as u64).bytes() >= access.bytes() as u64
+        && s.module.symbols[symbol].align.at_offset(offset as u64).bytes() >= access.bytes() as u64
     {
         return Place::Global { symbol, offset };
     }
@@ -92,21 +94,103 @@ pub(super) fn extending_load(
         .then(|| transfer(s, signed_load(ty), to, s.func.uses(load)[0], mem))
 }
 
-pub(super) fn store(s: &mut Selector, inst: Inst) {
-    let ([value, pointer], mut mem) = (s.func.regs(inst), s.func[inst].imm.mem());
-    let from = match (Bank::of(mem.ty), mem.ty.bits()) {
-        (Bank::Integer, bits) => OrZero(field::low_bits(s, value, bits)).register(s),
-        // A constant is cheaper to make in an integer register.
-        (Bank::Vector, bits @ ..=64) if let Some(constant) = s.constant_bits(value) => {
-            mem.ty = Type::int(bits);
-            match constant as u64 {
-                0 => ZR,
-                bits => s.compute(Bank::Integer, |to| inst::Inst::Constant { to, bits }),
+/// What a store writes.
+#[derive(Clone, Copy, PartialEq)]
+enum Stored {
+    /// One of up to 64 bits, which is cheapest to make in an integer register.
+    Constant(u64),
+    Value(Reg),
+}
+
+impl Stored {
+    /// Also gives the type to store it as.
+    #[inline]
+    fn of(s: &Selector, store: Inst) -> (Stored, Type) {
+        let (value, ty) = (s.func.uses(store)[0], s.func[store].imm.mem().ty);
+        match (s.constant_bits(value), Bank::of(ty)) {
+            (Some(bits), _) if ty.bits() <= 64 => {
+                (Stored::Constant(unsigned(ty, bits as i64)), Type::int(ty.bits()))
             }
+            (_, Bank::Integer) => (Stored::Value(field::low_bits(s, value, ty.bits())), ty),
+            (_, Bank::Vector) => (Stored::Value(value), ty),
         }
-        (Bank::Vector, _) => s.input(value),
-    };
-    transfer(s, Direction::Store, from, pointer, mem);
+    }
+}
+
+impl Source for Stored {
+    #[inline]
+    fn register(self, s: &mut Selector) -> Register {
+        match self {
+            Stored::Constant(0) => ZR,
+            Stored::Constant(bits) => {
+                s.compute(Bank::Integer, |to| inst::Inst::Constant { to, bits })
+            }
+            Stored::Value(value) => s.input(value),
+        }
+    }
+}
+
+pub(super) fn store(s: &mut Selector, inst: Inst) {
+    let ([value, pointer], mem) = (s.func.regs(inst), s.func[inst].imm.mem());
+    let (stored, ty) = Stored::of(s, inst);
+    if s.settings.optimize && mem.is_plain() {
+        if store_with_neighbour(s, stored, ty, pointer).is_some() {
+            return;
+        }
+        let offset = s.split_offset(pointer).1;
+        if ty.bits() == 128 && s.constant_bits(value) == Some(0) && can_pair(I64, offset) {
+            let address = s.address(pointer);
+            return store_pair(s, [Stored::Constant(0); 2], I64, address);
+        }
+    }
+    let from = stored.register(s);
+    transfer(s, Direction::Store, from, pointer, Mem { ty, ..mem });
+}
+
+fn can_pair(ty: Type, offset: i32) -> bool {
+    Access::new(Direction::Store, ty).pair(Indexing::None, offset, ZR).is_some()
+}
+
+/// Puts the two stores next to each other, where encoding makes them one.
+fn store_pair(s: &mut Selector, [lower, upper]: [Stored; 2], ty: Type, address: Address) {
+    let first = lower.register(s);
+    let second = if upper == lower { first } else { upper.register(s) };
+    transfer_whole(s, Direction::Store, first, ty, address);
+    transfer_whole(s, Direction::Store, second, ty, address.plus(ty.bytes() as i32));
+}
+
+/// Joins a store to the one before it, if they fill neighbouring bytes.
+fn store_with_neighbour(s: &mut Selector, stored: Stored, ty: Type, pointer: Reg) -> Option<()> {
+    let (base, offset) = s.split_offset(pointer);
+    let (values, offset, joined) = s.absorb_store(|s, earlier| {
+        let (other_base, other_offset) = s.split_offset(s.func.uses(earlier)[1]);
+        let (other, other_type) = Stored::of(s, earlier);
+        let [access, other_access] = [ty, other_type].map(|ty| Access::new(Direction::Store, ty));
+        if other_base != base
+            || other_access != access
+            || offset.abs_diff(other_offset) != ty.bytes()
+        {
+            return None;
+        }
+        let values = if offset < other_offset { [stored, other] } else { [other, stored] };
+        let offset = offset.min(other_offset);
+        let joined = match values {
+            [Stored::Constant(low), Stored::Constant(high)] if ty.bits() < 64 => {
+                Some(high << ty.bits() | low).filter(|&bits| moves(bits).len() <= 2)
+            }
+            _ => None,
+        };
+        (joined.is_some() || can_pair(ty, offset)).then_some((values, offset, joined))
+    })?;
+    let address = Address { base: s.base(base), offset };
+    match joined {
+        Some(bits) => {
+            let from = Stored::Constant(bits).register(s);
+            transfer_whole(s, Direction::Store, from, Type::int(2 * ty.bits()), address);
+        }
+        None => store_pair(s, values, ty, address),
+    }
+    Some(())
 }
 
 fn transfer_whole(s: &mut Selector, direction: Direction, value: Register, ty: Type, at: Address) {

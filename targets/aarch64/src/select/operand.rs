@@ -7,6 +7,7 @@ use super::Selector;
 use super::build::{Build, OrZero, either};
 use super::field::{self, Extension};
 use crate::encode::{Arithmetic, Extend, Logical, Shift, register_bits};
+use crate::inst::ZR;
 
 #[derive(Clone, Copy)]
 pub(super) struct Shifted {
@@ -73,7 +74,9 @@ fn folding(
         }) => (value, amount),
         _ => (right, 0),
     };
-    if let Some((source, extend)) = extended(s, scaled) {
+    // The extended form has no zero register to start from.
+    if let Some((source, extend)) = extended(s, scaled).filter(|_| s.func.constant(left) != Some(0))
+    {
         s.op(operation.extended(ty, extend, amount), to, (left, source));
     } else {
         let Shifted { value, shift, amount } = shift?;
@@ -117,7 +120,7 @@ pub(super) fn logical(
     let any_shift = |value| foldable_shift(s, value).unwrap_or(unshifted(value));
     if operation == Logical::Eor && constant == Some(-1) {
         let Shifted { value, shift, amount } = any_shift(left);
-        return s.op(Logical::Orr.shifted(ty, true, shift, amount), to, (crate::inst::ZR, value));
+        return s.op(Logical::Orr.shifted(ty, true, shift, amount), to, (ZR, value));
     }
     let folded = either([left, right], |other, operand| match s.inverted(operand) {
         Some(inverted) => Some((other, true, any_shift(inverted))),

@@ -6,7 +6,7 @@ use legato_mir::{Inst, IntPredicate, Opcode, Reg, Type};
 
 use super::build::{Build, either};
 use super::{Selector, shuffle};
-use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight};
+use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight, Word};
 
 pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
@@ -67,7 +67,7 @@ struct Widened {
 }
 
 impl Widened {
-    fn form(self, [signed, unsigned]: [Lanes; 2]) -> crate::encode::Word {
+    fn form(self, [signed, unsigned]: [Lanes; 2]) -> Word {
         if self.is_signed { signed } else { unsigned }.on(self.ty)
     }
 
@@ -112,7 +112,7 @@ fn sum(s: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
         false => [[Ssubl, Usubl], [Ssubw, Usubw], [Smlsl, Umlsl]],
     };
     if !adds && s.known(uses[0]) == Some(0) {
-        return s.op(Neg.on(ty), to, uses[1]);
+        return negate(s, to, ty, uses[1]);
     }
     if let Some((left, right)) = both_widened(s, uses) {
         return s.op(left.form(long), to, (left.source, right));
@@ -141,8 +141,19 @@ fn sum(s: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
         }
         Some(())
     };
-    if if adds { either(uses, fused) } else { fused(uses[0], uses[1]) }.is_none() {
+    let done = if adds { either(uses, fused) } else { fused(uses[0], uses[1]) };
+    if done.is_none() {
         s.op(if adds { Add } else { Sub }.on(ty), to, (uses[0], uses[1]));
+    }
+}
+
+fn negate(s: &mut Selector, to: Register, ty: Type, value: Reg) {
+    match s.fold(value, Opcode::And).filter(|&[_, mask]| s.known(mask) == Some(1)) {
+        Some([flags, _]) => {
+            let signs = s.vector(ShiftLeft::Shl.by(ty, ty.element_bits() - 1), flags);
+            s.op(Lanes::CmltZero.on(ty), to, signs);
+        }
+        None => s.op(Lanes::Neg.on(ty), to, value),
     }
 }
 
@@ -206,7 +217,13 @@ fn blend(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 2]) -> Option<()>
             })
         })
     })?;
-    if s.func.use_count(mask) == 1 {
+    if s.known(no) == Some(0) {
+        s.op(Bytes::And.on(ty), to, (yes, mask));
+    } else if s.known(yes) == Some(0) {
+        s.op(Bytes::Bic.on(ty), to, (no, mask));
+    } else if s.known(yes) == Some(-1) {
+        s.op(Bytes::Orr.on(ty), to, (no, mask));
+    } else if s.func.use_count(mask) == 1 {
         s.update(Bytes::Bsl.on(ty), to, mask, (yes, no));
     } else {
         s.update(Bytes::Bif.on(ty), to, yes, (no, mask));
@@ -297,7 +314,7 @@ pub(super) fn narrow(s: &mut Selector, to: Register, ty: Type, wide: Reg) -> Opt
 }
 
 /// The halving addition for the sum of two widened values and perhaps a one, in any order.
-fn average(s: &Selector, terms: [Reg; 2]) -> Option<(crate::encode::Word, (Reg, Reg))> {
+fn average(s: &Selector, terms: [Reg; 2]) -> Option<(Word, (Reg, Reg))> {
     let rounded = either(terms, |inner, last| {
         let [first, second] = s.constant_last(s.fold(inner, Opcode::Add)?);
         either([second, last], |other, one| (s.known(one)? == 1).then_some([first, other]))
