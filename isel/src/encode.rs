@@ -246,5 +246,13 @@ impl Operands for Assigner<'_> {
     }
 
     #[inline]
+    fn read_anywhere(&mut self, register: &mut Register) -> Option<Address> {
+        let allocation = *self.0.next().expect("each operand has a place");
+        let Some(physical) = allocation.as_reg() else { return Some(spill_address(allocation)) };
+        *register = from_physical(physical);
+        None
+    }
+
+    #[inline]
     fn clobber(&mut self, _: Register) {}
 }

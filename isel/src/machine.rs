@@ -5,7 +5,7 @@ use regalloc2::{self as ra, Operand, PReg, PRegSet, RegClass, VReg};
 
 use crate::control_flow::ControlFlow;
 use crate::frame::SPILL_UNIT;
-use crate::{Bank, Frame, Operands, Register, RegisterSet, Role, Target};
+use crate::{Address, Bank, Frame, Operands, Register, RegisterSet, Role, Target};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<I> {
@@ -198,6 +198,12 @@ impl Operands for Collector<'_> {
                 Operand::reg_fixed_def(value, to_physical(fixed))
             }
         });
+    }
+
+    #[inline]
+    fn read_anywhere(&mut self, register: &mut Register) -> Option<Address> {
+        self.operands.push(Operand::any_use(to_virtual(self.aliases[register.index()])));
+        None
     }
 
     #[inline]

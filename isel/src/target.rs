@@ -126,6 +126,9 @@ pub trait Operands {
         self.operand(register, Role::Read);
     }
 
+    /// An input that the instruction can also read from a spill slot, whose address is then given.
+    fn read_anywhere(&mut self, register: &mut Register) -> Option<Address>;
+
     #[inline]
     fn write(&mut self, register: &mut Register) {
         self.operand(register, Role::Write);

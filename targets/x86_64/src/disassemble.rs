@@ -23,18 +23,20 @@ pub fn disassemble(site: &mut Site, text: &mut String) -> usize {
         }
         None => None,
     };
-    formatter().format(&instruction, &mut Output { text, name });
+    formatter(&instruction).format(&instruction, &mut Output { text, name });
     size
 }
 
-fn formatter() -> IntelFormatter {
+fn formatter(instruction: &Instruction) -> IntelFormatter {
     let mut formatter = IntelFormatter::new();
     let options = formatter.options_mut();
     options.set_space_after_operand_separator(true);
     options.set_space_between_memory_add_operators(true);
     options.set_memory_size_options(MemorySizeOptions::Always);
     options.set_show_branch_size(false);
-    options.set_signed_immediate_operands(true);
+    options.set_signed_immediate_operands(
+        !instruction.op_kinds().any(|kind| kind == OpKind::Immediate8),
+    );
     options.set_hex_prefix("0x");
     options.set_hex_suffix("");
     options.set_uppercase_hex(false);

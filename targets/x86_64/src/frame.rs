@@ -6,7 +6,7 @@ use legato_isel::{Address, Frame, Register};
 use smallvec::SmallVec;
 
 use crate::Emitter;
-use crate::abi::{R11, RBP, RSP};
+use crate::abi::{R11, RBP, RSI, RSP};
 use crate::encode::{Branch, copy, put};
 use crate::inst::Operand;
 use crate::op::{Alu, Condition, Op, Size};
@@ -84,7 +84,7 @@ pub fn prologue(e: &mut Emitter) {
     }
     match allocated(frame) {
         0 => return,
-        WORD => push(e, R11),
+        WORD => push(e, RSI),
         bytes @ ..PAGE => adjust_stack(e, Alu::Sub, bytes),
         bytes => return allocate_pages(e, bytes, depth),
     }
@@ -152,7 +152,7 @@ fn release_locals(e: &mut Emitter, depth: i32) {
     match allocated(e.frame) {
         _ if e.frame.is_dynamic => point(e, RSP, RBP, 2 * WORD - depth),
         0 => return,
-        WORD => pop(e, R11),
+        WORD => pop(e, RSI),
         bytes => adjust_stack(e, Alu::Add, bytes),
     }
     note_depth(e, depth);

@@ -60,6 +60,8 @@ impl From<Address> for Memory {
 pub enum Operand {
     None,
     Register(Register),
+    /// A value that may be read from its spill slot. Allocation turns it into one of the others.
+    Anywhere(Register),
     Memory(Memory),
 }
 
@@ -69,6 +71,9 @@ impl Operand {
         match self {
             Operand::None => {}
             Operand::Register(register) => operands.read(register),
+            Operand::Anywhere(register) => {
+                *self = operands.read_anywhere(register).map_or((*register).into(), Operand::from);
+            }
             Operand::Memory(memory) => memory.visit(operands),
         }
     }
@@ -148,11 +153,12 @@ pub enum Inst {
         to: Register,
         terms: Memory,
     },
-    /// Sets the zero and sign flags by a `value` that was computed earlier in this block. It takes
-    /// no instruction if the one before has just done that.
-    Retest {
+    /// Compares `value` with zero. If it `is_recent`, it was computed in this block and only the
+    /// zero and sign flags matter, which the instruction before may have set already.
+    Test {
         size: Size,
-        value: Register,
+        value: Operand,
+        is_recent: bool,
     },
     WideConstant {
         to: Register,
@@ -270,7 +276,8 @@ impl Inst {
             | Inst::WideConstant { to, .. }
             | Inst::BlockAddress { to, .. }
             | Inst::TableAddress { to } => operands.write(to),
-            Inst::Retest { value, .. } | Inst::GrowStack { bottom: value } => operands.read(value),
+            Inst::Test { value, .. } => value.visit(operands),
+            Inst::GrowStack { bottom } => operands.read(bottom),
             Inst::Stack { .. }
             | Inst::Call(_)
             | Inst::Branch(_)

@@ -38,12 +38,6 @@ fn extensions(rules: &mut Rules, features: Features) {
     if features.popcnt {
         rules.of(&[Ctpop]).legal_for(WORDS);
     }
-    if features.lzcnt {
-        rules.of(&[Ctlz]).legal_for(WORDS);
-    }
-    if features.bmi {
-        rules.of(&[Cttz]).legal_for(WORDS);
-    }
     if features.fma {
         rules.of(&[Fma]).legal_for(SSE_FLOATS);
     }
@@ -55,7 +49,7 @@ fn integers(rules: &mut Rules) {
     rules.of(&[Uaddo, Usubo, Saddo, Ssubo, Uadde, Usube, Sadde, Ssube]).legal_for(BYTES);
     rules.of(&[Shl, Lshr, Ashr]).legal_for(Types::product(BYTES, BYTES));
     rules.of(&[Srem, Urem, Umulo, Smulo, Abs, Fshl, Fshr]).legal_for(WORDS);
-    rules.of(&[CtlzZeroUndef, CttzZeroUndef]).legal_for(WORDS);
+    rules.of(&[Ctlz, Cttz, CtlzZeroUndef, CttzZeroUndef]).legal_for(WORDS);
     rules.of(&[Bswap]).legal_for([I16, I32, I64]);
     rules.of(&[Icmp]).legal_for(Types::product([I1], BYTES));
     rules.of(&[Select]).legal_for(Types::product(REGISTERS, [I1]));
@@ -80,7 +74,8 @@ fn conversions(rules: &mut Rules) {
     rules.of(&[Sitofp]).legal_for(Types::product([F80], WORDS)).legal_for(CONVERTED);
     rules
         .of(&[Uitofp])
-        .custom_for(Types::product([F64, F80], [I64]), convert_halves)
+        .legal_for([[F64, I64]])
+        .custom_for([[F80, I64]], convert_halves)
         .custom_for(CONVERTED, convert_halves);
     rules
         .of(&[Sitofp, Uitofp])

@@ -28,11 +28,12 @@ pub(super) fn extend(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
 
 pub(super) fn extend_sign(editor: &mut Editor, bits: u32) -> Reg {
     let [value] = editor.operands();
-    if bits == 1 {
+    let ty = editor.ty(value);
+    if bits == 1 && !(ty.is_vector() && editor.is_native(Opcode::Ashr, ty)) {
         let bit = editor.op_constant(Opcode::And, value, 1);
         return editor.neg(bit);
     }
-    let spare = editor.ty(value).element_bits() - bits;
+    let spare = ty.element_bits() - bits;
     let raised = editor.shift(Opcode::Shl, value, spare);
     editor.shift(Opcode::Ashr, raised, spare)
 }

@@ -136,6 +136,11 @@ pub(super) fn reduce(editor: &mut Editor, opcode: Opcode) -> Reg {
     if ty.lanes() == 1 {
         return last.expect("one is odd");
     }
+    if ty.lanes() == 2 && ty.is_int() && editor.is_native(operation, ty) {
+        let swapped = editor.shuffle(vector, vector, &[1, -1]);
+        let combined = editor.op(operation, &[vector, swapped]);
+        return editor.extract(combined, element, 0);
+    }
     let half = ty.vector(ty.lanes() / 2);
     let halves = [0, half.bits()].map(|offset| editor.extract(vector, half, offset));
     let combined = editor.op(operation, &halves);

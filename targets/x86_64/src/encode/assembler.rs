@@ -85,7 +85,7 @@ fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
     for operand in operands {
         match *operand {
             Operand::None => break,
-            Operand::Register(register) => {
+            Operand::Register(register) | Operand::Anywhere(register) => {
                 let register = name(register, op.sizes[usize::from(count > 0)]);
                 e.scratch.instruction.set_op_register(count, register);
             }

@@ -32,8 +32,11 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
             put(e, op, &[to.into(), left.into(), right.into()]);
         }
         Inst::Sum { size, to, terms } => sum(e, size, to, terms),
-        Inst::Retest { size, value } if e.scratch.has_tested(size, value) => {}
-        Inst::Retest { size, value } => put(e, Op::test(size), &[value.into(), value.into()]),
+        Inst::Test { size, value, is_recent } => match value {
+            Operand::Register(register) if is_recent && e.scratch.has_tested(size, register) => {}
+            Operand::Register(_) => put(e, Op::test(size), &[value, value]),
+            _ => put(e, Op::alu_immediate(Alu::Cmp, size, 0), &[value]),
+        },
         Inst::WideConstant { to, value } => assembler::put_wide(e, to, u64::from_le_bytes(value)),
         Inst::Shift { op, to, fill, .. } => assembler::put_shift(e, op, to, fill, RCX),
         Inst::SpreadSign { op, .. } => put(e, op, &[]),

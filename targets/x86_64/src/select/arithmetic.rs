@@ -8,7 +8,7 @@ use legato_mir::Opcode::{self, *};
 use legato_mir::{self as mir, Reg, Type};
 
 use super::build::*;
-use super::{extend, memory};
+use super::{bits, condition, extend, memory};
 use crate::Selector;
 use crate::inst::{Inst, Memory};
 use crate::op::{Alu, Condition, Op, Shift, Size};
@@ -39,7 +39,10 @@ pub fn add_to_pointer(s: &mut Selector, inst: mir::Inst) -> Register {
         (root, _) if root == pointer && loaded_from(s, step).is_some() => {
             return binary(s, Alu::Add, Size::Qword, [base, step]);
         }
-        (root, _) if root == pointer => memory::indexed(s, inst),
+        (root, _) if root == pointer => match record_index(s, step) {
+            Some((index, shift)) => Memory::Indexed { address: s.address(base), index, shift },
+            None => memory::indexed(s, inst),
+        },
         (root, _) if func.def(root).is_some_and(is_symbolic) || !s.is_needed(base) => {
             memory::place(s, pointer)
         }
@@ -48,9 +51,21 @@ pub fn add_to_pointer(s: &mut Selector, inst: mir::Inst) -> Register {
     sum(s, Size::Qword, terms)
 }
 
+/// An offset such as `24 * x`, as a small multiple of `x` and a scale.
+fn record_index(s: &mut Selector, offset: Reg) -> Option<(Register, u8)> {
+    let (value, factor) = s.foldable(offset, Mul).and(with_constant(s.func, offset, Mul))?;
+    let shift = factor.trailing_zeros().min(3);
+    let odd @ (3 | 5 | 9) = factor >> shift else { return None };
+    let terms = times(s.input(value), odd as u32);
+    Some((sum(s, Size::Qword, terms), shift as u8))
+}
+
 pub fn add(s: &mut Selector, inst: mir::Inst) -> Register {
     let [result, left, right] = s.func.regs(inst);
     let size = Size::whole(s.func.ty(result));
+    if let Some(sum) = add_carry(s, size, inst) {
+        return sum;
+    }
     if s.func[inst].opcode == Add {
         return add_terms(s, size, commute(s, [left, right]));
     }
@@ -62,6 +77,19 @@ pub fn add(s: &mut Selector, inst: mir::Inst) -> Register {
         }
         None => binary(s, Alu::Sub, size, [left, right]),
     }
+}
+
+/// Adds or subtracts the outcome of a comparison that the carry flag holds.
+fn add_carry(s: &mut Selector, size: Size, inst: mir::Inst) -> Option<Register> {
+    let ([_, left, right], is_add) = (s.func.regs(inst), s.func[inst].opcode == Add);
+    let borrow = |reg| condition::borrow(s, s.func.uses(s.foldable(reg, Zext)?)[0]);
+    let (value, operands) = match borrow(right) {
+        Some(operands) => (left, operands),
+        None => (right, borrow(left).filter(|_| is_add)?),
+    };
+    condition::subtract(s, operands);
+    let value = s.input(value);
+    Some(update(s, Op::alu_immediate(if is_add { Alu::Adc } else { Alu::Sbb }, size, 0), value))
 }
 
 fn add_terms(s: &mut Selector, size: Size, [left, right]: [Reg; 2]) -> Register {
@@ -109,6 +137,7 @@ fn two_terms(s: &mut Selector, [left, right]: [Reg; 2]) -> Memory {
     Memory::Indexed { address: s.input(base).into(), index: s.input(index), shift }
 }
 
+/// The sum that is `value` times 2, 3, 5 or 9.
 fn times(value: Register, factor: u32) -> Memory {
     Memory::Indexed { address: value.into(), index: value, shift: (factor - 1).ilog2() as u8 }
 }
@@ -139,22 +168,11 @@ pub fn logic(s: &mut Selector, inst: mir::Inst) -> Register {
         }
         (_, Some(bit)) if ty == Type::I1 => Op::alu_immediate(alu, size, bit as i32),
         (Xor, _) if func.constant(right) == Some(-1) => Op::not(size),
-        (And, None) if let Some(result) = and_not(s, size, [left, right]) => return result,
+        _ if let Some(result) = bits::special_logic(s, opcode, [left, right]) => return result,
         _ => return binary(s, alu, size, [left, right]),
     };
     let left = s.input(left);
     update(s, op, left)
-}
-
-fn and_not(s: &mut Selector, size: Size, [left, right]: [Reg; 2]) -> Option<Register> {
-    let inverted = |(inverse, other): (Reg, Reg)| match with_constant(s.func, inverse, Xor)? {
-        (value, -1) if s.func.ty(value) != Type::I1 => Some([value, other]),
-        _ => None,
-    };
-    let pairs = s.target.features.bmi.then_some([(left, right), (right, left)])?;
-    let [left, right] = pairs.into_iter().find_map(inverted)?.map(|reg| s.input(reg));
-    let op = Op::either([VEX_Andn_r32_r32_rm32, VEX_Andn_r64_r64_rm64], size);
-    Some(s.compute(Bank::Integer, |to| Inst::Combine { op, to, left, right }))
 }
 
 pub fn multiply(s: &mut Selector, inst: mir::Inst) -> Register {
@@ -248,12 +266,16 @@ struct Partner {
 fn partner(s: &Selector, inst: mir::Inst) -> Option<Partner> {
     const REACH: usize = 8;
     let func = s.func;
+    let is_same = |(&first, &second): (&Reg, &Reg)| {
+        first == second
+            || func.constant(first).is_some_and(|value| func.constant(second) == Some(value))
+    };
     let nearest = |inst: mir::Inst| {
         let fits = |&other: &mir::Inst| {
             let mut pair = [func[inst].opcode, func[other].opcode];
             pair.sort_unstable();
             matches!(pair, [Mul, Smulh | Umulh] | [Sdiv, Srem] | [Udiv, Urem])
-                && func.uses(inst) == func.uses(other)
+                && func.uses(inst).iter().zip(func.uses(other)).all(is_same)
         };
         [true, false].into_iter().find_map(|is_earlier| {
             let step = |&at: &_| if is_earlier { func.prev_inst(at) } else { func.next_inst(at) };
@@ -261,7 +283,7 @@ fn partner(s: &Selector, inst: mir::Inst) -> Option<Partner> {
             Some(Partner { inst, is_earlier })
         })
     };
-    let is_shared = |&reg: &Reg| func.use_count(reg) > 1 && func.constant(reg).is_none();
+    let is_shared = |&reg: &Reg| func.use_count(reg) > 1 || func.constant(reg).is_some();
     if !s.settings.optimize || !func.uses(inst).iter().all(is_shared) {
         return None;
     }

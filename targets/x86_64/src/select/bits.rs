@@ -2,12 +2,12 @@
 
 use iced_x86::Code::*;
 use legato_isel::{Bank, Register};
-use legato_mir::Opcode::*;
+use legato_mir::Opcode::{self, *};
 use legato_mir::{self as mir, Function, Reg};
 
 use super::build::*;
 use crate::Selector;
-use crate::inst::{Inst, Memory};
+use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Op, Shift, Size};
 
 /// A value with the same low bits as `amount`, as far as an instruction of this size reads them.
@@ -79,22 +79,81 @@ pub fn funnel_shift(s: &mut Selector, inst: mir::Inst) -> Register {
 }
 
 pub fn count_or_swap(s: &mut Selector, inst: mir::Inst) -> Register {
-    let [_, value] = s.func.regs(inst);
+    let ([_, value], features) = (s.func.regs(inst), s.target.features);
     let (size, value) = (Size::of(s.func.ty(value)), s.input(value));
-    let code = match s.func[inst].opcode {
-        Bswap if size == Size::Word => return update(s, Op::shift(Shift::Rol, size, 8), value),
-        Bswap => return update(s, Op::either([Bswap_r32, Bswap_r64], size), value),
-        Ctpop => Popcnt_r16_rm16,
-        // A processor without `tzcnt` reads it as `bsf`, which differs only for zero.
-        Cttz | CttzZeroUndef => Tzcnt_r16_rm16,
-        Ctlz | CtlzZeroUndef if s.target.features.lzcnt => Lzcnt_r16_rm16,
-        CtlzZeroUndef => {
-            let highest = modify(s, Op::unary(Bsr_r16_rm16, size), value, value);
-            let op = Op::alu_immediate(Alu::Xor, Size::Dword, size.bits() as i32 - 1);
-            return update(s, op, highest);
-        }
-        opcode => unreachable!("{} is not legal", opcode.name()),
+    let (opcode, bits) = (s.func[inst].opcode, size.bits());
+    // Without LZCNT and BMI a count of zero keeps its destination, which then holds the answer.
+    // Others may wait for their destination too, so it is their source.
+    let mut count = |code, for_zero: Option<u32>| {
+        let start =
+            for_zero.map_or(value, |count| compute(s, Op::unsigned_constant(count), Operand::None));
+        modify(s, Op::unary(code, size), start, value)
     };
-    // Many processors make a count wait for its destination, so that is the source too.
-    modify(s, Op::unary(code, size), value, value)
+    match opcode {
+        Bswap if size == Size::Word => update(s, Op::shift(Shift::Rol, size, 8), value),
+        Bswap => update(s, Op::either([Bswap_r32, Bswap_r64], size), value),
+        Ctpop => count(Popcnt_r16_rm16, None),
+        // A processor without `tzcnt` reads it as `bsf`.
+        Cttz if !features.bmi => count(Tzcnt_r16_rm16, Some(bits)),
+        Cttz | CttzZeroUndef => count(Tzcnt_r16_rm16, None),
+        Ctlz | CtlzZeroUndef if features.lzcnt => count(Lzcnt_r16_rm16, None),
+        Ctlz | CtlzZeroUndef => {
+            let highest = count(Bsr_r16_rm16, (opcode == Ctlz).then_some(2 * bits - 1));
+            update(s, Op::alu_immediate(Alu::Xor, Size::Dword, bits as i32 - 1), highest)
+        }
+        _ => unreachable!("{} is not legal", opcode.name()),
+    }
+}
+
+/// Logic with one bit that a register names, with the lowest set bit, or with a count of zeros.
+pub fn special_logic(s: &mut Selector, opcode: Opcode, operands: [Reg; 2]) -> Option<Register> {
+    let (func, size) = (s.func, Size::of(s.func.ty(operands[0])));
+    let has_bmi = s.target.features.bmi;
+    let shifted = |reg, value| {
+        let [_, shifted, amount] =
+            func.regs(func.def_if(reg, Shl).filter(|_| func.use_count(reg) == 1)?);
+        (func.constant(shifted) == Some(value)).then(|| count(func, amount, size))
+    };
+    let inverted =
+        |reg| with_constant(func, reg, Xor).filter(|&(_, mask)| mask == -1).map(|(value, _)| value);
+    let [left, right] = operands;
+    [(left, right), (right, left)].into_iter().filter(|_| size >= Size::Dword).find_map(
+        |(value, other)| {
+            let mut change_bit = |code, index| {
+                let (value, index) = (s.input(value), s.input(index));
+                Some(modify(s, Op::unary(code, size), value, index))
+            };
+            match opcode {
+                Or => change_bit(Bts_rm16_r16, shifted(other, 1)?),
+                Xor if let Some(index) = shifted(other, 1) => change_bit(Btc_rm16_r16, index),
+                Xor if func.constant(other) == Some(i64::from(size.bits()) - 1) => {
+                    highest_bit(s, value)
+                }
+                And if let Some(index) = inverted(other).and_then(|bit| shifted(bit, 1)) => {
+                    change_bit(Btr_rm16_r16, index)
+                }
+                And if has_bmi && with_constant(func, other, Add) == Some((value, -1)) => {
+                    let value = s.input(value);
+                    Some(compute(
+                        s,
+                        Op::either([VEX_Blsr_r32_rm32, VEX_Blsr_r64_rm64], size),
+                        value,
+                    ))
+                }
+                And if has_bmi => {
+                    let op = Op::either([VEX_Andn_r32_r32_rm32, VEX_Andn_r64_r64_rm64], size);
+                    let [left, right] = [inverted(other)?, value].map(|reg| s.input(reg));
+                    Some(s.compute(Bank::Integer, |to| Inst::Combine { op, to, left, right }))
+                }
+                _ => None,
+            }
+        },
+    )
+}
+
+/// The index of the highest set bit, where `zeros` counts those above it.
+fn highest_bit(s: &mut Selector, zeros: Reg) -> Option<Register> {
+    let count = s.foldable(zeros, CtlzZeroUndef).filter(|_| !s.target.features.lzcnt)?;
+    let (value, empty) = (s.input(s.func.uses(count)[0]), zero(s, Bank::Integer));
+    Some(modify(s, Op::unary(Bsr_r16_rm16, Size::of(s.func.ty(zeros))), empty, value))
 }

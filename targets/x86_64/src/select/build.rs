@@ -87,14 +87,14 @@ pub fn loaded_from(s: &Selector, reg: Reg) -> Option<Reg> {
 pub fn operand(s: &mut Selector, reg: Reg) -> Operand {
     match loaded_from(s, reg) {
         Some(pointer) => memory::place(s, pointer).into(),
-        None => s.input(reg).into(),
+        None => Operand::Anywhere(s.input(reg)),
     }
 }
 
 /// The integer `reg` as an operand that is read at [`Size::whole`].
 #[inline]
 pub fn whole_operand(s: &mut Selector, reg: Reg) -> Operand {
-    if s.func.ty(reg).bits() < 32 { s.input(reg).into() } else { operand(s, reg) }
+    if s.func.ty(reg).bits() < 32 { Operand::Anywhere(s.input(reg)) } else { operand(s, reg) }
 }
 
 /// `reg` as an operand of 16 bytes. Of all memory, only constants are sure to be aligned for that.

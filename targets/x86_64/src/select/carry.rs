@@ -5,10 +5,10 @@ use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Reg};
 use smallvec::{SmallVec, smallvec};
 
-use super::arithmetic;
 use super::build::*;
+use super::{arithmetic, condition};
 use crate::Selector;
-use crate::inst::{Inst, Operand};
+use crate::inst::Operand;
 use crate::op::{Alu, Condition, Op, Size};
 
 pub fn select(s: &mut Selector, inst: mir::Inst) {
@@ -54,7 +54,7 @@ fn link(s: &mut Selector, inst: mir::Inst) {
     let (alu, [left, right]) = match func[inst].opcode {
         Uaddo | Saddo => (Alu::Add, commute(s, operands)),
         Uadde | Sadde => (Alu::Adc, commute(s, operands)),
-        Usubo | Ssubo if func.use_count(result) == 0 => (Alu::Cmp, operands),
+        Usubo | Ssubo if func.use_count(result) == 0 => return condition::subtract(s, operands),
         Usubo | Ssubo => (Alu::Sub, operands),
         _ => (Alu::Sbb, operands),
     };
@@ -63,9 +63,6 @@ fn link(s: &mut Selector, inst: mir::Inst) {
         Some(value) => (Op::alu_immediate(alu, size, value), Operand::None),
         None => (Op::alu(alu, size), operand(s, right)),
     };
-    if alu == Alu::Cmp {
-        return s.emit(Inst::Compare { op, left, right });
-    }
     let value = modify(s, op, left, right);
     define(s, result, value);
 }

@@ -55,7 +55,8 @@ impl Flags {
 
 /// The result of a scalar comparison, as a byte.
 pub fn boolean(s: &mut Selector, inst: mir::Inst) -> Register {
-    compare(s, inst, true).to_byte(s)
+    // Other users repeat the comparison, and read its operands from registers.
+    compare(s, inst, s.func.use_count(s.func.defs(inst)[0]) == 1).to_byte(s)
 }
 
 /// `flag` as zero or one in a whole register, if it is a comparison that has no other use.
@@ -64,6 +65,29 @@ pub fn word(s: &mut Selector, flag: Reg) -> Option<Register> {
     let empty = zero(s, Bank::Integer);
     let condition = compare(s, comparison, true).to_condition(s);
     Some(update(s, Op::set(condition), empty))
+}
+
+/// Two values whose subtraction borrows just if `flag`, a comparison with no other use, is set.
+pub fn borrow(s: &Selector, flag: Reg) -> Option<[Reg; 2]> {
+    let comparison = s.foldable(flag, Icmp)?;
+    let [_, left, right] = s.func.regs(comparison);
+    let operands = match s.func[comparison].imm.int_predicate() {
+        IntPredicate::Ult => [left, right],
+        IntPredicate::Ugt => [right, left],
+        _ => return None,
+    };
+    s.func.constant(operands[0]).is_none().then_some(operands)
+}
+
+/// Sets the flags by `left - right`.
+pub fn subtract(s: &mut Selector, [left, right]: [Reg; 2]) {
+    let size = Size::of(s.func.ty(left));
+    let (op, right) = match immediate(s.func, right) {
+        Some(value) => (Op::alu_immediate(Alu::Cmp, size, value), Operand::None),
+        None => (Op::alu(Alu::Cmp, size), operand(s, right)),
+    };
+    let left = s.input(left);
+    s.emit(Inst::Compare { op, left, right });
 }
 
 pub fn test(s: &mut Selector, flag: Reg) -> Flags {
@@ -105,7 +129,7 @@ fn test_directly(s: &mut Selector, flag: Reg, may_fold: bool) -> Flags {
 }
 
 fn source(s: &mut Selector, reg: Reg, may_fold: bool) -> Operand {
-    if may_fold { operand(s, reg) } else { s.input(reg).into() }
+    if may_fold { operand(s, reg) } else { Operand::Anywhere(s.input(reg)) }
 }
 
 /// The condition that bit 0 of `value` is set.
@@ -172,7 +196,7 @@ fn compare_constant(
 ) -> Condition {
     let size = Size::of(s.func.ty(left));
     match source(s, left, may_fold) {
-        Operand::Register(left) if right == 0 => effect_with(s, Op::test(size), left, left),
+        value if right == 0 => s.emit(Inst::Test { size, value, is_recent: false }),
         left => effect(s, Op::alu_immediate(Alu::Cmp, size, right), left),
     }
     Condition::of(predicate)
@@ -189,8 +213,8 @@ fn test_value(s: &mut Selector, value: Reg, may_fold: bool, condition: Condition
         _ => false,
     };
     if s.local_def(value).is_some_and(is_computed) {
-        let (size, value) = (Size::of(s.func.ty(value)), s.input(value));
-        s.emit(Inst::Retest { size, value });
+        let (size, value) = (Size::of(s.func.ty(value)), s.input(value).into());
+        s.emit(Inst::Test { size, value, is_recent: true });
     } else {
         compare_constant(s, IntPredicate::Eq, value, 0, may_fold);
     }

@@ -1,6 +1,6 @@
 //! Extensions of scalar integers, and what is known of a register's bits above its type.
 
-use legato_isel::Register;
+use legato_isel::{Bank, Register};
 use legato_mir::Opcode::*;
 use legato_mir::{Function, Inst, Reg, Type};
 
@@ -48,6 +48,11 @@ fn sign_extend(s: &mut Selector, value: Reg, bits: u32, size: Size) -> Register 
     if let Some(from) = Size::ALL.into_iter().find(|from| from.bits() == bits) {
         let value = operand(s, value);
         return compute(s, Op::sign_extend(from, size), value);
+    }
+    if let Some(operands) = condition::borrow(s, value) {
+        let empty = zero(s, Bank::Integer);
+        condition::subtract(s, operands);
+        return modify(s, Op::alu(Alu::Sbb, size), empty, empty);
     }
     if s.func.ty(value) == Type::I1 {
         let bit = zero_extend(s, value);

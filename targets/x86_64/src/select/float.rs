@@ -7,7 +7,7 @@ use legato_mir::Opcode::{self, Fabs, Fsqrt, *};
 use legato_mir::{self as mir, FloatPredicate, Reg, Type};
 
 use super::build::*;
-use super::{constant, vector, x87};
+use super::{constant, lanes, shuffle, vector, x87};
 use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Op, Size};
@@ -70,6 +70,7 @@ pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
         Fminnum => extreme_number(s, MIN, [uses[0], uses[1]]),
         Fmaxnum => extreme_number(s, MAX, [uses[0], uses[1]]),
         Fcmp => mask(s, inst),
+        Uitofp => from_unsigned(s, uses[0]),
         Fpext | Fptrunc | Sitofp | Fptosi => convert(s, opcode, ty, uses[0]),
         _ => unary(s, for_type(ROUND, ty).with_byte(rounding_mode(opcode)), uses[0]),
     }
@@ -216,4 +217,15 @@ fn from_integer(s: &mut Selector, ty: Type, value: Reg) -> Register {
     let op = Op::either(codes, Size::of(s.func.ty(value)));
     let (value, empty) = (operand(s, value), zero(s, Bank::Vector));
     modify(s, op, empty, value)
+}
+
+/// Each half of an `i64` becomes the fraction of an `f64` whose last digit has the right weight.
+/// Taking off their leading ones is exact, so only the sum rounds.
+fn from_unsigned(s: &mut Selector, value: Reg) -> Register {
+    let [low, high] = [52, 84].map(|exponent| (1023 + exponent) << 20);
+    let value = lanes::in_first_lane(s, value);
+    let raised = modify(s, Punpckldq_xmm_xmmm128, value, constant::pooled(high << 32 | low));
+    let halves = modify(s, Subpd_xmm_xmmm128, raised, constant::pooled(high << 96 | low << 32));
+    let upper = shuffle::pick_dwords(s, halves, [2, 3, 2, 3]);
+    modify(s, Addsd_xmm_xmmm64, halves, upper)
 }

@@ -20,8 +20,8 @@ fn to_integer(s: &mut Selector, vector: Register, size: Size) -> Register {
     compute(s, Op::either([Movd_rm32_xmm, Movq_rm64_xmm], size), vector)
 }
 
-/// A vector register with the scalar `reg` in its first lane.
-fn in_first_lane(s: &mut Selector, reg: Reg) -> Register {
+/// A vector register with the scalar `reg` in its first lane. Zeros follow an `i32` or an `i64`.
+pub fn in_first_lane(s: &mut Selector, reg: Reg) -> Register {
     let ty = s.func.ty(reg);
     if ty.is_float() {
         return s.input(reg);
@@ -51,6 +51,10 @@ pub fn build(s: &mut Selector, inst: mir::Inst) -> Register {
         let first = in_first_lane(s, scalar);
         let mask = Mask::of(size, |lane| (lane < lanes.len()).then_some(0));
         return shuffle::permute(s, first, mask);
+    }
+    let is_zero = |&lane: &Reg| func.constant(lane) == Some(0);
+    if size >= Size::Dword && lanes[1..].iter().all(is_zero) {
+        return in_first_lane(s, lanes[0]);
     }
     let is_known = |lane: Reg| func.def_if(lane, Opcode::ImplicitDef).is_none();
     let mut parts: SmallVec<[Option<Register>; 16]> =
@@ -100,8 +104,13 @@ pub fn extract(s: &mut Selector, inst: mir::Inst) -> Register {
 
 pub fn insert(s: &mut Selector, inst: mir::Inst) -> Register {
     let [_, vector, scalar, index] = s.func.regs(inst);
-    let (ty, lane, vector) = (s.func.ty(scalar), lane_number(s, index), s.input(vector));
+    let (ty, lane) = (s.func.ty(scalar), lane_number(s, index));
     let size = Size::of(ty);
+    let is_cleared = size >= Size::Dword && ty.is_int() && s.constant_bits(vector) == Some(0);
+    if lane == 0 && (is_cleared || s.func.def_if(vector, Opcode::ImplicitDef).is_some()) {
+        return in_first_lane(s, scalar);
+    }
+    let vector = s.input(vector);
     let op = match (size, s.target.features.sse4 && !ty.is_float()) {
         (Size::Word, _) => Pinsrw_xmm_r32m16_imm8.into(),
         (Size::Byte, true) => Pinsrb_xmm_r32m8_imm8.into(),

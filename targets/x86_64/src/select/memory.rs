@@ -140,9 +140,7 @@ fn update_in_place(s: &mut Selector, store: mir::Inst, to: Memory) -> Option<()>
         _ => return None,
     };
     let operation = s.foldable(value, opcode).filter(|_| ty == stored && !ty.is_vector())?;
-    let is_old = |reg| {
-        loaded_from(s, reg).is_some_and(|from| s.split_offset(from) == s.split_offset(pointer))
-    };
+    let is_old = |reg| loaded_from(s, reg).is_some_and(|from| is_same_place(s, from, pointer));
     let other = match func.regs(operation) {
         [_, left, right] if is_old(left) => right,
         [_, left, right] if opcode.commutes() && is_old(right) => left,
@@ -157,6 +155,17 @@ fn update_in_place(s: &mut Selector, store: mir::Inst, to: Memory) -> Option<()>
         }
     }
     Some(())
+}
+
+/// Each user of a symbol or a slot may have an instruction of its own for the address.
+fn is_same_place(s: &Selector, first: Reg, second: Reg) -> bool {
+    let [(first, offset), (second, other_offset)] = [first, second].map(|at| s.split_offset(at));
+    let name = |reg| {
+        let def = &s.func[s.func.def(reg)?];
+        matches!(def.opcode, GlobalValue | FrameIndex).then_some(def.imm)
+    };
+    offset == other_offset
+        && (first == second || name(first).is_some() && name(first) == name(second))
 }
 
 /// The processor itself keeps every order but that of a store and a later load.

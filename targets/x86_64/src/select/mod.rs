@@ -16,6 +16,7 @@ mod lanes;
 pub mod memory;
 mod shuffle;
 mod vector;
+mod widening;
 pub mod x87;
 
 use iced_x86::Code::Ud2;

@@ -7,11 +7,12 @@ use std::array::from_fn;
 
 use iced_x86::Code::{self, *};
 use legato_isel::Register;
-use legato_mir::{Inst, Opcode};
+use legato_mir::{Function, Inst, Opcode};
 
 use super::build::*;
 use super::constant::{pooled, repeated};
 use super::vector::shift_by;
+use super::widening;
 use crate::Selector;
 use crate::op::Op;
 use crate::op::Size::{self, Byte, Dword, Word};
@@ -34,6 +35,18 @@ impl Mask {
         Mask(from_fn(|at| source(at / width).map(|lane| (lane * width + at % width) as u8)))
     }
 
+    /// That of a `G_SHUFFLE_VECTOR`.
+    pub fn of_shuffle(func: &Function, inst: Inst) -> Mask {
+        let ([result, first, second], lanes) = (func.regs(inst), func.mask(inst));
+        let mask = Mask::of(Size::of(func.ty(result)), |lane| lanes[lane].try_into().ok());
+        let is_known = [first, second].map(|reg| func.def_if(reg, Opcode::ImplicitDef).is_none());
+        mask.map(|_, from| is_known[from / BYTES].then_some(from))
+    }
+
+    pub fn lower_half(self) -> Mask {
+        self.map(|at, from| (at < BYTES / 2).then_some(from))
+    }
+
     /// Each byte that matters, and its source.
     fn entries(self) -> impl Iterator<Item = (usize, usize)> {
         (0..BYTES).filter_map(move |at| Some((at, self.0[at]?.into())))
@@ -44,7 +57,7 @@ impl Mask {
     }
 
     /// Whether `other` does all that this asks for.
-    fn allows(self, other: Mask) -> bool {
+    pub fn allows(self, other: Mask) -> bool {
         self.entries().all(|(at, _)| self.0[at] == other.0[at])
     }
 
@@ -57,15 +70,41 @@ impl Mask {
         };
         self.entries().all(is_whole).then_some(lanes)
     }
+
+    /// The source, if only one is read, and the mask for that one alone.
+    fn only<T: Copy + PartialEq>(self, [first, second]: [T; 2]) -> Option<(T, Mask)> {
+        let reads = |source| self.entries().any(|(_, from)| from / BYTES == source);
+        let source = if reads(1) { second } else { first };
+        (first == second || !reads(0) || !reads(1))
+            .then(|| (source, self.map(|_, from| Some(from % BYTES))))
+    }
+
+    /// Whether only odd or only even lanes of some size are read, and the mask to apply once the
+    /// sources are packed to those.
+    fn packed(self) -> Option<(Size, bool, Mask)> {
+        let (_, sample) = self.entries().next()?;
+        let size = if self.lanes::<8>().is_some() { Word } else { Byte };
+        let width = 1 << size as usize;
+        // Each packing halves the distance between sources, so there has to be one.
+        let is_spread = self.entries().any(|(_, from)| from / width != sample / width);
+        let is_strided = self.entries().all(|(_, from)| from & width == sample & width);
+        let rest = self.map(|_, from| Some(from / (2 * width) * width + from % width));
+        (is_spread && is_strided).then_some((size, sample & width != 0, rest))
+    }
 }
 
 pub fn select(s: &mut Selector, inst: Inst) -> Register {
-    let func = s.func;
-    let ([result, first, second], lanes) = (func.regs(inst), func.mask(inst));
-    let mask = Mask::of(Size::of(func.ty(result)), |lane| lanes[lane].try_into().ok());
-    let is_known = [first, second].map(|reg| func.def_if(reg, Opcode::ImplicitDef).is_none());
-    let mask = mask.map(|_, from| is_known[from / BYTES].then_some(from));
-    let sources = [first, second].map(|reg| s.input(reg));
+    let ([_, first, second], mask) = (s.func.regs(inst), Mask::of_shuffle(s.func, inst));
+    let (sources, mask) = match mask.only([first, second]) {
+        Some((source, mask)) => ([source; 2], mask),
+        None => ([first, second], mask),
+    };
+    if let Some((size, false, rest)) = mask.packed()
+        && let Some(packed) = widening::truncate(s, size, sources)
+    {
+        return permute(s, packed, rest);
+    }
+    let sources = sources.map(|reg| s.input(reg));
     shuffle(s, sources, mask)
 }
 
@@ -95,10 +134,8 @@ pub fn pick_pairs(s: &mut Selector, [low, high]: [Register; 2], lanes: [u8; 4]) 
 }
 
 pub fn shuffle(s: &mut Selector, [first, second]: [Register; 2], mask: Mask) -> Register {
-    let reads = |source| mask.entries().any(|(_, from)| from / BYTES == source);
-    if first == second || !reads(0) || !reads(1) {
-        let source = if reads(1) { second } else { first };
-        return permute(s, source, mask.map(|_, from| Some(from % BYTES)));
+    if let Some((source, mask)) = mask.only([first, second]) {
+        return permute(s, source, mask);
     }
     let exchanged = mask.map(|_, from| Some(from ^ BYTES));
     for (left, right, mask) in [(first, second, mask), (second, first, exchanged)] {
@@ -150,19 +187,12 @@ fn shuffle_dwords(s: &mut Selector, sources: [Register; 2], lanes: [Option<u8>; 
 
 /// Keeps only the even or only the odd bytes or words, if `mask` reads no others.
 fn pack(s: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register> {
-    let (_, sample) = mask.entries().next()?;
-    let size = if mask.lanes::<8>().is_some() { Word } else { Byte };
-    let width = 1 << size as usize;
-    // Each packing halves the distance between sources, so there has to be one.
-    let is_spread = mask.entries().any(|(_, from)| from / width != sample / width);
-    if !is_spread || mask.entries().any(|(_, from)| from & width != sample & width) {
-        return None;
-    }
-    let mut narrow = |value| match (size, sample & width) {
-        (Byte, 0) => modify(s, Pand_xmm_xmmm128, value, repeated(Word, 0xff)),
+    let (size, is_odd, rest) = mask.packed()?;
+    let mut narrow = |value| match (size, is_odd) {
+        (Byte, false) => modify(s, Pand_xmm_xmmm128, value, repeated(Word, 0xff)),
         (Byte, _) => shift_by(s, Opcode::Lshr, Word, value, 8),
-        (_, odd) => {
-            let raised = if odd == 0 { shift_by(s, Opcode::Shl, Dword, value, 16) } else { value };
+        _ => {
+            let raised = if is_odd { value } else { shift_by(s, Opcode::Shl, Dword, value, 16) };
             shift_by(s, Opcode::Ashr, Dword, raised, 16)
         }
     };
@@ -170,7 +200,7 @@ fn pack(s: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register
     let high = if sources[0] == sources[1] { low } else { narrow(sources[1]) };
     let code = if size == Byte { Packuswb_xmm_xmmm128 } else { Packssdw_xmm_xmmm128 };
     let packed = modify(s, code, low, high);
-    Some(permute(s, packed, mask.map(|_, from| Some(from / (2 * width) * width + from % width))))
+    Some(permute(s, packed, rest))
 }
 
 /// The bytes of the first part, but those of the second where `is_second`.
@@ -224,6 +254,13 @@ fn byte_shift(mask: Mask) -> Option<Op> {
 /// Brings the dwords that each half of the result reads into that half, if they are at most two,
 /// and then orders the words within the halves.
 fn permute_words(s: &mut Selector, value: Register, words: [Option<u8>; 8]) -> Option<Register> {
+    if let [Some(word @ ..4), ..] = words
+        && words.iter().all(|other| other.is_none_or(|other| other == word))
+        && words[4..].iter().any(Option::is_some)
+    {
+        let pair = pick(s, Pshuflw_xmm_xmmm128_imm8, value, [word; 4]);
+        return Some(pick_dwords(s, pair, [0; 4]));
+    }
     let (mut dwords, mut within) = ([None; 4], [None; 8]);
     for (at, word) in words.into_iter().enumerate() {
         let Some(word) = word else { continue };

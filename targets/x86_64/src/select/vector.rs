@@ -9,6 +9,7 @@ use legato_mir::{self as mir, IntPredicate, Reg, Type};
 use super::build::*;
 use super::constant::{self, repeated};
 use super::shuffle::{UNPACK_HIGH, UNPACK_LOW, pick_dwords, pick_pairs};
+use super::widening::{self, Narrow};
 use super::{extend, lanes};
 use crate::Selector;
 use crate::inst::Operand;
@@ -32,15 +33,13 @@ fn codes(opcode: Opcode) -> &'static [Code] {
         Umin => &[Pminub_xmm_xmmm128, Pminuw_xmm_xmmm128, Pminud_xmm_xmmm128],
         Umax => &[Pmaxub_xmm_xmmm128, Pmaxuw_xmm_xmmm128, Pmaxud_xmm_xmmm128],
         Abs => &[Pabsb_xmm_xmmm128, Pabsw_xmm_xmmm128, Pabsd_xmm_xmmm128],
-        Sext => &[Pmovsxbw_xmm_xmmm64, Pmovsxwd_xmm_xmmm64, Pmovsxdq_xmm_xmmm64],
-        Zext => &[Pmovzxbw_xmm_xmmm64, Pmovzxwd_xmm_xmmm64, Pmovzxdq_xmm_xmmm64],
         _ => unreachable!("{} is not legal", opcode.name()),
     }
 }
 
 const EQUAL: [Code; 4] =
     [Pcmpeqb_xmm_xmmm128, Pcmpeqw_xmm_xmmm128, Pcmpeqd_xmm_xmmm128, Pcmpeqq_xmm_xmmm128];
-const GREATER: [Code; 4] =
+pub const GREATER: [Code; 4] =
     [Pcmpgtb_xmm_xmmm128, Pcmpgtw_xmm_xmmm128, Pcmpgtd_xmm_xmmm128, Pcmpgtq_xmm_xmmm128];
 
 pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
@@ -48,17 +47,23 @@ pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
     let (opcode, uses) = (func[inst].opcode, func.uses(inst));
     let size = Size::of(func.ty(uses[0]));
     let &[left, right] = uses else {
+        if opcode != Abs {
+            return widening::extend(s, opcode, uses[0]);
+        }
         let value = s.input(uses[0]);
-        return match opcode {
-            Sext | Zext if !s.target.features.sse4 => widen(s, opcode, size, value),
-            _ => compute_vector(s, codes(opcode)[size as usize], value),
-        };
+        return compute_vector(s, codes(opcode)[size as usize], value);
     };
     let [left, right] = if opcode.commutes() { commute(s, [left, right]) } else { [left, right] };
     let code = match (opcode, size) {
         (Icmp, _) => return compare(s, func[inst].imm.int_predicate(), size, [left, right]),
+        (Lshr, _) if let Some(narrow) = Narrow::of(s, func.defs(inst)[0]) => {
+            return narrow.compute_extended(s);
+        }
         (Shl | Lshr | Ashr, _) => return shift(s, opcode, size, [left, right]),
         (Mul, Word) => Pmullw_xmm_xmmm128,
+        (Mul, Dword) if let Some(product) = widening::multiply_words(s, [left, right]) => {
+            return product;
+        }
         (Mul, Dword) if s.target.features.sse4 => Pmulld_xmm_xmmm128,
         (Mul, _) => return multiply(s, size, [left, right]),
         (Smulh, _) => Pmulhw_xmm_xmmm128,
@@ -89,7 +94,7 @@ pub fn blend(s: &mut Selector, mask: Register, [yes, no]: [Register; 2]) -> Regi
     modify(s, Orps_xmm_xmmm128, others, kept)
 }
 
-fn splat_constant(s: &Selector, reg: Reg) -> Option<i64> {
+pub fn splat_constant(s: &Selector, reg: Reg) -> Option<i64> {
     s.func.constant(s.func.splat(reg)?)
 }
 
@@ -101,15 +106,6 @@ fn and_not(s: &mut Selector, [left, right]: [Reg; 2]) -> Option<Register> {
     let (value, other) = [(left, right), (right, left)].into_iter().find_map(inverted)?;
     let (value, other) = (s.input(value), packed_operand(s, other));
     Some(modify(s, Pandn_xmm_xmmm128, value, other))
-}
-
-/// Doubles lanes of this size, by putting their upper halves between them.
-fn widen(s: &mut Selector, opcode: Opcode, size: Size, value: Register) -> Register {
-    let mut above = zero(s, Bank::Vector);
-    if opcode == Sext {
-        above = modify(s, GREATER[size as usize], above, value);
-    }
-    modify(s, UNPACK_LOW[size as usize], value, above)
 }
 
 fn multiply(s: &mut Selector, size: Size, operands: [Reg; 2]) -> Register {
