@@ -3,7 +3,7 @@
 use legato_emit::Site;
 use legato_emit::object::elf;
 use yaxpeax_arch::{Decoder, U8Reader};
-use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Operand};
+use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Opcode, Operand};
 
 const SIZE: usize = 4;
 
@@ -11,9 +11,18 @@ pub(crate) fn decode(bytes: &[u8]) -> Instruction {
     InstDecoder::default().decode(&mut U8Reader::new(bytes)).expect("legato encodes valid A64")
 }
 
+pub(crate) fn text(instruction: &Instruction) -> String {
+    let text = instruction.to_string();
+    // Only the `dup` to a scalar has the alias `mov`, but yaxpeax-arm gives it to all.
+    match text.strip_prefix("mov v") {
+        Some(rest) if instruction.opcode == Opcode::DUP => format!("dup v{rest}"),
+        _ => text,
+    }
+}
+
 pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
     let instruction = decode(site.bytes());
-    let text = instruction.to_string();
+    let text = text(&instruction);
     let (all_but_last, _) = text.rsplit_once(' ').unwrap_or_default();
     let distance = instruction.operands.iter().find_map(|operand| match *operand {
         Operand::PCOffset(distance) => Some(distance),

@@ -10,7 +10,7 @@ use yaxpeax_arm::armv8::a64::{Opcode, Operand};
 
 use super::integer::Move;
 use super::*;
-use crate::disassemble::decode;
+use crate::disassemble::{decode, text};
 use crate::inst::x;
 
 /// Each line names what was asked for, and then what the decoder saw.
@@ -27,7 +27,7 @@ impl Forms {
 
     fn add_complete(&mut self, name: impl Debug, word: Word) {
         let name = format!("{name:?}").replace(['(', ')', '"'], "");
-        writeln!(self.0, "{name:44} {}", decode(&word.bytes())).unwrap();
+        writeln!(self.0, "{name:44} {}", text(&decode(&word.bytes()))).unwrap();
     }
 
     /// As [`Forms::add`], for a family whose members are named as their mnemonics are.
