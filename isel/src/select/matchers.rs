@@ -51,15 +51,19 @@ impl<T: Target> Selector<'_, T> {
     /// use. The caller then selects all of it. Repeated, this gathers a chain of carries.
     pub fn absorb_previous(&mut self, flag: Reg) -> Option<Inst> {
         let func = self.func;
+        self.absorb_previous_if(|previous| {
+            func.def(flag) == Some(previous)
+                && func.use_count(flag) == 1
+                && func[previous].opcode != Opcode::Phi
+        })
+    }
+
+    /// Takes over the instruction that comes directly before, if it passes `test`.
+    pub fn absorb_previous_if(&mut self, test: impl FnOnce(Inst) -> bool) -> Option<Inst> {
+        let func = self.func;
         let mut earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
         let previous = earlier.find(|&inst| !self.is_remade(inst))?;
-        if func.def(flag) != Some(previous)
-            || func.use_count(flag) != 1
-            || func[previous].opcode == Opcode::Phi
-        {
-            return None;
-        }
-        self.current = previous;
+        self.current = test(previous).then_some(previous)?;
         Some(previous)
     }
 

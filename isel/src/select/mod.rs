@@ -144,6 +144,14 @@ impl<T: Target> Selector<'_, T> {
         register
     }
 
+    /// The register that later instructions read `reg` from, for the caller to write in place of
+    /// the definition, which is in this block. That is selected only if an earlier user asks again.
+    #[inline]
+    pub fn sink(&mut self, reg: Reg) -> Option<Register> {
+        self.local_def(reg)?;
+        self.state.registers[reg].take()
+    }
+
     /// Whether an instruction that has been selected reads the register of `reg`.
     #[inline]
     pub fn is_needed(&self, reg: Reg) -> bool {
