@@ -59,6 +59,12 @@ pub enum Inst {
         to: Register,
         address: Address,
     },
+    /// Moves a pointer within its register, as an earlier access through it may then do.
+    Step {
+        to: Register,
+        old: Register,
+        step: i32,
+    },
     /// Only a near symbol has an offset.
     Symbol {
         to: Register,
@@ -118,6 +124,7 @@ impl Inst {
                     _ => operands.write(value),
                 }
             }
+            Inst::Step { to, old, .. } => operands.tied(to, old),
             Inst::Address { to, address } => {
                 operands.address(address);
                 operands.write(to);

@@ -54,7 +54,8 @@ fn floats(rules: &mut Rules) {
     rules
         .of(&[Fptosi, Fptoui, FptosiSat, FptouiSat])
         .legal_for(Types::product(WORDS, FLOATS))
-        .legal_for(to_integers);
+        .legal_for(to_integers)
+        .widen_for([[V2I64, V2F32]], 1, F64);
     rules
         .of(&[Sitofp, Uitofp])
         .legal_for(Types::product(FLOATS, WORDS))

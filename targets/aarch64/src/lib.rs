@@ -34,7 +34,7 @@ impl Default for Aarch64 {
 impl Target for Aarch64 {
     type Inst = Inst;
     type Branch = Branch;
-    type Scratch = Option<encode::LatestAccess>;
+    type Scratch = encode::History;
 
     const REGISTERS: Registers = abi::REGISTERS;
     const CONVENTION: Convention = abi::CONVENTION;
@@ -94,7 +94,7 @@ impl Target for Aarch64 {
     }
 
     fn prologue(e: &mut Emitter<Self>) {
-        *e.scratch = None;
+        e.scratch.bar();
         frame::prologue(e);
     }
 

@@ -29,14 +29,16 @@ flags_as_numbers:
 junctions:
     cmp w0, w1
     ccmp w1, #0x3, #0x4, lt
-    cset w5, ne
+    cset w4, ne
     cmn w0, #0x1
     ccmp w0, w1, #0x2, ne
     cset w1, hi
     cmp w0, #0x0
-    fccmp d0, d1, #0x8, ne
-    cset w2, mi
-    mov x0, x5
+    cset w12, eq
+    fcmp d0, d1
+    cset w13, mi
+    orr w2, w12, w13
+    mov x0, x4
     ret
 
 float_conditions:

@@ -98,16 +98,14 @@ variadic:
     str w0, [sp, #0x1c]
     ldr w1, [sp, #0x18]
     ldp x0, x2, [sp]
-    add x4, x2, w1, sxtw
-    add w3, w1, #0x8
+    add x3, x2, w1, sxtw
+    add w4, w1, #0x8
     add x2, x0, #0x8
-    cmp w3, #0x0
-    csel x1, x4, x0, le
-    cmp w3, #0x0
-    csel w4, w3, wzr, le
-    cmp w3, #0x0
+    cmp w4, #0x0
+    csel x1, x3, x0, le
+    csel w3, w4, wzr, le
     csel x0, x0, x2, le
-    str w4, [sp, #0x18]
+    str w3, [sp, #0x18]
     str x0, [sp]
     ldr x0, [x1]
     add sp, sp, #0xe0

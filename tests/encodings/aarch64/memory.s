@@ -45,10 +45,8 @@ pairs:
     ret
 
 steps:
-    mov x9, x1
-    ldr x3, [x0], #0x8
-    sub x1, x9, #0x8
-    stur x3, [x9, #-0x8]
+    ldr x4, [x0], #0x8
+    str x4, [x1, #-0x8]!
     ret
 
 atomics:

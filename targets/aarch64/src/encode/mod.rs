@@ -26,11 +26,11 @@ pub(crate) use integer::{
     Arithmetic, Bitfield, Choice, Extend, Logical, Plain, Shift, System, extract_from_pair,
     reverse_bytes,
 };
-pub(crate) use merge::LatestAccess;
+pub(crate) use merge::History;
 pub(crate) use vector::{Bytes, Element, Lanes, ShiftLeft, ShiftRight, copy_lane, extract_bytes};
 pub(crate) use word::{Condition, Guard, Word, is_wide, register_bits};
 
-use crate::inst::{ABSENT, Inst, Place, SCRATCH, SECOND_SCRATCH, ZR};
+use crate::inst::{ABSENT, Inst, Place, SCRATCH, SECOND_SCRATCH, SP, ZR};
 use crate::{Aarch64, abi, frame};
 
 pub(crate) type Emitter<'a> = legato_isel::Emitter<'a, Aarch64>;
@@ -41,7 +41,7 @@ const LOW_BITS: i32 = 0xFFF;
 /// Puts an instruction that no later one may be moved across.
 #[inline]
 pub(crate) fn put(e: &mut Emitter, word: Word) {
-    merge::forget(e);
+    e.scratch.bar();
     e.buffer.put(&word.bytes());
 }
 
@@ -53,10 +53,9 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
         Inst::Constant { to, bits } => constant(e, to, bits),
         Inst::Address { to, address } => {
             let (base, offset) = e.locate(address);
-            if to != base || merge::into_indexing(e, base, offset).is_none() {
-                add_offset(e, to, base, offset);
-            }
+            add_offset(e, to, base, offset);
         }
+        Inst::Step { to, step, .. } => add_offset(e, to, to, step),
         Inst::Transfer { access, value, place } => transfer_at(e, access, value, place),
         Inst::Pooled { to, constant } => {
             let ty = Type::I8.vector(constant.bytes().len() as u32);
@@ -65,7 +64,7 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
         Inst::Symbol { to, symbol, offset } => symbol_address(e, to, symbol, offset),
         Inst::BlockAddress { to, block } => {
             let label = e.label(block);
-            merge::name(e, [to]);
+            e.scratch.name([to]);
             e.buffer.branch(Branch::Address(to), label);
         }
         Inst::Allocate { size } => frame::allocate(e, size),
@@ -78,8 +77,8 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
 
 #[inline]
 fn compute<const N: usize>(e: &mut Emitter, word: Word, to: Register, from: [Register; N]) {
-    merge::name(e, [to]);
-    merge::name(e, from);
+    e.scratch.name([to]);
+    e.scratch.name(from);
     e.buffer.put(&word.registers(to, from).bytes());
 }
 
@@ -102,8 +101,11 @@ fn constant(e: &mut Emitter, to: Register, bits: u64) {
 pub(crate) fn add_offset(e: &mut Emitter, to: Register, base: Register, offset: i32) {
     let add = |offset: i32| Arithmetic::Add.immediate(Type::I64, offset.into());
     let low = offset % (LOW_BITS + 1);
-    if to == base && offset == 0 {
+    if to == base && (offset == 0 || merge::into_indexing(e, base, offset).is_some()) {
         return;
+    }
+    if to == SP {
+        e.scratch.bar();
     }
     if let Some(word) = add(offset) {
         compute(e, word, to, [base]);
@@ -122,7 +124,9 @@ fn transfer_at(e: &mut Emitter, access: Access, value: Register, place: Place) {
     match place {
         Place::Offset(address) => transfer(e, access, value, address),
         Place::Indexed { base, index, extend, is_scaled } => {
-            put(e, access.indexed(extend, is_scaled).registers(value, [base, index]));
+            e.scratch.access(access, [value, base, index]);
+            e.buffer
+                .put(&access.indexed(extend, is_scaled).registers(value, [base, index]).bytes());
         }
         Place::Global { symbol, offset } => {
             transfer_near(e, access, value, Referent::Symbol(symbol), offset);
@@ -137,10 +141,7 @@ pub(crate) fn transfer(e: &mut Emitter, access: Access, value: Register, address
     let transfer = merge::Transfer { access, value, base, offset };
     match access.immediate(Indexing::None, offset) {
         _ if merge::into_pair(e, transfer).is_some() => {}
-        Some(word) => {
-            put(e, word.registers(value, [base]));
-            merge::remember(e, transfer);
-        }
+        Some(word) => merge::put(e, word, transfer),
         None => transfer_far(e, transfer),
     }
 }

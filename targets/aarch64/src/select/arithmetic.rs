@@ -1,15 +1,15 @@
 //! Sums, products, logic and counts on integer registers.
 
-use legato_isel::{Address, Register};
+use legato_isel::Register;
 use legato_legalizer::types::{F32, F64, I32, I64, V8I8};
 use legato_mir::{Inst, Opcode, Reg, Type};
 
 use super::build::{Build, OrZero, either};
-use super::{Selector, condition, field, memory, operand};
+use super::{Selector, condition, field, operand};
 use crate::encode::{
     Arithmetic, Bitfield, Choice, Condition, Crossing, Lanes, Logical, Plain, Shift, reverse_bytes,
 };
-use crate::inst::{self, ZR};
+use crate::inst::ZR;
 
 pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
@@ -17,7 +17,6 @@ pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let &[left, right] = uses else { return unary(s, opcode, to, ty, uses[0]) };
     let uses = [left, right];
     match opcode {
-        PtrAdd => offset_pointer(s, inst, to),
         Add => sum(s, Arithmetic::Add, to, ty, s.constant_last(uses)),
         Sub => sum(s, Arithmetic::Sub, to, ty, uses),
         Mul => product(s, inst, to, ty),
@@ -57,27 +56,7 @@ fn unary(s: &mut Selector, opcode: Opcode, to: Register, ty: Type, value: Reg) {
     }
 }
 
-fn offset_pointer(s: &mut Selector, inst: Inst, to: Register) {
-    let [result, pointer, step] = s.func.regs(inst);
-    let (base, offset) = s.split_offset(result);
-    if base == result {
-        return sum(s, Arithmetic::Add, to, I64, [pointer, step]);
-    }
-    // A step from a pointer that has a register anyway keeps its base from living longer.
-    let (base, offset) = match s.func.constant(step) {
-        Some(step) if s.is_needed(pointer) && step.unsigned_abs() < 0x1000 => {
-            (pointer, step as i32)
-        }
-        _ => (base, offset),
-    };
-    let inst = match memory::near_symbol(s, base, offset) {
-        Some(symbol) => inst::Inst::Symbol { to, symbol, offset },
-        None => inst::Inst::Address { to, address: Address { base: s.base(base), offset } },
-    };
-    s.emit(inst);
-}
-
-fn sum(s: &mut Selector, operation: Arithmetic, to: Register, ty: Type, uses: [Reg; 2]) {
+pub(super) fn sum(s: &mut Selector, operation: Arithmetic, to: Register, ty: Type, uses: [Reg; 2]) {
     let commutes = operation == Arithmetic::Add;
     let mut fused = |left, right| {
         accumulate(s, operation, to, ty, [left, right])

@@ -2,6 +2,7 @@
 
 use legato_isel::Register;
 use legato_mir::{Inst, Opcode, Reg, Type};
+use smallvec::SmallVec;
 
 use super::Selector;
 use super::build::{Build, OrZero, Source};
@@ -65,9 +66,22 @@ fn variant(s: &Selector, reg: Reg) -> Option<(Choice, Option<Reg>)> {
     }
 }
 
-pub(super) fn choose(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
-    let [_, flag, yes, no] = s.func.regs(inst);
+/// Selects in a row that have the same condition share the flags.
+pub(super) fn choose(s: &mut Selector, last: Inst) {
+    let (func, flag) = (s.func, s.func.uses(last)[0]);
+    let is_alike = |inst| func[inst].opcode == Opcode::Select && func.uses(inst)[0] == flag;
+    let earlier: SmallVec<[Inst; 4]> =
+        std::iter::from_fn(|| s.absorb_previous_if(is_alike)).collect();
     let condition = condition::flags(s, flag);
+    for inst in earlier.into_iter().rev().chain([last]) {
+        choose_by(s, inst, condition);
+        s.settle();
+    }
+}
+
+fn choose_by(s: &mut Selector, inst: Inst, condition: Condition) {
+    let [result, _, yes, no] = s.func.regs(inst);
+    let (to, ty) = (s.output(result), s.func.ty(result));
     if ty.is_float() {
         return s.op(choose_float(ty, condition), to, (yes, no));
     }

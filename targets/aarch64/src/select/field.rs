@@ -2,6 +2,7 @@
 
 use legato_isel::Register;
 use legato_mir::{Inst, Opcode, Reg, Type};
+use smallvec::{SmallVec, smallvec};
 
 use super::build::{Build, OrZero, either};
 use super::operand::{Shifted, foldable_shift, is_sole_use, shifted};
@@ -49,19 +50,58 @@ fn run(mask: u64) -> Option<(u32, u32)> {
 }
 
 /// How many low bits of the whole register of `reg` may be set.
+#[inline]
 pub(super) fn clean_bits(s: &Selector, reg: Reg) -> u32 {
-    use Opcode::*;
+    /// How many values are looked at, so that selection stays linear.
+    const LIMIT: usize = 12;
     let reg = s.uncast(reg);
-    let reg = s.parts(reg, Freeze).map_or(reg, |[frozen]| frozen);
+    let most = made_bits(s, reg);
+    if !s.settings.optimize || mixed(s, reg).is_none() {
+        return most;
+    }
+    // A value that comes round a loop adds nothing to those that enter it.
+    let mut seen: SmallVec<[Reg; LIMIT]> = smallvec![reg];
+    let (mut next, mut bits) = (0, 0);
+    while let Some(&value) = seen.get(next) {
+        next += 1;
+        let sources = mixed(s, value).filter(|sources| seen.len() + sources.len() <= LIMIT);
+        for source in sources.unwrap_or_default().iter().map(|&source| s.uncast(source)) {
+            if !seen.contains(&source) {
+                seen.push(source);
+            }
+        }
+        if sources.is_none() {
+            bits = bits.max(made_bits(s, value));
+        }
+    }
+    bits.min(most)
+}
+
+/// The values whose bits are the only ones that `reg` can have.
+#[inline]
+fn mixed<'a>(s: &Selector<'a>, reg: Reg) -> Option<&'a [Reg]> {
+    let def = s.func.def(reg)?;
+    match s.func[def].opcode {
+        Opcode::Phi | Opcode::Freeze | Opcode::Or | Opcode::Xor => Some(s.func.uses(def)),
+        Opcode::Select => Some(&s.func.uses(def)[1..]),
+        _ => None,
+    }
+}
+
+/// As [`clean_bits`], by the definition of `reg` alone.
+fn made_bits(s: &Selector, reg: Reg) -> u32 {
+    use Opcode::*;
     let Some(def) = s.func.def(reg) else { return 64 };
     let (ty, uses) = (s.func.ty(reg), s.func.uses(def));
+    let length = |constant| Some(64 - s.func.unsigned_constant(constant)?.leading_zeros());
     let bits = register_bits(ty);
     match s.func[def].opcode {
+        Constant => length(reg).unwrap_or(bits),
         Load | ZextLoad => s.func[def].imm.mem().ty.bits(),
         Icmp | Fcmp => 1,
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | ExtractLane => ty.bits(),
         Zext => s.func.ty(uses[0]).bits(),
-        And => s.func.unsigned_constant(uses[1]).map_or(bits, |mask| 64 - mask.leading_zeros()),
+        And => length(uses[1]).unwrap_or(bits),
         Lshr => bits - shifted(s, reg).map_or(0, |shifted| shifted.amount),
         Ctlz | Ctpop => 7,
         Add | Sub | Mul | Or | Xor | Shl | Ashr | Rotr | Sdiv | Udiv | Select | Abs | Bswap => bits,

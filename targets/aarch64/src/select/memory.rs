@@ -1,69 +1,22 @@
-//! Loads, stores and their addresses, and the stack pointer.
+//! Loads, stores and the stack pointer.
 
 use legato_isel::{Address, Bank, Base, Register, Target};
 use legato_legalizer::types::{F16, F64, F80, I16, I64, V8I16};
-use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Symbol, Type};
+use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Type};
 
 use super::build::{Build, Source};
 use super::field::{self, Extension};
-use super::operand::{self, Shifted};
-use super::{Selector, unsigned};
+
+use super::{Selector, pointer, unsigned};
 use crate::Aarch64;
-use crate::encode::{
-    Access, Direction, Element, Extend, Indexing, Shift, System, copy_lane, is_wide, moves,
-};
+use crate::encode::{Access, Direction, Element, Indexing, System, copy_lane, is_wide, moves};
 use crate::inst::{self, Place, SP, ZR};
-
-/// Larger offsets stay out of relocations, where they might lead out of `adrp`'s reach.
-const SYMBOL_OFFSETS: std::ops::Range<i32> = 0..1 << 20;
-
-/// The symbol at `base`, if an instruction can name the place `offset` bytes into it.
-pub(super) fn near_symbol(s: &Selector, base: Reg, offset: i32) -> Option<Symbol> {
-    let symbol = s.func[s.func.def_if(base, Opcode::GlobalValue)?].imm.symbol();
-    (s.module.symbols[symbol].is_near() && SYMBOL_OFFSETS.contains(&offset)).then_some(symbol)
-}
-
-#[inline]
-fn place(s: &mut Selector, pointer: Reg, access: Access, mem: Mem) -> Place {
-    if mem.atomic.is_some_and(|ordering| ordering != Ordering::Relaxed) {
-        return Place::Ordered(s.input(pointer));
-    }
-    let (base, offset) = s.split_offset(pointer);
-    if let Some(symbol) = near_symbol(s, base, offset)
-        && s.module.symbols[symbol].align.at_offset(offset as u64).bytes() >= access.bytes() as u64
-    {
-        return Place::Global { symbol, offset };
-    }
-    let indexed = if offset == 0 { indexed(s, base, access) } else { None };
-    indexed.unwrap_or_else(|| Place::Offset(Address { base: s.base(base), offset }))
-}
-
-fn indexed(s: &mut Selector, pointer: Reg, access: Access) -> Option<Place> {
-    let sum = s.func.def_if(pointer, Opcode::PtrAdd)?;
-    let [_, base, step] = s.func.regs(sum);
-    if !s.dies_here(pointer) {
-        return None;
-    }
-    let (index, is_scaled) = match operand::shifted(s, step) {
-        Some(Shifted { value, shift: Shift::Lsl, amount }) if amount == access.scale() => {
-            (value, true)
-        }
-        // The addition does this shift for nothing.
-        Some(_) if operand::is_sole_use(s, step) => return None,
-        _ => (step, false),
-    };
-    let (index, extend) = match operand::extended(s, index) {
-        Some(extended @ (_, Extend::Uxtw | Extend::Sxtw)) => extended,
-        _ => (index, Extend::Uxtx),
-    };
-    Some(Place::Indexed { base: s.input(base), index: s.input(index), extend, is_scaled })
-}
 
 #[inline]
 fn transfer(s: &mut Selector, direction: Direction, value: Register, pointer: Reg, mem: Mem) {
     let mut access = Access::new(direction, mem.ty);
     access.is_plain = mem.is_plain();
-    let place = place(s, pointer, access, mem);
+    let place = pointer::place(s, pointer, access, mem);
     s.emit(inst::Inst::Transfer { access, value, place });
 }
 
@@ -71,7 +24,17 @@ fn signed_load(ty: Type) -> Direction {
     if is_wide(ty) { Direction::LoadSigned64 } else { Direction::LoadSigned32 }
 }
 
-pub(super) fn load(s: &mut Selector, inst: Inst) {
+#[inline]
+pub(super) fn access(s: &mut Selector, inst: Inst) {
+    let step = pointer::put_off_step(s, inst);
+    match s.func[inst].opcode {
+        Opcode::Store => store(s, inst),
+        _ => load(s, inst),
+    }
+    step.into_iter().for_each(|step| s.emit(step));
+}
+
+fn load(s: &mut Selector, inst: Inst) {
     let [result, pointer] = s.func.regs(inst);
     let direction = match s.func[inst].opcode {
         Opcode::SextLoad => signed_load(s.func.ty(result)),
@@ -130,7 +93,7 @@ impl Source for Stored {
     }
 }
 
-pub(super) fn store(s: &mut Selector, inst: Inst) {
+fn store(s: &mut Selector, inst: Inst) {
     let ([value, pointer], mem) = (s.func.regs(inst), s.func[inst].imm.mem());
     let (stored, ty) = Stored::of(s, inst);
     if s.settings.optimize && mem.is_plain() {

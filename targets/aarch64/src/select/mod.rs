@@ -13,6 +13,7 @@ mod float;
 mod lanes;
 mod memory;
 mod operand;
+mod pointer;
 mod shuffle;
 mod vector;
 
@@ -36,11 +37,11 @@ pub(crate) fn unsigned(ty: Type, value: i64) -> u64 {
 pub(crate) fn select(s: &mut Selector, inst: Inst) {
     use Opcode::*;
     match s.func[inst].opcode {
-        Load | SextLoad | ZextLoad => memory::load(s, inst),
-        Store => memory::store(s, inst),
+        Load | SextLoad | ZextLoad | Store => memory::access(s, inst),
         Fence => memory::fence(s, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(s, inst),
         VaStart => abi::va_start(s, s.func.uses(inst)[0]),
+        Select => control::choose(s, inst),
         BrCond => control::branch(s, inst),
         BrJumpTable | BrIndirect | Trap => control::jump(s, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube => carry::select(s, inst),
@@ -61,12 +62,13 @@ fn value(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         InsertLane => lanes::insert(s, inst, to, ty),
         ShuffleVector => shuffle::select(s, inst, to),
         ReduceAdd | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax => lanes::reduce(s, inst, to),
-        Select => control::choose(s, inst, to, ty),
+
         Icmp | Fcmp if !ty.is_vector() => control::flag(s, s.func.defs(inst)[0], to),
         Fcmp => float::compare_lanes(s, inst, to),
         Bitcast | Fptosi | Fptoui | FptosiSat | FptouiSat | Sitofp | Uitofp | Fpext | Fptrunc => {
             float::convert(s, inst, to)
         }
+        PtrAdd => pointer::add(s, inst, to),
         _ if ty.is_float() => float::select(s, inst, to, ty),
         _ if ty.is_vector() => vector::select(s, inst, to, ty),
         Sext | Zext | SextInreg => field::extend(s, inst, to, ty),
