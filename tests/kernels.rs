@@ -48,7 +48,7 @@ fn run(machine: Machine, kernels: impl Iterator<Item = Kernel>, count: usize) {
     let folder = tempfile::tempdir().unwrap().keep();
     let source = folder.join("kernels.mir");
     std::fs::write(&source, batch.program()).unwrap();
-    for level in common::LEVELS {
+    for level in common::LEVELS.into_iter().chain(machine.is_host().then_some("--cpu=native")) {
         let output = common::build(&source, machine, level, &folder).output().unwrap();
         batch.judge(&output.stdout, &format!("{} {level}, {}", source.display(), output.status));
     }

@@ -27,6 +27,8 @@ pub struct Format {
     pub code_unit: u8,
     /// The least alignment of a function.
     pub function_align: u64,
+    /// The byte that fills the gaps between functions. It stops a program that runs into it.
+    pub filler: u8,
     pub return_address: DwarfRegister,
     /// How to find the caller's frame before a function's first instruction.
     pub frame_at_entry: &'static [Unwind],
@@ -91,6 +93,9 @@ impl<'a> ObjectWriter<'a> {
         let name = definition.section.as_deref().unwrap_or(".text");
         let section = self.section(name, SectionKind::Text);
         let align = definition.align.bytes().max(self.format.function_align);
+        let end = self.object.section(section).data().len();
+        let padding = end.next_multiple_of(align as usize) - end;
+        self.append(section, &vec![self.format.filler; padding], 1);
         let start = self.append(section, &code.bytes, align);
         self.places[definition.symbol] = Some((start, code.bytes.len() as u64));
         for &(label, offset) in &code.labels {

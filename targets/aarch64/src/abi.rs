@@ -60,6 +60,7 @@ pub(crate) const FORMAT: Format = Format {
     relative: elf::R_AARCH64_PREL32,
     code_unit: 4,
     function_align: 4,
+    filler: 0,
     return_address: dwarf(LR),
     frame_at_entry: &[Unwind::Cfa(dwarf(SP), 0)],
 };

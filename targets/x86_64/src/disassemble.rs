@@ -2,7 +2,7 @@
 
 use iced_x86::{
     Decoder, DecoderOptions, Formatter, FormatterOutput, FormatterTextKind, Instruction,
-    IntelFormatter, MemorySizeOptions, NumberKind, OpKind,
+    MasmFormatter, MemorySizeOptions, NumberKind, OpKind,
 };
 use legato_emit::Site;
 use legato_emit::object::elf;
@@ -27,8 +27,8 @@ pub fn disassemble(site: &mut Site, text: &mut String) -> usize {
     size
 }
 
-fn formatter(instruction: &Instruction) -> IntelFormatter {
-    let mut formatter = IntelFormatter::new();
+fn formatter(instruction: &Instruction) -> MasmFormatter {
+    let mut formatter = MasmFormatter::new();
     let options = formatter.options_mut();
     options.set_space_after_operand_separator(true);
     options.set_space_between_memory_add_operators(true);

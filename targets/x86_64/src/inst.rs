@@ -20,6 +20,12 @@ pub enum Memory {
         index: Register,
         shift: u8,
     },
+    /// `offset + (index << shift)`
+    Scaled {
+        index: Register,
+        shift: u8,
+        offset: i32,
+    },
     /// An offset from a symbol that is near the code.
     Symbol(Symbol, i32),
     /// The symbol's entry in the global offset table.
@@ -34,6 +40,9 @@ impl Memory {
             Memory::Indexed { address, index, shift } => {
                 Memory::Indexed { address: address.plus(bytes), index, shift }
             }
+            Memory::Scaled { index, shift, offset } => {
+                Memory::Scaled { index, shift, offset: offset + bytes }
+            }
             Memory::Symbol(symbol, offset) => Memory::Symbol(symbol, offset + bytes),
             Memory::Got(_) | Memory::Constant(_) => unreachable!("these are read as a whole"),
         }
@@ -41,9 +50,13 @@ impl Memory {
 
     #[inline]
     fn visit(&mut self, operands: &mut impl Operands) {
-        if let Memory::Indexed { address, index, .. } = self {
-            operands.address(address);
-            operands.read(index);
+        match self {
+            Memory::Indexed { address, index, .. } => {
+                operands.address(address);
+                operands.read(index);
+            }
+            Memory::Scaled { index, .. } => operands.read(index),
+            Memory::Symbol(..) | Memory::Got(_) | Memory::Constant(_) => {}
         }
     }
 }

@@ -3,7 +3,7 @@
 use legato_legalizer::types::*;
 use legato_legalizer::{Editor, Rules, Types};
 use legato_mir::Opcode::*;
-use legato_mir::{FloatPredicate, Function, Imm, Inst, IntPredicate, Reg, Type};
+use legato_mir::{Function, Imm, Inst, IntPredicate, Reg, Type};
 
 use crate::{Features, abi};
 
@@ -83,7 +83,7 @@ fn conversions(rules: &mut Rules) {
         .fit_vectors();
     let to_integers = CONVERTED.map(|[floats, ints]| [ints, floats]);
     rules.of(&[Fptosi]).legal_for(Types::product(WORDS, [F80])).legal_for(to_integers);
-    rules.of(&[Fptoui]).custom_for([[V2I32, V2F32], [V4I32, V4F32]], to_unsigned_lanes);
+    rules.of(&[Fptoui]).legal_for([[I64, F32], [I64, F64], [V2I32, V2F32], [V4I32, V4F32]]);
     rules
         .of(&[Fptosi, Fptoui])
         .widen_for(Types::Where(|[to, from]| converts_short_lanes(to, from)), 0, I32)
@@ -163,16 +163,4 @@ fn convert_halves(editor: &mut Editor, inst: Inst) {
     let high = editor.op(Fmul, &[high, scale]);
     let sum = editor.op(Fadd, &[high, low]);
     editor.finish(&[sum]);
-}
-
-/// The upper half of the unsigned range is moved down into the signed one, which is exact.
-fn to_unsigned_lanes(editor: &mut Editor, inst: Inst) {
-    let ([value], [ty, from]) = (editor.operands(), editor.func.types(inst));
-    let half = editor.power_of_two(from, 31);
-    let (is_small, moved) =
-        (editor.fcmp(FloatPredicate::Olt, value, half), editor.op(Fsub, &[value, half]));
-    let [small, moved] = [value, moved].map(|value| editor.cast(Fptosi, ty, value));
-    let large = editor.op_constant(Xor, moved, i32::MIN.into());
-    let result = editor.select(is_small, small, large);
-    editor.finish(&[result]);
 }

@@ -55,6 +55,7 @@ impl Target for X86_64 {
         relative: elf::R_X86_64_PC32,
         code_unit: 1,
         function_align: 16,
+        filler: 0xcc,
         return_address: gimli::X86_64::RA,
         frame_at_entry: &[
             Unwind::Cfa(gimli::X86_64::RSP, 8),

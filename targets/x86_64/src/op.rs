@@ -5,7 +5,7 @@
 
 use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
-use legato_mir::{IntPredicate, Type};
+use legato_mir::{IntPredicate, Opcode, Type};
 
 /// The part of an integer register that an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +53,20 @@ pub enum Alu {
     Sub,
     Xor,
     Cmp,
+}
+
+impl Alu {
+    /// The operation for a generic sum, difference or logic instruction.
+    #[inline]
+    pub fn of(opcode: Opcode) -> Alu {
+        match opcode {
+            Opcode::Sub => Alu::Sub,
+            Opcode::And => Alu::And,
+            Opcode::Or => Alu::Or,
+            Opcode::Xor => Alu::Xor,
+            _ => Alu::Add,
+        }
+    }
 }
 
 /// Shifts and rotates, by their number in the opcode's group.

@@ -10,6 +10,9 @@ use crate::inst::{Memory, NO_INDEX, Operand};
 use crate::op::{Op, Size};
 use crate::{Emitter, frame};
 
+/// How the encoder is asked for an offset of 32 bits in a 64-bit address.
+const LONG_OFFSET: u32 = 8;
+
 pub struct Assembler {
     encoder: Encoder,
     /// The instruction that is being built, and afterwards the last one that was put.
@@ -33,6 +36,16 @@ impl Assembler {
     /// Says that other bytes have followed the last instruction.
     pub fn forget(&mut self) {
         self.instruction = Instruction::new();
+    }
+
+    #[inline]
+    fn set_terms(&mut self, index: Register, shift: u8, offset: i32, offset_size: u32) {
+        if index != NO_INDEX {
+            self.instruction.set_memory_index(name(index, Size::Qword));
+            self.instruction.set_memory_index_scale(1 << shift);
+        }
+        self.instruction.set_memory_displacement64(i64::from(offset) as u64);
+        self.instruction.set_memory_displ_size(offset_size);
     }
 
     #[inline]
@@ -143,15 +156,13 @@ fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
     let (kind, referent, offset) = match memory {
         Memory::Indexed { address, index, shift } => {
             let (base, offset) = locate(e, address);
-            let instruction = &mut e.scratch.instruction;
-            instruction.set_memory_base(name(base, Size::Qword));
-            if index != NO_INDEX {
-                instruction.set_memory_index(name(index, Size::Qword));
-                instruction.set_memory_index_scale(1 << shift);
-            }
-            instruction.set_memory_displacement64(i64::from(offset) as u64);
+            e.scratch.instruction.set_memory_base(name(base, Size::Qword));
             // The encoder takes this for the least size, and uses more where it has to.
-            instruction.set_memory_displ_size((offset != 0).into());
+            e.scratch.set_terms(index, shift, offset, (offset != 0).into());
+            return None;
+        }
+        Memory::Scaled { index, shift, offset } => {
+            e.scratch.set_terms(index, shift, offset, LONG_OFFSET);
             return None;
         }
         Memory::Symbol(symbol, offset) => (elf::R_X86_64_PC32, Referent::Symbol(symbol), offset),
@@ -159,7 +170,7 @@ fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
         Memory::Constant(constant) => (elf::R_X86_64_PC32, Referent::Constant(constant), 0),
     };
     e.scratch.instruction.set_memory_base(iced::Register::RIP);
-    e.scratch.instruction.set_memory_displ_size(8);
+    e.scratch.instruction.set_memory_displ_size(LONG_OFFSET);
     Some(Reference { kind, referent, offset })
 }
 

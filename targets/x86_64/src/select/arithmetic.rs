@@ -116,6 +116,11 @@ fn add_constant(s: &mut Selector, size: Size, value: Reg, step: i32) -> Register
         two_terms(s, [left, right])
     } else if let Some(terms) = s.foldable(value, Mul).and_then(|mul| small_multiple(s, mul)) {
         terms
+    } else if let Some((index, shift)) =
+        scaled_term(s, value).filter(|_| s.func.use_count(value) == 1)
+    {
+        let index = s.input(index);
+        if shift == 1 { times(index, 2) } else { Memory::Scaled { index, shift, offset: 0 } }
     } else if is_spent(s, value) {
         let value = s.input(value);
         return update(s, Op::increase(size, step), value);
@@ -154,11 +159,7 @@ pub fn logic(s: &mut Selector, inst: mir::Inst) -> Register {
     let [result, left, right] = func.regs(inst);
     let (ty, [left, right]) = (func.ty(result), commute(s, [left, right]));
     let (size, opcode) = (Size::whole(ty), func[inst].opcode);
-    let alu = match opcode {
-        And => Alu::And,
-        Or => Alu::Or,
-        _ => Alu::Xor,
-    };
+    let alu = Alu::of(opcode);
     let op = match (opcode, func.unsigned_constant(right)) {
         (And, Some(0xff)) => return extend::low_part(s, left, Size::Byte),
         (And, Some(0xffff)) => return extend::low_part(s, left, Size::Word),
@@ -167,6 +168,12 @@ pub fn logic(s: &mut Selector, inst: mir::Inst) -> Register {
             Op::alu_immediate(alu, Size::Dword, mask as i32)
         }
         (_, Some(bit)) if ty == Type::I1 => Op::alu_immediate(alu, size, bit as i32),
+        // The bits that a shift has cleared take the constant as they would from a sum.
+        (Or, Some(low))
+            if memory::scaled(func, left).is_some_and(|(_, shift)| low >> shift == 0) =>
+        {
+            return add_constant(s, size, left, low as i32);
+        }
         (Xor, _) if func.constant(right) == Some(-1) => Op::not(size),
         _ if let Some(result) = bits::special_logic(s, opcode, [left, right]) => return result,
         _ => return binary(s, alu, size, [left, right]),
@@ -178,10 +185,10 @@ pub fn logic(s: &mut Selector, inst: mir::Inst) -> Register {
 pub fn multiply(s: &mut Selector, inst: mir::Inst) -> Register {
     let [result, left, right] = s.func.regs(inst);
     let (size, [left, right]) = (Size::whole(s.func.ty(result)), commute(s, [left, right]));
+    if size == Size::Qword && partner(s, inst).is_some() {
+        return double(s, inst);
+    }
     let Some(factor) = immediate(s.func, right) else {
-        if size == Size::Qword && partner(s, inst).is_some() {
-            return double(s, inst);
-        }
         let (left, right) = (s.input(left), whole_operand(s, right));
         return modify(s, Op::unary(Imul_r16_rm16, size), left, right);
     };

@@ -6,7 +6,7 @@ use legato_mir::{Function, Opcode, Reg, Type};
 use super::{constant, memory};
 use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
-use crate::op::{Op, Size};
+use crate::op::{Alu, Op, Size};
 
 /// Makes `value` the register of `reg`.
 #[inline]
@@ -95,6 +95,15 @@ pub fn operand(s: &mut Selector, reg: Reg) -> Operand {
 #[inline]
 pub fn whole_operand(s: &mut Selector, reg: Reg) -> Operand {
     if s.func.ty(reg).bits() < 32 { Operand::Anywhere(s.input(reg)) } else { operand(s, reg) }
+}
+
+/// `alu` at exactly the size of `right`, and what is left of that as an operand.
+pub fn alu_operand(s: &mut Selector, alu: Alu, right: Reg) -> (Op, Operand) {
+    let size = Size::of(s.func.ty(right));
+    match immediate(s.func, right) {
+        Some(value) => (Op::alu_immediate(alu, size, value), Operand::None),
+        None => (Op::alu(alu, size), operand(s, right)),
+    }
 }
 
 /// `reg` as an operand of 16 bytes. Of all memory, only constants are sure to be aligned for that.

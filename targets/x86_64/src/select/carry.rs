@@ -1,6 +1,7 @@
 //! Arithmetic that reports overflow. Neighbours that pass a carry on keep it in the flags.
 
 use iced_x86::Code::{Bt_rm32_imm8, Imul_r16_rm16};
+use legato_isel::Register;
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Reg};
 use smallvec::{SmallVec, smallvec};
@@ -40,31 +41,45 @@ pub fn chain(s: &mut Selector, last: mir::Inst) -> Condition {
             }
         }
     }
-    links.into_iter().rev().for_each(|inst| link(s, inst));
+    links[1..].iter().rev().for_each(|&inst| link(s, inst));
+    if let Some(operands) = signed_operands(s, last) {
+        operate(s, Alu::Sbb, operands);
+        return Condition::Less;
+    }
+    link(s, last);
     match func[last].opcode {
         Uaddo | Usubo | Uadde | Usube => Condition::Below,
         _ => Condition::Overflow,
     }
 }
 
+/// The top words of a wide comparison, if their sign bits are flipped to make it a signed one.
+fn signed_operands(s: &Selector, link: mir::Inst) -> Option<[Reg; 2]> {
+    let func = s.func;
+    let unflipped = |at: usize| match with_constant(func, func.uses(link)[at], Xor)? {
+        (word, i64::MIN) => Some(word),
+        _ => None,
+    };
+    let is_comparison = func[link].opcode == Usube && func.use_count(func.defs(link)[0]) == 0;
+    is_comparison.then(|| Some([unflipped(0)?, unflipped(1)?]))?
+}
+
 fn link(s: &mut Selector, inst: mir::Inst) {
     let func = s.func;
-    let (result, uses) = (func.defs(inst)[0], func.uses(inst));
-    let (size, operands) = (Size::of(func.ty(result)), [uses[0], uses[1]]);
-    let (alu, [left, right]) = match func[inst].opcode {
-        Uaddo | Saddo => (Alu::Add, commute(s, operands)),
-        Uadde | Sadde => (Alu::Adc, commute(s, operands)),
+    let (result, operands) = (func.defs(inst)[0], [0, 1].map(|at| func.uses(inst)[at]));
+    let value = match func[inst].opcode {
+        Uaddo | Saddo => operate(s, Alu::Add, commute(s, operands)),
+        Uadde | Sadde => operate(s, Alu::Adc, commute(s, operands)),
         Usubo | Ssubo if func.use_count(result) == 0 => return condition::subtract(s, operands),
-        Usubo | Ssubo => (Alu::Sub, operands),
-        _ => (Alu::Sbb, operands),
+        Usubo | Ssubo => operate(s, Alu::Sub, operands),
+        _ => operate(s, Alu::Sbb, operands),
     };
-    let left = s.input(left);
-    let (op, right) = match immediate(func, right) {
-        Some(value) => (Op::alu_immediate(alu, size, value), Operand::None),
-        None => (Op::alu(alu, size), operand(s, right)),
-    };
-    let value = modify(s, op, left, right);
     define(s, result, value);
+}
+
+fn operate(s: &mut Selector, alu: Alu, [left, right]: [Reg; 2]) -> Register {
+    let (left, (op, right)) = (s.input(left), alu_operand(s, alu, right));
+    modify(s, op, left, right)
 }
 
 fn multiply(s: &mut Selector, inst: mir::Inst) {

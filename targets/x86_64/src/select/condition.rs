@@ -61,7 +61,13 @@ pub fn boolean(s: &mut Selector, inst: mir::Inst) -> Register {
 
 /// `flag` as zero or one in a whole register, if it is a comparison that has no other use.
 pub fn word(s: &mut Selector, flag: Reg) -> Option<Register> {
-    let comparison = s.foldable(flag, Icmp)?;
+    let is_single = |&comparison: &mir::Inst| {
+        !matches!(
+            s.func[comparison].imm.float_predicate(),
+            FloatPredicate::Oeq | FloatPredicate::Une
+        )
+    };
+    let comparison = s.foldable(flag, Icmp).or(s.foldable(flag, Fcmp).filter(is_single))?;
     let empty = zero(s, Bank::Integer);
     let condition = compare(s, comparison, true).to_condition(s);
     Some(update(s, Op::set(condition), empty))
@@ -81,12 +87,7 @@ pub fn borrow(s: &Selector, flag: Reg) -> Option<[Reg; 2]> {
 
 /// Sets the flags by `left - right`.
 pub fn subtract(s: &mut Selector, [left, right]: [Reg; 2]) {
-    let size = Size::of(s.func.ty(left));
-    let (op, right) = match immediate(s.func, right) {
-        Some(value) => (Op::alu_immediate(Alu::Cmp, size, value), Operand::None),
-        None => (Op::alu(Alu::Cmp, size), operand(s, right)),
-    };
-    let left = s.input(left);
+    let (left, (op, right)) = (s.input(left), alu_operand(s, Alu::Cmp, right));
     s.emit(Inst::Compare { op, left, right });
 }
 

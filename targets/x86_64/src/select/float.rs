@@ -7,10 +7,10 @@ use legato_mir::Opcode::{self, Fabs, Fsqrt, *};
 use legato_mir::{self as mir, FloatPredicate, Reg, Type};
 
 use super::build::*;
-use super::{constant, lanes, shuffle, vector, x87};
+use super::{constant, convert, vector, x87};
 use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
-use crate::op::{Op, Size};
+use crate::op::Op;
 
 /// An operation on `f32`, on `f64`, and on vectors of each.
 type Codes = [Code; 4];
@@ -70,8 +70,9 @@ pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
         Fminnum => extreme_number(s, MIN, [uses[0], uses[1]]),
         Fmaxnum => extreme_number(s, MAX, [uses[0], uses[1]]),
         Fcmp => mask(s, inst),
-        Uitofp => from_unsigned(s, uses[0]),
-        Fpext | Fptrunc | Sitofp | Fptosi => convert(s, opcode, ty, uses[0]),
+        Fpext | Fptrunc | Sitofp | Uitofp | Fptosi | Fptoui => {
+            convert::select(s, opcode, ty, uses[0])
+        }
         _ => unary(s, for_type(ROUND, ty).with_byte(rounding_mode(opcode)), uses[0]),
     }
 }
@@ -96,7 +97,7 @@ fn binary(s: &mut Selector, codes: Codes, [left, right]: [Reg; 2]) -> Register {
 }
 
 /// A scalar instruction keeps the rest of its destination, so it waits least if that is its source.
-fn unary(s: &mut Selector, op: Op, value: Reg) -> Register {
+pub fn unary(s: &mut Selector, op: Op, value: Reg) -> Register {
     let (is_vector, value) = (s.func.ty(value).is_vector(), s.input(value));
     if is_vector { compute_vector(s, op, value) } else { modify(s, op, value, value) }
 }
@@ -182,50 +183,4 @@ pub fn choose(s: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option<Regist
         }
     };
     Some(binary(s, codes, operands))
-}
-
-fn convert(s: &mut Selector, opcode: Opcode, ty: Type, value: Reg) -> Register {
-    let from = s.func.ty(value);
-    let is_double = ty.element() == Type::F64 || from.element() == Type::F64;
-    let code = match (opcode, ty.is_vector(), is_double) {
-        (Sitofp, false, _) => return from_integer(s, ty, value),
-        (Fptosi, false, _) => {
-            let singles = [Cvttss2si_r32_xmmm32, Cvttss2si_r64_xmmm32];
-            let doubles = [Cvttsd2si_r32_xmmm64, Cvttsd2si_r64_xmmm64];
-            let op = Op::either(if is_double { doubles } else { singles }, Size::of(ty));
-            let value = operand(s, value);
-            return compute(s, op, value);
-        }
-        (Sitofp, true, false) => Cvtdq2ps_xmm_xmmm128,
-        (Sitofp, true, true) => Cvtdq2pd_xmm_xmmm64,
-        (Fptosi, true, false) => Cvttps2dq_xmm_xmmm128,
-        (Fptosi, true, true) => Cvttpd2dq_xmm_xmmm128,
-        (Fpext, false, _) => Cvtss2sd_xmm_xmmm32,
-        (Fpext, true, _) => Cvtps2pd_xmm_xmmm64,
-        (_, false, _) => Cvtsd2ss_xmm_xmmm64,
-        (_, true, _) => Cvtpd2ps_xmm_xmmm128,
-    };
-    unary(s, code.into(), value)
-}
-
-/// The destination is cleared first, so that the conversion need not wait for its old value.
-fn from_integer(s: &mut Selector, ty: Type, value: Reg) -> Register {
-    let codes = match ty {
-        Type::F32 => [Cvtsi2ss_xmm_rm32, Cvtsi2ss_xmm_rm64],
-        _ => [Cvtsi2sd_xmm_rm32, Cvtsi2sd_xmm_rm64],
-    };
-    let op = Op::either(codes, Size::of(s.func.ty(value)));
-    let (value, empty) = (operand(s, value), zero(s, Bank::Vector));
-    modify(s, op, empty, value)
-}
-
-/// Each half of an `i64` becomes the fraction of an `f64` whose last digit has the right weight.
-/// Taking off their leading ones is exact, so only the sum rounds.
-fn from_unsigned(s: &mut Selector, value: Reg) -> Register {
-    let [low, high] = [52, 84].map(|exponent| (1023 + exponent) << 20);
-    let value = lanes::in_first_lane(s, value);
-    let raised = modify(s, Punpckldq_xmm_xmmm128, value, constant::pooled(high << 32 | low));
-    let halves = modify(s, Subpd_xmm_xmmm128, raised, constant::pooled(high << 96 | low << 32));
-    let upper = shuffle::pick_dwords(s, halves, [2, 3, 2, 3]);
-    modify(s, Addsd_xmm_xmmm64, halves, upper)
 }

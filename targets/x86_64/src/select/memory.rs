@@ -6,11 +6,11 @@ use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Function, Ordering, Reg, Type};
 
 use super::build::*;
-use super::x87;
+use super::{condition, x87};
 use crate::Selector;
 use crate::abi::RSP;
 use crate::inst::{Inst, Memory, Operand};
-use crate::op::{Alu, Op, Size};
+use crate::op::{Alu, Op, Shift, Size};
 
 /// An addend of an index up to this size can be scaled and added to any other offset.
 const MAX_ADDEND: u64 = 1 << 20;
@@ -107,6 +107,9 @@ pub fn store(s: &mut Selector, inst: mir::Inst) {
     let to = place(s, pointer);
     if let Some(bits) = storable_constant(s, value, mem.ty) {
         effect(s, Op::constant(Size::of(Type::int(mem.ty.bits())), bits), to);
+    } else if let Some(flag) = stored_flag(s, value, mem.ty) {
+        let condition = condition::test(s, flag).to_condition(s);
+        effect(s, Op::set(condition), to);
     } else if mem.ty == Type::F80 && x87::is_computed(s, value) {
         x87::store(s, value, to);
     } else if !mem.is_plain() || update_in_place(s, inst, to).is_none() {
@@ -125,35 +128,49 @@ fn storable_constant(s: &Selector, value: Reg, ty: Type) -> Option<i32> {
     ((s.constant_bits(value)? as i64) << spare >> spare).try_into().ok()
 }
 
+/// The comparison whose outcome is the byte `value`, if nothing else needs either.
+#[inline]
+fn stored_flag(s: &Selector, value: Reg, ty: Type) -> Option<Reg> {
+    let flag = s.func.uses(s.foldable(value, Zext).filter(|_| ty == Type::I8)?)[0];
+    s.foldable(flag, Icmp).map(|_| flag)
+}
+
 /// Selects a load, an operation and a store to the same place as one instruction.
 #[inline]
 fn update_in_place(s: &mut Selector, store: mir::Inst, to: Memory) -> Option<()> {
     let func = s.func;
     let ([value, pointer], [ty, stored]) = (func.regs(store), func.types(store));
     let opcode = func[func.def(value)?].opcode;
-    let alu = match opcode {
-        Add | PtrAdd => Alu::Add,
-        Sub => Alu::Sub,
-        And => Alu::And,
-        Or => Alu::Or,
-        Xor => Alu::Xor,
-        _ => return None,
-    };
-    let operation = s.foldable(value, opcode).filter(|_| ty == stored && !ty.is_vector())?;
+    let is_update = matches!(opcode, Add | PtrAdd | Sub | And | Or | Xor | Shl | Lshr | Ashr);
+    let operation =
+        s.foldable(value, opcode).filter(|_| is_update && ty == stored && !ty.is_vector())?;
     let is_old = |reg| loaded_from(s, reg).is_some_and(|from| is_same_place(s, from, pointer));
+    let size = Size::of(ty);
     let other = match func.regs(operation) {
         [_, left, right] if is_old(left) => right,
         [_, left, right] if opcode.commutes() && is_old(right) => left,
+        [_, left, right] if opcode == Sub && func.constant(left) == Some(0) && is_old(right) => {
+            effect(s, Op::negate(size), to);
+            return Some(());
+        }
         _ => return None,
     };
-    match (immediate(func, other), Size::of(ty)) {
-        (Some(step), size) if alu == Alu::Add => effect(s, Op::increase(size, step), to),
-        (Some(value), size) => effect(s, Op::alu_immediate(alu, size, value), to),
-        (None, size) => {
+    let shift = |shift, count| Op::shift(shift, size, count as u8 % size.bits() as u8);
+    let op = match (opcode, immediate(func, other)) {
+        (Shl | Lshr | Ashr, None) => return None,
+        (Shl, Some(count)) => shift(Shift::Shl, count),
+        (Lshr, Some(count)) => shift(Shift::Shr, count),
+        (Ashr, Some(count)) => shift(Shift::Sar, count),
+        (Add | PtrAdd, Some(step)) => Op::increase(size, step),
+        (Xor, Some(-1)) => Op::not(size),
+        (_, Some(value)) => Op::alu_immediate(Alu::of(opcode), size, value),
+        (_, None) => {
             let other = s.input(other);
-            effect_with(s, Op::alu_in_place(alu, size), to, other);
+            effect_with(s, Op::alu_in_place(Alu::of(opcode), size), to, other);
+            return Some(());
         }
-    }
+    };
+    effect(s, op, to);
     Some(())
 }
 

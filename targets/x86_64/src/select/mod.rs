@@ -10,6 +10,7 @@ mod carry;
 mod condition;
 pub mod constant;
 mod control;
+mod convert;
 mod extend;
 mod float;
 mod lanes;
@@ -30,6 +31,7 @@ use crate::{Selector, abi};
 pub fn select(s: &mut Selector, inst: Inst) {
     match s.func[inst].opcode {
         Store => memory::store(s, inst),
+        Select => control::choose(s, inst),
         BrCond => control::branch(s, inst),
         BrJumpTable => control::jump_through_table(s, inst),
         BrIndirect => control::jump_to_address(s, inst),
@@ -54,7 +56,6 @@ fn value(s: &mut Selector, inst: Inst) -> Register {
         Load | ZextLoad | SextLoad => memory::load(s, inst),
         DynStackAlloc => memory::allocate(s, inst),
         StackSave => memory::save_stack(s),
-        Select => control::choose(s, inst),
         Icmp | Fcmp if ty == Type::I1 => condition::boolean(s, inst),
         Bitcast => lanes::change_bank(s, inst),
         BuildVector => lanes::build(s, inst),

@@ -6,8 +6,8 @@
 use std::array::from_fn;
 
 use iced_x86::Code::{self, *};
-use legato_isel::Register;
-use legato_mir::{Function, Inst, Opcode};
+use legato_isel::{Bank, Register};
+use legato_mir::{Function, Inst, Opcode, Reg};
 
 use super::build::*;
 use super::constant::{pooled, repeated};
@@ -41,6 +41,11 @@ impl Mask {
         let mask = Mask::of(Size::of(func.ty(result)), |lane| lanes[lane].try_into().ok());
         let is_known = [first, second].map(|reg| func.def_if(reg, Opcode::ImplicitDef).is_none());
         mask.map(|_, from| is_known[from / BYTES].then_some(from))
+    }
+
+    /// The same shuffle with its sources exchanged.
+    fn exchanged(self) -> Mask {
+        self.map(|_, from| Some(from ^ BYTES))
     }
 
     pub fn lower_half(self) -> Mask {
@@ -95,6 +100,13 @@ impl Mask {
 
 pub fn select(s: &mut Selector, inst: Inst) -> Register {
     let ([_, first, second], mask) = (s.func.regs(inst), Mask::of_shuffle(s.func, inst));
+    for (value, other, mask) in [(first, second, mask), (second, first, mask.exchanged())] {
+        if s.constant_bits(other) == Some(0)
+            && let Some(result) = with_zeros(s, value, mask)
+        {
+            return result;
+        }
+    }
     let (sources, mask) = match mask.only([first, second]) {
         Some((source, mask)) => ([source; 2], mask),
         None => ([first, second], mask),
@@ -106,6 +118,25 @@ pub fn select(s: &mut Selector, inst: Inst) -> Register {
     }
     let sources = sources.map(|reg| s.input(reg));
     shuffle(s, sources, mask)
+}
+
+/// A shuffle whose second source is all zeros, if it only masks or shifts the first.
+fn with_zeros(s: &mut Selector, value: Reg, mask: Mask) -> Option<Register> {
+    let moved = mask.map(|_, from| (from < BYTES).then_some(from));
+    let (op, (first_at, first_from)) = (byte_shift(moved)?, moved.entries().next()?);
+    if first_at == first_from {
+        let (value, kept) = (s.input(value), byte_mask(|at| moved.0[at].is_some()));
+        return Some(modify(s, Pand_xmm_xmmm128, value, pooled(kept)));
+    }
+    let is_vacated = |at: usize| !(first_at..first_at + BYTES).contains(&(at + first_from));
+    mask.entries().all(|(at, from)| from < BYTES || is_vacated(at)).then(|| {
+        let value = s.input(value);
+        update(s, op, value)
+    })
+}
+
+fn byte_mask(is_set: impl Fn(usize) -> bool) -> u128 {
+    u128::from_le_bytes(from_fn(|at| if is_set(at) { u8::MAX } else { 0 }))
 }
 
 fn selector(lanes: [u8; 4]) -> u8 {
@@ -137,7 +168,7 @@ pub fn shuffle(s: &mut Selector, [first, second]: [Register; 2], mask: Mask) -> 
     if let Some((source, mask)) = mask.only([first, second]) {
         return permute(s, source, mask);
     }
-    let exchanged = mask.map(|_, from| Some(from ^ BYTES));
+    let exchanged = mask.exchanged();
     for (left, right, mask) in [(first, second, mask), (second, first, exchanged)] {
         if let Some(code) = unpack(mask, BYTES) {
             return modify(s, code, left, right);
@@ -205,7 +236,7 @@ fn pack(s: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register
 
 /// The bytes of the first part, but those of the second where `is_second`.
 fn merge(s: &mut Selector, parts: [Register; 2], is_second: impl Fn(usize) -> bool) -> Register {
-    let mask = u128::from_le_bytes(from_fn(|at| if is_second(at) { u8::MAX } else { 0 }));
+    let mask = byte_mask(is_second);
     let first = modify(s, Pand_xmm_xmmm128, parts[0], pooled(!mask));
     let second = modify(s, Pand_xmm_xmmm128, parts[1], pooled(mask));
     modify(s, Por_xmm_xmmm128, first, second)
@@ -275,18 +306,23 @@ fn permute_words(s: &mut Selector, value: Register, words: [Option<u8>; 8]) -> O
     Some(pick(s, Pshufhw_xmm_xmmm128_imm8, low, or_in_place(&within[4..])))
 }
 
-/// Doubles each byte into a word, so that shuffles of words can place it in either half of one.
+/// Widens each byte to a word, so that shuffles of words can place it.
 fn permute_bytes(s: &mut Selector, value: Register, mask: Mask) -> Register {
     let reads = |half| mask.entries().any(|(_, from)| from / (BYTES / 2) == half);
-    let [low, high] = [(0, UNPACK_LOW), (1, UNPACK_HIGH)].map(|(half, codes)| {
-        if reads(half) { modify(s, codes[Byte as usize], value, value) } else { value }
-    });
+    let widen = |s: &mut Selector, above| {
+        [(0, UNPACK_LOW), (1, UNPACK_HIGH)].map(|(half, codes)| {
+            if reads(half) { modify(s, codes[Byte as usize], value, above) } else { value }
+        })
+    };
     let doubled = mask.map(|at, from| Some(2 * from + at % 2));
     if doubled.lanes::<8>().is_some() {
-        return shuffle(s, [low, high], doubled);
+        let words = widen(s, value);
+        return shuffle(s, words, doubled);
     }
-    let parts = [0, 1].map(|parity| {
-        shuffle(s, [low, high], doubled.map(|at, from| (at % 2 == parity).then_some(from)))
+    let empty = zero(s, Bank::Vector);
+    let words = widen(s, empty);
+    let [low, high] = [0, BYTES / 2].map(|start| {
+        shuffle(s, words, Mask::of(Word, |lane| mask.0[start + lane].map(usize::from)))
     });
-    merge(s, parts, |at| at % 2 == 1)
+    modify(s, Packuswb_xmm_xmmm128, low, high)
 }

@@ -186,7 +186,7 @@ fn shift(s: &mut Selector, opcode: Opcode, size: Size, [value, amount]: [Reg; 2]
         return shift_by(s, opcode, size, value, amount as u8 % size.bits() as u8);
     }
     if let Some(scalar) = s.func.splat(amount) {
-        let count = if size == Qword { s.input(scalar) } else { extend::zero_extend(s, scalar) };
+        let count = if size >= Dword { s.input(scalar) } else { extend::zero_extend(s, scalar) };
         let count = lanes::to_vector(s, count, Dword);
         return modify(s, code, value, count);
     }

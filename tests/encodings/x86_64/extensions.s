@@ -1,0 +1,134 @@
+counts:
+    popcnt rdi, rdi
+    xor rdi, rsi
+    lzcnt rdi, rdi
+    xor rdi, rsi
+    mov rax, rdi
+    tzcnt rax, rdi
+    ret
+
+shifts:
+    shlx edi, edi, esi
+    shrx edi, edi, esi
+    sarx edi, edi, esi
+    andn eax, edi, esi
+    ret
+
+clear_lowest:
+    blsr rax, rdi
+    ret
+
+fused_f32:
+    movaps xmm5, xmm0
+    movaps xmm0, xmm2
+    vfmadd231ss xmm0, xmm5, xmm1
+    ret
+
+fused_f64:
+    movaps xmm5, xmm0
+    movaps xmm0, xmm2
+    vfmadd231sd xmm0, xmm5, xmm1
+    ret
+
+fused_v4f32:
+    movaps xmm5, xmm0
+    movaps xmm0, xmm2
+    vfmadd231ps xmm0, xmm5, xmm1
+    ret
+
+fused_v2f64:
+    movaps xmm5, xmm0
+    movaps xmm0, xmm2
+    vfmadd231pd xmm0, xmm5, xmm1
+    ret
+
+rounding_f32:
+    roundss xmm0, xmm0, 9
+    ret
+
+rounding_f64:
+    roundsd xmm0, xmm0, 0xa
+    ret
+
+rounding_v4f32:
+    roundps xmm0, xmm0, 0xb
+    ret
+
+rounding_v2f64:
+    roundpd xmm0, xmm0, 4
+    ret
+
+extremes_v16i8:
+    pminsb xmm0, xmm1
+    pabsb xmm0, xmm0
+    pmaxsb xmm0, xmm1
+    ret
+
+extremes_v8i16:
+    pminsw xmm0, xmm1
+    pabsw xmm0, xmm0
+    pmaxsw xmm0, xmm1
+    pmullw xmm0, xmm1
+    pminuw xmm0, xmm1
+    paddw xmm0, xmm1
+    pmaxuw xmm0, xmm1
+    ret
+
+extremes_v4i32:
+    pminsd xmm0, xmm1
+    pabsd xmm0, xmm0
+    pmaxsd xmm0, xmm1
+    pmulld xmm0, xmm1
+    pminud xmm0, xmm1
+    paddd xmm0, xmm1
+    pmaxud xmm0, xmm1
+    ret
+
+compare_qwords:
+    movaps xmm5, xmm0
+    pcmpeqq xmm5, xmm1
+    movups xmmword ptr [rdi], xmm5
+    pcmpgtq xmm0, xmm1
+    movups xmmword ptr [rdi], xmm0
+    ret
+
+extend_sign:
+    pmovsxbw xmm3, xmm0
+    pmovsxwd xmm0, xmm3
+    ret
+
+extend_zero:
+    pmovzxwd xmm3, xmm0
+    pmovzxdq xmm0, xmm3
+    ret
+
+truncate_f80:
+    movsd xmm3, qword ptr [rsp + 8]
+    pinsrw xmm3, word ptr [rsp + 0x10], 4
+    movups xmmword ptr [rsp - 0x18], xmm3
+    fld tbyte ptr [rsp - 0x18]
+    fisttp qword ptr [rsp - 0x18]
+    mov rax, qword ptr [rsp - 0x18]
+    ret
+
+reverse_bytes:
+    pshufb xmm0, xmmword ptr [rip + .Lconstant.000102030405060708090a0b0c0d0e0f]
+    ret
+
+lanes_v16i8:
+    pextrb esi, xmm0, 5
+    imul esi, esi
+    pinsrb xmm0, esi, 4
+    ret
+
+lanes_v4i32:
+    pextrd esi, xmm0, 2
+    imul esi, esi
+    pinsrd xmm0, esi, 1
+    ret
+
+lanes_v2i64:
+    pextrq rsi, xmm0, 1
+    imul rsi, rsi
+    pinsrq xmm0, rsi, 0
+    ret

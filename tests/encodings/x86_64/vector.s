@@ -1,0 +1,224 @@
+arithmetic_v16i8:
+    paddb xmm0, xmm1
+    movaps xmm2, xmm0
+    pmullw xmm2, xmm1
+    movaps xmm3, xmm0
+    movaps xmm0, xmm2
+    movaps xmm2, xmm3
+    pand xmm0, xmmword ptr [rip + .Lconstant.00ff00ff00ff00ff00ff00ff00ff00ff]
+    psrlw xmm2, 8
+    movaps xmm3, xmm1
+    pand xmm3, xmmword ptr [rip + .Lconstant.ff00ff00ff00ff00ff00ff00ff00ff00]
+    pmullw xmm2, xmm3
+    por xmm0, xmm2
+    psubb xmm0, xmm1
+    paddusb xmm0, xmm1
+    psubusb xmm0, xmm1
+    paddsb xmm0, xmm1
+    psubsb xmm0, xmm1
+    pminub xmm0, xmm1
+    pmaxub xmm0, xmmword ptr [rip + .Lconstant.09090909090909090909090909090909]
+    ret
+
+arithmetic_v8i16:
+    paddw xmm0, xmm1
+    pmullw xmm0, xmm1
+    psubw xmm0, xmm1
+    paddusw xmm0, xmm1
+    psubusw xmm0, xmm1
+    paddsw xmm0, xmm1
+    psubsw xmm0, xmm1
+    pminsw xmm0, xmm1
+    pmaxsw xmm0, xmmword ptr [rip + .Lconstant.00090009000900090009000900090009]
+    movaps xmm13, xmm0
+    psubusw xmm13, xmm1
+    psubw xmm0, xmm13
+    pmulhw xmm0, xmm1
+    pmulhuw xmm0, xmm1
+    ret
+
+arithmetic_v4i32:
+    paddd xmm0, xmm1
+    pshufd xmm9, xmm0, 0xf5
+    pshufd xmm8, xmm1, 0xf5
+    pmuludq xmm0, xmm1
+    pmuludq xmm9, xmm8
+    shufps xmm0, xmm9, 0x88
+    pshufd xmm0, xmm0, 0xd8
+    psubd xmm0, xmm1
+    por xmm0, xmm1
+    pandn xmm0, xmm1
+    ret
+
+arithmetic_v2i64:
+    paddq xmm0, xmm1
+    pshufd xmm11, xmm0, 0xf5
+    pmuludq xmm11, xmm1
+    pshufd xmm10, xmm1, 0xf5
+    pmuludq xmm10, xmm0
+    paddq xmm11, xmm10
+    pmuludq xmm0, xmm1
+    psllq xmm11, 0x20
+    paddq xmm0, xmm11
+    psubq xmm0, xmm1
+    pand xmm0, xmm1
+    ret
+
+shifts_v16i8:
+    psllw xmm0, 3
+    pand xmm0, xmmword ptr [rip + .Lconstant.f8f8f8f8f8f8f8f8f8f8f8f8f8f8f8f8]
+    pxor xmm0, xmm1
+    psrlw xmm0, 2
+    pand xmm0, xmmword ptr [rip + .Lconstant.3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f]
+    pxor xmm0, xmm1
+    xorps xmm12, xmm12
+    pcmpgtb xmm12, xmm0
+    pxor xmm0, xmm12
+    psrlw xmm0, 1
+    pand xmm0, xmmword ptr [rip + .Lconstant.7f7f7f7f7f7f7f7f7f7f7f7f7f7f7f7f]
+    pxor xmm0, xmm12
+    ret
+
+shifts_v8i16:
+    psllw xmm0, 3
+    pxor xmm0, xmm1
+    psrlw xmm0, 2
+    pxor xmm0, xmm1
+    psraw xmm0, 1
+    ret
+
+shifts_v4i32:
+    pslld xmm0, 3
+    pxor xmm0, xmm1
+    psrld xmm0, 2
+    pxor xmm0, xmm1
+    psrad xmm0, 1
+    ret
+
+shifts_v2i64:
+    psllq xmm0, 3
+    pxor xmm0, xmm1
+    psrlq xmm0, 2
+    pxor xmm0, xmm1
+    pshufd xmm9, xmm0, 0xf5
+    psrad xmm9, 0x1f
+    pxor xmm0, xmm9
+    psrlq xmm0, 1
+    pxor xmm0, xmm9
+    ret
+
+shift_each_dword:
+    xorps xmm3, xmm3
+    movaps xmm5, xmm1
+    punpckldq xmm5, xmm3
+    pshufd xmm7, xmm5, 0xee
+    movaps xmm2, xmm0
+    psrad xmm0, xmm5
+    movaps xmm11, xmm2
+    psrad xmm11, xmm7
+    shufps xmm0, xmm11, 0x50
+    punpckhdq xmm1, xmm3
+    pshufd xmm4, xmm1, 0xee
+    movaps xmm3, xmm2
+    psrad xmm3, xmm1
+    psrad xmm2, xmm4
+    shufps xmm3, xmm2, 0xfa
+    shufps xmm0, xmm3, 0x88
+    ret
+
+shift_each_qword:
+    pshufd xmm3, xmm1, 0xee
+    movaps xmm9, xmm0
+    psrlq xmm0, xmm1
+    psrlq xmm9, xmm3
+    shufps xmm0, xmm9, 0xe4
+    ret
+
+shift_all:
+    movd xmm3, edi
+    pslld xmm0, xmm3
+    ret
+
+compare_v16i8:
+    movaps xmm8, xmm0
+    pcmpeqb xmm8, xmm1
+    movups xmmword ptr [rdi], xmm8
+    movaps xmm9, xmm0
+    pcmpgtb xmm9, xmm1
+    movups xmmword ptr [rdi], xmm9
+    psubusb xmm0, xmm1
+    xorps xmm10, xmm10
+    pcmpeqb xmm0, xmm10
+    movups xmmword ptr [rdi], xmm0
+    ret
+
+compare_v8i16:
+    movaps xmm9, xmm0
+    pcmpeqw xmm9, xmm1
+    pcmpeqd xmm10, xmm10
+    pxor xmm9, xmm10
+    movups xmmword ptr [rdi], xmm9
+    pxor xmm0, xmmword ptr [rip + .Lconstant.80008000800080008000800080008000]
+    pxor xmm1, xmmword ptr [rip + .Lconstant.80008000800080008000800080008000]
+    pcmpgtw xmm0, xmm1
+    movups xmmword ptr [rdi], xmm0
+    ret
+
+compare_v2i64:
+    movaps xmm14, xmm0
+    pcmpeqd xmm14, xmm1
+    pshufd xmm15, xmm14, 0xb1
+    pand xmm14, xmm15
+    movups xmmword ptr [rdi], xmm14
+    pxor xmm0, xmmword ptr [rip + .Lconstant.00000000800000000000000080000000]
+    pxor xmm1, xmmword ptr [rip + .Lconstant.00000000800000000000000080000000]
+    movaps xmm12, xmm0
+    pcmpgtd xmm12, xmm1
+    pcmpeqd xmm0, xmm1
+    pshufd xmm1, xmm12, 0xa0
+    pand xmm0, xmm1
+    por xmm0, xmm12
+    pshufd xmm0, xmm0, 0xf5
+    movups xmmword ptr [rdi], xmm0
+    ret
+
+extend_both_halves:
+    xorps xmm4, xmm4
+    movaps xmm6, xmm0
+    punpcklbw xmm6, xmm4
+    xorps xmm4, xmm4
+    movaps xmm1, xmm0
+    punpckhbw xmm1, xmm4
+    movaps xmm0, xmm6
+    ret
+
+extend_sign:
+    xorps xmm3, xmm3
+    pcmpgtw xmm3, xmm0
+    punpcklwd xmm0, xmm3
+    ret
+
+truncate_words:
+    pand xmm0, xmmword ptr [rip + .Lconstant.00ff00ff00ff00ff00ff00ff00ff00ff]
+    pand xmm1, xmmword ptr [rip + .Lconstant.00ff00ff00ff00ff00ff00ff00ff00ff]
+    packuswb xmm0, xmm1
+    ret
+
+truncate_dwords:
+    pslld xmm0, 0x10
+    psrad xmm0, 0x10
+    pslld xmm1, 0x10
+    psrad xmm1, 0x10
+    packssdw xmm0, xmm1
+    ret
+
+average:
+    pavgb xmm0, xmm1
+    ret
+
+widening_product:
+    xorps xmm2, xmm2
+    punpcklwd xmm1, xmm2
+    punpcklwd xmm0, xmm0
+    pmaddwd xmm0, xmm1
+    ret
