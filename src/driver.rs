@@ -40,7 +40,7 @@ impl<B: Bodies> Job for Compilation<'_, B> {
                 functions.for_each(|(definition, code)| listing.add_function(definition, &code));
                 return Ok(listing.finish().into());
             }
-            let mut writer = ObjectWriter::new(module, T::FORMAT);
+            let mut writer = ObjectWriter::new(module, T::FORMAT, self.options.debug);
             functions.for_each(|(definition, code)| writer.add_function(definition, &code));
             writer.finish().map_err(|error| Diagnostic::new(Position::NONE, error.to_string()))
         })

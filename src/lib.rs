@@ -1,27 +1,45 @@
 //! A compiler back end for x86-64 and AArch64 Linux, in the manner of LLVM's GlobalISel.
 //!
-//! ```
-//! use legato::{Language, Options, Source};
+//! A front end makes a [`Module`] with a [`ModuleBuilder`], or reads one from LLVM IR or MIR. The
+//! module then compiles to an ELF object, or into this process as a [`Jit`].
 //!
-//! let text = "define i200 @square(i200 %x) {\n %y = mul i200 %x, %x\n ret i200 %y\n}";
-//! let source = Source::new("square.ll", text, Language::LlvmIr);
-//! let object = source.compile(&Options::default())?;
-//! assert!(object.bytes.starts_with(b"\x7fELF"));
+//! ```
+//! use legato::{BinaryOp, ModuleBuilder, Options, Signature, Target, Type};
+//!
+//! let mut module = ModuleBuilder::new(Target::host()?);
+//! let square = module.declare("square", &Signature::new(&[Type::I64], Some(Type::I64)));
+//! let mut f = module.define(square);
+//! let x = f.argument(0);
+//! let product = f.binary(BinaryOp::Mul, x, x);
+//! f.ret(Some(product));
+//! f.finish()?;
+//!
+//! let jit = module.finish()?.jit(&Options::default(), &[])?;
+//! // SAFETY: this is the function's signature, and `jit` outlives the call.
+//! let square: extern "C" fn(i64) -> i64 = unsafe { jit.function("square")? };
+//! assert_eq!(square(12), 144);
 //! # Ok::<(), legato::Error>(())
 //! ```
 
 #![warn(missing_docs)]
 
+mod build;
 mod driver;
 mod error;
 mod explain;
+mod jit;
+mod module;
 mod options;
 mod pipeline;
-mod source;
 mod target;
 
+pub use build::{
+    BinaryOp, Block, Comparison, Data, File, FunctionBuilder, ModuleBuilder, Signature, Symbol,
+    Type, UnaryOp, Value, Variable,
+};
 pub use error::Error;
+pub use jit::Jit;
+pub use module::{Language, Module};
 pub use options::{Emit, Options, Output};
 pub use pipeline::Pass;
-pub use source::{Language, Source};
 pub use target::{Cpu, Target};

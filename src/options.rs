@@ -28,6 +28,8 @@ pub struct Options {
     pub cpu: Cpu,
     /// Whether to spend time on better code, as `-O2` does. This is the default.
     pub optimize: bool,
+    /// Whether to describe lines, variables and types to debuggers, as `-g` does.
+    pub debug: bool,
     /// An object by default.
     pub emit: Emit,
     /// How many threads compile functions; by default one for each core. The output is the same.
@@ -44,6 +46,7 @@ impl Default for Options {
             target: None,
             cpu: Cpu::Generic,
             optimize: true,
+            debug: false,
             emit: Emit::Object,
             threads: None,
             verify: false,

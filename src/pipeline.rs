@@ -135,6 +135,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
         let (module, func) = (self.bodies.module(), &mut self.func);
         match pass {
             Pass::Read => self.bodies.load(index, func, &mut self.scratch)?,
+            Pass::Verify if B::ARE_VERIFIED && !self.options.verify => {}
             Pass::Verify => self.verifier.verify(module, func, Stage::Generic)?,
             Pass::Legalize => {
                 self.legalizer.run(func, target.rules(), None);

@@ -5,6 +5,8 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use legato_aarch64::Aarch64;
+use legato_emit::loader::Linking;
+use legato_isel::{Convention, Target as _};
 use legato_x86_64::{Features, X86_64};
 use target_lexicon::{Aarch64Architecture, Architecture, Environment, OperatingSystem, Triple};
 
@@ -69,6 +71,14 @@ impl Target {
             Architecture::Aarch64(Aarch64Architecture::Aarch64) if is_linux => Ok(Target::Aarch64),
             _ => Err(unsupported(&triple.to_string())),
         }
+    }
+
+    pub(crate) fn convention(self) -> Convention {
+        [X86_64::CONVENTION, Aarch64::CONVENTION][self as usize]
+    }
+
+    pub(crate) fn linking(self) -> Linking {
+        [X86_64::LINKING, Aarch64::LINKING][self as usize]
     }
 
     pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {

@@ -1,4 +1,4 @@
-//! Each program prints the `.out` file beside it: on each target at each level, and in the
+//! Each program prints the `.out` file beside it: in memory and on each target at each level, and in the
 //! interpreter unless it lies in `native`, whose programs need more of the C library.
 
 mod common;
@@ -6,13 +6,15 @@ mod common;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use legato::Language;
 use legato_testing::golden::check;
 use legato_testing::suite::{MACHINES, Suite, output};
 
 fn programs(folder: &str) -> impl Iterator<Item = PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.filter(|path| Language::of_path(path).is_some())
+    paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| ["mir", "ll", "toy"].iter().any(|known| extension == *known))
+    })
 }
 
 fn main() -> ExitCode {
@@ -28,6 +30,16 @@ fn main() -> ExitCode {
                     &path,
                     "out",
                     &output(common::legato().args(["run", "--interpret"]).arg(&path)),
+                );
+            });
+        }
+        for level in common::LEVELS {
+            let path = path.clone();
+            suite.add(name(&format!("jit{level}")), &[], move || {
+                check(
+                    &path,
+                    "out",
+                    &output(common::legato().args(["run", "--verify", level]).arg(&path)),
                 );
             });
         }

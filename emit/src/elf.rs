@@ -73,7 +73,7 @@ pub struct ObjectWriter<'a> {
 }
 
 impl<'a> ObjectWriter<'a> {
-    pub fn new(module: &'a Module, format: &'a Format) -> Self {
+    pub fn new(module: &'a Module, format: &'a Format, debug: bool) -> Self {
         ObjectWriter {
             module,
             format,
@@ -85,7 +85,7 @@ impl<'a> ObjectWriter<'a> {
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(format),
-            debug: DebugWriter::new(module),
+            debug: debug.then(|| DebugWriter::new(module)).flatten(),
         }
     }
 

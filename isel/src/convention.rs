@@ -3,9 +3,10 @@
 use legato_mir::{Align, Group, Param, Passing, Type};
 use smallvec::SmallVec;
 
-use crate::{Address, Bank, Register};
+use crate::{Address, Bank, Layout, Register, Transfer};
 
 /// A C calling convention. The lists have one entry for each [`Bank`].
+#[derive(Clone, Copy)]
 pub struct Convention {
     pub arguments: [&'static [Register]; 2],
     pub results: [&'static [Register]; 2],
@@ -23,6 +24,8 @@ pub struct Convention {
     pub aligns_pairs: bool,
     /// Whether later arguments may take the registers that were too few for a group.
     pub backfills: bool,
+    /// How a struct travels, if there are registers enough.
+    pub classify: fn(Layout) -> Transfer,
 }
 
 /// Where a variadic function finds its unnamed arguments.

@@ -12,6 +12,7 @@ mod frame;
 mod machine;
 mod register;
 mod select;
+mod structs;
 mod target;
 
 use legato_emit::Code;
@@ -22,6 +23,7 @@ pub use encode::{Emitter, TwoWay};
 pub use frame::{Address, Base, Frame};
 pub use register::{Bank, Register, RegisterSet};
 pub use select::Selector;
+pub use structs::{CType, Layout, Lowered, Transfer};
 pub use target::{Operands, Registers, Role, Target};
 
 /// How a function is compiled.

@@ -1,5 +1,6 @@
 //! What a target implements.
 
+use legato_emit::loader::Linking;
 use legato_emit::{Branch, Disassemble, Format};
 use legato_legalizer::Rules;
 use legato_mir::{Block, Callee, Inst, Symbol, Type};
@@ -20,6 +21,7 @@ pub trait Target: Sync + Sized + 'static {
     const REGISTERS: Registers;
     const CONVENTION: Convention;
     const FORMAT: &'static Format;
+    const LINKING: Linking;
     const DISASSEMBLE: Disassemble;
     /// The unconditional branch.
     const JUMP: Self::Branch;

@@ -28,6 +28,7 @@ use legato_mir::cfg::Pruner;
 use legato_mir::{Function, Id, Inst, Opcode};
 
 pub use actions::Action;
+pub use actions::calls::register_parts;
 pub use editor::Editor;
 pub use rules::{Guard, Platform, Rule, RuleSet, Rules, Types};
 

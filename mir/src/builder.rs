@@ -206,7 +206,7 @@ impl<'a> Builder<'a> {
     pub fn libcall(&mut self, name: Libcall, results: &[Reg], args: &[Reg]) -> Inst {
         let mut plain = |regs: &[Reg]| self.func.add_abis(regs.iter().map(|_| Abi::default()));
         let callee = Callee::Library(name);
-        let call = Call { callee, args: plain(args), results: plain(results), variadic: false };
+        let call = Call::new(callee, plain(args), plain(results));
         self.call(call, results, args)
     }
 

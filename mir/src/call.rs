@@ -88,3 +88,10 @@ pub struct Call {
     /// Whether the callee takes a variable number of arguments.
     pub variadic: bool,
 }
+
+impl Call {
+    /// An ordinary call of a function that is not variadic.
+    pub fn new(callee: Callee, args: List<Abi>, results: List<Abi>) -> Call {
+        Call { callee, args, results, variadic: false }
+    }
+}

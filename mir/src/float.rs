@@ -1,5 +1,8 @@
 //! The bridge from a [`crate::Float`] format to the soft-float type that computes in it.
 
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, FloatConvert};
+
 /// Evaluates `$body` with `$soft` naming the `rustc_apfloat` type of `$format`.
 macro_rules! with_soft_float {
     ($format:expr, $soft:ident => $body:expr) => {
@@ -16,3 +19,11 @@ macro_rules! with_soft_float {
     };
 }
 pub(crate) use with_soft_float;
+
+impl crate::Float {
+    /// The bits of the number in this format that is nearest to `value`.
+    pub fn nearest(self, value: f64) -> u128 {
+        let double = Double::from_bits(value.to_bits().into());
+        with_soft_float!(self, Soft => FloatConvert::<Soft>::convert(double, &mut false).value.to_bits())
+    }
+}

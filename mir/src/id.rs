@@ -17,6 +17,10 @@ macro_rules! id {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         $visibility struct $name(std::num::NonZeroU32);
 
+        impl $name {
+            pub const FIRST: Self = Self(std::num::NonZeroU32::MIN);
+        }
+
         impl $crate::Id for $name {
             #[inline]
             fn new(index: usize) -> Self {

@@ -52,6 +52,20 @@ pub struct SymbolData {
 }
 
 impl SymbolData {
+    /// A symbol that is only declared, and of which nothing is promised.
+    pub fn external(name: impl Into<String>, kind: SymbolKind) -> SymbolData {
+        let (linkage, visibility) = (Linkage::External, Visibility::Default);
+        SymbolData {
+            name: name.into(),
+            kind,
+            linkage,
+            visibility,
+            defined: false,
+            dso_local: false,
+            align: Align::ONE,
+        }
+    }
+
     /// Whether code may reach the symbol by a fixed distance, and not through the GOT.
     pub fn is_near(&self) -> bool {
         let may_be_null = self.linkage == Linkage::Weak && !self.defined;
@@ -103,6 +117,12 @@ pub struct Definition {
     pub position: Position,
 }
 
+impl Definition {
+    pub fn new(symbol: Symbol, align: Align, position: Position) -> Definition {
+        Definition { symbol, align, section: None, features: String::new(), position }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     /// The target triple that the source names.
@@ -125,6 +145,8 @@ impl Module {
 pub trait Bodies: Sync {
     /// Memory that one thread reuses from body to body.
     type Scratch: Default + Send;
+    /// Whether each body is known to pass the verifier.
+    const ARE_VERIFIED: bool = false;
 
     fn module(&self) -> &Module;
 

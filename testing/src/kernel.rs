@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use fastrand::Rng;
 use legato_mir::interpret::{Interpreter, Stop, Value};
 use legato_mir::{
-    Align, Builder, Cursor, Definition, Function, Linkage, Mem, Module, Position, Program, Reg,
-    Stage, SymbolData, SymbolKind, Type, Verifier, Visibility, text,
+    Align, Builder, Cursor, Definition, Function, Mem, Module, Position, Program, Reg, Stage,
+    SymbolData, SymbolKind, Type, Verifier, text,
 };
 
 use crate::values;
@@ -104,22 +104,11 @@ impl Draft {
         let mut module = Module::default();
         let bodies: Vec<Function> = [self.func].into_iter().chain(self.callees).collect();
         for (index, body) in bodies.iter().enumerate() {
-            let symbol = module.symbols.push(SymbolData {
-                name: if index == 0 { "kernel".into() } else { format!("callee{index}") },
-                kind: SymbolKind::Function(body.signature.clone()),
-                linkage: Linkage::External,
-                visibility: Visibility::Default,
-                defined: true,
-                dso_local: true,
-                align: Align::ONE,
-            });
-            module.functions.push(Definition {
-                symbol,
-                align: Align::ONE,
-                section: None,
-                features: String::new(),
-                position: Position::NONE,
-            });
+            let name = if index == 0 { "kernel".into() } else { format!("callee{index}") };
+            let declared = SymbolData::external(name, SymbolKind::Function(body.signature.clone()));
+            let symbol =
+                module.symbols.push(SymbolData { defined: true, dso_local: true, ..declared });
+            module.functions.push(Definition::new(symbol, Align::ONE, Position::NONE));
         }
         let mut verifier = Verifier::default();
         bodies.iter().try_for_each(|body| verifier.verify(&module, body, Stage::Generic))?;

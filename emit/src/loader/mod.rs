@@ -27,6 +27,7 @@ type Elf<'a> = ElfFile64<'a, LittleEndian>;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// What the loader needs to know of a target.
+#[derive(Clone, Copy)]
 pub struct Linking {
     /// Code that jumps to the address in the eight bytes after it.
     pub stub: [u8; 8],
@@ -58,9 +59,8 @@ pub struct Loaded {
 /// An object in memory, which is freed on drop.
 pub struct Image {
     pub symbols: HashMap<String, Loaded>,
-    /// In the order in which each kind is to be called.
-    pub constructors: Vec<usize>,
-    pub destructors: Vec<usize>,
+    constructors: Vec<usize>,
+    destructors: Vec<usize>,
     // Fields are dropped in this order, so the memory outlives what refers to it.
     _debugger: debugger::Registration,
     _frames: Option<process::Frames>,
@@ -93,9 +93,8 @@ impl Image {
             Linker { elf: &elf, layout: &layout, linking, memory, base, addresses: Vec::new() };
         linker.place_symbols(resolve)?;
         elf.sections().try_for_each(|section| linker.fill(&section))?;
-        let (symbols, [constructors, mut destructors]) =
+        let (symbols, [constructors, destructors]) =
             (linker.symbols(), [".init_array", ".fini_array"].map(|name| linker.list(name)));
-        destructors.reverse();
         for (range, protection) in
             [(&layout.code, Protection::READ_EXECUTE), (&layout.constants, Protection::READ)]
         {

@@ -70,6 +70,11 @@ impl<'a> Source<'a> {
         }
         top::read(text)
     }
+
+    /// The module, to change what its symbols promise.
+    pub fn module_mut(&mut self) -> &mut Module {
+        &mut self.module
+    }
 }
 
 impl<'a> Bodies for Source<'a> {

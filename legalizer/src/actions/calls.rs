@@ -52,7 +52,7 @@ fn is_ready(ty: Type, abi: Abi) -> bool {
 }
 
 /// The parameters that `params` travel as.
-fn parts(params: &[Param]) -> Params {
+pub fn register_parts(params: &[Param]) -> Params {
     let mut parts = Params::new();
     for (index, &param) in params.iter().enumerate() {
         let shape = Shape::of(param);
@@ -161,7 +161,7 @@ pub(crate) fn split_signature(pass: &mut Pass) {
         return;
     }
     let results = Params::from_slice(&signature.results);
-    let result_parts = parts(&results);
+    let result_parts = register_parts(&results);
     let is_in_memory = !fits_in_registers(&platform, &result_parts);
     split_params(pass, is_in_memory);
     let signature = &mut pass.func.signature;
@@ -199,7 +199,8 @@ fn split_params(pass: &mut Pass, takes_result_pointer: bool) {
     if takes_result_pointer {
         func.add_param(result_pointer(&params));
     }
-    let parts: Regs = parts(&params).into_iter().map(|part| func.add_param(part)).collect();
+    let parts: Regs =
+        register_parts(&params).into_iter().map(|part| func.add_param(part)).collect();
     let (start, Cursor::Before(first)) = (func.inst_count(), func.start_of(func.entry())) else {
         unreachable!("the entry has a terminator")
     };
@@ -233,7 +234,7 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
     let (params, results) =
         (describe(func.uses(inst), call.args), describe(func.defs(inst), call.results));
     let uses = Regs::from_slice(func.uses(inst));
-    let (mut param_parts, mut result_parts) = (parts(&params), parts(&results));
+    let (mut param_parts, mut result_parts) = (register_parts(&params), register_parts(&results));
     let mut arguments = cut_values(editor, &uses, &params);
     arguments.extend_from_slice(&uses[params.len()..]);
     let mut in_memory = None;

@@ -1,6 +1,7 @@
 //! The functions of the C library that the interpreter provides.
 
 use std::cmp::Ordering;
+use std::io::Write;
 
 use super::memory::Kind;
 use super::{Interpreter, Outcome, Reason, Value, printf};
@@ -15,6 +16,21 @@ pub(super) fn find(name: &str) -> Option<(usize, Provided)> {
         "printf" => (1, |it, args| {
             let text = printf::format(&it.memory, args[0].to_u64(), &args[1..])?;
             it.print(&text).and_then(|()| int(text.len() as i64))
+        }),
+        "dprintf" => (2, |it, args| {
+            ensure!(args[0].to_u64() == 2, "`dprintf` can write only to standard error");
+            let text = printf::format(&it.memory, args[1].to_u64(), &args[2..])?;
+            std::io::stderr()
+                .write_all(&text)
+                .map_err(output_error)
+                .and_then(|()| int(text.len() as i64))
+        }),
+        "fflush" => (1, |it, _| {
+            it.writer
+                .as_mut()
+                .map_or(Ok(()), Write::flush)
+                .map_err(output_error)
+                .and_then(|()| int(0))
         }),
         "snprintf" => (3, snprintf),
         "puts" => (1, |it, args| {

@@ -11,14 +11,15 @@ use legato::{Cpu, Emit, Options, Pass, Target};
 
 const EXAMPLES: &str = "\
 Examples:
-  legato build examples/collatz.mir -o collatz
+  legato run examples/mandelbrot.toy
+  legato build -g -O0 examples/nbody.toy -o nbody
   clang -O2 -S -emit-llvm lua.c && legato compile lua.ll
   legato compile lua.ll --target aarch64-linux-gnu --emit asm
   legato explain examples/collatz.mir";
 
 /// A compiler back end for x86-64 and AArch64 Linux.
 ///
-/// It reads MIR (.mir) and LLVM IR (.ll). A FILE of `-` is standard input.
+/// It reads MIR (.mir), LLVM IR (.ll) and the toy language (.toy). A FILE of `-` is standard input.
 #[derive(Parser)]
 #[command(name = "legato", version, after_help = EXAMPLES)]
 pub enum Command {
@@ -48,13 +49,18 @@ pub enum Command {
         #[command(flatten)]
         shared: Shared,
     },
-    /// Run `main`, and exit with its status
+    /// Run `main` in this process, and exit with its status
     Run {
         #[arg(value_name = "FILE")]
         input: PathBuf,
         /// Use the reference interpreter, which reports undefined behaviour
-        #[arg(long, required = true)]
+        #[arg(long)]
         interpret: bool,
+        /// Name the functions for `perf`, in /tmp/perf-PID.map
+        #[arg(long, conflicts_with = "interpret")]
+        perf_map: bool,
+        #[command(flatten)]
+        shared: Shared,
         /// The program's arguments
         #[arg(last = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
@@ -80,6 +86,9 @@ pub struct Shared {
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = ["0", "1", "2", "3", "s"])]
     level: String,
+    /// Describe lines, variables and types to debuggers
+    #[arg(short = 'g', overrides_with = "debug")]
+    debug: bool,
     /// How many threads compile functions [default: all cores]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
@@ -109,6 +118,7 @@ impl Shared {
         options.target = self.target;
         options.cpu = self.cpu;
         options.optimize = self.level != "0";
+        options.debug = self.debug;
         options.threads = self.threads;
         options.verify = self.verify;
         options.time_passes = self.time_passes;

@@ -5,35 +5,56 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use legato::{Language, Source};
+use legato::{Language, Module, Options, Target};
 
-use crate::{Failure, Result};
+use crate::{Failure, Result, toy};
 
 pub const STANDARD_STREAM: &str = "-";
 
-pub fn read(path: &Path) -> Result<Source> {
-    if path == STANDARD_STREAM {
-        let (name, mut bytes) = ("<stdin>", Vec::new());
-        io::stdin().read_to_end(&mut bytes).map_err(|error| Failure::new(name, error))?;
+pub fn read(path: &Path, options: &Options) -> Result<Module> {
+    let (name, bytes, language) = if path == STANDARD_STREAM {
+        let (name, mut bytes) = (String::from("<stdin>"), Vec::new());
+        io::stdin().read_to_end(&mut bytes).map_err(|error| Failure::new(&name, error))?;
         let language = language_of_stream(&bytes);
-        return Ok(Source::from_bytes(name, bytes, language)?);
+        (name, bytes, language)
+    } else {
+        let name = path.display().to_string();
+        let bytes = fs::read(path).map_err(|error| Failure::new(&name, error))?;
+        (name, bytes, language_of_file(path)?)
+    };
+    if let Some(language) = language {
+        return Ok(Module::from_bytes(&name, bytes, language)?);
     }
-    let name = path.display().to_string();
-    let bytes = fs::read(path).map_err(|error| Failure::new(&name, error))?;
-    // The library has the better message for bitcode.
-    let is_bitcode = path.extension().is_some_and(|extension| extension == "bc");
-    let language = Language::of_path(path).or(is_bitcode.then_some(Language::LlvmIr));
-    let language =
-        language.ok_or_else(|| Failure::new(&name, "the name must end in .mir or .ll"))?;
-    Ok(Source::from_bytes(&name, bytes, language)?)
+    let text = String::from_utf8(bytes).map_err(|error| Failure::new(&name, error))?;
+    toy::compile(&name, &text, options.target.map_or_else(Target::host, Ok)?).map_err(Failure)
+}
+
+/// `None` is the toy language, which the library does not know.
+fn language_of_file(path: &Path) -> Result<Option<Language>> {
+    let has = |wanted: &str| {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    };
+    match Language::of_path(path) {
+        // The library has the better message for bitcode.
+        None if has("bc") => Ok(Some(Language::LlvmIr)),
+        None if !has("toy") => {
+            Err(Failure::new(path.display(), "the name must end in .mir, .ll or .toy"))
+        }
+        language => Ok(language),
+    }
 }
 
 /// A stream has no name to go by, but the languages open their items with different words.
-fn language_of_stream(bytes: &[u8]) -> Language {
-    const MIR: [&[u8]; 5] = [b"func ", b"global ", b"const ", b"declare @", b"target \""];
+fn language_of_stream(bytes: &[u8]) -> Option<Language> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let is_mir = |line: &[u8]| MIR.iter().any(|word| line.trim_ascii_start().starts_with(word));
-    if bytes.split(|&byte| byte == b'\n').any(is_mir) { Language::Mir } else { Language::LlvmIr }
+    let opens = |words: &[&str]| {
+        let mut lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+        lines.any(|line| words.iter().any(|word| line.starts_with(word.as_bytes())))
+    };
+    match opens(&["func ", "global ", "const ", "declare @", "target \"", "body:"]) {
+        true => Some(Language::Mir),
+        false => (!opens(&["fn ", "extern fn "])).then_some(Language::LlvmIr),
+    }
 }
 
 pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<()> {

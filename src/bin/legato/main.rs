@@ -3,13 +3,16 @@
 mod arguments;
 mod files;
 mod link;
+#[path = "../../../frontends/toy/mod.rs"]
+mod toy;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use legato::{Emit, Options, Output};
+use legato::{Emit, Module, Options, Output};
 
 use arguments::Command;
 
@@ -49,23 +52,43 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Build { inputs, output, linker, shared } => {
             link::build(&inputs, &output, linker, shared.options())?
         }
-        Command::Run { input, interpret: _, arguments } => {
-            let arguments = [input.clone().into_os_string()].into_iter().chain(arguments);
+        Command::Run { input, interpret, perf_map, shared, arguments } => {
+            let (options, name) = (shared.options(), input.clone().into_os_string());
+            let module = files::read(&input, &options)?;
             let arguments: Vec<_> =
-                arguments.map(|argument| argument.into_encoded_bytes()).collect();
-            let status = files::read(&input)?.interpret(&arguments, std::io::stdout().lock())?;
+                [name].into_iter().chain(arguments).map(OsString::into_encoded_bytes).collect();
+            let status = match interpret {
+                true => module.interpret(&arguments, std::io::stdout().lock())?,
+                false => run_natively(&module, &options, perf_map, &arguments)?,
+            };
             return Ok(ExitCode::from(status as u8));
         }
         Command::Explain { input, shared } => {
-            let text = files::read(&input)?.explain(&shared.options())?;
+            let text = files::read(&input, &shared.options())?.explain(&shared.options())?;
             files::write(Path::new(files::STANDARD_STREAM), text.as_bytes(), &[])?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
+#[expect(unsafe_code, reason = "the user has asked to run this program")]
+fn run_natively(
+    module: &Module,
+    options: &Options,
+    perf_map: bool,
+    arguments: &[Vec<u8>],
+) -> Result<i32> {
+    let jit = module.jit(options, &[])?;
+    if perf_map {
+        jit.write_perf_map()
+            .map_err(|error| Failure::new("cannot write the map for perf", error))?;
+    }
+    // SAFETY: the process is the program's from here on.
+    Ok(unsafe { jit.run_main(arguments) }?)
+}
+
 fn compile(input: &Path, options: &Options) -> Result<Output> {
-    let output = files::read(input)?.compile(options)?;
+    let output = files::read(input, options)?.compile(options)?;
     for (pass, time) in &output.times {
         eprintln!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name());
     }

@@ -44,6 +44,7 @@ pub(crate) const CONVENTION: Convention = Convention {
     groups_arrays: true,
     aligns_pairs: true,
     backfills: false,
+    classify: crate::structs::classify,
 };
 
 pub(crate) const PLATFORM: Platform = Platform {

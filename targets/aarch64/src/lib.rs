@@ -9,8 +9,11 @@ mod encode;
 mod frame;
 mod inst;
 mod legality;
+mod linking;
 mod select;
+mod structs;
 
+use legato_emit::loader::Linking;
 use legato_emit::{Disassemble, Format};
 use legato_isel::{
     Address, Convention, Emitter, Frame, Operands, Register, Registers, Selector, Target,
@@ -39,6 +42,7 @@ impl Target for Aarch64 {
     const REGISTERS: Registers = abi::REGISTERS;
     const CONVENTION: Convention = abi::CONVENTION;
     const FORMAT: &'static Format = &abi::FORMAT;
+    const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const JUMP: Branch = Branch::Always;
 

@@ -54,6 +54,7 @@ pub const CONVENTION: Convention = Convention {
     groups_arrays: false,
     aligns_pairs: false,
     backfills: true,
+    classify: crate::structs::classify,
 };
 
 pub const PLATFORM: Platform = Platform {

@@ -7,11 +7,14 @@ mod features;
 mod frame;
 mod inst;
 mod legality;
+mod linking;
 mod op;
 mod select;
+mod structs;
 
 use std::sync::OnceLock;
 
+use legato_emit::loader::Linking;
 use legato_emit::object::{Architecture, elf};
 use legato_emit::{Disassemble, Format, Unwind, gimli};
 use legato_isel::{Address, Convention, Frame, Operands, Register, Registers, Target};
@@ -62,6 +65,7 @@ impl Target for X86_64 {
             Unwind::Offset(gimli::X86_64::RA, -8),
         ],
     };
+    const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const JUMP: Branch = Branch::Always;
 

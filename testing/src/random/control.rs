@@ -158,7 +158,7 @@ impl Generator<'_> {
         let defs: Vec<Reg> = results.iter().map(|result| func.add_reg(result.ty)).collect();
         let [args, results] =
             [params, results].map(|list| func.add_abis(list.iter().map(|param| param.abi)));
-        self.builder().call(Call { callee, args, results, variadic: false }, &defs, &uses);
+        self.builder().call(Call::new(callee, args, results), &defs, &uses);
         self.values.extend(defs);
     }
 

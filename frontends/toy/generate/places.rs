@@ -1,0 +1,110 @@
+//! Expressions that stand for memory. Only what is read from them is copied.
+
+use legato::{Comparison, Type, Value};
+
+use super::super::syntax::{Expr, ExprKind};
+use super::super::types::Shape;
+use super::Generator;
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub address: Value,
+    ty: Type,
+    /// If set, the place is this lane of the vector at the address.
+    lane: Option<Value>,
+}
+
+impl<'a> Generator<'a, '_> {
+    /// Where `expr` lies. A value that lies nowhere is put in a variable.
+    pub(super) fn place(&mut self, expr: &'a Expr<'a>) -> Place {
+        let ty = self.lower(expr.ty.get());
+        let address = match &expr.kind {
+            ExprKind::Variable(name) => self.f.address_of(self.variable(name)),
+            ExprKind::Dereference(pointer) => self.value(pointer),
+            ExprKind::Field(base, name) => {
+                let (owner, address) = match self.shape(base) {
+                    Shape::Pointer(target) => (target, self.value(base)),
+                    _ => (base.ty.get(), self.place(base).address),
+                };
+                let checked = self.context.checked;
+                let Shape::Struct(owner_name) = checked.types.shape(owner) else {
+                    unreachable!("only structs have fields")
+                };
+                let (owner, fields) = (self.lower(owner), &checked.structs[owner_name]);
+                self.f.field(
+                    owner,
+                    address,
+                    fields.iter().take_while(|(field, _)| *field != name.text).count(),
+                )
+            }
+            ExprKind::Index(base, index) => {
+                let (address, index) = match self.shape(base) {
+                    Shape::Array(_, length) => {
+                        (self.place(base).address, self.checked_index(index, length))
+                    }
+                    Shape::Vector(_, lanes) => {
+                        let vector = self.place(base);
+                        return Place { lane: Some(self.checked_index(index, lanes)), ..vector };
+                    }
+                    _ => (self.value(base), self.value(index)),
+                };
+                self.f.element(ty, address, index)
+            }
+            _ => {
+                let temporary = self.f.variable("", ty);
+                let address = self.f.address_of(temporary);
+                self.initialize(address, expr);
+                address
+            }
+        };
+        Place { address, ty, lane: None }
+    }
+
+    /// A negative index is very large without its sign, so one comparison finds both faults.
+    fn checked_index(&mut self, index: &'a Expr<'a>, length: u32) -> Value {
+        let Shape::Int { bits, .. } = self.shape(index) else {
+            unreachable!("an index is an integer")
+        };
+        let (ty, value) = (Type::uint(bits.max(64)), self.value(index));
+        let (value, limit) = (self.f.convert(value, ty), self.f.int(ty, length.into()));
+        let is_outside = self.f.compare(Comparison::Ge, value, limit);
+        self.stop_if(
+            is_outside,
+            index.span,
+            &format!("index out of bounds: the length is {length}"),
+        );
+        value
+    }
+
+    pub(super) fn read(&mut self, place: Place) -> Value {
+        let whole = self.f.load(place.ty, place.address);
+        place.lane.map_or(whole, |index| self.f.lane(whole, index))
+    }
+
+    pub(super) fn write(&mut self, place: Place, value: Value) {
+        let whole = place.lane.map_or(value, |index| {
+            let old = self.f.load(place.ty, place.address);
+            self.f.with_lane(old, index, value)
+        });
+        self.f.store(place.address, whole);
+    }
+
+    /// Puts the value of `expr` in new memory. An array of one element is filled in place.
+    pub(super) fn initialize(&mut self, address: Value, expr: &'a Expr<'a>) {
+        let ExprKind::Repeat(element, length) = &expr.kind else {
+            let value = self.value(expr);
+            return self.f.store(address, value);
+        };
+        let (element, start, end) = (
+            self.value(element),
+            self.f.int(Type::U64, 0),
+            self.f.int(Type::U64, (*length).into()),
+        );
+        self.count("", start, end, |generator, next, _| {
+            let index = generator.f.get(generator.variable(""));
+            let place = generator.f.element(element.ty(), address, index);
+            generator.f.store(place, element);
+            generator.f.jump(next);
+        });
+    }
+}

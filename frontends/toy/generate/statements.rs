@@ -1,0 +1,139 @@
+//! Statements become blocks and branches. What follows a jump, legato drops.
+
+use legato::{BinaryOp, Block as Label, Comparison, Type, Value};
+
+use super::super::Span;
+use super::super::syntax::{Block, Expr, Statement};
+use super::Generator;
+
+impl<'a> Generator<'a, '_> {
+    pub(super) fn statements(&mut self, block: &'a Block<'a>) {
+        for (statement, span) in &block.statements {
+            self.locate(*span);
+            self.statement(statement, *span);
+        }
+    }
+
+    fn scoped(&mut self, work: impl FnOnce(&mut Self)) {
+        let outer = self.declared.len();
+        self.f.enter_scope();
+        work(self);
+        self.f.leave_scope();
+        for name in self.declared.drain(outer..) {
+            self.variables.entry(name).or_default().pop();
+        }
+    }
+
+    fn block(&mut self, block: &'a Block<'a>) {
+        self.scoped(|generator| generator.statements(block));
+    }
+
+    fn statement(&mut self, statement: &'a Statement<'a>, span: Span) {
+        match statement {
+            Statement::Let { name, value, .. } => {
+                let ty = self.lower(value.ty.get());
+                let variable = self.f.variable(name.text, ty);
+                let address = self.f.address_of(variable);
+                self.initialize(address, value);
+                self.bind(name.text, variable);
+            }
+            Statement::Assign { place, op, value } => {
+                let (operand, place) = (self.value(value), self.place(place));
+                let result = op.map_or(operand, |op| {
+                    let old = self.read(place);
+                    self.arithmetic(op, old, operand, value, span)
+                });
+                self.write(place, result);
+            }
+            Statement::If { arms, otherwise } => self.choice(arms, otherwise.as_ref()),
+            Statement::While { condition, body } => {
+                let [test, done] = [self.f.block(), self.f.block()];
+                self.go_to(test);
+                self.go_on_if(condition, done);
+                self.loop_body(body, test, done);
+                self.f.enter(done);
+            }
+            Statement::For { name, start, end, body } => self.scoped(|generator| {
+                let (start, end) = (generator.value(start), generator.value(end));
+                generator.count(name.text, start, end, |generator, next, done| {
+                    generator.loop_body(body, next, done);
+                    generator.locate(span);
+                });
+            }),
+            Statement::Block(block) => self.block(block),
+            Statement::Continue => self.f.jump(self.loops[self.loops.len() - 1].0),
+            Statement::Break => self.f.jump(self.loops[self.loops.len() - 1].1),
+            Statement::Return(value) => {
+                let value = value.as_ref().map(|value| self.value(value));
+                self.leave(value);
+            }
+            Statement::Expr(expr) => _ = self.evaluate(expr),
+        }
+    }
+
+    pub(super) fn leave(&mut self, value: Option<Value>) {
+        let value = value.or_else(|| self.is_main.then(|| self.f.int(Type::I32, 0)));
+        self.f.ret(value);
+    }
+
+    pub(super) fn go_to(&mut self, label: Label) {
+        self.f.jump(label);
+        self.f.enter(label);
+    }
+
+    /// Goes on in a new block if `condition` holds, and else to `otherwise`.
+    fn go_on_if(&mut self, condition: &'a Expr<'a>, otherwise: Label) {
+        if !condition.is_always_true() {
+            let then = self.f.block();
+            self.locate(condition.span);
+            self.branch(condition, then, otherwise);
+            self.f.enter(then);
+        }
+    }
+
+    fn choice(&mut self, arms: &'a [(Expr<'a>, Block<'a>)], otherwise: Option<&'a Block<'a>>) {
+        let done = self.f.block();
+        for (condition, body) in arms {
+            let next = self.f.block();
+            self.go_on_if(condition, next);
+            self.block(body);
+            self.f.jump(done);
+            self.f.enter(next);
+        }
+        otherwise.into_iter().for_each(|body| self.block(body));
+        self.go_to(done);
+    }
+
+    fn loop_body(&mut self, body: &'a Block<'a>, next: Label, done: Label) {
+        self.loops.push((next, done));
+        self.block(body);
+        self.loops.pop();
+        self.f.jump(next);
+    }
+
+    /// A loop of the variable `name` from `start` up to `end`. `body` jumps to one of its labels.
+    pub(super) fn count(
+        &mut self,
+        name: &'a str,
+        start: Value,
+        end: Value,
+        body: impl FnOnce(&mut Self, Label, Label),
+    ) {
+        let [test, inside, next, done] = [(); 4].map(|()| self.f.block());
+        let counter = self.f.variable(name, start.ty());
+        self.bind(name, counter);
+        self.f.set(counter, start);
+        self.go_to(test);
+        let current = self.f.get(counter);
+        let goes_on = self.f.compare(Comparison::Lt, current, end);
+        self.f.branch(goes_on, inside, done);
+        self.f.enter(inside);
+        body(self, next, done);
+        self.f.enter(next);
+        let one = self.f.int(start.ty(), 1);
+        let following = self.f.binary(BinaryOp::Add, current, one);
+        self.f.set(counter, following);
+        self.f.jump(test);
+        self.f.enter(done);
+    }
+}

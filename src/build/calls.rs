@@ -1,0 +1,184 @@
+//! Calls, arguments and returns, by the target's C rules.
+
+use legato_isel::Transfer;
+use legato_mir::{self as mir, Align, Call, Callee, Imm, Opcode, Reg, Regs, StackSlot};
+
+use super::{FunctionBuilder, Outcome, Signature, Symbol, Type, Value};
+
+impl FunctionBuilder<'_> {
+    /// The function's argument `index`.
+    pub fn argument(&mut self, index: usize) -> Value {
+        self.make("argument", |f| {
+            f.arguments.get(index).copied().ok_or_else(|| format!("there is no argument {index}"))
+        })
+    }
+
+    /// C's `va_arg`, in a variadic function. The type is no struct or array.
+    pub fn next_argument(&mut self, ty: Type) -> Value {
+        self.make("next_argument", |f| {
+            let (list, passed) = (f.unnamed.ok_or("the function is not variadic")?, promoted(ty));
+            let scalar = passed
+                .in_register()
+                .ok_or("an unnamed argument cannot be read as a struct or an array")?;
+            let value = f.emit().value(Opcode::VaArg, scalar, &[list], Imm::None);
+            f.converted(f.value(passed, value), ty)
+        })
+    }
+
+    /// Calls a declared function, and gives its result if it has one.
+    ///
+    /// The unnamed arguments of a variadic function are promoted as in C.
+    ///
+    /// ```
+    /// # use legato::{ModuleBuilder, Options, Signature, Target, Type};
+    /// let mut module = ModuleBuilder::new(Target::host()?);
+    /// let printf = Signature::new(&[Type::PTR], Some(Type::I32)).variadic();
+    /// let printf = module.declare("printf", &printf);
+    /// let main = module.declare("main", &Signature::new(&[], Some(Type::I32)));
+    /// let mut f = module.define(main);
+    /// let arguments = [f.string("%d %.1f"), f.int(Type::I8, -3), f.float(Type::F32, 0.5)];
+    /// let length = f.call(printf, &arguments);
+    /// f.ret(length);
+    /// f.finish()?;
+    ///
+    /// let mut output = Vec::new();
+    /// assert_eq!(module.finish()?.interpret(&["demo"], &mut output)?, 6);
+    /// assert_eq!(output, b"-3 0.5");
+    /// # Ok::<(), legato::Error>(())
+    /// ```
+    pub fn call(&mut self, function: Symbol, arguments: &[Value]) -> Option<Value> {
+        self.attempt("call", Some(Value::NONE), |f| {
+            let symbol = f.module.symbol(function)?;
+            f.make_call(Callee::Symbol(symbol), None, &f.module.signature(symbol)?, arguments)
+        })
+    }
+
+    /// Calls the function at `address`.
+    pub fn call_indirect(
+        &mut self,
+        address: Value,
+        signature: &Signature,
+        arguments: &[Value],
+    ) -> Option<Value> {
+        self.attempt("call_indirect", Some(Value::NONE), |f| {
+            f.make_call(Callee::Indirect, Some(f.typed(address, Type::PTR)?), signature, arguments)
+        })
+    }
+
+    /// Ends the block by returning.
+    pub fn ret(&mut self, value: Option<Value>) {
+        self.attempt("ret", (), |f| {
+            let values = match (value, f.signature.result.zip(f.result.clone())) {
+                (None, None) => Regs::new(),
+                (Some(value), Some((ty, transfer))) => f.results(value, ty, &transfer)?,
+                (None, Some(_)) => return Err("the function returns a value".into()),
+                (Some(_), None) => return Err("the function returns nothing".into()),
+            };
+            f.emit().ret(&values);
+            Ok(())
+        });
+    }
+
+    fn results(&mut self, value: Value, ty: Type, transfer: &Transfer) -> Outcome<Regs> {
+        self.typed(value, ty)?;
+        match transfer {
+            Transfer::Address => self.write(self.func.params[0], value).map(|()| Regs::new()),
+            _ => self.send(value, transfer),
+        }
+    }
+
+    pub(super) fn receive_arguments(&mut self) -> Outcome<()> {
+        self.signature = self.module.signature(self.symbol)?;
+        let lowered = self.module.lower(&self.signature, &[])?;
+        let regs: Regs =
+            lowered.signature.params.iter().map(|&param| self.func.add_param(param)).collect();
+        let mut regs = &regs[usize::from(lowered.result == Some(Transfer::Address))..];
+        (self.func.signature, self.result) = (lowered.signature, lowered.result);
+        for (index, transfer) in lowered.params.iter().enumerate() {
+            let argument = self.receive(self.signature.params[index], transfer, &mut regs)?;
+            self.arguments.push(argument);
+        }
+        if self.signature.is_variadic {
+            let slot = self.func.slots.push(StackSlot { size: 32, align: Align::STACK });
+            let mut builder = self.emit();
+            let list = builder.frame_index(slot);
+            builder.inst(Opcode::VaStart, &[], &[list], Imm::None);
+            self.unnamed = Some(list);
+        }
+        Ok(())
+    }
+
+    /// Takes the registers that a value arrives in off `regs`.
+    fn receive(&mut self, ty: Type, transfer: &Transfer, regs: &mut &[Reg]) -> Outcome<Value> {
+        let Transfer::Pieces(pieces) = transfer else {
+            return Ok(self.value(ty, *regs.split_off_first().expect("each value has a register")));
+        };
+        let value = self.temporary(ty)?;
+        self.store_pieces(
+            value.reg,
+            pieces,
+            regs.split_off(..pieces.len()).expect("each piece has a register"),
+        );
+        Ok(value)
+    }
+
+    /// The registers that a value leaves in.
+    fn send(&mut self, value: Value, transfer: &Transfer) -> Outcome<Regs> {
+        Ok(match transfer {
+            Transfer::Pieces(pieces) => self.load_pieces(value.reg, pieces),
+            // The callee may change the copy.
+            Transfer::Address => Regs::from_elem(self.read(value.ty, value.reg)?.reg, 1),
+            Transfer::Scalar | Transfer::Stack => Regs::from_elem(value.reg, 1),
+        })
+    }
+
+    fn make_call(
+        &mut self,
+        callee: Callee,
+        address: Option<Reg>,
+        signature: &Signature,
+        arguments: &[Value],
+    ) -> Outcome<Option<Value>> {
+        let (named, given) = (signature.params.len(), arguments.len());
+        if given < named || given > named && !signature.is_variadic {
+            return Err(format!("the argument count is {given}, but the function takes {named}"));
+        }
+        let unnamed: Vec<Type> =
+            arguments[named..].iter().map(|value| promoted(value.ty)).collect();
+        let lowered = self.module.lower(signature, &unnamed)?;
+        let in_memory = signature.result.filter(|_| lowered.result == Some(Transfer::Address));
+        let in_memory = in_memory.map(|ty| self.temporary(ty)).transpose()?;
+        let mut uses: Regs = in_memory.iter().map(|place| place.reg).collect();
+        for (index, (&argument, transfer)) in arguments.iter().zip(&lowered.params).enumerate() {
+            let passed = match signature.params.get(index) {
+                Some(&ty) => self.typed(argument, ty).map(|_| argument),
+                None => self.converted(argument, unnamed[index - named]),
+            };
+            uses.extend(self.send(
+                passed.map_err(|problem| format!("argument {index}: {problem}"))?,
+                transfer,
+            )?);
+        }
+        uses.extend(address);
+        let mir::Signature { params, results, variadic } = lowered.signature;
+        let defs: Regs = results.iter().map(|result| self.func.add_reg(result.ty)).collect();
+        let [args, results] =
+            [params, results].map(|list| self.func.add_abis(list.iter().map(|param| param.abi)));
+        self.emit().call(Call { variadic, ..Call::new(callee, args, results) }, &defs, &uses);
+        match signature.result.zip(lowered.result) {
+            Some((ty, transfer)) if in_memory.is_none() => {
+                self.receive(ty, &transfer, &mut &defs[..]).map(Some)
+            }
+            _ => Ok(in_memory),
+        }
+    }
+}
+
+/// C's default argument promotion.
+fn promoted(ty: Type) -> Type {
+    match ty.in_register() {
+        Some(mir::Type::F32) => Type::F64,
+        Some(scalar) if scalar.is_scalar_int() && scalar.bits() < 32 => Type::I32,
+        _ => ty,
+    }
+}

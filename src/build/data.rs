@@ -1,0 +1,107 @@
+//! The contents of globals.
+
+use legato_mir::{self as mir, Align, DataReloc, Linkage};
+
+use super::{ModuleBuilder, Outcome, Symbol};
+
+/// What a global holds when the program starts. It is read-only and aligned to 16 by default.
+///
+/// ```
+/// # use legato::{Data, ModuleBuilder, Target};
+/// let mut module = ModuleBuilder::new(Target::Aarch64);
+/// let (counter, table) = (module.declare_data("counter"), module.declare_data("table"));
+/// module.define_data(counter, Data::new(7u64.to_le_bytes()).mutable());
+/// module.define_data(table, Data::zeros(16).with_address(8, counter));
+/// module.finish()?;
+/// # Ok::<(), legato::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Data {
+    bytes: Vec<u8>,
+    size: u64,
+    align: u64,
+    is_mutable: bool,
+    addresses: Vec<(u64, Symbol)>,
+}
+
+impl Data {
+    /// These bytes.
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Data {
+        let bytes = bytes.into();
+        Data { size: bytes.len() as u64, bytes, ..Data::zeros(0) }
+    }
+
+    /// So many zeros, which take no memory here.
+    pub fn zeros(size: u64) -> Data {
+        Data {
+            bytes: Vec::new(),
+            size,
+            align: Align::STACK.bytes(),
+            is_mutable: false,
+            addresses: Vec::new(),
+        }
+    }
+
+    /// Lets the program write to it.
+    pub fn mutable(self) -> Data {
+        Data { is_mutable: true, ..self }
+    }
+
+    /// Aligns it to a power of two.
+    pub fn aligned(self, bytes: u64) -> Data {
+        Data { align: bytes, ..self }
+    }
+
+    /// Puts the address of `symbol` in the eight zero bytes at `offset`.
+    pub fn with_address(mut self, offset: u64, symbol: Symbol) -> Data {
+        self.addresses.push((offset, symbol));
+        self
+    }
+}
+
+impl ModuleBuilder {
+    /// Gives a declared global its contents.
+    pub fn define_data(&mut self, global: Symbol, data: Data) {
+        self.attempt((), |module| module.add_data(global, data));
+    }
+
+    fn add_data(&mut self, global: Symbol, mut data: Data) -> Outcome<()> {
+        let symbol = self.symbol(global)?;
+        self.claim(symbol)?;
+        let align =
+            Align::new(data.align).ok_or_else(|| format!("{} is no alignment", data.align))?;
+        self.program.module.symbols[symbol].align = align;
+        data.addresses.sort_by_key(|&(offset, _)| offset);
+        let reloc = |&(offset, target)| {
+            Ok(DataReloc { offset, symbol: self.symbol(target)?, addend: 0, relative: false })
+        };
+        let relocs = data.addresses.iter().map(reloc).collect::<Outcome<_>>()?;
+        let Data { bytes, size, is_mutable: mutable, .. } = data;
+        self.program.module.data.push(mir::Data {
+            symbol,
+            size,
+            align,
+            mutable,
+            section: None,
+            bytes,
+            relocs,
+        });
+        Ok(())
+    }
+
+    /// A private constant with these bytes and a zero after them.
+    pub(super) fn string(&mut self, bytes: &[u8]) -> Outcome<mir::Symbol> {
+        if let Some(&known) = self.strings.get(bytes) {
+            return Ok(known);
+        }
+        let mut names = (self.strings.len()..).map(|number| format!(".Lstring.{number}"));
+        let name =
+            names.find(|name| !self.names.contains_key(name)).expect("there are numbers enough");
+        let global = self.declare_data(&name);
+        self.add_data(global, Data::new([bytes, &[0]].concat()).aligned(1))?;
+        self.program.module.symbols[global.1].linkage = Linkage::Private;
+        self.strings.insert(bytes.into(), global.1);
+        Ok(global.1)
+    }
+}

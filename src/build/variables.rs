@@ -1,0 +1,149 @@
+//! Variables, and the source locations and scopes that a debugger shows them in.
+//!
+//! A variable is a stack slot. Those whose address is not kept become SSA values when the function
+//! is handed to the compiler, unless a debugger is to see them.
+
+use legato_mir::debug::{self, Location, RoutineInfo, ScopeInfo};
+use legato_mir::{Position, Reg, Slot};
+
+use super::{File, FunctionBuilder, Outcome, Owner, Type, Value};
+
+/// A mutable local of any type. It lives in registers unless its address is needed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variable {
+    owner: Owner,
+    slot: Slot,
+    ty: Type,
+}
+
+impl Variable {
+    const NONE: Variable = Variable { owner: Owner::NOBODY, slot: Slot::FIRST, ty: Type::BOOL };
+}
+
+impl FunctionBuilder<'_> {
+    /// A variable with arbitrary contents. A debugger sees it unless its name is empty.
+    pub fn variable(&mut self, name: &str, ty: Type) -> Variable {
+        self.attempt("variable", Variable::NONE, |f| f.add_variable(name, ty, None))
+    }
+
+    /// A variable that starts as argument `index`, and that a debugger shows as that parameter.
+    pub fn parameter(&mut self, index: usize, name: &str) -> Variable {
+        let argument = self.argument(index);
+        let variable = self.attempt("parameter", Variable::NONE, |f| {
+            f.add_variable(name, f.signature.params[index], Some(index as u32))
+        });
+        // Without a position, the copy counts as part of the prologue.
+        let position = std::mem::take(&mut self.position);
+        self.set(variable, argument);
+        self.position = position;
+        variable
+    }
+
+    /// What the variable holds now.
+    pub fn get(&mut self, variable: Variable) -> Value {
+        self.make("get", |f| {
+            let address = f.place_of(variable)?;
+            f.read(variable.ty, address)
+        })
+    }
+
+    /// Changes the variable.
+    pub fn set(&mut self, variable: Variable, value: Value) {
+        self.attempt("set", (), |f| {
+            let address = f.place_of(variable)?;
+            f.typed(value, variable.ty)?;
+            f.write(address, value)
+        });
+    }
+
+    /// The variable's address, which is good until the function returns.
+    pub fn address_of(&mut self, variable: Variable) -> Value {
+        self.make("address_of", |f| f.place_of(variable).map(|address| f.value(Type::PTR, address)))
+    }
+
+    /// Says where in the source the code that follows comes from. Both numbers count from one.
+    ///
+    /// The first location is the function's own, so give it before any parameter is named.
+    pub fn set_location(&mut self, file: File, line: u32, column: u32) {
+        self.attempt("set_location", (), |f| {
+            f.module.owner.check(file.0, "file")?;
+            let scope = match f.location {
+                Some(location) => location.scope,
+                None => {
+                    let result =
+                        f.signature.result.map(|ty| f.module.types.describe(ty)).transpose()?;
+                    let info = RoutineInfo {
+                        name: f.module.name(f.symbol).into(),
+                        linkage_name: None,
+                        file: file.1,
+                        line,
+                        result,
+                    };
+                    let routine = f.module.program.module.debug.routines.push(info);
+                    f.func.debug.scopes.push(ScopeInfo::Function(routine))
+                }
+            };
+            f.move_to(Location { file: file.1, line, column, scope });
+            Ok(())
+        });
+    }
+
+    /// Opens a lexical scope: a debugger sees the variables made from here on only within it.
+    pub fn enter_scope(&mut self) {
+        self.outer_scopes.push(self.location.map(|location| location.scope));
+        self.open_scope();
+    }
+
+    /// Closes the latest scope that is still open.
+    pub fn leave_scope(&mut self) {
+        self.attempt("leave_scope", (), |f| {
+            let outer = f.outer_scopes.pop().ok_or("no scope is open")?;
+            if let (Some(scope), Some(location)) = (outer, f.location) {
+                f.move_to(Location { scope, ..location });
+            }
+            Ok(())
+        });
+    }
+
+    fn open_scope(&mut self) {
+        if let Some(location) = self.location {
+            let scope = self.func.debug.scopes.push(ScopeInfo::Block { parent: location.scope });
+            self.move_to(Location { scope, ..location });
+        }
+    }
+
+    fn move_to(&mut self, location: Location) {
+        if self.location.replace(location) != Some(location) {
+            self.position = Position::at(self.func.debug.locations.len());
+            self.func.debug.locations.push((self.position, location));
+        }
+    }
+
+    fn add_variable(&mut self, name: &str, ty: Type, parameter: Option<u32>) -> Outcome<Variable> {
+        let slot = self.add_slot(ty)?;
+        let is_described = self.location.is_some() && !name.is_empty();
+        // A namesake hides the earlier variable only from here on.
+        if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {
+            self.open_scope();
+        }
+        if let Some(declared) = self.location.filter(|_| is_described) {
+            let (ty, align) = (self.module.types.describe(ty)?, self.func.slots[slot].align);
+            let variable = debug::Variable {
+                name: name.into(),
+                ty,
+                declared,
+                parameter,
+                slot,
+                align,
+                is_indirect: false,
+            };
+            self.func.debug.variables.push(variable);
+        }
+        Ok(Variable { owner: self.owner, slot, ty })
+    }
+
+    fn place_of(&mut self, variable: Variable) -> Outcome<Reg> {
+        self.owner.check(variable.owner, "variable")?;
+        Ok(self.emit().frame_index(variable.slot))
+    }
+}

@@ -1,0 +1,120 @@
+//! Code in this process.
+
+#![allow(unsafe_code, reason = "whoever calls compiled code must vouch for it")]
+
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::fmt;
+use std::fs::OpenOptions;
+use std::io::Write;
+
+use legato_emit::loader::{Image, process_symbol};
+
+use crate::{Error, Output, Target};
+
+/// A module in this process's memory, from [`Module::jit`](crate::Module::jit).
+///
+/// Dropping it frees the code and the data. Until then, unwinders and gdb know its functions.
+///
+/// ```
+/// use legato::{Language, Module, Options};
+///
+/// extern "C" fn half(x: i32) -> i32 {
+///     x / 2
+/// }
+///
+/// let text = "declare i32 @half(i32)
+///     define i32 @quarter(i32 %x) {
+///         %1 = call i32 @half(i32 %x)
+///         %2 = call i32 @half(i32 %1)
+///         ret i32 %2
+///     }";
+/// let module = Module::from_text("quarter.ll", text, Language::LlvmIr);
+/// let jit = module.jit(&Options::default(), &[("half", half as *const ())])?;
+/// // SAFETY: this is the function's signature, and `jit` outlives the call.
+/// let quarter: extern "C" fn(i32) -> i32 = unsafe { jit.function("quarter")? };
+/// assert_eq!(quarter(100), 25);
+/// # Ok::<(), legato::Error>(())
+/// ```
+pub struct Jit(Image);
+
+impl Jit {
+    pub(crate) fn load(
+        object: Output,
+        imports: &[(&str, *const ())],
+    ) -> Result<Jit, Box<dyn std::error::Error>> {
+        if Target::host().ok() != Some(object.target) {
+            return Err(format!("code for {} cannot run on this machine", object.target).into());
+        }
+        let imports: HashMap<&str, usize> =
+            imports.iter().map(|&(name, address)| (name, address.expose_provenance())).collect();
+        let resolve = |name: &str| imports.get(name).copied().or_else(|| process_symbol(name));
+        Image::load(object.bytes, &object.target.linking(), &resolve).map(Jit)
+    }
+
+    /// The address of a function or a global that the module defines.
+    pub fn address(&self, name: &str) -> Option<*const ()> {
+        self.0.symbols.get(name).map(|symbol| std::ptr::with_exposed_provenance(symbol.address))
+    }
+
+    /// A function that the module defines, as a pointer of type `F`.
+    ///
+    /// # Safety
+    ///
+    /// `F` is an `extern "C" fn` with the function's signature. Calling it must be sound, and must
+    /// not outlast this value.
+    pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F, Error> {
+        let address = self.find_function(name)?;
+        if size_of::<F>() != size_of_val(&address) {
+            return Err(Error::new(format!(
+                "{} is no function pointer",
+                std::any::type_name::<F>()
+            )));
+        }
+        // SAFETY: the sizes agree, and the caller vouches for the type.
+        Ok(unsafe { std::mem::transmute_copy(&address) })
+    }
+
+    /// Runs the module as a C program: its constructors, then `main`, whose result this gives.
+    ///
+    /// `arguments` start with the program's name. The memory is never freed, since the module's
+    /// destructors run when the process exits.
+    ///
+    /// # Safety
+    ///
+    /// Running the program must be sound.
+    pub unsafe fn run_main(self, arguments: &[impl AsRef<[u8]>]) -> Result<i32, Error> {
+        let main = self.find_function("main")?;
+        let arguments = arguments.iter().map(|argument| CString::new(argument.as_ref()));
+        let arguments = arguments
+            .collect::<Result<_, _>>()
+            .map_err(|_| Error::new("an argument has a zero byte"))?;
+        // SAFETY: as the caller promises.
+        Ok(unsafe { self.0.run(main, arguments) })
+    }
+
+    /// Adds the module's functions to `/tmp/perf-PID.map`, where `perf report` finds their names.
+    pub fn write_perf_map(&self) -> std::io::Result<()> {
+        let functions = self.0.symbols.iter().filter(|(_, symbol)| symbol.is_function);
+        let lines = functions.map(|(name, symbol)| {
+            format!("{:x} {:x} {}\n", symbol.address, symbol.size, name.escape_debug())
+        });
+        let mut file = OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(format!("/tmp/perf-{}.map", std::process::id()))?;
+        file.write_all(lines.collect::<String>().as_bytes())
+    }
+
+    fn find_function(&self, name: &str) -> Result<*const (), Error> {
+        let address =
+            self.0.symbols.get(name).filter(|symbol| symbol.is_function).and(self.address(name));
+        address.ok_or_else(|| Error::new(format!("the module defines no function {name:?}")))
+    }
+}
+
+impl fmt::Debug for Jit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Jit").field("symbols", &self.0.symbols).finish()
+    }
+}

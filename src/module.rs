@@ -1,0 +1,246 @@
+//! A module from text or from a builder, and what can be done with it.
+
+use std::io::Write;
+use std::path::Path;
+
+use legato_combiner::Promoter;
+use legato_mir::interpret::Interpreter;
+use legato_mir::{
+    self as mir, Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
+};
+
+use crate::driver::Compilation;
+use crate::explain::Explanation;
+use crate::pipeline::Clock;
+use crate::{Emit, Error, Jit, Options, Output, Pass, Target};
+
+/// A language that legato reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// legato's generic machine IR, `.mir`.
+    Mir,
+    /// LLVM IR as text, `.ll`.
+    LlvmIr,
+}
+
+impl Language {
+    /// The language that the extension of `path` names, in any case.
+    pub fn of_path(path: &Path) -> Option<Language> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "mir" => Some(Language::Mir),
+            "ll" => Some(Language::LlvmIr),
+            _ => None,
+        }
+    }
+}
+
+/// Functions and data that are ready to compile, from text or from a [`ModuleBuilder`].
+///
+/// ```
+/// use legato::{Language, Module, Options};
+///
+/// let text = "define i200 @square(i200 %x) {\n %y = mul i200 %x, %x\n ret i200 %y\n}";
+/// let module = Module::from_text("square.ll", text, Language::LlvmIr);
+/// let object = module.compile(&Options::default())?;
+/// assert!(object.bytes.starts_with(b"\x7fELF"));
+/// # Ok::<(), legato::Error>(())
+/// ```
+///
+/// [`ModuleBuilder`]: crate::ModuleBuilder
+#[derive(Clone, Debug)]
+pub struct Module {
+    name: String,
+    text: String,
+    origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+enum Origin {
+    Text(Language),
+    Built(Box<Program>, Target),
+}
+
+/// Where the code is to go.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    File,
+    Memory,
+}
+
+/// Binds `$bodies` to the functions of `$module`, whose type depends on their origin, for `$work`.
+macro_rules! with_bodies {
+    ($module:expr, $options:expr, $destination:expr, $clock:expr, |$bodies:ident| $work:expr) => {
+        match &$module.origin {
+            Origin::Text(Language::Mir) => {
+                let mut program =
+                    $module.located($clock.time(Pass::Read, || text::parse(&$module.text)))?;
+                if $options.debug {
+                    text::describe_lines(&mut program, &$module.name, &$module.text);
+                }
+                $module.prepare(&mut program.module, $destination)?;
+                let $bodies = &program;
+                $work
+            }
+            Origin::Text(Language::LlvmIr) => {
+                let mut source = $module.located(
+                    $clock.time(Pass::Read, || legato_llvm::Source::parse(&$module.text)),
+                )?;
+                $module.prepare(source.module_mut(), $destination)?;
+                let $bodies = &source;
+                $work
+            }
+            Origin::Built(program, _) => {
+                let $bodies = &Built { program, options: $options };
+                $work
+            }
+        }
+    };
+}
+
+impl Module {
+    /// A module in text, which is read when it is used. `name` is for errors and for debuggers.
+    pub fn from_text(
+        name: impl Into<String>,
+        text: impl Into<String>,
+        language: Language,
+    ) -> Module {
+        Module { name: name.into(), text: text.into(), origin: Origin::Text(language) }
+    }
+
+    /// The same from the contents of a file, which must be UTF-8.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>, language: Language) -> Result<Module, Error> {
+        if legato_llvm::is_bitcode(&bytes) {
+            return Err(Error::new(format!("{name}: {}", legato_llvm::BITCODE_MESSAGE)));
+        }
+        let text =
+            String::from_utf8(bytes).map_err(|error| Error::new(format!("{name}: {error}")))?;
+        Ok(Module::from_text(name, text, language))
+    }
+
+    pub(crate) fn built(program: Program, target: Target) -> Module {
+        let name = program.module.debug.files.first().cloned().unwrap_or("module".into());
+        Module { name, text: String::new(), origin: Origin::Built(Box::new(program), target) }
+    }
+
+    /// Compiles the module to an object, or to text.
+    pub fn compile(&self, options: &Options) -> Result<Output, Error> {
+        self.compile_for(options, Destination::File)
+    }
+
+    /// Compiles the module into this process.
+    ///
+    /// What it does not define is looked for among `imports`, and then in the process and the C
+    /// runtime. The target must be the host.
+    pub fn jit(&self, options: &Options, imports: &[(&str, *const ())]) -> Result<Jit, Error> {
+        let output = self
+            .compile_for(&Options { emit: Emit::Object, ..options.clone() }, Destination::Memory)?;
+        Jit::load(output, imports)
+            .map_err(|problem| Error::new(format!("{}: {problem}", self.name)))
+    }
+
+    /// Describes, for each instruction, the steps that make it legal and the rule behind each.
+    pub fn explain(&self, options: &Options) -> Result<String, Error> {
+        let program = self.program(options)?;
+        self.target(&program.module, options)?
+            .run(options.cpu, Explanation { program, text: &self.text })
+    }
+
+    /// Runs `main` in the reference interpreter, and gives its exit status.
+    ///
+    /// `arguments` start with the program's name. Undefined behaviour is an error.
+    pub fn interpret(
+        &self,
+        arguments: &[impl AsRef<[u8]>],
+        output: impl Write,
+    ) -> Result<i32, Error> {
+        let program = self.program(&Options::default())?;
+        let mut interpreter = Interpreter::new(&program, 0);
+        interpreter.set_output(output);
+        self.located(interpreter.run_main(arguments).map_err(Diagnostic::from))
+    }
+
+    fn compile_for(&self, options: &Options, destination: Destination) -> Result<Output, Error> {
+        let mut clock = Clock::new(options);
+        let (target, bytes) = with_bodies!(self, options, destination, clock, |bodies| {
+            let target = self.target(bodies.module(), options)?;
+            (target, target.run(options.cpu, Compilation { bodies, options, clock: &mut clock })?)
+        });
+        Ok(Output { bytes: self.located(bytes)?, target, times: clock.times() })
+    }
+
+    /// The whole module in memory, verified.
+    fn program(&self, options: &Options) -> Result<Program, Error> {
+        let mut clock = Clock::new(options);
+        let program =
+            self.located(with_bodies!(self, options, Destination::File, clock, |bodies| {
+                Program::collect(bodies)
+            }))?;
+        let mut verifier = Verifier::default();
+        for body in &program.bodies {
+            self.located(verifier.verify(&program.module, body, Stage::Generic))?;
+        }
+        Ok(program)
+    }
+
+    fn target(&self, module: &mir::Module, options: &Options) -> Result<Target, Error> {
+        let failure = |problem: &str| Error::new(format!("{}: {problem}", self.name));
+        match (options.target, &self.origin, &module.triple) {
+            (Some(target), Origin::Built(_, own), _) if target != *own => {
+                Err(failure(&format!("it was built for {own}, not {target}")))
+            }
+            (Some(target), ..) | (None, &Origin::Built(_, target), _) => Ok(target),
+            (None, _, Some(triple)) => {
+                triple.parse().map_err(|error: Error| failure(error.message()))
+            }
+            (None, _, None) => Target::host(),
+        }
+    }
+
+    /// Checks a module that was read. In memory, nothing that it only declares is near.
+    fn prepare(&self, module: &mut mir::Module, destination: Destination) -> Result<(), Error> {
+        for symbol in module
+            .symbols
+            .iter_mut()
+            .filter(|symbol| !symbol.defined && destination == Destination::Memory)
+        {
+            (symbol.dso_local, symbol.visibility) = (false, mir::Visibility::Default);
+        }
+        self.located(verify_module(module))
+    }
+
+    fn located<T>(&self, result: Result<T, Diagnostic>) -> Result<T, Error> {
+        result.map_err(|diagnostic| Error::located(&diagnostic, &self.name, &self.text))
+    }
+}
+
+/// The functions of a builder, whose variables become SSA values unless a debugger is to see them.
+struct Built<'a> {
+    program: &'a Program,
+    options: &'a Options,
+}
+
+impl Bodies for Built<'_> {
+    type Scratch = Promoter;
+    const ARE_VERIFIED: bool = true;
+
+    fn module(&self) -> &mir::Module {
+        &self.program.module
+    }
+
+    fn load(
+        &self,
+        index: usize,
+        func: &mut Function,
+        promoter: &mut Promoter,
+    ) -> Result<(), Diagnostic> {
+        func.clone_from(&self.program.bodies[index]);
+        if !self.options.debug {
+            func.debug.clear();
+        }
+        if self.options.optimize || func.debug.is_empty() {
+            promoter.run(func);
+        }
+        Ok(())
+    }
+}
