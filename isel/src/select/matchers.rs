@@ -32,7 +32,9 @@ impl<T: Target> Selector<'_, T> {
     /// read again by a loop.
     #[inline]
     pub fn dies_here(&self, reg: Reg) -> bool {
-        !self.is_needed(reg) && self.local_def(reg).is_some()
+        let home =
+            self.func.def(reg).map_or(Some(self.func.entry()), |def| self.func.block_of(def));
+        !self.is_needed(reg) && home == Some(self.block)
     }
 
     /// The plain load of this opcode that defines `reg`, if it can move down to the instruction

@@ -149,7 +149,7 @@ fn summed_with_one(s: &Selector, sum: Reg) -> Option<[Reg; 2]> {
         (_, inner) => [left, inner?[0], inner?[1]],
     };
     let one = all.iter().position(|&term| splat_constant(s, term) == Some(1))?;
-    Some([all[(one + 1) % 3], all[(one + 2) % 3]])
+    Some([[1, 2], [0, 2], [0, 1]][one].map(|at| all[at]))
 }
 
 /// Truncates the lanes of two vectors to `size`, if their upper halves need not be cleared first.
