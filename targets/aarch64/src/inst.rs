@@ -103,6 +103,10 @@ pub enum Place {
     Global { symbol: Symbol, offset: i32 },
     /// A load acquires, and a store releases.
     Ordered(Register),
+    /// A store takes its value from this lane.
+    Lane { base: Register, lane: u8 },
+    /// A load puts its value in every lane.
+    AllLanes(Register),
 }
 
 impl Inst {
@@ -150,7 +154,9 @@ impl Place {
                 operands.read(base);
                 operands.read(index);
             }
-            Place::Ordered(base) => operands.read(base),
+            Place::Ordered(base) | Place::Lane { base, .. } | Place::AllLanes(base) => {
+                operands.read(base)
+            }
             Place::Global { .. } => {}
         }
     }

@@ -44,6 +44,7 @@ fn floats(rules: &mut Rules) {
     ] {
         rules.of(operations).legal_for(FLOATS).legal_for(FLOAT_VECTORS);
     }
+    rules.of(&[ReduceFmin, ReduceFmax, ReduceFminimum, ReduceFmaximum]).legal_for([V4F32]);
     rules.of(&[Select]).legal_for(Types::product([F16, BF16, F32, F64], [I1]));
     rules
         .of(&[Load, Store])

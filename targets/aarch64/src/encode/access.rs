@@ -94,6 +94,17 @@ impl Access {
         Word(0x089F_FC00).with(self.scale(), 30).with(self.direction as u32, 22)
     }
 
+    /// `st1` of one lane.
+    pub(super) fn lane(self, index: u32) -> Word {
+        let place = index << self.scale | u32::from(self.scale == 3);
+        Word(0x0D00_0000).with(place / 8, 30).with(self.scale().min(2), 14).with(place % 8, 10)
+    }
+
+    /// `ld1r`.
+    pub(super) fn all_lanes(self) -> Word {
+        Word(0x4D40_C000).with(self.scale(), 10)
+    }
+
     /// This access, and one to `second` directly above it.
     pub(crate) fn pair(self, indexing: Indexing, offset: i32, second: Register) -> Option<Word> {
         let size = match (self.bank, self.direction, self.scale()) {

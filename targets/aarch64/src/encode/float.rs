@@ -21,6 +21,8 @@ family! {
         Fmin = 0x1E20_5800,
         Fmaxnm = 0x1E20_6800,
         Fminnm = 0x1E20_7800,
+        Fnmul = 0x1E20_8800,
+        Fabd = 0x7EA0_D400,
         Fabs = 0x1E20_C000,
         Fneg = 0x1E21_4000,
         Fsqrt = 0x1E21_C000,
@@ -48,7 +50,8 @@ impl Scalar {
 }
 
 family! {
-    /// Lane by lane. For `fcvtl` and `fcvtn`, the type has one lane of the wider format.
+    /// Lane by lane. For `fcvtl` and `fcvtn`, the type has the wider format: one lane of it stands for
+    /// the lower half of the narrow register, and two for the upper one.
     Packed {
         Fmul = 0x2E20_DC00,
         Fdiv = 0x2E20_FC00,
@@ -58,6 +61,7 @@ family! {
         Fmin = 0x0EA0_F400,
         Fmaxnm = 0x0E20_C400,
         Fminnm = 0x0EA0_C400,
+        Fabd = 0x2EA0_D400,
         Fabs = 0x0EA0_F800,
         Fneg = 0x2EA0_F800,
         Fsqrt = 0x2EA1_F800,
@@ -88,9 +92,21 @@ impl Packed {
     }
 }
 
-/// `fmul` of each lane of Rn by lane 0 of Rm.
-pub(crate) fn multiply_by_lane(ty: Type) -> Word {
-    Word(0x0F80_9000).precision(ty).length(ty)
+family! {
+    /// Reduces four `f32`.
+    Across { Fmaxnmv = 0x6E30_C800, Fminnmv = 0x6EB0_C800, Fmaxv = 0x6E30_F800, Fminv = 0x6EB0_F800, }
+}
+
+family! {
+    /// Each lane of Rn is multiplied by one lane of Rm.
+    ByLane { Fmla = 0x0F80_1000, Fmls = 0x0F80_5000, Fmul = 0x0F80_9000, }
+}
+
+impl ByLane {
+    pub(crate) fn on(self, ty: Type, lane: u32) -> Word {
+        let place = lane * ty.element_bits() / 32;
+        self.word().precision(ty).length(ty).with(place / 2, 11).with(place % 2, 21)
+    }
 }
 
 family! {
@@ -102,6 +118,14 @@ family! {
         FmovToFloat = 0x1E27_0000,
         Fcvtzs = 0x1E38_0000,
         Fcvtzu = 0x1E39_0000,
+        Fcvtns = 0x1E20_0000,
+        Fcvtnu = 0x1E21_0000,
+        Fcvtas = 0x1E24_0000,
+        Fcvtau = 0x1E25_0000,
+        Fcvtps = 0x1E28_0000,
+        Fcvtpu = 0x1E29_0000,
+        Fcvtms = 0x1E30_0000,
+        Fcvtmu = 0x1E31_0000,
     }
 }
 

@@ -20,7 +20,7 @@ use legato_mir::{Callee, Symbol, Type};
 
 pub(crate) use access::{Access, Direction, Indexing};
 pub(crate) use branch::{Branch, Jump, branch_on_bit, branch_on_zero};
-pub(crate) use float::{Crossing, Packed, Scalar, choose_float, convert_float, multiply_by_lane};
+pub(crate) use float::{Across, ByLane, Crossing, Packed, Scalar, choose_float, convert_float};
 pub(crate) use immediate::{float_immediate, moves, vector_immediate};
 pub(crate) use integer::{
     Arithmetic, Bitfield, Choice, Extend, Logical, Plain, Shift, System, extract_from_pair,
@@ -131,6 +131,8 @@ fn transfer_at(e: &mut Emitter, access: Access, value: Register, place: Place) {
         Place::Global { symbol, offset } => {
             transfer_near(e, access, value, Referent::Symbol(symbol), offset);
         }
+        Place::Lane { base, lane } => put(e, access.lane(lane.into()).registers(value, [base])),
+        Place::AllLanes(base) => put(e, access.all_lanes().registers(value, [base])),
         Place::Ordered(base) => put(e, access.ordered().registers(value, [base])),
     }
 }

@@ -93,7 +93,7 @@ fn floats(forms: &mut Forms, ty: Type) {
             Fcmp => forms.add_complete((form, ty), form.on(ty).registers(ABSENT, [x(2), x(3)])),
             FcmpZero => forms.add_complete((form, ty), form.on(ty).registers(ABSENT, [x(2)])),
             Fmadd | Fmsub | Fnmadd | Fnmsub => forms.add_named(form, ty, 3, form.on(ty)),
-            Fmul | Fdiv | Fadd | Fsub | Fmax | Fmin | Fmaxnm | Fminnm => {
+            Fmul | Fnmul | Fabd | Fdiv | Fadd | Fsub | Fmax | Fmin | Fmaxnm | Fminnm => {
                 forms.add_named(form, ty, 2, form.on(ty))
             }
             _ => forms.add_named(form, ty, 1, form.on(ty)),
@@ -122,8 +122,9 @@ fn vectors(forms: &mut Forms) {
         for &form in Packed::ALL {
             forms.add_named(form, ty, vector_sources(form.word()), form.on(ty));
         }
-        forms.add(("multiply by lane", ty), 2, multiply_by_lane(ty));
+        ByLane::ALL.iter().for_each(|&form| forms.add_named(form, ty, 2, form.on(ty, 1)));
     }
+    Across::ALL.iter().for_each(|&form| forms.add_named(form, V4F32, 1, form.word()));
     for &form in Lanes::ALL {
         let is_for_bytes = matches!(form, Lanes::Cnt | Lanes::Rev16);
         for ty in [V8I8, if is_for_bytes { V16I8 } else { V8I16 }] {
@@ -178,6 +179,10 @@ fn accesses(forms: &mut Forms, direction: Direction, ty: Type) {
     forms.add((direction, ty, "scaled"), 2, access.indexed(Extend::Sxtw, true));
     if ty.is_scalar_int() && matches!(direction, Direction::Load | Direction::Store) {
         forms.add((direction, ty, "ordered"), 1, access.ordered());
+        match direction {
+            Direction::Load => forms.add((direction, ty, "all lanes"), 1, access.all_lanes()),
+            _ => forms.add((direction, ty, "lane 1"), 1, access.lane(1)),
+        }
     }
 }
 

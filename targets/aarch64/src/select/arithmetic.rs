@@ -4,7 +4,7 @@ use legato_isel::Register;
 use legato_legalizer::types::{F32, F64, I32, I64, V8I8};
 use legato_mir::{Inst, Opcode, Reg, Type};
 
-use super::build::{Build, OrZero, either};
+use super::build::{Build, OrZero, Source, either};
 use super::{Selector, condition, field, operand};
 use crate::encode::{
     Arithmetic, Bitfield, Choice, Condition, Crossing, Lanes, Logical, Plain, Shift, reverse_bytes,
@@ -113,12 +113,12 @@ fn accumulate(
     let factors = s.constant_last(s.fold(product, Opcode::Mul)?);
     let is_cheap =
         |factor: u64| factor.is_power_of_two() || factor.wrapping_sub(1).is_power_of_two();
-    if s.func.constant(total).is_some()
+    if s.func.constant(total).is_some_and(|total| total != 0)
         || s.func.unsigned_constant(factors[1]).is_some_and(is_cheap)
     {
         return None;
     }
-    let total = s.input(total);
+    let total = OrZero(total).register(s);
     multiply_add(s, operation, to, ty, factors, total);
     Some(())
 }

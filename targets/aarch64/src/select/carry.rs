@@ -1,7 +1,7 @@
 //! Sums and differences that report overflow. Along a chain, the carry stays in the flags.
 
 use legato_mir::Opcode::{self, *};
-use legato_mir::{Inst, Type};
+use legato_mir::{Inst, Reg, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::build::{Build, OrZero};
@@ -28,10 +28,16 @@ pub(super) fn select(s: &mut Selector, inst: Inst) {
     }
 }
 
+/// The word whose top bit is flipped in `reg`, as it is for a wide signed comparison.
+fn unbiased(s: &Selector, reg: Reg) -> Option<Reg> {
+    let [word, top] = s.parts(reg, Xor)?;
+    (s.func.constant(top)? == i64::MIN).then_some(word)
+}
+
 /// Emits `last` and the instructions that feed it carries. Gives the condition for its flag.
 pub(super) fn chain(s: &mut Selector, last: Inst) -> Condition {
     let func = s.func;
-    let (operation, condition) = meaning(func[last].opcode).expect("the opcode has a flag");
+    let (operation, mut condition) = meaning(func[last].opcode).expect("the opcode has a flag");
     let feeders = if operation == Arithmetic::Adds { [Uaddo, Uadde] } else { [Usubo, Usube] };
     let mut links: SmallVec<[Inst; 4]> = smallvec![last];
     while let Some(&carry) = func.uses(links[links.len() - 1]).get(2) {
@@ -64,6 +70,13 @@ pub(super) fn chain(s: &mut Selector, last: Inst) -> Condition {
                 [uses[0], uses[1]],
                 func[link].opcode.commutes(),
             );
+        } else if link == last
+            && to == ZR
+            && condition == Condition::Lo
+            && let Some(words) = unbiased(s, uses[0]).zip(unbiased(s, uses[1]))
+        {
+            s.op(operation.with_carry(ty), to, words);
+            condition = Condition::Lt;
         } else {
             s.op(operation.with_carry(ty), to, (OrZero(uses[0]), OrZero(uses[1])));
         }

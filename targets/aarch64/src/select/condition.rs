@@ -268,10 +268,21 @@ fn is_zero(s: &mut Selector, value: Reg) -> Test {
                 return Test::bit(s, masked, mask.ilog2(), true);
             }
             Some(uses) => operand::logical(s, Logical::Ands, ty, ZR, uses),
+            None if let Some([first, [left, right]]) = differences(s, value) => {
+                let guard = Guard { compare_if: Condition::Eq, otherwise: Condition::Ne };
+                operand::arithmetic(s, Arithmetic::Subs, ty, ZR, first, true);
+                s.op(guard.compare(ty), ABSENT, (left, right));
+            }
             None => return Test::Zero { value, ty, is_zero: true },
         },
     }
     Test::Flags(Condition::Eq)
+}
+
+/// The pairs of words in `(a ^ b) | (c ^ d)`, by which wide values are compared.
+fn differences(s: &Selector, reg: Reg) -> Option<[[Reg; 2]; 2]> {
+    let [low, high] = s.fold(reg, Opcode::Or)?;
+    Some([s.fold(low, Opcode::Xor)?, s.fold(high, Opcode::Xor)?])
 }
 
 /// The condition after `fcmp`, for the predicates that have one.

@@ -1,14 +1,16 @@
 //! What conditions decide: branches, selects and flags as numbers.
 
 use legato_isel::Register;
-use legato_mir::{Inst, Opcode, Reg, Type};
+use legato_mir::{Inst, IntPredicate, Opcode, Reg, Type};
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::build::{Build, OrZero, Source};
 use super::condition::{self, Test};
 use super::field::Extension;
-use crate::encode::{Choice, Condition, Jump, System, branch_on_bit, branch_on_zero, choose_float};
+use crate::encode::{
+    Choice, Condition, Jump, Logical, Shift, System, branch_on_bit, branch_on_zero, choose_float,
+};
 use crate::inst::{self, ABSENT, ZR};
 
 pub(super) fn branch(s: &mut Selector, inst: Inst) {
@@ -72,11 +74,31 @@ pub(super) fn choose(s: &mut Selector, last: Inst) {
     let is_alike = |inst| func[inst].opcode == Opcode::Select && func.uses(inst)[0] == flag;
     let earlier: SmallVec<[Inst; 4]> =
         std::iter::from_fn(|| s.absorb_previous_if(is_alike)).collect();
+    if earlier.is_empty() && keep_by_sign(s, last).is_some() {
+        return;
+    }
     let condition = condition::flags(s, flag);
     for inst in earlier.into_iter().rev().chain([last]) {
         choose_by(s, inst, condition);
         s.settle();
     }
+}
+
+/// A value or zero, by the sign of another.
+fn keep_by_sign(s: &mut Selector, inst: Inst) -> Option<()> {
+    let [result, flag, yes, no] = s.func.regs(inst);
+    let compare = s.func.def_if(flag, Opcode::Icmp)?;
+    let ([_, signed, bound], ty) = (s.func.regs(compare), s.func.ty(result));
+    let keeps_positive = match (s.func[compare].imm.int_predicate(), s.func.constant(bound)?) {
+        _ if s.func.constant(no)? != 0 || s.func.ty(signed) != ty => return None,
+        (IntPredicate::Slt, 0) => false,
+        (IntPredicate::Sgt, -1) => true,
+        (IntPredicate::Sgt, 0) if yes == signed => true,
+        _ => return None,
+    };
+    let to = s.output(result);
+    s.op(Logical::And.shifted(ty, keeps_positive, Shift::Asr, ty.bits() - 1), to, (yes, signed));
+    Some(())
 }
 
 fn choose_by(s: &mut Selector, inst: Inst, condition: Condition) {

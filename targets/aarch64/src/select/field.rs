@@ -172,12 +172,16 @@ pub(super) fn shift(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         _ => Shift::Ror,
     };
     let needed = |s: &Selector, reg| low_bits(s, reg, ty.bits().ilog2());
+    let is_congruent = |s: &Selector, reg, to: i64| {
+        s.func.constant(reg).is_some_and(|value| (value ^ to) % i64::from(ty.bits()) == 0)
+    };
     let amount = needed(s, amount);
     let amount = match s.fold(s.uncast(amount), Opcode::Sub) {
-        Some([whole, part])
-            if s.func.constant(whole).is_some_and(|whole| whole % i64::from(ty.bits()) == 0) =>
-        {
+        Some([whole, part]) if is_congruent(s, whole, 0) => {
             s.integer(Arithmetic::Sub.on(Type::I32), (ZR, needed(s, part)))
+        }
+        Some([whole, part]) if is_congruent(s, whole, -1) => {
+            s.integer(Logical::Orr.shifted(Type::I32, true, Shift::Lsl, 0), (ZR, needed(s, part)))
         }
         _ => s.input(amount),
     };

@@ -5,8 +5,8 @@ use legato_legalizer::types::{F32, V16I8};
 use legato_mir::{FloatPredicate, Inst, Opcode, Reg, Type};
 
 use super::build::{Build, either};
-use super::{Selector, lanes};
-use crate::encode::{Bytes, Crossing, Packed, Scalar, convert_float, multiply_by_lane};
+use super::{Selector, lanes, shuffle};
+use crate::encode::{Across, ByLane, Bytes, Crossing, Packed, Scalar, convert_float};
 
 fn forms(opcode: Opcode) -> (Scalar, Packed) {
     match opcode {
@@ -41,20 +41,44 @@ pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     match (opcode, s.func.uses(inst)) {
         (Opcode::Fma, &[left, right, addend]) => multiply_add(s, to, ty, [left, right, addend]),
         (Opcode::Fcopysign, &[magnitude, sign]) => {
-            let top = s.temporary(Bank::Vector);
-            let signs = (1u64 << 63) | if ty.element() == F32 { 1 << 31 } else { 0 };
-            lanes::vector_constant(s, top, V16I8, u128::from(signs) << 64 | u128::from(signs));
-            s.update(Bytes::Bsl.on(ty), to, top, (sign, magnitude));
+            let (kept, signs) =
+                (s.temporary(Bank::Vector), if ty.element() == F32 { 1 << 31 } else { 0 });
+            lanes::vector_constant(
+                s,
+                kept,
+                V16I8,
+                u128::from(u64::MAX >> 1 & !signs) * (1 << 64 | 1),
+            );
+            s.update(Bytes::Bif.on(ty), to, magnitude, (sign, kept));
         }
-        (Opcode::Fmul, &[left, right]) if ty.is_vector() => {
-            match either([left, right], |vector, by| Some((vector, s.func.splat(by)?))) {
-                Some(scaled) => s.op(multiply_by_lane(ty), to, scaled),
-                None => s.op(word(), to, (left, right)),
-            }
+        (Opcode::Fmul, &[left, right])
+            if let Some((lane, sources)) = by_lane(s, ty, [left, right]) =>
+        {
+            s.op(ByLane::Fmul.on(ty, lane), to, sources);
+        }
+        (Opcode::Fmul, &[left, right])
+            if !ty.is_vector()
+                && let Some(factors) = either([left, right], |left, right| {
+                    Some((left, s.fold::<1>(right, Opcode::Fneg)?[0]))
+                }) =>
+        {
+            s.op(Scalar::Fnmul.on(ty), to, factors);
+        }
+        (Opcode::Fabs, &[value]) if let Some([left, right]) = s.fold(value, Opcode::Fsub) => {
+            let word = if ty.is_vector() { Packed::Fabd.on(ty) } else { Scalar::Fabd.on(ty) };
+            s.op(word, to, (left, right));
         }
         (_, &[left, right]) => s.op(word(), to, (left, right)),
         (_, uses) => s.op(word(), to, uses[0]),
     }
+}
+
+/// Two vectors as one of them, and a lane that the other repeats.
+fn by_lane(s: &Selector, ty: Type, factors: [Reg; 2]) -> Option<(u32, (Reg, Reg))> {
+    either(factors, |vector, other| {
+        let (source, lane) = ty.is_vector().then(|| lanes::repeated_float(s, other))??;
+        Some((lane, (vector, source)))
+    })
 }
 
 fn multiply_add(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 3]) {
@@ -62,8 +86,12 @@ fn multiply_add(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 3]) {
         .map(|reg| s.parts(reg, Opcode::Fneg).map_or((reg, false), |[positive]| (positive, true)));
     let negates = flips_left != flips_right;
     if ty.is_vector() {
-        let form = if negates { Packed::Fmls } else { Packed::Fmla };
-        return s.update(form.on(ty), to, uses[2], (left, right));
+        let (whole, partial) =
+            if negates { (Packed::Fmls, ByLane::Fmls) } else { (Packed::Fmla, ByLane::Fmla) };
+        return match by_lane(s, ty, [left, right]) {
+            Some((lane, factors)) => s.update(partial.on(ty, lane), to, uses[2], factors),
+            None => s.update(whole.on(ty), to, uses[2], (left, right)),
+        };
     }
     let form = match (negates, subtracts) {
         (false, false) => Scalar::Fmadd,
@@ -74,6 +102,29 @@ fn multiply_add(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 3]) {
     s.op(form.on(ty), to, (left, right, addend));
 }
 
+pub(super) fn reduce(s: &mut Selector, inst: Inst, to: Register) {
+    let form = match s.func[inst].opcode {
+        Opcode::ReduceFmin => Across::Fminnmv,
+        Opcode::ReduceFmax => Across::Fmaxnmv,
+        Opcode::ReduceFminimum => Across::Fminv,
+        _ => Across::Fmaxv,
+    };
+    s.op(form.word(), to, s.func.uses(inst)[0]);
+}
+
+/// The signed and the unsigned conversion to an integer that do the rounding in `reg` as well.
+fn rounding(s: &Selector, reg: Reg) -> Option<([Crossing; 2], Reg)> {
+    let def = s.func.def(reg).filter(|_| !s.func.ty(reg).is_vector())?;
+    let forms = match s.func[def].opcode {
+        Opcode::Ffloor => [Crossing::Fcvtms, Crossing::Fcvtmu],
+        Opcode::Fceil => [Crossing::Fcvtps, Crossing::Fcvtpu],
+        Opcode::Fround => [Crossing::Fcvtas, Crossing::Fcvtau],
+        Opcode::FroundEven => [Crossing::Fcvtns, Crossing::Fcvtnu],
+        _ => return None,
+    };
+    Some((forms, s.func.uses(def)[0]))
+}
+
 /// Conversions to integers always saturate.
 pub(super) fn convert(s: &mut Selector, inst: Inst, to: Register) {
     let ([ty, from], value) = (s.func.types(inst), s.func.uses(inst)[0]);
@@ -81,13 +132,25 @@ pub(super) fn convert(s: &mut Selector, inst: Inst, to: Register) {
     let crossing = |scalar: Crossing, packed: Packed| {
         if ty.is_vector() { packed.on(float) } else { scalar.between(integer, float) }
     };
+    let ([signed, unsigned], unrounded) =
+        rounding(s, value).unwrap_or(([Crossing::Fcvtzs, Crossing::Fcvtzu], value));
     let word = match s.func[inst].opcode {
-        Opcode::Fptosi | Opcode::FptosiSat => crossing(Crossing::Fcvtzs, Packed::Fcvtzs),
-        Opcode::Fptoui | Opcode::FptouiSat => crossing(Crossing::Fcvtzu, Packed::Fcvtzu),
+        Opcode::Fptosi | Opcode::FptosiSat => {
+            return s.op(crossing(signed, Packed::Fcvtzs), to, unrounded);
+        }
+        Opcode::Fptoui | Opcode::FptouiSat => {
+            return s.op(crossing(unsigned, Packed::Fcvtzu), to, unrounded);
+        }
         Opcode::Sitofp => crossing(Crossing::Scvtf, Packed::Scvtf),
         Opcode::Uitofp => crossing(Crossing::Ucvtf, Packed::Ucvtf),
         Opcode::Bitcast if ty.is_float() => Crossing::FmovToFloat.between(integer, float),
         Opcode::Bitcast => Crossing::FmovToInteger.between(integer, float),
+        Opcode::Fpext
+            if ty.is_vector()
+                && let Some(whole) = shuffle::upper_half_of(s, value) =>
+        {
+            return s.op(Packed::Fcvtl.on(ty), to, whole);
+        }
         Opcode::Fpext if ty.is_vector() => Packed::Fcvtl.on(ty.element()),
         Opcode::Fptrunc if ty.is_vector() => Packed::Fcvtn.on(from.element()),
         _ => convert_float(ty, from),

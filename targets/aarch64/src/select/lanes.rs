@@ -5,9 +5,9 @@ use legato_isel::{Bank, Register};
 use legato_legalizer::types::{F32, F64, I32, I64};
 use legato_mir::{Inst, Opcode, Reg, Type};
 
-use super::Selector;
 use super::build::{Build, OrZero};
 use super::field::Extension;
+use super::{Selector, memory, shuffle};
 use crate::encode::{
     Crossing, Element, Lanes, Word, copy_lane, float_immediate, moves, vector_immediate,
 };
@@ -51,7 +51,7 @@ fn lane_index(s: &Selector, index: Reg) -> u32 {
 }
 
 /// The vector and the index that `scalar` is a lane of.
-fn lane_of(s: &Selector, scalar: Reg) -> Option<(Reg, u32)> {
+pub(super) fn lane_of(s: &Selector, scalar: Reg) -> Option<(Reg, u32)> {
     s.parts(scalar, Opcode::ExtractLane).map(|[vector, index]| (vector, lane_index(s, index)))
 }
 
@@ -88,6 +88,38 @@ fn in_first_lane(s: &mut Selector, scalar: Reg) -> Register {
     }
 }
 
+/// Fills all lanes with `scalar`.
+fn repeat(s: &mut Selector, to: Register, ty: Type, scalar: Reg) {
+    if memory::load_repeated(s, to, scalar).is_none() {
+        match in_vector_bank(s, scalar) {
+            Some((source, from)) => s.op(Element::DupLane.on(ty, ty, from), to, source),
+            None => s.op(Element::DupInteger.on(ty, ty, 0), to, scalar),
+        }
+    }
+}
+
+/// The scalar that has just been put in this lane of `vector`, whose lanes are those of `ty`.
+fn inserted(s: &Selector, vector: Reg, ty: Type, lane: u32) -> Option<Reg> {
+    let [_, scalar, index] = s.fold(vector, Opcode::InsertLane)?;
+    (lane_index(s, index) == lane && s.func.ty(scalar).bits() == ty.element_bits())
+        .then_some(scalar)
+}
+
+pub(super) fn repeat_lane(s: &mut Selector, to: Register, ty: Type, vector: Reg, lane: u32) {
+    match inserted(s, vector, ty, lane) {
+        Some(scalar) => repeat(s, to, ty, scalar),
+        None => s.op(Element::DupLane.on(ty, ty, lane), to, vector),
+    }
+}
+
+/// The register and the index of the lane that fills `reg`, a vector of floats.
+pub(super) fn repeated_float(s: &Selector, reg: Reg) -> Option<(Reg, u32)> {
+    s.func
+        .splat(reg)
+        .and_then(|scalar| in_vector_bank(s, scalar))
+        .or_else(|| shuffle::repeated_lane(s, reg))
+}
+
 /// Starts from the constant lanes, a scalar that repeats or the first lane, and inserts the rest.
 pub(super) fn build(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let func = s.func;
@@ -108,11 +140,9 @@ pub(super) fn build(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         vector_constant(s, vector, ty, bits);
         lanes.retain(|&(_, lane)| s.constant_bits(lane).is_none());
     } else {
-        match in_vector_bank(s, common) {
-            _ if index == 0 && repeats == 1 => vector = in_first_lane(s, common),
-            Some((source, from)) => s.op(Element::DupLane.on(ty, ty, from), vector, source),
-
-            None => s.op(Element::DupInteger.on(ty, ty, 0), vector, common),
+        match (index, repeats) {
+            (0, 1) => vector = in_first_lane(s, common),
+            _ => repeat(s, vector, ty, common),
         }
         lanes.retain(|&(_, lane)| lane != common);
     }

@@ -7,7 +7,7 @@ use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Type};
 use super::build::{Build, Source};
 use super::field::{self, Extension};
 
-use super::{Selector, pointer, unsigned};
+use super::{Selector, lanes, pointer, unsigned};
 use crate::Aarch64;
 use crate::encode::{Access, Direction, Element, Indexing, System, copy_lane, is_wide, moves};
 use crate::inst::{self, Place, SP, ZR};
@@ -57,6 +57,30 @@ pub(super) fn extending_load(
         .then(|| transfer(s, signed_load(ty), to, s.func.uses(load)[0], mem))
 }
 
+/// Loads `scalar` straight into all lanes.
+pub(super) fn load_repeated(s: &mut Selector, to: Register, scalar: Reg) -> Option<()> {
+    let load = s.foldable_load(scalar, Opcode::Load).filter(|_| !s.is_needed(scalar))?;
+    let ty = s.func[load].imm.mem().ty;
+    (ty == s.func.ty(scalar)).then(|| {
+        let place = Place::AllLanes(s.input(s.func.uses(load)[0]));
+        s.emit(inst::Inst::Transfer { access: Access::new(Direction::Load, ty), value: to, place });
+    })
+}
+
+/// Stores a lane straight from its vector.
+fn store_lane(s: &mut Selector, scalar: Reg, pointer: Reg, mem: Mem) -> Option<()> {
+    let (vector, lane) =
+        lanes::lane_of(s, scalar).filter(|_| mem.is_plain() && mem.ty == s.func.ty(scalar))?;
+    let (value, ty) = (s.input(vector), mem.ty.vector(1));
+    if lane == 0 {
+        transfer(s, Direction::Store, value, pointer, Mem { ty, ..mem });
+    } else {
+        let place = Place::Lane { base: s.input(pointer), lane: lane as u8 };
+        s.emit(inst::Inst::Transfer { access: Access::new(Direction::Store, ty), value, place });
+    }
+    Some(())
+}
+
 /// What a store writes.
 #[derive(Clone, Copy, PartialEq)]
 enum Stored {
@@ -95,6 +119,9 @@ impl Source for Stored {
 
 fn store(s: &mut Selector, inst: Inst) {
     let ([value, pointer], mem) = (s.func.regs(inst), s.func[inst].imm.mem());
+    if store_lane(s, value, pointer, mem).is_some() {
+        return;
+    }
     let (stored, ty) = Stored::of(s, inst);
     if s.settings.optimize && mem.is_plain() {
         if store_with_neighbour(s, stored, ty, pointer).is_some() {

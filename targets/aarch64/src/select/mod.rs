@@ -16,6 +16,7 @@ mod operand;
 mod pointer;
 mod shuffle;
 mod vector;
+mod width;
 
 use legato_isel::Register;
 use legato_mir::{Inst, Opcode, Type};
@@ -61,6 +62,7 @@ fn value(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         ExtractLane => lanes::extract(s, inst, to, ty),
         InsertLane => lanes::insert(s, inst, to, ty),
         ShuffleVector => shuffle::select(s, inst, to),
+        ReduceFmin | ReduceFmax | ReduceFminimum | ReduceFmaximum => float::reduce(s, inst, to),
         ReduceAdd | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax => lanes::reduce(s, inst, to),
 
         Icmp | Fcmp if !ty.is_vector() => control::flag(s, s.func.defs(inst)[0], to),

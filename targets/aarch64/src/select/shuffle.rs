@@ -2,12 +2,12 @@
 //! and a table look-up does any other.
 
 use legato_isel::{Bank, Register};
-use legato_legalizer::types::V16I8;
+use legato_legalizer::types::{V8I8, V16I8};
 use legato_mir::{Inst, Opcode, Reg, Type};
 
 use super::build::Build;
-use super::{Selector, lanes, vector};
-use crate::encode::{Bytes, Element, Lanes, Word, copy_lane, extract_bytes};
+use super::{Selector, lanes, width};
+use crate::encode::{Bytes, Lanes, Word, copy_lane, extract_bytes};
 
 /// One of the two sources, and a place in it.
 type Pick = (usize, u32);
@@ -70,17 +70,31 @@ impl Shuffle {
         forms.into_iter().find_map(|(form, lane)| Some((form.on(ty), self.operands(ty, lane)?)))
     }
 
-    /// A shuffle of one operand: a lane repeated, or groups of lanes reversed.
-    fn rearrangement(&self, ty: Type) -> Option<(Word, Reg)> {
+    fn repetition(&self, ty: Type) -> Option<(Type, Reg, u32)> {
         let (_, (_, first)) = self.picks().next()?;
-        let repeated = first / ty.element().bytes();
-        let reversed = |bits: u32| {
+        let lane = first / ty.element().bytes();
+        Some((ty, self.operand(ty, |_| lane)?, lane))
+    }
+
+    /// Groups of lanes, each reversed.
+    fn reversal(&self, ty: Type) -> Option<(Word, Reg)> {
+        [16, 32, 64].into_iter().find_map(|bits: u32| {
             let group = Some(bits / ty.element_bits()).filter(|&group| group > 1)?;
             Some((Lanes::reversing(bits).on(ty), self.operand(ty, |lane| lane ^ (group - 1))?))
-        };
-        let duplicated = self.operand(ty, |_| repeated);
-        (duplicated.map(|source| (Element::DupLane.on(ty, ty, repeated), source)))
-            .or_else(|| [16, 32, 64].into_iter().find_map(reversed))
+        })
+    }
+
+    /// Selects a truncation to the lanes of `ty` as part of the operation before it.
+    fn truncate(&self, s: &mut Selector, to: Register, ty: Type) -> Option<()> {
+        let (lower, upper) = self.operands(ty, |lane| 2 * lane)?;
+        let wide = [lower, upper].map(|source| s.uncast(source));
+        let is_wide =
+            |reg| s.func.ty(reg).is_int() && s.func.ty(reg).element_bits() == 2 * ty.element_bits();
+        match self.picks().all(|(byte, _)| byte < 8) {
+            _ if !wide.into_iter().all(is_wide) => None,
+            true => width::narrow(s, to, ty.vector(ty.lanes() / 2), wide[0]),
+            false => width::narrow_both(s, to, ty, wide),
+        }
     }
 
     fn extraction(&self, bytes: Type) -> Option<(Word, (Reg, Reg))> {
@@ -134,31 +148,39 @@ pub(super) fn select(s: &mut Selector, inst: Inst, to: Register) {
         let source = s.input(source);
         return s.alias(to, source);
     }
-    for ty in arrangements(64) {
-        let full = ty.vector(2 * ty.lanes());
-        if let Some(source) = shuffle
-            .operand(full, |lane| if lane < ty.lanes() { 2 * lane } else { lane + full.lanes() })
-            && shuffle.picks().all(|(byte, _)| byte < 8)
-            && vector::narrow(s, to, ty, s.uncast(source)).is_some()
-        {
-            return;
-        }
+    if arrangements(128).any(|ty| shuffle.truncate(s, to, ty).is_some()) {
+        return;
     }
-    let mut of_two =
-        arrangements(128).chain(arrangements(64)).filter_map(|ty| shuffle.permutation(ty));
-    if let Some((word, source)) = arrangements(128).find_map(|ty| shuffle.rearrangement(ty)) {
+    let in_one_step = || {
+        let mut types = arrangements(128).chain(arrangements(64));
+        let extraction = || [V16I8, V8I8].into_iter().find_map(|ty| shuffle.extraction(ty));
+        types.find_map(|ty| shuffle.permutation(ty)).or_else(extraction)
+    };
+    let reversal = |ty: Type| Some((ty, shuffle.operand(ty, |lane| ty.lanes() - 1 - lane)?));
+    if let Some((ty, source, lane)) = arrangements(128).find_map(|ty| shuffle.repetition(ty)) {
+        lanes::repeat_lane(s, to, ty, source, lane);
+    } else if let Some((word, source)) = arrangements(128).find_map(|ty| shuffle.reversal(ty)) {
         s.op(word, to, source);
-    } else if let Some((word, sources)) = (of_two.next())
-        .or_else(|| [16, 8].into_iter().find_map(|bytes| shuffle.extraction(V16I8.vector(bytes))))
-    {
+    } else if let Some((word, sources)) = in_one_step() {
         s.op(word, to, sources);
     } else if let Some((word, (old, source))) =
         arrangements(128).find_map(|ty| shuffle.insertion(ty))
     {
         s.update(word, to, old, source);
+    } else if let Some((ty, source)) = arrangements(128).find_map(reversal) {
+        let halves = s.vector(Lanes::Rev64.on(ty), source);
+        s.op(extract_bytes(V16I8, 8), to, (halves, halves));
     } else {
         shuffle.look_up(s, to);
     }
+}
+
+/// The vector and the index of the lane that fills `reg`, if a shuffle repeats one.
+pub(super) fn repeated_lane(s: &Selector, reg: Reg) -> Option<(Reg, u32)> {
+    let ty = s.func.ty(reg);
+    let shuffle = Shuffle::new(s, s.func.def_if(s.uncast(reg), Opcode::ShuffleVector)?);
+    let (_, source, lane) = shuffle.repetition(ty.vector(128 / ty.element_bits()))?;
+    Some((source, lane))
 }
 
 /// The vector whose upper half is `half`, which has 64 bits.

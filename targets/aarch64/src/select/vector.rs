@@ -1,12 +1,13 @@
-//! Integer operations on all lanes of a vector, with the forms that widen or narrow them.
+//! Integer operations on all lanes of a vector.
 
 use legato_isel::Register;
 use legato_legalizer::types::{I8, V2I32, V2I64, V4I32};
 use legato_mir::{Inst, IntPredicate, Opcode, Reg, Type};
 
+use super::Selector;
 use super::build::{Build, either};
-use super::{Selector, shuffle};
-use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight, Word};
+use super::width::{both_widened, shifted_right, widened};
+use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight};
 
 pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
@@ -37,7 +38,12 @@ fn unary(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let [result, value] = s.func.regs(inst);
     let (bytes, bits) = (I8.vector(ty.bytes()), ty.element_bits());
     match s.func[inst].opcode {
-        Opcode::Abs => s.op(Lanes::Abs.on(ty), to, value),
+        Opcode::Abs => match s.fold(value, Opcode::Sub).and_then(|terms| both_widened(s, terms)) {
+            Some((left, right)) => {
+                s.op(left.form([Lanes::Sabdl, Lanes::Uabdl]), to, (left.source, right))
+            }
+            None => s.op(Lanes::Abs.on(ty), to, value),
+        },
         Opcode::Ctlz => s.op(Lanes::Clz.on(ty), to, value),
         Opcode::Bswap => s.op(Lanes::reversing(bits).on(bytes), to, value),
         Opcode::Bitreverse if bits == 8 => s.op(Bytes::Rbit.on(ty), to, value),
@@ -57,54 +63,6 @@ fn unary(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     }
 }
 
-/// Half a register of lanes that are extended to twice their width.
-#[derive(Clone, Copy)]
-struct Widened {
-    source: Reg,
-    /// It fills a register if the lanes are the upper half of `source`.
-    ty: Type,
-    is_signed: bool,
-}
-
-impl Widened {
-    fn form(self, [signed, unsigned]: [Lanes; 2]) -> Word {
-        if self.is_signed { signed } else { unsigned }.on(self.ty)
-    }
-
-    fn shift(self, s: &mut Selector, to: Register, amount: u32) {
-        let form = if self.is_signed { ShiftLeft::Sshll } else { ShiftLeft::Ushll };
-        s.op(form.by(self.ty, amount), to, self.source);
-    }
-}
-
-/// As [`widened`], but from a value of half a register.
-fn widened_whole(s: &Selector, reg: Reg) -> Option<Widened> {
-    let signed = s.parts(reg, Opcode::Sext);
-    let [source] = signed.or_else(|| s.parts(reg, Opcode::Zext))?;
-    Some(Widened { source, ty: s.func.ty(source), is_signed: signed.is_some() })
-}
-
-fn widened(s: &Selector, reg: Reg) -> Option<Widened> {
-    let half = widened_whole(s, reg)?;
-    let upper = |source| Widened { source, ty: half.ty.vector(2 * half.ty.lanes()), ..half };
-    Some(shuffle::upper_half_of(s, half.source).map_or(half, upper))
-}
-
-/// The first of two operands that are extended alike, and the source of the second.
-fn both_widened(s: &Selector, uses: [Reg; 2]) -> Option<(Widened, Reg)> {
-    [widened, widened_whole].into_iter().find_map(|find| {
-        let (left, right) = (find(s, uses[0])?, find(s, uses[1])?);
-        (left.ty == right.ty && left.is_signed == right.is_signed).then_some((left, right.source))
-    })
-}
-
-/// `reg` as a foldable shift to the right by a constant.
-fn shifted_right(s: &Selector, reg: Reg, opcode: Opcode) -> Option<(Reg, u32)> {
-    let [value, amount] = s.fold(reg, opcode)?;
-    let amount = u32::try_from(s.known(amount)?).ok()?;
-    (1..s.func.ty(reg).element_bits()).contains(&amount).then_some((value, amount))
-}
-
 fn sum(s: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
     use Lanes::*;
     let [long, wide, long_product] = match adds {
@@ -113,6 +71,9 @@ fn sum(s: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
     };
     if !adds && s.known(uses[0]) == Some(0) {
         return negate(s, to, ty, uses[1]);
+    }
+    if let Some((form, sources)) = distance(s, uses).filter(|_| !adds) {
+        return s.op(form.on(ty), to, sources);
     }
     if let Some((left, right)) = both_widened(s, uses) {
         return s.op(left.form(long), to, (left.source, right));
@@ -145,6 +106,18 @@ fn sum(s: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
     if done.is_none() {
         s.op(if adds { Add } else { Sub }.on(ty), to, (uses[0], uses[1]));
     }
+}
+
+/// The difference between the greater and the lesser of two values.
+fn distance(s: &Selector, [greater, lesser]: [Reg; 2]) -> Option<(Lanes, (Reg, Reg))> {
+    let forms =
+        [(Opcode::Smax, Opcode::Smin, Lanes::Sabd), (Opcode::Umax, Opcode::Umin, Lanes::Uabd)];
+    forms.into_iter().find_map(|(max, min, form)| {
+        let values = s.parts(lesser, min)?;
+        either(s.parts(greater, max)?, |left, right| {
+            (values == [left, right]).then_some((form, (left, right)))
+        })
+    })
 }
 
 fn negate(s: &mut Selector, to: Register, ty: Type, value: Reg) {
@@ -290,42 +263,4 @@ fn compare(
         Ult | Ule | Slt | Sle => s.op(form.on(ty), to, (right, left)),
         _ => s.op(form.on(ty), to, (left, right)),
     }
-}
-
-/// Truncates the lanes of `wide` to those of `ty`, together with a shift or an average.
-pub(super) fn narrow(s: &mut Selector, to: Register, ty: Type, wide: Reg) -> Option<()> {
-    let (value, amount) =
-        shifted_right(s, wide, Opcode::Lshr).or_else(|| shifted_right(s, wide, Opcode::Ashr))?;
-    if s.func.ty(wide).element_bits() != 2 * ty.element_bits() || amount > ty.element_bits() {
-        return None;
-    }
-    let terms = s.fold(value, Opcode::Add).map(|terms| s.constant_last(terms));
-    if let Some((form, sources)) = terms.filter(|_| amount == 1).and_then(|terms| average(s, terms))
-    {
-        s.op(form, to, sources);
-    } else if let Some([value, _]) =
-        terms.filter(|terms| s.known(terms[1]) == Some(1 << (amount - 1)))
-    {
-        s.op(ShiftRight::Rshrn.by(ty, amount), to, value);
-    } else {
-        s.op(ShiftRight::Shrn.by(ty, amount), to, value);
-    }
-    Some(())
-}
-
-/// The halving addition for the sum of two widened values and perhaps a one, in any order.
-fn average(s: &Selector, terms: [Reg; 2]) -> Option<(Word, (Reg, Reg))> {
-    let rounded = either(terms, |inner, last| {
-        let [first, second] = s.constant_last(s.fold(inner, Opcode::Add)?);
-        either([second, last], |other, one| (s.known(one)? == 1).then_some([first, other]))
-    });
-    let forms = if rounded.is_some() {
-        [Lanes::Srhadd, Lanes::Urhadd]
-    } else {
-        [Lanes::Shadd, Lanes::Uhadd]
-    };
-    let [left, right] = rounded.unwrap_or(terms).map(|term| widened_whole(s, term));
-    let (left, right) =
-        left.zip(right).filter(|(left, right)| left.is_signed == right.is_signed)?;
-    Some((left.form(forms), (left.source, right.source)))
 }
