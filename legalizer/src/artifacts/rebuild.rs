@@ -144,6 +144,12 @@ fn float(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
         {
             lane(editor, source, ty, from / ty.bits())
         }
+        // Bytes of vectors are gathered without leaving their bank.
+        (F32 | F64, [_, _, ..])
+            if (0..ty.bytes()).all(|byte| pick(editor.func, spans, byte, 8).is_some()) =>
+        {
+            vector(editor, V16I8, spans)
+        }
         _ => {
             let (word, float) = if ty == F64 { (I64, F64) } else { (I32, F32) };
             let bits = integer(editor, word, spans);
@@ -229,6 +235,24 @@ fn pick(func: &Function, spans: &[Span], lane: u32, bits: u32) -> Option<Option<
     Some(found)
 }
 
+/// Gathers each half of the result in lanes of twice the width, so that a truncation of many
+/// registers is a tree of the simplest narrowing shuffles.
+fn truncate_halves(editor: &mut Editor, element: Type, picks: &Picks) -> Reg {
+    let (lower, upper) = picks.split_at(picks.len() / 2);
+    let [lower, upper] = [lower, upper].map(|half| {
+        let wide: Picks =
+            half.iter().map(|pick| pick.map(|(source, lane)| (source, lane / 2))).collect();
+        if wide.iter().all(Option::is_none) {
+            return editor.undef(full_vector(element));
+        }
+        let gathered = shuffle(editor, Type::int(2 * element.bits()), &wide);
+        retype(editor, gathered, full_vector(element))
+    });
+    let evens: SmallVec<[i32; 16]> =
+        (0..).zip(picks).map(|(lane, pick)| pick.map_or(-1, |_| 2 * lane)).collect();
+    editor.shuffle(lower, upper, &evens)
+}
+
 /// Shuffles the first two sources together, and then each further one into the result.
 fn shuffle(editor: &mut Editor, element: Type, picks: &Picks) -> Reg {
     let ty = full_vector(element);
@@ -237,6 +261,12 @@ fn shuffle(editor: &mut Editor, element: Type, picks: &Picks) -> Reg {
         if !sources.contains(&source) {
             sources.push(source);
         }
+    }
+    if sources.len() > 2
+        && element.bits() < WORD_BITS
+        && picks.iter().flatten().all(|&(_, lane)| lane % 2 == 0)
+    {
+        return truncate_halves(editor, element, picks);
     }
     let lanes_of = |wanted: Reg| {
         picks.iter().map(move |pick| {
