@@ -10,6 +10,16 @@ subtract_128:
     sbcs x1, x1, x3
     ret
 
+compare_128:
+    cmp x0, x2
+    sbcs xzr, x1, x3
+    cset w8, lt
+    cmp x0, x2
+    ccmp x1, x3, #0x0, eq
+    cset w1, eq
+    mov x0, x8
+    ret
+
 overflow:
     adds w0, w0, w1
     cset w1, vs

@@ -15,6 +15,12 @@ choices:
     mov x2, x8
     ret
 
+signs:
+    bic w2, w0, w0, asr #31
+    and w1, w1, w0, asr #31
+    mov x0, x2
+    ret
+
 flags_as_numbers:
     cmp x0, x1
     cset w6, hi

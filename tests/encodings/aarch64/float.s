@@ -3,9 +3,10 @@ scalar_arithmetic:
     fsub d17, d0, d1
     fmul d2, d0, d1
     fdiv d3, d0, d1
-    mov x15, #0x8000000000000000
-    dup v4.2d, x15
-    bsl v4.8b, v1.8b, v0.8b
+    mov x15, #0x7fffffffffffffff
+    dup v18.2d, x15
+    mov v4.16b, v0.16b
+    bif v4.8b, v1.8b, v18.8b
     fsqrt d5, d0
     fneg d6, d0
     fabs d7, d0
@@ -38,8 +39,9 @@ vector_arithmetic:
     fsub v17.4s, v0.4s, v1.4s
     fmul v2.4s, v0.4s, v1.4s
     fdiv v3.4s, v0.4s, v1.4s
-    movi v4.4s, #0x80, lsl #24
-    bsl v4.16b, v1.16b, v0.16b
+    mvni v18.4s, #0x80, lsl #24
+    mov v4.16b, v0.16b
+    bif v4.16b, v1.16b, v18.16b
     fsqrt v5.4s, v0.4s
     fneg v6.4s, v0.4s
     fabs v7.4s, v0.4s
@@ -107,6 +109,20 @@ lane_conversions:
     mov v0.16b, v6.16b
     mov v1.16b, v7.16b
     mov v2.16b, v16.16b
+    ret
+
+folded:
+    fnmul d16, d0, d1
+    fabd d1, d0, d1
+    fcvtms x0, d0
+    fcvtau w1, d0
+    mov v17.16b, v2.16b
+    fmla v17.4s, v2.4s, v2.s[3]
+    fcvtl v3.2d, v2.2s
+    fcvtl2 v4.2d, v2.4s
+    fmaxnmv s5, v2.4s
+    mov v0.16b, v16.16b
+    mov v2.16b, v17.16b
     ret
 
 lane_comparisons:

@@ -114,6 +114,38 @@ narrowing:
     mov v1.16b, v16.16b
     ret
 
+narrowing_with_limits:
+    uqxtn v7.4h, v0.4s
+    sqxtn v16.4h, v0.4s
+    sqxtun v2.4h, v1.4s
+    addhn v3.4h, v0.4s, v1.4s
+    subhn v4.4h, v0.4s, v1.4s
+    mov v0.16b, v7.16b
+    mov v1.16b, v16.16b
+    ret
+
+narrowing_both_halves:
+    uzp2 v4.8h, v0.8h, v1.8h
+    mov v16.16b, v1.16b
+    shrn v1.4h, v0.4s, #0x3
+    shrn2 v1.8h, v16.4s, #0x3
+    urhadd v2.8h, v2.8h, v3.8h
+    mov v0.16b, v4.16b
+    ret
+
+distances:
+    sabd v2.4h, v1.4h, v0.4h
+    uabdl v1.4s, v0.4h, v1.4h
+    mov v0.16b, v2.16b
+    ret
+
+lanes_in_memory:
+    ld1r {v1.4s}, [x0]
+    str s0, [x0]
+    st1 {v0.s}[3], [x1]
+    mov v0.16b, v1.16b
+    ret
+
 permutations:
     zip2 v17.4s, v0.4s, v1.4s
     uzp2 v16.4s, v0.4s, v1.4s
@@ -131,6 +163,11 @@ permutations:
     tbx v7.16b, {v1.16b}, v21.16b
     mov v0.16b, v17.16b
     mov v1.16b, v16.16b
+    ret
+
+reversal:
+    rev64 v2.4s, v0.4s
+    ext v0.16b, v2.16b, v2.16b, #0x8
     ret
 
 lanes:
