@@ -8,7 +8,6 @@ use smallvec::SmallVec;
 use crate::Emitter;
 use crate::abi::{R11, RBP, RSI, RSP};
 use crate::encode::{Branch, copy, put};
-use crate::inst::Operand;
 use crate::op::{Alu, Condition, Op, Size};
 
 const WORD: i32 = 8;
@@ -84,6 +83,7 @@ pub fn prologue(e: &mut Emitter) {
     }
     match allocated(frame) {
         0 => return,
+        // A push is shorter than a subtraction. No result lies in the register that pops it.
         WORD => push(e, RSI),
         bytes @ ..PAGE => adjust_stack(e, Alu::Sub, bytes),
         bytes => return allocate_pages(e, bytes, depth),
@@ -107,7 +107,7 @@ fn allocate_pages(e: &mut Emitter, bytes: i32, depth: i32) {
 /// Lowers the stack pointer to `bottom`, and reads each page on the way so as not to skip a guard.
 pub fn grow_stack(e: &mut Emitter, bottom: Register) {
     let touch = |e: &mut Emitter| {
-        put(e, Op::test(Size::Dword), &[Operand::from(Address::from(RSP)), RSP.into()]);
+        put(e, Op::test(Size::Dword), &[Address::from(RSP).into(), RSP.into()]);
     };
     let again = e.buffer.label();
     e.buffer.bind(again);

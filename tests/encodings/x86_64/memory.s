@@ -21,8 +21,9 @@ folded:
     ret
 
 volatile_stays:
-    mov eax, dword ptr [rsi]
-    imul eax, edi
+    mov esi, dword ptr [rsi]
+    mov rax, rdi
+    imul eax, esi
     ret
 
 in_place:

@@ -12,8 +12,8 @@ select:
     pcmpeqd xmm0, xmm1
     pxor xmm1, xmm2
     pand xmm1, xmm0
-    movaps xmm0, xmm1
-    pxor xmm0, xmm2
+    movaps xmm0, xmm2
+    pxor xmm0, xmm1
     ret
 
 shift:

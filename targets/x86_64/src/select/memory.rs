@@ -19,9 +19,11 @@ const MAX_ADDEND: u64 = 1 << 20;
 #[inline]
 pub fn place(s: &mut Selector, pointer: Reg) -> Memory {
     let (base, offset) = s.split_offset(pointer);
-    match s.func.def_if(base, PtrAdd) {
-        // A sum that is kept anyway is as good, and lets its terms die.
-        Some(add) if !s.is_needed(base) => indexed(s, add).plus(offset),
+    match s.local_def(base) {
+        // One register is better than two for a sum that is kept anyway, or that crosses blocks.
+        Some(add) if s.func[add].opcode == PtrAdd && !s.is_needed(base) => {
+            indexed(s, add).plus(offset)
+        }
         _ => unindexed(s, base, offset),
     }
 }
