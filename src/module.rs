@@ -210,7 +210,17 @@ impl Module {
     }
 
     fn located<T>(&self, result: Result<T, Diagnostic>) -> Result<T, Error> {
-        result.map_err(|diagnostic| Error::located(&diagnostic, &self.name, &self.text))
+        result.map_err(|diagnostic| {
+            let Origin::Built(program, _) = &self.origin else {
+                return Error::located(&diagnostic, &self.name, &self.text);
+            };
+            let locations = program.bodies.iter().flat_map(|body| &body.debug.locations);
+            let place = locations
+                .filter(|(position, _)| *position == diagnostic.position())
+                .map(|&(_, at)| program.module.debug.place(at))
+                .next();
+            Error::new(format!("{}: {diagnostic}", place.as_ref().unwrap_or(&self.name)))
+        })
     }
 }
 

@@ -4,12 +4,14 @@
 //! functions then runs in the interpreter before and after, with noise in all arbitrary bits.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
+use legato_aarch64::Aarch64;
+use legato_isel::Target;
 use legato_legalizer::{Legalizer, Platform, Rules};
 use legato_mir::{Callee, Opcode, Program, Stage, Verifier, text};
 use legato_testing::suite::Suite;
 use legato_testing::{Kernel, Rng, random, seed, single};
+use legato_x86_64::{Features, X86_64};
 
 /// About so many type pairs of each opcode run in the interpreter.
 const INTERPRETED: usize = 400;
@@ -25,12 +27,21 @@ fn main() -> ExitCode {
         directed_roundings: [1, 2],
     };
     let mut suite = Suite::default();
-    let rules = Arc::new(Rules::new(platform, |_| {}));
-    for opcode in single::opcodes() {
-        let rules = rules.clone();
-        suite.add(format!("shared/{}", opcode.name()), &[], move || check(opcode, &rules));
+    let shared = Box::leak(Box::new(Rules::new(platform, |_| {})));
+    let aarch64 = Box::leak(Box::new(Aarch64::default()));
+    let [x86_64, x86_64_v3] =
+        [Features::default(), Features::V3].map(|features| X86_64::new(features).rules());
+    for (name, rules) in [
+        ("shared", &*shared),
+        ("x86_64", x86_64),
+        ("x86_64_v3", x86_64_v3),
+        ("aarch64", aarch64.rules()),
+    ] {
+        for opcode in single::opcodes() {
+            suite.add(format!("{name}/{}", opcode.name()), &[], move || check(opcode, rules));
+        }
+        suite.add(format!("{name}/random"), &[], move || check_functions(rules));
     }
-    suite.add("shared/random", &[], move || check_functions(&rules));
     suite.run()
 }
 

@@ -26,6 +26,13 @@ pub struct ModuleInfo {
     pub globals: Vec<GlobalInfo>,
 }
 
+impl ModuleInfo {
+    /// A location as errors name it.
+    pub fn place(&self, location: Location) -> String {
+        format!("{}:{}:{}", self.files[location.file], location.line, location.column)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct TypeInfo {
     /// Empty if it has none.

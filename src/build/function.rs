@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use legato_isel::Transfer;
 use legato_mir::cfg::Cfg;
-use legato_mir::debug::{Location, Scope};
+use legato_mir::debug::Scope;
 use legato_mir::{
     self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, Opcode, Position, Reg,
     Stage,
@@ -88,7 +88,6 @@ pub struct FunctionBuilder<'a> {
     pub(super) result: Option<Transfer>,
     /// The `va_list` of a variadic function.
     pub(super) unnamed: Option<Reg>,
-    pub(super) location: Option<Location>,
     pub(super) position: Position,
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
@@ -110,7 +109,6 @@ impl<'a> FunctionBuilder<'a> {
             arguments: Vec::new(),
             result: None,
             unnamed: None,
-            location: None,
             position: Position::NONE,
             outer_scopes: Vec::new(),
             variable_names: HashSet::new(),
@@ -188,7 +186,7 @@ impl<'a> FunctionBuilder<'a> {
             let verified =
                 f.module.verifier.verify(&f.module.program.module, &f.func, Stage::Generic);
             verified.map_err(|error| {
-                f.location = f.func.debug.locate(error.position());
+                f.module.location = f.func.debug.locate(error.position());
                 error.to_string()
             })
         });
@@ -213,14 +211,8 @@ impl<'a> FunctionBuilder<'a> {
             return instead;
         }
         work(self).unwrap_or_else(|problem| {
-            let files = &self.module.program.module.debug.files;
-            let place =
-                self.location.map(|at| format!("{}:{}:{}: ", files[at.file], at.line, at.column));
-            let function = self.module.name(self.symbol);
-            self.module.error = Some(Error::new(format!(
-                "{}in {function:?}: {method}: {problem}",
-                place.unwrap_or_default()
-            )));
+            self.module
+                .fail(&format!("in {:?}: {method}: {problem}", self.module.name(self.symbol)));
             instead
         })
     }
@@ -317,7 +309,7 @@ impl<'a> FunctionBuilder<'a> {
         cfg.compute(&self.func);
         for block in open {
             if cfg.is_reachable(block) {
-                self.location = self
+                self.module.location = self
                     .func
                     .last_inst(block)
                     .and_then(|last| self.func.debug.locate(self.func[last].position));
@@ -335,5 +327,6 @@ impl Drop for FunctionBuilder<'_> {
         if !self.is_finished {
             self.attempt("drop", (), |_| Err("the function was never finished".into()));
         }
+        self.module.location = None;
     }
 }

@@ -73,6 +73,10 @@ pub struct ModuleBuilder {
     signatures: IdVec<mir::Symbol, Option<Signature>>,
     strings: HashMap<Vec<u8>, mir::Symbol>,
     verifier: Verifier,
+    /// How many source locations there are. Each has a position of its own.
+    locations: usize,
+    /// The latest of them, while a function is being built.
+    location: Option<debug::Location>,
     error: Option<Error>,
 }
 
@@ -93,6 +97,8 @@ impl ModuleBuilder {
             signatures,
             strings,
             verifier,
+            locations: 0,
+            location: None,
             error: None,
         }
     }
@@ -189,9 +195,14 @@ impl ModuleBuilder {
             return instead;
         }
         work(self).unwrap_or_else(|message| {
-            self.error = Some(Error::new(message));
+            self.fail(&message);
             instead
         })
+    }
+
+    fn fail(&mut self, message: &str) {
+        let place = self.location.map(|at| self.program.module.debug.place(at) + ": ");
+        self.error = Some(Error::new(place.unwrap_or_default() + message));
     }
 
     fn symbol(&self, Symbol(owner, symbol): Symbol) -> Outcome<mir::Symbol> {

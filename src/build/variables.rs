@@ -67,7 +67,7 @@ impl FunctionBuilder<'_> {
     pub fn set_location(&mut self, file: File, line: u32, column: u32) {
         self.attempt("set_location", (), |f| {
             f.module.owner.check(file.0, "file")?;
-            let scope = match f.location {
+            let scope = match f.module.location {
                 Some(location) => location.scope,
                 None => {
                     let result =
@@ -90,7 +90,7 @@ impl FunctionBuilder<'_> {
 
     /// Opens a lexical scope: a debugger sees the variables made from here on only within it.
     pub fn enter_scope(&mut self) {
-        self.outer_scopes.push(self.location.map(|location| location.scope));
+        self.outer_scopes.push(self.module.location.map(|location| location.scope));
         self.open_scope();
     }
 
@@ -98,7 +98,7 @@ impl FunctionBuilder<'_> {
     pub fn leave_scope(&mut self) {
         self.attempt("leave_scope", (), |f| {
             let outer = f.outer_scopes.pop().ok_or("no scope is open")?;
-            if let (Some(scope), Some(location)) = (outer, f.location) {
+            if let (Some(scope), Some(location)) = (outer, f.module.location) {
                 f.move_to(Location { scope, ..location });
             }
             Ok(())
@@ -106,27 +106,28 @@ impl FunctionBuilder<'_> {
     }
 
     fn open_scope(&mut self) {
-        if let Some(location) = self.location {
+        if let Some(location) = self.module.location {
             let scope = self.func.debug.scopes.push(ScopeInfo::Block { parent: location.scope });
             self.move_to(Location { scope, ..location });
         }
     }
 
     fn move_to(&mut self, location: Location) {
-        if self.location.replace(location) != Some(location) {
-            self.position = Position::at(self.func.debug.locations.len());
+        if self.module.location.replace(location) != Some(location) {
+            self.position = Position::at(self.module.locations);
+            self.module.locations += 1;
             self.func.debug.locations.push((self.position, location));
         }
     }
 
     fn add_variable(&mut self, name: &str, ty: Type, parameter: Option<u32>) -> Outcome<Variable> {
         let slot = self.add_slot(ty)?;
-        let is_described = self.location.is_some() && !name.is_empty();
+        let is_described = self.module.location.is_some() && !name.is_empty();
         // A namesake hides the earlier variable only from here on.
         if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {
             self.open_scope();
         }
-        if let Some(declared) = self.location.filter(|_| is_described) {
+        if let Some(declared) = self.module.location.filter(|_| is_described) {
             let (ty, align) = (self.module.types.describe(ty)?, self.func.slots[slot].align);
             let variable = debug::Variable {
                 name: name.into(),

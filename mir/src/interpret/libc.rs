@@ -18,7 +18,7 @@ pub(super) fn find(name: &str) -> Option<(usize, Provided)> {
             it.print(&text).and_then(|()| int(text.len() as i64))
         }),
         "dprintf" => (2, |it, args| {
-            ensure!(args[0].to_u64() == 2, "`dprintf` can write only to standard error");
+            ensure!(args[0].to_u64() as i32 == 2, "`dprintf` can write only to standard error");
             let text = printf::format(&it.memory, args[1].to_u64(), &args[2..])?;
             std::io::stderr()
                 .write_all(&text)

@@ -1,0 +1,164 @@
+//! The command as users meet it: files as they are saved, errors, and exit statuses.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use legato_testing::golden::{check, files};
+
+/// The exit status, the output and the errors of `legato arguments` in `folder`.
+fn run(folder: impl AsRef<Path>, arguments: &[&str], input: &[u8]) -> (i32, Vec<u8>, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_legato"));
+    command
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (output.status.code().unwrap(), output.stdout, String::from_utf8(output.stderr).unwrap())
+}
+
+/// Runs `command` on a file with this name and text.
+fn run_on(command: &[&str], name: &str, text: impl AsRef<[u8]>) -> (i32, Vec<u8>, String) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), text).unwrap();
+    run(&folder, &[&command[..1], &[name], &command[1..]].concat(), b"")
+}
+
+const TO_OUTPUT: [&str; 3] = ["compile", "-o", "-"];
+const SAMPLES: [&str; 3] =
+    ["examples/collatz.mir", "tests/programs/faults.ll", "examples/mandelbrot.toy"];
+
+#[test]
+fn toy_errors_point_at_the_source() {
+    for (path, cases) in files("tests/toy", "toy") {
+        let error = |case: &str| {
+            let (status, _, message) = run_on(&TO_OUTPUT, "case.toy", case);
+            assert_eq!(status, 1, "{case}");
+            message + "\n"
+        };
+        check(&path, "out", &cases.split("\n\n").map(error).collect::<String>());
+    }
+}
+
+#[test]
+fn toy_programs_stop_at_the_faulty_place() {
+    for way in [&["run"][..], &["run", "-O0"], &["run", "--interpret"]] {
+        let stopped = |line: &str| {
+            run_on(way, "p.toy", format!("fn main() {{\n let n = 0; print(1);\n {line}\n}}"))
+        };
+        assert_eq!(
+            stopped("print(5 % n);"),
+            (101, b"1\n".into(), "p.toy:3:8: division by zero\n".into())
+        );
+        assert_eq!(
+            stopped("print([1, 2][n - 1]);").2,
+            "p.toy:3:15: index out of bounds: the length is 2\n"
+        );
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    let chain = format!("1{}", " + 1".repeat(300));
+    for expression in [
+        "(".repeat(100_000),
+        "-".repeat(100_000),
+        format!("1{}", "+1".repeat(100_000)),
+        format!("(({chain}) + {chain})"),
+    ] {
+        let (status, _, message) =
+            run_on(&TO_OUTPUT, "deep.toy", format!("fn main() {{ print({expression}); }}"));
+        assert!(status == 1 && message.contains("levels deep"), "{message}");
+    }
+}
+
+#[test]
+fn run_passes_on_arguments_and_status() {
+    let program = "fn main(count: i32, words: *str) -> i32 { print(words[2]); return count + 40; }";
+    assert_eq!(
+        run_on(&["run", "--", "-x", "two words"], "a.toy", program),
+        (43, b"two words\n".into(), String::new())
+    );
+}
+
+#[test]
+fn files_as_people_save_them_give_the_same_object() {
+    for sample in SAMPLES {
+        let (text, extension) =
+            (fs::read_to_string(sample).unwrap(), sample.rsplit('.').next().unwrap());
+        let clean = run_on(&TO_OUTPUT, &format!("größe 1.{extension}"), &text);
+        assert!(clean.1.starts_with(b"\x7fELF"));
+        let saved =
+            format!("\u{feff}{}", text.replace("\n  ", "\n\t").replace('\n', "\r\n").trim_end());
+        assert_eq!(
+            run_on(&TO_OUTPUT, &format!("größe 1.{}", extension.to_uppercase()), &saved),
+            clean
+        );
+        assert_eq!(run(".", &["compile", "-", "-o", "-"], saved.as_bytes()), clean);
+        assert!(run_on(&TO_OUTPUT, &format!("empty.{extension}"), "").1.starts_with(b"\x7fELF"));
+    }
+}
+
+#[test]
+fn the_object_is_the_same_on_any_number_of_threads() {
+    for (sample, level) in SAMPLES.into_iter().flat_map(|sample| [(sample, "-O0"), (sample, "-O2")])
+    {
+        let [one, many] = ["1", "5"].map(|threads| {
+            run(".", &["compile", sample, level, "-g", "-j", threads, "-o", "-"], b"")
+        });
+        assert!(one.0 == 0 && one == many);
+    }
+}
+
+#[test]
+fn a_failure_leaves_the_output_as_it_was() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    fs::write(path("bad.mir"), "func @f() {\nbb.0:\n  %x:_(i8) = G_ADD %y, %y\n}").unwrap();
+    fs::copy(SAMPLES[0], path("good.mir")).unwrap();
+    fs::write(path("out"), "precious").unwrap();
+    let (status, _, message) = run(&folder, &["compile", "bad.mir", "-o", "out"], b"");
+    assert!(
+        status == 1 && message.contains("bad.mir:3:20") && message.contains("G_ADD %y, %y"),
+        "{message}"
+    );
+    let (status, _, message) =
+        run(&folder, &["build", "good.mir", "--linker", "no-such-linker", "-o", "out"], b"");
+    assert!(
+        status == 1 && message.lines().count() == 1 && message.contains("install a C compiler"),
+        "{message}"
+    );
+    assert_eq!(fs::read_to_string(path("out")).unwrap(), "precious");
+    assert!(
+        run(&folder, &["compile", "good.mir", "-o", "good.mir"], b"")
+            .2
+            .contains("would overwrite an input")
+    );
+}
+
+#[test]
+fn devices_take_output() {
+    assert_eq!(run(".", &["compile", SAMPLES[0], "-o", "/dev/null"], b"").0, 0);
+    let (status, _, message) = run(".", &["compile", SAMPLES[0], "-o", "/dev/full"], b"");
+    assert!(
+        status == 1 && message.lines().count() == 1 && message.contains("No space left"),
+        "{message}"
+    );
+}
+
+#[test]
+fn bad_usage_and_bitcode() {
+    for arguments in [
+        &["compile"][..],
+        &["compile", SAMPLES[0], "-O9"],
+        &["compile", SAMPLES[0], "--target", "riscv64-linux-gnu"],
+    ] {
+        assert_eq!(run(".", arguments, b"").0, 2);
+    }
+    assert!(run_on(&TO_OUTPUT, "a.bc", b"BC\xc0\xde").2.contains("llvm-dis"));
+}

@@ -1,0 +1,123 @@
+//! Real gdb on executables and on code in memory, and LLVM's verifier on the DWARF.
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use legato_testing::suite::{MACHINES, Suite, output};
+
+const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
+const PROGRAM: &str = "tests/debugger/walk.toy";
+const DWARFDUMP: &str = "llvm-dwarfdump-22";
+
+fn main() -> ExitCode {
+    let mut suite = Suite::default();
+    suite.add("executable", &["gdb", "cc"], || {
+        with_executable(PROGRAM, "-O0", |program| sees_variables(&[program]))
+    });
+    suite.add("jit", &["gdb"], || sees_variables(&[LEGATO, "run", "-g", "-O0", PROGRAM]));
+    suite.add("optimized", &["gdb", "cc"], || {
+        with_executable(PROGRAM, "-O2", |program| {
+            expect(&gdb(&[program], &["break walk.toy:9", "run", "backtrace"]), &BACKTRACE)
+        });
+    });
+    suite.add("mir", &["gdb"], || {
+        let seen = gdb(
+            &[LEGATO, "run", "-g", "-O0", "examples/collatz.mir"],
+            &["break collatz.mir:18", "run", "backtrace"],
+        );
+        expect(&seen, &["%up:_(i300) = G_ADD", "in main () at examples/collatz.mir:33"]);
+    });
+    for (machine, level) in
+        MACHINES.into_iter().flat_map(|machine| [(machine, "-O0"), (machine, "-O2")])
+    {
+        suite.add(
+            format!("verify/{}{level}", machine.name),
+            &[DWARFDUMP, machine.gcc],
+            move || {
+                for source in [PROGRAM, "tests/programs/language.toy", "examples/collatz.mir"] {
+                    let folder = tempfile::tempdir().unwrap();
+                    for (command, name) in [("compile", "object"), ("build", "program")] {
+                        let file = folder.path().join(name);
+                        output(
+                            Command::new(LEGATO)
+                                .args([
+                                    command,
+                                    source,
+                                    "-g",
+                                    level,
+                                    "--target",
+                                    machine.triple,
+                                    "-o",
+                                ])
+                                .arg(&file),
+                        );
+                        assert!(
+                            output(Command::new(DWARFDUMP).arg("--verify").arg(&file))
+                                .contains("No errors.")
+                        );
+                        assert!(
+                            output(Command::new(DWARFDUMP).arg(&file)).contains("version = 0x0005")
+                        );
+                    }
+                }
+            },
+        );
+    }
+    suite.run()
+}
+
+const BACKTRACE: [&str; 6] =
+    ["inner (", "walk.toy:9", "in outer (", "walk.toy:16", "in main (", "walk.toy:20"];
+
+fn sees_variables(program: &[&str]) {
+    let commands = [
+        "break outer",
+        "run",
+        "break walk.toy:9",
+        "continue",
+        "continue",
+        "backtrace",
+        "print total",
+        "print i",
+        "print small",
+        "print point.y",
+        "print *path",
+        "delete",
+        "advance 11",
+        "print total",
+        "up",
+        "print path.points[1].x",
+    ];
+    let seen = gdb(program, &commands);
+    expect(&seen, &["outer (count=1", "walk.toy:15"]);
+    expect(&seen, &BACKTRACE);
+    let path = "$5 = {points = {{x = 1, y = 0.5}, {x = 7, y = 2.5}}, next = 0x0}";
+    expect(&seen, &["$1 = 8\n", "$2 = 1\n", "$3 = -3", "$4 = 2.5\n", path, "$6 = 7\n", "$7 = 7\n"]);
+}
+
+fn with_executable(source: &str, level: &str, test: impl FnOnce(&str)) {
+    let folder = tempfile::tempdir().unwrap();
+    let program = folder.path().join(Path::new(source).file_stem().unwrap());
+    output(Command::new(LEGATO).args(["build", "-g", level, source, "-o"]).arg(&program));
+    test(program.to_str().unwrap());
+}
+
+fn gdb(program: &[&str], commands: &[&str]) -> String {
+    let mut gdb = Command::new("gdb");
+    gdb.args(["-batch", "-nx", "-ex", "set breakpoint pending on"]).env_remove("DEBUGINFOD_URLS");
+    let result = gdb
+        .args(commands.iter().flat_map(|command| ["-ex", command]))
+        .arg("--args")
+        .args(program)
+        .output()
+        .unwrap();
+    String::from_utf8([result.stdout, result.stderr].concat()).unwrap()
+}
+
+/// `seen` has all of `parts`, in this order.
+#[track_caller]
+fn expect(seen: &str, parts: &[&str]) {
+    parts.iter().fold(seen, |rest, part| {
+        rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in\n{seen}")).1
+    });
+}

@@ -1,0 +1,138 @@
+//! Each file in `encodings` compiles to the listing beside it, and GNU `objdump` reads the same
+//! instructions in the object.
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use legato::{Emit, Language, Module, Options};
+use legato_testing::golden::{check, files};
+use legato_testing::suite::{MACHINES, Machine, Suite, output};
+
+/// What the two disassemblers spell differently.
+const SYNONYMS: [(&str, &str); 12] = [
+    ("movabs ", "mov "),
+    ("*1]", "]"),
+    ("*1+", "+"),
+    ("*1-", "-"),
+    ("st(1),st ", ""),
+    (" cs ", " hs "),
+    (" cc ", " lo "),
+    (".cs ", ".hs "),
+    (".cc ", ".lo "),
+    ("sxtl", "sshll"),
+    ("uxtl", "ushll"),
+    ("st(0)", "st"),
+];
+
+fn main() -> ExitCode {
+    let mut suite = Suite::default();
+    for machine in MACHINES {
+        for (path, text) in files(format!("tests/encodings/{}", machine.name), "mir") {
+            let (name, module) =
+                (path.display().to_string(), Module::from_text("input", text, Language::Mir));
+            let listing = String::from_utf8(compile(&module, machine, Emit::Assembly)).unwrap();
+            let expected = listing.clone();
+            suite.add(format!("{name}/listing"), &[], move || check(&path, "s", &expected));
+            suite.add(format!("{name}/objdump"), &[machine.objdump], move || {
+                let object = tempfile::NamedTempFile::new().unwrap();
+                std::fs::write(&object, compile(&module, machine, Emit::Object)).unwrap();
+                compare(&listing, machine, object.path());
+            });
+        }
+    }
+    suite.run()
+}
+
+fn compile(module: &Module, machine: Machine, emit: Emit) -> Vec<u8> {
+    let mut options = Options::default();
+    (options.target, options.emit, options.verify) =
+        (Some(machine.triple.parse().unwrap()), emit, true);
+    module.compile(&options).unwrap().bytes
+}
+
+fn compare(listing: &str, machine: Machine, object: &Path) {
+    let mut objdump = Command::new(machine.objdump);
+    objdump
+        .args(["-d", "--no-show-raw-insn", "--no-addresses"])
+        .args((machine.name == "x86_64").then_some("-Mintel"));
+    let dump = output(objdump.arg(object));
+    let mut differences = String::new();
+    for function in listing.split("\n.section").next().unwrap().split("\n\n") {
+        let name = function.split(':').next().unwrap();
+        let Some((_, theirs)) = dump.split_once(&format!("\n<{name}>:\n")) else {
+            panic!("objdump has no {name}")
+        };
+        let theirs = theirs
+            .lines()
+            .map(|line| line.split("//").next().unwrap().split(" # ").next().unwrap());
+        let ours = function
+            .lines()
+            .filter(|line| line.starts_with(' '))
+            .take_while(|line| !line.contains(".long"));
+        for (ours, theirs) in ours
+            .zip(theirs.chain(std::iter::repeat("")))
+            .filter(|(ours, theirs)| !agree(ours, theirs))
+        {
+            differences += &format!("{name}: {ours} | {theirs}\n");
+        }
+    }
+    assert!(differences.is_empty(), "{differences}");
+}
+
+#[derive(Debug)]
+enum Token {
+    Word(String),
+    Integer(i64),
+    Float(f64),
+}
+
+impl PartialEq for Token {
+    /// One may write as unsigned what the other writes as negative.
+    fn eq(&self, other: &Token) -> bool {
+        match (self, other) {
+            (Token::Word(a), Token::Word(b)) => a == b,
+            (Token::Float(a), Token::Float(b)) => a == b,
+            (Token::Integer(a), Token::Integer(b)) => {
+                [0, 1 << 8, 1 << 16, 1 << 32].contains(&a.abs_diff(*b)) && (a == b || (a ^ b) < 0)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Where we write a name, `objdump` has a number, so only what comes before it is compared.
+fn agree(ours: &str, theirs: &str) -> bool {
+    let (ours, theirs) = (tokens(ours), tokens(theirs.split('<').next().unwrap()));
+    let same = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
+    let has_only_numbers = theirs[same..].iter().all(|token| matches!(token, Token::Integer(_)));
+    ours == theirs || same > 0 && has_only_numbers && matches!(ours.get(same), Some(Token::Word(_)))
+}
+
+fn tokens(line: &str) -> Vec<Token> {
+    let spaced = format!("{line} ").to_lowercase().replace('\t', " ").replace("- ", "-");
+    let line = SYNONYMS
+        .iter()
+        .fold(spaced, |line, (other, own)| line.replace(other, own))
+        .replace("-0x", " -0x")
+        .replace("e+", "e");
+    let mut words: Vec<&str> = line
+        .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
+        .filter(|word| !word.is_empty())
+        .collect();
+    match words[..] {
+        ["imul", to, from, _] if to == from => _ = words.remove(1),
+        [shift, _, _, "0x0"] if shift.contains("shll") => _ = words.pop(),
+        _ => {}
+    }
+    let token = |word: &str| {
+        let (sign, digits) = word.strip_prefix('-').map_or((1, word), |digits| (-1, digits));
+        let integer = digits
+            .strip_prefix("0x")
+            .map_or(digits.parse(), |digits| u64::from_str_radix(digits, 16));
+        let number = integer
+            .map(|value| Token::Integer((value as i64).wrapping_mul(sign)))
+            .or(word.parse().map(Token::Float));
+        number.unwrap_or_else(|_| Token::Word(word.into()))
+    };
+    words.into_iter().map(token).collect()
+}

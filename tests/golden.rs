@@ -1,0 +1,39 @@
+//! MIR in, and MIR or an explanation out, for both targets.
+
+use legato::{Emit, Language, Module, Options, Pass, Target};
+use legato_testing::golden::{check, files};
+
+fn for_both_targets(text: &str, make: impl Fn(&Module, Options) -> String) -> String {
+    let module = Module::from_text("input", text, Language::Mir);
+    let [first, second] = [Target::X86_64, Target::Aarch64].map(|target| {
+        let mut options = Options::default();
+        (options.target, options.verify, options.optimize) = (Some(target), true, false);
+        make(&module, options)
+    });
+    if first == second { first } else { format!("; x86-64\n{first}\n; AArch64\n{second}") }
+}
+
+#[test]
+fn legalizer() {
+    for (path, text) in files("tests/legalize", "mir") {
+        let legalize = |module: &Module, mut options: Options| {
+            options.emit = Emit::Mir(Pass::Legalize);
+            String::from_utf8(module.compile(&options).unwrap().bytes).unwrap()
+        };
+        check(&path, "out", &for_both_targets(&text, legalize));
+    }
+}
+
+#[test]
+fn explanations() {
+    for (path, text) in files("tests/explain", "mir") {
+        // The line of a rule changes with every edit above it.
+        let without_line = |line: &str| {
+            line.split_once(".rs:").map_or(format!("{line}\n"), |(rule, _)| format!("{rule}.rs)\n"))
+        };
+        let explain = |module: &Module, options| {
+            module.explain(&options).unwrap().lines().map(without_line).collect()
+        };
+        check(&path, "out", &for_both_targets(&text, explain));
+    }
+}
