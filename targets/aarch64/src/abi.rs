@@ -106,6 +106,7 @@ pub(crate) fn va_arg(editor: &mut Editor, inst: Inst) {
         [LIST_ENDS, LIST_OFFSETS].map(|fields| editor.offset(list, fields[bank as usize].into()));
 
     let (mut offset, mut stack) = (editor.load(offset_field, mem(I32)), editor.load(list, mem(P0)));
+    let untouched = stack;
     if on_stack > 8 {
         let (beyond, mask) = (editor.offset(stack, 15), editor.constant(I64, -16));
         stack = editor.op(Opcode::PtrMask, &[beyond, mask]);
@@ -119,7 +120,7 @@ pub(crate) fn va_arg(editor: &mut Editor, inst: Inst) {
 
     let fits = editor.icmp_constant(IntPredicate::Sle, next_offset, 0);
     let [address, next_offset, next_stack] =
-        [[saved, stack], [next_offset, exhausted], [stack, next_stack]]
+        [[saved, stack], [next_offset, exhausted], [untouched, next_stack]]
             .map(|[yes, no]| editor.select(fits, yes, no));
     editor.store(next_offset, offset_field, mem(I32));
     editor.store(next_stack, list, mem(P0));
