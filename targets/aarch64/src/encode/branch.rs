@@ -9,7 +9,13 @@ use crate::inst::{ABSENT, SCRATCH, SECOND_SCRATCH};
 
 family! {
     /// The first two go by an offset, and the others to Rn.
-    Jump { B = 0x1400_0000, Bl = 0x9400_0000, Br = 0xD61F_0000, Blr = 0xD63F_0000, Ret = 0xD65F_0000, }
+    Jump {
+        B = 0x1400_0000,
+        Bl = 0x9400_0000,
+        Br = 0xD61F_0000,
+        Blr = 0xD63F_0000,
+        Ret = 0xD65F_0000,
+    }
 }
 
 pub(super) const ADR: Word = Word(0x1000_0000);

@@ -50,8 +50,8 @@ impl Scalar {
 }
 
 family! {
-    /// Lane by lane. For `fcvtl` and `fcvtn`, the type has the wider format: one lane of it stands for
-    /// the lower half of the narrow register, and two for the upper one.
+    /// Lane by lane. For `fcvtl` and `fcvtn`, the type has the wider format: one lane of it stands
+    /// for the lower half of the narrow register, and two for the upper one.
     Packed {
         Fmul = 0x2E20_DC00,
         Fdiv = 0x2E20_FC00,
@@ -94,7 +94,12 @@ impl Packed {
 
 family! {
     /// Reduces four `f32`.
-    Across { Fmaxnmv = 0x6E30_C800, Fminnmv = 0x6EB0_C800, Fmaxv = 0x6E30_F800, Fminv = 0x6EB0_F800, }
+    Across {
+        Fmaxnmv = 0x6E30_C800,
+        Fminnmv = 0x6EB0_C800,
+        Fmaxv = 0x6E30_F800,
+        Fminv = 0x6EB0_F800,
+    }
 }
 
 family! {
