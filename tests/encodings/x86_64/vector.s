@@ -193,9 +193,8 @@ extend_both_halves:
     ret
 
 extend_sign:
-    xorps xmm3, xmm3
-    pcmpgtw xmm3, xmm0
-    punpcklwd xmm0, xmm3
+    punpcklwd xmm0, xmm0
+    psrad xmm0, 0x10
     ret
 
 truncate_words:

@@ -7,7 +7,7 @@ use legato_mir::Reg;
 
 use super::build::*;
 use super::shuffle::{Mask, UNPACK_HIGH, UNPACK_LOW};
-use super::vector::{GREATER, splat_constant};
+use super::vector::{GREATER, shift_by, splat_constant};
 use crate::Selector;
 use crate::op::Size::{self, Byte, Dword, Qword, Word};
 
@@ -54,7 +54,12 @@ pub fn extend(s: &mut Selector, opcode: Opcode, narrow: Reg) -> Register {
         let narrow = operand(s, narrow);
         return compute_vector(s, codes[size as usize], narrow);
     }
-    let (value, mut above) = (s.input(half.whole), zero(s, Bank::Vector));
+    let value = s.input(half.whole);
+    if opcode == Sext && size < Dword {
+        let (doubled, wide) = (half.unpack(s, size, [value; 2]), Size::ALL[size as usize + 1]);
+        return shift_by(s, Ashr, wide, doubled, size.bits() as u8);
+    }
+    let mut above = zero(s, Bank::Vector);
     if opcode == Sext {
         above = modify(s, GREATER[size as usize], above, value);
     }
