@@ -18,7 +18,7 @@ use crate::{Emit, Error, Jit, Options, Output, Pass, Target};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Language {
-    /// legato's generic machine IR, `.mir`.
+    /// Generic machine IR, `.mir`: legato's own text, or LLVM's YAML.
     Mir,
     /// LLVM IR as text, `.ll`.
     LlvmIr,
@@ -74,7 +74,7 @@ macro_rules! with_bodies {
         match &$module.origin {
             Origin::Text(Language::Mir) => {
                 let mut program =
-                    $module.located($clock.time(Pass::Read, || text::parse(&$module.text)))?;
+                    $module.located($clock.time(Pass::Read, || read_mir(&$module.text)))?;
                 if $options.debug {
                     text::describe_lines(&mut program, &$module.name, &$module.text);
                 }
@@ -221,6 +221,14 @@ impl Module {
                 .next();
             Error::new(format!("{}: {diagnostic}", place.as_ref().unwrap_or(&self.name)))
         })
+    }
+}
+
+fn read_mir(text: &str) -> Result<Program, Diagnostic> {
+    if legato_llvm::is_machine_yaml(text) {
+        legato_llvm::read_machine_yaml(text)
+    } else {
+        text::parse(text)
     }
 }
 

@@ -11,6 +11,7 @@ mod body;
 mod layout;
 mod lexer;
 mod literal;
+mod machine;
 mod signature;
 mod top;
 mod types;
@@ -22,6 +23,7 @@ use legato_mir::{Bodies, Diagnostic, Function, Module, Position, Symbol};
 
 pub use body::Scratch;
 use lexer::Name;
+pub use machine::{is_machine_yaml, read_machine_yaml};
 use types::{Ty, TypeTable};
 
 type Result<T> = std::result::Result<T, Diagnostic>;

@@ -99,3 +99,15 @@ fn bitcode_is_recognized() {
     assert!(is_bitcode(b"BC\xc0\xde\x35\x14") && is_bitcode(b"\xde\xc0\x17\x0b"));
     assert!(!is_bitcode(b"; BC") && !is_bitcode(b""));
 }
+
+#[test]
+fn machine_yaml() {
+    for (path, yaml) in files("tests/machine", "mir") {
+        let printed = |yaml: &str| match legato_llvm::read_machine_yaml(yaml) {
+            Ok(program) => text::print(&legato_testing::load(&text::print(&program)).unwrap()),
+            Err(error) => describe(yaml, &error),
+        };
+        assert_eq!(printed(&format!("\u{feff}{}", yaml.replace('\n', "\r\n"))), printed(&yaml));
+        check(&path, "out", &(printed(&yaml) + &printed(&yaml.replace("nuw nsw G_ADD", "ADDWrr"))));
+    }
+}

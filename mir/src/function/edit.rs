@@ -118,6 +118,10 @@ impl Function {
         self.regs[to].def = Some(inst);
     }
 
+    pub fn set_position(&mut self, inst: Inst, position: Position) {
+        self.insts[inst].position = position;
+    }
+
     pub fn set_imm(&mut self, inst: Inst, imm: Imm) {
         self.insts[inst].imm = imm;
     }

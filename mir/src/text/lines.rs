@@ -28,5 +28,6 @@ pub fn describe_lines(program: &mut Program, path: &str, text: &str) {
         let locate =
             |position| (position, Location { file, line: line_of(position), column: 0, scope });
         func.debug.locations = positions.map(locate).collect();
+        func.debug.locations.sort_by_key(|&(position, _)| position);
     }
 }
