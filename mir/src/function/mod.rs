@@ -62,6 +62,9 @@ pub struct Function {
     /// The blocks that the module's label symbols stand for.
     pub labels: Vec<(Symbol, Block)>,
     pub calls: IdVec<CallSite, Call>,
+    /// Whether it calls a function such as `setjmp`. It then shares no slot between two values,
+    /// and keeps no value in a register across a call.
+    pub returns_twice: bool,
     pub debug: FunctionInfo,
     regs: IdVec<Reg, RegData>,
     insts: IdVec<Inst, InstData>,
@@ -84,6 +87,7 @@ impl Function {
         self.slots.clear();
         self.labels.clear();
         self.calls.clear();
+        self.returns_twice = false;
         self.debug.clear();
         self.regs.clear();
         self.insts.clear();
