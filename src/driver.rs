@@ -27,7 +27,7 @@ impl<B: Bodies> Job for Compilation<'_, B> {
                 text::print_function(module, module.functions[index].symbol, &worker.func)
             };
             let functions =
-                self.each_function(target, last.clamp(Pass::Verify, Pass::Legalize), print)?;
+                self.each_function(target, last.clamp(Pass::Verify, Pass::Tidy), print)?;
             let parts = [text::print_globals(module)].into_iter().chain(functions);
             return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
         }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 
+use legato_combiner::Combiner;
 use legato_isel::Target;
 use legato_legalizer::{Legalizer, Reason, Step};
 use legato_mir::{Function, Id, Inst, Module, Program, text};
@@ -14,6 +15,7 @@ use crate::target::Job;
 pub(crate) struct Explanation<'a> {
     pub program: Program,
     pub text: &'a str,
+    pub optimize: bool,
 }
 
 impl Job for Explanation<'_> {
@@ -21,16 +23,29 @@ impl Job for Explanation<'_> {
 
     fn run<T: Target>(self, target: &T) -> String {
         let Program { module, mut bodies } = self.program;
-        let (mut legalizer, mut out) = (Legalizer::default(), String::new());
+        let (mut combiner, mut legalizer, mut out) =
+            (Combiner::default(), Legalizer::default(), String::new());
         for (definition, func) in module.functions.iter().zip(&mut bodies) {
             let originals: Vec<Inst> = func.layout().flat_map(|block| func.insts(block)).collect();
             let mut history = History::default();
             history.describe(&module, func, 0..func.inst_count());
-            legalizer.run(
-                func,
-                target.with_features(&definition.features).rules(),
-                Some(&mut |func, step| history.record(&module, func, step)),
-            );
+            let rules = target.with_features(&definition.features).rules();
+            if self.optimize {
+                combiner.before_legalizing(
+                    func,
+                    !T::CHAINS_COMPARISONS,
+                    Some(&mut |func, step| history.record_rewrite(&module, func, step)),
+                );
+            }
+            legalizer.run(func, rules, Some(&mut |func, step| history.record(&module, func, step)));
+            if self.optimize {
+                let is_legal = |func: &Function, inst| rules.is_legal(func, inst);
+                combiner.after_legalizing(
+                    func,
+                    &is_legal,
+                    Some(&mut |func, step| history.record_rewrite(&module, func, step)),
+                );
+            }
             _ = writeln!(out, "function {:?}", module.symbols[definition.symbol].name);
             history.write_step(&mut out, func, None, 1);
             for inst in originals {
@@ -68,6 +83,11 @@ impl History {
             let text = text::display_inst(module, func, Inst::new(index)).to_string();
             self.texts.push(text.split('\n').map(str::trim).collect::<Vec<_>>().join("; "));
         }
+    }
+
+    fn record_rewrite(&mut self, module: &Module, func: &Function, step: legato_combiner::Step) {
+        self.describe(module, func, step.made.clone());
+        self.steps.insert(Some(step.replaced), (format!("combine ({})", step.rule), step.made));
     }
 
     fn record(&mut self, module: &Module, func: &Function, step: Step) {

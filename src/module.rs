@@ -143,7 +143,7 @@ impl Module {
     pub fn explain(&self, options: &Options) -> Result<String, Error> {
         let program = self.program(options)?;
         self.target(&program.module, options)?
-            .run(options.cpu, Explanation { program, text: &self.text })
+            .run(options.cpu, Explanation { program, text: &self.text, optimize: options.optimize })
     }
 
     /// Runs `main` in the reference interpreter, and gives its exit status.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use legato_combiner::Combiner;
 use legato_emit::Code;
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
@@ -17,8 +18,12 @@ pub enum Pass {
     Read,
     /// Checks the input.
     Verify,
+    /// Turns stack slots into values, and simplifies. It runs only when optimizing.
+    Combine,
     /// Rewrites what the target has no instruction for.
     Legalize,
+    /// Simplifies again, and moves instructions to their best blocks. It runs only when optimizing.
+    Tidy,
     /// Lowers calls and chooses machine instructions.
     Select,
     /// Allocates registers.
@@ -34,7 +39,9 @@ impl Pass {
     pub const ALL: &[Pass] = &[
         Pass::Read,
         Pass::Verify,
+        Pass::Combine,
         Pass::Legalize,
+        Pass::Tidy,
         Pass::Select,
         Pass::Allocate,
         Pass::Encode,
@@ -43,7 +50,8 @@ impl Pass {
 
     /// The name on the command line.
     pub fn name(self) -> &'static str {
-        ["read", "verify", "legalize", "select", "allocate", "encode", "write"][self as usize]
+        ["read", "verify", "combine", "legalize", "tidy", "select", "allocate", "encode", "write"]
+            [self as usize]
     }
 }
 
@@ -96,6 +104,7 @@ pub(crate) struct Worker<'a, T: Target, B: Bodies> {
     pub code: Code,
     scratch: B::Scratch,
     verifier: Verifier,
+    combiner: Combiner,
     legalizer: Legalizer,
     generator: CodeGenerator<T>,
 }
@@ -111,6 +120,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             code: Code::default(),
             scratch: B::Scratch::default(),
             verifier: Verifier::default(),
+            combiner: Combiner::default(),
             legalizer: Legalizer::default(),
             generator: CodeGenerator::new(Settings {
                 optimize: options.optimize,
@@ -133,23 +143,24 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
     fn run_pass(&mut self, pass: Pass, target: &T, index: usize) -> Result<(), Diagnostic> {
         let (module, func) = (self.bodies.module(), &mut self.func);
+        let is_legal = |func: &Function, inst| target.rules().is_legal(func, inst);
         match pass {
             Pass::Read => self.bodies.load(index, func, &mut self.scratch)?,
             Pass::Verify if B::ARE_VERIFIED && !self.options.verify => {}
             Pass::Verify => self.verifier.verify(module, func, Stage::Generic)?,
-            Pass::Legalize => {
-                self.legalizer.run(func, target.rules(), None);
-                if self.options.verify {
-                    let stage = Stage::Legal(&|func, inst| target.rules().is_legal(func, inst));
-                    self.verifier
-                        .verify(module, func, stage)
-                        .expect("legalization gives legal MIR");
-                }
-            }
+            Pass::Combine | Pass::Tidy if !self.options.optimize => {}
+            Pass::Combine => self.combiner.before_legalizing(func, !T::CHAINS_COMPARISONS, None),
+            Pass::Legalize => self.legalizer.run(func, target.rules(), None),
+            Pass::Tidy => self.combiner.after_legalizing(func, &is_legal, None),
             Pass::Select => self.generator.select(target, module, func),
             Pass::Allocate => self.generator.allocate()?,
             Pass::Encode => self.code = self.generator.encode(target, module, func),
             Pass::Write => {}
+        }
+        if self.options.verify && (Pass::Combine..=Pass::Tidy).contains(&pass) {
+            let stage =
+                if pass == Pass::Combine { Stage::Generic } else { Stage::Legal(&is_legal) };
+            self.verifier.verify(module, func, stage).expect("each pass leaves valid MIR");
         }
         Ok(())
     }

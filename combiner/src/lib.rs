@@ -1,5 +1,97 @@
 //! The optimizations that no target knows of.
+//!
+//! Before legalization, stack slots become values and the rules rewrite freely. After it, the same
+//! rules tidy what it has made, as far as the result is legal, and instructions move to their best
+//! blocks.
 
+mod branches;
+mod dead;
+mod editor;
+mod facts;
+mod motion;
 mod promote;
+mod rewrite;
+mod rules;
+
+use std::ops::Range;
+
+use legato_mir::cfg::{Profile, Pruner};
+use legato_mir::{Function, Inst};
 
 pub use promote::Promoter;
+pub use rules::RULES;
+
+/// One rewrite, reported while all its instructions can still be read.
+pub struct Step {
+    pub rule: &'static str,
+    pub replaced: Inst,
+    /// The indices of the instructions that took its place.
+    pub made: Range<usize>,
+}
+
+pub type Observer<'a> = &'a mut dyn FnMut(&Function, Step);
+type Legality<'a> = &'a dyn Fn(&Function, Inst) -> bool;
+
+struct Stage<'a, 'b> {
+    /// `None` before legalization.
+    is_legal: Option<Legality<'a>>,
+    observer: Option<Observer<'b>>,
+}
+
+/// The memory that the optimizations reuse from function to function.
+#[derive(Default)]
+pub struct Combiner {
+    pruner: Pruner,
+    profile: Profile,
+    promoter: Promoter,
+    rewriter: rewrite::Rewriter,
+    sweeper: dead::Sweeper,
+    mover: motion::Mover,
+}
+
+impl Combiner {
+    /// For a verified function. `splits_conditions` says that the target cannot chain comparisons.
+    pub fn before_legalizing(
+        &mut self,
+        func: &mut Function,
+        splits_conditions: bool,
+        observer: Option<Observer>,
+    ) {
+        self.pruner.remove_unreachable_blocks(func);
+        self.promoter.run(func);
+        self.rewrite(func, Stage { is_legal: None, observer });
+        let blocks = self.profile.cfg.reverse_postorder();
+        if branches::fold(func, blocks) | branches::thread_flags(func, blocks) {
+            self.pruner.remove_unreachable_blocks(func);
+        }
+        if splits_conditions {
+            branches::split_conditions(func, blocks);
+        }
+    }
+
+    /// For a legal function, which stays so.
+    pub fn after_legalizing(
+        &mut self,
+        func: &mut Function,
+        is_legal: Legality,
+        observer: Option<Observer>,
+    ) {
+        self.profile.compute(func);
+        self.rewriter.run(
+            func,
+            &self.profile.dominators,
+            &mut Stage { is_legal: Some(is_legal), observer },
+        );
+        self.sweeper.run(func);
+        motion::hoist(func, &self.profile);
+        self.mover.sink(func, &self.profile);
+        branches::share_edges(func, &self.profile.cfg);
+    }
+
+    fn rewrite(&mut self, func: &mut Function, mut stage: Stage) {
+        let Profile { cfg, dominators, .. } = &mut self.profile;
+        cfg.compute(func);
+        dominators.compute(cfg);
+        self.rewriter.run(func, dominators, &mut stage);
+    }
+}

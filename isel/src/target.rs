@@ -23,6 +23,8 @@ pub trait Target: Sync + Sized + 'static {
     const FORMAT: &'static Format;
     const LINKING: Linking;
     const DISASSEMBLE: Disassemble;
+    /// Whether it tests `a & b` of two comparisons better than two branches do.
+    const CHAINS_COMPARISONS: bool = false;
     /// The unconditional branch.
     const JUMP: Self::Branch;
 

@@ -5,8 +5,8 @@ use std::fmt::{self, Write};
 use fastrand::Rng;
 use legato_mir::interpret::{Interpreter, Stop, Value};
 use legato_mir::{
-    Align, Builder, Cursor, Definition, Function, Mem, Module, Position, Program, Reg, Stage,
-    SymbolData, SymbolKind, Type, Verifier, text,
+    Align, Builder, Call, Callee, Cursor, Definition, Function, Id, Mem, Module, Param, Position,
+    Program, Reg, Stage, Symbol, SymbolData, SymbolKind, Type, Verifier, text,
 };
 
 use crate::values;
@@ -118,6 +118,27 @@ impl Draft {
 }
 
 impl Kernel {
+    /// The kernel that calls `callee`. A pointer that it takes leads to sixteen bytes of input.
+    pub fn calling(callee: Function) -> Kernel {
+        let (mut draft, signature) = (Draft::new(), callee.signature.clone());
+        let argument = |param: &Param| {
+            if param.ty == Type::P0 { draft.add_input(Type::I128) } else { draft.read(param.ty) }
+        };
+        let uses: Vec<Reg> = signature.params.iter().map(argument).collect();
+        let defs: Vec<Reg> =
+            signature.results.iter().map(|result| draft.func.add_reg(result.ty)).collect();
+        let [args, results] = [signature.params, signature.results]
+            .map(|list| draft.func.add_abis(list.iter().map(|param| param.abi)));
+        draft.builder().call(
+            Call::new(Callee::Symbol(Symbol::new(1)), args, results),
+            &defs,
+            &uses,
+        );
+        defs.iter().for_each(|&result| draft.write(result));
+        draft.callees.push(callee);
+        Kernel { computes_floats: true, ..draft.finish().unwrap() }
+    }
+
     /// Every input if there are few, else at most `count` random ones.
     pub fn samples(&self, rng: &mut Rng, count: usize) -> Vec<Sample> {
         let bits: u32 = self.inputs.iter().map(|ty| ty.bits()).sum();

@@ -3,9 +3,13 @@
 //! Each analysis keeps its flat buffers from one function to the next, and none recurses.
 
 mod dominators;
+mod frequency;
+mod loops;
 mod prune;
 
 pub use dominators::Dominators;
+pub use frequency::Profile;
+pub use loops::Loops;
 pub use prune::Pruner;
 
 use crate::{Block, Function, IdVec};

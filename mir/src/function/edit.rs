@@ -61,6 +61,7 @@ impl Function {
         self.insts.push(InstData {
             opcode,
             imm,
+            unlikely: None,
             position,
             operands: List::since(&self.operands, start),
             defs: defs.len() as u32,
@@ -120,6 +121,16 @@ impl Function {
 
     pub fn set_position(&mut self, inst: Inst, position: Position) {
         self.insts[inst].position = position;
+    }
+
+    pub fn mark_unlikely(&mut self, branch: Inst, successor: usize) {
+        self.insts[branch].unlikely = Some(successor as u8);
+    }
+
+    /// Exchanges the two blocks of a `G_BRCOND`.
+    pub fn swap_successors(&mut self, branch: Inst) {
+        self.blocks_of_mut(branch).swap(0, 1);
+        self.insts[branch].unlikely = self[branch].unlikely.map(|index| 1 - index);
     }
 
     pub fn set_imm(&mut self, inst: Inst, imm: Imm) {

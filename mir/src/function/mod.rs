@@ -26,6 +26,8 @@ struct RegData {
 pub struct InstData {
     pub opcode: Opcode,
     pub imm: Imm,
+    /// For a `G_BRCOND`, the index of the successor that is hardly ever taken, if that is known.
+    pub unlikely: Option<u8>,
     /// The source text that this instruction came from, through any number of steps.
     pub position: Position,
     /// The definitions, then the uses.
@@ -197,6 +199,13 @@ impl Function {
             _ if data.opcode == Opcode::Unmerge => [first, self.ty(self.uses(inst)[0])],
             _ => [first, second.map_or(first, of)],
         }
+    }
+
+    /// Whether the edge to successor `index` of `block` is known to be hardly ever taken.
+    pub fn is_unlikely(&self, block: Block, index: usize) -> bool {
+        self.last_inst(block)
+            .and_then(|last| self[last].unlikely)
+            .is_some_and(|unlikely| usize::from(unlikely) == index)
     }
 
     /// Whether `inst` must run even if nothing uses its results.

@@ -138,14 +138,14 @@ pub struct Product {
     /// What to write [default: obj, or mir with --stop-after]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
-    /// Write MIR as it stands after this pass [default: legalize]
+    /// Write MIR as it stands after this pass [default: tidy]
     #[arg(long, value_name = "PASS", value_parser = pass_parser())]
     stop_after: Option<Pass>,
 }
 
 /// The passes after which a function is still MIR.
 fn pass_parser() -> impl TypedValueParser<Value = Pass> {
-    let passes = || Pass::ALL.iter().copied().filter(|&pass| pass <= Pass::Legalize);
+    let passes = || Pass::ALL.iter().copied().filter(|&pass| pass <= Pass::Tidy);
     let find = move |name: String| {
         passes().find(|pass| pass.name() == name).expect("clap has checked the name")
     };
@@ -157,7 +157,7 @@ impl Product {
         match (self.emit, self.stop_after) {
             (None | Some(Kind::Obj), None) => Emit::Object,
             (Some(Kind::Asm), None) => Emit::Assembly,
-            (None | Some(Kind::Mir), pass) => Emit::Mir(pass.unwrap_or(Pass::Legalize)),
+            (None | Some(Kind::Mir), pass) => Emit::Mir(pass.unwrap_or(Pass::Tidy)),
             (Some(_), Some(_)) => {
                 let message = "--stop-after leaves MIR, so it goes only with --emit mir";
                 Command::command().error(ErrorKind::ArgumentConflict, message).exit()

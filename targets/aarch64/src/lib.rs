@@ -44,6 +44,7 @@ impl Target for Aarch64 {
     const FORMAT: &'static Format = &abi::FORMAT;
     const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
+    const CHAINS_COMPARISONS: bool = true;
     const JUMP: Branch = Branch::Always;
 
     fn rules(&self) -> &Rules {

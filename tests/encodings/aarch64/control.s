@@ -35,16 +35,18 @@ flags_as_numbers:
 junctions:
     cmp w0, w1
     ccmp w1, #0x3, #0x4, lt
-    cset w4, ne
+    cset w3, ne
     cmn w0, #0x1
-    ccmp w0, w1, #0x2, ne
-    cset w1, hi
+    cset w14, eq
+    cmp w0, w1
+    cset w15, hi
+    orr w1, w14, w15
     cmp w0, #0x0
-    cset w12, eq
+    cset w13, eq
     fcmp d0, d1
-    cset w13, mi
-    orr w2, w12, w13
-    mov x0, x4
+    cset w14, mi
+    orr w2, w13, w14
+    mov x0, x3
     ret
 
 float_conditions:

@@ -112,14 +112,13 @@ fields:
 
 counts:
     clz x7, x0
-    rbit x14, x0
-    clz x8, x14
+    rbit x4, x0
+    clz x8, x4
     fmov d16, x0
     cnt v16.8b, v16.8b
     addv b17, v16.8b
     fmov w2, s17
     rev x3, x0
-    rbit x4, x0
     rev w5, w1
     cmp w1, #0x0
     cneg w6, w1, mi

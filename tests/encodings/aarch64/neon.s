@@ -29,8 +29,9 @@ logic:
     and v6.8b, v0.8b, v1.8b
     orr v7.8b, v0.8b, v1.8b
     eor v2.8b, v0.8b, v1.8b
-    bic v3.8b, v0.8b, v1.8b
-    orn v4.8b, v0.8b, v1.8b
+    mvn v16.8b, v1.8b
+    and v3.8b, v0.8b, v16.8b
+    orr v4.8b, v0.8b, v16.8b
     shl v16.2s, v0.2s, #0x1f
     cmlt v5.2s, v16.2s, #0x0
     mov v0.16b, v6.16b
@@ -140,10 +141,11 @@ distances:
     ret
 
 lanes_in_memory:
-    ld1r {v1.4s}, [x0]
+    ldr w5, [x0]
+    dup v5.4s, w5
     str s0, [x0]
     st1 {v0.s}[3], [x1]
-    mov v0.16b, v1.16b
+    mov v0.16b, v5.16b
     ret
 
 permutations:

@@ -30,14 +30,7 @@ immediates:
     ret
 
 wide_immediates:
-    movzx r8d, di
-    xor r8, rsi
-    mov eax, r8d
-    xor rax, rsi
-    and eax, -0x80000000
-    mov rdi, 0x123456789abcdef
-    or rax, rdi
-    add rax, -0xc8
+    mov rax, 0x123456789abcd27
     ret
 
 shifts_i8:

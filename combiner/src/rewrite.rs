@@ -1,0 +1,260 @@
+//! One walk of the dominator tree that applies the rules and merges equal instructions.
+//!
+//! # Why it ends
+//!
+//! An instruction is rewritten at most once, to a bounded number of others. Those belong to the
+//! next generation, and the last generation is left as it is.
+
+use std::hash::BuildHasher;
+
+use legato_mir::cfg::Dominators;
+use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Opcode, Reg};
+
+use crate::editor::Editor;
+use crate::facts::{Facts, mask};
+use crate::{Stage, Step, rules};
+
+const GENERATIONS: u8 = 6;
+
+#[derive(Default)]
+pub(crate) struct Rewriter {
+    facts: Facts,
+    /// The latest instruction with each hash. A collision only loses a chance.
+    table: Vec<Option<Inst>>,
+    generations: IdVec<Inst, u8>,
+    /// Two loads with the same number see the same memory.
+    epochs: IdVec<Inst, u32>,
+    epoch: u32,
+    /// The store that began this epoch, if one did.
+    store: Option<Inst>,
+    copies: Vec<Inst>,
+    dying: Vec<Inst>,
+}
+
+/// Selection makes these anew for each user, so where they stand does not matter.
+#[inline]
+pub(crate) fn is_placeless(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        Opcode::Constant | Opcode::Fconstant | Opcode::GlobalValue | Opcode::FrameIndex
+    )
+}
+
+impl Rewriter {
+    pub fn run(&mut self, func: &mut Function, dominators: &Dominators, stage: &mut Stage) {
+        self.facts.reset(func);
+        self.table.clear();
+        self.table.resize(func.inst_count().next_power_of_two(), None);
+        self.generations.reset(func.inst_count(), 0);
+        self.epochs.reset(func.inst_count(), 0);
+        self.epoch = 0;
+        for &block in dominators.preorder() {
+            (self.epoch, self.store) = (self.epoch + 1, None);
+            let mut next = func.first_inst(block);
+            while let Some(inst) = next {
+                next = self.visit(func, dominators, stage, block, inst);
+            }
+        }
+        func.forward_copies(&self.copies);
+        self.copies.clear();
+    }
+
+    /// Gives the instruction to visit next.
+    #[inline]
+    fn visit(
+        &mut self,
+        func: &mut Function,
+        dominators: &Dominators,
+        stage: &mut Stage,
+        block: Block,
+        inst: Inst,
+    ) -> Option<Inst> {
+        let (opcode, next) = (func[inst].opcode, func.next_inst(inst));
+        self.skip_copies(func, inst);
+        if func.has_side_effects(inst) {
+            self.note_effect(func, inst);
+            return next;
+        }
+        let &[result] = func.defs(inst) else { return next };
+        self.facts.note(func, inst, result);
+        if opcode == Opcode::Copy {
+            self.copies.push(inst);
+            return next;
+        }
+        let (start, generation) = (func.inst_count(), self.generations[inst]);
+        self.epochs[inst] = if opcode.is_load() { self.epoch } else { 0 };
+        let mut editor = Editor {
+            ty: func.ty(result),
+            builder: Builder::before(func, inst),
+            facts: &self.facts,
+            epochs: &self.epochs,
+            inst,
+            opcode,
+        };
+        let rewritten = if generation < GENERATIONS {
+            rules::apply(&mut editor, stage.is_legal.is_none())
+        } else {
+            None
+        };
+        let rewritten = rewritten.filter(|_| keep_if_legal(func, start, stage));
+        let Some((rule, value)) =
+            rewritten.or_else(|| self.find_equal(func, dominators, block, inst))
+        else {
+            if let (true, Some(first)) =
+                (is_placeless(opcode), func.first_inst(func.entry()).filter(|&first| first != inst))
+            {
+                func.move_inst(inst, Cursor::Before(first));
+            }
+            return next;
+        };
+        // A copy may stand among phis, since none is left when the walk ends.
+        let copy = Builder::before(func, inst).copy(result, value);
+        self.generations.grow(func.inst_count(), generation + 1);
+        self.epochs.grow(func.inst_count(), 0);
+        for made in (start..copy.index()).map(Inst::new) {
+            self.facts.note(func, made, func.defs(made)[0]);
+            if func[made].opcode.is_load() {
+                self.epochs[made] = self.epoch_of(func, made, copy);
+            }
+        }
+        if let Some(observer) = stage.observer.as_mut().filter(|_| !is_placeless(opcode)) {
+            observer(func, Step { rule, replaced: inst, made: start..func.inst_count() });
+        }
+        self.erase(func, inst);
+        std::iter::successors(Some(copy), |&made| func.prev_inst(made))
+            .take_while(|made| made.index() >= start)
+            .last()
+    }
+
+    /// The epoch of a new load, which stands where an old one did. Zero is unknown.
+    fn epoch_of(&self, func: &Function, load: Inst, copy: Inst) -> u32 {
+        const HORIZON: usize = 32;
+        let later = std::iter::successors(Some(load), |&inst| func.next_inst(inst)).take(HORIZON);
+        if later.take_while(|&inst| !func.has_side_effects(inst)).any(|inst| inst == copy) {
+            self.epoch
+        } else {
+            0
+        }
+    }
+
+    #[inline]
+    fn skip_copies(&mut self, func: &mut Function, inst: Inst) {
+        for index in 0..func.uses(inst).len() {
+            let used = func.uses(inst)[index];
+            if let Some(copy) = func.def_if(used, Opcode::Copy) {
+                func.set_use(inst, index, func.uses(copy)[0]);
+                if func.use_count(used) == 0 && func[inst].opcode != Opcode::Phi {
+                    func.erase(copy);
+                }
+            }
+        }
+    }
+
+    fn note_effect(&mut self, func: &mut Function, inst: Inst) {
+        (self.epoch, self.store) = (self.epoch + 1, None);
+        if func[inst].opcode != Opcode::Store || !func[inst].imm.mem().is_plain() {
+            return;
+        }
+        self.store = Some(inst);
+        let ([value, _], stored) = (func.regs(inst), func[inst].imm.mem().ty);
+        let editor = Editor {
+            ty: stored,
+            builder: Builder::before(func, inst),
+            facts: &self.facts,
+            epochs: &self.epochs,
+            inst,
+            opcode: Opcode::Store,
+        };
+        if let Some(simpler) = editor.undemanding(value, mask(stored.element_bits().min(64))) {
+            func.set_use(inst, 0, simpler);
+        }
+    }
+
+    /// An earlier value that equals the result of `inst`.
+    #[inline]
+    fn find_equal(
+        &mut self,
+        func: &Function,
+        dominators: &Dominators,
+        block: Block,
+        inst: Inst,
+    ) -> Option<(&'static str, Reg)> {
+        use Opcode::*;
+        let (data, uses, ty) = (&func[inst], func.uses(inst), func.ty(func.defs(inst)[0]));
+        let immediate = match data.imm {
+            _ if matches!(data.opcode, Phi | Freeze | ImplicitDef | Icmp | Fcmp) => return None,
+            Imm::Int(number) => number as usize,
+            Imm::Symbol(symbol) => symbol.index(),
+            Imm::Slot(slot) => slot.index(),
+            _ => 0,
+        };
+        if let Some(store) =
+            self.store.filter(|_| data.opcode == Load && self.epochs[inst] == self.epoch)
+        {
+            let [value, address] = func.regs(store);
+            if address == uses[0] && func.types(store) == [ty, ty] && data.imm.mem().ty == ty {
+                return Some(("forward_store", value));
+            }
+        }
+        let key = (data.opcode as usize ^ ty.code() << 8, immediate, uses.first(), uses.last());
+        let index =
+            foldhash::fast::FixedState::default().hash_one(key) as usize & (self.table.len() - 1);
+        let is_equal = |&other: &Inst| {
+            // Addresses and casts fold into their users, or cost less than a register does.
+            let is_cheap = matches!(
+                data.opcode,
+                PtrAdd
+                    | Shl
+                    | Add
+                    | And
+                    | Sext
+                    | Zext
+                    | Trunc
+                    | Anyext
+                    | SextInreg
+                    | PtrToInt
+                    | IntToPtr
+            );
+            let is_in_reach =
+                |home| home == block || !is_cheap && dominators.dominates(home, block);
+            (func[other].opcode, func[other].imm, func.uses(other), self.epochs[other])
+                == (data.opcode, data.imm, uses, self.epochs[inst])
+                && func.ty(func.defs(other)[0]) == ty
+                && func.block_of(other).is_some_and(is_in_reach)
+                && other != inst
+        };
+        let found = self.table[index].filter(is_equal);
+        self.table[index] = found.or(Some(inst));
+        found.map(|other| ("common_subexpression", func.defs(other)[0]))
+    }
+
+    /// Erases `inst`, and all that only it kept alive.
+    fn erase(&mut self, func: &mut Function, inst: Inst) {
+        let is_phi = func[inst].opcode == Opcode::Phi;
+        self.dying.push(inst);
+        while let Some(inst) = self.dying.pop() {
+            if func.block_of(inst).is_some() {
+                func.erase(inst);
+                // What a phi reads may lie ahead of the walk, and constants are worth finding again.
+                let defs =
+                    func.uses(inst).iter().filter_map(|&reg| func.def(reg)).filter(|_| !is_phi);
+                self.dying.extend(defs.filter(|&def| {
+                    func.is_dead(def)
+                        && func[def].opcode != Opcode::Phi
+                        && !is_placeless(func[def].opcode)
+                }));
+            }
+        }
+    }
+}
+
+/// After legalization, a rewrite is taken back unless all that it has made is legal.
+fn keep_if_legal(func: &mut Function, start: usize, stage: &Stage) -> bool {
+    let mut made = (start..func.inst_count()).map(Inst::new);
+    let is_legal =
+        stage.is_legal.is_none_or(|is_legal| made.clone().all(|inst| is_legal(func, inst)));
+    if !is_legal {
+        made.by_ref().rev().for_each(|inst| func.erase(inst));
+    }
+    is_legal
+}

@@ -1,0 +1,64 @@
+//! Every rule keeps the meaning of what it rewrites, as the interpreter judges it.
+
+use std::collections::BTreeSet;
+
+use legato_combiner::{Combiner, RULES};
+use legato_mir::{Opcode, Program, Stage, Type, Verifier, text};
+use legato_testing::golden::{check, files};
+use legato_testing::{Kernel, Rng, load, random, seed, single};
+
+fn optimize(program: &Program, applied: &mut BTreeSet<&'static str>) -> Program {
+    let (mut optimized, mut combiner) = (program.clone(), Combiner::default());
+    for func in &mut optimized.bodies {
+        combiner.before_legalizing(func, true, Some(&mut |_, step| _ = applied.insert(step.rule)));
+        combiner.after_legalizing(
+            func,
+            &|_, _| true,
+            Some(&mut |_, step| _ = applied.insert(step.rule)),
+        );
+        let verified = Verifier::default().verify(&program.module, func, Stage::Generic);
+        verified
+            .unwrap_or_else(|error| panic!("{error} after optimizing\n{}", text::print(program)));
+    }
+    optimized
+}
+
+fn compare(rng: &mut Rng, kernel: &Kernel, samples: usize) {
+    kernel.compare(rng, &optimize(&kernel.program, &mut BTreeSet::new()), samples);
+}
+
+/// Between them, the examples make every rule apply.
+#[test]
+fn examples() {
+    let (mut rng, mut applied) = (Rng::with_seed(seed()), BTreeSet::new());
+    for (path, source) in files("tests/examples", "mir") {
+        let program = load(&source).unwrap();
+        program
+            .bodies
+            .iter()
+            .for_each(|body| compare(&mut rng, &Kernel::calling(body.clone()), 300));
+        check(&path, "out", &text::print(&optimize(&program, &mut applied)));
+    }
+    let idle: Vec<_> = RULES.iter().filter(|rule| !applied.contains(*rule)).collect();
+    assert!(idle.is_empty(), "no example for {idle:?}");
+}
+
+#[test]
+fn division_by_constants() {
+    let mut rng = Rng::with_seed(seed());
+    let scalars = [3, 7, 8, 16, 31, 32, 33, 63, 64].map(Type::int);
+    for ty in scalars.into_iter().chain([Type::I32.vector(2), Type::I8.vector(1)]) {
+        for opcode in [Opcode::Udiv, Opcode::Urem, Opcode::Sdiv, Opcode::Srem].repeat(150) {
+            let kernel = single::kernel(&mut rng, opcode, [ty, ty]).unwrap();
+            compare(&mut rng, &kernel, 20);
+        }
+    }
+}
+
+#[test]
+fn random_functions() {
+    const FUNCTIONS: u64 = 4000;
+    for seed in (seed() * FUNCTIONS..).take(FUNCTIONS as usize) {
+        compare(&mut Rng::with_seed(seed), &random::kernel(seed), 2);
+    }
+}
