@@ -32,6 +32,7 @@ mod module;
 mod options;
 mod pipeline;
 mod target;
+mod viewer;
 
 pub use build::{
     BinaryOp, Block, Comparison, Data, File, FunctionBuilder, ModuleBuilder, Signature, Symbol,
@@ -43,3 +44,7 @@ pub use module::{Language, Module};
 pub use options::{Emit, Options, Output};
 pub use pipeline::Pass;
 pub use target::{Cpu, Target};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

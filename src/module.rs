@@ -12,6 +12,7 @@ use legato_mir::{
 use crate::driver::Compilation;
 use crate::explain::Explanation;
 use crate::pipeline::Clock;
+use crate::viewer::Viewer;
 use crate::{Emit, Error, Jit, Options, Output, Pass, Target};
 
 /// A language that legato reads.
@@ -144,6 +145,24 @@ impl Module {
         let program = self.program(options)?;
         self.target(&program.module, options)?
             .run(options.cpu, Explanation { program, text: &self.text, optimize: options.optimize })
+    }
+
+    /// A web page that shows each function after each pass, from the source to the bytes.
+    ///
+    /// The source of a module from a builder is its first file, if that can be read.
+    pub fn explain_html(&self, options: &Options) -> Result<String, Error> {
+        let is_built = matches!(self.origin, Origin::Built(..));
+        let mut program = self.program(&Options { debug: is_built, ..Options::default() })?;
+        let source = if is_built {
+            std::fs::read_to_string(&self.name).unwrap_or_default()
+        } else {
+            self.text.clone()
+        };
+        if !is_built {
+            text::describe_lines(&mut program, &self.name, &source);
+        }
+        let viewer = Viewer { program: &program, name: &self.name, source: &source, options };
+        self.located(self.target(&program.module, options)?.run(options.cpu, viewer)?)
     }
 
     /// Runs `main` in the reference interpreter, and gives its exit status.

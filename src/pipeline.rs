@@ -1,12 +1,14 @@
 //! The passes, and one thread's way through them.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use legato_combiner::Combiner;
 use legato_emit::Code;
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
-use legato_mir::{Bodies, Diagnostic, Function, Stage, Verifier};
+use legato_mir::{Bodies, Diagnostic, Function, Position, Stage, Verifier};
 
 use crate::Options;
 
@@ -97,6 +99,8 @@ impl Clock {
 /// Compiles one function after another, in memory that it keeps.
 pub(crate) struct Worker<'a, T: Target, B: Bodies> {
     target: &'a T,
+    /// The target with the features of the current function.
+    variant: &'a T,
     bodies: &'a B,
     options: &'a Options,
     pub clock: Clock,
@@ -113,6 +117,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     pub fn new(target: &'a T, bodies: &'a B, options: &'a Options) -> Self {
         Worker {
             target,
+            variant: target,
             bodies,
             options,
             clock: Clock::new(options),
@@ -131,14 +136,43 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
     /// Takes function `index` through the passes up to `last`.
     pub fn run(&mut self, index: usize, last: Pass) -> Result<(), Diagnostic> {
-        let target = self.target.with_features(&self.bodies.module().functions[index].features);
-        for &pass in Pass::ALL.iter().take_while(|&&pass| pass <= last) {
-            let start = self.clock.start();
-            let outcome = self.run_pass(pass, target, index);
-            self.clock.stop(pass, start);
-            outcome.map_err(|error| self.locate(error, index))?;
+        Pass::ALL
+            .iter()
+            .take_while(|&&pass| pass <= last)
+            .try_for_each(|&pass| self.step(index, pass))
+    }
+
+    /// Runs one pass. After an error, the worker is of no more use.
+    #[inline]
+    pub fn step(&mut self, index: usize, pass: Pass) -> Result<(), Diagnostic> {
+        if pass == Pass::Read {
+            self.variant =
+                self.target.with_features(&self.bodies.module().functions[index].features);
         }
-        Ok(())
+        let start = self.clock.start();
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.run_pass(pass, self.variant, index)));
+        self.clock.stop(pass, start);
+        outcome
+            .unwrap_or_else(|panic| Err(self.internal_error(&*panic, pass, index)))
+            .map_err(|error| self.locate(error, index))
+    }
+
+    #[cold]
+    fn internal_error(&self, panic: &(dyn Any + Send), pass: Pass, index: usize) -> Diagnostic {
+        let module = self.bodies.module();
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref().copied())
+            .unwrap_or_default();
+        let (function, pass) = (&module.symbols[module.functions[index].symbol].name, pass.name());
+        let advice = "This is a bug in legato. For a small case to report, run\n  legato reduce FILE -- legato compile -o /dev/null OPTIONS";
+        Diagnostic::new(
+            Position::NONE,
+            format!(
+                "internal error in the pass `{pass}` of the function {function:?}: {cause}\n{advice}"
+            ),
+        )
     }
 
     fn run_pass(&mut self, pass: Pass, target: &T, index: usize) -> Result<(), Diagnostic> {
@@ -173,5 +207,38 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
                 Diagnostic::new(self.bodies.module().functions[index].position, error.message())
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use legato_mir::{Module, text};
+
+    use super::*;
+
+    struct Faulty(Module);
+
+    impl Bodies for Faulty {
+        type Scratch = ();
+
+        fn module(&self) -> &Module {
+            &self.0
+        }
+
+        fn load(&self, _: usize, _: &mut Function, (): &mut ()) -> Result<(), Diagnostic> {
+            panic!("an invariant is broken")
+        }
+    }
+
+    #[test]
+    fn a_panic_names_the_function_and_the_pass() {
+        let bodies = Faulty(text::parse("func @f() {\nbb.0:\n G_RET\n}").unwrap().module);
+        let (target, options) = (legato_aarch64::Aarch64::default(), Options::default());
+        let error =
+            Worker::new(&target, &bodies, &options).run(0, Pass::Encode).unwrap_err().to_string();
+        assert!(error.starts_with(
+            "internal error in the pass `read` of the function \"f\": an invariant is broken"
+        ));
+        assert!(error.contains("legato reduce"));
     }
 }

@@ -162,3 +162,10 @@ fn bad_usage_and_bitcode() {
     }
     assert!(run_on(&TO_OUTPUT, "a.bc", b"BC\xc0\xde").2.contains("llvm-dis"));
 }
+
+#[test]
+fn help_and_completions() {
+    let text = |arguments: &[&str]| String::from_utf8(run(".", arguments, b"").1).unwrap();
+    assert!(text(&["--help"]).contains("legato run examples/"));
+    assert!(text(&["completions", "bash"]).contains("--stop-after"));
+}

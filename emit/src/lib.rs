@@ -17,5 +17,5 @@ pub use code::{Code, CodeInfo, Constant, Referent, Reloc};
 pub use elf::{Format, ObjectWriter};
 pub use gimli::write::CallFrameInstruction as Unwind;
 pub use gimli::{self, Register as DwarfRegister};
-pub use listing::{Disassemble, Listing, Site};
+pub use listing::{Disassemble, Listing, Site, disassemble};
 pub use object::{self, elf::RelocationType};

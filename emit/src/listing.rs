@@ -1,6 +1,6 @@
 //! A module as text: the bytes that would go into the object, disassembled, with their names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use legato_mir::{Data, Definition, Id, Module, Symbol, SymbolKind};
@@ -53,6 +53,34 @@ impl<'a> Site<'a> {
     }
 }
 
+/// The instructions and table entries of `code`, and the labels that they refer to, by offset.
+pub fn disassemble(
+    module: &Module,
+    decode: Disassemble,
+    code: &Code,
+) -> (Vec<(u32, String)>, BTreeMap<u32, String>) {
+    let mut labels = BTreeSet::new();
+    let mut lines = Vec::new();
+    let mut offset = 0;
+    while offset < code.instructions().len() {
+        let mut site = Site { module, code, offset: offset as u32, labels: &mut labels };
+        let mut text = String::new();
+        let size = decode(&mut site, &mut text);
+        lines.push((offset as u32, text));
+        offset += size;
+    }
+    for (index, &start) in code.tables.iter().enumerate() {
+        let end = code.tables.get(index + 1).map_or(code.bytes.len(), |&end| end as usize);
+        let entries = code.bytes[start as usize..end].as_chunks().0;
+        for (offset, &entry) in (start..).step_by(4).zip(entries) {
+            let target = start.wrapping_add(u32::from_le_bytes(entry));
+            labels.insert(target);
+            lines.push((offset, format!(".long {} - {}", label_name(target), label_name(start))));
+        }
+    }
+    (lines, labels.into_iter().map(|offset| (offset, label_name(offset))).collect())
+}
+
 pub struct Listing<'a> {
     module: &'a Module,
     disassemble: Disassemble,
@@ -71,29 +99,7 @@ impl<'a> Listing<'a> {
     }
 
     pub fn add_function(&mut self, definition: &'a Definition, code: &Code) {
-        let mut labels = BTreeSet::new();
-        let mut lines = Vec::new();
-        let mut offset = 0;
-        while offset < code.instructions().len() {
-            let mut site =
-                Site { module: self.module, code, offset: offset as u32, labels: &mut labels };
-            let mut text = String::new();
-            let size = (self.disassemble)(&mut site, &mut text);
-            lines.push((offset as u32, text));
-            offset += size;
-        }
-        for (index, &start) in code.tables.iter().enumerate() {
-            let end = code.tables.get(index + 1).map_or(code.bytes.len(), |&end| end as usize);
-            let entries = code.bytes[start as usize..end].as_chunks().0;
-            for (offset, &entry) in (start..).step_by(4).zip(entries) {
-                let target = start.wrapping_add(u32::from_le_bytes(entry));
-                labels.insert(target);
-                lines.push((
-                    offset,
-                    format!(".long {} - {}", label_name(target), label_name(start)),
-                ));
-            }
-        }
+        let (lines, labels) = disassemble(self.module, self.disassemble, code);
         self.open(definition.section.as_deref().unwrap_or(".text"), definition.symbol);
         let mut exported = code.labels.clone();
         exported.sort_by_key(|&(_, offset)| std::cmp::Reverse(offset));
@@ -101,8 +107,8 @@ impl<'a> Listing<'a> {
             while let Some((symbol, _)) = exported.pop_if(|(_, at)| *at <= offset) {
                 line!(self, "{}:", symbol_name(self.module, symbol));
             }
-            if labels.contains(&offset) {
-                line!(self, "{}:", label_name(offset));
+            if let Some(label) = labels.get(&offset) {
+                line!(self, "{label}:");
             }
             line!(self, "    {text}");
         }

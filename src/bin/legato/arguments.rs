@@ -15,7 +15,8 @@ Examples:
   legato build -g -O0 examples/nbody.toy -o nbody
   clang -O2 -S -emit-llvm lua.c && legato compile lua.ll
   legato compile lua.ll --target aarch64-linux-gnu --emit asm
-  legato explain examples/collatz.mir";
+  make CC=\"legato cc\"
+  legato explain examples/collatz.mir --html passes.html";
 
 /// A compiler back end for x86-64 and AArch64 Linux.
 ///
@@ -69,9 +70,31 @@ pub enum Command {
     Explain {
         #[arg(value_name = "FILE")]
         input: PathBuf,
+        /// Write a page that shows each function after each pass instead
+        #[arg(long, value_name = "OUT")]
+        html: Option<PathBuf>,
         #[command(flatten)]
         shared: Shared,
     },
+    /// Compile C or C++, with clang as the front end. It takes a C compiler's arguments
+    #[command(disable_help_flag = true)]
+    Cc {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "ARGS")]
+        arguments: Vec<OsString>,
+    },
+    /// Shrink a module to the least MIR on which a command still fails
+    Reduce {
+        #[arg(value_name = "FILE")]
+        input: PathBuf,
+        /// Where to write
+        #[arg(short, value_name = "OUT", default_value = "-")]
+        output: PathBuf,
+        /// It gets each candidate's path in place of `{}`, or else last, and must exit as it did at first
+        #[arg(last = true, required = true, value_name = "COMMAND")]
+        command: Vec<OsString>,
+    },
+    /// Print the script that completes legato's arguments in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]

@@ -1,8 +1,10 @@
 //! The `legato` command.
 
 mod arguments;
+mod cc;
 mod files;
 mod link;
+mod reduce;
 #[path = "../../../frontends/toy/mod.rs"]
 mod toy;
 
@@ -11,7 +13,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use legato::{Emit, Module, Options, Output};
 
 use arguments::Command;
@@ -63,9 +65,25 @@ fn run(command: Command) -> Result<ExitCode> {
             };
             return Ok(ExitCode::from(status as u8));
         }
-        Command::Explain { input, shared } => {
-            let text = files::read(&input, &shared.options())?.explain(&shared.options())?;
-            files::write(Path::new(files::STANDARD_STREAM), text.as_bytes(), &[])?;
+        Command::Explain { input, html, shared } => {
+            let (module, options) = (files::read(&input, &shared.options())?, shared.options());
+            let text = if html.is_some() {
+                module.explain_html(&options)?
+            } else {
+                module.explain(&options)?
+            };
+            files::write(
+                &html.unwrap_or(files::STANDARD_STREAM.into()),
+                text.as_bytes(),
+                &[input],
+            )?;
+        }
+        Command::Cc { arguments } => return cc::run(arguments),
+        Command::Reduce { input, output, command } => reduce::run(&input, &output, &command)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "legato", &mut script);
+            files::write(files::STANDARD_STREAM.as_ref(), &script, &[])?;
         }
     }
     Ok(ExitCode::SUCCESS)

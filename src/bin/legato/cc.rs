@@ -1,0 +1,136 @@
+//! A C and C++ compiler: clang in front, legato behind.
+//!
+//! clang's driver knows every option, so it is asked which commands it would run. Each of those that
+//! would generate code writes LLVM IR instead, which legato compiles. The others run as they are.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, fs};
+
+use legato::{Emit, Options};
+
+use crate::{Failure, Result, compile, files};
+
+/// A program and its arguments.
+type Job = Vec<OsString>;
+
+/// Names that only objects from C++ refer to.
+const CXX_MARKS: [&str; 6] =
+    ["_ZSt", "_ZNSt", "_ZNKSt", "_Zn", "_ZTVN10__cxxabi", "__gxx_personality"];
+const CXX_EXTENSIONS: [&str; 7] = ["cc", "cp", "cpp", "cxx", "c++", "C", "ii"];
+
+pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
+    let clang = find_clang()?;
+    // With link-time optimization, LLVM would generate the code.
+    let mut extra = vec!["--start-no-unused-arguments", "-fno-lto"];
+    if arguments.iter().any(|argument| needs_cxx_runtime(argument.as_ref())) {
+        extra.extend(["-lstdc++", "-lm"]);
+    }
+    let folder = tempfile::tempdir()
+        .map_err(|error| Failure::new("cannot write a temporary file", error))?;
+    let mut driver = Command::new(&clang);
+    driver.arg("-###").args(&arguments).args(extra).env("TMPDIR", folder.path());
+    let plan = driver.output().map_err(|error| Failure::new(clang.display(), error))?;
+    let (jobs, remarks) = parse_plan(&plan.stderr);
+    if !plan.status.success() || jobs.is_empty() || remarks.contains(": error: ") {
+        arguments.insert(0, clang.into());
+        return run_job(&arguments).map(exit_code);
+    }
+    let is_verbose = arguments.iter().any(|argument| argument == "-v");
+    remarks
+        .lines()
+        .filter(|line| is_verbose || line.contains(": warning: "))
+        .for_each(|line| eprintln!("{line}"));
+    for job in jobs {
+        if is_verbose {
+            eprintln!(" {}", job.join(OsStr::new(" ")).display());
+        }
+        let status =
+            match job.iter().position(|argument| argument == "-emit-obj" || argument == "-S") {
+                Some(action) if job[1] == "-cc1" => generate(job, action, folder.path())?,
+                _ => run_job(&job)?,
+            };
+        if !status.success() {
+            return Ok(exit_code(status));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn find_clang() -> Result<PathBuf> {
+    let names = ["clang".into()]
+        .into_iter()
+        .chain((15..=22).rev().map(|version| format!("clang-{version}")));
+    let found = env::var_os("LEGATO_CLANG")
+        .map(PathBuf::from)
+        .or_else(|| names.into_iter().find_map(|name: String| which::which(name).ok()));
+    found.ok_or_else(|| {
+        Failure::new(
+            "clang",
+            "not found: install it (on Debian, `apt install clang`), or name it in LEGATO_CLANG",
+        )
+    })
+}
+
+/// One command serves both languages, so it tells by the files whether to link C++'s runtime.
+fn needs_cxx_runtime(path: &Path) -> bool {
+    let extension = path.extension().and_then(OsStr::to_str).unwrap_or_default();
+    let is_marked = |bytes: Vec<u8>| {
+        bytes
+            .split(|&byte| byte == 0)
+            .any(|name| CXX_MARKS.iter().any(|mark| name.starts_with(mark.as_bytes())))
+    };
+    CXX_EXTENSIONS.contains(&extension)
+        || ["o", "obj", "a"].contains(&extension) && fs::read(path).is_ok_and(is_marked)
+}
+
+/// The commands in what `clang -###` prints, and its other lines.
+fn parse_plan(plan: &[u8]) -> (Vec<Job>, String) {
+    let (mut jobs, mut remarks, mut pending) = (Vec::new(), String::new(), Vec::new());
+    for line in plan.split_inclusive(|&byte| byte == b'\n') {
+        if pending.is_empty() && !line.starts_with(b" \"") {
+            remarks += &String::from_utf8_lossy(line);
+            continue;
+        }
+        // An argument may hold a newline, which leaves its quote open.
+        pending.extend(line);
+        if let Some(words) = shlex::bytes::split(&pending) {
+            jobs.push(words.into_iter().map(OsString::from_vec).collect());
+            pending.clear();
+        }
+    }
+    (jobs, remarks)
+}
+
+fn run_job(job: &[OsString]) -> Result<ExitStatus> {
+    Command::new(&job[0])
+        .args(&job[1..])
+        .status()
+        .map_err(|error| Failure::new(job[0].display(), error))
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().map_or(1, |code| code as u8))
+}
+
+/// Runs a job whose argument `action` asks for an object or for assembly.
+fn generate(mut job: Job, action: usize, folder: &Path) -> Result<ExitStatus> {
+    let has = |prefix: &str| {
+        job.iter().any(|argument| argument.as_bytes().starts_with(prefix.as_bytes()))
+    };
+    let Some(flag) = job.iter().position(|argument| argument == "-o") else { return run_job(&job) };
+    let mut options = Options::default();
+    (options.optimize, options.debug) = (has("-O") && !has("-O0"), has("-debug-info-kind="));
+    options.emit = if job[action] == "-S" { Emit::Assembly } else { Emit::Object };
+    let source = Path::new(&job[job.len() - 1]).file_name().unwrap_or("input".as_ref());
+    let ir = folder.join(source).with_added_extension("ll");
+    job[action] = "-emit-llvm".into();
+    let output = std::mem::replace(&mut job[flag + 1], ir.clone().into());
+    let status = run_job(&job)?;
+    if status.success() {
+        files::write(output.as_ref(), &compile(&ir, &options)?.bytes, &[])?;
+    }
+    Ok(status)
+}
