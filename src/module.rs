@@ -106,7 +106,10 @@ impl Module {
         text: impl Into<String>,
         language: Language,
     ) -> Module {
-        Module { name: name.into(), text: text.into(), origin: Origin::Text(language) }
+        // With carriage returns alone between its lines, the first comment would hide all the rest.
+        let text: String = text.into();
+        let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
+        Module { name: name.into(), text, origin: Origin::Text(language) }
     }
 
     /// The same from the contents of a file, which must be UTF-8.

@@ -99,6 +99,10 @@ fn files_as_people_save_them_give_the_same_object() {
             run_on(&TO_OUTPUT, &format!("größe 1.{}", extension.to_uppercase()), &saved),
             clean
         );
+        assert_eq!(
+            run_on(&TO_OUTPUT, &format!("old.{extension}"), text.replace('\n', "\r")),
+            clean
+        );
         assert_eq!(run(".", &["compile", "-", "-o", "-"], saved.as_bytes()), clean);
         assert!(run_on(&TO_OUTPUT, &format!("empty.{extension}"), "").1.starts_with(b"\x7fELF"));
     }

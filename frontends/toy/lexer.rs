@@ -5,7 +5,7 @@ use logos::Logos;
 use super::{Result, Span};
 
 #[derive(Clone, Copy, PartialEq, Logos)]
-#[logos(skip r"[ \t\r\n]+", skip(r"//[^\n]*", allow_greedy = true))]
+#[logos(skip r"[ \t\r\n]+", skip(r"//[^\r\n]*", allow_greedy = true))]
 pub enum Kind {
     /// A name or a keyword.
     #[regex(r"[\p{Alphabetic}_][\p{Alphabetic}0-9_]*")]

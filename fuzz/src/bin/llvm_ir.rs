@@ -1,0 +1,9 @@
+//! LLVM IR.
+
+#![no_main]
+
+use legato::{Language, Module};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    legato_fuzz::compile(&Module::from_text("input", text, Language::LlvmIr), text);
+});
