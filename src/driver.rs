@@ -1,9 +1,10 @@
 //! Compiles a module's functions on several threads, and puts the results together in order.
 
+use std::error::Error;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use legato_emit::{Listing, ObjectWriter};
+use legato_emit::{Listing, ObjectOptions, ObjectWriter, assemble};
 use legato_isel::Target;
 use legato_mir::{Bodies, Diagnostic, Position, text};
 
@@ -31,18 +32,26 @@ impl<B: Bodies> Job for Compilation<'_, B> {
             let parts = [text::print_globals(module)].into_iter().chain(functions);
             return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
         }
-        let code =
+        let mut code =
             self.each_function(target, Pass::Encode, |worker, _| std::mem::take(&mut worker.code))?;
-        let functions = module.functions.iter().zip(code);
         self.clock.time(Pass::Write, || {
             if self.options.emit == Emit::Assembly {
                 let mut listing = Listing::new(module, T::DISASSEMBLE);
-                functions.for_each(|(definition, code)| listing.add_function(definition, &code));
+                for (definition, code) in module.functions.iter().zip(code) {
+                    listing.add_function(definition, code);
+                }
                 return Ok(listing.finish().into());
             }
-            let mut writer = ObjectWriter::new(module, T::FORMAT, self.options.debug);
-            functions.for_each(|(definition, code)| writer.add_function(definition, &code));
-            writer.finish().map_err(|error| Diagnostic::new(Position::NONE, error.to_string()))
+            let failure =
+                |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string());
+            let assembled = assemble(module, T::FORMAT, &mut code).map_err(failure)?;
+            let &Options { debug, function_sections, data_sections, .. } = self.options;
+            let options = ObjectOptions { debug, function_sections, data_sections };
+            let mut writer = ObjectWriter::new(module, T::FORMAT, options);
+            for (definition, code) in module.functions.iter().zip(code) {
+                writer.add_function(definition, &code);
+            }
+            writer.finish(assembled.as_deref()).map_err(failure)
         })
     }
 }

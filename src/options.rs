@@ -30,6 +30,10 @@ pub struct Options {
     pub optimize: bool,
     /// Whether to describe lines, variables and types to debuggers, as `-g` does.
     pub debug: bool,
+    /// Whether each function gets its own section, for the linker's `--gc-sections`.
+    pub function_sections: bool,
+    /// The same for each global.
+    pub data_sections: bool,
     /// An object by default.
     pub emit: Emit,
     /// How many threads compile functions; by default one for each core. The output is the same.
@@ -47,6 +51,8 @@ impl Default for Options {
             cpu: Cpu::Generic,
             optimize: true,
             debug: false,
+            function_sections: false,
+            data_sections: false,
             emit: Emit::Object,
             threads: None,
             verify: false,

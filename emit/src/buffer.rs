@@ -1,13 +1,15 @@
 //! Collects a function's bytes, and gives each branch the shortest form that reaches.
 //!
-//! Branches and padding are *gaps* between the fixed bytes. Every gap starts at its largest size
+//! Branches, padding and inline assembly are *gaps* between the fixed bytes. Every gap starts at its largest size
 //! and only shrinks, so a form that reaches in one round reaches in all later ones. A fixed number
 //! of rounds is therefore always right, and the time stays linear.
 
-use legato_mir::debug::Location;
-use legato_mir::{Align, IdVec, List, Symbol, id};
+use std::mem::take;
 
-use crate::{Code, Referent, Reloc, RelocationType, Unwind};
+use legato_mir::debug::Location;
+use legato_mir::{Align, Clause, IdVec, List, Symbol, id};
+
+use crate::{Code, Landing, Referent, Reloc, RelocationType, Unwind};
 
 id!(
     /// A place in a function's code.
@@ -18,7 +20,7 @@ id!(
 ///
 /// Distances count from the instruction's first byte. Its longest form, a veneer if need be,
 /// reaches all of a function.
-pub trait Branch: Copy {
+pub trait Branch: Copy + Send + 'static {
     /// The size of the shortest form that reaches `distance`, and all that lies nearer.
     fn size(self, distance: i32) -> u32;
 
@@ -44,6 +46,8 @@ struct Mark {
 enum Filling<B> {
     Branch(B, Label),
     Padding(Align),
+    /// Its bytes are in [`Buffer::assembled`].
+    Assembly(List<u8>),
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +69,32 @@ pub struct Buffer<B> {
     symbols: Vec<(Symbol, Label)>,
     tables: Vec<(Label, List<Label>)>,
     entries: Vec<Label>,
+    landings: Vec<Landing<Label>>,
+    /// The gap that aligns each piece of assembly, whose own gap comes next, and its text.
+    assembly: Vec<(usize, String)>,
+    assembled: Vec<u8>,
+}
+
+/// A buffer that waits for the assembler.
+pub(crate) trait Unfinished: Send {
+    fn fill(&mut self, pieces: &[(Align, &[u8])], code: &mut Code);
+}
+
+impl<B: Branch> Unfinished for Buffer<B> {
+    fn fill(&mut self, pieces: &[(Align, &[u8])], code: &mut Code) {
+        for (&(index, _), &(align, bytes)) in self.assembly.iter().zip(pieces) {
+            let [padding, piece] = self.gaps[index..].first_chunk_mut().expect("each has two gaps");
+            (padding.size, padding.filling) = (align.bytes() as u32, Filling::Padding(align));
+            piece.size = bytes.len() as u32;
+            piece.filling =
+                Filling::Assembly(List::new(&mut self.assembled, bytes.iter().copied()));
+            code.align = code.align.max(align);
+        }
+        self.lay_out(code);
+        for (&(index, _), (offset, _)) in self.assembly.iter().zip(&mut code.assembly) {
+            *offset = self.gaps[index].bytes + self.sums[index + 1];
+        }
+    }
 }
 
 impl<B> Default for Buffer<B> {
@@ -80,6 +110,9 @@ impl<B> Default for Buffer<B> {
             symbols: Vec::new(),
             tables: Vec::new(),
             entries: Vec::new(),
+            landings: Vec::new(),
+            assembly: Vec::new(),
+            assembled: Vec::new(),
         }
     }
 }
@@ -132,6 +165,20 @@ impl<B: Branch> Buffer<B> {
         self.gaps.push(Gap { bytes: self.mark().bytes, size, filling: Filling::Padding(align) });
     }
 
+    /// Leaves room for what the system's assembler makes of `text`.
+    pub fn assembly(&mut self, text: String) {
+        self.assembly.push((self.gaps.len(), text));
+        self.align(Align::ONE);
+        self.align(Align::ONE);
+    }
+
+    /// Says that the call that was put last unwinds to `pad`.
+    pub fn unwind_to(&mut self, pad: Label, clauses: List<Clause>) {
+        let return_address = self.label();
+        self.bind(return_address);
+        self.landings.push(Landing { return_address, pad, clauses });
+    }
+
     /// Relocates the field that starts `back` bytes before the end of what has been put.
     pub fn reloc(&mut self, back: u32, kind: RelocationType, referent: Referent, addend: i64) {
         let mark = Mark { bytes: self.mark().bytes - back, ..self.mark() };
@@ -159,10 +206,28 @@ impl<B: Branch> Buffer<B> {
 
     /// Lays the function out, and leaves the buffer empty for the next one.
     pub fn finish(&mut self) -> Code {
+        let mut code = Code::default();
+        if self.assembly.is_empty() {
+            self.lay_out(&mut code);
+            self.clear();
+        } else {
+            code.assembly = self.assembly.iter_mut().map(|(_, text)| (0, take(text))).collect();
+            code.unfinished = Some(Box::new(take(self)));
+        }
+        code
+    }
+
+    fn lay_out(&mut self, code: &mut Code) {
         self.reserve_tables();
         self.relax();
-        let mut code = Code { bytes: self.fill_gaps(), ..Code::default() };
-        self.fill_tables(&mut code);
+        code.bytes = self.fill_gaps();
+        self.fill_tables(code);
+        let placed = |&Landing { return_address, pad, clauses }: &Landing<Label>| {
+            let [return_address, pad] =
+                [return_address, pad].map(|at| self.offset(self.labels[at]));
+            Landing { return_address, pad, clauses }
+        };
+        code.landings = self.landings.iter().map(placed).collect();
         let placed = |&(mark, reloc)| Reloc { offset: self.offset(mark), ..reloc };
         code.relocs = self.relocs.iter().map(placed).collect();
         let placed = |(mark, change): &(Mark, Unwind)| (self.offset(*mark), change.clone());
@@ -171,8 +236,6 @@ impl<B: Branch> Buffer<B> {
         code.labels = self.symbols.iter().map(placed).collect();
         code.debug.lines =
             self.lines.iter().map(|&(mark, location)| (self.offset(mark), location)).collect();
-        self.clear();
-        code
     }
 
     fn clear(&mut self) {
@@ -185,6 +248,7 @@ impl<B: Branch> Buffer<B> {
         self.symbols.clear();
         self.tables.clear();
         self.entries.clear();
+        self.landings.clear();
     }
 
     #[inline]
@@ -221,7 +285,7 @@ impl<B: Branch> Buffer<B> {
         }
         self.add_up(|gap, start| match gap.filling {
             Filling::Padding(align) => align.round_up(start.into()) as u32 - start,
-            Filling::Branch(..) => gap.size,
+            Filling::Branch(..) | Filling::Assembly(_) => gap.size,
         });
     }
 
@@ -246,6 +310,7 @@ impl<B: Branch> Buffer<B> {
                 Filling::Branch(branch, target) => {
                     branch.encode(gap.size, self.distance(index, target), &mut out);
                 }
+                Filling::Assembly(bytes) => out.extend_from_slice(&self.assembled[bytes.range()]),
                 Filling::Padding(_) => B::pad(self.sums[index + 1] - self.sums[index], &mut out),
             }
             debug_assert_eq!(out.len() as u32, gap.bytes + self.sums[index + 1]);

@@ -1,8 +1,9 @@
 //! One compiled function, and its references to what lies outside it.
 
 use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
-use legato_mir::{IdVec, Libcall, Symbol};
+use legato_mir::{Align, Clause, Exceptions, IdVec, Libcall, List, Symbol};
 
+use crate::buffer::Unfinished;
 use crate::{RelocationType, Unwind};
 
 /// Read-only bytes that code loads, aligned to their size. Equal ones are shared by all functions.
@@ -44,8 +45,16 @@ pub struct Reloc {
     pub addend: i64,
 }
 
+/// A call that an exception may unwind through to a landing pad.
+#[derive(Clone, Copy, Debug)]
+pub struct Landing<Place = u32> {
+    pub return_address: Place,
+    pub pad: Place,
+    pub clauses: List<Clause>,
+}
+
 /// All offsets count from the function's start, and each list is in their order.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Code {
     /// The instructions, then the jump tables.
     pub bytes: Vec<u8>,
@@ -55,7 +64,15 @@ pub struct Code {
     pub unwind: Vec<(u32, Unwind)>,
     /// Where the module's label symbols lie, in any order.
     pub labels: Vec<(Symbol, u32)>,
+    pub landings: Vec<Landing>,
+    pub exceptions: Exceptions,
     pub debug: CodeInfo,
+    /// Where each piece of inline assembly lies, and its text.
+    pub(crate) assembly: Vec<(u32, String)>,
+    /// What that assembly asks of the function's start.
+    pub(crate) align: Align,
+    /// Code with inline assembly has no bytes and no offsets until [`Code::fill_assembly`].
+    pub(crate) unfinished: Option<Box<dyn Unfinished>>,
 }
 
 /// What a debugger is told of a function; nothing if it has no scope.
@@ -69,6 +86,13 @@ pub struct CodeInfo {
 }
 
 impl Code {
+    /// Lays the function out, given the alignment and the bytes of each piece of its assembly.
+    pub(crate) fn fill_assembly(&mut self, pieces: &[(Align, &[u8])]) {
+        if let Some(mut buffer) = self.unfinished.take() {
+            buffer.fill(pieces, self);
+        }
+    }
+
     pub fn instructions(&self) -> &[u8] {
         &self.bytes[..self.tables.first().map_or(self.bytes.len(), |&start| start as usize)]
     }

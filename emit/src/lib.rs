@@ -3,18 +3,21 @@
 //! A target writes each function into a [`Buffer`], which relaxes its branches and gives [`Code`].
 //! Code stands alone: it is made on any thread, and names what lies outside it by relocations.
 
+mod assembler;
 mod buffer;
 mod code;
 mod dwarf;
 mod elf;
+mod exceptions;
 mod listing;
 pub mod loader;
 mod section;
 mod unwind;
 
+pub use assembler::assemble;
 pub use buffer::{Branch, Buffer, Label};
-pub use code::{Code, CodeInfo, Constant, Referent, Reloc};
-pub use elf::{Format, ObjectWriter};
+pub use code::{Code, CodeInfo, Constant, Landing, Referent, Reloc};
+pub use elf::{Format, ObjectOptions, ObjectWriter};
 pub use gimli::write::CallFrameInstruction as Unwind;
 pub use gimli::{self, Register as DwarfRegister};
 pub use listing::{Disassemble, Listing, Site, disassemble};

@@ -1,4 +1,6 @@
 //! A module as text: the bytes that would go into the object, disassembled, with their names.
+//!
+//! Assembly that the module brings along is shown as text.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -57,10 +59,13 @@ impl<'a> Site<'a> {
 pub fn disassemble(
     module: &Module,
     decode: Disassemble,
-    code: &Code,
+    code: &mut Code,
 ) -> (Vec<(u32, String)>, BTreeMap<u32, String>) {
-    let mut labels = BTreeSet::new();
-    let mut lines = Vec::new();
+    code.fill_assembly(&vec![Default::default(); code.assembly.len()]);
+    let mut labels: BTreeSet<u32> = code.landings.iter().map(|landing| landing.pad).collect();
+    let mut lines: Vec<(u32, String)> = (code.assembly.iter())
+        .flat_map(|(offset, text)| text.lines().map(|line| (*offset, line.trim().to_owned())))
+        .collect();
     let mut offset = 0;
     while offset < code.instructions().len() {
         let mut site = Site { module, code, offset: offset as u32, labels: &mut labels };
@@ -78,6 +83,7 @@ pub fn disassemble(
             lines.push((offset, format!(".long {} - {}", label_name(target), label_name(start))));
         }
     }
+    lines.sort_by_key(|&(offset, _)| offset);
     (lines, labels.into_iter().map(|offset| (offset, label_name(offset))).collect())
 }
 
@@ -95,11 +101,11 @@ macro_rules! line {
 
 impl<'a> Listing<'a> {
     pub fn new(module: &'a Module, disassemble: Disassemble) -> Self {
-        Listing { module, disassemble, section: ".text", text: String::new() }
+        Listing { module, disassemble, section: ".text", text: module.assembly.clone() }
     }
 
-    pub fn add_function(&mut self, definition: &'a Definition, code: &Code) {
-        let (lines, labels) = disassemble(self.module, self.disassemble, code);
+    pub fn add_function(&mut self, definition: &'a Definition, mut code: Code) {
+        let (lines, mut labels) = disassemble(self.module, self.disassemble, &mut code);
         self.open(definition.section.as_deref().unwrap_or(".text"), definition.symbol);
         let mut exported = code.labels.clone();
         exported.sort_by_key(|&(_, offset)| std::cmp::Reverse(offset));
@@ -107,7 +113,7 @@ impl<'a> Listing<'a> {
             while let Some((symbol, _)) = exported.pop_if(|(_, at)| *at <= offset) {
                 line!(self, "{}:", symbol_name(self.module, symbol));
             }
-            if let Some(label) = labels.get(&offset) {
+            if let Some(label) = labels.remove(&offset) {
                 line!(self, "{label}:");
             }
             line!(self, "    {text}");
@@ -121,6 +127,9 @@ impl<'a> Listing<'a> {
             if let SymbolKind::Alias { target, offset } = data.kind {
                 let target = displaced(symbol_name(self.module, target), offset);
                 line!(self, "\n{} = {target}", symbol_name(self.module, symbol));
+            } else if let SymbolKind::Ifunc { resolver } = data.kind {
+                let [name, resolver] = [symbol, resolver].map(|it| symbol_name(self.module, it));
+                line!(self, "\n.type {name}, %gnu_indirect_function\n{name} = {resolver}");
             }
         }
         self.text
@@ -137,7 +146,7 @@ impl<'a> Listing<'a> {
     }
 
     fn add_data(&mut self, data: &'a Data) {
-        self.open(section_of(data).0, data.symbol);
+        self.open(section_of(data, &self.module.symbols[data.symbol]).0, data.symbol);
         let mut listed = 0;
         for reloc in &data.relocs {
             self.add_bytes(data, listed, reloc.offset);

@@ -6,34 +6,54 @@ use gimli::write::{
 use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, Encoding};
 use legato_mir::{Id, Symbol};
 
+use crate::exceptions::INDIRECT;
 use crate::section::Section;
 use crate::{Code, Format};
 
+const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+
+/// The places that a function with landing pads refers to.
+pub(crate) struct Handlers {
+    /// It holds the address of the personality routine.
+    pub personality: Symbol,
+    pub table: Symbol,
+}
+
 pub(crate) struct UnwindTable {
     table: FrameTable,
-    common: CieId,
+    plain: CommonInformationEntry,
+    plain_id: CieId,
+}
+
+fn address(symbol: Symbol) -> Address {
+    Address::Symbol { symbol: symbol.index(), addend: 0 }
 }
 
 impl UnwindTable {
     pub fn new(format: &Format) -> Self {
         let encoding = Encoding { format: gimli::Format::Dwarf32, version: 1, address_size: 8 };
-        let mut common =
+        let mut plain =
             CommonInformationEntry::new(encoding, format.code_unit, -8, format.return_address);
-        common.fde_address_encoding = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+        plain.fde_address_encoding = RELATIVE;
         for rule in format.frame_at_entry {
-            common.add_instruction(rule.clone());
+            plain.add_instruction(rule.clone());
         }
         let mut table = FrameTable::default();
-        UnwindTable { common: table.add_cie(common), table }
+        UnwindTable { plain_id: table.add_cie(plain.clone()), plain, table }
     }
 
-    pub fn add(&mut self, function: Symbol, code: &Code) {
-        let start = Address::Symbol { symbol: function.index(), addend: 0 };
-        let mut entry = FrameDescriptionEntry::new(start, code.bytes.len() as u32);
+    pub fn add(&mut self, function: Symbol, code: &Code, handlers: Option<Handlers>) {
+        let mut entry = FrameDescriptionEntry::new(address(function), code.bytes.len() as u32);
         for (offset, change) in &code.unwind {
             entry.add_instruction(*offset, change.clone());
         }
-        self.table.add_fde(self.common, entry);
+        let common = handlers.map_or(self.plain_id, |Handlers { personality, table }| {
+            let mut common = self.plain.clone();
+            common.personality = Some((INDIRECT, address(personality)));
+            (common.lsda_encoding, entry.lsda) = (Some(RELATIVE), Some(address(table)));
+            self.table.add_cie(common)
+        });
+        self.table.add_fde(common, entry);
     }
 
     pub fn write(&self) -> Section {

@@ -67,7 +67,7 @@ pub(crate) fn written_registers<T: Target>(
     let allocated = output.allocs.iter().chain(moved).filter_map(|allocation| allocation.as_reg());
     let mut written = allocated.map(from_physical).fold(RegisterSet::EMPTY, RegisterSet::with);
     for (index, op) in machine.ops.iter().enumerate() {
-        if !matches!(op.kind, Kind::Call(_)) {
+        if !matches!(op.kind, Kind::Call(_) | Kind::Invoke(_)) {
             written = written | machine.clobbers(regalloc2::Inst::new(index));
         }
     }

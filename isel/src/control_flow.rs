@@ -2,7 +2,7 @@
 //!
 //! Afterwards the layout holds only reachable blocks, each after one of its predecessors and so
 //! after all its dominators. Only a `G_BR` leads to a block that has phis or several predecessors,
-//! so every edge has a place for moves.
+//! so every edge has a place for moves. Each invoke thus has a landing pad of its own.
 
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Imm, Inst, IntPredicate, Opcode, Type};
 
@@ -30,6 +30,8 @@ pub(crate) struct ControlFlow {
     stack: Vec<Block>,
     /// The target, the source and the new block of each split edge that phis know of.
     splits: Vec<[Block; 3]>,
+    /// The same for each split edge to a landing pad.
+    landings: Vec<[Block; 3]>,
 }
 
 impl ControlFlow {
@@ -47,6 +49,9 @@ impl ControlFlow {
             self.split_edges(func, self.reachable[index]);
         }
         self.rename_predecessors(func);
+        if !self.landings.is_empty() {
+            self.separate_landing_pads(func);
+        }
         func.set_layout(&self.order);
     }
 
@@ -120,7 +125,10 @@ impl ControlFlow {
                     let edge = func.reserve_block();
                     let position = func[branch].position;
                     Builder { func, cursor: Cursor::End(edge), position }.br(target);
-                    self.order.push(edge);
+                    match (opcode, index) {
+                        (Opcode::Invoke, 1) => self.landings.push([target, block, edge]),
+                        _ => self.order.push(edge),
+                    }
                     self.splits.extend(has_phis.then_some([target, block, edge]));
                     edge
                 });
@@ -130,6 +138,32 @@ impl ControlFlow {
             }
             func.blocks_of_mut(branch)[index] = state.edge.unwrap_or(target);
         }
+    }
+
+    /// Moves each `G_LANDINGPAD` to the edges that lead to it, and lays those out next to its block.
+    fn separate_landing_pads(&mut self, func: &mut Function) {
+        let mut ranks = IdVec::filled(func.block_count(), 0);
+        self.order.iter().zip(0..).for_each(|(&block, index)| ranks[block] = 2 * index);
+        self.landings.sort_unstable();
+        for edges in self.landings.chunk_by(|first, second| first[0] == second[0]) {
+            let pad = func.landing_pad(edges[0][0]).expect("an invoke unwinds to a landing pad");
+            let (results, data) = (func.regs::<2>(pad), func[pad]);
+            let (mut sources, mut values) = (Vec::new(), [Vec::new(), Vec::new()]);
+            for &[target, source, edge] in edges {
+                let own = results.map(|result| func.add_reg(func.ty(result)));
+                func.insert(func.end_of(edge), data.position, data.opcode, &own, &[], data.imm);
+                values.iter_mut().zip(own).for_each(|(list, value)| list.push(value));
+                sources.push(edge);
+                ranks[edge] = i64::max(ranks[target] - 1, ranks[source] + 1);
+            }
+            for (result, values) in results.into_iter().zip(values) {
+                Builder::before(func, pad).with_blocks(Opcode::Phi, &[result], &values, &sources);
+            }
+            func.erase(pad);
+            self.order.extend(sources);
+        }
+        self.order.sort_by_key(|&block| ranks[block]);
+        self.landings.clear();
     }
 
     /// Visits each phi once, however many of its edges were split.

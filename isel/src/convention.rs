@@ -16,6 +16,8 @@ pub struct Convention {
     pub vector_count: Option<Register>,
     /// A volatile register that carries no argument, for the address of an indirect call.
     pub callee: Register,
+    /// Where a landing pad finds the exception and its selector.
+    pub exception: [Register; 2],
     /// The type that is passed on the stack, and returned on a coprocessor's own stack.
     pub coprocessor: Option<Type>,
     /// Whether a [`Group::Array`] stays together as a [`Group::Split`] does.

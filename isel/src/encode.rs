@@ -104,6 +104,9 @@ impl<T: Target> Encoder<T> {
             emitter.buffer.export(symbol, label);
         }
         let mut code = self.buffer.finish();
+        if func.exceptions.personality.is_some() {
+            code.exceptions.clone_from(&func.exceptions);
+        }
         if !func.debug.is_empty() {
             code.debug.scopes.clone_from(&func.debug.scopes);
             let placed = |variable: &Variable| {
@@ -195,6 +198,19 @@ impl<T: Target> Emitter<'_, T> {
         self.buffer.jump_table(self.func.successors(self.block).iter().map(label))
     }
 
+    /// Puts the piece of inline assembly that [`Target::assembly`] was given the number of.
+    pub fn assembly(&mut self, number: u32) {
+        self.buffer.assembly(self.machine.assembly[number as usize].clone());
+    }
+
+    fn invoke(&mut self, call: T::Inst) {
+        let [normal, unwind] = [0, 1].map(|index| self.func.successors(self.block)[index]);
+        let pad = self.func.landing_pad(unwind).expect("an invoke unwinds to a landing pad");
+        T::encode(self, call);
+        self.buffer.unwind_to(self.block_label(unwind), self.func[pad].imm.clauses());
+        self.jump(self.block_label(normal));
+    }
+
     #[inline]
     fn op(&mut self, kind: Kind<T::Inst>, allocations: &[Allocation]) {
         match kind {
@@ -204,7 +220,8 @@ impl<T: Target> Emitter<'_, T> {
             }
             Kind::Call(inst) => T::encode(self, inst),
             Kind::Jump => self.jump(self.block_label(self.func.successors(self.block)[0])),
-            Kind::Return => T::epilogue(self),
+            Kind::Invoke(inst) => self.invoke(inst),
+            Kind::Return(callee) => T::epilogue(self, callee),
             Kind::Unreachable { traps: true } => T::encode_trap(self),
             Kind::Unreachable { traps: false } | Kind::Entry | Kind::Undefined(_) => {}
         }

@@ -22,7 +22,7 @@ pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, TwoWay};
 pub use frame::{Address, Base, Frame};
 pub use register::{Bank, Register, RegisterSet};
-pub use select::Selector;
+pub use select::{AssemblyOperand, Selector, Syntax};
 pub use structs::{CType, Layout, Lowered, Transfer};
 pub use target::{Operands, Registers, Role, Target};
 
@@ -58,11 +58,17 @@ impl<T: Target> CodeGenerator<T> {
     }
 
     /// Chooses machine instructions for `func`, which is legal under [`Target::rules`].
-    pub fn select(&mut self, target: &T, module: &Module, func: &mut Function) {
+    pub fn select(
+        &mut self,
+        target: &T,
+        module: &Module,
+        func: &mut Function,
+    ) -> Result<(), Diagnostic> {
+        select::choose_tail_calls::<T>(func, self.settings.optimize)?;
         self.control_flow.prepare(func);
         self.machine.reset(func, &self.control_flow);
         self.machine.frame.has_pointer = !self.settings.optimize;
-        self.selection.run(target, module, func, self.settings, &mut self.machine);
+        self.selection.run(target, module, func, self.settings, &mut self.machine)
     }
 
     /// Gives each value a register or a place on the stack.

@@ -1,6 +1,6 @@
 //! A function of machine instructions, in the form that regalloc2 reads.
 
-use legato_mir::{Block, Function, IdVec, List, Position};
+use legato_mir::{Block, Callee, Function, IdVec, List, Position};
 use regalloc2::{self as ra, Operand, PReg, PRegSet, RegClass, VReg};
 
 use crate::control_flow::ControlFlow;
@@ -14,12 +14,16 @@ pub(crate) enum Kind<I> {
     Branch(I),
     /// Destroys the registers that calls do.
     Call(I),
+    /// A call that ends its block. What it writes is there at the start of both successors, each of
+    /// which has no other predecessor.
+    Invoke(I),
     /// Defines the parameters that arrive in registers.
     Entry,
     /// Defines a register and leaves it as it is.
     Undefined(Register),
     Jump,
-    Return,
+    /// Leaves the function, by a jump to the callee if it has one.
+    Return(Option<Callee>),
     /// Ends a block whose end is never reached.
     Unreachable {
         traps: bool,
@@ -59,6 +63,8 @@ pub(crate) struct MachineFunction<T: Target> {
     /// value needs more than their low 64 bits.
     pub call_clobbers: RegisterSet,
     pub values: Vec<VReg>,
+    /// The text of each piece of inline assembly.
+    pub assembly: Vec<String>,
     /// For each op, its operands and what else it destroys.
     effects: Vec<(List<Operand>, RegisterSet)>,
     operands: Vec<Operand>,
@@ -77,6 +83,7 @@ impl<T: Target> Default for MachineFunction<T> {
             register_count: 0,
             call_clobbers: RegisterSet::EMPTY,
             values: Vec::new(),
+            assembly: Vec::new(),
             effects: Vec::new(),
             operands: Vec::new(),
             edges: Vec::new(),
@@ -92,6 +99,7 @@ impl<T: Target> MachineFunction<T> {
         self.call_clobbers = T::REGISTERS.clobbered - T::REGISTERS.preserved;
         self.ops.clear();
         self.values.clear();
+        self.assembly.clear();
         self.edges.clear();
         self.blocks.clear();
         self.reversed_edges.clear();
@@ -142,7 +150,7 @@ impl<T: Target> MachineFunction<T> {
                 Kind::Target(mut inst) | Kind::Branch(mut inst) => {
                     T::visit(&mut inst, &mut collector)
                 }
-                Kind::Call(_) => collector.clobbers = self.call_clobbers,
+                Kind::Call(_) | Kind::Invoke(_) => collector.clobbers = self.call_clobbers,
                 Kind::Undefined(mut register) => collector.write(&mut register),
                 _ => {}
             }
@@ -272,11 +280,11 @@ impl<T: Target> ra::Function for MachineFunction<T> {
     }
 
     fn is_ret(&self, op: ra::Inst) -> bool {
-        matches!(self.ops[op.index()].kind, Kind::Return | Kind::Unreachable { .. })
+        matches!(self.ops[op.index()].kind, Kind::Return(_) | Kind::Unreachable { .. })
     }
 
     fn is_branch(&self, op: ra::Inst) -> bool {
-        matches!(self.ops[op.index()].kind, Kind::Jump | Kind::Branch(_))
+        matches!(self.ops[op.index()].kind, Kind::Jump | Kind::Branch(_) | Kind::Invoke(_))
     }
 
     fn branch_blockparams(&self, block: ra::Block, _: ra::Inst, _: usize) -> &[VReg] {

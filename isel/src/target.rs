@@ -5,7 +5,7 @@ use legato_emit::{Branch, Disassemble, Format};
 use legato_legalizer::Rules;
 use legato_mir::{Block, Callee, Inst, Symbol, Type};
 
-use crate::{Address, Convention, Emitter, Frame, Register, RegisterSet, Selector};
+use crate::{Address, Convention, Emitter, Frame, Register, RegisterSet, Selector, Syntax};
 
 /// An architecture with its calling convention. A value of it holds the chosen CPU's features.
 ///
@@ -25,6 +25,7 @@ pub trait Target: Sync + Sized + 'static {
     const DISASSEMBLE: Disassemble;
     /// Whether it tests `a & b` of two comparisons better than two branches do.
     const CHAINS_COMPARISONS: bool = false;
+    const SYNTAX: Syntax;
     /// The unconditional branch.
     const JUMP: Self::Branch;
 
@@ -56,6 +57,12 @@ pub trait Target: Sync + Sized + 'static {
     fn store(s: &mut Selector<Self>, from: Register, ty: Type, address: Address);
     /// The call alone. An indirect one finds its address in [`Convention::callee`].
     fn call(callee: Callee) -> Self::Inst;
+    /// The address of a thread-local variable. Under [`legato_mir::TlsModel::Dynamic`] this counts as a call,
+    /// and `to` is the first result register.
+    fn thread_local(to: Register, symbol: Symbol) -> Self::Inst;
+    /// An instruction without operands that calls [`Emitter::assembly`] with `number`, if there is
+    /// one. Nothing moves across it.
+    fn assembly(number: Option<u32>) -> Self::Inst;
 
     /// Takes the next result of a call off the [`Convention::coprocessor`]'s stack.
     fn pop_result(_: &mut Selector<Self>, _to: Register) {
@@ -74,8 +81,9 @@ pub trait Target: Sync + Sized + 'static {
     /// [`Frame::saved`]. The frame's size is not yet known.
     fn saved_bytes(frame: &Frame) -> u32;
     fn prologue(e: &mut Emitter<Self>);
-    /// Undoes the prologue and returns. Other code may follow, with the frame still in place.
-    fn epilogue(e: &mut Emitter<Self>);
+    /// Undoes the prologue, and returns or jumps to `callee`, whose arguments it spares. Other code
+    /// may follow, with the frame still in place.
+    fn epilogue(e: &mut Emitter<Self>, callee: Option<Callee>);
 
     /// Encodes an instruction whose registers are all physical.
     fn encode(e: &mut Emitter<Self>, inst: Self::Inst);

@@ -27,6 +27,8 @@ use std::ops::Range;
 use legato_mir::cfg::Pruner;
 use legato_mir::{Function, Id, Inst, Opcode};
 
+use actions::lower;
+
 pub use actions::Action;
 pub use actions::calls::register_parts;
 pub use editor::Editor;
@@ -127,6 +129,8 @@ impl Pass<'_, '_> {
             if !self.rules.is_always_legal(opcode, func.types(inst)) {
                 self.apply_rules(inst);
             }
+        } else if let Some(lanes) = lower::compared_lanes(func, inst) {
+            self.step(inst, Reason::Fold, |editor| lower::gather_mask(editor, lanes));
         } else if artifacts::is_view(func, inst) {
             self.lists.views.push(inst);
         } else if opcode == Opcode::Copy {

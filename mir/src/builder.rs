@@ -202,6 +202,18 @@ impl<'a> Builder<'a> {
         self.inst(Opcode::Call, results, uses, Imm::Call(site))
     }
 
+    /// A call that ends its block, and goes on to the first of `blocks` or unwinds to the second.
+    pub fn invoke(
+        &mut self,
+        call: Call,
+        results: &[Reg],
+        uses: &[Reg],
+        blocks: [Block; 2],
+    ) -> Inst {
+        let imm = Imm::Invoke(self.func.calls.push(call), self.func.add_blocks(blocks).blocks());
+        self.inst(Opcode::Invoke, results, uses, imm)
+    }
+
     /// Calls a function of the C or compiler runtime, with no attributes on any value.
     pub fn libcall(&mut self, name: Libcall, results: &[Reg], args: &[Reg]) -> Inst {
         let mut plain = |regs: &[Reg]| self.func.add_abis(regs.iter().map(|_| Abi::default()));

@@ -1,5 +1,6 @@
 //! Signatures and call sites: how values cross function boundaries.
 
+use crate::immediate::keywords;
 use crate::{Align, List, Symbol, Type};
 
 /// How an integer fills the bits above it in a wider register.
@@ -64,10 +65,10 @@ pub struct Signature {
     pub variadic: bool,
 }
 
-/// The name of a function of libc, libm or libgcc.
+/// The name of a function of libc, libm, libgcc or libatomic.
 ///
 /// It needs no entry in the module, so a function can gain calls while the module is shared.
-pub type Libcall = arrayvec::ArrayString<20>;
+pub type Libcall = arrayvec::ArrayString<28>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
@@ -77,7 +78,12 @@ pub enum Callee {
     Indirect,
 }
 
-/// A `G_CALL`. The registers give the types, so the site need not match the callee's signature.
+keywords! {
+    /// Whether a call whose results are returned at once may or must become a jump.
+    Tail { Allowed = "tail", Required = "musttail", }
+}
+
+/// A `G_CALL` or a `G_INVOKE`. The registers give the types, so the site need not match the callee's signature.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Call {
     pub callee: Callee,
@@ -87,11 +93,32 @@ pub struct Call {
     pub results: List<Abi>,
     /// Whether the callee takes a variable number of arguments.
     pub variadic: bool,
+    /// If set, the callee touches nothing in the caller's frame.
+    pub tail: Option<Tail>,
 }
 
 impl Call {
     /// An ordinary call of a function that is not variadic.
     pub fn new(callee: Callee, args: List<Abi>, results: List<Abi>) -> Call {
-        Call { callee, args, results, variadic: false }
+        Call { callee, args, results, variadic: false, tail: None }
     }
+}
+
+keywords! {
+    /// What the template of a `G_INLINE_ASM` is written in.
+    Dialect {
+        /// The default syntax of the target's assembler.
+        Native = "native",
+        Intel = "intel",
+        /// It is the name of one of the target's intrinsics, which has its own constraints.
+        Intrinsic = "intrinsic",
+    }
+}
+
+/// A `G_INLINE_ASM`. Both strings are written as in LLVM IR.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assembly {
+    pub dialect: Dialect,
+    pub template: String,
+    pub constraints: String,
 }

@@ -62,6 +62,10 @@ id!(
     pub CallSite, "call."
 );
 id!(
+    /// The text of a `G_INLINE_ASM`.
+    pub AssemblySite, "assembly."
+);
+id!(
     /// A function, a global or a label of a module.
     pub Symbol, "symbol."
 );

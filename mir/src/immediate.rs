@@ -1,6 +1,6 @@
 //! What an instruction holds besides its registers.
 
-use crate::{Block, CallSite, List, Slot, Symbol, Type};
+use crate::{AssemblySite, Block, CallSite, Clause, List, Slot, Symbol, Type};
 
 /// The one operand of an instruction that is no register. The opcode table says which kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,18 +22,22 @@ pub enum Imm {
     /// For each lane of a shuffle, a lane of the two sources in a row, or -1 for any value.
     Mask(List<i32>),
     Call(CallSite),
+    /// The call, and where it returns and unwinds to.
+    Invoke(CallSite, List<Block>),
+    Clauses(List<Clause>),
+    Assembly(AssemblySite),
 }
 
 macro_rules! accessors {
-    ($($name:ident: $variant:ident -> $ty:ty;)*) => {
+    ($($name:ident($value:ident): $pattern:pat => $ty:ty;)*) => {
         /// Each accessor panics on another kind, which a verified instruction never holds.
         impl Imm {$(
             #[inline]
             #[track_caller]
             pub fn $name(self) -> $ty {
                 match self {
-                    Imm::$variant(value) => value,
-                    _ => unreachable!(concat!("the immediate is no ", stringify!($variant))),
+                    $pattern => $value,
+                    _ => unreachable!(concat!("the immediate is no ", stringify!($name))),
                 }
             }
         )*}
@@ -41,17 +45,19 @@ macro_rules! accessors {
 }
 
 accessors! {
-    int: Int -> i64;
-    int_predicate: IntPredicate -> IntPredicate;
-    float_predicate: FloatPredicate -> FloatPredicate;
-    mem: Mem -> Mem;
-    align: Align -> Align;
-    ordering: Ordering -> Ordering;
-    symbol: Symbol -> Symbol;
-    slot: Slot -> Slot;
-    blocks: Blocks -> List<Block>;
-    mask: Mask -> List<i32>;
-    call: Call -> CallSite;
+    int(it): Imm::Int(it) => i64;
+    int_predicate(it): Imm::IntPredicate(it) => IntPredicate;
+    float_predicate(it): Imm::FloatPredicate(it) => FloatPredicate;
+    mem(it): Imm::Mem(it) => Mem;
+    align(it): Imm::Align(it) => Align;
+    ordering(it): Imm::Ordering(it) => Ordering;
+    symbol(it): Imm::Symbol(it) => Symbol;
+    slot(it): Imm::Slot(it) => Slot;
+    blocks(it): Imm::Blocks(it) | Imm::Invoke(_, it) => List<Block>;
+    mask(it): Imm::Mask(it) => List<i32>;
+    call(it): Imm::Call(it) | Imm::Invoke(it, _) => CallSite;
+    clauses(it): Imm::Clauses(it) => List<Clause>;
+    assembly(it): Imm::Assembly(it) => AssemblySite;
 }
 
 /// Declares an enum whose variants are keywords of the text formats.

@@ -9,6 +9,7 @@ pub mod cfg;
 mod constant;
 pub mod debug;
 mod diagnostic;
+mod exceptions;
 mod float;
 mod function;
 mod id;
@@ -22,14 +23,18 @@ mod types;
 mod verify;
 
 pub use builder::{Builder, Cursor};
-pub use call::{Abi, Call, Callee, Extension, Group, Libcall, Param, Passing, Signature};
+pub use call::{
+    Abi, Assembly, Call, Callee, Dialect, Extension, Group, Libcall, Param, Passing, Signature,
+    Tail,
+};
 pub use diagnostic::{Diagnostic, Position};
+pub use exceptions::{Clause, Exceptions};
 pub use function::{Function, InstData, StackSlot};
-pub use id::{Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
+pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
 pub use module::{
     Bodies, Data, DataReloc, Definition, Linkage, Module, Program, SymbolData, SymbolKind,
-    Visibility,
+    TlsModel, Visibility,
 };
 pub use opcode::Opcode;
 pub use types::{Float, Scalar, Type};

@@ -24,6 +24,18 @@ keywords! {
     Visibility { Default = "default", Hidden = "hidden", Protected = "protected", }
 }
 
+keywords! {
+    /// What is known of where a thread-local variable lies.
+    TlsModel {
+        /// Nothing: it may be in a library that is opened later.
+        Dynamic = "dynamic",
+        /// It is in the executable, or in a library that is loaded with it.
+        InitialExec = "initial_exec",
+        /// It is in the executable, and so is this module.
+        LocalExec = "local_exec",
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum SymbolKind {
     Function(Signature),
@@ -34,6 +46,10 @@ pub enum SymbolKind {
     Alias {
         target: Symbol,
         offset: i64,
+    },
+    /// The function whose address `resolver` returns when the program is loaded.
+    Ifunc {
+        resolver: Symbol,
     },
 }
 
@@ -49,6 +65,13 @@ pub struct SymbolData {
     pub dso_local: bool,
     /// A promise about its address, which lets code fold more of it into a load or a store.
     pub align: Align,
+    pub thread_local: Option<TlsModel>,
+    /// The name of a group of definitions, of which the linker keeps one object's copy.
+    pub comdat: Option<String>,
+    /// Whether the linker keeps it even if nothing refers to it.
+    pub retained: bool,
+    /// Whether it may share its address with an equal constant.
+    pub mergeable: bool,
 }
 
 impl SymbolData {
@@ -63,6 +86,10 @@ impl SymbolData {
             defined: false,
             dso_local: false,
             align: Align::ONE,
+            thread_local: None,
+            comdat: None,
+            retained: false,
+            mergeable: false,
         }
     }
 
@@ -70,7 +97,10 @@ impl SymbolData {
     pub fn is_near(&self) -> bool {
         let may_be_null = self.linkage == Linkage::Weak && !self.defined;
         let is_local = matches!(self.linkage, Linkage::Internal | Linkage::Private);
-        !may_be_null && (is_local || self.dso_local || self.visibility != Visibility::Default)
+        let is_resolved_late = matches!(self.kind, SymbolKind::Ifunc { .. });
+        !may_be_null
+            && !is_resolved_late
+            && (is_local || self.dso_local || self.visibility != Visibility::Default)
     }
 }
 
@@ -130,6 +160,8 @@ pub struct Module {
     pub symbols: IdVec<Symbol, SymbolData>,
     pub data: Vec<Data>,
     pub functions: Vec<Definition>,
+    /// Text for the target's assembler, which may define and use symbols.
+    pub assembly: String,
     pub debug: ModuleInfo,
 }
 

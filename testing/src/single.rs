@@ -27,7 +27,7 @@ pub fn types() -> impl Iterator<Item = Type> + Clone {
 pub fn opcodes() -> impl Iterator<Item = Opcode> {
     let has_types =
         |form: &Form| form.defs.iter().chain(form.uses).any(|&operand| operand == Operand::T0);
-    let is_control = |opcode| matches!(opcode, Opcode::Switch | Opcode::VaArg);
+    let is_control = |opcode: Opcode| opcode.has_side_effects() && opcode != Opcode::Store;
     Opcode::ALL
         .iter()
         .copied()

@@ -75,6 +75,7 @@ fn is_value_hint(word: &str) -> bool {
 pub struct OfFunction<'a> {
     pub group: Option<Name<'a>>,
     pub target_features: Option<&'a str>,
+    pub returns_twice: bool,
 }
 
 /// Skips the attributes of a call or a global, and references to groups of them.
@@ -99,6 +100,7 @@ pub fn of_function<'a>(lexer: &mut Lexer<'a>, found: &mut OfFunction<'a>) -> Res
                     return Err(unsupported(at, "a `naked` function"));
                 }
                 word if is_function_hint(word) && !lexer.is_at_label() => {
+                    found.returns_twice |= word == "returns_twice";
                     lexer.advance(word.len());
                     lexer.skip_parentheses()?;
                     if lexer.eat(b'=') {
@@ -180,7 +182,7 @@ fn skip_some_flags(lexer: &mut Lexer) -> Result<()> {
 #[inline]
 pub fn convention(lexer: &mut Lexer) -> Result<()> {
     match lexer.peek_word() {
-        word @ ("ccc" | "fastcc" | "coldcc") => lexer.advance(word.len()),
+        word @ ("ccc" | "fastcc" | "coldcc" | "x86_64_sysvcc") => lexer.advance(word.len()),
         word if word.ends_with("cc") || word.ends_with("_pcs") => {
             return Err(unsupported(lexer.at(), format_args!("the calling convention `{word}`")));
         }

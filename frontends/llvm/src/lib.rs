@@ -18,7 +18,7 @@ mod types;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use legato_mir::{Bodies, Diagnostic, Function, Module, Position, Symbol};
 
 pub use body::Scratch;
@@ -47,12 +47,15 @@ pub struct Source<'a> {
     extents: Vec<Extent>,
     /// For each function, the blocks whose addresses data holds.
     labels: HashMap<Symbol, Vec<Label<'a>>>,
+    /// The functions, and the groups of attributes, that have `returns_twice`.
+    returning_twice: (HashSet<Symbol>, HashSet<Name<'a>>),
 }
 
 /// Where the parts of a function's definition are in the text.
 struct Extent {
     result: Ty,
     params: usize,
+    personality: Option<Symbol>,
     /// From the first statement to just past the closing brace.
     body: std::ops::Range<usize>,
 }

@@ -1,16 +1,17 @@
 //! Calls, parameters and returns: moves each value to or from the place that the convention gives.
 
 use legato_mir::{
-    Align, Callee, Function, Inst, Libcall, List, Param, Passing, Reg, StackSlot, Type,
+    Align, Callee, Function, Inst, Libcall, List, Opcode, Param, Passing, Reg, StackSlot, TlsModel,
+    Type,
 };
 use smallvec::SmallVec;
 
-use super::Selector;
+use super::{Selector, tail_calls};
 use crate::convention::{Assignment, Location};
 use crate::machine::{Kind, Pin};
 use crate::{Address, Bank, Base, Register, Role, Target, Variadic};
 
-type Pins = SmallVec<[Pin; 12]>;
+pub(super) type Pins = SmallVec<[Pin; 12]>;
 
 /// A larger `byval` argument is copied by `memcpy`.
 const INLINE_COPY: u32 = 128;
@@ -34,12 +35,23 @@ pub(super) fn reserve_variadic<T: Target>(
     })
 }
 
+/// The types and the attributes of a call's arguments.
+#[inline]
+pub(super) fn arguments(func: &Function, call: Inst) -> SmallVec<[Param; 8]> {
+    let param = |(&reg, &abi)| Param { ty: func.ty(reg), abi };
+    func.uses(call).iter().zip(func.abis(func.call(call).args)).map(param).collect()
+}
+
+pub(super) fn is_on_coprocessor<T: Target>(func: &Function, result: Reg) -> bool {
+    T::CONVENTION.coprocessor == Some(func.ty(result))
+}
+
 fn at(base: Base, offset: u32) -> Address {
     Address { base, offset: offset as i32 }
 }
 
 impl<T: Target> Selector<'_, T> {
-    fn push_pinned(&mut self, kind: Kind<T::Inst>, pins: Pins) {
+    pub(super) fn push_pinned(&mut self, kind: Kind<T::Inst>, pins: Pins) {
         let pins = List::new(&mut self.state.pins, pins);
         self.push(kind, pins);
     }
@@ -93,20 +105,26 @@ impl<T: Target> Selector<'_, T> {
                 _ => T::push_result(self, value),
             }
         }
-        self.push_pinned(Kind::Return, pins);
+        self.push_pinned(Kind::Return(None), pins);
     }
 
     pub(super) fn select_call(&mut self, inst: Inst) {
         let func = self.func;
         let (call, uses) = (func.call(inst), func.uses(inst));
-        let param = |(&reg, &abi)| Param { ty: func.ty(reg), abi };
-        let params: SmallVec<[Param; 8]> =
-            uses.iter().zip(func.abis(call.args)).map(param).collect();
+        let (params, is_jump) = (arguments(func, inst), tail_calls::is_jump(func, inst));
         let assignment = T::CONVENTION.assign_arguments(&params);
-        self.machine.frame.outgoing = self.machine.frame.outgoing.max(assignment.stack_bytes);
+        if !is_jump {
+            self.machine.frame.outgoing = self.machine.frame.outgoing.max(assignment.stack_bytes);
+        }
         for ((&reg, param), &location) in uses.iter().zip(&params).zip(&assignment.locations) {
-            if let Location::Stack(offset) = location {
-                self.store_argument(reg, *param, at(Base::Outgoing, offset));
+            match (location, param.abi.passing) {
+                // It is this function's own, and in its place.
+                (_, Passing::ByValue(_)) if is_jump => {}
+                (Location::Stack(offset), _) => {
+                    let base = if is_jump { Base::Incoming } else { Base::Outgoing };
+                    self.store_argument(reg, *param, at(base, offset));
+                }
+                _ => {}
             }
         }
         let mut pins = Pins::new();
@@ -122,10 +140,25 @@ impl<T: Target> Selector<'_, T> {
             let count = self.word(assignment.registers[Bank::Vector as usize]);
             pins.push((count, Role::ReadFrom(register)));
         }
-        self.finish_call(call.callee, pins, func.defs(inst));
+        if is_jump {
+            return self.push_pinned(Kind::Return(Some(call.callee)), pins);
+        }
+        self.pin_results(inst, &mut pins);
+        if func[inst].opcode == Opcode::Invoke {
+            self.pin_exception(inst, &mut pins);
+            return self.push_call(Kind::Invoke(T::call(call.callee)), pins);
+        }
+        self.push_call(Kind::Call(T::call(call.callee)), pins);
+        self.pop_results(inst);
     }
 
-    fn finish_call(&mut self, callee: Callee, mut pins: Pins, results: &[Reg]) {
+    fn push_call(&mut self, kind: Kind<T::Inst>, pins: Pins) {
+        self.machine.frame.has_calls = true;
+        self.push_pinned(kind, pins);
+    }
+
+    fn pin_results(&mut self, call: Inst, pins: &mut Pins) {
+        let results = self.func.defs(call);
         let assignment = T::CONVENTION.assign_results(results.iter().map(|&reg| self.func.ty(reg)));
         for (&reg, &location) in results.iter().zip(&assignment.locations) {
             if let (Some(to), Location::Register(register)) = (self.state.registers[reg], location)
@@ -133,14 +166,60 @@ impl<T: Target> Selector<'_, T> {
                 pins.push((to, Role::WriteTo(register)));
             }
         }
-        self.machine.frame.has_calls = true;
-        self.push_pinned(Kind::Call(T::call(callee)), pins);
-        for (&reg, &location) in results.iter().zip(&assignment.locations) {
-            if location == Location::Coprocessor {
-                let to = self.output(reg);
-                T::pop_result(self, to);
+    }
+
+    /// A result and a value of the landing pad that arrive in one register are one virtual register.
+    fn pin_exception(&mut self, invoke: Inst, pins: &mut Pins) {
+        let func = self.func;
+        let pad = func.landing_pad(func.blocks_of(invoke)[1]).expect("an invoke has a landing pad");
+        for (&reg, register) in func.defs(pad).iter().zip(T::CONVENTION.exception) {
+            let (Some(to), role) = (self.state.registers[reg], Role::WriteTo(register)) else {
+                continue;
+            };
+            match pins.iter().find(|pin| pin.1 == role) {
+                Some(&(result, _)) => self.alias(to, result),
+                None => pins.push((to, role)),
             }
         }
+    }
+
+    fn pop_results(&mut self, call: Inst) {
+        let func = self.func;
+        for &reg in func.defs(call).iter().filter(|&&reg| is_on_coprocessor::<T>(func, reg)) {
+            let to = self.output(reg);
+            T::pop_result(self, to);
+        }
+    }
+
+    pub(super) fn find_late_results(&mut self) {
+        let func = self.func;
+        self.state.late_results.clear();
+        if func.exceptions.personality.is_some() {
+            let is_late =
+                |&last: &Inst| func.defs(last).iter().any(|&reg| is_on_coprocessor::<T>(func, reg));
+            let invokes = func.layout().filter_map(|block| func.last_inst(block)).filter(is_late);
+            self.state.late_results.extend(invokes.map(|inst| (func.blocks_of(inst)[0], inst)));
+            self.state.late_results.sort_unstable();
+        }
+    }
+
+    /// Starts the block with what an invoke cannot do after its call.
+    pub(super) fn take_late_results(&mut self) {
+        let late = &self.state.late_results;
+        if let Ok(index) = late.binary_search_by_key(&self.block, |&(block, _)| block) {
+            self.pop_results(late[index].1);
+            self.flush();
+        }
+    }
+
+    pub(super) fn select_thread_local(&mut self, inst: Inst) {
+        let (to, symbol) = (self.output(self.func.defs(inst)[0]), self.func[inst].imm.symbol());
+        if self.module.symbols[symbol].thread_local != Some(TlsModel::Dynamic) {
+            return self.emit(T::thread_local(to, symbol));
+        }
+        let result = T::CONVENTION.results[Bank::Integer as usize][0];
+        let pins = Pins::from_slice(&[(to, Role::WriteTo(result))]);
+        self.push_call(Kind::Call(T::thread_local(result, symbol)), pins);
     }
 
     fn store_argument(&mut self, reg: Reg, param: Param, place: Address) {
@@ -162,7 +241,7 @@ impl<T: Target> Selector<'_, T> {
             let pins =
                 arguments.into_iter().zip(registers.map(|&register| Role::ReadFrom(register)));
             let name = Libcall::from("memcpy").expect("the name is short");
-            return self.finish_call(Callee::Library(name), pins.collect(), &[]);
+            return self.push_call(Kind::Call(T::call(Callee::Library(name))), pins.collect());
         }
         let mut offset = 0;
         for ty in [Bank::Vector.widest(), Type::I64, Type::I32, Type::I16, Type::I8] {
@@ -175,7 +254,7 @@ impl<T: Target> Selector<'_, T> {
         }
     }
 
-    fn pointer(&mut self, address: Address) -> Register {
+    pub(super) fn pointer(&mut self, address: Address) -> Register {
         let pointer = self.temporary(Bank::Integer);
         T::address(self, pointer, address);
         pointer

@@ -4,12 +4,20 @@
 //! register; one that all its users folded is never seen. Constants and addresses get no register
 //! of their own: each user makes them anew, ahead of its first instruction.
 
+mod assembly;
 mod calls;
 mod matchers;
 mod phis;
+mod tail_calls;
+mod template;
 
-use legato_mir::{Block, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg, Type};
+use legato_mir::{
+    Block, Diagnostic, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg, Type,
+};
 use regalloc2 as ra;
+
+pub(crate) use tail_calls::choose_tail_calls;
+pub use template::{AssemblyOperand, Syntax};
 
 use crate::control_flow::terminator;
 use crate::machine::{Kind, MachineFunction, Op, Pin};
@@ -27,6 +35,8 @@ pub(crate) struct Selection<T: Target> {
     pending: Vec<Op<T::Inst>>,
     pins: Vec<Pin>,
     phis: phis::PhiValues,
+    /// The invoke that returns to each block, where it leaves results on the coprocessor.
+    late_results: Vec<(Block, Inst)>,
 }
 
 impl<T: Target> Default for Selection<T> {
@@ -38,6 +48,7 @@ impl<T: Target> Default for Selection<T> {
             pending: Vec::new(),
             pins: Vec::new(),
             phis: phis::PhiValues::default(),
+            late_results: Vec::new(),
         }
     }
 }
@@ -59,6 +70,8 @@ pub struct Selector<'a, T: Target> {
     /// Where in the pending ops constants and addresses are made.
     prefix: usize,
     variadic: Option<Variadic>,
+    /// The earliest instruction that cannot be selected.
+    error: Option<Diagnostic>,
 }
 
 impl<T: Target> Selection<T> {
@@ -69,7 +82,7 @@ impl<T: Target> Selection<T> {
         func: &mut Function,
         settings: Settings,
         machine: &mut MachineFunction<T>,
-    ) {
+    ) -> Result<(), Diagnostic> {
         let params = T::CONVENTION.assign_arguments(&func.signature.params);
         let variadic = calls::reserve_variadic::<T>(func, &params);
         self.registers.reset(func.reg_count(), None);
@@ -90,14 +103,18 @@ impl<T: Target> Selection<T> {
             absorbed_store: None,
             prefix: 0,
             variadic,
+            error: None,
         };
+        selector.find_late_results();
         for index in (0..selector.machine.blocks.len()).rev() {
             selector.select_block(index);
         }
         selector.position = Position::NONE;
         selector.select_entry(&params);
         selector.flush();
+        let error = selector.error;
         self.finish(machine);
+        error.map_or(Ok(()), Err)
     }
 
     /// Turns the ops around, and settles which register holds each value.
@@ -239,6 +256,9 @@ impl<T: Target> Selector<'_, T> {
             }
             next = func.prev_inst(self.current);
         }
+        if !self.state.late_results.is_empty() {
+            self.take_late_results();
+        }
         self.select_phis(index);
     }
 
@@ -247,7 +267,22 @@ impl<T: Target> Selector<'_, T> {
         let func = self.func;
         match func[inst].opcode {
             Opcode::Br => self.select_jump(),
-            Opcode::Call => self.select_call(inst),
+            Opcode::Call | Opcode::Invoke => self.select_call(inst),
+            // The invoke defines its results.
+            Opcode::LandingPad => {}
+            Opcode::ThreadLocal => self.select_thread_local(inst),
+            Opcode::InlineAsm => {
+                if let Err(problem) = self.select_assembly(inst) {
+                    self.error = Some(Diagnostic::new(self.position, problem));
+                }
+            }
+            Opcode::FrameAddress => {
+                self.machine.frame.has_pointer = true;
+                let to = self.output(func.defs(inst)[0]);
+                T::address(self, to, T::REGISTERS.frame_pointer.into());
+            }
+            Opcode::Unreachable
+                if func.prev_inst(inst).is_some_and(|call| tail_calls::is_jump(func, call)) => {}
             Opcode::Ret => self.select_return(inst),
             Opcode::Unreachable => {
                 let stops = |before| matches!(func[before].opcode, Opcode::Call | Opcode::Trap);

@@ -4,7 +4,7 @@
 
 use legato_mir::{
     Abi, Align, Call, Cursor, Extension, Function, Group, Imm, Inst, Mem, Opcode, Param, Passing,
-    Reg, Regs, Type,
+    Reg, Regs, Tail, Type,
 };
 use smallvec::SmallVec;
 
@@ -240,14 +240,23 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
     let mut in_memory = None;
     if !fits_in_registers(&editor.rules.platform, &result_parts) {
         let (offsets, size) = lay_out(&result_parts);
-        arguments.insert(0, editor.temporary(size));
+        // A call that must be a jump has this function's results, and so its place for them.
+        let inherited = editor.func.params.first().filter(|_| call.tail == Some(Tail::Required));
+        arguments.insert(0, inherited.copied().unwrap_or_else(|| editor.temporary(size)));
         param_parts.insert(0, result_pointer(&params));
         in_memory = Some(std::mem::take(&mut result_parts).into_iter().zip(offsets));
     }
     let mut abis = |parts: &[Param]| editor.func.add_abis(parts.iter().map(|part| part.abi));
-    let call = Call { args: abis(&param_parts), results: abis(&result_parts), ..call };
+    // The callee of a sibling call cannot write to this frame.
+    let tail = call.tail.filter(|&tail| in_memory.is_none() || tail == Tail::Required);
+    let call = Call { args: abis(&param_parts), results: abis(&result_parts), tail, ..call };
     let mut values = editor.add_regs(result_parts.iter().map(|part| part.ty));
-    editor.call(call, &values, &arguments);
+    if let &[normal, unwind] = editor.func.blocks_of(inst) {
+        editor.invoke(call, &values, &arguments, [normal, unwind]);
+        editor.cursor = editor.func.start_of(normal);
+    } else {
+        editor.call(call, &values, &arguments);
+    }
     for (part, offset) in in_memory.into_iter().flatten() {
         let address = editor.offset(arguments[0], offset.into());
         values.push(editor.load(address, Mem::new(part.ty, Align::ONE)));

@@ -5,7 +5,7 @@ mod pieces;
 use std::ops::{Deref, DerefMut};
 
 use legato_mir::{
-    Align, Builder, Cursor, Extension, Function, Id, Inst, IntPredicate, Opcode, Reg, Regs,
+    Align, Block, Builder, Cursor, Extension, Function, Id, Inst, IntPredicate, Opcode, Reg, Regs,
     StackSlot, Type,
 };
 
@@ -154,6 +154,18 @@ impl<'a> Editor<'a> {
         self.ptr_add(array, offset)
     }
 
+    /// Moves to a new, empty block between what precedes the replaced instruction and what starts
+    /// with it, and gives the three blocks.
+    pub(crate) fn open_loop(&mut self) -> [Block; 3] {
+        let (head, replaced) = (self.func.block_of(self.replaced), self.replaced);
+        let (head, tail) = (head.expect("the instruction stands"), self.func.split_block(replaced));
+        let body = self.func.add_block_after(head);
+        self.cursor = Cursor::End(head);
+        self.br(body);
+        self.cursor = Cursor::End(body);
+        [head, body, tail]
+    }
+
     /// A loop that passes `values` through `body` `times` times, and at least once.
     pub(crate) fn repeat<const N: usize>(
         &mut self,
@@ -161,13 +173,7 @@ impl<'a> Editor<'a> {
         values: [Reg; N],
         body: impl FnOnce(&mut Self, [Reg; N]) -> [Reg; N],
     ) -> [Reg; N] {
-        let head = self.func.block_of(self.replaced).expect("the instruction stands");
-        let replaced = self.replaced;
-        let tail = self.func.split_block(replaced);
-        let block = self.func.add_block_after(head);
-        self.cursor = Cursor::End(head);
-        self.br(block);
-        self.cursor = Cursor::End(block);
+        let ([head, block, tail], replaced) = (self.open_loop(), self.replaced);
         let (left, current) = (self.func.add_reg(I32), values.map(|value| self.like(value)));
         let next = body(self, current);
         let rest = self.op_constant(Opcode::Sub, left, 1);

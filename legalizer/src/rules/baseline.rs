@@ -34,6 +34,7 @@ pub(super) fn add(rules: &mut Rules) {
     floats(rules);
     conversions(rules);
     vectors(rules);
+    atomics(rules);
     memory(rules);
     control(rules);
 }
@@ -221,6 +222,7 @@ fn vectors(rules: &mut Rules) {
         .of(&[ExtractLane, InsertLane])
         .legal_when(Types::product(FULL_VECTORS, BYTES), has_constant_lane)
         .lower();
+    rules.of(&[SignBits]).lower();
     rules.of(&[ShuffleVector]).legal_for(Types::same(FULL_VECTORS)).lower();
     rules.of(&[ReduceAdd, ReduceMul, ReduceAnd, ReduceOr, ReduceXor]).widen_lanes(0).lower();
     rules.of(&[ReduceSmin, ReduceSmax, ReduceUmin, ReduceUmax]).widen_lanes(0).lower();
@@ -235,15 +237,22 @@ fn has_constant_lane(func: &Function, inst: Inst) -> bool {
         .is_some_and(|lane| lane < func.ty(uses[0]).lanes().into())
 }
 
+fn atomics(rules: &mut Rules) {
+    rules.of(&[CompareExchange]).legal_for(BYTES).custom_for([I128], lower::double_word);
+    rules.of(&[Load, Store]).custom_when([[I128, I128]], lower::is_atomic, lower::double_word);
+    rules.of(&[AtomicExchange, AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor]).lower();
+    rules.of(&[AtomicNand, AtomicSmax, AtomicSmin, AtomicUmax, AtomicUmin]).lower();
+    rules.of(&[AtomicFadd, AtomicFsub, AtomicFmaxnum, AtomicFminnum]).lower();
+    rules.of(&[AtomicFmaximum, AtomicFminimum]).lower();
+}
+
 fn memory(rules: &mut Rules) {
     rules
         .of(&[Load, Store])
         .legal_for(Types::product(BYTES, BYTES))
         .legal_for([[P0, P0]])
-        .legal_when(Types::same(FLOATS), is_not_atomic)
-        .legal_for(Types::Where(|[ty, memory]| {
-            ty == memory && is_register(ty) && (ty.is_vector() || ty == F128)
-        }))
+        .legal_when(Types::same([F32, F64, F128]), is_not_atomic)
+        .legal_for(Types::Where(|[ty, memory]| ty == memory && is_register(ty) && ty.is_vector()))
         .lower();
     rules
         .of(&[SextLoad, ZextLoad])
@@ -260,6 +269,7 @@ fn memory(rules: &mut Rules) {
     rules
         .of(&[FrameIndex, GlobalValue, BlockAddr, Fence, StackSave, StackRestore, VaStart])
         .legal_for(Types::ANY);
+    rules.of(&[ThreadLocal, FrameAddress]).legal_for(Types::ANY);
     rules.of(&[VaArg]).custom_for(Types::ANY, calls::split_variadic_argument);
 }
 
@@ -273,7 +283,8 @@ fn is_plain_extension(func: &Function, inst: Inst) -> bool {
 }
 
 fn control(rules: &mut Rules) {
-    rules.of(&[Call]).legal_in_registers().custom_for(Types::ANY, calls::split_call);
+    rules.of(&[InlineAsm, LandingPad]).legal_for(Types::ANY);
+    rules.of(&[Call, Invoke]).legal_in_registers().custom_for(Types::ANY, calls::split_call);
     rules.of(&[Trap, Ret, Br, BrCond, BrJumpTable, BrIndirect, Unreachable]).legal_for(Types::ANY);
     rules.of(&[Switch]).lower();
 }

@@ -100,9 +100,16 @@ impl Function {
         terminator.map_or(&[], |inst| self.blocks_of(inst))
     }
 
-    /// The place after the phis of `block`.
-    pub fn start_of(&self, block: Block) -> Cursor {
+    /// The `G_LANDINGPAD` that follows the phis of `block`, if there is one.
+    pub fn landing_pad(&self, block: Block) -> Option<Inst> {
         let first = self.insts(block).find(|&inst| self[inst].opcode != Opcode::Phi);
+        first.filter(|&inst| self[inst].opcode == Opcode::LandingPad)
+    }
+
+    /// The place after the phis and the landing pad of `block`.
+    pub fn start_of(&self, block: Block) -> Cursor {
+        let leads = |inst: Inst| matches!(self[inst].opcode, Opcode::Phi | Opcode::LandingPad);
+        let first = self.insts(block).find(|&inst| !leads(inst));
         first.map_or(Cursor::End(block), Cursor::Before)
     }
 

@@ -9,8 +9,8 @@ mod layout;
 
 use crate::debug::FunctionInfo;
 use crate::{
-    Abi, Align, Block, Call, CallSite, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature,
-    Slot, Symbol, Type,
+    Abi, Align, Assembly, AssemblySite, Block, Call, CallSite, Exceptions, IdVec, Imm, Inst, List,
+    Opcode, Position, Reg, Signature, Slot, Symbol, Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +64,8 @@ pub struct Function {
     /// The blocks that the module's label symbols stand for.
     pub labels: Vec<(Symbol, Block)>,
     pub calls: IdVec<CallSite, Call>,
+    pub assemblies: IdVec<AssemblySite, Assembly>,
+    pub exceptions: Exceptions,
     /// Whether it calls a function such as `setjmp`. It then shares no slot between two values,
     /// and keeps no value in a register across a call.
     pub returns_twice: bool,
@@ -89,6 +91,8 @@ impl Function {
         self.slots.clear();
         self.labels.clear();
         self.calls.clear();
+        self.assemblies.clear();
+        self.exceptions.clear();
         self.returns_twice = false;
         self.debug.clear();
         self.regs.clear();
@@ -167,7 +171,7 @@ impl Function {
     #[inline]
     pub fn blocks_of(&self, inst: Inst) -> &[Block] {
         match self[inst].imm {
-            Imm::Blocks(list) => &self.block_lists[list.range()],
+            Imm::Blocks(list) | Imm::Invoke(_, list) => &self.block_lists[list.range()],
             _ => &[],
         }
     }

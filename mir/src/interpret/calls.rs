@@ -183,7 +183,10 @@ impl<'p> Interpreter<'p> {
             let value = receive(result, func.ty(reg), &mut self.noise)?;
             self.set(reg, value);
         }
-        self.frame_mut().advance();
+        match func.blocks_of(inst).first() {
+            Some(&normal) => self.enter_block(func, func.block_of(inst), normal),
+            None => self.frame_mut().advance(),
+        }
         Ok(())
     }
 

@@ -36,6 +36,11 @@ pub(super) fn result(
             Some(lane) => args[0].insert(&args[1], lane * ty.element_bits()),
             None => noise.value(ty),
         },
+        SignBits => {
+            let sign = |lane: Value| lane.extract(Type::I1, lane.ty().bits() - 1);
+            let signs = Value::join(Type::int(args[0].ty().lanes()), args[0].lanes().map(sign));
+            signs.resize(ty, Extension::Zero, noise)
+        }
         ShuffleVector => {
             let count = args[0].ty().lanes();
             let pick = |&lane: &i32| match u32::try_from(lane) {

@@ -41,7 +41,13 @@ impl Interpreter<'_> {
     /// Runs `inst`, whose uses hold `args`, and moves on to the instruction that is due next.
     fn step(&mut self, func: &Function, inst: Inst, args: &[Value]) -> Outcome<()> {
         match func[inst].opcode {
-            Call => return self.call_from(func, inst, args),
+            InlineAsm
+                if func.defs(inst).is_empty()
+                    && func.assemblies[func[inst].imm.assembly()].template.is_empty() => {}
+            opcode @ (InlineAsm | FrameAddress | LandingPad) => {
+                return Err(Reason::Fault(format!("the interpreter cannot run {}", opcode.name())));
+            }
+            Call | Invoke => return self.call_from(func, inst, args),
             Ret => return self.return_with(args),
             Trap => return Err(Reason::Trap),
             opcode if opcode.is_terminator() => {
@@ -78,7 +84,7 @@ impl Interpreter<'_> {
     }
 
     /// Runs the phis of `block`, which all read before any writes.
-    fn enter_block(&mut self, func: &Function, from: Option<Block>, block: Block) {
+    pub(super) fn enter_block(&mut self, func: &Function, from: Option<Block>, block: Block) {
         let incoming = |phi| {
             let entry = func.blocks_of(phi).iter().position(|&source| Some(source) == from);
             self.get(func.uses(phi)[entry.expect("a phi names each predecessor")])
@@ -102,13 +108,14 @@ impl Interpreter<'_> {
         let ty = func.ty(func.defs(inst)[index]);
         Ok(Value::pointer(match opcode {
             FrameIndex => self.frame().objects[imm.slot().index()],
-            GlobalValue => self.addresses[imm.symbol()],
+            GlobalValue | ThreadLocal => self.addresses[imm.symbol()],
             BlockAddr => block_address(self.frame().address, func.blocks_of(inst)[0]),
             DynStackAlloc => self.allocate_on_stack(args[0].to_u64(), imm.align())?,
             StackSave => self.memory.frontier(),
             Load | SextLoad | ZextLoad => {
                 return self.load(opcode, ty, args[0].to_u64(), imm.mem());
             }
+            _ if let crate::Imm::Mem(mem) = imm => return self.update(opcode, args, mem),
             VaArg => return self.next_variadic_argument(args[0].to_u64(), ty),
             _ => return evaluate::result(func, inst, index, args, &mut self.noise),
         }))
@@ -141,6 +148,23 @@ impl Interpreter<'_> {
             _ => Anyext,
         };
         evaluate::plain(extension, ty, &[value], &mut self.noise)
+    }
+
+    /// An atomic update, which gives the old value.
+    fn update(&mut self, opcode: Opcode, args: &[Value], mem: Mem) -> Outcome<Value> {
+        let (address, ty) = (args[0].to_u64(), mem.ty);
+        let old = self.load(Load, ty, address, mem)?;
+        let mut compute =
+            |opcode, args: [Value; 2]| evaluate::plain(opcode, ty, &args, &mut self.noise);
+        let mut new = match opcode.atomic_operation() {
+            Some(operation) => compute(operation, [old.clone(), args[1].clone()])?,
+            None if opcode == CompareExchange && old != args[1] => old.clone(),
+            None => args[args.len() - 1].clone(),
+        };
+        if opcode == AtomicNand {
+            new = compute(Xor, [new, Value::new(ty, -1)])?;
+        }
+        self.store(&new, address, mem).map(|()| old)
     }
 
     fn store(&mut self, value: &Value, address: u64, mem: Mem) -> Outcome<()> {

@@ -224,6 +224,8 @@ impl<'p> Interpreter<'p> {
         for (id, symbol) in module.symbols.enumerate() {
             if let SymbolKind::Alias { target, offset } = symbol.kind {
                 self.addresses[id] = self.addresses[target].wrapping_add_signed(offset);
+            } else if let SymbolKind::Ifunc { .. } = symbol.kind {
+                self.addresses[id] = self.memory.reserve(Kind::Code(id), 1, Align::ONE);
             }
         }
     }

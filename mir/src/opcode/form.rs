@@ -14,6 +14,8 @@ pub enum Operand {
     Pointer,
     Byte,
     Word,
+    /// An `i32`.
+    Selector,
     /// Whatever the signature or the call site says.
     Value,
 }
@@ -78,6 +80,9 @@ pub enum Immediate {
     Blocks,
     Mask,
     Call,
+    Invoke,
+    Clauses,
+    Assembly,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -177,6 +182,10 @@ const fn load(class: Class) -> Form {
     Form::new(&[T0], &[Pointer], class).and(class, Memory).with(Immediate::Mem)
 }
 
+const fn atomic(uses: &'static [Operand], class: Class) -> Form {
+    Form::new(&[T0], uses, class).and(class, Memory).with(Immediate::Mem)
+}
+
 const fn compare(class: Class, immediate: Immediate) -> Form {
     Form::new(&[T0], &[T1, T1], Int).and(class, Comparison).with(immediate)
 }
@@ -236,6 +245,7 @@ pub(super) const SET_LANE: Form =
     Form::new(&[T0], &[T0, Element0, T1], Vector).and(ScalarInt, Free);
 pub(super) const SHUFFLE: Form =
     Form::new(&[T0], &[T1, T1], Vector).and(Vector, SameElement).with(Immediate::Mask);
+pub(super) const SIGNS: Form = Form::new(&[T1], &[T0], IntVector).and(ScalarInt, Free);
 pub(super) const INT_REDUCE: Form = Form::new(&[Element0], &[T0], IntVector);
 pub(super) const FLOAT_REDUCE: Form = Form::new(&[Element0], &[T0], FloatVector);
 pub(super) const FLOAT_FOLD: Form = Form::new(&[Element0], &[Element0, T0], FloatVector);
@@ -243,6 +253,9 @@ pub(super) const FLOAT_FOLD: Form = Form::new(&[Element0], &[Element0, T0], Floa
 pub(super) const LOAD: Form = load(Any);
 pub(super) const EXTENDING_LOAD: Form = load(Int);
 pub(super) const STORE: Form = effect(&[T0, Pointer]).and(Any, Memory).with(Immediate::Mem);
+pub(super) const EXCHANGE_IF: Form = atomic(&[Pointer, T0, T0], Int);
+pub(super) const INT_UPDATE: Form = atomic(&[Pointer, T0], ScalarInt);
+pub(super) const FLOAT_UPDATE: Form = atomic(&[Pointer, T0], Class::ScalarFloat);
 pub(super) const COPY_BYTES: Form = effect(&[Pointer, Pointer, Word]);
 pub(super) const SET_BYTES: Form = effect(&[Pointer, Byte, Word]);
 pub(super) const FENCE: Form = NOTHING.with(Immediate::Ordering);
@@ -254,6 +267,9 @@ pub(super) const NEXT_ARGUMENT: Form = Form::new(&[T0], &[Pointer], Any);
 
 pub(super) const CALL: Form =
     Form::new(&[Value], &[Value], Any).many_defs().many_uses().with(Immediate::Call);
+pub(super) const INVOKE: Form = CALL.with(Immediate::Invoke);
+pub(super) const LANDING: Form = Form::new(&[Pointer, Selector], &[], Any).with(Immediate::Clauses);
+pub(super) const ASSEMBLY: Form = CALL.with(Immediate::Assembly);
 pub(super) const RETURN: Form = effect(&[Value]).many_uses();
 pub(super) const JUMP: Form = branch(&[]);
 pub(super) const BRANCH: Form = branch(&[Flag]);

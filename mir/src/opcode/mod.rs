@@ -59,6 +59,8 @@ opcodes! {
     Fconstant       "G_FCONSTANT"           FLOAT_CONSTANT  PURE;
     FrameIndex      "G_FRAME_INDEX"         SLOT_ADDRESS    PURE;
     GlobalValue     "G_GLOBAL_VALUE"        SYMBOL_ADDRESS  PURE;
+    /// The address of the running thread's copy of a thread-local variable.
+    ThreadLocal     "G_THREAD_LOCAL"        SYMBOL_ADDRESS  PURE;
     BlockAddr       "G_BLOCK_ADDR"          BLOCK_ADDRESS   PURE;
 
     /// The new high bits are arbitrary.
@@ -202,6 +204,8 @@ opcodes! {
     ExtractLane     "G_EXTRACT_VECTOR_ELT"  GET_LANE        PURE;
     InsertLane      "G_INSERT_VECTOR_ELT"   SET_LANE        PURE;
     ShuffleVector   "G_SHUFFLE_VECTOR"      SHUFFLE         PURE;
+    /// The top bit of each lane, from bit 0 on, truncated or zero-extended.
+    SignBits        "G_SIGN_BITS"           SIGNS           PURE;
     ReduceAdd       "G_VECREDUCE_ADD"       INT_REDUCE      PURE        Any;
     ReduceMul       "G_VECREDUCE_MUL"       INT_REDUCE      PURE        Any;
     ReduceAnd       "G_VECREDUCE_AND"       INT_REDUCE      PURE        Any;
@@ -229,10 +233,32 @@ opcodes! {
     Memcpy          "G_MEMCPY"              COPY_BYTES      EFFECT;
     Memmove         "G_MEMMOVE"             COPY_BYTES      EFFECT;
     Memset          "G_MEMSET"              SET_BYTES       EFFECT;
+    /// Address, expected, new: gives what memory held, and stores only if that was as expected.
+    CompareExchange "G_ATOMIC_CMPXCHG"      EXCHANGE_IF     EFFECT;
+    /// Each gives what memory held, and stores the value or the result of an operation with it.
+    AtomicExchange  "G_ATOMICRMW_XCHG"      INT_UPDATE      EFFECT;
+    AtomicAdd       "G_ATOMICRMW_ADD"       INT_UPDATE      EFFECT;
+    AtomicSub       "G_ATOMICRMW_SUB"       INT_UPDATE      EFFECT;
+    AtomicAnd       "G_ATOMICRMW_AND"       INT_UPDATE      EFFECT;
+    AtomicOr        "G_ATOMICRMW_OR"        INT_UPDATE      EFFECT;
+    AtomicXor       "G_ATOMICRMW_XOR"       INT_UPDATE      EFFECT;
+    AtomicNand      "G_ATOMICRMW_NAND"      INT_UPDATE      EFFECT;
+    AtomicSmax      "G_ATOMICRMW_MAX"       INT_UPDATE      EFFECT;
+    AtomicSmin      "G_ATOMICRMW_MIN"       INT_UPDATE      EFFECT;
+    AtomicUmax      "G_ATOMICRMW_UMAX"      INT_UPDATE      EFFECT;
+    AtomicUmin      "G_ATOMICRMW_UMIN"      INT_UPDATE      EFFECT;
+    AtomicFadd      "G_ATOMICRMW_FADD"      FLOAT_UPDATE    EFFECT;
+    AtomicFsub      "G_ATOMICRMW_FSUB"      FLOAT_UPDATE    EFFECT;
+    AtomicFmaxnum   "G_ATOMICRMW_FMAX"      FLOAT_UPDATE    EFFECT;
+    AtomicFminnum   "G_ATOMICRMW_FMIN"      FLOAT_UPDATE    EFFECT;
+    AtomicFmaximum  "G_ATOMICRMW_FMAXIMUM"  FLOAT_UPDATE    EFFECT;
+    AtomicFminimum  "G_ATOMICRMW_FMINIMUM"  FLOAT_UPDATE    EFFECT;
     Fence           "G_FENCE"               FENCE           EFFECT;
     DynStackAlloc   "G_DYN_STACKALLOC"      ALLOCATE        EFFECT;
     StackSave       "G_STACKSAVE"           GET_POINTER     EFFECT;
     StackRestore    "G_STACKRESTORE"        TAKE_POINTER    EFFECT;
+    /// The address of two pointers: the caller's frame address, and the return address.
+    FrameAddress    "G_FRAME_ADDRESS"       GET_POINTER     EFFECT;
     /// Fills the target's `va_list`, which takes at most 32 bytes aligned to 8.
     VaStart         "G_VASTART"             TAKE_POINTER    EFFECT;
     /// Destination, source.
@@ -240,6 +266,12 @@ opcodes! {
     VaArg           "G_VAARG"               NEXT_ARGUMENT   EFFECT;
 
     Call            "G_CALL"                CALL            EFFECT;
+    InlineAsm       "G_INLINE_ASM"          ASSEMBLY        EFFECT;
+    /// The exception and its selector. It follows the phis of a block that only unwinding enters.
+    LandingPad      "G_LANDINGPAD"          LANDING         EFFECT;
+    /// A call that returns to its first block, or unwinds to its second. The first has no phi and
+    /// no other predecessor, and the results are defined at its start.
+    Invoke          "G_INVOKE"              INVOKE          ENDS;
     /// Stops the program with a signal.
     Trap            "G_TRAP"                NOTHING         EFFECT;
     Ret             "G_RET"                 RETURN          ENDS;
@@ -301,6 +333,30 @@ impl Opcode {
     #[inline]
     pub fn is_terminator(self) -> bool {
         self.has(ENDS)
+    }
+
+    /// The operation that an atomic update does on the old value and its operand. That of
+    /// `G_ATOMICRMW_NAND` is inverted afterwards.
+    pub fn atomic_operation(self) -> Option<Opcode> {
+        use Opcode::*;
+        Some(match self {
+            AtomicAnd | AtomicNand => And,
+            AtomicAdd => Add,
+            AtomicSub => Sub,
+            AtomicOr => Or,
+            AtomicXor => Xor,
+            AtomicSmax => Smax,
+            AtomicSmin => Smin,
+            AtomicUmax => Umax,
+            AtomicUmin => Umin,
+            AtomicFadd => Fadd,
+            AtomicFsub => Fsub,
+            AtomicFmaxnum => Fmaxnum,
+            AtomicFminnum => Fminnum,
+            AtomicFmaximum => Fmaximum,
+            AtomicFminimum => Fminimum,
+            _ => return None,
+        })
     }
 
     /// Whether it only moves bits, so that the artifact combiner can see through it.

@@ -74,6 +74,7 @@ pub(super) fn parse<'a>(
         body.func.signature.clone_from(signature);
     }
     lexer.end_line()?;
+    body.preamble(lexer)?;
     let first_slot = lexer.token;
     while lexer.token.text.starts_with("slot.") {
         body.slot_definition(lexer)?;
@@ -118,6 +119,23 @@ impl<'a> Body<'a, '_> {
     pub fn slot(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Slot> {
         let name = lexer.take(Kind::Word, "a stack slot such as `slot.0`")?;
         Ok(self.slots.mention(name, || self.func.slots.push(NO_SLOT)))
+    }
+
+    /// The lines `returns_twice`, and `personality @routine, @type, null`.
+    fn preamble(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
+        if lexer.eat("returns_twice")? {
+            self.func.returns_twice = true;
+            lexer.end_line()?;
+        }
+        if lexer.eat("personality")? {
+            self.func.exceptions.personality = Some(self.scope.symbol(lexer)?);
+            while lexer.eat(",")? {
+                let ty = if lexer.eat("null")? { None } else { Some(self.scope.symbol(lexer)?) };
+                self.func.exceptions.types.push(ty);
+            }
+            lexer.end_line()?;
+        }
+        Ok(())
     }
 
     /// `slot.0: size(16) align(8)`.

@@ -6,8 +6,8 @@ use super::number::parse_constant;
 use super::{Attributes, Parsed};
 use crate::opcode::{Form, Immediate};
 use crate::{
-    Abi, Align, Block, Call, Callee, Cursor, FloatPredicate, Imm, IntPredicate, Libcall, Mem,
-    Opcode, Ordering, Regs, Type,
+    Abi, Align, Assembly, Block, Call, Callee, Clause, Cursor, Dialect, FloatPredicate, Imm,
+    IntPredicate, Libcall, List, Mem, Opcode, Ordering, Regs, Tail, Type,
 };
 
 impl<'a> Body<'a, '_> {
@@ -25,7 +25,9 @@ impl<'a> Body<'a, '_> {
             let count = ["no result", "one result", "two results"][form.defs.len()];
             return Err(name.error(format!("{} has {count}", name.text)));
         }
-        if opcode != Opcode::Call && results.iter().any(|&abi| abi != Abi::default()) {
+        if !matches!(opcode, Opcode::Call | Opcode::Invoke)
+            && results.iter().any(|&abi| abi != Abi::default())
+        {
             return Err(start.error("only the results of a G_CALL have attributes"));
         }
 
@@ -33,6 +35,14 @@ impl<'a> Body<'a, '_> {
         let mut is_bare_call = false;
         let imm = match form.immediate {
             Immediate::Call => self.call(lexer, results, &mut uses, &mut is_bare_call)?,
+            Immediate::Invoke => {
+                let site = self.call(lexer, results, &mut uses, &mut is_bare_call)?.call();
+                let mut next = || lexer.expect(",").and_then(|()| self.block(lexer));
+                let blocks = [next()?, next()?];
+                Imm::Invoke(site, self.func.add_blocks(blocks).blocks())
+            }
+            Immediate::Clauses => self.clauses(lexer)?,
+            Immediate::Assembly => self.assembly(lexer, &mut uses)?,
             Immediate::Blocks => self.branch(lexer, opcode, &mut uses)?,
             _ => self.operands(lexer, opcode, &defs, &mut uses)?,
         };
@@ -157,6 +167,7 @@ impl<'a> Body<'a, '_> {
         uses: &mut Regs,
         is_bare: &mut bool,
     ) -> Parsed<Imm> {
+        let tail = lexer.keyword(Tail::from_name)?;
         let is_exact = lexer.eat("exact")?;
         let token = lexer.token;
         let (callee, address) = match token.kind {
@@ -177,7 +188,38 @@ impl<'a> Body<'a, '_> {
         let stated = Attributes { args, results, variadic };
         *is_bare = !is_exact && stated.is_empty();
         let (args, results) = (self.func.add_abis(stated.args), self.func.add_abis(stated.results));
-        Ok(Imm::Call(self.func.calls.push(Call { callee, args, results, variadic })))
+        Ok(Imm::Call(self.func.calls.push(Call { callee, args, results, variadic, tail })))
+    }
+
+    /// `catch(1), filter(1, 2), cleanup`.
+    fn clauses(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Imm> {
+        let clauses = &mut self.func.exceptions.clauses;
+        let start = clauses.len();
+        lexer.commas(|lexer| {
+            clauses.push(if lexer.eat("cleanup")? {
+                Clause::Cleanup
+            } else if lexer.eat("filter")? {
+                let mut numbers = Vec::new();
+                lexer.arguments(|lexer| lexer.integer().map(|number| numbers.push(number)))?;
+                Clause::Filter(numbers)
+            } else {
+                Clause::Catch(lexer.applied("catch", Lexer::integer)?)
+            });
+            Ok(())
+        })?;
+        Ok(Imm::Clauses(List::since(clauses, start)))
+    }
+
+    /// `intel "template", "constraints", %a, %b`.
+    fn assembly(&mut self, lexer: &mut Lexer<'a>, uses: &mut Regs) -> Parsed<Imm> {
+        let dialect = lexer.keyword(Dialect::from_name)?.unwrap_or(Dialect::Native);
+        let template = lexer.text()?;
+        lexer.expect(",")?;
+        let constraints = lexer.text()?;
+        while lexer.eat(",")? {
+            uses.push(self.reg(lexer)?);
+        }
+        Ok(Imm::Assembly(self.func.assemblies.push(Assembly { dialect, template, constraints })))
     }
 }
 
@@ -203,7 +245,7 @@ fn mask(lexer: &mut Lexer) -> Parsed<Vec<i32>> {
 fn access(lexer: &mut Lexer, opcode: Opcode) -> Parsed<Mem> {
     lexer.applied("::", |lexer| {
         let volatile = lexer.eat("volatile")?;
-        lexer.expect(if opcode.is_load() { "load" } else { "store" })?;
+        super::access_name(opcode).split(' ').try_for_each(|word| lexer.expect(word))?;
         let atomic = lexer.keyword(Ordering::from_name)?;
         lexer.expect("(")?;
         let ty = lexer.ty()?;

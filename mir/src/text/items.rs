@@ -13,7 +13,7 @@ use super::{Parsed, body};
 use crate::verify::{check_data, check_symbol};
 use crate::{
     Align, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Program, Symbol,
-    SymbolData, SymbolKind, Visibility,
+    SymbolData, SymbolKind, TlsModel, Visibility,
 };
 
 /// How far into a global its last nonzero byte may lie: all before it is held in memory.
@@ -31,6 +31,8 @@ pub fn parse(source: &str) -> Result<Program, Diagnostic> {
             if scope.module.triple.replace(triple.into()).is_some() {
                 return Err(keyword.error("the target is given twice"));
             }
+        } else if lexer.eat("assembly")? {
+            scope.module.assembly += &(lexer.text()? + "\n");
         } else {
             items.push(scope.header(&mut lexer)?);
         }
@@ -46,6 +48,10 @@ pub fn parse(source: &str) -> Result<Program, Diagnostic> {
             "alias" => {
                 let (target, offset) = scope.address(&mut item.contents)?;
                 scope.module.symbols[item.symbol].kind = SymbolKind::Alias { target, offset };
+            }
+            "ifunc" => {
+                let resolver = scope.symbol(&mut item.contents)?;
+                scope.module.symbols[item.symbol].kind = SymbolKind::Ifunc { resolver };
             }
             _ => continue,
         }
@@ -79,6 +85,10 @@ struct Properties {
     linkage: Option<Linkage>,
     visibility: Option<Visibility>,
     dso_local: Option<()>,
+    retained: Option<()>,
+    mergeable: Option<()>,
+    thread_local: Option<TlsModel>,
+    comdat: Option<String>,
     align: Option<Align>,
     section: Option<String>,
     features: Option<String>,
@@ -95,6 +105,18 @@ impl Properties {
                 set_once(&mut all.visibility, visibility, token)?;
             } else if lexer.eat("dso_local")? {
                 set_once(&mut all.dso_local, (), token)?;
+            } else if lexer.eat("retained")? {
+                set_once(&mut all.retained, (), token)?;
+            } else if lexer.eat("mergeable")? {
+                set_once(&mut all.mergeable, (), token)?;
+            } else if lexer.at("thread_local") {
+                let model = lexer.applied("thread_local", |lexer| {
+                    let model = lexer.keyword(TlsModel::from_name)?;
+                    model.ok_or_else(|| lexer.token.unexpected("a model such as `dynamic`"))
+                })?;
+                set_once(&mut all.thread_local, model, token)?;
+            } else if has_contents && lexer.at("comdat") {
+                set_once(&mut all.comdat, lexer.applied("comdat", Lexer::text)?, token)?;
             } else if has_contents && lexer.at("align") {
                 set_once(&mut all.align, lexer.applied("align", Lexer::alignment)?, token)?;
             } else if has_contents && lexer.at("section") {
@@ -129,35 +151,37 @@ impl<'a> Scope<'a> {
     fn header(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Item<'a>> {
         let keyword = lexer.token.text;
         let has_contents = matches!(keyword, "func" | "global" | "const");
-        if !has_contents && !matches!(keyword, "declare" | "alias" | "label") {
-            let items = "`func`, `declare`, `global`, `const`, `alias`, `label` or `target`";
+        if !has_contents && !matches!(keyword, "declare" | "alias" | "ifunc" | "label") {
+            let items = "an item such as `func`, `declare`, `global` or `const`";
             return Err(lexer.token.unexpected(items));
         }
         lexer.advance()?;
-        let Properties { linkage, visibility, dso_local, align, section, features } =
-            Properties::parse(lexer, has_contents, keyword == "func")?;
+        let all = Properties::parse(lexer, has_contents, keyword == "func")?;
         let name = lexer.take(Kind::Symbol, "a symbol such as `@name`")?;
         let mut params = Vec::new();
         let kind = match keyword {
             "func" => SymbolKind::Function(lexer.signature(Some(&mut params))?),
             "declare" if lexer.at("(") => SymbolKind::Function(lexer.signature(None)?),
             "label" => SymbolKind::Label,
-            // An alias learns its target in the second pass.
+            // An alias or an ifunc learns its target in the second pass.
             _ => SymbolKind::Data,
         };
         let symbol = self.module.symbols.push(SymbolData {
-            name: name.name()?.into(),
-            kind,
-            linkage: linkage.unwrap_or(Linkage::External),
-            visibility: visibility.unwrap_or(Visibility::Default),
+            linkage: all.linkage.unwrap_or(Linkage::External),
+            visibility: all.visibility.unwrap_or(Visibility::Default),
             defined: keyword != "declare",
-            dso_local: dso_local.is_some(),
-            align: Align::ONE,
+            dso_local: all.dso_local.is_some(),
+            thread_local: all.thread_local,
+            comdat: all.comdat,
+            retained: all.retained.is_some(),
+            mergeable: all.mergeable.is_some(),
+            ..SymbolData::external(name.name()?, kind)
         });
         if self.names.insert(name.name()?, symbol).is_some() {
             return Err(name.error(format!("{} is declared twice", name.text)));
         }
         let contents = skip_contents(lexer, keyword)?;
+        let Properties { align, section, features, .. } = all;
         Ok(Item { keyword, name, symbol, align, section, features, params, contents })
     }
 

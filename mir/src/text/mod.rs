@@ -18,9 +18,18 @@ pub use lines::describe_lines;
 pub use print_function::{display_inst, print_function};
 pub use print_module::{print, print_globals};
 
-use crate::{Abi, Diagnostic, Function, Module, Param, Reg, Symbol, SymbolKind};
+use crate::{Abi, Diagnostic, Function, Module, Opcode, Param, Reg, Symbol, SymbolKind};
 
 type Parsed<T> = Result<T, Diagnostic>;
+
+/// What an access is said to do.
+fn access_name(opcode: Opcode) -> &'static str {
+    match opcode {
+        Opcode::Store => "store",
+        _ if opcode.is_load() => "load",
+        _ => "load store",
+    }
+}
 
 /// The attributes of a call.
 #[derive(PartialEq)]

@@ -7,8 +7,8 @@ use super::number::write_constant;
 use super::print_module::{Commas, attributes, header, name, quoted, signature, symbol_name};
 use crate::opcode::Immediate;
 use crate::{
-    Abi, Align, Block, Callee, Definition, Function, Id, IdVec, Imm, Inst, Mem, Module, Opcode,
-    Reg, Symbol,
+    Abi, Align, Block, Callee, Clause, Definition, Dialect, Function, Id, IdVec, Imm, Inst, Mem,
+    Module, Opcode, Reg, Symbol,
 };
 
 /// The definition of `symbol` with the body and the signature of `func`. Registers and blocks are
@@ -88,6 +88,19 @@ impl Printer<'_> {
     }
 
     fn write_body(&self, f: &mut Formatter) -> fmt::Result {
+        if self.func.returns_twice {
+            writeln!(f, "  returns_twice")?;
+        }
+        if let Some(personality) = self.func.exceptions.personality {
+            write!(f, "  personality {}", symbol_name(self.module, personality))?;
+            for ty in &self.func.exceptions.types {
+                match *ty {
+                    Some(ty) => write!(f, ", {}", symbol_name(self.module, ty))?,
+                    None => f.write_str(", null")?,
+                }
+            }
+            writeln!(f)?;
+        }
         for (id, slot) in self.func.slots.enumerate() {
             writeln!(f, "  {id:?}: size({}) align({})", slot.size, slot.align.bytes())?;
         }
@@ -111,7 +124,8 @@ impl Printer<'_> {
     fn write_inst(&self, f: &mut Formatter, inst: Inst, indent: &str) -> fmt::Result {
         let (func, data) = (self.func, &self.func[inst]);
         f.write_str(indent)?;
-        let call = matches!(data.imm, Imm::Call(_)).then(|| self.stated_attributes(inst));
+        let call = matches!(data.imm, Imm::Call(_) | Imm::Invoke(..))
+            .then(|| self.stated_attributes(inst));
         let results = call.as_ref().map_or(&[][..], |(stated, _)| &stated.results);
         let mut list = Commas::new(f);
         for (index, &reg) in func.defs(inst).iter().enumerate() {
@@ -121,7 +135,10 @@ impl Printer<'_> {
         f.write_str(if func.defs(inst).is_empty() { "" } else { " = " })?;
         f.write_str(data.opcode.name())?;
         match (call, data.opcode, func.blocks_of(inst)) {
-            (Some((stated, is_exact)), ..) => self.write_call(f, inst, &stated, is_exact),
+            (Some((stated, is_exact)), _, blocks) => {
+                self.write_call(f, inst, &stated, is_exact)?;
+                blocks.iter().try_for_each(|&block| write!(f, ", {}", self.block(block)))
+            }
             (_, Opcode::BrCond, &[yes, no]) => {
                 self.write_operands(f, inst, &[yes])?;
                 write!(f, "\n{indent}{} {}", Opcode::Br.name(), self.block(no))
@@ -136,6 +153,15 @@ impl Printer<'_> {
         match data.imm {
             Imm::IntPredicate(test) => list.item(format_args!("intpred({})", test.name()))?,
             Imm::FloatPredicate(test) => list.item(format_args!("floatpred({})", test.name()))?,
+            Imm::Assembly(site) => {
+                let assembly = &func.assemblies[site];
+                let template = quoted(assembly.template.as_bytes());
+                match assembly.dialect {
+                    Dialect::Native => list.item(template)?,
+                    dialect => list.item(format_args!("{} {template}", dialect.name()))?,
+                }
+                list.item(quoted(assembly.constraints.as_bytes()))?;
+            }
             _ => {}
         }
         let mut blocks = blocks.iter().map(|&block| self.block(block));
@@ -154,6 +180,8 @@ impl Printer<'_> {
             Imm::Symbol(symbol) => list.item(symbol_name(self.module, symbol)),
             Imm::Slot(slot) => list.item(format_args!("{slot:?}")),
             Imm::Mask(_) => list.item(from_fn(|f| write_mask(f, func.mask(inst)))),
+            Imm::Clauses(pad) => (func.exceptions.of(pad).iter())
+                .try_for_each(|clause| list.item(from_fn(|f| write_clause(f, clause)))),
             Imm::Mem(mem) => write_access(f, data.opcode, mem),
             _ => Ok(()),
         }
@@ -181,6 +209,9 @@ impl Printer<'_> {
         stated: &Attributes,
         is_exact: bool,
     ) -> fmt::Result {
+        if let Some(tail) = self.func.call(inst).tail {
+            write!(f, " {}", tail.name())?;
+        }
         f.write_str(if is_exact { " exact " } else { " " })?;
         let mut args = self.func.uses(inst);
         match &self.func.call(inst).callee {
@@ -201,6 +232,19 @@ impl Printer<'_> {
     }
 }
 
+fn write_clause(f: &mut Formatter, clause: &Clause) -> fmt::Result {
+    match clause {
+        Clause::Cleanup => f.write_str("cleanup"),
+        Clause::Catch(number) => write!(f, "catch({number})"),
+        Clause::Filter(numbers) => {
+            f.write_str("filter(")?;
+            let mut list = Commas::new(f);
+            numbers.iter().try_for_each(|number| list.item(number))?;
+            f.write_str(")")
+        }
+    }
+}
+
 fn write_mask(f: &mut Formatter, mask: &[i32]) -> fmt::Result {
     f.write_str("shufflemask(")?;
     let mut list = Commas::new(f);
@@ -212,7 +256,7 @@ fn write_mask(f: &mut Formatter, mask: &[i32]) -> fmt::Result {
 
 fn write_access(f: &mut Formatter, opcode: Opcode, mem: Mem) -> fmt::Result {
     f.write_str(if mem.volatile { " :: (volatile " } else { " :: (" })?;
-    f.write_str(if opcode.is_load() { "load " } else { "store " })?;
+    write!(f, "{} ", super::access_name(opcode))?;
     if let Some(ordering) = mem.atomic {
         write!(f, "{} ", ordering.name())?;
     }

@@ -34,6 +34,9 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     if let Some(triple) = &module.triple {
         writeln!(f, "target {}", quoted(triple.as_bytes()))?;
     }
+    for line in module.assembly.lines() {
+        writeln!(f, "assembly {}", quoted(line.as_bytes()))?;
+    }
     for (id, symbol) in module.symbols.enumerate() {
         let header = header(module, id, None, None);
         match &symbol.kind {
@@ -41,6 +44,9 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
             SymbolKind::Function(to) => writeln!(f, "declare {header}{}", signature(to, false))?,
             SymbolKind::Data => writeln!(f, "declare {header}")?,
             SymbolKind::Label => writeln!(f, "label {header}")?,
+            &SymbolKind::Ifunc { resolver } => {
+                writeln!(f, "ifunc {header} = {}", symbol_name(module, resolver))?;
+            }
             &SymbolKind::Alias { target, offset } => {
                 writeln!(f, "alias {header} = {}", address(module, target, offset))?;
             }
@@ -171,8 +177,16 @@ pub(super) fn header(
             (symbol.linkage != Linkage::External).then(|| symbol.linkage.name()),
             (symbol.visibility != Visibility::Default).then(|| symbol.visibility.name()),
             symbol.dso_local.then_some("dso_local"),
+            symbol.retained.then_some("retained"),
+            symbol.mergeable.then_some("mergeable"),
         ];
         words.into_iter().flatten().try_for_each(|word| write!(f, "{word} "))?;
+        if let Some(model) = symbol.thread_local {
+            write!(f, "thread_local({}) ", model.name())?;
+        }
+        if let Some(comdat) = &symbol.comdat {
+            write!(f, "comdat({}) ", quoted(comdat.as_bytes()))?;
+        }
         if let Some(align) = align {
             write!(f, "align({}) ", align.bytes())?;
         }

@@ -27,6 +27,12 @@ impl<'a> Lexer<'a> {
         Align::new(self.integer()?).ok_or_else(|| token.unexpected("a power of two up to 2^30"))
     }
 
+    /// A string that may be empty.
+    pub fn text(&mut self) -> Parsed<String> {
+        let token = self.take(Kind::String, "a string")?;
+        String::from_utf8(token.bytes()?).map_err(|_| token.error("the string is not UTF-8"))
+    }
+
     /// Takes the current word if `from_name` knows it.
     pub fn keyword<T>(&mut self, from_name: fn(&str) -> Option<T>) -> Parsed<Option<T>> {
         from_name(self.token.text).map(|value| self.advance().map(|_| value)).transpose()

@@ -2,7 +2,9 @@
 
 use super::types::check_limits;
 use super::{Check, STACK_LIMIT, Subject};
-use crate::{Abi, Callee, Extension, Group, Id, Inst, Param, Passing, Reg, Signature, Type};
+use crate::{
+    Abi, Callee, Extension, Group, Id, Inst, Opcode, Param, Passing, Reg, Signature, Tail, Type,
+};
 
 pub(super) fn check_signature(signature: &Signature, is_input: bool) -> Check {
     if is_input {
@@ -13,12 +15,17 @@ pub(super) fn check_signature(signature: &Signature, is_input: bool) -> Check {
     check_values(signature.results.iter().copied(), true)
 }
 
-pub(super) fn check_call(Subject { module, func, .. }: Subject, inst: Inst) -> Check {
+pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst) -> Check {
     let call = func.call(inst);
+    if is_input && call.tail == Some(Tail::Required) {
+        let returns = |next| func[next].opcode == Opcode::Ret && func.uses(next) == func.defs(inst);
+        ensure!(func.next_inst(inst).is_some_and(returns), "a return of its results must follow");
+    }
     let mut args = func.uses(inst);
     match call.callee {
         Callee::Symbol(symbol) => {
             ensure!(symbol.index() < module.symbols.len(), "{symbol:?} does not exist");
+            ensure!(module.symbols[symbol].thread_local.is_none(), "the callee is thread-local");
         }
         Callee::Library(name) => ensure!(!name.is_empty(), "the callee has no name"),
         Callee::Indirect => {

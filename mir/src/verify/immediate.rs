@@ -2,7 +2,7 @@
 
 use super::{Check, Subject, abi, fault};
 use crate::opcode::Immediate;
-use crate::{Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
+use crate::{Clause, Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
 
 /// The classes that `G_IS_FPCLASS` tells apart.
 const FLOAT_CLASSES: u32 = 10;
@@ -30,6 +30,10 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
         }
         (Immediate::Symbol, Imm::Symbol(symbol)) => {
             ensure!(symbol.index() < module.symbols.len(), "{symbol:?} does not exist");
+            ensure!(
+                module.symbols[symbol].thread_local.is_some() == (opcode == Opcode::ThreadLocal),
+                "G_THREAD_LOCAL, and nothing else, gives the address of a thread-local variable"
+            );
         }
         (Immediate::Slot, Imm::Slot(slot)) => {
             ensure!(slot.index() < func.slots.len(), "{slot:?} does not exist");
@@ -38,9 +42,14 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
             check_block_count(opcode, blocks.len(), func.uses(inst).len())?;
         }
         (Immediate::Mask, Imm::Mask(_)) => check_mask(func.mask(inst), types)?,
-        (Immediate::Call, Imm::Call(site)) => {
+        (Immediate::Call, Imm::Call(site)) | (Immediate::Invoke, Imm::Invoke(site, _)) => {
             ensure!(site.index() < func.calls.len(), "{site:?} does not exist");
             abi::check_call(subject, inst)?;
+        }
+        (Immediate::Clauses, Imm::Clauses(_)) => check_landing_pad(func, inst)?,
+        (Immediate::Assembly, Imm::Assembly(site)) => {
+            ensure!(site.index() < func.assemblies.len(), "{site:?} does not exist");
+            func.operands(inst).iter().try_for_each(|&reg| check_assembly_operand(func.ty(reg)))?;
         }
         (expected, _) => return Err(fault(format_args!("the immediate must be {expected:?}"))),
     }
@@ -88,13 +97,58 @@ fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
     if subject.is_input && matches!(opcode, Opcode::SextLoad | Opcode::ZextLoad) {
         ensure!(mem.ty != ty, "the type in memory must be narrower than {ty}");
     }
-    let Some(ordering) = mem.atomic else { return Ok(()) };
-    let is_native = !mem.ty.is_vector() && matches!(mem.ty.bits(), 8 | 16 | 32 | 64);
-    ensure!(is_native, "an atomic access needs a scalar of 8, 16, 32 or 64 bits, not {}", mem.ty);
+    let is_update = !opcode.is_load() && opcode != Opcode::Store;
+    let Some(ordering) = mem.atomic else {
+        ensure!(!is_update, "the access needs a memory order");
+        return Ok(());
+    };
+    let is_scalar = !mem.ty.is_vector() || !subject.is_input;
+    let is_native = is_scalar && matches!(mem.ty.bits(), 8 | 16 | 32 | 64 | 128);
+    ensure!(
+        is_native,
+        "an atomic access needs a scalar of 8, 16, 32, 64 or 128 bits, not {}",
+        mem.ty
+    );
     ensure!(mem.align.bytes() >= mem.ty.bytes().into(), "an atomic access must be aligned");
+    ensure!(!is_update || mem.ty == ty, "the type in memory must be {ty}");
     let one_way = if opcode.is_load() { Ordering::Acquire } else { Ordering::Release };
     let is_allowed = [Ordering::Relaxed, one_way, Ordering::Sequential].contains(&ordering);
-    ensure!(is_allowed, "the access cannot be {}", ordering.name());
+    ensure!(is_allowed || is_update, "the access cannot be {}", ordering.name());
+    Ok(())
+}
+
+fn check_landing_pad(func: &Function, inst: Inst) -> Check {
+    let (exceptions, list) = (&func.exceptions, func[inst].imm.clauses());
+    ensure!(exceptions.personality.is_some(), "the function has no personality");
+    let is_first = func.prev_inst(inst).is_none_or(|prev| func[prev].opcode == Opcode::Phi);
+    ensure!(is_first, "only phis may come before it in its block");
+    let clauses = exceptions.clauses.get(list.range()).unwrap_or_default();
+    ensure!(!clauses.is_empty(), "it needs a clause");
+    for clause in clauses {
+        let numbers = match clause {
+            Clause::Cleanup => &[][..],
+            Clause::Catch(number) => std::slice::from_ref(number),
+            Clause::Filter(numbers) => numbers,
+        };
+        for &number in numbers {
+            let exists = (1..=exceptions.types.len()).contains(&(number as usize));
+            ensure!(exists, "the function has no exception type {number}");
+        }
+    }
+    Ok(())
+}
+
+/// Assembly names registers, so its operands cannot be cut into pieces.
+fn check_assembly_operand(ty: Type) -> Check {
+    let is_whole = matches!(ty.element_bits(), 8 | 16 | 32 | 64);
+    let fits = match ty.is_vector() {
+        true => {
+            let has_lanes = ty.is_int() || [Type::F32, Type::F64].contains(&ty.element());
+            is_whole && has_lanes && ty.lanes() > 1 && matches!(ty.bits(), 64 | 128)
+        }
+        false => is_whole || ty.is_float() || ty == Type::I1,
+    };
+    ensure!(fits, "no register holds {ty}");
     Ok(())
 }
 

@@ -24,7 +24,7 @@ pub(crate) use module::{check_data, check_symbol};
 use crate::cfg::{Cfg, Dominators};
 use crate::{
     Block, Diagnostic, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg, StackSlot,
-    SymbolKind,
+    SymbolData, SymbolKind,
 };
 
 /// A frame's slots, and the arguments that a call copies, each stay under this many bytes.
@@ -145,6 +145,8 @@ impl Verifier {
 
     fn check_terminator(&self, func: &Function, inst: Inst) -> Check {
         ensure!(func[inst].opcode.is_terminator(), "the block ends here, without a terminator");
+        let has_two = func[inst].opcode != Opcode::Invoke || func.blocks_of(inst).len() == 2;
+        ensure!(has_two, "the number of blocks must be 2");
         func.blocks_of(inst).iter().try_for_each(|&target| self.check_target(target))
     }
 
@@ -166,6 +168,11 @@ impl Verifier {
             ensure!(is_new, "{reg:?} stands for two parameters");
         }
         check_slots(&func.slots)?;
+        for symbol in func.exceptions.types.iter().chain([&func.exceptions.personality]).flatten() {
+            let is_plain = |symbol: &SymbolData| symbol.thread_local.is_none();
+            let exists = module.symbols.get(symbol.index()).is_some_and(is_plain);
+            ensure!(exists, "{symbol:?} is no personality and no exception type");
+        }
         for &(symbol, block) in &func.labels {
             let kind = module.symbols.get(symbol.index()).map(|symbol| &symbol.kind);
             ensure!(kind == Some(&SymbolKind::Label), "{symbol:?} is no label");
@@ -198,7 +205,9 @@ impl Verifier {
         if opcode == Opcode::BlockAddr {
             self.check_target(func.blocks_of(inst)[0])?;
         }
-        if !reachable || matches!(opcode, Opcode::Phi | Opcode::Switch) {
+        if !reachable
+            || matches!(opcode, Opcode::Phi | Opcode::Switch | Opcode::Invoke | Opcode::LandingPad)
+        {
             self.postponed.push((block, inst));
         }
         if reachable && opcode != Opcode::Phi {
@@ -206,8 +215,9 @@ impl Verifier {
                 self.check_dominance(func, reg, index, block)?;
             }
         }
+        let home = if opcode == Opcode::Invoke { func.blocks_of(inst)[0] } else { block };
         for &reg in defs {
-            let is_first = self.homes[reg].replace(block).is_none();
+            let is_first = self.homes[reg].replace(home).is_none();
             ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
         }
         Ok(())
@@ -228,9 +238,29 @@ impl Verifier {
         }
         match func[inst].opcode {
             Opcode::Phi => self.check_phi(func, block, inst),
+            Opcode::Invoke => self.check_invoke(func, inst),
+            Opcode::LandingPad => {
+                let unwinds = |&source: &Block| {
+                    let last =
+                        func.last_inst(source).filter(|&last| func[last].opcode == Opcode::Invoke);
+                    last.is_some_and(|invoke| func.blocks_of(invoke)[0] != block)
+                };
+                let is_unwound_to = self.cfg.predecessors(block).iter().all(unwinds);
+                ensure!(is_unwound_to && block != func.entry(), "only unwinding may lead here");
+                Ok(())
+            }
             Opcode::Switch if !matches!(at, Stage::Intermediate) => self.check_cases(func, inst),
             _ => Ok(()),
         }
+    }
+
+    fn check_invoke(&self, func: &Function, invoke: Inst) -> Check {
+        let [normal, unwind] = [0, 1].map(|index| func.blocks_of(invoke)[index]);
+        let is_own = self.cfg.predecessors(normal).len() == 1 && func.phis(normal).next().is_none();
+        ensure!(is_own, "the block that it returns to can have no phi and no other predecessor");
+        ensure!(func.landing_pad(unwind).is_some(), "it must unwind to a G_LANDINGPAD");
+        ensure!(func.call(invoke).tail.is_none(), "it cannot be a tail call");
+        Ok(())
     }
 
     fn check_phi(&mut self, func: &Function, block: Block, phi: Inst) -> Check {

@@ -64,7 +64,26 @@ pub(crate) fn check_symbol(module: &Module, symbol: &SymbolData) -> Check {
     let may_be_undefined = matches!(linkage, Linkage::External | Linkage::Weak);
     ensure!(symbol.defined || may_be_undefined, "a declaration cannot be {}", linkage.name());
     ensure!(*linkage != Linkage::Common || *kind == SymbolKind::Data, "only data can be common");
+    let place = match *kind {
+        SymbolKind::Alias { target, .. } => module.symbols.get(target.index()).unwrap_or(symbol),
+        _ => symbol,
+    };
+    let is_variable = place.kind == SymbolKind::Data && *linkage != Linkage::Common;
+    ensure!(symbol.thread_local.is_none() || is_variable, "only plain data can be thread-local");
+    let agrees = symbol.thread_local.is_some() == place.thread_local.is_some();
+    ensure!(agrees, "an alias is thread-local exactly if its target is");
+    let is_named = |name: &String| !name.is_empty() && !name.contains('\0');
+    ensure!(
+        symbol.comdat.iter().all(is_named),
+        "a comdat's name is not empty and has no zero byte"
+    );
     match kind {
+        SymbolKind::Ifunc { resolver } => {
+            let is_function = module.symbols.get(resolver.index()).is_some_and(|resolver| {
+                matches!(resolver.kind, SymbolKind::Function(_)) && resolver.defined
+            });
+            ensure!(is_function, "an ifunc needs a function that this module defines");
+        }
         SymbolKind::Function(signature) => abi::check_signature(signature, true)?,
         SymbolKind::Alias { target, .. } => {
             let is_place = module.symbols.get(target.index()).is_some_and(|target| {
@@ -91,6 +110,8 @@ pub(crate) fn check_data(module: &Module, data: &Data) -> Check {
     let mut end = 0;
     for reloc in &data.relocs {
         ensure!(reloc.symbol.index() < module.symbols.len(), "{:?} does not exist", reloc.symbol);
+        let is_shared = module.symbols[reloc.symbol].thread_local.is_none();
+        ensure!(is_shared, "data cannot hold the address of a thread-local variable");
         ensure!(reloc.offset >= end, "its addresses overlap or are out of order");
         let size = reloc.ty().bytes();
         end = reloc.offset.saturating_add(size.into());

@@ -60,7 +60,10 @@ fn check(subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
     let opcode = func[inst].opcode;
     let form = opcode.form();
     let (defs, uses) = (func.defs(inst), func.uses(inst));
-    let may_be_empty = matches!(opcode, Opcode::Call | Opcode::Ret | Opcode::Phi);
+    let may_be_empty = matches!(
+        opcode,
+        Opcode::Call | Opcode::Invoke | Opcode::InlineAsm | Opcode::Ret | Opcode::Phi
+    );
     check_count("result", defs.len(), form.defs.len(), form.repeats_def, may_be_empty)?;
     check_count("operand", uses.len(), form.uses.len(), form.repeats_use, may_be_empty)?;
 
@@ -116,6 +119,7 @@ fn check_operand(noun: &str, index: usize, role: Operand, ty: Type, types: [Type
         Operand::Pointer => Type::P0,
         Operand::Byte => Type::I8,
         Operand::Word => Type::I64,
+        Operand::Selector => Type::I32,
         Operand::Value => ty,
     };
     ensure!(ty == expected, "{noun} {} is {ty}, but must be {expected}", index + 1);

@@ -115,6 +115,12 @@ pub struct Shared {
     /// How many threads compile functions [default: all cores]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Put each function in a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Put each global in a section of its own
+    #[arg(long)]
+    data_sections: bool,
     /// Check legato's own work after each pass
     #[arg(long)]
     verify: bool,
@@ -142,6 +148,8 @@ impl Shared {
         options.cpu = self.cpu;
         options.optimize = self.level != "0";
         options.debug = self.debug;
+        options.function_sections = self.function_sections;
+        options.data_sections = self.data_sections;
         options.threads = self.threads;
         options.verify = self.verify;
         options.time_passes = self.time_passes;

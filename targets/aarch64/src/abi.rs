@@ -40,6 +40,7 @@ pub(crate) const CONVENTION: Convention = Convention {
     struct_return: Some(x(8)),
     vector_count: None,
     callee: x(9),
+    exception: [x(0), x(1)],
     coprocessor: None,
     groups_arrays: true,
     aligns_pairs: true,
@@ -64,6 +65,8 @@ pub(crate) const FORMAT: Format = Format {
     filler: 0,
     return_address: dwarf(LR),
     frame_at_entry: &[Unwind::Cfa(dwarf(SP), 0)],
+    assembler: &["aarch64-linux-gnu-as", "-march=all"],
+    assembler_reset: "",
 };
 
 pub(crate) const fn dwarf(register: Register) -> DwarfRegister {

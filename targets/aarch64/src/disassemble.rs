@@ -29,9 +29,19 @@ pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
         _ => None,
     });
     *out += &match (site.reloc(SIZE), distance) {
-        (Some(reloc), _) => {
+        (Some(reloc), _) if reloc.kind != elf::R_AARCH64_TLSDESC_CALL => {
             let modifier = match reloc.kind {
-                elf::R_AARCH64_CALL26 | elf::R_AARCH64_ADR_PREL_PG_HI21 => "",
+                elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26 | elf::R_AARCH64_ADR_PREL_PG_HI21 => {
+                    ""
+                }
+                elf::R_AARCH64_TLSLE_ADD_TPREL_HI12 => ":tprel_hi12:",
+                elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC => ":tprel_lo12_nc:",
+                elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => ":gottprel:",
+                elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => ":gottprel_lo12:",
+                elf::R_AARCH64_TLSDESC_ADR_PAGE21 => ":tlsdesc:",
+                elf::R_AARCH64_TLSDESC_LD64_LO12 | elf::R_AARCH64_TLSDESC_ADD_LO12 => {
+                    ":tlsdesc_lo12:"
+                }
                 elf::R_AARCH64_ADR_GOT_PAGE => ":got:",
                 elf::R_AARCH64_LD64_GOT_LO12_NC => ":got_lo12:",
                 _ => ":lo12:",
@@ -42,8 +52,8 @@ pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
                 None => format!("{all_but_last} {modifier}{name}"),
             }
         }
-        (None, Some(distance)) => format!("{all_but_last} {}", site.label(distance)),
-        (None, None) => text,
+        (_, Some(distance)) => format!("{all_but_last} {}", site.label(distance)),
+        _ => text,
     };
     SIZE
 }

@@ -6,13 +6,13 @@
 
 use legato_emit::Unwind;
 use legato_isel::{Bank, Frame, Register};
-use legato_mir::Type;
+use legato_mir::{Callee, Type};
 use smallvec::SmallVec;
 
 use crate::abi::dwarf;
 use crate::encode::{
     Access, Arithmetic, Branch, Condition, Direction, Emitter, Extend, Indexing, Jump, Logical,
-    add_offset, put,
+    add_offset, jump_to, put,
 };
 use crate::inst::{ABSENT, FP, LR, SCRATCH, SP, ZR};
 
@@ -159,11 +159,14 @@ pub(crate) fn allocate(e: &mut Emitter, size: Register) {
     touch_stack(e);
 }
 
-pub(crate) fn epilogue(e: &mut Emitter) {
+pub(crate) fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
     let shape = Shape::of(e.frame);
-    let ret = Jump::Ret.word().registers(ABSENT, [LR]);
+    let leave = |e: &mut Emitter| match callee {
+        Some(callee) => jump_to(e, callee),
+        None => put(e, Jump::Ret.word().registers(ABSENT, [LR])),
+    };
     if shape.size == 0 {
-        return put(e, ret);
+        return leave(e);
     }
     e.buffer.unwind(Unwind::RememberState);
     if shape.size > shape.depth || e.frame.is_dynamic {
@@ -187,7 +190,7 @@ pub(crate) fn epilogue(e: &mut Emitter) {
     {
         e.buffer.unwind(Unwind::Restore(dwarf(register)));
     }
-    put(e, ret);
+    leave(e);
     e.buffer.unwind(Unwind::RestoreState);
 }
 

@@ -4,10 +4,10 @@
 //! all other bits at once, as a [`Word`], and encoding only fills in the registers.
 
 use legato_emit::Constant;
-use legato_isel::{Address, Bank, Operands, Register};
+use legato_isel::{Address, Bank, Operands, Register, Role};
 use legato_mir::{Block, Callee, Symbol};
 
-use crate::encode::{Access, Direction, Extend, Word};
+use crate::encode::{Access, Atomic, Direction, Extend, Word};
 
 pub(crate) const fn x(number: u8) -> Register {
     Register::physical(Bank::Integer, number)
@@ -81,6 +81,19 @@ pub enum Inst {
     },
     /// A fence or a trap.
     Barrier(Word),
+    /// A loop of an exclusive load and store. An update has no `expected` value.
+    Atomic {
+        atomic: Atomic,
+        old: Register,
+        address: Register,
+        value: Register,
+        expected: Register,
+    },
+    ThreadLocal {
+        to: Register,
+        symbol: Symbol,
+    },
+    Assembly(Option<u32>),
     Call(Callee),
     /// A conditional branch, which may test a register.
     Branch {
@@ -128,6 +141,11 @@ impl Inst {
                     _ => operands.write(value),
                 }
             }
+            Inst::Atomic { atomic, old, address, value, expected } => {
+                [address, value, expected].into_iter().for_each(|register| operands.read(register));
+                operands.operand(old, Role::WriteEarly);
+                atomic.clobbers().iter().for_each(|register| operands.clobber(register));
+            }
             Inst::Step { to, old, .. } => operands.tied(to, old),
             Inst::Address { to, address } => {
                 operands.address(address);
@@ -136,11 +154,12 @@ impl Inst {
             Inst::Constant { to, .. }
             | Inst::Pooled { to, .. }
             | Inst::Symbol { to, .. }
+            | Inst::ThreadLocal { to, .. }
             | Inst::BlockAddress { to, .. } => operands.write(to),
             Inst::Allocate { size: from }
             | Inst::Branch { tested: from, .. }
             | Inst::JumpTable { index: from } => operands.read(from),
-            Inst::Barrier(_) | Inst::Call(_) => {}
+            Inst::Barrier(_) | Inst::Assembly(_) | Inst::Call(_) => {}
         }
     }
 }

@@ -22,6 +22,10 @@ pub(crate) fn rules(rules: &mut Rules) {
 }
 
 fn integers(rules: &mut Rules) {
+    rules
+        .of(&[AtomicExchange, AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor])
+        .legal_for([I8, I16, I32, I64]);
+    rules.of(&[CompareExchange]).legal_for([V2I64]);
     rules.of(&[Abs, Rotr, Ctlz, Ctpop, Bswap, Bitreverse]).legal_for(WORDS);
     rules.of(&[Uaddo, Usubo, Saddo, Ssubo, Uadde, Usube, Sadde, Ssube]).legal_for(WORDS);
 }

@@ -4,6 +4,7 @@
 //! their bits. `x16` and `x17` are never allocated: they serve within one [`Inst`].
 
 mod abi;
+mod assembly;
 mod disassemble;
 mod encode;
 mod frame;
@@ -16,7 +17,7 @@ mod structs;
 use legato_emit::loader::Linking;
 use legato_emit::{Disassemble, Format};
 use legato_isel::{
-    Address, Convention, Emitter, Frame, Operands, Register, Registers, Selector, Target,
+    Address, Convention, Emitter, Frame, Operands, Register, Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -45,6 +46,7 @@ impl Target for Aarch64 {
     const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const CHAINS_COMPARISONS: bool = true;
+    const SYNTAX: Syntax = assembly::SYNTAX;
     const JUMP: Branch = Branch::Always;
 
     fn rules(&self) -> &Rules {
@@ -89,6 +91,14 @@ impl Target for Aarch64 {
         Inst::Call(callee)
     }
 
+    fn thread_local(to: Register, symbol: Symbol) -> Inst {
+        Inst::ThreadLocal { to, symbol }
+    }
+
+    fn assembly(number: Option<u32>) -> Inst {
+        Inst::Assembly(number)
+    }
+
     #[inline]
     fn visit(inst: &mut Inst, operands: &mut impl Operands) {
         inst.visit(operands);
@@ -103,8 +113,8 @@ impl Target for Aarch64 {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Emitter<Self>) {
-        frame::epilogue(e);
+    fn epilogue(e: &mut Emitter<Self>, callee: Option<Callee>) {
+        frame::epilogue(e, callee);
     }
 
     #[inline]

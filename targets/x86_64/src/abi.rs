@@ -27,7 +27,7 @@ pub const RSI: Register = integer(6);
 const RDI: Register = integer(7);
 const R8: Register = integer(8);
 const R9: Register = integer(9);
-const R10: Register = integer(10);
+pub const R10: Register = integer(10);
 pub const R11: Register = integer(11);
 
 const VOLATILE: RegisterSet = RegisterSet::of(&[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11])
@@ -50,6 +50,7 @@ pub const CONVENTION: Convention = Convention {
     struct_return: None,
     vector_count: Some(RAX),
     callee: R11,
+    exception: [RAX, RDX],
     coprocessor: Some(F80),
     groups_arrays: false,
     aligns_pairs: false,

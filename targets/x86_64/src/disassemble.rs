@@ -12,8 +12,15 @@ pub fn disassemble(site: &mut Site, text: &mut String) -> usize {
     let size = instruction.len();
     let name = match site.reloc(size) {
         Some(reloc) => {
-            let name = site.name(reloc.referent, reloc.addend + size as i64 - reloc.offset as i64);
-            Some(if reloc.kind == elf::R_X86_64_REX_GOTPCRELX { name + "@GOTPCREL" } else { name })
+            let rest = size as i64 - reloc.offset as i64;
+            let (suffix, bias) = match reloc.kind {
+                elf::R_X86_64_REX_GOTPCRELX => ("@GOTPCREL", rest),
+                elf::R_X86_64_TLSGD => ("@TLSGD", rest),
+                elf::R_X86_64_GOTTPOFF => ("@GOTTPOFF", rest),
+                elf::R_X86_64_TPOFF32 => ("@TPOFF", 0),
+                _ => ("", rest),
+            };
+            Some(site.name(reloc.referent, reloc.addend + bias) + suffix)
         }
         None if instruction.op0_kind() == OpKind::NearBranch64 => {
             Some(site.label(instruction.near_branch_target() as i64))

@@ -3,11 +3,12 @@
 use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Retnq};
 use legato_emit::{DwarfRegister, Unwind};
 use legato_isel::{Address, Frame, Register};
+use legato_mir::Callee;
 use smallvec::SmallVec;
 
 use crate::Emitter;
-use crate::abi::{R11, RBP, RSI, RSP};
-use crate::encode::{Branch, copy, put};
+use crate::abi::{R10, R11, RBP, RSI, RSP};
+use crate::encode::{Branch, copy, jump_to, put};
 use crate::op::{Alu, Condition, Op, Size};
 
 const WORD: i32 = 8;
@@ -83,7 +84,7 @@ pub fn prologue(e: &mut Emitter) {
     }
     match allocated(frame) {
         0 => return,
-        // A push is shorter than a subtraction. No result lies in the register that pops it.
+        // A push is shorter than a subtraction. No value lies in the register that pops it.
         WORD => push(e, RSI),
         bytes @ ..PAGE => adjust_stack(e, Alu::Sub, bytes),
         bytes => return allocate_pages(e, bytes, depth),
@@ -119,18 +120,22 @@ pub fn grow_stack(e: &mut Emitter, bottom: Register) {
     touch(e);
 }
 
-pub fn epilogue(e: &mut Emitter) {
+pub fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
+    let leave = |e: &mut Emitter| match callee {
+        Some(callee) => jump_to(e, callee),
+        None => put(e, Retnq, &[]),
+    };
     let frame = e.frame;
     let saved: SmallVec<[Register; 6]> = frame.saved.iter().collect();
     let mut depth = saved_bytes(frame) as i32;
     if depth == WORD && allocated(frame) == 0 {
-        return put(e, Retnq, &[]);
+        return leave(e);
     }
     e.buffer.unwind(Unwind::RememberState);
     if frame.has_pointer && saved.is_empty() {
         put(e, Op::new(Leaveq, Size::Qword), &[]);
     } else {
-        release_locals(e, depth);
+        release_locals(e, depth, if callee.is_some() { R10 } else { RSI });
         for &register in saved.iter().rev() {
             pop(e, register);
             depth -= WORD;
@@ -143,16 +148,16 @@ pub fn epilogue(e: &mut Emitter) {
     if frame.has_pointer {
         e.buffer.unwind(Unwind::Cfa(dwarf(RSP), WORD));
     }
-    put(e, Retnq, &[]);
+    leave(e);
     e.buffer.unwind(Unwind::RestoreState);
 }
 
 /// Raises the stack pointer to the saved registers, which reach `depth` below the top.
-fn release_locals(e: &mut Emitter, depth: i32) {
+fn release_locals(e: &mut Emitter, depth: i32, spare: Register) {
     match allocated(e.frame) {
         _ if e.frame.is_dynamic => point(e, RSP, RBP, 2 * WORD - depth),
         0 => return,
-        WORD => pop(e, RSI),
+        WORD => pop(e, spare),
         bytes => adjust_stack(e, Alu::Add, bytes),
     }
     note_depth(e, depth);

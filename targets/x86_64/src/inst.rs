@@ -223,6 +223,26 @@ pub enum Inst {
     GrowStack {
         bottom: Register,
     },
+    /// A locked `op place, value`. If there is a `to`, it gets what `value`'s register then holds.
+    Atomic {
+        op: Op,
+        to: Option<Register>,
+        value: Register,
+        place: Memory,
+    },
+    /// `lock cmpxchg place, new`
+    CompareExchange {
+        size: Size,
+        to: Register,
+        expected: Register,
+        new: Register,
+        place: Memory,
+    },
+    ThreadLocal {
+        to: Register,
+        symbol: Symbol,
+    },
+    Assembly(Option<u32>),
     Call(Callee),
     Branch(Condition),
     /// Branches on whether two floats compared as ordered and equal, or on the opposite.
@@ -285,13 +305,28 @@ impl Inst {
                 operands.tied(to, no);
                 operands.read(yes);
             }
+            Inst::Atomic { to, value, place, .. } => {
+                match to {
+                    Some(to) => operands.tied(to, value),
+                    None => operands.read(value),
+                }
+                place.visit(operands);
+            }
+            Inst::CompareExchange { to, expected, new, place, .. } => {
+                operands.operand(expected, Role::ReadFrom(RAX));
+                operands.read(new);
+                place.visit(operands);
+                operands.operand(to, Role::WriteTo(RAX));
+            }
             Inst::Idiom { to, .. }
+            | Inst::ThreadLocal { to, .. }
             | Inst::WideConstant { to, .. }
             | Inst::BlockAddress { to, .. }
             | Inst::TableAddress { to } => operands.write(to),
             Inst::Test { value, .. } => value.visit(operands),
             Inst::GrowStack { bottom } => operands.read(bottom),
             Inst::Stack { .. }
+            | Inst::Assembly(_)
             | Inst::Call(_)
             | Inst::Branch(_)
             | Inst::BranchOnEquality { .. } => {}

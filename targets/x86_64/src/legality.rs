@@ -24,6 +24,7 @@ pub fn rules(features: Features) -> Rules {
         floats(rules);
         conversions(rules);
         vectors(rules);
+        atomics(rules);
         rules.of(&[VaArg]).custom_for(REGISTERS, abi::va_arg).custom_for([I128], abi::va_arg);
         rules.of(&[VaCopy]).custom_for(Types::ANY, abi::va_copy);
     })
@@ -53,6 +54,13 @@ fn integers(rules: &mut Rules) {
     rules.of(&[Bswap]).legal_for([I16, I32, I64]);
     rules.of(&[Icmp]).legal_for(Types::product([I1], BYTES));
     rules.of(&[Select]).legal_for(Types::product(REGISTERS, [I1]));
+}
+
+fn atomics(rules: &mut Rules) {
+    rules.of(&[AtomicExchange, AtomicAdd, AtomicSub]).legal_for(BYTES);
+    rules
+        .of(&[AtomicAnd, AtomicOr, AtomicXor])
+        .legal_when(BYTES, |func, inst| func.use_count(func.defs(inst)[0]) == 0);
 }
 
 fn floats(rules: &mut Rules) {
@@ -99,6 +107,7 @@ fn vectors(rules: &mut Rules) {
     rules.of(&[UaddSat, UsubSat, SaddSat, SsubSat]).legal_for(LANES_8).legal_for(LANES_16);
     rules.of(&[Smulh, Umulh, Smin, Smax, Umin, Umax]).legal_for(LANES_16);
     rules.of(&[Umin, Umax]).legal_for(LANES_8);
+    rules.of(&[SignBits]).legal_for(Types::product(INT_VECTORS_128, [I32]));
     rules.of(&[Icmp]).legal_for(Types::same(INT_VECTORS));
     rules.of(&[Sext, Zext]).legal_for([[V8I16, V8I8], [V4I32, V4I16], [V2I64, V2I32]]);
     rules.of(&[Ashr]).custom_for(Types::same([V8I8, V16I8, V2I64]), shift_in_sign);

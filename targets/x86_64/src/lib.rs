@@ -1,6 +1,7 @@
 //! The x86-64 target: SSE2 and the System V convention, with later extensions on request.
 
 mod abi;
+mod assembly;
 mod disassemble;
 mod encode;
 mod features;
@@ -17,7 +18,7 @@ use std::sync::OnceLock;
 use legato_emit::loader::Linking;
 use legato_emit::object::{Architecture, elf};
 use legato_emit::{Disassemble, Format, Unwind, gimli};
-use legato_isel::{Address, Convention, Frame, Operands, Register, Registers, Target};
+use legato_isel::{Address, Convention, Frame, Operands, Register, Registers, Syntax, Target};
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 
@@ -64,7 +65,10 @@ impl Target for X86_64 {
             Unwind::Cfa(gimli::X86_64::RSP, 8),
             Unwind::Offset(gimli::X86_64::RA, -8),
         ],
+        assembler: &["x86_64-linux-gnu-as"],
+        assembler_reset: ".att_syntax",
     };
+    const SYNTAX: Syntax = assembly::SYNTAX;
     const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const JUMP: Branch = Branch::Always;
@@ -114,6 +118,14 @@ impl Target for X86_64 {
         Inst::Call(callee)
     }
 
+    fn thread_local(to: Register, symbol: Symbol) -> Inst {
+        Inst::ThreadLocal { to, symbol }
+    }
+
+    fn assembly(number: Option<u32>) -> Inst {
+        Inst::Assembly(number)
+    }
+
     fn pop_result(s: &mut Selector, to: Register) {
         let value = select::x87::pop(s, Type::F80);
         s.alias(to, value);
@@ -136,8 +148,8 @@ impl Target for X86_64 {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Emitter) {
-        frame::epilogue(e);
+    fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
+        frame::epilogue(e, callee);
     }
 
     fn encode(e: &mut Emitter, inst: Inst) {

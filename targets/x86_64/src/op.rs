@@ -177,7 +177,7 @@ impl Op {
 
     /// The member of a family that starts with a code for bytes.
     #[inline]
-    fn sized(byte: Code, size: Size) -> Op {
+    pub fn sized(byte: Code, size: Size) -> Op {
         Op::new(nth(byte, size as usize), size)
     }
 

@@ -1,6 +1,8 @@
 //! Calls. The site's own text gives all types and attributes; the callee's declaration gives none.
 
-use legato_mir::{Abi, Call, Callee, Reg, Regs, SymbolKind, Type};
+use legato_mir::{
+    Abi, Assembly, Call, Callee, Dialect, Imm, Opcode, Reg, Regs, SymbolKind, Tail, Type,
+};
 use smallvec::SmallVec;
 
 use super::{Body, Value};
@@ -9,8 +11,31 @@ use crate::{Result, attributes, signature, unsupported};
 
 type Abis = SmallVec<[Abi; 8]>;
 
+pub(super) enum Site {
+    /// An intrinsic or assembly, whose instructions stand.
+    Done(Value),
+    Call {
+        call: Call,
+        result: Ty,
+        defs: Regs,
+        uses: Regs,
+    },
+}
+
 impl Body<'_, '_> {
-    pub(super) fn call(&mut self) -> Result<Value> {
+    pub(super) fn call(&mut self, tail: Option<Tail>) -> Result<Value> {
+        match self.site()? {
+            Site::Done(value) => Ok(value),
+            Site::Call { call, result, defs, uses } => {
+                self.mir.call(Call { tail, ..call }, &defs, &uses);
+                Ok(self.locals.pack(result, &defs))
+            }
+        }
+    }
+
+    /// What a `call` and an `invoke` have in common.
+    #[inline(always)]
+    pub(super) fn site(&mut self) -> Result<Site> {
         attributes::skip_flags(&mut self.lexer)?;
         attributes::convention(&mut self.lexer)?;
         let result_abi = attributes::of_value(&mut self.lexer, self.types)?;
@@ -18,20 +43,68 @@ impl Body<'_, '_> {
         let (at, result) = (self.lexer.at(), self.types.parse(&mut self.lexer)?);
         let mut variadic = self.function_type()?;
         if self.lexer.rest().starts_with(b"@llvm.") {
-            return self.intrinsic(result);
+            return self.intrinsic(result).map(Site::Done);
+        }
+        if self.lexer.eat_word("asm") {
+            return self.assembly(result).map(Site::Done);
         }
         let (callee, address) = self.callee(&mut variadic)?;
         let (mut uses, abis) = self.arguments()?;
         uses.extend(address);
-        attributes::skip_of_function(&mut self.lexer)?;
-        if self.lexer.peek() == b'[' {
-            return Err(unsupported(self.lexer.at(), "an operand bundle"));
-        }
-        let regs = self.new_regs(result, at)?;
+        self.call_attributes(callee)?;
+        let defs = self.new_regs(result, at)?;
         let args = self.mir.func.add_abis(abis);
-        let results = self.mir.func.add_abis(regs.iter().map(|_| result_abi));
-        self.mir.call(Call { callee, args, results, variadic }, &regs, &uses);
-        Ok(self.locals.pack(result, &regs))
+        let results = self.mir.func.add_abis(defs.iter().map(|_| result_abi));
+        Ok(Site::Call {
+            call: Call { variadic, ..Call::new(callee, args, results) },
+            result,
+            defs,
+            uses,
+        })
+    }
+
+    fn call_attributes(&mut self, callee: Callee) -> Result<()> {
+        let (mut found, (functions, groups)) = (Default::default(), &self.source.returning_twice);
+        attributes::of_function(&mut self.lexer, &mut found)?;
+        self.mir.func.returns_twice |= found.returns_twice
+            || found.group.is_some_and(|group| groups.contains(&group))
+            || matches!(callee, Callee::Symbol(symbol) if functions.contains(&symbol));
+        match self.lexer.peek() {
+            b'[' => Err(unsupported(self.lexer.at(), "an operand bundle")),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn assembly(&mut self, result: Ty) -> Result<Value> {
+        let (at, mut dialect) = (self.lexer.at(), Dialect::Native);
+        while self.lexer.peek() != b'"' {
+            match self.lexer.peek_word() {
+                "sideeffect" | "alignstack" => {}
+                "inteldialect" => dialect = Dialect::Intel,
+                "unwind" => return Err(unsupported(at, "assembly that may unwind")),
+                _ => return Err(self.lexer.expected("a string")),
+            }
+            self.lexer.word();
+        }
+        let template = self.lexer.text_string()?;
+        self.lexer.expect(b',')?;
+        let constraints = self.lexer.text_string()?;
+        self.assembly_call(Assembly { dialect, template, constraints }, result, at)
+    }
+
+    /// Reads the arguments and the attributes of `assembly`.
+    pub(super) fn assembly_call(
+        &mut self,
+        assembly: Assembly,
+        result: Ty,
+        at: usize,
+    ) -> Result<Value> {
+        let (uses, defs) = (self.arguments()?.0, self.new_regs(result, at)?);
+        self.call_attributes(Callee::Indirect)?;
+        let site = self.mir.func.assemblies.push(assembly);
+        self.mir.inst(Opcode::InlineAsm, &defs, &uses, Imm::Assembly(site));
+        Ok(self.locals.pack(result, &defs))
     }
 
     /// Reads the callee's parameter types, if the site states them, and tells whether `...` is one.
@@ -58,10 +131,12 @@ impl Body<'_, '_> {
             return Ok((Callee::Indirect, Some(self.operand(Type::P0)?)));
         }
         let symbol = self.global()?;
-        let SymbolKind::Function(signature) = &self.source.module.symbols[symbol].kind else {
-            return Ok((Callee::Indirect, Some(self.mir.global_value(symbol))));
-        };
-        *variadic |= signature.variadic;
+        let data = &self.source.module.symbols[symbol];
+        match &data.kind {
+            SymbolKind::Function(signature) => *variadic |= signature.variadic,
+            SymbolKind::Alias { .. } | SymbolKind::Ifunc { .. } if data.thread_local.is_none() => {}
+            _ => return Ok((Callee::Indirect, Some(self.address_of(symbol)))),
+        }
         Ok((Callee::Symbol(symbol), None))
     }
 
@@ -69,6 +144,9 @@ impl Body<'_, '_> {
         let (mut regs, mut abis, mut is_first) = (Regs::new(), Abis::new(), true);
         self.lexer.expect(b'(')?;
         while self.lexer.has_item(std::mem::take(&mut is_first), b')')? {
+            if self.lexer.window() == Some(b"...)") {
+                return Err(unsupported(self.lexer.at(), "passing on unnamed arguments"));
+            }
             let (at, ty) = (self.lexer.at(), self.types.parse_sized(&mut self.lexer)?);
             let abi = attributes::of_value(&mut self.lexer, self.types)?;
             self.operands(ty, &mut regs)?;

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use legato_mir::{Block, Id, IdVec, Imm, Inst, List, Opcode, Position, Regs, Type};
 use smallvec::{SmallVec, smallvec};
 
@@ -16,6 +17,7 @@ type Blocks = SmallVec<[Block; 8]>;
 
 struct Phi {
     ty: Ty,
+    block: Block,
     /// The indices of its instructions, one for each register.
     insts: Range<usize>,
     entries: List<Entry>,
@@ -34,6 +36,8 @@ pub struct Phis {
     entries: Vec<Entry>,
     /// For each block, the last of `entries` that comes from it.
     latest: IdVec<Block, Option<usize>>,
+    /// The edges that MIR does not have as they are, with the block that lies on each, if any.
+    pub detours: HashMap<[Block; 2], Option<Block>>,
 }
 
 impl Phis {
@@ -41,11 +45,22 @@ impl Phis {
         self.waiting.clear();
         self.entries.clear();
         self.latest.clear();
+        self.detours = HashMap::default();
+    }
+
+    fn follow_detours(&mut self, entries: List<Entry>, target: Block) -> List<Entry> {
+        let start = self.entries.len();
+        for index in entries.range() {
+            let Entry { block, value } = self.entries[index].clone();
+            let source = self.detours.get(&[block, target]).copied().unwrap_or(Some(block));
+            self.entries.extend(source.map(|block| Entry { block, value }));
+        }
+        List::since(&self.entries, start)
     }
 }
 
 impl Body<'_, '_> {
-    fn target(&mut self) -> Result<Block> {
+    pub(super) fn target(&mut self) -> Result<Block> {
         self.lexer.expect_word("label")?;
         self.block_reference()
     }
@@ -120,7 +135,12 @@ impl Body<'_, '_> {
             self.mir.inst(Opcode::Phi, &[reg], &[], Imm::None);
         }
         let entries = List::since(&self.phis.entries, first_entry);
-        self.phis.waiting.push(Phi { ty, insts: first_inst..first_inst + regs.len(), entries });
+        self.phis.waiting.push(Phi {
+            ty,
+            block: self.block,
+            insts: first_inst..first_inst + regs.len(),
+            entries,
+        });
         Ok(self.locals.pack(ty, &regs))
     }
 
@@ -155,7 +175,10 @@ impl Body<'_, '_> {
 
     pub(super) fn fill_phis(&mut self) -> Result<()> {
         let (mut values, mut uses) = (Regs::new(), Regs::new());
-        while let Some(Phi { ty, insts, entries }) = self.phis.waiting.pop() {
+        while let Some(Phi { ty, block, insts, mut entries }) = self.phis.waiting.pop() {
+            if !self.phis.detours.is_empty() {
+                entries = self.phis.follow_detours(entries, block);
+            }
             values.clear();
             for index in entries.range() {
                 let Entry { block, value } = self.phis.entries[index].clone();
@@ -167,7 +190,7 @@ impl Body<'_, '_> {
             }
             for (leaf, inst) in insts.clone().map(Inst::new).enumerate() {
                 uses.clear();
-                uses.extend(values[leaf..].iter().copied().step_by(insts.len()));
+                uses.extend(values.iter().copied().skip(leaf).step_by(insts.len()));
                 let blocks = self.phis.entries[entries.range()].iter().map(|entry| entry.block);
                 let blocks = self.mir.func.add_blocks(blocks);
                 self.mir.func.set_imm(inst, blocks);

@@ -1,8 +1,9 @@
 //! Calls of `@llvm.*`. A table says what each stands for, and the arguments give the types.
 
-use legato_mir::{Align, FloatPredicate, Imm, Mem, Opcode, Reg, Regs, Type};
+use legato_mir::{Align, Assembly, Dialect, FloatPredicate, Imm, Mem, Opcode, Reg, Regs, Type};
 use smallvec::SmallVec;
 
+use super::expansions::Expansion;
 use super::libm::Libm;
 use super::{Body, Value};
 use crate::types::Ty;
@@ -19,6 +20,7 @@ enum Intrinsic {
     /// The opcode, but a NaN loses to a number.
     PreferNumber(Opcode),
     Libm(Libm),
+    Expansion(Expansion),
     MultiplyAdd,
     FloatClass,
     LoadRelative,
@@ -46,7 +48,7 @@ impl Intrinsic {
                 Self::Identity
             }
             "launder.invariant.group" | "strip.invariant.group" => Self::Identity,
-            "ssa.copy" | "arithmetic.fence" => Self::Identity,
+            "ssa.copy" | "arithmetic.fence" | "threadlocal.address" => Self::Identity,
             "objectsize" => Self::ObjectSize,
             "trap" | "debugtrap" | "ubsantrap" => Self::Trap,
 
@@ -124,6 +126,7 @@ impl Intrinsic {
             "vector.reduce.fmaximum" => Plain(ReduceFmaximum),
             "vector.reduce.fadd" => Plain(ReduceSeqFadd),
             "vector.reduce.fmul" => Plain(ReduceSeqFmul),
+            _ if let Some(expansion) = Expansion::from_name(name) => Self::Expansion(expansion),
             _ => Self::Libm(Libm::from_name(name)?),
         })
     }
@@ -146,8 +149,9 @@ impl Body<'_, '_> {
         let name = self.lexer.word();
         let misuse =
             || error(at, format!("the arguments or the result do not suit `@llvm.{name}`"));
-        let intrinsic = Intrinsic::from_name(without_types(name))
-            .ok_or_else(|| unsupported(at, format_args!("the intrinsic `@llvm.{name}`")))?;
+        let Some(intrinsic) = Intrinsic::from_name(without_types(name)) else {
+            return self.target_intrinsic(name, result, at);
+        };
         let args = self.intrinsic_arguments(intrinsic)?;
         attributes::skip_of_function(&mut self.lexer)?;
         // Operand bundles tell `llvm.assume` what to assume.
@@ -161,6 +165,34 @@ impl Body<'_, '_> {
             return Err(misuse());
         }
         Ok(self.locals.pack(result, &regs))
+    }
+
+    /// Whether the target has it is for the target to say, as long as registers hold its values.
+    fn target_intrinsic(&mut self, name: &str, result: Ty, at: usize) -> Result<Value> {
+        let refusal = || unsupported(at, format_args!("the intrinsic `@llvm.{name}`"));
+        let architecture = name.split('.').next().unwrap_or(name);
+        if !self
+            .source
+            .module
+            .triple
+            .as_ref()
+            .is_some_and(|triple| triple.starts_with(architecture))
+        {
+            return Err(refusal());
+        }
+        let (template, constraints) = (name.to_owned(), String::new());
+        let value = self.assembly_call(
+            Assembly { dialect: Dialect::Intrinsic, template, constraints },
+            result,
+            at,
+        )?;
+        let func = &*self.mir.func;
+        let operands = func.last_inst(self.block).map_or(&[][..], |inst| func.operands(inst));
+        if operands.iter().all(|&reg| func.ty(reg).bits() <= 128) {
+            Ok(value)
+        } else {
+            Err(refusal())
+        }
     }
 
     /// The arguments that matter. The others may be metadata, and are passed over.
@@ -191,6 +223,9 @@ impl Body<'_, '_> {
         let result = match (intrinsic, args, results) {
             (Intrinsic::Plain(opcode), ..) => return self.plain(opcode, args, results),
             (Intrinsic::Libm(function), ..) => return self.libm(function, args, results),
+            (Intrinsic::Expansion(expansion), ..) => {
+                return self.expansion(expansion, args, results);
+            }
             (Intrinsic::Trap, ..) => return self.plain(Opcode::Trap, &[], results),
             (Intrinsic::Nothing, ..) => {
                 return Some(results.iter().map(|&ty| self.mir.constant(ty, 0)).collect());
@@ -246,7 +281,7 @@ impl Body<'_, '_> {
     }
 
     /// The value of an argument that must be a literal. Its instruction is taken back.
-    fn immediate(&mut self, arg: Reg) -> Option<i64> {
+    pub(super) fn immediate(&mut self, arg: Reg) -> Option<i64> {
         let (value, inst) = self.mir.func.constant(arg).zip(self.mir.func.def(arg))?;
         // An earlier instruction may be the value of a name, with uses still to come.
         if self.mir.func[inst].position == self.mir.position {

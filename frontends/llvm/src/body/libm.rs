@@ -83,7 +83,7 @@ impl Body<'_, '_> {
     }
 
     /// One scalar for each lane of `shape`. A scalar argument serves all lanes.
-    fn lanes(&mut self, value: Reg, shape: Type) -> Option<Regs> {
+    pub(super) fn lanes(&mut self, value: Reg, shape: Type) -> Option<Regs> {
         let ty = self.mir.ty(value);
         if !ty.is_vector() {
             return Some(smallvec![value; shape.lanes() as usize]);

@@ -89,7 +89,7 @@ impl Body<'_, '_> {
     }
 
     /// A narrower scope and `unordered` both become the next stronger thing that MIR has.
-    fn ordering(&mut self) -> Result<Ordering> {
+    pub(super) fn ordering(&mut self) -> Result<Ordering> {
         if self.lexer.eat_word("syncscope") {
             self.lexer.skip_parentheses()?;
         }

@@ -5,8 +5,11 @@
 
 mod aggregate;
 mod arithmetic;
+mod atomic;
 mod call;
 mod control;
+mod exceptions;
+mod expansions;
 mod intrinsic;
 mod libm;
 mod locals;
@@ -17,7 +20,7 @@ use std::sync::Arc;
 
 use legato_mir::{
     Block, Builder, Cursor, Diagnostic, Function, Imm, List, Opcode, Position, Reg, Slot, Symbol,
-    SymbolKind,
+    SymbolKind, Tail,
 };
 
 use crate::lexer::Lexer;
@@ -82,6 +85,7 @@ pub fn read<'a>(
     function.clear();
     locals.reset(extent.body.end - extent.params);
     phis.clear();
+    function.exceptions.personality = extent.personality;
     let block = function.add_block();
     let mir = Builder::new(function, Cursor::End(block));
     let (symbol, result) = (source.module.functions[index].symbol, extent.result);
@@ -172,10 +176,18 @@ impl<'a> Body<'a, '_> {
             "load" => self.load()?,
             "store" => self.store()?,
             "br" => return ends_block(self.branch()),
-            "call" => self.call()?,
+            "call" => self.call(None)?,
             "phi" => self.phi()?,
             "alloca" => self.alloca()?,
-            "tail" | "notail" => self.lexer.expect_word("call").and_then(|()| self.call())?,
+            "tail" | "musttail" | "notail" => {
+                self.lexer.expect_word("call")?;
+                self.call(Tail::from_name(word))?
+            }
+            "invoke" => return Ok((self.invoke()?, true)),
+            "landingpad" => self.landing_pad()?,
+            "resume" => return ends_block(self.resume()),
+            "atomicrmw" => self.atomic_update()?,
+            "cmpxchg" => self.compare_exchange()?,
             "ret" => return ends_block(self.ret()),
             "switch" => return ends_block(self.switch()),
             "indirectbr" => return ends_block(self.indirect_branch()),
@@ -197,13 +209,10 @@ impl<'a> Body<'a, '_> {
     fn unknown_instruction(&mut self, word: &str, at: usize) -> Diagnostic {
         self.lexer.seek(at);
         match word {
-            "invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret"
-            | "cleanuppad" | "cleanupret" => {
-                unsupported(at, format!("exception handling (`{word}`)"))
+            "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
+                unsupported(at, format!("Windows' exception handling (`{word}`)"))
             }
-            "atomicrmw" | "cmpxchg" | "musttail" | "callbr" | "addrspacecast" => {
-                unsupported(at, format!("`{word}`"))
-            }
+            "callbr" | "addrspacecast" => unsupported(at, format!("`{word}`")),
             "" if self.lexer.peek() == b'}' || self.lexer.is_at_label() => missing_terminator(at),
             _ => self.lexer.expected("an instruction"),
         }

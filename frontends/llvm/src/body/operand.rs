@@ -1,6 +1,6 @@
 //! Operands. All but a `%name` become instructions of their own, right before their user.
 
-use legato_mir::{Opcode, Reg, Regs, Type};
+use legato_mir::{Imm, Opcode, Reg, Regs, Symbol, Type};
 
 use super::arithmetic::Operation;
 use super::{Body, Value};
@@ -92,10 +92,17 @@ impl Body<'_, '_> {
             return Ok(self.mir.constant(ty, value));
         }
         match self.lexer.peek() {
-            b'@' if ty == Type::P0 => self.global().map(|symbol| self.mir.global_value(symbol)),
+            b'@' if ty == Type::P0 => self.global().map(|symbol| self.address_of(symbol)),
             b'<' if ty.is_vector() => self.nested(|body| body.vector(ty)),
             _ => self.nested(|body| body.keyword_constant(ty)),
         }
+    }
+
+    #[inline]
+    pub(super) fn address_of(&mut self, symbol: Symbol) -> Reg {
+        let is_shared = self.source.module.symbols[symbol].thread_local.is_none();
+        let opcode = if is_shared { Opcode::GlobalValue } else { Opcode::ThreadLocal };
+        self.mir.value(opcode, Type::P0, &[], Imm::Symbol(symbol))
     }
 
     #[inline(never)]
@@ -112,7 +119,6 @@ impl Body<'_, '_> {
             }
             "blockaddress" if ty == Type::P0 => self.block_address(at),
             "dso_local_equivalent" | "no_cfi" => self.constant(ty),
-            "asm" => Err(unsupported(at, "inline assembly")),
             word => match Operation::from_name(word) {
                 Some(operation) => {
                     let value = self.operation(operation, true)?;

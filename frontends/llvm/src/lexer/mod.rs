@@ -264,6 +264,13 @@ impl<'a> Lexer<'a> {
         Ok(contents)
     }
 
+    /// The text that a string stands for.
+    pub fn text_string(&mut self) -> Result<String> {
+        let (at, mut bytes) = (self.at, Vec::new());
+        unescape(self.string()?, &mut bytes);
+        String::from_utf8(bytes).map_err(|_| error(at, "this string is not UTF-8"))
+    }
+
     /// A name that starts with `sigil`.
     #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {

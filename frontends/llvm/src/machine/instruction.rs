@@ -186,6 +186,7 @@ impl<'a> Writer<'a> {
             Operand::Element0 => first.element(),
             Operand::Flag => first.with_int(1),
             Operand::Byte => Type::I8,
+            Operand::Selector => Type::I32,
             Operand::Word => Type::I64,
             Operand::Pointer | Operand::Value => declared,
         };

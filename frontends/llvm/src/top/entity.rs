@@ -1,8 +1,8 @@
 //! The headers of globals, aliases and functions.
 
 use legato_mir::{
-    Align, Data, Definition, Linkage, Param, Position, Signature, Symbol, SymbolKind, Type,
-    Visibility,
+    Align, Data, Definition, Linkage, Param, Position, Signature, Symbol, SymbolKind, TlsModel,
+    Type, Visibility,
 };
 
 use super::initializer::Image;
@@ -17,6 +17,8 @@ struct Prefix {
     linkage: Linkage,
     visibility: Visibility,
     dso_local: bool,
+    thread_local: Option<TlsModel>,
+    has_unnamed_address: bool,
     /// Whether the linkage is one that takes no initializer.
     is_external: bool,
     /// Whether the definition is only a copy, for optimizers, of one in another module.
@@ -28,7 +30,9 @@ struct Prefix {
 struct Placement {
     align: Option<Align>,
     section: Option<String>,
-    in_comdat: bool,
+    /// Empty for the comdat that is named as the symbol is.
+    comdat: Option<String>,
+    personality: Option<Symbol>,
 }
 
 impl<'a> Top<'a> {
@@ -40,28 +44,28 @@ impl<'a> Top<'a> {
         if let Name::Text(special) = name
             && special.starts_with("llvm.")
         {
-            return self.special_global(special, at);
+            self.special_global(special, at)?;
+            return self.global_placement().map(drop);
         }
         let symbol = self.declare(name, at)?;
         match self.lexer.peek_word() {
             "global" | "constant" => self.variable(symbol, prefix),
             "alias" => self.alias(symbol, prefix),
-            "ifunc" => Err(unsupported(self.lexer.at(), "an `ifunc`")),
+            "ifunc" => self.ifunc(symbol, prefix),
             _ => Err(self.lexer.expected("`global`, `constant` or `alias`")),
         }
     }
 
-    /// Skips the globals that only speak to optimizers, and refuses the others.
-    fn special_global(&mut self, name: &str, at: usize) -> Result<()> {
+    fn ifunc(&mut self, symbol: Symbol, prefix: Prefix) -> Result<()> {
         self.lexer.word();
-        let ty = self.types.parse_sized(&mut self.lexer)?;
-        let is_hint =
-            matches!(name, "llvm.used" | "llvm.compiler.used" | "llvm.global.annotations");
-        if !is_hint && self.types.measures(ty).size > 0 {
-            return Err(unsupported(at, format_args!("`@{name}`")));
-        }
-        self.lexer.skip_item()?;
-        self.global_placement().map(drop)
+        self.types.parse(&mut self.lexer)?;
+        self.lexer.skip_parentheses()?;
+        self.lexer.expect(b',')?;
+        self.types.expect(&mut self.lexer, Ty::Value(Type::P0))?;
+        let (kind, placement) =
+            (SymbolKind::Ifunc { resolver: self.reference()? }, self.global_placement()?);
+        self.describe(symbol, kind, &prefix, &placement, true);
+        Ok(())
     }
 
     fn variable(&mut self, symbol: Symbol, prefix: Prefix) -> Result<()> {
@@ -143,13 +147,18 @@ impl<'a> Top<'a> {
         }
         let (symbol, defined) = (self.declare(name, at)?, has_body && !prefix.is_copy);
         self.describe(symbol, SymbolKind::Function(signature), &prefix, &placement, defined);
+        self.function_attributes.insert(symbol, own_attributes);
         if has_body {
             let mut inside = self.lexer;
             inside.expect(b'{')?;
             let body = inside.at()..self.lexer.skip_body()?;
             if defined {
-                self.extents.push(Extent { result, params, body });
-                self.function_attributes.push(own_attributes);
+                self.extents.push(Extent {
+                    result,
+                    params,
+                    personality: placement.personality,
+                    body,
+                });
                 self.module.functions.push(Definition {
                     symbol,
                     align: placement.align.unwrap_or_default(),
@@ -180,8 +189,10 @@ impl<'a> Top<'a> {
         defined: bool,
     ) {
         let data = &mut self.module.symbols[symbol];
-        let may_repeat = defined && placement.in_comdat && prefix.linkage == Linkage::External;
-        data.linkage = if may_repeat { Linkage::Weak } else { prefix.linkage };
+        let comdat = placement.comdat.as_ref().filter(|_| defined);
+        data.comdat = comdat.map(|name| if name.is_empty() { &data.name } else { name }.clone());
+        (data.linkage, data.thread_local) = (prefix.linkage, prefix.thread_local);
+        data.mergeable = prefix.has_unnamed_address && defined && kind == SymbolKind::Data;
         (data.kind, data.defined) = (kind, defined);
         (data.visibility, data.dso_local) = (prefix.visibility, prefix.dso_local);
     }
@@ -191,6 +202,8 @@ impl<'a> Top<'a> {
             linkage: Linkage::External,
             visibility: Visibility::Default,
             dso_local: false,
+            thread_local: None,
+            has_unnamed_address: false,
             is_external: false,
             is_copy: false,
         };
@@ -208,14 +221,34 @@ impl<'a> Top<'a> {
                 "hidden" => prefix.visibility = Visibility::Hidden,
                 "protected" => prefix.visibility = Visibility::Protected,
                 "appending" | "default" | "dso_preemptable" | "externally_initialized" => {}
-                "unnamed_addr" | "local_unnamed_addr" => {}
-                word @ ("thread_local" | "dllimport" | "dllexport") => {
+                "unnamed_addr" => prefix.has_unnamed_address = true,
+                "local_unnamed_addr" => {}
+                "thread_local" => {
+                    prefix.thread_local = Some(self.thread_local_model()?);
+                    continue;
+                }
+                word @ ("dllimport" | "dllexport") => {
                     return Err(unsupported(self.lexer.at(), format_args!("`{word}`")));
                 }
                 _ => return Ok(prefix),
             }
             self.lexer.word();
         }
+    }
+
+    fn thread_local_model(&mut self) -> Result<TlsModel> {
+        self.lexer.word();
+        if !self.lexer.eat(b'(') {
+            return Ok(TlsModel::Dynamic);
+        }
+        let model = self.lexer.keyword(|word| match word {
+            "localdynamic" => Some(TlsModel::Dynamic),
+            "initialexec" => Some(TlsModel::InitialExec),
+            "localexec" => Some(TlsModel::LocalExec),
+            _ => None,
+        });
+        let model = model.ok_or_else(|| self.lexer.expected("a model of thread-local storage"))?;
+        self.lexer.expect(b')').map(|()| model)
     }
 
     fn global_placement(&mut self) -> Result<Placement> {
@@ -231,17 +264,16 @@ impl<'a> Top<'a> {
     }
 
     fn function_placement(&mut self, has_body: bool) -> Result<(Placement, OfFunction<'a>)> {
-        let (mut placement, mut found) = Default::default();
+        let (mut placement, mut found) = (Placement::default(), OfFunction::default());
         loop {
             attributes::of_function(&mut self.lexer, &mut found)?;
             match self.lexer.peek_word() {
                 "" if has_body && self.lexer.peek() == b'!' => self.lexer.skip_metadata()?,
                 "unnamed_addr" | "local_unnamed_addr" => drop(self.lexer.word()),
-                // Only landing pads give a personality something to do, and they are refused.
                 "personality" => {
                     self.lexer.word();
                     self.types.parse_value(&mut self.lexer)?;
-                    self.expression(Type::P0, 0)?;
+                    placement.personality = self.expression(Type::P0, 0)?.plus;
                 }
                 word @ ("gc" | "prefix" | "prologue") => {
                     return Err(unsupported(
@@ -261,10 +293,11 @@ impl<'a> Top<'a> {
         match self.lexer.word() {
             "align" => placement.align = Some(self.lexer.alignment()?),
             "section" => placement.section = Some(object_name(self.lexer.string()?, at)?),
-            "comdat" => {
-                placement.in_comdat = true;
-                self.lexer.skip_parentheses()?;
+            "comdat" if self.lexer.eat(b'(') => {
+                placement.comdat = Some(self.comdat_name()?);
+                self.lexer.expect(b')')?;
             }
+            "comdat" => placement.comdat = Some(String::new()),
             "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
             _ => {
                 self.lexer.seek(at);

@@ -4,11 +4,12 @@
 
 mod entity;
 mod initializer;
+mod special;
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use legato_mir::{Align, IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind, Visibility};
+use foldhash::{HashMap, HashSet};
+use legato_mir::{IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind};
 
 use crate::attributes::OfFunction;
 use crate::layout::DataLayout;
@@ -31,10 +32,14 @@ struct Top<'a> {
     globals: HashMap<Name<'a>, Symbol>,
     mentions: IdVec<Symbol, Mention<'a>>,
     extents: Vec<Extent>,
-    /// The attributes of each definition, and of each group that the module has.
-    function_attributes: Vec<OfFunction<'a>>,
+    /// The attributes of each function, and of each group that the module has.
+    function_attributes: HashMap<Symbol, OfFunction<'a>>,
     attribute_groups: HashMap<Name<'a>, OfFunction<'a>>,
     labels: HashMap<Symbol, Vec<Label<'a>>>,
+    /// The comdats whose copies the linker must all keep.
+    unshared: HashSet<String>,
+    /// Each constructor's entry, and the global whose comdat it joins.
+    followers: Vec<[Symbol; 2]>,
     type_names: Vec<(Name<'a>, usize)>,
     parameters: Vec<Parameter<'a>>,
 }
@@ -48,7 +53,9 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         globals: HashMap::default(),
         mentions: IdVec::default(),
         extents: Vec::new(),
-        function_attributes: Vec::new(),
+        function_attributes: HashMap::default(),
+        unshared: HashSet::default(),
+        followers: Vec::new(),
         attribute_groups: HashMap::default(),
         labels: HashMap::default(),
         type_names: Vec::new(),
@@ -60,8 +67,11 @@ pub fn read(text: &str) -> Result<Source<'_>> {
     top.resolve_features();
     top.check_names()?;
     top.resolve_aliases()?;
+    top.resolve_comdats();
+    top.resolve_thread_locals();
+    let returning_twice = top.returning_twice();
     let Top { module, types, globals, extents, labels, .. } = top;
-    Ok(Source { text, module, types: Arc::new(types), globals, extents, labels })
+    Ok(Source { text, module, types: Arc::new(types), globals, extents, labels, returning_twice })
 }
 
 impl<'a> Top<'a> {
@@ -72,9 +82,10 @@ impl<'a> Top<'a> {
             b'@' => self.global(),
             b'%' => self.types.define(&mut self.lexer).map(|name| self.type_names.push((name, at))),
             b'$' => {
-                self.lexer.name(b'$')?;
+                let name = self.comdat_name()?;
                 self.lexer.expect(b'=')?;
                 self.lexer.expect_word("comdat")?;
+                self.unshared.extend((self.lexer.peek_word() == "nodeduplicate").then_some(name));
                 self.lexer.skip_item()
             }
             b'^' => {
@@ -90,7 +101,11 @@ impl<'a> Top<'a> {
                 "attributes" => self.attribute_group(),
                 "target" => self.target(),
                 "source_filename" => self.setting().map(drop),
-                "module" => Err(unsupported(at, "`module asm`")),
+                "module" => {
+                    self.lexer.expect_word("asm")?;
+                    self.module.assembly += &(self.lexer.text_string()? + "\n");
+                    Ok(())
+                }
                 _ => {
                     self.lexer.seek(at);
                     Err(self.lexer.expected("a function, a global, a type or metadata"))
@@ -135,10 +150,25 @@ impl<'a> Top<'a> {
     }
 
     fn resolve_features(&mut self) {
-        for (definition, own) in self.module.functions.iter_mut().zip(&self.function_attributes) {
+        for definition in &mut self.module.functions {
+            let own = self.function_attributes[&definition.symbol];
             let of_group = || self.attribute_groups.get(&own.group?)?.target_features;
             definition.features = own.target_features.or_else(of_group).unwrap_or("").to_owned();
         }
+    }
+
+    fn returning_twice(&self) -> (HashSet<Symbol>, HashSet<Name<'a>>) {
+        let groups = self.attribute_groups.iter().filter(|(_, group)| group.returns_twice);
+        let groups: HashSet<_> = groups.map(|(&name, _)| name).collect();
+        let functions = self.function_attributes.iter().filter(|(_, own)| {
+            own.returns_twice || own.group.is_some_and(|group| groups.contains(&group))
+        });
+        (functions.map(|(&symbol, _)| symbol).collect(), groups)
+    }
+
+    fn comdat_name(&mut self) -> Result<String> {
+        let at = self.lexer.at();
+        object_name(self.lexer.name(b'$')?.to_string().trim_start_matches("\\01"), at)
     }
 
     /// The symbol of the `@name` at the cursor, which may be declared later.
@@ -164,15 +194,8 @@ impl<'a> Top<'a> {
 
     fn add_symbol(&mut self, name: String, mention: Mention<'a>) -> Symbol {
         self.mentions.push(mention);
-        self.module.symbols.push(SymbolData {
-            name,
-            kind: SymbolKind::Label,
-            linkage: Linkage::Private,
-            visibility: Visibility::Default,
-            defined: true,
-            dso_local: false,
-            align: Align::ONE,
-        })
+        let label = SymbolData::external(name, SymbolKind::Label);
+        self.module.symbols.push(SymbolData { linkage: Linkage::Private, defined: true, ..label })
     }
 
     /// A new symbol for a block of `function`.

@@ -188,6 +188,14 @@ impl<'a> TypeTable<'a> {
         self.intern(Shape::Struct { fields, packed }, at)
     }
 
+    /// The structure of two values.
+    pub fn pair(&mut self, members: [Type; 2], at: usize) -> Result<Ty> {
+        self.intern(
+            Shape::Struct { fields: members.map(Ty::Value).into_iter().collect(), packed: false },
+            at,
+        )
+    }
+
     fn vector_or_packed(&mut self, lexer: &mut Lexer<'a>, depth: u32) -> Result<Ty> {
         let at = lexer.at();
         lexer.advance(1);

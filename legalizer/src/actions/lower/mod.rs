@@ -1,5 +1,6 @@
 //! Expresses an operation by simpler ones, at its own type: scalar or vector, of any width.
 
+mod atomic;
 mod bits;
 mod convert;
 mod float;
@@ -7,12 +8,15 @@ mod formats;
 mod integer;
 mod memory;
 mod overflow;
+mod signs;
 mod switch;
 mod vector;
 
-use legato_mir::{Inst, Opcode};
+use legato_mir::{Imm, Inst, Opcode};
 
+pub(crate) use atomic::{double_word, is_atomic};
 pub(crate) use memory::{inline_copy, is_short_copy};
+pub(crate) use signs::{compared_lanes, gather_mask};
 pub(crate) use vector::extends_a_mask;
 
 use crate::Editor;
@@ -64,10 +68,12 @@ pub(super) fn lower(editor: &mut Editor, inst: Inst) {
         Select => vector::select(editor),
         ExtractLane | InsertLane => vector::lane(editor, inst),
         ShuffleVector => vector::shuffle(editor, inst),
+        SignBits => signs::sign_bits(editor, editor.func.types(inst)),
         ReduceSeqFadd | ReduceSeqFmul => vector::fold(editor, opcode),
 
         Load | SextLoad | ZextLoad => memory::load(editor, opcode, ty, imm.mem()),
         Store => return memory::store(editor, imm.mem()),
+        _ if matches!(imm, Imm::Mem(_)) => atomic::update(editor, inst),
         DynStackAlloc => memory::allocate_aligned(editor, imm.align()),
         Switch => return switch::switch(editor, inst),
         _ => vector::reduce(editor, opcode),

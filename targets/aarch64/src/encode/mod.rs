@@ -1,8 +1,9 @@
 //! The bits of each instruction, and the sequences that an [`Inst`] stands for.
 //!
-//! No sequence changes the flags, except that of a dynamic allocation.
+//! No sequence changes the flags, except those of dynamic allocations, atomics and calls.
 
 mod access;
+mod atomic;
 mod branch;
 mod float;
 mod immediate;
@@ -10,6 +11,7 @@ mod integer;
 mod merge;
 #[cfg(test)]
 mod tests;
+mod thread_local;
 mod vector;
 mod word;
 
@@ -19,6 +21,7 @@ use legato_isel::{Address, Bank, Register};
 use legato_mir::{Callee, Symbol, Type};
 
 pub(crate) use access::{Access, Direction, Indexing};
+pub(crate) use atomic::Atomic;
 pub(crate) use branch::{Branch, Jump, branch_on_bit, branch_on_zero};
 pub(crate) use float::{Across, ByLane, Crossing, Packed, Scalar, choose_float, convert_float};
 pub(crate) use immediate::{float_immediate, moves, vector_immediate};
@@ -69,7 +72,15 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
         }
         Inst::Allocate { size } => frame::allocate(e, size),
         Inst::Barrier(word) => put(e, word),
-        Inst::Call(callee) => call(e, callee),
+        Inst::Atomic { atomic, old, address, value, expected } => {
+            atomic.encode(e, [old, address, value, expected]);
+        }
+        Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
+        Inst::Assembly(number) => {
+            e.scratch.bar();
+            number.into_iter().for_each(|number| e.assembly(number));
+        }
+        Inst::Call(callee) => go_to(e, callee, [Jump::Bl, Jump::Blr], elf::R_AARCH64_CALL26),
         Inst::Branch { word, tested } => branch(e, word.registers(tested, [])),
         Inst::JumpTable { index } => jump_table(e, index),
     }
@@ -187,15 +198,19 @@ fn symbol_address(e: &mut Emitter, to: Register, symbol: Symbol, offset: i32) {
     }
 }
 
-fn call(e: &mut Emitter, callee: Callee) {
+pub(crate) fn jump_to(e: &mut Emitter, callee: Callee) {
+    go_to(e, callee, [Jump::B, Jump::Br], elf::R_AARCH64_JUMP26);
+}
+
+fn go_to(e: &mut Emitter, callee: Callee, [direct, indirect]: [Jump; 2], kind: RelocationType) {
     let referent = match callee {
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(name),
         Callee::Indirect => {
-            return put(e, Jump::Blr.word().registers(ABSENT, [abi::CONVENTION.callee]));
+            return put(e, indirect.word().registers(ABSENT, [abi::CONVENTION.callee]));
         }
     };
-    put_relocated(e, Jump::Bl.word(), elf::R_AARCH64_CALL26, referent, 0);
+    put_relocated(e, direct.word(), kind, referent, 0);
 }
 
 fn branch(e: &mut Emitter, word: Word) {

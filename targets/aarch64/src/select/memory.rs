@@ -9,8 +9,10 @@ use super::field::{self, Extension};
 
 use super::{Selector, lanes, pointer, unsigned};
 use crate::Aarch64;
-use crate::encode::{Access, Direction, Element, Indexing, System, copy_lane, is_wide, moves};
-use crate::inst::{self, Place, SP, ZR};
+use crate::encode::{
+    Access, Atomic, Direction, Element, Indexing, System, copy_lane, is_wide, moves,
+};
+use crate::inst::{self, ABSENT, Place, SP, ZR};
 
 #[inline]
 fn transfer(s: &mut Selector, direction: Direction, value: Register, pointer: Reg, mem: Mem) {
@@ -208,6 +210,15 @@ pub(crate) fn store_exactly(s: &mut Selector, from: Register, ty: Type, address:
     let top = s.vector(Element::DupScalar.on(F16, I16, F80_TOP), from);
     transfer_whole(s, Direction::Store, from, F64, address);
     transfer_whole(s, Direction::Store, top, F16, address.plus(8));
+}
+
+pub(super) fn update(s: &mut Selector, inst: Inst) {
+    let (data, uses) = (s.func[inst], s.func.uses(inst));
+    let (old, address) = (s.output(s.func.defs(inst)[0]), s.input(uses[0]));
+    let value = s.input(uses[uses.len() - 1]);
+    let expected = if data.opcode == Opcode::CompareExchange { s.input(uses[1]) } else { ABSENT };
+    let atomic = Atomic::new(data.opcode, data.imm.mem());
+    s.emit(inst::Inst::Atomic { atomic, old, address, value, expected });
 }
 
 pub(super) fn fence(s: &mut Selector, inst: Inst) {

@@ -39,6 +39,8 @@ pub(crate) fn select(s: &mut Selector, inst: Inst) {
     use Opcode::*;
     match s.func[inst].opcode {
         Load | SextLoad | ZextLoad | Store => memory::access(s, inst),
+        CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
+        | AtomicXor => memory::update(s, inst),
         Fence => memory::fence(s, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(s, inst),
         VaStart => abi::va_start(s, s.func.uses(inst)[0]),

@@ -2,8 +2,11 @@
 
 mod assembler;
 mod branch;
+mod thread_local;
 
-use iced_x86::Code::{Call_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64, Movaps_xmm_xmmm128};
+use iced_x86::Code::{
+    Call_rm64, Cmpxchg_rm8_r8, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64, Movaps_xmm_xmmm128,
+};
 use legato_emit::Referent;
 use legato_emit::object::elf;
 use legato_isel::{Bank, Base, Register, TwoWay};
@@ -18,6 +21,8 @@ use crate::op::{Alu, Condition, Op, Size};
 use crate::{Emitter, frame};
 
 const CALL: u8 = 0xe8;
+const JUMP: u8 = 0xe9;
+const LOCK: u8 = 0xf0;
 
 pub fn encode(e: &mut Emitter, inst: Inst) {
     match inst {
@@ -54,11 +59,16 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
             e.buffer.branch(Branch::Address(to), table);
         }
         Inst::GrowStack { bottom } => frame::grow_stack(e, bottom),
-        Inst::Call(Callee::Symbol(symbol)) => call(e, Referent::Symbol(symbol)),
-        Inst::Call(Callee::Library(name)) => call(e, Referent::Library(name)),
-        Inst::Call(Callee::Indirect) => {
-            put(e, Op::new(Call_rm64, Size::Qword), &[CONVENTION.callee.into()]);
+        Inst::Atomic { op, value, place, .. } => locked(e, op, place, value),
+        Inst::CompareExchange { size, new, place, .. } => {
+            locked(e, Op::sized(Cmpxchg_rm8_r8, size), place, new);
         }
+        Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
+        Inst::Assembly(number) => {
+            number.into_iter().for_each(|number| e.assembly(number));
+            e.scratch.forget();
+        }
+        Inst::Call(callee) => transfer(e, callee, CALL, Call_rm64),
         Inst::Branch(condition) => {
             let TwoWay { inverted, taken, otherwise } = e.two_way();
             let condition = if inverted { condition.inverse() } else { condition };
@@ -91,9 +101,25 @@ fn sum(e: &mut Emitter, size: Size, to: Register, terms: Memory) {
     put(e, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
 }
 
-fn call(e: &mut Emitter, callee: Referent) {
-    e.buffer.put(&[CALL, 0, 0, 0, 0]);
-    e.buffer.reloc(4, elf::R_X86_64_PLT32, callee, -4);
+fn locked(e: &mut Emitter, op: Op, place: Memory, value: Register) {
+    e.buffer.put(&[LOCK]);
+    put(e, op, &[place.into(), value.into()]);
+}
+
+pub fn jump_to(e: &mut Emitter, callee: Callee) {
+    transfer(e, callee, JUMP, Jmp_rm64);
+}
+
+fn transfer(e: &mut Emitter, callee: Callee, direct: u8, indirect: iced_x86::Code) {
+    let referent = match callee {
+        Callee::Symbol(symbol) => Referent::Symbol(symbol),
+        Callee::Library(name) => Referent::Library(name),
+        Callee::Indirect => {
+            return put(e, Op::new(indirect, Size::Qword), &[CONVENTION.callee.into()]);
+        }
+    };
+    e.buffer.put(&[direct, 0, 0, 0, 0]);
+    e.buffer.reloc(4, elf::R_X86_64_PLT32, referent, -4);
     e.scratch.forget();
 }
 

@@ -137,3 +137,18 @@ fn insert_byte(s: &mut Selector, vector: Register, byte: Reg, lane: u8) -> Regis
     let word = modify(s, Op::alu(Alu::Or, Size::Dword), kept, new);
     modify(s, Op::from(Pinsrw_xmm_r32m16_imm8).with_byte(lane / 2), vector, word)
 }
+
+pub fn sign_bits(s: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, vector] = s.func.regs(inst);
+    let lanes = s.input(vector);
+    match s.func.ty(vector).element_bits() {
+        8 => compute(s, Pmovmskb_r32_xmm, lanes),
+        16 => {
+            let empty = zero(s, Bank::Vector);
+            let bytes = modify(s, Packsswb_xmm_xmmm128, lanes, empty);
+            compute(s, Pmovmskb_r32_xmm, bytes)
+        }
+        32 => compute(s, Movmskps_r32_xmm, lanes),
+        _ => compute(s, Movmskpd_r32_xmm, lanes),
+    }
+}

@@ -4,6 +4,7 @@
 //! from one generic instruction to the next: whoever needs them makes them.
 
 mod arithmetic;
+mod atomic;
 mod bits;
 pub mod build;
 mod carry;
@@ -31,6 +32,8 @@ use crate::{Selector, abi};
 pub fn select(s: &mut Selector, inst: Inst) {
     match s.func[inst].opcode {
         Store => memory::store(s, inst),
+        CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
+        | AtomicXor => atomic::select(s, inst),
         Select => control::choose(s, inst),
         BrCond => control::branch(s, inst),
         BrJumpTable => control::jump_through_table(s, inst),
@@ -61,6 +64,7 @@ fn value(s: &mut Selector, inst: Inst) -> Register {
         BuildVector => lanes::build(s, inst),
         ExtractLane => lanes::extract(s, inst),
         InsertLane => lanes::insert(s, inst),
+        SignBits => lanes::sign_bits(s, inst),
         ShuffleVector => shuffle::select(s, inst),
         _ if ty.is_float() || from.is_float() => float::select(s, inst),
         _ if ty.is_vector() => vector::select(s, inst),

@@ -1,20 +1,26 @@
 //! Writes a module as a relocatable ELF object.
 
+mod assembly;
+mod sections;
+mod symbols;
+
 use foldhash::HashMap;
 use gimli::write::RelocationTarget;
-use legato_mir::{
-    Align, Data, Definition, Id, IdVec, Libcall, Linkage, Module, Symbol, SymbolKind, Visibility,
-};
-use object::write::{self, Object, Relocation, SectionId, SymbolId, SymbolSection};
+use legato_mir::{Data, Definition, Id, IdVec, Libcall, Linkage, Module, Symbol};
+use object::write::{self, Object, Relocation, SectionId, SymbolId};
 use object::{
     Architecture, BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind,
-    SectionKind, SymbolFlags, SymbolScope, elf,
+    SectionKind,
 };
+
+pub(crate) use sections::section_of;
 
 use crate::dwarf::DebugWriter;
 use crate::section::Section;
-use crate::unwind::UnwindTable;
-use crate::{Code, Constant, DwarfRegister, Referent, RelocationType, Unwind};
+use crate::unwind::{Handlers, UnwindTable};
+use crate::{
+    Code, Constant, DwarfRegister, Referent, RelocationType, Unwind, assembler, exceptions,
+};
 
 /// What object files need to know of a target.
 pub struct Format {
@@ -32,10 +38,19 @@ pub struct Format {
     pub return_address: DwarfRegister,
     /// How to find the caller's frame before a function's first instruction.
     pub frame_at_entry: &'static [Unwind],
+    /// The name of the cross assembler, which starts with the architecture's, and its options.
+    pub assembler: &'static [&'static str],
+    /// Directives that bring the assembler back to its default syntax.
+    pub assembler_reset: &'static str,
 }
 
-/// Constants that are all zero and larger than this take no room in the file.
-const LARGE_ZEROS: u64 = 1 << 16;
+#[derive(Clone, Copy, Default)]
+pub struct ObjectOptions {
+    pub debug: bool,
+    /// Whether each function, or each global, gets a section that the linker can drop.
+    pub function_sections: bool,
+    pub data_sections: bool,
+}
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -61,38 +76,44 @@ pub struct ObjectWriter<'a> {
     module: &'a Module,
     format: &'a Format,
     object: Object<'a>,
-    sections: HashMap<&'a str, SectionId>,
+    options: ObjectOptions,
+    sections: sections::Sections<'a>,
     /// The place and size of each symbol that has been defined.
     places: IdVec<Symbol, Option<(Place, u64)>>,
     symbols: IdVec<Symbol, Option<SymbolId>>,
     libraries: HashMap<Libcall, SymbolId>,
     constants: HashMap<Constant, Place>,
+    pointers: HashMap<Symbol, Symbol>,
+    /// Where each piece of inline assembly lies.
+    pieces: Vec<Place>,
     references: Vec<Reference>,
     unwind: UnwindTable,
     debug: Option<DebugWriter<'a>>,
 }
 
 impl<'a> ObjectWriter<'a> {
-    pub fn new(module: &'a Module, format: &'a Format, debug: bool) -> Self {
+    pub fn new(module: &'a Module, format: &'a Format, options: ObjectOptions) -> Self {
         ObjectWriter {
             module,
             format,
             object: Object::new(BinaryFormat::Elf, format.architecture, Endianness::Little),
-            sections: HashMap::default(),
+            options,
+            sections: Default::default(),
+            pointers: HashMap::default(),
+            pieces: Vec::new(),
             places: IdVec::filled(module.symbols.len(), None),
             symbols: IdVec::filled(module.symbols.len(), None),
             libraries: HashMap::default(),
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(format),
-            debug: debug.then(|| DebugWriter::new(module)).flatten(),
+            debug: options.debug.then(|| DebugWriter::new(module)).flatten(),
         }
     }
 
     pub fn add_function(&mut self, definition: &'a Definition, code: &Code) {
-        let name = definition.section.as_deref().unwrap_or(".text");
-        let section = self.section(name, SectionKind::Text);
-        let align = definition.align.bytes().max(self.format.function_align);
+        let section = self.function_section(definition);
+        let align = definition.align.max(code.align).bytes().max(self.format.function_align);
         let end = self.object.section(section).data().len();
         let padding = end.next_multiple_of(align as usize) - end;
         self.append(section, &vec![self.format.filler; padding], 1);
@@ -107,20 +128,26 @@ impl<'a> ObjectWriter<'a> {
             referent: reloc.referent,
             addend: reloc.addend,
         }));
-        self.unwind.add(definition.symbol, code);
+        self.pieces.extend(code.assembly.iter().map(|&(offset, _)| start.plus(offset.into())));
+        let handlers = self.add_handlers(code);
+        self.unwind.add(definition.symbol, code, handlers);
         if let Some(debug) = &mut self.debug {
             debug.add_function(definition.symbol, code);
         }
     }
 
-    /// Adds the module's data, and gives the file. Every function has been added.
-    pub fn finish(mut self) -> Result<Vec<u8>, write::Error> {
+    /// Adds the module's data and what [`crate::assemble`] gave, and gives the file. Every function
+    /// has been added.
+    pub fn finish(mut self, assembled: Option<&[u8]>) -> assembler::Result<Vec<u8>> {
         // Writable data goes first, so that it decides the flags of a section that has both kinds.
         for writable in [true, false] {
             let data = self.module.data.iter();
-            data.filter(|data| is_writable(data) == writable).for_each(|data| self.add_data(data));
+            data.filter(|data| sections::is_writable(data) == writable)
+                .for_each(|data| self.add_data(data));
         }
         self.define_symbols();
+        assembled.map_or(Ok(()), |object| self.add_assembled(object))?;
+        self.add_groups();
         for reference in std::mem::take(&mut self.references) {
             let (symbol, offset) = self.resolve(reference.referent);
             let addend = reference.addend.wrapping_add(offset as i64);
@@ -129,12 +156,7 @@ impl<'a> ObjectWriter<'a> {
         self.add_dwarf()?;
         // Without this note, the linker would make the stack executable.
         self.section(".note.GNU-stack", SectionKind::Other);
-        self.object.write()
-    }
-
-    fn section(&mut self, name: &'a str, kind: SectionKind) -> SectionId {
-        let add = || self.object.add_section(Vec::new(), name.into(), kind);
-        *self.sections.entry(name).or_insert_with(add)
+        Ok(self.object.write()?)
     }
 
     fn append(&mut self, section: SectionId, bytes: &[u8], align: u64) -> Place {
@@ -145,8 +167,7 @@ impl<'a> ObjectWriter<'a> {
         if self.module.symbols[data.symbol].linkage == Linkage::Common {
             return self.add_common(data.symbol, data.size, data.align);
         }
-        let (name, kind) = section_of(data);
-        let section = self.section(name, kind);
+        let section = self.data_section(data);
         let start = if self.object.section(section).is_bss() {
             let offset = self.object.append_section_bss(section, data.size, data.align.bytes());
             Place { section, offset }
@@ -164,87 +185,39 @@ impl<'a> ObjectWriter<'a> {
         }));
     }
 
-    fn add_common(&mut self, symbol: Symbol, size: u64, align: Align) {
-        self.add_symbol(symbol, SymbolSection::Common, align.bytes(), size);
-    }
-
-    fn define_symbols(&mut self) {
-        for (symbol, data) in self.module.symbols.enumerate() {
-            if let SymbolKind::Alias { target, offset } = data.kind {
-                self.places[symbol] = self.places[target].map(|(place, size)| {
-                    (place.plus(offset as u64), size.saturating_sub(offset as u64))
-                });
-            }
-            let is_listed = data.linkage != Linkage::Private && data.kind != SymbolKind::Label;
-            if let Some((place, size)) = self.places[symbol].filter(|_| is_listed) {
-                self.add_symbol(symbol, SymbolSection::Section(place.section), place.offset, size);
-            }
+    /// Adds the table of a function's landing pads, if it has any.
+    fn add_handlers(&mut self, code: &Code) -> Option<Handlers> {
+        let personality =
+            self.pointer_to(code.exceptions.personality.filter(|_| !code.landings.is_empty())?);
+        let (bytes, end_of_types) = exceptions::table(code).expect("a vector takes any bytes");
+        let section = self.section(".gcc_except_table", SectionKind::ReadOnlyData);
+        let start = self.append(section, &bytes, 1);
+        for (number, &ty) in (1..).zip(&code.exceptions.types) {
+            let Some(ty) = ty else { continue };
+            let from = start.plus((end_of_types - number * exceptions::TYPE_BYTES) as u64);
+            let (kind, referent) = (self.format.relative, Referent::Symbol(self.pointer_to(ty)));
+            self.references.push(Reference { from, kind, referent, addend: 0 });
         }
+        Some(Handlers { personality, table: self.name_place(start) })
     }
 
-    fn add_symbol(
-        &mut self,
-        symbol: Symbol,
-        section: SymbolSection,
-        value: u64,
-        size: u64,
-    ) -> SymbolId {
-        let data = &self.module.symbols[symbol];
-        let named = match data.kind {
-            SymbolKind::Alias { target, .. } => &self.module.symbols[target].kind,
-            ref kind => kind,
-        };
-        let kind = match named {
-            _ if section == SymbolSection::Undefined => elf::STT_NOTYPE,
-            SymbolKind::Function(_) => elf::STT_FUNC,
-            _ => elf::STT_OBJECT,
-        };
-        let (scope, binding) = match data.linkage {
-            Linkage::Internal | Linkage::Private => (SymbolScope::Compilation, elf::STB_LOCAL),
-            Linkage::Weak => (SymbolScope::Dynamic, elf::STB_WEAK),
-            Linkage::External | Linkage::Common => (SymbolScope::Dynamic, elf::STB_GLOBAL),
-        };
-        let visibility = match data.visibility {
-            Visibility::Default => elf::STV_DEFAULT,
-            Visibility::Hidden => elf::STV_HIDDEN,
-            Visibility::Protected => elf::STV_PROTECTED,
-        };
-        let st_info = elf::SymbolInfo::new(binding, kind);
-        let flags = SymbolFlags::Elf { st_info, st_other: visibility.into() };
-        let entry = write::Symbol { value, size, scope, section, flags, ..undefined(&data.name) };
-        *self.symbols[symbol].insert(self.object.add_symbol(entry))
-    }
-
-    /// A symbol of the object, and how far past it `referent` lies.
-    fn resolve(&mut self, referent: Referent) -> (SymbolId, u64) {
-        let place = match referent {
-            Referent::Symbol(symbol) => match (self.symbols[symbol], self.places[symbol]) {
-                (Some(id), _) => return (id, 0),
-                (None, Some((place, _))) => place,
-                (None, None) => {
-                    return (self.add_symbol(symbol, SymbolSection::Undefined, 0, 0), 0);
-                }
-            },
-            Referent::Library(name) => return self.library(name),
-            Referent::Constant(constant) => self.constant(constant),
-        };
-        (self.object.section_symbol(place.section), place.offset)
-    }
-
-    /// A function that the module exports or declares under the name comes before the library's.
-    fn library(&mut self, name: Libcall) -> (SymbolId, u64) {
-        if let Some(&id) = self.libraries.get(&name) {
-            return (id, 0);
+    /// A place that holds the address of `symbol`, for tables that the loader does not write to.
+    fn pointer_to(&mut self, symbol: Symbol) -> Symbol {
+        if let Some(&pointer) = self.pointers.get(&symbol) {
+            return pointer;
         }
-        let is_global = |&symbol: &Symbol| {
-            !matches!(self.module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private)
-        };
-        let id = match self.module.find(&name).filter(is_global) {
-            Some(symbol) => self.resolve(Referent::Symbol(symbol)).0,
-            None => self.object.add_symbol(undefined(&name)),
-        };
-        self.libraries.insert(name, id);
-        (id, 0)
+        let section = self.section(".data.rel.ro", SectionKind::Data);
+        let (from, referent) = (self.append(section, &[0; 8], 8), Referent::Symbol(symbol));
+        self.references.push(Reference { from, kind: self.format.absolute, referent, addend: 0 });
+        let pointer = self.name_place(from);
+        self.pointers.insert(symbol, pointer);
+        pointer
+    }
+
+    /// A symbol that the module does not have.
+    fn name_place(&mut self, place: Place) -> Symbol {
+        self.symbols.push(None);
+        self.places.push(Some((place, 0)))
     }
 
     fn constant(&mut self, constant: Constant) -> Place {
@@ -327,38 +300,5 @@ impl<'a> ObjectWriter<'a> {
             self.object.add_relocation(section, relocation)?;
         }
         Ok(())
-    }
-}
-
-/// The dynamic loader writes addresses, so data that holds any is writable at first.
-fn is_writable(data: &Data) -> bool {
-    data.mutable || data.relocs.iter().any(|reloc| !reloc.relative)
-}
-
-pub(crate) fn section_of(data: &Data) -> (&str, SectionKind) {
-    let is_zero = data.relocs.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
-    match data.section.as_deref() {
-        Some(name) if is_zero && name.starts_with(".bss") => (name, SectionKind::UninitializedData),
-        Some(name) if is_writable(data) => (name, SectionKind::Data),
-        Some(name) => (name, SectionKind::ReadOnlyData),
-        None if is_zero && (data.mutable || data.size > LARGE_ZEROS) => {
-            (".bss", SectionKind::UninitializedData)
-        }
-        None if data.mutable => (".data", SectionKind::Data),
-        None if is_writable(data) => (".data.rel.ro", SectionKind::Data),
-        None => (".rodata", SectionKind::ReadOnlyData),
-    }
-}
-
-fn undefined(name: &str) -> write::Symbol {
-    write::Symbol {
-        name: name.into(),
-        value: 0,
-        size: 0,
-        kind: object::SymbolKind::Unknown,
-        scope: SymbolScope::Dynamic,
-        weak: false,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
     }
 }

@@ -1,0 +1,141 @@
+//! The rarer intrinsics, each of which becomes several instructions.
+
+use legato_mir::{Align, Imm, IntPredicate, Libcall, Mem, Opcode, Reg, Regs, Type};
+use smallvec::smallvec;
+
+use super::Body;
+
+/// How many frames up a frame's address may be asked for.
+const MAX_FRAMES: i64 = 256;
+/// Where the return address lies, from a frame's address.
+const RETURN_ADDRESS: i64 = 8;
+
+#[derive(Clone, Copy)]
+pub enum Expansion {
+    FrameAddress,
+    ReturnAddress,
+    ReturnAddressPlace,
+    TypeSelector,
+    ClearCache,
+    Canonicalize,
+    Reverse,
+    Steps,
+    ActiveLanes,
+    /// Through one pointer, or a vector of them.
+    MaskedLoad,
+    MaskedStore,
+}
+
+impl Expansion {
+    pub fn from_name(name: &str) -> Option<Expansion> {
+        Some(match name {
+            "frameaddress" => Self::FrameAddress,
+            "returnaddress" => Self::ReturnAddress,
+            "addressofreturnaddress" => Self::ReturnAddressPlace,
+            "eh.typeid.for" => Self::TypeSelector,
+            "clear_cache" => Self::ClearCache,
+            "canonicalize" => Self::Canonicalize,
+            "vector.reverse" => Self::Reverse,
+            "stepvector" => Self::Steps,
+            "get.active.lane.mask" => Self::ActiveLanes,
+            "masked.load" | "masked.gather" => Self::MaskedLoad,
+            "masked.store" | "masked.scatter" => Self::MaskedStore,
+            _ => return None,
+        })
+    }
+}
+
+impl Body<'_, '_> {
+    /// The results; `None` if the intrinsic takes other arguments or gives other results.
+    pub(super) fn expansion(
+        &mut self,
+        expansion: Expansion,
+        args: &[Reg],
+        results: &[Type],
+    ) -> Option<Regs> {
+        let result = match (expansion, args, results) {
+            (Expansion::FrameAddress, &[depth], _) => self.frame_address(Some(depth))?,
+            (Expansion::ReturnAddress, &[depth], _) => {
+                let frame = self.frame_address(Some(depth))?;
+                self.load_pointer(frame, RETURN_ADDRESS)
+            }
+            (Expansion::ReturnAddressPlace, [], _) => {
+                let frame = self.frame_address(None)?;
+                self.mir.offset(frame, RETURN_ADDRESS)
+            }
+            (Expansion::TypeSelector, &[descriptor], _) => self.type_selector(descriptor)?,
+            (Expansion::ClearCache, [_, _], _) => {
+                self.mir.libcall(Libcall::from("__clear_cache").ok()?, &[], args);
+                return Some(Regs::new());
+            }
+            (Expansion::Canonicalize, &[value], &[ty]) if ty.is_float() => {
+                let one = self.mir.constant(ty.with_int(32), 1);
+                let one = self.mir.cast(Opcode::Sitofp, ty, one);
+                self.mir.op(Opcode::Fmul, &[value, one])
+            }
+            (Expansion::Reverse, &[vector], &[ty]) => {
+                self.mir.shuffle(vector, vector, &Vec::from_iter((0..ty.lanes() as i32).rev()))
+            }
+            (Expansion::Steps, [], &[ty]) => self.steps(ty),
+            (Expansion::ActiveLanes, &[first, end], &[ty])
+                if self.mir.ty(first).is_scalar_int() =>
+            {
+                let left = self.mir.op(Opcode::UsubSat, &[end, first]);
+                let counts = self.mir.ty(first).checked_vector(ty.lanes().into())?;
+                let (steps, left) = (self.steps(counts), self.mir.splat(counts, left));
+                self.mir.icmp(IntPredicate::Ult, steps, left)
+            }
+            // Before LLVM 22, the alignment is an argument.
+            (Expansion::MaskedLoad, &[address, .., mask, others], &[ty]) => {
+                let (places, mem) = self.masked_places(address, mask, ty)?;
+                let lanes: Regs = places.iter().map(|&place| self.mir.load(place, mem)).collect();
+                let loaded = self.mir.build_vector(&lanes);
+                self.mir.select(mask, loaded, others)
+            }
+            (Expansion::MaskedStore, &[values, address, .., mask], _) => {
+                let ty = self.mir.ty(values);
+                let (places, mem) = self.masked_places(address, mask, ty)?;
+                for (value, place) in self.lanes(values, ty)?.into_iter().zip(places) {
+                    self.mir.store(value, place, mem);
+                }
+                return Some(Regs::new());
+            }
+            _ => return None,
+        };
+        Some(smallvec![result])
+    }
+
+    fn frame_address(&mut self, depth: Option<Reg>) -> Option<Reg> {
+        let depth =
+            depth.map_or(Some(0), |depth| self.immediate(depth)).filter(|&it| it <= MAX_FRAMES)?;
+        let own = self.mir.value(Opcode::FrameAddress, Type::P0, &[], Imm::None);
+        Some((0..depth).fold(own, |frame, _| self.load_pointer(frame, 0)))
+    }
+
+    fn load_pointer(&mut self, base: Reg, offset: i64) -> Reg {
+        let address = self.mir.offset(base, offset);
+        self.mir.load(address, Mem::new(Type::P0, Align::natural(Type::P0)))
+    }
+
+    /// Each lane holds its own number.
+    fn steps(&mut self, ty: Type) -> Reg {
+        let lanes: Regs =
+            (0..ty.lanes()).map(|lane| self.mir.constant(ty.element(), lane.into())).collect();
+        self.mir.build_vector(&lanes)
+    }
+
+    /// The address of each lane. One that is masked off has that of a spare slot, so no branch is needed.
+    fn masked_places(&mut self, address: Reg, mask: Reg, ty: Type) -> Option<(Regs, Mem)> {
+        let (element, is_contiguous) = (ty.element(), !self.mir.ty(address).is_vector());
+        if !ty.is_vector() || element.bits() < 8 || !element.bits().is_power_of_two() {
+            return None;
+        }
+        let (spare, mut places) = (self.temporary(element).0, self.lanes(address, ty)?);
+        for ((lane, place), is_active) in (0..).zip(&mut places).zip(self.lanes(mask, ty)?) {
+            let offset = if is_contiguous { lane * i64::from(element.bytes()) } else { 0 };
+            let wanted = self.mir.offset(*place, offset);
+            *place = self.mir.select(is_active, wanted, spare);
+        }
+        Some((places, Mem::new(element, Align::ONE)))
+    }
+}

@@ -1,0 +1,81 @@
+//! One bit for each lane of a vector, gathered in an integer.
+
+use legato_mir::{Function, Imm, Inst, IntPredicate, Opcode, Reg, Regs, Type};
+
+use crate::Editor;
+use crate::types::*;
+
+/// How many logic operations may lie between a mask and the comparison that it comes from.
+const DEPTH: usize = 4;
+
+/// If `inst` casts a mask to an integer, the mask's type with the lanes that were compared.
+#[inline]
+pub(crate) fn compared_lanes(func: &Function, inst: Inst) -> Option<Type> {
+    use Opcode::*;
+    let [to, from] = (func[inst].opcode == Bitcast).then(|| func.types(inst))?;
+    if !to.is_scalar_int() || from.element() != I1 {
+        return None;
+    }
+    let source = |&inst: &Inst| func.def(*func.uses(inst).first()?);
+    let mut makers = std::iter::successors(source(&inst), source).take(DEPTH);
+    let maker = makers.find(|&def| !matches!(func[def].opcode, And | Or | Xor | Freeze))?;
+    let lanes = func.types(maker)[1].as_int();
+    (matches!(func[maker].opcode, Icmp | Fcmp) && has_register_lanes(lanes)).then_some(lanes)
+}
+
+/// Replaces the cast of a mask by the signs of its lanes, which are as wide as those of `lanes`.
+pub(crate) fn gather_mask(editor: &mut Editor, lanes: Type) {
+    let [mask] = editor.operands();
+    let wide = signed_operand(editor.func, mask).unwrap_or_else(|| editor.sext(mask, lanes));
+    let bits = editor.cast(Opcode::SignBits, Type::int(lanes.lanes()), wide);
+    editor.finish(&[bits]);
+}
+
+/// The `x` of `x < 0`.
+fn signed_operand(func: &Function, mask: Reg) -> Option<Reg> {
+    let compare = func.def_if(mask, Opcode::Icmp)?;
+    let [_, value, bound] = func.regs(compare);
+    let is_less = func[compare].imm == Imm::IntPredicate(IntPredicate::Slt);
+    (is_less && func.ty(value).is_int() && func.constant(func.splat(bound)?) == Some(0))
+        .then_some(value)
+}
+
+pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
+    let [vector] = editor.operands();
+    let all = Type::int(ty.lanes());
+    let bits = if !has_register_lanes(ty) {
+        let signs = editor.shift(Opcode::Lshr, vector, ty.element_bits() - 1);
+        let signs = editor.low_bits(signs, ty.with_int(1));
+        editor.bitcast(signs, all)
+    } else if ty.bits() == VECTOR_BITS && result == I32 {
+        add_weights(editor, vector)
+    } else {
+        let (part, count) = (full_vector(ty), ty.bits().div_ceil(VECTOR_BITS));
+        let padded = editor.reinterpret(vector, ty.vector(part.lanes() * count));
+        let mut parts = editor.cut(padded, &vec![part; count as usize]);
+        for piece in &mut parts {
+            let bits = editor.cast(Opcode::SignBits, I32, *piece);
+            *piece = editor.low_bits(bits, Type::int(part.lanes()));
+        }
+        editor.join(all, &parts)
+    };
+    editor.zext(bits, result)
+}
+
+/// Each negative lane adds its own power of two. A byte has too few, so pairs of bytes are summed.
+fn add_weights(editor: &mut Editor, vector: Reg) -> Reg {
+    let ty = editor.ty(vector);
+    let weights: Regs =
+        (0..ty.lanes()).map(|lane| editor.constant(ty.element(), 1 << (lane % 8))).collect();
+    let (weights, signs) = (editor.build_vector(&weights), editor.sign(vector));
+    let mut terms = editor.and(signs, weights);
+    if ty == V16I8 {
+        let swapped =
+            editor.shuffle(terms, terms, &std::array::from_fn::<_, 16, _>(|lane| lane as i32 ^ 8));
+        let zipped = std::array::from_fn::<_, 16, _>(|lane| (lane / 2 + lane % 2 * 16) as i32);
+        let pairs = editor.shuffle(terms, swapped, &zipped);
+        terms = editor.bitcast(pairs, V8I16);
+    }
+    let lane = editor.ty(terms).element();
+    editor.cast(Opcode::ReduceAdd, lane, terms)
+}

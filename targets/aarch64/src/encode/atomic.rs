@@ -1,0 +1,113 @@
+//! Atomic updates as loops of an exclusive load and store, which no other access may come between.
+
+use legato_isel::{Bank, Register, RegisterSet};
+use legato_mir::{Mem, Opcode, Ordering, Type};
+
+use super::{
+    Arithmetic, Branch, Choice, Condition, Element, Emitter, Extend, Guard, Logical, Word,
+    branch_on_zero, copy, put,
+};
+use crate::inst::{ABSENT, SCRATCH, SECOND_SCRATCH, ZR, x};
+
+const LOAD: Word = Word(0x085F_7C00);
+/// Rm gets zero if the store took place.
+const STORE: Word = Word(0x0800_7C00);
+/// Ra is the second of the pair.
+const LOAD_PAIR: Word = Word(0xC87F_0000);
+const STORE_PAIR: Word = Word(0xC820_0000);
+
+#[derive(Clone, Copy)]
+pub struct Atomic {
+    opcode: Opcode,
+    ordering: Option<Ordering>,
+    /// The logarithm of the size in bytes.
+    scale: u8,
+}
+
+impl Atomic {
+    pub(crate) fn new(opcode: Opcode, mem: Mem) -> Atomic {
+        Atomic { opcode, ordering: mem.atomic, scale: mem.ty.bytes().ilog2() as u8 }
+    }
+
+    fn is_pair(self) -> bool {
+        self.scale == 4
+    }
+
+    pub(crate) fn clobbers(self) -> RegisterSet {
+        if self.is_pair() { RegisterSet::range(Bank::Integer, 8, 15) } else { RegisterSet::EMPTY }
+    }
+
+    /// The load, which may acquire, and the store, which may release.
+    fn accesses(self) -> [Word; 2] {
+        use Ordering::*;
+        let acquires = !matches!(self.ordering, Some(Relaxed | Release));
+        let releases = !matches!(self.ordering, Some(Relaxed | Acquire));
+        let [load, store] = match self.is_pair() {
+            true => [LOAD_PAIR, STORE_PAIR],
+            false => [LOAD, STORE].map(|word| word.with(self.scale.into(), 30)),
+        };
+        [load.with(acquires.into(), 15), store.with(releases.into(), 15)]
+    }
+
+    pub(super) fn encode(self, e: &mut Emitter, registers: [Register; 4]) {
+        if self.is_pair() {
+            return self.exchange_pair(e, registers);
+        }
+        let ([old, address, value, expected], [load, store]) = (registers, self.accesses());
+        let (again, end) = (e.buffer.label(), e.buffer.label());
+        e.buffer.bind(again);
+        put(e, load.registers(old, [address]));
+        let operation = self.opcode.atomic_operation().map(|operation| match operation {
+            Opcode::Add => Arithmetic::Add.on(Type::I64),
+            Opcode::Sub => Arithmetic::Sub.on(Type::I64),
+            Opcode::And => Logical::And.on(Type::I64),
+            Opcode::Or => Logical::Orr.on(Type::I64),
+            _ => Logical::Eor.on(Type::I64),
+        });
+        operation.iter().for_each(|word| put(e, word.registers(SCRATCH, [old, value])));
+        if self.opcode == Opcode::CompareExchange {
+            let extend = Extend::new(8 << self.scale, false).unwrap_or(Extend::Uxtx);
+            put(e, Arithmetic::Subs.extended(Type::I64, extend, 0).registers(ZR, [old, expected]));
+            e.buffer.branch(Branch::If(Condition::Ne.branch()), end);
+        }
+        put(e, store.registers(operation.map_or(value, |_| SCRATCH), [address, SECOND_SCRATCH]));
+        e.buffer.branch(retry(), again);
+        e.buffer.bind(end);
+    }
+
+    /// The values are vectors of two halves. Only a store that takes place shows that the load was
+    /// not torn, so the old value is stored again if it is not the expected one.
+    fn exchange_pair(self, e: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
+        let [found, wanted, new, stored] = [8, 10, 12, 14].map(|first| [x(first), x(first + 1)]);
+        let ([load, store], word) = (self.accesses(), Type::I64);
+        copy(e, SCRATCH, address);
+        for (halves, vector) in [(wanted, expected), (new, value)] {
+            for (lane, half) in (0..).zip(halves) {
+                put(e, Element::Umov.on(word, word, lane).registers(half, [vector]));
+            }
+        }
+        let again = e.buffer.label();
+        e.buffer.bind(again);
+        put(e, load.registers(found[0], [SCRATCH, ABSENT, found[1]]));
+        put(e, Arithmetic::Subs.on(word).registers(ZR, [found[0], wanted[0]]));
+        let guard = Guard { compare_if: Condition::Eq, otherwise: Condition::Ne };
+        put(e, guard.compare(word).registers(ABSENT, [found[1], wanted[1]]));
+        for half in 0..2 {
+            put(
+                e,
+                Choice::Csel
+                    .when(word, Condition::Eq)
+                    .registers(stored[half], [new[half], found[half]]),
+            );
+        }
+        put(e, store.registers(stored[0], [SCRATCH, SECOND_SCRATCH, stored[1]]));
+        e.buffer.branch(retry(), again);
+        for (lane, half) in (0..).zip(found) {
+            put(e, Element::InsInteger.on(word.vector(2), word, lane).registers(old, [half]));
+        }
+    }
+}
+
+fn retry() -> Branch {
+    Branch::If(branch_on_zero(Type::I32, false).registers(SECOND_SCRATCH, []))
+}

@@ -1,0 +1,138 @@
+//! Inline assembly: constraints, the names of registers, and the intrinsics that are one instruction.
+
+use legato_isel::{AssemblyOperand, Bank, Register, RegisterSet, Syntax};
+use legato_mir::{Dialect, Type};
+
+use crate::op::Size;
+
+pub const SYNTAX: Syntax = Syntax {
+    class,
+    memory_letters: "",
+    constant_letters: "IJKLMNOeZ",
+    register,
+    operand,
+    read_flags: |condition, to| {
+        let [byte, whole] = [Size::Byte, Size::Dword].map(|size| name(to, size));
+        format!("set{condition} %{byte}\nmovzbl %{byte}, %{whole}")
+    },
+    intrinsic,
+};
+
+const FIRST_EIGHT: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
+
+fn class(letter: char) -> Option<RegisterSet> {
+    let integers = |first, last| RegisterSet::range(Bank::Integer, first, last);
+    Some(match letter {
+        'q' | 'l' => integers(0, 15),
+        'R' => integers(0, 7),
+        'Q' => integers(0, 3),
+        'x' | 'v' => RegisterSet::range(Bank::Vector, 0, 15),
+        _ => "acdb..SD".find(letter).map(|number| integers(number as u8, number as u8))?,
+    })
+}
+
+fn name(register: Register, size: Size) -> String {
+    let number = register.number();
+    match (register.bank(), FIRST_EIGHT.get(usize::from(number)), size) {
+        (Bank::Vector, ..) => format!("xmm{number}"),
+        (_, Some(stem), Size::Byte) => format!("{}l", stem.trim_end_matches('x')),
+        (_, Some(stem), _) => format!("{}{stem}", ["", "", "e", "r"][size as usize]),
+        (_, None, _) => format!("r{number}{}", ["b", "w", "d", ""][size as usize]),
+    }
+}
+
+fn register(wanted: &str) -> Option<Register> {
+    let wanted = wanted.replace("ymm", "xmm").replace("zmm", "xmm");
+    let mut all = Bank::ALL.into_iter().flat_map(|bank| RegisterSet::range(bank, 0, 15).iter());
+    all.find(|&register| Size::ALL.iter().any(|&size| name(register, size) == wanted))
+}
+
+fn operand(operand: &AssemblyOperand, modifier: Option<char>, dialect: Dialect) -> Option<String> {
+    let is_intel = dialect == Dialect::Intel;
+    let [register_sign, constant_sign] = if is_intel { ["", ""] } else { ["%", "$"] };
+    let memory = |base: Register, offset: &str| match name(base, Size::Qword) {
+        base if is_intel => format!("{offset}[{base}]"),
+        base => format!("{offset}(%{base})"),
+    };
+    Some(match (operand, modifier) {
+        (&AssemblyOperand::Register(base, _), Some('a')) => memory(base, ""),
+        (&AssemblyOperand::Memory(base), _) => {
+            memory(base, if modifier == Some('H') { "8" } else { "" })
+        }
+        (&AssemblyOperand::Register(register, _), Some('h')) => {
+            format!(
+                "{register_sign}{}h",
+                &FIRST_EIGHT[..4].get(usize::from(register.number()))?[..1]
+            )
+        }
+        (&AssemblyOperand::Register(register, ty), _) => {
+            let size = match modifier {
+                None | Some('x' | 'P') => Size::of(Type::int(ty.bits())),
+                Some(letter) => Size::ALL["bwkq".find(letter)?],
+            };
+            format!("{register_sign}{}", name(register, size))
+        }
+        (AssemblyOperand::Integer(value), Some('n')) => value.wrapping_neg().to_string(),
+        (AssemblyOperand::Integer(value), Some('c' | 'P' | 'a')) => value.to_string(),
+        (AssemblyOperand::Integer(value), _) => format!("{constant_sign}{value}"),
+        (AssemblyOperand::Symbol(name), Some('c' | 'P' | 'p')) => name.clone(),
+        (AssemblyOperand::Symbol(name), Some('a')) if !is_intel => format!("{name}(%rip)"),
+        (AssemblyOperand::Symbol(name), _) => format!("{constant_sign}{name}"),
+    })
+}
+
+/// Intrinsics that take nothing, one vector, two, or two and a constant. The last parts of each name
+/// spell its mnemonic.
+const PLAIN: &[&str] =
+    &["sse2.pause", "sse.sfence", "sse2.lfence", "sse2.mfence", "avx.vzeroupper"];
+#[rustfmt::skip]
+const UNARY: &[&str] = &[
+    "sse.rcp.ps", "sse.rsqrt.ps", "sse2.cvtps2dq", "sse2.cvttps2dq", "sse2.cvtpd2dq",
+    "sse2.cvttpd2dq", "sse2.cvtpd2ps", "aesni.aesimc",
+];
+#[rustfmt::skip]
+const BINARY: &[&str] = &[
+    "sse.min.ps", "sse.max.ps", "sse.min.ss", "sse.max.ss", "sse2.min.pd", "sse2.max.pd",
+    "sse2.min.sd", "sse2.max.sd", "sse2.pavg.b", "sse2.pavg.w", "sse2.pmadd.wd", "sse2.pmulh.w",
+    "sse2.pmulhu.w", "sse2.psad.bw", "sse2.packsswb.128", "sse2.packssdw.128", "sse2.packuswb.128",
+    "sse2.psll.w", "sse2.psll.d", "sse2.psll.q", "sse2.psrl.w", "sse2.psrl.d", "sse2.psrl.q",
+    "sse2.psra.w", "sse2.psra.d", "sse3.hadd.ps", "sse3.hadd.pd", "ssse3.pshuf.b.128",
+    "ssse3.pmadd.ub.sw.128", "ssse3.pmul.hr.sw.128", "sse41.packusdw", "aesni.aesenc",
+    "aesni.aesenclast", "aesni.aesdec", "aesni.aesdeclast",
+];
+const WITH_MODE: &[&str] = &["sse.cmp.ps", "sse.cmp.ss", "sse2.cmp.pd", "sse2.cmp.sd"];
+const SHIFTS: &[&str] =
+    &["pslli.w", "pslli.d", "pslli.q", "psrli.w", "psrli.d", "psrli.q", "psrai.w", "psrai.d"];
+#[rustfmt::skip]
+const TO_INTEGER: &[&str] = &[
+    "sse.cvtss2si", "sse.cvtss2si64", "sse.cvttss2si", "sse.cvttss2si64", "sse2.cvtsd2si",
+    "sse2.cvtsd2si64", "sse2.cvttsd2si", "sse2.cvttsd2si64", "sse.movmsk.ps", "sse2.movmsk.pd",
+    "sse2.pmovmskb.128",
+];
+
+fn intrinsic(name: &str) -> Option<[String; 2]> {
+    let name = name.strip_prefix("x86.")?;
+    let stem = name.split_once('.').map_or(name, |(_, stem)| stem);
+    let mnemonic = stem.trim_end_matches(".128").trim_end_matches("64").replace('.', "");
+    let joined = "\nshl $$32, %rdx\nor %rdx, %rax";
+    let (template, constraints) = match name {
+        "xgetbv" => (format!("xgetbv{joined}"), "={ax},{cx},~{dx}"),
+        "rdtsc" => (format!("rdtsc{joined}"), "={ax},~{dx}"),
+        "pclmulqdq" => ("pclmulqdq $3, $2, $0".into(), "=x,0,x,i"),
+        "sse.ldmxcsr" | "sse.stmxcsr" | "sse2.clflush" => (format!("{mnemonic} $0"), "*m"),
+        "sse42.crc32.32.8" | "sse42.crc32.32.16" | "sse42.crc32.32.32" | "sse42.crc32.64.64" => {
+            ("crc32 $2, $0".into(), "=r,0,r")
+        }
+        _ if PLAIN.contains(&name) => (mnemonic, ""),
+        _ if UNARY.contains(&name) => (format!("{mnemonic} $1, $0"), "=x,x"),
+        _ if BINARY.contains(&name) => (format!("{mnemonic} $2, $0"), "=x,0,x"),
+        _ if WITH_MODE.contains(&name) => (format!("{mnemonic} $3, $2, $0"), "=x,0,x,i"),
+        _ if TO_INTEGER.contains(&name) => (format!("{mnemonic} $1, $0"), "=r,x"),
+        _ if name.starts_with("sse2.") && SHIFTS.contains(&stem) => (
+            format!("movd $2, %xmm15\n{} %xmm15, $0", mnemonic.replace('i', "")),
+            "=x,0,r,~{xmm15}",
+        ),
+        _ => return None,
+    };
+    Some([template, constraints.to_owned()])
+}

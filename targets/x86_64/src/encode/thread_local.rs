@@ -1,0 +1,36 @@
+//! The addresses of thread-local variables. Linkers rewrite these sequences, so each byte is as
+//! the ABI prescribes it.
+
+use legato_emit::object::elf;
+use legato_emit::{Referent, RelocationType};
+use legato_isel::Register;
+use legato_mir::{Libcall, Symbol, TlsModel};
+
+use crate::Emitter;
+
+pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
+    let (high, low, variable) = (to.number() >> 3, to.number() & 7, Referent::Symbol(symbol));
+    let model = e.module.symbols[symbol].thread_local;
+    e.scratch.forget();
+    if model == Some(TlsModel::Dynamic) {
+        let finder = Referent::Library(Libcall::from("__tls_get_addr").expect("the name is short"));
+        // lea rdi, [rip + field]; call field
+        put_field(e, &[0x66, 0x48, 0x8d, 0x3d], elf::R_X86_64_TLSGD, variable, -4);
+        return put_field(e, &[0x66, 0x66, 0x48, super::CALL], elf::R_X86_64_PLT32, finder, -4);
+    }
+    // mov to, fs:[0]
+    e.buffer.put(&[0x64, 0x48 | high << 2, 0x8b, low << 3 | 4, 0x25, 0, 0, 0, 0]);
+    if model == Some(TlsModel::LocalExec) {
+        // add to, field
+        put_field(e, &[0x48 | high, 0x81, 0xc0 | low], elf::R_X86_64_TPOFF32, variable, 0);
+    } else {
+        // add to, [rip + field]
+        put_field(e, &[0x48 | high << 2, 0x03, low << 3 | 5], elf::R_X86_64_GOTTPOFF, variable, -4);
+    }
+}
+
+fn put_field(e: &mut Emitter, start: &[u8], kind: RelocationType, referent: Referent, addend: i64) {
+    e.buffer.put(start);
+    e.buffer.put(&[0; 4]);
+    e.buffer.reloc(4, kind, referent, addend);
+}

@@ -1,0 +1,39 @@
+//! Atomic updates. A locked instruction keeps every memory order.
+
+use iced_x86::Code::{Xadd_rm8_r8, Xchg_rm8_r8};
+use legato_isel::{Bank, Register};
+use legato_mir::{self as mir, Opcode::*};
+
+use super::build::{define, update};
+use super::memory;
+use crate::Selector;
+use crate::inst::Inst;
+use crate::op::{Alu, Op, Size};
+
+pub fn select(s: &mut Selector, inst: mir::Inst) {
+    let func = s.func;
+    let (opcode, result, uses) = (func[inst].opcode, func.defs(inst)[0], func.uses(inst));
+    let (size, place, value) =
+        (Size::of(func.ty(result)), memory::place(s, uses[0]), s.input(uses[1]));
+    let exchange = |s: &mut Selector, code, value: Register| {
+        let op = Op::sized(code, size);
+        s.compute(Bank::Integer, |to| Inst::Atomic { op, to: Some(to), value, place })
+    };
+    let old = match opcode.atomic_operation() {
+        Some(operation) if !s.is_needed(result) => {
+            let op = Op::alu_in_place(Alu::of(operation), size);
+            return s.emit(Inst::Atomic { op, to: None, value, place });
+        }
+        Some(Add) => exchange(s, Xadd_rm8_r8, value),
+        Some(_) => {
+            let negated = update(s, Op::negate(size.max(Size::Dword)), value);
+            exchange(s, Xadd_rm8_r8, negated)
+        }
+        None if opcode == AtomicExchange => exchange(s, Xchg_rm8_r8, value),
+        None => {
+            let (expected, new) = (value, s.input(uses[2]));
+            s.compute(Bank::Integer, |to| Inst::CompareExchange { size, to, expected, new, place })
+        }
+    };
+    define(s, result, old);
+}

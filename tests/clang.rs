@@ -1,0 +1,124 @@
+//! C and C++ through clang: each program in `tests/clang` prints the `.out` file beside it, on each
+//! target at each level, and those in `tests/clang/linking` do so however they are linked.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use legato_testing::golden::{check, files};
+use legato_testing::suite::{MACHINES, Machine, Suite, output};
+
+const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
+const CLANG: &str = "clang-22";
+const LINKING: &str = "tests/clang/linking";
+
+fn main() -> ExitCode {
+    let mut suite = Suite::default();
+    for (machine, level) in
+        MACHINES.into_iter().flat_map(|it| ["-O0", "-O2"].map(|level| (it, level)))
+    {
+        let tools = [machine.tools(), vec![CLANG, machine.gxx]].concat();
+        for (source, _) in files("tests/clang", "c").into_iter().chain(files("tests/clang", "cpp"))
+        {
+            suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
+                let build = Build::new(machine, level);
+                let object = build.object(&source, &[], &[]);
+                check(&source, "out", &build.run(&[object], &[]));
+            });
+        }
+        for linker in ["bfd", "lld"] {
+            let tools = [&tools[..], &["ld.lld-22"]].concat();
+            suite.add(format!("linking/{}{level}/{linker}", machine.name), &tools, move || {
+                links(&Build::new(machine, level), linker);
+            });
+        }
+    }
+    suite.add("jit", &[CLANG, "as"], || {
+        for name in ["exceptions.cpp", "assembly.c", "tail_calls.c"] {
+            let host = MACHINES.into_iter().find(|machine| machine.is_host()).unwrap();
+            let (build, source) = (Build::new(host, "-O2"), Path::new("tests/clang").join(name));
+            check(
+                &source,
+                "out",
+                &output(Command::new(LEGATO).arg("run").arg(build.ir(&source, &[]))),
+            );
+        }
+    });
+    suite.add("no_assembler", &[], no_assembler);
+    suite.run()
+}
+
+struct Build {
+    machine: Machine,
+    level: &'static str,
+    folder: tempfile::TempDir,
+}
+
+impl Build {
+    fn new(machine: Machine, level: &'static str) -> Build {
+        Build { machine, level, folder: tempfile::tempdir().unwrap() }
+    }
+
+    fn ir(&self, source: &Path, flags: &[&str]) -> PathBuf {
+        let ir = self.folder.path().join(source.file_name().unwrap()).with_extension("ll");
+        let mut clang = Command::new(CLANG);
+        clang.args(["-S", "-emit-llvm", "-w", self.level, "-target", self.machine.triple]);
+        output(clang.args(flags).arg(source).arg("-o").arg(&ir));
+        ir
+    }
+
+    fn object(&self, source: &Path, clang_flags: &[&str], flags: &[&str]) -> PathBuf {
+        let ir = self.ir(source, clang_flags);
+        let (object, mut legato) = (ir.with_extension("o"), Command::new(LEGATO));
+        legato.args(["compile", "--verify", self.level]).args(flags);
+        output(legato.arg(&ir).arg("-o").arg(&object));
+        object
+    }
+
+    /// Any warning of the linker's is a failure.
+    fn link(&self, name: &str, inputs: &[PathBuf], flags: &[&str]) -> PathBuf {
+        let (linked, mut gxx) = (self.folder.path().join(name), Command::new(self.machine.gxx));
+        gxx.args(inputs).args(flags).args(["-pthread", "-latomic", "-Wl,--fatal-warnings", "-B"]);
+        output(gxx.arg(self.folder.path()).arg("-o").arg(&linked));
+        linked
+    }
+
+    fn run(&self, inputs: &[PathBuf], flags: &[&str]) -> String {
+        output(&mut self.machine.command(self.link("program", inputs, flags)))
+    }
+}
+
+fn links(build: &Build, linker: &str) {
+    // The compiler driver looks for a linker by this name, in the folder that `-B` gives it.
+    let lld = output(Command::new(CLANG).arg("-print-prog-name=ld.lld"));
+    std::os::unix::fs::symlink(lld.trim(), build.folder.path().join("ld.lld")).unwrap();
+    let [main, library] = ["main.cpp", "library.cpp"].map(|name| Path::new(LINKING).join(name));
+    let chosen = format!("-fuse-ld={linker}");
+    let apart = ["--function-sections", "--data-sections"];
+
+    let objects = [&main, &library].map(|source| build.object(source, &[], &apart));
+    for kind in ["-pie", "-static"] {
+        check(&main, "out", &build.run(&objects, &[&chosen, kind, "-Wl,--gc-sections"]));
+    }
+    let shared =
+        build.link("library.so", &[build.object(&library, &["-fPIC"], &[])], &[&chosen, "-shared"]);
+    check(&main, "out", &build.run(&[build.object(&main, &[], &[]), shared], &[&chosen]));
+}
+
+fn no_assembler() {
+    let folder = tempfile::tempdir().unwrap();
+    let compile = |template: &str| {
+        let ir =
+            format!("define void @f() {{\n call void asm \"{template}\", \"\"()\n ret void\n}}");
+        std::fs::write(folder.path().join("f.ll"), ir).unwrap();
+        let mut legato = Command::new(LEGATO);
+        legato
+            .current_dir(&folder)
+            .env("PATH", folder.path())
+            .args(["compile", "f.ll"])
+            .output()
+            .unwrap()
+    };
+    assert!(compile("").status.success());
+    let report = String::from_utf8(compile("nop").stderr).unwrap();
+    assert!(report.contains("install GNU binutils") && report.lines().count() == 1, "{report}");
+}
