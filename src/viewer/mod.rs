@@ -48,7 +48,7 @@ impl Job for Viewer<'_> {
                         column(&mut body, pass.name(), mir_rows(module, &worker.func))
                     }
                     Pass::Encode => {
-                        column(&mut body, "machine code", code_rows::<T>(module, &worker.code))
+                        column(&mut body, "machine code", code_rows::<T>(module, &mut worker.code))
                     }
                     _ => {}
                 }
@@ -116,7 +116,7 @@ fn with_values(text: &str) -> String {
     })
 }
 
-fn code_rows<T: Target>(module: &Module, code: &Code) -> Vec<Row> {
+fn code_rows<T: Target>(module: &Module, code: &mut Code) -> Vec<Row> {
     let (instructions, labels) = disassemble(module, T::DISASSEMBLE, code);
     let mut rows = Vec::new();
     for (index, (offset, text)) in instructions.iter().enumerate() {

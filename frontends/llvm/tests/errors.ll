@@ -3,23 +3,23 @@
 ; Constructs that are refused.
 target datalayout = "E-m:e"
 target datalayout = "e-p:32:32"
-module asm "nop"
-@g = thread_local global i32 0
+module asm "\FF"
+@g = thread_local(nearby) global i32 0
 @g = ifunc void (), ptr @f
 @g = external global ptr addrspace(1)
 @g = external global <vscale x 2 x i64>
 @g = external global ppc_fp128
-@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] zeroinitializer
+@llvm.embedded.module = private constant [1 x i8] zeroinitializer
 @g = global i32 ptrtoint (ptr @g to i32)
 declare preserve_mostcc void @f()
 declare void @f(ptr nest)
 declare void @f([2000 x i8])
 attributes #0 = { naked }
 attributes #0 = { nounwind shiny }
-define void @f() { invoke void @f() to label %a unwind label %b }
-define void @f(ptr %p) { atomicrmw add ptr %p, i32 1 seq_cst }
-define void @f() { musttail call void @f() }
-define void @f() { call void asm "nop", ""() }
+define void @f() { cleanuppad within none [] }
+define void @f(ptr %p) { atomicrmw uinc_wrap ptr %p, i32 1 seq_cst }
+define void @f() { musttail call void @f() unreachable }
+define void @f() { call void asm "nop", "r"(i128 0) ret void }
 define void @f() { call void @f() [ "deopt"() ] }
 define void @f() { call void @llvm.x86.sse2.pause() }
 define void @f() { alloca [4294967296 x i8] }

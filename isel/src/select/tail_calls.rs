@@ -121,39 +121,52 @@ fn returned_call<T: Target>(func: &Function, block: Block) -> Option<Inst> {
     let struct_return =
         passed.find(|(_, abi)| abi.passing == Passing::StructReturn).map(|it| *it.0);
     let left = if results.is_empty() { struct_return.as_slice() } else { results };
-    let is_left = |(&value, &result)| origin(func, value, call, ret) == result;
+    let is_left = |(&value, &result)| origin(func, value, call, ret) == Some(result);
     let is_returned = values.len() <= left.len() && values.iter().zip(left).all(is_left);
     let has_pointer = results.is_empty() && !values.is_empty();
     let is_promised = !has_pointer || T::CONVENTION.struct_return.is_none();
     (is_returned && is_promised && stacked(values) == stacked(results)).then_some(call)
 }
 
-/// The value whose register already holds `value` on the way from `call` to `ret`.
-fn origin(func: &Function, mut value: Reg, call: Inst, ret: Inst) -> Reg {
+/// The value whose register already holds `value` on the way from `call` to `ret`, if one does.
+fn origin(func: &Function, mut value: Reg, call: Inst, ret: Inst) -> Option<Reg> {
     use Opcode::*;
-    let promises = |result: Reg, extension: Extension| {
-        let mut results = func.defs(call).iter().zip(func.abis(func.call(call).results));
-        results.any(|(&reg, abi)| reg == result && abi.extension == extension)
-    };
+    let (source, last) = (func.block_of(call), func.block_of(ret));
+    // An extension of so many bits, which the callee must have done.
+    let mut due = None;
     for _ in 0..HORIZON {
         let Some(def) = func.def(value) else { break };
-        let (uses, [to, from]) = (func.uses(def), func.types(def));
-        value = match func[def].opcode {
-            Phi if func.block_of(def) == func.block_of(ret)
-                && func.block_of(ret) != func.block_of(call) =>
-            {
-                let entry =
-                    func.blocks_of(def).iter().position(|&it| Some(it) == func.block_of(call));
-                uses[entry.expect("a phi names each predecessor")]
+        let (opcode, uses, [to, from]) = (func[def].opcode, func.uses(def), func.types(def));
+        let may_extend = due.is_none() && to.is_scalar_int() && to.bits() <= 32;
+        value = match opcode {
+            Phi if func.block_of(def) == last && last != source => {
+                uses[func.blocks_of(def).iter().position(|&block| Some(block) == source)?]
             }
-            Trunc | Anyext | PtrToInt | IntToPtr | Freeze if Bank::of(to) == Bank::Integer => {
+            Trunc | Anyext | PtrToInt | IntToPtr | Freeze | Bitcast
+                if Bank::of(to) == Bank::of(from) =>
+            {
                 uses[0]
             }
-            Bitcast if Bank::of(to) == Bank::of(from) => uses[0],
-            Zext if to.bits() <= 32 && promises(uses[0], Extension::Zero) => return uses[0],
-            Sext if to.bits() <= 32 && promises(uses[0], Extension::Sign) => return uses[0],
+            Zext | Sext | SextInreg | And if may_extend => {
+                due = Some(match opcode {
+                    Zext => (Extension::Zero, from.bits()),
+                    Sext => (Extension::Sign, from.bits()),
+                    SextInreg => (Extension::Sign, func[def].imm.int() as u32),
+                    _ => (
+                        Extension::Zero,
+                        func.constant(uses[1])
+                            .filter(|mask| mask & (mask + 1) == 0)?
+                            .trailing_ones(),
+                    ),
+                });
+                uses[0]
+            }
             _ => break,
         };
     }
-    value
+    let mut results = func.defs(call).iter().zip(func.abis(func.call(call).results));
+    let is_done = |due| {
+        results.any(|(&reg, abi)| reg == value && (abi.extension, func.ty(reg).bits()) == due)
+    };
+    due.is_none_or(is_done).then_some(value)
 }
