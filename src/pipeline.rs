@@ -187,7 +187,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             Pass::Legalize => self.legalizer.run(func, target.rules(), None),
             Pass::Tidy => self.combiner.after_legalizing(func, &is_legal, None),
             Pass::Select => self.generator.select(target, module, func)?,
-            Pass::Allocate => self.generator.allocate()?,
+            Pass::Allocate => self.generator.allocate(),
             Pass::Encode => self.code = self.generator.encode(target, module, func),
             Pass::Write => {}
         }

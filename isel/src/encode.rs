@@ -5,11 +5,11 @@
 use legato_emit::{Buffer, Code, Label};
 use legato_mir::debug::Variable;
 use legato_mir::{Block, Function, Module};
-use regalloc2::{self as ra, Allocation, Edit, Function as _, Output, ProgPoint};
+use regalloc2 as ra;
 
+use crate::allocate::{Allocation, Edit, Home};
 use crate::control_flow::ControlFlow;
-use crate::frame::SPILL_UNIT;
-use crate::machine::{Kind, MachineFunction, from_physical};
+use crate::machine::{Kind, MachineFunction};
 use crate::{Address, Base, Frame, Operands, Register, Role, Target};
 
 pub(crate) struct Encoder<T: Target> {
@@ -41,6 +41,7 @@ pub struct Emitter<'a, T: Target> {
     func: &'a Function,
     control_flow: &'a ControlFlow,
     machine: &'a MachineFunction<T>,
+    allocation: &'a Allocation,
     labels: &'a [Label],
     block: Block,
     /// The label of the code that comes after this block.
@@ -64,7 +65,7 @@ impl<T: Target> Encoder<T> {
         func: &Function,
         control_flow: &ControlFlow,
         machine: &MachineFunction<T>,
-        allocation: &Output,
+        allocation: &Allocation,
     ) -> Code {
         self.thread_jumps(machine, allocation, control_flow.compares_addresses);
         let mut emitter = Emitter {
@@ -76,6 +77,7 @@ impl<T: Target> Encoder<T> {
             func,
             control_flow,
             machine,
+            allocation,
             labels: &self.labels,
             block: func.entry(),
             next: None,
@@ -83,7 +85,7 @@ impl<T: Target> Encoder<T> {
         T::prologue(&mut emitter);
         let is_kept = |&index: &usize| self.forwards[index].index() == index;
         let mut kept = (0..machine.blocks.len()).filter(is_kept).peekable();
-        let mut edits = &allocation.edits[..];
+        let mut edits = allocation.edits.iter().peekable();
         while let Some(index) = kept.next() {
             let block = &machine.blocks[index];
             emitter.buffer.bind(self.labels[index]);
@@ -94,9 +96,10 @@ impl<T: Target> Encoder<T> {
                 if !func.debug.is_empty() {
                     emitter.buffer.locate(func.debug.locate(machine.ops[op.index()].position));
                 }
-                emitter.moves(&mut edits, ProgPoint::before(op));
-                emitter.op(machine.ops[op.index()].kind, allocation.inst_allocs(op));
-                emitter.moves(&mut edits, ProgPoint::after(op));
+                while let Some(edit) = edits.next_if(|edit| edit.op == op.raw_u32()) {
+                    emitter.edit(edit);
+                }
+                emitter.op(op.index());
             }
         }
         for &(symbol, block) in &func.labels {
@@ -117,18 +120,24 @@ impl<T: Target> Encoder<T> {
         code
     }
 
-    fn thread_jumps(&mut self, machine: &MachineFunction<T>, allocation: &Output, keeps_all: bool) {
+    fn thread_jumps(
+        &mut self,
+        machine: &MachineFunction<T>,
+        allocation: &Allocation,
+        keeps_all: bool,
+    ) {
         self.forwards.clear();
         self.forwards.extend((0..machine.blocks.len()).map(ra::Block::new));
-        let mut edited = allocation.edits.iter().map(|(point, _)| point.inst()).peekable();
+        let mut edited = allocation.edits.iter().map(|edit| ra::Inst(edit.op)).peekable();
         for (index, block) in machine.blocks.iter().enumerate().skip(1) {
-            let first = block.ops.first();
-            while edited.next_if(|&op| op < first).is_some() {}
+            let is_omitted = |op: &ra::Inst| allocation.omits(machine, op.index());
+            let first = block.ops.iter().find(|op| !is_omitted(op)).expect("a block has an end");
+            while edited.next_if(|&op| op < block.ops.first()).is_some() {}
             let is_jump = matches!(machine.ops[first.index()].kind, Kind::Jump);
-            if is_jump && edited.peek() != Some(&first) && !keeps_all {
+            if is_jump && edited.peek().is_none_or(|&op| op > first) && !keeps_all {
                 // An empty loop leads back to this block, which then stays.
                 self.forwards[index] =
-                    self.destination(machine.block_succs(ra::Block::new(index))[0]);
+                    self.destination(machine.successors(ra::Block::new(index))[0]);
             }
         }
         self.labels.clear();
@@ -212,10 +221,13 @@ impl<T: Target> Emitter<'_, T> {
     }
 
     #[inline]
-    fn op(&mut self, kind: Kind<T::Inst>, allocations: &[Allocation]) {
-        match kind {
-            Kind::Target(mut inst) | Kind::Branch(mut inst) => {
-                T::visit(&mut inst, &mut Assigner(allocations.iter()));
+    fn op(&mut self, op: usize) {
+        let (machine, allocation) = (self.machine, self.allocation);
+        match machine.ops[op].kind {
+            Kind::Constant(_) if allocation.omits(machine, op) => {}
+            Kind::Target(mut inst) | Kind::Constant(mut inst) | Kind::Branch(mut inst) => {
+                let places = allocation.places[machine.effects[op].operands.range()].iter();
+                T::visit(&mut inst, &mut Assigner { places, allocation });
                 T::encode(self, inst);
             }
             Kind::Call(inst) => T::encode(self, inst),
@@ -227,47 +239,53 @@ impl<T: Target> Emitter<'_, T> {
         }
     }
 
-    /// Encodes and takes off the edits up to `point`.
-    #[inline]
-    fn moves(&mut self, edits: &mut &[(ProgPoint, Edit)], point: ProgPoint) {
-        while let [(at, Edit::Move { from, to }), rest @ ..] = *edits
-            && *at <= point
-        {
-            match (to.as_reg().map(from_physical), from.as_reg().map(from_physical)) {
-                (Some(to), Some(from)) if to == from => {}
-                (Some(to), Some(from)) => T::encode_move(self, to, from),
-                (Some(to), None) => T::encode_reload(self, to, spill_address(*from)),
-                (None, Some(from)) => T::encode_spill(self, from, spill_address(*to)),
-                (None, None) => unreachable!("moves between spill slots go through a register"),
+    fn edit(&mut self, &Edit { op, to, from, .. }: &Edit) {
+        if to.is_virtual() {
+            T::encode_spill(self, from, spill_address(self.allocation.home(to)));
+        } else if !from.is_virtual() {
+            T::encode_move(self, to, from);
+        } else {
+            match self.allocation.home(from) {
+                Home::Definition(definition) => self.remake(definition as usize, to, op as usize),
+                home => T::encode_reload(self, to, spill_address(home)),
             }
-            *edits = rest;
         }
+    }
+
+    /// Repeats the definition of a constant before `op`. One with arbitrary bits takes no code.
+    fn remake(&mut self, definition: usize, to: Register, op: usize) {
+        let Kind::Constant(mut inst) = self.machine.ops[definition].kind else { return };
+        if !matches!(self.machine.ops[op].kind, Kind::Jump | Kind::Call(_) | Kind::Return(_)) {
+            inst = T::sparing_flags(inst);
+        }
+        T::visit(&mut inst, &mut Assigner { places: [to].iter(), allocation: self.allocation });
+        T::encode(self, inst);
     }
 }
 
-fn spill_address(allocation: Allocation) -> Address {
-    let slot = allocation.as_stack().expect("what is in no register is on the stack");
-    Address { base: Base::Spills, offset: (slot.index() as u32 * SPILL_UNIT) as i32 }
+fn spill_address(home: Home) -> Address {
+    let Home::Slot(offset) = home else { unreachable!("a value that is stored has a slot") };
+    Address { base: Base::Spills, offset: offset as i32 }
 }
 
 /// Replaces each virtual register by the one that it was given.
-struct Assigner<'a>(std::slice::Iter<'a, Allocation>);
+struct Assigner<'a> {
+    places: std::slice::Iter<'a, Register>,
+    allocation: &'a Allocation,
+}
 
 impl Operands for Assigner<'_> {
     #[inline]
     fn operand(&mut self, register: &mut Register, _: Role) {
         if register.is_virtual() {
-            let allocated = self.0.next().and_then(|allocation| allocation.as_reg());
-            *register = from_physical(allocated.expect("each operand has a register"));
+            *register = *self.places.next().expect("each operand has a place");
         }
     }
 
     #[inline]
     fn read_anywhere(&mut self, register: &mut Register) -> Option<Address> {
-        let allocation = *self.0.next().expect("each operand has a place");
-        let Some(physical) = allocation.as_reg() else { return Some(spill_address(allocation)) };
-        *register = from_physical(physical);
-        None
+        self.read(register);
+        register.is_virtual().then(|| spill_address(self.allocation.home(*register)))
     }
 
     #[inline]

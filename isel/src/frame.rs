@@ -56,8 +56,6 @@ impl From<Register> for Address {
     }
 }
 
-/// The bytes that regalloc2 counts spill slots in.
-pub(crate) const SPILL_UNIT: u32 = 8;
 /// Slots up to this size lie near the stack pointer, where their offsets are short.
 const SMALL_SLOT: u32 = 16;
 /// The saved frame pointer and the return address, which lie above the frame pointer.
@@ -93,7 +91,7 @@ impl Frame {
         self.saved = written & T::REGISTERS.preserved;
         self.outgoing = Align::STACK.round_up(self.outgoing.into()) as u32;
         self.scratch = Align::STACK.round_up(self.scratch.into()) as u32;
-        let mut end = u64::from(self.outgoing + self.scratch + spills * SPILL_UNIT);
+        let mut end = u64::from(self.outgoing + self.scratch + spills);
         self.slots.reset(func.slots.len(), 0);
         for small in [true, false] {
             for (slot, data) in func.slots.enumerate() {

@@ -72,15 +72,14 @@ impl<T: Target> CodeGenerator<T> {
     }
 
     /// Gives each value a register or a place on the stack.
-    pub fn allocate(&mut self) -> Result<(), Diagnostic> {
-        self.allocator.run(&self.machine, self.settings)
+    pub fn allocate(&mut self) {
+        self.allocator.run(&self.machine, self.settings);
     }
 
     /// Lays out the frame and encodes the function.
     pub fn encode(&mut self, target: &T, module: &Module, func: &Function) -> Code {
-        let allocation = self.allocator.output();
-        let written = allocate::written_registers(&self.machine, allocation);
-        self.machine.frame.lay_out::<T>(func, written, allocation.num_spillslots as u32);
+        let allocation = &self.allocator.allocation;
+        self.machine.frame.lay_out::<T>(func, allocation.written, allocation.spill_bytes);
         self.encoder.run(target, module, func, &self.control_flow, &self.machine, allocation)
     }
 }

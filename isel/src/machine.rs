@@ -1,15 +1,18 @@
-//! A function of machine instructions, in the form that regalloc2 reads.
+//! A function of machine instructions, with the operands of each listed for the allocator.
+
+use std::ops::Range;
 
 use legato_mir::{Block, Callee, Function, IdVec, List, Position};
-use regalloc2::{self as ra, Operand, PReg, PRegSet, RegClass, VReg};
+use regalloc2 as ra;
 
 use crate::control_flow::ControlFlow;
-use crate::frame::SPILL_UNIT;
-use crate::{Address, Bank, Frame, Operands, Register, RegisterSet, Role, Target};
+use crate::{Address, Frame, Operands, Register, RegisterSet, Role, Target};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<I> {
     Target(I),
+    /// Makes a constant or an address from nothing, and so can be repeated anywhere.
+    Constant(I),
     /// Ends a block with any branch but a plain jump.
     Branch(I),
     /// Destroys the registers that calls do.
@@ -40,6 +43,50 @@ pub(crate) struct Op<I> {
     pub position: Position,
 }
 
+/// A [`Role`], without its physical register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Constraint {
+    Read,
+    ReadLate,
+    Anywhere,
+    /// Read, and overwritten by the next operand.
+    Tied,
+    ReadFrom,
+    Write,
+    WriteEarly,
+    Overwrite,
+    WriteTo,
+}
+
+impl Constraint {
+    /// Whether it is read from a place that the allocator chooses.
+    #[inline]
+    pub fn is_free_input(self) -> bool {
+        use Constraint::*;
+        matches!(self, Read | ReadLate | Anywhere | Tied)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Operand {
+    pub value: Register,
+    pub constraint: Constraint,
+    /// Only for [`Constraint::ReadFrom`] and [`Constraint::WriteTo`].
+    pub fixed: Register,
+}
+
+/// What an op does to registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Effect {
+    pub operands: List<Operand>,
+    /// What it destroys beside its outputs.
+    pub clobbers: RegisterSet,
+    /// Whether it names no physical register and has no late input.
+    pub is_plain: bool,
+    pub is_call: bool,
+    pub is_constant: bool,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct MachineBlock {
     pub source: Block,
@@ -47,9 +94,9 @@ pub(crate) struct MachineBlock {
     pub successors: List<ra::Block>,
     pub predecessors: List<ra::Block>,
     /// The values of its phis.
-    pub params: List<VReg>,
+    pub params: List<Register>,
     /// What its jump gives to its successor's phis.
-    pub arguments: List<VReg>,
+    pub arguments: List<Register>,
 }
 
 pub(crate) struct MachineFunction<T: Target> {
@@ -58,16 +105,19 @@ pub(crate) struct MachineFunction<T: Target> {
     pub blocks: Vec<MachineBlock>,
     pub block_of: IdVec<Block, ra::Block>,
     pub ops: Vec<Op<T::Inst>>,
-    pub register_count: usize,
+    /// All virtual registers.
+    pub registers: Vec<Register>,
     /// What a call destroys. It spares the registers that are preserved in part, as long as no
     /// value needs more than their low 64 bits.
     pub call_clobbers: RegisterSet,
-    pub values: Vec<VReg>,
+    pub values: Vec<Register>,
     /// The text of each piece of inline assembly.
     pub assembly: Vec<String>,
-    /// For each op, its operands and what else it destroys.
-    effects: Vec<(List<Operand>, RegisterSet)>,
-    operands: Vec<Operand>,
+    /// Whether it calls a function such as `setjmp`, which may bring back a value that was dead.
+    pub returns_twice: bool,
+    /// One for each op.
+    pub effects: Vec<Effect>,
+    pub operands: Vec<Operand>,
     edges: Vec<ra::Block>,
     /// Each edge as its target and its source.
     reversed_edges: Vec<(ra::Block, ra::Block)>,
@@ -80,10 +130,11 @@ impl<T: Target> Default for MachineFunction<T> {
             blocks: Vec::new(),
             block_of: IdVec::default(),
             ops: Vec::new(),
-            register_count: 0,
+            registers: Vec::new(),
             call_clobbers: RegisterSet::EMPTY,
             values: Vec::new(),
             assembly: Vec::new(),
+            returns_twice: false,
             effects: Vec::new(),
             operands: Vec::new(),
             edges: Vec::new(),
@@ -97,6 +148,7 @@ impl<T: Target> MachineFunction<T> {
     pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
         self.frame.reset();
         self.call_clobbers = T::REGISTERS.clobbered - T::REGISTERS.preserved;
+        self.returns_twice = func.returns_twice;
         self.ops.clear();
         self.values.clear();
         self.assembly.clear();
@@ -132,22 +184,24 @@ impl<T: Target> MachineFunction<T> {
 
     /// Lists the operands of all ops. `aliases` gives the register that stands for each.
     pub fn collect_operands(&mut self, pins: &[Pin], aliases: &[Register]) {
-        self.register_count = aliases.len();
+        self.registers.clear();
+        let own = |(index, alias): (usize, &Register)| Register::virtual_(alias.bank(), index);
+        self.registers.extend(aliases.iter().enumerate().map(own));
         self.effects.clear();
         self.operands.clear();
         for value in &mut self.values {
-            *value = to_virtual(aliases[value.vreg()]);
+            *value = aliases[value.index()];
         }
         for op in &self.ops {
             let start = self.operands.len();
             let mut collector = Collector {
                 operands: &mut self.operands,
-                start,
                 aliases,
                 clobbers: RegisterSet::EMPTY,
+                is_plain: true,
             };
             match op.kind {
-                Kind::Target(mut inst) | Kind::Branch(mut inst) => {
+                Kind::Target(mut inst) | Kind::Constant(mut inst) | Kind::Branch(mut inst) => {
                     T::visit(&mut inst, &mut collector)
                 }
                 Kind::Call(_) | Kind::Invoke(_) => collector.clobbers = self.call_clobbers,
@@ -157,14 +211,61 @@ impl<T: Target> MachineFunction<T> {
             for &(mut register, role) in &pins[op.pins.range()] {
                 collector.operand(&mut register, role);
             }
-            let clobbers = collector.clobbers;
-            self.effects.push((List::since(&self.operands, start), clobbers));
+            let Collector { clobbers, is_plain, .. } = collector;
+            self.effects.push(Effect {
+                operands: List::since(&self.operands, start),
+                clobbers,
+                is_plain: is_plain && clobbers.is_empty(),
+                is_call: matches!(op.kind, Kind::Call(_) | Kind::Invoke(_)),
+                is_constant: matches!(op.kind, Kind::Constant(_) | Kind::Undefined(_)),
+            });
         }
     }
 
     #[inline]
-    pub fn clobbers(&self, op: ra::Inst) -> RegisterSet {
-        self.effects[op.index()].1
+    pub fn successors(&self, block: ra::Block) -> &[ra::Block] {
+        &self.edges[self.blocks[block.index()].successors.range()]
+    }
+
+    #[inline]
+    pub fn predecessors(&self, block: ra::Block) -> &[ra::Block] {
+        &self.edges[self.blocks[block.index()].predecessors.range()]
+    }
+
+    #[inline]
+    pub fn params(&self, block: ra::Block) -> &[Register] {
+        &self.values[self.blocks[block.index()].params.range()]
+    }
+
+    #[inline]
+    pub fn arguments(&self, block: ra::Block) -> &[Register] {
+        &self.values[self.blocks[block.index()].arguments.range()]
+    }
+
+    /// Each argument of the jump that ends `block`, with its phi.
+    #[inline]
+    pub fn phi_moves(&self, block: ra::Block) -> impl Iterator<Item = (Register, Register)> {
+        let arguments = self.arguments(block);
+        let phis = if arguments.is_empty() { &[] } else { self.params(self.successors(block)[0]) };
+        arguments.iter().copied().zip(phis.iter().copied())
+    }
+
+    /// Whether `block` has phis or several predecessors. Only jumps lead to such a block.
+    #[inline]
+    pub fn is_join(&self, block: ra::Block) -> bool {
+        let block = &self.blocks[block.index()];
+        block.predecessors.len() > 1 || !block.params.is_empty()
+    }
+
+    #[inline]
+    pub fn ops_of(&self, block: ra::Block) -> Range<usize> {
+        let ops = self.blocks[block.index()].ops;
+        ops.first().index()..ops.last().index() + 1
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: ra::Block) -> &Kind<T::Inst> {
+        &self.ops[self.blocks[block.index()].ops.last().index()].kind
     }
 }
 
@@ -182,129 +283,52 @@ fn dedup_tail(blocks: &mut Vec<ra::Block>, start: usize) {
 
 struct Collector<'a> {
     operands: &'a mut Vec<Operand>,
-    start: usize,
     aliases: &'a [Register],
     clobbers: RegisterSet,
+    is_plain: bool,
+}
+
+impl Collector<'_> {
+    #[inline(always)]
+    fn push(&mut self, register: Register, constraint: Constraint, fixed: Register) {
+        self.operands.push(Operand { value: self.aliases[register.index()], constraint, fixed });
+    }
 }
 
 impl Operands for Collector<'_> {
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, register: &mut Register, role: Role) {
         if !register.is_virtual() {
             return;
         }
-        let value = to_virtual(self.aliases[register.index()]);
-        self.operands.push(match role {
-            Role::Read => Operand::reg_use(value),
-            Role::ReadLate => Operand::reg_use_at_end(value),
-            Role::Write => Operand::reg_def(value),
-            Role::WriteEarly => Operand::reg_def_at_start(value),
-            Role::Overwrite => Operand::reg_reuse_def(value, self.operands.len() - self.start - 1),
-            Role::ReadFrom(fixed) => Operand::reg_fixed_use(value, to_physical(fixed)),
+        let (constraint, fixed) = match role {
+            Role::Read => (Constraint::Read, *register),
+            Role::ReadLate => (Constraint::ReadLate, *register),
+            Role::Write => (Constraint::Write, *register),
+            Role::WriteEarly => (Constraint::WriteEarly, *register),
+            Role::Overwrite => {
+                self.operands.last_mut().expect("an input comes first").constraint =
+                    Constraint::Tied;
+                (Constraint::Overwrite, *register)
+            }
+            Role::ReadFrom(fixed) => (Constraint::ReadFrom, fixed),
             Role::WriteTo(fixed) => {
                 self.clobbers = self.clobbers.without(fixed);
-                Operand::reg_fixed_def(value, to_physical(fixed))
+                (Constraint::WriteTo, fixed)
             }
-        });
+        };
+        self.is_plain &= !matches!(role, Role::ReadLate | Role::ReadFrom(_) | Role::WriteTo(_));
+        self.push(*register, constraint, fixed);
     }
 
     #[inline]
     fn read_anywhere(&mut self, register: &mut Register) -> Option<Address> {
-        self.operands.push(Operand::any_use(to_virtual(self.aliases[register.index()])));
+        self.push(*register, Constraint::Anywhere, *register);
         None
     }
 
     #[inline]
     fn clobber(&mut self, register: Register) {
         self.clobbers = self.clobbers.with(register);
-    }
-}
-
-#[inline]
-fn class(bank: Bank) -> RegClass {
-    match bank {
-        Bank::Integer => RegClass::Int,
-        Bank::Vector => RegClass::Float,
-    }
-}
-
-/// Indices past regalloc2's limit wrap; the allocator refuses a function that has such.
-#[inline]
-pub(crate) fn to_virtual(register: Register) -> VReg {
-    VReg::new(register.index() & VReg::MAX, class(register.bank()))
-}
-
-#[inline]
-pub(crate) fn to_physical(register: Register) -> PReg {
-    PReg::new(register.number().into(), class(register.bank()))
-}
-
-#[inline]
-pub(crate) fn from_physical(register: PReg) -> Register {
-    let bank = if register.class() == RegClass::Int { Bank::Integer } else { Bank::Vector };
-    Register::physical(bank, register.hw_enc() as u8)
-}
-
-#[inline]
-pub(crate) fn to_set(registers: RegisterSet) -> PRegSet {
-    registers.iter().map(to_physical).collect()
-}
-
-impl<T: Target> ra::Function for MachineFunction<T> {
-    fn num_insts(&self) -> usize {
-        self.ops.len()
-    }
-
-    fn num_blocks(&self) -> usize {
-        self.blocks.len()
-    }
-
-    fn entry_block(&self) -> ra::Block {
-        ra::Block::new(0)
-    }
-
-    fn block_insns(&self, block: ra::Block) -> ra::InstRange {
-        self.blocks[block.index()].ops
-    }
-
-    fn block_succs(&self, block: ra::Block) -> &[ra::Block] {
-        &self.edges[self.blocks[block.index()].successors.range()]
-    }
-
-    fn block_preds(&self, block: ra::Block) -> &[ra::Block] {
-        &self.edges[self.blocks[block.index()].predecessors.range()]
-    }
-
-    fn block_params(&self, block: ra::Block) -> &[VReg] {
-        &self.values[self.blocks[block.index()].params.range()]
-    }
-
-    fn is_ret(&self, op: ra::Inst) -> bool {
-        matches!(self.ops[op.index()].kind, Kind::Return(_) | Kind::Unreachable { .. })
-    }
-
-    fn is_branch(&self, op: ra::Inst) -> bool {
-        matches!(self.ops[op.index()].kind, Kind::Jump | Kind::Branch(_) | Kind::Invoke(_))
-    }
-
-    fn branch_blockparams(&self, block: ra::Block, _: ra::Inst, _: usize) -> &[VReg] {
-        &self.values[self.blocks[block.index()].arguments.range()]
-    }
-
-    fn inst_operands(&self, op: ra::Inst) -> &[Operand] {
-        &self.operands[self.effects[op.index()].0.range()]
-    }
-
-    fn inst_clobbers(&self, op: ra::Inst) -> PRegSet {
-        to_set(self.clobbers(op))
-    }
-
-    fn num_vregs(&self) -> usize {
-        self.register_count
-    }
-
-    fn spillslot_size(&self, class: RegClass) -> usize {
-        let bank = if class == RegClass::Int { Bank::Integer } else { Bank::Vector };
-        (bank.widest().bytes() / SPILL_UNIT) as usize
     }
 }

@@ -38,6 +38,8 @@ pub struct Register(u32);
 const PHYSICAL: u32 = 32;
 
 impl Register {
+    pub(crate) const PHYSICAL_COUNT: usize = 2 * PHYSICAL as usize;
+
     /// The physical register that instructions encode as `number`, which is below 32.
     #[inline]
     pub const fn physical(bank: Bank, number: u8) -> Register {
@@ -64,6 +66,12 @@ impl Register {
     pub const fn number(self) -> u8 {
         debug_assert!(!self.is_virtual());
         (self.0 >> 1) as u8
+    }
+
+    /// A dense index among all registers, in which the physical ones come first.
+    #[inline]
+    pub(crate) const fn ordinal(self) -> usize {
+        self.0 as usize
     }
 
     /// The index of a virtual register.
@@ -136,6 +144,12 @@ impl RegisterSet {
     #[inline]
     pub const fn is_empty(self) -> bool {
         self.0 == 0
+    }
+
+    /// The part that is in `preferred`, or all if there is none.
+    #[inline]
+    pub(crate) const fn narrowed(self, preferred: RegisterSet) -> RegisterSet {
+        if self.0 & preferred.0 == 0 { self } else { RegisterSet(self.0 & preferred.0) }
     }
 
     pub const fn len(self) -> u32 {

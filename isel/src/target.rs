@@ -55,6 +55,11 @@ pub trait Target: Sync + Sized + 'static {
     /// Touches exactly the bytes of `ty`, which is any register type. The address may be unaligned.
     fn load(s: &mut Selector<Self>, to: Register, ty: Type, address: Address);
     fn store(s: &mut Selector<Self>, from: Register, ty: Type, address: Address);
+    /// The one instruction that a hook above made for a constant or an address, in a form that
+    /// leaves the flags alone. The allocator repeats such an instruction rather than spill.
+    fn sparing_flags(constant: Self::Inst) -> Self::Inst {
+        constant
+    }
     /// The call alone. An indirect one finds its address in [`Convention::callee`].
     fn call(callee: Callee) -> Self::Inst;
     /// The address of a thread-local variable. Under [`legato_mir::TlsModel::Dynamic`] this counts as a call,

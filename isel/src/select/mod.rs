@@ -342,6 +342,11 @@ impl<T: Target> Selector<'_, T> {
             }
         }
         let made = self.state.pending.len() - start;
+        if let [op] = &mut self.state.pending[start..]
+            && let Kind::Target(inst) = op.kind
+        {
+            op.kind = Kind::Constant(inst);
+        }
         self.state.pending[self.prefix..].rotate_right(made);
         self.prefix += made;
         to

@@ -5,7 +5,7 @@ use regalloc2 as ra;
 
 use super::Selector;
 use crate::Target;
-use crate::machine::{Kind, to_virtual};
+use crate::machine::Kind;
 
 /// What each block's jump gives to phis, gathered in one pass over them.
 #[derive(Default)]
@@ -45,7 +45,7 @@ impl<T: Target> Selector<'_, T> {
         let (func, start) = (self.func, self.machine.values.len());
         for phi in used_phis(func, self.block) {
             let register = self.output(func.defs(phi)[0]);
-            self.machine.values.push(to_virtual(register));
+            self.machine.values.push(register);
         }
         self.machine.blocks[index].params = List::since(&self.machine.values, start);
     }
@@ -55,7 +55,7 @@ impl<T: Target> Selector<'_, T> {
         for index in self.state.phis.of_block[self.block].range() {
             let value = self.state.phis.values[index].expect("each phi has each predecessor");
             let register = self.input(value);
-            self.machine.values.push(to_virtual(register));
+            self.machine.values.push(register);
         }
         let block = self.machine.block_of[self.block].index();
         self.machine.blocks[block].arguments = List::since(&self.machine.values, start);

@@ -114,6 +114,10 @@ impl Target for X86_64 {
         select::memory::store_to(s, from, ty, address.into());
     }
 
+    fn sparing_flags(constant: Inst) -> Inst {
+        select::constant::sparing_flags(constant)
+    }
+
     fn call(callee: Callee) -> Inst {
         Inst::Call(callee)
     }

@@ -13,11 +13,11 @@ subtract_128:
 compare_128:
     cmp x0, x2
     sbcs xzr, x1, x3
-    cset w8, lt
+    cset w4, lt
     cmp x0, x2
     ccmp x1, x3, #0x0, eq
     cset w1, eq
-    mov x0, x8
+    mov x0, x4
     ret
 
 overflow:
@@ -26,20 +26,21 @@ overflow:
     ret
 
 carry_in:
-    and w9, w2, #0x1
-    cmp w9, #0x1
-    adcs x6, x0, x1
-    mov x11, x1
-    cset w1, hs
-    and w9, w2, #0x1
-    cmp wzr, w9
-    mov x2, x11
-    sbcs x2, x0, x2
-    cset w3, lo
-    mov x0, x6
+    and w3, w2, #0x1
+    cmp w3, #0x1
+    adcs x3, x0, x1
+    cset w4, hs
+    and w2, w2, #0x1
+    cmp wzr, w2
+    sbcs x2, x0, x1
+    cset w0, lo
+    mov x1, x4
+    mov x5, x3
+    mov x3, x0
+    mov x0, x5
     ret
 
 saturate:
-    adds x2, x0, x1
-    csinv x0, x2, xzr, lo
+    adds x0, x0, x1
+    csinv x0, x0, xzr, lo
     ret

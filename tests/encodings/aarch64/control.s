@@ -1,18 +1,21 @@
 choices:
     cmp w0, w1
-    csel w6, w1, w2, lt
+    csel w3, w1, w2, lt
     cmp w0, #0x9
-    csinc w7, w1, w2, lo
+    csinc w4, w1, w2, lo
     cmn w0, #0x3
-    csinv w8, w2, w1, ne
+    csinv w5, w2, w1, ne
     cmp w0, #0x2, lsl #12
-    csneg w3, w1, w2, lt
-    mov w15, #0x4
+    csneg w1, w1, w2, lt
+    mov w2, #0x4
     cmp w0, #0x0
-    cinc w4, w15, ne
+    cinc w0, w2, ne
+    mov x2, x5
+    mov x6, x3
+    mov x3, x1
+    mov x1, x4
+    mov x4, x0
     mov x0, x6
-    mov x1, x7
-    mov x2, x8
     ret
 
 signs:
@@ -23,29 +26,33 @@ signs:
 
 flags_as_numbers:
     cmp x0, x1
-    cset w6, hi
+    cset w2, hi
     tst x0, x1
-    csetm x5, eq
+    csetm x3, eq
     cmn x0, x1
-    cinc x2, x0, eq
-    mov x0, x6
-    mov x1, x5
+    cinc x0, x0, eq
+    mov x1, x3
+    mov x4, x2
+    mov x2, x0
+    mov x0, x4
     ret
 
 junctions:
     cmp w0, w1
     ccmp w1, #0x3, #0x4, lt
-    cset w3, ne
+    cset w2, ne
     cmn w0, #0x1
-    cset w14, eq
+    cset w3, eq
     cmp w0, w1
-    cset w15, hi
-    orr w1, w14, w15
+    cset w1, hi
+    orr w1, w3, w1
     cmp w0, #0x0
-    cset w13, eq
+    cset w0, eq
     fcmp d0, d1
-    cset w14, mi
-    orr w2, w13, w14
+    cset w3, mi
+    orr w0, w0, w3
+    mov x3, x2
+    mov x2, x0
     mov x0, x3
     ret
 
@@ -78,9 +85,9 @@ branches:
     .long .L24 - .L2c
 
 computed_goto:
-    adr x3, .L10
-    str x3, [x0]
-    ldr x3, [x0]
-    br x3
+    adr x1, .L10
+    str x1, [x0]
+    ldr x0, [x0]
+    br x0
 .L10:
     ret

@@ -1,18 +1,16 @@
 calls:
-    stp d8, d10, [sp, #-0x20]!
+    stp d8, d9, [sp, #-0x20]!
     stp x19, x30, [sp, #0x10]
     mov x19, x0
     mov v8.16b, v0.16b
     bl give
+    mov v9.16b, v0.16b
+    mov x0, x19
     mov x9, x19
-    mov v10.16b, v0.16b
-    mov x0, x9
     blr x9
-    mov v0.16b, v10.16b
-    mov v7.16b, v8.16b
-    fadd d0, d7, d0
+    fadd d0, d8, d9
     ldp x19, x30, [sp, #0x10]
-    ldp d8, d10, [sp], #0x20
+    ldp d8, d9, [sp], #0x20
     ret
 
 vector_across_a_call:
@@ -96,17 +94,17 @@ variadic:
     str x0, [sp, #0x10]
     mov w0, #0xffffff80
     str w0, [sp, #0x1c]
-    ldr w1, [sp, #0x18]
-    ldp x0, x2, [sp]
-    add x3, x2, w1, sxtw
-    add w4, w1, #0x8
-    add x2, x0, #0x8
-    cmp w4, #0x0
-    csel x1, x3, x0, le
-    csel w3, w4, wzr, le
-    csel x0, x0, x2, le
-    str w3, [sp, #0x18]
-    str x0, [sp]
-    ldr x0, [x1]
+    ldr w0, [sp, #0x18]
+    ldp x1, x2, [sp]
+    add x2, x2, w0, sxtw
+    add w0, w0, #0x8
+    add x3, x1, #0x8
+    cmp w0, #0x0
+    csel x2, x2, x1, le
+    csel w0, w0, wzr, le
+    csel x1, x1, x3, le
+    str w0, [sp, #0x18]
+    str x1, [sp]
+    ldr x0, [x2]
     add sp, sp, #0xe0
     ret

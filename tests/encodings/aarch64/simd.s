@@ -13,8 +13,8 @@ select:
 
 shift:
     shl v2.4s, v0.4s, #0x3
-    neg v4.4s, v1.4s
-    ushl v1.4s, v0.4s, v4.4s
+    neg v1.4s, v1.4s
+    ushl v1.4s, v0.4s, v1.4s
     mov v0.16b, v2.16b
     ret
 

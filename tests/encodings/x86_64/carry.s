@@ -1,23 +1,23 @@
 add_i256:
-    mov r11, qword ptr [rdi]
-    mov r10, qword ptr [rdi + 8]
-    mov r8, qword ptr [rdi + 0x10]
-    mov r9, qword ptr [rdi + 0x18]
-    add r11, qword ptr [rsi]
-    adc r10, qword ptr [rsi + 8]
-    adc r8, qword ptr [rsi + 0x10]
-    adc r9, qword ptr [rsi + 0x18]
-    mov qword ptr [rdi], r11
-    mov qword ptr [rdi + 8], r10
-    mov qword ptr [rdi + 0x10], r8
-    mov qword ptr [rdi + 0x18], r9
+    mov rax, qword ptr [rdi]
+    mov rcx, qword ptr [rdi + 8]
+    mov rdx, qword ptr [rdi + 0x10]
+    mov r8, qword ptr [rdi + 0x18]
+    add rax, qword ptr [rsi]
+    adc rcx, qword ptr [rsi + 8]
+    adc rdx, qword ptr [rsi + 0x10]
+    adc r8, qword ptr [rsi + 0x18]
+    mov qword ptr [rdi], rax
+    mov qword ptr [rdi + 8], rcx
+    mov qword ptr [rdi + 0x10], rdx
+    mov qword ptr [rdi + 0x18], r8
     ret
 
 subtract_i128:
-    mov rax, rdi
-    sub rax, rdx
+    sub rdi, rdx
+    sbb rsi, rcx
     mov rdx, rsi
-    sbb rdx, rcx
+    mov rax, rdi
     ret
 
 less_i128:
@@ -34,23 +34,23 @@ signed_less_i128:
 
 carry_in:
     bt edx, 0
-    mov rax, rdi
-    adc eax, esi
+    adc edi, esi
     seto dl
+    mov rax, rdi
     ret
 
 checked_product:
-    mov rax, rdi
-    imul rax, rsi
+    imul rdi, rsi
     jo .La
+    mov rax, rdi
     ret
 .La:
     ud2
 
 count_if_less:
     cmp edi, esi
+    adc edx, 0
     mov rax, rdx
-    adc eax, 0
     ret
 
 mask_if_less:

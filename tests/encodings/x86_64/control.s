@@ -61,16 +61,16 @@ float_conditions:
 
 choose:
     cmp dl, 9
+    cmovg rsi, rdi
     mov rax, rsi
-    cmovg rax, rdi
     ret
 
 choose_i128:
     test r8b, 1
+    cmovne rdx, rdi
+    cmovne rcx, rsi
     mov rax, rdx
-    cmovne rax, rdi
     mov rdx, rcx
-    cmovne rdx, rsi
     ret
 
 choose_vector:
@@ -98,19 +98,18 @@ count_down:
 
 floats_equal:
     ucomiss xmm0, xmm1
-    movaps xmm3, xmm1
-    jne .Lb
-    jp .Lb
+    jne .L8
+    jp .L8
     ret
-.Lb:
-    movaps xmm0, xmm3
+.L8:
+    movaps xmm0, xmm1
     ret
 
 table:
-    lea rsi, [rip + .L1c]
-    movsxd rdi, dword ptr [rsi + rdi*4]
-    add rdi, rsi
-    jmp rdi
+    lea rax, [rip + .L1c]
+    movsxd rcx, dword ptr [rax + rdi*4]
+    add rcx, rax
+    jmp rcx
 .L10:
     lea rax, [rip + .L18]
     ret
@@ -128,18 +127,19 @@ computed_goto:
     ret
 
 calls:
-    push rbp
+    push rbx
     sub rsp, 0x10
-    mov rbp, rdi
     movups xmmword ptr [rsp], xmm0
+    mov rbx, rdi
     mov eax, 1
+    mov rdi, rbx
     call log
     movups xmm0, xmmword ptr [rsp]
-    mov r11, rbp
+    mov r11, rbx
     call r11
-    mov rax, rbp
+    mov rax, rbx
     add rsp, 0x10
-    pop rbp
+    pop rbx
     ret
 
 variadic:

@@ -3,15 +3,15 @@ counts:
     xor rdi, rsi
     lzcnt rdi, rdi
     xor rdi, rsi
+    tzcnt rdi, rdi
     mov rax, rdi
-    tzcnt rax, rdi
     ret
 
 shifts:
-    shlx edi, edi, esi
-    shrx edi, edi, esi
-    sarx edi, edi, esi
-    andn eax, edi, esi
+    shlx eax, edi, esi
+    shrx eax, eax, esi
+    sarx eax, eax, esi
+    andn eax, eax, esi
     ret
 
 clear_lowest:
@@ -19,27 +19,23 @@ clear_lowest:
     ret
 
 fused_f32:
-    movaps xmm5, xmm0
+    vfmadd231ss xmm2, xmm0, xmm1
     movaps xmm0, xmm2
-    vfmadd231ss xmm0, xmm5, xmm1
     ret
 
 fused_f64:
-    movaps xmm5, xmm0
+    vfmadd231sd xmm2, xmm0, xmm1
     movaps xmm0, xmm2
-    vfmadd231sd xmm0, xmm5, xmm1
     ret
 
 fused_v4f32:
-    movaps xmm5, xmm0
+    vfmadd231ps xmm2, xmm0, xmm1
     movaps xmm0, xmm2
-    vfmadd231ps xmm0, xmm5, xmm1
     ret
 
 fused_v2f64:
-    movaps xmm5, xmm0
+    vfmadd231pd xmm2, xmm0, xmm1
     movaps xmm0, xmm2
-    vfmadd231pd xmm0, xmm5, xmm1
     ret
 
 rounding_f32:
@@ -85,27 +81,27 @@ extremes_v4i32:
     ret
 
 compare_qwords:
-    movaps xmm5, xmm0
-    pcmpeqq xmm5, xmm1
-    movups xmmword ptr [rdi], xmm5
+    movaps xmm2, xmm0
+    pcmpeqq xmm2, xmm1
+    movups xmmword ptr [rdi], xmm2
     pcmpgtq xmm0, xmm1
     movups xmmword ptr [rdi], xmm0
     ret
 
 extend_sign:
-    pmovsxbw xmm3, xmm0
-    pmovsxwd xmm0, xmm3
+    pmovsxbw xmm0, xmm0
+    pmovsxwd xmm0, xmm0
     ret
 
 extend_zero:
-    pmovzxwd xmm3, xmm0
-    pmovzxdq xmm0, xmm3
+    pmovzxwd xmm0, xmm0
+    pmovzxdq xmm0, xmm0
     ret
 
 truncate_f80:
-    movsd xmm3, qword ptr [rsp + 8]
-    pinsrw xmm3, word ptr [rsp + 0x10], 4
-    movups xmmword ptr [rsp - 0x18], xmm3
+    movsd xmm0, qword ptr [rsp + 8]
+    pinsrw xmm0, word ptr [rsp + 0x10], 4
+    movups xmmword ptr [rsp - 0x18], xmm0
     fld tbyte ptr [rsp - 0x18]
     fisttp qword ptr [rsp - 0x18]
     mov rax, qword ptr [rsp - 0x18]
@@ -116,19 +112,19 @@ reverse_bytes:
     ret
 
 lanes_v16i8:
-    pextrb esi, xmm0, 5
-    imul esi, esi
-    pinsrb xmm0, esi, 4
+    pextrb eax, xmm0, 5
+    imul eax, eax
+    pinsrb xmm0, eax, 4
     ret
 
 lanes_v4i32:
-    pextrd esi, xmm0, 2
-    imul esi, esi
-    pinsrd xmm0, esi, 1
+    pextrd eax, xmm0, 2
+    imul eax, eax
+    pinsrd xmm0, eax, 1
     ret
 
 lanes_v2i64:
-    pextrq rsi, xmm0, 1
-    imul rsi, rsi
-    pinsrq xmm0, rsi, 0
+    pextrq rax, xmm0, 1
+    imul rax, rax
+    pinsrq xmm0, rax, 0
     ret

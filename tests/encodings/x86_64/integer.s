@@ -1,16 +1,16 @@
 registers:
-    mov rax, rsi
-    lea rsi, [rdi + rax]
-    sub rsi, rax
-    and rsi, rax
-    or rsi, rax
-    xor rsi, rax
-    imul rsi, rax
-    not rsi
-    mov rax, rsi
-    neg rax
-    cmovs rax, rsi
-    bswap rax
+    lea rax, [rdi + rsi]
+    sub rax, rsi
+    and rax, rsi
+    or rax, rsi
+    xor rax, rsi
+    imul rax, rsi
+    not rax
+    mov rcx, rax
+    neg rcx
+    cmovs rcx, rax
+    bswap rcx
+    mov rax, rcx
     ret
 
 immediates:
@@ -42,8 +42,11 @@ shifts_i8:
     rol al, 5
     mov rcx, rsi
     shl eax, cl
+    mov rcx, rsi
     shr al, cl
+    mov rcx, rsi
     sar al, cl
+    mov rcx, rsi
     ror al, cl
     ret
 
@@ -56,8 +59,11 @@ shifts_i16:
     rol ax, 5
     mov rcx, rsi
     shl eax, cl
+    mov rcx, rsi
     shr ax, cl
+    mov rcx, rsi
     sar ax, cl
+    mov rcx, rsi
     ror ax, cl
     ret
 
@@ -70,8 +76,11 @@ shifts_i32:
     rol eax, 5
     mov rcx, rsi
     shl eax, cl
+    mov rcx, rsi
     shr eax, cl
+    mov rcx, rsi
     sar eax, cl
+    mov rcx, rsi
     ror eax, cl
     ret
 
@@ -84,43 +93,48 @@ shifts_i64:
     rol rax, 5
     mov rcx, rsi
     shl rax, cl
+    mov rcx, rsi
     shr rax, cl
+    mov rcx, rsi
     sar rax, cl
+    mov rcx, rsi
     ror rax, cl
     ret
 
 funnels:
     shld rdi, rsi, 7
-    mov r8, rsi
-    shrd r8, rdi, 9
-    mov rcx, rdx
-    shld r8, rsi, cl
     mov rax, rsi
-    shrd rax, r8, cl
+    shrd rax, rdi, 9
+    mov rcx, rdx
+    shld rax, rsi, cl
+    mov rcx, rdx
+    shrd rsi, rax, cl
+    mov rax, rsi
     ret
 
 counts:
-    mov r9d, 0x3f
-    bsr r9d, edi
-    xor r9d, 0x1f
-    xor r9d, esi
-    mov r8d, 0x20
-    tzcnt r8d, r9d
-    xor r8d, esi
-    tzcnt r8d, r8d
-    xor r8d, esi
+    mov eax, 0x3f
+    bsr eax, edi
+    xor eax, 0x1f
+    xor eax, esi
+    mov ecx, 0x20
+    tzcnt ecx, eax
+    xor ecx, esi
+    tzcnt ecx, ecx
+    xor ecx, esi
     xor eax, eax
-    bsr eax, r8d
+    bsr eax, ecx
     ret
 
 swap_i16:
+    rol di, 8
     mov rax, rdi
-    rol ax, 8
     ret
 
 divisions:
     mov rax, rdi
     cdq
+    mov rax, rdi
     idiv esi
     xor edx, edx
     div esi
@@ -138,6 +152,7 @@ high_products:
 quotient_and_remainder:
     mov rax, rdi
     cqo
+    mov rax, rdi
     idiv rsi
     ret
 
@@ -157,20 +172,21 @@ scaled_sum:
 single_bits:
     bts rdi, rsi
     btc rdi, rdx
+    btr rdi, rcx
     mov rax, rdi
-    btr rax, rcx
     ret
 
 extensions:
-    mov r9, rdx
     movsx rax, dil
-    movzx edx, si
-    mov rcx, r9
-    neg ecx
+    movzx ecx, si
+    neg edx
+    mov rsi, rcx
+    mov rcx, rdx
+    mov rdx, rsi
     ret
 
 field:
     shl edi, 0x1b
+    sar edi, 0x1b
     mov rax, rdi
-    sar eax, 0x1b
     ret

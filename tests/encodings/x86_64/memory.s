@@ -3,27 +3,27 @@ indexed:
     ret
 
 record:
-    lea rdx, [rsi + rsi*2]
-    lea rax, [rdi + rdx*8]
+    lea rax, [rsi + rsi*2]
+    lea rax, [rdi + rax*8]
     ret
 
 symbols:
     mov dword ptr [rip + near+8], -7
-    mov rsi, qword ptr [rip + far@GOTPCREL]
-    lea rdi, [rip + near]
-    mov qword ptr [rsi], rdi
+    mov rax, qword ptr [rip + far@GOTPCREL]
+    lea rcx, [rip + near]
+    mov qword ptr [rax], rcx
     mov rax, qword ptr [rip + far@GOTPCREL]
     ret
 
 folded:
+    imul edi, dword ptr [rsi]
     mov rax, rdi
-    imul eax, dword ptr [rsi]
     ret
 
 volatile_stays:
-    mov esi, dword ptr [rsi]
+    mov eax, dword ptr [rsi]
+    imul edi, eax
     mov rax, rdi
-    imul eax, esi
     ret
 
 in_place:
@@ -42,50 +42,50 @@ store_flag:
     ret
 
 copies:
-    movzx r10d, byte ptr [rdi]
-    mov byte ptr [rsi], r10b
-    movzx r11d, word ptr [rdi]
-    mov word ptr [rsi], r11w
-    movss xmm12, dword ptr [rdi]
-    movss dword ptr [rsi], xmm12
-    movsd xmm13, qword ptr [rdi]
-    movsd qword ptr [rsi], xmm13
-    movsd xmm14, qword ptr [rdi]
-    pinsrw xmm14, word ptr [rdi + 8], 4
-    movsd qword ptr [rsi], xmm14
-    pextrw eax, xmm14, 4
+    movzx eax, byte ptr [rdi]
+    mov byte ptr [rsi], al
+    movzx eax, word ptr [rdi]
+    mov word ptr [rsi], ax
+    movss xmm0, dword ptr [rdi]
+    movss dword ptr [rsi], xmm0
+    movsd xmm0, qword ptr [rdi]
+    movsd qword ptr [rsi], xmm0
+    movsd xmm0, qword ptr [rdi]
+    pinsrw xmm0, word ptr [rdi + 8], 4
+    movsd qword ptr [rsi], xmm0
+    pextrw eax, xmm0, 4
     mov word ptr [rsi + 8], ax
     movups xmm0, xmmword ptr [rdi]
     movups xmmword ptr [rsi], xmm0
     ret
 
 atomic:
-    mov edx, dword ptr [rdi]
-    mov dword ptr [rdi], edx
+    mov eax, dword ptr [rdi]
+    mov dword ptr [rdi], eax
     mfence
     ret
 
 dynamic:
     push rbp
     mov rbp, rsp
-    push r12
+    push rbx
     push rsi
-    mov r12, rsp
-    mov rsi, rsp
-    sub rsi, rdi
-    and rsi, -0x10
-.L14:
+    mov rbx, rsp
+    mov rax, rsp
+    sub rax, rdi
+    and rax, -0x10
+.L13:
     test dword ptr [rsp], esp
     sub rsp, 0x1000
-    cmp rsp, rsi
-    ja .L14
-    mov rsp, rsi
+    cmp rsp, rax
+    ja .L13
+    mov rsp, rax
     test dword ptr [rsp], esp
     mov rdi, rsp
     call use
-    mov rsp, r12
+    mov rsp, rbx
     lea rsp, [rbp - 8]
-    pop r12
+    pop rbx
     pop rbp
     ret
 

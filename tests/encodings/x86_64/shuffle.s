@@ -11,10 +11,11 @@ two_pairs:
     ret
 
 mixed_pairs:
-    movaps xmm7, xmm0
-    shufps xmm0, xmm1, 0xa0
-    shufps xmm1, xmm7, 0x5f
-    shufps xmm0, xmm1, 0x88
+    movaps xmm2, xmm0
+    shufps xmm2, xmm1, 0xa0
+    shufps xmm1, xmm0, 0x5f
+    shufps xmm2, xmm1, 0x88
+    movaps xmm0, xmm2
     ret
 
 upper_halves:
@@ -22,14 +23,14 @@ upper_halves:
     ret
 
 reverse_words:
-    pshufd xmm2, xmm0, 0x4e
-    pshuflw xmm4, xmm2, 0x1b
-    pshufhw xmm0, xmm4, 0x1b
+    pshufd xmm0, xmm0, 0x4e
+    pshuflw xmm0, xmm0, 0x1b
+    pshufhw xmm0, xmm0, 0x1b
     ret
 
 repeat_word:
-    pshuflw xmm2, xmm0, 0xaa
-    pshufd xmm0, xmm2, 0
+    pshuflw xmm0, xmm0, 0xaa
+    pshufd xmm0, xmm0, 0
     ret
 
 odd_words:
@@ -53,15 +54,15 @@ bytes_up:
     ret
 
 reverse_bytes:
-    xorps xmm2, xmm2
-    movaps xmm4, xmm0
-    punpcklbw xmm4, xmm2
-    punpckhbw xmm0, xmm2
-    pshufd xmm8, xmm0, 0x4e
-    pshuflw xmm10, xmm8, 0x1b
-    pshufhw xmm0, xmm10, 0x1b
-    pshufd xmm14, xmm4, 0x4e
-    pshuflw xmm1, xmm14, 0x1b
+    xorps xmm1, xmm1
+    movaps xmm2, xmm0
+    punpcklbw xmm2, xmm1
+    punpckhbw xmm0, xmm1
+    pshufd xmm0, xmm0, 0x4e
+    pshuflw xmm0, xmm0, 0x1b
+    pshufhw xmm0, xmm0, 0x1b
+    pshufd xmm1, xmm2, 0x4e
+    pshuflw xmm1, xmm1, 0x1b
     pshufhw xmm1, xmm1, 0x1b
     packuswb xmm0, xmm1
     ret
@@ -71,53 +72,54 @@ shift_in_zeros:
     ret
 
 lanes_v16i8:
-    pextrw edi, xmm0, 2
-    shr edi, 8
-    imul edi, edi
-    pextrw r8d, xmm0, 2
-    movzx edi, dil
-    and r8d, 0xff00
-    or r8d, edi
-    pinsrw xmm0, r8d, 2
+    pextrw eax, xmm0, 2
+    shr eax, 8
+    imul eax, eax
+    pextrw ecx, xmm0, 2
+    movzx eax, al
+    and ecx, 0xff00
+    or ecx, eax
+    pinsrw xmm0, ecx, 2
     ret
 
 lanes_v8i16:
-    pextrw esi, xmm0, 3
-    imul esi, esi
-    pinsrw xmm0, esi, 2
+    pextrw eax, xmm0, 3
+    imul eax, eax
+    pinsrw xmm0, eax, 2
     ret
 
 lanes_v4i32:
-    pshufd xmm6, xmm0, 0xaa
-    movaps xmm13, xmm0
-    movd esi, xmm6
-    imul esi, esi
-    movd xmm5, esi
-    shufps xmm0, xmm5, 0
-    shufps xmm0, xmm13, 0xe8
+    pshufd xmm1, xmm0, 0xaa
+    movd eax, xmm1
+    imul eax, eax
+    movd xmm1, eax
+    movaps xmm2, xmm0
+    shufps xmm2, xmm1, 0
+    shufps xmm2, xmm0, 0xe8
+    movaps xmm0, xmm2
     ret
 
 lanes_v2i64:
-    pshufd xmm5, xmm0, 0xee
-    movaps xmm11, xmm0
-    movq rsi, xmm5
-    imul rsi, rsi
-    movq xmm0, rsi
-    shufps xmm0, xmm11, 0xe4
+    pshufd xmm1, xmm0, 0xee
+    movq rax, xmm1
+    imul rax, rax
+    movq xmm1, rax
+    shufps xmm1, xmm0, 0xe4
+    movaps xmm0, xmm1
     ret
 
 lanes_v4f32:
-    pshufd xmm3, xmm0, 0x55
-    mulss xmm3, xmm3
-    movss xmm0, xmm3
+    pshufd xmm1, xmm0, 0x55
+    mulss xmm1, xmm1
+    movss xmm0, xmm1
     ret
 
 build:
     movd xmm0, edi
-    movd xmm5, esi
-    movd xmm12, edx
-    movd xmm11, ecx
-    punpckldq xmm0, xmm5
-    punpckldq xmm12, xmm11
-    punpcklqdq xmm0, xmm12
+    movd xmm1, esi
+    movd xmm2, edx
+    movd xmm3, ecx
+    punpckldq xmm0, xmm1
+    punpckldq xmm2, xmm3
+    punpcklqdq xmm0, xmm2
     ret

@@ -3,17 +3,16 @@ add:
     ret
 
 compare:
-    movaps xmm4, xmm0
+    pcmpgtd xmm1, xmm0
     movaps xmm0, xmm1
-    pcmpgtd xmm0, xmm4
     ret
 
 select:
     pcmpeqd xmm0, xmm1
     pxor xmm1, xmm2
     pand xmm1, xmm0
+    pxor xmm2, xmm1
     movaps xmm0, xmm2
-    pxor xmm0, xmm1
     ret
 
 shift:

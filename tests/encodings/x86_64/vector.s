@@ -2,22 +2,20 @@ arithmetic_v16i8:
     paddb xmm0, xmm1
     movaps xmm2, xmm0
     pmullw xmm2, xmm1
-    movaps xmm3, xmm0
-    movaps xmm0, xmm2
-    movaps xmm2, xmm3
-    pand xmm0, xmmword ptr [rip + .Lconstant.00ff00ff00ff00ff00ff00ff00ff00ff]
-    psrlw xmm2, 8
+    pand xmm2, xmmword ptr [rip + .Lconstant.00ff00ff00ff00ff00ff00ff00ff00ff]
+    psrlw xmm0, 8
     movaps xmm3, xmm1
     pand xmm3, xmmword ptr [rip + .Lconstant.ff00ff00ff00ff00ff00ff00ff00ff00]
-    pmullw xmm2, xmm3
-    por xmm0, xmm2
-    psubb xmm0, xmm1
-    paddusb xmm0, xmm1
-    psubusb xmm0, xmm1
-    paddsb xmm0, xmm1
-    psubsb xmm0, xmm1
-    pminub xmm0, xmm1
-    pmaxub xmm0, xmmword ptr [rip + .Lconstant.09090909090909090909090909090909]
+    pmullw xmm0, xmm3
+    por xmm2, xmm0
+    psubb xmm2, xmm1
+    paddusb xmm2, xmm1
+    psubusb xmm2, xmm1
+    paddsb xmm2, xmm1
+    psubsb xmm2, xmm1
+    pminub xmm2, xmm1
+    pmaxub xmm2, xmmword ptr [rip + .Lconstant.09090909090909090909090909090909]
+    movaps xmm0, xmm2
     ret
 
 arithmetic_v8i16:
@@ -30,20 +28,20 @@ arithmetic_v8i16:
     psubsw xmm0, xmm1
     pminsw xmm0, xmm1
     pmaxsw xmm0, xmmword ptr [rip + .Lconstant.00090009000900090009000900090009]
-    movaps xmm13, xmm0
-    psubusw xmm13, xmm1
-    psubw xmm0, xmm13
+    movaps xmm2, xmm0
+    psubusw xmm2, xmm1
+    psubw xmm0, xmm2
     pmulhw xmm0, xmm1
     pmulhuw xmm0, xmm1
     ret
 
 arithmetic_v4i32:
     paddd xmm0, xmm1
-    pshufd xmm9, xmm0, 0xf5
-    pshufd xmm8, xmm1, 0xf5
+    pshufd xmm2, xmm0, 0xf5
+    pshufd xmm3, xmm1, 0xf5
     pmuludq xmm0, xmm1
-    pmuludq xmm9, xmm8
-    shufps xmm0, xmm9, 0x88
+    pmuludq xmm2, xmm3
+    shufps xmm0, xmm2, 0x88
     pshufd xmm0, xmm0, 0xd8
     psubd xmm0, xmm1
     por xmm0, xmm1
@@ -52,14 +50,14 @@ arithmetic_v4i32:
 
 arithmetic_v2i64:
     paddq xmm0, xmm1
-    pshufd xmm11, xmm0, 0xf5
-    pmuludq xmm11, xmm1
-    pshufd xmm10, xmm1, 0xf5
-    pmuludq xmm10, xmm0
-    paddq xmm11, xmm10
+    pshufd xmm2, xmm0, 0xf5
+    pmuludq xmm2, xmm1
+    pshufd xmm3, xmm1, 0xf5
+    pmuludq xmm3, xmm0
+    paddq xmm2, xmm3
     pmuludq xmm0, xmm1
-    psllq xmm11, 0x20
-    paddq xmm0, xmm11
+    psllq xmm2, 0x20
+    paddq xmm0, xmm2
     psubq xmm0, xmm1
     pand xmm0, xmm1
     ret
@@ -71,12 +69,12 @@ shifts_v16i8:
     psrlw xmm0, 2
     pand xmm0, xmmword ptr [rip + .Lconstant.3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f]
     pxor xmm0, xmm1
-    xorps xmm12, xmm12
-    pcmpgtb xmm12, xmm0
-    pxor xmm0, xmm12
+    xorps xmm1, xmm1
+    pcmpgtb xmm1, xmm0
+    pxor xmm0, xmm1
     psrlw xmm0, 1
     pand xmm0, xmmword ptr [rip + .Lconstant.7f7f7f7f7f7f7f7f7f7f7f7f7f7f7f7f]
-    pxor xmm0, xmm12
+    pxor xmm0, xmm1
     ret
 
 shifts_v8i16:
@@ -100,64 +98,66 @@ shifts_v2i64:
     pxor xmm0, xmm1
     psrlq xmm0, 2
     pxor xmm0, xmm1
-    pshufd xmm9, xmm0, 0xf5
-    psrad xmm9, 0x1f
-    pxor xmm0, xmm9
+    pshufd xmm1, xmm0, 0xf5
+    psrad xmm1, 0x1f
+    pxor xmm0, xmm1
     psrlq xmm0, 1
-    pxor xmm0, xmm9
+    pxor xmm0, xmm1
     ret
 
 shift_each_dword:
-    xorps xmm3, xmm3
-    movaps xmm5, xmm1
-    punpckldq xmm5, xmm3
-    pshufd xmm7, xmm5, 0xee
-    movaps xmm2, xmm0
-    psrad xmm0, xmm5
-    movaps xmm11, xmm2
-    psrad xmm11, xmm7
-    shufps xmm0, xmm11, 0x50
-    punpckhdq xmm1, xmm3
-    pshufd xmm4, xmm1, 0xee
-    movaps xmm3, xmm2
+    xorps xmm2, xmm2
+    movaps xmm3, xmm1
+    punpckldq xmm3, xmm2
+    pshufd xmm4, xmm3, 0xee
+    movaps xmm5, xmm0
+    psrad xmm5, xmm3
+    movaps xmm3, xmm0
+    psrad xmm3, xmm4
+    shufps xmm5, xmm3, 0x50
+    punpckhdq xmm1, xmm2
+    pshufd xmm2, xmm1, 0xee
+    movaps xmm3, xmm0
     psrad xmm3, xmm1
-    psrad xmm2, xmm4
-    shufps xmm3, xmm2, 0xfa
-    shufps xmm0, xmm3, 0x88
+    psrad xmm0, xmm2
+    shufps xmm3, xmm0, 0xfa
+    shufps xmm5, xmm3, 0x88
+    movaps xmm0, xmm5
     ret
 
 shift_each_qword:
-    pshufd xmm3, xmm1, 0xee
-    movaps xmm9, xmm0
-    psrlq xmm0, xmm1
-    psrlq xmm9, xmm3
-    shufps xmm0, xmm9, 0xe4
+    pshufd xmm2, xmm1, 0xee
+    movaps xmm3, xmm0
+    psrlq xmm3, xmm1
+    psrlq xmm0, xmm2
+    shufps xmm3, xmm0, 0xe4
+    movaps xmm0, xmm3
     ret
 
 shift_all:
-    movd xmm3, edi
-    pslld xmm0, xmm3
+    movd xmm1, edi
+    pslld xmm0, xmm1
     ret
 
 compare_v16i8:
-    movaps xmm8, xmm0
-    pcmpeqb xmm8, xmm1
-    movups xmmword ptr [rdi], xmm8
-    movaps xmm9, xmm0
-    pcmpgtb xmm9, xmm1
-    movups xmmword ptr [rdi], xmm9
+    movaps xmm2, xmm0
+    pcmpeqb xmm2, xmm1
+    movups xmmword ptr [rdi], xmm2
+    movaps xmm2, xmm0
+    pcmpgtb xmm2, xmm1
+    movups xmmword ptr [rdi], xmm2
     psubusb xmm0, xmm1
-    xorps xmm10, xmm10
-    pcmpeqb xmm0, xmm10
+    xorps xmm1, xmm1
+    pcmpeqb xmm0, xmm1
     movups xmmword ptr [rdi], xmm0
     ret
 
 compare_v8i16:
-    movaps xmm9, xmm0
-    pcmpeqw xmm9, xmm1
-    pcmpeqd xmm10, xmm10
-    pxor xmm9, xmm10
-    movups xmmword ptr [rdi], xmm9
+    movaps xmm2, xmm0
+    pcmpeqw xmm2, xmm1
+    pcmpeqd xmm3, xmm3
+    pxor xmm2, xmm3
+    movups xmmword ptr [rdi], xmm2
     pxor xmm0, xmmword ptr [rip + .Lconstant.80008000800080008000800080008000]
     pxor xmm1, xmmword ptr [rip + .Lconstant.80008000800080008000800080008000]
     pcmpgtw xmm0, xmm1
@@ -165,31 +165,31 @@ compare_v8i16:
     ret
 
 compare_v2i64:
-    movaps xmm14, xmm0
-    pcmpeqd xmm14, xmm1
-    pshufd xmm15, xmm14, 0xb1
-    pand xmm14, xmm15
-    movups xmmword ptr [rdi], xmm14
+    movaps xmm2, xmm0
+    pcmpeqd xmm2, xmm1
+    pshufd xmm3, xmm2, 0xb1
+    pand xmm2, xmm3
+    movups xmmword ptr [rdi], xmm2
     pxor xmm0, xmmword ptr [rip + .Lconstant.00000000800000000000000080000000]
     pxor xmm1, xmmword ptr [rip + .Lconstant.00000000800000000000000080000000]
-    movaps xmm12, xmm0
-    pcmpgtd xmm12, xmm1
+    movaps xmm2, xmm0
+    pcmpgtd xmm2, xmm1
     pcmpeqd xmm0, xmm1
-    pshufd xmm1, xmm12, 0xa0
+    pshufd xmm1, xmm2, 0xa0
     pand xmm0, xmm1
-    por xmm0, xmm12
+    por xmm0, xmm2
     pshufd xmm0, xmm0, 0xf5
     movups xmmword ptr [rdi], xmm0
     ret
 
 extend_both_halves:
-    xorps xmm4, xmm4
-    movaps xmm6, xmm0
-    punpcklbw xmm6, xmm4
-    xorps xmm4, xmm4
+    xorps xmm1, xmm1
+    movaps xmm2, xmm0
+    punpcklbw xmm2, xmm1
+    xorps xmm1, xmm1
+    punpckhbw xmm0, xmm1
     movaps xmm1, xmm0
-    punpckhbw xmm1, xmm4
-    movaps xmm0, xmm6
+    movaps xmm0, xmm2
     ret
 
 extend_sign:

@@ -29,6 +29,15 @@ pub fn integer(to: Register, ty: Type, value: i64) -> Inst {
     Inst::Compute { op, to, from: Operand::None }
 }
 
+pub fn sparing_flags(constant: Inst) -> Inst {
+    match constant {
+        Inst::Idiom { to, .. } if to.bank() == Bank::Integer => {
+            Inst::Compute { op: Op::unsigned_constant(0), to, from: Operand::None }
+        }
+        _ => constant,
+    }
+}
+
 pub fn vector(to: Register, ty: Type, bits: u128) -> Inst {
     let (op, size) = match bits {
         0 => return zero(to),

@@ -1,0 +1,151 @@
+//! Proves an allocation with regalloc2's checker, which follows each value through all moves.
+//!
+//! The checker cannot repeat a definition, so it is told that a constant is written to a slot of its
+//! own and loaded from there.
+
+use regalloc2::checker::Checker;
+use regalloc2::{self as ra, PReg, PRegSet, ProgPoint, RegClass, SpillSlot, VReg};
+
+use super::{Allocation, Home};
+use crate::machine::{Constraint, Kind, MachineFunction, Operand};
+use crate::{Bank, Register, Target};
+
+struct Subject<'a, T: Target> {
+    machine: &'a MachineFunction<T>,
+    operands: Vec<ra::Operand>,
+    values: Vec<VReg>,
+}
+
+pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Allocation) {
+    if machine.registers.len() >= VReg::MAX {
+        return;
+    }
+    let place = |register: Register| match register.is_virtual() {
+        false => ra::Allocation::reg(physical(register)),
+        true => ra::Allocation::stack(SpillSlot::new(match allocation.home(register) {
+            Home::Slot(offset) => offset as usize,
+            _ => allocation.spill_bytes as usize + register.index(),
+        })),
+    };
+    let values = machine.values.iter().map(|&value| virtual_(value)).collect();
+    let mut subject = Subject { machine, operands: Vec::new(), values };
+    let mut output = ra::Output::default();
+    let mut edits = allocation.edits.iter().peekable();
+    for (op, effect) in machine.effects.iter().enumerate() {
+        let mut add = |point: fn(ra::Inst) -> ProgPoint, to, from| {
+            let edit = ra::Edit::Move { from: place(from), to: place(to) };
+            output.edits.push((point(ra::Inst::new(op)), edit));
+        };
+        while let Some(edit) = edits.next_if(|edit| edit.op as usize == op) {
+            add(ProgPoint::before, edit.to, edit.from);
+        }
+        output.inst_alloc_offsets.push(output.allocs.len() as u32);
+        for (index, at) in effect.operands.range().enumerate() {
+            let (operand, given) = (machine.operands[at], allocation.places[at]);
+            if effect.is_constant {
+                subject.operands.push(ra::Operand::any_def(virtual_(operand.value)));
+                output.allocs.push(place(operand.value));
+                (!given.is_virtual()).then(|| add(ProgPoint::after, given, operand.value));
+            } else {
+                subject.operands.push(convert(operand, index));
+                output.allocs.push(place(given));
+            }
+        }
+    }
+    let environment = ra::MachineEnv {
+        preferred_regs_by_class: [PRegSet::empty(); 3],
+        non_preferred_regs_by_class: [PRegSet::empty(); 3],
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    };
+    let mut checker = Checker::new(&subject, &environment);
+    checker.prepare(&output);
+    checker.run().expect("the allocation keeps every value");
+}
+
+fn convert(operand: Operand, index: usize) -> ra::Operand {
+    let value = virtual_(operand.value);
+    match operand.constraint {
+        Constraint::Read | Constraint::Tied => ra::Operand::reg_use(value),
+        Constraint::ReadLate => ra::Operand::reg_use_at_end(value),
+        Constraint::Anywhere => ra::Operand::any_use(value),
+        Constraint::ReadFrom => ra::Operand::reg_fixed_use(value, physical(operand.fixed)),
+        Constraint::Write => ra::Operand::reg_def(value),
+        Constraint::WriteEarly => ra::Operand::reg_def_at_start(value),
+        Constraint::Overwrite => ra::Operand::reg_reuse_def(value, index - 1),
+        Constraint::WriteTo => ra::Operand::reg_fixed_def(value, physical(operand.fixed)),
+    }
+}
+
+fn class(register: Register) -> RegClass {
+    match register.bank() {
+        Bank::Integer => RegClass::Int,
+        Bank::Vector => RegClass::Float,
+    }
+}
+
+fn virtual_(register: Register) -> VReg {
+    VReg::new(register.index(), class(register))
+}
+
+fn physical(register: Register) -> PReg {
+    PReg::new(register.number().into(), class(register))
+}
+
+impl<T: Target> ra::Function for Subject<'_, T> {
+    fn num_insts(&self) -> usize {
+        self.machine.ops.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.machine.blocks.len()
+    }
+
+    fn entry_block(&self) -> ra::Block {
+        ra::Block::new(0)
+    }
+
+    fn block_insns(&self, block: ra::Block) -> ra::InstRange {
+        self.machine.blocks[block.index()].ops
+    }
+
+    fn block_succs(&self, block: ra::Block) -> &[ra::Block] {
+        self.machine.successors(block)
+    }
+
+    fn block_preds(&self, block: ra::Block) -> &[ra::Block] {
+        self.machine.predecessors(block)
+    }
+
+    fn block_params(&self, block: ra::Block) -> &[VReg] {
+        &self.values[self.machine.blocks[block.index()].params.range()]
+    }
+
+    fn is_ret(&self, op: ra::Inst) -> bool {
+        matches!(self.machine.ops[op.index()].kind, Kind::Return(_) | Kind::Unreachable { .. })
+    }
+
+    fn is_branch(&self, op: ra::Inst) -> bool {
+        matches!(self.machine.ops[op.index()].kind, Kind::Jump | Kind::Branch(_) | Kind::Invoke(_))
+    }
+
+    fn branch_blockparams(&self, block: ra::Block, _: ra::Inst, _: usize) -> &[VReg] {
+        &self.values[self.machine.blocks[block.index()].arguments.range()]
+    }
+
+    fn inst_operands(&self, op: ra::Inst) -> &[ra::Operand] {
+        &self.operands[self.machine.effects[op.index()].operands.range()]
+    }
+
+    fn inst_clobbers(&self, op: ra::Inst) -> PRegSet {
+        self.machine.effects[op.index()].clobbers.iter().map(physical).collect()
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.machine.registers.len()
+    }
+
+    fn spillslot_size(&self, _: RegClass) -> usize {
+        1
+    }
+}
