@@ -12,6 +12,8 @@ mod motion;
 mod promote;
 mod rewrite;
 mod rules;
+mod slots;
+mod stores;
 
 use std::ops::Range;
 
@@ -58,9 +60,18 @@ impl Combiner {
         observer: Option<Observer>,
     ) {
         self.pruner.remove_unreachable_blocks(func);
-        self.promoter.run(func);
-        self.rewrite(func, Stage { is_legal: None, observer });
-        let blocks = self.profile.cfg.reverse_postorder();
+        if !func.returns_twice {
+            self.promoter.run(func);
+        }
+        let Profile { cfg, dominators, .. } = &mut self.profile;
+        cfg.compute(func);
+        dominators.compute(cfg);
+        let blocks = cfg.reverse_postorder();
+        if !func.slots.is_empty() {
+            slots::share(func, blocks);
+        }
+        self.rewriter.run(func, dominators, &mut Stage { is_legal: None, observer });
+        stores::join(func, blocks);
         if branches::fold(func, blocks) | branches::thread_flags(func, blocks) {
             self.pruner.remove_unreachable_blocks(func);
         }
@@ -86,12 +97,5 @@ impl Combiner {
         motion::hoist(func, &self.profile);
         self.mover.sink(func, &self.profile);
         branches::share_edges(func, &self.profile.cfg);
-    }
-
-    fn rewrite(&mut self, func: &mut Function, mut stage: Stage) {
-        let Profile { cfg, dominators, .. } = &mut self.profile;
-        cfg.compute(func);
-        dominators.compute(cfg);
-        self.rewriter.run(func, dominators, &mut stage);
     }
 }

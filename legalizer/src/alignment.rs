@@ -9,6 +9,7 @@ pub(crate) fn align_slots(func: &mut Function) {
     }
     for inst in (0..func.inst_count()).map(Inst::new) {
         if let Imm::Slot(slot) = func[inst].imm
+            && func[inst].opcode == Opcode::FrameIndex
             && func.block_of(inst).is_some()
             && func.slots[slot].align > Align::STACK
         {

@@ -12,6 +12,11 @@ const fn sign_extend(value: i64, bits: u32) -> i64 {
     value << spare >> spare
 }
 
+/// The number whose product with `odd` wraps to one. Each of Newton's steps doubles the right bits.
+pub fn inverse(odd: u64) -> u64 {
+    (0..5).fold(odd, |guess, _| guess.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(guess))))
+}
+
 impl Imm {
     /// `value` as a constant of the scalar `ty`: truncated or sign-extended to it.
     #[inline]

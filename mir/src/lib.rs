@@ -27,6 +27,7 @@ pub use call::{
     Abi, Assembly, Call, Callee, Dialect, Extension, Group, Libcall, Param, Passing, Signature,
     Tail,
 };
+pub use constant::inverse;
 pub use diagnostic::{Diagnostic, Position};
 pub use exceptions::{Clause, Exceptions};
 pub use function::{Function, InstData, StackSlot};

@@ -114,3 +114,22 @@ pub fn multiply_by_reciprocal(e: &mut Editor) -> Option<Reg> {
         e.op(Fmul, &[value, reciprocal])
     })
 }
+
+/// x * 2.0 -> x + x
+pub fn double_by_adding(e: &mut Editor) -> Option<Reg> {
+    let [value, factor] = e.operands();
+    let (bits, format) = float_bits(e, factor)?;
+    (u128::from(bits) == format.nearest(2.0)).then(|| e.op(Fadd, &[value, value]))
+}
+
+/// v * (2^n + 1) -> (v << n) + v, and likewise one less, since wide lanes multiply slowly
+pub fn multiply_lanes_by_adding(e: &mut Editor) -> Option<Reg> {
+    let (value, factor) =
+        e.own_number().filter(|_| e.ty.is_vector() && e.ty.element_bits() >= 32)?;
+    let near = [(Add, factor.wrapping_sub(1)), (Sub, factor.wrapping_add(1))];
+    let (opcode, power) = near
+        .into_iter()
+        .find(|(_, power)| power.is_power_of_two() && power.ilog2() < e.ty.element_bits())?;
+    let shifted = e.op_number(Shl, value, power.ilog2().into());
+    Some(e.op(opcode, &[shifted, value]))
+}

@@ -80,3 +80,37 @@ pub fn select_as_logic(e: &mut Editor) -> Option<Reg> {
     let condition = if inverts { e.not(condition) } else { condition };
     Some(e.op(opcode, &[condition, other]))
 }
+
+/// c ? n + 1 : n -> n + zext c, and c ? n - 1 : n -> n - zext c
+pub fn select_as_sum(e: &mut Editor) -> Option<Reg> {
+    let ([condition, yes, no], ty) =
+        (e.operands(), Some(e.ty).filter(|ty| ty.is_scalar_int() && ty.bits() >= 32)?);
+    let flag = match e.signed(yes)?.checked_sub(e.signed(no)?)? {
+        1 => condition,
+        -1 if e.func.use_count(condition) == 1 => e.not(condition),
+        _ => return None,
+    };
+    let step = e.cast(Zext, ty, flag);
+    Some(e.add(step, if flag == condition { no } else { yes }))
+}
+
+/// ctpop(x) < 2 and ctpop(x) == 1 -> tests of x against x - 1
+pub fn single_bit(e: &mut Editor) -> Option<Reg> {
+    use IntPredicate::*;
+    let [count, limit] = e.operands();
+    let [value] = e.only_parts(count, Ctpop).filter(|_| e.ty == Type::I1)?;
+    let (opcode, test) = match (e.imm().int_predicate(), e.number(limit)?) {
+        (Ult, 2) => (And, Eq),
+        (Ugt, 1) => (And, Ne),
+        (Eq, 1) => (Xor, Ugt),
+        (Ne, 1) => (Xor, Ule),
+        _ => return None,
+    };
+    let below = e.op_constant(Add, value, -1);
+    let combined = e.op(opcode, &[value, below]);
+    Some(if opcode == And {
+        e.icmp_constant(test, combined, 0)
+    } else {
+        e.icmp(test, combined, below)
+    })
+}

@@ -1,10 +1,14 @@
 //! Division by constants, after Granlund and Montgomery: a product with a scaled reciprocal.
 
+use std::iter::successors;
+
 use legato_mir::Opcode::{self, *};
-use legato_mir::{IntPredicate, Reg, Type};
+use legato_mir::{Imm, Inst, IntPredicate, Reg, Type, inverse};
 
 use crate::editor::Editor;
 use crate::facts::{mask, sign_extend};
+
+const NEARBY: usize = 6;
 
 /// The least shift from `least` on, with its multiplier, for which `x * multiplier >> shift` is
 /// `x / divisor` for every `x` up to `limit`. The divisor is less than 2^63.
@@ -125,4 +129,55 @@ pub fn narrow_division(e: &mut Editor) -> Option<Reg> {
             e.cast(Zext, Type::I64, result)
         },
     )
+}
+
+/// The few instructions after this one, in which a partner is looked for.
+fn following<'a>(e: &'a Editor) -> impl Iterator<Item = Inst> + 'a {
+    successors(e.func.next_inst(e.inst), |&inst| e.func.next_inst(inst)).take(NEARBY)
+}
+
+/// x % c, only compared with zero -> whether x times the inverse of c is out of the multiples' range
+pub fn divisibility(e: &mut Editor) -> Option<Reg> {
+    let (result, bits, ty) = (e.func.defs(e.inst)[0], e.bits()?, e.ty);
+    let (value, divisor) = e.own_number().filter(|&(_, divisor)| {
+        matches!(e.opcode, Urem | Srem) && divisor > 0 && divisor >> (bits - 1) == 0
+    })?;
+    let user = following(e)
+        .find(|&inst| e.func.uses(inst).first() == Some(&result))
+        .filter(|_| e.func.use_count(result) == 1)?;
+    let is_equality =
+        matches!(e.func[user].imm, Imm::IntPredicate(predicate) if predicate.is_equality());
+    if !is_equality || e.func.constant(e.func.uses(user)[1]) != Some(0) {
+        return None;
+    }
+    if divisor.is_power_of_two() {
+        return Some(e.op_number(And, value, divisor - 1));
+    }
+    // The products of the multiples lie side by side around zero. The bias lifts the negative ones.
+    let (twos, signed_multiples) = (divisor.trailing_zeros(), mask(bits - 1) / divisor);
+    let (bias, limit) = if e.opcode == Urem {
+        (0, mask(bits) / divisor)
+    } else {
+        (signed_multiples << twos, 2 * signed_multiples)
+    };
+    let product = e.op_number(Mul, value, inverse(divisor >> twos));
+    let biased = e.op_number(Add, product, bias);
+    let rotated = if twos == 0 { biased } else { e.op_number(Rotr, biased, twos.into()) };
+    let is_outside = e.icmp_constant(IntPredicate::Ugt, rotated, limit as i64);
+    Some(e.cast(Zext, ty, is_outside))
+}
+
+/// x % y beside x / y -> x - x / y * y, which shares the division
+pub fn remainder_from_quotient(e: &mut Editor) -> Option<Reg> {
+    let (operands, division): ([Reg; 2], _) =
+        (e.operands(), [(Urem, Udiv), (Srem, Sdiv)].into_iter().find(|pair| pair.0 == e.opcode)?.1);
+    let earlier = successors(e.func.prev_inst(e.inst), |&inst| e.func.prev_inst(inst)).take(NEARBY);
+    let has_partner = earlier
+        .chain(following(e))
+        .any(|inst| e.func[inst].opcode == division && e.func.uses(inst) == operands);
+    (has_partner && e.number(operands[1]).is_none()).then(|| {
+        let quotient = e.op(division, &operands);
+        let whole = e.mul(quotient, operands[1]);
+        e.sub(operands[0], whole)
+    })
 }

@@ -1,7 +1,7 @@
 //! Lanes, followed through inserts, builds and shuffles.
 
 use legato_mir::Opcode::*;
-use legato_mir::Reg;
+use legato_mir::{Imm, Reg, Regs, Type};
 
 use crate::editor::Editor;
 
@@ -42,8 +42,8 @@ pub fn follow_lane(e: &mut Editor) -> Option<Reg> {
     match source(e, vector, lane) {
         Ok(scalar) => Some(scalar),
         Err((earlier, lane)) => (earlier != vector).then(|| {
-            let index = e.constant(legato_mir::Type::I64, lane as i64);
-            e.value(ExtractLane, ty, &[earlier, index], legato_mir::Imm::None)
+            let index = e.constant(Type::I64, lane as i64);
+            e.value(ExtractLane, ty, &[earlier, index], Imm::None)
         }),
     }
 }
@@ -55,4 +55,16 @@ pub fn shuffle_as_splat(e: &mut Editor) -> Option<Reg> {
         .ok()
         .filter(|_| mask.iter().all(|&pick| pick == mask[0] || pick < 0))?;
     Some(e.splat(ty, scalar))
+}
+
+/// The last of the inserts that give every lane a scalar -> one build
+pub fn inserts_as_build(e: &mut Editor) -> Option<Reg> {
+    let (result, lanes) =
+        (e.func.defs(e.inst)[0], Some(e.ty.lanes()).filter(|&lanes| lanes as usize <= REACH)?);
+    let [earlier, ..] = e.operands::<3>();
+    e.only_parts::<3>(earlier, InsertLane)?;
+    let scalars =
+        (0..lanes).map(|lane| source(e, result, lane.into()).ok()).collect::<Option<Regs>>()?;
+    let is_given = |&scalar: &Reg| e.func.def_if(scalar, ImplicitDef).is_none();
+    scalars.iter().all(is_given).then(|| e.build_vector(&scalars))
 }

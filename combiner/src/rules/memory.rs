@@ -80,68 +80,71 @@ pub fn narrow_load(e: &mut Editor) -> Option<Reg> {
     })
 }
 
-/// A load that makes up `bits` bits of a value, from bit `at` on.
+/// A byte in memory that lies in a value from bit `at` on.
 #[derive(Clone, Copy)]
-struct Piece {
+struct Byte {
     load: Inst,
     base: Reg,
     offset: i64,
     at: u32,
-    bits: u32,
 }
 
-/// Gathers the loads that `value << at` consists of, where nothing else uses them.
-fn gather(
-    e: &Editor,
-    value: Reg,
-    at: u32,
-    pieces: &mut ArrayVec<Piece, 8>,
-    depth: u32,
-) -> Option<()> {
+/// Gathers the loaded bytes that `value` consists of, where nothing else uses them.
+fn gather(e: &Editor, value: Reg, bytes: &mut ArrayVec<Byte, 8>, depth: u32) -> Option<()> {
     let def = e.func.def(value).filter(|_| e.func.use_count(value) == 1 && depth < 12)?;
-    let uses = e.func.uses(def);
-    let (first, limit) = (pieces.len(), at + e.func.ty(value).bits());
+    let (uses, first, bits) = (e.func.uses(def), bytes.len(), e.func.ty(value).bits());
     match e.func[def].opcode {
-        Or => uses.iter().try_for_each(|&part| gather(e, part, at, pieces, depth + 1))?,
-        Shl => gather(e, uses[0], at + e.with_number(value, Shl)?.1 as u32, pieces, depth + 1)?,
-        Zext => gather(e, uses[0], at, pieces, depth + 1)?,
+        Or | Zext => uses.iter().try_for_each(|&part| gather(e, part, bytes, depth + 1))?,
+        opcode @ (Shl | Bswap) => {
+            let amount =
+                if opcode == Shl { Some(e.with_number(value, Shl)?.1 as u32) } else { None };
+            gather(e, uses[0], bytes, depth + 1)?;
+            for byte in &mut bytes[first..] {
+                byte.at = amount
+                    .map_or((byte.at % 8 == 0).then_some(bits - 8 - byte.at), |amount| {
+                        Some(byte.at + amount)
+                    })?;
+            }
+        }
         opcode => {
             let (load, address, mem) = load_of(e, value)
-                .filter(|(.., mem)| opcode == ZextLoad || mem.ty == e.func.ty(value))?;
+                .filter(|(.., mem)| opcode == ZextLoad || mem.ty.bits() == bits)?;
             let (base, offset) = e.with_number(address, PtrAdd).unwrap_or((address, 0));
-            pieces
-                .try_push(Piece { load, base, offset: offset as i64, at, bits: mem.ty.bits() })
-                .ok()?;
+            for index in 0..mem.ty.bytes() {
+                bytes
+                    .try_push(Byte {
+                        load,
+                        base,
+                        offset: (offset as i64).wrapping_add(index.into()),
+                        at: 8 * index,
+                    })
+                    .ok()?;
+            }
         }
     }
-    pieces[first..].iter().all(|piece| piece.at + piece.bits <= limit).then_some(())
+    bytes[first..].iter().all(|byte| byte.at + 8 <= bits).then_some(())
 }
 
 /// Neighbouring bytes that are shifted and joined -> one load, reversed if they are big-endian
 pub fn join_loads(e: &mut Editor) -> Option<Reg> {
-    let (mut pieces, ty) = (ArrayVec::new(), Some(e.ty).filter(|ty| SIZES.contains(ty))?);
-    e.operands::<2>().into_iter().try_for_each(|part| gather(e, part, 0, &mut pieces, 0))?;
-    pieces.sort_unstable_by_key(|piece| piece.offset);
-    let (first, last) = (pieces[0], pieces[pieces.len() - 1]);
-    let whole = SIZES
-        .into_iter()
-        .find(|size| size.bits() == pieces.iter().map(|piece| piece.bits).sum())?;
-    let epoch =
-        |piece: &Piece| e.epochs.get(piece.load.index()).copied().filter(|&epoch| epoch > 0);
+    let (mut bytes, ty) = (ArrayVec::new(), Some(e.ty).filter(|ty| SIZES.contains(ty))?);
+    e.operands::<2>().into_iter().try_for_each(|part| gather(e, part, &mut bytes, 0))?;
+    bytes.sort_unstable_by_key(|byte| byte.offset);
+    let (first, last, whole) = (
+        bytes[0],
+        bytes[bytes.len() - 1],
+        SIZES.into_iter().find(|size| size.bytes() as usize == bytes.len())?,
+    );
+    let epoch = |byte: &Byte| e.epochs.get(byte.load.index()).copied().filter(|&epoch| epoch > 0);
     let is_reversed = first.at > last.at;
-    let follows = |[low, high]: &[Piece; 2]| {
-        let is_next = if is_reversed {
-            (low.at, low.bits, high.bits) == (high.at + 8, 8, 8)
-        } else {
-            high.at == low.at + low.bits
-        };
+    let follows = |[low, high]: &[Byte; 2]| {
+        let is_next = if is_reversed { low.at == high.at + 8 } else { high.at == low.at + 8 };
         is_next
-            && low.base == high.base
-            && high.offset.wrapping_sub(low.offset) == (low.bits / 8).into()
+            && (low.base, low.offset.wrapping_add(1)) == (high.base, high.offset)
             && epoch(low).is_some()
             && epoch(low) == epoch(high)
     };
-    pieces.array_windows().all(follows).then(|| {
+    bytes.array_windows().all(follows).then(|| {
         let mut joined = load_before(
             e,
             first.load,

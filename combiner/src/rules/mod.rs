@@ -47,15 +47,15 @@ macro_rules! rules {
 rules! {
     Add => known_result, constant_to_the_right, identity, join_constants, add_negation.
     Sub => known_result, identity, same_operands, add_negation.
-    Mul => known_result, constant_to_the_right, identity, join_constants, multiply_by_shifting.
+    Mul => known_result, constant_to_the_right, identity, join_constants, multiply_by_shifting; early multiply_lanes_by_adding.
     And => known_result, constant_to_the_right, redundant_mask, same_operands, join_constants, unread_bits; early narrow_load.
     Or => known_result, constant_to_the_right, identity, same_operands, join_constants; early join_loads, rotate.
     Xor => known_result, constant_to_the_right, identity, same_operands, join_constants, invert_comparison.
     Shl => known_result, identity, join_shifts, unread_bits; early shift_an_extension.
     Lshr => known_result, identity, join_shifts, shift_pair, shift_before_truncating; early narrow_load.
     Ashr => known_result, identity, join_shifts, shift_pair, without_sign; early narrow_load.
-    Udiv | Urem => known_result; early divide_unsigned, narrow_division.
-    Sdiv | Srem => known_result; early without_sign, divide_signed.
+    Udiv | Urem => known_result; early divisibility, remainder_from_quotient, divide_unsigned, narrow_division.
+    Sdiv | Srem => known_result; early without_sign, divisibility, remainder_from_quotient, divide_signed.
     Umin | Umax | Smin | Smax | Ctpop | Ctlz | Cttz | Bswap => known_result.
     SextInreg => known_result, redundant_sign_extension, unread_bits.
     Zext => known_result, join_casts, restore_truncated; early extending_load.
@@ -64,11 +64,13 @@ rules! {
     Trunc => known_result, join_casts, unread_bits; early narrow_load.
     Bitcast | PtrToInt | IntToPtr => round_trip.
     PtrAdd => identity, join_constants.
-    Icmp => known_result, swap_comparison, test_of_flag; early compare_unextended.
-    Select => known_choice, select_of_inverse; early select_as_logic.
+    Icmp => known_result, swap_comparison, test_of_flag; early compare_unextended, single_bit.
+    Select => known_choice, select_of_inverse; early select_as_logic, select_as_sum.
     Phi => single_value.
     Fneg => negate_constant.
     Sitofp | Uitofp => ; early convert_constant.
+    Fmul => ; early double_by_adding.
+    InsertLane => ; early inserts_as_build.
     Fdiv => ; early multiply_by_reciprocal.
     ExtractLane => ; early follow_lane.
     ShuffleVector => ; early shuffle_as_splat.

@@ -15,6 +15,7 @@ mod machine;
 mod signature;
 mod top;
 mod types;
+mod weights;
 
 use std::sync::Arc;
 
@@ -45,6 +46,7 @@ pub struct Source<'a> {
     globals: HashMap<Name<'a>, Symbol>,
     /// One for each of `module.functions`.
     extents: Vec<Extent>,
+    weights: weights::Weights,
     /// For each function, the blocks whose addresses data holds.
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     /// The functions, and the groups of attributes, that have `returns_twice`.

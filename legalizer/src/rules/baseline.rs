@@ -270,6 +270,7 @@ fn memory(rules: &mut Rules) {
         .of(&[FrameIndex, GlobalValue, BlockAddr, Fence, StackSave, StackRestore, VaStart])
         .legal_for(Types::ANY);
     rules.of(&[ThreadLocal, FrameAddress]).legal_for(Types::ANY);
+    rules.of(&[LifetimeStart, LifetimeEnd]).custom_for(Types::ANY, |_, _| {});
     rules.of(&[VaArg]).custom_for(Types::ANY, calls::split_variadic_argument);
 }
 

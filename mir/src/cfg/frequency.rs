@@ -1,7 +1,7 @@
 //! A guess at how often each block runs, from loops and from what branches test.
 
 use super::{Cfg, Dominators, Loops};
-use crate::{Block, Function, IdVec, IntPredicate, Opcode, Type};
+use crate::{Block, Function, IdVec, Inst, IntPredicate, Opcode, Tail, Type};
 
 /// How often a loop is taken to go round.
 const ITERATIONS: f32 = 12.0;
@@ -31,8 +31,9 @@ impl Profile {
         self.is_doomed.reset(func.block_count(), false);
         for &block in self.cfg.reverse_postorder().iter().rev() {
             let successors = func.successors(block);
-            let stops =
-                func.last_inst(block).is_some_and(|last| func[last].opcode == Opcode::Unreachable);
+            let stops = func.last_inst(block).is_some_and(|last| {
+                func[last].opcode == Opcode::Unreachable && !follows_jump(func, last)
+            });
             self.is_doomed[block] = stops
                 || !successors.is_empty() && successors.iter().all(|&next| self.is_doomed[next]);
         }
@@ -78,6 +79,13 @@ impl Profile {
             _ => 1.0,
         }
     }
+}
+
+/// Whether `inst` comes after a call that is a jump, which is as good as a return.
+fn follows_jump(func: &Function, inst: Inst) -> bool {
+    func.prev_inst(inst).is_some_and(|call| {
+        func[call].opcode == Opcode::Call && func.call(call).tail == Some(Tail::Required)
+    })
 }
 
 /// Pointers are seldom equal or null, and numbers seldom zero or negative.

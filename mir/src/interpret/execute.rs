@@ -132,7 +132,7 @@ impl Interpreter<'_> {
             VaStart => self.write_list(word(0), self.frame().variadic_arguments),
             VaCopy => self.write_list(word(0), self.read_list(word(1))?),
             // With one thread, there is nothing to order.
-            Fence => Ok(()),
+            Fence | LifetimeStart | LifetimeEnd => Ok(()),
             opcode => unreachable!("{} has a result", opcode.name()),
         }
     }

@@ -258,6 +258,7 @@ pub(super) const INT_UPDATE: Form = atomic(&[Pointer, T0], ScalarInt);
 pub(super) const FLOAT_UPDATE: Form = atomic(&[Pointer, T0], Class::ScalarFloat);
 pub(super) const COPY_BYTES: Form = effect(&[Pointer, Pointer, Word]);
 pub(super) const SET_BYTES: Form = effect(&[Pointer, Byte, Word]);
+pub(super) const MARK_SLOT: Form = NOTHING.with(Immediate::Slot);
 pub(super) const FENCE: Form = NOTHING.with(Immediate::Ordering);
 pub(super) const ALLOCATE: Form = Form::new(&[Pointer], &[Word], Any).with(Immediate::Align);
 pub(super) const GET_POINTER: Form = Form::new(&[Pointer], &[], Any);

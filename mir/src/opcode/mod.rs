@@ -254,6 +254,9 @@ opcodes! {
     AtomicFmaximum  "G_ATOMICRMW_FMAXIMUM"  FLOAT_UPDATE    EFFECT;
     AtomicFminimum  "G_ATOMICRMW_FMINIMUM"  FLOAT_UPDATE    EFFECT;
     Fence           "G_FENCE"               FENCE           EFFECT;
+    /// A slot that has these markers is used only between them, so it may share its memory.
+    LifetimeStart   "G_LIFETIME_START"      MARK_SLOT       EFFECT;
+    LifetimeEnd     "G_LIFETIME_END"        MARK_SLOT       EFFECT;
     DynStackAlloc   "G_DYN_STACKALLOC"      ALLOCATE        EFFECT;
     StackSave       "G_STACKSAVE"           GET_POINTER     EFFECT;
     StackRestore    "G_STACKRESTORE"        TAKE_POINTER    EFFECT;

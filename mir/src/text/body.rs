@@ -44,6 +44,8 @@ pub(super) struct Body<'a, 's> {
     pub func: Function,
     /// The direct calls that state no attributes. The types of their arguments may not be known yet.
     pub bare_calls: Vec<Inst>,
+    /// The successor that the branch being read marks as unlikely.
+    pub unlikely: Option<usize>,
     regs: Names<'a, Reg>,
     blocks: Names<'a, Block>,
     slots: Names<'a, Slot>,
@@ -62,6 +64,7 @@ pub(super) fn parse<'a>(
         scope,
         func: Function::default(),
         bare_calls: Vec::new(),
+        unlikely: None,
         regs: Names::new(),
         blocks: Names::new(),
         slots: Names::new(),

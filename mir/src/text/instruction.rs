@@ -47,6 +47,9 @@ impl<'a> Body<'a, '_> {
             _ => self.operands(lexer, opcode, &defs, &mut uses)?,
         };
         let inst = self.func.insert(Cursor::End(block), start.position, opcode, &defs, &uses, imm);
+        if let Some(successor) = self.unlikely.take() {
+            self.func.mark_unlikely(inst, successor);
+        }
         self.bare_calls.extend(is_bare_call.then_some(inst));
         lexer.end_line()
     }
@@ -150,11 +153,15 @@ impl<'a> Body<'a, '_> {
             return Err(lexer.token.unexpected("`,` and a block"));
         }
         if opcode == Opcode::BrCond {
+            self.unlikely = lexer.eat("unlikely")?.then_some(0);
             lexer.end_line()?;
             if !lexer.eat(Opcode::Br.name())? {
                 return Err(lexer.token.unexpected("a G_BR after the G_BRCOND"));
             }
             blocks.push(self.block(lexer)?);
+            if self.unlikely.is_none() && lexer.eat("unlikely")? {
+                self.unlikely = Some(1);
+            }
         }
         Ok(self.func.add_blocks(blocks))
     }

@@ -141,7 +141,10 @@ impl Printer<'_> {
             }
             (_, Opcode::BrCond, &[yes, no]) => {
                 self.write_operands(f, inst, &[yes])?;
-                write!(f, "\n{indent}{} {}", Opcode::Br.name(), self.block(no))
+                let [first, second] = [0, 1].map(|index| {
+                    if self.func[inst].unlikely == Some(index) { " unlikely" } else { "" }
+                });
+                write!(f, "{first}\n{indent}{} {}{second}", Opcode::Br.name(), self.block(no))
             }
             (.., blocks) => self.write_operands(f, inst, blocks),
         }

@@ -78,6 +78,8 @@ impl Operation {
 
 impl Body<'_, '_> {
     pub(super) fn operation(&mut self, operation: Operation, is_constant: bool) -> Result<Value> {
+        let is_exact = matches!(operation, Operation::Binary(Opcode::Sdiv | Opcode::Udiv))
+            && self.lexer.eat_word("exact");
         attributes::skip_flags(&mut self.lexer)?;
         let predicate = match operation {
             Operation::CompareInts => {
@@ -95,7 +97,8 @@ impl Body<'_, '_> {
         let value = match operation {
             Operation::Binary(opcode) => {
                 let uses = self.pair(is_constant)?;
-                Value::Reg(self.mir.op(opcode, &uses))
+                let exact = is_exact.then(|| self.mir.divide_exactly(opcode, uses[0], uses[1]));
+                Value::Reg(exact.flatten().unwrap_or_else(|| self.mir.op(opcode, &uses)))
             }
             Operation::CompareInts => self.compare(Opcode::Icmp, predicate, is_constant)?,
             Operation::CompareFloats => self.compare(Opcode::Fcmp, predicate, is_constant)?,

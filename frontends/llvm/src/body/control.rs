@@ -76,7 +76,10 @@ impl Body<'_, '_> {
         let yes = self.target()?;
         self.lexer.expect(b',')?;
         let no = self.target()?;
-        self.mir.br_cond(condition, yes, no);
+        let branch = self.mir.br_cond(condition, yes, no);
+        if let Some(successor) = self.source.weights.unlikely(&self.lexer) {
+            self.mir.func.mark_unlikely(branch, successor);
+        }
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 //! Calls of `@llvm.*`. A table says what each stands for, and the arguments give the types.
 
-use legato_mir::{Align, Assembly, Dialect, FloatPredicate, Imm, Mem, Opcode, Reg, Regs, Type};
+use legato_mir::{
+    Align, Assembly, Dialect, FloatPredicate, Id, Imm, Inst, Mem, Opcode, Reg, Regs, Type,
+};
 use smallvec::SmallVec;
 
 use super::expansions::Expansion;
@@ -21,6 +23,7 @@ enum Intrinsic {
     PreferNumber(Opcode),
     Libm(Libm),
     Expansion(Expansion),
+    Lifetime(Opcode),
     MultiplyAdd,
     FloatClass,
     LoadRelative,
@@ -37,9 +40,9 @@ impl Intrinsic {
         use Intrinsic::{Bytes, Flagged, Plain, PreferNumber};
         use Opcode::*;
         Some(match name {
-            "lifetime.start" | "lifetime.end" | "invariant.start" | "invariant.end" => {
-                Self::Nothing
-            }
+            "lifetime.start" => Self::Lifetime(LifetimeStart),
+            "lifetime.end" => Self::Lifetime(LifetimeEnd),
+            "invariant.start" | "invariant.end" => Self::Nothing,
             "dbg.declare" | "dbg.value" | "dbg.label" | "dbg.assign" | "dbg.addr" => Self::Nothing,
             "assume" | "experimental.noalias.scope.decl" | "is.constant" => Self::Nothing,
             "prefetch" | "va_end" | "donothing" | "sideeffect" | "fake.use" => Self::Nothing,
@@ -195,6 +198,24 @@ impl Body<'_, '_> {
         }
     }
 
+    fn mark_lifetime(&mut self, opcode: Opcode, address: Reg) {
+        let func = &*self.mir.func;
+        match func.def_if(address, Opcode::FrameIndex) {
+            Some(index) => _ = self.mir.inst(opcode, &[], &[], func[index].imm),
+            None => self.hides_lifetime |= opcode == Opcode::LifetimeStart,
+        }
+    }
+
+    /// A start that names its slot in a roundabout way could be any slot's, so then none is trusted.
+    pub(super) fn drop_lifetimes(&mut self) {
+        let func = &mut *self.mir.func;
+        for inst in (0..func.inst_count()).map(Inst::new) {
+            if matches!(func[inst].opcode, Opcode::LifetimeStart | Opcode::LifetimeEnd) {
+                func.erase(inst);
+            }
+        }
+    }
+
     /// The arguments that matter. The others may be metadata, and are passed over.
     fn intrinsic_arguments(&mut self, intrinsic: Intrinsic) -> Result<Regs> {
         let wanted = match intrinsic {
@@ -227,6 +248,10 @@ impl Body<'_, '_> {
                 return self.expansion(expansion, args, results);
             }
             (Intrinsic::Trap, ..) => return self.plain(Opcode::Trap, &[], results),
+            (Intrinsic::Lifetime(opcode), &[.., address], _) => {
+                self.mark_lifetime(opcode, address);
+                return Some(Regs::new());
+            }
             (Intrinsic::Nothing, ..) => {
                 return Some(results.iter().map(|&ty| self.mir.constant(ty, 0)).collect());
             }

@@ -65,6 +65,8 @@ struct Body<'a, 's> {
     block: Block,
     /// How many constants enclose the cursor.
     depth: u32,
+    /// Whether a lifetime starts at an address that is not plainly a slot's.
+    hides_lifetime: bool,
 }
 
 pub fn read<'a>(
@@ -89,10 +91,24 @@ pub fn read<'a>(
     let block = function.add_block();
     let mir = Builder::new(function, Cursor::End(block));
     let (symbol, result) = (source.module.functions[index].symbol, extent.result);
-    let mut body =
-        Body { source, lexer, mir, types, locals, phis, symbol, result, block, depth: 0 };
+    let mut body = Body {
+        source,
+        lexer,
+        mir,
+        types,
+        locals,
+        phis,
+        symbol,
+        result,
+        block,
+        depth: 0,
+        hides_lifetime: false,
+    };
     body.bind_parameters(parameters)?;
     body.blocks()?;
+    if body.hides_lifetime {
+        body.drop_lifetimes();
+    }
     body.finish()
 }
 

@@ -16,6 +16,7 @@ use crate::layout::DataLayout;
 use crate::lexer::{Lexer, Name, unescape};
 use crate::signature::Parameter;
 use crate::types::TypeTable;
+use crate::weights::Weights;
 use crate::{Extent, Label, Result, Source, attributes, error, unsupported};
 
 struct Mention<'a> {
@@ -32,6 +33,7 @@ struct Top<'a> {
     globals: HashMap<Name<'a>, Symbol>,
     mentions: IdVec<Symbol, Mention<'a>>,
     extents: Vec<Extent>,
+    weights: Weights,
     /// The attributes of each function, and of each group that the module has.
     function_attributes: HashMap<Symbol, OfFunction<'a>>,
     attribute_groups: HashMap<Name<'a>, OfFunction<'a>>,
@@ -53,6 +55,7 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         globals: HashMap::default(),
         mentions: IdVec::default(),
         extents: Vec::new(),
+        weights: Weights::default(),
         function_attributes: HashMap::default(),
         unshared: HashSet::default(),
         followers: Vec::new(),
@@ -70,15 +73,27 @@ pub fn read(text: &str) -> Result<Source<'_>> {
     top.resolve_comdats();
     top.resolve_thread_locals();
     let returning_twice = top.returning_twice();
-    let Top { module, types, globals, extents, labels, .. } = top;
-    Ok(Source { text, module, types: Arc::new(types), globals, extents, labels, returning_twice })
+    let Top { module, types, globals, extents, weights, labels, .. } = top;
+    Ok(Source {
+        text,
+        module,
+        types: Arc::new(types),
+        globals,
+        extents,
+        weights,
+        labels,
+        returning_twice,
+    })
 }
 
 impl<'a> Top<'a> {
     fn statement(&mut self) -> Result<()> {
         let at = self.lexer.at();
         match self.lexer.peek() {
-            b'!' => self.lexer.skip_metadata_definition(),
+            b'!' => {
+                self.weights.note(&self.lexer);
+                self.lexer.skip_metadata_definition()
+            }
             b'@' => self.global(),
             b'%' => self.types.define(&mut self.lexer).map(|name| self.type_names.push((name, at))),
             b'$' => {

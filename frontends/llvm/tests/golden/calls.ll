@@ -35,3 +35,17 @@ define void @floats(double %d, <2 x half> %h, fp128 %q, x86_fp80 %l) {
   call double @llvm.log10.f64(double %d)
   ret void
 }
+
+define i64 @hints(i64 %x, i1 %c) {
+  %cell = alloca i8
+  call void @llvm.lifetime.start.p0(ptr %cell)
+  %count = sdiv exact i64 %x, 24
+  call void @llvm.lifetime.end.p0(ptr %cell)
+  br i1 %c, label %rare, label %usual, !prof !90
+rare:
+  ret i64 0
+usual:
+  ret i64 %count
+}
+
+!90 = !{!"branch_weights", !"expected", i32 1, i32 2000}

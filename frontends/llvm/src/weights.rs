@@ -1,0 +1,56 @@
+//! Branch weights, as far as they say that one way of a branch is hardly ever taken.
+
+use foldhash::HashMap;
+
+use crate::lexer::Lexer;
+use crate::literal;
+
+/// One way must be this much rarer than the other.
+const SKEW: u64 = 100;
+
+/// For each lopsided node, by its number, which successor is unlikely.
+#[derive(Default)]
+pub struct Weights(HashMap<u64, usize>);
+
+impl Weights {
+    /// Looks at the metadata definition that comes next.
+    #[inline]
+    pub fn note(&mut self, lexer: &Lexer) -> Option<()> {
+        let mut lexer = lexer.clone();
+        let number = node(&mut lexer)?;
+        (b"=!{!".iter().all(|&byte| lexer.eat(byte)) && lexer.eat_phrase(b"\"branch_weights\""))
+            .then_some(())?;
+        let mut weights = Vec::new();
+        while lexer.eat(b',') {
+            match lexer.eat_word("i32") {
+                true => weights.push(u64::from(literal::small_integer(&mut lexer)? as u32)),
+                false => lexer.skip_metadata().ok()?,
+            }
+        }
+        let [yes, no] = weights.try_into().ok()?;
+        self.0
+            .extend((yes.min(no) * SKEW < yes.max(no)).then_some((number, usize::from(no < yes))));
+        Some(())
+    }
+
+    /// The unlikely successor of the branch whose attachments come next.
+    #[inline]
+    pub fn unlikely(&self, lexer: &Lexer) -> Option<usize> {
+        let mut lexer = Some(lexer.clone()).filter(|_| !self.0.is_empty())?;
+        while lexer.eat(b',') && lexer.eat(b'!') {
+            if lexer.word() == "prof" {
+                return self.0.get(&node(&mut lexer)?).copied();
+            }
+            lexer.skip_metadata().ok()?;
+        }
+        None
+    }
+}
+
+/// Takes `!7`.
+#[inline]
+fn node(lexer: &mut Lexer) -> Option<u64> {
+    let (number, length) = lexer.peek_digits(1).filter(|_| lexer.peek() == b'!')?;
+    lexer.advance(1 + length);
+    Some(number)
+}
