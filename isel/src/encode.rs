@@ -4,11 +4,12 @@
 
 use legato_emit::{Buffer, Code, Label};
 use legato_mir::debug::Variable;
-use legato_mir::{Block, Function, Module};
+use legato_mir::{Block, Function, Module, Opcode};
 use regalloc2 as ra;
 
 use crate::allocate::{Allocation, Edit, Home};
-use crate::control_flow::ControlFlow;
+use crate::control_flow::{ControlFlow, terminator};
+use crate::layout::Layout;
 use crate::machine::{Kind, MachineFunction};
 use crate::{Address, Base, Frame, Operands, Register, Role, Target};
 
@@ -18,6 +19,7 @@ pub(crate) struct Encoder<T: Target> {
     /// For each block, itself or a block further along the jumps that it starts.
     forwards: Vec<ra::Block>,
     labels: Vec<Label>,
+    layout: Layout,
 }
 
 impl<T: Target> Default for Encoder<T> {
@@ -27,6 +29,7 @@ impl<T: Target> Default for Encoder<T> {
             scratch: T::Scratch::default(),
             forwards: Vec::new(),
             labels: Vec::new(),
+            layout: Layout::default(),
         }
     }
 }
@@ -43,6 +46,9 @@ pub struct Emitter<'a, T: Target> {
     machine: &'a MachineFunction<T>,
     allocation: &'a Allocation,
     labels: &'a [Label],
+    destinations: &'a [ra::Block],
+    /// The first edit that has not been encoded, if blocks are in their own order.
+    edit: usize,
     block: Block,
     /// The label of the code that comes after this block.
     next: Option<Label>,
@@ -68,6 +74,7 @@ impl<T: Target> Encoder<T> {
         allocation: &Allocation,
     ) -> Code {
         self.thread_jumps(machine, allocation, control_flow.compares_addresses);
+        self.layout.arrange(func, machine, &self.forwards, control_flow.profile.as_ref());
         let mut emitter = Emitter {
             target,
             module,
@@ -79,28 +86,21 @@ impl<T: Target> Encoder<T> {
             machine,
             allocation,
             labels: &self.labels,
+            destinations: &self.forwards,
+            edit: 0,
             block: func.entry(),
             next: None,
         };
         T::prologue(&mut emitter);
-        let is_kept = |&index: &usize| self.forwards[index].index() == index;
-        let mut kept = (0..machine.blocks.len()).filter(is_kept).peekable();
-        let mut edits = allocation.edits.iter().peekable();
-        while let Some(index) = kept.next() {
-            let block = &machine.blocks[index];
-            emitter.buffer.bind(self.labels[index]);
-            emitter.block = block.source;
-            let next = kept.peek().filter(|_| !control_flow.compares_addresses);
-            emitter.next = next.map(|&next| self.labels[next]);
-            for op in block.ops.iter() {
-                if !func.debug.is_empty() {
-                    emitter.buffer.locate(func.debug.locate(machine.ops[op.index()].position));
-                }
-                while let Some(edit) = edits.next_if(|edit| edit.op == op.raw_u32()) {
-                    emitter.edit(edit);
-                }
-                emitter.op(op.index());
+        for (place, &(block, starts_loop)) in self.layout.order.iter().enumerate() {
+            if starts_loop && let Some(align) = T::LOOP_ALIGN {
+                emitter.buffer.align(align);
             }
+            emitter.buffer.bind(self.labels[block.index()]);
+            let next =
+                self.layout.order.get(place + 1).filter(|_| !control_flow.compares_addresses);
+            emitter.next = next.map(|(next, _)| self.labels[next.index()]);
+            emitter.encode_block(block);
         }
         for &(symbol, block) in &func.labels {
             let label = emitter.label(block);
@@ -144,7 +144,8 @@ impl<T: Target> Encoder<T> {
         self.labels.extend(machine.blocks.iter().map(|_| self.buffer.label()));
         for index in 0..self.labels.len() {
             let destination = self.destination(ra::Block::new(index));
-            self.labels[index] = self.labels[destination.index()];
+            (self.forwards[index], self.labels[index]) =
+                (destination, self.labels[destination.index()]);
         }
     }
 
@@ -221,6 +222,46 @@ impl<T: Target> Emitter<'_, T> {
     }
 
     #[inline]
+    fn encode_block(&mut self, block: ra::Block) {
+        let (func, machine, edits) = (self.func, self.machine, &self.allocation.edits);
+        let ops = machine.blocks[block.index()].ops;
+        self.block = machine.blocks[block.index()].source;
+        if self.control_flow.profile.is_some() {
+            self.edit = edits.partition_point(|edit| edit.op < ops.first().raw_u32());
+        }
+        for op in ops.iter() {
+            if !func.debug.is_empty() {
+                self.buffer.locate(func.debug.locate(machine.ops[op.index()].position));
+            }
+            while let Some(edit) = edits.get(self.edit).filter(|edit| edit.op == op.raw_u32()) {
+                self.edit += 1;
+                self.edit(edit);
+            }
+            self.op(op.index());
+        }
+    }
+
+    /// A jump to a short block that ends in an indirect branch becomes a copy of that block. Each
+    /// handler of an interpreter then has a branch of its own, which is easier to predict.
+    fn go_on(&mut self) {
+        const SHORT: usize = 12;
+        let target =
+            self.destinations[self.machine.block_of[self.func.successors(self.block)[0]].index()];
+        let (block, label) = (&self.machine.blocks[target.index()], self.labels[target.index()]);
+        let is_dispatch =
+            self.func[terminator(self.func, block.source)].opcode == Opcode::BrIndirect;
+        if is_dispatch
+            && block.ops.len() <= SHORT
+            && self.next != Some(label)
+            && self.control_flow.profile.is_some()
+        {
+            self.encode_block(target);
+        } else {
+            self.jump(label);
+        }
+    }
+
+    #[inline]
     fn op(&mut self, op: usize) {
         let (machine, allocation) = (self.machine, self.allocation);
         match machine.ops[op].kind {
@@ -231,7 +272,7 @@ impl<T: Target> Emitter<'_, T> {
                 T::encode(self, inst);
             }
             Kind::Call(inst) => T::encode(self, inst),
-            Kind::Jump => self.jump(self.block_label(self.func.successors(self.block)[0])),
+            Kind::Jump => self.go_on(),
             Kind::Invoke(inst) => self.invoke(inst),
             Kind::Return(callee) => T::epilogue(self, callee),
             Kind::Unreachable { traps: true } => T::encode_trap(self),

@@ -9,6 +9,7 @@ mod control_flow;
 mod convention;
 mod encode;
 mod frame;
+mod layout;
 mod machine;
 mod register;
 mod select;
@@ -49,7 +50,7 @@ impl<T: Target> CodeGenerator<T> {
     pub fn new(settings: Settings) -> Self {
         CodeGenerator {
             settings,
-            control_flow: Default::default(),
+            control_flow: control_flow::ControlFlow::new(settings),
             selection: Default::default(),
             machine: Default::default(),
             allocator: Default::default(),
@@ -66,9 +67,13 @@ impl<T: Target> CodeGenerator<T> {
     ) -> Result<(), Diagnostic> {
         select::choose_tail_calls::<T>(func, self.settings.optimize)?;
         self.control_flow.prepare(func);
+        if let Some(profile) = &mut self.control_flow.profile {
+            profile.compute(func);
+        }
         self.machine.reset(func, &self.control_flow);
         self.machine.frame.has_pointer = !self.settings.optimize;
-        self.selection.run(target, module, func, self.settings, &mut self.machine)
+        let profile = self.control_flow.profile.as_ref();
+        self.selection.run(target, module, func, self.settings, profile, &mut self.machine)
     }
 
     /// Gives each value a register or a place on the stack.

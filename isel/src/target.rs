@@ -3,7 +3,7 @@
 use legato_emit::loader::Linking;
 use legato_emit::{Branch, Disassemble, Format};
 use legato_legalizer::Rules;
-use legato_mir::{Block, Callee, Inst, Symbol, Type};
+use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
 use crate::{Address, Convention, Emitter, Frame, Register, RegisterSet, Selector, Syntax};
 
@@ -26,6 +26,8 @@ pub trait Target: Sync + Sized + 'static {
     /// Whether it tests `a & b` of two comparisons better than two branches do.
     const CHAINS_COMPARISONS: bool = false;
     const SYNTAX: Syntax;
+    /// What the start of a hot loop is aligned to, where that pays.
+    const LOOP_ALIGN: Option<Align> = None;
     /// The unconditional branch.
     const JUMP: Self::Branch;
 

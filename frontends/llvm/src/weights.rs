@@ -16,7 +16,7 @@ impl Weights {
     /// Looks at the metadata definition that comes next.
     #[inline]
     pub fn note(&mut self, lexer: &Lexer) -> Option<()> {
-        let mut lexer = lexer.clone();
+        let mut lexer = *lexer;
         let number = node(&mut lexer)?;
         (b"=!{!".iter().all(|&byte| lexer.eat(byte)) && lexer.eat_phrase(b"\"branch_weights\""))
             .then_some(())?;
@@ -36,7 +36,7 @@ impl Weights {
     /// The unlikely successor of the branch whose attachments come next.
     #[inline]
     pub fn unlikely(&self, lexer: &Lexer) -> Option<usize> {
-        let mut lexer = Some(lexer.clone()).filter(|_| !self.0.is_empty())?;
+        let mut lexer = Some(*lexer).filter(|_| !self.0.is_empty())?;
         while lexer.eat(b',') && lexer.eat(b'!') {
             if lexer.word() == "prof" {
                 return self.0.get(&node(&mut lexer)?).copied();

@@ -1,16 +1,17 @@
 //! Instruction selection, from the last instruction to the first.
 //!
 //! Users come before definitions, so an instruction is selected only if a user has asked for its
-//! register; one that all its users folded is never seen. Constants and addresses get no register
-//! of their own: each user makes them anew, ahead of its first instruction.
+//! register; one that all its users folded is never seen.
 
 mod assembly;
 mod calls;
+mod constants;
 mod matchers;
 mod phis;
 mod tail_calls;
 mod template;
 
+use legato_mir::cfg::Profile;
 use legato_mir::{
     Block, Diagnostic, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg, Type,
 };
@@ -35,6 +36,7 @@ pub(crate) struct Selection<T: Target> {
     pending: Vec<Op<T::Inst>>,
     pins: Vec<Pin>,
     phis: phis::PhiValues,
+    hoisted: constants::Hoisted,
     /// The invoke that returns to each block, where it leaves results on the coprocessor.
     late_results: Vec<(Block, Inst)>,
 }
@@ -48,6 +50,7 @@ impl<T: Target> Default for Selection<T> {
             pending: Vec::new(),
             pins: Vec::new(),
             phis: phis::PhiValues::default(),
+            hoisted: constants::Hoisted::default(),
             late_results: Vec::new(),
         }
     }
@@ -59,6 +62,7 @@ pub struct Selector<'a, T: Target> {
     pub module: &'a Module,
     pub func: &'a Function,
     pub settings: Settings,
+    profile: Option<&'a Profile>,
     state: &'a mut Selection<T>,
     machine: &'a mut MachineFunction<T>,
     block: Block,
@@ -81,11 +85,13 @@ impl<T: Target> Selection<T> {
         module: &Module,
         func: &mut Function,
         settings: Settings,
+        profile: Option<&Profile>,
         machine: &mut MachineFunction<T>,
     ) -> Result<(), Diagnostic> {
         let params = T::CONVENTION.assign_arguments(&func.signature.params);
         let variadic = calls::reserve_variadic::<T>(func, &params);
         self.registers.reset(func.reg_count(), None);
+        self.hoisted.latest.reset(profile.map_or(0, |_| func.reg_count()), None);
         self.aliases.clear();
         self.pins.clear();
         self.phis.collect(func, &machine.block_of);
@@ -95,6 +101,7 @@ impl<T: Target> Selection<T> {
             module,
             func,
             settings,
+            profile,
             state: self,
             machine,
             block,
@@ -252,10 +259,16 @@ impl<T: Target> Selector<'_, T> {
             {
                 self.position = func[inst].position;
                 self.select(inst);
+                if self.profile.is_some() {
+                    self.make_hoisted(index);
+                    self.make_open(false);
+                }
                 self.flush();
             }
             next = func.prev_inst(self.current);
         }
+        self.make_open(true);
+        self.flush();
         if !self.state.late_results.is_empty() {
             self.take_late_results();
         }
@@ -312,43 +325,5 @@ impl<T: Target> Selector<'_, T> {
             Some(kind @ &mut Kind::Target(branch)) => *kind = Kind::Branch(branch),
             _ => unreachable!("a terminator's last instruction is the target's branch"),
         }
-    }
-
-    #[inline]
-    fn is_remade(&self, inst: Inst) -> bool {
-        use Opcode::*;
-        match self.func[inst].opcode {
-            Constant | Fconstant | FrameIndex | GlobalValue | BlockAddr | ImplicitDef => true,
-            BuildVector => self.constant_bits(self.func.defs(inst)[0]).is_some(),
-            _ => false,
-        }
-    }
-
-    fn remake(&mut self, inst: Inst) -> Register {
-        let (func, start) = (self.func, self.state.pending.len());
-        let [reg] = func.defs(inst).try_into().expect("a constant has one result");
-        let ty: Type = func.ty(reg);
-        let to = self.temporary(Bank::of(ty));
-        let imm = func[inst].imm;
-        match func[inst].opcode {
-            Opcode::Constant => T::integer(self, to, ty, imm.int()),
-            Opcode::FrameIndex => T::address(self, to, Base::Slot(imm.slot()).into()),
-            Opcode::GlobalValue => T::symbol_address(self, to, imm.symbol()),
-            Opcode::BlockAddr => T::block_address(self, to, func.blocks_of(inst)[0]),
-            Opcode::ImplicitDef => self.push(Kind::Undefined(to), List::EMPTY),
-            _ => {
-                let bits = self.constant_bits(reg).expect("only constants are left");
-                T::vector_constant(self, to, ty, bits);
-            }
-        }
-        let made = self.state.pending.len() - start;
-        if let [op] = &mut self.state.pending[start..]
-            && let Kind::Target(inst) = op.kind
-        {
-            op.kind = Kind::Constant(inst);
-        }
-        self.state.pending[self.prefix..].rotate_right(made);
-        self.prefix += made;
-        to
     }
 }

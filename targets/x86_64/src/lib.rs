@@ -71,6 +71,7 @@ impl Target for X86_64 {
     const SYNTAX: Syntax = assembly::SYNTAX;
     const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
+    const LOOP_ALIGN: Option<mir::Align> = Some(mir::Align::STACK);
     const JUMP: Branch = Branch::Always;
 
     fn with_features(&self, list: &str) -> &Self {

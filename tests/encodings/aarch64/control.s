@@ -8,8 +8,9 @@ choices:
     cmp w0, #0x2, lsl #12
     csneg w1, w1, w2, lt
     mov w2, #0x4
+    mov w6, #0x4
     cmp w0, #0x0
-    cinc w0, w2, ne
+    csinc w0, w2, w6, eq
     mov x2, x5
     mov x6, x3
     mov x3, x1
@@ -66,23 +67,23 @@ float_conditions:
     ret
 
 branches:
-    cbz x0, .L28
-    tbnz x0, #0x3f, .L28
-    tbz w1, #0x0, .L28
+    cbz x0, .L24
+    tbnz x0, #0x3f, .L24
+    tbz w1, #0x0, .L24
     cmp x0, #0x3
-    b.hs .L28
+    b.hs .L24
     adr x16, .L2c
     ldrsw x17, [x16, x0, lsl #2]
     add x16, x16, x17
     br x16
 .L24:
-    brk #0x1
-.L28:
     ret
+.L28:
+    brk #0x1
 .L2c:
-    .long .L24 - .L2c
     .long .L28 - .L2c
     .long .L24 - .L2c
+    .long .L28 - .L2c
 
 computed_goto:
     adr x1, .L10

@@ -154,6 +154,9 @@ quotient_and_remainder:
     cqo
     mov rax, rdi
     idiv rsi
+    imul rsi, rax
+    sub rdi, rsi
+    mov rdx, rdi
     ret
 
 full_product:

@@ -8,11 +8,11 @@ record:
     ret
 
 symbols:
+    lea rax, [rip + near]
     mov dword ptr [rip + near+8], -7
-    mov rax, qword ptr [rip + far@GOTPCREL]
-    lea rcx, [rip + near]
-    mov qword ptr [rax], rcx
-    mov rax, qword ptr [rip + far@GOTPCREL]
+    mov rcx, qword ptr [rip + far@GOTPCREL]
+    mov qword ptr [rcx], rax
+    mov rax, rcx
     ret
 
 folded:
