@@ -44,6 +44,14 @@ pub fn shift_pair(e: &mut Editor) -> Option<Reg> {
     })
 }
 
+/// (x >> n) << n -> x without its low bits
+pub fn shift_back(e: &mut Editor) -> Option<Reg> {
+    let (inner, amount) =
+        e.own_number().filter(|&(inner, amount)| e.func.use_count(inner) == 1 && amount < 32)?;
+    let (value, first) = e.with_number(inner, Lshr).or_else(|| e.with_number(inner, Ashr))?;
+    (first == amount).then(|| e.op_number(And, value, u64::MAX << amount))
+}
+
 /// trunc(x >> a) >> b -> trunc(x >> (a + b)), where the truncation drops only zeros
 pub fn shift_before_truncating(e: &mut Editor) -> Option<Reg> {
     let ((narrow, second), ty) = (e.own_number()?, e.ty);

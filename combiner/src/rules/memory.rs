@@ -94,7 +94,9 @@ fn gather(e: &Editor, value: Reg, bytes: &mut ArrayVec<Byte, 8>, depth: u32) -> 
     let def = e.func.def(value).filter(|_| e.func.use_count(value) == 1 && depth < 12)?;
     let (uses, first, bits) = (e.func.uses(def), bytes.len(), e.func.ty(value).bits());
     match e.func[def].opcode {
-        Or | Zext => uses.iter().try_for_each(|&part| gather(e, part, bytes, depth + 1))?,
+        Or | Zext | Anyext => {
+            uses.iter().try_for_each(|&part| gather(e, part, bytes, depth + 1))?
+        }
         opcode @ (Shl | Bswap) => {
             let amount =
                 if opcode == Shl { Some(e.with_number(value, Shl)?.1 as u32) } else { None };

@@ -51,7 +51,7 @@ rules! {
     And => known_result, constant_to_the_right, redundant_mask, same_operands, join_constants, unread_bits; early narrow_load.
     Or => known_result, constant_to_the_right, identity, same_operands, join_constants; early join_loads, rotate.
     Xor => known_result, constant_to_the_right, identity, same_operands, join_constants, invert_comparison.
-    Shl => known_result, identity, join_shifts, unread_bits; early shift_an_extension.
+    Shl => known_result, identity, join_shifts, shift_back, unread_bits; early shift_an_extension.
     Lshr => known_result, identity, join_shifts, shift_pair, shift_before_truncating; early narrow_load.
     Ashr => known_result, identity, join_shifts, shift_pair, without_sign; early narrow_load.
     Udiv | Urem => known_result; early divisibility, remainder_from_quotient, divide_unsigned, narrow_division.

@@ -234,7 +234,10 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
     let (params, results) =
         (describe(func.uses(inst), call.args), describe(func.defs(inst), call.results));
     let uses = Regs::from_slice(func.uses(inst));
-    let (mut param_parts, mut result_parts) = (register_parts(&params), register_parts(&results));
+    // A lone result in a register stays as it is, and so keeps what its callee promises of it.
+    let is_kept = matches!(results[..], [only] if is_register(only.ty));
+    let mut param_parts = register_parts(&params);
+    let mut result_parts = if is_kept { results.clone() } else { register_parts(&results) };
     let mut arguments = cut_values(editor, &uses, &params);
     arguments.extend_from_slice(&uses[params.len()..]);
     let mut in_memory = None;
@@ -261,7 +264,7 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         let address = editor.offset(arguments[0], offset.into());
         values.push(editor.load(address, Mem::new(part.ty, Align::ONE)));
     }
-    let values = join_values(editor, &values, &results);
+    let values = if is_kept { values } else { join_values(editor, &values, &results) };
     editor.finish(&values);
 }
 

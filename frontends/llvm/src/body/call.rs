@@ -1,7 +1,8 @@
 //! Calls. The site's own text gives all types and attributes; the callee's declaration gives none.
 
 use legato_mir::{
-    Abi, Assembly, Call, Callee, Dialect, Imm, Opcode, Reg, Regs, SymbolKind, Tail, Type,
+    Abi, Align, Assembly, Call, Callee, Dialect, Imm, IntPredicate, Mem, Opcode, Reg, Regs,
+    SymbolKind, Tail, Type,
 };
 use smallvec::SmallVec;
 
@@ -52,6 +53,9 @@ impl Body<'_, '_> {
         let (mut uses, abis) = self.arguments()?;
         uses.extend(address);
         self.call_attributes(callee)?;
+        if let Some(differs) = self.short_comparison(callee, &uses, result) {
+            return Ok(Site::Done(Value::Reg(differs)));
+        }
         let defs = self.new_regs(result, at)?;
         let args = self.mir.func.add_abis(abis);
         let results = self.mir.func.add_abis(defs.iter().map(|_| result_abi));
@@ -61,6 +65,44 @@ impl Body<'_, '_> {
             defs,
             uses,
         })
+    }
+
+    /// LLVM turns tests of `memcmp` for equality into `bcmp`, and leaves it to the back end to
+    /// compare a few bytes in place: as one word, or as two that may overlap.
+    #[inline]
+    fn short_comparison(&mut self, callee: Callee, uses: &[Reg], result: Ty) -> Option<Reg> {
+        let (Callee::Symbol(symbol), &[left, right, length]) = (callee, uses) else { return None };
+        let (symbol, types) = (
+            &self.source.module.symbols[symbol],
+            [left, right].map(|pointer| self.mir.ty(pointer)),
+        );
+        let is_library = symbol.name == "bcmp"
+            && !symbol.defined
+            && types == [Type::P0; 2]
+            && result == Ty::Value(Type::I32);
+        let length = self
+            .mir
+            .func
+            .constant(length)
+            .filter(|length| is_library && (1..=16).contains(length))?;
+        let size = 1 << length.ilog2().min(3);
+        let mem = Mem::new(Type::int(8 * size as u32), Align::ONE);
+        let mut words_at = |offset| {
+            [left, right].map(|base| {
+                let address = self.mir.offset(base, offset);
+                self.mir.load(address, mem)
+            })
+        };
+        let [first, second] = match (words_at(0), (length > size).then(|| words_at(length - size)))
+        {
+            (only, None) => only,
+            (low, Some(high)) => {
+                let differences = [low, high].map(|words| self.mir.op(Opcode::Xor, &words));
+                [self.mir.op(Opcode::Or, &differences), self.mir.constant(mem.ty, 0)]
+            }
+        };
+        let differs = self.mir.icmp(IntPredicate::Ne, first, second);
+        Some(self.mir.cast(Opcode::Zext, Type::I32, differs))
     }
 
     fn call_attributes(&mut self, callee: Callee) -> Result<()> {

@@ -49,3 +49,10 @@ usual:
 }
 
 !90 = !{!"branch_weights", !"expected", i32 1, i32 2000}
+
+declare i32 @bcmp(ptr, ptr, i64)
+
+define i32 @same_bytes(ptr %a, ptr %b) {
+  %differs = call i32 @bcmp(ptr %a, ptr %b, i64 7)
+  ret i32 %differs
+}

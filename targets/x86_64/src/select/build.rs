@@ -106,12 +106,22 @@ pub fn alu_operand(s: &mut Selector, alu: Alu, right: Reg) -> (Op, Operand) {
     }
 }
 
-/// `reg` as an operand of 16 bytes. Of all memory, only constants are sure to be aligned for that.
+/// `reg` as an operand of 16 bytes. In memory, that must be aligned.
 pub fn packed_operand(s: &mut Selector, reg: Reg) -> Operand {
     match s.constant_bits(reg) {
         Some(bits) if bits != 0 && bits != u128::MAX => constant::pooled(bits).into(),
-        _ => s.input(reg).into(),
+        _ => match aligned_source(s, reg) {
+            Some(pointer) => memory::place(s, pointer).into(),
+            None => s.input(reg).into(),
+        },
     }
+}
+
+/// The pointer that all 16 bytes of `reg` are loaded from, if the load says that it is aligned.
+fn aligned_source(s: &Selector, reg: Reg) -> Option<Reg> {
+    let is_aligned =
+        |load| s.func.ty(reg).bytes() == 16 && s.func[load].imm.mem().align.bytes() >= 16;
+    loaded_from(s, reg).filter(|_| s.func.def(reg).is_some_and(is_aligned))
 }
 
 /// Orders the operands of a commutative operation: first the one to overwrite, and last the one
@@ -123,6 +133,7 @@ pub fn commute(s: &Selector, [left, right]: [Reg; 2]) -> [Reg; 2] {
         Some(Opcode::Constant | Opcode::Fconstant) => 0,
         Some(Opcode::BuildVector) if s.constant_bits(reg).is_some() => 0,
         Some(Opcode::Load) if !is_narrow(s.func.ty(reg)) && loaded_from(s, reg).is_some() => 1,
+        Some(Opcode::Load) if aligned_source(s, reg).is_some() => 1,
         _ if !s.dies_here(reg) => 2,
         // The result is likely to be the phi's next value.
         Some(Opcode::Phi) => 4,
