@@ -32,6 +32,7 @@ impl<B: Bodies> Job for Compilation<'_, B> {
             let parts = [text::print_globals(module)].into_iter().chain(functions);
             return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
         }
+        legato_emit::check_size(module)?;
         let mut code =
             self.each_function(target, Pass::Encode, |worker, _| std::mem::take(&mut worker.code))?;
         self.clock.time(Pass::Write, || {

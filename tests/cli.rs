@@ -173,3 +173,16 @@ fn help_and_completions() {
     assert!(text(&["--help"]).contains("legato run examples/"));
     assert!(text(&["completions", "bash"]).contains("--stop-after"));
 }
+
+#[test]
+fn what_exceeds_a_limit_is_refused() {
+    let refusal = |text: &str| run_on(&TO_OUTPUT, "large.ll", text).2;
+    let sparse = "@g = global {i8, [8000000000 x i8]} {i8 1, [8000000000 x i8] zeroinitializer}";
+    assert!(refusal(sparse).contains("@g: the object's initialized data would exceed 1 GiB"));
+    assert!(refusal("@g = global i8 1, align 1073741824").contains("exceed 1 GiB"));
+    assert!(refusal("declare void @f(i65537)").contains("1 to 65536 bits"));
+    assert!(
+        run_on(&TO_OUTPUT, "zeros.ll", "@g = global [8000000000 x i8] zeroinitializer").1.len()
+            < 1000
+    );
+}

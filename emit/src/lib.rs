@@ -17,7 +17,7 @@ mod unwind;
 pub use assembler::assemble;
 pub use buffer::{Branch, Buffer, Label};
 pub use code::{Code, CodeInfo, Constant, Landing, Referent, Reloc};
-pub use elf::{Format, ObjectOptions, ObjectWriter};
+pub use elf::{Format, ObjectOptions, ObjectWriter, check_size};
 pub use gimli::write::CallFrameInstruction as Unwind;
 pub use gimli::{self, Register as DwarfRegister};
 pub use listing::{Disassemble, Listing, Site, disassemble};

@@ -13,6 +13,7 @@ use object::{
     SectionKind,
 };
 
+pub use sections::check_size;
 pub(crate) use sections::section_of;
 
 use crate::dwarf::DebugWriter;

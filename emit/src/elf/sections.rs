@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use foldhash::HashMap;
-use legato_mir::{Align, Data, Definition, Linkage, Symbol, SymbolData};
+use legato_mir::{
+    Align, Data, Definition, Diagnostic, Linkage, Module, Position, Symbol, SymbolData,
+};
 use object::write::{self, Comdat, SectionId, SymbolSection};
 use object::{ComdatKind, FileFlags, SectionFlags, SectionKind, SymbolScope, elf};
 
@@ -154,6 +156,31 @@ fn is_mergeable_string(data: &Data, symbol: &SymbolData) -> bool {
         && data.section.is_none()
         && data.relocs.is_empty()
         && length() + 1 == data.size
+}
+
+/// Refuses a module whose data and padding would not fit in an object of a sane size.
+pub fn check_size(module: &Module) -> Result<(), Diagnostic> {
+    const LIMIT: u64 = 1 << 30;
+    let is_stored = |data: &&Data| !section_of(data, &module.symbols[data.symbol]).1.is_bss();
+    let data = module
+        .data
+        .iter()
+        .filter(is_stored)
+        .map(|data| (data.symbol, data.size + data.align.bytes()));
+    let functions =
+        module.functions.iter().map(|function| (function.symbol, function.align.bytes()));
+    let mut total = 0;
+    let excess = data.chain(functions).find(|&(_, bytes)| {
+        total += bytes;
+        total > LIMIT
+    });
+    excess.map_or(Ok(()), |(symbol, _)| {
+        let name = &module.symbols[symbol].name;
+        Err(Diagnostic::new(
+            Position::NONE,
+            format!("@{name}: the object's initialized data would exceed 1 GiB"),
+        ))
+    })
 }
 
 pub(crate) fn section_of<'a>(data: &'a Data, symbol: &SymbolData) -> (&'a str, SectionKind) {

@@ -123,6 +123,8 @@ fn generate(mut job: Job, action: usize, folder: &Path) -> Result<ExitStatus> {
     let Some(flag) = job.iter().position(|argument| argument == "-o") else { return run_job(&job) };
     let mut options = Options::default();
     (options.optimize, options.debug) = (has("-O") && !has("-O0"), has("-debug-info-kind="));
+    options.function_sections = has("-ffunction-sections");
+    options.data_sections = has("-fdata-sections");
     options.emit = if job[action] == "-S" { Emit::Assembly } else { Emit::Object };
     let source = Path::new(&job[job.len() - 1]).file_name().unwrap_or("input".as_ref());
     let ir = folder.join(source).with_added_extension("ll");
