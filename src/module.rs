@@ -87,6 +87,9 @@ macro_rules! with_bodies {
                 let mut source = $module.located(
                     $clock.time(Pass::Read, || legato_llvm::Source::parse(&$module.text)),
                 )?;
+                if $options.debug {
+                    $clock.time(Pass::Read, || source.read_debug_info(!$options.optimize));
+                }
                 $module.prepare(source.module_mut(), $destination)?;
                 let $bodies = &source;
                 $work

@@ -21,7 +21,8 @@ fn main() -> ExitCode {
         {
             suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
                 let build = Build::new(machine, level);
-                let object = build.object(&source, &[], &[]);
+                let is_old = source.ends_with("specifications.cpp");
+                let object = build.object(&source, if is_old { &["-std=c++14"] } else { &[] }, &[]);
                 check(&source, "out", &build.run(&[object], &[]));
             });
         }

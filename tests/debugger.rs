@@ -7,6 +7,7 @@ use legato_testing::suite::{MACHINES, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 const PROGRAM: &str = "tests/debugger/walk.toy";
+const CLANG: &str = "clang-22";
 const DWARFDUMP: &str = "llvm-dwarfdump-22";
 
 fn main() -> ExitCode {
@@ -63,7 +64,57 @@ fn main() -> ExitCode {
             },
         );
     }
+    for level in ["-O0", "-O2"] {
+        suite.add(format!("clang{level}"), &["gdb", "cc", CLANG, DWARFDUMP], move || sees_c(level));
+    }
     suite.run()
+}
+
+fn sees_c(level: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let ir = folder.path().join("shapes.ll");
+    output(
+        Command::new(CLANG)
+            .args(["-S", "-emit-llvm", "-g", level, "tests/debugger/shapes.c", "-o"])
+            .arg(&ir),
+    );
+    with_executable(ir.to_str().unwrap(), level, |program| {
+        assert!(output(Command::new(DWARFDUMP).args(["--verify", program])).contains("No errors."));
+        let commands = [
+            "break report",
+            "run",
+            "continue",
+            "backtrace",
+            "print scale",
+            "up 2",
+            "print index",
+            "print shape",
+            "print widths[1]",
+            "whatis shape.print",
+        ];
+        let seen = gdb(&[program], &commands);
+        expect(
+            &seen,
+            &[
+                "#0",
+                "shapes.c:15",
+                "measure (",
+                "shapes.c:18",
+                "visit (",
+                "shapes.c:26",
+                "main (",
+                "shapes.c:33",
+                "$1 = 2\n",
+            ],
+        );
+        if level == "-O0" {
+            let shape = "\"square\", color = GREEN, sides = 4, grid = {{1, 2}, {3, 4}}, next = 0x0";
+            expect(
+                &seen,
+                &["report (area=8)", "$2 = 1\n", shape, "$4 = 4\n", "int (*)(const char *)"],
+            );
+        }
+    });
 }
 
 const BACKTRACE: [&str; 6] =

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use legato_mir::{Data, Definition, Id, Module, Symbol, SymbolKind};
+use legato_mir::{Data, Definition, Id, Module, Origin, Symbol, SymbolKind};
 
 use crate::elf::section_of;
 use crate::{Code, Referent, Reloc};
@@ -151,9 +151,17 @@ impl<'a> Listing<'a> {
         for reloc in &data.relocs {
             self.add_bytes(data, listed, reloc.offset);
             let address = displaced(symbol_name(self.module, reloc.symbol), reloc.addend);
-            match reloc.relative {
-                true => line!(self, "    .long {address} - ."),
-                false => line!(self, "    .quad {address}"),
+            match reloc.origin {
+                Origin::Itself => line!(self, "    .long {address} - ."),
+                Origin::Label(base, ty) => {
+                    line!(
+                        self,
+                        "    .{}byte {address} - {}",
+                        ty.bytes(),
+                        symbol_name(self.module, base)
+                    );
+                }
+                Origin::Zero => line!(self, "    .quad {address}"),
             }
             listed = reloc.offset + u64::from(reloc.ty().bytes());
         }

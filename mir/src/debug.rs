@@ -49,6 +49,9 @@ pub enum Shape {
     Pointer(Option<SourceType>),
     /// Another name for a type.
     Alias(Option<SourceType>),
+    Modified(Modifier, Option<SourceType>),
+    /// The result, and then the parameters.
+    Function(Vec<Option<SourceType>>),
     Array {
         element: SourceType,
         length: Option<u64>,
@@ -59,6 +62,16 @@ pub enum Shape {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Modifier {
+    Const,
+    Volatile,
+    Restrict,
+    Atomic,
+    Reference,
+    RvalueReference,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
     Bool,
     Signed,
@@ -66,6 +79,8 @@ pub enum Encoding {
     SignedChar,
     UnsignedChar,
     Float,
+    Complex,
+    Unicode,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -34,7 +34,7 @@ pub use function::{Function, InstData, StackSlot};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
 pub use module::{
-    Bodies, Data, DataReloc, Definition, Linkage, Module, Program, SymbolData, SymbolKind,
+    Bodies, Data, DataReloc, Definition, Linkage, Module, Origin, Program, SymbolData, SymbolKind,
     TlsModel, Visibility,
 };
 pub use opcode::Opcode;

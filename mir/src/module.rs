@@ -110,15 +110,29 @@ pub struct DataReloc {
     pub offset: u64,
     pub symbol: Symbol,
     pub addend: i64,
-    /// If set, four bytes hold the signed distance from themselves to that address, as in the
-    /// look-up tables of position-independent code. If not, eight bytes hold the address.
-    pub relative: bool,
+    pub origin: Origin,
+}
+
+/// What the address in a [`DataReloc`] is measured from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    /// Eight bytes hold the address.
+    Zero,
+    /// Four bytes hold the signed distance from themselves, as in the look-up tables of
+    /// position-independent code.
+    Itself,
+    /// An integer of this type holds the distance between two labels of one function.
+    Label(Symbol, Type),
 }
 
 impl DataReloc {
     /// The type of what it fills.
     pub fn ty(&self) -> Type {
-        if self.relative { Type::I32 } else { Type::P0 }
+        match self.origin {
+            Origin::Zero => Type::P0,
+            Origin::Itself => Type::I32,
+            Origin::Label(_, ty) => ty,
+        }
     }
 }
 

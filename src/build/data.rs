@@ -74,7 +74,12 @@ impl ModuleBuilder {
         self.program.module.symbols[symbol].align = align;
         data.addresses.sort_by_key(|&(offset, _)| offset);
         let reloc = |&(offset, target)| {
-            Ok(DataReloc { offset, symbol: self.symbol(target)?, addend: 0, relative: false })
+            Ok(DataReloc {
+                offset,
+                symbol: self.symbol(target)?,
+                addend: 0,
+                origin: mir::Origin::Zero,
+            })
         };
         let relocs = data.addresses.iter().map(reloc).collect::<Outcome<_>>()?;
         let Data { bytes, size, is_mutable: mutable, .. } = data;

@@ -1,4 +1,6 @@
-// setjmp, frame and return addresses, and masks as integers.
+// setjmp, frame and return addresses, rounding modes, distances of labels, and masks as integers.
+#include <fenv.h>
+#include <float.h>
 #include <setjmp.h>
 #include <stdio.h>
 
@@ -22,6 +24,26 @@ APART long returns_twice(void) {
     return 0;
 }
 
+#ifdef __x86_64__
+static void *buffer[5];
+APART void leave_quickly(void) { __builtin_longjmp(buffer, 1); }
+APART long lands(long kept) {
+    if (!__builtin_setjmp(buffer)) leave_quickly();
+    return kept;
+}
+#else
+#define lands(kept) kept
+#endif
+
+APART int by_distance(int index) {
+    static const int distances[] = {&&second - &&first, 0};
+    goto *(&&first + distances[index]);
+first:
+    return 1;
+second:
+    return 2;
+}
+
 APART void *caller(void) { return __builtin_return_address(0); }
 APART void *outer_frame(void) { return __builtin_frame_address(1); }
 
@@ -36,6 +58,9 @@ APART void *outer_frame(void) { return __builtin_frame_address(1); }
 
 int main(void) {
     printf("%ld\n", returns_twice());
+    printf("%ld %d %d\n", lands(one * 5), by_distance(one), by_distance(!one));
+    int modes[] = {FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD, FE_TONEAREST};
+    for (int index = 0; index < 4; index++) fesetround(modes[index]), printf("%d ", FLT_ROUNDS);
     unsigned long distance = (char *)caller() - (char *)main;
     printf("%d %d\n", distance < 4096, outer_frame() == __builtin_frame_address(0));
     MASK(signed char, 8, unsigned char);

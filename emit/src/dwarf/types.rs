@@ -1,7 +1,7 @@
 //! The entries of types.
 
 use gimli::write::{AttributeValue, UnitEntryId};
-use legato_mir::debug::{Encoding, Member, Shape, TypeInfo};
+use legato_mir::debug::{Encoding, Member, Modifier, Shape, TypeInfo};
 
 use super::DebugWriter;
 
@@ -14,6 +14,15 @@ impl DebugWriter<'_> {
                 Shape::Base(_) => gimli::DW_TAG_base_type,
                 Shape::Pointer(_) => gimli::DW_TAG_pointer_type,
                 Shape::Alias(_) => gimli::DW_TAG_typedef,
+                Shape::Modified(Modifier::Const, _) => gimli::DW_TAG_const_type,
+                Shape::Modified(Modifier::Volatile, _) => gimli::DW_TAG_volatile_type,
+                Shape::Modified(Modifier::Restrict, _) => gimli::DW_TAG_restrict_type,
+                Shape::Modified(Modifier::Atomic, _) => gimli::DW_TAG_atomic_type,
+                Shape::Modified(Modifier::Reference, _) => gimli::DW_TAG_reference_type,
+                Shape::Modified(Modifier::RvalueReference, _) => {
+                    gimli::DW_TAG_rvalue_reference_type
+                }
+                Shape::Function(_) => gimli::DW_TAG_subroutine_type,
                 Shape::Array { .. } => gimli::DW_TAG_array_type,
                 Shape::Struct(_) => gimli::DW_TAG_structure_type,
                 Shape::Union(_) => gimli::DW_TAG_union_type,
@@ -38,10 +47,25 @@ impl DebugWriter<'_> {
                     Encoding::SignedChar => gimli::DW_ATE_signed_char,
                     Encoding::UnsignedChar => gimli::DW_ATE_unsigned_char,
                     Encoding::Float => gimli::DW_ATE_float,
+                    Encoding::Complex => gimli::DW_ATE_complex_float,
+                    Encoding::Unicode => gimli::DW_ATE_UTF,
                 };
                 self.set(entry, gimli::DW_AT_encoding, AttributeValue::Encoding(encoding));
             }
-            &Shape::Pointer(target) | &Shape::Alias(target) => self.set_type(entry, target),
+            &Shape::Pointer(target) | &Shape::Alias(target) | &Shape::Modified(_, target) => {
+                self.set_type(entry, target)
+            }
+            Shape::Function(types) => {
+                self.set_type(entry, types.first().copied().flatten());
+                self.set(entry, gimli::DW_AT_prototyped, AttributeValue::FlagPresent);
+                for &ty in types.iter().skip(1) {
+                    let tag = ty.map_or(gimli::DW_TAG_unspecified_parameters, |_| {
+                        gimli::DW_TAG_formal_parameter
+                    });
+                    let parameter = self.add(entry, tag, "");
+                    self.set_type(parameter, ty);
+                }
+            }
             &Shape::Array { element, length } => {
                 self.set_type(entry, Some(element));
                 let range = self.add(entry, gimli::DW_TAG_subrange_type, "");

@@ -6,7 +6,7 @@ mod symbols;
 
 use foldhash::HashMap;
 use gimli::write::RelocationTarget;
-use legato_mir::{Data, Definition, Id, IdVec, Libcall, Linkage, Module, Symbol};
+use legato_mir::{Data, Definition, Id, IdVec, Libcall, Linkage, Module, Origin, Symbol};
 use object::write::{self, Object, Relocation, SectionId, SymbolId};
 use object::{
     Architecture, BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind,
@@ -144,7 +144,7 @@ impl<'a> ObjectWriter<'a> {
         for writable in [true, false] {
             let data = self.module.data.iter();
             data.filter(|data| sections::is_writable(data) == writable)
-                .for_each(|data| self.add_data(data));
+                .try_for_each(|data| self.add_data(data))?;
         }
         self.define_symbols();
         assembled.map_or(Ok(()), |object| self.add_assembled(object))?;
@@ -164,9 +164,10 @@ impl<'a> ObjectWriter<'a> {
         Place { section, offset: self.object.append_section_data(section, bytes, align) }
     }
 
-    fn add_data(&mut self, data: &'a Data) {
+    fn add_data(&mut self, data: &'a Data) -> assembler::Result<()> {
         if self.module.symbols[data.symbol].linkage == Linkage::Common {
-            return self.add_common(data.symbol, data.size, data.align);
+            self.add_common(data.symbol, data.size, data.align);
+            return Ok(());
         }
         let section = self.data_section(data);
         let start = if self.object.section(section).is_bss() {
@@ -178,12 +179,37 @@ impl<'a> ObjectWriter<'a> {
             start
         };
         self.places[data.symbol] = Some((start, data.size));
-        self.references.extend(data.relocs.iter().map(|reloc| Reference {
-            from: start.plus(reloc.offset),
-            kind: if reloc.relative { self.format.relative } else { self.format.absolute },
-            referent: Referent::Symbol(reloc.symbol),
-            addend: reloc.addend,
-        }));
+        for reloc in &data.relocs {
+            let (from, addend) = (start.plus(reloc.offset), reloc.addend);
+            let kind = match reloc.origin {
+                Origin::Zero => self.format.absolute,
+                Origin::Itself => self.format.relative,
+                Origin::Label(base, ty) => {
+                    let distance = self.distance(base, reloc.symbol)?.wrapping_add_signed(addend);
+                    let field =
+                        &mut self.object.section_mut(section).data_mut()[from.offset as usize..];
+                    field[..ty.bytes() as usize]
+                        .copy_from_slice(&distance.to_le_bytes()[..ty.bytes() as usize]);
+                    continue;
+                }
+            };
+            self.references.push(Reference {
+                from,
+                kind,
+                referent: Referent::Symbol(reloc.symbol),
+                addend,
+            });
+        }
+        Ok(())
+    }
+
+    fn distance(&self, from: Symbol, to: Symbol) -> assembler::Result<u64> {
+        match (self.places[from], self.places[to]) {
+            (Some((from, _)), Some((to, _))) if from.section == to.section => {
+                Ok(to.offset.wrapping_sub(from.offset))
+            }
+            _ => Err("data holds the distance between the labels of two functions".into()),
+        }
     }
 
     /// Adds the table of a function's landing pads, if it has any.

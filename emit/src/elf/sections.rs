@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 use legato_mir::{
-    Align, Data, Definition, Diagnostic, Linkage, Module, Position, Symbol, SymbolData,
+    Align, Data, Definition, Diagnostic, Linkage, Module, Origin, Position, Symbol, SymbolData,
 };
 use object::write::{self, Comdat, SectionId, SymbolSection};
 use object::{ComdatKind, FileFlags, SectionFlags, SectionKind, SymbolScope, elf};
@@ -142,7 +142,7 @@ fn is_within(name: &str, stem: &str) -> bool {
 
 /// The dynamic loader writes addresses, so data that holds any is writable at first.
 pub(super) fn is_writable(data: &Data) -> bool {
-    data.mutable || data.relocs.iter().any(|reloc| !reloc.relative)
+    data.mutable || data.relocs.iter().any(|reloc| reloc.origin == Origin::Zero)
 }
 
 fn is_mergeable_string(data: &Data, symbol: &SymbolData) -> bool {

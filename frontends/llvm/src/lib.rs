@@ -8,6 +8,7 @@
 
 mod attributes;
 mod body;
+mod debug;
 mod layout;
 mod lexer;
 mod literal;
@@ -51,6 +52,9 @@ pub struct Source<'a> {
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     /// The functions, and the groups of attributes, that have `returns_twice`.
     returning_twice: (HashSet<Symbol>, HashSet<Name<'a>>),
+    /// Where each global's `!dbg` node is named.
+    described: Vec<(Symbol, usize)>,
+    debug: Option<debug::DebugIndex<'a>>,
 }
 
 /// Where the parts of a function's definition are in the text.
@@ -58,6 +62,8 @@ struct Extent {
     result: Ty,
     params: usize,
     personality: Option<Symbol>,
+    /// Where its `!dbg` node is named.
+    subprogram: Option<usize>,
     /// From the first statement to just past the closing brace.
     body: std::ops::Range<usize>,
 }
@@ -76,6 +82,13 @@ impl<'a> Source<'a> {
             return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB"));
         }
         top::read(text)
+    }
+
+    /// Reads the debug information of the module, and has each body read its own from now on. With
+    /// `keeps_addresses`, a little code keeps sight of the variables that are not in stack slots.
+    pub fn read_debug_info(&mut self, keeps_addresses: bool) {
+        self.debug =
+            debug::DebugIndex::read(self.text, &mut self.module, &self.described, keeps_addresses);
     }
 
     /// The module, to change what its symbols promise.

@@ -237,7 +237,11 @@ impl<'p> Interpreter<'p> {
             for reloc in &data.relocs {
                 let address = self.addresses[reloc.symbol].wrapping_add_signed(reloc.addend);
                 let place = self.addresses[data.symbol] + reloc.offset;
-                let value = if reloc.relative { address.wrapping_sub(place) } else { address };
+                let value = address.wrapping_sub(match reloc.origin {
+                    crate::Origin::Zero => 0,
+                    crate::Origin::Itself => place,
+                    crate::Origin::Label(base, _) => self.addresses[base],
+                });
                 let size = reloc.ty().bytes() as usize;
                 bytes[reloc.offset as usize..][..size]
                     .copy_from_slice(&value.to_le_bytes()[..size]);

@@ -12,7 +12,7 @@ use super::syntax::set_once;
 use super::{Parsed, body};
 use crate::verify::{check_data, check_symbol};
 use crate::{
-    Align, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Program, Symbol,
+    Align, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Origin, Program, Symbol,
     SymbolData, SymbolKind, TlsModel, Visibility,
 };
 
@@ -210,6 +210,16 @@ impl<'a> Scope<'a> {
         Ok((symbol, offset.try_into().map_err(|_| token.error("the offset is out of range"))?))
     }
 
+    /// `relative`, `from(i32 @label)` or nothing.
+    fn origin(&self, lexer: &mut Lexer) -> Parsed<Origin> {
+        if lexer.at("from") {
+            let (ty, base) =
+                lexer.applied("from", |lexer| Ok((lexer.scalar()?, self.symbol(lexer)?)))?;
+            return Ok(Origin::Label(base, ty));
+        }
+        Ok(if lexer.eat("relative")? { Origin::Itself } else { Origin::Zero })
+    }
+
     fn data(&mut self, item: &mut Item) -> Parsed<()> {
         let mut data = Data {
             symbol: item.symbol,
@@ -233,10 +243,10 @@ impl<'a> Scope<'a> {
         let token = lexer.token;
         let mut bytes = match token.kind {
             Kind::Bytes => lexer.advance()?.bytes()?,
-            _ if token.kind == Kind::Symbol || lexer.at("relative") => {
-                let relative = lexer.eat("relative")?;
+            _ if token.kind == Kind::Symbol || lexer.at("relative") || lexer.at("from") => {
+                let origin = self.origin(lexer)?;
                 let (symbol, addend) = self.address(lexer)?;
-                let reloc = DataReloc { offset: data.size, symbol, addend, relative };
+                let reloc = DataReloc { offset: data.size, symbol, addend, origin };
                 data.relocs.push(reloc);
                 data.align = data.align.max(Align::natural(reloc.ty()));
                 vec![0; reloc.ty().bytes() as usize]

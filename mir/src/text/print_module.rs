@@ -5,8 +5,8 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use super::lexer::is_name_byte;
 use super::print_function::print_definition;
 use crate::{
-    Abi, Align, Data, Extension, Group, Linkage, Module, Param, Passing, Program, Signature,
-    Symbol, SymbolKind, Visibility,
+    Abi, Align, Data, Extension, Group, Linkage, Module, Origin, Param, Passing, Program,
+    Signature, Symbol, SymbolKind, Visibility,
 };
 
 /// The shortest run of zeros in data that prints as `zero(n)`.
@@ -72,7 +72,11 @@ fn write_initializer(f: &mut Formatter, module: &Module, data: &Data) -> fmt::Re
     let mut start = 0;
     for reloc in &data.relocs {
         write_bytes(&mut list, &data.bytes, start, reloc.offset)?;
-        let prefix = if reloc.relative { "relative " } else { "" };
+        let prefix = match reloc.origin {
+            Origin::Zero => String::new(),
+            Origin::Itself => "relative ".into(),
+            Origin::Label(base, ty) => format!("from({ty} {}) ", symbol_name(module, base)),
+        };
         list.item(format_args!("{prefix}{}", address(module, reloc.symbol, reloc.addend)))?;
         start = reloc.offset + u64::from(reloc.ty().bytes());
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Check, abi};
 use crate::{
-    Data, Diagnostic, Id, IdVec, Linkage, Module, Position, Symbol, SymbolData, SymbolKind,
+    Data, Diagnostic, Id, IdVec, Linkage, Module, Origin, Position, Symbol, SymbolData, SymbolKind,
 };
 
 /// The most bytes in one global: what the 48-bit address space of a process can hold.
@@ -112,6 +112,19 @@ pub(crate) fn check_data(module: &Module, data: &Data) -> Check {
         ensure!(reloc.symbol.index() < module.symbols.len(), "{:?} does not exist", reloc.symbol);
         let is_shared = module.symbols[reloc.symbol].thread_local.is_none();
         ensure!(is_shared, "data cannot hold the address of a thread-local variable");
+        if let Origin::Label(base, ty) = reloc.origin {
+            let is_label = |id: Symbol| {
+                module.symbols.get(id.index()).is_some_and(|it| it.kind == SymbolKind::Label)
+            };
+            ensure!(
+                is_label(base) && is_label(reloc.symbol),
+                "data holds no distance between two symbols but labels"
+            );
+            ensure!(
+                ty.is_scalar_int() && matches!(ty.bits(), 8 | 16 | 32 | 64),
+                "a distance cannot be {ty}"
+            );
+        }
         ensure!(reloc.offset >= end, "its addresses overlap or are out of order");
         let size = reloc.ty().bytes();
         end = reloc.offset.saturating_add(size.into());

@@ -71,11 +71,16 @@ fn letter(bits: u32) -> Option<char> {
 }
 
 fn intrinsic(name: &str) -> Option<[String; 2]> {
-    let name = name.strip_prefix("aarch64.")?;
+    let name = name.strip_prefix("aarch64.").unwrap_or(name);
     let (template, constraints) = match name.split_once('.') {
         Some(("neon", rest)) => neon(rest)?,
         _ => match name {
             "isb" | "dmb" | "dsb" | "hint" => (format!("{name} $0"), "i"),
+            "readcyclecounter" => ("mrs $0, cntvct_el0".into(), "=r"),
+            "thread.pointer" | "thread.pointer.p0" => ("mrs $0, tpidr_el0".into(), "=r"),
+            "get.rounding" => {
+                ("mrs $0, fpcr; add $0, $0, 1 << 22; ubfx $0, $0, 22, 2".into(), "=r")
+            }
             "crc32x" | "crc32cx" => (format!("{name} ${{0:w}}, ${{1:w}}, $2"), "=r,r,r"),
             "crc32b" | "crc32h" | "crc32w" | "crc32cb" | "crc32ch" | "crc32cw" => {
                 (format!("{name} ${{0:w}}, ${{1:w}}, ${{2:w}}"), "=r,r,r")

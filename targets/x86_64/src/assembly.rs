@@ -3,6 +3,7 @@
 use legato_isel::{AssemblyOperand, Bank, Register, RegisterSet, Syntax};
 use legato_mir::{Dialect, Type};
 
+use crate::abi::{RAX, RBP, REGISTERS};
 use crate::op::Size;
 
 pub const SYNTAX: Syntax = Syntax {
@@ -110,14 +111,46 @@ const TO_INTEGER: &[&str] = &[
     "sse2.pmovmskb.128",
 ];
 
+/// Makes one word of the halves in `edx` and `eax`.
+const JOIN: &str = "shl $$32, %rdx; or %rdx, %rax";
+
+/// The buffer of `__builtin_setjmp` holds the frame pointer, an address and the stack pointer.
+fn machine_state(name: &str) -> Option<[String; 2]> {
+    let (template, constraints) = match name {
+        "readcyclecounter" => return intrinsic("x86.rdtsc"),
+        "thread.pointer" | "thread.pointer.p0" => ("mov %fs:0, $0", "=r"),
+        // The stack pointer steps over the red zone, and the constant has two bits for each mode.
+        "get.rounding" => (
+            "add $$-128, %rsp; push %rcx; fnstcw (%rsp); pop %rcx; sub $$-128, %rsp
+            shr $$9, %ecx; and $$6, %ecx; mov $$0x2d, $0; shr %cl, $0; and $$3, $0",
+            "=r,~{cx}",
+        ),
+        "eh.sjlj.longjmp" => ("mov ($0), %rbp; mov 16($0), %rsp; jmp *8($0)", "r"),
+        "eh.sjlj.setjmp" => {
+            let template =
+                "lea 1f(%rip), %rcx; mov %rcx, 8($1); xor $0, $0; jmp 2f; 1: mov $$1, $0; 2:";
+            let others = (REGISTERS.volatile | REGISTERS.preserved) - RegisterSet::of(&[RAX, RBP]);
+            let clobbers =
+                others.iter().map(|other| format!(",~{{{}}}", self::name(other, Size::Qword)));
+            return Some([
+                template.into(),
+                "={ax},{ax}".to_owned() + &clobbers.collect::<String>(),
+            ]);
+        }
+        _ => return None,
+    };
+    Some([template, constraints].map(str::to_owned))
+}
+
 fn intrinsic(name: &str) -> Option<[String; 2]> {
-    let name = name.strip_prefix("x86.")?;
+    let Some(name) = name.strip_prefix("x86.") else { return machine_state(name) };
     let stem = name.split_once('.').map_or(name, |(_, stem)| stem);
     let mnemonic = stem.trim_end_matches(".128").trim_end_matches("64").replace('.', "");
-    let joined = "\nshl $$32, %rdx\nor %rdx, %rax";
     let (template, constraints) = match name {
-        "xgetbv" => (format!("xgetbv{joined}"), "={ax},{cx},~{dx}"),
-        "rdtsc" => (format!("rdtsc{joined}"), "={ax},~{dx}"),
+        "xgetbv" => (format!("xgetbv\n{JOIN}"), "={ax},{cx},~{dx}"),
+        "rdtsc" => (format!("rdtsc\n{JOIN}"), "={ax},~{dx}"),
+        "addcarry.32" | "addcarry.64" => ("neg $0; adc $4, $1; setc $0".into(), "=r,=r,0,1,r"),
+        "subborrow.32" | "subborrow.64" => ("neg $0; sbb $4, $1; setc $0".into(), "=r,=r,0,1,r"),
         "pclmulqdq" => ("pclmulqdq $3, $2, $0".into(), "=x,0,x,i"),
         "sse.ldmxcsr" | "sse.stmxcsr" | "sse2.clflush" => (format!("{mnemonic} $0"), "*m"),
         "sse42.crc32.32.8" | "sse42.crc32.32.16" | "sse42.crc32.32.32" | "sse42.crc32.64.64" => {

@@ -21,6 +21,8 @@ pub enum Expansion {
     Reverse,
     Steps,
     ActiveLanes,
+    FirstActive,
+    LastActive,
     /// Through one pointer, or a vector of them.
     MaskedLoad,
     MaskedStore,
@@ -38,6 +40,8 @@ impl Expansion {
             "vector.reverse" => Self::Reverse,
             "stepvector" => Self::Steps,
             "get.active.lane.mask" => Self::ActiveLanes,
+            "experimental.cttz.elts" => Self::FirstActive,
+            "experimental.vector.extract.last.active" => Self::LastActive,
             "masked.load" | "masked.gather" => Self::MaskedLoad,
             "masked.store" | "masked.scatter" => Self::MaskedStore,
             _ => return None,
@@ -85,6 +89,21 @@ impl Body<'_, '_> {
                 let (steps, left) = (self.steps(counts), self.mir.splat(counts, left));
                 self.mir.icmp(IntPredicate::Ult, steps, left)
             }
+            (Expansion::FirstActive, &[lanes, _], &[ty]) => {
+                let active = self.active_bits(lanes)?;
+                let count = self.mir.op(Opcode::Cttz, &[active]);
+                self.resize(count, ty.bits(), Opcode::Zext)
+            }
+            (Expansion::LastActive, &[values, mask, otherwise], &[ty]) => {
+                let active = self.active_bits(mask)?;
+                let above = self.mir.op(Opcode::Ctlz, &[active]);
+                let top =
+                    self.mir.constant(self.mir.ty(active), (self.mir.ty(mask).lanes() - 1).into());
+                let lane = self.mir.sub(top, above);
+                let last = self.mir.value(Opcode::ExtractLane, ty, &[values, lane], Imm::None);
+                let is_any = self.mir.icmp_constant(IntPredicate::Ne, active, 0);
+                self.mir.select(is_any, last, otherwise)
+            }
             // Before LLVM 22, the alignment is an argument.
             (Expansion::MaskedLoad, &[address, .., mask, others], &[ty]) => {
                 let (places, mem) = self.masked_places(address, mask, ty)?;
@@ -115,6 +134,14 @@ impl Body<'_, '_> {
     fn load_pointer(&mut self, base: Reg, offset: i64) -> Reg {
         let address = self.mir.offset(base, offset);
         self.mir.load(address, Mem::new(Type::P0, Align::natural(Type::P0)))
+    }
+
+    /// An integer with a bit for each lane, which is set unless the lane is zero.
+    fn active_bits(&mut self, lanes: Reg) -> Option<Reg> {
+        let ty = Some(self.mir.ty(lanes)).filter(|ty| ty.is_vector() && ty.is_int())?;
+        let is_mask = ty.element() == Type::I1;
+        let mask = if is_mask { lanes } else { self.mir.icmp_constant(IntPredicate::Ne, lanes, 0) };
+        Some(self.mir.cast(Opcode::Bitcast, Type::int(ty.lanes()), mask))
     }
 
     /// Each lane holds its own number.

@@ -135,6 +135,10 @@ impl Intrinsic {
     }
 }
 
+/// The intrinsics that belong to no target, but that only a target can express.
+const MACHINE_STATE: [&str; 5] =
+    ["eh.sjlj.setjmp", "eh.sjlj.longjmp", "get.rounding", "readcyclecounter", "thread.pointer"];
+
 /// `name` without the types that end it, such as `.p0.i64` or `.v4f32`.
 fn without_types(mut name: &str) -> &str {
     while let Some((stem, last)) = name.rsplit_once('.')
@@ -174,15 +178,16 @@ impl Body<'_, '_> {
     fn target_intrinsic(&mut self, name: &str, result: Ty, at: usize) -> Result<Value> {
         let refusal = || unsupported(at, format_args!("the intrinsic `@llvm.{name}`"));
         let architecture = name.split('.').next().unwrap_or(name);
-        if !self
+        let is_own = self
             .source
             .module
             .triple
             .as_ref()
-            .is_some_and(|triple| triple.starts_with(architecture))
-        {
+            .is_some_and(|triple| triple.starts_with(architecture));
+        if !is_own && !MACHINE_STATE.contains(&without_types(name)) {
             return Err(refusal());
         }
+        self.mir.func.returns_twice |= name == "eh.sjlj.setjmp";
         let (template, constraints) = (name.to_owned(), String::new());
         let value = self.assembly_call(
             Assembly { dialect: Dialect::Intrinsic, template, constraints },

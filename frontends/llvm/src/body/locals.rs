@@ -93,6 +93,13 @@ impl<'a> Locals<'a> {
         }
     }
 
+    pub(super) fn defined(&mut self, name: Name<'a>) -> Option<Value> {
+        match *self.entry(name) {
+            Local::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
     /// The name of a definition: its own, or the next number.
     #[inline]
     fn definition(&mut self, name: Option<Name<'a>>) -> Name<'a> {

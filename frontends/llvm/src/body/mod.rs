@@ -8,6 +8,7 @@ mod arithmetic;
 mod atomic;
 mod call;
 mod control;
+mod debug;
 mod exceptions;
 mod expansions;
 mod intrinsic;
@@ -23,6 +24,7 @@ use legato_mir::{
     SymbolKind, Tail,
 };
 
+use crate::debug::Scopes;
 use crate::lexer::Lexer;
 use crate::signature::{self, Parameter};
 use crate::types::{Ty, TypeTable};
@@ -60,6 +62,8 @@ struct Body<'a, 's> {
     types: &'s mut TypeTable<'a>,
     locals: &'s mut Locals<'a>,
     phis: &'s mut Phis,
+    /// `None` unless debug information is wanted, and the function has some.
+    scopes: Option<Scopes<'a, 's>>,
     symbol: Symbol,
     result: Ty,
     block: Block,
@@ -88,6 +92,8 @@ pub fn read<'a>(
     locals.reset(extent.body.end - extent.params);
     phis.clear();
     function.exceptions.personality = extent.personality;
+    let described = source.debug.as_ref().zip(extent.subprogram);
+    let scopes = described.and_then(|(index, at)| Scopes::new(index, at, &mut function.debug));
     let block = function.add_block();
     let mir = Builder::new(function, Cursor::End(block));
     let (symbol, result) = (source.module.functions[index].symbol, extent.result);
@@ -98,6 +104,7 @@ pub fn read<'a>(
         types,
         locals,
         phis,
+        scopes,
         symbol,
         result,
         block,
@@ -154,11 +161,12 @@ impl<'a> Body<'a, '_> {
             name = Some(self.lexer.name(b'%')?);
             self.lexer.expect(b'=')?;
         } else if self.lexer.window() == Some(b"#dbg_") {
-            self.lexer.name(b'#')?;
-            return self.lexer.skip_parentheses().map(|()| false);
+            return self.debug_record().map(|()| false);
         }
         let (value, ends_block) = self.instruction()?;
-        self.lexer.skip_attachments()?;
+        if self.lexer.peek() == b',' {
+            if self.scopes.is_some() { self.locate()? } else { self.lexer.skip_attachments()? }
+        }
         match (name, value) {
             (None, Value::Void) => {}
             (Some(name), Value::Void) => {

@@ -62,6 +62,25 @@ impl Lexer<'_> {
         Ok(())
     }
 
+    /// As [`Lexer::skip_attachments`], but tells where the node of the first `!dbg` is named.
+    pub fn debug_attachment(&mut self) -> Result<Option<usize>> {
+        let mut found = None;
+        while self.eat(b',') {
+            found = found.or(self.attachment()?);
+        }
+        Ok(found)
+    }
+
+    /// Skips `!kind !node`, and tells where the node is named if the kind is `dbg`.
+    pub fn attachment(&mut self) -> Result<Option<usize>> {
+        let is_debug = self.eat_word("!dbg");
+        if !is_debug {
+            self.skip_metadata()?;
+        }
+        let at = self.at;
+        self.skip_metadata().map(|()| is_debug.then_some(at))
+    }
+
     /// Skips `!name = ...`. As a rule that is one line, whose contents need no look.
     pub fn skip_metadata_definition(&mut self) -> Result<()> {
         // A function or a global on the same line would have an `@`.

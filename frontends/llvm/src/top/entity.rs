@@ -33,6 +33,8 @@ struct Placement {
     /// Empty for the comdat that is named as the symbol is.
     comdat: Option<String>,
     personality: Option<Symbol>,
+    /// Where its `!dbg` node is named.
+    debug: Option<usize>,
 }
 
 impl<'a> Top<'a> {
@@ -81,6 +83,7 @@ impl<'a> Top<'a> {
         let defined = !prefix.is_external && !prefix.is_copy;
         self.describe(symbol, SymbolKind::Data, &prefix, &placement, defined);
         if defined {
+            self.described.extend(placement.debug.map(|at| (symbol, at)));
             let measures = self.types.measures(ty);
             let align = placement.align.unwrap_or(measures.align);
             self.module.symbols[symbol].align = align;
@@ -157,6 +160,7 @@ impl<'a> Top<'a> {
                     result,
                     params,
                     personality: placement.personality,
+                    subprogram: placement.debug,
                     body,
                 });
                 self.module.functions.push(Definition {
@@ -258,7 +262,7 @@ impl<'a> Top<'a> {
                 return Err(self.lexer.expected("`align`, `section` or `comdat`"));
             }
         }
-        self.lexer.skip_attachments()?;
+        placement.debug = self.lexer.debug_attachment()?;
         attributes::skip_of_function(&mut self.lexer)?;
         Ok(placement)
     }
@@ -268,7 +272,9 @@ impl<'a> Top<'a> {
         loop {
             attributes::of_function(&mut self.lexer, &mut found)?;
             match self.lexer.peek_word() {
-                "" if has_body && self.lexer.peek() == b'!' => self.lexer.skip_metadata()?,
+                "" if has_body && self.lexer.peek() == b'!' => {
+                    placement.debug = placement.debug.or(self.lexer.attachment()?)
+                }
                 "unnamed_addr" | "local_unnamed_addr" => drop(self.lexer.word()),
                 "personality" => {
                     self.lexer.word();

@@ -1,6 +1,6 @@
 //! The initializers of globals, written straight into their bytes and relocations.
 
-use legato_mir::{DataReloc, Imm, Symbol, Type};
+use legato_mir::{DataReloc, Imm, Origin, Symbol, Type};
 
 use super::Top;
 use crate::lexer::unescape;
@@ -79,19 +79,24 @@ impl Image {
 
     fn write_sum(&mut self, place: Place, bits: u32, sum: Sum, at: usize) -> Result<()> {
         let offset = place.offset + u64::from(place.bit / 8);
-        let (symbol, addend, relative) = match (sum.plus, sum.minus, bits) {
+        let (symbol, addend, origin) = match (sum.plus, sum.minus, bits) {
             (None, None, _) => return self.write(place, bits, &[sum.offset as u64], at),
-            (Some(symbol), None, 64) => (symbol, sum.offset, false),
+            (Some(symbol), None, 64) => (symbol, sum.offset, Origin::Zero),
             (Some(symbol), Some(base), 32) if base == self.symbol => {
-                (symbol, sum.offset.wrapping_add(offset as i64), true)
+                (symbol, sum.offset.wrapping_add(offset as i64), Origin::Itself)
+            }
+            (Some(symbol), Some(base), 8 | 16 | 32 | 64)
+                if base != self.symbol && place.bit.is_multiple_of(8) =>
+            {
+                (symbol, sum.offset, Origin::Label(base, Type::int(bits)))
             }
             _ => {
-                let message = "data can hold a 64-bit address, or a 32-bit distance from its own \
-                    global, but no other expression of addresses";
+                let message = "data can hold a 64-bit address, a 32-bit distance from its own \
+                    global or a distance between blocks, but no other expression of addresses";
                 return Err(error(at, message));
             }
         };
-        self.relocs.push(DataReloc { offset, symbol, addend, relative });
+        self.relocs.push(DataReloc { offset, symbol, addend, origin });
         Ok(())
     }
 }

@@ -42,6 +42,7 @@ struct Top<'a> {
     unshared: HashSet<String>,
     /// Each constructor's entry, and the global whose comdat it joins.
     followers: Vec<[Symbol; 2]>,
+    described: Vec<(Symbol, usize)>,
     type_names: Vec<(Name<'a>, usize)>,
     parameters: Vec<Parameter<'a>>,
 }
@@ -61,6 +62,7 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         followers: Vec::new(),
         attribute_groups: HashMap::default(),
         labels: HashMap::default(),
+        described: Vec::new(),
         type_names: Vec::new(),
         parameters: Vec::new(),
     };
@@ -73,7 +75,7 @@ pub fn read(text: &str) -> Result<Source<'_>> {
     top.resolve_comdats();
     top.resolve_thread_locals();
     let returning_twice = top.returning_twice();
-    let Top { module, types, globals, extents, weights, labels, .. } = top;
+    let Top { module, types, globals, extents, weights, labels, described, .. } = top;
     Ok(Source {
         text,
         module,
@@ -83,6 +85,8 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         weights,
         labels,
         returning_twice,
+        described,
+        debug: None,
     })
 }
 

@@ -1,7 +1,7 @@
 //! What a module tells the linker: constructors, retained symbols, comdats, and where its
 //! thread-local variables can lie.
 
-use legato_mir::{Align, Data, DataReloc, Symbol, SymbolKind, TlsModel, Type};
+use legato_mir::{Align, Data, DataReloc, Origin, Symbol, SymbolKind, TlsModel, Type};
 use memchr::memmem;
 
 use super::initializer::Image;
@@ -65,7 +65,12 @@ impl<'a> Top<'a> {
                     priority => format!("{section}.{priority:05}"),
                 }),
                 bytes: Vec::new(),
-                relocs: vec![DataReloc { offset: 0, symbol: routine, addend: 0, relative: false }],
+                relocs: vec![DataReloc {
+                    offset: 0,
+                    symbol: routine,
+                    addend: 0,
+                    origin: Origin::Zero,
+                }],
             });
         }
         Ok(())
