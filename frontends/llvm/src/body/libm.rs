@@ -7,7 +7,7 @@ use super::Body;
 
 /// The C signature of a function, where `T` is the float type.
 #[derive(Clone, Copy)]
-enum Kind {
+pub enum Kind {
     /// `T (T)`
     Unary,
     /// `T (T, T)`
@@ -38,8 +38,8 @@ const FUNCTIONS: &[(Kind, &[&str])] = &[
 
 #[derive(Clone, Copy)]
 pub struct Libm {
-    kind: Kind,
-    stem: &'static str,
+    pub kind: Kind,
+    pub stem: &'static str,
 }
 
 impl Libm {
@@ -51,7 +51,7 @@ impl Libm {
 }
 
 /// The name of the variant of `stem` for a format of at least 32 bits.
-fn spell(stem: &str, format: Float) -> Libcall {
+pub fn spell(stem: &str, format: Float) -> Libcall {
     let (suffix, mode) = match format {
         Float::F64 => ("", "df2"),
         Float::F80 => ("l", "xf2"),

@@ -12,7 +12,7 @@ mod debug;
 mod exceptions;
 mod expansions;
 mod intrinsic;
-mod libm;
+pub(crate) mod libm;
 mod locals;
 mod memory;
 mod operand;

@@ -104,7 +104,7 @@ impl<'a> Function<'a> {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &'a str> {
-        self.lines().filter_map(|line| line.operands.first()?.strip_prefix('@'))
+        self.lines().filter_map(|line| line.operands.first()?.strip_prefix('@')?.split(' ').next())
     }
 
     pub fn write(&self, output: &mut Output) -> Result<()> {

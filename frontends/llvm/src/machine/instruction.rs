@@ -51,9 +51,14 @@ impl<'a> Writer<'a> {
                 }
             }
         };
+        self.value(to, format!("{} {name}", opcode.name())).0
+    }
+
+    /// A new register that `instruction` defines.
+    pub fn value(&mut self, ty: Type, instruction: String) -> Value {
         let result = self.temporary(0);
-        self.emit(format!("{result}:_({to}) = {} {name}", opcode.name()));
-        result
+        self.emit(format!("{result}:_({ty}) = {instruction}"));
+        (result, ty)
     }
 
     pub fn operand(&mut self, name: &str, ty: Type, is_signed: bool) -> Result<String> {
@@ -77,6 +82,9 @@ impl<'a> Writer<'a> {
     }
 
     pub fn instruction(&mut self, line: &Line<'a>) -> Result<()> {
+        if self.expand(line)? {
+            return Ok(());
+        }
         let opcode = opcode_named(line.opcode).ok_or_else(|| {
             unsupported(line.at, format_args!("the instruction `{}`", line.opcode))
         })?;
@@ -157,8 +165,7 @@ impl<'a> Writer<'a> {
         let mut variables = [first, of_role(Operand::T1).next().unwrap_or(first)];
         for (ty, class) in variables.iter_mut().zip(opcode.form().classes) {
             if matches!(class, Class::Float | Class::ScalarFloat | Class::FloatVector) {
-                *ty =
-                    as_float(*ty).ok_or_else(|| error(self.at, format!("{ty} holds no floats")))?;
+                *ty = self.float_type(*ty)?;
             }
         }
         let [first, second] = variables;
@@ -229,7 +236,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `(volatile load acquire (s24) from %ir.p, align 4)`, where only the size of the type counts.
-    fn access(&self, line: &Line, opcode: Opcode, ty: Type) -> Result<String> {
+    pub fn access(&self, line: &Line, opcode: Opcode, ty: Type) -> Result<String> {
         let text = line.access.trim().trim_start_matches('(');
         let stated = parenthesized_type(text)
             .ok_or_else(|| unsupported(line.at, "an access without a type"))?;
@@ -247,7 +254,11 @@ impl<'a> Writer<'a> {
             .skip_while(|&word| word != "align")
             .nth(1)
             .map_or(String::new(), |bytes| format!(", align {bytes}"));
-        let verb = if opcode.is_load() { "load" } else { "store" };
+        let verb = match opcode {
+            Opcode::Store => "store",
+            _ if opcode.is_load() => "load",
+            _ => "load store",
+        };
         Ok(format!(" :: ({volatile}{verb} {} ({stored}){align})", ordering.unwrap_or("")))
     }
 }

@@ -16,7 +16,7 @@ impl<'a> Line<'a> {
     /// Flags are dropped: they are promises, and legalization can make them false.
     pub fn new(text: &'a str, at: usize) -> Line<'a> {
         let (text, access) = text.split_once(" ::").unwrap_or((text, ""));
-        let (results, mut rest) = text.split_once(" = ").unwrap_or(("", text));
+        let (results, mut rest) = text.split_once("= ").unwrap_or(("", text));
         while let Some((_, later)) = rest
             .trim_start()
             .split_once(' ')

@@ -3,6 +3,7 @@
 //! Its instructions are nearly legato's, so each line is rewritten as legato's text and parsed as
 //! that. Positions are mapped back to the original lines.
 
+mod expansions;
 mod function;
 mod instruction;
 mod line;
