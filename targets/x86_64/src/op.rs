@@ -160,7 +160,7 @@ fn nth(first: Code, distance: usize) -> Code {
 
 /// The first code of each [`Alu`] operation. Four sizes each of `rm, r`, of `r, rm` and of
 /// `rax, imm` start there.
-const ALU: [Code; 8] =
+pub const ALU: [Code; 8] =
     [Add_rm8_r8, Or_rm8_r8, Adc_rm8_r8, Sbb_rm8_r8, And_rm8_r8, Sub_rm8_r8, Xor_rm8_r8, Cmp_rm8_r8];
 
 impl Op {

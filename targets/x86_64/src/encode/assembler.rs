@@ -1,10 +1,11 @@
-//! Hands one instruction at a time to iced-x86, and relocates what it addresses.
+//! Hands one instruction at a time to [`direct`] or else to iced-x86, and relocates what it addresses.
 
 use iced_x86::{self as iced, Code, Encoder, Instruction, Mnemonic, OpKind};
 use legato_emit::object::elf;
 use legato_emit::{Referent, RelocationType};
 use legato_isel::{Address, Bank, Register};
 
+use super::direct;
 use crate::abi::{RAX, RSP};
 use crate::inst::{Memory, NO_INDEX, Operand};
 use crate::op::{Op, Size};
@@ -13,29 +14,29 @@ use crate::{Emitter, frame};
 /// How the encoder is asked for an offset of 32 bits in a 64-bit address.
 const LONG_OFFSET: u32 = 8;
 
+#[derive(Default)]
 pub struct Assembler {
-    encoder: Encoder,
-    /// The instruction that is being built, and afterwards the last one that was put.
+    /// Made at first need, since the first one in a process builds large tables.
+    encoder: Option<Encoder>,
+    /// The instruction that is being built for the encoder.
     instruction: Instruction,
-}
-
-impl Default for Assembler {
-    fn default() -> Self {
-        Assembler { encoder: Encoder::new(64), instruction: Instruction::new() }
-    }
+    /// The last instruction that was put, if its first operand is a register.
+    last: Option<(Code, Size, Register)>,
 }
 
 impl Assembler {
     /// Whether the last instruction has set the zero and sign flags by this part of `register`.
     pub fn has_tested(&self, size: Size, register: Register) -> bool {
         use Mnemonic::{Add, And, Andn, Dec, Inc, Neg, Or, Sub, Xor};
-        matches!(self.instruction.mnemonic(), Add | Sub | Inc | Dec | Neg | And | Andn | Or | Xor)
-            && self.instruction.op0_register() == name(register, size)
+        self.last.is_some_and(|(code, written, result)| {
+            matches!(code.mnemonic(), Add | Sub | Inc | Dec | Neg | And | Andn | Or | Xor)
+                && (written, result) == (size, register)
+        })
     }
 
     /// Says that other bytes have followed the last instruction.
     pub fn forget(&mut self) {
-        self.instruction = Instruction::new();
+        self.last = None;
     }
 
     #[inline]
@@ -51,6 +52,7 @@ impl Assembler {
     #[inline]
     fn start(&mut self, code: Code) -> &mut Instruction {
         self.forget();
+        self.instruction = Instruction::new();
         self.instruction.set_code(code);
         &mut self.instruction
     }
@@ -93,7 +95,33 @@ pub fn put(e: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
 
 fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
     let short = op.accumulator.filter(|_| matches!(operands[0], Operand::Register(RAX)));
-    e.scratch.start(short.unwrap_or(op.code));
+    let code = short.unwrap_or(op.code);
+    match direct::encode(e, code, &op, operands) {
+        Some(direct::Bytes { all, len }) => {
+            let start = e.buffer.bytes_mut().len();
+            if cfg!(debug_assertions) {
+                put_by_iced(e, code, &op, operands);
+                assert_eq!(
+                    e.buffer.bytes_mut().split_off(start),
+                    all[..len],
+                    "{op:?} {operands:?}"
+                );
+            }
+            // A copy of a fixed size needs no call.
+            e.buffer.put(&all);
+            e.buffer.bytes_mut().truncate(start + len);
+        }
+        None => put_by_iced(e, code, &op, operands),
+    }
+    e.scratch.last = match operands {
+        [Operand::Register(first), ..] => Some((code, op.sizes[0], *first)),
+        _ => None,
+    };
+}
+
+#[inline(never)]
+fn put_by_iced(e: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
+    e.scratch.start(code);
     let (mut count, mut reference) = (0, None);
     for operand in operands {
         match *operand {
@@ -115,7 +143,8 @@ fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
     }
     let size = finish(e);
     if let Some(Reference { kind, referent, offset }) = reference {
-        let back = size - e.scratch.encoder.get_constant_offsets().displacement_offset();
+        let encoder = e.scratch.encoder.as_ref().expect("it has just been used");
+        let back = size - encoder.get_constant_offsets().displacement_offset();
         let bytes = e.buffer.bytes_mut();
         let field = bytes.len() - back;
         bytes[field..][..4].fill(0);
@@ -177,7 +206,8 @@ fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
 /// Appends the instruction that has been built, and gives its size.
 #[inline]
 fn finish(e: &mut Emitter) -> usize {
-    let Assembler { encoder, instruction } = &mut *e.scratch;
+    let Assembler { encoder, instruction, .. } = &mut *e.scratch;
+    let encoder = encoder.get_or_insert_with(|| Encoder::new(64));
     encoder.set_buffer(std::mem::take(e.buffer.bytes_mut()));
     let size = encoder.encode(instruction, 0);
     *e.buffer.bytes_mut() = encoder.take_buffer();

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod branch;
+mod direct;
 mod thread_local;
 
 use iced_x86::Code::{
