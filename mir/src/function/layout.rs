@@ -5,6 +5,9 @@ use std::iter::successors;
 use super::{BlockData, Function};
 use crate::{Block, Cursor, Id, Inst, Opcode};
 
+/// A phi of up to this many entries is quick to search from anywhere.
+const SMALL_PHI: usize = 32;
+
 impl Function {
     pub fn entry(&self) -> Block {
         Block::new(0)
@@ -142,11 +145,20 @@ impl Function {
     }
 
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
+    ///
+    /// The search spreads from the entry that was renamed last, so that renaming all the entries of
+    /// a large phi in their order, or against it, takes linear time.
     pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
         let mut next = self.first_inst(block);
         while let Some(phi) = next.filter(|&inst| self[inst].opcode == Opcode::Phi) {
-            if let Some(entry) = self.blocks_of_mut(phi).iter_mut().find(|from| **from == old) {
-                *entry = new;
+            let sources = self.blocks_of(phi);
+            let start = self.last_renamed.min(sources.len());
+            let mut around =
+                (0..sources.len()).flat_map(|step| [start + step, start.wrapping_sub(step + 1)]);
+            if let Some(index) = around.find(|&index| sources.get(index) == Some(&old)) {
+                self.blocks_of_mut(phi)[index] = new;
+                self.last_renamed =
+                    if self.blocks_of(phi).len() > SMALL_PHI { index } else { self.last_renamed };
             }
             next = self[phi].next;
         }

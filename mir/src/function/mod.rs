@@ -74,6 +74,8 @@ pub struct Function {
     insts: IdVec<Inst, InstData>,
     blocks: IdVec<Block, BlockData>,
     last_block: Option<Block>,
+    /// Where [`Function::rename_predecessor`] starts to look.
+    last_renamed: usize,
     operands: Vec<Reg>,
     block_lists: Vec<Block>,
     masks: Vec<i32>,
