@@ -90,6 +90,8 @@ pub(crate) struct Effect {
 #[derive(Clone, Copy)]
 pub(crate) struct MachineBlock {
     pub source: Block,
+    /// Whether the one edge that leads here is known to be hardly ever taken.
+    pub is_unlikely: bool,
     pub ops: ra::InstRange,
     pub successors: List<ra::Block>,
     pub predecessors: List<ra::Block>,
@@ -168,12 +170,23 @@ impl<T: Target> MachineFunction<T> {
             self.reversed_edges.extend(reversed);
             self.blocks.push(MachineBlock {
                 source,
+                is_unlikely: false,
                 ops: ra::InstRange::new(ra::Inst::new(0), ra::Inst::new(0)),
                 successors: List::since(&self.edges, start),
                 predecessors: List::EMPTY,
                 params: List::EMPTY,
                 arguments: List::EMPTY,
             });
+        }
+        for &source in &control_flow.order {
+            if let &[first, second] = func.successors(source)
+                && first != second
+            {
+                for (index, target) in [first, second].into_iter().enumerate() {
+                    let is_unlikely = func.is_unlikely(source, index);
+                    self.blocks[self.block_of[target].index()].is_unlikely = is_unlikely;
+                }
+            }
         }
         self.reversed_edges.sort_unstable();
         for edges in self.reversed_edges.chunk_by(|first, second| first.0 == second.0) {

@@ -174,6 +174,13 @@ impl RegisterSet {
     }
 }
 
+impl From<Register> for RegisterSet {
+    #[inline]
+    fn from(register: Register) -> Self {
+        Self::EMPTY.with(register)
+    }
+}
+
 impl BitOr for RegisterSet {
     type Output = Self;
 

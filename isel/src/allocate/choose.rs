@@ -12,6 +12,8 @@ const GENERATIONS: usize = 4;
 const RARE: u64 = 8;
 /// How many ops ahead a second use makes it pay to load an operand that could stay in memory.
 const SOON: u32 = 12;
+/// How many times more a value must be worth than the one that it takes a register from.
+const MARGIN: f32 = 2.0;
 
 /// The register that a value had, or that others on its way to a phi have.
 #[derive(Clone, Copy, Default)]
@@ -49,6 +51,31 @@ impl<T: Target> Walk<'_, T> {
         self.prefer(value, free)
     }
 
+    /// The same for a result. One that calls would destroy may take a safe register from a value that
+    /// is worth much less.
+    #[inline(always)]
+    pub(super) fn choose_for_result(&mut self, value: Register, allowed: RegisterSet) -> Register {
+        let safe = (self.safe() & allowed).in_bank(value.bank());
+        if (safe - self.occupied).is_empty()
+            && self.fears_calls(value, self.position)
+            && !self.is_promised(value, allowed - self.occupied)
+            && let Some(register) = self.displace(self.worth(value), safe)
+        {
+            return register;
+        }
+        self.choose(value, allowed)
+    }
+
+    /// Frees one of `allowed`, which are all in use, if its holder is worth much less than `worth`.
+    pub(super) fn displace(&mut self, worth: f32, allowed: RegisterSet) -> Option<Register> {
+        let worths = allowed.iter().map(|register| (self.worth(self.holder(register)), register));
+        let (least, register) = worths.min_by(|first, second| first.0.total_cmp(&second.0))?;
+        (least * MARGIN < worth).then(|| {
+            self.evict(register);
+            register
+        })
+    }
+
     /// The best of `free`, which is not empty and of the right bank.
     #[inline]
     pub(super) fn prefer(&self, value: Register, mut free: RegisterSet) -> Register {
@@ -73,14 +100,17 @@ impl<T: Target> Walk<'_, T> {
         }
         let cheap = free.narrowed(T::REGISTERS.volatile | self.out.written);
         let best = cheap.narrowed(cheap - self.claimed).narrowed(T::REGISTERS.volatile);
-        best.first().expect("a register is free")
+        best.narrowed(best - self.lives.contested).first().expect("a register is free")
     }
 
-    /// Whether a loop's header expects `value`, or its heir, in `register`.
-    pub(super) fn is_promised(&self, value: Register, register: Register) -> bool {
+    /// Whether a loop's header expects `value`, or its heir, in one of `registers`.
+    pub(super) fn is_promised(&self, value: Register, registers: RegisterSet) -> bool {
         let line = std::iter::successors(Some(value), |&member| self.lives[member].heir);
         let mut hints = line.take(GENERATIONS).map(|member| self.trail.values[member.index()].hint);
-        hints.any(|hint| hint.register == Some(register) && hint.firm_until > self.position)
+        hints.any(|hint| {
+            hint.register.is_some_and(|at| registers.contains(at))
+                && hint.firm_until > self.position
+        })
     }
 
     #[inline]

@@ -6,9 +6,6 @@ use super::walk::Walk;
 use crate::machine::{Constraint, Effect, Operand};
 use crate::{Register, RegisterSet, Target};
 
-/// How many times more a value must be worth than the one that it takes a register from.
-const MARGIN: f32 = 2.0;
-
 impl<T: Target> Walk<'_, T> {
     pub(super) fn constrained(&mut self, effect: &Effect) {
         let (first, machine) = (effect.operands.range().start, self.machine);
@@ -88,12 +85,7 @@ impl<T: Target> Walk<'_, T> {
         if !(allowed - self.occupied).is_empty() {
             return Some(self.prefer(value, allowed - self.occupied));
         }
-        let worths = allowed.iter().map(|register| (self.worth(self.holder(register)), register));
-        let (least, register) = worths.min_by(|first, second| first.0.total_cmp(&second.0))?;
-        (least * MARGIN < worth).then(|| {
-            self.evict(register);
-            register
-        })
+        self.displace(worth, allowed)
     }
 
     /// Moves fixed results to where they will be safe from later calls, while all paths share that.
@@ -101,9 +93,11 @@ impl<T: Target> Walk<'_, T> {
         self.op += 1;
         for register in results.iter() {
             let value = self.holder(register);
-            let free = (self.safe() - self.occupied).in_bank(value.bank());
-            if !free.is_empty() && self.fears_calls(value, self.position) {
-                let shelter = self.prefer(value, free);
+            let safe = (self.safe() - results).in_bank(value.bank());
+            if self.fears_calls(value, self.position)
+                && !self.is_promised(value, register.into())
+                && let Some(shelter) = self.refuge(value, self.worth(value), safe)
+            {
                 self.copy(shelter, register);
                 self.relocate(register, shelter);
             }

@@ -60,7 +60,7 @@ impl<T: Target> Walk<'_, T> {
         }
         let earlier = machine.predecessors(block).iter().filter(|&&from| order.rank(from) < rank);
         let main = *earlier
-            .max_by_key(|&&source| order.stop(source).frequency)
+            .max_by_key(|&&source| self.vote(source))
             .expect("a block comes after one of its predecessors");
         self.resume(order.rank(main), rank);
         if nest.header as usize == rank {
@@ -148,7 +148,10 @@ impl<T: Target> Walk<'_, T> {
     /// How much an edge counts: by the time and by the room that moves on it take.
     #[inline]
     fn vote(&self, source: Block) -> u64 {
-        u64::from(self.order.stop(source).frequency) + u64::from(self.stop.frequency / 16)
+        let stop = self.order.stop(source);
+        let vote = u64::from(stop.frequency) + u64::from(self.stop.frequency / 16);
+        // A block that holds only a jump is left out, unless it gets moves.
+        if stop.end - stop.start == 2 { vote + vote / 2 } else { vote }
     }
 
     /// Drops the values that too many predecessors would have to load.
@@ -189,7 +192,7 @@ impl<T: Target> Walk<'_, T> {
             Some(next) => (next.position, self.order.stops[next.rank as usize].frequency as f32),
             None => (nest.end, 0.0),
         };
-        let frequency = if self.is_promised(value, register) { here } else { frequency };
+        let frequency = if self.is_promised(value, register.into()) { here } else { frequency };
         let calls = self.lives.calls(self.position, position) as f32;
         let survival = if self.safe().contains(register) { 1.0 } else { 1.0 - calls / here };
         0.6 * survival * (frequency / here).min(1.0)

@@ -11,12 +11,12 @@ use legato_mir::List;
 
 use super::order::{Order, Stop};
 use crate::machine::{Constraint, Kind, MachineFunction};
-use crate::{Register, Target};
+use crate::{Register, RegisterSet, Target};
 
 /// How many blocks may be visited, for each position, to make spans exact.
 const BUDGET: usize = 48;
-/// How many spans a question about calls looks at.
-const HORIZON: usize = 8;
+/// How many spans a question about calls takes as its sample.
+const SAMPLE: usize = 32;
 /// Being passed to a phi often costs nothing, so it counts as this much less than another use.
 const PHI_DISCOUNT: u32 = 4;
 
@@ -64,6 +64,8 @@ pub(super) struct Lives {
     pub sequence: Vec<(Register, Use)>,
     /// For each loop and bank, how many more values are live in its busy blocks than at its entry.
     pub growth: Vec<[u32; 2]>,
+    /// The registers that ops other than calls and returns insist on.
+    pub contested: RegisterSet,
     lives: Vec<Life>,
     spans: Vec<Span>,
     uses: Vec<Use>,
@@ -93,6 +95,7 @@ impl Lives {
         self.spans.clear();
         self.moments.clear();
         self.open.clear();
+        self.contested = RegisterSet::EMPTY;
         let mut now = Moment::default();
         for (rank, stop) in (0..).zip(&order.stops) {
             self.open.truncate(order.loops[stop.nest as usize].depth as usize);
@@ -143,6 +146,9 @@ impl Lives {
                     Constraint::ReadFrom => {
                         self.read(operand.value, at);
                         self.lives[operand.value.index()].pin.get_or_insert(operand.fixed);
+                        if let Kind::Target(_) = machine.ops[op].kind {
+                            self.contested = self.contested.with(operand.fixed);
+                        }
                     }
                     _ => self.define(operand.value, at, effect.is_constant),
                 }
@@ -349,6 +355,8 @@ impl Lives {
     #[inline]
     pub fn calls_crossed(&self, value: Register, position: u32) -> u64 {
         let calls = |span: &Span| self.calls(span.start.max(position) + 1, span.end);
-        self.spans_after(value, position).iter().take(HORIZON).map(calls).sum()
+        let spans = self.spans_after(value, position);
+        let stride = 1 + spans.len() / SAMPLE;
+        spans.iter().step_by(stride).map(calls).sum::<u64>() * stride as u64
     }
 }

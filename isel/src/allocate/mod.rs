@@ -6,6 +6,8 @@
 //!    deals with calls, and [`joins`] with the starts of blocks.
 //! 4. [`edges`] adds the moves between blocks.
 //! 5. [`slots`] moves stores to their cheapest place, and lays out the spill slots.
+//!
+//! Optimizing adds exact lives, and [`prune`].
 
 mod check;
 mod choose;
@@ -14,6 +16,7 @@ mod fixed;
 mod joins;
 mod lives;
 mod order;
+mod prune;
 mod shuffle;
 mod slots;
 mod walk;
@@ -93,11 +96,12 @@ pub(crate) struct Allocator {
     lives: lives::Lives,
     trail: walk::Trail,
     slots: slots::Slots,
+    pruner: prune::Pruner,
 }
 
 impl Allocator {
     pub fn run<T: Target>(&mut self, machine: &MachineFunction<T>, settings: Settings) {
-        let Allocator { allocation: out, order, lives, trail, slots } = self;
+        let Allocator { allocation: out, order, lives, trail, slots, pruner } = self;
         let mut usable = T::REGISTERS.volatile | T::REGISTERS.preserved;
         if machine.frame.has_pointer {
             usable = usable.without(T::REGISTERS.frame_pointer);
@@ -125,6 +129,9 @@ impl Allocator {
         slots.form_webs(machine, order, lives, walk.trail);
         walk.connect(slots);
         slots::place_stores(order, lives, trail, out);
+        if settings.optimize {
+            pruner.run(machine, order, out);
+        }
         slots.lay_out(!machine.returns_twice, lives, trail, out);
         if settings.check {
             check::check(machine, out);

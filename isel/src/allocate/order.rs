@@ -14,8 +14,16 @@ const ONCE: u32 = 1 << 10;
 const HOTTEST: u32 = 1 << 26;
 /// How often a loop is taken to repeat.
 const TRIPS: u32 = 8;
-/// How much likelier a block is than one that can only stop the program.
-const WARM: u32 = 256;
+
+/// The odds that a branch goes to a block.
+#[derive(Clone, Copy, PartialEq)]
+enum Odds {
+    /// It is marked so, or all ways from it stop the program.
+    Cold = 1,
+    /// It makes a call, as the slow path of a test tends to.
+    Lukewarm = 128,
+    Warm = 256,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Stop {
@@ -26,7 +34,7 @@ pub(super) struct Stop {
     pub frequency: u32,
     /// The innermost loop. Loop 0 is the whole function.
     pub nest: u32,
-    is_cold: bool,
+    odds: Odds,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -133,8 +141,14 @@ impl Order {
     }
 
     fn place<T: Target>(&mut self, machine: &MachineFunction<T>) {
-        let entry =
-            Stop { block: Block::new(0), start: 0, end: 0, frequency: 0, nest: 0, is_cold: false };
+        let entry = Stop {
+            block: Block::new(0),
+            start: 0,
+            end: 0,
+            frequency: 0,
+            nest: 0,
+            odds: Odds::Warm,
+        };
         self.stops.clear();
         self.stops.resize(self.nodes.len(), entry);
         self.ranks.clear();
@@ -197,11 +211,18 @@ impl Order {
             let mut is_cold = !successors.is_empty()
                 || matches!(machine.terminator(block), Kind::Unreachable { .. });
             for &target in successors {
-                let (rank, is_target_cold) = (self.rank(target), self.stop(target).is_cold);
+                let (rank, is_target_cold) =
+                    (self.rank(target), self.stop(target).odds == Odds::Cold);
                 is_cold &= is_target_cold;
                 self.loops[nest as usize].exits += u32::from(rank > last && !is_target_cold);
             }
-            self.stops[rank].is_cold = is_cold;
+            self.stops[rank].odds = if is_cold || machine.blocks[block.index()].is_unlikely {
+                Odds::Cold
+            } else if machine.effects[machine.ops_of(block)].iter().any(|effect| effect.is_call) {
+                Odds::Lukewarm
+            } else {
+                Odds::Warm
+            };
         }
         self.stops[0].frequency = ONCE;
         for rank in 0..self.stops.len() {
@@ -219,10 +240,9 @@ impl Order {
 
     #[inline]
     fn share(&mut self, targets: &[Block], rank: usize, nest: Loop) {
-        let odds = |stop: &Stop| match stop.is_cold {
-            true => 1,
-            false if stop.start >= nest.end => 0,
-            false => u64::from(WARM),
+        let odds = |stop: &Stop| match stop.odds {
+            Odds::Lukewarm | Odds::Warm if stop.start >= nest.end => 0,
+            odds => odds as u64,
         };
         let total: u64 = targets.iter().map(|&target| odds(self.stop(target))).sum();
         let frequency = self.stops[rank].frequency;

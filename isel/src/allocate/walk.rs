@@ -203,7 +203,7 @@ impl<T: Target> Walk<'_, T> {
         }
         for (index, operand) in (first..).zip(operands) {
             let register = match operand.constraint {
-                Constraint::Write => self.choose(operand.value, self.usable - taken),
+                Constraint::Write => self.choose_for_result(operand.value, self.usable - taken),
                 Constraint::WriteEarly | Constraint::Overwrite => self.out.places[index],
                 _ => continue,
             };
@@ -289,7 +289,7 @@ impl<T: Target> Walk<'_, T> {
         }
         if may_overwrite && !free.is_empty() && self.prefer(output, free.with(source)) == source {
             let refuge = self.prefer(input, free);
-            if self.is_promised(output, source) || T::REGISTERS.preserved.contains(refuge) {
+            if self.is_promised(output, source.into()) || T::REGISTERS.preserved.contains(refuge) {
                 self.copy(refuge, source);
                 self.relocate(source, refuge);
                 return source;
