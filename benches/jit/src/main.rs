@@ -1,0 +1,149 @@
+//! The time from an empty builder to callable code, in legato and in Cranelift.
+//!
+//! Both build the same function from mutable variables: a row of loops, each of which mixes an array
+//! into a hash. What can be made once for a process, such as Cranelift's ISA, is not timed.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlags, types::I64};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{Linkage, Module, default_libcall_names};
+use legato::{BinaryOp, Comparison, ModuleBuilder, Options, Signature, Target, Type};
+use legato_benches::{Table, median};
+
+type Hash = extern "C" fn(*const i64, i64) -> i64;
+
+/// The microseconds that compilation took, and what the function then returned.
+type Sample = (f64, i64);
+
+const WORDS: [i64; 4] = [3, 1, 4, 1];
+
+fn main() -> Result<()> {
+    let columns = ["legato -O0", "Cranelift, none", "legato -O2", "Cranelift, speed"];
+    let mut table = Table::new("Microseconds", columns);
+    for (name, loops, runs) in [("One loop", 1, 501), ("500 loops", 500, 21)] {
+        let mut cells = Vec::new();
+        for (optimize, level) in [(false, "none"), (true, "speed")] {
+            let (isa, mut options) = (cranelift_isa(level)?, Options::default());
+            options.optimize = optimize;
+            let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+            for _ in 0..runs {
+                let (first, second) = (with_legato(loops, &options)?, with_cranelift(loops, &isa)?);
+                ensure!(first.1 == second.1, "the two functions disagree");
+                ours.push(first.0);
+                theirs.push(second.0);
+            }
+            cells.extend([ours, theirs].map(|times| median(times).round()));
+        }
+        table.row(name, cells);
+    }
+    table.record("jit")
+}
+
+fn sample(start: Instant, function: Hash) -> Sample {
+    (start.elapsed().as_secs_f64() * 1e6, function(WORDS.as_ptr(), WORDS.len() as i64))
+}
+
+fn with_legato(loops: i64, options: &Options) -> Result<Sample> {
+    let start = Instant::now();
+    let mut module = ModuleBuilder::new(Target::host()?);
+    let symbol = module.declare("hash", &Signature::new(&[Type::PTR, Type::I64], Some(Type::I64)));
+    let mut f = module.define(symbol);
+    let (words, count) = (f.argument(0), f.argument(1));
+    let (hash, index) = (f.variable("hash", Type::I64), f.variable("index", Type::I64));
+    f.set(hash, count);
+    for round in 0..loops {
+        let (body, done, zero) = (f.block(), f.block(), f.int(Type::I64, 0));
+        f.set(index, zero);
+        f.jump(body);
+        f.enter(body);
+        let (old, at) = (f.get(hash), f.get(index));
+        let address = f.element(Type::I64, words, at);
+        let word = f.load(Type::I64, address);
+        let [factor, shift, one] = [1001 + 2 * round, 29, 1].map(|n| f.int(Type::I64, n.into()));
+        let sum = f.binary(BinaryOp::Add, old, word);
+        let product = f.binary(BinaryOp::Mul, sum, factor);
+        let high = f.binary(BinaryOp::Shr, product, shift);
+        let mixed = f.binary(BinaryOp::Xor, product, high);
+        let next = f.binary(BinaryOp::Add, at, one);
+        f.set(hash, mixed);
+        f.set(index, next);
+        let again = f.compare(Comparison::Ne, next, count);
+        f.branch(again, body, done);
+        f.enter(done);
+    }
+    let result = f.get(hash);
+    f.ret(Some(result));
+    f.finish()?;
+    let jit = module.finish()?.jit(options, &[])?;
+    // SAFETY: this is the function's signature, and `jit` outlives the call.
+    Ok(sample(start, unsafe { jit.function("hash")? }))
+}
+
+/// Cranelift as it is deployed: without its verifier.
+fn cranelift_isa(level: &str) -> Result<OwnedTargetIsa> {
+    let mut flags = settings::builder();
+    flags.set("opt_level", level)?;
+    flags.set("enable_verifier", "false")?;
+    let isa = cranelift_native::builder().map_err(anyhow::Error::msg)?;
+    Ok(isa.finish(settings::Flags::new(flags))?)
+}
+
+fn with_cranelift(loops: i64, isa: &OwnedTargetIsa) -> Result<Sample> {
+    let start = Instant::now();
+    let mut module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
+    let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
+    context.func.signature.params.extend([AbiParam::new(I64); 2]);
+    context.func.signature.returns.push(AbiParam::new(I64));
+    let id = module.declare_function("hash", Linkage::Export, &context.func.signature)?;
+    build_in_cranelift(FunctionBuilder::new(&mut context.func, &mut scratch), loops);
+    module.define_function(id, &mut context)?;
+    module.finalize_definitions()?;
+    // SAFETY: this is the function's signature, and its memory is freed only after the call.
+    unsafe {
+        let function = std::mem::transmute::<*const u8, Hash>(module.get_finalized_function(id));
+        let sample = sample(start, function);
+        module.free_memory();
+        Ok(sample)
+    }
+}
+
+fn build_in_cranelift(mut f: FunctionBuilder, loops: i64) {
+    let entry = f.create_block();
+    f.append_block_params_for_function_params(entry);
+    f.switch_to_block(entry);
+    f.seal_block(entry);
+    let (words, count) = (f.block_params(entry)[0], f.block_params(entry)[1]);
+    let (hash, index) = (f.declare_var(I64), f.declare_var(I64));
+    f.def_var(hash, count);
+    for round in 0..loops {
+        let (body, done, zero) = (f.create_block(), f.create_block(), f.ins().iconst(I64, 0));
+        f.def_var(index, zero);
+        f.ins().jump(body, &[]);
+        f.switch_to_block(body);
+        let (old, at) = (f.use_var(hash), f.use_var(index));
+        let offset = f.ins().ishl_imm(at, 3);
+        let address = f.ins().iadd(words, offset);
+        let word = f.ins().load(I64, MemFlags::trusted(), address, 0);
+        let sum = f.ins().iadd(old, word);
+        let product = f.ins().imul_imm(sum, 1001 + 2 * round);
+        let high = f.ins().sshr_imm(product, 29);
+        let mixed = f.ins().bxor(product, high);
+        let next = f.ins().iadd_imm(at, 1);
+        f.def_var(hash, mixed);
+        f.def_var(index, next);
+        let again = f.ins().icmp(IntCC::NotEqual, next, count);
+        f.ins().brif(again, body, &[], done, &[]);
+        f.seal_block(body);
+        f.seal_block(done);
+        f.switch_to_block(done);
+    }
+    let result = f.use_var(hash);
+    f.ins().return_(&[result]);
+    f.finalize();
+}

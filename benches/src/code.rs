@@ -1,0 +1,75 @@
+//! How fast and how large the compiled programs are, beside those of `llc -O2`.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use legato_benches::{Table, geometric_mean};
+
+use crate::programs::{self, Program};
+use crate::tools::{Backend, Legato, cached, llvm, measure, output};
+
+const RUNS: usize = 5;
+
+struct Outcome {
+    seconds: f64,
+    bytes: f64,
+    printed: String,
+}
+
+pub fn run(legato: &Legato) -> Result<()> {
+    let backends = Backend::installed();
+    let mut rows = Vec::new();
+    for program in &programs::ALL {
+        eprintln!("running {}", program.name);
+        let outcome = |&backend: &Backend| backend.excuse(try_out(legato, backend, program));
+        let row = backends.iter().map(outcome).collect::<Result<Vec<_>>>()?;
+        let printed: Vec<_> = row.iter().flatten().map(|outcome| &outcome.printed).collect();
+        ensure!(printed.is_sorted_by(|a, b| a == b), "the builds of {} disagree", program.name);
+        rows.push(row);
+    }
+    ratios("Run time", &backends, &rows, |outcome| outcome.seconds).record("run")?;
+    ratios("Bytes of code", &backends, &rows, |outcome| outcome.bytes).record("size")
+}
+
+fn try_out(legato: &Legato, backend: Backend, program: &Program) -> Result<Outcome> {
+    let (object, executable) = (cached("out.o")?, cached("out")?);
+    output(&mut backend.command(legato, &program.module("-O2")?, &object))?;
+    output(Command::new("cc").arg(&object).arg("-o").arg(&executable).arg("-lm"))?;
+    Ok(Outcome {
+        printed: output(&mut Command::new(&executable))?.0,
+        seconds: measure(&mut Command::new(&executable), RUNS)?.cpu_seconds,
+        bytes: code_bytes(&object)?,
+    })
+}
+
+fn code_bytes(object: &Path) -> Result<f64> {
+    let (sections, _) = output(llvm("llvm-size").arg("-A").arg(object))?;
+    let code = sections.lines().filter(|line| line.starts_with(".text"));
+    Ok(code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum())
+}
+
+/// A figure of each back end, divided by that of the last.
+fn ratios(
+    title: &str,
+    backends: &[Backend],
+    rows: &[Vec<Option<Outcome>>],
+    figure: fn(&Outcome) -> f64,
+) -> Table {
+    let last = backends.len() - 1;
+    let ratio = |row: &Vec<Option<Outcome>>, column: usize| {
+        Some(figure(row[column].as_ref()?) / figure(row[last].as_ref()?))
+    };
+    let cell = |ratio: Option<f64>| ratio.map_or("refused".into(), |ratio| format!("{ratio:.2}"));
+    let corner = format!("{title} beside {}", backends[last].name());
+    let mut table = Table::new(&corner, backends[..last].iter().map(|backend| backend.name()));
+    for (program, row) in programs::ALL.iter().zip(rows) {
+        table.row(program.name, (0..last).map(|column| cell(ratio(row, column))));
+    }
+    let mean = |column| {
+        let ratios: Option<Vec<_>> = rows.iter().map(|row| ratio(row, column)).collect();
+        cell(ratios.map(|ratios| geometric_mean(&ratios)))
+    };
+    table.row("**Geometric mean**", (0..last).map(mean));
+    table
+}

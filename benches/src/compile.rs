@@ -1,0 +1,105 @@
+//! The time and memory from file to object.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use legato_benches::{Table, geometric_mean, in_project, is_recording, median};
+
+use crate::chart;
+use crate::programs::{self, SQLITE};
+use crate::tools::{Backend, Cost, Legato, cached, measure, output};
+
+const LEVELS: [&str; 2] = ["-O0", "-O2"];
+const RUNS: usize = 9;
+
+pub fn run(legato: &Legato) -> Result<()> {
+    let mut backends = Backend::installed();
+    compare(legato, &backends, "-O2")?;
+    // Nobody gives unoptimized IR to an optimizing code generator.
+    backends.retain(|backend| !matches!(backend, Backend::Legato("-O2") | Backend::Llc("-O2")));
+    compare(legato, &backends, "-O0")?;
+    passes(legato)?;
+    threads(legato)
+}
+
+fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
+    let modules: Result<Vec<_>> = programs::ALL.iter().map(|it| it.module(front)).collect();
+    let (modules, object) = (modules?, cached("out.o")?);
+    let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
+    let mut table = Table::new(&format!("IR from clang {front}"), &names);
+    let mut rows = Vec::new();
+    for (program, module) in programs::ALL.iter().zip(&modules) {
+        let cost = |&backend: &Backend| {
+            let runs = match backend {
+                Backend::Llc("-O2") => 1,
+                Backend::Llc(_) => 3,
+                _ => RUNS,
+            };
+            backend.excuse(measure(&mut backend.command(legato, module, &object), runs))
+        };
+        let costs = backends.iter().map(cost).collect::<Result<Vec<_>>>()?;
+        let cell =
+            |cost: Cost| format!("{:.0} ms, {:.0} MB", cost.cpu_seconds * 1e3, cost.peak_megabytes);
+        table.row(program.name, costs.iter().map(|cost| cost.map_or("refused".into(), cell)));
+        rows.push(costs);
+    }
+    let ratios = |base: usize| -> Vec<Option<f64>> {
+        let mean = |column: usize| {
+            let ratio =
+                |row: &Vec<Option<Cost>>| Some(row[column]?.cpu_seconds / row[base]?.cpu_seconds);
+            Some(geometric_mean(&rows.iter().map(ratio).collect::<Option<Vec<_>>>()?))
+        };
+        (0..backends.len()).map(mean).collect()
+    };
+    for (base, _) in backends.iter().enumerate().filter(|(_, it)| matches!(it, Backend::Llc(_))) {
+        let cell = |ratio: Option<f64>| ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"));
+        table.row(&format!("**Time beside {}**", names[base]), ratios(base).into_iter().map(cell));
+    }
+    if is_recording() && front == "-O2" {
+        let seconds = rows[0].iter().map(|cost| cost.map(|cost| cost.cpu_seconds));
+        let bars: Vec<_> =
+            names.iter().zip(seconds).filter_map(|(n, s)| Some((&**n, s?))).collect();
+        let title = "SQLite, from optimized LLVM IR to an object, on one thread";
+        fs::write(in_project("docs/compile-time.svg"), chart::bars(title, &bars))?;
+    }
+    table.record(&format!("compile{front}"))
+}
+
+fn passes(legato: &Legato) -> Result<()> {
+    let (module, object) = (SQLITE.module("-O2")?, cached("out.o")?);
+    let is_instruction = |line: &&str| line.starts_with("  ") && !line.starts_with("   ");
+    let count = fs::read_to_string(&module)?.lines().filter(is_instruction).count() as f64;
+    // For each pass, its times at each level.
+    let mut passes: Vec<(String, [Vec<f64>; 2])> = Vec::new();
+    for (column, level) in LEVELS.into_iter().enumerate().rev().cycle().take(2 * RUNS) {
+        let (_, report) = output(legato.command(level, 1, &module, &object).arg("--time-passes"))?;
+        for line in report.lines() {
+            let (time, name) = line.split_once(" ms ").context("a pass has no time")?;
+            let index = passes.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+                passes.push((name.into(), Default::default()));
+                passes.len() - 1
+            });
+            passes[index].1[column].push(time.trim().parse::<f64>()? * 1e6 / count);
+        }
+    }
+    let mut table = Table::new(&format!("Nanoseconds for each of {count} instructions"), LEVELS);
+    for (name, levels) in passes {
+        let cell = |times: Vec<f64>| if times.is_empty() { 0.0 } else { median(times).round() };
+        table.row(name.trim(), levels.map(cell));
+    }
+    table.record("passes")
+}
+
+fn threads(legato: &Legato) -> Result<()> {
+    let (module, object) = (SQLITE.module("-O2")?, cached("out.o")?);
+    let mut table = Table::new("SQLite", ["One thread", "Two threads", "Speed-up"]);
+    for level in LEVELS {
+        let time = |threads| measure(&mut legato.command(level, threads, &module, &object), RUNS);
+        let [one, two] = [time(1)?, time(2)?].map(|cost| cost.wall_seconds * 1e3);
+        table.row(
+            level,
+            [format!("{one:.0} ms"), format!("{two:.0} ms"), format!("{:.2}", one / two)],
+        );
+    }
+    table.record("threads")
+}

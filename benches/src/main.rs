@@ -1,0 +1,19 @@
+//! Measures the `legato` command beside its peers. `docs/performance.md` gives the method.
+
+mod chart;
+mod code;
+mod compile;
+mod programs;
+mod scale;
+mod tools;
+
+use anyhow::{Result, bail};
+
+fn main() -> Result<()> {
+    match std::env::args().nth(1).as_deref() {
+        Some("compile") => compile::run(&tools::Legato::build()?),
+        Some("code") => code::run(&tools::Legato::build()?),
+        Some("scale") => scale::run(&tools::Legato::build()?),
+        _ => bail!("usage: legato-benches compile|code|scale [--record]"),
+    }
+}

@@ -1,0 +1,112 @@
+//! Real programs as LLVM IR: a driver of ours, and the C library that a crate bundles.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use legato_benches::in_project;
+
+use crate::tools::{cached, llvm, output};
+
+pub struct Program {
+    pub name: &'static str,
+    package: &'static str,
+    /// The folders whose C files are compiled. The first one also has the public header.
+    folders: &'static [&'static str],
+    /// How the names of C files start that are not part of the library.
+    left_out: &'static [&'static str],
+    definitions: &'static [&'static str],
+}
+
+pub const SQLITE: Program = Program {
+    name: "sqlite",
+    package: "libsqlite3-sys",
+    folders: &["sqlite3"],
+    left_out: &["wasm"],
+    definitions: &["SQLITE_THREADSAFE=0", "SQLITE_OMIT_LOAD_EXTENSION"],
+};
+
+pub const ALL: [Program; 5] = [
+    SQLITE,
+    Program {
+        name: "lua",
+        package: "lua-src",
+        folders: &["lua-5.4.9"],
+        left_out: &[],
+        definitions: &[],
+    },
+    Program {
+        name: "zstd",
+        package: "zstd-sys",
+        folders: &["zstd/lib", "zstd/lib/common", "zstd/lib/compress", "zstd/lib/decompress"],
+        left_out: &[],
+        definitions: &["ZSTD_DISABLE_ASM", "DYNAMIC_BMI2=0", "ZSTD_NO_INTRINSICS", "XXH_NO_XXH3"],
+    },
+    Program {
+        name: "bzip2",
+        package: "bzip2-sys",
+        folders: &["bzip2-1.0.8"],
+        left_out: &["bzip2", "dlltest", "mk251", "spewG", "unzcrash"],
+        definitions: &[],
+    },
+    Program {
+        name: "zlib",
+        package: "libz-sys",
+        folders: &["src/zlib"],
+        left_out: &["gz"],
+        definitions: &[],
+    },
+];
+
+impl Program {
+    /// The whole program as one module, which clang makes at `level` the first time.
+    pub fn module(&self, level: &str) -> Result<PathBuf> {
+        let module = cached(&format!("{}{level}.ll", self.name))?;
+        if module.exists() {
+            return Ok(module);
+        }
+        eprintln!("making {}", module.display());
+        let root = self.root()?;
+        let mut link = llvm("llvm-link");
+        for (index, unit) in self.units(&root)?.iter().enumerate() {
+            let part = cached(&format!("part{index}.bc"))?;
+            let mut clang = llvm("clang");
+            clang.args([level, "-c", "-emit-llvm", "-fPIE", "-w"]);
+            clang.args(self.definitions.iter().map(|definition| format!("-D{definition}")));
+            output(clang.arg("-I").arg(root.join(self.folders[0])).arg(unit).arg("-o").arg(&part))?;
+            link.arg(part);
+        }
+        output(link.arg("-S").arg("-o").arg(&module))?;
+        Ok(module)
+    }
+
+    fn units(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let mut units = Vec::new();
+        for folder in self.folders {
+            for entry in fs::read_dir(root.join(folder))? {
+                let name = entry?.file_name().to_string_lossy().into_owned();
+                if name.ends_with(".c") && !self.left_out.iter().any(|at| name.starts_with(at)) {
+                    units.push(root.join(folder).join(name));
+                }
+            }
+        }
+        units.sort();
+        units.push(in_project(&format!("benches/drivers/{}.c", self.name)));
+        Ok(units)
+    }
+
+    /// Has cargo fetch the crate, and gives its folder.
+    fn root(&self) -> Result<PathBuf> {
+        let mut cargo = Command::new("cargo");
+        cargo.args(["metadata", "--format-version=1"]).current_dir(in_project("benches/sources"));
+        let metadata: serde_json::Value = serde_json::from_str(&output(&mut cargo)?.0)?;
+        let packages = metadata["packages"].as_array().into_iter().flatten();
+        packages
+            .filter(|package| package["name"] == self.package)
+            .find_map(|package| {
+                Some(Path::new(package["manifest_path"].as_str()?).parent()?.into())
+            })
+            .with_context(|| format!("cargo did not fetch {}", self.package))
+    }
+}

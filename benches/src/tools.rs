@@ -1,0 +1,130 @@
+//! Runs compilers and programs, and measures what they take.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use legato_benches::{in_project, median};
+use wait4::Wait4;
+
+/// A file that the benchmarks make and keep.
+pub fn cached(name: &str) -> Result<PathBuf> {
+    let folder = in_project("target/benches");
+    fs::create_dir_all(&folder)?;
+    Ok(folder.join(name))
+}
+
+fn is_installed(name: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|at| at.join(name).is_file())
+}
+
+/// The newest installed version of one of LLVM's programs.
+pub fn llvm(tool: &str) -> Command {
+    let mut names = (17..=30).rev().map(|version| format!("{tool}-{version}"));
+    Command::new(names.find(|name| is_installed(name)).unwrap_or(tool.into()))
+}
+
+/// What a command that must succeed writes to standard output and to standard error.
+pub fn output(command: &mut Command) -> Result<(String, String)> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+    ensure!(output.status.success(), "{command:?} failed:\n{errors}");
+    Ok((String::from_utf8(output.stdout)?, errors))
+}
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub cpu_seconds: f64,
+    pub wall_seconds: f64,
+    pub peak_megabytes: f64,
+}
+
+/// The median cost of a number of runs.
+pub fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
+    let mut costs = Vec::new();
+    for _ in 0..runs {
+        let start = Instant::now();
+        let child = command.stdout(Stdio::null()).spawn();
+        let end = child.with_context(|| format!("cannot run {command:?}"))?.wait4()?;
+        ensure!(end.status.success(), "{command:?} failed");
+        costs.push(Cost {
+            cpu_seconds: (end.rusage.utime + end.rusage.stime).as_secs_f64(),
+            wall_seconds: start.elapsed().as_secs_f64(),
+            peak_megabytes: end.rusage.maxrss as f64 / 1e6,
+        });
+    }
+    let median = |part: fn(&Cost) -> f64| median(costs.iter().map(part).collect());
+    Ok(Cost {
+        cpu_seconds: median(|cost| cost.cpu_seconds),
+        wall_seconds: median(|cost| cost.wall_seconds),
+        peak_megabytes: median(|cost| cost.peak_megabytes),
+    })
+}
+
+/// The command under test.
+pub struct Legato(PathBuf);
+
+impl Legato {
+    /// The one that `LEGATO` names, or else a release build of this repository.
+    pub fn build() -> Result<Legato> {
+        if let Some(path) = env::var_os("LEGATO") {
+            return Ok(Legato(path.into()));
+        }
+        let arguments = ["build", "--release", "--target-dir", "target"];
+        let status = Command::new("cargo").args(arguments).current_dir(in_project("")).status()?;
+        ensure!(status.success(), "legato does not build");
+        Ok(Legato(in_project("target/release/legato")))
+    }
+
+    pub fn command(&self, level: &str, threads: usize, input: &Path, object: &Path) -> Command {
+        let mut command = Command::new(&self.0);
+        command.args(["compile", level, "-j", &threads.to_string()]);
+        command.arg(input).arg("-o").arg(object);
+        command
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backend {
+    Legato(&'static str),
+    Llc(&'static str),
+    Tpde,
+}
+
+impl Backend {
+    /// All that are installed, with `llc -O2` last.
+    pub fn installed() -> Vec<Backend> {
+        use Backend::*;
+        let all = [Legato("-O0"), Legato("-O2"), Tpde, Llc("-O0"), Llc("-O2")];
+        all.into_iter().filter(|&backend| backend != Tpde || is_installed("tpde-llc")).collect()
+    }
+
+    pub fn name(self) -> String {
+        match self {
+            Backend::Legato(level) => format!("legato {level}"),
+            Backend::Llc(level) => format!("llc {level}"),
+            Backend::Tpde => "tpde-llc".into(),
+        }
+    }
+
+    /// Compiles on one thread.
+    pub fn command(self, legato: &Legato, input: &Path, object: &Path) -> Command {
+        let mut command = match self {
+            Backend::Legato(level) => return legato.command(level, 1, input, object),
+            Backend::Llc(_) => llvm("llc"),
+            Backend::Tpde => Command::new("tpde-llc"),
+        };
+        if let Backend::Llc(level) = self {
+            command.args([level, "-filetype=obj", "-relocation-model=pic"]);
+        }
+        command.arg(input).arg("-o").arg(object);
+        command
+    }
+
+    /// TPDE refuses some input, which leaves a gap in a table. Any other failure is an error.
+    pub fn excuse<T>(self, result: Result<T>) -> Result<Option<T>> {
+        if self == Backend::Tpde { Ok(result.ok()) } else { result.map(Some) }
+    }
+}
