@@ -43,6 +43,8 @@ pub struct Cost {
 
 /// The median cost of a number of runs.
 pub fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
+    // A child's peak memory starts at its parent's, so that is reset to what is in use.
+    fs::write("/proc/self/clear_refs", "5")?;
     let mut costs = Vec::new();
     for _ in 0..runs {
         let start = Instant::now();

@@ -1,18 +1,21 @@
 //! Proves an allocation with regalloc2's checker, which follows each value through all moves.
 //!
 //! The checker cannot repeat a definition, so it is told that a constant is written to a slot of its
-//! own and loaded from there.
+//! own and loaded from there. One that is made ahead of its definition is written on entry.
 
+use legato_mir::List;
 use regalloc2::checker::Checker;
 use regalloc2::{self as ra, PReg, PRegSet, ProgPoint, RegClass, SpillSlot, VReg};
 
-use super::{Allocation, Home};
+use super::{Allocation, Edit, Home};
 use crate::machine::{Constraint, Kind, MachineFunction, Operand};
 use crate::{Bank, Register, Target};
 
 struct Subject<'a, T: Target> {
     machine: &'a MachineFunction<T>,
     operands: Vec<ra::Operand>,
+    /// For each op, its part of `operands`.
+    lists: Vec<List<ra::Operand>>,
     values: Vec<VReg>,
 }
 
@@ -28,7 +31,8 @@ pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Alloca
         })),
     };
     let values = machine.values.iter().map(|&value| virtual_(value)).collect();
-    let mut subject = Subject { machine, operands: Vec::new(), values };
+    let mut subject = Subject { machine, operands: Vec::new(), lists: Vec::new(), values };
+    let early = early_constants(allocation);
     let mut output = ra::Output::default();
     let mut edits = allocation.edits.iter().peekable();
     for (op, effect) in machine.effects.iter().enumerate() {
@@ -39,18 +43,26 @@ pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Alloca
         while let Some(edit) = edits.next_if(|edit| edit.op as usize == op) {
             add(ProgPoint::before, edit.to, edit.from);
         }
-        output.inst_alloc_offsets.push(output.allocs.len() as u32);
+        let start = output.allocs.len();
+        output.inst_alloc_offsets.push(start as u32);
         for (index, at) in effect.operands.range().enumerate() {
             let (operand, given) = (machine.operands[at], allocation.places[at]);
             if effect.is_constant {
-                subject.operands.push(ra::Operand::any_def(virtual_(operand.value)));
-                output.allocs.push(place(operand.value));
+                if early.binary_search_by_key(&operand.value.index(), |it| it.index()).is_err() {
+                    subject.operands.push(ra::Operand::any_def(virtual_(operand.value)));
+                    output.allocs.push(place(operand.value));
+                }
                 (!given.is_virtual()).then(|| add(ProgPoint::after, given, operand.value));
             } else {
                 subject.operands.push(convert(operand, index));
                 output.allocs.push(place(given));
             }
         }
+        for &value in if op == 0 { &early[..] } else { &[] } {
+            subject.operands.push(ra::Operand::any_def(virtual_(value)));
+            output.allocs.push(place(value));
+        }
+        subject.lists.push(List::since(&subject.operands, start));
     }
     let environment = ra::MachineEnv {
         preferred_regs_by_class: [PRegSet::empty(); 3],
@@ -61,6 +73,19 @@ pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Alloca
     let mut checker = Checker::new(&subject, &environment);
     checker.prepare(&output);
     checker.run().expect("the allocation keeps every value");
+}
+
+/// The constants that have been moved up from an edge, by rising index.
+fn early_constants(allocation: &Allocation) -> Vec<Register> {
+    let is_early = |edit: &&Edit| {
+        edit.from.is_virtual()
+            && matches!(allocation.home(edit.from), Home::Definition(op) if op >= edit.op)
+    };
+    let mut early: Vec<_> =
+        allocation.edits.iter().filter(is_early).map(|edit| edit.from).collect();
+    early.sort_unstable_by_key(|value| value.index());
+    early.dedup();
+    early
 }
 
 fn convert(operand: Operand, index: usize) -> ra::Operand {
@@ -134,7 +159,7 @@ impl<T: Target> ra::Function for Subject<'_, T> {
     }
 
     fn inst_operands(&self, op: ra::Inst) -> &[ra::Operand] {
-        &self.operands[self.machine.effects[op.index()].operands.range()]
+        &self.operands[self.lists[op.index()].range()]
     }
 
     fn inst_clobbers(&self, op: ra::Inst) -> PRegSet {
