@@ -1,5 +1,6 @@
 //! C and C++ through clang: each program in `tests/clang` prints the `.out` file beside it, on each
-//! target at each level, and those in `tests/clang/linking` do so however they are linked.
+//! target at each level, and those in `tests/clang/linking` do so however they are linked. One
+//! program goes through rustc.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
             );
         }
     });
+    suite.add("rustc", &["rustc", "cc"], rust_with_its_library);
     suite.add("no_assembler", &[], no_assembler);
     suite.run()
 }
@@ -103,6 +105,24 @@ fn links(build: &Build, linker: &str) {
     let shared =
         build.link("library.so", &[build.object(&library, &["-fPIC"], &[])], &[&chosen, "-shared"]);
     check(&main, "out", &build.run(&[build.object(&main, &[], &[]), shared], &[&chosen]));
+}
+
+/// rustc puts the standard library into the IR only if it also links.
+fn rust_with_its_library() {
+    let (folder, source) = (tempfile::tempdir().unwrap(), Path::new("tests/rustc/runtime.rs"));
+    let flags = ["--edition=2024", "-O", "-Clto=fat", "--emit=llvm-ir,link", "--out-dir"];
+    output(Command::new("rustc").arg(source).args(flags).arg(folder.path()));
+    for level in ["-O0", "-O2"] {
+        let [ir, program] = ["runtime.ll", "program"].map(|name| folder.path().join(name));
+        output(
+            Command::new(LEGATO)
+                .args(["build", "-g", "--verify", level])
+                .arg(ir)
+                .arg("-o")
+                .arg(&program),
+        );
+        check(source, "out", &output(&mut Command::new(program)));
+    }
 }
 
 fn no_assembler() {

@@ -4,7 +4,7 @@
 
 use legato_emit::{Buffer, Code, Label};
 use legato_mir::debug::Variable;
-use legato_mir::{Block, Function, Module, Opcode};
+use legato_mir::{Block, FrameStyle, Function, Module, Opcode};
 use regalloc2 as ra;
 
 use crate::allocate::{Allocation, Edit, Home};
@@ -91,7 +91,9 @@ impl<T: Target> Encoder<T> {
             block: func.entry(),
             next: None,
         };
-        T::prologue(&mut emitter);
+        if func.frame != Some(FrameStyle::Naked) {
+            T::prologue(&mut emitter);
+        }
         for (place, &(block, starts_loop)) in self.layout.order.iter().enumerate() {
             if starts_loop && let Some(align) = T::LOOP_ALIGN {
                 emitter.buffer.align(align);

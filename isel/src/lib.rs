@@ -17,7 +17,7 @@ mod structs;
 mod target;
 
 use legato_emit::Code;
-use legato_mir::{Diagnostic, Function, Module};
+use legato_mir::{Diagnostic, FrameStyle, Function, Module};
 
 pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, TwoWay};
@@ -71,7 +71,8 @@ impl<T: Target> CodeGenerator<T> {
             profile.compute(func);
         }
         self.machine.reset(func, &self.control_flow);
-        self.machine.frame.has_pointer = !self.settings.optimize;
+        self.machine.frame.has_pointer =
+            !self.settings.optimize || func.frame == Some(FrameStyle::Linked);
         let profile = self.control_flow.profile.as_ref();
         self.selection.run(target, module, func, self.settings, profile, &mut self.machine)
     }

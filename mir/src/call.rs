@@ -116,6 +116,9 @@ keywords! {
 }
 
 /// A `G_INLINE_ASM`. Both strings are written as in LLVM IR.
+///
+/// If the constraints have labels, `!i`, one more result says which of them the assembly jumped to,
+/// counted from one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assembly {
     pub dialect: Dialect,

@@ -30,7 +30,7 @@ pub use call::{
 pub use constant::inverse;
 pub use diagnostic::{Diagnostic, Position};
 pub use exceptions::{Clause, Exceptions};
-pub use function::{Function, InstData, StackSlot};
+pub use function::{FrameStyle, Function, InstData, StackSlot};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
 pub use module::{

@@ -22,7 +22,24 @@ static long count(long n) {
     return steps;
 }
 
+static int sign(int x) {
+    int doubled;
+    asm goto(EITHER("lea (%q1, %q1), %0\ntest %1, %1\njs %l[negative]\njz %l[zero]",
+                    "add %w0, %w1, %w1\ntbnz %w1, 31, %l[negative]\ncbz %w1, %l[zero]")
+             : "=&r"(doubled) : "r"(x) : "cc" : negative, zero);
+    return doubled;
+negative:
+    return doubled - 100;
+zero:
+    return 55;
+}
+
+__attribute__((naked)) static int bare(int x) {
+    asm(EITHER("lea 3(%rdi), %eax\nret", "add w0, w0, 3\nret"));
+}
+
 int main(void) {
+    printf("%d %d %d %d\n", sign(one), sign(-one), sign(one - 1), bare(one));
     int cell = 10, sum, is_zero, opaque = 6, either = 8;
     long kept = one * 77, marked;
     double real = one * 1.5;

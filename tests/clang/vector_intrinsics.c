@@ -11,7 +11,7 @@ static void show(const void *vector) {
 #define SHOW(expression) do { __auto_type result = expression; show(&result); } while (0)
 
 #ifdef __x86_64__
-#include <emmintrin.h>
+#include <x86intrin.h>
 
 static void compute(const unsigned char *bytes) {
     __m128i a = _mm_loadu_si128((void *)bytes), b = _mm_loadu_si128((void *)(bytes + 16));
@@ -22,6 +22,9 @@ static void compute(const unsigned char *bytes) {
     SHOW(_mm_max_ps(_mm_cvtepi32_ps(a), _mm_cvtepi32_ps(b)));
     __m128i sums = _mm_sad_epu8(a, b);
     printf("%d\n", _mm_extract_epi16(sums, 0) + _mm_extract_epi16(sums, 4));
+    unsigned long long sum, difference;
+    int carry = _addcarry_u64(seed, -1, 5, &sum), borrow = _subborrow_u64(0, seed, 7, &difference);
+    printf("%d %llu %d %llu\n", carry, sum, borrow, difference);
     _mm_pause();
 }
 #else
@@ -36,6 +39,9 @@ static void compute(const unsigned char *bytes) {
     SHOW(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
     SHOW(vmaxq_f32(vcvtq_f32_s32((int32x4_t)a), vcvtq_f32_s32((int32x4_t)b)));
     printf("%d\n", vaddvq_u16(vpaddlq_u8(vabdq_u8(a, b))));
+    unsigned long long carry, borrow, sum = __builtin_addcll(-1, 5, !!seed, &carry);
+    unsigned long long difference = __builtin_subcll(seed, 7, 0, &borrow);
+    printf("%llu %llu %llu %llu\n", carry, sum, borrow, difference);
     __builtin_arm_isb(15);
 }
 #endif

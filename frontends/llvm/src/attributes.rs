@@ -4,7 +4,7 @@
 //! Each reader stops at the first word that it does not know. The grammar then fails on that word,
 //! so nothing unknown is dropped.
 
-use legato_mir::{Abi, Extension, Passing};
+use legato_mir::{Abi, Extension, FrameStyle, Passing};
 
 use crate::lexer::{Lexer, Name};
 use crate::types::TypeTable;
@@ -76,6 +76,7 @@ pub struct OfFunction<'a> {
     pub group: Option<Name<'a>>,
     pub target_features: Option<&'a str>,
     pub returns_twice: bool,
+    pub frame: Option<FrameStyle>,
 }
 
 /// Skips the attributes of a call or a global, and references to groups of them.
@@ -87,17 +88,20 @@ pub fn skip_of_function(lexer: &mut Lexer) -> Result<()> {
 #[inline]
 pub fn of_function<'a>(lexer: &mut Lexer<'a>, found: &mut OfFunction<'a>) -> Result<()> {
     loop {
-        let at = lexer.at();
         match lexer.peek() {
             b'#' if lexer.ahead(1).is_ascii_digit() => found.group = Some(lexer.name(b'#')?),
             b'"' if !lexer.is_at_label() && lexer.eat_phrase(b"\"target-features\"") => {
                 lexer.expect(b'=')?;
                 found.target_features = Some(lexer.string()?);
             }
+            b'"' if lexer.eat_phrase(b"\"frame-pointer\"=\"all\"") => {
+                found.frame.get_or_insert(FrameStyle::Linked);
+            }
             b'"' if skip_string_attribute(lexer)? => {}
             b'a'..=b'z' => match lexer.peek_word() {
                 "naked" if !lexer.is_at_label() => {
-                    return Err(unsupported(at, "a `naked` function"));
+                    lexer.word();
+                    found.frame = Some(FrameStyle::Naked);
                 }
                 word if is_function_hint(word) && !lexer.is_at_label() => {
                     found.returns_twice |= word == "returns_twice";

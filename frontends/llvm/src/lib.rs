@@ -21,7 +21,7 @@ mod weights;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use legato_mir::{Bodies, Diagnostic, Function, Module, Position, Symbol};
+use legato_mir::{Bodies, Diagnostic, FrameStyle, Function, Module, Position, Symbol};
 
 pub use body::Scratch;
 use lexer::Name;
@@ -61,6 +61,7 @@ pub struct Source<'a> {
 struct Extent {
     result: Ty,
     params: usize,
+    frame: Option<FrameStyle>,
     personality: Option<Symbol>,
     /// Where its `!dbg` node is named.
     subprogram: Option<usize>,

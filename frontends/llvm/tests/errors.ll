@@ -14,7 +14,7 @@ module asm "\FF"
 declare preserve_mostcc void @f()
 declare void @f(ptr nest)
 declare void @f([2000 x i8])
-attributes #0 = { naked }
+define void @f() { callbr void @f() to label %a [] }
 attributes #0 = { nounwind shiny }
 define void @f() { cleanuppad within none [] }
 define void @f(ptr %p) { atomicrmw uinc_wrap ptr %p, i32 1 seq_cst }

@@ -14,6 +14,9 @@ type Outcome<T> = Result<T, String>;
 /// The bytes of scratch memory that each operand may use.
 const CELL: u32 = 16;
 
+/// The constraint of a label that the assembly may jump to.
+const LABEL: &str = "!i";
+
 /// One entry of the list of constraints.
 struct Operand<'a> {
     /// The letters, the `{register}` or the number of the tied output.
@@ -47,11 +50,22 @@ impl<T: Target> Selector<'_, T> {
         };
         let (operands, clobbers) = self.read_constraints(inst, &constraints)?;
         let is_empty = template.trim().is_empty();
-        if is_empty && clobbers.is_empty() && !operands.iter().any(|it| it.code.starts_with('{')) {
+        if is_empty
+            && clobbers.is_empty()
+            && !operands.iter().any(|it| it.code.starts_with(['{', '!']))
+        {
             self.pass_through(&operands);
             return Ok(());
         }
-        let choices: Vec<_> = operands.iter().map(|it| self.choose(it)).collect::<Outcome<_>>()?;
+        let mut labels = 0;
+        let choose = |operand: &Operand| match operand.code {
+            LABEL => {
+                labels += 1;
+                Ok(Choice::Constant(AssemblyOperand::Symbol(template::label(labels))))
+            }
+            _ => self.choose(operand),
+        };
+        let choices: Vec<_> = operands.iter().map(choose).collect::<Outcome<_>>()?;
         let registers = assign_registers::<T>(&operands, &choices, clobbers)?;
         let mut pins = Pins::new();
         let shown = self.pass_inputs(&operands, &choices, &registers, &mut pins)?;
@@ -59,8 +73,25 @@ impl<T: Target> Selector<'_, T> {
         if assembly.dialect == Dialect::Intel {
             text = format!(".intel_syntax noprefix\n{text}\n{}", T::FORMAT.assembler_reset);
         }
+        if let Some(&Some(exit)) = registers.last().filter(|_| labels > 0) {
+            text += &template::exits(&T::SYNTAX, labels, exit);
+        }
+        self.emit_assembly(text, assembly.dialect, pins, &operands, &registers, clobbers);
+        Ok(())
+    }
+
+    /// Emits the statement, and takes its results from their registers.
+    fn emit_assembly(
+        &mut self,
+        mut text: String,
+        dialect: Dialect,
+        mut pins: Pins,
+        operands: &[Operand],
+        registers: &[Option<Register>],
+        clobbers: RegisterSet,
+    ) {
         let (mut written, mut results) = (RegisterSet::EMPTY, Vec::new());
-        for (operand, &register) in operands.iter().zip(&registers).filter(|it| it.0.is_result) {
+        for (operand, &register) in operands.iter().zip(registers).filter(|it| it.0.is_result) {
             let Some(register) = register else { continue };
             if let Some(condition) = condition(operand.code) {
                 text = format!("{text}\n{}", (T::SYNTAX.read_flags)(condition, register));
@@ -75,13 +106,12 @@ impl<T: Target> Selector<'_, T> {
         }
         let number = (!text.trim().is_empty()).then(|| {
             // It may push, or call.
-            self.machine.frame.has_calls |= assembly.dialect != Dialect::Intrinsic;
+            self.machine.frame.has_calls |= dialect != Dialect::Intrinsic;
             self.machine.assembly.push(text);
             self.machine.assembly.len() as u32 - 1
         });
         self.push_pinned(Kind::Target(T::assembly(number)), pins);
         results.into_iter().for_each(|(reg, value)| self.define(reg, value));
-        Ok(())
     }
 
     fn read_constraints<'a>(
@@ -90,7 +120,7 @@ impl<T: Target> Selector<'_, T> {
         list: &'a str,
     ) -> Outcome<(Vec<Operand<'a>>, RegisterSet)> {
         let (mut defs, mut uses) = (self.func.defs(inst).iter(), self.func.uses(inst).iter());
-        let (mut operands, mut clobbers) = (Vec::new(), RegisterSet::EMPTY);
+        let (mut operands, mut clobbers, mut exit) = (Vec::new(), RegisterSet::EMPTY, None);
         let mismatch = || "the assembly's constraints do not match its operands".to_owned();
         for entry in list.split(',').filter(|entry| !entry.is_empty()) {
             if let Some(name) = entry.strip_prefix('~') {
@@ -100,6 +130,12 @@ impl<T: Target> Selector<'_, T> {
                 }
                 let register = register.filter(|&it| allocatable::<T>().contains(it));
                 clobbers = register.map_or(clobbers, |it| clobbers.with(it));
+                continue;
+            }
+            if entry == LABEL {
+                let &reg = self.func.defs(inst).last().ok_or_else(mismatch)?;
+                exit = Some(Operand { code: "r", reg, is_result: true, is_indirect: false });
+                operands.push(Operand { code: LABEL, reg, is_result: false, is_indirect: false });
                 continue;
             }
             let code = entry.trim_start_matches(['=', '&', '*', '%']);
@@ -112,7 +148,9 @@ impl<T: Target> Selector<'_, T> {
             let code = code.split('|').next().unwrap_or(code);
             operands.push(Operand { code, reg, is_result, is_indirect });
         }
-        if defs.len() + uses.len() > 0 { Err(mismatch()) } else { Ok((operands, clobbers)) }
+        let is_matched = uses.len() == 0 && defs.len() == usize::from(exit.is_some());
+        operands.extend(exit);
+        is_matched.then_some((operands, clobbers)).ok_or_else(mismatch)
     }
 
     /// An empty template leaves each output as its tied input was.
@@ -210,7 +248,7 @@ impl<T: Target> Selector<'_, T> {
                     let is_output =
                         operands.get(output).is_some_and(|it| it.is_result || it.is_indirect);
                     let place = shown.get(output).cloned().flatten().filter(|_| is_output);
-                    Some(place.ok_or("an input of the assembly is tied to no output")?)
+                    Some(place.ok_or("an input of the assembly is tied to no supported output")?)
                 }
                 (Choice::Memory(_), Some(register)) => Some(AssemblyOperand::Memory(register)),
                 (_, register) => register.map(|register| AssemblyOperand::Register(register, ty)),

@@ -27,8 +27,22 @@ pub struct Syntax {
     pub operand: fn(&AssemblyOperand, Option<char>, Dialect) -> Option<String>,
     /// An instruction that sets a register to whether the named condition holds.
     pub read_flags: fn(&str, Register) -> String,
+    /// Instructions that put a number in a register and jump to a label, and spare the flags.
+    pub leave: fn(usize, Register, &str) -> String,
     /// The template and the constraints that an intrinsic stands for.
     pub intrinsic: fn(&str) -> Option<[String; 2]>,
+}
+
+pub(super) fn label(number: usize) -> String {
+    format!(".Llabel${{:uid}}.{number}")
+}
+
+/// What follows assembly that can jump to so many labels. It leaves the number of the way in `exit`.
+pub(super) fn exits(syntax: &Syntax, labels: usize, exit: Register) -> String {
+    let way = |number| {
+        format!("\n{}\n{}:", (syntax.leave)(number, exit, &label(labels + 1)), label(number + 1))
+    };
+    (0..=labels).map(way).collect()
 }
 
 /// Fills in the operands. `${:uid}` stays, since only the whole module's assembly can number it.

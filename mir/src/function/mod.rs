@@ -8,6 +8,7 @@ mod edit;
 mod layout;
 
 use crate::debug::FunctionInfo;
+use crate::immediate::keywords;
 use crate::{
     Abi, Align, Assembly, AssemblySite, Block, Call, CallSite, Exceptions, IdVec, Imm, Inst, List,
     Opcode, Position, Reg, Signature, Slot, Symbol, Type,
@@ -53,6 +54,16 @@ pub struct StackSlot {
     pub align: Align,
 }
 
+keywords! {
+    /// What a function may ask of its frame.
+    FrameStyle {
+        /// It keeps a frame pointer, for profilers that walk the stack by those.
+        Linked = "linked",
+        /// It has no prologue, so its body is assembly that needs no frame.
+        Naked = "naked",
+    }
+}
+
 /// The body of a function. Block 0 is the entry and has no predecessors.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -69,6 +80,7 @@ pub struct Function {
     /// Whether it calls a function such as `setjmp`. It then shares no slot between two values,
     /// and keeps no value in a register across a call.
     pub returns_twice: bool,
+    pub frame: Option<FrameStyle>,
     pub debug: FunctionInfo,
     regs: IdVec<Reg, RegData>,
     insts: IdVec<Inst, InstData>,
@@ -96,6 +108,7 @@ impl Function {
         self.assemblies.clear();
         self.exceptions.clear();
         self.returns_twice = false;
+        self.frame = None;
         self.debug.clear();
         self.regs.clear();
         self.insts.clear();

@@ -6,7 +6,9 @@ use super::items::Scope;
 use super::lexer::{Kind, Lexer, Token};
 use super::{Attributes, Parsed};
 use crate::verify::check_slots;
-use crate::{Block, Callee, Function, Id, Inst, Reg, Slot, StackSlot, Symbol, SymbolKind, Type};
+use crate::{
+    Block, Callee, FrameStyle, Function, Id, Inst, Reg, Slot, StackSlot, Symbol, SymbolKind, Type,
+};
 
 /// Names that may be used before they are defined.
 struct Names<'a, I> {
@@ -124,8 +126,14 @@ impl<'a> Body<'a, '_> {
         Ok(self.slots.mention(name, || self.func.slots.push(NO_SLOT)))
     }
 
-    /// The lines `returns_twice`, and `personality @routine, @type, null`.
+    /// The lines `frame linked`, `returns_twice` and `personality @routine, @type, null`.
     fn preamble(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
+        if lexer.eat("frame")? {
+            let style = lexer.keyword(FrameStyle::from_name)?;
+            self.func.frame =
+                Some(style.ok_or_else(|| lexer.token.unexpected("`linked` or `naked`"))?);
+            lexer.end_line()?;
+        }
         if lexer.eat("returns_twice")? {
             self.func.returns_twice = true;
             lexer.end_line()?;

@@ -88,6 +88,9 @@ impl Printer<'_> {
     }
 
     fn write_body(&self, f: &mut Formatter) -> fmt::Result {
+        if let Some(style) = self.func.frame {
+            writeln!(f, "  frame {}", style.name())?;
+        }
         if self.func.returns_twice {
             writeln!(f, "  returns_twice")?;
         }

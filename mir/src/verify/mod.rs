@@ -23,8 +23,8 @@ pub(crate) use module::{check_data, check_symbol};
 
 use crate::cfg::{Cfg, Dominators};
 use crate::{
-    Block, Diagnostic, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg, StackSlot,
-    SymbolData, SymbolKind,
+    Block, Diagnostic, FrameStyle, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg,
+    StackSlot, SymbolData, SymbolKind,
 };
 
 /// A frame's slots, and the arguments that a call copies, each stay under this many bytes.
@@ -168,6 +168,16 @@ impl Verifier {
             ensure!(is_new, "{reg:?} stands for two parameters");
         }
         check_slots(&func.slots)?;
+        if is_input && func.frame == Some(FrameStyle::Naked) {
+            use Opcode::{Constant, GlobalValue, InlineAsm, PtrAdd, Unreachable};
+            let is_bare = |inst: Inst| {
+                matches!(
+                    func[inst].opcode,
+                    InlineAsm | Constant | GlobalValue | PtrAdd | Unreachable
+                )
+            };
+            ensure!(func.insts(func.entry()).all(is_bare), "a naked function holds only assembly");
+        }
         for symbol in func.exceptions.types.iter().chain([&func.exceptions.personality]).flatten() {
             let is_plain = |symbol: &SymbolData| symbol.thread_local.is_none();
             let exists = module.symbols.get(symbol.index()).is_some_and(is_plain);

@@ -15,6 +15,7 @@ pub(crate) const SYNTAX: Syntax = Syntax {
     register,
     operand,
     read_flags: |condition, to| format!("cset w{}, {condition}", to.number()),
+    leave: |number, to, label| format!("mov w{}, {number}; b {label}", to.number()),
     intrinsic,
 };
 

@@ -16,6 +16,7 @@ pub const SYNTAX: Syntax = Syntax {
         let [byte, whole] = [Size::Byte, Size::Dword].map(|size| name(to, size));
         format!("set{condition} %{byte}\nmovzbl %{byte}, %{whole}")
     },
+    leave: |number, to, label| format!("mov ${number}, %{}; jmp {label}", name(to, Size::Dword)),
     intrinsic,
 };
 
@@ -76,7 +77,7 @@ fn operand(operand: &AssemblyOperand, modifier: Option<char>, dialect: Dialect) 
         (AssemblyOperand::Integer(value), Some('n')) => value.wrapping_neg().to_string(),
         (AssemblyOperand::Integer(value), Some('c' | 'P' | 'a')) => value.to_string(),
         (AssemblyOperand::Integer(value), _) => format!("{constant_sign}{value}"),
-        (AssemblyOperand::Symbol(name), Some('c' | 'P' | 'p')) => name.clone(),
+        (AssemblyOperand::Symbol(name), Some('c' | 'P' | 'p' | 'l')) => name.clone(),
         (AssemblyOperand::Symbol(name), Some('a')) if !is_intel => format!("{name}(%rip)"),
         (AssemblyOperand::Symbol(name), _) => format!("{constant_sign}{name}"),
     })

@@ -142,11 +142,38 @@ impl Body<'_, '_> {
         result: Ty,
         at: usize,
     ) -> Result<Value> {
-        let (uses, defs) = (self.arguments()?.0, self.new_regs(result, at)?);
+        let (uses, mut defs) = (self.arguments()?.0, self.new_regs(result, at)?);
         self.call_attributes(Callee::Indirect)?;
+        let value = self.locals.pack(result, &defs);
+        if assembly.constraints.contains('!') {
+            defs.push(self.mir.func.add_reg(Type::I32));
+        }
         let site = self.mir.func.assemblies.push(assembly);
         self.mir.inst(Opcode::InlineAsm, &defs, &uses, Imm::Assembly(site));
-        Ok(self.locals.pack(result, &defs))
+        Ok(value)
+    }
+
+    /// `callbr`: assembly whose last result says which of its labels it jumped to, and a switch.
+    pub(super) fn branching_assembly(&mut self) -> Result<Value> {
+        let (at, site) = (self.lexer.at(), self.site()?);
+        let func = &*self.mir.func;
+        let assembly =
+            func.last_inst(self.block).filter(|&inst| func[inst].opcode == Opcode::InlineAsm);
+        let (Site::Done(value), Some(&exit)) =
+            (site, assembly.and_then(|inst| func.defs(inst).last()))
+        else {
+            return Err(unsupported(at, "a `callbr` of anything but assembly with labels"));
+        };
+        self.lexer.expect_word("to")?;
+        let (mut uses, mut targets) = (vec![exit], vec![self.target()?]);
+        self.lexer.expect(b'[')?;
+        while self.lexer.has_item(targets.len() == 1, b']')? {
+            uses.push(self.mir.constant(Type::I32, targets.len() as i64));
+            targets.push(self.target()?);
+        }
+        self.mir.with_blocks(Opcode::Switch, &[], &uses, &targets);
+        self.mir.cursor = self.mir.func.end_of(self.block);
+        Ok(value)
     }
 
     /// Reads the callee's parameter types, if the site states them, and tells whether `...` is one.

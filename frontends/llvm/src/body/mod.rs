@@ -91,7 +91,7 @@ pub fn read<'a>(
     function.clear();
     locals.reset(extent.body.end - extent.params);
     phis.clear();
-    function.exceptions.personality = extent.personality;
+    (function.frame, function.exceptions.personality) = (extent.frame, extent.personality);
     let described = source.debug.as_ref().zip(extent.subprogram);
     let scopes = described.and_then(|(index, at)| Scopes::new(index, at, &mut function.debug));
     let block = function.add_block();
@@ -208,6 +208,7 @@ impl<'a> Body<'a, '_> {
                 self.call(Tail::from_name(word))?
             }
             "invoke" => return Ok((self.invoke()?, true)),
+            "callbr" => return Ok((self.branching_assembly()?, true)),
             "landingpad" => self.landing_pad()?,
             "resume" => return ends_block(self.resume()),
             "atomicrmw" => self.atomic_update()?,
@@ -236,7 +237,7 @@ impl<'a> Body<'a, '_> {
             "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
                 unsupported(at, format!("Windows' exception handling (`{word}`)"))
             }
-            "callbr" | "addrspacecast" => unsupported(at, format!("`{word}`")),
+            "addrspacecast" => unsupported(at, format!("`{word}`")),
             "" if self.lexer.peek() == b'}' || self.lexer.is_at_label() => missing_terminator(at),
             _ => self.lexer.expected("an instruction"),
         }

@@ -159,6 +159,7 @@ impl<'a> Top<'a> {
                 self.extents.push(Extent {
                     result,
                     params,
+                    frame: None,
                     personality: placement.personality,
                     subprogram: placement.debug,
                     body,

@@ -69,7 +69,7 @@ pub fn read(text: &str) -> Result<Source<'_>> {
     while !top.lexer.is_at_end() {
         top.statement()?;
     }
-    top.resolve_features();
+    top.resolve_attributes();
     top.check_names()?;
     top.resolve_aliases()?;
     top.resolve_comdats();
@@ -168,11 +168,13 @@ impl<'a> Top<'a> {
         }
     }
 
-    fn resolve_features(&mut self) {
-        for definition in &mut self.module.functions {
+    fn resolve_attributes(&mut self) {
+        for (definition, extent) in self.module.functions.iter_mut().zip(&mut self.extents) {
             let own = self.function_attributes[&definition.symbol];
-            let of_group = || self.attribute_groups.get(&own.group?)?.target_features;
-            definition.features = own.target_features.or_else(of_group).unwrap_or("").to_owned();
+            let group = own.group.and_then(|name| self.attribute_groups.get(&name)).unwrap_or(&own);
+            definition.features =
+                own.target_features.or(group.target_features).unwrap_or("").to_owned();
+            extent.frame = own.frame.or(group.frame);
         }
     }
 
