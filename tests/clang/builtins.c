@@ -45,6 +45,13 @@ second:
 }
 
 APART void *caller(void) { return __builtin_return_address(0); }
+#ifdef __aarch64__
+// Only there does clang ask for frame pointers at every level.
+APART void *outer_caller(void) { return __builtin_return_address(1); }
+#else
+#define outer_caller() __builtin_return_address(0)
+#endif
+APART char *through(void) { return (char *)outer_caller() + one; }
 APART void *outer_frame(void) { return __builtin_frame_address(1); }
 
 #define MASK(type, lanes, bits) do { \
@@ -61,7 +68,7 @@ int main(void) {
     printf("%ld %d %d\n", lands(one * 5), by_distance(one), by_distance(!one));
     int modes[] = {FE_TOWARDZERO, FE_UPWARD, FE_DOWNWARD, FE_TONEAREST};
     for (int index = 0; index < 4; index++) fesetround(modes[index]), printf("%d ", FLT_ROUNDS);
-    unsigned long distance = (char *)caller() - (char *)main;
+    unsigned long distance = ((char *)caller() - (char *)main) | (through() - (char *)main);
     printf("%d %d\n", distance < 4096, outer_frame() == __builtin_frame_address(0));
     MASK(signed char, 8, unsigned char);
     MASK(signed char, 16, unsigned short);

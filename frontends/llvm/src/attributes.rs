@@ -77,6 +77,8 @@ pub struct OfFunction<'a> {
     pub target_features: Option<&'a str>,
     pub returns_twice: bool,
     pub frame: Option<FrameStyle>,
+    /// Whether it asks for a frame pointer unless it calls nothing.
+    pub links_callers: bool,
 }
 
 /// Skips the attributes of a call or a global, and references to groups of them.
@@ -96,6 +98,9 @@ pub fn of_function<'a>(lexer: &mut Lexer<'a>, found: &mut OfFunction<'a>) -> Res
             }
             b'"' if lexer.eat_phrase(b"\"frame-pointer\"=\"all\"") => {
                 found.frame.get_or_insert(FrameStyle::Linked);
+            }
+            b'"' if lexer.rest().starts_with(b"\"frame-pointer\"=\"non-leaf") => {
+                found.links_callers = skip_string_attribute(lexer)?;
             }
             b'"' if skip_string_attribute(lexer)? => {}
             b'a'..=b'z' => match lexer.peek_word() {

@@ -134,6 +134,8 @@ impl<'a> Top<'a> {
         let (placement, own_attributes) = self.function_placement(has_body)?;
         // A call's own text says all that there is to know of an intrinsic.
         if !has_body && matches!(name, Name::Text(text) if text.starts_with("llvm.")) {
+            self.walks_frames |=
+                matches!(name, Name::Text("llvm.returnaddress" | "llvm.frameaddress.p0"));
             return Ok(());
         }
 

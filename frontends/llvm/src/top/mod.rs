@@ -9,7 +9,7 @@ mod special;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use legato_mir::{IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind};
+use legato_mir::{FrameStyle, IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind};
 
 use crate::attributes::OfFunction;
 use crate::layout::DataLayout;
@@ -43,6 +43,8 @@ struct Top<'a> {
     /// Each constructor's entry, and the global whose comdat it joins.
     followers: Vec<[Symbol; 2]>,
     described: Vec<(Symbol, usize)>,
+    /// Whether the module may look at the frames of callers, which then need their pointers.
+    walks_frames: bool,
     type_names: Vec<(Name<'a>, usize)>,
     parameters: Vec<Parameter<'a>>,
 }
@@ -63,6 +65,7 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         attribute_groups: HashMap::default(),
         labels: HashMap::default(),
         described: Vec::new(),
+        walks_frames: false,
         type_names: Vec::new(),
         parameters: Vec::new(),
     };
@@ -174,7 +177,8 @@ impl<'a> Top<'a> {
             let group = own.group.and_then(|name| self.attribute_groups.get(&name)).unwrap_or(&own);
             definition.features =
                 own.target_features.or(group.target_features).unwrap_or("").to_owned();
-            extent.frame = own.frame.or(group.frame);
+            let is_walked = self.walks_frames && (own.links_callers || group.links_callers);
+            extent.frame = own.frame.or(group.frame).or(is_walked.then_some(FrameStyle::Linked));
         }
     }
 
