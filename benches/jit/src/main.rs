@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlags, types::I64};
-use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, types::I64};
+use cranelift_codegen::isa::{OwnedTargetIsa, TargetFrontendConfig};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
@@ -101,7 +101,11 @@ fn with_cranelift(loops: i64, isa: &OwnedTargetIsa) -> Result<Sample> {
     context.func.signature.params.extend([AbiParam::new(I64); 2]);
     context.func.signature.returns.push(AbiParam::new(I64));
     let id = module.declare_function("hash", Linkage::Export, &context.func.signature)?;
-    build_in_cranelift(FunctionBuilder::new(&mut context.func, &mut scratch), loops);
+    build_in_cranelift(
+        FunctionBuilder::new(&mut context.func, &mut scratch),
+        isa.frontend_config(),
+        loops,
+    );
     module.define_function(id, &mut context)?;
     module.finalize_definitions()?;
     // SAFETY: this is the function's signature, and its memory is freed only after the call.
@@ -113,7 +117,7 @@ fn with_cranelift(loops: i64, isa: &OwnedTargetIsa) -> Result<Sample> {
     }
 }
 
-fn build_in_cranelift(mut f: FunctionBuilder, loops: i64) {
+fn build_in_cranelift(mut f: FunctionBuilder, config: TargetFrontendConfig, loops: i64) {
     let entry = f.create_block();
     f.append_block_params_for_function_params(entry);
     f.switch_to_block(entry);
@@ -127,14 +131,14 @@ fn build_in_cranelift(mut f: FunctionBuilder, loops: i64) {
         f.ins().jump(body, &[]);
         f.switch_to_block(body);
         let (old, at) = (f.use_var(hash), f.use_var(index));
-        let offset = f.ins().ishl_imm(at, 3);
+        let offset = f.ins().ishl_imm_s(at, 3);
         let address = f.ins().iadd(words, offset);
-        let word = f.ins().load(I64, MemFlags::trusted(), address, 0);
+        let word = f.ins().load(I64, MemFlagsData::trusted(), address, 0);
         let sum = f.ins().iadd(old, word);
-        let product = f.ins().imul_imm(sum, 1001 + 2 * round);
-        let high = f.ins().sshr_imm(product, 29);
+        let product = f.ins().imul_imm_s(sum, 1001 + 2 * round);
+        let high = f.ins().sshr_imm_s(product, 29);
         let mixed = f.ins().bxor(product, high);
-        let next = f.ins().iadd_imm(at, 1);
+        let next = f.ins().iadd_imm_s(at, 1);
         f.def_var(hash, mixed);
         f.def_var(index, next);
         let again = f.ins().icmp(IntCC::NotEqual, next, count);
@@ -145,5 +149,5 @@ fn build_in_cranelift(mut f: FunctionBuilder, loops: i64) {
     }
     let result = f.use_var(hash);
     f.ins().return_(&[result]);
-    f.finalize();
+    f.finalize(config);
 }
