@@ -33,7 +33,7 @@ pub fn run(legato: &Legato) -> Result<()> {
 }
 
 fn try_out(legato: &Legato, backend: Backend, program: &Program) -> Result<Outcome> {
-    let (object, executable) = (cached("out.o")?, cached("out")?);
+    let (object, executable) = (cached("code.o")?, cached("out")?);
     output(&mut backend.command(legato, &program.module("-O2")?, &object))?;
     output(Command::new("cc").arg(&object).arg("-o").arg(&executable).arg("-lm"))?;
     Ok(Outcome {

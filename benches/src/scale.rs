@@ -27,7 +27,7 @@ const SHAPES: [(&str, Shape); 10] = [
 ];
 
 pub fn run(legato: &Legato) -> Result<()> {
-    let (input, object) = (cached("shape.ll")?, cached("out.o")?);
+    let (input, object) = (cached("shape.ll")?, cached("scale.o")?);
     let columns = ["-O0 at 50,000", "Time", "Memory", "-O2 at 50,000", "Time", "Memory"];
     let (mut table, mut worst) = (Table::new("Growth from 5,000", columns), 0.0f64);
     for (name, shape) in SHAPES {

@@ -15,6 +15,8 @@ use crate::{Bank, Target};
 
 /// How many instructions may lie between a call and its return, in each of two blocks.
 const HORIZON: usize = 8;
+/// A result is not followed through a phi with more entries, each of which would search them all.
+const WIDEST_PHI: usize = 1024;
 
 #[inline]
 pub(super) fn is_jump(func: &Function, inst: Inst) -> bool {
@@ -139,7 +141,7 @@ fn origin(func: &Function, mut value: Reg, call: Inst, ret: Inst) -> Option<Reg>
         let (opcode, uses, [to, from]) = (func[def].opcode, func.uses(def), func.types(def));
         let may_extend = due.is_none() && to.is_scalar_int() && to.bits() <= 32;
         value = match opcode {
-            Phi if func.block_of(def) == last && last != source => {
+            Phi if func.block_of(def) == last && last != source && uses.len() <= WIDEST_PHI => {
                 uses[func.blocks_of(def).iter().position(|&block| Some(block) == source)?]
             }
             Trunc | Anyext | PtrToInt | IntToPtr | Freeze | Bitcast
