@@ -79,8 +79,9 @@ impl<B: Bodies> Compilation<'_, B> {
             }
             (results, worker.clock)
         };
-        let threads =
-            options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
+        // Asking the system for its cores takes as long as compiling a small function.
+        let cores = || (count > 1).then(thread::available_parallelism)?.ok();
+        let threads = options.threads.or_else(cores).map_or(1, usize::from);
         let shares = thread::scope(|scope| {
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
             let others: Vec<_> = (1..threads.min(count)).map_while(spawn).collect();

@@ -99,8 +99,8 @@ impl Clock {
 /// Compiles one function after another, in memory that it keeps.
 pub(crate) struct Worker<'a, T: Target, B: Bodies> {
     target: &'a T,
-    /// The target with the features of the current function.
-    variant: &'a T,
+    /// The features of the current function, and the target that has them.
+    variant: (&'a str, &'a T),
     bodies: &'a B,
     options: &'a Options,
     pub clock: Clock,
@@ -117,7 +117,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     pub fn new(target: &'a T, bodies: &'a B, options: &'a Options) -> Self {
         Worker {
             target,
-            variant: target,
+            variant: ("", target),
             bodies,
             options,
             clock: Clock::new(options),
@@ -145,12 +145,12 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     /// Runs one pass. After an error, the worker is of no more use.
     #[inline]
     pub fn step(&mut self, index: usize, pass: Pass) -> Result<(), Diagnostic> {
-        if pass == Pass::Read {
-            self.variant =
-                self.target.with_features(&self.bodies.module().functions[index].features);
+        let features = &self.bodies.module().functions[index].features;
+        if pass == Pass::Read && features != self.variant.0 {
+            self.variant = (features, self.target.with_features(features));
         }
         let start = self.clock.start();
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.run_pass(pass, self.variant, index)));
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.run_pass(pass, self.variant.1, index)));
         self.clock.stop(pass, start);
         outcome
             .unwrap_or_else(|panic| Err(self.internal_error(&*panic, pass, index)))

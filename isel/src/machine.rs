@@ -256,7 +256,7 @@ impl<T: Target> MachineFunction<T> {
     }
 
     /// Each argument of the jump that ends `block`, with its phi.
-    #[inline]
+    #[inline(always)]
     pub fn phi_moves(&self, block: ra::Block) -> impl Iterator<Item = (Register, Register)> {
         let arguments = self.arguments(block);
         let phis = if arguments.is_empty() { &[] } else { self.params(self.successors(block)[0]) };

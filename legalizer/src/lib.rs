@@ -112,7 +112,7 @@ impl Legalizer {
 }
 
 impl Pass<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, inst: Inst) {
         let func = &*self.func;
         if func.block_of(inst).is_none() {

@@ -110,7 +110,7 @@ impl<T: Target> Selector<'_, T> {
             self.machine.assembly.push(text);
             self.machine.assembly.len() as u32 - 1
         });
-        self.push_pinned(Kind::Target(T::assembly(number)), pins);
+        self.push_pinned(Kind::Target(T::assembly(number)), &pins);
         results.into_iter().for_each(|(reg, value)| self.define(reg, value));
     }
 

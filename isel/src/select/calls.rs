@@ -51,8 +51,8 @@ fn at(base: Base, offset: u32) -> Address {
 }
 
 impl<T: Target> Selector<'_, T> {
-    pub(super) fn push_pinned(&mut self, kind: Kind<T::Inst>, pins: Pins) {
-        let pins = List::new(&mut self.state.pins, pins);
+    pub(super) fn push_pinned(&mut self, kind: Kind<T::Inst>, pins: &[Pin]) {
+        let pins = List::new(&mut self.state.pins, pins.iter().copied());
         self.push(kind, pins);
     }
 
@@ -76,7 +76,7 @@ impl<T: Target> Selector<'_, T> {
         if let Some(variadic) = self.variadic {
             self.save_unnamed_registers(variadic, &mut pins);
         }
-        self.push_pinned(Kind::Entry, pins);
+        self.push_pinned(Kind::Entry, &pins);
         self.state.pending.rotate_right(1);
     }
 
@@ -105,7 +105,7 @@ impl<T: Target> Selector<'_, T> {
                 _ => T::push_result(self, value),
             }
         }
-        self.push_pinned(Kind::Return(None), pins);
+        self.push_pinned(Kind::Return(None), &pins);
     }
 
     pub(super) fn select_call(&mut self, inst: Inst) {
@@ -141,18 +141,18 @@ impl<T: Target> Selector<'_, T> {
             pins.push((count, Role::ReadFrom(register)));
         }
         if is_jump {
-            return self.push_pinned(Kind::Return(Some(call.callee)), pins);
+            return self.push_pinned(Kind::Return(Some(call.callee)), &pins);
         }
         self.pin_results(inst, &mut pins);
         if func[inst].opcode == Opcode::Invoke {
             self.pin_exception(inst, &mut pins);
-            return self.push_call(Kind::Invoke(T::call(call.callee)), pins);
+            return self.push_call(Kind::Invoke(T::call(call.callee)), &pins);
         }
-        self.push_call(Kind::Call(T::call(call.callee)), pins);
+        self.push_call(Kind::Call(T::call(call.callee)), &pins);
         self.pop_results(inst);
     }
 
-    fn push_call(&mut self, kind: Kind<T::Inst>, pins: Pins) {
+    fn push_call(&mut self, kind: Kind<T::Inst>, pins: &[Pin]) {
         self.machine.frame.has_calls = true;
         self.push_pinned(kind, pins);
     }
@@ -219,7 +219,7 @@ impl<T: Target> Selector<'_, T> {
         }
         let result = T::CONVENTION.results[Bank::Integer as usize][0];
         let pins = Pins::from_slice(&[(to, Role::WriteTo(result))]);
-        self.push_call(Kind::Call(T::thread_local(result, symbol)), pins);
+        self.push_call(Kind::Call(T::thread_local(result, symbol)), &pins);
     }
 
     fn store_argument(&mut self, reg: Reg, param: Param, place: Address) {
@@ -238,10 +238,10 @@ impl<T: Target> Selector<'_, T> {
         if size > INLINE_COPY {
             let arguments = [self.pointer(to), self.pointer(from), self.word(size)];
             let registers = T::CONVENTION.arguments[Bank::Integer as usize].iter();
-            let pins =
-                arguments.into_iter().zip(registers.map(|&register| Role::ReadFrom(register)));
+            let roles = registers.map(|&register| Role::ReadFrom(register));
+            let pins: Pins = arguments.into_iter().zip(roles).collect();
             let name = Libcall::from("memcpy").expect("the name is short");
-            return self.push_call(Kind::Call(T::call(Callee::Library(name))), pins.collect());
+            return self.push_call(Kind::Call(T::call(Callee::Library(name))), &pins);
         }
         let mut offset = 0;
         for ty in [Bank::Vector.widest(), Type::I64, Type::I32, Type::I16, Type::I8] {

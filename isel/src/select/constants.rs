@@ -142,7 +142,9 @@ impl<T: Target> Selector<'_, T> {
         {
             op.kind = Kind::Constant(inst);
         }
-        self.state.pending[self.prefix..].rotate_right(made);
+        if self.prefix < start {
+            self.state.pending[self.prefix..].rotate_right(made);
+        }
         self.prefix += made;
     }
 }

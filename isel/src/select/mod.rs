@@ -241,7 +241,9 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     fn flush(&mut self) {
-        self.machine.ops.extend(self.state.pending.drain(..).rev());
+        while let Some(op) = self.state.pending.pop() {
+            self.machine.ops.push(op);
+        }
         self.prefix = 0;
     }
 

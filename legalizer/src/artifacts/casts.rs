@@ -35,7 +35,7 @@ impl Cast {
         Cast { source, ty, extension }.folded(func)
     }
 
-    #[inline]
+    #[inline(always)]
     fn of(func: &Function, inst: Inst) -> Option<Cast> {
         let extension = match func[inst].opcode {
             Anyext | Trunc => Extension::Any,

@@ -170,7 +170,7 @@ impl Function {
         self.link(inst, to);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn link(&mut self, inst: Inst, at: Cursor) {
         let (block, prev, next) = match at {
             Cursor::End(block) => (block, self.blocks[block].last, None),

@@ -207,11 +207,12 @@ impl Function {
 
     /// Types 0 and 1 of the opcode's form. Type 1 repeats type 0 where the form has only one, and
     /// both are `p0` where it has none.
-    #[inline]
+    #[inline(always)]
     pub fn types(&self, inst: Inst) -> [Type; 2] {
         let data = &self[inst];
         let [first, second] = data.opcode.form().type_operands;
-        let of = |index: u8| self.ty(self.operands(inst)[usize::from(index)]);
+        let operands = self.operands(inst);
+        let of = |index: u8| self.ty(operands[usize::from(index)]);
         let first = first.map_or(Type::P0, of);
         match data.imm {
             Imm::Mem(mem) => [first, mem.ty],
@@ -234,7 +235,7 @@ impl Function {
         data.opcode.has_side_effects() || matches!(data.imm, Imm::Mem(mem) if !mem.is_plain())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
         self.defs(inst).iter().all(|&reg| self.use_count(reg) == 0) && !self.has_side_effects(inst)
     }

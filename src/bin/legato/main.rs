@@ -3,6 +3,8 @@
 mod arguments;
 mod cc;
 mod files;
+#[cfg(target_env = "gnu")]
+mod heap;
 mod link;
 mod reduce;
 #[path = "../../../frontends/toy/mod.rs"]
@@ -36,7 +38,13 @@ impl From<legato::Error> for Failure {
 type Result<T> = std::result::Result<T, Failure>;
 
 fn main() -> ExitCode {
-    run(Command::parse()).unwrap_or_else(|Failure(message)| {
+    let command = Command::parse();
+    // A program that runs in this process gets the allocator as it would be in its own.
+    #[cfg(target_env = "gnu")]
+    if !matches!(command, Command::Run { .. }) {
+        heap::use_huge_pages();
+    }
+    run(command).unwrap_or_else(|Failure(message)| {
         eprintln!("{message}");
         ExitCode::FAILURE
     })

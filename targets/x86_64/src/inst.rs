@@ -48,7 +48,7 @@ impl Memory {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, operands: &mut impl Operands) {
         match self {
             Memory::Indexed { address, index, .. } => {
@@ -79,7 +79,7 @@ pub enum Operand {
 }
 
 impl Operand {
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, operands: &mut impl Operands) {
         match self {
             Operand::None => {}

@@ -1,6 +1,6 @@
 //! The `!dbg` attachments and the debug records of a body.
 
-use legato_mir::{Align, Mem, StackSlot, Type};
+use legato_mir::{Align, Mem, Opcode, StackSlot, Type};
 use smallvec::SmallVec;
 
 use super::{Body, Value};
@@ -54,12 +54,12 @@ impl Body<'_, '_> {
         lexer.expect_word("ptr").ok()?;
         let (value, scopes) = (self.locals.defined(lexer.name(b'%').ok()?)?, self.scopes.as_mut()?);
         let is_indirect = scopes.is_indirect(expressions)?;
-        let (slot, is_indirect) = match value {
-            Value::Slot(slot) => (slot, is_indirect),
-            Value::Reg(address)
-                if scopes.index.keeps_addresses
-                    && !is_indirect
-                    && self.mir.ty(address) == Type::P0 =>
+        let Value::Reg(address) = value else { return None };
+        let (slot, is_indirect) = match self.mir.func.def_if(address, Opcode::FrameIndex) {
+            Some(index) => (self.mir.func[index].imm.slot(), is_indirect),
+            None if scopes.index.keeps_addresses
+                && !is_indirect
+                && self.mir.ty(address) == Type::P0 =>
             {
                 let align = Align::natural(Type::P0);
                 let slot = self.mir.func.slots.push(StackSlot { size: Type::P0.bytes(), align });

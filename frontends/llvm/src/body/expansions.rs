@@ -125,8 +125,9 @@ impl Body<'_, '_> {
     }
 
     fn frame_address(&mut self, depth: Option<Reg>) -> Option<Reg> {
-        let depth =
-            depth.map_or(Some(0), |depth| self.immediate(depth)).filter(|&it| it <= MAX_FRAMES)?;
+        let depth = depth
+            .map_or(Some(0), |depth| self.mir.func.constant(depth))
+            .filter(|&it| it <= MAX_FRAMES)?;
         let own = self.mir.value(Opcode::FrameAddress, Type::P0, &[], Imm::None);
         Some((0..depth).fold(own, |frame, _| self.load_pointer(frame, 0)))
     }

@@ -261,11 +261,11 @@ impl Body<'_, '_> {
                 return Some(results.iter().map(|&ty| self.mir.constant(ty, 0)).collect());
             }
             (Intrinsic::Flagged(unset, set), &[value, flag], _) => {
-                let opcode = if self.immediate(flag)? == 0 { unset } else { set };
+                let opcode = if self.mir.func.constant(flag)? == 0 { unset } else { set };
                 self.mir.op(opcode, &[value])
             }
             (Intrinsic::Bytes(opcode), &[to, from, length, volatile], _) => {
-                self.immediate(volatile)?;
+                self.mir.func.constant(volatile)?;
                 let length = self.resize(length, 64, Opcode::Zext);
                 return self.plain(opcode, &[to, from, length], results);
             }
@@ -281,7 +281,7 @@ impl Body<'_, '_> {
                 self.mir.op(Opcode::Fadd, &[product, addend])
             }
             (Intrinsic::FloatClass, &[value, classes], &[ty]) => {
-                let classes = Imm::Int(self.immediate(classes)?);
+                let classes = Imm::Int(self.mir.func.constant(classes)?);
                 self.mir.value(Opcode::IsFpclass, ty, &[value], classes)
             }
             (Intrinsic::LoadRelative, &[table, offset], _) => {
@@ -292,7 +292,7 @@ impl Body<'_, '_> {
                 self.mir.ptr_add(table, distance)
             }
             (Intrinsic::ObjectSize, &[_, wants_least, ..], &[ty]) => {
-                let unknown = if self.immediate(wants_least)? == 0 { -1 } else { 0 };
+                let unknown = if self.mir.func.constant(wants_least)? == 0 { -1 } else { 0 };
                 self.mir.constant(ty, unknown)
             }
             (Intrinsic::Identity, &[value], _) => value,
@@ -308,15 +308,5 @@ impl Body<'_, '_> {
             self.mir.inst(opcode, &defs, args, Imm::None);
             defs
         })
-    }
-
-    /// The value of an argument that must be a literal. Its instruction is taken back.
-    pub(super) fn immediate(&mut self, arg: Reg) -> Option<i64> {
-        let (value, inst) = self.mir.func.constant(arg).zip(self.mir.func.def(arg))?;
-        // An earlier instruction may be the value of a name, with uses still to come.
-        if self.mir.func[inst].position == self.mir.position {
-            self.mir.func.erase(inst);
-        }
-        Some(value)
     }
 }

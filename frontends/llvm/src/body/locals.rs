@@ -4,7 +4,7 @@
 //! of its own, which the definition copies to, and the copies are forwarded at the end.
 
 use foldhash::HashMap;
-use legato_mir::{Block, Diagnostic, Inst, List, Reg, Regs, Type};
+use legato_mir::{Block, Diagnostic, Inst, List, Reg, Regs};
 
 use super::{Body, Value};
 use crate::lexer::Name;
@@ -84,11 +84,11 @@ impl<'a> Locals<'a> {
         }
     }
 
-    /// The value of a numbered name, if it is defined.
+    /// The register of a numbered name, if that is defined and has just one.
     #[inline(always)]
-    pub(super) fn numbered(&self, number: u64) -> Option<&Value> {
+    pub(super) fn numbered(&self, number: u64) -> Option<Reg> {
         match self.numbered.get(number as usize)? {
-            Local::Value(value) => Some(value),
+            &Local::Value(Value::Reg(reg)) => Some(reg),
             _ => None,
         }
     }
@@ -223,11 +223,10 @@ impl<'a> Body<'a, '_> {
         Ok(self.types.leaves(ty, at)?.iter().map(|leaf| self.mir.func.add_reg(leaf.0)).collect())
     }
 
-    pub(super) fn unpack(&mut self, value: Value) -> Regs {
+    pub(super) fn unpack(&self, value: Value) -> Regs {
         match value {
             Value::Void => Regs::new(),
             Value::Reg(reg) => Regs::from_slice(&[reg]),
-            Value::Slot(slot) => Regs::from_slice(&[self.mir.frame_index(slot)]),
             Value::Aggregate(_, list) => Regs::from_slice(&self.locals.members[list.range()]),
         }
     }
@@ -237,7 +236,6 @@ impl<'a> Body<'a, '_> {
         match value {
             Value::Void => Ty::Void,
             Value::Reg(reg) => Ty::Value(self.mir.ty(reg)),
-            Value::Slot(_) => Ty::Value(Type::P0),
             Value::Aggregate(ty, _) => ty,
         }
     }

@@ -48,19 +48,20 @@ impl Body<'_, '_> {
         Ok(Value::Void)
     }
 
-    #[inline]
+    #[inline(always)]
     fn qualifiers(&mut self) -> Qualifiers {
+        let may_have_any = matches!(self.lexer.peek(), b'a' | b'v');
         Qualifiers {
-            atomic: self.lexer.eat_word("atomic"),
-            volatile: self.lexer.eat_word("volatile"),
+            atomic: may_have_any && self.lexer.eat_word("atomic"),
+            volatile: may_have_any && self.lexer.eat_word("volatile"),
         }
     }
 
     /// The address, order and alignment of an access. An aggregate is described by its first byte.
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, ty: Ty, qualifiers: Qualifiers) -> Result<(Reg, Mem)> {
         let address = if self.lexer.window() == Some(b", ptr %") {
-            self.lexer.advance(", ptr ".len());
+            self.lexer.seek(self.lexer.at() + ", ptr ".len());
             self.operand(Type::P0)?
         } else {
             self.lexer.expect(b',')?;
@@ -71,8 +72,8 @@ impl Body<'_, '_> {
             (true, Ty::Value(_)) => Some(self.ordering()?),
             (true, _) => return Err(error(self.lexer.at(), "an aggregate cannot be atomic")),
         };
-        let align = if self.lexer.eat_phrase(b", align ") {
-            self.lexer.alignment()?
+        let align = if let Some(align) = self.lexer.eat_small_alignment() {
+            align
         } else if self.lexer.eat_operand_comma() {
             self.lexer.expect_word("align")?;
             self.lexer.alignment()?
@@ -116,7 +117,8 @@ impl Body<'_, '_> {
         let at = self.lexer.at();
         let ty = self.types.parse_sized(&mut self.lexer)?;
         let measures = self.types.measures(ty);
-        let (mut align, mut count) = (measures.align, None);
+        let mut align = self.lexer.eat_small_alignment().unwrap_or(measures.align);
+        let mut count = None;
         while self.lexer.eat_operand_comma() {
             if self.lexer.eat_word("align") {
                 align = self.lexer.alignment()?;
@@ -128,9 +130,8 @@ impl Body<'_, '_> {
         if let Some(count) = fixed.filter(|_| self.block == self.mir.func.entry()) {
             let size = i32::try_from(measures.size.saturating_mul(count))
                 .map_err(|_| unsupported(at, "an `alloca` of 2 GiB or more"))?;
-            return Ok(Value::Slot(
-                self.mir.func.slots.push(StackSlot { size: size as u32, align }),
-            ));
+            let slot = self.mir.func.slots.push(StackSlot { size: size as u32, align });
+            return Ok(Value::Reg(self.mir.frame_index(slot)));
         }
         let size = match count {
             Some(count) => {
@@ -186,6 +187,10 @@ impl Body<'_, '_> {
                 }
             };
             (total, is_first) = (total.wrapping_add(offset), false);
+        }
+        if total != 0 && !self.mir.ty(address).is_vector() {
+            let offset = self.integer(Type::I64, total);
+            return Ok(Value::Reg(self.mir.ptr_add(address, offset)));
         }
         Ok(Value::Reg(self.mir.offset(address, total)))
     }

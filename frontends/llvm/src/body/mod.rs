@@ -7,6 +7,7 @@ mod aggregate;
 mod arithmetic;
 mod atomic;
 mod call;
+mod constants;
 mod control;
 mod debug;
 mod exceptions;
@@ -20,7 +21,7 @@ mod operand;
 use std::sync::Arc;
 
 use legato_mir::{
-    Block, Builder, Cursor, Diagnostic, Function, Imm, List, Opcode, Position, Reg, Slot, Symbol,
+    Block, Builder, Cursor, Diagnostic, Function, Imm, List, Opcode, Position, Reg, Symbol,
     SymbolKind, Tail,
 };
 
@@ -29,6 +30,7 @@ use crate::lexer::Lexer;
 use crate::signature::{self, Parameter};
 use crate::types::{Ty, TypeTable};
 use crate::{Result, Source, attributes, error, unsupported};
+use constants::Constants;
 use control::Phis;
 use locals::Locals;
 
@@ -41,6 +43,7 @@ pub struct Scratch<'a> {
     types: TypeTable<'a>,
     locals: Locals<'a>,
     phis: Phis,
+    constants: Constants,
     parameters: Vec<Parameter<'a>>,
 }
 
@@ -49,10 +52,16 @@ pub struct Scratch<'a> {
 enum Value {
     Void,
     Reg(Reg),
-    /// The address of a static `alloca`, which is computed anew for each use.
-    Slot(Slot),
     /// Its registers are in [`Locals::members`].
     Aggregate(Ty, List<Reg>),
+}
+
+impl Value {
+    /// The register of a value that is known to be a scalar or a vector.
+    fn register(self) -> Reg {
+        let Value::Reg(reg) = self else { unreachable!("the value's type was checked") };
+        reg
+    }
 }
 
 struct Body<'a, 's> {
@@ -62,6 +71,7 @@ struct Body<'a, 's> {
     types: &'s mut TypeTable<'a>,
     locals: &'s mut Locals<'a>,
     phis: &'s mut Phis,
+    constants: &'s mut Constants,
     /// `None` unless debug information is wanted, and the function has some.
     scopes: Option<Scopes<'a, 's>>,
     symbol: Symbol,
@@ -79,7 +89,7 @@ pub fn read<'a>(
     function: &mut Function,
     scratch: &mut Scratch<'a>,
 ) -> Result<()> {
-    let Scratch { origin, types, locals, phis, parameters } = scratch;
+    let Scratch { origin, types, locals, phis, constants, parameters } = scratch;
     if !origin.as_ref().is_some_and(|origin| Arc::ptr_eq(origin, &source.types)) {
         *types = TypeTable::clone(&source.types);
         *origin = Some(Arc::clone(&source.types));
@@ -91,6 +101,7 @@ pub fn read<'a>(
     function.clear();
     locals.reset(extent.body.end - extent.params);
     phis.clear();
+    *constants = Constants::default();
     (function.frame, function.exceptions.personality) = (extent.frame, extent.personality);
     let described = source.debug.as_ref().zip(extent.subprogram);
     let scopes = described.and_then(|(index, at)| Scopes::new(index, at, &mut function.debug));
@@ -104,6 +115,7 @@ pub fn read<'a>(
         types,
         locals,
         phis,
+        constants,
         scopes,
         symbol,
         result,

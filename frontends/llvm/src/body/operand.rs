@@ -1,4 +1,4 @@
-//! Operands. All but a `%name` become instructions of their own, right before their user.
+//! Operands. All but a `%name` and a small integer become instructions right before their user.
 
 use legato_mir::{Imm, Opcode, Reg, Regs, Symbol, Type};
 
@@ -16,19 +16,18 @@ impl Body<'_, '_> {
             return self.constant(ty);
         }
         if let Some((number, digits)) = self.lexer.peek_digits(1)
-            && let Some(&value) = self.locals.numbered(number)
-            && self.type_of(value) == Ty::Value(ty)
+            && let Some(reg) = self.locals.numbered(number)
+            && self.mir.ty(reg) == ty
         {
             self.lexer.advance(1 + digits);
-            return Ok(self.register(value));
+            return Ok(reg);
         }
         self.any_local(ty)
     }
 
     #[inline(never)]
     fn any_local(&mut self, ty: Type) -> Result<Reg> {
-        let value = self.local(Ty::Value(ty))?;
-        Ok(self.register(value))
+        self.local(Ty::Value(ty)).map(Value::register)
     }
 
     /// A type, and a scalar or vector operand.
@@ -67,16 +66,6 @@ impl Body<'_, '_> {
         }
     }
 
-    /// The register of a value that is known to be a scalar or a vector.
-    #[inline]
-    fn register(&mut self, value: Value) -> Reg {
-        match value {
-            Value::Reg(reg) => reg,
-            Value::Slot(slot) => self.mir.frame_index(slot),
-            Value::Void | Value::Aggregate(..) => unreachable!("the value's type was checked"),
-        }
-    }
-
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.depth = deeper(self.depth, self.lexer.at())?;
         let result = read(self);
@@ -89,7 +78,7 @@ impl Body<'_, '_> {
         if ty.is_scalar_int()
             && let Some(value) = literal::small_integer(&mut self.lexer)
         {
-            return Ok(self.mir.constant(ty, value));
+            return Ok(self.integer(ty, value));
         }
         match self.lexer.peek() {
             b'@' if ty == Type::P0 => self.global().map(|symbol| self.address_of(symbol)),
@@ -109,7 +98,7 @@ impl Body<'_, '_> {
     fn keyword_constant(&mut self, ty: Type) -> Result<Reg> {
         let at = self.lexer.at();
         match self.lexer.word() {
-            "null" if ty == Type::P0 => Ok(self.mir.constant(ty, 0)),
+            "null" if ty == Type::P0 => Ok(self.integer(ty, 0)),
             "zeroinitializer" => Ok(self.mir.constant(ty, 0)),
             "undef" | "poison" => Ok(self.mir.undef(ty)),
             "splat" if ty.is_vector() => {
@@ -123,7 +112,7 @@ impl Body<'_, '_> {
                 Some(operation) => {
                     let value = self.operation(operation, true)?;
                     match self.type_of(value) {
-                        found if found == Ty::Value(ty) => Ok(self.register(value)),
+                        found if found == Ty::Value(ty) => Ok(value.register()),
                         found => Err(self.types.mismatch(Ty::Value(ty), found, at)),
                     }
                 }

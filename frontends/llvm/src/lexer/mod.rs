@@ -61,7 +61,7 @@ impl<'a> Lexer<'a> {
         self.at
     }
 
-    /// Goes to an offset that [`Lexer::at`] gave.
+    /// Goes to an offset where a token is known to start.
     #[inline]
     pub fn seek(&mut self, at: usize) {
         self.at = at;
@@ -239,14 +239,17 @@ impl<'a> Lexer<'a> {
         self.keyword(|word| word.parse().ok()).ok_or_else(|| self.expected("a number"))
     }
 
-    #[inline]
+    /// Consumes `, align 8` or the like, as LLVM writes it. It is a short cut, as a phrase is.
+    #[inline(always)]
+    pub fn eat_small_alignment(&mut self) -> Option<Align> {
+        let (phrase, rest) = self.window::<10>()?.split_first_chunk::<8>()?;
+        let (b", align ", &[digit @ b'1'..=b'8', b',' | b'\n']) = (phrase, rest) else {
+            return None;
+        };
+        Align::new((digit - b'0').into()).inspect(|_| self.advance(phrase.len() + 1))
+    }
+
     pub fn alignment(&mut self) -> Result<Align> {
-        if let Some(&[digit @ b'1'..=b'8', b',' | b'\n' | b' ']) = self.window()
-            && let Some(align) = Align::new((digit - b'0').into())
-        {
-            self.advance(1);
-            return Ok(align);
-        }
         let at = self.at;
         Align::new(self.number()?)
             .ok_or_else(|| error(at, "an alignment must be a power of two, and at most 2^30"))
