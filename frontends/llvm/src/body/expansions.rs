@@ -18,7 +18,6 @@ pub enum Expansion {
     TypeSelector,
     ClearCache,
     Canonicalize,
-    Reverse,
     Steps,
     ActiveLanes,
     FirstActive,
@@ -37,8 +36,7 @@ impl Expansion {
             "eh.typeid.for" => Self::TypeSelector,
             "clear_cache" => Self::ClearCache,
             "canonicalize" => Self::Canonicalize,
-            "vector.reverse" => Self::Reverse,
-            "stepvector" => Self::Steps,
+            "stepvector" | "experimental.stepvector" => Self::Steps,
             "get.active.lane.mask" => Self::ActiveLanes,
             "experimental.cttz.elts" => Self::FirstActive,
             "experimental.vector.extract.last.active" => Self::LastActive,
@@ -76,9 +74,6 @@ impl Body<'_, '_> {
                 let one = self.mir.constant(ty.with_int(32), 1);
                 let one = self.mir.cast(Opcode::Sitofp, ty, one);
                 self.mir.op(Opcode::Fmul, &[value, one])
-            }
-            (Expansion::Reverse, &[vector], &[ty]) => {
-                self.mir.shuffle(vector, vector, &Vec::from_iter((0..ty.lanes() as i32).rev()))
             }
             (Expansion::Steps, [], &[ty]) => self.steps(ty),
             (Expansion::ActiveLanes, &[first, end], &[ty])

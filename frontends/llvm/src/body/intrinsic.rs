@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::expansions::Expansion;
 use super::libm::Libm;
+use super::shuffles::Shuffle;
 use super::{Body, Value};
 use crate::types::Ty;
 use crate::{Result, attributes, error, unsupported};
@@ -23,6 +24,7 @@ enum Intrinsic {
     PreferNumber(Opcode),
     Libm(Libm),
     Expansion(Expansion),
+    Shuffle(Shuffle),
     Lifetime(Opcode),
     MultiplyAdd,
     FloatClass,
@@ -130,6 +132,7 @@ impl Intrinsic {
             "vector.reduce.fadd" => Plain(ReduceSeqFadd),
             "vector.reduce.fmul" => Plain(ReduceSeqFmul),
             _ if let Some(expansion) = Expansion::from_name(name) => Self::Expansion(expansion),
+            _ if let Some(shuffle) = Shuffle::from_name(name) => Self::Shuffle(shuffle),
             _ => Self::Libm(Libm::from_name(name)?),
         })
     }
@@ -252,6 +255,7 @@ impl Body<'_, '_> {
             (Intrinsic::Expansion(expansion), ..) => {
                 return self.expansion(expansion, args, results);
             }
+            (Intrinsic::Shuffle(shuffle), ..) => return self.rearrange(shuffle, args, results),
             (Intrinsic::Trap, ..) => return self.plain(Opcode::Trap, &[], results),
             (Intrinsic::Lifetime(opcode), &[.., address], _) => {
                 self.mark_lifetime(opcode, address);

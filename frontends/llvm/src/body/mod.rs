@@ -17,6 +17,7 @@ pub(crate) mod libm;
 mod locals;
 mod memory;
 mod operand;
+mod shuffles;
 
 use std::sync::Arc;
 

@@ -172,8 +172,11 @@ impl<'a> TypeTable<'a> {
 
     /// `length x element`, and the closing bracket.
     fn sequence(&mut self, lexer: &mut Lexer<'a>, close: u8, depth: u32) -> Result<(u64, Ty)> {
-        let length = lexer.number()?;
-        lexer.expect_word("x")?;
+        // People also write `<4x i32>`.
+        let length = match lexer.keyword(|word| word.strip_suffix('x')?.parse().ok()) {
+            Some(length) => length,
+            None => lexer.number().and_then(|length| lexer.expect_word("x").map(|()| length))?,
+        };
         let element = self.parse_nested(lexer, depth)?;
         lexer.expect(close)?;
         Ok((length, element))
