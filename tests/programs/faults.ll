@@ -156,6 +156,23 @@ done:
   ret i64 %both
 }
 
+; Control: two computed gotos bring different values to the same phis, by edges that have no block.
+@computed_goto = private constant [14 x i8] c"computed_goto\00"
+define i64 @test_computed_goto(i1 %flag) {
+entry:
+  %first = select i1 %flag, ptr blockaddress(@test_computed_goto, %again), ptr blockaddress(@test_computed_goto, %done)
+  indirectbr ptr %first, [label %again, label %done]
+again:
+  %old = phi i64 [ 1, %entry ], [ %new, %again ]
+  %new = mul i64 %old, 3
+  %is_small = icmp ult i64 %new, 100
+  %next = select i1 %is_small, ptr blockaddress(@test_computed_goto, %again), ptr blockaddress(@test_computed_goto, %done)
+  indirectbr ptr %next, [label %again, label %done]
+done:
+  %result = phi i64 [ 0, %entry ], [ %old, %again ]
+  ret i64 %result
+}
+
 define i32 @main() {
   %1 = call i64 @test_small_vector(<2 x i8> <i8 3, i8 17>, <5 x i3> <i3 0, i3 7, i3 2, i3 7, i3 4>)
   call void @show(ptr @small_vector, i64 %1)
@@ -185,5 +202,7 @@ define i32 @main() {
   call void @show(ptr @most_negative, i64 %12)
   %13 = call i64 @test_phi_cycle(i32 4)
   call void @show(ptr @phi_cycle, i64 %13)
+  %14 = call i64 @test_computed_goto(i1 true)
+  call void @show(ptr @computed_goto, i64 %14)
   ret i32 0
 }
