@@ -77,10 +77,11 @@ impl Layout {
     fn add_sections(&mut self, elf: &Elf, belongs: fn(bool, bool) -> bool) {
         for section in elf.sections() {
             let flags = section.elf_section_header().sh_flags.get(LittleEndian);
-            if flags.contains(elf::SHF_ALLOC)
-                && belongs(flags.contains(elf::SHF_EXECINSTR), flags.contains(elf::SHF_WRITE))
-            {
-                let spare = if section.name() == Ok(".eh_frame") { FRAME_TERMINATOR } else { 0 };
+            // The unwind table lies with the code, which spares most small modules a page.
+            let is_unwind_table = section.name() == Ok(".eh_frame");
+            let is_code = is_unwind_table || flags.contains(elf::SHF_EXECINSTR);
+            if flags.contains(elf::SHF_ALLOC) && belongs(is_code, flags.contains(elf::SHF_WRITE)) {
+                let spare = if is_unwind_table { FRAME_TERMINATOR } else { 0 };
                 self.sections[section.index().0] =
                     Some(self.take(section.size() + spare, section.align()));
             }

@@ -81,7 +81,8 @@ impl Image {
     ) -> Result<Image> {
         let elf = Elf::parse(&*object)?;
         let layout = Layout::new(&elf, linking)?;
-        let mut allocation = region::alloc(layout.size + layout.align, Protection::READ_WRITE)?;
+        let slack = layout.align - region::page::size();
+        let mut allocation = region::alloc(layout.size.max(1) + slack, Protection::READ_WRITE)?;
         // SAFETY: the mapping is new, zeroed and this long, and nothing else refers to it.
         let memory = unsafe {
             std::slice::from_raw_parts_mut(allocation.as_mut_ptr::<u8>(), allocation.len())

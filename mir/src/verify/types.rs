@@ -7,17 +7,16 @@ use crate::{Diagnostic, Function, Imm, Inst, Opcode, Type};
 /// The most operands that a remembered shape has: each takes 32 bits of its key.
 const SHAPE_OPERANDS: usize = 3;
 const SHAPE_INDEX_BITS: u32 = 9;
+/// How many instructions are checked before any shape is remembered.
+const WARM_UP: u32 = 100;
 
 /// Remembers the shapes that have passed: an opcode with the types of its operands. Programs
 /// repeat a few hundred of them, so most instructions cost one look-up.
-#[derive(Debug)]
-pub(super) struct Shapes(Box<[(u128, [Type; 2]); 1 << SHAPE_INDEX_BITS]>);
-
-impl Default for Shapes {
-    fn default() -> Self {
-        // No opcode has the number that these keys hold.
-        Shapes(Box::new([(u128::MAX, [Type::P0; 2]); _]))
-    }
+#[derive(Debug, Default)]
+pub(super) struct Shapes {
+    /// Empty at first, since filling it takes longer than checking a small module.
+    known: Vec<(u128, [Type; 2])>,
+    checked: u32,
 }
 
 impl Shapes {
@@ -27,11 +26,23 @@ impl Shapes {
         let Some(key) = shape(subject, inst) else { return check(subject, inst) };
         let folded = key as u64 ^ ((key >> 64) as u64).rotate_left(17);
         let index = folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SHAPE_INDEX_BITS);
-        let entry = &mut self.0[index as usize];
+        let Some(entry) = self.known.get_mut(index as usize) else {
+            self.warm_up();
+            return check(subject, inst);
+        };
         if entry.0 != key {
             *entry = (key, check(subject, inst)?);
         }
         Ok(entry.1)
+    }
+
+    #[cold]
+    fn warm_up(&mut self) {
+        self.checked += 1;
+        if self.checked == WARM_UP {
+            // No opcode has the number that these keys hold.
+            self.known = vec![(u128::MAX, [Type::P0; 2]); 1 << SHAPE_INDEX_BITS];
+        }
     }
 }
 
