@@ -13,6 +13,7 @@ pub fn target(text: &str) -> Target {
 pub fn compile(module: &Module, text: &str) {
     let mut options = Options::default();
     (options.target, options.threads) = (Some(target(text)), Some(NonZeroUsize::MIN));
-    (options.optimize, options.debug, options.verify) = (text.len() & 2 == 0, text.len() & 4 == 0, true);
+    (options.optimize, options.debug, options.verify) =
+        (text.len() & 2 == 0, text.len() & 4 == 0, true);
     _ = module.compile(&options);
 }

@@ -49,7 +49,7 @@ pub(super) fn result(
             };
             Value::join(ty, func.mask(inst).iter().map(pick))
         }
-        _ if let Some(step) = reduction_step(opcode) => {
+        _ if let Some(step) = opcode.reduction_step() => {
             let mut lanes = args.iter().flat_map(Value::lanes);
             let first = lanes.next().expect("a vector has a lane");
             lanes.try_fold(first, |so_far, lane| plain(step, ty, &[so_far, lane], noise))?
@@ -83,26 +83,4 @@ fn lanewise(
     }
     let lane = |lane| scalar(&args.iter().map(|arg| arg.lane(lane)).collect::<Vec<_>>());
     Ok(Value::join(ty, (0..ty.lanes()).map(lane).collect::<Outcome<Vec<_>>>()?))
-}
-
-/// The operation that a reduction repeats.
-fn reduction_step(opcode: Opcode) -> Option<Opcode> {
-    Some(match opcode {
-        ReduceAdd => Add,
-        ReduceMul => Mul,
-        ReduceAnd => And,
-        ReduceOr => Or,
-        ReduceXor => Xor,
-        ReduceSmin => Smin,
-        ReduceSmax => Smax,
-        ReduceUmin => Umin,
-        ReduceUmax => Umax,
-        ReduceFmin => Fminnum,
-        ReduceFmax => Fmaxnum,
-        ReduceFminimum => Fminimum,
-        ReduceFmaximum => Fmaximum,
-        ReduceSeqFadd => Fadd,
-        ReduceSeqFmul => Fmul,
-        _ => return None,
-    })
 }

@@ -328,6 +328,29 @@ impl Opcode {
         self.has(READS)
     }
 
+    /// The operation that a reduction repeats.
+    pub fn reduction_step(self) -> Option<Opcode> {
+        use Opcode::*;
+        Some(match self {
+            ReduceAdd => Add,
+            ReduceMul => Mul,
+            ReduceAnd => And,
+            ReduceOr => Or,
+            ReduceXor => Xor,
+            ReduceSmin => Smin,
+            ReduceSmax => Smax,
+            ReduceUmin => Umin,
+            ReduceUmax => Umax,
+            ReduceFmin => Fminnum,
+            ReduceFmax => Fmaxnum,
+            ReduceFminimum => Fminimum,
+            ReduceFmaximum => Fmaximum,
+            ReduceSeqFadd => Fadd,
+            ReduceSeqFmul => Fmul,
+            _ => return None,
+        })
+    }
+
     #[inline]
     pub fn has_side_effects(self) -> bool {
         self.has(EFFECT)

@@ -12,6 +12,7 @@ pub fn use_huge_pages() {
     // SAFETY: the settings and the advice change no contents, and the block is freed once.
     unsafe {
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * RESERVE as libc::c_int);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, HUGE_PAGE as libc::c_int);
         libc::mallopt(libc::M_MMAP_MAX, 0);
         let block = libc::malloc(RESERVE);
         if !block.is_null() {

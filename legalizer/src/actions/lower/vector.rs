@@ -113,22 +113,7 @@ pub(super) fn fold(editor: &mut Editor, opcode: Opcode) -> Reg {
 
 /// Combines the two halves lane by lane, and reduces the result.
 pub(super) fn reduce(editor: &mut Editor, opcode: Opcode) -> Reg {
-    let operation = match opcode {
-        ReduceAdd => Add,
-        ReduceMul => Mul,
-        ReduceAnd => And,
-        ReduceOr => Or,
-        ReduceXor => Xor,
-        ReduceSmin => Smin,
-        ReduceSmax => Smax,
-        ReduceUmin => Umin,
-        ReduceUmax => Umax,
-        ReduceFmin => Fminnum,
-        ReduceFmax => Fmaxnum,
-        ReduceFminimum => Fminimum,
-        ReduceFmaximum => Fmaximum,
-        _ => unreachable!("{} has no lowering", opcode.name()),
-    };
+    let operation = opcode.reduction_step().expect("all other opcodes have their lowerings");
     let [vector] = editor.operands();
     let ty = editor.ty(vector);
     let (element, odd) = (ty.element(), ty.lanes() % 2 == 1);
