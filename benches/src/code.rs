@@ -9,12 +9,11 @@ use legato_benches::{Table, geometric_mean};
 use crate::programs::{self, Program};
 use crate::tools::{Backend, Legato, cached, llvm, measure, output};
 
-const RUNS: usize = 5;
+const ROUNDS: usize = 7;
 
 struct Outcome {
     seconds: f64,
     bytes: f64,
-    printed: String,
 }
 
 pub fn run(legato: &Legato) -> Result<()> {
@@ -22,25 +21,36 @@ pub fn run(legato: &Legato) -> Result<()> {
     let mut rows = Vec::new();
     for program in &programs::ALL {
         eprintln!("running {}", program.name);
-        let outcome = |&backend: &Backend| backend.excuse(try_out(legato, backend, program));
-        let row = backends.iter().map(outcome).collect::<Result<Vec<_>>>()?;
-        let printed: Vec<_> = row.iter().flatten().map(|outcome| &outcome.printed).collect();
-        ensure!(printed.is_sorted_by(|a, b| a == b), "the builds of {} disagree", program.name);
-        rows.push(row);
+        rows.push(try_out(legato, &backends, program)?);
     }
     ratios("Run time", &backends, &rows, |outcome| outcome.seconds).record("run")?;
     ratios("Bytes of code", &backends, &rows, |outcome| outcome.bytes).record("size")
 }
 
-fn try_out(legato: &Legato, backend: Backend, program: &Program) -> Result<Outcome> {
-    let (object, executable) = (cached("code.o")?, cached("out")?);
-    output(&mut backend.command(legato, &program.module("-O2")?, &object))?;
-    output(Command::new("cc").arg(&object).arg("-o").arg(&executable).arg("-lm"))?;
-    Ok(Outcome {
-        printed: output(&mut Command::new(&executable))?.0,
-        seconds: measure(&mut Command::new(&executable), RUNS)?.cpu_seconds,
-        bytes: code_bytes(&object)?,
-    })
+fn try_out(
+    legato: &Legato,
+    backends: &[Backend],
+    program: &Program,
+) -> Result<Vec<Option<Outcome>>> {
+    let (module, object) = (program.module("-O2")?, cached("code.o")?);
+    let (mut sizes, mut commands, mut printed) = (Vec::new(), Vec::new(), Vec::new());
+    for backend in backends {
+        if !backend.accepts(legato, &module, &object) {
+            sizes.push(None);
+            continue;
+        }
+        let executable = cached(&backend.name())?;
+        output(&mut backend.command(legato, &module, &object))?;
+        output(Command::new("cc").arg(&object).arg("-o").arg(&executable).arg("-lm"))?;
+        sizes.push(Some(code_bytes(&object)?));
+        printed.push(output(&mut Command::new(&executable))?.0);
+        commands.push(Command::new(executable));
+    }
+    ensure!(printed.is_sorted_by(|a, b| a == b), "the builds of {} disagree", program.name);
+    let mut costs = measure(&mut commands, ROUNDS)?.into_iter();
+    let outcome =
+        |bytes: Option<f64>| Some(Outcome { bytes: bytes?, seconds: costs.next()?.cpu_seconds });
+    Ok(sizes.into_iter().map(outcome).collect())
 }
 
 fn code_bytes(object: &Path) -> Result<f64> {

@@ -10,7 +10,9 @@ use crate::programs::{self, SQLITE};
 use crate::tools::{Backend, Cost, Legato, cached, measure, output};
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
-const RUNS: usize = 9;
+const ROUNDS: usize = 3;
+/// For the measurements of legato alone, which are quick.
+const RUNS: usize = 15;
 
 pub fn run(legato: &Legato) -> Result<()> {
     let mut backends = Backend::installed();
@@ -29,15 +31,13 @@ fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
     let mut table = Table::new(&format!("IR from clang {front}"), &names);
     let mut rows = Vec::new();
     for (program, module) in programs::ALL.iter().zip(&modules) {
-        let cost = |&backend: &Backend| {
-            let runs = match backend {
-                Backend::Llc("-O2") => 1,
-                Backend::Llc(_) => 3,
-                _ => RUNS,
-            };
-            backend.excuse(measure(&mut backend.command(legato, module, &object), runs))
-        };
-        let costs = backends.iter().map(cost).collect::<Result<Vec<_>>>()?;
+        let accepted: Vec<_> =
+            backends.iter().filter(|backend| backend.accepts(legato, module, &object)).collect();
+        let mut commands: Vec<_> =
+            accepted.iter().map(|backend| backend.command(legato, module, &object)).collect();
+        let measured = measure(&mut commands, ROUNDS)?;
+        let cost = |backend| Some(measured[accepted.iter().position(|&it| it == backend)?]);
+        let costs: Vec<_> = backends.iter().map(cost).collect();
         let cell =
             |cost: Cost| format!("{:.0} ms, {:.0} MB", cost.cpu_seconds * 1e3, cost.peak_megabytes);
         table.row(program.name, costs.iter().map(|cost| cost.map_or("refused".into(), cell)));
@@ -94,8 +94,9 @@ fn threads(legato: &Legato) -> Result<()> {
     let (module, object) = (SQLITE.module("-O2")?, cached("out.o")?);
     let mut table = Table::new("SQLite", ["One thread", "Two threads", "Speed-up"]);
     for level in LEVELS {
-        let time = |threads| measure(&mut legato.command(level, threads, &module, &object), RUNS);
-        let [one, two] = [time(1)?, time(2)?].map(|cost| cost.wall_seconds * 1e3);
+        let mut commands = [1, 2].map(|threads| legato.command(level, threads, &module, &object));
+        let costs = measure(&mut commands, RUNS)?;
+        let [one, two] = [0, 1].map(|index| costs[index].wall_seconds * 1e3);
         table.row(
             level,
             [format!("{one:.0} ms"), format!("{two:.0} ms"), format!("{:.2}", one / two)],

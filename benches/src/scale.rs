@@ -10,6 +10,7 @@ use crate::tools::{Legato, cached, measure};
 const SIZES: [usize; 2] = [5_000, 50_000];
 /// Ten times the input may cost this many times as much.
 const LIMIT: f64 = 15.0;
+const ROUNDS: usize = 7;
 
 type Shape = fn(usize) -> String;
 
@@ -27,17 +28,16 @@ const SHAPES: [(&str, Shape); 10] = [
 ];
 
 pub fn run(legato: &Legato) -> Result<()> {
-    let (input, object) = (cached("shape.ll")?, cached("scale.o")?);
+    let (inputs, object) = ([cached("small.ll")?, cached("large.ll")?], cached("scale.o")?);
     let columns = ["-O0 at 50,000", "Time", "Memory", "-O2 at 50,000", "Time", "Memory"];
     let (mut table, mut worst) = (Table::new("Growth from 5,000", columns), 0.0f64);
     for (name, shape) in SHAPES {
+        inputs.iter().zip(SIZES).try_for_each(|(input, size)| fs::write(input, shape(size)))?;
         let mut cells = Vec::new();
         for level in ["-O0", "-O2"] {
-            let cost = |size| {
-                fs::write(&input, shape(size))?;
-                measure(&mut legato.command(level, 1, &input, &object), 3)
-            };
-            let (small, large) = (cost(SIZES[0])?, cost(SIZES[1])?);
+            let mut commands = inputs.each_ref().map(|it| legato.command(level, 1, it, &object));
+            let costs = measure(&mut commands, ROUNDS)?;
+            let (small, large) = (costs[0], costs[1]);
             let time = large.cpu_seconds / small.cpu_seconds;
             let memory = large.peak_megabytes / small.peak_megabytes;
             worst = worst.max(time).max(memory);

@@ -6,7 +6,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use legato_benches::{in_project, median};
+use legato_benches::in_project;
 use wait4::Wait4;
 
 /// A file that the benchmarks make and keep.
@@ -41,27 +41,30 @@ pub struct Cost {
     pub peak_megabytes: f64,
 }
 
-/// The median cost of a number of runs.
-pub fn measure(command: &mut Command, runs: usize) -> Result<Cost> {
+/// The least cost of each command. They take turns, so that a slow spell of the machine hits all.
+pub fn measure(commands: &mut [Command], rounds: usize) -> Result<Vec<Cost>> {
+    let mut costs = commands.iter_mut().map(cost).collect::<Result<Vec<_>>>()?;
+    for _ in 1..rounds {
+        for (command, least) in commands.iter_mut().zip(&mut costs) {
+            let new = cost(command)?;
+            least.cpu_seconds = least.cpu_seconds.min(new.cpu_seconds);
+            least.wall_seconds = least.wall_seconds.min(new.wall_seconds);
+        }
+    }
+    Ok(costs)
+}
+
+fn cost(command: &mut Command) -> Result<Cost> {
     // A child's peak memory starts at its parent's, so that is reset to what is in use.
     fs::write("/proc/self/clear_refs", "5")?;
-    let mut costs = Vec::new();
-    for _ in 0..runs {
-        let start = Instant::now();
-        let child = command.stdout(Stdio::null()).spawn();
-        let end = child.with_context(|| format!("cannot run {command:?}"))?.wait4()?;
-        ensure!(end.status.success(), "{command:?} failed");
-        costs.push(Cost {
-            cpu_seconds: (end.rusage.utime + end.rusage.stime).as_secs_f64(),
-            wall_seconds: start.elapsed().as_secs_f64(),
-            peak_megabytes: end.rusage.maxrss as f64 / 1e6,
-        });
-    }
-    let median = |part: fn(&Cost) -> f64| median(costs.iter().map(part).collect());
+    let start = Instant::now();
+    let child = command.stdout(Stdio::null()).spawn();
+    let end = child.with_context(|| format!("cannot run {command:?}"))?.wait4()?;
+    ensure!(end.status.success(), "{command:?} failed");
     Ok(Cost {
-        cpu_seconds: median(|cost| cost.cpu_seconds),
-        wall_seconds: median(|cost| cost.wall_seconds),
-        peak_megabytes: median(|cost| cost.peak_megabytes),
+        cpu_seconds: (end.rusage.utime + end.rusage.stime).as_secs_f64(),
+        wall_seconds: start.elapsed().as_secs_f64(),
+        peak_megabytes: end.rusage.maxrss as f64 / 1e6,
     })
 }
 
@@ -126,7 +129,7 @@ impl Backend {
     }
 
     /// TPDE refuses some input, which leaves a gap in a table. Any other failure is an error.
-    pub fn excuse<T>(self, result: Result<T>) -> Result<Option<T>> {
-        if self == Backend::Tpde { Ok(result.ok()) } else { result.map(Some) }
+    pub fn accepts(self, legato: &Legato, input: &Path, object: &Path) -> bool {
+        self != Backend::Tpde || output(&mut self.command(legato, input, object)).is_ok()
     }
 }
