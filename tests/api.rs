@@ -111,6 +111,7 @@ fn counter() -> Jit {
     let next = module.declare("next", &Signature::new(&[Type::F64], Some(sample)));
     let mut f = module.define(next);
     let (address, one, weight) = (f.address(calls), f.int(Type::U32, 1), f.argument(0));
+    f.prefetch(address);
     let old = f.load(Type::U32, address);
     let count = f.binary(BinaryOp::Add, old, one);
     f.store(address, count);

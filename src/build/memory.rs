@@ -54,6 +54,16 @@ impl FunctionBuilder<'_> {
         self.make("load", |f| f.read(ty, f.typed(address, Type::PTR)?))
     }
 
+    /// Hints that the memory at `address` is soon read. The address need not be valid.
+    pub fn prefetch(&mut self, address: Value) {
+        const IN_ALL_CACHES: Imm = Imm::Int(3);
+        self.attempt("prefetch", (), |f| {
+            let address = f.typed(address, Type::PTR)?;
+            f.emit().inst(Opcode::Prefetch, &[], &[address], IN_ALL_CACHES);
+            Ok(())
+        });
+    }
+
     /// Writes a value of any type. The address need not be aligned.
     pub fn store(&mut self, address: Value, value: Value) {
         self.attempt("store", (), |f| f.write(f.typed(address, Type::PTR)?, value));

@@ -269,7 +269,7 @@ fn memory(rules: &mut Rules) {
     rules
         .of(&[FrameIndex, GlobalValue, BlockAddr, Fence, StackSave, StackRestore, VaStart])
         .legal_for(Types::ANY);
-    rules.of(&[ThreadLocal, FrameAddress]).legal_for(Types::ANY);
+    rules.of(&[ThreadLocal, FrameAddress, Prefetch]).legal_for(Types::ANY);
     rules.of(&[LifetimeStart, LifetimeEnd]).custom_for(Types::ANY, |_, _| {});
     rules.of(&[VaArg]).custom_for(Types::ANY, calls::split_variadic_argument);
 }

@@ -131,8 +131,8 @@ impl Interpreter<'_> {
             StackRestore => self.restore_stack(word(0)),
             VaStart => self.write_list(word(0), self.frame().variadic_arguments),
             VaCopy => self.write_list(word(0), self.read_list(word(1))?),
-            // With one thread, there is nothing to order.
-            Fence | LifetimeStart | LifetimeEnd => Ok(()),
+            // With one thread and no cache, there is nothing to order or to fetch.
+            Fence | Prefetch | LifetimeStart | LifetimeEnd => Ok(()),
             opcode => unreachable!("{} has a result", opcode.name()),
         }
     }

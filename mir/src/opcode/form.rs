@@ -263,6 +263,7 @@ pub(super) const FENCE: Form = NOTHING.with(Immediate::Ordering);
 pub(super) const ALLOCATE: Form = Form::new(&[Pointer], &[Word], Any).with(Immediate::Align);
 pub(super) const GET_POINTER: Form = Form::new(&[Pointer], &[], Any);
 pub(super) const TAKE_POINTER: Form = effect(&[Pointer]);
+pub(super) const HINT: Form = TAKE_POINTER.with(Immediate::Int);
 pub(super) const TAKE_POINTERS: Form = effect(&[Pointer, Pointer]);
 pub(super) const NEXT_ARGUMENT: Form = Form::new(&[T0], &[Pointer], Any);
 

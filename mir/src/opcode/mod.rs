@@ -254,6 +254,8 @@ opcodes! {
     AtomicFmaximum  "G_ATOMICRMW_FMAXIMUM"  FLOAT_UPDATE    EFFECT;
     AtomicFminimum  "G_ATOMICRMW_FMINIMUM"  FLOAT_UPDATE    EFFECT;
     Fence           "G_FENCE"               FENCE           EFFECT;
+    /// Hints that the address, which may be any, is soon used: from 0 for once to 3 for often.
+    Prefetch        "G_PREFETCH"            HINT            EFFECT;
     /// A slot that has these markers is used only between them, so it may share its memory.
     LifetimeStart   "G_LIFETIME_START"      MARK_SLOT       EFFECT;
     LifetimeEnd     "G_LIFETIME_END"        MARK_SLOT       EFFECT;

@@ -80,6 +80,7 @@ fn check_plain(func: &Function, inst: Inst, ty: Type) -> Check {
 fn check_int(opcode: Opcode, value: i64, [first, second]: [Type; 2]) -> Check {
     let (least, most) = match opcode {
         Opcode::SextInreg => (1, first.element_bits() - 1),
+        Opcode::Prefetch => (0, 3),
         Opcode::IsFpclass => (0, (1 << FLOAT_CLASSES) - 1),
         _ => {
             let (part, whole) =

@@ -81,6 +81,10 @@ pub enum Inst {
     },
     /// A fence or a trap.
     Barrier(Word),
+    Prefetch {
+        word: Word,
+        address: Register,
+    },
     /// A loop of an exclusive load and store. An update has no `expected` value.
     Atomic {
         atomic: Atomic,
@@ -159,6 +163,7 @@ impl Inst {
             Inst::Allocate { size: from }
             | Inst::Branch { tested: from, .. }
             | Inst::JumpTable { index: from } => operands.read(from),
+            Inst::Prefetch { address, .. } => operands.read(address),
             Inst::Barrier(_) | Inst::Assembly(_) | Inst::Call(_) => {}
         }
     }

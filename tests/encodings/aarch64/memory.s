@@ -62,6 +62,14 @@ atomics:
     dmb ish
     ret
 
+prefetch:
+    add x2, x0, #0x40
+    prfm pldl1keep, [x2]
+    prfm pldl2keep, [x1]
+    prfm pldl3keep, [x0]
+    prfm pldl1strm, [x1]
+    ret
+
 .section .data
 near:
     .ascii "0123456789abcdef"

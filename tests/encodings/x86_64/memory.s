@@ -107,6 +107,13 @@ red_zone:
     mov qword ptr [rsp - 8], rdi
     ret
 
+prefetch:
+    prefetcht0 byte ptr [rdi + 0x40]
+    prefetcht1 byte ptr [rsi]
+    prefetcht2 byte ptr [rdi]
+    prefetchnta byte ptr [rsi]
+    ret
+
 .section .bss
 near:
     .zero 16

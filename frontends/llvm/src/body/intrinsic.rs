@@ -30,6 +30,7 @@ enum Intrinsic {
     FloatClass,
     LoadRelative,
     ObjectSize,
+    Prefetch,
     Trap,
     /// Gives its first argument.
     Identity,
@@ -47,13 +48,14 @@ impl Intrinsic {
             "invariant.start" | "invariant.end" => Self::Nothing,
             "dbg.declare" | "dbg.value" | "dbg.label" | "dbg.assign" | "dbg.addr" => Self::Nothing,
             "assume" | "experimental.noalias.scope.decl" | "is.constant" => Self::Nothing,
-            "prefetch" | "va_end" | "donothing" | "sideeffect" | "fake.use" => Self::Nothing,
+            "va_end" | "donothing" | "sideeffect" | "fake.use" => Self::Nothing,
             "var.annotation" | "pseudoprobe" => Self::Nothing,
             "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" => {
                 Self::Identity
             }
             "launder.invariant.group" | "strip.invariant.group" => Self::Identity,
             "ssa.copy" | "arithmetic.fence" | "threadlocal.address" => Self::Identity,
+            "prefetch" => Self::Prefetch,
             "objectsize" => Self::ObjectSize,
             "trap" | "debugtrap" | "ubsantrap" => Self::Trap,
 
@@ -259,6 +261,13 @@ impl Body<'_, '_> {
             (Intrinsic::Trap, ..) => return self.plain(Opcode::Trap, &[], results),
             (Intrinsic::Lifetime(opcode), &[.., address], _) => {
                 self.mark_lifetime(opcode, address);
+                return Some(Regs::new());
+            }
+            (Intrinsic::Prefetch, &[address, _, locality, is_data], _) => {
+                let locality = Imm::Int(self.mir.func.constant(locality)?);
+                if self.mir.func.constant(is_data)? != 0 {
+                    self.mir.inst(Opcode::Prefetch, &[], &[address], locality);
+                }
                 return Some(Regs::new());
             }
             (Intrinsic::Nothing, ..) => {

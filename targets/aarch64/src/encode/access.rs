@@ -131,3 +131,8 @@ impl Access {
         ][usize::from(self.scale)]
     }
 }
+
+/// `prfm` for reading: as a stream, or to be kept in the third, the second or the first cache.
+pub(crate) fn prefetch(locality: i64) -> Word {
+    Word(0xF980_0000).with([1, 4, 2, 0][locality as usize], 0)
+}

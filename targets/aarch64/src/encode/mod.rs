@@ -20,7 +20,7 @@ use legato_emit::{Referent, RelocationType};
 use legato_isel::{Address, Bank, Register};
 use legato_mir::{Callee, Symbol, Type};
 
-pub(crate) use access::{Access, Direction, Indexing};
+pub(crate) use access::{Access, Direction, Indexing, prefetch};
 pub(crate) use atomic::Atomic;
 pub(crate) use branch::{Branch, Jump, branch_on_bit, branch_on_zero};
 pub(crate) use float::{Across, ByLane, Crossing, Packed, Scalar, choose_float, convert_float};
@@ -72,6 +72,7 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
         }
         Inst::Allocate { size } => frame::allocate(e, size),
         Inst::Barrier(word) => put(e, word),
+        Inst::Prefetch { word, address } => put(e, word.with(address.number().into(), 5)),
         Inst::Atomic { atomic, old, address, value, expected } => {
             atomic.encode(e, [old, address, value, expected]);
         }

@@ -10,7 +10,7 @@ use super::field::{self, Extension};
 use super::{Selector, lanes, pointer, unsigned};
 use crate::Aarch64;
 use crate::encode::{
-    Access, Atomic, Direction, Element, Indexing, System, copy_lane, is_wide, moves,
+    self, Access, Atomic, Direction, Element, Indexing, System, copy_lane, is_wide, moves,
 };
 use crate::inst::{self, ABSENT, Place, SP, ZR};
 
@@ -227,6 +227,11 @@ pub(super) fn fence(s: &mut Selector, inst: Inst) {
         _ => System::DmbIsh,
     };
     s.emit(inst::Inst::Barrier(barrier.word()));
+}
+
+pub(super) fn prefetch(s: &mut Selector, inst: Inst) {
+    let address = s.input(s.func.uses(inst)[0]);
+    s.emit(inst::Inst::Prefetch { word: encode::prefetch(s.func[inst].imm.int()), address });
 }
 
 pub(super) fn stack(s: &mut Selector, inst: Inst) {

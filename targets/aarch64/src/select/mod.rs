@@ -42,6 +42,7 @@ pub(crate) fn select(s: &mut Selector, inst: Inst) {
         CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
         | AtomicXor => memory::update(s, inst),
         Fence => memory::fence(s, inst),
+        Prefetch => memory::prefetch(s, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(s, inst),
         VaStart => abi::va_start(s, s.func.uses(inst)[0]),
         Select => control::choose(s, inst),

@@ -1,6 +1,7 @@
 //! Addressing modes, loads, stores and the stack.
 
 use iced_x86::Code::{Mfence, Pextrw_r32_xmm_imm8, Pinsrw_xmm_r32m16_imm8};
+use iced_x86::Code::{Prefetchnta_m8, Prefetcht0_m8, Prefetcht1_m8, Prefetcht2_m8};
 use legato_isel::{Address, Base, Register};
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Function, Ordering, Reg, Type};
@@ -196,6 +197,12 @@ pub fn fence(s: &mut Selector, ordering: Ordering) {
 
 pub fn save_stack(s: &mut Selector) -> Register {
     compute(s, Op::load(Type::P0), RSP)
+}
+
+pub fn prefetch(s: &mut Selector, inst: mir::Inst) {
+    let codes = [Prefetchnta_m8, Prefetcht2_m8, Prefetcht1_m8, Prefetcht0_m8];
+    let place = place(s, s.func.uses(inst)[0]);
+    effect(s, codes[s.func[inst].imm.int() as usize], place);
 }
 
 pub fn restore_stack(s: &mut Selector, inst: mir::Inst) {

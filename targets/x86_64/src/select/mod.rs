@@ -40,6 +40,7 @@ pub fn select(s: &mut Selector, inst: Inst) {
         BrIndirect => control::jump_to_address(s, inst),
         Trap => build::effect(s, Ud2, Operand::None),
         Fence => memory::fence(s, s.func[inst].imm.ordering()),
+        Prefetch => memory::prefetch(s, inst),
         StackRestore => memory::restore_stack(s, inst),
         VaStart => abi::va_start(s, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => {
