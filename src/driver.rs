@@ -79,9 +79,7 @@ impl<B: Bodies> Compilation<'_, B> {
             }
             (results, worker.clock)
         };
-        // Asking the system for its cores takes as long as compiling a small function.
-        let cores = || (count > 1).then(thread::available_parallelism)?.ok();
-        let threads = options.threads.or_else(cores).map_or(1, usize::from);
+        let threads = options.threads.map_or_else(|| useful_threads(bodies), usize::from);
         let shares = thread::scope(|scope| {
             let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
             let others: Vec<_> = (1..threads.min(count)).map_while(spawn).collect();
@@ -95,5 +93,15 @@ impl<B: Bodies> Compilation<'_, B> {
         let mut results: Vec<_> = shares.into_iter().flat_map(|(results, _)| results).collect();
         results.sort_by_key(|&(index, _)| index);
         results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+/// One thread for each core, as long as each has more to do than it takes to start it.
+fn useful_threads(bodies: &impl Bodies) -> usize {
+    const INSTRUCTIONS_PER_THREAD: usize = 1000;
+    match (bodies.size() / INSTRUCTIONS_PER_THREAD).min(bodies.module().functions.len()) {
+        // Even asking for the cores takes as long as compiling a small function.
+        0 | 1 => 1,
+        most => thread::available_parallelism().map_or(1, usize::from).min(most),
     }
 }

@@ -271,6 +271,10 @@ impl Bodies for Built<'_> {
         &self.program.module
     }
 
+    fn size(&self) -> usize {
+        self.program.size()
+    }
+
     fn load(
         &self,
         index: usize,

@@ -36,7 +36,8 @@ pub struct Options {
     pub data_sections: bool,
     /// An object by default.
     pub emit: Emit,
-    /// How many threads compile functions; by default one for each core. The output is the same.
+    /// How many threads compile functions: by default one for each core, or fewer for a small
+    /// module. The output is the same.
     pub threads: Option<NonZeroUsize>,
     /// Whether to check legato's own work after each pass. Input is always checked.
     pub verify: bool,

@@ -225,6 +225,10 @@ mod tests {
             &self.0
         }
 
+        fn size(&self) -> usize {
+            1
+        }
+
         fn load(&self, _: usize, _: &mut Function, (): &mut ()) -> Result<(), Diagnostic> {
             panic!("an invariant is broken")
         }

@@ -12,8 +12,8 @@ const INPUTS: [u64; 4] = [0, 1, 6, 19_999];
 const COUNT: u64 = 20_000;
 
 fn main() -> ExitCode {
-    let cases: [(&str, fn() -> Case); _] = [
-        ("far_branches", far_branches),
+    let cases = [
+        ("far_branches", far_branches as fn() -> Case),
         ("far_slots", far_slots),
         ("one_block", one_block),
         ("one_switch", one_switch),

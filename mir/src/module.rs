@@ -196,6 +196,9 @@ pub trait Bodies: Sync {
 
     fn module(&self) -> &Module;
 
+    /// Roughly how many instructions the bodies have.
+    fn size(&self) -> usize;
+
     /// Replaces the contents of `function` by the body of `module().functions[index]`.
     fn load(
         &self,
@@ -231,6 +234,10 @@ impl Bodies for Program {
 
     fn module(&self) -> &Module {
         &self.module
+    }
+
+    fn size(&self) -> usize {
+        self.bodies.iter().map(Function::inst_count).sum()
     }
 
     fn load(&self, index: usize, function: &mut Function, (): &mut ()) -> Result<(), Diagnostic> {

@@ -105,6 +105,11 @@ impl<'a> Bodies for Source<'a> {
         &self.module
     }
 
+    fn size(&self) -> usize {
+        const USUAL_LINE: usize = 50;
+        self.extents.iter().map(|extent| extent.body.len()).sum::<usize>() / USUAL_LINE
+    }
+
     fn load(&self, index: usize, function: &mut Function, scratch: &mut Scratch<'a>) -> Result<()> {
         body::read(self, index, function, scratch)
     }
