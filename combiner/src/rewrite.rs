@@ -15,12 +15,15 @@ use crate::facts::{Facts, mask};
 use crate::{Stage, Step, rules};
 
 const GENERATIONS: u8 = 6;
+/// The table of common subexpressions has at most this many entries, and so stays in the cache.
+const TABLE_LIMIT: usize = 1 << 16;
 
 #[derive(Default)]
 pub(crate) struct Rewriter {
     facts: Facts,
-    /// The latest instruction with each hash. A collision only loses a chance.
-    table: Vec<Option<Inst>>,
+    /// The latest instruction with each hash. A collision only loses a chance. More bits of the
+    /// hash stand beside it, which spare a large function the cache misses of a vain comparison.
+    table: Vec<Option<(Inst, u32)>>,
     generations: IdVec<Inst, u8>,
     /// Two loads with the same number see the same memory.
     epochs: IdVec<Inst, u32>,
@@ -44,7 +47,7 @@ impl Rewriter {
     pub fn run(&mut self, func: &mut Function, dominators: &Dominators, stage: &mut Stage) {
         self.facts.reset(func);
         self.table.clear();
-        self.table.resize(func.inst_count().next_power_of_two(), None);
+        self.table.resize(func.inst_count().next_power_of_two().min(TABLE_LIMIT), None);
         self.generations.reset(func.inst_count(), 0);
         self.epochs.reset(func.inst_count(), 0);
         self.epoch = 0;
@@ -197,9 +200,9 @@ impl Rewriter {
             }
         }
         let key = (data.opcode as usize ^ ty.code() << 8, immediate, uses.first(), uses.last());
-        let index =
-            foldhash::fast::FixedState::default().hash_one(key) as usize & (self.table.len() - 1);
-        let is_equal = |&other: &Inst| {
+        let hash = foldhash::fast::FixedState::default().hash_one(key);
+        let (index, tag) = (hash as usize & (self.table.len() - 1), (hash >> 32) as u32);
+        let is_equal = |&(other, other_tag): &(Inst, u32)| {
             // Addresses and casts fold into their users, or cost less than a register does.
             let is_cheap = matches!(
                 data.opcode,
@@ -217,15 +220,16 @@ impl Rewriter {
             );
             let is_in_reach =
                 |home| home == block || !is_cheap && dominators.dominates(home, block);
-            (func[other].opcode, func[other].imm, func.uses(other), self.epochs[other])
-                == (data.opcode, data.imm, uses, self.epochs[inst])
+            other_tag == tag
+                && (func[other].opcode, func[other].imm, func.uses(other), self.epochs[other])
+                    == (data.opcode, data.imm, uses, self.epochs[inst])
                 && func.ty(func.defs(other)[0]) == ty
                 && func.block_of(other).is_some_and(is_in_reach)
                 && other != inst
         };
         let found = self.table[index].filter(is_equal);
-        self.table[index] = found.or(Some(inst));
-        found.map(|other| ("common_subexpression", func.defs(other)[0]))
+        self.table[index] = found.or(Some((inst, tag)));
+        found.map(|(other, _)| ("common_subexpression", func.defs(other)[0]))
     }
 
     /// Erases `inst`, and all that only it kept alive.

@@ -21,6 +21,7 @@ pub struct Profile {
     /// The sum of the odds of each block's edges.
     totals: IdVec<Block, f32>,
     is_doomed: IdVec<Block, bool>,
+    usual_outcomes: IdVec<Block, Option<bool>>,
 }
 
 impl Profile {
@@ -39,6 +40,7 @@ impl Profile {
         }
         self.frequencies.reset(func.block_count(), 0.0);
         self.totals.reset(func.block_count(), 0.0);
+        self.usual_outcomes.reset(func.block_count(), None);
         self.frequencies[func.entry()] = 1.0;
         for index in 0..self.cfg.reverse_postorder().len() {
             self.spread(func, self.cfg.reverse_postorder()[index]);
@@ -60,6 +62,9 @@ impl Profile {
             self.frequencies[block] = (self.frequencies[block] * ITERATIONS).min(f32::MAX.sqrt());
         }
         let successors = func.successors(block);
+        if successors.len() == 2 {
+            self.usual_outcomes[block] = usual_outcome(func, block);
+        }
         self.totals[block] = (0..successors.len()).map(|index| self.odds(func, block, index)).sum();
         for (index, &next) in successors.iter().enumerate() {
             if !self.dominators.dominates(next, block) {
@@ -75,7 +80,7 @@ impl Profile {
                 COLD
             }
             successors if self.loops.is_exit(block, successors[index]) => 1.0 / (ITERATIONS - 1.0),
-            _ if usual_outcome(func, block) == Some(index == 1) => UNUSUAL,
+            _ if self.usual_outcomes[block] == Some(index == 1) => UNUSUAL,
             _ => 1.0,
         }
     }

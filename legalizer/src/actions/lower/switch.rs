@@ -141,10 +141,13 @@ impl Tree {
             }
             _ => {
                 let (low, high) = clusters.split_at(clusters.len() / 2);
-                let is_high =
-                    editor.icmp_constant(IntPredicate::Uge, self.value, high[0][0].first as i64);
-                let high_block = next_block(editor);
-                branch_or_continue(editor, is_high, high_block);
+                // With the half that is made first as the first successor, later walks of a large
+                // tree go through memory in order.
+                let is_low =
+                    editor.icmp_constant(IntPredicate::Ult, self.value, high[0][0].first as i64);
+                let (high_block, low_block) = (next_block(editor), next_block(editor));
+                editor.br_cond(is_low, low_block, high_block);
+                editor.cursor = Cursor::End(low_block);
                 self.search(editor, low);
                 editor.cursor = Cursor::End(high_block);
                 self.search(editor, high);
@@ -155,7 +158,8 @@ impl Tree {
     /// Ends the current block. `outside` is for values outside the cluster, if there can be any.
     fn test(&self, editor: &mut Editor, runs: &[Run], outside: Option<Block>) {
         let Run { first, target, .. } = runs[0];
-        let offset = if first == 0 {
+        // A single value is compared as it is, and needs no offset.
+        let offset = if first == 0 || span(runs) == 0 {
             self.value
         } else {
             editor.op_constant(Opcode::Sub, self.value, first as i64)
