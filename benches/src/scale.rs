@@ -10,7 +10,7 @@ use crate::tools::{Legato, cached, measure};
 const SIZES: [usize; 2] = [5_000, 50_000];
 /// Ten times the input may cost this many times as much.
 const LIMIT: f64 = 15.0;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 
 type Shape = fn(usize) -> String;
 
