@@ -92,3 +92,10 @@ computed_goto:
     br x0
 .L10:
     ret
+
+unreachable_traps:
+    tbnz w1, #0x0, .L8
+    ret
+.L8:
+    str x0, [x0]
+    brk #0x1

@@ -176,3 +176,11 @@ variadic:
     mov rax, qword ptr [rdx]
     add rsp, 0xb8
     ret
+
+unreachable_traps:
+    test sil, 1
+    jne .L7
+    ret
+.L7:
+    mov qword ptr [rdi], rdi
+    ud2
