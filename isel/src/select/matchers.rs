@@ -53,10 +53,10 @@ impl<T: Target> Selector<'_, T> {
     /// use. The caller then selects all of it. Repeated, this gathers a chain of carries.
     pub fn absorb_previous(&mut self, flag: Reg) -> Option<Inst> {
         let func = self.func;
+        // A later instruction may have looked through that one use and asked for the register.
+        let is_private = func.use_count(flag) == 1 && !self.is_needed(flag);
         self.absorb_previous_if(|previous| {
-            func.def(flag) == Some(previous)
-                && func.use_count(flag) == 1
-                && func[previous].opcode != Opcode::Phi
+            is_private && func.def(flag) == Some(previous) && func[previous].opcode != Opcode::Phi
         })
     }
 
