@@ -50,6 +50,7 @@ pub struct Emitter<'a, T: Target> {
     /// The first edit that has not been encoded, if blocks are in their own order.
     edit: usize,
     block: Block,
+    start: Label,
     /// The label of the code that comes after this block.
     next: Option<Label>,
 }
@@ -89,6 +90,7 @@ impl<T: Target> Encoder<T> {
             destinations: &self.forwards,
             edit: 0,
             block: func.entry(),
+            start: self.labels[0],
             next: None,
         };
         if func.frame != Some(FrameStyle::Naked) {
@@ -98,7 +100,8 @@ impl<T: Target> Encoder<T> {
             if starts_loop && let Some(align) = T::LOOP_ALIGN {
                 emitter.buffer.align(align);
             }
-            emitter.buffer.bind(self.labels[block.index()]);
+            emitter.start = self.labels[block.index()];
+            emitter.buffer.bind(emitter.start);
             let next =
                 self.layout.order.get(place + 1).filter(|_| !control_flow.compares_addresses);
             emitter.next = next.map(|(next, _)| self.labels[next.index()]);
@@ -169,10 +172,10 @@ impl<T: Target> Emitter<'_, T> {
         self.frame.locate::<T>(address)
     }
 
-    /// The block that is being encoded.
+    /// Where control last could have entered. This tells the copies of a block apart.
     #[inline]
-    pub fn block(&self) -> Block {
-        self.block
+    pub fn start(&self) -> Label {
+        self.start
     }
 
     /// The label at the address of `block`.

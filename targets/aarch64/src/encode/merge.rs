@@ -4,8 +4,8 @@
 //! Either takes effect earlier than it would have, so nothing in between may name a register that
 //! it needs. Each event is stamped with a time that only grows, so nothing is ever cleared.
 
+use legato_emit::Label;
 use legato_isel::Register;
-use legato_mir::Block;
 
 use super::Emitter;
 use super::access::{Access, Direction, Indexing};
@@ -25,7 +25,8 @@ struct Candidate {
     transfer: Transfer,
     /// The upper value, if it is a pair already.
     second: Option<Register>,
-    block: Block,
+    /// The label of the straight code that it is in.
+    start: Label,
     /// Where its word is among the fixed bytes.
     position: usize,
     time: u64,
@@ -92,8 +93,8 @@ impl Candidate {
 #[inline]
 pub(super) fn put(e: &mut Emitter, word: Word, transfer: Transfer) {
     let Transfer { access, value, base, .. } = transfer;
-    let (block, position, time) = (e.block(), e.buffer.bytes_mut().len(), e.scratch.now);
-    let candidate = Candidate { transfer, second: None, block, position, time };
+    let (start, position, time) = (e.start(), e.buffer.bytes_mut().len(), e.scratch.now);
+    let candidate = Candidate { transfer, second: None, start, position, time };
     e.scratch.candidates[usize::from(base.number())] = access.is_plain.then_some(candidate);
     e.scratch.access(access, [value, base]);
     e.buffer.put(&word.registers(value, [base]).bytes());
@@ -106,7 +107,7 @@ fn through(e: &Emitter, base: Register) -> Option<Candidate> {
         let Transfer { access, value, .. } = candidate.transfer;
         let is_loaded = access.direction != Direction::Store
             && (value == base || candidate.second == Some(base));
-        candidate.block == e.block()
+        candidate.start == e.start()
             && e.scratch.barrier <= candidate.time
             && !e.scratch.is_named_since(base, candidate.time)
             && !is_loaded
