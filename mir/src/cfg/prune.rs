@@ -1,6 +1,6 @@
 //! Removes the blocks that the entry does not lead to.
 
-use crate::{Block, Function, Id, IdVec, Inst, Opcode, Reg};
+use crate::{Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Opcode, Position, Reg};
 
 #[derive(Default)]
 pub struct Pruner {
@@ -10,6 +10,7 @@ pub struct Pruner {
 
 impl Pruner {
     /// Unreachable code may define a value in terms of itself, which no pass should have to fear.
+    /// A block whose address is taken stays, with nothing but a `G_UNREACHABLE`.
     pub fn remove_unreachable_blocks(&mut self, func: &mut Function) {
         self.is_reached.reset(func.block_count(), false);
         self.is_reached[func.entry()] = true;
@@ -23,27 +24,25 @@ impl Pruner {
             return;
         }
         self.blocks.extend(func.layout().filter(|&block| self.is_reached[block]));
-        func.set_layout(&self.blocks);
+        let mut addressed: Vec<Block> = func.labels.iter().map(|&(_, block)| block).collect();
         for inst in (0..func.inst_count()).map(Inst::new) {
             match (func.block_of(inst), func[inst].opcode) {
                 (None, _) => {}
                 (Some(block), _) if !self.is_reached[block] => func.erase(inst),
                 (_, Opcode::Phi) => self.prune_phi(func, inst),
-                (_, Opcode::BlockAddr) => {
-                    self.redirect(func.entry(), &mut func.blocks_of_mut(inst)[0])
-                }
+                (_, Opcode::BlockAddr) => addressed.push(func.blocks_of(inst)[0]),
                 _ => {}
             }
         }
-        let entry = func.entry();
-        func.labels.iter_mut().for_each(|(_, block)| self.redirect(entry, block));
-    }
-
-    /// No branch goes to the address of an unreachable block, so any other will do.
-    fn redirect(&self, entry: Block, block: &mut Block) {
-        if !self.is_reached[*block] {
-            *block = entry;
+        for block in addressed {
+            if func.last_inst(block).is_none() {
+                let mut builder =
+                    Builder { func, cursor: Cursor::End(block), position: Position::NONE };
+                builder.inst(Opcode::Unreachable, &[], &[], Imm::None);
+                self.blocks.push(block);
+            }
         }
+        func.set_layout(&self.blocks);
     }
 
     fn prune_phi(&self, func: &mut Function, phi: Inst) {
