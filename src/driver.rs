@@ -16,6 +16,7 @@ pub(crate) struct Compilation<'a, B> {
     pub bodies: &'a B,
     pub options: &'a Options,
     pub clock: &'a mut Clock,
+    pub warnings: &'a mut Vec<Diagnostic>,
 }
 
 impl<B: Bodies> Job for Compilation<'_, B> {
@@ -23,6 +24,7 @@ impl<B: Bodies> Job for Compilation<'_, B> {
 
     fn run<T: Target>(mut self, target: &T) -> Self::Output {
         let module = self.bodies.module();
+        self.warnings.extend_from_slice(&module.warnings);
         if let Emit::Mir(last) = self.options.emit {
             let print = |worker: &mut Worker<T, B>, index: usize| {
                 text::print_function(module, module.functions[index].symbol, &worker.func)
@@ -74,10 +76,12 @@ impl<B: Bodies> Compilation<'_, B> {
             {
                 let outcome = worker.run(index, last);
                 // All earlier functions have been begun, so the first error is still found.
-                outcome.is_err().then(|| next.store(count, Ordering::Relaxed));
+                if outcome.is_err() {
+                    next.store(count, Ordering::Relaxed);
+                }
                 results.push((index, outcome.map(|()| take(&mut worker, index))));
             }
-            (results, worker.clock)
+            (results, worker.clock, worker.warnings)
         };
         let threads = options.threads.map_or_else(|| useful_threads(bodies), usize::from);
         let shares = thread::scope(|scope| {
@@ -89,8 +93,12 @@ impl<B: Bodies> Compilation<'_, B> {
             };
             others.into_iter().map(join).chain([own]).collect::<Vec<_>>()
         });
-        shares.iter().for_each(|&(_, clock)| self.clock.add(clock));
-        let mut results: Vec<_> = shares.into_iter().flat_map(|(results, _)| results).collect();
+        let mut results = Vec::with_capacity(count);
+        for (share, clock, warnings) in shares {
+            results.extend(share);
+            self.clock.add(clock);
+            self.warnings.extend(warnings);
+        }
         results.sort_by_key(|&(index, _)| index);
         results.into_iter().map(|(_, result)| result).collect()
     }

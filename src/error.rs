@@ -1,5 +1,6 @@
-//! Errors as users read them.
+//! Errors and warnings as users read them.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
@@ -20,21 +21,10 @@ impl Error {
 
     /// An error in the file `name`, whose contents are `text`.
     pub(crate) fn located(diagnostic: &Diagnostic, name: &str, text: &str) -> Error {
-        let message = diagnostic.message();
-        let Some(offset) = diagnostic.position().offset() else {
-            return Error::new(format!("{name}: {message}"));
-        };
-        let offset = text.floor_char_boundary(offset);
-        let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
-        let line = text[start..].lines().next().unwrap_or_default();
-        let column = (offset - start).min(line.len());
-        let snippet = Snippet::source(line)
-            .path(name)
-            .line_start(1 + text[..start].matches('\n').count())
-            .annotation(AnnotationKind::Primary.span(column..column));
-        let report =
-            Renderer::plain().render(&[Level::ERROR.primary_title(message).element(snippet)]);
-        Error { message: message.to_owned(), report }
+        match report(Level::ERROR, diagnostic, name, text) {
+            Some(report) => Error { message: diagnostic.message().to_owned(), report },
+            None => Error::new(format!("{name}: {diagnostic}")),
+        }
     }
 
     /// What is wrong, without the source line.
@@ -56,3 +46,32 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The warnings about the file `name` in the order of its `text`, with each message told once.
+pub(crate) fn render_warnings(
+    mut warnings: Vec<Diagnostic>,
+    name: &str,
+    text: &str,
+) -> Vec<String> {
+    warnings.sort_by_key(Diagnostic::position);
+    let mut told = HashSet::new();
+    let render = |warning| {
+        report(Level::WARNING, warning, name, text)
+            .unwrap_or_else(|| format!("warning: {name}: {warning}"))
+    };
+    warnings.iter().filter(|warning| told.insert(warning.message())).map(render).collect()
+}
+
+/// The message with its line of `text`, if it has one.
+fn report(level: Level, diagnostic: &Diagnostic, name: &str, text: &str) -> Option<String> {
+    let offset = diagnostic.position().offset().filter(|_| !text.is_empty())?;
+    let offset = text.floor_char_boundary(offset);
+    let start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    let column = (offset - start).min(line.len());
+    let snippet = Snippet::source(line)
+        .path(name)
+        .line_start(1 + text[..start].matches('\n').count())
+        .annotation(AnnotationKind::Primary.span(column..column));
+    Some(Renderer::plain().render(&[level.primary_title(diagnostic.message()).element(snippet)]))
+}

@@ -36,7 +36,10 @@ use crate::{Error, Output, Target};
 /// assert_eq!(quarter(100), 25);
 /// # Ok::<(), legato::Error>(())
 /// ```
-pub struct Jit(Image);
+pub struct Jit {
+    image: Image,
+    warnings: Vec<String>,
+}
 
 impl Jit {
     pub(crate) fn load(
@@ -49,12 +52,18 @@ impl Jit {
         let imports: HashMap<&str, usize> =
             imports.iter().map(|&(name, address)| (name, address.expose_provenance())).collect();
         let resolve = |name: &str| imports.get(name).copied().or_else(|| process_symbol(name));
-        Image::load(object.bytes, &object.target.linking(), &resolve).map(Jit)
+        let image = Image::load(object.bytes, &object.target.linking(), &resolve)?;
+        Ok(Jit { image, warnings: object.warnings })
+    }
+
+    /// What was accepted with doubts, as in [`Output::warnings`].
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The address of a function or a global that the module defines.
     pub fn address(&self, name: &str) -> Option<*const ()> {
-        self.0.symbols.get(name).map(|symbol| std::ptr::with_exposed_provenance(symbol.address))
+        self.image.symbols.get(name).map(|symbol| std::ptr::with_exposed_provenance(symbol.address))
     }
 
     /// A function that the module defines, as a pointer of type `F`.
@@ -90,12 +99,12 @@ impl Jit {
             .collect::<Result<_, _>>()
             .map_err(|_| Error::new("an argument has a zero byte"))?;
         // SAFETY: as the caller promises.
-        Ok(unsafe { self.0.run(main, arguments) })
+        Ok(unsafe { self.image.run(main, arguments) })
     }
 
     /// Adds the module's functions to `/tmp/perf-PID.map`, where `perf report` finds their names.
     pub fn write_perf_map(&self) -> std::io::Result<()> {
-        let functions = self.0.symbols.iter().filter(|(_, symbol)| symbol.is_function);
+        let functions = self.image.symbols.iter().filter(|(_, symbol)| symbol.is_function);
         let lines = functions.map(|(name, symbol)| {
             format!("{:x} {:x} {}\n", symbol.address, symbol.size, name.escape_debug())
         });
@@ -107,14 +116,18 @@ impl Jit {
     }
 
     fn find_function(&self, name: &str) -> Result<*const (), Error> {
-        let address =
-            self.0.symbols.get(name).filter(|symbol| symbol.is_function).and(self.address(name));
+        let address = self
+            .image
+            .symbols
+            .get(name)
+            .filter(|symbol| symbol.is_function)
+            .and(self.address(name));
         address.ok_or_else(|| Error::new(format!("the module defines no function {name:?}")))
     }
 }
 
 impl fmt::Debug for Jit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("Jit").field("symbols", &self.0.symbols).finish()
+        f.debug_struct("Jit").field("symbols", &self.image.symbols).finish()
     }
 }

@@ -10,6 +10,7 @@ use legato_mir::{
 };
 
 use crate::driver::Compilation;
+use crate::error::render_warnings;
 use crate::explain::Explanation;
 use crate::pipeline::Clock;
 use crate::viewer::Viewer;
@@ -187,11 +188,14 @@ impl Module {
 
     fn compile_for(&self, options: &Options, destination: Destination) -> Result<Output, Error> {
         let mut clock = Clock::new(options);
+        let mut warnings = Vec::new();
         let (target, bytes) = with_bodies!(self, options, destination, clock, |bodies| {
             let target = self.target(bodies.module(), options)?;
-            (target, target.run(options.cpu, Compilation { bodies, options, clock: &mut clock })?)
+            let job = Compilation { bodies, options, clock: &mut clock, warnings: &mut warnings };
+            (target, target.run(options.cpu, job)?)
         });
-        Ok(Output { bytes: self.located(bytes)?, target, times: clock.times() })
+        let warnings = render_warnings(warnings, &self.name, &self.text);
+        Ok(Output { bytes: self.located(bytes)?, target, times: clock.times(), warnings })
     }
 
     /// The whole module in memory, verified.

@@ -72,4 +72,6 @@ pub struct Output {
     pub target: Target,
     /// The time in each pass, summed over all threads, if [`Options::time_passes`] asked for it.
     pub times: Vec<(Pass, Duration)>,
+    /// What was accepted with doubts, such as an unknown attribute. Each is ready to print.
+    pub warnings: Vec<String>,
 }

@@ -106,6 +106,8 @@ pub(crate) struct Worker<'a, T: Target, B: Bodies> {
     pub clock: Clock,
     pub func: Function,
     pub code: Code,
+    /// Those of all functions so far.
+    pub warnings: Vec<Diagnostic>,
     scratch: B::Scratch,
     verifier: Verifier,
     combiner: Combiner,
@@ -123,6 +125,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             clock: Clock::new(options),
             func: Function::default(),
             code: Code::default(),
+            warnings: Vec::new(),
             scratch: B::Scratch::default(),
             verifier: Verifier::default(),
             combiner: Combiner::default(),
@@ -139,7 +142,9 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
         Pass::ALL
             .iter()
             .take_while(|&&pass| pass <= last)
-            .try_for_each(|&pass| self.step(index, pass))
+            .try_for_each(|&pass| self.step(index, pass))?;
+        self.warnings.append(&mut self.func.warnings);
+        Ok(())
     }
 
     /// Runs one pass. After an error, the worker is of no more use.

@@ -26,7 +26,7 @@ impl Default for Position {
     }
 }
 
-/// Why input was refused. One pointer wide, so that a `Result` of it is cheap on hot paths.
+/// Why input was refused, or a warning. One pointer wide, so that a `Result` of it is cheap.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(Box<(Position, String)>);
 

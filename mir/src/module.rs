@@ -177,6 +177,8 @@ pub struct Module {
     /// Text for the target's assembler, which may define and use symbols.
     pub assembly: String,
     pub debug: ModuleInfo,
+    /// What the reader accepted, but has doubts about.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Module {

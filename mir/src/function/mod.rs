@@ -10,8 +10,8 @@ mod layout;
 use crate::debug::FunctionInfo;
 use crate::immediate::keywords;
 use crate::{
-    Abi, Align, Assembly, AssemblySite, Block, Call, CallSite, Exceptions, IdVec, Imm, Inst, List,
-    Opcode, Position, Reg, Signature, Slot, Symbol, Type,
+    Abi, Align, Assembly, AssemblySite, Block, Call, CallSite, Diagnostic, Exceptions, IdVec, Imm,
+    Inst, List, Opcode, Position, Reg, Signature, Slot, Symbol, Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +82,8 @@ pub struct Function {
     pub returns_twice: bool,
     pub frame: Option<FrameStyle>,
     pub debug: FunctionInfo,
+    /// What a pass accepted, but has doubts about.
+    pub warnings: Vec<Diagnostic>,
     regs: IdVec<Reg, RegData>,
     insts: IdVec<Inst, InstData>,
     blocks: IdVec<Block, BlockData>,
@@ -110,6 +112,7 @@ impl Function {
         self.returns_twice = false;
         self.frame = None;
         self.debug.clear();
+        self.warnings.clear();
         self.regs.clear();
         self.insts.clear();
         self.blocks.clear();

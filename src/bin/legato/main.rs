@@ -105,6 +105,7 @@ fn run_natively(
     arguments: &[Vec<u8>],
 ) -> Result<i32> {
     let jit = module.jit(options, &[])?;
+    print_warnings(jit.warnings());
     if perf_map {
         jit.write_perf_map()
             .map_err(|error| Failure::new("cannot write the map for perf", error))?;
@@ -115,10 +116,17 @@ fn run_natively(
 
 fn compile(input: &Path, options: &Options) -> Result<Output> {
     let output = files::read(input, options)?.compile(options)?;
+    print_warnings(&output.warnings);
     for (pass, time) in &output.times {
         eprintln!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name());
     }
     Ok(output)
+}
+
+fn print_warnings(warnings: &[String]) {
+    for warning in warnings {
+        eprintln!("{warning}");
+    }
 }
 
 /// Text goes to standard output, and an object to the current directory, as with a C compiler.
