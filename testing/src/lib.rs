@@ -1,5 +1,6 @@
 //! What the tests of all crates share.
 
+pub mod differential;
 pub mod golden;
 mod kernel;
 pub mod native;
@@ -15,7 +16,13 @@ use legato_mir::{Diagnostic, Program, Stage, Verifier, text, verify_module};
 
 /// The seed of a randomized test: zero, unless `LEGATO_SEED` gives another.
 pub fn seed() -> u64 {
-    std::env::var("LEGATO_SEED").map_or(0, |seed| seed.parse().expect("LEGATO_SEED is a number"))
+    number_from_environment("LEGATO_SEED").unwrap_or(0)
+}
+
+/// The number in an environment variable, if that is set.
+pub fn number_from_environment(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok()?;
+    Some(text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
 /// Parses and verifies MIR.

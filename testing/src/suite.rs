@@ -73,21 +73,44 @@ macro_rules! machine {
 pub const MACHINES: [Machine; 2] = [machine!("x86_64"), machine!("aarch64")];
 
 impl Machine {
+    pub fn host() -> Machine {
+        MACHINES.into_iter().find(|machine| machine.is_host()).expect("the host is a target")
+    }
+
+    pub fn is_x86_64(self) -> bool {
+        self.name == "x86_64"
+    }
+
+    /// The values of `--cpu` that mean the same on every host.
+    pub fn cpus(self) -> &'static [&'static str] {
+        if self.is_x86_64() { &["generic", "x86-64-v2", "x86-64-v3"] } else { &["generic"] }
+    }
+
     pub fn is_host(self) -> bool {
         self.name == std::env::consts::ARCH
     }
 
+    /// Whether the host runs the code of each of [`Machine::cpus`] by itself.
+    fn runs_natively(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if !(is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2")) {
+            return false;
+        }
+        self.is_host()
+    }
+
     /// What it takes to link and run a program.
     pub fn tools(self) -> Vec<&'static str> {
-        [self.gcc].into_iter().chain((!self.is_host()).then_some(self.qemu)).collect()
+        [self.gcc].into_iter().chain((!self.runs_natively()).then_some(self.qemu)).collect()
     }
 
     /// The command that runs `program`, under QEMU if it must.
     pub fn command(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
-        if self.is_host() {
+        if self.runs_natively() {
             return Command::new(program);
         }
         let mut command = Command::new(self.qemu);
+        command.args(["-cpu", if self.is_x86_64() { "max" } else { "max,pauth-impdef=on" }]);
         command.arg("-L").arg(format!("/usr/{}", self.triple)).arg(program);
         command
     }

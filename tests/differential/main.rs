@@ -1,0 +1,46 @@
+//! legato beside llc, clang and gcc, on random functions. `legato_testing::differential` has the
+//! method, and the environment variables that make a run longer.
+
+mod builder;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use legato_testing::differential::calls::{Calls, Route};
+use legato_testing::differential::ir::RandomIr;
+use legato_testing::differential::loops::Loops;
+use legato_testing::differential::test;
+use legato_testing::suite::{MACHINES, Suite};
+
+fn main() -> ExitCode {
+    let mut suite = Suite::default();
+    for machine in MACHINES {
+        let name = format!("ir/{}", machine.name);
+        suite.add(name.clone(), &RandomIr::tools(machine), move || {
+            test(&name, &RandomIr::new(legato(), machine), 1000);
+        });
+        let routes =
+            [("clang", Route::Clang(legato())), ("builder", Route::Builder(builder::build))];
+        for (front_end, route) in routes {
+            let name = format!("calls/{front_end}/{}", machine.name);
+            suite.add(name.clone(), &Calls::tools(machine), move || {
+                test(&name, &Calls::new(route, machine), 1000);
+            });
+        }
+        for &cpu in machine.cpus().iter().filter(|&&cpu| cpu != "x86-64-v2") {
+            let name = format!("loops/{}/{cpu}", machine.name);
+            suite.add(name.clone(), &Loops::tools(machine), move || {
+                test(&name, &Loops::new(legato(), machine, cpu), 500);
+            });
+        }
+    }
+    suite.run()
+}
+
+/// The command under test.
+fn legato() -> PathBuf {
+    match std::env::var_os("LEGATO_BINARY") {
+        Some(path) => std::path::absolute(path).unwrap(),
+        None => env!("CARGO_BIN_EXE_legato").into(),
+    }
+}
