@@ -192,7 +192,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             Pass::Legalize => self.legalizer.run(func, target.rules(), None),
             Pass::Tidy => self.combiner.after_legalizing(func, &is_legal, None),
             Pass::Select => self.generator.select(target, module, func)?,
-            Pass::Allocate => self.generator.allocate(),
+            Pass::Allocate => self.generator.allocate(func),
             Pass::Encode => self.code = self.generator.encode(target, module, func),
             Pass::Write => {}
         }

@@ -185,7 +185,7 @@ impl Rewriter {
         use Opcode::*;
         let (data, uses, ty) = (&func[inst], func.uses(inst), func.ty(func.defs(inst)[0]));
         let immediate = match data.imm {
-            _ if matches!(data.opcode, Phi | Freeze | ImplicitDef | Icmp | Fcmp) => return None,
+            _ if matches!(data.opcode, Phi | ImplicitDef | Icmp | Fcmp) => return None,
             Imm::Int(number) => number as usize,
             Imm::Symbol(symbol) => symbol.index(),
             Imm::Slot(slot) => slot.index(),

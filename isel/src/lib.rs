@@ -17,7 +17,7 @@ mod structs;
 mod target;
 
 use legato_emit::Code;
-use legato_mir::{Diagnostic, FrameStyle, Function, Module};
+use legato_mir::{Diagnostic, FrameStyle, Function, Module, Position};
 
 pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, TwoWay};
@@ -78,8 +78,12 @@ impl<T: Target> CodeGenerator<T> {
     }
 
     /// Gives each value a register or a place on the stack.
-    pub fn allocate(&mut self) {
+    pub fn allocate(&mut self, func: &mut Function) {
         self.allocator.run(&self.machine, self.settings);
+        if self.settings.check && !allocate::check(&self.machine, &self.allocator.allocation) {
+            let message = "a function has too many values for its allocation to be verified";
+            func.warnings.push(Diagnostic::new(Position::NONE, message));
+        }
     }
 
     /// Lays out the frame and encodes the function.

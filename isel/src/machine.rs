@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use legato_mir::{Block, Callee, Function, IdVec, List, Position};
+use legato_mir::{Block, Callee, Function, IdVec, List, Position, Type};
 use regalloc2 as ra;
 
 use crate::control_flow::ControlFlow;
@@ -65,6 +65,11 @@ impl Constraint {
         use Constraint::*;
         matches!(self, Read | ReadLate | Anywhere | Tied)
     }
+
+    pub fn is_output(self) -> bool {
+        use Constraint::*;
+        matches!(self, Write | WriteEarly | Overwrite | WriteTo)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -112,6 +117,8 @@ pub(crate) struct MachineFunction<T: Target> {
     /// What a call destroys. It spares the registers that are preserved in part, as long as no
     /// value needs more than their low 64 bits.
     pub call_clobbers: RegisterSet,
+    /// The vector registers that stand for values of MIR, and whether 64 bits are enough for each.
+    pub vector_values: Vec<(Register, bool)>,
     pub values: Vec<Register>,
     /// The text of each piece of inline assembly.
     pub assembly: Vec<String>,
@@ -134,6 +141,7 @@ impl<T: Target> Default for MachineFunction<T> {
             ops: Vec::new(),
             registers: Vec::new(),
             call_clobbers: RegisterSet::EMPTY,
+            vector_values: Vec::new(),
             values: Vec::new(),
             assembly: Vec::new(),
             returns_twice: false,
@@ -150,6 +158,7 @@ impl<T: Target> MachineFunction<T> {
     pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
         self.frame.reset();
         self.call_clobbers = T::REGISTERS.clobbered - T::REGISTERS.preserved;
+        self.vector_values.clear();
         self.returns_twice = func.returns_twice;
         self.ops.clear();
         self.values.clear();
@@ -195,6 +204,15 @@ impl<T: Target> MachineFunction<T> {
         }
     }
 
+    /// Notes that a register of the vector bank holds a value of type `ty`.
+    pub fn note_vector(&mut self, register: Register, ty: Type) {
+        let is_narrow = ty.bits() <= Type::F64.bits();
+        self.vector_values.push((register, is_narrow));
+        if !is_narrow {
+            self.call_clobbers = T::REGISTERS.clobbered;
+        }
+    }
+
     /// Lists the operands of all ops. `aliases` gives the register that stands for each.
     pub fn collect_operands(&mut self, pins: &[Pin], aliases: &[Register]) {
         self.registers.clear();
@@ -203,6 +221,9 @@ impl<T: Target> MachineFunction<T> {
         self.effects.clear();
         self.operands.clear();
         for value in &mut self.values {
+            *value = aliases[value.index()];
+        }
+        for (value, _) in &mut self.vector_values {
             *value = aliases[value.index()];
         }
         for op in &self.ops {

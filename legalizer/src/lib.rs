@@ -9,7 +9,9 @@
 //!
 //! A step lowers the first of these that it changes:
 //!
-//! 1. The opcode's rank: a lowering uses only simpler operations, or ones that the target has.
+//! 1. How far the opcode is from those that every target has: a lowering uses only simpler
+//!    operations, or ones that the target has. No table holds this order. `tests/legalizer.rs` takes
+//!    every opcode to the end, at a grid of types.
 //! 2. The number of element types that no register has, or that the rules widen.
 //! 3. The distance of the lane count from a register's, or of the width from a word's.
 //!
@@ -88,6 +90,7 @@ impl Legalizer {
     pub fn run(&mut self, func: &mut Function, rules: &Rules, observer: Option<Observer>) {
         self.pruner.remove_unreachable_blocks(func);
         alignment::align_slots(func);
+        let mut first_made = func.reg_count();
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
         actions::calls::split_signature(&mut pass);
         let mut visited = 0;
@@ -98,7 +101,8 @@ impl Legalizer {
                 generation.rev().for_each(|index| pass.visit(Inst::new(index)));
             }
             let is_done = pass.lists.views.is_empty() && pass.lists.postponed.is_empty();
-            self.combiner.run(&mut pass);
+            self.combiner.run(&mut pass, first_made);
+            first_made = pass.func.reg_count();
             pass.func.forward_copies(&pass.lists.copies);
             pass.lists.copies.clear();
             if is_done {

@@ -70,6 +70,21 @@ impl Function {
         }
     }
 
+    /// Whether `reg` has arbitrary bits that its one user may choose as it likes.
+    #[inline]
+    pub fn is_dont_care(&self, reg: Reg) -> bool {
+        self.def_if(reg, Opcode::ImplicitDef).is_some() && self.use_count(reg) == 1
+    }
+
+    /// Whether a cast of `reg` to `ty` reads bits that a `G_ANYEXT` has chosen for other users too.
+    /// The cast must then not be folded into that extension, which would choose them again.
+    #[inline]
+    pub fn shares_arbitrary_bits(&self, reg: Reg, ty: Type) -> bool {
+        self.def_if(reg, Opcode::Anyext).is_some_and(|extension| {
+            self.use_count(reg) > 1 && ty.bits() > self.ty(self.uses(extension)[0]).bits()
+        })
+    }
+
     /// The unsigned value of `reg`, if a `G_CONSTANT` defines it and the value fits.
     #[inline]
     pub fn unsigned_constant(&self, reg: Reg) -> Option<u64> {

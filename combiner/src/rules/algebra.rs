@@ -60,15 +60,16 @@ pub fn multiply_by_shifting(e: &mut Editor) -> Option<Reg> {
 /// A cast that undoes another, of the same size -> the original
 pub fn round_trip(e: &mut Editor) -> Option<Reg> {
     let [cast] = e.operands();
-    let [original] = e.parts(
-        cast,
-        [Bitcast, IntToPtr, PtrToInt]
-            [usize::from(e.opcode == PtrToInt) + 2 * usize::from(e.opcode == IntToPtr)],
-    )?;
+    let inverse = match e.opcode {
+        PtrToInt => IntToPtr,
+        IntToPtr => PtrToInt,
+        _ => Bitcast,
+    };
+    let [original] = e.parts(cast, inverse)?;
     (e.func.ty(original) == e.ty && e.func.ty(cast).bits() == e.ty.bits()).then_some(original)
 }
 
-/// A phi of one value, and perhaps of itself -> that value
+/// A freeze, or a phi of one value and perhaps of itself -> that value
 pub fn single_value(e: &mut Editor) -> Option<Reg> {
     let result = e.func.defs(e.inst)[0];
     let mut values = e.func.uses(e.inst).iter().copied().filter(|&value| value != result);

@@ -108,7 +108,10 @@ pub fn redundant_sign_extension(e: &mut Editor) -> Option<Reg> {
 /// Two casts in a row -> one, or none
 pub fn join_casts(e: &mut Editor) -> Option<Reg> {
     let ([inner], ty) = (e.operands(), e.ty);
-    let def = e.func.def(inner).filter(|_| !ty.is_vector())?;
+    if ty.is_vector() || e.func.shares_arbitrary_bits(inner, ty) {
+        return None;
+    }
+    let def = e.func.def(inner)?;
     let extension = match (e.opcode, e.func[def].opcode) {
         (Trunc | Anyext, inner @ (Zext | Sext | Anyext))
         | (Sext, inner @ (Sext | Zext))

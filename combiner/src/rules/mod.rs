@@ -66,7 +66,7 @@ rules! {
     PtrAdd => identity, join_constants.
     Icmp => known_result, swap_comparison, test_of_flag; early compare_unextended, single_bit.
     Select => known_choice, select_of_inverse; early select_as_logic, select_as_sum.
-    Phi => single_value.
+    Phi | Freeze => single_value.
     Fneg => negate_constant.
     Sitofp | Uitofp => ; early convert_constant.
     Fmul => ; early double_by_adding.

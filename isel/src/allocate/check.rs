@@ -2,6 +2,9 @@
 //!
 //! The checker cannot repeat a definition, so it is told that a constant is written to a slot of its
 //! own and loaded from there. One that is made ahead of its definition is written on entry.
+//!
+//! Nor does it know of registers that a callee keeps only the low half of. So it runs a second time,
+//! in which calls destroy those registers and only the values that need both halves are read.
 
 use legato_mir::List;
 use regalloc2::checker::Checker;
@@ -9,7 +12,7 @@ use regalloc2::{self as ra, PReg, PRegSet, ProgPoint, RegClass, SpillSlot, VReg}
 
 use super::{Allocation, Edit, Home};
 use crate::machine::{Constraint, Kind, MachineFunction, Operand};
-use crate::{Bank, Register, Target};
+use crate::{Bank, Register, RegisterSet, Target};
 
 struct Subject<'a, T: Target> {
     machine: &'a MachineFunction<T>,
@@ -17,12 +20,49 @@ struct Subject<'a, T: Target> {
     /// For each op, its part of `operands`.
     lists: Vec<List<ra::Operand>>,
     values: Vec<VReg>,
+    call_clobbers: RegisterSet,
 }
 
-pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Allocation) {
+/// Gives `false` if the function has more values than the checker can number.
+pub(crate) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Allocation) -> bool {
     if machine.registers.len() >= VReg::MAX {
-        return;
+        return false;
     }
+    prove(machine, allocation, RegisterSet::EMPTY, |_| true);
+    let partly_kept = T::REGISTERS.clobbered & T::REGISTERS.preserved;
+    if !(partly_kept & allocation.written).is_empty() {
+        let is_wide = wide_values(machine);
+        prove(machine, allocation, partly_kept, |value| is_wide[value.index()]);
+    }
+    true
+}
+
+/// For each virtual register, whether it may hold more than 64 bits that matter.
+fn wide_values<T: Target>(machine: &MachineFunction<T>) -> Vec<bool> {
+    let is_vector = |value: &Register| value.bank() == Bank::Vector;
+    let mut is_wide: Vec<bool> = machine.registers.iter().map(is_vector).collect();
+    for &(value, _) in &machine.vector_values {
+        is_wide[value.index()] = false;
+    }
+    // Several values may share a register, which then holds the widest.
+    for &(value, is_narrow) in &machine.vector_values {
+        is_wide[value.index()] |= !is_narrow;
+    }
+    for (op, effect) in machine.ops.iter().zip(&machine.effects) {
+        if let Kind::Undefined(_) = op.kind {
+            is_wide[machine.operands[effect.operands.range().start].value.index()] = false;
+        }
+    }
+    is_wide
+}
+
+/// Panics unless each read that `is_checked` finds its value, if calls also destroy `call_clobbers`.
+fn prove<T: Target>(
+    machine: &MachineFunction<T>,
+    allocation: &Allocation,
+    call_clobbers: RegisterSet,
+    is_checked: impl Fn(Register) -> bool,
+) {
     let place = |register: Register| match register.is_virtual() {
         false => ra::Allocation::reg(physical(register)),
         true => ra::Allocation::stack(SpillSlot::new(match allocation.home(register) {
@@ -31,7 +71,8 @@ pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Alloca
         })),
     };
     let values = machine.values.iter().map(|&value| virtual_(value)).collect();
-    let mut subject = Subject { machine, operands: Vec::new(), lists: Vec::new(), values };
+    let mut subject =
+        Subject { machine, operands: Vec::new(), lists: Vec::new(), values, call_clobbers };
     let early = early_constants(allocation);
     let mut output = ra::Output::default();
     let mut edits = allocation.edits.iter().peekable();
@@ -45,16 +86,21 @@ pub(super) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Alloca
         }
         let start = output.allocs.len();
         output.inst_alloc_offsets.push(start as u32);
-        for (index, at) in effect.operands.range().enumerate() {
+        for at in effect.operands.range() {
             let (operand, given) = (machine.operands[at], allocation.places[at]);
             if effect.is_constant {
                 if early.binary_search_by_key(&operand.value.index(), |it| it.index()).is_err() {
                     subject.operands.push(ra::Operand::any_def(virtual_(operand.value)));
                     output.allocs.push(place(operand.value));
                 }
-                (!given.is_virtual()).then(|| add(ProgPoint::after, given, operand.value));
-            } else {
-                subject.operands.push(convert(operand, index));
+                if !given.is_virtual() {
+                    add(ProgPoint::after, given, operand.value);
+                }
+            } else if is_checked(operand.value) || operand.constraint.is_output() {
+                let is_tied = operand.constraint == Constraint::Overwrite
+                    && is_checked(machine.operands[at - 1].value);
+                let tied = is_tied.then(|| output.allocs.len() - start - 1);
+                subject.operands.push(convert(operand, tied));
                 output.allocs.push(place(given));
             }
         }
@@ -88,7 +134,8 @@ fn early_constants(allocation: &Allocation) -> Vec<Register> {
     early
 }
 
-fn convert(operand: Operand, index: usize) -> ra::Operand {
+/// `tied` is the index of the input that the operand overwrites.
+fn convert(operand: Operand, tied: Option<usize>) -> ra::Operand {
     let value = virtual_(operand.value);
     match operand.constraint {
         Constraint::Read | Constraint::Tied => ra::Operand::reg_use(value),
@@ -97,7 +144,10 @@ fn convert(operand: Operand, index: usize) -> ra::Operand {
         Constraint::ReadFrom => ra::Operand::reg_fixed_use(value, physical(operand.fixed)),
         Constraint::Write => ra::Operand::reg_def(value),
         Constraint::WriteEarly => ra::Operand::reg_def_at_start(value),
-        Constraint::Overwrite => ra::Operand::reg_reuse_def(value, index - 1),
+        Constraint::Overwrite => match tied {
+            Some(input) => ra::Operand::reg_reuse_def(value, input),
+            None => ra::Operand::reg_def(value),
+        },
         Constraint::WriteTo => ra::Operand::reg_fixed_def(value, physical(operand.fixed)),
     }
 }
@@ -163,7 +213,9 @@ impl<T: Target> ra::Function for Subject<'_, T> {
     }
 
     fn inst_clobbers(&self, op: ra::Inst) -> PRegSet {
-        self.machine.effects[op.index()].clobbers.iter().map(physical).collect()
+        let effect = &self.machine.effects[op.index()];
+        let further = if effect.is_call { self.call_clobbers } else { RegisterSet::EMPTY };
+        (effect.clobbers | further).iter().map(physical).collect()
     }
 
     fn num_vregs(&self) -> usize {

@@ -21,6 +21,8 @@ mod shuffle;
 mod slots;
 mod walk;
 
+pub(crate) use check::check;
+
 use crate::machine::MachineFunction;
 use crate::{Bank, Register, RegisterSet, Settings, Target};
 
@@ -133,8 +135,5 @@ impl Allocator {
             pruner.run(machine, order, out);
         }
         slots.lay_out(!machine.returns_twice, lives, trail, out);
-        if settings.check {
-            check::check(machine, out);
-        }
     }
 }

@@ -99,7 +99,7 @@ impl<T: Target> Selector<'_, T> {
         let assignment = T::CONVENTION.assign_results(values.iter().map(|&reg| self.func.ty(reg)));
         let mut pins = Pins::new();
         for (&reg, &location) in values.iter().zip(&assignment.locations).rev() {
-            let value = self.input(reg);
+            let value = self.passed_on(reg);
             match location {
                 Location::Register(register) => pins.push((value, Role::ReadFrom(register))),
                 _ => T::push_result(self, value),
@@ -130,7 +130,7 @@ impl<T: Target> Selector<'_, T> {
         let mut pins = Pins::new();
         for (&reg, &location) in uses.iter().zip(&assignment.locations) {
             if let Location::Register(register) = location {
-                pins.push((self.input(reg), Role::ReadFrom(register)));
+                pins.push((self.passed_on(reg), Role::ReadFrom(register)));
             }
         }
         if call.callee == Callee::Indirect {

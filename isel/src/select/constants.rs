@@ -1,12 +1,14 @@
 //! Constants and addresses have no register of their own. Each user makes them anew, ahead of its
 //! first instruction. When optimizing, close neighbours share one, and so does a loop, before which
 //! it is made.
+//!
+//! `G_IMPLICIT_DEF` is the constant zero, so that all its readers agree.
 
 use std::collections::BinaryHeap;
 use std::iter::successors;
 
 use legato_mir::cfg::Profile;
-use legato_mir::{Block, IdVec, Imm, Inst, List, Opcode, Reg};
+use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg};
 use regalloc2 as ra;
 
 use super::Selector;
@@ -40,7 +42,7 @@ impl<T: Target> Selector<'_, T> {
     /// The register of a constant for the instruction that is being selected.
     pub(super) fn remake(&mut self, inst: Inst) -> Register {
         let reg = self.func.defs(inst)[0];
-        let home = self.profile.and_then(|profile| self.home_of(profile, inst));
+        let home = self.profile.and_then(|profile| self.home_of(profile));
         if let Some((_, register)) =
             home.and_then(|home| self.state.hoisted.latest[reg].filter(|&(known, _)| known == home))
         {
@@ -50,7 +52,7 @@ impl<T: Target> Selector<'_, T> {
         {
             return register;
         }
-        let to = self.temporary(Bank::of(self.func.ty(reg)));
+        let to = self.register_for(self.func.ty(reg));
         match home {
             Some(home) => {
                 self.state.hoisted.latest[reg] = Some((home, to));
@@ -68,13 +70,13 @@ impl<T: Target> Selector<'_, T> {
     }
 
     /// The block before the loop, if most of the loop's iterations compute with this constant.
-    fn home_of(&self, profile: &Profile, inst: Inst) -> Option<Block> {
+    fn home_of(&self, profile: &Profile) -> Option<Block> {
         let header = profile.loops.header(self.block)?;
         let home = profile.dominators.immediate(header)?;
         // These only move the constant to its place, which costs as much as making it there.
         let is_passed_on = matches!(self.func[self.current].opcode, Opcode::Br | Opcode::Call);
         let is_hot = profile.frequency(self.block) >= 3.0 * profile.frequency(home);
-        (is_hot && !is_passed_on && self.func[inst].opcode != Opcode::ImplicitDef).then_some(home)
+        (is_hot && !is_passed_on).then_some(home)
     }
 
     /// A small integer is made as cheaply as it is copied.
@@ -130,9 +132,9 @@ impl<T: Target> Selector<'_, T> {
             Opcode::FrameIndex => T::address(self, to, Base::Slot(imm.slot()).into()),
             Opcode::GlobalValue => T::symbol_address(self, to, imm.symbol()),
             Opcode::BlockAddr => T::block_address(self, to, func.blocks_of(inst)[0]),
-            Opcode::ImplicitDef => self.push(Kind::Undefined(to), List::EMPTY),
+            Opcode::ImplicitDef if to.bank() == Bank::Integer => T::integer(self, to, ty, 0),
             _ => {
-                let bits = self.constant_bits(reg).expect("only constants are left");
+                let bits = self.constant_or_zero(reg).expect("only constants are left");
                 T::vector_constant(self, to, ty, bits);
             }
         }

@@ -123,11 +123,17 @@ impl<T: Target> Selector<'_, T> {
                 Some((word(1) << 64 | word(0)) & u128::MAX >> (128 - ty.bits()))
             }
             Opcode::BuildVector => func.uses(def).iter().rev().try_fold(0u128, |above, &lane| {
-                let is_arbitrary = func.def_if(lane, Opcode::ImplicitDef).is_some();
-                let bits = if is_arbitrary { 0 } else { self.constant_bits(lane)? };
-                Some(above.unbounded_shl(ty.element_bits()) | bits)
+                Some(above.unbounded_shl(ty.element_bits()) | self.constant_or_zero(lane)?)
             }),
             _ => None,
+        }
+    }
+
+    /// The bits of a constant, or the zero that `G_IMPLICIT_DEF` is.
+    pub(super) fn constant_or_zero(&self, reg: Reg) -> Option<u128> {
+        match self.func.def_if(reg, Opcode::ImplicitDef) {
+            Some(_) => Some(0),
+            None => self.constant_bits(reg),
         }
     }
 

@@ -159,12 +159,28 @@ impl<T: Target> Selector<'_, T> {
         if let Some(register) = self.state.registers[reg] {
             return register;
         }
-        let ty = self.func.ty(reg);
-        let register = self.temporary(Bank::of(ty));
-        if register.bank() == Bank::Vector && ty.bits() > Type::F64.bits() {
-            self.machine.call_clobbers = T::REGISTERS.clobbered;
-        }
+        let register = self.register_for(self.func.ty(reg));
         self.state.registers[reg] = Some(register);
+        register
+    }
+
+    /// The register of a value that is only moved to a phi, a callee or the caller. Bits that nobody
+    /// else reads can be whatever lies there.
+    #[inline]
+    fn passed_on(&mut self, reg: Reg) -> Register {
+        match self.func.is_dont_care(reg) {
+            true => self.undefined(Bank::of(self.func.ty(reg))),
+            false => self.input(reg),
+        }
+    }
+
+    /// A new register that may live across calls.
+    #[inline]
+    fn register_for(&mut self, ty: Type) -> Register {
+        let register = self.temporary(Bank::of(ty));
+        if register.bank() == Bank::Vector {
+            self.machine.note_vector(register, ty);
+        }
         register
     }
 
@@ -182,6 +198,7 @@ impl<T: Target> Selector<'_, T> {
         self.state.registers[reg].is_some()
     }
 
+    /// A new register that lives across no call.
     #[inline]
     pub fn temporary(&mut self, bank: Bank) -> Register {
         let register = Register::virtual_(bank, self.state.aliases.len());
@@ -210,7 +227,7 @@ impl<T: Target> Selector<'_, T> {
         result
     }
 
-    /// A new register with arbitrary bits.
+    /// A new register with arbitrary bits, which two reads may see differently.
     pub fn undefined(&mut self, bank: Bank) -> Register {
         let register = self.temporary(bank);
         self.push(Kind::Undefined(register), List::EMPTY);

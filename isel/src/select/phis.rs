@@ -54,7 +54,7 @@ impl<T: Target> Selector<'_, T> {
         let start = self.machine.values.len();
         for index in self.state.phis.of_block[self.block].range() {
             let value = self.state.phis.values[index].expect("each phi has each predecessor");
-            let register = self.input(value);
+            let register = self.passed_on(value);
             self.machine.values.push(register);
         }
         let block = self.machine.block_of[self.block].index();

@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use legato_mir::Opcode::{Anyext, Constant, ImplicitDef, Sext, Trunc, Zext};
+use legato_mir::Opcode::{Anyext, Constant, Sext, Trunc, Zext};
 use legato_mir::{Extension, Function, Inst, Reg, Type};
 
 use crate::Editor;
@@ -26,7 +26,7 @@ pub(crate) struct Cast {
 pub(crate) fn fold_cast(func: &Function, inst: Inst) -> Option<Cast> {
     let cast = Cast::of(func, inst)?;
     let def = func.def(cast.source)?;
-    let is_constant = matches!(func[def].opcode, Constant | ImplicitDef) && !cast.ty.is_vector();
+    let is_constant = func[def].opcode == Constant && !cast.ty.is_vector();
     if is_constant { Some(cast) } else { cast.through(func).map(|cast| cast.folded(func)) }
 }
 
@@ -56,7 +56,7 @@ impl Cast {
         use Extension::{Any, Sign, Zero};
         let inner = Cast::of(func, func.def(self.source)?).filter(|_| !self.ty.is_vector())?;
         let adds_bits = self.ty.bits() > inner.ty.bits();
-        if self.ty == inner.ty {
+        if self.ty == inner.ty || func.shares_arbitrary_bits(self.source, self.ty) {
             return None;
         }
         let extension = match (self.extension, inner.extension) {
@@ -83,10 +83,6 @@ impl Cast {
                     if extension == Extension::Zero { from.saturating_sub(64 * index) } else { 64 };
                 func.constant_word(constant, index) & !u64::MAX.unbounded_shl(kept)
             }),
-            _ if func.def_if(source, ImplicitDef).is_some() => match (order, extension) {
-                (Ordering::Less, _) | (_, Extension::Any) => editor.undef(ty),
-                _ => editor.constant(ty, 0),
-            },
             (Ordering::Less, _) => editor.cast(Trunc, ty, source),
             (Ordering::Greater, _) => editor.cast(extension.opcode(), ty, source),
         }

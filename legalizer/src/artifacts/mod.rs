@@ -63,10 +63,12 @@ pub(crate) struct Combiner {
 }
 
 impl Combiner {
-    pub fn run(&mut self, pass: &mut Pass) {
+    /// The steps since the last run have made the registers from the index `first_made` on.
+    pub fn run(&mut self, pass: &mut Pass, first_made: usize) {
         let mut views = std::mem::take(&mut pass.lists.views);
         views.retain(|&view| pass.func.block_of(view).is_some());
         if !views.is_empty() {
+            self.provenance.reset(pass.func, first_made);
             self.trace(pass.func, &views);
             self.rebuild(pass);
             if pass.observer.is_some() {
@@ -74,20 +76,24 @@ impl Combiner {
                 unread.for_each(|&view| pass.report(Some(view), Reason::Artifact, 0..0));
             }
             views.iter().for_each(|&view| pass.erase(view));
+            // The zero only lends its bits to the constants that are rebuilt.
+            if let Some(zero) = self.provenance.zero.and_then(|zero| pass.func.def(zero)) {
+                pass.func.erase(zero);
+            }
         }
         views.clear();
         pass.lists.views = views;
     }
 
-    fn trace(&mut self, func: &Function, views: &[Inst]) {
+    fn trace(&mut self, func: &mut Function, views: &[Inst]) {
         self.view_uses.reset(func.reg_count(), 0);
         for &reg in views.iter().flat_map(|&view| func.uses(view)) {
             self.view_uses[reg] += 1;
         }
         self.needed.clear();
-        self.provenance.reset(func);
         for &view in views {
-            for &reg in func.defs(view) {
+            for index in 0..func.defs(view).len() {
+                let reg = func.defs(view)[index];
                 if func.use_count(reg) > self.view_uses[reg] {
                     self.provenance.trace(func, reg);
                     self.needed.push((view, reg));

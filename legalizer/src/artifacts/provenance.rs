@@ -1,10 +1,16 @@
 //! Answers, for any value, which registers hold its bits.
+//!
+//! Arbitrary bits lie in no register, and each value that is rebuilt chooses them for itself. That
+//! suits the padding that legalization adds, which no result depends on. But those of the program's
+//! own values must be the same for all their readers, so they are chosen where their way forks.
 
-use legato_mir::{Function, IdVec, Inst, List, Opcode, Reg};
+use legato_mir::{Builder, Function, Id, IdVec, Inst, List, Opcode, Reg, Type};
+
+use super::is_view;
 
 /// `width` bits of a value, from bit `at` on, are those of `source` from bit `from` on.
 ///
-/// The source is a constant of any type, or a register that no artifact defines.
+/// The source is a constant of any type, or a register that no view defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Span {
     pub at: u32,
@@ -14,6 +20,10 @@ pub(super) struct Span {
 }
 
 impl Span {
+    fn whole(func: &Function, reg: Reg) -> Span {
+        Span { at: 0, width: func.ty(reg).bits(), source: reg, from: 0 }
+    }
+
     pub fn end(self) -> u32 {
         self.at + self.width
     }
@@ -38,6 +48,12 @@ pub(super) struct Provenance {
     /// Where the list that is being made starts.
     start: usize,
     stack: Vec<Reg>,
+    /// Registers from this index on are legalization's own.
+    first_made: usize,
+    /// Whether a value has arbitrary bits of the program's that are yet to be chosen.
+    is_open: IdVec<Reg, bool>,
+    /// The constant that those bits come from, once one has been needed.
+    pub zero: Option<Reg>,
 }
 
 /// The instruction that defines `reg`, if it only moves bits.
@@ -47,9 +63,12 @@ fn mover(func: &Function, reg: Reg) -> Option<Inst> {
 }
 
 impl Provenance {
-    pub fn reset(&mut self, func: &Function) {
+    pub fn reset(&mut self, func: &Function, first_made: usize) {
+        self.first_made = first_made;
         self.lists.reset(func.reg_count(), None);
+        self.is_open.reset(func.reg_count(), false);
         self.spans.clear();
+        self.zero = None;
     }
 
     pub fn spans(&self, reg: Reg) -> &[Span] {
@@ -57,21 +76,26 @@ impl Provenance {
     }
 
     /// Finds the spans of `reg`, after those of all that it is made from.
-    pub fn trace(&mut self, func: &Function, reg: Reg) {
+    pub fn trace(&mut self, func: &mut Function, reg: Reg) {
         self.stack.push(reg);
         while let Some(&reg) = self.stack.last() {
             let waiting = self.stack.len();
             match mover(func, reg) {
                 _ if self.lists[reg].is_some() => {}
                 None => {
-                    let whole = Span { at: 0, width: func.ty(reg).bits(), source: reg, from: 0 };
-                    self.lists[reg] = Some(List::new(&mut self.spans, [whole]));
+                    self.lists[reg] = Some(List::new(&mut self.spans, [Span::whole(func, reg)]))
                 }
                 Some(def) => {
                     self.stack
                         .extend(func.uses(def).iter().filter(|&&reg| self.lists[reg].is_none()));
                     if self.stack.len() > waiting {
                         continue;
+                    }
+                    for index in 0..func.uses(def).len() {
+                        let operand = func.uses(def)[index];
+                        if self.is_open[operand] && func.use_count(operand) > 1 {
+                            self.choose_arbitrary_bits(func, operand);
+                        }
                     }
                     self.describe(func, def);
                 }
@@ -80,8 +104,35 @@ impl Provenance {
         }
     }
 
+    /// Leaves no bit of `reg` outside a span. An instruction that stays chooses the bits when it
+    /// runs, so its result becomes the source. Those of a view become zeros.
+    fn choose_arbitrary_bits(&mut self, func: &mut Function, reg: Reg) {
+        self.is_open[reg] = false;
+        let start = self.spans.len();
+        if func.def(reg).is_some_and(|def| is_view(func, def)) {
+            let zero = *self.zero.get_or_insert_with(|| {
+                let entry = func.start_of(func.entry());
+                Builder::new(func, entry).constant(Type::I64, 0)
+            });
+            let zeros =
+                |at, end| (at < end).then(|| Span { at, width: end - at, source: zero, from: 0 });
+            let mut end = 0;
+            for index in self.lists[reg].expect("the value has been traced").range() {
+                let span = self.spans[index];
+                self.spans.extend(zeros(end, span.at));
+                self.spans.push(span);
+                end = span.end();
+            }
+            self.spans.extend(zeros(end, func.ty(reg).bits()));
+        } else {
+            self.spans.push(Span::whole(func, reg));
+        }
+        self.lists[reg] = Some(List::since(&self.spans, start));
+    }
+
     fn describe(&mut self, func: &Function, inst: Inst) {
         let uses = func.uses(inst);
+        let reads_open = uses.iter().any(|&reg| self.is_open[reg]);
         for (index, &result) in (0..).zip(func.defs(inst)) {
             let ty = func.ty(result);
             self.start = self.spans.len();
@@ -109,6 +160,10 @@ impl Provenance {
                 }
             }
             self.lists[result] = Some(List::since(&self.spans, self.start));
+            if reads_open || result.index() < self.first_made {
+                let covered: u32 = self.spans(result).iter().map(|span| span.width).sum();
+                self.is_open[result] = covered < ty.bits();
+            }
         }
     }
 

@@ -214,9 +214,13 @@ fn build(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
     };
     let repeats = lanes.iter().flatten().all(is_same)
         && (lanes.iter().flatten().count() > 1 || editor.func.constant(last).is_some());
-    let filler =
-        if repeats || lanes.iter().all(Option::is_some) { last } else { editor.undef(element) };
-    editor.build_vector(&lanes.iter().map(|lane| lane.unwrap_or(filler)).collect::<Regs>())
+    let fill = |lane: Option<Reg>| match lane {
+        Some(scalar) => scalar,
+        None if repeats => last,
+        None => editor.undef(element),
+    };
+    let lanes: Regs = lanes.into_iter().map(fill).collect();
+    editor.build_vector(&lanes)
 }
 
 /// The lane of a vector register that has the bits of `lane`, where lanes are `bits` wide.

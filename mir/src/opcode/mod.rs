@@ -2,7 +2,7 @@
 //! widening needs. The parser, printer, verifier and legalizer all read it.
 //!
 //! An operation on vectors works lane by lane unless its entry says otherwise. "Arbitrary" bits are
-//! not poison: they hold some value, which two uses may see differently until `G_FREEZE` fixes it.
+//! not poison: they are chosen when the instruction runs, and every use of its result sees the same.
 
 mod form;
 
@@ -50,6 +50,7 @@ opcodes! {
     Copy            "COPY"                  UNARY           ARTIFACT;
     /// Arbitrary bits.
     ImplicitDef     "G_IMPLICIT_DEF"        NULLARY         ARTIFACT;
+    /// A copy, since every register has one value already.
     Freeze          "G_FREEZE"              UNARY           PURE        Any;
     /// One use for each distinct predecessor, in the order of its blocks.
     Phi             "G_PHI"                 PHI             PURE        Any;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use legato_mir::{Opcode, Regs};
+use legato_mir::Regs;
 
 use super::{Body, Value};
 use crate::Result;
@@ -30,11 +30,9 @@ impl Body<'_, '_> {
         Ok(self.locals.pack(ty, &regs))
     }
 
+    /// A register has one value, so there is nothing to freeze.
     pub(super) fn freeze(&mut self) -> Result<Value> {
-        let (ty, mut regs) = self.typed_operands()?;
-        for reg in &mut regs {
-            *reg = self.mir.op(Opcode::Freeze, &[*reg]);
-        }
+        let (ty, regs) = self.typed_operands()?;
         Ok(self.locals.pack(ty, &regs))
     }
 

@@ -5,7 +5,7 @@ use legato_mir::{FloatPredicate, Imm, IntPredicate, Opcode, Reg, Type};
 use smallvec::SmallVec;
 
 use super::{Body, Value};
-use crate::types::Ty;
+use crate::types::{Ty, vector_of};
 use crate::{Result, attributes, error};
 
 #[derive(Clone, Copy)]
@@ -161,7 +161,7 @@ impl Body<'_, '_> {
         let [first, second] = self.pair(true)?;
         self.lexer.expect(b',')?;
         let at = self.lexer.at();
-        let lanes = self.integer_type()?.lanes() as usize;
+        let lanes = self.mask_type(self.mir.ty(first))?;
         let mut mask = SmallVec::<[i32; 32]>::new();
         if self.lexer.eat(b'<') {
             while self.lexer.has_item(mask.is_empty(), b'>')? {
@@ -180,6 +180,18 @@ impl Body<'_, '_> {
             return Err(error(at, format!("expected {lanes} lanes, found {}", mask.len())));
         }
         Ok(Value::Reg(self.mir.shuffle(first, second, &mask)))
+    }
+
+    /// Reads `<N x i32>` and gives `N`. The mask is no value, so only the result must fit a vector.
+    fn mask_type(&mut self, source: Type) -> Result<usize> {
+        let at = self.lexer.at();
+        self.lexer.expect(b'<')?;
+        let (lanes, element) = self.types.sequence(&mut self.lexer, b'>', 0)?;
+        if element != Ty::Value(Type::I32) {
+            return Err(self.types.mismatch(Ty::Value(Type::I32), element, at));
+        }
+        vector_of(Ty::Value(source.element()), lanes, at)?;
+        Ok(lanes as usize)
     }
 
     fn mask_lane(&mut self) -> Result<i32> {

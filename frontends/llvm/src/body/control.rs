@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Body, Value};
 use crate::types::Ty;
-use crate::{Result, attributes, error, unsupported};
+use crate::{Result, attributes, error};
 
 type Blocks = SmallVec<[Block; 8]>;
 
@@ -125,13 +125,12 @@ impl Body<'_, '_> {
     pub(super) fn phi(&mut self) -> Result<Value> {
         attributes::skip_flags(&mut self.lexer)?;
         let (at, ty) = (self.lexer.at(), self.types.parse_sized(&mut self.lexer)?);
-        if self.lexer.peek() != b'[' {
-            return Err(unsupported(at, "a `phi` with no entries"));
-        }
         let first_entry = self.phis.entries.len();
-        self.phi_entry(first_entry)?;
-        while self.lexer.eat_operand_comma() {
+        // A phi in a block with no predecessor has no entry.
+        let mut has_entry = self.lexer.peek() == b'[';
+        while has_entry {
             self.phi_entry(first_entry)?;
+            has_entry = self.lexer.eat_operand_comma();
         }
         let (regs, first_inst) = (self.new_regs(ty, at)?, self.mir.func.inst_count());
         for &reg in &regs {

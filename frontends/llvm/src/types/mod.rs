@@ -6,6 +6,8 @@
 mod members;
 mod parse;
 
+pub use parse::vector_of;
+
 use foldhash::HashMap;
 use legato_mir::{Align, Diagnostic, IdVec, Type};
 use smallvec::SmallVec;

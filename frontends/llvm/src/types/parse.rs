@@ -171,7 +171,7 @@ impl<'a> TypeTable<'a> {
     }
 
     /// `length x element`, and the closing bracket.
-    fn sequence(&mut self, lexer: &mut Lexer<'a>, close: u8, depth: u32) -> Result<(u64, Ty)> {
+    pub fn sequence(&mut self, lexer: &mut Lexer<'a>, close: u8, depth: u32) -> Result<(u64, Ty)> {
         // People also write `<4x i32>`.
         let length = match lexer.keyword(|word| word.strip_suffix('x')?.parse().ok()) {
             Some(length) => length,
@@ -210,12 +210,16 @@ impl<'a> TypeTable<'a> {
             return Err(unsupported(at, "a scalable vector"));
         }
         let (lanes, element) = self.sequence(lexer, b'>', depth)?;
-        let vector = if let Ty::Value(ty) = element { ty.checked_vector(lanes) } else { None };
-        vector.map(Ty::Value).ok_or_else(|| {
-            let (lanes, bits) = (Type::MAX_LANES, Type::MAX_BITS);
-            error(at, format!("a vector must have 1 to {lanes} scalars, and at most {bits} bits"))
-        })
+        vector_of(element, lanes, at)
     }
+}
+
+pub fn vector_of(element: Ty, lanes: u64, at: usize) -> Result<Ty> {
+    let vector = if let Ty::Value(ty) = element { ty.checked_vector(lanes) } else { None };
+    vector.map(Ty::Value).ok_or_else(|| {
+        let (lanes, bits) = (Type::MAX_LANES, Type::MAX_BITS);
+        error(at, format!("a vector must have 1 to {lanes} scalars, and at most {bits} bits"))
+    })
 }
 
 fn definition_head<'a>(lexer: &mut Lexer<'a>) -> Result<Name<'a>> {

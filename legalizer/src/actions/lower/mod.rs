@@ -23,7 +23,6 @@ use crate::Editor;
 
 pub(super) fn lower(editor: &mut Editor, inst: Inst) {
     use Opcode::*;
-    settle_operands(editor, inst);
     let (opcode, imm, [ty, _]) =
         (editor.func[inst].opcode, editor.func[inst].imm, editor.func.types(inst));
     let result = match opcode {
@@ -80,21 +79,6 @@ pub(super) fn lower(editor: &mut Editor, inst: Inst) {
         _ => vector::reduce(editor, opcode),
     };
     editor.finish(&[result]);
-}
-
-/// A lowering may read an operand twice, and must then see one value, even if that is arbitrary.
-fn settle_operands(editor: &mut Editor, inst: Inst) {
-    if editor.func.has_side_effects(inst) || editor.func.types(inst)[0].is_vector() {
-        return;
-    }
-    for index in 0..editor.func.uses(inst).len() {
-        let operand = editor.func.through_copies(editor.func.uses(inst)[index]);
-        if editor.func.def_if(operand, Opcode::ImplicitDef).is_some() {
-            let ty = editor.ty(operand);
-            let zero = editor.constant(ty, 0);
-            editor.func.set_use(inst, index, zero);
-        }
-    }
 }
 
 /// Replaces an instruction that changes nothing by its operand.

@@ -99,9 +99,13 @@ pub(super) fn shuffle(editor: &mut Editor, inst: Inst) -> Reg {
     let [mut lanes, second] = editor.operands().map(|vector| editor.lanes(vector));
     lanes.extend(second);
     let element = editor.ty(lanes[0]);
-    let arbitrary = editor.undef(element);
-    let pick = |&lane: &i32| usize::try_from(lane).map_or(arbitrary, |lane| lanes[lane]);
-    let picked: Regs = editor.func.mask(inst).iter().map(pick).collect();
+    let mut picked = Regs::new();
+    for index in 0..editor.func.mask(inst).len() {
+        picked.push(match usize::try_from(editor.func.mask(inst)[index]) {
+            Ok(lane) => lanes[lane],
+            Err(_) => editor.undef(element),
+        });
+    }
     editor.build_vector(&picked)
 }
 

@@ -151,7 +151,7 @@ impl Build for Selector<'_> {
     fn uncast(&self, mut reg: Reg) -> Reg {
         for _ in 0..CASTS {
             match self.func.def(reg) {
-                Some(def) if self.func[def].opcode != Opcode::Freeze && self.is_free_cast(def) => {
+                Some(def) if self.is_free_cast(def) => {
                     reg = self.func.uses(def)[0];
                 }
                 _ => break,

@@ -156,10 +156,6 @@ fn test_within(s: &mut Selector, reg: Reg, depth: u32) -> Test {
     let test = match opcode {
         Opcode::Icmp => Some(compare(s, def)),
         Opcode::Fcmp => Some(Test::Flags(compare_floats(s, def))),
-        // Repeating a frozen condition might give another answer.
-        Opcode::Freeze if depth == DEPTH && func.use_count(reg) == 1 => {
-            Some(test_within(s, func.uses(def)[0], depth - 1))
-        }
         _ if carry::meaning(opcode).is_some() && func.defs(def)[1] == reg => {
             s.absorb_previous(reg).map(|last| Test::Flags(carry::chain(s, last)))
         }

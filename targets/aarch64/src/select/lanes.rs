@@ -70,7 +70,7 @@ fn set_lane(s: &mut Selector, to: Register, old: Register, ty: Type, index: u32,
 pub(super) fn insert(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let [_, vector, scalar, index] = s.func.regs(inst);
     let index = lane_index(s, index);
-    if index == 0 && s.func.def_if(vector, Opcode::ImplicitDef).is_some() {
+    if index == 0 && s.func.is_dont_care(vector) {
         let first = in_first_lane(s, scalar);
         return s.alias(to, first);
     }
@@ -123,7 +123,7 @@ pub(super) fn repeated_float(s: &Selector, reg: Reg) -> Option<(Reg, u32)> {
 /// Starts from the constant lanes, a scalar that repeats or the first lane, and inserts the rest.
 pub(super) fn build(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let func = s.func;
-    let defined = |&(_, lane): &(u32, Reg)| func.def_if(lane, Opcode::ImplicitDef).is_none();
+    let defined = |&(_, lane): &(u32, Reg)| !func.is_dont_care(lane);
     let mut lanes: Vec<_> = (0..).zip(func.uses(inst).iter().copied()).filter(defined).collect();
     let count = |scalar| lanes.iter().filter(|&&(_, lane)| lane == scalar).count();
     let (index, common) =

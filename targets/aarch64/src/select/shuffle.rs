@@ -25,12 +25,17 @@ impl Shuffle {
         let pick = |byte: usize| {
             let from = u32::try_from(mask[byte / size as usize]).ok()? * size + byte as u32 % size;
             let source = usize::from(from >= 16 && first != second);
-            s.func
-                .def_if(sources[source], Opcode::ImplicitDef)
-                .is_none()
-                .then_some((source, from % 16))
+            (!s.func.is_dont_care(sources[source])).then_some((source, from % 16))
         };
         Shuffle { sources, bytes: std::array::from_fn(pick) }
+    }
+
+    /// The shuffle that gives `reg`, if it leaves none of its bytes open. Such a byte may be chosen
+    /// otherwise for the shuffle's other users.
+    fn defining(s: &Selector, reg: Reg) -> Option<Shuffle> {
+        let shuffle = Shuffle::new(s, s.func.def_if(s.uncast(reg), Opcode::ShuffleVector)?);
+        let read = &shuffle.bytes[..s.func.ty(reg).bytes() as usize];
+        read.iter().all(Option::is_some).then_some(shuffle)
     }
 
     fn picks(&self) -> impl Iterator<Item = (u32, Pick)> {
@@ -178,13 +183,12 @@ pub(super) fn select(s: &mut Selector, inst: Inst, to: Register) {
 /// The vector and the index of the lane that fills `reg`, if a shuffle repeats one.
 pub(super) fn repeated_lane(s: &Selector, reg: Reg) -> Option<(Reg, u32)> {
     let ty = s.func.ty(reg);
-    let shuffle = Shuffle::new(s, s.func.def_if(s.uncast(reg), Opcode::ShuffleVector)?);
+    let shuffle = Shuffle::defining(s, reg)?;
     let (_, source, lane) = shuffle.repetition(ty.vector(128 / ty.element_bits()))?;
     Some((source, lane))
 }
 
 /// The vector whose upper half is `half`, which has 64 bits.
 pub(super) fn upper_half_of(s: &Selector, half: Reg) -> Option<Reg> {
-    let shuffle = Shuffle::new(s, s.func.def_if(s.uncast(half), Opcode::ShuffleVector)?);
-    shuffle.operand(V16I8, |byte| byte + 8).filter(|_| shuffle.picks().any(|(byte, _)| byte < 8))
+    Shuffle::defining(s, half)?.operand(V16I8, |byte| byte + 8)
 }

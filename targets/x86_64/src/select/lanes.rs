@@ -2,7 +2,7 @@
 
 use iced_x86::Code::*;
 use legato_isel::{Bank, Register};
-use legato_mir::{self as mir, Opcode, Reg, Type};
+use legato_mir::{self as mir, Reg, Type};
 use smallvec::SmallVec;
 
 use super::build::*;
@@ -56,7 +56,7 @@ pub fn build(s: &mut Selector, inst: mir::Inst) -> Register {
     if size >= Size::Dword && lanes[1..].iter().all(is_zero) {
         return in_first_lane(s, lanes[0]);
     }
-    let is_known = |lane: Reg| func.def_if(lane, Opcode::ImplicitDef).is_none();
+    let is_known = |lane: Reg| !func.is_dont_care(lane);
     let mut parts: SmallVec<[Option<Register>; 16]> =
         lanes.iter().map(|&lane| is_known(lane).then(|| in_first_lane(s, lane))).collect();
     for unpack in UNPACK_LOW[size as usize..].iter().take(lanes.len().ilog2() as usize) {
@@ -107,7 +107,7 @@ pub fn insert(s: &mut Selector, inst: mir::Inst) -> Register {
     let (ty, lane) = (s.func.ty(scalar), lane_number(s, index));
     let size = Size::of(ty);
     let is_cleared = size >= Size::Dword && ty.is_int() && s.constant_bits(vector) == Some(0);
-    if lane == 0 && (is_cleared || s.func.def_if(vector, Opcode::ImplicitDef).is_some()) {
+    if lane == 0 && (is_cleared || s.func.is_dont_care(vector)) {
         return in_first_lane(s, scalar);
     }
     let vector = s.input(vector);

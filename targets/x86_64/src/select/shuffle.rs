@@ -39,7 +39,7 @@ impl Mask {
     pub fn of_shuffle(func: &Function, inst: Inst) -> Mask {
         let ([result, first, second], lanes) = (func.regs(inst), func.mask(inst));
         let mask = Mask::of(Size::of(func.ty(result)), |lane| lanes[lane].try_into().ok());
-        let is_known = [first, second].map(|reg| func.def_if(reg, Opcode::ImplicitDef).is_none());
+        let is_known = [first, second].map(|reg| !func.is_dont_care(reg));
         mask.map(|_, from| is_known[from / BYTES].then_some(from))
     }
 

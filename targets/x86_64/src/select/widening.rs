@@ -20,7 +20,7 @@ struct Half {
 
 /// The value whose register `reg` shares, as far as a few casts go.
 fn uncast(s: &Selector, reg: Reg) -> Reg {
-    let is_cast = |&def: &_| s.is_free_cast(def) && s.func[def].opcode != Freeze;
+    let is_cast = |&def: &_| s.is_free_cast(def);
     let source = |reg| s.func.def(reg).filter(is_cast).map(|def| s.func.uses(def)[0]);
     (0..2).fold(reg, |reg, _| source(reg).unwrap_or(reg))
 }
@@ -28,8 +28,9 @@ fn uncast(s: &Selector, reg: Reg) -> Reg {
 impl Half {
     fn of(s: &Selector, reg: Reg) -> Half {
         let (whole, upper) = (uncast(s, reg), Mask::of(Qword, |_| Some(1)));
+        // A byte that the shuffle leaves open may be chosen otherwise for its other users.
         match s.func.def_if(whole, ShuffleVector) {
-            Some(shuffle) if Mask::of_shuffle(s.func, shuffle).lower_half().allows(upper) => {
+            Some(shuffle) if upper.lower_half().allows(Mask::of_shuffle(s.func, shuffle)) => {
                 Half { whole: uncast(s, s.func.uses(shuffle)[0]), is_upper: true }
             }
             _ => Half { whole, is_upper: false },
