@@ -47,14 +47,17 @@ impl<B: Bodies> Job for Compilation<'_, B> {
             }
             let failure =
                 |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string());
-            let assembled = assemble(module, T::FORMAT, &mut code).map_err(failure)?;
             let &Options { debug, function_sections, data_sections, .. } = self.options;
             let options = ObjectOptions { debug, function_sections, data_sections };
+            let assembled = assemble(module, T::FORMAT, options, &mut code, self.warnings)?;
             let mut writer = ObjectWriter::new(module, T::FORMAT, options);
+            if let Some(assembled) = &assembled {
+                writer.import(assembled).map_err(failure)?;
+            }
             for (definition, code) in module.functions.iter().zip(code) {
                 writer.add_function(definition, &code);
             }
-            writer.finish(assembled.as_deref()).map_err(failure)
+            writer.finish().map_err(failure)
         })
     }
 }

@@ -1,9 +1,10 @@
 //! One compiled function, and its references to what lies outside it.
 
 use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
-use legato_mir::{Align, Clause, Exceptions, IdVec, Libcall, List, Symbol};
+use legato_mir::{Clause, Exceptions, IdVec, Libcall, List, Position, Symbol};
+use object::SectionIndex;
 
-use crate::buffer::Unfinished;
+use crate::buffer::{Part, Unfinished};
 use crate::{RelocationType, Unwind};
 
 /// Read-only bytes that code loads, aligned to their size. Equal ones are shared by all functions.
@@ -67,12 +68,21 @@ pub struct Code {
     pub landings: Vec<Landing>,
     pub exceptions: Exceptions,
     pub debug: CodeInfo,
-    /// Where each piece of inline assembly lies, and its text.
-    pub(crate) assembly: Vec<(u32, String)>,
-    /// What that assembly asks of the function's start.
-    pub(crate) align: Align,
-    /// Code with inline assembly has no bytes and no offsets until [`Code::fill_assembly`].
+    pub(crate) assembly: Vec<Statement>,
+    /// Code with inline assembly is laid out as if that took no room, until [`Code::fill_assembly`].
     pub(crate) unfinished: Option<Box<dyn Unfinished>>,
+    /// Where the assembler's object has the function's outline.
+    pub(crate) assembled_at: Option<(SectionIndex, u64)>,
+    /// Whether its assembly has `.cfi` directives. The assembler then writes its unwind rules.
+    pub(crate) has_frame_directives: bool,
+}
+
+/// A statement of inline assembly.
+pub(crate) struct Statement {
+    pub text: String,
+    pub position: Position,
+    pub offset: u32,
+    pub size: u32,
 }
 
 /// What a debugger is told of a function; nothing if it has no scope.
@@ -86,11 +96,23 @@ pub struct CodeInfo {
 }
 
 impl Code {
-    /// Lays the function out, given the alignment and the bytes of each piece of its assembly.
-    pub(crate) fn fill_assembly(&mut self, pieces: &[(Align, &[u8])]) {
-        if let Some(mut buffer) = self.unfinished.take() {
-            buffer.fill(pieces, self);
+    /// Chooses the forms of branches, by the sizes that statements have now if `may_shorten`.
+    pub(crate) fn choose_branches(&mut self, may_shorten: bool) {
+        if let Some(buffer) = &mut self.unfinished {
+            buffer.choose_branches(may_shorten.then_some(&self.assembly));
         }
+    }
+
+    pub(crate) fn outline(&self) -> Vec<Part> {
+        self.unfinished.as_ref().map_or_else(Vec::new, |buffer| buffer.outline())
+    }
+
+    /// Lays the function out with the sizes that its statements have now, if its branches reach.
+    pub(crate) fn fill_assembly(&mut self) -> bool {
+        let Some(mut buffer) = self.unfinished.take() else { return true };
+        let reaches = buffer.fill(self);
+        self.unfinished = Some(buffer);
+        reaches
     }
 
     pub fn instructions(&self) -> &[u8] {

@@ -1,6 +1,7 @@
 //! A module as text: the bytes that would go into the object, disassembled, with their names.
 //!
-//! Assembly that the module brings along is shown as text.
+//! Inline assembly, and the intrinsics that are made of it, are not assembled for a listing. Their
+//! text stands between `#APP` and `#NO_APP`, in the assembler's syntax, and takes no room.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -61,11 +62,14 @@ pub fn disassemble(
     decode: Disassemble,
     code: &mut Code,
 ) -> (Vec<(u32, String)>, BTreeMap<u32, String>) {
-    code.fill_assembly(&vec![Default::default(); code.assembly.len()]);
+    code.fill_assembly();
     let mut labels: BTreeSet<u32> = code.landings.iter().map(|landing| landing.pad).collect();
-    let mut lines: Vec<(u32, String)> = (code.assembly.iter())
-        .flat_map(|(offset, text)| text.lines().map(|line| (*offset, line.trim().to_owned())))
-        .collect();
+    let mut lines = Vec::new();
+    for statement in &code.assembly {
+        let text = statement.text.lines().map(str::trim);
+        let marked = ["#APP"].into_iter().chain(text).chain(["#NO_APP"]);
+        lines.extend(marked.map(|line| (statement.offset, line.to_owned())));
+    }
     let mut offset = 0;
     while offset < code.instructions().len() {
         let mut site = Site { module, code, offset: offset as u32, labels: &mut labels };

@@ -215,7 +215,9 @@ impl<T: Target> Emitter<'_, T> {
 
     /// Puts the piece of inline assembly that [`Target::assembly`] was given the number of.
     pub fn assembly(&mut self, number: u32) {
-        self.buffer.assembly(self.machine.assembly[number as usize].clone());
+        let statement = &self.machine.assembly[number as usize];
+        let text = statement.text(&T::SYNTAX, &|address| self.locate(address));
+        self.buffer.assembly(text.expect("selection has checked the template"), statement.position);
     }
 
     fn invoke(&mut self, call: T::Inst) {

@@ -23,7 +23,10 @@ pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, TwoWay};
 pub use frame::{Address, Base, Frame};
 pub use register::{Bank, Register, RegisterSet};
-pub use select::{AssemblyOperand, Selector, Syntax};
+pub use select::Selector;
+pub use select::assembly::{
+    AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
+};
 pub use structs::{CType, Layout, Lowered, Transfer};
 pub use target::{Operands, Registers, Role, Target};
 

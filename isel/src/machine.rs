@@ -6,6 +6,7 @@ use legato_mir::{Block, Callee, Function, IdVec, List, Position, Type};
 use regalloc2 as ra;
 
 use crate::control_flow::ControlFlow;
+use crate::select::assembly::Statement;
 use crate::{Address, Frame, Operands, Register, RegisterSet, Role, Target};
 
 #[derive(Clone, Copy)]
@@ -120,8 +121,7 @@ pub(crate) struct MachineFunction<T: Target> {
     /// The vector registers that stand for values of MIR, and whether 64 bits are enough for each.
     pub vector_values: Vec<(Register, bool)>,
     pub values: Vec<Register>,
-    /// The text of each piece of inline assembly.
-    pub assembly: Vec<String>,
+    pub assembly: Vec<Statement>,
     /// Whether it calls a function such as `setjmp`, which may bring back a value that was dead.
     pub returns_twice: bool,
     /// One for each op.

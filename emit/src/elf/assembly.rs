@@ -1,117 +1,297 @@
 //! Takes over the sections, symbols and relocations of the system assembler's object.
+//!
+//! Its sections come first, since they hold the functions that have inline assembly. Its symbols
+//! come when all of the module has its place, since they may be other names for that.
 
 use foldhash::HashMap;
-use legato_mir::Symbol;
+use legato_mir::{Id, Symbol, Visibility};
 use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64};
-use object::write::{self, SymbolId, SymbolSection};
+use object::write::{self, SectionId, SymbolId, SymbolSection};
 use object::{
-    LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget,
-    SectionFlags, SectionKind, SymbolFlags, elf,
+    LittleEndian, Object, ObjectComdat, ObjectSection, ObjectSymbol, Relocation, RelocationFlags,
+    RelocationTarget, SectionFlags, SectionKind, SymbolFlags, SymbolScope, elf,
 };
 
-use super::symbols::undefined;
-use super::{ObjectWriter, Place};
-use crate::Referent;
-use crate::assembler::{Result, piece_number};
+use super::sections::Key;
+use super::symbols::{local, undefined};
+use super::{ObjectWriter, Place, Result};
+use crate::assembler::{MARK, PLACEHOLDER, REFERENCES};
+use crate::{Assembled, Code, Referent, assembler_name};
 
-impl ObjectWriter<'_> {
-    pub(super) fn add_assembled(&mut self, object: &[u8]) -> Result<()> {
-        let file = ElfFile64::<LittleEndian>::parse(object)?;
-        let mut places = vec![None; file.elf_section_table().len()];
-        for section in file.sections() {
-            places[section.index().0] = self.import_section(&section)?;
+type File<'a> = ElfFile64<'a, LittleEndian>;
+
+/// The assembler's object, and what has become of its parts.
+pub(super) struct Import<'a> {
+    file: File<'a>,
+    references: &'a [Referent],
+    /// By the index of the section.
+    sections: Vec<Option<Anchor>>,
+    /// By the index of the symbol.
+    symbols: Vec<Option<Anchor>>,
+}
+
+/// What something in the assembler's object stands for.
+#[derive(Clone, Copy)]
+enum Anchor {
+    /// The start of a section.
+    Section(SectionId),
+    /// The place of one of the module's symbols.
+    Placeholder(Symbol),
+    Symbol(SymbolId),
+}
+
+impl<'a> ObjectWriter<'a> {
+    /// Adds the sections of what [`crate::assemble`] gave. This comes before any function.
+    pub fn import(&mut self, assembled: &'a Assembled) -> Result<()> {
+        let file = File::parse(&*assembled.object)?;
+        let mut sections = vec![None; file.elf_section_table().len()];
+        let mut groups = vec![None; sections.len()];
+        for comdat in file.comdats() {
+            let signature = file.symbol_by_index(comdat.symbol())?;
+            let name = match signature.section_index() {
+                Some(index) if signature.elf_symbol().st_type() == elf::STT_SECTION => {
+                    file.section_by_index(index)?.name()?
+                }
+                _ => signature.name()?,
+            };
+            for member in comdat.sections() {
+                *groups.get_mut(member.0).ok_or("a group has no such section")? = Some(name);
+            }
         }
-        let names: HashMap<&str, Symbol> =
-            self.module.symbols.enumerate().map(|(id, data)| (&*data.name, id)).collect();
-        let mut symbols = vec![None; file.elf_symbol_table().len()];
-        for symbol in file.symbols() {
-            let place = symbol.section_index().and_then(|index| places[index.0]);
-            let own = names.get(symbol.name()?).copied();
-            symbols[symbol.index().0] = self.import_symbol(&symbol, place, own)?;
-        }
         for section in file.sections() {
-            let Some(start) = places[section.index().0] else { continue };
-            for (offset, relocation) in section.relocations() {
-                let (RelocationTarget::Symbol(index), RelocationFlags::Elf { r_type }) =
-                    (relocation.target(), relocation.flags())
-                else {
-                    return Err("the assembly has a relocation without a symbol".into());
-                };
-                let (symbol, past) = symbols[index.0].ok_or("the assembly refers to no place")?;
-                let addend = relocation.addend().wrapping_add(past as i64);
-                self.relocate(start.plus(offset), r_type, symbol, addend)?;
+            let index = section.index().0;
+            sections[index] = self.import_section(&section, groups[index])?;
+        }
+        let symbols = vec![None; file.elf_symbol_table().len()];
+        self.import = Some(Import { file, references: &assembled.references, sections, symbols });
+        Ok(())
+    }
+
+    /// It gives nothing for a section that only describes the object.
+    fn import_section(
+        &mut self,
+        section: &ElfSection64<'a, '_, LittleEndian>,
+        comdat: Option<&'a str>,
+    ) -> Result<Option<Anchor>> {
+        let (name, kind) = (section.name()?, section.kind());
+        if let Some(index) = name.strip_prefix(PLACEHOLDER) {
+            let index = index.parse().ok().filter(|&index| index < self.module.symbols.len());
+            return Ok(index.map(|index| Anchor::Placeholder(Symbol::new(index))));
+        }
+        let SectionFlags::Elf { sh_type, sh_flags } = section.flags() else { return Ok(None) };
+        // Properties would speak for all of the object's code.
+        if kind == SectionKind::Metadata || [REFERENCES, ".note.gnu.property"].contains(&name) {
+            return Ok(None);
+        }
+        // Equal entries are not merged.
+        let mut flags = sh_flags.0 & !(elf::SHF_MERGE | elf::SHF_STRINGS | elf::SHF_GROUP).0;
+        if comdat.is_some() {
+            flags |= elf::SHF_GROUP.0;
+        }
+        let storage = if kind.is_bss() { kind } else { SectionKind::Other };
+        let id = self.object.add_section(Vec::new(), name.into(), storage);
+        let copy = self.object.section_mut(id);
+        copy.flags = SectionFlags::Elf { sh_type, sh_flags: elf::SectionFlags(flags) };
+        let align = section.align().max(1);
+        match copy.is_bss() {
+            true => copy.append_bss(section.size(), align),
+            false => copy.append_data(section.data()?, align),
+        };
+        let is_retained = sh_flags.contains(elf::SHF_GNU_RETAIN);
+        let is_extensible = !sh_flags.contains(elf::SHF_LINK_ORDER);
+        let kind = if name == ".note.GNU-stack" { SectionKind::Other } else { kind };
+        let key = Key { name: name.into(), comdat, is_retained };
+        self.adopt_section(key, id, is_extensible.then_some(kind));
+        Ok(Some(Anchor::Section(id)))
+    }
+
+    /// Fills the blanks in the outline of a function, if it has one, and gives its place.
+    pub(super) fn fill_outline(&mut self, code: &Code) -> Option<Place> {
+        let (index, offset) = code.assembled_at?;
+        let Some(Anchor::Section(section)) = self.import.as_ref()?.sections[index.0] else {
+            unreachable!("a function's section is imported");
+        };
+        let outline = &mut self.object.section_mut(section).data_mut()[offset as usize..];
+        let statements = code.assembly.iter().map(|it| (it.offset as usize, it.size as usize));
+        let mut start = 0;
+        for (end, skipped) in statements.chain([(code.bytes.len(), 0)]) {
+            outline[start..end].copy_from_slice(&code.bytes[start..end]);
+            start = end + skipped;
+        }
+        Some(Place { section, offset })
+    }
+
+    /// Adds the assembler's symbols. They take the place of the module's of the same names.
+    pub(super) fn import_symbols(&mut self, import: &mut Import<'a>) -> Result<()> {
+        let module = self.module;
+        let name = |symbol| assembler_name(module, symbol).trim_matches('"').to_owned();
+        let own: HashMap<String, Symbol> = module.symbols.ids().map(|it| (name(it), it)).collect();
+        for symbol in import.file.symbols() {
+            let section = symbol.section_index().map(|index| import.sections[index.0]);
+            let name = symbol.name()?;
+            import.symbols[symbol.index().0] = match (symbol.elf_symbol().st_type(), section) {
+                (elf::STT_SECTION, Some(section)) => section,
+                (elf::STT_FILE, _) | (_, Some(None)) => None,
+                _ if name.starts_with(MARK) => None,
+                (_, section) => {
+                    let id =
+                        self.import_symbol(&symbol, section.flatten(), own.get(name).copied())?;
+                    Some(Anchor::Symbol(id))
+                }
+            };
+        }
+        self.follow_references(import)
+    }
+
+    fn import_symbol(
+        &mut self,
+        symbol: &ElfSymbol64<LittleEndian>,
+        section: Option<Anchor>,
+        own: Option<Symbol>,
+    ) -> Result<SymbolId> {
+        let (name, entry) = (symbol.name()?, symbol.elf_symbol());
+        if let Some(own) = own.filter(|_| symbol.is_undefined()) {
+            let id = self.symbol_entry(own);
+            self.restrict(id, symbol.is_weak(), entry.st_other);
+            return Ok(id);
+        }
+        let mut size = symbol.size();
+        let (section, value) = match section {
+            Some(anchor) => {
+                let place = self.place_of(anchor)?.plus(symbol.address());
+                // Another name for one of the module's symbols has its size.
+                if let (Anchor::Placeholder(original), 0) = (anchor, size) {
+                    let whole = self.places[original].map_or(0, |(_, size)| size);
+                    size = whole.saturating_sub(symbol.address());
+                }
+                (SymbolSection::Section(place.section), place.offset)
+            }
+            None if symbol.is_undefined() => (SymbolSection::Undefined, 0),
+            None if symbol.is_common() => (SymbolSection::Common, entry.st_value.get(LittleEndian)),
+            None => (SymbolSection::Absolute, symbol.address()),
+        };
+        if let Some(own) = own.filter(|&own| self.module.symbols[own].defined) {
+            match self.places[own] {
+                Some((place, whole))
+                    if section == SymbolSection::Section(place.section)
+                        && value == place.offset =>
+                {
+                    size = whole;
+                }
+                _ => return Err(format!("both the module and its assembly define `{name}`").into()),
+            }
+        }
+        if entry.st_type() == elf::STT_GNU_IFUNC || entry.st_bind() == elf::STB_GNU_UNIQUE {
+            self.use_gnu_extensions();
+        }
+        let flags = SymbolFlags::Elf { st_info: entry.st_info, st_other: entry.st_other };
+        let scope = if symbol.is_local() { SymbolScope::Compilation } else { SymbolScope::Dynamic };
+        let imported = write::Symbol { value, size, scope, section, flags, ..undefined(name) };
+        let id = self.object.add_symbol(imported);
+        if let Some(own) = own {
+            self.symbols[own] = Some(id);
+            match self.module.symbols[own].visibility {
+                Visibility::Default => {}
+                Visibility::Hidden => self.restrict(id, false, elf::STV_HIDDEN.into()),
+                Visibility::Protected => self.restrict(id, false, elf::STV_PROTECTED.into()),
+            }
+        }
+        Ok(id)
+    }
+
+    /// Makes a symbol weak if asked, and gives it the visibility and flags of `other` that it lacks.
+    fn restrict(&mut self, id: SymbolId, is_weak: bool, other: elf::SymbolOther) {
+        let symbol = self.object.symbol_mut(id);
+        let SymbolFlags::Elf { st_info, st_other } = &mut symbol.flags else { return };
+        if is_weak && st_info.st_bind() == elf::STB_GLOBAL {
+            *st_info = elf::SymbolInfo::new(elf::STB_WEAK, st_info.st_type());
+        }
+        if st_other.visibility() == elf::STV_DEFAULT {
+            st_other.0 |= other.0;
+        }
+    }
+
+    fn place_of(&self, anchor: Anchor) -> Result<Place> {
+        let place = match anchor {
+            Anchor::Section(section) => Some(Place { section, offset: 0 }),
+            Anchor::Placeholder(symbol) => self.places[symbol].map(|(place, _)| place),
+            Anchor::Symbol(_) => None,
+        };
+        Ok(place.ok_or("the assembly refers to no place")?)
+    }
+
+    /// Redirects the module's uses of names that `.symver`, `.set` or `.weakref` gave to others.
+    fn follow_references(&mut self, import: &Import) -> Result<()> {
+        let table = import.file.section_by_name(REFERENCES).ok_or("the assembly ends early")?;
+        for (offset, relocation) in table.relocations() {
+            let Some(&referent) = import.references.get(offset as usize / 8) else { continue };
+            let name = match &referent {
+                &Referent::Symbol(symbol) if self.symbols[symbol].is_none() => {
+                    self.module.symbols[symbol].name.as_str()
+                }
+                Referent::Library(name) => name.as_str(),
+                _ => continue,
+            };
+            let id = match (import.target(&relocation), relocation.addend()) {
+                (Some(Anchor::Symbol(id)), 0) => id,
+                (None | Some(Anchor::Symbol(_)), _) => {
+                    return Err(format!("the assembly gives `{name}` no address of its own").into());
+                }
+                (Some(anchor), addend) => {
+                    let place = self.place_of(anchor)?.plus(addend as u64);
+                    self.object.add_symbol(local(name, place))
+                }
+            };
+            match referent {
+                Referent::Symbol(symbol) => self.symbols[symbol] = Some(id),
+                Referent::Library(name) => _ = self.libraries.insert(name, id),
+                Referent::Constant(_) => {}
             }
         }
         Ok(())
     }
 
-    /// Where the section's contents now lie, unless it only describes the object.
-    fn import_section(&mut self, section: &ElfSection64<LittleEndian>) -> Result<Option<Place>> {
-        let (name, kind) = (section.name()?, section.kind());
-        if let Some(number) = piece_number(name) {
-            return Ok(self.pieces.get(number).copied());
+    pub(super) fn import_relocations(&mut self, import: &Import) -> Result<()> {
+        let mut zero = None;
+        for section in import.file.sections() {
+            let Some(Anchor::Section(id)) = import.sections[section.index().0] else { continue };
+            let header = section.elf_section_header();
+            if header.sh_flags.get(LittleEndian).contains(elf::SHF_LINK_ORDER) {
+                let linked = import.sections.get(header.sh_link.get(LittleEndian) as usize);
+                if let Some(&Some(anchor)) = linked {
+                    let linked = self.place_of(anchor)?.section;
+                    self.link_section(id, linked);
+                }
+            }
+            for (offset, relocation) in section.relocations() {
+                let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
+                let (symbol, past) = match import.target(&relocation) {
+                    Some(Anchor::Symbol(id)) => (id, 0),
+                    Some(Anchor::Section(section)) => (self.object.section_symbol(section), 0),
+                    Some(Anchor::Placeholder(own)) => self.resolve(Referent::Symbol(own)),
+                    None if relocation.target() == RelocationTarget::Absolute => {
+                        let section = SymbolSection::Absolute;
+                        let symbol = write::Symbol {
+                            section,
+                            ..local(".Lzero", Place { section: id, offset: 0 })
+                        };
+                        (*zero.get_or_insert_with(|| self.object.add_symbol(symbol)), 0)
+                    }
+                    None => return Err("the assembly refers to no place".into()),
+                };
+                let addend = relocation.addend().wrapping_add(past as i64);
+                self.relocate(Place { section: id, offset }, r_type, symbol, addend)?;
+            }
         }
-        let SectionFlags::Elf { sh_type, sh_flags } = section.flags() else { return Ok(None) };
-        // Properties would speak for all of the object's code.
-        if kind == SectionKind::Metadata
-            || [".note.GNU-stack", ".note.gnu.property"].contains(&name)
-        {
-            return Ok(None);
-        }
-        // Its entries are no longer merged, and it is in no group.
-        let kind = match kind {
-            SectionKind::UninitializedData | SectionKind::UninitializedTls => kind,
-            _ => SectionKind::Other,
-        };
-        let dropped = elf::SHF_MERGE | elf::SHF_STRINGS | elf::SHF_GROUP | elf::SHF_LINK_ORDER;
-        let id = self.object.add_section(Vec::new(), name.into(), kind);
-        let (copy, align) = (self.object.section_mut(id), section.align().max(1));
-        copy.flags =
-            SectionFlags::Elf { sh_type, sh_flags: elf::SectionFlags(sh_flags.0 & !dropped.0) };
-        let offset = match copy.is_bss() {
-            true => copy.append_bss(section.size(), align),
-            false => copy.append_data(section.data()?, align),
-        };
-        Ok(Some(Place { section: id, offset }))
+        Ok(())
     }
+}
 
-    /// A symbol of this object, and how far past it `symbol` lies. The module has it as `own`.
-    fn import_symbol(
-        &mut self,
-        symbol: &ElfSymbol64<LittleEndian>,
-        place: Option<Place>,
-        own: Option<Symbol>,
-    ) -> Result<Option<(SymbolId, u64)>> {
-        let (name, entry) = (symbol.name()?, symbol.elf_symbol());
-        let (section, value) = match (place, own) {
-            (Some(place), _) if entry.st_type() == elf::STT_SECTION => {
-                return Ok(Some((self.object.section_symbol(place.section), place.offset)));
-            }
-            (None, Some(own)) if symbol.is_undefined() => {
-                return Ok(Some(self.resolve(Referent::Symbol(own))));
-            }
-            (_, Some(own)) if self.module.symbols[own].defined => {
-                return Err(format!("both the module and its assembly define `{name}`").into());
-            }
-            (Some(place), _) => {
-                (SymbolSection::Section(place.section), place.offset + symbol.address())
-            }
-            _ if symbol.is_undefined() => (SymbolSection::Undefined, 0),
-            _ if symbol.is_common() => (SymbolSection::Common, entry.st_value.get(LittleEndian)),
-            _ if [elf::STT_FILE, elf::STT_SECTION].contains(&entry.st_type()) => return Ok(None),
-            _ => (SymbolSection::Absolute, symbol.address()),
-        };
-        let flags = SymbolFlags::Elf { st_info: entry.st_info, st_other: entry.st_other };
-        let (size, scope) = (symbol.size(), symbol.scope());
-        let id = self.object.add_symbol(write::Symbol {
-            value,
-            size,
-            scope,
-            section,
-            flags,
-            ..undefined(name)
-        });
-        own.into_iter().for_each(|own| self.symbols[own] = Some(id));
-        Ok(Some((id, 0)))
+impl Import<'_> {
+    fn target(&self, relocation: &Relocation) -> Option<Anchor> {
+        match relocation.target() {
+            RelocationTarget::Symbol(index) => *self.symbols.get(index.0)?,
+            _ => None,
+        }
     }
 }

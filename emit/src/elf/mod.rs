@@ -1,6 +1,7 @@
 //! Writes a module as a relocatable ELF object.
 
 mod assembly;
+mod link_order;
 mod sections;
 mod symbols;
 
@@ -14,14 +15,17 @@ use object::{
 };
 
 pub use sections::check_size;
-pub(crate) use sections::section_of;
+pub(crate) use sections::{function_key, section_of};
+pub(crate) use symbols::symbol_type;
 
 use crate::dwarf::DebugWriter;
 use crate::section::Section;
 use crate::unwind::{Handlers, UnwindTable};
 use crate::{
-    Code, Constant, DwarfRegister, Referent, RelocationType, Unwind, assembler, exceptions,
+    Assembler, Code, Constant, DwarfRegister, Referent, RelocationType, Unwind, exceptions,
 };
+
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// What object files need to know of a target.
 pub struct Format {
@@ -39,10 +43,9 @@ pub struct Format {
     pub return_address: DwarfRegister,
     /// How to find the caller's frame before a function's first instruction.
     pub frame_at_entry: &'static [Unwind],
-    /// The name of the cross assembler, which starts with the architecture's, and its options.
-    pub assembler: &'static [&'static str],
-    /// Directives that bring the assembler back to its default syntax.
-    pub assembler_reset: &'static str,
+    /// Whether the symbols `$x` and `$d` tell instructions from data within a section.
+    pub has_mapping_symbols: bool,
+    pub assembler: Assembler,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,8 +88,9 @@ pub struct ObjectWriter<'a> {
     libraries: HashMap<Libcall, SymbolId>,
     constants: HashMap<Constant, Place>,
     pointers: HashMap<Symbol, Symbol>,
-    /// Where each piece of inline assembly lies.
-    pieces: Vec<Place>,
+    import: Option<assembly::Import<'a>>,
+    /// How many sections are linked to another.
+    links: usize,
     references: Vec<Reference>,
     unwind: UnwindTable,
     debug: Option<DebugWriter<'a>>,
@@ -101,7 +105,8 @@ impl<'a> ObjectWriter<'a> {
             options,
             sections: Default::default(),
             pointers: HashMap::default(),
-            pieces: Vec::new(),
+            import: None,
+            links: 0,
             places: IdVec::filled(module.symbols.len(), None),
             symbols: IdVec::filled(module.symbols.len(), None),
             libraries: HashMap::default(),
@@ -113,12 +118,7 @@ impl<'a> ObjectWriter<'a> {
     }
 
     pub fn add_function(&mut self, definition: &'a Definition, code: &Code) {
-        let section = self.function_section(definition);
-        let align = definition.align.max(code.align).bytes().max(self.format.function_align);
-        let end = self.object.section(section).data().len();
-        let padding = end.next_multiple_of(align as usize) - end;
-        self.append(section, &vec![self.format.filler; padding], 1);
-        let start = self.append(section, &code.bytes, align);
+        let start = self.fill_outline(code).unwrap_or_else(|| self.append_code(definition, code));
         self.places[definition.symbol] = Some((start, code.bytes.len() as u64));
         for &(label, offset) in &code.labels {
             self.places[label] = Some((start.plus(offset.into()), 0));
@@ -129,25 +129,47 @@ impl<'a> ObjectWriter<'a> {
             referent: reloc.referent,
             addend: reloc.addend,
         }));
-        self.pieces.extend(code.assembly.iter().map(|&(offset, _)| start.plus(offset.into())));
-        let handlers = self.add_handlers(code);
-        self.unwind.add(definition.symbol, code, handlers);
+        if !code.has_frame_directives {
+            let handlers = self.add_handlers(code);
+            self.unwind.add(definition.symbol, code, handlers);
+        }
         if let Some(debug) = &mut self.debug {
             debug.add_function(definition.symbol, code);
         }
     }
 
-    /// Adds the module's data and what [`crate::assemble`] gave, and gives the file. Every function
-    /// has been added.
-    pub fn finish(mut self, assembled: Option<&[u8]>) -> assembler::Result<Vec<u8>> {
+    fn append_code(&mut self, definition: &'a Definition, code: &Code) -> Place {
+        let key = function_key(self.module, self.options, definition);
+        let section = self.keyed_section(key, SectionKind::Text);
+        let align = definition.align.bytes().max(self.format.function_align);
+        let end = self.object.section(section).data().len();
+        let padding = end.next_multiple_of(align as usize) - end;
+        self.append(section, &vec![self.format.filler; padding], 1);
+        let start = self.append(section, &code.bytes, align);
+        self.map_code(start);
+        if let Some(&table) = code.tables.first() {
+            self.map_data(start.plus(table.into()));
+        }
+        start
+    }
+
+    /// Adds the module's data, and gives the file. Every function has been added.
+    pub fn finish(mut self) -> Result<Vec<u8>> {
         // Writable data goes first, so that it decides the flags of a section that has both kinds.
         for writable in [true, false] {
             let data = self.module.data.iter();
             data.filter(|data| sections::is_writable(data) == writable)
                 .try_for_each(|data| self.add_data(data))?;
         }
+        self.place_aliases();
+        let mut import = self.import.take();
+        if let Some(import) = &mut import {
+            self.import_symbols(import)?;
+        }
         self.define_symbols();
-        assembled.map_or(Ok(()), |object| self.add_assembled(object))?;
+        if let Some(import) = &import {
+            self.import_relocations(import)?;
+        }
         self.add_groups();
         for reference in std::mem::take(&mut self.references) {
             let (symbol, offset) = self.resolve(reference.referent);
@@ -157,14 +179,16 @@ impl<'a> ObjectWriter<'a> {
         self.add_dwarf()?;
         // Without this note, the linker would make the stack executable.
         self.section(".note.GNU-stack", SectionKind::Other);
-        Ok(self.object.write()?)
+        let mut bytes = self.object.write()?;
+        link_order::write_links(&mut bytes, self.links)?;
+        Ok(bytes)
     }
 
     fn append(&mut self, section: SectionId, bytes: &[u8], align: u64) -> Place {
         Place { section, offset: self.object.append_section_data(section, bytes, align) }
     }
 
-    fn add_data(&mut self, data: &'a Data) -> assembler::Result<()> {
+    fn add_data(&mut self, data: &'a Data) -> Result<()> {
         if self.module.symbols[data.symbol].linkage == Linkage::Common {
             self.add_common(data.symbol, data.size, data.align);
             return Ok(());
@@ -175,6 +199,7 @@ impl<'a> ObjectWriter<'a> {
             Place { section, offset }
         } else {
             let start = self.append(section, &data.bytes, data.align.bytes());
+            self.map_data(start);
             self.append(section, &vec![0; data.size as usize - data.bytes.len()], 1);
             start
         };
@@ -203,7 +228,7 @@ impl<'a> ObjectWriter<'a> {
         Ok(())
     }
 
-    fn distance(&self, from: Symbol, to: Symbol) -> assembler::Result<u64> {
+    fn distance(&self, from: Symbol, to: Symbol) -> Result<u64> {
         match (self.places[from], self.places[to]) {
             (Some((from, _)), Some((to, _))) if from.section == to.section => {
                 Ok(to.offset.wrapping_sub(from.offset))

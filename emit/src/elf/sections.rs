@@ -2,30 +2,56 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use legato_mir::{
-    Align, Data, Definition, Diagnostic, Linkage, Module, Origin, Position, Symbol, SymbolData,
+    Align, Data, Definition, Diagnostic, Linkage, Module, Origin, Position, SymbolData,
 };
-use object::write::{self, Comdat, SectionId, SymbolSection};
-use object::{ComdatKind, FileFlags, SectionFlags, SectionKind, SymbolScope, elf};
+use object::write::{Comdat, SectionId};
+use object::{ComdatKind, FileFlags, SectionFlags, SectionKind, elf};
 
-use super::ObjectWriter;
-use super::symbols::undefined;
+use super::symbols::local;
+use super::{ObjectOptions, ObjectWriter, Place};
 
 /// Constants that are all zero and larger than this take no room in the file.
 const LARGE_ZEROS: u64 = 1 << 16;
 
 /// Sections of one name stay apart if the linker must treat them apart.
 #[derive(PartialEq, Eq, Hash)]
-struct Key<'a> {
-    name: Cow<'a, str>,
-    comdat: Option<&'a str>,
-    is_retained: bool,
+pub(crate) struct Key<'a> {
+    pub name: Cow<'a, str>,
+    pub comdat: Option<&'a str>,
+    pub is_retained: bool,
+}
+
+impl<'a> Key<'a> {
+    /// The section of a definition. One that the source has not named may become `name.symbol`.
+    fn new(symbol: &'a SymbolData, name: &'a str, may_rename: bool, is_apart: bool) -> Self {
+        let (comdat, is_retained) = (symbol.comdat.as_deref(), symbol.retained);
+        let name = match may_rename && (is_apart || is_retained || comdat.is_some()) {
+            true => format!("{name}.{}", symbol.name).into(),
+            false => name.into(),
+        };
+        Key { name, comdat, is_retained }
+    }
+}
+
+pub(crate) fn function_key<'a>(
+    module: &'a Module,
+    options: ObjectOptions,
+    definition: &'a Definition,
+) -> Key<'a> {
+    let named = definition.section.as_deref();
+    let symbol = &module.symbols[definition.symbol];
+    Key::new(symbol, named.unwrap_or(".text"), named.is_none(), options.function_sections)
 }
 
 #[derive(Default)]
 pub(super) struct Sections<'a> {
     by_key: HashMap<Key<'a>, SectionId>,
+    /// The assembler's sections, which take more of the same kind of contents.
+    imported: HashMap<Key<'a>, (SectionId, SectionKind)>,
+    /// The sections whose last mapping symbol is for code.
+    pub ending_in_code: HashSet<SectionId>,
     /// Each section that belongs to a comdat.
     grouped: Vec<(&'a str, SectionId)>,
     /// The section whose strings the linker merges.
@@ -37,40 +63,39 @@ impl<'a> ObjectWriter<'a> {
         self.keyed_section(Key { name: name.into(), comdat: None, is_retained: false }, kind)
     }
 
-    pub(super) fn function_section(&mut self, definition: &'a Definition) -> SectionId {
-        let (named, is_apart) = (definition.section.as_deref(), self.options.function_sections);
-        let name = named.unwrap_or(".text");
-        self.section_for(definition.symbol, (name, SectionKind::Text), named.is_none(), is_apart)
-    }
-
     pub(super) fn data_section(&mut self, data: &'a Data) -> SectionId {
         let symbol = &self.module.symbols[data.symbol];
         if is_mergeable_string(data, symbol) {
             let section = self.section(".rodata.str1.1", SectionKind::ReadOnlyString);
             return *self.sections.strings.insert(section);
         }
-        let is_apart = self.options.data_sections;
-        self.section_for(data.symbol, section_of(data, symbol), data.section.is_none(), is_apart)
+        let (name, kind) = section_of(data, symbol);
+        let key = Key::new(symbol, name, data.section.is_none(), self.options.data_sections);
+        self.keyed_section(key, kind)
     }
 
-    fn section_for(
+    /// Takes in one of the assembler's sections. More of its `kind` may be appended, if it has one.
+    pub(super) fn adopt_section(
         &mut self,
-        symbol: Symbol,
-        (name, kind): (&'a str, SectionKind),
-        may_rename: bool,
-        is_apart: bool,
-    ) -> SectionId {
-        let symbol = &self.module.symbols[symbol];
-        let (comdat, is_retained) = (symbol.comdat.as_deref(), symbol.retained);
-        let name = match may_rename && (is_apart || is_retained || comdat.is_some()) {
-            true => format!("{name}.{}", symbol.name).into(),
-            false => name.into(),
-        };
-        self.keyed_section(Key { name, comdat, is_retained }, kind)
+        key: Key<'a>,
+        section: SectionId,
+        kind: Option<SectionKind>,
+    ) {
+        if key.is_retained {
+            self.use_gnu_extensions();
+        }
+        self.sections.grouped.extend(key.comdat.map(|comdat| (comdat, section)));
+        if let Some(kind) = kind {
+            self.sections.imported.entry(key).or_insert((section, kind));
+        }
     }
 
-    fn keyed_section(&mut self, key: Key<'a>, kind: SectionKind) -> SectionId {
+    pub(super) fn keyed_section(&mut self, key: Key<'a>, kind: SectionKind) -> SectionId {
         if let Some(&section) = self.sections.by_key.get(&key) {
+            return section;
+        }
+        if let Some(&(section, _)) = self.sections.imported.get(&key).filter(|it| it.1 == kind) {
+            self.sections.by_key.insert(key, section);
             return section;
         }
         let section = self.object.add_section(Vec::new(), key.name.as_bytes().into(), kind);
@@ -119,15 +144,7 @@ impl<'a> ObjectWriter<'a> {
             let (name, first) = group[0];
             let symbol =
                 namesakes.get(name).and_then(|&id| self.symbols[id]).unwrap_or_else(|| {
-                    let (section, scope) =
-                        (SymbolSection::Section(first), SymbolScope::Compilation);
-                    let kind = object::SymbolKind::Label;
-                    self.object.add_symbol(write::Symbol {
-                        section,
-                        scope,
-                        kind,
-                        ..undefined(name)
-                    })
+                    self.object.add_symbol(local(name, Place { section: first, offset: 0 }))
                 });
             let sections = group.iter().map(|&(_, section)| section).collect();
             self.object.add_comdat(Comdat { kind: ComdatKind::Any, symbol, sections });

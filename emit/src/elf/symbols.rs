@@ -1,10 +1,10 @@
 //! The symbol table. A private symbol is left out of it, and reached from its section's start.
 
-use legato_mir::{Align, Libcall, Linkage, Symbol, SymbolKind, Visibility};
+use legato_mir::{Align, Libcall, Linkage, Module, Symbol, SymbolKind, Visibility};
 use object::write::{self, SymbolId, SymbolSection};
-use object::{SymbolFlags, SymbolScope, elf};
+use object::{SectionFlags, SymbolFlags, SymbolScope, elf};
 
-use super::ObjectWriter;
+use super::{ObjectWriter, Place};
 use crate::Referent;
 
 impl ObjectWriter<'_> {
@@ -12,7 +12,7 @@ impl ObjectWriter<'_> {
         self.add_symbol(symbol, SymbolSection::Common, align.bytes(), size);
     }
 
-    pub(super) fn define_symbols(&mut self) {
+    pub(super) fn place_aliases(&mut self) {
         for (symbol, data) in self.module.symbols.enumerate() {
             match data.kind {
                 SymbolKind::Alias { target, offset } => {
@@ -26,7 +26,15 @@ impl ObjectWriter<'_> {
                 }
                 _ => {}
             }
-            let Some((place, size)) = self.places[symbol] else { continue };
+        }
+    }
+
+    /// Adds the definitions that the assembler's object has not brought along.
+    pub(super) fn define_symbols(&mut self) {
+        for (symbol, data) in self.module.symbols.enumerate() {
+            let (Some((place, size)), None) = (self.places[symbol], self.symbols[symbol]) else {
+                continue;
+            };
             // The linker must know which of these a relocation means, and not just where it lies.
             let is_special = data.thread_local.is_some()
                 || matches!(data.kind, SymbolKind::Ifunc { .. })
@@ -37,7 +45,38 @@ impl ObjectWriter<'_> {
         }
     }
 
-    pub(super) fn add_symbol(
+    /// The entry of `symbol` in the table, which is added even if it is private.
+    pub(super) fn symbol_entry(&mut self, symbol: Symbol) -> SymbolId {
+        match (self.symbols[symbol], self.places[symbol]) {
+            (Some(id), _) => id,
+            (None, Some((place, size))) => {
+                self.add_symbol(symbol, SymbolSection::Section(place.section), place.offset, size)
+            }
+            (None, None) => self.add_symbol(symbol, SymbolSection::Undefined, 0, 0),
+        }
+    }
+
+    /// Says that instructions start at `place`, the end of its section's contents so far.
+    pub(super) fn map_code(&mut self, place: Place) {
+        if self.format.has_mapping_symbols && self.sections.ending_in_code.insert(place.section) {
+            self.object.add_symbol(local("$x", place));
+        }
+    }
+
+    /// Says that data starts at `place`, if its section holds code.
+    pub(super) fn map_data(&mut self, place: Place) {
+        if !self.format.has_mapping_symbols {
+            return;
+        }
+        let flags = self.object.section_flags(self.object.section(place.section));
+        if matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_EXECINSTR))
+        {
+            self.sections.ending_in_code.remove(&place.section);
+            self.object.add_symbol(local("$d", place));
+        }
+    }
+
+    fn add_symbol(
         &mut self,
         symbol: Symbol,
         section: SymbolSection,
@@ -45,16 +84,9 @@ impl ObjectWriter<'_> {
         size: u64,
     ) -> SymbolId {
         let data = &self.module.symbols[symbol];
-        let named = match data.kind {
-            SymbolKind::Alias { target, .. } => &self.module.symbols[target].kind,
-            ref kind => kind,
-        };
-        let kind = match named {
-            _ if data.thread_local.is_some() => elf::STT_TLS,
-            SymbolKind::Ifunc { .. } => elf::STT_GNU_IFUNC,
-            _ if section == SymbolSection::Undefined => elf::STT_NOTYPE,
-            SymbolKind::Function(_) => elf::STT_FUNC,
-            _ => elf::STT_OBJECT,
+        let kind = match symbol_type(self.module, symbol) {
+            kind if kind != elf::STT_TLS && section == SymbolSection::Undefined => elf::STT_NOTYPE,
+            kind => kind,
         };
         let (scope, binding) = match data.linkage {
             Linkage::Internal | Linkage::Private => (SymbolScope::Compilation, elf::STB_LOCAL),
@@ -119,5 +151,31 @@ pub(super) fn undefined(name: &str) -> write::Symbol {
         weak: false,
         section: SymbolSection::Undefined,
         flags: SymbolFlags::None,
+    }
+}
+
+/// A name for `place` that only this object knows.
+pub(super) fn local(name: &str, place: Place) -> write::Symbol {
+    write::Symbol {
+        value: place.offset,
+        kind: object::SymbolKind::Label,
+        scope: SymbolScope::Compilation,
+        section: SymbolSection::Section(place.section),
+        ..undefined(name)
+    }
+}
+
+/// The type of a definition of `symbol`.
+pub(crate) fn symbol_type(module: &Module, symbol: Symbol) -> elf::SymbolType {
+    let data = &module.symbols[symbol];
+    let named = match data.kind {
+        SymbolKind::Alias { target, .. } => &module.symbols[target].kind,
+        ref kind => kind,
+    };
+    match named {
+        _ if data.thread_local.is_some() => elf::STT_TLS,
+        SymbolKind::Ifunc { .. } => elf::STT_GNU_IFUNC,
+        SymbolKind::Function(_) => elf::STT_FUNC,
+        _ => elf::STT_OBJECT,
     }
 }

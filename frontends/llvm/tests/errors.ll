@@ -19,7 +19,7 @@ attributes #0 = { nounwind shiny }
 define void @f() { cleanuppad within none [] }
 define void @f(ptr %p) { atomicrmw uinc_wrap ptr %p, i32 1 seq_cst }
 define void @f() { musttail call void @f() unreachable }
-define void @f() { call void asm "nop", "r"(i128 0) ret void }
+define void @f() { call void asm "nop", "r"(i1024 0) ret void }
 define void @f() { call void @f() [ "deopt"() ] }
 define void @f() { call void @llvm.x86.sse2.pause() }
 define void @f() { alloca [4294967296 x i8] }

@@ -3,13 +3,12 @@
 //! Users come before definitions, so an instruction is selected only if a user has asked for its
 //! register; one that all its users folded is never seen.
 
-mod assembly;
+pub(crate) mod assembly;
 mod calls;
 mod constants;
 mod matchers;
 mod phis;
 mod tail_calls;
-mod template;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{
@@ -18,7 +17,6 @@ use legato_mir::{
 use regalloc2 as ra;
 
 pub(crate) use tail_calls::choose_tail_calls;
-pub use template::{AssemblyOperand, Syntax};
 
 use crate::control_flow::terminator;
 use crate::machine::{Kind, MachineFunction, Op, Pin};

@@ -139,17 +139,9 @@ fn check_landing_pad(func: &Function, inst: Inst) -> Check {
     Ok(())
 }
 
-/// Assembly names registers, so its operands cannot be cut into pieces.
+/// Assembly names registers, so the legalizer cannot cut its operands into pieces.
 fn check_assembly_operand(ty: Type) -> Check {
-    let is_whole = matches!(ty.element_bits(), 8 | 16 | 32 | 64);
-    let fits = match ty.is_vector() {
-        true => {
-            let has_lanes = ty.is_int() || [Type::F32, Type::F64].contains(&ty.element());
-            is_whole && has_lanes && ty.lanes() > 1 && matches!(ty.bits(), 64 | 128)
-        }
-        false => is_whole || ty.is_float() || ty == Type::I1,
-    };
-    ensure!(fits, "no register holds {ty}");
+    ensure!(crate::Assembly::takes(ty), "no register holds {ty}");
     Ok(())
 }
 

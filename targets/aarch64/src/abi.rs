@@ -65,8 +65,8 @@ pub(crate) const FORMAT: Format = Format {
     filler: 0,
     return_address: dwarf(LR),
     frame_at_entry: &[Unwind::Cfa(dwarf(SP), 0)],
-    assembler: &["aarch64-linux-gnu-as", "-march=all"],
-    assembler_reset: "",
+    has_mapping_symbols: true,
+    assembler: crate::assembly::ASSEMBLER,
 };
 
 pub(crate) const fn dwarf(register: Register) -> DwarfRegister {

@@ -1,127 +1,145 @@
-//! Inline assembly: constraints, the names of registers, and the intrinsics that are one instruction.
+//! Inline assembly: constraints, the names of registers, and how operands are written.
 
-use legato_isel::{AssemblyOperand, Bank, Register, RegisterSet, Syntax};
-use legato_mir::Dialect;
+use std::fmt::Write;
 
-use crate::inst::{FP, LR, v, x};
+use legato_emit::Assembler;
+use legato_isel::{
+    AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, RegisterSet,
+    Staged, Syntax,
+};
+use legato_mir::{Dialect, Type};
 
-pub(crate) const SYNTAX: Syntax = Syntax {
-    class: |letter| {
-        let last = [('w', 31), ('x', 15), ('y', 7)].into_iter().find(|it| it.0 == letter)?.1;
-        Some(RegisterSet::range(Bank::Vector, 0, last))
-    },
-    memory_letters: "Q",
-    constant_letters: "IJKLMNSZz",
-    register,
-    operand,
-    read_flags: |condition, to| format!("cset w{}, {condition}", to.number()),
-    leave: |number, to, label| format!("mov w{}, {number}; b {label}", to.number()),
-    intrinsic,
+use crate::encode::Logical;
+use crate::inst::{FP, LR, SCRATCH, SECOND_SCRATCH, SP, v, x};
+
+pub(crate) const ASSEMBLER: Assembler = Assembler {
+    program: "aarch64-linux-gnu-as",
+    options: &["-march=all"],
+    reset: "",
+    has_hash_comments: false,
+    // The mapping symbols would mark the bytes of `.skip` as data.
+    reserve_code: |bytes| format!(".rept {}\n.inst 0\n.endr", bytes / 4),
 };
 
-fn register(name: &str) -> Option<Register> {
+pub(crate) const SYNTAX: Syntax = Syntax {
+    class,
+    capacity: |file| if file == RegisterFile::VECTOR { 16 } else { 8 },
+    constant,
+    memory_codes: &["Q", "Ump"],
+    symbol_codes: &["S"],
+    folds_addresses: false,
+    spare: RegisterSet::of(&[SCRATCH, SECOND_SCRATCH, FP, LR]),
+    clobber_only: &[],
+    register,
+    operand,
+    comment: "//",
+    intel: None,
+    read_flags: |condition, to| format!("cset w{}, {condition}", to.number()),
+    leave: |number, to, label| format!("mov w{}, {number}; b {label}", to.number()),
+    stage,
+    intrinsic: crate::intrinsics::intrinsic,
+};
+
+fn class(code: &str) -> Option<RegisterClass> {
+    let (file, members) = match code {
+        "w" => (RegisterFile::VECTOR, u32::MAX),
+        "x" => (RegisterFile::VECTOR, 0xffff),
+        "y" => (RegisterFile::VECTOR, 0xff),
+        "Uci" => (RegisterFile::INTEGER, 0xf << 8),
+        "Ucj" => (RegisterFile::INTEGER, 0xf << 12),
+        _ => return None,
+    };
+    Some(RegisterClass { file, members })
+}
+
+fn constant(code: &str, value: i64, bits: u32) -> Option<AssemblyOperand> {
+    let unsigned = value as u64 & u64::MAX >> (64 - bits);
+    let is_addend = |value: u64| value & !0xfff == 0 || value & !0xff_f000 == 0;
+    let is_mask = |ty: Type| {
+        unsigned.unbounded_shr(ty.bits()) == 0 && Logical::And.immediate(ty, unsigned).is_some()
+    };
+    let is_one_move = |ty: Type| {
+        let inverted = unsigned ^ u64::MAX >> (64 - ty.bits());
+        let is_field =
+            |value: u64| (0..ty.bits()).step_by(16).any(|at| value & !(0xffff << at) == 0);
+        is_mask(ty) || is_field(unsigned) || is_field(inverted)
+    };
+    let is_accepted = match code {
+        "Z" | "z" => return (value == 0).then_some(AssemblyOperand::Zero),
+        "J" => {
+            return is_addend(value.wrapping_neg() as u64)
+                .then_some(AssemblyOperand::Integer(value));
+        }
+        "I" => is_addend(unsigned),
+        "K" => is_mask(Type::I32),
+        "L" => is_mask(Type::I64),
+        "M" => is_one_move(Type::I32),
+        "N" => is_one_move(Type::I64),
+        _ => false,
+    };
+    is_accepted.then_some(AssemblyOperand::Integer(unsigned as i64))
+}
+
+fn register(name: &str) -> Option<NamedRegister> {
     let number = || name.get(1..)?.parse().ok().filter(|&number| number < 32);
-    match name.chars().next()? {
-        _ if name == "fp" => Some(FP),
-        _ if name == "lr" => Some(LR),
-        'x' | 'w' | 'r' => number().map(x),
-        'v' | 'q' | 'd' | 's' | 'h' | 'b' | 'z' => number().map(v),
-        _ => None,
-    }
+    let register = match name {
+        "fp" => FP,
+        "lr" => LR,
+        "sp" | "wsp" => SP,
+        _ if name.starts_with(['x', 'w', 'r']) => x(number()?),
+        _ if name.starts_with(['v', 'q', 'd', 's', 'h', 'b', 'z']) => v(number()?),
+        _ => return None,
+    };
+    Some(register.into())
+}
+
+/// The name of a register in the view that a modifier asks for.
+fn view(register: NamedRegister, modifier: Option<char>) -> Option<String> {
+    let views = if register.file == RegisterFile::VECTOR { "vqdshbz" } else { "xw" };
+    let letter = modifier.or(views.chars().next()).filter(|&letter| views.contains(letter))?;
+    Some(match letter {
+        'x' if register == SP.into() => "sp".to_owned(),
+        'w' if register == SP.into() => "wsp".to_owned(),
+        _ => format!("{letter}{}", register.number),
+    })
 }
 
 fn operand(operand: &AssemblyOperand, modifier: Option<char>, _: Dialect) -> Option<String> {
+    use AssemblyOperand::*;
     Some(match (operand, modifier) {
-        (AssemblyOperand::Memory(base), _) | (AssemblyOperand::Register(base, _), Some('a')) => {
-            format!("[x{}]", base.number())
-        }
-        (AssemblyOperand::Register(register, _), _) => {
-            let views = ["xw", "vqdshb"][register.bank() as usize];
-            let view = modifier.or(views.chars().next()).filter(|&view| views.contains(view))?;
-            format!("{view}{}", register.number())
-        }
-        (AssemblyOperand::Integer(0), Some(view @ ('w' | 'x'))) => format!("{view}zr"),
-        (AssemblyOperand::Integer(value), Some('n')) => value.wrapping_neg().to_string(),
-        (AssemblyOperand::Integer(value), _) => value.to_string(),
-        (AssemblyOperand::Symbol(name), _) => name.clone(),
+        (&Memory(base, 0), _) => format!("[{}]", view(base.into(), None)?),
+        (&Memory(base, offset), _) => format!("[{}, {offset}]", view(base.into(), None)?),
+        (&Register(base, _), Some('a')) => format!("[{}]", view(base, Some('x'))?),
+        (&Pair(_, high), Some('H' | 'R')) => view(high, None)?,
+        (&Pair(low, _), Some('Q')) => view(low, None)?,
+        (&Register(register, _) | &Pair(register, _), _) => view(register, modifier)?,
+        (Zero, Some('c')) => "0".to_owned(),
+        (Zero | Integer(0), Some('w')) => "wzr".to_owned(),
+        (Zero, _) | (Integer(0), Some('x')) => "xzr".to_owned(),
+        (Integer(value), Some('n')) => value.wrapping_neg().to_string(),
+        (Integer(value), _) => value.to_string(),
+        (Symbol(name), Some('L')) => format!(":lo12:{name}"),
+        (Symbol(name), _) => name.clone(),
+        (Global(..), _) => return None,
     })
 }
 
-/// NEON's intrinsics whose result and two operands have one type. Each is named by its mnemonic.
-#[rustfmt::skip]
-const BINARY: &[&str] = &[
-    "addp", "umaxp", "uminp", "smaxp", "sminp", "umax", "umin", "smax", "smin", "uabd", "sabd",
-    "uhadd", "shadd", "urhadd", "srhadd", "uqadd", "sqadd", "uqsub", "sqsub", "ushl", "sshl",
-    "urshl", "srshl", "sqdmulh", "sqrdmulh", "pmul", "faddp", "fmax", "fmin", "fmaxnm", "fminnm",
-    "fabd", "frecps", "frsqrts",
-];
-const UNARY: &[&str] = &["abs", "sqabs", "sqneg", "cls", "frecpe", "frsqrte"];
-/// These widen both operands, or narrow their only one.
-const LONG: &[&str] = &["umull", "smull", "pmull", "sqdmull"];
-const NARROW: &[&str] = &["uqxtn", "sqxtn", "sqxtun"];
-
-/// The lanes and their bits in a type such as `v8i16`.
-fn shape(ty: &str) -> Option<(u32, u32)> {
-    let (lanes, bits) = ty.strip_prefix('v')?.split_once(['i', 'f'])?;
-    Some((lanes.parse::<u8>().ok()?.into(), bits.parse::<u8>().ok()?.into()))
-}
-
-/// The letter for a lane of so many bits.
-fn letter(bits: u32) -> Option<char> {
-    "bhsd".chars().nth(bits.checked_ilog2()?.checked_sub(3)? as usize)
-}
-
-fn intrinsic(name: &str) -> Option<[String; 2]> {
-    let name = name.strip_prefix("aarch64.").unwrap_or(name);
-    let (template, constraints) = match name.split_once('.') {
-        Some(("neon", rest)) => neon(rest)?,
-        _ => match name {
-            "isb" | "dmb" | "dsb" | "hint" => (format!("{name} $0"), "i"),
-            "readcyclecounter" => ("mrs $0, cntvct_el0".into(), "=r"),
-            "thread.pointer" | "thread.pointer.p0" => ("mrs $0, tpidr_el0".into(), "=r"),
-            "get.rounding" => {
-                ("mrs $0, fpcr; add $0, $0, 1 << 22; ubfx $0, $0, 22, 2".into(), "=r")
-            }
-            "crc32x" | "crc32cx" => (format!("{name} ${{0:w}}, ${{1:w}}, $2"), "=r,r,r"),
-            "crc32b" | "crc32h" | "crc32w" | "crc32cb" | "crc32ch" | "crc32cw" => {
-                (format!("{name} ${{0:w}}, ${{1:w}}, ${{2:w}}"), "=r,r,r")
-            }
-            _ => return None,
-        },
-    };
-    Some([template, constraints.to_owned()])
-}
-
-fn neon(name: &str) -> Option<(String, &'static str)> {
-    let (mnemonic, types) = name.split_once('.')?;
-    let (lanes, bits) = shape(types.rsplit('.').next()?)?;
-    let arranged = |bits: u32| letter(bits).map(|letter| format!("{lanes}{letter}"));
-    let same = arranged(bits)?;
-    Some(match mnemonic {
-        _ if BINARY.contains(&mnemonic) => {
-            (format!("{mnemonic} $0.{same}, $1.{same}, $2.{same}"), "=w,w,w")
-        }
-        _ if UNARY.contains(&mnemonic) => (format!("{mnemonic} $0.{same}, $1.{same}"), "=w,w"),
-        _ if LONG.contains(&mnemonic) => {
-            let half = arranged(bits / 2)?;
-            (format!("{mnemonic} $0.{same}, $1.{half}, $2.{half}"), "=w,w,w")
-        }
-        _ if NARROW.contains(&mnemonic) => {
-            (format!("{mnemonic} $0.{same}, $1.{}", arranged(2 * bits)?), "=w,w")
-        }
-        "tbl1" => (format!("tbl $0.{same}, {{$1.16b}}, $2.{same}"), "=w,w,w"),
-        "uaddlp" | "saddlp" => {
-            (format!("{mnemonic} $0.{}{}, $1.{same}", lanes / 2, letter(2 * bits)?), "=w,w")
-        }
-        "uaddv" | "umaxv" | "uminv" | "saddv" | "smaxv" | "sminv" if lanes > 2 => {
-            let lane = letter(bits)?;
-            let across = if mnemonic.ends_with("addv") { "addv" } else { mnemonic };
-            let sign = if bits < 32 { &mnemonic[..1] } else { "u" };
-            (
-                format!("{across} {lane}31, $1.{same}\n{sign}mov ${{0:w}}, v31.{lane}[0]"),
-                "=r,w,~{v31}",
-            )
-        }
-        _ => return None,
-    })
+/// Only the integer registers that are not allocated come here. The stack pointer comes alone, and
+/// passes through `x16`, since no load or store takes it.
+fn stage(inputs: &[Staged], outputs: &[Staged], _: &NamedSet) -> Glue {
+    let parts = |staged: &Staged| Some((staged.register, staged.cell?));
+    let mut glue = Glue::default();
+    for (register, cell) in inputs.iter().filter_map(parts) {
+        _ = match register == SP.into() {
+            true => writeln!(glue.before, "ldr x16, [sp, {cell}]\nmov sp, x16"),
+            false => writeln!(glue.before, "ldr x{}, [sp, {cell}]", register.number),
+        };
+    }
+    for (register, cell) in outputs.iter().filter_map(parts) {
+        _ = match register == SP.into() {
+            true => writeln!(glue.after, "mov x16, sp\nstr x16, [sp, {cell}]"),
+            false => writeln!(glue.after, "str x{}, [sp, {cell}]", register.number),
+        };
+    }
+    glue
 }

@@ -9,6 +9,7 @@ mod disassemble;
 mod encode;
 mod frame;
 mod inst;
+mod intrinsics;
 mod legality;
 mod linking;
 mod select;

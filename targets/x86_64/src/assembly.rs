@@ -1,172 +1,270 @@
-//! Inline assembly: constraints, the names of registers, and the intrinsics that are one instruction.
+//! Inline assembly: constraints, the names of registers, and how operands are written.
 
-use legato_isel::{AssemblyOperand, Bank, Register, RegisterSet, Syntax};
-use legato_mir::{Dialect, Type};
+use std::fmt::Write;
 
-use crate::abi::{RAX, RBP, REGISTERS};
-use crate::op::Size;
+use legato_emit::Assembler;
+use legato_isel::{
+    AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, RegisterSet,
+    Staged, Syntax,
+};
+use legato_mir::Dialect;
+
+use crate::abi::RBP;
+
+pub const ASSEMBLER: Assembler = Assembler {
+    program: "x86_64-linux-gnu-as",
+    options: &[],
+    reset: ".att_syntax",
+    has_hash_comments: true,
+    reserve_code: |bytes| format!(".skip {bytes}"),
+};
 
 pub const SYNTAX: Syntax = Syntax {
     class,
-    memory_letters: "",
-    constant_letters: "IJKLMNOeZ",
+    capacity: |file| match file {
+        VECTOR => 64,
+        X87 => 10,
+        _ => 8,
+    },
+    constant,
+    memory_codes: &[],
+    symbol_codes: &["Ws", "e", "Z"],
+    folds_addresses: true,
+    spare: RegisterSet::of(&[RBP]),
+    clobber_only: &["{ah}", "{bh}", "{ch}", "{dh}"],
     register,
     operand,
+    comment: "#",
+    intel: Some([".intel_syntax noprefix", ".att_syntax"]),
     read_flags: |condition, to| {
-        let [byte, whole] = [Size::Byte, Size::Dword].map(|size| name(to, size));
+        let [byte, whole] = [1, 4].map(|bytes| register_name(to.into(), bytes));
         format!("set{condition} %{byte}\nmovzbl %{byte}, %{whole}")
     },
-    leave: |number, to, label| format!("mov ${number}, %{}; jmp {label}", name(to, Size::Dword)),
-    intrinsic,
+    leave: |number, to, label| {
+        format!("mov ${number}, %{}; jmp {label}", register_name(to.into(), 4))
+    },
+    stage,
+    intrinsic: crate::intrinsics::intrinsic,
 };
 
-const FIRST_EIGHT: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
+const INTEGER: RegisterFile = RegisterFile::INTEGER;
+const VECTOR: RegisterFile = RegisterFile::VECTOR;
+/// Its registers are numbered from the top of the stack.
+const X87: RegisterFile = RegisterFile(2);
+const MMX: RegisterFile = RegisterFile(3);
+const MASK: RegisterFile = RegisterFile(4);
 
-fn class(letter: char) -> Option<RegisterSet> {
-    let integers = |first, last| RegisterSet::range(Bank::Integer, first, last);
-    Some(match letter {
-        'q' | 'l' => integers(0, 15),
-        'R' => integers(0, 7),
-        'Q' => integers(0, 3),
-        'x' | 'v' => RegisterSet::range(Bank::Vector, 0, 15),
-        _ => "acdb..SD".find(letter).map(|number| integers(number as u8, number as u8))?,
-    })
+const FIRST_EIGHT: [&str; 8] = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"];
+const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
+
+fn class(code: &str) -> Option<RegisterClass> {
+    let (file, members) = match code {
+        "a" => (INTEGER, 1 << 0),
+        "c" => (INTEGER, 1 << 1),
+        "d" => (INTEGER, 1 << 2),
+        "b" => (INTEGER, 1 << 3),
+        "S" => (INTEGER, 1 << 6),
+        "D" => (INTEGER, 1 << 7),
+        "A" => (INTEGER, 1 << 0 | 1 << 2),
+        "Q" => (INTEGER, 0xf),
+        "R" => (INTEGER, 0xff),
+        "q" | "l" | "jr" | "jR" => (INTEGER, 0xffff),
+        "x" | "v" | "Yi" | "Yt" | "Y2" => (VECTOR, 0xffff),
+        "Yz" => (VECTOR, 1 << 0),
+        "t" => (X87, 1 << 0),
+        "u" => (X87, 1 << 1),
+        "f" => (X87, 0x7f),
+        "y" | "Ym" => (MMX, 0xff),
+        "k" => (MASK, 0xff),
+        "Yk" => (MASK, 0xfe),
+        _ => return None,
+    };
+    Some(RegisterClass { file, members })
 }
 
-fn name(register: Register, size: Size) -> String {
-    let number = register.number();
-    match (register.bank(), FIRST_EIGHT.get(usize::from(number)), size) {
-        (Bank::Vector, ..) => format!("xmm{number}"),
-        (_, Some(stem), Size::Byte) => format!("{}l", stem.trim_end_matches('x')),
-        (_, Some(stem), _) => format!("{}{stem}", ["", "", "e", "r"][size as usize]),
-        (_, None, _) => format!("r{number}{}", ["b", "w", "d", ""][size as usize]),
+fn constant(code: &str, value: i64, bits: u32) -> Option<AssemblyOperand> {
+    let unsigned = value as u64 & u64::MAX >> (64 - bits);
+    let up_to = |limit: u64| (unsigned <= limit).then_some(unsigned as i64);
+    let accepted = match code {
+        "I" => up_to(31),
+        "J" => up_to(63),
+        "K" => i8::try_from(value).ok().map(i64::from),
+        "L" => [0xff, 0xffff, 0xffff_ffff].contains(&unsigned).then_some(unsigned as i64),
+        "M" => up_to(3),
+        "N" => up_to(255),
+        "O" => up_to(127),
+        "e" => i32::try_from(value).ok().map(i64::from),
+        "Z" => up_to(u32::MAX.into()),
+        _ => None,
+    };
+    accepted.map(AssemblyOperand::Integer)
+}
+
+/// The name of the part of `register` that holds so many bytes.
+pub fn register_name(NamedRegister { file, number }: NamedRegister, bytes: u32) -> String {
+    match (file, FIRST_EIGHT.get(usize::from(number)), bytes) {
+        (X87, ..) => format!("st({number})"),
+        (MMX, ..) => format!("mm{number}"),
+        (MASK, ..) => format!("k{number}"),
+        (VECTOR, _, ..=16) => format!("xmm{number}"),
+        (VECTOR, _, ..=32) => format!("ymm{number}"),
+        (VECTOR, ..) => format!("zmm{number}"),
+        (_, Some(stem), 1) => format!("{}l", stem.trim_end_matches('x')),
+        (_, Some(stem), 2) => (*stem).to_owned(),
+        (_, Some(stem), ..=4) => format!("e{stem}"),
+        (_, Some(stem), _) => format!("r{stem}"),
+        (_, None, 1) => format!("r{number}b"),
+        (_, None, 2) => format!("r{number}w"),
+        (_, None, ..=4) => format!("r{number}d"),
+        (_, None, _) => format!("r{number}"),
     }
 }
 
-fn register(wanted: &str) -> Option<Register> {
-    let wanted = wanted.replace("ymm", "xmm").replace("zmm", "xmm");
-    let mut all = Bank::ALL.into_iter().flat_map(|bank| RegisterSet::range(bank, 0, 15).iter());
-    all.find(|&register| Size::ALL.iter().any(|&size| name(register, size) == wanted))
+fn register(name: &str) -> Option<NamedRegister> {
+    let numbered = |file, prefix: &str, suffixes: &[char], count: u8| {
+        let number = name.strip_prefix(prefix)?.trim_end_matches(suffixes).parse().ok()?;
+        (number < count).then_some(NamedRegister { file, number })
+    };
+    let lettered = || {
+        let is_named = |&number: &usize| {
+            let stem = FIRST_EIGHT[number];
+            name.trim_start_matches(['e', 'r']) == stem
+                || name.strip_suffix('l') == Some(stem.trim_end_matches('x'))
+                || HIGH_BYTES.get(number) == Some(&name)
+        };
+        Some(NamedRegister { file: INTEGER, number: (0..8).find(is_named)? as u8 })
+    };
+    (name == "st")
+        .then_some(NamedRegister { file: X87, number: 0 })
+        .or_else(|| numbered(X87, "st(", &[')'], 8))
+        .or_else(|| numbered(MMX, "mm", &[], 8))
+        .or_else(|| numbered(MASK, "k", &[], 8))
+        .or_else(|| ["xmm", "ymm", "zmm"].iter().find_map(|stem| numbered(VECTOR, stem, &[], 32)))
+        .or_else(|| numbered(INTEGER, "r", &['b', 'w', 'd'], 16))
+        .or_else(lettered)
 }
 
 fn operand(operand: &AssemblyOperand, modifier: Option<char>, dialect: Dialect) -> Option<String> {
+    use AssemblyOperand::*;
     let is_intel = dialect == Dialect::Intel;
-    let [register_sign, constant_sign] = if is_intel { ["", ""] } else { ["%", "$"] };
-    let memory = |base: Register, offset: &str| match name(base, Size::Qword) {
-        base if is_intel => format!("{offset}[{base}]"),
-        base => format!("{offset}(%{base})"),
+    let register_sign = if is_intel { "" } else { "%" };
+    let memory = |base: &str, displacement: &str| match displacement {
+        "" if is_intel => format!("[{base}]"),
+        _ if is_intel => format!("[{base} + {displacement}]"),
+        _ => format!("{displacement}(%{base})"),
     };
+    // The modifier `H` means the upper half of sixteen bytes.
+    let moved = |offset: i32| offset + if modifier == Some('H') { 8 } else { 0 };
     Some(match (operand, modifier) {
-        (&AssemblyOperand::Register(base, _), Some('a')) => memory(base, ""),
-        (&AssemblyOperand::Memory(base), _) => {
-            memory(base, if modifier == Some('H') { "8" } else { "" })
+        (&Register(base, _), Some('a')) => memory(&register_name(base, 8), ""),
+        (&Register(target, _), Some('A')) if !is_intel => format!("*%{}", register_name(target, 8)),
+        (&Register(register, bytes), Some('V')) => register_name(register, bytes),
+        (&Register(register, bytes), _) => {
+            format!("{register_sign}{}", register_part(register, bytes, modifier)?)
         }
-        (&AssemblyOperand::Register(register, _), Some('h')) => {
-            format!(
-                "{register_sign}{}h",
-                &FIRST_EIGHT[..4].get(usize::from(register.number()))?[..1]
-            )
+        (&Pair(low, _), _) => format!("{register_sign}{}", register_part(low, 8, modifier)?),
+        (&Memory(base, offset), _) => {
+            let offset = if moved(offset) == 0 { String::new() } else { moved(offset).to_string() };
+            memory(&register_name(base.into(), 8), &offset)
         }
-        (&AssemblyOperand::Register(register, ty), _) => {
-            let size = match modifier {
-                None | Some('x' | 'P') => Size::of(Type::int(ty.bits())),
-                Some(letter) => Size::ALL["bwkq".find(letter)?],
+        (&Global(ref name, offset), _) => {
+            let place = match moved(offset) {
+                0 => name.clone(),
+                offset => format!("{name}{offset:+}"),
             };
-            format!("{register_sign}{}", name(register, size))
+            if modifier == Some('P') { place } else { memory("rip", &place) }
         }
-        (AssemblyOperand::Integer(value), Some('n')) => value.wrapping_neg().to_string(),
-        (AssemblyOperand::Integer(value), Some('c' | 'P' | 'a')) => value.to_string(),
-        (AssemblyOperand::Integer(value), _) => format!("{constant_sign}{value}"),
-        (AssemblyOperand::Symbol(name), Some('c' | 'P' | 'p' | 'l')) => name.clone(),
-        (AssemblyOperand::Symbol(name), Some('a')) if !is_intel => format!("{name}(%rip)"),
-        (AssemblyOperand::Symbol(name), _) => format!("{constant_sign}{name}"),
+        (Integer(value), Some('n')) => value.wrapping_neg().to_string(),
+        (Integer(value), Some('c' | 'P' | 'p' | 'a')) => value.to_string(),
+        (Integer(value), _) if is_intel => value.to_string(),
+        (Integer(value), _) => format!("${value}"),
+        (Symbol(name), Some('c' | 'P' | 'p' | 'l')) => name.clone(),
+        (Symbol(name), Some('n')) => format!("-({name})"),
+        (Symbol(name), Some('a')) => memory("rip", name),
+        (Symbol(name), _) if is_intel => format!("offset {name}"),
+        (Symbol(name), _) => format!("${name}"),
+        (Zero, _) => return None,
     })
 }
 
-/// Intrinsics that take nothing, one vector, two, or two and a constant. The last parts of each name
-/// spell its mnemonic.
-const PLAIN: &[&str] =
-    &["sse2.pause", "sse.sfence", "sse2.lfence", "sse2.mfence", "avx.vzeroupper"];
-#[rustfmt::skip]
-const UNARY: &[&str] = &[
-    "sse.rcp.ps", "sse.rsqrt.ps", "sse2.cvtps2dq", "sse2.cvttps2dq", "sse2.cvtpd2dq",
-    "sse2.cvttpd2dq", "sse2.cvtpd2ps", "aesni.aesimc",
-];
-#[rustfmt::skip]
-const BINARY: &[&str] = &[
-    "sse.min.ps", "sse.max.ps", "sse.min.ss", "sse.max.ss", "sse2.min.pd", "sse2.max.pd",
-    "sse2.min.sd", "sse2.max.sd", "sse2.pavg.b", "sse2.pavg.w", "sse2.pmadd.wd", "sse2.pmulh.w",
-    "sse2.pmulhu.w", "sse2.psad.bw", "sse2.packsswb.128", "sse2.packssdw.128", "sse2.packuswb.128",
-    "sse2.psll.w", "sse2.psll.d", "sse2.psll.q", "sse2.psrl.w", "sse2.psrl.d", "sse2.psrl.q",
-    "sse2.psra.w", "sse2.psra.d", "sse3.hadd.ps", "sse3.hadd.pd", "ssse3.pshuf.b.128",
-    "ssse3.pmadd.ub.sw.128", "ssse3.pmul.hr.sw.128", "sse41.packusdw", "aesni.aesenc",
-    "aesni.aesenclast", "aesni.aesdec", "aesni.aesdeclast",
-];
-const WITH_MODE: &[&str] = &["sse.cmp.ps", "sse.cmp.ss", "sse2.cmp.pd", "sse2.cmp.sd"];
-const SHIFTS: &[&str] =
-    &["pslli.w", "pslli.d", "pslli.q", "psrli.w", "psrli.d", "psrli.q", "psrai.w", "psrai.d"];
-#[rustfmt::skip]
-const TO_INTEGER: &[&str] = &[
-    "sse.cvtss2si", "sse.cvtss2si64", "sse.cvttss2si", "sse.cvttss2si64", "sse2.cvtsd2si",
-    "sse2.cvtsd2si64", "sse2.cvttsd2si", "sse2.cvttsd2si64", "sse.movmsk.ps", "sse2.movmsk.pd",
-    "sse2.pmovmskb.128",
-];
-
-/// Makes one word of the halves in `edx` and `eax`.
-const JOIN: &str = "shl $$32, %rdx; or %rdx, %rax";
-
-/// The buffer of `__builtin_setjmp` holds the frame pointer, an address and the stack pointer.
-fn machine_state(name: &str) -> Option<[String; 2]> {
-    let (template, constraints) = match name {
-        "readcyclecounter" => return intrinsic("x86.rdtsc"),
-        "thread.pointer" | "thread.pointer.p0" => ("mov %fs:0, $0", "=r"),
-        // The stack pointer steps over the red zone, and the constant has two bits for each mode.
-        "get.rounding" => (
-            "add $$-128, %rsp; push %rcx; fnstcw (%rsp); pop %rcx; sub $$-128, %rsp
-            shr $$9, %ecx; and $$6, %ecx; mov $$0x2d, $0; shr %cl, $0; and $$3, $0",
-            "=r,~{cx}",
-        ),
-        "eh.sjlj.longjmp" => ("mov ($0), %rbp; mov 16($0), %rsp; jmp *8($0)", "r"),
-        "eh.sjlj.setjmp" => {
-            let template =
-                "lea 1f(%rip), %rcx; mov %rcx, 8($1); xor $0, $0; jmp 2f; 1: mov $$1, $0; 2:";
-            let others = (REGISTERS.volatile | REGISTERS.preserved) - RegisterSet::of(&[RAX, RBP]);
-            let clobbers =
-                others.iter().map(|other| format!(",~{{{}}}", self::name(other, Size::Qword)));
-            return Some([
-                template.into(),
-                "={ax},{ax}".to_owned() + &clobbers.collect::<String>(),
-            ]);
+/// The name of the part of a register that a modifier asks for.
+fn register_part(register: NamedRegister, bytes: u32, modifier: Option<char>) -> Option<String> {
+    let bytes = match (register.file, modifier) {
+        (_, None | Some('P')) => bytes,
+        (INTEGER, Some('h')) => {
+            return Some((*HIGH_BYTES.get(usize::from(register.number))?).into());
         }
+        (INTEGER, Some('b')) => 1,
+        (INTEGER, Some('w')) => 2,
+        (INTEGER, Some('k')) => 4,
+        (INTEGER, Some('q')) => 8,
+        (VECTOR, Some('x')) => 16,
+        (VECTOR, Some('t')) => 32,
+        (VECTOR, Some('g')) => 64,
         _ => return None,
     };
-    Some([template, constraints].map(str::to_owned))
+    Some(register_name(register, bytes))
 }
 
-fn intrinsic(name: &str) -> Option<[String; 2]> {
-    let Some(name) = name.strip_prefix("x86.") else { return machine_state(name) };
-    let stem = name.split_once('.').map_or(name, |(_, stem)| stem);
-    let mnemonic = stem.trim_end_matches(".128").trim_end_matches("64").replace('.', "");
-    let (template, constraints) = match name {
-        "xgetbv" => (format!("xgetbv\n{JOIN}"), "={ax},{cx},~{dx}"),
-        "rdtsc" => (format!("rdtsc\n{JOIN}"), "={ax},~{dx}"),
-        "addcarry.32" | "addcarry.64" => ("neg $0; adc $4, $1; setc $0".into(), "=r,=r,0,1,r"),
-        "subborrow.32" | "subborrow.64" => ("neg $0; sbb $4, $1; setc $0".into(), "=r,=r,0,1,r"),
-        "pclmulqdq" => ("pclmulqdq $3, $2, $0".into(), "=x,0,x,i"),
-        "sse.ldmxcsr" | "sse.stmxcsr" | "sse2.clflush" => (format!("{mnemonic} $0"), "*m"),
-        "sse42.crc32.32.8" | "sse42.crc32.32.16" | "sse42.crc32.32.32" | "sse42.crc32.64.64" => {
-            ("crc32 $2, $0".into(), "=r,0,r")
-        }
-        _ if PLAIN.contains(&name) => (mnemonic, ""),
-        _ if UNARY.contains(&name) => (format!("{mnemonic} $1, $0"), "=x,x"),
-        _ if BINARY.contains(&name) => (format!("{mnemonic} $2, $0"), "=x,0,x"),
-        _ if WITH_MODE.contains(&name) => (format!("{mnemonic} $3, $2, $0"), "=x,0,x,i"),
-        _ if TO_INTEGER.contains(&name) => (format!("{mnemonic} $1, $0"), "=r,x"),
-        _ if name.starts_with("sse2.") && SHIFTS.contains(&stem) => (
-            format!("movd $2, %xmm15\n{} %xmm15, $0", mnemonic.replace('i', "")),
-            "=x,0,r,~{xmm15}",
-        ),
-        _ => return None,
+fn stage(inputs: &[Staged], outputs: &[Staged], clobbers: &NamedSet) -> Glue {
+    let mut glue = stage_x87(inputs, outputs, clobbers);
+    let parts = |staged: &Staged| {
+        let Staged { register, bytes, cell } = *staged;
+        let mnemonic = match register.file {
+            X87 => return None,
+            VECTOR => "vmovups",
+            MASK if bytes <= 2 => "kmovw",
+            MASK if bytes <= 4 => "kmovd",
+            MASK => "kmovq",
+            _ => "movq",
+        };
+        let name = register_name(register, bytes.max(8));
+        Some((mnemonic, name, cell?))
     };
-    Some([template, constraints.to_owned()])
+    for (mnemonic, name, cell) in inputs.iter().filter_map(parts) {
+        _ = writeln!(glue.before, "{mnemonic} {cell}(%rsp), %{name}");
+    }
+    for (mnemonic, name, cell) in outputs.iter().filter_map(parts) {
+        _ = writeln!(glue.after, "{mnemonic} %{name}, {cell}(%rsp)");
+    }
+    glue
+}
+
+/// The x87 stack is empty before and after. The statement pops each input whose register is an
+/// output or a clobber, and pushes its outputs on top of the other inputs.
+fn stage_x87(inputs: &[Staged], outputs: &[Staged], clobbers: &NamedSet) -> Glue {
+    let at = |list: &[Staged], number| {
+        list.iter().copied().find(|it| it.register == NamedRegister { file: X87, number })
+    };
+    let depth = |list: &[Staged]| {
+        (0..8).rfind(|&number| at(list, number).is_some()).map_or(0, |last| last + 1)
+    };
+    let suffix = |bytes| match bytes {
+        ..=4 => 's',
+        5..=8 => 'l',
+        _ => 't',
+    };
+    let mut glue = Glue::default();
+    let mut left_over = 0;
+    for number in (0..depth(inputs)).rev() {
+        let Some(Staged { register, bytes, cell: Some(cell) }) = at(inputs, number) else {
+            glue.before += "fldz\n";
+            left_over += 1;
+            continue;
+        };
+        _ = writeln!(glue.before, "fld{} {cell}(%rsp)", suffix(bytes));
+        if !clobbers.contains(register) && at(outputs, number).is_none() {
+            left_over += 1;
+        }
+    }
+    for number in 0..depth(outputs) {
+        match at(outputs, number) {
+            Some(Staged { bytes, cell: Some(cell), .. }) => {
+                _ = writeln!(glue.after, "fstp{} {cell}(%rsp)", suffix(bytes));
+            }
+            _ => glue.after += "fstp %st(0)\n",
+        }
+    }
+    glue.after += &"fstp %st(0)\n".repeat(left_over);
+    glue
 }

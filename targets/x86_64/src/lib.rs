@@ -7,6 +7,7 @@ mod encode;
 mod features;
 mod frame;
 mod inst;
+mod intrinsics;
 mod legality;
 mod linking;
 mod op;
@@ -65,8 +66,8 @@ impl Target for X86_64 {
             Unwind::Cfa(gimli::X86_64::RSP, 8),
             Unwind::Offset(gimli::X86_64::RA, -8),
         ],
-        assembler: &["x86_64-linux-gnu-as"],
-        assembler_reset: ".att_syntax",
+        has_mapping_symbols: false,
+        assembler: assembly::ASSEMBLER,
     };
     const SYNTAX: Syntax = assembly::SYNTAX;
     const LINKING: Linking = linking::LINKING;

@@ -1,8 +1,10 @@
 //! Calls. The site's own text gives all types and attributes; the callee's declaration gives none.
 
+use std::iter::successors;
+
 use legato_mir::{
-    Abi, Align, Assembly, Call, Callee, Dialect, Imm, IntPredicate, Mem, Opcode, Reg, Regs,
-    SymbolKind, Tail, Type,
+    Abi, Align, Assembly, Call, Callee, Dialect, IntPredicate, Mem, Opcode, Reg, Regs, SymbolKind,
+    Tail, Type,
 };
 use smallvec::SmallVec;
 
@@ -142,25 +144,22 @@ impl Body<'_, '_> {
         result: Ty,
         at: usize,
     ) -> Result<Value> {
-        let (uses, mut defs) = (self.arguments()?.0, self.new_regs(result, at)?);
+        let (uses, defs) = (self.arguments()?.0, self.new_regs(result, at)?);
         self.call_attributes(Callee::Indirect)?;
-        let value = self.locals.pack(result, &defs);
-        if assembly.constraints.contains('!') {
-            defs.push(self.mir.func.add_reg(Type::I32));
-        }
-        let site = self.mir.func.assemblies.push(assembly);
-        self.mir.inst(Opcode::InlineAsm, &defs, &uses, Imm::Assembly(site));
-        Ok(value)
+        self.emit_assembly(assembly, &defs, &uses, at)?;
+        Ok(self.locals.pack(result, &defs))
     }
 
     /// `callbr`: assembly whose last result says which of its labels it jumped to, and a switch.
     pub(super) fn branching_assembly(&mut self) -> Result<Value> {
         let (at, site) = (self.lexer.at(), self.site()?);
         let func = &*self.mir.func;
-        let assembly =
-            func.last_inst(self.block).filter(|&inst| func[inst].opcode == Opcode::InlineAsm);
+        let mut earlier = successors(func.last_inst(self.block), |&inst| func.prev_inst(inst));
+        let assembly = earlier.find(|&inst| func[inst].opcode == Opcode::InlineAsm);
+        let has_labels =
+            |inst: &_| func.assemblies[func[*inst].imm.assembly()].constraints.contains('!');
         let (Site::Done(value), Some(&exit)) =
-            (site, assembly.and_then(|inst| func.defs(inst).last()))
+            (site, assembly.filter(has_labels).and_then(|inst| func.defs(inst).last()))
         else {
             return Err(unsupported(at, "a `callbr` of anything but assembly with labels"));
         };

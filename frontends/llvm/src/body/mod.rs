@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod arithmetic;
+mod assembly;
 mod atomic;
 mod call;
 mod constants;

@@ -4,11 +4,16 @@
 //! and only shrinks, so a form that reaches in one round reaches in all later ones. A fixed number
 //! of rounds is therefore always right, and the time stays linear.
 
+mod outline;
+
 use std::mem::take;
 
 use legato_mir::debug::Location;
-use legato_mir::{Align, Clause, IdVec, List, Symbol, id};
+use legato_mir::{Align, Clause, IdVec, List, Position, Symbol, id};
 
+pub(crate) use outline::{Part, Unfinished};
+
+use crate::code::Statement;
 use crate::{Code, Landing, Referent, Reloc, RelocationType, Unwind};
 
 id!(
@@ -46,8 +51,8 @@ struct Mark {
 enum Filling<B> {
     Branch(B, Label),
     Padding(Align),
-    /// Its bytes are in [`Buffer::assembled`].
-    Assembly(List<u8>),
+    /// A statement of inline assembly, whose bytes stay blank here.
+    Assembly,
 }
 
 #[derive(Clone, Copy)]
@@ -70,31 +75,7 @@ pub struct Buffer<B> {
     tables: Vec<(Label, List<Label>)>,
     entries: Vec<Label>,
     landings: Vec<Landing<Label>>,
-    /// The gap that aligns each piece of assembly, whose own gap comes next, and its text.
-    assembly: Vec<(usize, String)>,
-    assembled: Vec<u8>,
-}
-
-/// A buffer that waits for the assembler.
-pub(crate) trait Unfinished: Send {
-    fn fill(&mut self, pieces: &[(Align, &[u8])], code: &mut Code);
-}
-
-impl<B: Branch> Unfinished for Buffer<B> {
-    fn fill(&mut self, pieces: &[(Align, &[u8])], code: &mut Code) {
-        for (&(index, _), &(align, bytes)) in self.assembly.iter().zip(pieces) {
-            let [padding, piece] = self.gaps[index..].first_chunk_mut().expect("each has two gaps");
-            (padding.size, padding.filling) = (align.bytes() as u32, Filling::Padding(align));
-            piece.size = bytes.len() as u32;
-            piece.filling =
-                Filling::Assembly(List::new(&mut self.assembled, bytes.iter().copied()));
-            code.align = code.align.max(align);
-        }
-        self.lay_out(code);
-        for (&(index, _), (offset, _)) in self.assembly.iter().zip(&mut code.assembly) {
-            *offset = self.gaps[index].bytes + self.sums[index + 1];
-        }
-    }
+    assembly: Vec<Statement>,
 }
 
 impl<B> Default for Buffer<B> {
@@ -112,7 +93,6 @@ impl<B> Default for Buffer<B> {
             entries: Vec::new(),
             landings: Vec::new(),
             assembly: Vec::new(),
-            assembled: Vec::new(),
         }
     }
 }
@@ -166,10 +146,9 @@ impl<B: Branch> Buffer<B> {
     }
 
     /// Leaves room for what the system's assembler makes of `text`.
-    pub fn assembly(&mut self, text: String) {
-        self.assembly.push((self.gaps.len(), text));
-        self.align(Align::ONE);
-        self.align(Align::ONE);
+    pub fn assembly(&mut self, text: String, position: Position) {
+        self.assembly.push(Statement { text, position, offset: 0, size: 0 });
+        self.gaps.push(Gap { bytes: self.mark().bytes, size: 0, filling: Filling::Assembly });
     }
 
     /// Says that the call that was put last unwinds to `pad`.
@@ -207,19 +186,20 @@ impl<B: Branch> Buffer<B> {
     /// Lays the function out, and leaves the buffer empty for the next one.
     pub fn finish(&mut self) -> Code {
         let mut code = Code::default();
+        self.reserve_tables();
+        self.relax();
+        self.lay_out(&mut code);
         if self.assembly.is_empty() {
-            self.lay_out(&mut code);
             self.clear();
         } else {
-            code.assembly = self.assembly.iter_mut().map(|(_, text)| (0, take(text))).collect();
+            code.assembly = take(&mut self.assembly);
             code.unfinished = Some(Box::new(take(self)));
         }
         code
     }
 
     fn lay_out(&mut self, code: &mut Code) {
-        self.reserve_tables();
-        self.relax();
+        self.settle_padding();
         code.bytes = self.fill_gaps();
         self.fill_tables(code);
         let placed = |&Landing { return_address, pad, clauses }: &Landing<Label>| {
@@ -283,9 +263,12 @@ impl<B: Branch> Buffer<B> {
                 }
             }
         }
+    }
+
+    fn settle_padding(&mut self) {
         self.add_up(|gap, start| match gap.filling {
             Filling::Padding(align) => align.round_up(start.into()) as u32 - start,
-            Filling::Branch(..) | Filling::Assembly(_) => gap.size,
+            Filling::Branch(..) | Filling::Assembly => gap.size,
         });
     }
 
@@ -310,7 +293,7 @@ impl<B: Branch> Buffer<B> {
                 Filling::Branch(branch, target) => {
                     branch.encode(gap.size, self.distance(index, target), &mut out);
                 }
-                Filling::Assembly(bytes) => out.extend_from_slice(&self.assembled[bytes.range()]),
+                Filling::Assembly => out.resize(out.len() + gap.size as usize, 0),
                 Filling::Padding(_) => B::pad(self.sums[index + 1] - self.sums[index], &mut out),
             }
             debug_assert_eq!(out.len() as u32, gap.bytes + self.sums[index + 1]);
@@ -320,6 +303,7 @@ impl<B: Branch> Buffer<B> {
     }
 
     fn fill_tables(&self, code: &mut Code) {
+        code.tables.clear();
         for &(label, entries) in &self.tables {
             let start = self.offset(self.labels[label]);
             code.tables.push(start);

@@ -1,0 +1,241 @@
+//! Has the system's assembler translate all of a module's assembly, as one text.
+//!
+//! The text starts with the module's own assembly. Then comes an *outline* of each function that
+//! has inline assembly: its statements in their order and in its real section, with blank bytes in
+//! the place of legato's code.
+//!
+//! ```text
+//! .section .text
+//! .skip 7                 # the prologue
+//! 1: lock xadd %eax, (%rdi)
+//! .skip 12                # up to the next statement
+//! jnz 1b
+//! ```
+//!
+//! So labels, subsections, literal pools and macros work across statements as in a compiler that
+//! writes text. The object writer takes over the assembler's sections, and fills in the blanks.
+//!
+//! The sizes of the blanks depend on the branches in them, and those on the sizes of the statements.
+//! So the first run goes by a generous guess. If a branch then does not reach, the assembler runs
+//! again with the measured sizes, and at worst a third time with the longest form of each branch.
+
+mod dialect;
+mod source;
+
+use std::io::ErrorKind;
+use std::process::Command;
+
+use foldhash::HashMap;
+use legato_mir::{Diagnostic, Module, Position};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
+
+pub use source::assembler_name;
+
+use crate::{Code, Format, ObjectOptions, Referent};
+use source::{Mentions, Source};
+
+/// The labels that measure the outlines start with this.
+pub(crate) const MARK: &str = ".legato.mark.";
+/// With a symbol's index, the name of the section that stands for that symbol's place.
+pub(crate) const PLACEHOLDER: &str = ".legato.symbol.";
+/// The section that has a 64-bit address for each of [`Assembled::references`].
+pub(crate) const REFERENCES: &str = ".legato.references";
+
+/// More than the usual size in bytes of a line of assembly.
+const GUESSED_LINE: u32 = 8;
+const RUNS: usize = 3;
+
+/// How to use the GNU assembler for a target.
+pub struct Assembler {
+    /// The name of the cross assembler, which starts with the architecture's.
+    pub program: &'static str,
+    pub options: &'static [&'static str],
+    /// Directives that bring it back to its default syntax.
+    pub reset: &'static str,
+    /// Whether `#` starts a comment in the middle of a line.
+    pub has_hash_comments: bool,
+    /// Directives for so many blank bytes that count as instructions.
+    pub reserve_code: fn(u32) -> String,
+}
+
+/// The assembler's work, for an [`crate::ObjectWriter`].
+pub struct Assembled {
+    pub(crate) object: Vec<u8>,
+    pub(crate) references: Vec<Referent>,
+}
+
+/// A label in an outline, with the index of its function and of its statement.
+#[derive(Clone, Copy)]
+enum Mark {
+    Function(usize),
+    Start(usize, usize),
+    End(usize, usize),
+    /// The place where the statement would have had the next instruction go.
+    Left(usize, usize),
+}
+
+fn failure(message: impl ToString) -> Diagnostic {
+    Diagnostic::new(Position::NONE, message.to_string())
+}
+
+/// Completes the functions that have inline assembly. It gives nothing if there is no assembly.
+pub fn assemble(
+    module: &Module,
+    format: &Format,
+    options: ObjectOptions,
+    functions: &mut [Code],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Option<Assembled>, Diagnostic> {
+    if module.assembly.trim().is_empty() && functions.iter().all(|code| code.assembly.is_empty()) {
+        return Ok(None);
+    }
+    let has_hash_comments = format.assembler.has_hash_comments;
+    let assembly = dialect::translate(&module.assembly, has_hash_comments);
+    let statements = functions.iter_mut().flat_map(|code| &mut code.assembly);
+    for (number, statement) in statements.enumerate() {
+        let text = statement.text.replace("${:uid}", &number.to_string());
+        statement.text = dialect::translate(&text, has_hash_comments);
+        statement.size = GUESSED_LINE * statement.text.lines().count() as u32;
+    }
+    for code in functions.iter_mut().filter(|code| !code.assembly.is_empty()) {
+        code.choose_branches(true);
+        note_frame_directives(code)?;
+    }
+    let mentions = Mentions::find(module, &assembly, functions);
+    for run in 1..=RUNS {
+        let mut source = Source::new(module, format);
+        source.write(&assembly, &mentions, options, functions).map_err(failure)?;
+        let mut remarks = Vec::new();
+        let object = run_assembler(&format.assembler, &source, &mut remarks)?;
+        let marks = Marks::read(&object).map_err(failure)?;
+        let mut is_settled = true;
+        for (index, code) in functions.iter_mut().enumerate() {
+            if !code.assembly.is_empty() && !marks.measure(format, index, code, &mut remarks)? {
+                code.choose_branches(run + 1 < RUNS);
+                is_settled = false;
+            }
+        }
+        if is_settled {
+            warnings.append(&mut remarks);
+            return Ok(Some(Assembled { object, references: mentions.shared }));
+        }
+    }
+    Err(failure("the size of the inline assembly does not settle"))
+}
+
+/// If a statement adds to the function's unwind rules, the assembler writes all of them.
+fn note_frame_directives(code: &mut Code) -> Result<(), Diagnostic> {
+    let mut is_in_own_frame = false;
+    let adding = code.assembly.iter().find(|statement| {
+        statement.text.lines().any(|line| {
+            is_in_own_frame |= line.contains(".cfi_startproc");
+            let is_adding = line.contains(".cfi_") && !is_in_own_frame;
+            is_in_own_frame &= !line.contains(".cfi_endproc");
+            is_adding
+        })
+    });
+    let Some(statement) = adding else { return Ok(()) };
+    if !code.landings.is_empty() {
+        let message = "`.cfi` directives are not supported in a function with landing pads";
+        return Err(Diagnostic::new(statement.position, message));
+    }
+    code.has_frame_directives = true;
+    Ok(())
+}
+
+/// The section and the offset of each mark.
+struct Marks<'a>(HashMap<&'a str, (SectionIndex, u64)>);
+
+impl<'a> Marks<'a> {
+    fn read(object: &'a [u8]) -> object::Result<Self> {
+        let mut marks = HashMap::default();
+        for symbol in ElfFile64::<LittleEndian>::parse(object)?.symbols() {
+            if let (Ok(name), Some(section)) = (symbol.name(), symbol.section_index())
+                && name.starts_with(MARK)
+            {
+                marks.insert(name, (section, symbol.address()));
+            }
+        }
+        Ok(Marks(marks))
+    }
+
+    fn get(&self, mark: Mark) -> Option<(SectionIndex, u64)> {
+        self.0.get(mark.name().as_str()).copied()
+    }
+
+    /// Lays a function out with the real sizes of its statements. It tells whether all branches reach.
+    fn measure(
+        &self,
+        format: &Format,
+        function: usize,
+        code: &mut Code,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<bool, Diagnostic> {
+        let first = code.assembly[0].position;
+        let misplaced = || Diagnostic::new(first, "assembly hides or moves the code around it");
+        let (section, start) = self.get(Mark::Function(function)).ok_or_else(misplaced)?;
+        let mut offsets = Vec::new();
+        for (index, statement) in code.assembly.iter_mut().enumerate() {
+            let begin = self.get(Mark::Start(function, index)).ok_or_else(misplaced)?;
+            let end = self.get(Mark::End(function, index)).ok_or_else(misplaced)?;
+            let problem = |message| Diagnostic::new(statement.position, message);
+            let size = end.1.checked_sub(begin.1).filter(|_| end.1 - start < 1 << 30);
+            statement.size = size.ok_or_else(|| problem("the assembly is too large"))? as u32;
+            if !statement.size.is_multiple_of(format.code_unit.into()) {
+                return Err(problem("the assembly ends within an instruction"));
+            }
+            if self.get(Mark::Left(function, index)).is_some_and(|left| left != end) {
+                warnings.push(problem("the assembly does not go back to its function's section"));
+            }
+            offsets.push(begin.1 - start);
+        }
+        if !code.fill_assembly() {
+            return Ok(false);
+        }
+        if !code.assembly.iter().map(|statement| u64::from(statement.offset)).eq(offsets) {
+            return Err(misplaced());
+        }
+        code.assembled_at = Some((section, start));
+        Ok(true)
+    }
+}
+
+fn run_assembler(
+    assembler: &Assembler,
+    source: &Source,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<u8>, Diagnostic> {
+    let unwritable = |error| failure(format!("cannot write a temporary file: {error}"));
+    let folder = tempfile::tempdir().map_err(unwritable)?;
+    let [input, output] = ["inline.s", "inline.o"].map(|name| folder.path().join(name));
+    std::fs::write(&input, &source.text).map_err(unwritable)?;
+    let is_host = assembler.program.starts_with(std::env::consts::ARCH);
+    let program = if is_host { "as" } else { assembler.program };
+    let mut command = Command::new(program);
+    command.args(assembler.options).arg(&input).arg("-o").arg(&output).env("LC_ALL", "C");
+    let outcome = command.output().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => {
+            failure(format!("assembly needs `{program}`: install GNU binutils for the target"))
+        }
+        _ => failure(format!("{program}: {error}")),
+    })?;
+    let report = String::from_utf8_lossy(&outcome.stderr);
+    let position = |place: &str| {
+        let line = place.trim_end_matches([':', ' ']).rsplit_once("inline.s:")?.1;
+        Some(source.position(line.parse().ok()?))
+    };
+    let remarks = |kind: &'static str, verb: &'static str| {
+        report.lines().filter_map(move |line| {
+            let (place, reason) = line.split_once(kind)?;
+            let message = format!("`{program}` {verb} the assembly: {reason}");
+            Some(Diagnostic::new(position(place).unwrap_or(Position::NONE), message))
+        })
+    };
+    if !outcome.status.success() {
+        let first = remarks("Error: ", "refuses").chain(remarks("error: ", "refuses")).next();
+        return Err(first.unwrap_or_else(|| failure(format!("`{program}`: {}", outcome.status))));
+    }
+    warnings.extend(remarks("Warning: ", "warns of"));
+    std::fs::read(output).map_err(|error| failure(format!("{program}: {error}")))
+}

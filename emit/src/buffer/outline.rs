@@ -1,0 +1,107 @@
+//! Lays a function out again, once the sizes of its statements of inline assembly are known.
+
+use legato_mir::Align;
+
+use super::{Branch, Buffer, Filling, TABLE_ENTRY};
+use crate::code::Statement;
+use crate::{Code, Unwind};
+
+/// A stretch of a function, as the assembler is told of it.
+pub(crate) enum Part {
+    /// So many bytes of instructions.
+    Code(u32),
+    /// So many bytes of jump tables.
+    Tables(u32),
+    Padding(Align),
+    Unwind(Unwind),
+    /// The next statement of inline assembly.
+    Statement,
+}
+
+/// A buffer that waits for the assembler.
+pub(crate) trait Unfinished: Send {
+    /// Gives each branch the shortest form that reaches past statements of these sizes, or else its
+    /// longest.
+    fn choose_branches(&mut self, statements: Option<&[Statement]>);
+
+    fn outline(&self) -> Vec<Part>;
+
+    /// Lays `code` out with the sizes of its statements, if the chosen branches reach.
+    fn fill(&mut self, code: &mut Code) -> bool;
+}
+
+impl<B: Branch> Buffer<B> {
+    fn resize_statements(&mut self, statements: &[Statement]) {
+        let gaps = self.gaps.iter_mut().filter(|gap| matches!(gap.filling, Filling::Assembly));
+        for (gap, statement) in gaps.zip(statements) {
+            gap.size = statement.size;
+        }
+    }
+}
+
+impl<B: Branch> Unfinished for Buffer<B> {
+    fn choose_branches(&mut self, statements: Option<&[Statement]>) {
+        for gap in &mut self.gaps {
+            if let Filling::Branch(branch, _) = gap.filling {
+                gap.size = branch.size(i32::MAX);
+            }
+        }
+        if let Some(statements) = statements {
+            self.resize_statements(statements);
+            self.relax();
+        }
+    }
+
+    fn outline(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let add_code = |parts: &mut Vec<Part>, size| match parts.last_mut() {
+            Some(Part::Code(earlier)) => *earlier += size,
+            _ if size > 0 => parts.push(Part::Code(size)),
+            _ => {}
+        };
+        let tables = self.entries.len() as u32 * TABLE_ENTRY;
+        let mut rules = self.unwind.iter().peekable();
+        let mut covered = 0;
+        for index in 0..=self.gaps.len() {
+            while let Some((mark, rule)) = rules.next_if(|(mark, _)| mark.gaps as usize <= index) {
+                add_code(&mut parts, mark.bytes - covered);
+                covered = mark.bytes;
+                parts.push(Part::Unwind(rule.clone()));
+            }
+            let gap = self.gaps.get(index);
+            let end = gap.map_or(self.bytes.len() as u32 - tables, |gap| gap.bytes);
+            add_code(&mut parts, end - covered);
+            covered = end;
+            match gap.map(|gap| (gap.filling, gap.size)) {
+                Some((Filling::Branch(..), size)) => add_code(&mut parts, size),
+                Some((Filling::Padding(align), _)) => parts.push(Part::Padding(align)),
+                Some((Filling::Assembly, _)) => parts.push(Part::Statement),
+                None if tables > 0 => parts.push(Part::Tables(tables)),
+                None => {}
+            }
+        }
+        parts
+    }
+
+    fn fill(&mut self, code: &mut Code) -> bool {
+        self.resize_statements(&code.assembly);
+        self.settle_padding();
+        let mut statements = code.assembly.iter_mut();
+        for (index, gap) in self.gaps.iter().enumerate() {
+            match gap.filling {
+                Filling::Branch(branch, target) => {
+                    if branch.size(self.distance(index, target)) > gap.size {
+                        return false;
+                    }
+                }
+                Filling::Assembly => {
+                    let statement = statements.next().expect("each has its text");
+                    statement.offset = gap.bytes + self.sums[index];
+                }
+                Filling::Padding(_) => {}
+            }
+        }
+        self.lay_out(code);
+        true
+    }
+}

@@ -1,0 +1,132 @@
+//! What objects tell the linker, and what is said about faulty assembly.
+
+use legato::{Error, Language, Module, Options, Output};
+use legato_emit::object::read::elf::ElfFile64;
+use legato_emit::object::{
+    LittleEndian, Object, ObjectComdat, ObjectSection, ObjectSymbol, RelocationTarget, elf,
+};
+
+const X86_64: &str = "x86_64-linux-gnu";
+const AARCH64: &str = "aarch64-linux-gnu";
+
+fn compile(triple: &str, text: &str) -> Result<Output, Error> {
+    let text = format!("target triple = \"{triple}\"\n{text}");
+    let mut options = Options::default();
+    options.verify = true;
+    Module::from_text("test.ll", text, Language::LlvmIr).compile(&options)
+}
+
+fn parse(output: &Output) -> ElfFile64<'_, LittleEndian> {
+    ElfFile64::parse(&*output.bytes).unwrap()
+}
+
+/// The names of the symbols that the relocations of a section refer to. A section's own is empty.
+fn referents(output: &Output, section: &str) -> Vec<String> {
+    let file = parse(output);
+    let name = |(_, relocation): (_, legato_emit::object::Relocation)| {
+        let RelocationTarget::Symbol(index) = relocation.target() else { panic!("no symbol") };
+        file.symbol_by_index(index).unwrap().name().unwrap().to_owned()
+    };
+    file.section_by_name(section).unwrap().relocations().map(name).collect()
+}
+
+/// A function whose statement is on line 4 of the file.
+fn with_statement(call: &str) -> String {
+    format!(
+        "define void @f(i64 %x) {{\n call void asm \"nop\", \"\"()\n call {call}\n ret void\n}}"
+    )
+}
+
+#[test]
+fn faulty_assembly_is_refused_at_its_statement() {
+    for (call, expected) in [
+        (r#"void asm "nop; frobnicate", ""()"#, "frobnicate"),
+        (r#"void asm "nop $1", "r"(i64 %x)"#, "no such operand as `$1`"),
+        (r#"void asm "nop $0", "I"(i64 32)"#, "does not suit its constraint `I`"),
+        (r#"void asm "nop $0", "i"(i64 %x)"#, "does not suit its constraint `i`"),
+        (r#"void asm "nop $0", "r"(<8 x i32> zeroinitializer)"#, "its constraint `r`"),
+        (r#"void asm "nop $0", "{ah}"(i8 1)"#, "its constraint `{ah}`"),
+        (r#"void asm "nop", "{ax},{ax}"(i64 %x, i64 1)"#, "more registers than there are"),
+        (r#"void asm "nop", "0"(i64 %x)"#, "tied to no output"),
+        (r#"void asm "nop", "r/9"(i64 %x)"#, "do not match its operands"),
+        (r#"void asm "nop", "r"(i1024 0)"#, "of type i1024"),
+        (r#"void asm "f: nop", ""()"#, "already defined"),
+    ] {
+        let error = compile(X86_64, &with_statement(call)).unwrap_err().to_string();
+        assert!(error.contains(expected) && error.contains("test.ll:4:"), "{call}: {error}");
+    }
+}
+
+#[test]
+fn warnings_point_at_their_statement() {
+    for (call, expected) in [
+        (r#"void asm ".warning \22take care\22", ""()"#, "take care"),
+        (r#"void asm ".data", ""()"#, "does not go back to its function's section"),
+    ] {
+        let output = compile(X86_64, &with_statement(call)).unwrap();
+        let [warning] = &output.warnings[..] else { panic!("{call}: {:?}", output.warnings) };
+        assert!(warning.contains(expected) && warning.contains("test.ll:4:"), "{warning}");
+    }
+}
+
+#[test]
+fn directives_change_the_modules_symbols() {
+    let text = r#"
+        module asm ".weak strong, optional; .protected strong; .symver old, api@@@V1"
+        module asm ".symver floor, floor@V2"
+        declare void @optional()
+        define void @strong() { ret void }
+        define void @old() { ret void }
+        define double @user(double %x) section ".user" {
+            call void @optional()
+            call void @old()
+            %y = call double @llvm.floor.f64(double %x)
+            ret double %y
+        }"#;
+    let output = compile(X86_64, text).unwrap();
+    let file = parse(&output);
+    let symbol = |name| file.symbol_by_name(name).unwrap();
+    assert!(symbol("strong").is_weak() && symbol("optional").is_weak());
+    assert_eq!(symbol("strong").elf_symbol().st_visibility(), elf::STV_PROTECTED);
+    assert!(symbol("api@@V1").size() > 0 && file.symbol_by_name("old").is_none());
+    assert_eq!(referents(&output, ".user"), ["optional", "api@@V1", "floor@V2"]);
+}
+
+#[test]
+fn a_statement_can_join_its_functions_group() {
+    let text = r#"
+        $f = comdat any
+        define linkonce_odr void @f() comdat {
+            call void asm "1: nop; .pushsection .sites,\22a?\22; .long 1b - .; .popsection", ""()
+            ret void
+        }"#;
+    for triple in [X86_64, AARCH64] {
+        let output = compile(triple, text).unwrap();
+        let file = parse(&output);
+        let [group] = &file.comdats().collect::<Vec<_>>()[..] else { panic!("not one group") };
+        let name = |index| file.section_by_index(index).unwrap().name().unwrap().to_owned();
+        assert_eq!(group.name(), Ok("f"));
+        assert_eq!(group.sections().map(name).collect::<Vec<_>>(), [".text.f", ".sites"]);
+    }
+}
+
+#[test]
+fn mapping_symbols_tell_code_from_tables() {
+    let cases: String = (0..8).map(|case| format!("i32 {case}, label %b{case} ")).collect();
+    let blocks: String =
+        (0..8).map(|case| format!("b{case}: call void @g(i32 {case})\n br label %end\n")).collect();
+    for statement in ["", r#"call void asm "nop", ""()"#] {
+        let text = format!(
+            "define void @f(i32 %x) {{\n{statement}\n switch i32 %x, label %end [{cases}]\n{blocks}
+             end: ret void\n}}\ndefine void @g(i32 %x) {{ ret void }}"
+        );
+        let output = compile(AARCH64, &text).unwrap();
+        let file = parse(&output);
+        let mut marks: Vec<_> =
+            file.symbols().map(|symbol| (symbol.address(), symbol.name().unwrap())).collect();
+        marks.retain(|(_, name)| name.starts_with('$'));
+        marks.sort_unstable();
+        let end = file.symbol_by_name("f").unwrap().size();
+        assert_eq!(marks, [(0, "$x"), (end - 8 * 4, "$d"), (end, "$x")], "{statement}");
+    }
+}
