@@ -292,7 +292,7 @@ impl<'a> Parser<'a> {
         Expr { kind, span: self.since(start), ty: Cell::default() }
     }
 
-    /// Operators that bind tighter than `floor`. Each makes the tree deeper.
+    /// Operators that bind tighter than `floor`. A chain of them counts as one level.
     fn binary(&mut self, floor: u8) -> Result<Expr<'a>> {
         let mut left = self.unary()?;
         while self.eat("as") {
@@ -303,9 +303,10 @@ impl<'a> Parser<'a> {
             operator(self.peek().text).filter(|&(_, precedence)| precedence > floor)
         {
             self.advance();
-            self.descend()?;
             let right = self.nested(|parser| parser.binary(precedence))?;
-            left = self.node(left.span, ExprKind::Binary(op, Box::new(left), Box::new(right)));
+            let start = left.span;
+            let kind = ExprKind::Binary(op, LeftOperand(Box::new(left)), Box::new(right));
+            left = self.node(start, kind);
         }
         Ok(left)
     }

@@ -1,6 +1,7 @@
 //! The tree of a program.
 
 use std::cell::Cell;
+use std::mem::replace;
 
 use legato::{BinaryOp, Comparison};
 use num_bigint::BigInt;
@@ -70,6 +71,28 @@ pub struct Expr<'a> {
 
 type Operand<'a> = Box<Expr<'a>>;
 
+/// A chain such as `a + b + c` leans to the left, and may be of any length. So nothing recurses
+/// into this operand, not even dropping it.
+pub struct LeftOperand<'a>(pub Operand<'a>);
+
+impl Drop for LeftOperand<'_> {
+    fn drop(&mut self) {
+        let mut kind = replace(&mut self.0.kind, ExprKind::Null);
+        while let ExprKind::Binary(_, mut left, _) = kind {
+            kind = replace(&mut left.0.kind, ExprKind::Null);
+        }
+    }
+}
+
+/// One operator of a chain.
+pub struct Link<'e, 'a> {
+    pub op: Operator,
+    pub left: &'e Expr<'a>,
+    pub right: &'e Expr<'a>,
+    /// The chain up to and with `right`.
+    pub whole: &'e Expr<'a>,
+}
+
 pub enum ExprKind<'a> {
     Int(BigInt),
     Float(f64),
@@ -81,7 +104,7 @@ pub enum ExprKind<'a> {
     Not(Operand<'a>),
     AddressOf(Operand<'a>),
     Dereference(Operand<'a>),
-    Binary(Operator, Operand<'a>, Operand<'a>),
+    Binary(Operator, LeftOperand<'a>, Operand<'a>),
     Cast(Operand<'a>, TypeName<'a>),
     /// The checker notes which type is named.
     SizeOf(TypeName<'a>, Cell<Ty>),
@@ -101,7 +124,21 @@ pub enum Operator {
     ShortCircuit(bool),
 }
 
-impl Expr<'_> {
+impl<'a> Expr<'a> {
+    /// The first operand of the chain of operators that pass `test`, and the links from there on.
+    pub fn chain(&self, test: impl Fn(Operator) -> bool) -> (&Self, Vec<Link<'_, 'a>>) {
+        let mut links = Vec::new();
+        let mut whole = self;
+        while let ExprKind::Binary(op, LeftOperand(left), right) = &whole.kind
+            && test(*op)
+        {
+            links.push(Link { op: *op, left, right, whole });
+            whole = left;
+        }
+        links.reverse();
+        (whole, links)
+    }
+
     pub fn is_always_true(&self) -> bool {
         matches!(self.kind, ExprKind::Bool(true))
     }

@@ -114,7 +114,7 @@ impl<'a> Checker<'a> {
                 Shape::Pointer(target) => return Ok(target),
                 _ => return self.mismatch(pointer, "a pointer"),
             },
-            ExprKind::Binary(op, left, right) => return self.binary(*op, left, right),
+            ExprKind::Binary(..) => return self.chain(expr),
             ExprKind::Cast(operand, ty) => return self.cast(expr, operand, ty),
             ExprKind::SizeOf(ty, found) => {
                 found.set(self.resolve(ty)?);
@@ -134,8 +134,18 @@ impl<'a> Checker<'a> {
         Ok(self.out.types.add(shape))
     }
 
+    fn chain(&mut self, expr: &'a Expr<'a>) -> Result<Ty> {
+        let (first, links) = expr.chain(|_| true);
+        self.value(first)?;
+        for link in links {
+            link.whole.ty.set(self.binary(link.op, link.left, link.right)?);
+        }
+        Ok(expr.ty.get())
+    }
+
+    /// `left` has been looked at.
     fn binary(&mut self, op: Operator, left: &'a Expr<'a>, right: &'a Expr<'a>) -> Result<Ty> {
-        let ty = self.value(left)?;
+        let ty = left.ty.get();
         match op {
             Operator::Arithmetic(op) => self.arithmetic(op, left, right).map(|()| ty),
             Operator::ShortCircuit(_) => self

@@ -44,15 +44,8 @@ impl<'a> Generator<'a, '_> {
             ExprKind::Negate(operand) => self.unary(UnaryOp::Neg, operand),
             ExprKind::Not(operand) => self.unary(UnaryOp::Not, operand),
             ExprKind::AddressOf(place) => self.place(place).address,
-            ExprKind::Binary(Operator::Arithmetic(op), left, right) => {
-                let (first, second) = (self.value(left), self.value(right));
-                self.arithmetic(*op, first, second, right, expr.span)
-            }
-            ExprKind::Binary(Operator::Compare(how), left, right) => {
-                let (left, right) = (self.value(left), self.value(right));
-                self.f.compare(*how, left, right)
-            }
             ExprKind::Binary(Operator::ShortCircuit(_), ..) => self.truth(expr),
+            ExprKind::Binary(..) => self.chain(expr),
             ExprKind::Cast(operand, _) => self.cast(operand, self.shape(expr), ty),
             ExprKind::SizeOf(_, named) => {
                 let named = self.lower(named.get());
@@ -84,6 +77,23 @@ impl<'a> Generator<'a, '_> {
         }
     }
 
+    /// Arithmetic and comparisons.
+    fn chain(&mut self, expr: &'a Expr<'a>) -> Value {
+        let (first, links) = expr.chain(|op| !matches!(op, Operator::ShortCircuit(_)));
+        let mut left = self.value(first);
+        for link in links {
+            let right = self.value(link.right);
+            left = match link.op {
+                Operator::Arithmetic(op) => {
+                    self.arithmetic(op, left, right, link.right, link.whole.span)
+                }
+                Operator::Compare(how) => self.f.compare(how, left, right),
+                Operator::ShortCircuit(_) => unreachable!("the chain ends there"),
+            };
+        }
+        left
+    }
+
     fn integer(&mut self, ty: Type, value: &BigInt) -> Value {
         if let Ok(small) = value.try_into() {
             return self.f.int(ty, small);
@@ -98,19 +108,24 @@ impl<'a> Generator<'a, '_> {
     }
 
     /// Branches on a condition. `&&` and `||` need no value for that.
-    pub(super) fn branch(&mut self, condition: &'a Expr<'a>, yes: Block, no: Block) {
-        if let ExprKind::Binary(Operator::ShortCircuit(decisive), left, right) = &condition.kind {
+    pub(super) fn branch(&mut self, condition: &'a Expr<'a>, mut yes: Block, mut no: Block) {
+        let (first, links) = condition.chain(|op| matches!(op, Operator::ShortCircuit(_)));
+        // Each right side, with its own block and its two ways out. The last comes first.
+        let mut pending = Vec::new();
+        for link in links.iter().rev() {
             let undecided = self.f.block();
-            if *decisive {
-                self.branch(left, yes, undecided)
-            } else {
-                self.branch(left, undecided, no)
+            pending.push((undecided, link.right, yes, no));
+            match link.op {
+                Operator::ShortCircuit(true) => no = undecided,
+                _ => yes = undecided,
             }
-            self.f.enter(undecided);
-            return self.branch(right, yes, no);
         }
-        let value = self.value(condition);
+        let value = self.value(first);
         self.f.branch(value, yes, no);
+        for (undecided, right, yes, no) in pending.into_iter().rev() {
+            self.f.enter(undecided);
+            self.branch(right, yes, no);
+        }
     }
 
     fn truth(&mut self, condition: &'a Expr<'a>) -> Value {
