@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -64,16 +65,66 @@ fn toy_programs_stop_at_the_faulty_place() {
 
 #[test]
 fn deep_nesting_is_refused() {
-    let chain = format!("1{}", " + 1".repeat(300));
+    let casts = " as i32".repeat(300);
     for expression in [
         "(".repeat(100_000),
         "-".repeat(100_000),
-        format!("1{}", "+1".repeat(100_000)),
-        format!("(({chain}) + {chain})"),
+        "1+(".repeat(100_000),
+        format!("(1{casts} + 1){casts}"),
     ] {
         let (status, _, message) =
             run_on(&TO_OUTPUT, "deep.toy", format!("fn main() {{ print({expression}); }}"));
         assert!(status == 1 && message.contains("levels deep"), "{message}");
+    }
+}
+
+#[test]
+fn a_chain_of_operators_may_have_any_length() {
+    let sum = " + n * 2 - 1".repeat(10_000);
+    let condition = " || n == 1 && n == 2".repeat(2_000);
+    let program =
+        format!("fn main() {{ let n = 3; print(0{sum}); print(false{condition} || n > 2); }}");
+    assert_eq!(
+        run_on(&["run", "-O0"], "a.toy", program),
+        (0, b"50000\ntrue\n".into(), String::new())
+    );
+}
+
+#[test]
+fn a_missing_folder_is_named_as_the_system_does() {
+    let (status, _, message) = run(".", &["compile", SAMPLES[0], "-o", "no/such/a.o"], b"");
+    assert!(status == 1 && message.contains("no/such/a.o: No such file or directory"), "{message}");
+}
+
+#[test]
+fn a_full_standard_error_changes_no_status() {
+    let status = |arguments: &[&str]| {
+        let full = fs::OpenOptions::new().write(true).open("/dev/full").unwrap();
+        let mut legato = Command::new(env!("CARGO_BIN_EXE_legato"));
+        legato.args(arguments).stdout(Stdio::null()).stderr(full).status().unwrap().code()
+    };
+    assert_eq!(status(&["compile", "missing.ll"]), Some(1));
+    assert_eq!(status(&["compile", SAMPLES[0], "--time-passes", "-o", "-"]), Some(0));
+}
+
+#[test]
+fn a_signal_leaves_no_temporary_files() {
+    const TERMINATE: i32 = 15;
+    let (tools, temporary) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    fs::write(tools.path().join("plain.ll"), "").unwrap();
+    fs::write(tools.path().join("assembly.ll"), "module asm \"nop\"").unwrap();
+    // This stands for the assembler and the linker. It signals legato, and waits for it to end.
+    let script = "#!/bin/sh\nkill -TERM $PPID\nwhile kill -0 $PPID 2>&-; do :; done";
+    // A file that this process has had open for writing could be busy in another test's child.
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "printf '%s' \"$0\" >as && chmod +x as", script]).current_dir(&tools);
+    assert!(shell.status().unwrap().success());
+    for arguments in [["build", "plain.ll", "--linker=as"], ["compile", "assembly.ll", "-O0"]] {
+        let mut legato = Command::new(env!("CARGO_BIN_EXE_legato"));
+        legato.args(arguments).current_dir(&tools).env("PATH", tools.path());
+        let status = legato.env("TMPDIR", temporary.path()).status().unwrap();
+        assert_eq!(status.signal(), Some(TERMINATE));
+        assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0, "{arguments:?}");
     }
 }
 

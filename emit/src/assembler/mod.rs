@@ -20,6 +20,7 @@
 //! again with the measured sizes, and at worst a third time with the longest form of each branch.
 
 mod dialect;
+mod scratch;
 mod source;
 
 use std::io::ErrorKind;
@@ -33,6 +34,7 @@ use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 pub use source::assembler_name;
 
 use crate::{Code, Format, ObjectOptions, Referent};
+use scratch::ScratchFile;
 use source::{Mentions, Source};
 
 /// The labels that measure the outlines start with this.
@@ -207,8 +209,8 @@ fn run_assembler(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Diagnostic> {
     let unwritable = |error| failure(format!("cannot write a temporary file: {error}"));
-    let folder = tempfile::tempdir().map_err(unwritable)?;
-    let [input, output] = ["inline.s", "inline.o"].map(|name| folder.path().join(name));
+    let files = [ScratchFile::new().map_err(unwritable)?, ScratchFile::new().map_err(unwritable)?];
+    let [input, output] = files.each_ref().map(ScratchFile::path);
     std::fs::write(&input, &source.text).map_err(unwritable)?;
     let is_host = assembler.program.starts_with(std::env::consts::ARCH);
     let program = if is_host { "as" } else { assembler.program };
@@ -222,7 +224,8 @@ fn run_assembler(
     })?;
     let report = String::from_utf8_lossy(&outcome.stderr);
     let position = |place: &str| {
-        let line = place.trim_end_matches([':', ' ']).rsplit_once("inline.s:")?.1;
+        let line =
+            place.trim_end_matches([':', ' ']).strip_prefix(input.to_str()?)?.strip_prefix(':')?;
         Some(source.position(line.parse().ok()?))
     };
     let remarks = |kind: &'static str, verb: &'static str| {

@@ -11,7 +11,8 @@ use std::{env, fs};
 
 use legato::{Emit, Options};
 
-use crate::{Failure, Result, compile, files};
+use crate::temporary::Temporary;
+use crate::{Failure, Result, compile, files, report};
 
 /// A program and its arguments.
 type Job = Vec<OsString>;
@@ -28,8 +29,7 @@ pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     if arguments.iter().any(|argument| needs_cxx_runtime(argument.as_ref())) {
         extra.extend(["-lstdc++", "-lm"]);
     }
-    let folder = tempfile::tempdir()
-        .map_err(|error| Failure::new("cannot write a temporary file", error))?;
+    let folder = Temporary::folder()?;
     let mut driver = Command::new(&clang);
     driver.arg("-###").args(&arguments).args(extra).env("TMPDIR", folder.path());
     let plan = driver.output().map_err(|error| Failure::new(clang.display(), error))?;
@@ -39,13 +39,10 @@ pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         return run_job(&arguments).map(exit_code);
     }
     let is_verbose = arguments.iter().any(|argument| argument == "-v");
-    remarks
-        .lines()
-        .filter(|line| is_verbose || line.contains(": warning: "))
-        .for_each(|line| eprintln!("{line}"));
+    remarks.lines().filter(|line| is_verbose || line.contains(": warning: ")).for_each(report);
     for job in jobs {
         if is_verbose {
-            eprintln!(" {}", job.join(OsStr::new(" ")).display());
+            report(format_args!(" {}", job.join(OsStr::new(" ")).display()));
         }
         let status =
             match job.iter().position(|argument| argument == "-emit-obj" || argument == "-S") {

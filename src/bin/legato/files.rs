@@ -1,12 +1,12 @@
 //! Reads inputs, and writes outputs so that a failure leaves an existing file as it was.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use legato::{Language, Module, Options, Target};
 
+use crate::temporary::Temporary;
 use crate::{Failure, Result, toy};
 
 pub const STANDARD_STREAM: &str = "-";
@@ -81,16 +81,11 @@ fn write_with_mode(path: &Path, bytes: &[u8], inputs: &[PathBuf], mode: u32) -> 
     if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
         return Err(Failure::new(path.display(), "the output would overwrite an input"));
     }
-    // The temporary file's name would only confuse, so errors are told by their kind alone.
-    replace(&real, bytes, mode).map_err(|error| failure(error.kind().into()))
+    replace(&real, bytes, mode).map_err(failure)
 }
 
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    let directory = path.parent().unwrap_or(path);
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(directory)?;
+    let (mut file, temporary) = Temporary::file(path.parent().unwrap_or(path), mode)?;
     file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+    fs::rename(temporary.path(), path)
 }

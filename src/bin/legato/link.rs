@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use legato::{Options, Target};
 
+use crate::temporary::Temporary;
 use crate::{Failure, Result, compile, files};
 
 pub fn build(
@@ -16,7 +17,7 @@ pub fn build(
     options: Options,
 ) -> Result<()> {
     let temporary = |error| Failure::new("cannot write a temporary file", error);
-    let directory = tempfile::tempdir().map_err(temporary)?;
+    let directory = Temporary::folder()?;
     let (mut target, mut objects) = (options.target, Vec::new());
     for input in inputs {
         if input

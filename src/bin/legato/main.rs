@@ -7,11 +7,13 @@ mod files;
 mod heap;
 mod link;
 mod reduce;
+mod temporary;
 #[path = "../../../frontends/toy/mod.rs"]
 mod toy;
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -45,7 +47,7 @@ fn main() -> ExitCode {
         heap::use_huge_pages();
     }
     run(command).unwrap_or_else(|Failure(message)| {
-        eprintln!("{message}");
+        report(message);
         ExitCode::FAILURE
     })
 }
@@ -118,14 +120,19 @@ fn compile(input: &Path, options: &Options) -> Result<Output> {
     let output = files::read(input, options)?.compile(options)?;
     print_warnings(&output.warnings);
     for (pass, time) in &output.times {
-        eprintln!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name());
+        report(format_args!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name()));
     }
     Ok(output)
 }
 
+/// Prints a line on standard error. If that fails, there is nowhere to say so.
+fn report(line: impl Display) {
+    _ = writeln!(std::io::stderr(), "{line}");
+}
+
 fn print_warnings(warnings: &[String]) {
     for warning in warnings {
-        eprintln!("{warning}");
+        report(warning);
     }
 }
 

@@ -14,6 +14,7 @@ use legato_mir::{
     verify_module,
 };
 
+use crate::temporary::Temporary;
 use crate::{Failure, Result, files};
 
 /// Stands for the candidate's path among the command's arguments.
@@ -33,8 +34,7 @@ pub fn run(input: &Path, output: &Path, command: &[OsString]) -> Result<()> {
     let mut options = Options::default();
     options.emit = Emit::Mir(Pass::Verify);
     let best = String::from_utf8_lossy(&crate::compile(input, &options)?.bytes).into_owned();
-    let folder = tempfile::tempdir()
-        .map_err(|error| Failure::new("cannot write a temporary file", error))?;
+    let folder = Temporary::folder()?;
     let mut reducer = Reducer {
         command,
         candidate: folder.path().join("candidate.mir"),
