@@ -20,7 +20,7 @@ const fn xmm(number: u8) -> Register {
 pub const RAX: Register = integer(0);
 pub const RCX: Register = integer(1);
 pub const RDX: Register = integer(2);
-const RBX: Register = integer(3);
+pub const RBX: Register = integer(3);
 pub const RSP: Register = integer(4);
 pub const RBP: Register = integer(5);
 pub const RSI: Register = integer(6);

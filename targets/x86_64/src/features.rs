@@ -6,6 +6,8 @@ pub struct Features {
     /// SSE3, SSSE3, SSE4.1 and SSE4.2.
     pub sse4: bool,
     pub popcnt: bool,
+    /// `cmpxchg16b`.
+    pub cx16: bool,
     pub lzcnt: bool,
     /// BMI1 and BMI2.
     pub bmi: bool,
@@ -14,11 +16,11 @@ pub struct Features {
 
 impl Features {
     /// How many sets of features there are.
-    pub(crate) const COMBINATIONS: usize = 32;
+    pub(crate) const COMBINATIONS: usize = 64;
 
     /// The level `x86-64-v2`.
     pub const V2: Features =
-        Features { sse4: true, popcnt: true, lzcnt: false, bmi: false, fma: false };
+        Features { sse4: true, popcnt: true, cx16: true, lzcnt: false, bmi: false, fma: false };
     /// The level `x86-64-v3`.
     pub const V3: Features = Features { lzcnt: true, bmi: true, fma: true, ..Features::V2 };
 
@@ -30,6 +32,7 @@ impl Features {
                 Some(Features {
                     sse4: has!("sse4.2"),
                     popcnt: has!("popcnt"),
+                    cx16: has!("cmpxchg16b"),
                     lzcnt: has!("lzcnt"),
                     bmi: has!("bmi1") && has!("bmi2"),
                     fma: has!("fma"),
@@ -48,6 +51,7 @@ impl Features {
                 "sse4.2" => self.sse4 = is_on,
                 "sse3" | "ssse3" | "sse4.1" => self.sse4 &= is_on,
                 "popcnt" => self.popcnt = is_on,
+                "cx16" => self.cx16 = is_on,
                 "lzcnt" => self.lzcnt = is_on,
                 "bmi" => bmi[0] = is_on,
                 "bmi2" => bmi[1] = is_on,
@@ -61,8 +65,8 @@ impl Features {
 
     /// A number below [`Features::COMBINATIONS`] that no other set has.
     pub(crate) fn index(self) -> usize {
-        let Features { sse4, popcnt, lzcnt, bmi, fma } = self;
-        [sse4, popcnt, lzcnt, bmi, fma]
+        let Features { sse4, popcnt, cx16, lzcnt, bmi, fma } = self;
+        [sse4, popcnt, cx16, lzcnt, bmi, fma]
             .into_iter()
             .fold(0, |bits, has| bits << 1 | usize::from(has))
     }

@@ -6,7 +6,7 @@ use legato_emit::Constant;
 use legato_isel::{Address, Operands, Register, Role};
 use legato_mir::{Block, Callee, Symbol};
 
-use crate::abi::{RAX, RCX, RDX, RSP};
+use crate::abi::{RAX, RBX, RCX, RDX, RSP};
 use crate::op::{Condition, Op, Size};
 
 /// The encoding says "no index" by naming the stack pointer.
@@ -238,6 +238,13 @@ pub enum Inst {
         new: Register,
         place: Memory,
     },
+    /// `lock cmpxchg16b place`. Each pair has its low word first.
+    CompareExchangePair {
+        to: [Register; 2],
+        expected: [Register; 2],
+        new: [Register; 2],
+        address: Address,
+    },
     ThreadLocal {
         to: Register,
         symbol: Symbol,
@@ -317,6 +324,15 @@ impl Inst {
                 operands.read(new);
                 place.visit(operands);
                 operands.operand(to, Role::WriteTo(RAX));
+            }
+            Inst::CompareExchangePair { to, expected, new, address } => {
+                for (input, fixed) in expected.iter_mut().chain(new).zip([RAX, RDX, RBX, RCX]) {
+                    operands.operand(input, Role::ReadFrom(fixed));
+                }
+                operands.address(address);
+                for (output, fixed) in to.iter_mut().zip([RAX, RDX]) {
+                    operands.operand(output, Role::WriteTo(fixed));
+                }
             }
             Inst::Idiom { to, .. }
             | Inst::ThreadLocal { to, .. }

@@ -39,6 +39,9 @@ fn extensions(rules: &mut Rules, features: Features) {
     if features.popcnt {
         rules.of(&[Ctpop]).legal_for(WORDS);
     }
+    if features.cx16 {
+        rules.of(&[CompareExchange]).legal_for([V2I64]);
+    }
     if features.fma {
         rules.of(&[Fma]).legal_for(SSE_FLOATS);
     }

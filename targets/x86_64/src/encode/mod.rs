@@ -6,7 +6,8 @@ mod direct;
 mod thread_local;
 
 use iced_x86::Code::{
-    Call_rm64, Cmpxchg_rm8_r8, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64, Movaps_xmm_xmmm128,
+    Call_rm64, Cmpxchg_rm8_r8, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64,
+    Movaps_xmm_xmmm128,
 };
 use legato_emit::Referent;
 use legato_emit::object::elf;
@@ -63,6 +64,10 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
         Inst::Atomic { op, value, place, .. } => locked(e, op, place, value),
         Inst::CompareExchange { size, new, place, .. } => {
             locked(e, Op::sized(Cmpxchg_rm8_r8, size), place, new);
+        }
+        Inst::CompareExchangePair { address, .. } => {
+            e.buffer.put(&[LOCK]);
+            put(e, Cmpxchg16b_m128, &[address.into()]);
         }
         Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
         Inst::Assembly(number) => {

@@ -1,11 +1,11 @@
 //! Atomic updates. A locked instruction keeps every memory order.
 
-use iced_x86::Code::{Xadd_rm8_r8, Xchg_rm8_r8};
+use iced_x86::Code::{Punpckhqdq_xmm_xmmm128, Punpcklqdq_xmm_xmmm128, Xadd_rm8_r8, Xchg_rm8_r8};
 use legato_isel::{Bank, Register};
 use legato_mir::{self as mir, Opcode::*};
 
-use super::build::{define, update};
-use super::memory;
+use super::build::{define, modify, update};
+use super::{lanes, memory};
 use crate::Selector;
 use crate::inst::Inst;
 use crate::op::{Alu, Op, Size};
@@ -13,6 +13,10 @@ use crate::op::{Alu, Op, Size};
 pub fn select(s: &mut Selector, inst: mir::Inst) {
     let func = s.func;
     let (opcode, result, uses) = (func[inst].opcode, func.defs(inst)[0], func.uses(inst));
+    if func.ty(result).is_vector() {
+        let old = exchange_pair(s, inst);
+        return define(s, result, old);
+    }
     let (size, place, value) =
         (Size::of(func.ty(result)), memory::place(s, uses[0]), s.input(uses[1]));
     let exchange = |s: &mut Selector, code, value: Register| {
@@ -36,4 +40,19 @@ pub fn select(s: &mut Selector, inst: mir::Inst) {
         }
     };
     define(s, result, old);
+}
+
+/// A `G_ATOMIC_CMPXCHG` of two words, which come as the lanes of a vector.
+fn exchange_pair(s: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, pointer, expected, new] = s.func.regs(inst);
+    let address = s.address(pointer);
+    let [expected, new] = [expected, new].map(|pair| {
+        let low = s.input(pair);
+        let high = modify(s, Punpckhqdq_xmm_xmmm128, low, low);
+        [low, high].map(|half| lanes::to_integer(s, half, Size::Qword))
+    });
+    let to = [s.temporary(Bank::Integer), s.temporary(Bank::Integer)];
+    s.emit(Inst::CompareExchangePair { to, expected, new, address });
+    let [low, high] = to.map(|half| lanes::to_vector(s, half, Size::Qword));
+    modify(s, Punpcklqdq_xmm_xmmm128, low, high)
 }

@@ -16,7 +16,7 @@ pub fn to_vector(s: &mut Selector, value: Register, size: Size) -> Register {
     compute_vector(s, Op::either([Movd_xmm_rm32, Movq_xmm_rm64], size), value)
 }
 
-fn to_integer(s: &mut Selector, vector: Register, size: Size) -> Register {
+pub fn to_integer(s: &mut Selector, vector: Register, size: Size) -> Register {
     compute(s, Op::either([Movd_rm32_xmm, Movq_rm64_xmm], size), vector)
 }
 
