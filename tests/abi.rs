@@ -16,6 +16,7 @@ typedef float v2f __attribute__((vector_size(8)));
 typedef short v4h __attribute__((vector_size(8)));
 typedef int v4i __attribute__((vector_size(16)));
 typedef double v2d __attribute__((vector_size(16)));
+typedef double v1d __attribute__((vector_size(8)));
 typedef void *pointer;
 #define CHECK(n, path, size) if (memcmp(&in##n path, &out##n path, size)) printf(\"%s: %d%s\\n\", step, n, #path);\n";
 
@@ -36,7 +37,7 @@ struct Generator {
     count: usize,
 }
 
-const UNPROMOTED: usize = 10;
+const UNPROMOTED: usize = 11;
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
@@ -54,6 +55,7 @@ fn run(machine: Machine) {
         ("double", Type::F64), ("int", Type::I32), ("long", Type::I64), ("__int128", Type::I128),
         ("pointer", Type::PTR), ("long double", long_double), ("v2f", Type::F32.vector(2)),
         ("v4h", Type::I16.vector(4)), ("v4i", Type::I32.vector(4)), ("v2d", Type::F64.vector(2)),
+        ("v1d", Type::F64.vector(1)),
         ("float", Type::F32), ("signed char", Type::I8), ("unsigned short", Type::U16),
         ("_Bool", Type::BOOL), ("_Float16", Type::F16), ("_Float128", Type::F128),
     ];
@@ -138,6 +140,11 @@ impl Generator {
                 length.map_or(field.ty, |length| self.module.array_type(field.ty, length)),
             ));
         }
+        // gcc and clang disagree about an empty array of integers, or one beside a lone vector.
+        if leaves.iter().all(|&(_, leaf)| leaf == "double") && self.rng.bool() {
+            members += "double none[0];";
+            fields.push(("", self.module.array_type(Type::F64, 0)));
+        }
         let ty = self.module.struct_type(&name, &fields);
         _ = writeln!(
             self.c,
@@ -158,7 +165,11 @@ impl Generator {
                 self.any_type(depth, UNPROMOTED)
             }
         };
-        let types: Vec<CType> = (0..=named + unnamed).map(pick).collect();
+        let mut types: Vec<CType> = (0..=named + unnamed).map(pick).collect();
+        // gcc returns this in memory on x86-64, and clang in a register.
+        if types[0].name == "v1d" {
+            types[0] = self.scalar(0);
+        }
         // The result comes first.
         let values: Vec<(usize, CType)> = types.into_iter().map(|ty| (self.number(), ty)).collect();
         let defines_callee = unnamed == 0 || depth > 0;

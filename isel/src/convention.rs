@@ -26,6 +26,8 @@ pub struct Convention {
     pub aligns_pairs: bool,
     /// Whether later arguments may take the registers that were too few for a group.
     pub backfills: bool,
+    /// Where in a `va_list` the address of the next argument on the stack lies.
+    pub list_stack_field: i32,
     /// How a struct travels, if there are registers enough.
     pub classify: fn(Layout) -> Transfer,
 }

@@ -12,6 +12,8 @@ pub struct Layout<'a> {
     pub align: Align,
     /// The scalars and vectors in it with their offsets, unless it is larger than [`Layout::SMALL`].
     pub leaves: &'a [(u32, Type)],
+    /// Whether it holds an array of no elements, at any depth.
+    pub has_empty_array: bool,
 }
 
 impl Layout<'_> {
@@ -76,6 +78,11 @@ impl Convention {
 
     fn lower_param(&self, param: CType, params: &mut Vec<Param>) -> Transfer {
         let layout = match param {
+            CType::Scalar(scalar) if self.is_on_stack(scalar.ty) => {
+                params
+                    .push(pointer(Passing::ByValue(scalar.ty.bytes()), Align::natural(scalar.ty)));
+                return Transfer::Stack;
+            }
             CType::Scalar(scalar) => {
                 params.push(scalar);
                 return Transfer::Scalar;
@@ -106,6 +113,13 @@ impl Convention {
                 Transfer::Stack
             }
         }
+    }
+
+    /// Whether an argument that a register could hold goes on the stack, as a struct of it would.
+    pub fn is_on_stack(&self, ty: Type) -> bool {
+        let (size, align) = (ty.bytes(), Align::natural(ty));
+        let alone = Layout { size, align, leaves: &[(0, ty)], has_empty_array: false };
+        ty.is_vector() && size == 8 && (self.classify)(alone) == Transfer::Stack
     }
 
     /// Whether all of `pieces` find registers after `params`.

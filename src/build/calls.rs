@@ -1,7 +1,7 @@
 //! Calls, arguments and returns, by the target's C rules.
 
 use legato_isel::Transfer;
-use legato_mir::{self as mir, Align, Call, Callee, Imm, Opcode, Reg, Regs, StackSlot};
+use legato_mir::{self as mir, Align, Call, Callee, Imm, Mem, Opcode, Reg, Regs, StackSlot};
 
 use super::{FunctionBuilder, Outcome, Signature, Symbol, Type, Value};
 
@@ -20,14 +20,30 @@ impl FunctionBuilder<'_> {
             let scalar = passed
                 .in_register()
                 .ok_or("an unnamed argument cannot be read as a struct or an array")?;
+            if f.module.convention.is_on_stack(scalar) {
+                return f.next_on_stack(list, ty);
+            }
             let value = f.emit().value(Opcode::VaArg, scalar, &[list], Imm::None);
             f.converted(f.value(passed, value), ty)
         })
     }
 
+    /// Takes an unnamed argument of one word that is never passed in a register.
+    fn next_on_stack(&mut self, list: Reg, ty: Type) -> Outcome<Value> {
+        let offset = self.module.convention.list_stack_field;
+        let word = Mem::new(mir::Type::P0, Align::natural(mir::Type::P0));
+        let mut builder = self.emit();
+        let field = builder.offset(list, offset.into());
+        let address = builder.load(field, word);
+        let next = builder.offset(address, word.ty.bytes().into());
+        builder.store(next, field, word);
+        self.read(ty, address)
+    }
+
     /// Calls a declared function, and gives its result if it has one.
     ///
-    /// The unnamed arguments of a variadic function are promoted as in C.
+    /// The unnamed arguments of a variadic function are promoted as in C. After a second return from
+    /// `setjmp`, `sigsetjmp`, `vfork` or `getcontext`, each variable has the value that was set last.
     ///
     /// ```
     /// # use legato::{ModuleBuilder, Options, Signature, Target, Type};
@@ -49,6 +65,7 @@ impl FunctionBuilder<'_> {
     pub fn call(&mut self, function: Symbol, arguments: &[Value]) -> Option<Value> {
         self.attempt("call", Some(Value::NONE), |f| {
             let symbol = f.module.symbol(function)?;
+            f.note_second_return(symbol);
             f.make_call(Callee::Symbol(symbol), None, &f.module.signature(symbol)?, arguments)
         })
     }
@@ -77,6 +94,14 @@ impl FunctionBuilder<'_> {
             f.emit().ret(&values);
             Ok(())
         });
+    }
+
+    /// C compilers know by its name that a function such as `setjmp` may return twice.
+    pub(super) fn note_second_return(&mut self, callee: mir::Symbol) {
+        const NAMES: [&str; 6] =
+            ["setjmp", "sigsetjmp", "savectx", "vfork", "getcontext", "swapcontext"];
+        self.func.returns_twice |=
+            NAMES.contains(&self.module.name(callee).trim_start_matches('_'));
     }
 
     fn results(&mut self, value: Value, ty: Type, transfer: &Transfer) -> Outcome<Regs> {
@@ -111,7 +136,11 @@ impl FunctionBuilder<'_> {
     /// Takes the registers that a value arrives in off `regs`.
     fn receive(&mut self, ty: Type, transfer: &Transfer, regs: &mut &[Reg]) -> Outcome<Value> {
         let Transfer::Pieces(pieces) = transfer else {
-            return Ok(self.value(ty, *regs.split_off_first().expect("each value has a register")));
+            let reg = *regs.split_off_first().expect("each value has a register");
+            return match transfer {
+                Transfer::Stack if ty.in_register().is_some() => self.read(ty, reg),
+                _ => Ok(self.value(ty, reg)),
+            };
         };
         let value = self.temporary(ty)?;
         self.store_pieces(
@@ -128,6 +157,11 @@ impl FunctionBuilder<'_> {
             Transfer::Pieces(pieces) => self.load_pieces(value.reg, pieces),
             // The callee may change the copy.
             Transfer::Address => Regs::from_elem(self.read(value.ty, value.reg)?.reg, 1),
+            Transfer::Stack if value.ty.in_register().is_some() => {
+                let place = self.temporary(value.ty)?.reg;
+                self.write(place, value)?;
+                Regs::from_elem(place, 1)
+            }
             Transfer::Scalar | Transfer::Stack => Regs::from_elem(value.reg, 1),
         })
     }

@@ -131,7 +131,8 @@ impl<'a> FunctionBuilder<'a> {
         Block(self.owner, self.reserve_block())
     }
 
-    /// Makes `block` the current one. Blocks are laid out in the order in which they are entered.
+    /// Makes `block` the current one. Unless legato optimizes, blocks are laid out in the order in
+    /// which they are first entered.
     pub fn enter(&mut self, block: Block) {
         self.attempt("enter", (), |f| {
             let block = f.own_block(block)?;
@@ -155,11 +156,15 @@ impl<'a> FunctionBuilder<'a> {
         });
     }
 
-    /// Ends the block with a branch to the case that equals an integer. Cases are distinct.
+    /// Ends the block with a branch to the case that equals an integer. Cases are distinct, and
+    /// in the range of its type. Those of [`Type::U128`] from 2<sup>127</sup> on are given as negative.
     pub fn switch(&mut self, value: Value, cases: &[(i128, Block)], default: Block) {
         self.attempt("switch", (), |f| {
             let mut uses = vec![f.integer(value)?];
             for &(case, _) in cases {
+                if !is_in_range(case, value.ty) {
+                    return Err(format!("{:?} has no value {case}", value.ty));
+                }
                 uses.push(f.int_constant(value.ty, case)?.reg);
             }
             let blocks: Vec<Block> =
@@ -319,6 +324,14 @@ impl<'a> FunctionBuilder<'a> {
             self.unreachable();
         }
         Ok(())
+    }
+}
+
+fn is_in_range(number: i128, ty: Type) -> bool {
+    match ty.lane_bits() {
+        bits if ty.is_signed() => matches!(number.unbounded_shr(bits - 1), 0 | -1),
+        i128::BITS => true,
+        bits => number.unbounded_shr(bits) == 0,
     }
 }
 

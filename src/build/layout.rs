@@ -27,6 +27,7 @@ pub(super) struct Composite {
     size: u32,
     align: Align,
     leaves: Vec<(u32, mir::Type)>,
+    has_empty_array: bool,
     description: SourceType,
 }
 
@@ -89,13 +90,20 @@ impl Types {
 
     pub fn layout(&self, ty: Type) -> Outcome<Layout<'_>> {
         if let Some(ty) = ty.in_register() {
-            return Ok(Layout { size: plain_size(ty), align: Align::natural(ty), leaves: &[] });
+            return Ok(Layout {
+                size: plain_size(ty),
+                align: Align::natural(ty),
+                leaves: &[],
+                has_empty_array: false,
+            });
         }
         match self.composite(ty)? {
             Composite { parts: Parts::Unknown, .. } => {
                 Err(format!("{} has no fields yet", self.name(ty)))
             }
-            &Composite { size, align, ref leaves, .. } => Ok(Layout { size, align, leaves }),
+            &Composite { size, align, ref leaves, has_empty_array, .. } => {
+                Ok(Layout { size, align, leaves, has_empty_array })
+            }
         }
     }
 
@@ -135,7 +143,7 @@ impl Types {
         if let Some(&known) = self.derived.get(&(element, Some(length))) {
             return Ok(known);
         }
-        let Layout { size: stride, align, .. } = self.layout(element)?;
+        let Layout { size: stride, align, has_empty_array, .. } = self.layout(element)?;
         let size = checked_size(length.saturating_mul(stride.into()))?;
         let parts = Parts::Elements(element, checked_size(length)?);
         let shape = Shape::Array { element: self.describe(element)?, length: Some(length) };
@@ -146,6 +154,7 @@ impl Types {
             align,
             (0..size).step_by(stride.max(1) as usize).map(|offset| (offset, element)),
         );
+        self.composites[index as usize].has_empty_array = has_empty_array || length == 0;
         let array = Type(Kind::Aggregate(self.owner, index));
         self.derived.insert((element, Some(length)), array);
         Ok(array)
@@ -169,8 +178,10 @@ impl Types {
             return Err(format!("struct {name} is defined twice"));
         };
         let (mut end, mut align, mut placed, mut members) = (0, Align::ONE, Vec::new(), Vec::new());
+        let mut has_empty_array = false;
         for &(name, field) in fields {
             let layout = self.layout(field)?;
+            has_empty_array |= layout.has_empty_array;
             let offset = layout.align.round_up(end);
             (end, align) = (offset + u64::from(layout.size), align.max(layout.align));
             placed.push((checked_size(offset)?, field));
@@ -185,6 +196,7 @@ impl Types {
         self.fill(index, size, align, placed.iter().copied());
         let composite = &mut self.composites[index as usize];
         composite.parts = Parts::Fields(placed);
+        composite.has_empty_array = has_empty_array;
         self.descriptions[composite.description] =
             TypeInfo { name: name.into(), size: Some(size.into()), shape: Shape::Struct(members) };
         Ok(ty)
@@ -197,6 +209,7 @@ impl Types {
             size: 0,
             align: Align::ONE,
             leaves: Vec::new(),
+            has_empty_array: false,
             description,
         });
         self.composites.len() as u32 - 1

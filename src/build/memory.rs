@@ -89,6 +89,7 @@ impl FunctionBuilder<'_> {
     }
 
     fn symbol_address(&mut self, symbol: mir::Symbol) -> Value {
+        self.note_second_return(symbol);
         let address = self.emit().global_value(symbol);
         self.value(Type::PTR, address)
     }

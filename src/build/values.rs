@@ -23,7 +23,7 @@ impl FunctionBuilder<'_> {
     }
 
     /// A number of any width from its bits, lowest byte first, in every lane of a vector. Missing
-    /// bytes are zero.
+    /// bytes are zero, and bits beyond the type's are dropped.
     pub fn bits(&mut self, ty: Type, bytes: &[u8]) -> Value {
         self.make("bits", |f| f.constant(ty, bytes, 0))
     }

@@ -45,6 +45,7 @@ pub(crate) const CONVENTION: Convention = Convention {
     groups_arrays: true,
     aligns_pairs: true,
     backfills: false,
+    list_stack_field: 0,
     classify: crate::structs::classify,
 };
 

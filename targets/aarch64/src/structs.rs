@@ -4,8 +4,9 @@ use legato_isel::{Layout, Transfer};
 use legato_legalizer::types::{I64, V2I32, V2I64};
 use legato_mir::Type;
 
-pub fn classify(Layout { size, leaves, .. }: Layout) -> Transfer {
-    let first = leaves.first().and_then(|&(_, ty)| member(ty));
+pub fn classify(Layout { size, leaves, has_empty_array, .. }: Layout) -> Transfer {
+    // gcc and clang agree that an empty array keeps an aggregate from being homogeneous.
+    let first = leaves.first().and_then(|&(_, ty)| member(ty)).filter(|_| !has_empty_array);
     match first {
         Some(ty) if leaves.len() <= 4 && leaves.iter().all(|&(_, leaf)| member(leaf) == first) => {
             Transfer::Pieces(leaves.iter().map(|&(offset, _)| (offset, ty)).collect())

@@ -55,6 +55,7 @@ pub const CONVENTION: Convention = Convention {
     groups_arrays: false,
     aligns_pairs: false,
     backfills: true,
+    list_stack_field: NEXT_ON_STACK,
     classify: crate::structs::classify,
 };
 

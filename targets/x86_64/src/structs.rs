@@ -6,6 +6,8 @@ use legato_legalizer::types::{F32, F64, F80, F128, I32, I64, V2I64};
 pub fn classify(Layout { size, leaves, .. }: Layout) -> Transfer {
     match *leaves {
         _ if size > 16 => Transfer::Stack,
+        // gcc has no register class for this vector, and clang follows it.
+        _ if leaves.iter().any(|&(_, ty)| ty == F64.vector(1)) => Transfer::Stack,
         [(0, ty @ (F80 | F128))] => Transfer::Pieces(vec![(0, ty)]),
         [(0, ty)] if ty.is_vector() && ty.bytes() > 8 => Transfer::Pieces(vec![(0, V2I64)]),
         _ => {
