@@ -15,6 +15,7 @@ use crate::{Emit, Options, Pass};
 pub(crate) struct Compilation<'a, B> {
     pub bodies: &'a B,
     pub options: &'a Options,
+    pub is_for_loader: bool,
     pub clock: &'a mut Clock,
     pub warnings: &'a mut Vec<Diagnostic>,
 }
@@ -48,7 +49,8 @@ impl<B: Bodies> Job for Compilation<'_, B> {
             let failure =
                 |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string());
             let &Options { debug, function_sections, data_sections, .. } = self.options;
-            let options = ObjectOptions { debug, function_sections, data_sections };
+            let is_for_loader = self.is_for_loader;
+            let options = ObjectOptions { debug, function_sections, data_sections, is_for_loader };
             let assembled = assemble(module, T::FORMAT, options, &mut code, self.warnings)?;
             let mut writer = ObjectWriter::new(module, T::FORMAT, options);
             if let Some(assembled) = &assembled {

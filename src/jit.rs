@@ -8,7 +8,7 @@ use std::fmt;
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use legato_emit::loader::{Image, process_symbol};
+use legato_emit::loader::{Image, Wanted, process_symbol};
 
 use crate::{Error, Output, Target};
 
@@ -42,16 +42,24 @@ pub struct Jit {
 }
 
 impl Jit {
+    /// If `follows_c`, an import that has the name of a library function stands for it in operations.
     pub(crate) fn load(
         object: Output,
         imports: &[(&str, *const ())],
+        follows_c: bool,
     ) -> Result<Jit, Box<dyn std::error::Error>> {
         if Target::host().ok() != Some(object.target) {
             return Err(format!("code for {} cannot run on this machine", object.target).into());
         }
         let imports: HashMap<&str, usize> =
             imports.iter().map(|&(name, address)| (name, address.expose_provenance())).collect();
-        let resolve = |name: &str| imports.get(name).copied().or_else(|| process_symbol(name));
+        let resolve = |name: &str, wanted| {
+            let import = imports.get(name).copied();
+            match wanted {
+                Wanted::ByOperation if !follows_c => process_symbol(name).or(import),
+                _ => import.or_else(|| process_symbol(name)),
+            }
+        };
         let image = Image::load(object.bytes, &object.target.linking(), &resolve)?;
         Ok(Jit { image, warnings: object.warnings })
     }

@@ -140,10 +140,13 @@ impl Module {
     ///
     /// What it does not define is looked for among `imports`, and then in the process and the C
     /// runtime. The target must be the host.
+    ///
+    /// Some operations call the C library, as a float's remainder calls `fmod`. In a module from a
+    /// builder, no import or function of that name takes its place. In one from text it does, as in C.
     pub fn jit(&self, options: &Options, imports: &[(&str, *const ())]) -> Result<Jit, Error> {
         let output = self
             .compile_for(&Options { emit: Emit::Object, ..options.clone() }, Destination::Memory)?;
-        Jit::load(output, imports)
+        Jit::load(output, imports, matches!(self.origin, Origin::Text(_)))
             .map_err(|problem| Error::new(format!("{}: {problem}", self.name)))
     }
 
@@ -191,7 +194,13 @@ impl Module {
         let mut warnings = Vec::new();
         let (target, bytes) = with_bodies!(self, options, destination, clock, |bodies| {
             let target = self.target(bodies.module(), options)?;
-            let job = Compilation { bodies, options, clock: &mut clock, warnings: &mut warnings };
+            let job = Compilation {
+                bodies,
+                options,
+                is_for_loader: destination == Destination::Memory,
+                clock: &mut clock,
+                warnings: &mut warnings,
+            };
             (target, target.run(options.cpu, job)?)
         });
         let warnings = render_warnings(warnings, &self.name, &self.text);
@@ -289,7 +298,8 @@ impl Bodies for Built<'_> {
         if !self.options.debug {
             func.debug.clear();
         }
-        if self.options.optimize || func.debug.is_empty() {
+        // After a second return, a variable has its latest value only if it stays in memory.
+        if (self.options.optimize || func.debug.is_empty()) && !func.returns_twice {
             promoter.run(func);
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! The targets, by triple. This is the only file outside `targets` that names them.
+//! The targets, by triple. This is the only file outside `targets` that chooses among them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,7 +8,9 @@ use legato_aarch64::Aarch64;
 use legato_emit::loader::Linking;
 use legato_isel::{Convention, Target as _};
 use legato_x86_64::{Features, X86_64};
-use target_lexicon::{Aarch64Architecture, Architecture, Environment, OperatingSystem, Triple};
+use target_lexicon::{
+    Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
+};
 
 use crate::Error;
 
@@ -31,7 +33,7 @@ pub enum Cpu {
     /// Any of the target's.
     #[default]
     Generic,
-    /// With SSE4 and POPCNT.
+    /// With SSE4, POPCNT and CMPXCHG16B.
     X86_64V2,
     /// With LZCNT, BMI and FMA too.
     X86_64V3,
@@ -65,7 +67,8 @@ impl Target {
     fn from_triple(triple: &Triple) -> Result<Target, Error> {
         let is_linux =
             matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Unknown)
-                && !matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32);
+                && !matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32)
+                && matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown);
         match triple.architecture {
             Architecture::X86_64 if is_linux => Ok(Target::X86_64),
             Architecture::Aarch64(Aarch64Architecture::Aarch64) if is_linux => Ok(Target::Aarch64),
@@ -104,11 +107,27 @@ fn unsupported(triple: &str) -> Error {
     ))
 }
 
+/// A Linux triple without its vendor, and without the versions of its system and its C library.
+fn normalized(triple: &str) -> String {
+    let parts: Vec<&str> = triple.split('-').collect();
+    let is_version = |text: &str| text.chars().all(|it| it.is_ascii_digit() || it == '.');
+    let is_named = |part: &str, name| part.strip_prefix(name).is_some_and(is_version);
+    let Some(system @ (1 | 2)) = parts.iter().position(|part| is_named(part, "linux")) else {
+        return triple.to_owned();
+    };
+    let mut kept = vec![if parts[0] == "amd64" { "x86_64" } else { parts[0] }, "unknown", "linux"];
+    kept.extend(parts[system + 1..].iter().map(|&part| {
+        ["gnu", "musl", "android"].into_iter().find(|name| is_named(part, name)).unwrap_or(part)
+    }));
+    kept.join("-")
+}
+
 impl FromStr for Target {
     type Err = Error;
 
     fn from_str(triple: &str) -> Result<Target, Error> {
-        Target::from_triple(&triple.parse().map_err(|_| unsupported(triple))?)
+        let parsed = normalized(triple).parse().map_err(|_| unsupported(triple))?;
+        Target::from_triple(&parsed).map_err(|_| unsupported(triple))
     }
 }
 

@@ -40,6 +40,13 @@ fn misuse_is_an_error() {
     assert_eq!(misuse(|f, _| f.ret(None)), "ret: the function returns a value");
     assert_eq!(misuse(|f, _| f.leave_scope()), "leave_scope: no scope is open");
     assert!(misuse(|f, _| _ = f.int(Type::int(0), 1)).starts_with("int: a type is invalid"));
+    for (ty, case) in [(Type::U8, 261), (Type::U8, -1), (Type::I8, 128), (Type::BOOL, 2)] {
+        let error = misuse(|f, x| {
+            let (narrow, block) = (f.convert(x, ty), f.block());
+            f.switch(narrow, &[(1, block), (case, block)], block);
+        });
+        assert_eq!(error, format!("switch: {ty:?} has no value {case}"));
+    }
     let open = misuse(|f, _| {
         let block = f.block();
         f.jump(block);
@@ -196,4 +203,61 @@ fn perf_finds_the_functions() {
             && last.ends_with(" next"),
         "{map}"
     );
+}
+
+extern "C" fn impostor(_: f64) -> f64 {
+    -1.0
+}
+
+/// A module whose `f(x)` is `floor(x) % 2` by operations, plus the module's own `floor(x)`.
+fn with_namesakes(defines_them: bool) -> Module {
+    let mut module = ModuleBuilder::new(Target::host().unwrap());
+    let signature = Signature::new(&[Type::F64], Some(Type::F64));
+    let [floor, fmod, function] =
+        ["floor", "fmod", "f"].map(|name| module.declare(name, &signature));
+    for namesake in [floor, fmod].into_iter().filter(|_| defines_them) {
+        let mut f = module.define(namesake);
+        let result = f.float(Type::F64, -1.0);
+        f.ret(Some(result));
+        f.finish().unwrap();
+    }
+    let mut f = module.define(function);
+    let (x, two) = (f.argument(0), f.float(Type::F64, 2.0));
+    let whole = f.unary(UnaryOp::Floor, x);
+    let rest = f.binary(BinaryOp::Rem, whole, two);
+    let own = f.call(floor, &[x]).unwrap();
+    let sum = f.binary(BinaryOp::Add, rest, own);
+    f.ret(Some(sum));
+    f.finish().unwrap();
+    module.finish().unwrap()
+}
+
+#[test]
+fn namesakes_do_not_capture_library_calls() {
+    let imports = ["floor", "fmod"].map(|name| (name, impostor as *const ()));
+    for defines_them in [false, true] {
+        let jit = with_namesakes(defines_them).jit(&Options::default(), &imports).unwrap();
+        // SAFETY: this is the function's signature, and `jit` outlives the call.
+        let f: extern "C" fn(f64) -> f64 = unsafe { jit.function("f") }.unwrap();
+        assert_eq!(f(7.5), 1.0 - 1.0);
+    }
+}
+
+#[test]
+fn an_object_cannot_export_a_library_function_that_it_needs() {
+    let compile = |is_local: bool| {
+        let mut module = ModuleBuilder::new(Target::X86_64);
+        let memset = module.declare("memset", &Signature::new(&[Type::PTR, Type::U64], None));
+        if is_local {
+            module.make_local(memset);
+        }
+        let mut f = module.define(memset);
+        let (to, length, byte) = (f.argument(0), f.argument(1), f.int(Type::U8, 1));
+        f.fill(to, byte, length);
+        f.ret(None);
+        f.finish().unwrap();
+        module.finish().unwrap().compile(&Options::default())
+    };
+    assert!(compile(false).unwrap_err().message().contains("needs the library's `memset`"));
+    assert!(compile(true).is_ok());
 }

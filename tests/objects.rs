@@ -1,6 +1,6 @@
 //! What objects tell the linker, and what is said about faulty assembly.
 
-use legato::{Error, Language, Module, Options, Output};
+use legato::{Error, Language, Module, Options, Output, Target};
 use legato_emit::object::read::elf::ElfFile64;
 use legato_emit::object::{
     LittleEndian, Object, ObjectComdat, ObjectSection, ObjectSymbol, RelocationTarget, elf,
@@ -128,5 +128,86 @@ fn mapping_symbols_tell_code_from_tables() {
         marks.sort_unstable();
         let end = file.symbol_by_name("f").unwrap().size();
         assert_eq!(marks, [(0, "$x"), (end - 8 * 4, "$d"), (end, "$x")], "{statement}");
+    }
+}
+
+#[test]
+fn a_shared_library_reaches_what_is_dso_local_without_its_symbol() {
+    let text = r#"
+        @counter = dso_local global i32 0
+        @replaceable = global i32 0
+        define dso_local ptr @f() {
+            store i32 1, ptr @counter
+            call void asm "// $0", "*m"(ptr elementtype(i32) @counter)
+            ret ptr @replaceable
+        }"#;
+    let executable =
+        format!("{text}\n!llvm.module.flags = !{{!0}}\n!0 = !{{i32 7, !\"PIE Level\", i32 2}}");
+    for triple in [X86_64, AARCH64] {
+        let names = |text| referents(&compile(triple, text).unwrap(), ".text");
+        let has = |text, name: &str| names(text).iter().any(|other| other == name);
+        assert!(!has(text, "counter") && has(text, "replaceable"));
+        assert!(has(&executable, "counter"));
+    }
+}
+
+#[test]
+fn an_alias_of_an_ifunc_is_an_ifunc() {
+    let text = "@second = alias void (), ptr @first
+        @first = ifunc void (), ptr @chooser
+        @chooser = alias ptr (), ptr @resolver
+        define ptr @resolver() { ret ptr null }";
+    let output = compile(X86_64, text).unwrap();
+    let file = parse(&output);
+    for name in ["first", "second"] {
+        assert_eq!(file.symbol_by_name(name).unwrap().elf_symbol().st_type(), elf::STT_GNU_IFUNC);
+    }
+}
+
+#[test]
+fn data_is_placed_as_c_expects() {
+    let text = "@small = global i8 1
+        @array = global [4 x i32] [i32 1, i32 2, i32 3, i32 4]
+        @zeros = constant [100000 x i8] zeroinitializer";
+    let output = compile(X86_64, text).unwrap();
+    let file = parse(&output);
+    assert_eq!(file.symbol_by_name("array").unwrap().address(), 16);
+    let section = file.symbol_by_name("zeros").unwrap().section_index().unwrap();
+    assert_eq!(file.section_by_index(section).unwrap().name(), Ok(".rodata"));
+}
+
+#[test]
+fn libm_is_called_by_names_that_musl_has() {
+    let text = "define fp128 @f(fp128 %x) {
+        %y = call fp128 @llvm.sin.f128(fp128 %x)
+        %z = frem fp128 %y, %x
+        ret fp128 %z
+    }";
+    assert_eq!(
+        referents(&compile("aarch64-linux-musl", text).unwrap(), ".text"),
+        ["sinl", "fmodl"]
+    );
+}
+
+#[test]
+fn triples_may_have_any_vendor_and_versions() {
+    for triple in [
+        "x86_64-unknown-linux5.10.0-gnu2.31.0",
+        "x86_64-alpine-linux-musl",
+        "x86_64--linux-gnu",
+        "amd64-redhat-linux",
+    ] {
+        assert_eq!(triple.parse::<Target>().unwrap(), Target::X86_64);
+    }
+    assert_eq!("aarch64-none-linux-gnu".parse::<Target>().unwrap(), Target::Aarch64);
+    for triple in [
+        "x86_64-linux-gnux32",
+        "x86_64-linux-muslx32",
+        "aarch64-linux-gnu_ilp32",
+        "aarch64_be-linux-gnu",
+        "x86_64-unknown-linux-gnu-coff",
+        "x86_64-apple-macosx14.0.0",
+    ] {
+        assert!(triple.parse::<Target>().unwrap_err().message().contains(triple));
     }
 }

@@ -16,6 +16,7 @@ mod id;
 mod immediate;
 #[cfg(feature = "interpreter")]
 pub mod interpret;
+pub mod library;
 mod module;
 pub mod opcode;
 pub mod text;

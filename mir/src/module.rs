@@ -72,6 +72,8 @@ pub struct SymbolData {
     pub retained: bool,
     /// Whether it may share its address with an equal constant.
     pub mergeable: bool,
+    /// Whether it only shares the name of a library function, so that no [`crate::Libcall`] means it.
+    pub no_builtin: bool,
 }
 
 impl SymbolData {
@@ -90,6 +92,7 @@ impl SymbolData {
             comdat: None,
             retained: false,
             mergeable: false,
+            no_builtin: false,
         }
     }
 
@@ -171,6 +174,8 @@ impl Definition {
 pub struct Module {
     /// The target triple that the source names.
     pub triple: Option<String>,
+    /// A promise that it is linked into an executable, and not into a shared library.
+    pub is_executable: bool,
     pub symbols: IdVec<Symbol, SymbolData>,
     pub data: Vec<Data>,
     pub functions: Vec<Definition>,

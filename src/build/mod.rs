@@ -153,6 +153,11 @@ impl ModuleBuilder {
     /// A function. Unless [`define`](Self::define) gives it a body, it comes from elsewhere.
     ///
     /// Declaring it again with the same signature gives the same symbol.
+    ///
+    /// Any name will do: an operation never calls a function that the module defines, even one named
+    /// `floor` or `memcpy`. But a linker knows only one symbol of each name. So an object cannot export
+    /// `memset`, `memmove` or a function of libgcc that its own code needs, which is an error; and
+    /// there a `floor` that is only declared is the C library's.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> Symbol {
         self.attempt(Symbol::NONE, |module| {
             let kind = SymbolKind::Function(module.lower(signature, &[])?.signature);
@@ -243,7 +248,9 @@ impl ModuleBuilder {
                 Err(format!("{name:?} is declared in two ways"))
             };
         }
-        let symbol = self.program.module.symbols.push(SymbolData::external(name, kind));
+        let no_builtin = mir::library::is_reserved(name);
+        let data = SymbolData { no_builtin, ..SymbolData::external(name, kind) };
+        let symbol = self.program.module.symbols.push(data);
         self.signatures.push(signature.cloned());
         self.names.insert(name.into(), symbol);
         Ok(Symbol(self.owner, symbol))

@@ -253,6 +253,9 @@ impl<'a> ObjectWriter<'a> {
 
     pub(super) fn import_relocations(&mut self, import: &Import) -> Result<()> {
         let mut zero = None;
+        let placed = |own| Some((self.symbols[own]?, self.local_place(Referent::Symbol(own))?));
+        let local_places: HashMap<SymbolId, Place> =
+            self.module.symbols.ids().filter_map(placed).collect();
         for section in import.file.sections() {
             let Some(Anchor::Section(id)) = import.sections[section.index().0] else { continue };
             let header = section.elf_section_header();
@@ -266,7 +269,12 @@ impl<'a> ObjectWriter<'a> {
             for (offset, relocation) in section.relocations() {
                 let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
                 let (symbol, past) = match import.target(&relocation) {
-                    Some(Anchor::Symbol(id)) => (id, 0),
+                    Some(Anchor::Symbol(id)) => match local_places.get(&id) {
+                        Some(place) if self.format.distances.contains(&r_type) => {
+                            (self.object.section_symbol(place.section), place.offset)
+                        }
+                        _ => (id, 0),
+                    },
                     Some(Anchor::Section(section)) => (self.object.section_symbol(section), 0),
                     Some(Anchor::Placeholder(own)) => self.resolve(Referent::Symbol(own)),
                     None if relocation.target() == RelocationTarget::Absolute => {

@@ -34,6 +34,8 @@ pub struct Format {
     pub absolute: RelocationType,
     /// The relocation of a 32-bit distance from the field itself.
     pub relative: RelocationType,
+    /// The relocations by which code and data reach a symbol that lies at a fixed distance.
+    pub distances: &'static [RelocationType],
     /// Every instruction's size is a multiple of this.
     pub code_unit: u8,
     /// The least alignment of a function.
@@ -54,6 +56,8 @@ pub struct ObjectOptions {
     /// Whether each function, or each global, gets a section that the linker can drop.
     pub function_sections: bool,
     pub data_sections: bool,
+    /// Whether the object goes to [`crate::loader`], and not to a linker.
+    pub is_for_loader: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -171,8 +175,14 @@ impl<'a> ObjectWriter<'a> {
             self.import_relocations(import)?;
         }
         self.add_groups();
+        self.add_libraries()?;
         for reference in std::mem::take(&mut self.references) {
-            let (symbol, offset) = self.resolve(reference.referent);
+            let (symbol, offset) = match self.local_place(reference.referent) {
+                Some(place) if self.format.distances.contains(&reference.kind) => {
+                    (self.object.section_symbol(place.section), place.offset)
+                }
+                _ => self.resolve(reference.referent),
+            };
             let addend = reference.addend.wrapping_add(offset as i64);
             self.relocate(reference.from, reference.kind, symbol, addend)?;
         }

@@ -12,8 +12,8 @@ use object::{ComdatKind, FileFlags, SectionFlags, SectionKind, elf};
 use super::symbols::local;
 use super::{ObjectOptions, ObjectWriter, Place};
 
-/// Constants that are all zero and larger than this take no room in the file.
-const LARGE_ZEROS: u64 = 1 << 16;
+/// Constants that are all zero and larger than this take no room in the file, and so are writable.
+const LARGE_ZEROS: u64 = 1 << 24;
 
 /// Sections of one name stay apart if the linker must treat them apart.
 #[derive(PartialEq, Eq, Hash)]

@@ -1,10 +1,10 @@
 //! The symbol table. A private symbol is left out of it, and reached from its section's start.
 
-use legato_mir::{Align, Libcall, Linkage, Module, Symbol, SymbolKind, Visibility};
+use legato_mir::{Align, Id, Libcall, Linkage, Module, Symbol, SymbolKind, Visibility, library};
 use object::write::{self, SymbolId, SymbolSection};
 use object::{SectionFlags, SymbolFlags, SymbolScope, elf};
 
-use super::{ObjectWriter, Place};
+use super::{ObjectWriter, Place, Result};
 use crate::Referent;
 
 impl ObjectWriter<'_> {
@@ -118,26 +118,71 @@ impl ObjectWriter<'_> {
                     return (self.add_symbol(symbol, SymbolSection::Undefined, 0, 0), 0);
                 }
             },
-            Referent::Library(name) => return self.library(name),
+            Referent::Library(name) => return (self.libraries[&name], 0),
             Referent::Constant(constant) => self.constant(constant),
         };
         (self.object.section_symbol(place.section), place.offset)
     }
 
-    /// A function that the module exports or declares under the name comes before the library's.
-    fn library(&mut self, name: Libcall) -> (SymbolId, u64) {
-        if let Some(&id) = self.libraries.get(&name) {
-            return (id, 0);
+    /// Gives each library function that code calls its symbol.
+    pub(super) fn add_libraries(&mut self) -> Result<()> {
+        for index in 0..self.references.len() {
+            if let Referent::Library(name) = self.references[index].referent
+                && !self.libraries.contains_key(&name)
+            {
+                let id = self.library(name)?;
+                self.libraries.insert(name, id);
+            }
         }
-        let is_global = |&symbol: &Symbol| {
-            !matches!(self.module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private)
+        Ok(())
+    }
+
+    /// As in C, a function that the module exports or declares under the name is the library's,
+    /// unless it says otherwise. The loader can tell such namesakes apart, but a linker cannot.
+    fn library(&mut self, name: Libcall) -> Result<SymbolId> {
+        let module = self.module;
+        let global = |name: &str| {
+            let symbol = module.find(name)?;
+            let is_local =
+                matches!(module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private);
+            (!is_local).then_some((symbol, &module.symbols[symbol]))
         };
-        let id = match self.module.find(&name).filter(is_global) {
-            Some(symbol) => self.resolve(Referent::Symbol(symbol)).0,
-            None => self.object.add_symbol(undefined(&name)),
+        let called = match global(&name) {
+            None => name,
+            Some((_, data)) if data.no_builtin && self.options.is_for_loader => name,
+            Some((_, data)) if data.no_builtin && data.defined => {
+                let is_free = |other: &Libcall| global(other).is_none_or(|(_, data)| !data.defined);
+                library::substitute(&name).filter(is_free).ok_or_else(|| {
+                    format!(
+                        "the code needs the library's `{name}`, which the module's own would \
+                         replace: rename that, or make it local"
+                    )
+                })?
+            }
+            Some((symbol, _)) => return Ok(self.symbol_entry(symbol)),
         };
-        self.libraries.insert(name, id);
-        (id, 0)
+        // By this type the loader knows a library function from what the module declares.
+        let kind = if self.options.is_for_loader { elf::STT_FUNC } else { elf::STT_NOTYPE };
+        let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, kind);
+        let flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
+        Ok(self.object.add_symbol(write::Symbol { flags, ..undefined(&called) }))
+    }
+
+    /// The place to measure a distance to, if that must not go by the symbol of `referent`.
+    ///
+    /// In a shared library, the linker takes any symbol of default visibility for one that another
+    /// module may replace, and refuses a distance to it. `dso_local` promises that none does.
+    pub(super) fn local_place(&self, referent: Referent) -> Option<Place> {
+        let Referent::Symbol(symbol) = referent else { return None };
+        let data = self.module.symbols.get(symbol.index())?;
+        let is_candidate = data.dso_local && !self.module.is_executable && data.comdat.is_none();
+        let entry = self.object.symbol(self.symbols[symbol].filter(|_| is_candidate)?);
+        // Assembly may have changed what the module says.
+        let SymbolFlags::Elf { st_info, st_other } = entry.flags else { return None };
+        let is_plain = st_info.st_bind() == elf::STB_GLOBAL
+            && st_other.visibility() == elf::STV_DEFAULT
+            && [elf::STT_FUNC, elf::STT_OBJECT].contains(&st_info.st_type());
+        self.places[symbol].map(|(place, _)| place).filter(|_| is_plain)
     }
 }
 

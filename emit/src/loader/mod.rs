@@ -1,4 +1,4 @@
-//! Loads an object into this process. All of legato's `unsafe` code is here.
+//! Loads an object into this process.
 //!
 //! One mapping holds the code, then the constants, then the variables. It is filled while it is
 //! only writable, and no page is ever writable and executable at once. Each symbol from outside
@@ -46,6 +46,15 @@ pub enum Route {
     Table,
 }
 
+/// Who asks for a symbol that the object does not define.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// The module declares it.
+    ByModule,
+    /// It is a library function that does an operation.
+    ByOperation,
+}
+
 const STUB_SIZE: usize = 16;
 
 /// A function or a global of a loaded object.
@@ -77,7 +86,7 @@ impl Image {
     pub fn load(
         object: Vec<u8>,
         linking: &Linking,
-        resolve: &dyn Fn(&str) -> Option<usize>,
+        resolve: &dyn Fn(&str, Wanted) -> Option<usize>,
     ) -> Result<Image> {
         let elf = Elf::parse(&*object)?;
         let layout = Layout::new(&elf, linking)?;
@@ -140,7 +149,7 @@ struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    fn place_symbols(&mut self, resolve: &dyn Fn(&str) -> Option<usize>) -> Result<()> {
+    fn place_symbols(&mut self, resolve: &dyn Fn(&str, Wanted) -> Option<usize>) -> Result<()> {
         self.addresses = vec![0; self.layout.stubs.len()];
         for symbol in self.elf.symbols() {
             let (index, name) = (symbol.index().0, symbol.name()?);
@@ -149,7 +158,11 @@ impl Linker<'_> {
                 // C++ names its module by this symbol, and any address of its own will do.
                 None if name == "__dso_handle" => self.base,
                 None if symbol.is_undefined() => {
-                    let found = resolve(name).or(symbol.is_weak().then_some(0));
+                    let wanted = match symbol.kind() {
+                        SymbolKind::Text => Wanted::ByOperation,
+                        _ => Wanted::ByModule,
+                    };
+                    let found = resolve(name, wanted).or(symbol.is_weak().then_some(0));
                     found.ok_or_else(|| format!("the symbol {name:?} is not defined"))?
                 }
                 None => 0,

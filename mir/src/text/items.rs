@@ -31,6 +31,8 @@ pub fn parse(source: &str) -> Result<Program, Diagnostic> {
             if scope.module.triple.replace(triple.into()).is_some() {
                 return Err(keyword.error("the target is given twice"));
             }
+        } else if lexer.eat("executable")? {
+            scope.module.is_executable = true;
         } else if lexer.eat("assembly")? {
             scope.module.assembly += &(lexer.text()? + "\n");
         } else {
@@ -87,6 +89,7 @@ struct Properties {
     dso_local: Option<()>,
     retained: Option<()>,
     mergeable: Option<()>,
+    no_builtin: Option<()>,
     thread_local: Option<TlsModel>,
     comdat: Option<String>,
     align: Option<Align>,
@@ -109,6 +112,8 @@ impl Properties {
                 set_once(&mut all.retained, (), token)?;
             } else if lexer.eat("mergeable")? {
                 set_once(&mut all.mergeable, (), token)?;
+            } else if lexer.eat("no_builtin")? {
+                set_once(&mut all.no_builtin, (), token)?;
             } else if lexer.at("thread_local") {
                 let model = lexer.applied("thread_local", |lexer| {
                     let model = lexer.keyword(TlsModel::from_name)?;
@@ -175,6 +180,7 @@ impl<'a> Scope<'a> {
             comdat: all.comdat,
             retained: all.retained.is_some(),
             mergeable: all.mergeable.is_some(),
+            no_builtin: all.no_builtin.is_some(),
             ..SymbolData::external(name.name()?, kind)
         });
         if self.names.insert(name.name()?, symbol).is_some() {

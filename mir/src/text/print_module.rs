@@ -34,6 +34,9 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     if let Some(triple) = &module.triple {
         writeln!(f, "target {}", quoted(triple.as_bytes()))?;
     }
+    if module.is_executable {
+        writeln!(f, "executable")?;
+    }
     for line in module.assembly.lines() {
         writeln!(f, "assembly {}", quoted(line.as_bytes()))?;
     }
@@ -183,6 +186,7 @@ pub(super) fn header(
             symbol.dso_local.then_some("dso_local"),
             symbol.retained.then_some("retained"),
             symbol.mergeable.then_some("mergeable"),
+            symbol.no_builtin.then_some("no_builtin"),
         ];
         words.into_iter().flatten().try_for_each(|word| write!(f, "{word} "))?;
         if let Some(model) = symbol.thread_local {

@@ -61,6 +61,7 @@ pub(crate) const FORMAT: Format = Format {
     architecture: Architecture::Aarch64,
     absolute: elf::R_AARCH64_ABS64,
     relative: elf::R_AARCH64_PREL32,
+    distances: crate::linking::DISTANCES,
     code_unit: 4,
     function_align: 4,
     filler: 0,

@@ -58,6 +58,7 @@ impl Target for X86_64 {
         architecture: Architecture::X86_64,
         absolute: elf::R_X86_64_64,
         relative: elf::R_X86_64_PC32,
+        distances: &[elf::R_X86_64_PC32, elf::R_X86_64_PLT32],
         code_unit: 1,
         function_align: 16,
         filler: 0xcc,

@@ -20,6 +20,8 @@ pub const LINKING: Linking = Linking {
 fn patch(kind: RelocationType, field: &mut [u8], target: u64, place: u64) -> Option<()> {
     if kind == elf::R_X86_64_64 {
         *field.first_chunk_mut()? = target.to_le_bytes();
+    } else if kind == elf::R_X86_64_PC64 {
+        *field.first_chunk_mut()? = target.wrapping_sub(place).to_le_bytes();
     } else if kind == elf::R_X86_64_PC32 || (LINKING.route)(kind) != Route::Symbol {
         *field.first_chunk_mut()? =
             i32::try_from(target.wrapping_sub(place) as i64).ok()?.to_le_bytes();

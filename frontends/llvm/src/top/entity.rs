@@ -87,6 +87,10 @@ impl<'a> Top<'a> {
             let measures = self.types.measures(ty);
             let align = placement.align.unwrap_or(measures.align);
             self.module.symbols[symbol].align = align;
+            // LLVM gives large data the alignment that x86-64's ABI promises to users of arrays.
+            let is_large = placement.align.is_none()
+                && (measures.size > 16 || measures.size == 16 && placement.section.is_none());
+            let align = if is_large { align.max(Align::STACK) } else { align };
             self.module.data.push(Data {
                 symbol,
                 size: measures.size,

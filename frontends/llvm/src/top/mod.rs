@@ -268,7 +268,17 @@ impl<'a> Top<'a> {
                     "an alias must name something that the module defines",
                 ));
             }
-            symbols[alias].kind = SymbolKind::Alias { target, offset };
+            symbols[alias].kind = match symbols[target].kind {
+                SymbolKind::Ifunc { resolver } if offset == 0 => SymbolKind::Ifunc { resolver },
+                _ => SymbolKind::Alias { target, offset },
+            };
+        }
+        for ifunc in symbols.ids() {
+            if let SymbolKind::Ifunc { resolver } = symbols[ifunc].kind
+                && let SymbolKind::Alias { target, offset: 0 } = symbols[resolver].kind
+            {
+                symbols[ifunc].kind = SymbolKind::Ifunc { resolver: target };
+            }
         }
         Ok(())
     }

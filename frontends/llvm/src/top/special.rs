@@ -88,12 +88,13 @@ impl<'a> Top<'a> {
 
     /// A module flag says whether the code is for an executable, where variables are easier to find.
     pub(super) fn resolve_thread_locals(&mut self) {
-        let has_flag =
-            |flag: &str| memmem::rfind(self.lexer.text().as_bytes(), flag.as_bytes()).is_some();
-        let mut is_executable = None;
+        const FLAG: &[u8] = b"!\"PIE Level\", i32 ";
+        let text = self.lexer.text().as_bytes();
+        let level = memmem::find(text, FLAG).and_then(|at| text.get(at + FLAG.len()));
+        self.module.is_executable = matches!(level, Some(b'1' | b'2'));
         for symbol in self.module.symbols.iter_mut().filter(|symbol| symbol.thread_local.is_some())
         {
-            if *is_executable.get_or_insert_with(|| has_flag("!\"PIE Level\", i32 2}")) {
+            if self.module.is_executable {
                 let is_here = symbol.is_near() || symbol.thread_local == Some(TlsModel::LocalExec);
                 symbol.thread_local =
                     Some(if is_here { TlsModel::LocalExec } else { TlsModel::InitialExec });

@@ -206,7 +206,7 @@ pub(crate) fn jump_to(e: &mut Emitter, callee: Callee) {
 fn go_to(e: &mut Emitter, callee: Callee, [direct, indirect]: [Jump; 2], kind: RelocationType) {
     let referent = match callee {
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
-        Callee::Library(name) => Referent::Library(name),
+        Callee::Library(name) => Referent::Library(crate::linking::library_name(name)),
         Callee::Indirect => {
             return put(e, indirect.word().registers(ABSENT, [abi::CONVENTION.callee]));
         }
