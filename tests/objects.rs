@@ -111,6 +111,20 @@ fn a_statement_can_join_its_functions_group() {
 }
 
 #[test]
+fn operands_and_functions_may_have_any_name() {
+    let text = r#"
+        $"größe 1" = comdat any
+        @"a\22b" = hidden global i32 0
+        define linkonce_odr void @"größe 1"() comdat {
+            call void asm ".quad ${0:c}, ${1:c}", "i,i"(ptr @"a\22b", ptr @"größe 1")
+            ret void
+        }"#;
+    let output = compile(X86_64, text).unwrap();
+    assert_eq!(parse(&output).comdats().next().unwrap().name(), Ok("größe 1"));
+    assert_eq!(referents(&output, ".text.größe 1"), ["a\"b", "größe 1"]);
+}
+
+#[test]
 fn mapping_symbols_tell_code_from_tables() {
     let cases: String = (0..8).map(|case| format!("i32 {case}, label %b{case} ")).collect();
     let blocks: String =

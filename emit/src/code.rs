@@ -5,7 +5,7 @@ use legato_mir::{Clause, Exceptions, IdVec, Libcall, List, Position, Symbol};
 use object::SectionIndex;
 
 use crate::buffer::{Part, Unfinished};
-use crate::{RelocationType, Unwind};
+use crate::{Label, RelocationType, Unwind};
 
 /// Read-only bytes that code loads, aligned to their size. Equal ones are shared by all functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,6 +81,10 @@ pub struct Code {
 pub(crate) struct Statement {
     pub text: String,
     pub position: Position,
+    /// The places in the function that it names, each with the index of its operand.
+    pub labels: Vec<(usize, Label)>,
+    /// Its number in the module, which the text has as `${:uid}`.
+    pub uid: usize,
     pub offset: u32,
     pub size: u32,
 }
@@ -104,7 +108,7 @@ impl Code {
     }
 
     pub(crate) fn outline(&self) -> Vec<Part> {
-        self.unfinished.as_ref().map_or_else(Vec::new, |buffer| buffer.outline())
+        self.unfinished.as_ref().map_or_else(Vec::new, |buffer| buffer.outline(&self.assembly))
     }
 
     /// Lays the function out with the sizes that its statements have now, if its branches reach.

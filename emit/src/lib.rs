@@ -14,7 +14,7 @@ pub mod loader;
 mod section;
 mod unwind;
 
-pub use assembler::{Assembled, Assembler, assemble, assembler_name};
+pub use assembler::{Assembled, Assembler, assemble, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, Label};
 pub use code::{Code, CodeInfo, Constant, Landing, Referent, Reloc};
 pub use elf::{Format, ObjectOptions, ObjectWriter, check_size};

@@ -217,7 +217,9 @@ impl<T: Target> Emitter<'_, T> {
     pub fn assembly(&mut self, number: u32) {
         let statement = &self.machine.assembly[number as usize];
         let text = statement.text(&T::SYNTAX, &|address| self.locate(address));
-        self.buffer.assembly(text.expect("selection has checked the template"), statement.position);
+        let text = text.expect("selection has checked the template");
+        let labels = statement.blocks.iter().map(|&(operand, block)| (operand, self.label(block)));
+        self.buffer.assembly(text, statement.position, labels.collect());
     }
 
     fn invoke(&mut self, call: T::Inst) {

@@ -153,7 +153,19 @@ APART void scarce_registers(long *words) {
     CHECK(out[7] == 9);
 }
 
+APART int address_of_label(void) {
+    void *target;
+    asm(EITHER("lea %c1(%%rip), %0", "adr %0, %1") : "=r"(target) : "X"(&&second));
+    void *volatile first_target = &&first;
+    goto *(one ? target : first_target);
+first:
+    return 1;
+second:
+    return 2;
+}
+
 int main(void) {
+    CHECK(address_of_label() == 2);
     ranges();
     alternatives();
     odd_types();

@@ -1,5 +1,8 @@
 //! Panics, destructors, threads, thread-locals and hash maps, through the standard library.
 
+#[cfg(target_arch = "x86_64")]
+mod assembly;
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Mutex, mpsc};
@@ -21,6 +24,8 @@ fn nest(depth: u32) -> u32 {
 }
 
 fn main() {
+    #[cfg(target_arch = "x86_64")]
+    assembly::check();
     panic::set_hook(Box::new(|_| {}));
     let payload = panic::catch_unwind(|| nest(3)).unwrap_err();
     println!("{:?} {:?}", payload.downcast_ref::<String>(), LOG.take());

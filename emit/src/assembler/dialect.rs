@@ -7,17 +7,31 @@ const OMITTED: [&str; 5] = [".arch", ".arch_extension", ".cpu", ".addrsig", ".ad
 /// `text` with one statement on each line and no comments.
 ///
 /// `//` starts a comment on all targets. `#` does so at the start of a statement, and anywhere if
-/// `has_hash_comments`.
+/// `has_hash_comments`. Intel syntax has hexadecimal numbers such as `0FFh`.
 pub(super) fn translate(text: &str, has_hash_comments: bool) -> String {
     let mut translated = String::with_capacity(text.len());
     let mut statement = String::new();
+    let mut is_intel = false;
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let line_length = || rest.find('\n').unwrap_or(rest.len());
         let length = match first {
             '\n' | ';' => {
+                match statement.split_whitespace().next() {
+                    Some(".intel_syntax") => is_intel = true,
+                    Some(".att_syntax") => is_intel = false,
+                    _ => {}
+                }
                 end_statement(&mut statement, &mut translated);
                 1
+            }
+            '0'..='9' if is_intel && !statement.ends_with(is_name_character) => {
+                let word = &rest[..rest.find(|it| !is_name_character(it)).unwrap_or(rest.len())];
+                match word.strip_suffix(['h', 'H']) {
+                    Some(digits) => statement += &format!("0x{digits}"),
+                    None => statement += word,
+                }
+                word.len()
             }
             '/' if rest.starts_with("//") => line_length(),
             '#' if has_hash_comments || statement.trim_start().is_empty() => line_length(),
@@ -89,5 +103,12 @@ mod tests {
         let text = "a // it's; \"one\"\n.ascii \"\\\"//;#\" /* b;\n c */ ; mov $';', d # e";
         assert_eq!(translate(text, true), "a\n.ascii \"\\\"//;#\"\nmov $';', d\n");
         assert_eq!(translate("# note\nmov x0, #1; .arch armv8-a", false), "mov x0, #1\n");
+    }
+
+    #[test]
+    fn only_intel_syntax_has_a_suffix_for_hexadecimal() {
+        let text = ".intel_syntax; mov ah, 0FFh + x1h; .att_syntax; lanes 8h";
+        let expected = ".intel_syntax noprefix\nmov ah, 0x0FF + x1h\n.att_syntax\nlanes 8h\n";
+        assert_eq!(translate(text, true), expected);
     }
 }

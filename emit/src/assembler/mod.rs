@@ -31,7 +31,7 @@ use legato_mir::{Diagnostic, Module, Position};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 
-pub use source::assembler_name;
+pub use source::{assembler_name, block_label};
 
 use crate::{Code, Format, ObjectOptions, Referent};
 use scratch::ScratchFile;
@@ -96,6 +96,7 @@ pub fn assemble(
     let assembly = dialect::translate(&module.assembly, has_hash_comments);
     let statements = functions.iter_mut().flat_map(|code| &mut code.assembly);
     for (number, statement) in statements.enumerate() {
+        statement.uid = number;
         let text = statement.text.replace("${:uid}", &number.to_string());
         statement.text = dialect::translate(&text, has_hash_comments);
         statement.size = GUESSED_LINE * statement.text.lines().count() as u32;

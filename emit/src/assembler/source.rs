@@ -1,6 +1,7 @@
 //! The assembler's input: the module's assembly, and an outline of each function that has any.
 
-use std::fmt::Write;
+use std::cell::OnceCell;
+use std::fmt::{Display, Write};
 
 use foldhash::HashSet;
 use legato_mir::{Definition, Id, Linkage, Module, Position, Symbol, SymbolKind};
@@ -26,10 +27,24 @@ pub fn assembler_name(module: &Module, symbol: Symbol) -> String {
     quoted(name)
 }
 
+/// What the statement `uid` calls the block whose address is its operand.
+pub fn block_label(uid: impl Display, operand: usize) -> String {
+    format!(".Lblock{uid}.{operand}")
+}
+
 fn quoted(name: &str) -> String {
     let is_plain = name.chars().all(is_name_character)
         && name.starts_with(|first: char| !first.is_ascii_digit() && first != '$');
-    if is_plain { name.to_owned() } else { format!("\"{}\"", name.as_bytes().escape_ascii()) }
+    if is_plain { name.to_owned() } else { format!("\"{name}\"") }
+}
+
+/// A string for a directive. Its escapes are octal, since a hexadecimal one has no fixed length.
+fn string(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
 }
 
 /// What assembly and the rest of the module know of each other.
@@ -79,17 +94,27 @@ pub(super) struct Source<'a> {
     pub text: String,
     /// Where in the text each statement starts, and where it is in the module's source.
     origins: Vec<(usize, Position)>,
+    line_starts: OnceCell<Vec<usize>>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(module: &'a Module, format: &'a Format) -> Self {
-        Source { module, format, text: String::new(), origins: Vec::new() }
+        Source {
+            module,
+            format,
+            text: String::new(),
+            origins: Vec::new(),
+            line_starts: OnceCell::new(),
+        }
     }
 
     /// The position of the statement that has this line, counted from one.
     pub fn position(&self, line: usize) -> Position {
-        let offset: usize =
-            self.text.split_inclusive('\n').take(line.max(1) - 1).map(str::len).sum();
+        let line_starts = self.line_starts.get_or_init(|| {
+            let later = self.text.match_indices('\n').map(|(end, _)| end + 1);
+            [0].into_iter().chain(later).collect()
+        });
+        let Some(&offset) = line_starts.get(line.wrapping_sub(1)) else { return Position::NONE };
         let later = self.origins.partition_point(|&(start, _)| start <= offset);
         later.checked_sub(1).map_or(Position::NONE, |index| self.origins[index].1)
     }
@@ -157,11 +182,11 @@ impl<'a> Source<'a> {
     /// The arguments of `.section` for a function.
     fn section_of(&self, definition: &Definition, options: ObjectOptions) -> String {
         let key = function_key(self.module, options, definition);
-        let name = key.name.as_bytes().escape_ascii();
+        let name = string(&key.name);
         let retained = if key.is_retained { "R" } else { "" };
-        match key.comdat.map(|group| group.as_bytes().escape_ascii()) {
-            Some(group) => format!("\"{name}\",\"axG{retained}\",@progbits,\"{group}\",comdat"),
-            None => format!("\"{name}\",\"ax{retained}\",@progbits"),
+        match key.comdat.map(string) {
+            Some(group) => format!("{name},\"axG{retained}\",@progbits,{group},comdat"),
+            None => format!("{name},\"ax{retained}\",@progbits"),
         }
     }
 
@@ -186,6 +211,7 @@ impl<'a> Source<'a> {
                 Part::Tables(size) => line!(self, ".skip {size}"),
                 Part::Padding(align) => line!(self, ".balign {}", align.bytes()),
                 Part::Unwind(rule) => line!(self, "{}", frame_directive(&rule)?),
+                Part::Label(name) => line!(self, "{name}:"),
                 Part::Statement => {
                     let (index, statement) = statements.next().expect("each has its text");
                     self.mark(Mark::Start(function, index), section);

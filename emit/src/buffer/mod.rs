@@ -146,8 +146,10 @@ impl<B: Branch> Buffer<B> {
     }
 
     /// Leaves room for what the system's assembler makes of `text`.
-    pub fn assembly(&mut self, text: String, position: Position) {
-        self.assembly.push(Statement { text, position, offset: 0, size: 0 });
+    ///
+    /// The text may use [`crate::block_label`] for each of `labels`, which come with their operands.
+    pub fn assembly(&mut self, text: String, position: Position, labels: Vec<(usize, Label)>) {
+        self.assembly.push(Statement { text, position, labels, uid: 0, offset: 0, size: 0 });
         self.gaps.push(Gap { bytes: self.mark().bytes, size: 0, filling: Filling::Assembly });
     }
 

@@ -2,9 +2,9 @@
 
 use legato_mir::Align;
 
-use super::{Branch, Buffer, Filling, TABLE_ENTRY};
+use super::{Branch, Buffer, Filling, Mark, TABLE_ENTRY};
 use crate::code::Statement;
-use crate::{Code, Unwind};
+use crate::{Code, Unwind, block_label};
 
 /// A stretch of a function, as the assembler is told of it.
 pub(crate) enum Part {
@@ -14,6 +14,7 @@ pub(crate) enum Part {
     Tables(u32),
     Padding(Align),
     Unwind(Unwind),
+    Label(String),
     /// The next statement of inline assembly.
     Statement,
 }
@@ -24,13 +25,26 @@ pub(crate) trait Unfinished: Send {
     /// longest.
     fn choose_branches(&mut self, statements: Option<&[Statement]>);
 
-    fn outline(&self) -> Vec<Part>;
+    fn outline(&self, statements: &[Statement]) -> Vec<Part>;
 
     /// Lays `code` out with the sizes of its statements, if the chosen branches reach.
     fn fill(&mut self, code: &mut Code) -> bool;
 }
 
 impl<B: Branch> Buffer<B> {
+    /// The parts of an outline that take no room, in the order of their places.
+    fn notes(&self, statements: &[Statement]) -> Vec<(Mark, Part)> {
+        let rules = self.unwind.iter().map(|(mark, rule)| (*mark, Part::Unwind(rule.clone())));
+        let mut notes: Vec<_> = rules.collect();
+        for statement in statements {
+            for &(operand, label) in &statement.labels {
+                notes.push((self.labels[label], Part::Label(block_label(statement.uid, operand))));
+            }
+        }
+        notes.sort_by_key(|(mark, _)| (mark.gaps, mark.bytes));
+        notes
+    }
+
     fn resize_statements(&mut self, statements: &[Statement]) {
         let gaps = self.gaps.iter_mut().filter(|gap| matches!(gap.filling, Filling::Assembly));
         for (gap, statement) in gaps.zip(statements) {
@@ -52,7 +66,7 @@ impl<B: Branch> Unfinished for Buffer<B> {
         }
     }
 
-    fn outline(&self) -> Vec<Part> {
+    fn outline(&self, statements: &[Statement]) -> Vec<Part> {
         let mut parts = Vec::new();
         let add_code = |parts: &mut Vec<Part>, size| match parts.last_mut() {
             Some(Part::Code(earlier)) => *earlier += size,
@@ -60,13 +74,13 @@ impl<B: Branch> Unfinished for Buffer<B> {
             _ => {}
         };
         let tables = self.entries.len() as u32 * TABLE_ENTRY;
-        let mut rules = self.unwind.iter().peekable();
+        let mut notes = self.notes(statements).into_iter().peekable();
         let mut covered = 0;
         for index in 0..=self.gaps.len() {
-            while let Some((mark, rule)) = rules.next_if(|(mark, _)| mark.gaps as usize <= index) {
+            while let Some((mark, note)) = notes.next_if(|(mark, _)| mark.gaps as usize <= index) {
                 add_code(&mut parts, mark.bytes - covered);
                 covered = mark.bytes;
-                parts.push(Part::Unwind(rule.clone()));
+                parts.push(note);
             }
             let gap = self.gaps.get(index);
             let end = gap.map_or(self.bytes.len() as u32 - tables, |gap| gap.bytes);

@@ -149,7 +149,9 @@ impl<'a> ObjectWriter<'a> {
         section: Option<Anchor>,
         own: Option<Symbol>,
     ) -> Result<SymbolId> {
-        let (name, entry) = (symbol.name()?, symbol.elf_symbol());
+        let module = self.module;
+        let entry = symbol.elf_symbol();
+        let name = own.map_or(symbol.name(), |own| Ok(&module.symbols[own].name))?;
         if let Some(own) = own.filter(|_| symbol.is_undefined()) {
             let id = self.symbol_entry(own);
             self.restrict(id, symbol.is_weak(), entry.st_other);

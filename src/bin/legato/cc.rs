@@ -12,7 +12,7 @@ use std::{env, fs};
 use legato::{Emit, Options};
 
 use crate::temporary::Temporary;
-use crate::{Failure, Result, compile, files, report};
+use crate::{Failure, Result, files, print_warnings, report};
 
 /// A program and its arguments.
 type Job = Vec<OsString>;
@@ -129,7 +129,11 @@ fn generate(mut job: Job, action: usize, folder: &Path) -> Result<ExitStatus> {
     let output = std::mem::replace(&mut job[flag + 1], ir.clone().into());
     let status = run_job(&job)?;
     if status.success() {
-        files::write(output.as_ref(), &compile(&ir, &options)?.bytes, &[])?;
+        let compiled = files::read(&ir, &options)?.compile(&options)?;
+        if !job.iter().any(|argument| argument == "-w") {
+            print_warnings(&compiled.warnings);
+        }
+        files::write(output.as_ref(), &compiled.bytes, &[])?;
     }
     Ok(status)
 }

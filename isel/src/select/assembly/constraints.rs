@@ -1,7 +1,7 @@
 //! Reads a statement's constraints, and chooses for each operand a way to satisfy its own.
 
 use legato_emit::assembler_name;
-use legato_mir::{Inst, Opcode, Reg, Symbol, Type};
+use legato_mir::{Block, Inst, Opcode, Reg, Symbol, Type};
 
 use super::syntax::{AssemblyOperand, NamedRegister, NamedSet, RegisterClass, RegisterFile};
 use super::{Outcome, Selector, template};
@@ -52,6 +52,8 @@ pub(super) enum Choice<'a> {
         allows_offset: bool,
     },
     Constant(AssemblyOperand),
+    /// The address of a block, as a label.
+    Block(Block),
     /// An input that shares the place of this output.
     Tied(usize),
     /// An output that nothing reads, in a register that the target does not know.
@@ -293,6 +295,11 @@ impl<'f, T: Target> Selector<'f, T> {
             let reg = operand.values[0];
             if let Some(constant) = self.constant_operand(reg, constraint, class.is_some()) {
                 return Some(Choice::Constant(constant));
+            }
+            if let Some(def) = self.func.def_if(reg, Opcode::BlockAddr)
+                && (allows(&["X"]) || class.is_none() && allows(&["i", "s", "S"]))
+            {
+                return Some(Choice::Block(self.func.blocks_of(def)[0]));
             }
             if allows(&["p"]) && natural == RegisterFile::INTEGER && bytes == 8 {
                 return Some(Choice::Memory { pointer: Some(reg), allows_offset: true });

@@ -91,8 +91,13 @@ impl<T: Target> Selector<'_, T> {
         for (index, operand) in operands.iter().enumerate().filter(|(_, it)| it.is_output) {
             self.expect_output(&mut traffic, index, operand, &choices[index]);
         }
+        let block = |(index, choice): (usize, &Choice)| match *choice {
+            Choice::Block(block) => Some((index, block)),
+            _ => None,
+        };
         let statement = Statement {
             position: self.position,
+            blocks: choices.iter().enumerate().filter_map(block).collect(),
             dialect: assembly.dialect,
             template,
             operands: (0..operands.len()).map(|index| shown(&traffic, &choices, index)).collect(),

@@ -5,7 +5,7 @@
 //! the second attempt is tight: inputs share with outputs, the frame is addressed directly, operands
 //! that allow memory go there, and the target's spare registers are used.
 
-use legato_emit::assembler_name;
+use legato_emit::{assembler_name, block_label};
 use legato_mir::{Opcode, Reg};
 
 use super::constraints::{Choice, Constraints};
@@ -240,6 +240,9 @@ impl<'a, 's, T: Target> Attempt<'a, 's, T> {
                     self.memory(index, pointer, cell_bytes, allows_offset)?
                 }
                 Choice::Constant(ref constant) => Place::Text(constant.clone()),
+                Choice::Block(_) => {
+                    Place::Text(AssemblyOperand::Symbol(block_label("${:uid}", index)))
+                }
                 Choice::Tied(_) | Choice::Unused => Place::Nowhere,
             };
         }

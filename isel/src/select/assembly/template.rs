@@ -1,6 +1,6 @@
 //! The text of a statement of inline assembly, with its operands filled in.
 
-use legato_mir::{Dialect, Position};
+use legato_mir::{Block, Dialect, Position};
 
 use super::Outcome;
 use super::syntax::{AssemblyOperand, Glue, Syntax};
@@ -9,6 +9,8 @@ use crate::{Address, Register};
 /// A statement whose operands all have their places. Only the frame's layout is still unknown.
 pub(crate) struct Statement {
     pub position: Position,
+    /// The blocks whose addresses are operands, each with the operand's index.
+    pub blocks: Vec<(usize, Block)>,
     pub(super) dialect: Dialect,
     pub(super) template: String,
     pub(super) operands: Vec<Shown>,
