@@ -8,14 +8,14 @@ use std::process::ExitCode;
 
 use legato_testing::native::Batch;
 use legato_testing::suite::{MACHINES, Machine, Suite};
-use legato_testing::{Kernel, Rng, random, seed, single};
+use legato_testing::{Kernel, Rng, number_from_environment, random, seed, single};
 
 /// So many type pairs of each opcode are drawn.
 const PAIRS: usize = 40;
 const FUNCTIONS: u64 = 500;
 
 fn main() -> ExitCode {
-    let rounds = std::env::var("LEGATO_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
+    let rounds = number_from_environment("LEGATO_ROUNDS").unwrap_or(1);
     let mut suite = Suite::default();
     for machine in MACHINES {
         for opcode in single::opcodes() {
@@ -44,13 +44,18 @@ fn run(machine: Machine, kernels: impl Iterator<Item = Kernel>, count: usize) {
         (kernel, samples)
     };
     let batch = Batch(kernels.map(with_samples).collect());
+    // A kernel has no sample if it divides by the constant zero, say.
+    let sampled = batch.0.iter().filter(|(_, samples)| !samples.is_empty()).count();
+    assert!(2 * sampled > batch.0.len(), "only {sampled} of {} kernels run", batch.0.len());
     // A failure leaves the folder behind, to be looked at.
     let folder = tempfile::tempdir().unwrap().keep();
     let source = folder.join("kernels.mir");
     std::fs::write(&source, batch.program()).unwrap();
-    for level in common::LEVELS.into_iter().chain(machine.is_host().then_some("--cpu=native")) {
-        let output = common::build(&source, machine, level, &folder).output().unwrap();
-        batch.judge(&output.stdout, &format!("{} {level}, {}", source.display(), output.status));
+    // A later processor changes selection, which both levels share.
+    let later_cpus = machine.cpus()[1..].iter().map(|cpu| format!("--cpu={cpu}"));
+    for option in common::LEVELS.map(String::from).into_iter().chain(later_cpus) {
+        let output = common::build(&source, machine, &option, &folder).output().unwrap();
+        batch.judge(&output.stdout, &format!("{} {option}, {}", source.display(), output.status));
     }
     std::fs::remove_dir_all(folder).unwrap();
 }

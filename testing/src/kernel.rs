@@ -9,12 +9,11 @@ use legato_mir::{
     Program, Reg, Stage, Symbol, SymbolData, SymbolKind, Type, Verifier, text,
 };
 
+use crate::freedom::Freedom;
 use crate::values;
 
 /// An input of at most so many bits takes every value.
 const EXHAUSTIVE_BITS: u32 = 8;
-/// A bit that is the same under so many seeds is not arbitrary.
-const SEEDS: u64 = 32;
 
 /// The function `@kernel(p0, p0)`. It reads its inputs, packed without padding, from the first
 /// pointer and writes its outputs to the second.
@@ -25,6 +24,7 @@ pub struct Kernel {
     outputs: Vec<Type>,
     /// Whether a NaN among the outputs stands for any NaN.
     pub(crate) computes_floats: bool,
+    freedom: Freedom,
 }
 
 /// An input for which a kernel's behaviour is defined, and one right output.
@@ -99,7 +99,7 @@ impl Draft {
     }
 
     /// The kernel, if it verifies.
-    pub fn finish(mut self) -> Result<Kernel, legato_mir::Diagnostic> {
+    pub fn finish(mut self, freedom: Freedom) -> Result<Kernel, legato_mir::Diagnostic> {
         self.builder().ret(&[]);
         let mut module = Module::default();
         let bodies: Vec<Function> = [self.func].into_iter().chain(self.callees).collect();
@@ -113,7 +113,13 @@ impl Draft {
         let mut verifier = Verifier::default();
         bodies.iter().try_for_each(|body| verifier.verify(&module, body, Stage::Generic))?;
         let program = Program { module, bodies };
-        Ok(Kernel { program, inputs: self.inputs, outputs: self.outputs, computes_floats: false })
+        Ok(Kernel {
+            program,
+            inputs: self.inputs,
+            outputs: self.outputs,
+            computes_floats: false,
+            freedom,
+        })
     }
 }
 
@@ -136,10 +142,11 @@ impl Kernel {
         );
         defs.iter().for_each(|&result| draft.write(result));
         draft.callees.push(callee);
-        Kernel { computes_floats: true, ..draft.finish().unwrap() }
+        Kernel { computes_floats: true, ..draft.finish(Freedom::RelatedBits).unwrap() }
     }
 
-    /// Every input if there are few, else at most `count` random ones.
+    /// Every input if there are few, else `count` random ones, less those for which the kernel is
+    /// undefined. A random function must be defined for all.
     pub fn samples(&self, rng: &mut Rng, count: usize) -> Vec<Sample> {
         let bits: u32 = self.inputs.iter().map(|ty| ty.bits()).sum();
         let small = self.inputs.first().map_or(1, |ty| ty.element_bits().max(ty.lanes()));
@@ -155,8 +162,10 @@ impl Kernel {
             self.inputs.iter().map(value).flat_map(|value| value.to_bytes()).collect()
         };
         let count = if bits <= EXHAUSTIVE_BITS { 1 << bits } else { count as u64 };
-        let sample = |input: Vec<u8>| {
-            Some(Sample { output: self.run(&self.program, &input, 0).ok()?, input })
+        let sample = |input: Vec<u8>| match self.run(&self.program, &input, 0) {
+            Ok(output) => Some(Sample { input, output }),
+            Err(stop) if self.freedom == Freedom::None => panic!("{self}is undefined: {stop}"),
+            Err(_) => None,
         };
         (0..count).map(input).filter_map(sample).collect()
     }
@@ -172,7 +181,11 @@ impl Kernel {
 
     /// Interprets `program`, which a pass made from this kernel's, and panics where they differ.
     pub fn compare(&self, rng: &mut Rng, program: &Program, count: usize) {
-        for sample in self.samples(rng, count) {
+        let samples = self.samples(rng, count);
+        // One instruction may be a division by the constant zero.
+        let may_be_undefined = self.freedom == Freedom::IndependentBits;
+        assert!(may_be_undefined || !samples.is_empty(), "{self}is undefined for each input");
+        for sample in samples {
             let output = self.run(program, &sample.input, rng.u64(..));
             let output = output.map_err(|stop| format!("{self}{stop}\n"));
             if let Err(report) = output.and_then(|output| self.judge(&sample, &output)) {
@@ -183,15 +196,16 @@ impl Kernel {
 
     /// Says how `output` differs from what the kernel may give for the sample, if it does.
     pub fn judge(&self, sample: &Sample, output: &[u8]) -> Result<(), String> {
-        let (expected, found) = (self.with_one_nan(&sample.output), self.with_one_nan(output));
-        let mut wrong: Vec<u8> = expected.iter().zip(&found).map(|(a, b)| a ^ b).collect();
-        for seed in 1..=SEEDS {
-            if wrong.iter().all(|&bits| bits == 0) {
-                return Ok(());
+        let expected = self.with_one_nan(&sample.output);
+        let found = self.with_one_nan(output);
+        let under_seed =
+            |seed| Ok(self.with_one_nan(&self.run(&self.program, &sample.input, seed)?));
+        match self.freedom.allows(&expected, &found, under_seed) {
+            Ok(true) => return Ok(()),
+            Ok(false) => {}
+            Err(stop) => {
+                return Err(format!("{self}is undefined for some arbitrary bits: {stop}\n"));
             }
-            let Ok(other) = self.run(&self.program, &sample.input, seed) else { return Ok(()) };
-            let arbitrary = expected.iter().zip(self.with_one_nan(&other)).map(|(a, b)| a ^ b);
-            wrong.iter_mut().zip(arbitrary).for_each(|(wrong, arbitrary)| *wrong &= !arbitrary);
         }
         let mut report = format!("{self}  inputs: {:?}\n", decode(&self.inputs, &sample.input));
         let pairs = decode(&self.outputs, &expected).into_iter().zip(decode(&self.outputs, &found));

@@ -1,6 +1,7 @@
 //! What the tests of all crates share.
 
 pub mod differential;
+mod freedom;
 pub mod golden;
 mod kernel;
 pub mod native;

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use legato_mir::opcode::{Form, Immediate, Operand, Relation};
 use legato_mir::{Align, Cursor, Float, FloatPredicate, Imm, IntPredicate, Mem, Opcode, Reg, Type};
 
+use crate::freedom::Freedom;
 use crate::kernel::{Draft, Kernel};
 use crate::values;
 
@@ -79,7 +80,7 @@ pub fn kernel(rng: &mut Rng, opcode: Opcode, types: [Type; 2]) -> Option<Kernel>
     let imm = immediate(rng, &mut draft, opcode, types);
     draft.builder().inst(opcode, &defs, &uses, imm);
     defs.iter().for_each(|&result| draft.write(result));
-    let mut kernel = draft.finish().ok()?;
+    let mut kernel = draft.finish(Freedom::IndependentBits).ok()?;
     let converts = form.relation == Relation::Memory && types[0] != types[1];
     let changes_sign = matches!(opcode, Opcode::Fneg | Opcode::Fabs | Opcode::Fcopysign);
     kernel.computes_floats =

@@ -8,6 +8,12 @@ use legato_mir::{
 use super::Generator;
 use crate::kernel::Draft;
 
+/// An edge into a block, with a value for each of that block's phis.
+struct Edge {
+    source: Block,
+    values: Vec<Reg>,
+}
+
 impl Generator<'_> {
     fn block(&self) -> Block {
         let Cursor::End(block) = self.draft.cursor else { unreachable!("code is appended") };
@@ -107,8 +113,7 @@ impl Generator<'_> {
         let (before, head) = (self.block(), self.draft.func.reserve_block());
         self.builder().br(head);
         self.enter(head);
-        let phis: Vec<Reg> =
-            first.iter().map(|&value| self.draft.func.add_reg(self.draft.func.ty(value))).collect();
+        let phis = self.registers_like(&first);
         self.values.extend(&phis);
         let length = self.rng.u32(..10);
         self.statements(length, depth + 1);
@@ -119,16 +124,66 @@ impl Generator<'_> {
         let goes_on = builder.icmp_constant(IntPredicate::Ne, left, 0);
         builder.br_cond(goes_on, head, exit);
         next.push(left);
-        builder.cursor = builder.func.start_of(head);
-        for (index, &phi) in phis.iter().enumerate() {
-            builder.with_blocks(
-                Opcode::Phi,
-                &[phi],
-                &[first[index], next[index]],
-                &[before, latch],
-            );
+        let entry = Edge { source: before, values: first };
+        self.add_phis(head, &phis, &[&entry, &Edge { source: latch, values: next }]);
+        self.enter(exit);
+    }
+
+    /// A ring of blocks that is entered at each of them, and left when a counter runs out.
+    pub(super) fn irreducible_loop(&mut self, depth: u32) {
+        let types = self.some_types(4);
+        let mut first = self.values_of(&types);
+        let steps = self.rng.i64(1..6);
+        first.push(self.builder().constant(Type::I32, steps));
+        let count = self.rng.usize(2..4);
+        let heads: Vec<Block> = (0..count).map(|_| self.draft.func.reserve_block()).collect();
+        let exit = self.draft.func.reserve_block();
+        let before = self.block();
+        self.branch(&heads);
+
+        let mut ring = Vec::new();
+        for (index, &head) in heads.iter().enumerate() {
+            self.enter(head);
+            let scope = self.values.len();
+            let phis = self.registers_like(&first);
+            self.values.extend(&phis);
+            let length = self.rng.u32(..4);
+            self.statements(length, depth + 1);
+            let mut next = self.values_of(&types);
+            let mut builder = self.builder();
+            let left = builder.op_constant(Opcode::Sub, phis[types.len()], 1);
+            let goes_on = builder.icmp_constant(IntPredicate::Ne, left, 0);
+            builder.br_cond(goes_on, heads[(index + 1) % count], exit);
+            next.push(left);
+            ring.push((phis, Edge { source: self.block(), values: next }));
+            self.values.truncate(scope);
+        }
+        let entry = Edge { source: before, values: first };
+        for (index, &head) in heads.iter().enumerate() {
+            let (_, around) = &ring[(index + count - 1) % count];
+            self.add_phis(head, &ring[index].0, &[&entry, around]);
         }
         self.enter(exit);
+        let phis = self.registers_like(&entry.values);
+        let edges: Vec<&Edge> = ring.iter().map(|(_, edge)| edge).collect();
+        self.add_phis(exit, &phis, &edges);
+        self.values.extend(phis);
+    }
+
+    /// A new register of the type of each of `values`.
+    fn registers_like(&mut self, values: &[Reg]) -> Vec<Reg> {
+        let func = &mut self.draft.func;
+        values.iter().map(|&value| func.add_reg(func.ty(value))).collect()
+    }
+
+    fn add_phis(&mut self, block: Block, phis: &[Reg], edges: &[&Edge]) {
+        let sources: Vec<Block> = edges.iter().map(|edge| edge.source).collect();
+        let mut builder = self.builder();
+        builder.cursor = builder.func.start_of(block);
+        for (index, &phi) in phis.iter().enumerate() {
+            let uses: Vec<Reg> = edges.iter().map(|edge| edge.values[index]).collect();
+            builder.with_blocks(Opcode::Phi, &[phi], &uses, &sources);
+        }
     }
 
     fn params(&mut self, most: usize) -> Vec<Param> {

@@ -1,14 +1,16 @@
 //! Random whole functions: any opcode at any type, branches, loops, phis, calls and memory.
 //!
-//! Control flow is structured, so the values that dominate a place form a stack. No output depends
-//! on arbitrary bits, and nothing is undefined.
+//! Branches and loops nest, so the values that dominate a place form a stack. A function computes
+//! with arbitrary bits, but no output depends on them, and no behaviour is undefined.
 
+mod arbitrary;
 mod control;
 mod operations;
 
 use fastrand::Rng;
 use legato_mir::{Align, Builder, Imm, Mem, Opcode, Reg, StackSlot, Type};
 
+use crate::freedom::Freedom;
 use crate::kernel::{Draft, Kernel};
 use crate::{single, values};
 
@@ -71,7 +73,7 @@ pub fn kernel(seed: u64) -> Kernel {
             generator.builder().load(memory, Mem::new(Type::I64.vector(MEMORY / 8), Align::ONE));
         generator.write(contents);
     }
-    generator.draft.finish().unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+    generator.draft.finish(Freedom::None).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
 }
 
 impl Generator<'_> {
@@ -137,6 +139,9 @@ impl Generator<'_> {
                 3 if !self.is_callee => self.call(),
                 4..=7 => self.access(),
                 8 => self.copy(),
+                9 if depth < 2 => self.irreducible_loop(depth),
+                10 | 11 if depth < 3 => self.same_twice(depth),
+                12 => self.partly_arbitrary(),
                 _ => self.operation(),
             }
         }

@@ -14,8 +14,20 @@ const FREQUENT: [Opcode; 16] =
 impl Generator<'_> {
     pub(super) fn operation(&mut self) {
         let (opcode, types) = std::iter::repeat_with(|| self.propose()).flatten().next().unwrap();
-        let [defs, uses] = single::operand_types(opcode, types);
-        let mut uses: Vec<Reg> = uses.iter().map(|&(_, ty)| self.value(ty)).collect();
+        let [_, uses] = single::operand_types(opcode, types);
+        let uses = uses.iter().map(|&(_, ty)| self.value(ty)).collect();
+        let results = self.apply(opcode, types, uses);
+        self.values.extend(results);
+    }
+
+    /// The results are a function of `uses` and the generator's random numbers.
+    pub(super) fn apply(
+        &mut self,
+        opcode: Opcode,
+        types: [Type; 2],
+        mut uses: Vec<Reg>,
+    ) -> Vec<Reg> {
+        let [defs, _] = single::operand_types(opcode, types);
         self.restrict(opcode, &mut uses);
         let mut imm = single::immediate(self.rng, &mut self.draft, opcode, types);
         if opcode == ShuffleVector {
@@ -24,13 +36,10 @@ impl Generator<'_> {
         }
         let defs: Vec<Reg> = defs.iter().map(|&(_, ty)| self.draft.func.add_reg(ty)).collect();
         self.builder().inst(opcode, &defs, &uses, imm);
-        for result in defs {
-            let result = self.determined(opcode, result, &uses);
-            self.values.push(result);
-        }
+        defs.into_iter().map(|result| self.determined(opcode, result, &uses)).collect()
     }
 
-    fn propose(&mut self) -> Option<(Opcode, [Type; 2])> {
+    pub(super) fn propose(&mut self) -> Option<(Opcode, [Type; 2])> {
         let all: Vec<Opcode> = single::opcodes().collect();
         let opcode =
             *self.rng.choice(if self.rng.clone().bool() { &FREQUENT[..] } else { &all }).unwrap();
