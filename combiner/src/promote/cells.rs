@@ -1,18 +1,19 @@
 //! Finds the parts of stack slots that can live in registers.
+//!
+//! A *cell* is bytes of a slot that are only ever loaded and stored as a whole, at an address that
+//! nothing keeps. A slot is promoted only if all its accesses are to cells.
 
-use legato_mir::{Block, Function, IdVec, Imm, Inst, Opcode, Reg, Slot, Type, id};
+use legato_mir::{Block, Function, IdVec, Imm, Inst, Opcode, Reg, Slot, Type};
 
-id!(
-    /// Bytes of a slot that are only ever loaded and stored as a whole, at an address nothing keeps.
-    pub(super) Cell, "cell."
-);
-
+/// A load or a store of the cell at `offset` in `slot`.
 #[derive(Clone, Copy)]
-struct Access {
-    slot: Slot,
-    offset: i64,
-    ty: Type,
-    inst: Inst,
+pub(super) struct Access {
+    pub slot: Slot,
+    pub offset: i64,
+    pub ty: Type,
+    pub inst: Inst,
+    pub block: Block,
+    pub is_store: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -20,19 +21,18 @@ struct Place {
     slot: Slot,
     offset: i64,
     /// How many uses are accesses, or make other known places.
-    tame_uses: u32,
+    known_uses: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Cells {
-    pub types: IdVec<Cell, Type>,
-    /// The cell that each load or store touches.
-    pub of_inst: IdVec<Inst, Option<Cell>>,
-    /// The instructions that compute addresses of cells, each after its operand.
-    pub addresses: Vec<Inst>,
+    /// In order of slots and offsets. Those of a cell in one block are in the block's order.
+    pub accesses: Vec<Access>,
+    /// Whether each slot stays in memory.
     pub is_kept: IdVec<Slot, bool>,
+    /// The instructions that compute addresses in slots, each after its operand.
+    addresses: Vec<(Inst, Slot)>,
     places: IdVec<Reg, Option<Place>>,
-    accesses: Vec<Access>,
 }
 
 impl Cells {
@@ -41,33 +41,35 @@ impl Cells {
         self.places.reset(func.reg_count(), None);
         self.addresses.clear();
         self.accesses.clear();
-        order.iter().flat_map(|&block| func.insts(block)).for_each(|inst| self.note(func, inst));
+        for &block in order {
+            func.insts(block).for_each(|inst| self.note(func, block, inst));
+        }
         self.is_kept.reset(func.slots.len(), false);
-        let place_of = |inst: Inst| {
+        for &(inst, slot) in &self.addresses {
             let address = func.defs(inst)[0];
-            (self.places[address].expect("it was noted"), func.use_count(address))
-        };
-        for (place, uses) in self.addresses.iter().map(|&inst| place_of(inst)) {
-            self.is_kept[place.slot] |= place.tame_uses != uses;
+            let place = self.places[address].expect("it was noted");
+            self.is_kept[slot] |= place.known_uses != func.use_count(address);
         }
         self.accesses.retain(|access| !self.is_kept[access.slot]);
-        self.accesses.sort_unstable_by_key(|access| (access.slot, access.offset, access.inst));
-        self.types.clear();
-        self.of_inst.reset(func.inst_count(), None);
+        self.accesses.sort_by_key(|access| (access.slot, access.offset));
         for accesses in self.accesses.chunk_by(|first, second| first.slot == second.slot) {
             let slot = accesses[0].slot;
             self.is_kept[slot] = !are_disjoint(accesses, func.slots[slot].size);
-            let cells = accesses.chunk_by(|first, second| first.offset == second.offset);
-            for accesses in cells.filter(|_| !self.is_kept[slot]) {
-                let cell = self.types.push(accesses[0].ty);
-                accesses.iter().for_each(|access| self.of_inst[access.inst] = Some(cell));
+        }
+        self.accesses.retain(|access| !self.is_kept[access.slot]);
+    }
+
+    /// Erases the addresses in the slots that are not kept.
+    pub fn erase_addresses(&self, func: &mut Function) {
+        for &(inst, slot) in &self.addresses {
+            if !self.is_kept[slot] {
+                func.erase(inst);
             }
         }
-        self.addresses.retain(|&inst| !self.is_kept[place_of(inst).0.slot]);
     }
 
     #[inline]
-    fn note(&mut self, func: &Function, inst: Inst) {
+    fn note(&mut self, func: &Function, block: Block, inst: Inst) {
         let (slot, offset) = match (func[inst].opcode, func[inst].imm) {
             (Opcode::FrameIndex, imm) => (imm.slot(), 0),
             (Opcode::PtrAdd, _) => {
@@ -76,24 +78,32 @@ impl Cells {
                 else {
                     return;
                 };
-                place.tame_uses += 1;
+                place.known_uses += 1;
                 (place.slot, place.offset.wrapping_add(step))
             }
             (Opcode::Load | Opcode::Store, Imm::Mem(mem)) => {
                 let [value, address] = func.regs(inst);
-                if let Some(Place { slot, offset, tame_uses }) = &mut self.places[address]
+                if let Some(Place { slot, offset, known_uses }) = &mut self.places[address]
                     && mem.is_plain()
                     && mem.ty == func.ty(value)
                 {
-                    *tame_uses += 1;
-                    self.accesses.push(Access { slot: *slot, offset: *offset, ty: mem.ty, inst });
+                    *known_uses += 1;
+                    let is_store = func[inst].opcode == Opcode::Store;
+                    self.accesses.push(Access {
+                        slot: *slot,
+                        offset: *offset,
+                        ty: mem.ty,
+                        inst,
+                        block,
+                        is_store,
+                    });
                 }
                 return;
             }
             _ => return,
         };
-        self.places[func.defs(inst)[0]] = Some(Place { slot, offset, tame_uses: 0 });
-        self.addresses.push(inst);
+        self.places[func.defs(inst)[0]] = Some(Place { slot, offset, known_uses: 0 });
+        self.addresses.push((inst, slot));
     }
 }
 

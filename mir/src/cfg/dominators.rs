@@ -1,5 +1,7 @@
 //! The dominator tree.
 
+use std::ops::Range;
+
 use super::Cfg;
 use crate::{Block, IdVec};
 
@@ -73,6 +75,13 @@ impl Dominators {
     /// The reachable blocks, each followed by those that it dominates.
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
+    }
+
+    /// Where a reachable block and those that it dominates lie in [`Dominators::preorder`].
+    #[inline]
+    pub fn subtree(&self, block: Block) -> Range<u32> {
+        let Subtree { start, size, .. } = self.tree[block];
+        start..start + size
     }
 
     fn find_semidominator(&mut self, cfg: &Cfg, number: u32) {
