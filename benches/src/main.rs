@@ -5,6 +5,7 @@ mod code;
 mod compile;
 mod programs;
 mod scale;
+mod shapes;
 mod tools;
 
 use anyhow::{Result, bail};
@@ -14,6 +15,7 @@ fn main() -> Result<()> {
         Some("compile") => compile::run(&tools::Legato::build()?),
         Some("code") => code::run(&tools::Legato::build()?),
         Some("scale") => scale::run(&tools::Legato::build()?),
-        _ => bail!("usage: legato-benches compile|code|scale [--record]"),
+        Some("scale-counted") => scale::run_counted(&tools::Legato::build()?),
+        _ => bail!("usage: legato-benches compile|code|scale|scale-counted [--record]"),
     }
 }

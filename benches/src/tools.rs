@@ -68,6 +68,15 @@ fn cost(command: &mut Command) -> Result<Cost> {
     })
 }
 
+/// How many instructions a command runs, by Valgrind.
+pub fn count_instructions(command: &Command) -> Result<u64> {
+    let mut valgrind = Command::new("valgrind");
+    valgrind.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"]);
+    let (_, report) = output(valgrind.arg(command.get_program()).args(command.get_args()))?;
+    let count = report.lines().find_map(|line| Some(line.split_once("refs:")?.1));
+    Ok(count.context("Valgrind gave no count")?.trim().replace(',', "").parse()?)
+}
+
 /// The command under test.
 pub struct Legato(PathBuf);
 
