@@ -3,6 +3,7 @@
 pub mod differential;
 mod freedom;
 pub mod golden;
+pub mod graph;
 mod kernel;
 pub mod native;
 pub mod random;

@@ -172,3 +172,61 @@ impl Frontiers {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use legato_testing::{Rng, graph, seed};
+
+    use super::*;
+
+    /// The least set that holds the frontier of each store and of each of its own members.
+    fn iterated_frontier(Graph { cfg, dominators }: &Graph, stores: &[Block]) -> BTreeSet<Block> {
+        let is_in_frontier = |join: Block, of: Block| {
+            let is_strictly_dominated = join != of && dominators.dominates(of, join);
+            let mut sources = cfg.predecessors(join).iter();
+            !is_strictly_dominated && sources.any(|&source| dominators.dominates(of, source))
+        };
+        let mut found = BTreeSet::new();
+        let mut pending = stores.to_vec();
+        while let Some(block) = pending.pop() {
+            for &join in cfg.reverse_postorder() {
+                if is_in_frontier(join, block) && found.insert(join) {
+                    pending.push(join);
+                }
+            }
+        }
+        found
+    }
+
+    #[test]
+    fn lists_and_walks_find_the_iterated_frontier() {
+        let mut rng = Rng::with_seed(seed());
+        let mut graph = Graph::default();
+        let mut frontiers = Frontiers::default();
+        for _ in 0..2000 {
+            let mut func = graph::random(&mut rng);
+            legato_mir::cfg::Pruner::default().remove_unreachable_blocks(&mut func);
+            graph.cfg.compute(&func);
+            graph.dominators.compute(&graph.cfg);
+            let blocks = graph.cfg.reverse_postorder();
+            let scope = if rng.bool() { func.entry() } else { *rng.choice(blocks).unwrap() };
+            let is_inside =
+                |&block: &Block| block != scope && graph.dominators.dominates(scope, block);
+            let stores: Vec<Block> =
+                blocks.iter().copied().filter(is_inside).filter(|_| rng.u32(..4) == 0).collect();
+            let expected: Vec<Block> =
+                iterated_frontier(&graph, &stores).into_iter().filter(is_inside).collect();
+
+            frontiers.reset();
+            for method in [Method::Lists, Method::Walks] {
+                frontiers.search(&func, &graph, &stores, scope, &mut Budget::new(0)).unwrap();
+                assert!(frontiers.method == method);
+                frontiers.found.sort();
+                assert_eq!(frontiers.found, expected);
+                frontiers.method = Method::Walks;
+            }
+        }
+    }
+}
