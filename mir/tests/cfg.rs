@@ -1,11 +1,29 @@
 //! The control-flow analyses against their definitions, on random graphs.
 
-use legato_mir::cfg::{Cfg, Dominators};
-use legato_mir::{Block, Builder, Cursor, Function, Opcode};
+use std::collections::BTreeSet;
 
-/// Whether a path leads from the entry to `goal` without passing `avoid`.
-fn reaches(func: &Function, goal: Block, avoid: Option<Block>) -> bool {
-    let (mut seen, mut pending) = (Vec::new(), vec![func.entry()]);
+use legato_mir::cfg::Profile;
+use legato_mir::{Block, Function, Id};
+use legato_testing::{Rng, graph, load, seed};
+
+/// How often a loop is taken to run its header.
+const ITERATIONS: f32 = 12.0;
+
+/// Analyses graphs from `generate`, all in the same memory.
+fn for_graphs(generate: fn(&mut Rng) -> Function, check: impl Fn(&Function, &Profile)) {
+    let mut rng = Rng::with_seed(seed());
+    let mut profile = Profile::default();
+    for _ in 0..2000 {
+        let func = generate(&mut rng);
+        profile.compute(&func);
+        check(&func, &profile);
+    }
+}
+
+/// Whether a path leads from `start` to `goal` without passing `avoid`.
+fn reaches(func: &Function, start: Block, goal: Block, avoid: Option<Block>) -> bool {
+    let mut seen = Vec::new();
+    let mut pending = vec![start];
     while let Some(block) = pending.pop() {
         if Some(block) != avoid && !seen.contains(&block) {
             seen.push(block);
@@ -16,34 +34,184 @@ fn reaches(func: &Function, goal: Block, avoid: Option<Block>) -> bool {
 }
 
 #[test]
-fn analyses_match_their_definitions() {
-    let (mut cfg, mut dominators) = (Cfg::default(), Dominators::default());
-    let mut state = 1u64;
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
-        (state >> 33) as usize % limit
-    };
-    for _ in 0..2000 {
-        let mut func = Function::default();
-        let blocks: Vec<_> = (0..2 + below(14)).map(|_| func.add_block()).collect();
-        for &block in &blocks {
-            let targets: Vec<_> =
-                (0..1 + below(3)).map(|_| blocks[1 + below(blocks.len() - 1)]).collect();
-            let mut builder = Builder::new(&mut func, Cursor::End(block));
-            builder.with_blocks(Opcode::BrJumpTable, &[], &[], &targets);
-        }
-        cfg.compute(&func);
-        dominators.compute(&cfg);
+fn predecessors_order_and_dominators() {
+    for_graphs(graph::random, |func, Profile { cfg, dominators, .. }| {
         let rank = |block| cfg.reverse_postorder().iter().position(|&other| other == block);
-        for &block in &blocks {
-            let sources = blocks.iter().filter(|&&from| func.successors(from).contains(&block));
-            assert!(sources.eq(cfg.predecessors(block)));
-            assert_eq!(rank(block).is_some(), reaches(&func, block, None));
-            for &other in &blocks {
-                let dominates = cfg.is_reachable(block) && !reaches(&func, block, Some(other));
+        for block in func.layout() {
+            let sources = func.layout().filter(|&from| func.successors(from).contains(&block));
+            assert!(sources.eq(cfg.predecessors(block).iter().copied()));
+            assert_eq!(rank(block).is_some(), reaches(func, func.entry(), block, None));
+            for other in func.layout() {
+                let dominates =
+                    cfg.is_reachable(block) && !reaches(func, func.entry(), block, Some(other));
                 assert_eq!(dominators.dominates(other, block), dominates);
                 assert!(!dominates || rank(other) <= rank(block));
             }
         }
+    });
+}
+
+struct NaturalLoop {
+    header: Block,
+    blocks: BTreeSet<Block>,
+}
+
+/// A latch is a predecessor of a header that the header dominates. The loop is the header and all
+/// that reaches a latch without passing it. Smaller loops come first.
+fn natural_loops(func: &Function, Profile { cfg, dominators, .. }: &Profile) -> Vec<NaturalLoop> {
+    let mut loops = Vec::new();
+    for &header in cfg.reverse_postorder() {
+        let mut blocks = BTreeSet::new();
+        for &latch in cfg.predecessors(header) {
+            if dominators.dominates(header, latch) {
+                let is_inside = |&block: &Block| reaches(func, block, latch, Some(header));
+                blocks.insert(header);
+                blocks.extend(cfg.reverse_postorder().iter().copied().filter(is_inside));
+            }
+        }
+        if !blocks.is_empty() {
+            loops.push(NaturalLoop { header, blocks });
+        }
     }
+    loops.sort_by_key(|natural| natural.blocks.len());
+    loops
+}
+
+#[test]
+fn loops() {
+    for_graphs(graph::random, |func, profile| {
+        let all = natural_loops(func, profile);
+        let loops = &profile.loops;
+        for &block in profile.cfg.reverse_postorder() {
+            let around: Vec<_> = all.iter().filter(|it| it.blocks.contains(&block)).collect();
+            assert_eq!(loops.depth(block) as usize, around.len());
+            let headers = std::iter::successors(loops.header(block), |&inner| loops.outer(inner));
+            assert!(headers.eq(around.iter().map(|natural| natural.header)));
+            for &target in func.successors(block) {
+                let leaves = around.first().is_some_and(|inner| !inner.blocks.contains(&target));
+                assert_eq!(loops.is_exit(block, target), leaves);
+            }
+        }
+    });
+}
+
+#[track_caller]
+fn assert_near(found: f32, expected: f32) {
+    assert!((found - expected).abs() <= 1e-4 * expected, "{found} is not {expected}");
+}
+
+/// The sum of the frequencies of the edges to `block` from those of its predecessors that `counts`.
+fn inflow(func: &Function, profile: &Profile, block: Block, counts: impl Fn(Block) -> bool) -> f32 {
+    let mut sum = if block == func.entry() { 1.0 } else { 0.0 };
+    for &source in profile.cfg.reverse_postorder().iter().filter(|&&source| counts(source)) {
+        for (index, &target) in func.successors(source).iter().enumerate() {
+            if target == block {
+                sum += profile.edge_frequency(func, source, index);
+            }
+        }
+    }
+    sum
+}
+
+/// Whether each edge that goes back in reverse postorder leads to a dominator.
+fn is_reducible(func: &Function, Profile { cfg, dominators, .. }: &Profile) -> bool {
+    let order = cfg.reverse_postorder();
+    order.iter().enumerate().all(|(rank, &block)| {
+        let mut targets = func.successors(block).iter();
+        targets
+            .all(|target| !order[..rank].contains(target) || dominators.dominates(*target, block))
+    })
+}
+
+#[test]
+fn a_block_shares_its_frequency_among_its_edges() {
+    for_graphs(graph::random, |func, profile| {
+        for &block in profile.cfg.reverse_postorder() {
+            let frequency = profile.frequency(block);
+            assert!(frequency.is_finite() && frequency > 0.0);
+            let edges = 0..func.successors(block).len();
+            if !edges.is_empty() {
+                let outflow = edges.map(|index| profile.edge_frequency(func, block, index)).sum();
+                assert_near(outflow, frequency);
+            }
+        }
+    });
+}
+
+#[test]
+fn a_block_runs_as_often_as_it_is_entered_and_a_header_twelve_times_that() {
+    for_graphs(graph::random, |func, profile| {
+        if !is_reducible(func, profile) {
+            return;
+        }
+        for &block in profile.cfg.reverse_postorder() {
+            let is_forward = |source| !profile.dominators.dominates(block, source);
+            let repeats = if profile.loops.header(block) == Some(block) { ITERATIONS } else { 1.0 };
+            assert_near(
+                profile.frequency(block),
+                repeats * inflow(func, profile, block, is_forward),
+            );
+        }
+    });
+}
+
+/// Nested sequences, branches and loops. Each loop has one exit, at its top or at its bottom.
+fn structured(rng: &mut Rng) -> Function {
+    // Block 0 is the entry, and block 2 returns.
+    let mut successors = vec![vec![1], vec![2], vec![]];
+    for _ in 0..rng.u32(..8) {
+        let jumps = (1..successors.len()).filter(|&block| successors[block].len() == 1);
+        let block = rng.choice(jumps.collect::<Vec<_>>()).unwrap();
+        let next = successors[block][0];
+        let [first, second, join] = [0, 1, 2].map(|offset| successors.len() + offset);
+        let (from_block, from_first, from_second) = match rng.u32(..3) {
+            0 => (vec![first, second], vec![join], vec![join]),
+            1 => (vec![first], vec![second, join], vec![first]),
+            _ => (vec![first], vec![second], vec![first, join]),
+        };
+        successors[block] = from_block;
+        successors.extend([from_first, from_second, vec![next]]);
+    }
+    graph::with_edges(&successors)
+}
+
+/// The expected numbers of visits in a Markov chain are the one solution of these equations.
+#[test]
+fn frequencies_of_structured_code_are_those_of_a_random_walk() {
+    for_graphs(structured, |func, profile| {
+        for block in func.layout() {
+            assert_near(profile.frequency(block), inflow(func, profile, block, |_| true));
+        }
+        assert_near(profile.frequency(Block::new(2)), 1.0);
+    });
+}
+
+/// The probability that a branch on `test` goes to a block that ends in `end`.
+fn probability(test: &str, end: &str) -> f32 {
+    let source = format!(
+        "func @f(%x: i32, %y: i32, %p: p0, %q: p0) {{
+        bb.entry:
+            %zero:_(i32) = G_CONSTANT 0
+            %test:_(i1) = G_ICMP {test}
+            G_BRCOND %test, bb.yes
+            G_BR bb.no
+        bb.yes:
+            {end}
+        bb.no:
+            G_RET
+        }}"
+    );
+    let func = &load(&source).unwrap().bodies[0];
+    let mut profile = Profile::default();
+    profile.compute(func);
+    profile.edge_frequency(func, func.entry(), 0)
+}
+
+#[test]
+fn branches_are_guessed_from_their_tests_and_targets() {
+    assert_near(probability("intpred(eq), %x, %y", "G_RET"), 0.5);
+    assert!(probability("intpred(eq), %p, %q", "G_RET") < 0.5);
+    assert!(probability("intpred(slt), %x, %zero", "G_RET") < 0.5);
+    assert!(probability("intpred(ne), %x, %zero", "G_RET") > 0.5);
+    assert!(probability("intpred(ne), %x, %zero", "G_UNREACHABLE") < 0.001);
 }
