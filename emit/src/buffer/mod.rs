@@ -5,6 +5,8 @@
 //! of rounds is therefore always right, and the time stays linear.
 
 mod outline;
+#[cfg(test)]
+mod tests;
 
 use std::mem::take;
 

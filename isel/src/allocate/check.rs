@@ -23,9 +23,10 @@ struct Subject<'a, T: Target> {
     call_clobbers: RegisterSet,
 }
 
-/// Gives `false` if the function has more values than the checker can number.
+/// Gives `false`, and proves nothing, if the function has more places than the checker can number.
 pub(crate) fn check<T: Target>(machine: &MachineFunction<T>, allocation: &Allocation) -> bool {
-    if machine.registers.len() >= VReg::MAX {
+    // The slots of constants are numbered after the offsets of spill slots.
+    if allocation.spill_bytes as usize + machine.registers.len() > SpillSlot::MAX {
         return false;
     }
     prove(machine, allocation, RegisterSet::EMPTY, |_| true);

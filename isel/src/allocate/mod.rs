@@ -19,6 +19,8 @@ mod order;
 mod prune;
 mod shuffle;
 mod slots;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub(crate) use check::check;
