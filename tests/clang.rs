@@ -1,11 +1,13 @@
 //! C and C++ through clang: each program in `tests/clang` prints the `.out` file beside it, on each
 //! target at each level, and those in `tests/clang/linking` do so however they are linked. One
 //! program goes through rustc.
+//!
+//! clang and rustc also build the programs by themselves. Only that output can be blessed.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use legato_testing::golden::{check, files};
+use legato_testing::golden::{check, check_output, files};
 use legato_testing::suite::{MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
@@ -18,13 +20,11 @@ fn main() -> ExitCode {
         MACHINES.into_iter().flat_map(|it| ["-O0", "-O2"].map(|level| (it, level)))
     {
         let tools = [machine.tools(), vec![CLANG, machine.gxx]].concat();
-        for (source, _) in files("tests/clang", "c").into_iter().chain(files("tests/clang", "cpp"))
-        {
+        for source in programs() {
             suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
                 let build = Build::new(machine, level);
-                let is_old = source.ends_with("specifications.cpp");
-                let object = build.object(&source, if is_old { &["-std=c++14"] } else { &[] }, &[]);
-                check(&source, "out", &build.run(&[object], &[]));
+                let object = build.object(&source, language_flags(&source), &[]);
+                check_output(&source, &build.run(&[object], &[]));
             });
         }
         for linker in ["bfd", "lld"] {
@@ -34,20 +34,48 @@ fn main() -> ExitCode {
             });
         }
     }
+    let linked = ["main.cpp", "library.cpp"].map(|name| Path::new(LINKING).join(name));
+    // clang's back end refuses some operands of this program, which checks its own results.
+    let accepted = programs().filter(|source| !source.ends_with("assembly_operands.c"));
+    for sources in accepted.map(|source| vec![source]).chain([linked.to_vec()]) {
+        let name = format!("reference/{}", sources[0].display());
+        let tools = [Machine::host().tools(), vec![CLANG, Machine::host().gxx]].concat();
+        suite.add(name, &tools, move || clang_reference(&sources));
+    }
     suite.add("jit", &[CLANG, "as"], || {
         for name in ["exceptions.cpp", "assembly.c", "tail_calls.c"] {
-            let host = MACHINES.into_iter().find(|machine| machine.is_host()).unwrap();
-            let (build, source) = (Build::new(host, "-O2"), Path::new("tests/clang").join(name));
-            check(
-                &source,
-                "out",
-                &output(Command::new(LEGATO).arg("run").arg(build.ir(&source, &[]))),
-            );
+            let build = Build::new(Machine::host(), "-O2");
+            let source = Path::new("tests/clang").join(name);
+            let ir = build.ir(&source, &[]);
+            check_output(&source, &output(Command::new(LEGATO).arg("run").arg(ir)));
         }
     });
     suite.add("rustc", &["rustc", "cc"], rust_with_its_library);
     suite.add("no_assembler", &[], no_assembler);
     suite.run()
+}
+
+fn programs() -> impl Iterator<Item = PathBuf> {
+    let sources = ["c", "cpp"].into_iter().flat_map(|extension| files("tests/clang", extension));
+    sources.map(|(path, _)| path)
+}
+
+fn language_flags(source: &Path) -> &'static [&'static str] {
+    if source.ends_with("specifications.cpp") { &["-std=c++14"] } else { &[] }
+}
+
+/// Runs clang's own build of `sources`. The first has the `.out` file.
+fn clang_reference(sources: &[PathBuf]) {
+    let build = Build::new(Machine::host(), "-O2");
+    let compile = |source: &PathBuf| {
+        let object = build.folder.path().join(source.file_name().unwrap()).with_extension("o");
+        let mut clang = Command::new(CLANG);
+        clang.args(["-c", "-w", build.level]).args(language_flags(source));
+        output(clang.arg(source).arg("-o").arg(&object));
+        object
+    };
+    let objects: Vec<PathBuf> = sources.iter().map(compile).collect();
+    check(&sources[0], "out", &build.run(&objects, &[]));
 }
 
 struct Build {
@@ -100,11 +128,11 @@ fn links(build: &Build, linker: &str) {
 
     let objects = [&main, &library].map(|source| build.object(source, &[], &apart));
     for kind in ["-pie", "-static"] {
-        check(&main, "out", &build.run(&objects, &[&chosen, kind, "-Wl,--gc-sections"]));
+        check_output(&main, &build.run(&objects, &[&chosen, kind, "-Wl,--gc-sections"]));
     }
     let shared =
         build.link("library.so", &[build.object(&library, &["-fPIC"], &[])], &[&chosen, "-shared"]);
-    check(&main, "out", &build.run(&[build.object(&main, &[], &[]), shared], &[&chosen]));
+    check_output(&main, &build.run(&[build.object(&main, &[], &[]), shared], &[&chosen]));
 }
 
 /// rustc puts the standard library into the IR only if it also links.
@@ -112,6 +140,8 @@ fn rust_with_its_library() {
     let (folder, source) = (tempfile::tempdir().unwrap(), Path::new("tests/rustc/runtime.rs"));
     let flags = ["--edition=2024", "-O", "-Clto=fat", "--emit=llvm-ir,link", "--out-dir"];
     output(Command::new("rustc").arg(source).args(flags).arg(folder.path()));
+    let reference = output(&mut Command::new(folder.path().join("runtime")));
+    check(source, "out", &reference);
     for level in ["-O0", "-O2"] {
         let [ir, program] = ["runtime.ll", "program"].map(|name| folder.path().join(name));
         output(
@@ -121,7 +151,7 @@ fn rust_with_its_library() {
                 .arg("-o")
                 .arg(&program),
         );
-        check(source, "out", &output(&mut Command::new(program)));
+        check_output(source, &output(&mut Command::new(program)));
     }
 }
 

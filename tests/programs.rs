@@ -3,9 +3,10 @@
 
 mod common;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use legato_testing::golden::check_output;
 use legato_testing::suite::{MACHINES, Suite, output};
 
 fn programs(folder: &str) -> impl Iterator<Item = PathBuf> {
@@ -25,13 +26,16 @@ fn main() -> ExitCode {
         if !path.starts_with("tests/programs/native") {
             let path = path.clone();
             suite.add(name("interpreter"), &[], move || {
-                expect(&path, &output(common::legato().args(["run", "--interpret"]).arg(&path)));
+                check_output(
+                    &path,
+                    &output(common::legato().args(["run", "--interpret"]).arg(&path)),
+                );
             });
         }
         for level in common::LEVELS {
             let path = path.clone();
             suite.add(name(&format!("jit{level}")), &[], move || {
-                expect(
+                check_output(
                     &path,
                     &output(common::legato().args(["run", "--verify", level]).arg(&path)),
                 );
@@ -43,15 +47,12 @@ fn main() -> ExitCode {
             let path = path.clone();
             suite.add(name(&format!("{}{level}", machine.name)), &machine.tools(), move || {
                 let folder = tempfile::tempdir().unwrap();
-                expect(&path, &output(&mut common::build(&path, machine, level, folder.path())));
+                check_output(
+                    &path,
+                    &output(&mut common::build(&path, machine, level, folder.path())),
+                );
             });
         }
     }
     suite.run()
-}
-
-/// What a program should print is never blessed, since that would accept wrong code.
-#[track_caller]
-fn expect(program: &Path, printed: &str) {
-    assert_eq!(printed, std::fs::read_to_string(program.with_extension("out")).unwrap());
 }

@@ -23,13 +23,25 @@ pub fn check(input: &Path, extension: &str, actual: &str) {
     if std::env::var_os("LEGATO_BLESS").is_some() {
         fs::write(&path, actual).unwrap();
     }
-    let expected = fs::read_to_string(&path).unwrap_or_default();
+    compare(&path, actual, "LEGATO_BLESS=1 accepts the change");
+}
+
+/// Compares what legato's build of `program` printed with the `.out` file beside it. That is never
+/// blessed, since it would accept wrong code.
+#[track_caller]
+pub fn check_output(program: &Path, printed: &str) {
+    compare(&program.with_extension("out"), printed, "the program's output is wrong");
+}
+
+#[track_caller]
+fn compare(path: &Path, actual: &str, advice: &str) {
+    let expected = fs::read_to_string(path).unwrap_or_default();
     let pairs = expected.split('\n').zip(actual.split('\n'));
     let line = pairs.take_while(|(expected, actual)| expected == actual).count();
     let at = |text: &str| text.split('\n').nth(line).unwrap_or("the end").to_owned();
     assert!(
         expected == actual,
-        "{}:{}\nexpected: {}\n   found: {}\nLEGATO_BLESS=1 accepts the change",
+        "{}:{}\nexpected: {}\n   found: {}\n{advice}",
         path.display(),
         line + 1,
         at(&expected),
