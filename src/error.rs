@@ -47,7 +47,8 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
-/// The warnings about the file `name` in the order of its `text`, with each message told once.
+/// The warnings about the file `name` in the order of its `text`. One that repeats an earlier
+/// one is left out.
 pub(crate) fn render_warnings(
     mut warnings: Vec<Diagnostic>,
     name: &str,

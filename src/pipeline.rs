@@ -143,7 +143,9 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             .iter()
             .take_while(|&&pass| pass <= last)
             .try_for_each(|&pass| self.step(index, pass))?;
-        self.warnings.append(&mut self.func.warnings);
+        for warning in std::mem::take(&mut self.func.warnings) {
+            self.warnings.push(self.locate_warning(warning, index));
+        }
         Ok(())
     }
 
@@ -202,6 +204,17 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             self.verifier.verify(module, func, stage).expect("each pass leaves valid MIR");
         }
         Ok(())
+    }
+
+    /// One with no position names its function, so that it is not taken for a repetition.
+    fn locate_warning(&self, warning: Diagnostic, index: usize) -> Diagnostic {
+        if warning.position().offset().is_some() {
+            return warning;
+        }
+        let module = self.bodies.module();
+        let definition = &module.functions[index];
+        let name = &module.symbols[definition.symbol].name;
+        Diagnostic::new(definition.position, format!("in {name:?}: {}", warning.message()))
     }
 
     /// An error with no position of its own points at the function.

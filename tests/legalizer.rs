@@ -24,6 +24,8 @@ fn main() -> ExitCode {
         vector_results: 2,
         x87_results: None,
         returns_struct_pointer: false,
+        extends_booleans: false,
+        has_half_vectors: false,
         directed_roundings: [1, 2],
     };
     let mut suite = Suite::default();

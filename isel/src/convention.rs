@@ -1,5 +1,6 @@
 //! Where arguments and results travel. Legalization has already cut them into register types.
 
+use legato_legalizer::Platform;
 use legato_mir::{Align, Group, Param, Passing, Type};
 use smallvec::SmallVec;
 
@@ -28,6 +29,8 @@ pub struct Convention {
     pub backfills: bool,
     /// Where in a `va_list` the address of the next argument on the stack lies.
     pub list_stack_field: i32,
+    /// What the legalizer knows of the convention.
+    pub platform: Platform,
     /// How a struct travels, if there are registers enough.
     pub classify: fn(Layout) -> Transfer,
 }
@@ -61,6 +64,8 @@ pub(crate) struct Assignment {
     /// How many registers of each bank are taken.
     pub registers: [u32; 2],
     pub stack_bytes: u32,
+    /// The most that a value on the stack is aligned to.
+    pub stack_align: Align,
 }
 
 impl Assignment {
@@ -71,6 +76,7 @@ impl Assignment {
     }
 
     fn take_stack(&mut self, sizes: impl IntoIterator<Item = u32>, align: Align) {
+        self.stack_align = self.stack_align.max(align);
         self.stack_bytes = align.round_up(self.stack_bytes.into()) as u32;
         for size in sizes {
             self.locations.push(Location::Stack(self.stack_bytes));
@@ -105,7 +111,8 @@ impl Convention {
     /// Puts all members in registers, or all on the stack.
     fn assign_group(&self, group: &[Param], assignment: &mut Assignment) {
         let first = group[0];
-        let (bank, align) = (Bank::of(first.ty), first.abi.align.max(Align::natural(first.ty)));
+        let bank = Bank::of(first.ty);
+        let align = self.stack_align(first);
         let available = self.arguments[bank as usize].len() as u32;
         let taken = &mut assignment.registers[bank as usize];
         if self.aligns_pairs && bank == Bank::Integer && group.len() > 1 && align >= Align::STACK {
@@ -121,6 +128,16 @@ impl Convention {
         }
         let sizes = group.iter().map(|member| member.ty.bytes().next_power_of_two());
         assignment.take_stack(sizes, align);
+    }
+
+    /// The alignment on the stack of the value or the group that starts with `first`.
+    fn stack_align(&self, first: Param) -> Align {
+        let is_array = self.groups_arrays && matches!(first.abi.group, Group::Array(_));
+        // That is how clang passes a packed struct of vectors.
+        if is_array && first.abi.align > Align::ONE {
+            return first.abi.align.min(Align::STACK);
+        }
+        first.abi.align.max(Align::natural(first.ty))
     }
 
     /// Legalization has seen to it that the results fit.

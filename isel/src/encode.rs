@@ -4,14 +4,14 @@
 
 use legato_emit::{Buffer, Code, Label};
 use legato_mir::debug::Variable;
-use legato_mir::{Block, FrameStyle, Function, Module, Opcode};
+use legato_mir::{Attribute, Block, FrameStyle, Function, Module, Opcode};
 use regalloc2 as ra;
 
 use crate::allocate::{Allocation, Edit, Home};
 use crate::control_flow::{ControlFlow, terminator};
 use crate::layout::Layout;
 use crate::machine::{Kind, MachineFunction};
-use crate::{Address, Base, Frame, Operands, Register, Role, Target};
+use crate::{Address, Bank, Base, Frame, Operands, Register, RegisterSet, Role, Target};
 
 pub(crate) struct Encoder<T: Target> {
     buffer: Buffer<T::Branch>,
@@ -20,6 +20,8 @@ pub(crate) struct Encoder<T: Target> {
     forwards: Vec<ra::Block>,
     labels: Vec<Label>,
     layout: Layout,
+    /// The blocks that start with a [`Landing::Jump`], in order.
+    marked: Vec<ra::Block>,
 }
 
 impl<T: Target> Default for Encoder<T> {
@@ -30,6 +32,7 @@ impl<T: Target> Default for Encoder<T> {
             forwards: Vec::new(),
             labels: Vec::new(),
             layout: Layout::default(),
+            marked: Vec::new(),
         }
     }
 }
@@ -53,6 +56,15 @@ pub struct Emitter<'a, T: Target> {
     start: Label,
     /// The label of the code that comes after this block.
     next: Option<Label>,
+    /// The op that is being encoded, if it leaves the function.
+    exit: usize,
+}
+
+/// What may come to a place, where the processor checks that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Landing {
+    Call,
+    Jump,
 }
 
 /// How to encode a `G_BRCOND`: branch to `taken`, then [`Emitter::jump`] to `otherwise`.
@@ -76,6 +88,10 @@ impl<T: Target> Encoder<T> {
     ) -> Code {
         self.thread_jumps(machine, allocation, control_flow.compares_addresses);
         self.layout.arrange(func, machine, &self.forwards, control_flow.profile.as_ref());
+        self.marked.clear();
+        if func.attributes.has(Attribute::MarkBlocks) {
+            self.find_marked_blocks(func, control_flow, machine);
+        }
         let mut emitter = Emitter {
             target,
             module,
@@ -92,7 +108,11 @@ impl<T: Target> Encoder<T> {
             block: func.entry(),
             start: self.labels[0],
             next: None,
+            exit: 0,
         };
+        if func.attributes.has(Attribute::MarkEntry) {
+            T::encode_landing(&mut emitter, Landing::Call);
+        }
         if func.frame != Some(FrameStyle::Naked) {
             T::prologue(&mut emitter);
         }
@@ -102,6 +122,9 @@ impl<T: Target> Encoder<T> {
             }
             emitter.start = self.labels[block.index()];
             emitter.buffer.bind(emitter.start);
+            if self.marked.binary_search(&block).is_ok() {
+                T::encode_landing(&mut emitter, Landing::Jump);
+            }
             let next =
                 self.layout.order.get(place + 1).filter(|_| !control_flow.compares_addresses);
             emitter.next = next.map(|(next, _)| self.labels[next.index()]);
@@ -123,6 +146,27 @@ impl<T: Target> Encoder<T> {
             code.debug.variables = func.debug.variables.iter().map(placed).collect();
         }
         code
+    }
+
+    /// Finds the blocks that an indirect jump or the unwinder leads to.
+    fn find_marked_blocks(
+        &mut self,
+        func: &Function,
+        control_flow: &ControlFlow,
+        machine: &MachineFunction<T>,
+    ) {
+        for &block in &control_flow.order {
+            let targets = func.successors(block);
+            let targets = match func[terminator(func, block)].opcode {
+                Opcode::BrIndirect => targets,
+                Opcode::BrJumpTable if T::MARKS_TABLE_TARGETS => targets,
+                Opcode::Invoke => &targets[1..],
+                _ => &[],
+            };
+            let destination = |&target: &Block| self.forwards[machine.block_of[target].index()];
+            self.marked.extend(targets.iter().map(destination));
+        }
+        self.marked.sort_unstable();
     }
 
     fn thread_jumps(
@@ -222,11 +266,33 @@ impl<T: Target> Emitter<'_, T> {
         self.buffer.assembly(text, statement.position, labels.collect());
     }
 
+    /// The registers that the epilogue clears just before it returns.
+    pub fn registers_to_clear(&self) -> RegisterSet {
+        let mut cleared = RegisterSet::EMPTY;
+        if self.func.attributes.has(Attribute::ZeroIntegers) {
+            cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Integer);
+        }
+        if self.func.attributes.has(Attribute::ZeroVectors) {
+            cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Vector);
+        }
+        cleared = cleared - self.frame.saved;
+        let results = &self.machine.operands[self.machine.effects[self.exit].operands.range()];
+        results.iter().fold(cleared, |cleared, result| cleared.without(result.fixed))
+    }
+
+    /// `longjmp` comes back to a call of `setjmp` by an indirect jump.
+    fn mark_return(&mut self) {
+        if self.func.returns_twice && self.func.attributes.has(Attribute::MarkBlocks) {
+            T::encode_landing(self, Landing::Jump);
+        }
+    }
+
     fn invoke(&mut self, call: T::Inst) {
         let [normal, unwind] = [0, 1].map(|index| self.func.successors(self.block)[index]);
         let pad = self.func.landing_pad(unwind).expect("an invoke unwinds to a landing pad");
         T::encode(self, call);
         self.buffer.unwind_to(self.block_label(unwind), self.func[pad].imm.clauses());
+        self.mark_return();
         self.jump(self.block_label(normal));
     }
 
@@ -280,10 +346,16 @@ impl<T: Target> Emitter<'_, T> {
                 T::visit(&mut inst, &mut Assigner { places, allocation });
                 T::encode(self, inst);
             }
-            Kind::Call(inst) => T::encode(self, inst),
+            Kind::Call(inst) => {
+                T::encode(self, inst);
+                self.mark_return();
+            }
             Kind::Jump => self.go_on(),
             Kind::Invoke(inst) => self.invoke(inst),
-            Kind::Return(callee) => T::epilogue(self, callee),
+            Kind::Return(callee) => {
+                self.exit = op;
+                T::epilogue(self, callee);
+            }
             Kind::Unreachable { traps: true } => T::encode_trap(self),
             Kind::Unreachable { traps: false } | Kind::Entry | Kind::Undefined(_) => {}
         }

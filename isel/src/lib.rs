@@ -7,20 +7,22 @@
 mod allocate;
 mod control_flow;
 mod convention;
+mod demands;
 mod encode;
 mod frame;
 mod layout;
 mod machine;
+mod protector;
 mod register;
 mod select;
 mod structs;
 mod target;
 
 use legato_emit::Code;
-use legato_mir::{Diagnostic, FrameStyle, Function, Module, Position};
+use legato_mir::{Diagnostic, Function, Module, Position};
 
 pub use convention::{Convention, Variadic};
-pub use encode::{Emitter, TwoWay};
+pub use encode::{Emitter, Landing, TwoWay};
 pub use frame::{Address, Base, Frame};
 pub use register::{Bank, Register, RegisterSet};
 pub use select::Selector;
@@ -74,15 +76,14 @@ impl<T: Target> CodeGenerator<T> {
             profile.compute(func);
         }
         self.machine.reset(func, &self.control_flow);
-        self.machine.frame.has_pointer =
-            !self.settings.optimize || func.frame == Some(FrameStyle::Linked);
         let profile = self.control_flow.profile.as_ref();
-        self.selection.run(target, module, func, self.settings, profile, &mut self.machine)
+        self.selection.run(target, module, func, self.settings, profile, &mut self.machine)?;
+        demands::meet(func, self.settings, &mut self.machine)
     }
 
     /// Gives each value a register or a place on the stack.
     pub fn allocate(&mut self, func: &mut Function) {
-        self.allocator.run(&self.machine, self.settings);
+        self.allocator.run(&self.machine, demands::usable(func, &self.machine), self.settings);
         if self.settings.check && !allocate::check(&self.machine, &self.allocator.allocation) {
             let message = "a function has too many values for its allocation to be verified";
             func.warnings.push(Diagnostic::new(Position::NONE, message));
@@ -90,9 +91,10 @@ impl<T: Target> CodeGenerator<T> {
     }
 
     /// Lays out the frame and encodes the function.
-    pub fn encode(&mut self, target: &T, module: &Module, func: &Function) -> Code {
+    pub fn encode(&mut self, target: &T, module: &Module, func: &mut Function) -> Code {
         let allocation = &self.allocator.allocation;
         self.machine.frame.lay_out::<T>(func, allocation.written, allocation.spill_bytes);
+        demands::check_frame_size(func, &self.machine.frame);
         self.encoder.run(target, module, func, &self.control_flow, &self.machine, allocation)
     }
 }

@@ -124,7 +124,7 @@ impl Convention {
 
     /// Whether all of `pieces` find registers after `params`.
     fn has_registers(&self, params: &[Param], pieces: &[(u32, Type)]) -> bool {
-        let mut taken = self.assign_arguments(&register_parts(params)).registers;
+        let mut taken = self.assign_arguments(&register_parts(&self.platform, params)).registers;
         pieces.iter().all(|&(_, ty)| {
             let bank = Bank::of(ty) as usize;
             taken[bank] += 1;

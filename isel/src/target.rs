@@ -5,7 +5,9 @@ use legato_emit::{Branch, Disassemble, Format};
 use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
-use crate::{Address, Convention, Emitter, Frame, Register, RegisterSet, Selector, Syntax};
+use crate::{
+    Address, Convention, Emitter, Frame, Landing, Register, RegisterSet, Selector, Syntax,
+};
 
 /// An architecture with its calling convention. A value of it holds the chosen CPU's features.
 ///
@@ -28,6 +30,8 @@ pub trait Target: Sync + Sized + 'static {
     const SYNTAX: Syntax;
     /// What the start of a hot loop is aligned to, where that pays.
     const LOOP_ALIGN: Option<Align> = None;
+    /// Whether the blocks of a jump table need a [`Landing::Jump`] where others do.
+    const MARKS_TABLE_TARGETS: bool;
     /// The unconditional branch.
     const JUMP: Self::Branch;
 
@@ -98,6 +102,8 @@ pub trait Target: Sync + Sized + 'static {
     fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register);
     fn encode_spill(e: &mut Emitter<Self>, from: Register, address: Address);
     fn encode_reload(e: &mut Emitter<Self>, to: Register, address: Address);
+    /// Marks a place that an indirect branch may lead to.
+    fn encode_landing(e: &mut Emitter<Self>, landing: Landing);
     /// The shortest instruction that stops the program.
     fn encode_trap(e: &mut Emitter<Self>);
 }
@@ -111,6 +117,8 @@ pub struct Registers {
     /// What a call destroys: the volatile ones, and those of which a callee saves only the low
     /// 64 bits.
     pub clobbered: RegisterSet,
+    /// What a function can be asked to leave alone: no instruction or convention needs these.
+    pub reservable: RegisterSet,
     pub stack_pointer: Register,
     /// In a frame that has one, it points 16 bytes below the frame's top. In others it may be
     /// allocated, if it is among the preserved registers.

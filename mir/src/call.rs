@@ -42,7 +42,11 @@ pub struct Abi {
     pub passing: Passing,
     pub group: Group,
     /// `align(n)`: the least alignment on the stack of the value, its group or its `byval` copy.
+    /// A homogeneous aggregate has just this one, up to that of the stack.
     pub align: Align,
+    /// `llvm`: it travels as LLVM passes it, where C has no rule or another. That concerns vectors
+    /// that are not one full register, and float results after the second.
+    pub like_llvm: bool,
 }
 
 /// A parameter or a result of a signature.

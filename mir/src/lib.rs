@@ -3,6 +3,7 @@
 //! A [`Module`] holds what functions share: symbols and data. Each [`Function`] owns flat arenas
 //! that are cleared and filled again for the next one, so no instruction costs an allocation.
 
+mod attributes;
 mod builder;
 mod call;
 pub mod cfg;
@@ -23,6 +24,7 @@ pub mod text;
 mod types;
 mod verify;
 
+pub use attributes::{Attribute, Attributes, CallDiagnostic, FrameStyle, Protection};
 pub use builder::{Builder, Cursor};
 pub use call::{
     Abi, Assembly, Call, Callee, Dialect, Extension, Group, Libcall, Param, Passing, Signature,
@@ -31,7 +33,7 @@ pub use call::{
 pub use constant::inverse;
 pub use diagnostic::{Diagnostic, Position};
 pub use exceptions::{Clause, Exceptions};
-pub use function::{FrameStyle, Function, InstData, StackSlot};
+pub use function::{Function, InstData, StackSlot};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
 pub use module::{

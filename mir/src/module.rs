@@ -2,7 +2,10 @@
 
 use crate::debug::ModuleInfo;
 use crate::immediate::keywords;
-use crate::{Align, Diagnostic, Function, IdVec, Position, Signature, Symbol, Type};
+use crate::{
+    Align, CallDiagnostic, Diagnostic, Function, IdVec, Position, Protection, Signature, Symbol,
+    Type,
+};
 
 keywords! {
     /// Who may see a symbol, and what happens when two objects define it.
@@ -74,6 +77,8 @@ pub struct SymbolData {
     pub mergeable: bool,
     /// Whether it only shares the name of a library function, so that no [`crate::Libcall`] means it.
     pub no_builtin: bool,
+    /// What is said of a call of it.
+    pub on_call: Option<Box<CallDiagnostic>>,
 }
 
 impl SymbolData {
@@ -93,6 +98,7 @@ impl SymbolData {
             retained: false,
             mergeable: false,
             no_builtin: false,
+            on_call: None,
         }
     }
 
@@ -161,12 +167,21 @@ pub struct Definition {
     pub section: Option<String>,
     /// What the processor has or lacks wherever this runs, such as `+popcnt,-fma`. It may be empty.
     pub features: String,
+    /// Bytes that lie right before the entry.
+    pub prefix: Vec<u8>,
     pub position: Position,
 }
 
 impl Definition {
     pub fn new(symbol: Symbol, align: Align, position: Position) -> Definition {
-        Definition { symbol, align, section: None, features: String::new(), position }
+        Definition {
+            symbol,
+            align,
+            section: None,
+            features: String::new(),
+            prefix: Vec::new(),
+            position,
+        }
     }
 }
 
@@ -181,6 +196,7 @@ pub struct Module {
     pub functions: Vec<Definition>,
     /// Text for the target's assembler, which may define and use symbols.
     pub assembly: String,
+    pub protections: Vec<Protection>,
     pub debug: ModuleInfo,
     /// What the reader accepted, but has doubts about.
     pub warnings: Vec<Diagnostic>,

@@ -1,5 +1,6 @@
 //! Tests that are listed at run time, and that may need tools.
 
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Trial};
@@ -8,14 +9,15 @@ use libtest_mimic::{Arguments, Completion, Trial};
 pub struct Suite(Vec<Trial>);
 
 impl Suite {
-    /// Adds a test. If one of `tools` is missing it is skipped, or fails where `CI` is set.
+    /// Adds a test. If one of `tools` is missing it is skipped, or fails where `CI` is set. A tool is
+    /// the name of a program, or the absolute path of any file.
     pub fn add(
         &mut self,
         name: impl Into<String>,
         tools: &[&str],
         test: impl FnOnce() + Send + 'static,
     ) {
-        let missing = tools.iter().find(|tool| which::which(tool).is_err());
+        let missing = tools.iter().find(|tool| !is_installed(tool));
         let missing = missing.map(|tool| format!("{tool} is not installed"));
         self.0.push(Trial::ignorable_test(name, move || match missing {
             Some(reason) if std::env::var_os("CI").is_some() => Err(reason.into()),
@@ -30,6 +32,10 @@ impl Suite {
     pub fn run(self) -> ExitCode {
         libtest_mimic::run(&Arguments::from_args(), self.0).exit_code()
     }
+}
+
+fn is_installed(tool: &str) -> bool {
+    if tool.starts_with('/') { Path::new(tool).exists() } else { which::which(tool).is_ok() }
 }
 
 /// What a command prints. It must succeed.

@@ -144,6 +144,9 @@ impl<'a> Source<'a> {
             let section = self.section_of(definition, options);
             let align = definition.align.bytes().max(self.format.function_align);
             line!(self, ".section {section}\n.balign {align}");
+            for byte in crate::elf::padded_prefix(definition, align, self.format) {
+                line!(self, ".byte {byte}");
+            }
             if is_named.contains(&definition.symbol) {
                 line!(self, "{}:", assembler_name(module, definition.symbol));
             }

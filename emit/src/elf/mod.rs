@@ -2,6 +2,7 @@
 
 mod assembly;
 mod link_order;
+mod notes;
 mod sections;
 mod symbols;
 
@@ -149,6 +150,10 @@ impl<'a> ObjectWriter<'a> {
         let end = self.object.section(section).data().len();
         let padding = end.next_multiple_of(align as usize) - end;
         self.append(section, &vec![self.format.filler; padding], 1);
+        if !definition.prefix.is_empty() {
+            let prefix = self.append(section, &padded_prefix(definition, align, self.format), 1);
+            self.map_data(prefix);
+        }
         let start = self.append(section, &code.bytes, align);
         self.map_code(start);
         if let Some(&table) = code.tables.first() {
@@ -187,6 +192,7 @@ impl<'a> ObjectWriter<'a> {
             self.relocate(reference.from, reference.kind, symbol, addend)?;
         }
         self.add_dwarf()?;
+        self.add_protection_note();
         // Without this note, the linker would make the stack executable.
         self.section(".note.GNU-stack", SectionKind::Other);
         let mut bytes = self.object.write()?;
@@ -363,4 +369,12 @@ impl<'a> ObjectWriter<'a> {
         }
         Ok(())
     }
+}
+
+/// The bytes before a function's entry, after as much filler as keeps the entry aligned.
+pub(crate) fn padded_prefix(definition: &Definition, align: u64, format: &Format) -> Vec<u8> {
+    let length = definition.prefix.len();
+    let mut bytes = vec![format.filler; length.next_multiple_of(align as usize) - length];
+    bytes.extend(&definition.prefix);
+    bytes
 }

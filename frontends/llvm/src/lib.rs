@@ -13,16 +13,19 @@ mod layout;
 mod lexer;
 mod literal;
 mod machine;
+mod metadata;
 mod signature;
 mod top;
+pub mod treatment;
 mod types;
 mod weights;
 
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-use legato_mir::{Bodies, Diagnostic, FrameStyle, Function, Module, Position, Symbol};
+use foldhash::HashMap;
+use legato_mir::{Attributes, Bodies, Diagnostic, FrameStyle, Function, Module, Position, Symbol};
 
+use attributes::OfCall;
 pub use body::Scratch;
 use lexer::Name;
 pub use machine::{is_machine_yaml, read_machine_yaml};
@@ -48,10 +51,13 @@ pub struct Source<'a> {
     /// One for each of `module.functions`.
     extents: Vec<Extent>,
     weights: weights::Weights,
+    /// Where the member is of each tuple that holds just one string, by the tuple's number.
+    lone_strings: HashMap<u64, usize>,
     /// For each function, the blocks whose addresses data holds.
     labels: HashMap<Symbol, Vec<Label<'a>>>,
-    /// The functions, and the groups of attributes, that have `returns_twice`.
-    returning_twice: (HashSet<Symbol>, HashSet<Name<'a>>),
+    /// The few functions, and groups of attributes, that matter to a call.
+    callees: HashMap<Symbol, OfCall<'a>>,
+    call_groups: HashMap<Name<'a>, OfCall<'a>>,
     /// Where each global's `!dbg` node is named.
     described: Vec<(Symbol, usize)>,
     debug: Option<debug::DebugIndex<'a>>,
@@ -62,6 +68,9 @@ struct Extent {
     result: Ty,
     params: usize,
     frame: Option<FrameStyle>,
+    attributes: Attributes,
+    spares_builtins: bool,
+    has_wide_registers: bool,
     personality: Option<Symbol>,
     /// Where its `!dbg` node is named.
     subprogram: Option<usize>,

@@ -1,7 +1,8 @@
 //! Parameter lists, and how one LLVM value becomes several values of a MIR signature.
 
-use legato_mir::{Abi, Group, Param};
+use legato_mir::{Abi, Diagnostic, Group, Param, Type};
 
+use crate::attributes::Site;
 use crate::lexer::{Lexer, Name};
 use crate::types::{Shape, Ty, TypeTable};
 use crate::{Result, attributes, error};
@@ -18,6 +19,7 @@ pub fn parameters<'a>(
     lexer: &mut Lexer<'a>,
     types: &mut TypeTable<'a>,
     list: &mut Vec<Parameter<'a>>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<bool> {
     list.clear();
     lexer.expect(b'(')?;
@@ -30,7 +32,7 @@ pub fn parameters<'a>(
         if ty == Ty::Void {
             return Err(error(at, "a parameter cannot be `void`"));
         }
-        let abi = attributes::of_value(lexer, types)?;
+        let abi = attributes::of_value(lexer, types, Site::Parameter, warnings)?;
         let name = if lexer.peek() == b'%' { Some(lexer.name(b'%')?) } else { None };
         list.push(Parameter { ty, abi, name, at });
     }
@@ -51,4 +53,18 @@ pub fn flatten(
         abi.group = Group::Array(leaves.len() as u16);
     }
     Ok(leaves.into_iter().map(move |(ty, _)| Param { ty, abi: std::mem::take(&mut abi) }))
+}
+
+/// Whether LLVM has a way of its own to pass a named argument of this type.
+///
+/// A `va_arg` could not know of that way, so a variadic function takes no argument so.
+#[inline]
+pub fn is_odd_vector(ty: Type) -> bool {
+    ty.is_vector() && (ty.bits() != 128 || !matches!(ty.element_bits(), 8 | 16 | 32 | 64))
+}
+
+/// The attributes of a result of type `ty`, which is one of `count`.
+#[inline]
+pub fn result_abi(stated: Abi, ty: Type, count: usize) -> Abi {
+    Abi { like_llvm: is_odd_vector(ty) || count > 2 && ty.is_float(), ..stated }
 }

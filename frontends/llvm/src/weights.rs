@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::lexer::Lexer;
 use crate::literal;
+use crate::metadata::node;
 
 /// One way must be this much rarer than the other.
 const SKEW: u64 = 100;
@@ -13,13 +14,12 @@ const SKEW: u64 = 100;
 pub struct Weights(HashMap<u64, usize>);
 
 impl Weights {
-    /// Looks at the metadata definition that comes next.
+    /// Looks at the tuple with this number, whose first member comes next.
     #[inline]
-    pub fn note(&mut self, lexer: &Lexer) -> Option<()> {
-        let mut lexer = *lexer;
-        let number = node(&mut lexer)?;
-        (b"=!{!".iter().all(|&byte| lexer.eat(byte)) && lexer.eat_phrase(b"\"branch_weights\""))
-            .then_some(())?;
+    pub fn note(&mut self, number: u64, mut lexer: Lexer) -> Option<()> {
+        if !(lexer.eat(b'!') && lexer.eat_phrase(b"\"branch_weights\"")) {
+            return None;
+        }
         let mut weights = Vec::new();
         while lexer.eat(b',') {
             match lexer.eat_word("i32") {
@@ -45,12 +45,4 @@ impl Weights {
         }
         None
     }
-}
-
-/// Takes `!7`.
-#[inline]
-fn node(lexer: &mut Lexer) -> Option<u64> {
-    let (number, length) = lexer.peek_digits(1).filter(|_| lexer.peek() == b'!')?;
-    lexer.advance(1 + length);
-    Some(number)
 }

@@ -15,7 +15,6 @@ declare preserve_mostcc void @f()
 declare void @f(ptr nest)
 declare void @f([2000 x i8])
 define void @f() { callbr void @f() to label %a [] }
-attributes #0 = { nounwind shiny }
 define void @f() { cleanuppad within none [] }
 define void @f(ptr %p) { atomicrmw uinc_wrap ptr %p, i32 1 seq_cst }
 define void @f() { musttail call void @f() unreachable }

@@ -104,12 +104,13 @@ pub(crate) struct Allocator {
 }
 
 impl Allocator {
-    pub fn run<T: Target>(&mut self, machine: &MachineFunction<T>, settings: Settings) {
+    pub fn run<T: Target>(
+        &mut self,
+        machine: &MachineFunction<T>,
+        usable: RegisterSet,
+        settings: Settings,
+    ) {
         let Allocator { allocation: out, order, lives, trail, slots, pruner } = self;
-        let mut usable = T::REGISTERS.volatile | T::REGISTERS.preserved;
-        if machine.frame.has_pointer {
-            usable = usable.without(T::REGISTERS.frame_pointer);
-        }
         out.reset(machine);
         order.compute(machine);
         lives.compute(machine, order, settings.optimize);

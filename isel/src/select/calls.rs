@@ -1,8 +1,8 @@
 //! Calls, parameters and returns: moves each value to or from the place that the convention gives.
 
 use legato_mir::{
-    Align, Callee, Function, Inst, Libcall, List, Opcode, Param, Passing, Reg, StackSlot, TlsModel,
-    Type,
+    Align, Attribute, Callee, Diagnostic, Function, Inst, Libcall, List, Opcode, Param, Passing,
+    Reg, StackSlot, Symbol, TlsModel, Type,
 };
 use smallvec::SmallVec;
 
@@ -27,9 +27,14 @@ pub(super) fn reserve_variadic<T: Target>(
         };
         let size = Bank::ALL.map(bytes).iter().sum();
         let slot = func.slots.push(StackSlot { size, align: Align::STACK });
+        let mut taken = named.registers;
+        if func.attributes.has(Attribute::NoVectorRegisters) {
+            let vectors = Bank::Vector as usize;
+            taken[vectors] = T::CONVENTION.arguments[vectors].len() as u32;
+        }
         Variadic {
             registers: Base::Slot(slot).into(),
-            named: named.registers,
+            named: taken,
             stack: at(Base::Incoming, named.stack_bytes),
         }
     })
@@ -115,6 +120,12 @@ impl<T: Target> Selector<'_, T> {
         let assignment = T::CONVENTION.assign_arguments(&params);
         if !is_jump {
             self.machine.frame.outgoing = self.machine.frame.outgoing.max(assignment.stack_bytes);
+            if assignment.stack_align > Align::STACK {
+                self.machine.frame.align_to(assignment.stack_align);
+            }
+        }
+        if let Callee::Symbol(symbol) = call.callee {
+            self.diagnose_call(symbol);
         }
         for ((&reg, param), &location) in uses.iter().zip(&params).zip(&assignment.locations) {
             match (location, param.abi.passing) {
@@ -150,6 +161,19 @@ impl<T: Target> Selector<'_, T> {
         }
         self.push_call(Kind::Call(T::call(call.callee)), &pins);
         self.pop_results(inst);
+    }
+
+    #[inline]
+    fn diagnose_call(&mut self, callee: Symbol) {
+        let symbol = &self.module.symbols[callee];
+        let Some(on_call) = &symbol.on_call else { return };
+        let message = format!("{:?} must not be called: {}", symbol.name, on_call.message);
+        let diagnostic = Diagnostic::new(self.position, message);
+        if on_call.is_error {
+            self.error = Some(diagnostic);
+        } else {
+            self.state.warnings.push(diagnostic);
+        }
     }
 
     fn push_call(&mut self, kind: Kind<T::Inst>, pins: &[Pin]) {
@@ -244,7 +268,9 @@ impl<T: Target> Selector<'_, T> {
             return self.push_call(Kind::Call(T::call(Callee::Library(name))), &pins);
         }
         let mut offset = 0;
-        for ty in [Bank::Vector.widest(), Type::I64, Type::I32, Type::I16, Type::I8] {
+        let types = [Bank::Vector.widest(), Type::I64, Type::I32, Type::I16, Type::I8];
+        let spares_vectors = self.func.attributes.has(Attribute::NoImplicitFloat);
+        for ty in types.into_iter().filter(|ty| !(ty.is_vector() && spares_vectors)) {
             while size - offset >= ty.bytes() {
                 let piece = self.temporary(Bank::of(ty));
                 T::load(self, piece, ty, from.plus(offset as i32));

@@ -12,7 +12,8 @@ mod tail_calls;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{
-    Block, Diagnostic, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg, Type,
+    Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg,
+    Type,
 };
 use regalloc2 as ra;
 
@@ -37,6 +38,7 @@ pub(crate) struct Selection<T: Target> {
     hoisted: constants::Hoisted,
     /// The invoke that returns to each block, where it leaves results on the coprocessor.
     late_results: Vec<(Block, Inst)>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl<T: Target> Default for Selection<T> {
@@ -50,6 +52,7 @@ impl<T: Target> Default for Selection<T> {
             phis: phis::PhiValues::default(),
             hoisted: constants::Hoisted::default(),
             late_results: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 }
@@ -117,7 +120,11 @@ impl<T: Target> Selection<T> {
         selector.position = Position::NONE;
         selector.select_entry(&params);
         selector.flush();
+        if func.attributes.has(Attribute::NoX87) {
+            selector.refuse_coprocessor();
+        }
         let error = selector.error;
+        func.warnings.append(&mut self.warnings);
         self.finish(machine);
         error.map_or(Ok(()), Err)
     }
@@ -321,7 +328,8 @@ impl<T: Target> Selector<'_, T> {
             }
             Opcode::BrCond | Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
             Opcode::DynStackAlloc | Opcode::StackRestore => {
-                (self.machine.frame.is_dynamic, self.machine.frame.has_pointer) = (true, true);
+                self.machine.frame.has_allocations = true;
+                self.machine.frame.make_dynamic();
                 T::select(self, inst);
             }
             _ if self.is_free_cast(inst) => {
@@ -330,6 +338,19 @@ impl<T: Target> Selector<'_, T> {
                 self.alias(to, from);
             }
             _ => T::select(self, inst),
+        }
+    }
+
+    fn refuse_coprocessor(&mut self) {
+        for (reg, register) in self.state.registers.enumerate() {
+            if register.is_some() && calls::is_on_coprocessor::<T>(self.func, reg) {
+                let position =
+                    self.func.def(reg).map_or(Position::NONE, |def| self.func[def].position);
+                let message =
+                    "this needs the x87 unit, which the function's target features turn off";
+                self.error = Some(Diagnostic::new(position, message));
+                return;
+            }
         }
     }
 

@@ -5,8 +5,8 @@
 use std::iter::successors;
 
 use legato_mir::{
-    Block, Builder, Callee, Cursor, Diagnostic, Extension, Function, Id, Imm, Inst, Opcode,
-    Passing, Reg, Tail,
+    Align, Attribute, Block, Builder, Callee, Cursor, Diagnostic, Extension, Function, Id, Imm,
+    Inst, Opcode, Passing, Reg, Tail,
 };
 
 use super::calls::{arguments, is_on_coprocessor};
@@ -43,7 +43,8 @@ pub(crate) fn choose_tail_calls<T: Target>(
             jumps.push(call);
         }
     }
-    if optimize && !func.returns_twice && !func.calls.is_empty() {
+    let may_jump = !func.returns_twice && !func.attributes.has(Attribute::NoTailCalls);
+    if optimize && may_jump && !func.calls.is_empty() {
         let mut is_frameless = None;
         jumps.extend(func.layout().filter_map(|block| returned_call::<T>(func, block)).filter(
             |&call| {
@@ -91,6 +92,8 @@ fn stack_problem<T: Target>(func: &Function, call: Inst) -> Option<&'static str>
     let is_copied = |&index: &usize| matches!(params[index].abi.passing, Passing::ByValue(_));
     if new.stack_bytes > own.stack_bytes {
         Some("its arguments need more of the stack than the caller's")
+    } else if new.stack_align > own.stack_align.max(Align::STACK) {
+        Some("its arguments need more alignment than the caller's")
     } else if !(0..params.len()).filter(is_copied).all(is_in_place) {
         Some("a `byval` argument is not the caller's own")
     } else {

@@ -3,64 +3,27 @@
 //! Results that the registers cannot hold go through memory whose address the caller passes first.
 
 use legato_mir::{
-    Abi, Align, Call, Cursor, Extension, Function, Group, Imm, Inst, Mem, Opcode, Param, Passing,
-    Reg, Regs, Tail, Type,
+    Abi, Align, Call, Cursor, Extension, Function, Group, Id, Imm, Inst, Mem, Opcode, Param,
+    Passing, Reg, Regs, Tail, Type,
 };
 use smallvec::SmallVec;
 
+use super::shape::{Shape, extension, is_ready};
 use crate::types::*;
 use crate::{Editor, Pass, Platform, Reason};
 
 type Params = SmallVec<[Param; 8]>;
 
-/// How one value travels: extended to `whole`, and then cut into `count` of `part`.
-#[derive(Clone, Copy)]
-struct Shape {
-    whole: Type,
-    part: Type,
-    count: u32,
-}
-
-impl Shape {
-    fn of(Param { ty, abi }: Param) -> Shape {
-        let (whole, part) = match ty {
-            _ if is_ready(ty, abi) => (ty, ty),
-            _ if ty.is_scalar_int() => (whole_words(ty), if ty.bits() <= 32 { I32 } else { I64 }),
-            _ => {
-                let has_short_lanes = ty.is_int() && ty.element_bits() <= WORD_BITS;
-                let whole = if has_short_lanes { with_register_lanes(ty) } else { ty };
-                let element = if has_register_lanes(whole) { whole } else { I32 };
-                let part = if whole.bits() > WORD_BITS {
-                    full_vector(element)
-                } else {
-                    half_vector(element)
-                };
-                (whole, part)
-            }
-        };
-        Shape { whole, part, count: whole.bits().div_ceil(part.bits()) }
-    }
-}
-
-fn half_vector(ty: Type) -> Type {
-    if ty.element_bits() == WORD_BITS { V2I32 } else { ty.vector(WORD_BITS / ty.element_bits()) }
-}
-
-#[inline]
-fn is_ready(ty: Type, abi: Abi) -> bool {
-    is_register(ty) && (abi.extension == Extension::Any || !matches!(ty, I1 | I8 | I16))
-}
-
 /// The parameters that `params` travel as.
-pub fn register_parts(params: &[Param]) -> Params {
+pub fn register_parts(platform: &Platform, params: &[Param]) -> Params {
     let mut parts = Params::new();
     for (index, &param) in params.iter().enumerate() {
-        let shape = Shape::of(param);
-        let mut abi = Abi { extension: Extension::Any, ..param.abi };
+        let shape = Shape::of(platform, param);
+        let mut abi = Abi { extension: Extension::Any, like_llvm: false, ..param.abi };
         let total = |members: u16| {
             let count: u32 = params[index..][..members.into()]
                 .iter()
-                .map(|&member| Shape::of(member).count)
+                .map(|&member| Shape::of(platform, member).count)
                 .sum();
             u16::try_from(count).ok()
         };
@@ -81,6 +44,34 @@ pub fn register_parts(params: &[Param]) -> Params {
     parts
 }
 
+/// The results that `results` travel as. LLVM has two vector registers for scalar floats on x86-64,
+/// and returns further ones as `f80`.
+fn result_parts(platform: &Platform, results: &[Param]) -> Params {
+    let mut parts = register_parts(platform, results);
+    if platform.x87_results.is_some() && results.iter().any(|result| result.abi.like_llvm) {
+        let mut converted = parts.clone();
+        let is_in_xmm = |part: &&mut Param| is_in_vector_bank(part.ty) && part.ty != F80;
+        for part in converted.iter_mut().filter(is_in_xmm).skip(2) {
+            if matches!(part.ty, F32 | F64) {
+                part.ty = F80;
+            }
+        }
+        if fits_in_registers(platform, &converted) {
+            parts = converted;
+        }
+    }
+    parts
+}
+
+/// Converts each of `values` that is a float of another format than its part.
+fn convert_floats(editor: &mut Editor, values: &mut [Reg], parts: &[Param]) {
+    for (value, part) in values.iter_mut().zip(parts) {
+        if editor.ty(*value) != part.ty {
+            *value = editor.convert_float(*value, part.ty);
+        }
+    }
+}
+
 /// Whether the parameter after `parts` belongs to a group that has begun.
 fn is_in_group(parts: &[Param]) -> bool {
     let reach = |(distance, part): (usize, &Param)| match part.abi.group {
@@ -91,13 +82,14 @@ fn is_in_group(parts: &[Param]) -> bool {
 }
 
 fn cut_values(editor: &mut Editor, values: &[Reg], params: &[Param]) -> Regs {
+    let platform = editor.rules.platform;
     let mut parts = Regs::new();
     for (&value, &param) in values.iter().zip(params) {
-        let Shape { whole, part, count } = Shape::of(param);
+        let Shape { whole, part, count } = Shape::of(&platform, param);
         let value = if whole == param.ty {
             value
         } else {
-            editor.resize(value, whole, param.abi.extension)
+            editor.resize(value, whole, extension(&platform, param))
         };
         let padded = if part.is_vector() { part.vector(part.lanes() * count) } else { whole };
         let padded = editor.reinterpret(value, padded);
@@ -108,7 +100,7 @@ fn cut_values(editor: &mut Editor, values: &[Reg], params: &[Param]) -> Regs {
 
 fn join_values(editor: &mut Editor, mut parts: &[Reg], params: &[Param]) -> Regs {
     let join = |&param: &Param| {
-        let shape = Shape::of(param);
+        let shape = Shape::of(&editor.rules.platform, param);
         let own = parts.split_off(..shape.count as usize).expect("each value has its parts");
         let value = editor.join(shape.whole, own);
         if shape.whole == param.ty { value } else { editor.low_bits(value, param.ty) }
@@ -147,21 +139,23 @@ fn lay_out(results: &[Param]) -> (SmallVec<[u32; 8]>, u32) {
 
 /// Rewrites the function's own parameters and returns.
 pub(crate) fn split_signature(pass: &mut Pass) {
-    let (signature, platform) = (&pass.func.signature, pass.rules.platform);
+    let platform = pass.rules.platform;
+    settle_tail_extensions(pass.func, &platform);
+    let signature = &pass.func.signature;
     let struct_return = |params: &[Param]| {
         params.iter().position(|param| param.abi.passing == Passing::StructReturn)
     };
     let returns_pointer = |params: &[Param], results: &[Param]| {
         struct_return(params).filter(|_| platform.returns_struct_pointer && results.is_empty())
     };
-    if signature.params.iter().chain(&signature.results).all(|param| is_ready(param.ty, param.abi))
+    if signature.params.iter().chain(&signature.results).all(|&param| is_ready(&platform, param))
         && fits_in_registers(&platform, &signature.results)
         && returns_pointer(&signature.params, &signature.results).is_none()
     {
         return;
     }
     let results = Params::from_slice(&signature.results);
-    let result_parts = register_parts(&results);
+    let result_parts = result_parts(&platform, &results);
     let is_in_memory = !fits_in_registers(&platform, &result_parts);
     split_params(pass, is_in_memory);
     let signature = &mut pass.func.signature;
@@ -176,6 +170,7 @@ pub(crate) fn split_signature(pass: &mut Pass) {
         pass.step(inst, Reason::Signature, |editor| {
             let mut values =
                 cut_values(editor, &Regs::from_slice(editor.func.uses(inst)), &results);
+            convert_floats(editor, &mut values, &result_parts);
             if is_in_memory {
                 let base = editor.func.params[0];
                 for (value, offset) in values.drain(..).zip(lay_out(&result_parts).0) {
@@ -192,6 +187,25 @@ pub(crate) fn split_signature(pass: &mut Pass) {
     }
 }
 
+/// The attribute on the result of a `tail` call lets selection drop this function's extension of
+/// it. Not every compiler's callee extends, so that is right only if the function promises its own
+/// caller the same and no more. Once results are cut into registers, that cannot be seen.
+fn settle_tail_extensions(func: &mut Function, platform: &Platform) {
+    if func.calls.iter().all(|call| call.tail != Some(Tail::Allowed)) {
+        return;
+    }
+    for inst in (0..func.inst_count()).map(Inst::new) {
+        let (Imm::Call(site), &[result]) = (func[inst].imm, func.defs(inst)) else { continue };
+        let Call { tail, results, .. } = func.calls[site];
+        let result = Param { ty: func.ty(result), abi: func.abis(results)[0] };
+        let is_passed_on = func.signature.results == [result];
+        let extension = if is_passed_on { extension(platform, result) } else { Extension::Any };
+        if tail == Some(Tail::Allowed) && extension != result.abi.extension {
+            func.calls[site].results = func.add_abis([Abi { extension, ..result.abi }]);
+        }
+    }
+}
+
 fn split_params(pass: &mut Pass, takes_result_pointer: bool) {
     let func = &mut *pass.func;
     let (old, params) =
@@ -199,8 +213,10 @@ fn split_params(pass: &mut Pass, takes_result_pointer: bool) {
     if takes_result_pointer {
         func.add_param(result_pointer(&params));
     }
-    let parts: Regs =
-        register_parts(&params).into_iter().map(|part| func.add_param(part)).collect();
+    let parts: Regs = register_parts(&pass.rules.platform, &params)
+        .into_iter()
+        .map(|part| func.add_param(part))
+        .collect();
     let (start, Cursor::Before(first)) = (func.inst_count(), func.start_of(func.entry())) else {
         unreachable!("the entry has a terminator")
     };
@@ -215,9 +231,10 @@ fn split_params(pass: &mut Pass, takes_result_pointer: bool) {
 pub(crate) fn is_in_registers(func: &Function, inst: Inst, platform: &Platform) -> bool {
     let mut arguments = func.uses(inst).iter().zip(func.abis(func.call(inst).args));
     let mut results = func.defs(inst).iter().map(|&value| func.ty(value));
-    arguments.all(|(&value, &abi)| is_ready(func.ty(value), abi))
+    arguments.all(|(&value, &abi)| is_ready(platform, Param { ty: func.ty(value), abi }))
         && (results.len() < 2
             || fits_in_registers(platform, &results.clone().map(Param::from).collect::<Params>()))
+        && !func.abis(func.call(inst).results).iter().any(|abi| abi.like_llvm)
         && results.all(is_register)
 }
 
@@ -235,13 +252,15 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         (describe(func.uses(inst), call.args), describe(func.defs(inst), call.results));
     let uses = Regs::from_slice(func.uses(inst));
     // A lone result in a register stays as it is, and so keeps what its callee promises of it.
-    let is_kept = matches!(results[..], [only] if is_register(only.ty));
-    let mut param_parts = register_parts(&params);
-    let mut result_parts = if is_kept { results.clone() } else { register_parts(&results) };
+    let is_kept = matches!(results[..], [only] if is_register(only.ty) && !only.abi.like_llvm);
+    let platform = editor.rules.platform;
+    let mut param_parts = register_parts(&platform, &params);
+    let mut result_parts =
+        if is_kept { results.clone() } else { result_parts(&platform, &results) };
     let mut arguments = cut_values(editor, &uses, &params);
     arguments.extend_from_slice(&uses[params.len()..]);
     let mut in_memory = None;
-    if !fits_in_registers(&editor.rules.platform, &result_parts) {
+    if !fits_in_registers(&platform, &result_parts) {
         let (offsets, size) = lay_out(&result_parts);
         // A call that must be a jump has this function's results, and so its place for them.
         let inherited = editor.func.params.first().filter(|_| call.tail == Some(Tail::Required));
@@ -264,14 +283,17 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         let address = editor.offset(arguments[0], offset.into());
         values.push(editor.load(address, Mem::new(part.ty, Align::ONE)));
     }
-    let values = if is_kept { values } else { join_values(editor, &values, &results) };
+    if !is_kept {
+        convert_floats(editor, &mut values, &register_parts(&platform, &results));
+        values = join_values(editor, &values, &results);
+    }
     editor.finish(&values);
 }
 
 /// Reads an unnamed argument in the parts that a call would pass it in.
 pub(crate) fn split_variadic_argument(editor: &mut Editor, inst: Inst) {
     let ([list], param) = (editor.operands(), Param::from(editor.func.types(inst)[0]));
-    let shape = Shape::of(param);
+    let shape = Shape::of(&editor.rules.platform, param);
     assert!(
         shape.part != param.ty && param.ty != I128,
         "the target has no rule for G_VAARG of {}",

@@ -5,6 +5,7 @@ mod libcall;
 pub(crate) mod lower;
 mod narrow;
 mod piecewise;
+mod shape;
 mod widen;
 
 use std::fmt;

@@ -263,6 +263,10 @@ fn memory(rules: &mut Rules) {
         .custom_when(Types::ANY, lower::is_short_copy, lower::inline_copy)
         .libcall();
     rules
+        .of(&[MemcpyInline, MemsetInline])
+        .custom_when(Types::ANY, lower::is_short_copy, lower::inline_copy)
+        .custom_for(Types::ANY, lower::copy_in_a_loop);
+    rules
         .of(&[DynStackAlloc])
         .legal_when(Types::ANY, |func, inst| func[inst].imm.align() <= Align::STACK)
         .lower();
@@ -270,6 +274,7 @@ fn memory(rules: &mut Rules) {
         .of(&[FrameIndex, GlobalValue, BlockAddr, Fence, StackSave, StackRestore, VaStart])
         .legal_for(Types::ANY);
     rules.of(&[ThreadLocal, FrameAddress, Prefetch]).legal_for(Types::ANY);
+    rules.of(&[StripSignature]).custom_for(Types::ANY, lower::keep_operand);
     rules.of(&[LifetimeStart, LifetimeEnd]).custom_for(Types::ANY, |_, _| {});
     rules.of(&[VaArg]).custom_for(Types::ANY, calls::split_variadic_argument);
 }
@@ -286,6 +291,7 @@ fn is_plain_extension(func: &Function, inst: Inst) -> bool {
 fn control(rules: &mut Rules) {
     rules.of(&[InlineAsm, LandingPad]).legal_for(Types::ANY);
     rules.of(&[Call, Invoke]).legal_in_registers().custom_for(Types::ANY, calls::split_call);
-    rules.of(&[Trap, Ret, Br, BrCond, BrJumpTable, BrIndirect, Unreachable]).legal_for(Types::ANY);
+    rules.of(&[Trap, DebugTrap]).legal_for(Types::ANY);
+    rules.of(&[Ret, Br, BrCond, BrJumpTable, BrIndirect, Unreachable]).legal_for(Types::ANY);
     rules.of(&[Switch]).lower();
 }

@@ -27,6 +27,10 @@ pub struct Platform {
     pub x87_results: Option<u32>,
     /// Whether a function returns its `sret` pointer.
     pub returns_struct_pointer: bool,
+    /// Whether an `i1` with no attribute is passed as a byte that is zero or one.
+    pub extends_booleans: bool,
+    /// Whether LLVM takes vectors of 64 bits as they are, and widens the lanes of shorter ones.
+    pub has_half_vectors: bool,
     /// The values of `FE_UPWARD` and `FE_DOWNWARD`.
     pub directed_roundings: [i32; 2],
 }

@@ -45,6 +45,12 @@ impl<'a> RuleSet<'a> {
         )
     }
 
+    #[track_caller]
+    pub fn lower_when(self, types: impl Into<Types>, guard: Guard) -> Self {
+        let policy = Policy::For(types.into(), Action::Lower);
+        self.add("lower_when", policy, Some(Condition::Operands(guard)))
+    }
+
     /// `edit` builds the replacement, and ends with [`Editor::finish`] if there are results.
     #[track_caller]
     pub fn custom_for(self, types: impl Into<Types>, edit: fn(&mut Editor, Inst)) -> Self {

@@ -8,10 +8,9 @@ mod edit;
 mod layout;
 
 use crate::debug::FunctionInfo;
-use crate::immediate::keywords;
 use crate::{
-    Abi, Align, Assembly, AssemblySite, Block, Call, CallSite, Diagnostic, Exceptions, IdVec, Imm,
-    Inst, List, Opcode, Position, Reg, Signature, Slot, Symbol, Type,
+    Abi, Align, Assembly, AssemblySite, Attributes, Block, Call, CallSite, Diagnostic, Exceptions,
+    FrameStyle, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature, Slot, Symbol, Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -54,16 +53,6 @@ pub struct StackSlot {
     pub align: Align,
 }
 
-keywords! {
-    /// What a function may ask of its frame.
-    FrameStyle {
-        /// It keeps a frame pointer, for profilers that walk the stack by those.
-        Linked = "linked",
-        /// It has no prologue, so its body is assembly that needs no frame.
-        Naked = "naked",
-    }
-}
-
 /// The body of a function. Block 0 is the entry and has no predecessors.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -81,6 +70,7 @@ pub struct Function {
     /// and keeps no value in a register across a call.
     pub returns_twice: bool,
     pub frame: Option<FrameStyle>,
+    pub attributes: Attributes,
     pub debug: FunctionInfo,
     /// What a pass accepted, but has doubts about.
     pub warnings: Vec<Diagnostic>,
@@ -111,6 +101,7 @@ impl Function {
         self.exceptions.clear();
         self.returns_twice = false;
         self.frame = None;
+        self.attributes = Attributes::default();
         self.debug.clear();
         self.warnings.clear();
         self.regs.clear();

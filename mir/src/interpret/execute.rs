@@ -44,12 +44,12 @@ impl Interpreter<'_> {
             InlineAsm
                 if func.defs(inst).is_empty()
                     && func.assemblies[func[inst].imm.assembly()].template.is_empty() => {}
-            opcode @ (InlineAsm | FrameAddress | LandingPad) => {
+            opcode @ (InlineAsm | FrameAddress | StripSignature | LandingPad) => {
                 return Err(Reason::Fault(format!("the interpreter cannot run {}", opcode.name())));
             }
             Call | Invoke => return self.call_from(func, inst, args),
             Ret => return self.return_with(args),
-            Trap => return Err(Reason::Trap),
+            Trap | DebugTrap => return Err(Reason::Trap),
             opcode if opcode.is_terminator() => {
                 let target = self.choose_successor(opcode, args, func.blocks_of(inst))?;
                 self.enter_block(func, func.block_of(inst), target);
@@ -125,9 +125,11 @@ impl Interpreter<'_> {
         let word = |index: usize| args[index].to_u64();
         match func[inst].opcode {
             Store => self.store(&args[0], word(1), func[inst].imm.mem()),
-            Memcpy => self.memory.copy_bytes(word(0), word(1), word(2)),
+            Memcpy | MemcpyInline => self.memory.copy_bytes(word(0), word(1), word(2)),
             Memmove => self.memory.move_bytes(word(0), word(1), word(2)),
-            Memset => self.memory.bytes_mut(word(0), word(2)).map(|to| to.fill(word(1) as u8)),
+            Memset | MemsetInline => {
+                self.memory.bytes_mut(word(0), word(2)).map(|to| to.fill(word(1) as u8))
+            }
             StackRestore => self.restore_stack(word(0)),
             VaStart => self.write_list(word(0), self.frame().variadic_arguments),
             VaCopy => self.write_list(word(0), self.read_list(word(1))?),

@@ -262,6 +262,7 @@ pub(super) const MARK_SLOT: Form = NOTHING.with(Immediate::Slot);
 pub(super) const FENCE: Form = NOTHING.with(Immediate::Ordering);
 pub(super) const ALLOCATE: Form = Form::new(&[Pointer], &[Word], Any).with(Immediate::Align);
 pub(super) const GET_POINTER: Form = Form::new(&[Pointer], &[], Any);
+pub(super) const POINTER_UNARY: Form = Form::new(&[Pointer], &[Pointer], Any);
 pub(super) const TAKE_POINTER: Form = effect(&[Pointer]);
 pub(super) const HINT: Form = TAKE_POINTER.with(Immediate::Int);
 pub(super) const TAKE_POINTERS: Form = effect(&[Pointer, Pointer]);

@@ -234,6 +234,9 @@ opcodes! {
     Memcpy          "G_MEMCPY"              COPY_BYTES      EFFECT;
     Memmove         "G_MEMMOVE"             COPY_BYTES      EFFECT;
     Memset          "G_MEMSET"              SET_BYTES       EFFECT;
+    /// These two call no library, and their accesses are volatile.
+    MemcpyInline    "G_MEMCPY_INLINE"       COPY_BYTES      EFFECT;
+    MemsetInline    "G_MEMSET_INLINE"       SET_BYTES       EFFECT;
     /// Address, expected, new: gives what memory held, and stores only if that was as expected.
     CompareExchange "G_ATOMIC_CMPXCHG"      EXCHANGE_IF     EFFECT;
     /// Each gives what memory held, and stores the value or the result of an operation with it.
@@ -265,6 +268,8 @@ opcodes! {
     StackRestore    "G_STACKRESTORE"        TAKE_POINTER    EFFECT;
     /// The address of two pointers: the caller's frame address, and the return address.
     FrameAddress    "G_FRAME_ADDRESS"       GET_POINTER     EFFECT;
+    /// A return address that was read from a frame, without the signature that it may have there.
+    StripSignature  "G_STRIP_SIGNATURE"     POINTER_UNARY   EFFECT;
     /// Fills the target's `va_list`, which takes at most 32 bytes aligned to 8.
     VaStart         "G_VASTART"             TAKE_POINTER    EFFECT;
     /// Destination, source.
@@ -280,6 +285,8 @@ opcodes! {
     Invoke          "G_INVOKE"              INVOKE          ENDS;
     /// Stops the program with a signal.
     Trap            "G_TRAP"                NOTHING         EFFECT;
+    /// Stops in a debugger, or raises `SIGTRAP`. The program may then go on.
+    DebugTrap       "G_DEBUGTRAP"           NOTHING         EFFECT;
     Ret             "G_RET"                 RETURN          ENDS;
     Br              "G_BR"                  JUMP            ENDS;
     /// Goes to its first block if the `i1` is set, else to its second. In text, the second is a

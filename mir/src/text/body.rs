@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use super::items::Scope;
 use super::lexer::{Kind, Lexer, Token};
-use super::{Attributes, Parsed};
+use super::{CallAttributes, Parsed};
 use crate::verify::check_slots;
 use crate::{
-    Block, Callee, FrameStyle, Function, Id, Inst, Reg, Slot, StackSlot, Symbol, SymbolKind, Type,
+    Attribute, Attributes, Block, Callee, FrameStyle, Function, Id, Inst, Reg, Slot, StackSlot,
+    Symbol, SymbolKind, Type,
 };
 
 /// Names that may be used before they are defined.
@@ -126,12 +127,17 @@ impl<'a> Body<'a, '_> {
         Ok(self.slots.mention(name, || self.func.slots.push(NO_SLOT)))
     }
 
-    /// The lines `frame linked`, `returns_twice` and `personality @routine, @type, null`.
+    /// The lines `frame linked`, `attributes ...`, `returns_twice` and `personality @routine, @type, null`.
     fn preamble(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
         if lexer.eat("frame")? {
             let style = lexer.keyword(FrameStyle::from_name)?;
-            self.func.frame =
-                Some(style.ok_or_else(|| lexer.token.unexpected("`linked` or `naked`"))?);
+            self.func.frame = Some(
+                style.ok_or_else(|| lexer.token.unexpected("`linked`, `non_leaf` or `naked`"))?,
+            );
+            lexer.end_line()?;
+        }
+        if lexer.eat("attributes")? {
+            lexer.commas(|lexer| attribute(lexer, &mut self.func.attributes))?;
             lexer.end_line()?;
         }
         if lexer.eat("returns_twice")? {
@@ -198,7 +204,7 @@ impl<'a> Body<'a, '_> {
             let mut call = *func.call(inst);
             let Callee::Symbol(callee) = call.callee else { continue };
             let (args, results) = (func.uses(inst), func.defs(inst));
-            let implied = Attributes::implied(&self.scope.module, callee, &func, args, results);
+            let implied = CallAttributes::implied(&self.scope.module, callee, &func, args, results);
             call.args = func.add_abis(implied.args);
             call.results = func.add_abis(implied.results);
             call.variadic = implied.variadic;
@@ -207,4 +213,24 @@ impl<'a> Body<'a, '_> {
         }
         Ok(func)
     }
+}
+
+/// `no_red_zone`, `realign(16)`, `reserve(20)` or `frame_limit(4096)`.
+fn attribute(lexer: &mut Lexer, attributes: &mut Attributes) -> Parsed<()> {
+    let token = lexer.token;
+    match token.text {
+        "realign" => attributes.realign = Some(lexer.applied("realign", Lexer::alignment)?),
+        "frame_limit" => {
+            attributes.frame_limit = Some(lexer.applied("frame_limit", Lexer::integer)?)
+        }
+        "reserve" => {
+            let bit = 1u32.checked_shl(lexer.applied("reserve", Lexer::integer)?);
+            attributes.reserved |= bit.ok_or_else(|| token.error("no register has this number"))?;
+        }
+        _ => match lexer.keyword(Attribute::from_name)? {
+            Some(attribute) => attributes.insert(attribute),
+            None => return Err(token.unexpected("an attribute such as `no_red_zone`")),
+        },
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::lexer::{Kind, Lexer};
 use super::number::parse_constant;
-use super::{Attributes, Parsed};
+use super::{CallAttributes, Parsed};
 use crate::opcode::{Form, Immediate};
 use crate::{
     Abi, Align, Assembly, Block, Call, Callee, Clause, Cursor, Dialect, FloatPredicate, Imm,
@@ -192,7 +192,7 @@ impl<'a> Body<'a, '_> {
             lexer.abi().map(|abi| args.push(abi))
         })?;
         uses.extend(address);
-        let stated = Attributes { args, results, variadic };
+        let stated = CallAttributes { args, results, variadic };
         *is_bare = !is_exact && stated.is_empty();
         let (args, results) = (self.func.add_abis(stated.args), self.func.add_abis(stated.results));
         Ok(Imm::Call(self.func.calls.push(Call { callee, args, results, variadic, tail })))

@@ -12,8 +12,8 @@ use super::syntax::set_once;
 use super::{Parsed, body};
 use crate::verify::{check_data, check_symbol};
 use crate::{
-    Align, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Origin, Program, Symbol,
-    SymbolData, SymbolKind, TlsModel, Visibility,
+    Align, CallDiagnostic, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Origin,
+    Program, Protection, Symbol, SymbolData, SymbolKind, TlsModel, Visibility,
 };
 
 /// How far into a global its last nonzero byte may lie: all before it is held in memory.
@@ -33,6 +33,10 @@ pub fn parse(source: &str) -> Result<Program, Diagnostic> {
             }
         } else if lexer.eat("executable")? {
             scope.module.is_executable = true;
+        } else if lexer.eat("protection")? {
+            let protection = lexer.keyword(Protection::from_name)?;
+            let expected = || lexer.token.unexpected("a protection such as `branch_targets`");
+            scope.module.protections.push(protection.ok_or_else(expected)?);
         } else if lexer.eat("assembly")? {
             scope.module.assembly += &(lexer.text()? + "\n");
         } else {
@@ -77,6 +81,7 @@ struct Item<'a> {
     align: Option<Align>,
     section: Option<String>,
     features: Option<String>,
+    prefix: Option<Vec<u8>>,
     params: Vec<Token<'a>>,
     contents: Lexer<'a>,
 }
@@ -91,10 +96,12 @@ struct Properties {
     mergeable: Option<()>,
     no_builtin: Option<()>,
     thread_local: Option<TlsModel>,
+    on_call: Option<CallDiagnostic>,
     comdat: Option<String>,
     align: Option<Align>,
     section: Option<String>,
     features: Option<String>,
+    prefix: Option<Vec<u8>>,
 }
 
 impl Properties {
@@ -120,6 +127,10 @@ impl Properties {
                     model.ok_or_else(|| lexer.token.unexpected("a model such as `dynamic`"))
                 })?;
                 set_once(&mut all.thread_local, model, token)?;
+            } else if lexer.at("call_error") || lexer.at("call_warning") {
+                let is_error = lexer.at("call_error");
+                let message = lexer.applied(token.text, Lexer::text)?;
+                set_once(&mut all.on_call, CallDiagnostic { is_error, message }, token)?;
             } else if has_contents && lexer.at("comdat") {
                 set_once(&mut all.comdat, lexer.applied("comdat", Lexer::text)?, token)?;
             } else if has_contents && lexer.at("align") {
@@ -132,6 +143,10 @@ impl Properties {
                 let list =
                     lexer.applied("features", |lexer| lexer.take(Kind::String, "a string"))?;
                 set_once(&mut all.features, list.name()?.into(), token)?;
+            } else if is_code && lexer.at("prefix") {
+                let bytes =
+                    lexer.applied("prefix", |lexer| lexer.take(Kind::String, "a string"))?;
+                set_once(&mut all.prefix, bytes.bytes()?, token)?;
             } else {
                 return Ok(all);
             }
@@ -177,6 +192,7 @@ impl<'a> Scope<'a> {
             defined: keyword != "declare",
             dso_local: all.dso_local.is_some(),
             thread_local: all.thread_local,
+            on_call: all.on_call.map(Box::new),
             comdat: all.comdat,
             retained: all.retained.is_some(),
             mergeable: all.mergeable.is_some(),
@@ -187,8 +203,8 @@ impl<'a> Scope<'a> {
             return Err(name.error(format!("{} is declared twice", name.text)));
         }
         let contents = skip_contents(lexer, keyword)?;
-        let Properties { align, section, features, .. } = all;
-        Ok(Item { keyword, name, symbol, align, section, features, params, contents })
+        let Properties { align, section, features, prefix, .. } = all;
+        Ok(Item { keyword, name, symbol, align, section, features, prefix, params, contents })
     }
 
     fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<crate::Function> {
@@ -197,6 +213,7 @@ impl<'a> Scope<'a> {
             align: item.align.unwrap_or_default(),
             section: item.section.take(),
             features: item.features.take().unwrap_or_default(),
+            prefix: item.prefix.take().unwrap_or_default(),
             position: item.name.position,
         });
         body::parse(self, &mut item.contents, item.symbol, &item.params, is_placed)

@@ -33,13 +33,13 @@ fn access_name(opcode: Opcode) -> &'static str {
 
 /// The attributes of a call.
 #[derive(PartialEq)]
-struct Attributes {
+struct CallAttributes {
     args: Vec<Abi>,
     results: Vec<Abi>,
     variadic: bool,
 }
 
-impl Attributes {
+impl CallAttributes {
     fn is_empty(&self) -> bool {
         !self.variadic && self.has_plain_values()
     }
@@ -56,7 +56,7 @@ impl Attributes {
         func: &Function,
         args: &[Reg],
         results: &[Reg],
-    ) -> Attributes {
+    ) -> CallAttributes {
         let inherit = |regs: &[Reg], params: &[Param]| {
             let agrees = params.len() <= regs.len()
                 && regs.iter().zip(params).all(|(&reg, param)| func.ty(reg) == param.ty);
@@ -69,6 +69,10 @@ impl Attributes {
             SymbolKind::Function(to) => (&to.params[..], &to.results[..], to.variadic),
             _ => (&[][..], &[][..], false),
         };
-        Attributes { args: inherit(args, params), results: inherit(results, returned), variadic }
+        CallAttributes {
+            args: inherit(args, params),
+            results: inherit(results, returned),
+            variadic,
+        }
     }
 }

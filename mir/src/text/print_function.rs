@@ -2,13 +2,13 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use super::Attributes;
+use super::CallAttributes;
 use super::number::write_constant;
 use super::print_module::{Commas, attributes, header, name, quoted, signature, symbol_name};
 use crate::opcode::Immediate;
 use crate::{
-    Abi, Align, Block, Callee, Clause, Definition, Dialect, Function, Id, IdVec, Imm, Inst, Mem,
-    Module, Opcode, Reg, Symbol,
+    Abi, Align, Attribute, Attributes, Block, Callee, Clause, Definition, Dialect, Function, Id,
+    IdVec, Imm, Inst, Mem, Module, Opcode, Reg, Symbol,
 };
 
 /// The definition of `symbol` with the body and the signature of `func`. Registers and blocks are
@@ -38,18 +38,38 @@ pub(super) fn print_definition(
     let section = definition.and_then(|definition| definition.section.as_deref());
     let features =
         definition.map(|definition| &definition.features).filter(|list| !list.is_empty());
+    let prefix = definition.map(|definition| &definition.prefix).filter(|bytes| !bytes.is_empty());
     let insts = func.layout().flat_map(|block| func.insts(block));
     let defs = func.params.iter().chain(insts.flat_map(|inst| func.defs(inst)));
     let regs = renumber(func.reg_count(), defs.copied());
     let printer =
         Printer { module, func, regs, blocks: renumber(func.block_count(), func.layout()) };
     format!(
-        "func {}{}{} {{\n{}}}\n",
+        "func {}{}{}{} {{\n{}}}\n",
         features.map_or_else(String::new, |list| format!("features({}) ", quoted(list.as_bytes()))),
+        prefix.map_or_else(String::new, |bytes| format!("prefix({}) ", quoted(bytes))),
         header(module, symbol, align, section),
         signature(&func.signature, true),
         from_fn(|f| printer.write_body(f))
     )
+}
+
+fn write_attributes(f: &mut Formatter, attributes: &Attributes) -> fmt::Result {
+    f.write_str("  attributes")?;
+    let mut list = Commas::after_word(f);
+    for attribute in Attribute::ALL.iter().filter(|&&attribute| attributes.has(attribute)) {
+        list.item(attribute.name())?;
+    }
+    if let Some(align) = attributes.realign {
+        list.item(format_args!("realign({})", align.bytes()))?;
+    }
+    for number in attributes.reserved_numbers() {
+        list.item(format_args!("reserve({number})"))?;
+    }
+    if let Some(limit) = attributes.frame_limit {
+        list.item(format_args!("frame_limit({limit})"))?;
+    }
+    writeln!(f)
 }
 
 /// Numbers the ids in `order` from zero, and then the others, which only a broken function names.
@@ -90,6 +110,9 @@ impl Printer<'_> {
     fn write_body(&self, f: &mut Formatter) -> fmt::Result {
         if let Some(style) = self.func.frame {
             writeln!(f, "  frame {}", style.name())?;
+        }
+        if self.func.attributes != Attributes::default() {
+            write_attributes(f, &self.func.attributes)?;
         }
         if self.func.returns_twice {
             writeln!(f, "  returns_twice")?;
@@ -194,13 +217,13 @@ impl Printer<'_> {
     }
 
     /// The attributes to print on a call, and whether it must say that it has no others.
-    fn stated_attributes(&self, inst: Inst) -> (Attributes, bool) {
+    fn stated_attributes(&self, inst: Inst) -> (CallAttributes, bool) {
         let (func, call) = (self.func, self.func.call(inst));
         let (args, results) = (func.abis(call.args).to_vec(), func.abis(call.results).to_vec());
-        let mut stated = Attributes { args, results, variadic: call.variadic };
+        let mut stated = CallAttributes { args, results, variadic: call.variadic };
         let Callee::Symbol(callee) = call.callee else { return (stated, false) };
         let implied =
-            Attributes::implied(self.module, callee, func, func.uses(inst), func.defs(inst));
+            CallAttributes::implied(self.module, callee, func, func.uses(inst), func.defs(inst));
         let is_exact = stated.is_empty() && stated != implied;
         // Legalization changes a callee's attributes behind the module's back, so those are always
         // printed. It never changes whether the callee is variadic.
@@ -212,7 +235,7 @@ impl Printer<'_> {
         &self,
         f: &mut Formatter,
         inst: Inst,
-        stated: &Attributes,
+        stated: &CallAttributes,
         is_exact: bool,
     ) -> fmt::Result {
         if let Some(tail) = self.func.call(inst).tail {

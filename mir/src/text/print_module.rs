@@ -37,6 +37,9 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     if module.is_executable {
         writeln!(f, "executable")?;
     }
+    for protection in &module.protections {
+        writeln!(f, "protection {}", protection.name())?;
+    }
     for line in module.assembly.lines() {
         writeln!(f, "assembly {}", quoted(line.as_bytes()))?;
     }
@@ -192,6 +195,10 @@ pub(super) fn header(
         if let Some(model) = symbol.thread_local {
             write!(f, "thread_local({}) ", model.name())?;
         }
+        if let Some(on_call) = &symbol.on_call {
+            let word = if on_call.is_error { "call_error" } else { "call_warning" };
+            write!(f, "{word}({}) ", quoted(on_call.message.as_bytes()))?;
+        }
         if let Some(comdat) = &symbol.comdat {
             write!(f, "comdat({}) ", quoted(comdat.as_bytes()))?;
         }
@@ -213,6 +220,9 @@ pub(super) fn attributes(abi: Abi) -> impl Display {
             Extension::Sign => " signext",
             Extension::Zero => " zeroext",
         })?;
+        if abi.like_llvm {
+            f.write_str(" llvm")?;
+        }
         match abi.passing {
             Passing::Direct => {}
             Passing::ByValue(size) => write!(f, " byval({size})")?,

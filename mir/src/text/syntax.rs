@@ -110,6 +110,7 @@ impl<'a> Lexer<'a> {
 
     /// The attributes that follow a parameter, an argument or a result.
     pub fn abi(&mut self) -> Parsed<Abi> {
+        let mut like_llvm = None;
         let (mut extension, mut passing, mut group, mut align) = (None, None, None, None);
         loop {
             let token = self.token;
@@ -120,6 +121,7 @@ impl<'a> Lexer<'a> {
                 "align" => set_once(&mut align, self.applied("align", Self::alignment)?, token)?,
                 "signext" => set_once(&mut extension, Extension::Sign, self.advance()?)?,
                 "zeroext" => set_once(&mut extension, Extension::Zero, self.advance()?)?,
+                "llvm" => set_once(&mut like_llvm, (), self.advance()?)?,
                 "sret" => set_once(&mut passing, Passing::StructReturn, self.advance()?)?,
                 "byval" => {
                     let size = self.applied("byval", Self::integer)?;
@@ -129,6 +131,7 @@ impl<'a> Lexer<'a> {
             }
         }
         Ok(Abi {
+            like_llvm: like_llvm.is_some(),
             extension: extension.unwrap_or_default(),
             passing: passing.unwrap_or_default(),
             group: group.unwrap_or_default(),

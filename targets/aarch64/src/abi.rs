@@ -5,7 +5,7 @@ use legato_emit::{DwarfRegister, Format, Unwind};
 use legato_isel::{Bank, Convention, Register, RegisterSet, Registers, Selector, Target};
 use legato_legalizer::types::{I32, I64, P0};
 use legato_legalizer::{Editor, Platform};
-use legato_mir::{Align, Inst, IntPredicate, Mem, Opcode, Reg, Type};
+use legato_mir::{Align, Imm, Inst, IntPredicate, Mem, Opcode, Reg};
 
 use crate::Aarch64;
 use crate::inst::{FP, LR, SP, v, x};
@@ -25,6 +25,7 @@ pub(crate) const REGISTERS: Registers = Registers {
         0,
         31,
     )),
+    reservable: RegisterSet::range(Bank::Integer, 18, 28),
     stack_pointer: SP,
     frame_pointer: FP,
 };
@@ -46,6 +47,7 @@ pub(crate) const CONVENTION: Convention = Convention {
     aligns_pairs: true,
     backfills: false,
     list_stack_field: 0,
+    platform: PLATFORM,
     classify: crate::structs::classify,
 };
 
@@ -54,6 +56,8 @@ pub(crate) const PLATFORM: Platform = Platform {
     vector_results: ARGUMENTS[Bank::Vector as usize].len() as u32,
     x87_results: None,
     returns_struct_pointer: false,
+    extends_booleans: true,
+    has_half_vectors: true,
     directed_roundings: [0x40_0000, 0x80_0000],
 };
 
@@ -79,7 +83,7 @@ pub(crate) const fn dwarf(register: Register) -> DwarfRegister {
 /// the saved registers, and the offset from there of the next one: zero or more once all are taken.
 const LIST_ENDS: [i32; 2] = [8, 16];
 const LIST_OFFSETS: [i32; 2] = [24, 28];
-const LIST: Type = I64.vector(4);
+const LIST_BYTES: i64 = 32;
 
 pub(crate) fn va_start(s: &mut Selector<Aarch64>, list: Reg) {
     let (list, variadic) = (s.address(list), s.variadic());
@@ -134,7 +138,7 @@ pub(crate) fn va_arg(editor: &mut Editor, inst: Inst) {
 }
 
 pub(crate) fn va_copy(editor: &mut Editor, _: Inst) {
-    let ([to, from], mem) = (editor.operands(), Mem::new(LIST, Align::ONE));
-    let list = editor.load(from, mem);
-    editor.store(list, to, mem);
+    let [to, from] = editor.operands();
+    let length = editor.constant(I64, LIST_BYTES);
+    editor.inst(Opcode::Memcpy, &[], &[to, from, length], Imm::None);
 }

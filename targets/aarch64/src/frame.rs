@@ -6,21 +6,26 @@
 
 use legato_emit::Unwind;
 use legato_isel::{Bank, Frame, Register};
-use legato_mir::{Callee, Type};
+use legato_mir::{Attribute, Callee, Type};
 use smallvec::SmallVec;
 
 use crate::abi::dwarf;
 use crate::encode::{
-    Access, Arithmetic, Branch, Condition, Direction, Emitter, Extend, Indexing, Jump, Logical,
-    add_offset, jump_to, put,
+    Access, Arithmetic, Branch, Bytes, Condition, Direction, Emitter, Extend, Indexing, Jump,
+    Logical, System, add_offset, copy, jump_to, put,
 };
-use crate::inst::{ABSENT, FP, LR, SCRATCH, SP, ZR};
+use crate::inst::{ABSENT, FP, LR, SCRATCH, SECOND_SCRATCH, SP, ZR, x};
+use crate::protector;
 
+/// Never allocated, but volatile on Linux unless it is reserved.
+const PLATFORM_REGISTER: Register = x(18);
 const PAIR: i32 = 16;
 /// The largest frame whose pairs are all within reach of the stack pointer.
 const SMALL_FRAME: i32 = 512;
 /// The stack never grows by more than this without being touched, so that no guard is skipped.
 const PAGE: i32 = 4096;
+/// A caller leaves at most so many bytes untouched above the stack pointer, as with gcc and LLVM.
+const UNTOUCHED: i32 = 1024;
 
 type Pair = (Register, Option<Register>);
 
@@ -83,7 +88,43 @@ fn transfer(e: &mut Emitter, direction: Direction, pair: Pair, indexing: Indexin
     put(e, word.expect("saved registers are within reach").registers(pair.0, [SP]));
 }
 
+pub(crate) fn signs_return(frame: &Frame) -> bool {
+    let saves_return = frame.has_pointer || frame.has_calls;
+    frame.attributes.has(Attribute::SignAlways)
+        || saves_return && frame.attributes.has(Attribute::SignReturn)
+}
+
+/// Signs the return address or checks its signature, and tells the unwinder.
+fn toggle_signature(e: &mut Emitter, step: System) {
+    if signs_return(e.frame) {
+        put(e, step.word());
+        e.buffer.unwind(Unwind::NegateRaState);
+    }
+}
+
 pub(crate) fn prologue(e: &mut Emitter) {
+    toggle_signature(e, System::Paciasp);
+    build_frame(e);
+    align_stack(e);
+    if let Some(base) = e.frame.base.filter(|&base| base != SP) {
+        add_offset(e, base, SP, 0);
+    }
+    if e.frame.has_protector() {
+        protector::store(e);
+    }
+}
+
+/// Rounds the stack pointer down, if the frame asks for that.
+fn align_stack(e: &mut Emitter) {
+    let Some(align) = e.frame.align else { return };
+    let mask = Logical::And.immediate(Type::I64, !(align.bytes() - 1));
+    touch_stack(e);
+    add_offset(e, SCRATCH, SP, 0);
+    put(e, mask.expect("the mask is a run of ones").registers(SP, [SCRATCH]));
+    touch_stack(e);
+}
+
+fn build_frame(e: &mut Emitter) {
     let shape = Shape::of(e.frame);
     if shape.depth > shape.saved {
         add_offset(e, SP, SP, -shape.depth);
@@ -106,6 +147,9 @@ pub(crate) fn prologue(e: &mut Emitter) {
     if e.frame.has_pointer {
         add_offset(e, FP, SP, shape.depth - PAIR);
         e.buffer.unwind(Unwind::Cfa(dwarf(FP), PAIR));
+    }
+    if shape.pairs.is_empty() && shape.size > PAGE - UNTOUCHED {
+        touch_stack(e);
     }
     grow(e, shape.depth, shape.size);
 }
@@ -134,6 +178,9 @@ fn grow(e: &mut Emitter, mut depth: i32, size: i32) {
         add_offset(e, SP, SP, depth - size);
         measure_from(e, SP, size);
     }
+    if size - depth > UNTOUCHED && e.frame.has_calls {
+        touch_stack(e);
+    }
 }
 
 fn touch_stack(e: &mut Emitter) {
@@ -157,16 +204,44 @@ pub(crate) fn allocate(e: &mut Emitter, size: Register) {
     e.buffer.branch(Branch::If(Condition::Hi.branch()), again);
     add_offset(e, SP, SCRATCH, 0);
     touch_stack(e);
+    align_stack(e);
 }
 
 pub(crate) fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
+    let smashed = e.frame.has_protector().then(|| protector::check(e));
+    tear_down_frame(e, callee);
+    if let Some(smashed) = smashed {
+        protector::fail(e, smashed);
+    }
+}
+
+fn leave(e: &mut Emitter, callee: Option<Callee>) {
+    toggle_signature(e, System::Autiasp);
+    if let Some(callee) = callee {
+        return jump_to(e, callee);
+    }
+    let mut cleared = e.registers_to_clear();
+    if e.frame.attributes.has(Attribute::ZeroIntegers) {
+        cleared = cleared.with(SCRATCH).with(SECOND_SCRATCH);
+        if !e.frame.reserved.contains(PLATFORM_REGISTER) {
+            cleared = cleared.with(PLATFORM_REGISTER);
+        }
+    }
+    for register in cleared.iter() {
+        match register.bank() {
+            Bank::Integer => copy(e, register, ZR),
+            Bank::Vector => {
+                put(e, Bytes::Eor.on(Bank::Vector.widest()).registers(register, [register; 2]))
+            }
+        }
+    }
+    put(e, Jump::Ret.word().registers(ABSENT, [LR]));
+}
+
+fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
     let shape = Shape::of(e.frame);
-    let leave = |e: &mut Emitter| match callee {
-        Some(callee) => jump_to(e, callee),
-        None => put(e, Jump::Ret.word().registers(ABSENT, [LR])),
-    };
-    if shape.size == 0 {
-        return leave(e);
+    if shape.size == 0 && !signs_return(e.frame) {
+        return leave(e, callee);
     }
     e.buffer.unwind(Unwind::RememberState);
     if shape.size > shape.depth || e.frame.is_dynamic {
@@ -190,7 +265,7 @@ pub(crate) fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
     {
         e.buffer.unwind(Unwind::Restore(dwarf(register)));
     }
-    leave(e);
+    leave(e, callee);
     e.buffer.unwind(Unwind::RestoreState);
 }
 

@@ -79,6 +79,10 @@ pub enum Inst {
     Allocate {
         size: Register,
     },
+    StripSignature {
+        to: Register,
+        from: Register,
+    },
     /// A fence or a trap.
     Barrier(Word),
     Prefetch {
@@ -149,6 +153,10 @@ impl Inst {
                 [address, value, expected].into_iter().for_each(|register| operands.read(register));
                 operands.operand(old, Role::WriteEarly);
                 atomic.clobbers().iter().for_each(|register| operands.clobber(register));
+            }
+            Inst::StripSignature { to, from } => {
+                operands.read(from);
+                operands.write(to);
             }
             Inst::Step { to, old, .. } => operands.tied(to, old),
             Inst::Address { to, address } => {

@@ -3,7 +3,7 @@
 use legato_legalizer::types::*;
 use legato_legalizer::{Rules, Types};
 use legato_mir::Opcode::*;
-use legato_mir::Type;
+use legato_mir::{Attribute, Type};
 
 use crate::abi;
 
@@ -18,6 +18,7 @@ pub(crate) fn rules(rules: &mut Rules) {
     integer_vectors(rules);
     floats(rules);
     rules.of(&[VaArg]).custom_for(REGISTERS, abi::va_arg).custom_for([I128], abi::va_arg);
+    rules.of(&[StripSignature]).legal_for(Types::ANY);
     rules.of(&[VaCopy]).custom_for(Types::ANY, abi::va_copy);
 }
 
@@ -26,7 +27,12 @@ fn integers(rules: &mut Rules) {
         .of(&[AtomicExchange, AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor])
         .legal_for([I8, I16, I32, I64]);
     rules.of(&[CompareExchange]).legal_for([V2I64]);
-    rules.of(&[Abs, Rotr, Ctlz, Ctpop, Bswap, Bitreverse]).legal_for(WORDS);
+    rules.of(&[Abs, Rotr, Ctlz, Bswap, Bitreverse]).legal_for(WORDS);
+    // Only NEON counts bits.
+    rules
+        .of(&[Ctpop])
+        .lower_when(WORDS, |func, _| func.attributes.has(Attribute::NoImplicitFloat))
+        .legal_for(WORDS);
     rules.of(&[Uaddo, Usubo, Saddo, Ssubo, Uadde, Usube, Sadde, Ssube]).legal_for(WORDS);
 }
 

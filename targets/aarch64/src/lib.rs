@@ -12,13 +12,15 @@ mod inst;
 mod intrinsics;
 mod legality;
 mod linking;
+mod protector;
 mod select;
 mod structs;
 
 use legato_emit::loader::Linking;
 use legato_emit::{Disassemble, Format};
 use legato_isel::{
-    Address, Convention, Emitter, Frame, Operands, Register, Registers, Selector, Syntax, Target,
+    Address, Convention, Emitter, Frame, Landing, Operands, Register, Registers, Selector, Syntax,
+    Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -48,6 +50,7 @@ impl Target for Aarch64 {
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const CHAINS_COMPARISONS: bool = true;
     const SYNTAX: Syntax = assembly::SYNTAX;
+    const MARKS_TABLE_TARGETS: bool = true;
     const JUMP: Branch = Branch::Always;
 
     fn rules(&self) -> &Rules {
@@ -133,6 +136,15 @@ impl Target for Aarch64 {
 
     fn encode_reload(e: &mut Emitter<Self>, to: Register, address: Address) {
         encode::transfer(e, Access::new(Direction::Load, to.bank().widest()), to, address);
+    }
+
+    fn encode_landing(e: &mut Emitter<Self>, landing: Landing) {
+        match landing {
+            // Signing is a landing too.
+            Landing::Call if frame::signs_return(e.frame) => {}
+            Landing::Call => encode::put(e, encode::System::BtiC.word()),
+            Landing::Jump => encode::put(e, encode::System::BtiJ.word()),
+        }
     }
 
     fn encode_trap(e: &mut Emitter<Self>) {

@@ -1,9 +1,9 @@
 //! The System V convention: registers, and the list of a variadic function's unnamed arguments.
 
 use legato_isel::{Bank, Convention, Register, RegisterSet, Registers};
-use legato_legalizer::types::{F80, I32, I64, P0, V2I64};
+use legato_legalizer::types::{F80, I32, I64, P0};
 use legato_legalizer::{Editor, Platform};
-use legato_mir::{Align, Inst, IntPredicate, Mem, Opcode, Type};
+use legato_mir::{Align, Imm, Inst, IntPredicate, Mem, Opcode, Type};
 
 use crate::Selector;
 use crate::op::{Op, Size};
@@ -37,16 +37,19 @@ pub const REGISTERS: Registers = Registers {
     volatile: VOLATILE,
     preserved: RegisterSet::of(&[RBX, RBP]).union(RegisterSet::range(Bank::Integer, 12, 15)),
     clobbered: VOLATILE,
+    reservable: RegisterSet::range(Bank::Integer, 12, 15),
     stack_pointer: RSP,
     frame_pointer: RBP,
 };
+
+const RESULTS: [&[Register]; 2] = [&[RAX, RDX, RCX], &[xmm(0), xmm(1), xmm(2), xmm(3)]];
 
 pub const CONVENTION: Convention = Convention {
     arguments: [
         &[RDI, RSI, RDX, RCX, R8, R9],
         &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5), xmm(6), xmm(7)],
     ],
-    results: [&[RAX, RDX, RCX], &[xmm(0), xmm(1), xmm(2), xmm(3)]],
+    results: RESULTS,
     struct_return: None,
     vector_count: Some(RAX),
     callee: R11,
@@ -56,14 +59,17 @@ pub const CONVENTION: Convention = Convention {
     aligns_pairs: false,
     backfills: true,
     list_stack_field: NEXT_ON_STACK,
+    platform: PLATFORM,
     classify: crate::structs::classify,
 };
 
 pub const PLATFORM: Platform = Platform {
-    integer_results: CONVENTION.results[Bank::Integer as usize].len() as u32,
-    vector_results: CONVENTION.results[Bank::Vector as usize].len() as u32,
+    integer_results: RESULTS[Bank::Integer as usize].len() as u32,
+    vector_results: RESULTS[Bank::Vector as usize].len() as u32,
     x87_results: Some(2),
     returns_struct_pointer: true,
+    extends_booleans: false,
+    has_half_vectors: false,
     directed_roundings: [0x800, 0x400],
 };
 
@@ -72,6 +78,7 @@ pub const PLATFORM: Platform = Platform {
 const NEXT_SAVED: [i32; 2] = [0, 4];
 const NEXT_ON_STACK: i32 = 8;
 const SAVED: i32 = 16;
+const LIST_BYTES: i64 = 24;
 /// Where each bank's saved registers start, and where the last ends.
 const SAVED_BOUNDS: [u32; 3] = [0, 48, 176];
 
@@ -95,11 +102,8 @@ fn word_aligned(ty: Type) -> Mem {
 
 pub fn va_copy(editor: &mut Editor, _: Inst) {
     let [to, from] = editor.operands();
-    for (offset, ty) in [(0, V2I64), (SAVED, P0)] {
-        let [to, from] = [to, from].map(|list| editor.offset(list, offset.into()));
-        let fields = editor.load(from, word_aligned(ty));
-        editor.store(fields, to, word_aligned(ty));
-    }
+    let length = editor.constant(I64, LIST_BYTES);
+    editor.inst(Opcode::Memcpy, &[], &[to, from, length], Imm::None);
 }
 
 /// Works out both places where the argument may lie, and chooses between them without a branch.

@@ -1,15 +1,15 @@
 //! Prologues and epilogues. The unwind rules are right at every instruction.
 
-use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Retnq};
+use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Retnq, Xorps_xmm_xmmm128};
 use legato_emit::{DwarfRegister, Unwind};
-use legato_isel::{Address, Frame, Register};
-use legato_mir::Callee;
+use legato_isel::{Address, Bank, Frame, Register};
+use legato_mir::{Attribute, Callee};
 use smallvec::SmallVec;
 
-use crate::Emitter;
 use crate::abi::{R10, R11, RBP, RSI, RSP};
 use crate::encode::{Branch, copy, jump_to, put};
 use crate::op::{Alu, Condition, Op, Size};
+use crate::{Emitter, protector};
 
 const WORD: i32 = 8;
 /// The least size of the guard below a stack.
@@ -24,7 +24,7 @@ pub fn saved_bytes(frame: &Frame) -> u32 {
 /// The bytes of the frame that lie below the stack pointer: all of a small leaf's locals.
 #[inline]
 pub fn red_zone(frame: &Frame) -> i32 {
-    if frame.has_calls || frame.is_dynamic {
+    if frame.has_calls || frame.is_dynamic || frame.attributes.has(Attribute::NoRedZone) {
         return 0;
     }
     let locals = (frame.size - saved_bytes(frame)) as i32;
@@ -67,6 +67,31 @@ fn point(e: &mut Emitter, to: Register, base: Register, offset: i32) {
 }
 
 pub fn prologue(e: &mut Emitter) {
+    build_frame(e);
+    if e.frame.align.is_some() {
+        touch_stack(e);
+        align_stack(e);
+    }
+    if let Some(base) = e.frame.base.filter(|&base| base != RSP) {
+        copy(e, base, RSP);
+    }
+    if e.frame.has_protector() {
+        protector::store(e);
+    }
+}
+
+/// Rounds the stack pointer down, if the frame asks for that.
+pub fn align_stack(e: &mut Emitter) {
+    if let Some(align) = e.frame.align {
+        adjust_stack(e, Alu::And, -(align.bytes() as i32));
+    }
+}
+
+fn touch_stack(e: &mut Emitter) {
+    put(e, Op::test(Size::Dword), &[Address::from(RSP).into(), RSP.into()]);
+}
+
+fn build_frame(e: &mut Emitter) {
     let (frame, mut depth) = (e.frame, WORD);
     if frame.has_pointer {
         push(e, RBP);
@@ -107,29 +132,44 @@ fn allocate_pages(e: &mut Emitter, bytes: i32, depth: i32) {
 
 /// Lowers the stack pointer to `bottom`, and reads each page on the way so as not to skip a guard.
 pub fn grow_stack(e: &mut Emitter, bottom: Register) {
-    let touch = |e: &mut Emitter| {
-        put(e, Op::test(Size::Dword), &[Address::from(RSP).into(), RSP.into()]);
-    };
     let again = e.buffer.label();
     e.buffer.bind(again);
-    touch(e);
+    touch_stack(e);
     adjust_stack(e, Alu::Sub, PAGE);
     put(e, Op::alu(Alu::Cmp, Size::Qword), &[RSP.into(), bottom.into()]);
     e.buffer.branch(Branch::If(Condition::Above), again);
     copy(e, RSP, bottom);
-    touch(e);
+    touch_stack(e);
 }
 
 pub fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
-    let leave = |e: &mut Emitter| match callee {
-        Some(callee) => jump_to(e, callee),
-        None => put(e, Retnq, &[]),
-    };
+    let smashed = e.frame.has_protector().then(|| protector::check(e));
+    tear_down_frame(e, callee);
+    if let Some(smashed) = smashed {
+        protector::fail(e, smashed);
+    }
+}
+
+fn leave(e: &mut Emitter, callee: Option<Callee>) {
+    if let Some(callee) = callee {
+        return jump_to(e, callee);
+    }
+    for register in e.registers_to_clear().iter() {
+        let xor = match register.bank() {
+            Bank::Integer => Op::alu(Alu::Xor, Size::Dword),
+            Bank::Vector => Xorps_xmm_xmmm128.into(),
+        };
+        put(e, xor, &[register.into(), register.into()]);
+    }
+    put(e, Retnq, &[]);
+}
+
+fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
     let frame = e.frame;
     let saved: SmallVec<[Register; 6]> = frame.saved.iter().collect();
     let mut depth = saved_bytes(frame) as i32;
     if depth == WORD && allocated(frame) == 0 {
-        return leave(e);
+        return leave(e, callee);
     }
     e.buffer.unwind(Unwind::RememberState);
     if frame.has_pointer && saved.is_empty() {
@@ -148,7 +188,7 @@ pub fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
     if frame.has_pointer {
         e.buffer.unwind(Unwind::Cfa(dwarf(RSP), WORD));
     }
-    leave(e);
+    leave(e, callee);
     e.buffer.unwind(Unwind::RestoreState);
 }
 

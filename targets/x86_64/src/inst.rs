@@ -219,6 +219,10 @@ pub enum Inst {
     TableAddress {
         to: Register,
     },
+    /// Goes to a block of that table.
+    TableJump {
+        target: Register,
+    },
     /// Lowers the stack pointer to `bottom`, and touches each page on the way.
     GrowStack {
         bottom: Register,
@@ -340,7 +344,9 @@ impl Inst {
             | Inst::BlockAddress { to, .. }
             | Inst::TableAddress { to } => operands.write(to),
             Inst::Test { value, .. } => value.visit(operands),
-            Inst::GrowStack { bottom } => operands.read(bottom),
+            Inst::GrowStack { bottom: from } | Inst::TableJump { target: from } => {
+                operands.read(from)
+            }
             Inst::Stack { .. }
             | Inst::Assembly(_)
             | Inst::Call(_)

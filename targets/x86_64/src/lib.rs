@@ -11,6 +11,7 @@ mod intrinsics;
 mod legality;
 mod linking;
 mod op;
+mod protector;
 mod select;
 mod structs;
 
@@ -19,7 +20,9 @@ use std::sync::OnceLock;
 use legato_emit::loader::Linking;
 use legato_emit::object::{Architecture, elf};
 use legato_emit::{Disassemble, Format, Unwind, gimli};
-use legato_isel::{Address, Convention, Frame, Operands, Register, Registers, Syntax, Target};
+use legato_isel::{
+    Address, Convention, Frame, Landing, Operands, Register, Registers, Syntax, Target,
+};
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 
@@ -74,6 +77,8 @@ impl Target for X86_64 {
     const LINKING: Linking = linking::LINKING;
     const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const LOOP_ALIGN: Option<mir::Align> = Some(mir::Align::STACK);
+    // A jump through a table has the prefix `notrack`.
+    const MARKS_TABLE_TARGETS: bool = false;
     const JUMP: Branch = Branch::Always;
 
     fn with_features(&self, list: &str) -> &Self {
@@ -173,6 +178,10 @@ impl Target for X86_64 {
 
     fn encode_reload(e: &mut Emitter, to: Register, address: Address) {
         encode::put(e, op::Op::load(to.bank().widest()), &[to.into(), address.into()]);
+    }
+
+    fn encode_landing(e: &mut Emitter, _: Landing) {
+        encode::put(e, iced_x86::Code::Endbr64, &[]);
     }
 
     fn encode_trap(e: &mut Emitter) {

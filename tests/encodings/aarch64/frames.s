@@ -43,6 +43,7 @@ huge:
     cmp sp, x16
     b.ne .L10
     sub sp, sp, #0xa00
+    ldr xzr, [sp]
     mov x0, sp
     bl take
     mov w17, #0xc000

@@ -3,12 +3,13 @@
 use std::iter::successors;
 
 use legato_mir::{
-    Abi, Align, Assembly, Call, Callee, Dialect, IntPredicate, Mem, Opcode, Reg, Regs, SymbolKind,
-    Tail, Type,
+    Abi, Align, Assembly, Attribute, Call, Callee, Dialect, IntPredicate, Mem, Opcode, Reg, Regs,
+    SymbolKind, Tail, Type,
 };
 use smallvec::SmallVec;
 
 use super::{Body, Value};
+use crate::attributes::OfCall;
 use crate::types::Ty;
 use crate::{Result, attributes, signature, unsupported};
 
@@ -25,7 +26,7 @@ pub(super) enum Site {
     },
 }
 
-impl Body<'_, '_> {
+impl<'a> Body<'a, '_> {
     pub(super) fn call(&mut self, tail: Option<Tail>) -> Result<Value> {
         match self.site()? {
             Site::Done(value) => Ok(value),
@@ -41,7 +42,7 @@ impl Body<'_, '_> {
     pub(super) fn site(&mut self) -> Result<Site> {
         attributes::skip_flags(&mut self.lexer)?;
         attributes::convention(&mut self.lexer)?;
-        let result_abi = attributes::of_value(&mut self.lexer, self.types)?;
+        let result_abi = self.value_attributes(attributes::Site::Result)?;
         attributes::address_space(&mut self.lexer)?;
         let (at, result) = (self.lexer.at(), self.types.parse(&mut self.lexer)?);
         let mut variadic = self.function_type()?;
@@ -52,15 +53,26 @@ impl Body<'_, '_> {
             return self.assembly(result).map(Site::Done);
         }
         let (callee, address) = self.callee(&mut variadic)?;
-        let (mut uses, abis) = self.arguments()?;
+        let (mut uses, mut abis) = self.arguments()?;
+        for (abi, &reg) in abis.iter_mut().zip(&uses) {
+            abi.like_llvm = signature::is_odd_vector(self.mir.ty(reg)) && !variadic;
+        }
         uses.extend(address);
-        self.call_attributes(callee)?;
-        if let Some(differs) = self.short_comparison(callee, &uses, result) {
+        let of_call = self.call_attributes(callee)?;
+        let is_tracked = self.mir.func.attributes.has(Attribute::MarkBlocks);
+        if of_call.is_untracked && is_tracked && callee == Callee::Indirect {
+            return Err(unsupported(at, "an indirect call with `nocf_check`"));
+        }
+        if !(of_call.is_no_builtin || self.spares_builtins)
+            && let Some(differs) = self.short_comparison(callee, &uses, result)
+        {
             return Ok(Site::Done(Value::Reg(differs)));
         }
         let defs = self.new_regs(result, at)?;
         let args = self.mir.func.add_abis(abis);
-        let results = self.mir.func.add_abis(defs.iter().map(|_| result_abi));
+        let abi_of = |&reg: &Reg| signature::result_abi(result_abi, self.mir.ty(reg), defs.len());
+        let results: Abis = defs.iter().map(abi_of).collect();
+        let results = self.mir.func.add_abis(results);
         Ok(Site::Call {
             call: Call { variadic, ..Call::new(callee, args, results) },
             result,
@@ -107,15 +119,38 @@ impl Body<'_, '_> {
         Some(self.mir.cast(Opcode::Zext, Type::I32, differs))
     }
 
-    fn call_attributes(&mut self, callee: Callee) -> Result<()> {
-        let (mut found, (functions, groups)) = (Default::default(), &self.source.returning_twice);
-        attributes::of_function(&mut self.lexer, &mut found)?;
-        self.mir.func.returns_twice |= found.returns_twice
-            || found.group.is_some_and(|group| groups.contains(&group))
-            || matches!(callee, Callee::Symbol(symbol) if functions.contains(&symbol));
+    #[inline]
+    pub(super) fn value_attributes(&mut self, site: attributes::Site) -> Result<Abi> {
+        attributes::of_value(&mut self.lexer, self.types, site, &mut self.mir.func.warnings)
+    }
+
+    /// What the attributes after the arguments say.
+    #[inline]
+    pub(super) fn site_attributes(&mut self) -> Result<OfCall<'a>> {
+        let mut of_call = OfCall::default();
+        let mut own = None;
+        attributes::of_function(&mut self.lexer, &mut own, &mut self.mir.func.warnings, |name| {
+            if let Some(group) = self.source.call_groups.get(&name) {
+                of_call.add(group);
+            }
+        })?;
+        if let Some(own) = own {
+            of_call.add(&own.call);
+        }
+        Ok(of_call)
+    }
+
+    fn call_attributes(&mut self, callee: Callee) -> Result<OfCall<'a>> {
+        let mut of_call = self.site_attributes()?;
+        if let Callee::Symbol(symbol) = callee
+            && let Some(of_callee) = self.source.callees.get(&symbol)
+        {
+            of_call.add(of_callee);
+        }
+        self.mir.func.returns_twice |= of_call.returns_twice;
         match self.lexer.peek() {
             b'[' => Err(unsupported(self.lexer.at(), "an operand bundle")),
-            _ => Ok(()),
+            _ => Ok(of_call),
         }
     }
 
@@ -216,7 +251,7 @@ impl Body<'_, '_> {
                 return Err(unsupported(self.lexer.at(), "passing on unnamed arguments"));
             }
             let (at, ty) = (self.lexer.at(), self.types.parse_sized(&mut self.lexer)?);
-            let abi = attributes::of_value(&mut self.lexer, self.types)?;
+            let abi = self.value_attributes(attributes::Site::Argument)?;
             self.operands(ty, &mut regs)?;
             match ty {
                 Ty::Value(_) => abis.push(abi),

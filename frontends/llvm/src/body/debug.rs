@@ -6,12 +6,14 @@ use smallvec::SmallVec;
 use super::{Body, Value};
 use crate::Result;
 use crate::lexer::Lexer;
+use crate::metadata::Attachments;
 
 impl Body<'_, '_> {
     /// Reads the attachments of the statement that has just been read.
-    #[inline(never)]
-    pub(super) fn locate(&mut self) -> Result<()> {
-        if let (Some(at), Some(scopes)) = (self.lexer.debug_attachment()?, &mut self.scopes) {
+    #[inline]
+    pub(super) fn attachments(&mut self) -> Result<()> {
+        let found = Attachments::read(&mut self.lexer, &mut self.mir.func.warnings)?;
+        if let (Some(at), Some(scopes)) = (found.debug, &mut self.scopes) {
             scopes.locate(self.mir.position, at, &mut self.mir.func.debug);
         }
         Ok(())

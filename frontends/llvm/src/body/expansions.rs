@@ -59,7 +59,8 @@ impl Body<'_, '_> {
             (Expansion::FrameAddress, &[depth], _) => self.frame_address(Some(depth))?,
             (Expansion::ReturnAddress, &[depth], _) => {
                 let frame = self.frame_address(Some(depth))?;
-                self.load_pointer(frame, RETURN_ADDRESS)
+                let signed = self.load_pointer(frame, RETURN_ADDRESS);
+                self.mir.op(Opcode::StripSignature, &[signed])
             }
             (Expansion::ReturnAddressPlace, [], _) => {
                 let frame = self.frame_address(None)?;

@@ -1,7 +1,8 @@
 //! Calls of `@llvm.*`. A table says what each stands for, and the arguments give the types.
 
 use legato_mir::{
-    Align, Assembly, Dialect, FloatPredicate, Id, Imm, Inst, Mem, Opcode, Reg, Regs, Type,
+    Abi, Align, Assembly, Call, Callee, Dialect, Extension, FloatPredicate, Id, Imm, Inst, Libcall,
+    List, Mem, Opcode, Reg, Regs, Type,
 };
 use smallvec::SmallVec;
 
@@ -9,6 +10,7 @@ use super::expansions::Expansion;
 use super::libm::Libm;
 use super::shuffles::Shuffle;
 use super::{Body, Value};
+use crate::lexer::Name;
 use crate::types::Ty;
 use crate::{Result, attributes, error, unsupported};
 
@@ -18,8 +20,10 @@ enum Intrinsic {
     Plain(Opcode),
     /// A last `i1` chooses the second opcode.
     Flagged(Opcode, Opcode),
-    /// Destination, source or byte, length, and a flag for volatility.
-    Bytes(Opcode),
+    /// Destination, source or byte, length, and a flag for volatility, which takes the second opcode.
+    Bytes(Opcode, Opcode),
+    /// Through a name in metadata.
+    Register,
     /// The opcode, but a NaN loses to a number.
     PreferNumber(Opcode),
     Libm(Libm),
@@ -31,7 +35,9 @@ enum Intrinsic {
     LoadRelative,
     ObjectSize,
     Prefetch,
-    Trap,
+    Trap(Opcode),
+    /// Gives true.
+    Allowed,
     /// Gives its first argument.
     Identity,
     /// Does nothing, and gives zero if anything.
@@ -57,11 +63,16 @@ impl Intrinsic {
             "ssa.copy" | "arithmetic.fence" | "threadlocal.address" => Self::Identity,
             "prefetch" => Self::Prefetch,
             "objectsize" => Self::ObjectSize,
-            "trap" | "debugtrap" | "ubsantrap" => Self::Trap,
+            "trap" | "ubsantrap" => Self::Trap(Trap),
+            "debugtrap" => Self::Trap(DebugTrap),
+            "allow.runtime.check" | "allow.ubsan.check" => Self::Allowed,
+            "read_register" | "read_volatile_register" | "write_register" => Self::Register,
 
-            "memcpy" | "memcpy.inline" => Bytes(Memcpy),
-            "memmove" => Bytes(Memmove),
-            "memset" | "memset.inline" => Bytes(Memset),
+            "memcpy" => Bytes(Memcpy, MemcpyInline),
+            "memcpy.inline" => Bytes(MemcpyInline, MemcpyInline),
+            "memmove" => Bytes(Memmove, Opcode::Call),
+            "memset" => Bytes(Memset, MemsetInline),
+            "memset.inline" => Bytes(MemsetInline, MemsetInline),
             "load.relative" => Self::LoadRelative,
             "ptrmask" => Plain(PtrMask),
             "stacksave" => Plain(StackSave),
@@ -164,8 +175,15 @@ impl Body<'_, '_> {
         let Some(intrinsic) = Intrinsic::from_name(without_types(name)) else {
             return self.target_intrinsic(name, result, at);
         };
+        if matches!(intrinsic, Intrinsic::Register) {
+            return self.named_register(result, at);
+        }
         let args = self.intrinsic_arguments(intrinsic)?;
-        attributes::skip_of_function(&mut self.lexer)?;
+        if let Some(function) = self.site_attributes()?.trap_function
+            && matches!(intrinsic, Intrinsic::Trap(_))
+        {
+            return self.call_trap_function(function, &args, at);
+        }
         // Operand bundles tell `llvm.assume` what to assume.
         if matches!(intrinsic, Intrinsic::Nothing) && self.lexer.peek() == b'[' {
             self.lexer.skip_item()?;
@@ -208,6 +226,19 @@ impl Body<'_, '_> {
         }
     }
 
+    fn call_trap_function(&mut self, name: &str, code: &[Reg], at: usize) -> Result<Value> {
+        let callee = match self.source.globals.get(&Name::Text(name)) {
+            Some(&symbol) => Callee::Symbol(symbol),
+            None => Callee::Library(Libcall::from(name).map_err(|_| {
+                unsupported(at, "a `trap-func-name` that is this long and not declared")
+            })?),
+        };
+        let extended = Abi { extension: Extension::Zero, ..Abi::default() };
+        let args = self.mir.func.add_abis(code.iter().map(|_| extended));
+        self.mir.call(Call::new(callee, args, List::EMPTY), &[], code);
+        Ok(Value::Void)
+    }
+
     fn mark_lifetime(&mut self, opcode: Opcode, address: Reg) {
         let func = &*self.mir.func;
         match func.def_if(address, Opcode::FrameIndex) {
@@ -229,7 +260,7 @@ impl Body<'_, '_> {
     /// The arguments that matter. The others may be metadata, and are passed over.
     fn intrinsic_arguments(&mut self, intrinsic: Intrinsic) -> Result<Regs> {
         let wanted = match intrinsic {
-            Intrinsic::Nothing | Intrinsic::Trap => 0,
+            Intrinsic::Nothing | Intrinsic::Allowed => 0,
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         };
@@ -240,7 +271,7 @@ impl Body<'_, '_> {
                 return Ok(args);
             }
             let ty = self.types.parse_value(&mut self.lexer)?;
-            attributes::of_value(&mut self.lexer, self.types)?;
+            self.value_attributes(attributes::Site::Argument)?;
             args.push(self.operand(ty)?);
         }
         while !self.lexer.eat(b')') {
@@ -258,7 +289,8 @@ impl Body<'_, '_> {
                 return self.expansion(expansion, args, results);
             }
             (Intrinsic::Shuffle(shuffle), ..) => return self.rearrange(shuffle, args, results),
-            (Intrinsic::Trap, ..) => return self.plain(Opcode::Trap, &[], results),
+            (Intrinsic::Trap(opcode), ..) => return self.plain(opcode, &[], results),
+            (Intrinsic::Allowed, ..) => self.mir.constant(Type::I1, 1),
             (Intrinsic::Lifetime(opcode), &[.., address], _) => {
                 self.mark_lifetime(opcode, address);
                 return Some(Regs::new());
@@ -277,9 +309,14 @@ impl Body<'_, '_> {
                 let opcode = if self.mir.func.constant(flag)? == 0 { unset } else { set };
                 self.mir.op(opcode, &[value])
             }
-            (Intrinsic::Bytes(opcode), &[to, from, length, volatile], _) => {
-                self.mir.func.constant(volatile)?;
+            (Intrinsic::Bytes(plain, if_volatile), &[to, from, length, volatile], []) => {
+                let opcode =
+                    if self.mir.func.constant(volatile)? == 0 { plain } else { if_volatile };
                 let length = self.resize(length, 64, Opcode::Zext);
+                if opcode == Opcode::Call {
+                    self.mir.libcall(Libcall::from("memmove").ok()?, &[], &[to, from, length]);
+                    return Some(Regs::new());
+                }
                 return self.plain(opcode, &[to, from, length], results);
             }
             (Intrinsic::PreferNumber(opcode), &[left, right], _) => {

@@ -18,7 +18,9 @@ pub(crate) mod libm;
 mod locals;
 mod memory;
 mod operand;
+mod registers;
 mod shuffles;
+mod wide_vectors;
 
 use std::sync::Arc;
 
@@ -83,6 +85,8 @@ struct Body<'a, 's> {
     depth: u32,
     /// Whether a lifetime starts at an address that is not plainly a slot's.
     hides_lifetime: bool,
+    /// Whether calls of `bcmp` stay calls.
+    spares_builtins: bool,
 }
 
 pub fn read<'a>(
@@ -98,13 +102,15 @@ pub fn read<'a>(
     }
     let extent = &source.extents[index];
     let mut lexer = Lexer::new(&source.text[..extent.body.end], extent.params);
-    signature::parameters(&mut lexer, types, parameters)?;
-    lexer.seek(extent.body.start);
     function.clear();
+    signature::parameters(&mut lexer, types, parameters, &mut function.warnings)?;
+    lexer.seek(extent.body.start);
     locals.reset(extent.body.end - extent.params);
     phis.clear();
     *constants = Constants::default();
-    (function.frame, function.exceptions.personality) = (extent.frame, extent.personality);
+    function.frame = extent.frame;
+    function.attributes = extent.attributes;
+    function.exceptions.personality = extent.personality;
     let described = source.debug.as_ref().zip(extent.subprogram);
     let scopes = described.and_then(|(index, at)| Scopes::new(index, at, &mut function.debug));
     let block = function.add_block();
@@ -124,11 +130,15 @@ pub fn read<'a>(
         block,
         depth: 0,
         hides_lifetime: false,
+        spares_builtins: extent.spares_builtins,
     };
     body.bind_parameters(parameters)?;
     body.blocks()?;
     if body.hides_lifetime {
         body.drop_lifetimes();
+    }
+    if extent.has_wide_registers {
+        body.warn_of_wide_vectors(source.module.functions[index].position);
     }
     body.finish()
 }
@@ -179,7 +189,7 @@ impl<'a> Body<'a, '_> {
         }
         let (value, ends_block) = self.instruction()?;
         if self.lexer.peek() == b',' {
-            if self.scopes.is_some() { self.locate()? } else { self.lexer.skip_attachments()? }
+            self.attachments()?;
         }
         match (name, value) {
             (None, Value::Void) => {}

@@ -1,6 +1,6 @@
 //! Passes over text whose meaning does not matter, or does not matter yet.
 
-use memchr::{memchr, memchr2, memchr3, memrchr2};
+use memchr::{memchr, memchr3, memrchr2};
 
 use super::{Lexer, line_end};
 use crate::{Result, error};
@@ -49,49 +49,17 @@ impl Lexer<'_> {
         if self.word().is_empty() { self.skip_item() } else { self.skip_parentheses() }
     }
 
-    /// Skips any number of `, !kind !node`.
-    #[inline]
-    pub fn skip_attachments(&mut self) -> Result<()> {
-        while self.peek() == b',' {
-            if !self.eat_phrase(b", !tbaa ") {
-                self.advance(1);
-                self.skip_metadata()?;
-            }
-            self.skip_metadata()?;
-        }
-        Ok(())
-    }
-
-    /// As [`Lexer::skip_attachments`], but tells where the node of the first `!dbg` is named.
-    pub fn debug_attachment(&mut self) -> Result<Option<usize>> {
-        let mut found = None;
-        while self.eat(b',') {
-            found = found.or(self.attachment()?);
-        }
-        Ok(found)
-    }
-
-    /// Skips `!kind !node`, and tells where the node is named if the kind is `dbg`.
-    pub fn attachment(&mut self) -> Result<Option<usize>> {
-        let is_debug = self.eat_word("!dbg");
-        if !is_debug {
-            self.skip_metadata()?;
-        }
-        let at = self.at;
-        self.skip_metadata().map(|()| is_debug.then_some(at))
-    }
-
     /// Skips `!name = ...`. As a rule that is one line, whose contents need no look.
     pub fn skip_metadata_definition(&mut self) -> Result<()> {
-        // A function or a global on the same line would have an `@`.
+        self.skip_metadata()?;
+        self.expect(b'=')?;
+        // Another definition on the same line would have an `@` or an `=`.
         let rest = self.rest();
-        let (line, after) = rest.split_at(memchr2(b'\n', b'@', rest).unwrap_or(rest.len()));
-        if !after.starts_with(b"@") && matches!(line.trim_ascii_end(), [.., b')' | b'}']) {
+        let (line, after) = rest.split_at(memchr3(b'\n', b'@', b'=', rest).unwrap_or(rest.len()));
+        if matches!(after, [] | [b'\n', ..]) && matches!(line.trim_ascii_end(), [.., b')' | b'}']) {
             self.advance(line.len());
             return Ok(());
         }
-        self.skip_metadata()?;
-        self.expect(b'=')?;
         self.eat_word("distinct");
         self.skip_metadata()
     }

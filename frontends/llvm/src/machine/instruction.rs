@@ -16,8 +16,7 @@ fn opcode_named(name: &str) -> Option<Opcode> {
         | "G_CONSTANT_FOLD_BARRIER"
         | "G_FCANONICALIZE" => Some(Opcode::Copy),
         "IMPLICIT_DEF" => Some(Opcode::ImplicitDef),
-        "G_MEMCPY_INLINE" => Some(Opcode::Memcpy),
-        "G_DEBUGTRAP" | "G_UBSANTRAP" => Some(Opcode::Trap),
+        "G_UBSANTRAP" => Some(Opcode::Trap),
         // These have other operands in LLVM.
         "G_BRJT" | "G_BLOCK_ADDR" | "G_FENCE" | "G_BRINDIRECT" => None,
         _ => Opcode::from_name(name),

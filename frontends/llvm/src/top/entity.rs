@@ -1,14 +1,16 @@
 //! The headers of globals, aliases and functions.
 
 use legato_mir::{
-    Align, Data, Definition, Linkage, Param, Position, Signature, Symbol, SymbolKind, TlsModel,
-    Type, Visibility,
+    Align, Attributes, Data, Definition, Linkage, Param, Position, Signature, Symbol, SymbolKind,
+    TlsModel, Type, Visibility,
 };
 
 use super::initializer::Image;
+use super::resolve::Stated;
 use super::{Mention, Top, object_name};
-use crate::attributes::OfFunction;
+use crate::attributes::Site;
 use crate::lexer::Name;
+use crate::metadata::Attachments;
 use crate::types::Ty;
 use crate::{Extent, Result, attributes, error, signature, unsupported};
 
@@ -27,14 +29,14 @@ struct Prefix {
 
 /// What follows an initializer or a parameter list.
 #[derive(Default)]
-struct Placement {
+struct Placement<'a> {
     align: Option<Align>,
     section: Option<String>,
     /// Empty for the comdat that is named as the symbol is.
     comdat: Option<String>,
     personality: Option<Symbol>,
-    /// Where its `!dbg` node is named.
-    debug: Option<usize>,
+    attachments: Attachments,
+    attributes: Stated<'a>,
 }
 
 impl<'a> Top<'a> {
@@ -83,7 +85,8 @@ impl<'a> Top<'a> {
         let defined = !prefix.is_external && !prefix.is_copy;
         self.describe(symbol, SymbolKind::Data, &prefix, &placement, defined);
         if defined {
-            self.described.extend(placement.debug.map(|at| (symbol, at)));
+            self.described.extend(placement.attachments.debug.map(|at| (symbol, at)));
+            self.mentions[symbol].attributes = placement.attributes;
             let measures = self.types.measures(ty);
             let align = placement.align.unwrap_or(measures.align);
             self.module.symbols[symbol].align = align;
@@ -124,27 +127,41 @@ impl<'a> Top<'a> {
 
     pub(super) fn function(&mut self, has_body: bool) -> Result<()> {
         while self.lexer.peek() == b'!' {
-            self.lexer.skip_metadata()?;
+            Attachments::default().read_one(&mut self.lexer, &mut self.module.warnings)?;
         }
         let prefix = self.prefix()?;
         attributes::convention(&mut self.lexer)?;
-        let result_abi = attributes::of_value(&mut self.lexer, &mut self.types)?;
+        let result_abi = attributes::of_value(
+            &mut self.lexer,
+            &mut self.types,
+            Site::Result,
+            &mut self.module.warnings,
+        )?;
         let result = self.types.parse(&mut self.lexer)?;
         let at = self.lexer.at();
         let name = self.lexer.name(b'@')?;
         let params = self.lexer.at();
-        let variadic =
-            signature::parameters(&mut self.lexer, &mut self.types, &mut self.parameters)?;
-        let (placement, own_attributes) = self.function_placement(has_body)?;
+        let variadic = signature::parameters(
+            &mut self.lexer,
+            &mut self.types,
+            &mut self.parameters,
+            &mut self.module.warnings,
+        )?;
+        let placement = self.function_placement(has_body)?;
         // A call's own text says all that there is to know of an intrinsic.
         if !has_body && matches!(name, Name::Text(text) if text.starts_with("llvm.")) {
-            self.walks_frames |=
-                matches!(name, Name::Text("llvm.returnaddress" | "llvm.frameaddress.p0"));
+            if matches!(name, Name::Text("llvm.eh.sjlj.setjmp" | "llvm.eh.sjlj.longjmp")) {
+                self.jumps_unchecked = Some(at);
+            }
             return Ok(());
         }
 
         let leaves = self.types.leaves(result, at)?;
-        let results = leaves.iter().map(|&(ty, _)| Param { ty, abi: result_abi }).collect();
+        let result_of = |&(ty, _): &(Type, _)| Param {
+            ty,
+            abi: signature::result_abi(result_abi, ty, leaves.len()),
+        };
+        let results = leaves.iter().map(result_of).collect();
         let mut signature = Signature { params: Vec::new(), results, variadic };
         for param in &self.parameters {
             signature.params.extend(signature::flatten(
@@ -154,9 +171,13 @@ impl<'a> Top<'a> {
                 param.at,
             )?);
         }
+        for param in &mut signature.params {
+            param.abi.like_llvm = signature::is_odd_vector(param.ty) && !variadic;
+        }
         let (symbol, defined) = (self.declare(name, at)?, has_body && !prefix.is_copy);
         self.describe(symbol, SymbolKind::Function(signature), &prefix, &placement, defined);
-        self.function_attributes.insert(symbol, own_attributes);
+        let sanitizer_type = placement.attachments.sanitizer_type;
+        self.mentions[symbol].attributes = Stated { sanitizer_type, ..placement.attributes };
         if has_body {
             let mut inside = self.lexer;
             inside.expect(b'{')?;
@@ -166,17 +187,16 @@ impl<'a> Top<'a> {
                     result,
                     params,
                     frame: None,
+                    attributes: Attributes::default(),
+                    spares_builtins: false,
+                    has_wide_registers: false,
                     personality: placement.personality,
-                    subprogram: placement.debug,
+                    subprogram: placement.attachments.debug,
                     body,
                 });
-                self.module.functions.push(Definition {
-                    symbol,
-                    align: placement.align.unwrap_or_default(),
-                    section: placement.section,
-                    features: String::new(),
-                    position: Position::at(at),
-                });
+                let plain =
+                    Definition::new(symbol, placement.align.unwrap_or_default(), Position::at(at));
+                self.module.functions.push(Definition { section: placement.section, ..plain });
             }
         }
         Ok(())
@@ -187,7 +207,7 @@ impl<'a> Top<'a> {
         if self.mentions[symbol].is_declared {
             return Err(error(at, format!("`@{name}` is declared twice")));
         }
-        self.mentions[symbol] = Mention { name, at, is_declared: true };
+        self.mentions[symbol] = Mention::new(name, at, true);
         Ok(symbol)
     }
 
@@ -262,25 +282,31 @@ impl<'a> Top<'a> {
         self.lexer.expect(b')').map(|()| model)
     }
 
-    fn global_placement(&mut self) -> Result<Placement> {
+    fn global_placement(&mut self) -> Result<Placement<'a>> {
         let mut placement = Placement::default();
         while self.lexer.eat_operand_comma() {
             if !self.placement_item(&mut placement)? {
                 return Err(self.lexer.expected("`align`, `section` or `comdat`"));
             }
         }
-        placement.debug = self.lexer.debug_attachment()?;
-        attributes::skip_of_function(&mut self.lexer)?;
+        placement.attachments = Attachments::read(&mut self.lexer, &mut self.module.warnings)?;
+        self.attributes(&mut placement.attributes)?;
         Ok(placement)
     }
 
-    fn function_placement(&mut self, has_body: bool) -> Result<(Placement, OfFunction<'a>)> {
-        let (mut placement, mut found) = (Placement::default(), OfFunction::default());
+    fn attributes(&mut self, Stated { own, groups, .. }: &mut Stated<'a>) -> Result<()> {
+        attributes::of_function(&mut self.lexer, own, &mut self.module.warnings, |name| {
+            groups.push(name)
+        })
+    }
+
+    fn function_placement(&mut self, has_body: bool) -> Result<Placement<'a>> {
+        let mut placement = Placement::default();
         loop {
-            attributes::of_function(&mut self.lexer, &mut found)?;
+            self.attributes(&mut placement.attributes)?;
             match self.lexer.peek_word() {
                 "" if has_body && self.lexer.peek() == b'!' => {
-                    placement.debug = placement.debug.or(self.lexer.attachment()?)
+                    placement.attachments.read_one(&mut self.lexer, &mut self.module.warnings)?;
                 }
                 "unnamed_addr" | "local_unnamed_addr" => drop(self.lexer.word()),
                 "personality" => {
@@ -296,7 +322,12 @@ impl<'a> Top<'a> {
                 }
                 _ if attributes::address_space(&mut self.lexer)? => {}
                 _ if self.placement_item(&mut placement)? => {}
-                _ => return Ok((placement, found)),
+                // Only the body can end the attributes of a definition.
+                word if has_body && !word.is_empty() => {
+                    let own = placement.attributes.own.get_or_insert_default();
+                    own.read(&mut self.lexer, &mut self.module.warnings)?;
+                }
+                _ => return Ok(placement),
             }
         }
     }
@@ -311,6 +342,11 @@ impl<'a> Top<'a> {
                 self.lexer.expect(b')')?;
             }
             "comdat" => placement.comdat = Some(String::new()),
+            "code_model" if matches!(self.lexer.string()?, "tiny" | "small" | "kernel") => {}
+            "code_model" => return Err(unsupported(at, "a variable with a larger code model")),
+            word @ ("partition" | "sanitize_memtag") => {
+                return Err(unsupported(at, format_args!("`{word}`")));
+            }
             "no_sanitize_address" | "no_sanitize_hwaddress" | "sanitize_address_dyninit" => {}
             _ => {
                 self.lexer.seek(at);

@@ -3,27 +3,36 @@
 //! A symbol is made where its name first appears, and filled in by its declaration or definition.
 
 mod entity;
+mod flags;
 mod initializer;
+mod resolve;
 mod special;
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use legato_mir::{FrameStyle, IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind};
+use legato_mir::{IdVec, Linkage, Module, Symbol, SymbolData, SymbolKind};
 
-use crate::attributes::OfFunction;
+use crate::attributes::{OfCall, OfFunction};
 use crate::layout::DataLayout;
 use crate::lexer::{Lexer, Name, unescape};
 use crate::signature::Parameter;
 use crate::types::TypeTable;
 use crate::weights::Weights;
-use crate::{Extent, Label, Result, Source, attributes, error, unsupported};
+use crate::{Extent, Label, Result, Source, error, unsupported};
 
 struct Mention<'a> {
     name: Name<'a>,
     /// Where it is declared; until then, where it was first used.
     at: usize,
     is_declared: bool,
+    attributes: resolve::Stated<'a>,
+}
+
+impl<'a> Mention<'a> {
+    fn new(name: Name<'a>, at: usize, is_declared: bool) -> Self {
+        Mention { name, at, is_declared, attributes: resolve::Stated::default() }
+    }
 }
 
 struct Top<'a> {
@@ -34,8 +43,12 @@ struct Top<'a> {
     mentions: IdVec<Symbol, Mention<'a>>,
     extents: Vec<Extent>,
     weights: Weights,
-    /// The attributes of each function, and of each group that the module has.
-    function_attributes: HashMap<Symbol, OfFunction<'a>>,
+    /// Where the first member is of each tuple that starts with an `i32`, by the tuple's number.
+    numeric_tuples: HashMap<u64, usize>,
+    /// The same for those of just one string.
+    lone_strings: HashMap<u64, usize>,
+    /// Each stands at the first member of an `!llvm.module.flags`.
+    flag_lists: Vec<Lexer<'a>>,
     attribute_groups: HashMap<Name<'a>, OfFunction<'a>>,
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     /// The comdats whose copies the linker must all keep.
@@ -43,8 +56,8 @@ struct Top<'a> {
     /// Each constructor's entry, and the global whose comdat it joins.
     followers: Vec<[Symbol; 2]>,
     described: Vec<(Symbol, usize)>,
-    /// Whether the module may look at the frames of callers, which then need their pointers.
-    walks_frames: bool,
+    /// Where an intrinsic is declared that jumps to no mark, and past the shadow stack.
+    jumps_unchecked: Option<usize>,
     type_names: Vec<(Name<'a>, usize)>,
     parameters: Vec<Parameter<'a>>,
 }
@@ -59,26 +72,34 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         mentions: IdVec::default(),
         extents: Vec::new(),
         weights: Weights::default(),
-        function_attributes: HashMap::default(),
+        numeric_tuples: HashMap::default(),
+        lone_strings: HashMap::default(),
+        flag_lists: Vec::new(),
         unshared: HashSet::default(),
         followers: Vec::new(),
         attribute_groups: HashMap::default(),
         labels: HashMap::default(),
         described: Vec::new(),
-        walks_frames: false,
+        jumps_unchecked: None,
         type_names: Vec::new(),
         parameters: Vec::new(),
     };
     while !top.lexer.is_at_end() {
         top.statement()?;
     }
-    top.resolve_attributes();
     top.check_names()?;
+    let flags = top.read_flags()?;
+    top.resolve_functions(&flags)?;
+    top.resolve_sections()?;
     top.resolve_aliases()?;
     top.resolve_comdats();
-    top.resolve_thread_locals();
-    let returning_twice = top.returning_twice();
-    let Top { module, types, globals, extents, weights, labels, described, .. } = top;
+    if top.module.is_executable {
+        top.relax_thread_locals();
+    }
+    let callees = top.resolve_callees()?;
+    let groups = top.attribute_groups.iter().map(|(&name, group)| (name, group.call));
+    let call_groups = groups.filter(|(_, call)| *call != OfCall::default()).collect();
+    let Top { module, types, globals, extents, weights, lone_strings, labels, described, .. } = top;
     Ok(Source {
         text,
         module,
@@ -87,7 +108,9 @@ pub fn read(text: &str) -> Result<Source<'_>> {
         extents,
         weights,
         labels,
-        returning_twice,
+        lone_strings,
+        callees,
+        call_groups,
         described,
         debug: None,
     })
@@ -97,10 +120,7 @@ impl<'a> Top<'a> {
     fn statement(&mut self) -> Result<()> {
         let at = self.lexer.at();
         match self.lexer.peek() {
-            b'!' => {
-                self.weights.note(&self.lexer);
-                self.lexer.skip_metadata_definition()
-            }
+            b'!' => self.metadata(),
             b'@' => self.global(),
             b'%' => self.types.define(&mut self.lexer).map(|name| self.type_names.push((name, at))),
             b'$' => {
@@ -163,32 +183,11 @@ impl<'a> Top<'a> {
         let name = self.lexer.name(b'#')?;
         self.lexer.expect(b'=')?;
         self.lexer.expect(b'{')?;
-        attributes::of_function(&mut self.lexer, self.attribute_groups.entry(name).or_default())?;
-        if self.lexer.eat(b'}') {
-            Ok(())
-        } else {
-            Err(self.lexer.expected("a known attribute or `}`"))
+        let group = self.attribute_groups.entry(name).or_default();
+        while !self.lexer.eat(b'}') {
+            group.read(&mut self.lexer, &mut self.module.warnings)?;
         }
-    }
-
-    fn resolve_attributes(&mut self) {
-        for (definition, extent) in self.module.functions.iter_mut().zip(&mut self.extents) {
-            let own = self.function_attributes[&definition.symbol];
-            let group = own.group.and_then(|name| self.attribute_groups.get(&name)).unwrap_or(&own);
-            definition.features =
-                own.target_features.or(group.target_features).unwrap_or("").to_owned();
-            let is_walked = self.walks_frames && (own.links_callers || group.links_callers);
-            extent.frame = own.frame.or(group.frame).or(is_walked.then_some(FrameStyle::Linked));
-        }
-    }
-
-    fn returning_twice(&self) -> (HashSet<Symbol>, HashSet<Name<'a>>) {
-        let groups = self.attribute_groups.iter().filter(|(_, group)| group.returns_twice);
-        let groups: HashSet<_> = groups.map(|(&name, _)| name).collect();
-        let functions = self.function_attributes.iter().filter(|(_, own)| {
-            own.returns_twice || own.group.is_some_and(|group| groups.contains(&group))
-        });
-        (functions.map(|(&symbol, _)| symbol).collect(), groups)
+        Ok(())
     }
 
     fn comdat_name(&mut self) -> Result<String> {
@@ -212,7 +211,7 @@ impl<'a> Top<'a> {
             // The escape tells LLVM to add no prefix, and ELF has none.
             Name::Text(text) => object_name(text.strip_prefix("\\01").unwrap_or(text), at)?,
         };
-        let symbol = self.add_symbol(spelling, Mention { name, at, is_declared: false });
+        let symbol = self.add_symbol(spelling, Mention::new(name, at, false));
         self.globals.insert(name, symbol);
         Ok(symbol)
     }
@@ -226,7 +225,7 @@ impl<'a> Top<'a> {
     /// A new symbol for a block of `function`.
     fn label(&mut self, function: Symbol, block: Name<'a>, at: usize) -> Symbol {
         let name = format!("blockaddress.{}", self.mentions.len());
-        let symbol = self.add_symbol(name, Mention { name: block, at, is_declared: true });
+        let symbol = self.add_symbol(name, Mention::new(block, at, true));
         self.labels.entry(function).or_default().push(Label { symbol, block, at });
         symbol
     }
@@ -235,7 +234,7 @@ impl<'a> Top<'a> {
         for &(name, at) in &self.type_names {
             self.types.resolve(name, self.lexer.text(), at, 0)?;
         }
-        for (symbol, &Mention { name, at, is_declared }) in self.mentions.enumerate() {
+        for (symbol, &Mention { name, at, is_declared, .. }) in self.mentions.enumerate() {
             if !is_declared {
                 return Err(error(at, format!("`@{name}` is not declared")));
             }

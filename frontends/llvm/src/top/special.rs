@@ -2,7 +2,6 @@
 //! thread-local variables can lie.
 
 use legato_mir::{Align, Data, DataReloc, Origin, Symbol, SymbolKind, TlsModel, Type};
-use memchr::memmem;
 
 use super::initializer::Image;
 use super::{Mention, Top};
@@ -52,7 +51,7 @@ impl<'a> Top<'a> {
             };
             let Some(routine) = routine.plus else { continue };
             let spelling = format!("{name}.{}", self.mentions.len());
-            let symbol = self.add_symbol(spelling, Mention { name, at, is_declared: true });
+            let symbol = self.add_symbol(spelling, Mention::new(name, at, true));
             self.module.symbols[symbol].kind = SymbolKind::Data;
             self.followers.extend(key.first().and_then(|key| Some([symbol, key.plus?])));
             self.module.data.push(Data {
@@ -86,19 +85,13 @@ impl<'a> Top<'a> {
         }
     }
 
-    /// A module flag says whether the code is for an executable, where variables are easier to find.
-    pub(super) fn resolve_thread_locals(&mut self) {
-        const FLAG: &[u8] = b"!\"PIE Level\", i32 ";
-        let text = self.lexer.text().as_bytes();
-        let level = memmem::find(text, FLAG).and_then(|at| text.get(at + FLAG.len()));
-        self.module.is_executable = matches!(level, Some(b'1' | b'2'));
+    /// In an executable, variables are easier to find.
+    pub(super) fn relax_thread_locals(&mut self) {
         for symbol in self.module.symbols.iter_mut().filter(|symbol| symbol.thread_local.is_some())
         {
-            if self.module.is_executable {
-                let is_here = symbol.is_near() || symbol.thread_local == Some(TlsModel::LocalExec);
-                symbol.thread_local =
-                    Some(if is_here { TlsModel::LocalExec } else { TlsModel::InitialExec });
-            }
+            let is_here = symbol.is_near() || symbol.thread_local == Some(TlsModel::LocalExec);
+            symbol.thread_local =
+                Some(if is_here { TlsModel::LocalExec } else { TlsModel::InitialExec });
         }
     }
 }

@@ -11,7 +11,7 @@ use legato_mir::{Opcode, Reg};
 use super::constraints::{Choice, Constraints};
 use super::syntax::{AssemblyOperand, NamedRegister, NamedSet, RegisterClass, RegisterFile};
 use super::{Outcome, Selector, allocatable};
-use crate::{Address, Base, Target};
+use crate::{Address, Base, Target, demands};
 
 /// The offsets that the loads and stores of all targets have.
 const SHORT_OFFSETS: std::ops::Range<i32> = -256..256;
@@ -177,14 +177,16 @@ impl<'a, 's, T: Target> Attempt<'a, 's, T> {
         let moves_stack =
             |inst| matches!(func[inst].opcode, Opcode::DynStackAlloc | Opcode::StackRestore);
         let is_dynamic = is_tight && func.layout().any(|block| func.insts(block).any(moves_stack));
+        let reserved = demands::reserved(func);
+        let spare = T::SYNTAX.spare - reserved;
         let spare = match is_tight {
-            true if is_dynamic => T::SYNTAX.spare.without(T::REGISTERS.frame_pointer).into(),
-            true => T::SYNTAX.spare.into(),
+            true if is_dynamic => spare.without(T::REGISTERS.frame_pointer).into(),
+            true => spare.into(),
             false => NamedSet::default(),
         };
         let pool = Pool {
             is_tight,
-            allocatable: allocatable::<T>().into(),
+            allocatable: (allocatable::<T>() - reserved).into(),
             volatile: T::REGISTERS.volatile.into(),
             spare,
             clobbers: constraints.clobbers,

@@ -1,6 +1,6 @@
 //! Loads and stores of any type as those of register types. No byte outside the access is touched.
 
-use legato_mir::{Align, Function, Imm, Inst, Mem, Opcode, Reg, Regs, Type};
+use legato_mir::{Align, Imm, Mem, Opcode, Reg, Regs, Type};
 use smallvec::{SmallVec, smallvec};
 
 use crate::types::*;
@@ -91,51 +91,4 @@ pub(super) fn allocate_aligned(editor: &mut Editor, align: Align) -> Reg {
     let size = editor.op_constant(Opcode::Add, size, alignment::slack(align));
     let start = editor.value(Opcode::DynStackAlloc, P0, &[size], Imm::Align(Align::STACK));
     alignment::round_up(editor, start, align)
-}
-
-/// A longer copy or fill is left to the C library.
-const INLINE_BYTES: u64 = 128;
-
-pub(crate) fn is_short_copy(func: &Function, inst: Inst) -> bool {
-    let [_, _, length] = func.regs(inst);
-    func.unsigned_constant(length).is_some_and(|length| length <= INLINE_BYTES)
-}
-
-/// `G_MEMCPY`, `G_MEMMOVE` or `G_MEMSET` in the widest pieces that fit. The last may overlap the one
-/// before it, and all loads come before all stores.
-pub(crate) fn inline_copy(editor: &mut Editor, inst: Inst) {
-    let [to, from, length] = editor.operands();
-    let length = editor.known(length).expect("the rule has seen the length") as u32;
-    let Some(ty) = [V16I8, I64, I32, I16, I8].into_iter().find(|ty| ty.bytes() <= length) else {
-        return;
-    };
-    let offsets = (0..length)
-        .step_by(ty.bytes() as usize)
-        .map(|offset| i64::from(offset.min(length - ty.bytes())));
-    let mem = Mem::new(ty, Align::ONE);
-    let pattern =
-        (editor.func[inst].opcode == Opcode::Memset).then(|| repeat_byte(editor, from, ty));
-    let read = |offset| {
-        pattern.unwrap_or_else(|| {
-            let address = editor.offset(from, offset);
-            editor.load(address, mem)
-        })
-    };
-    let values: Regs = offsets.clone().map(read).collect();
-    for (value, offset) in values.into_iter().zip(offsets) {
-        let address = editor.offset(to, offset);
-        editor.store(value, address, mem);
-    }
-}
-
-fn repeat_byte(editor: &mut Editor, byte: Reg, ty: Type) -> Reg {
-    const ONES: u64 = u64::MAX / 255;
-    match editor.known(byte) {
-        _ if ty.element() == I8 => editor.splat(ty, byte),
-        Some(byte) => editor.constant(ty, (byte * ONES) as i64),
-        None => {
-            let byte = editor.zext(byte, ty);
-            editor.op_constant(Opcode::Mul, byte, ONES as i64)
-        }
-    }
 }

@@ -3,6 +3,7 @@
 mod atomic;
 mod bits;
 mod convert;
+mod copy;
 mod float;
 mod formats;
 mod integer;
@@ -15,7 +16,7 @@ mod vector;
 use legato_mir::{Imm, Inst, Opcode};
 
 pub(crate) use atomic::{double_word, is_atomic};
-pub(crate) use memory::{inline_copy, is_short_copy};
+pub(crate) use copy::{copy_in_a_loop, inline_copy, is_short_copy};
 pub(crate) use signs::{compared_lanes, gather_mask};
 pub(crate) use vector::extends_a_mask;
 

@@ -1,6 +1,6 @@
 //! A switch as a search tree whose leaves are ranges, bit tests and jump tables.
 
-use legato_mir::{Block, Cursor, Inst, IntPredicate, Opcode, Reg, Regs};
+use legato_mir::{Attribute, Block, Cursor, Inst, IntPredicate, Opcode, Reg, Regs};
 
 use crate::Editor;
 use crate::types::{I64, WORD_BITS, whole_words};
@@ -51,7 +51,8 @@ pub(super) fn switch(editor: &mut Editor, inst: Inst) {
     });
     let runs = merge_runs(cases.collect());
     let tree = Tree { value: editor.zext(value, whole_words(ty)), default, is_default_reachable };
-    tree.search(editor, &clusters(&runs));
+    let has_tables = !editor.func.attributes.has(Attribute::NoJumpTables);
+    tree.search(editor, &clusters(&runs, has_tables));
 }
 
 /// The blocks of `inst`. Each that has phis is replaced by a new one that jumps to it, so that any
@@ -101,14 +102,15 @@ fn is_bit_set(runs: &[Run]) -> bool {
 }
 
 /// Groups the runs from the left. A cluster of several is a bit set or a table.
-fn clusters(mut runs: &[Run]) -> Vec<&[Run]> {
+fn clusters(mut runs: &[Run], has_tables: bool) -> Vec<&[Run]> {
     let mut clusters = Vec::new();
     while !runs.is_empty() {
         let longest = |fits: &dyn Fn(&[Run]) -> bool| {
             (1..=runs.len()).take_while(|&count| fits(&runs[..count])).count()
         };
-        let dense =
-            longest(&|runs| span(runs) < TABLE_SPARSITY * runs.len().max(TABLE_RUNS) as u64);
+        let dense = longest(&|runs| {
+            has_tables && span(runs) < TABLE_SPARSITY * runs.len().max(TABLE_RUNS) as u64
+        });
         let bit_set = longest(&is_bit_set);
         let count = if dense >= TABLE_RUNS { dense.max(bit_set) } else { bit_set.max(1) };
         clusters.push(runs.split_off(..count).expect("there are so many"));

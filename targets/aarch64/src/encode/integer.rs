@@ -217,5 +217,17 @@ impl Move {
 }
 
 family! {
-    System { Brk = 0xD420_0020, Nop = 0xD503_201F, DmbIsh = 0xD503_3BBF, DmbIshld = 0xD503_39BF, }
+    /// Those from `Nop` on are hints, which a processor without their extension passes over.
+    System {
+        Brk = 0xD420_0020,
+        BrkResumable = 0xD43E_0000,
+        DmbIsh = 0xD503_3BBF,
+        DmbIshld = 0xD503_39BF,
+        Nop = 0xD503_201F,
+        BtiC = 0xD503_245F,
+        BtiJ = 0xD503_249F,
+        Paciasp = 0xD503_233F,
+        Autiasp = 0xD503_23BF,
+        Xpaclri = 0xD503_20FF,
+    }
 }

@@ -18,7 +18,7 @@ mod word;
 use legato_emit::object::elf;
 use legato_emit::{Referent, RelocationType};
 use legato_isel::{Address, Bank, Register};
-use legato_mir::{Callee, Symbol, Type};
+use legato_mir::{Attribute, Callee, Symbol, Type};
 
 pub(crate) use access::{Access, Direction, Indexing, prefetch};
 pub(crate) use atomic::Atomic;
@@ -33,7 +33,7 @@ pub(crate) use merge::History;
 pub(crate) use vector::{Bytes, Element, Lanes, ShiftLeft, ShiftRight, copy_lane, extract_bytes};
 pub(crate) use word::{Condition, Guard, Word, is_wide, register_bits};
 
-use crate::inst::{ABSENT, Inst, Place, SCRATCH, SECOND_SCRATCH, SP, ZR};
+use crate::inst::{ABSENT, Inst, LR, Place, SCRATCH, SECOND_SCRATCH, SP, ZR};
 use crate::{Aarch64, abi, frame};
 
 pub(crate) type Emitter<'a> = legato_isel::Emitter<'a, Aarch64>;
@@ -71,6 +71,7 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
             e.buffer.branch(Branch::Address(to), label);
         }
         Inst::Allocate { size } => frame::allocate(e, size),
+        Inst::StripSignature { to, from } => strip_signature(e, to, from),
         Inst::Barrier(word) => put(e, word),
         Inst::Prefetch { word, address } => put(e, word.with(address.number().into(), 5)),
         Inst::Atomic { atomic, old, address, value, expected } => {
@@ -193,13 +194,31 @@ fn symbol_address(e: &mut Emitter, to: Register, symbol: Symbol, offset: i32) {
         page(e, to, referent, offset);
         put_relocated(e, add, elf::R_AARCH64_ADD_ABS_LO12_NC, referent, offset);
     } else {
-        let load = Access::new(Direction::Load, Type::P0).at_base().registers(to, [to]);
-        put_relocated(e, branch::ADRP.registers(to, []), elf::R_AARCH64_ADR_GOT_PAGE, referent, 0);
-        put_relocated(e, load, elf::R_AARCH64_LD64_GOT_LO12_NC, referent, 0);
+        load_from_got(e, to, referent);
     }
 }
 
+pub(crate) fn load_from_got(e: &mut Emitter, to: Register, referent: Referent) {
+    let load = Access::new(Direction::Load, Type::P0).at_base().registers(to, [to]);
+    put_relocated(e, branch::ADRP.registers(to, []), elf::R_AARCH64_ADR_GOT_PAGE, referent, 0);
+    put_relocated(e, load, elf::R_AARCH64_LD64_GOT_LO12_NC, referent, 0);
+}
+
+/// The form that every processor has works on the link register alone.
+fn strip_signature(e: &mut Emitter, to: Register, from: Register) {
+    copy(e, SCRATCH, LR);
+    copy(e, LR, from);
+    put(e, System::Xpaclri.word());
+    copy(e, to, LR);
+    copy(e, LR, SCRATCH);
+}
+
 pub(crate) fn jump_to(e: &mut Emitter, callee: Callee) {
+    // A function's entry accepts a jump only through one of the scratch registers.
+    if callee == Callee::Indirect && e.frame.attributes.has(Attribute::MarkBlocks) {
+        copy(e, SCRATCH, abi::CONVENTION.callee);
+        return put(e, Jump::Br.word().registers(ABSENT, [SCRATCH]));
+    }
     go_to(e, callee, [Jump::B, Jump::Br], elf::R_AARCH64_JUMP26);
 }
 

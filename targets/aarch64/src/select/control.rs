@@ -29,8 +29,16 @@ pub(super) fn jump(s: &mut Selector, inst: Inst) {
             s.emit(inst::Inst::JumpTable { index });
         }
         (_, &[address]) => s.op(Jump::Br.word(), ABSENT, address),
+        (Opcode::DebugTrap, _) => s.emit(inst::Inst::Barrier(System::BrkResumable.word())),
         _ => s.emit(inst::Inst::Barrier(System::Brk.word())),
     }
+}
+
+pub(super) fn strip_signature(s: &mut Selector, inst: Inst) {
+    let [result, signed] = s.func.regs(inst);
+    let from = s.input(signed);
+    let to = s.output(result);
+    s.emit(inst::Inst::StripSignature { to, from });
 }
 
 pub(super) fn set_if(s: &mut Selector, to: Register, condition: Condition) {

@@ -45,9 +45,10 @@ pub(crate) fn select(s: &mut Selector, inst: Inst) {
         Prefetch => memory::prefetch(s, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(s, inst),
         VaStart => abi::va_start(s, s.func.uses(inst)[0]),
+        StripSignature => control::strip_signature(s, inst),
         Select => control::choose(s, inst),
         BrCond => control::branch(s, inst),
-        BrJumpTable | BrIndirect | Trap => control::jump(s, inst),
+        BrJumpTable | BrIndirect | Trap | DebugTrap => control::jump(s, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube => carry::select(s, inst),
         _ => {
             let result = s.func.defs(inst)[0];

@@ -12,7 +12,7 @@ use iced_x86::Code::{
 use legato_emit::Referent;
 use legato_emit::object::elf;
 use legato_isel::{Bank, Base, Register, TwoWay};
-use legato_mir::Callee;
+use legato_mir::{Attribute, Callee};
 
 pub use assembler::{Assembler, put};
 pub use branch::Branch;
@@ -25,6 +25,8 @@ use crate::{Emitter, frame};
 const CALL: u8 = 0xe8;
 const JUMP: u8 = 0xe9;
 const LOCK: u8 = 0xf0;
+/// Lets an indirect branch land where there is no `endbr64`.
+const NO_TRACK: u8 = 0x3e;
 
 pub fn encode(e: &mut Emitter, inst: Inst) {
     match inst {
@@ -60,7 +62,16 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
             let table = e.jump_table();
             e.buffer.branch(Branch::Address(to), table);
         }
-        Inst::GrowStack { bottom } => frame::grow_stack(e, bottom),
+        Inst::TableJump { target } => {
+            if e.frame.attributes.has(Attribute::MarkBlocks) {
+                e.buffer.put(&[NO_TRACK]);
+            }
+            put(e, Op::new(Jmp_rm64, Size::Qword), &[target.into()]);
+        }
+        Inst::GrowStack { bottom } => {
+            frame::grow_stack(e, bottom);
+            frame::align_stack(e);
+        }
         Inst::Atomic { op, value, place, .. } => locked(e, op, place, value),
         Inst::CompareExchange { size, new, place, .. } => {
             locked(e, Op::sized(Cmpxchg_rm8_r8, size), place, new);

@@ -26,7 +26,7 @@ pub fn jump_through_table(s: &mut Selector, inst: mir::Inst) {
     let entry = Memory::Indexed { address: table.into(), index, shift: 2 };
     let distance = compute(s, Op::sign_extend(Size::Dword, Size::Qword), entry);
     let target = modify(s, Op::alu(Alu::Add, Size::Qword), distance, table);
-    effect(s, Op::new(Jmp_rm64, Size::Qword), target);
+    s.emit(Inst::TableJump { target });
 }
 
 pub fn jump_to_address(s: &mut Selector, inst: mir::Inst) {

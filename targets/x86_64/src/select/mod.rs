@@ -21,7 +21,7 @@ mod vector;
 mod widening;
 pub mod x87;
 
-use iced_x86::Code::Ud2;
+use iced_x86::Code::{Int3, Ud2};
 use legato_isel::Register;
 use legato_mir::Opcode::*;
 use legato_mir::{Inst, Type};
@@ -39,6 +39,7 @@ pub fn select(s: &mut Selector, inst: Inst) {
         BrJumpTable => control::jump_through_table(s, inst),
         BrIndirect => control::jump_to_address(s, inst),
         Trap => build::effect(s, Ud2, Operand::None),
+        DebugTrap => build::effect(s, Int3, Operand::None),
         Fence => memory::fence(s, s.func[inst].imm.ordering()),
         Prefetch => memory::prefetch(s, inst),
         StackRestore => memory::restore_stack(s, inst),

@@ -1,0 +1,168 @@
+//! Meets what a function's attributes ask of its frame and its registers, once it is selected.
+
+use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position, Tail};
+
+use crate::convention::Location;
+use crate::machine::{Constraint, MachineFunction};
+use crate::{Bank, Frame, Register, RegisterSet, Settings, Target, protector};
+
+/// Rounding the stack pointer down to more could skip the guard below a stack.
+const MAX_STACK_ALIGN: u64 = 4096;
+
+pub(crate) fn meet<T: Target>(
+    func: &Function,
+    settings: Settings,
+    machine: &mut MachineFunction<T>,
+) -> Result<(), Diagnostic> {
+    let attributes = func.attributes;
+    machine.frame.attributes = attributes;
+    if attributes.has(Attribute::NoImplicitFloat) {
+        refuse_wide_atomics(func)?;
+    }
+    if attributes.has(Attribute::NoVectorRegisters) {
+        let reason = "the function's target features allow only general registers";
+        refuse_vector_registers(machine, reason)?;
+    }
+    if func.frame == Some(FrameStyle::Naked) {
+        machine.frame.attributes.remove(Attribute::SignReturn);
+        machine.frame.attributes.remove(Attribute::SignAlways);
+        return Ok(());
+    }
+    machine.frame.reserved = reserved(func);
+    if let Some(register) = (machine.frame.reserved - T::REGISTERS.reservable).first() {
+        let number = register.number();
+        return Err(refusal(format!("register {number} cannot be reserved on this target")));
+    }
+    if attributes.has(Attribute::SaveAll) {
+        save_all(func, machine)?;
+    }
+    machine.frame.exposed = protector::exposed_slots(func);
+    machine.frame.has_calls |= machine.frame.has_protector();
+    machine.frame.has_pointer |= wants_pointer(func, settings, &machine.frame);
+    if let Some(align) = attributes.realign {
+        realign(machine, align)?;
+    }
+    if machine.frame.align.is_some_and(|align| align.bytes() > MAX_STACK_ALIGN) {
+        let message = format!("the stack cannot be aligned to over {MAX_STACK_ALIGN} bytes");
+        return Err(refusal(message));
+    }
+    Ok(())
+}
+
+/// The registers that `func` asks to be left alone.
+#[inline]
+pub(crate) fn reserved(func: &Function) -> RegisterSet {
+    let numbers = func.attributes.reserved_numbers();
+    numbers.fold(RegisterSet::EMPTY, |set, it| set.with(Register::physical(Bank::Integer, it)))
+}
+
+fn wants_pointer(func: &Function, settings: Settings, frame: &Frame) -> bool {
+    match func.frame {
+        Some(FrameStyle::Linked) => true,
+        Some(FrameStyle::NonLeaf) if frame.has_calls => true,
+        _ if settings.optimize => false,
+        // Without a frame record, a leaf's return address stays where it needs no signature.
+        _ => frame.has_calls || !func.attributes.has(Attribute::SignReturn),
+    }
+}
+
+fn realign<T: Target>(machine: &mut MachineFunction<T>, align: Align) -> Result<(), Diagnostic> {
+    machine.frame.align_to(align.max(Align::STACK));
+    let base = if machine.frame.has_allocations {
+        base_pointer(machine)?
+    } else {
+        T::REGISTERS.stack_pointer
+    };
+    machine.frame.base = Some(base);
+    Ok(())
+}
+
+/// Has the prologue save every volatile integer register that holds no result.
+fn save_all<T: Target>(
+    func: &Function,
+    machine: &mut MachineFunction<T>,
+) -> Result<(), Diagnostic> {
+    let reason = "`no_caller_saved_registers` saves only general registers";
+    refuse_vector_registers(machine, reason)?;
+    if machine.frame.has_calls && !func.attributes.has(Attribute::NoVectorRegisters) {
+        return Err(refusal(format!("a callee may change vector registers, and {reason}")));
+    }
+    if func.calls.iter().any(|call| call.tail == Some(Tail::Required)) {
+        return Err(refusal("a function with `no_caller_saved_registers` cannot end in a jump"));
+    }
+    let mut promised = T::REGISTERS.volatile.in_bank(Bank::Integer) - machine.frame.reserved;
+    let results = func.signature.results.iter().map(|result| result.ty);
+    for location in T::CONVENTION.assign_results(results).locations {
+        if let Location::Register(register) = location {
+            promised = promised.without(register);
+        }
+    }
+    machine.frame.promised = promised;
+    Ok(())
+}
+
+pub(crate) fn check_frame_size(func: &mut Function, frame: &Frame) {
+    let size = frame.size;
+    if let Some(limit) = func.attributes.frame_limit.filter(|&limit| size > limit) {
+        let message = format!("the frame takes {size} bytes, over the limit of {limit}");
+        func.warnings.push(Diagnostic::new(Position::NONE, message));
+    }
+}
+
+/// The registers that the allocator may hand out.
+pub(crate) fn usable<T: Target>(func: &Function, machine: &MachineFunction<T>) -> RegisterSet {
+    let frame = &machine.frame;
+    let mut usable = (T::REGISTERS.volatile | T::REGISTERS.preserved) - frame.reserved;
+    if frame.has_pointer || func.frame == Some(FrameStyle::NonLeaf) {
+        usable = usable.without(T::REGISTERS.frame_pointer);
+    }
+    frame.base.map_or(usable, |base| usable.without(base))
+}
+
+fn refusal(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new(Position::NONE, message)
+}
+
+fn refuse_vector_registers<T: Target>(
+    machine: &MachineFunction<T>,
+    reason: &str,
+) -> Result<(), Diagnostic> {
+    for (op, effect) in machine.ops.iter().zip(&machine.effects) {
+        let operands = &machine.operands[effect.operands.range()];
+        if operands.iter().any(|operand| operand.value.bank() == Bank::Vector) {
+            let message = format!("this needs a floating-point or vector register, and {reason}");
+            return Err(Diagnostic::new(op.position, message));
+        }
+    }
+    Ok(())
+}
+
+/// Their halves pass through a vector register. A library call in their place might take a lock,
+/// which the other functions' accesses would not.
+fn refuse_wide_atomics(func: &Function) -> Result<(), Diagnostic> {
+    for inst in func.layout().flat_map(|block| func.insts(block)) {
+        if func[inst].opcode == Opcode::CompareExchange && func[inst].imm.mem().ty.is_vector() {
+            let message = "an atomic access of 128 bits needs a vector register, and the \
+                function's attributes forbid that";
+            return Err(Diagnostic::new(func[inst].position, message));
+        }
+    }
+    Ok(())
+}
+
+/// A preserved register that no instruction of the function names.
+fn base_pointer<T: Target>(machine: &MachineFunction<T>) -> Result<Register, Diagnostic> {
+    let preserved = T::REGISTERS.preserved.in_bank(Bank::Integer);
+    let mut free = preserved.without(T::REGISTERS.frame_pointer) - machine.frame.reserved;
+    for effect in &machine.effects {
+        free = free - effect.clobbers;
+    }
+    for operand in &machine.operands {
+        if matches!(operand.constraint, Constraint::ReadFrom | Constraint::WriteTo) {
+            free = free.without(operand.fixed);
+        }
+    }
+    free.first().ok_or_else(|| {
+        refusal("assembly leaves no register to find the slots of a realigned stack by")
+    })
+}

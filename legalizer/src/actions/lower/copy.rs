@@ -1,0 +1,114 @@
+//! Copies and fills of bytes that call no library.
+
+use legato_mir::{
+    Align, Attribute, Cursor, Function, Inst, IntPredicate, Mem, Opcode, Reg, Regs, Type,
+};
+
+use crate::Editor;
+use crate::types::*;
+
+/// A longer copy or fill is left to the C library, or to a loop.
+const INLINE_BYTES: u64 = 128;
+
+pub(crate) fn is_short_copy(func: &Function, inst: Inst) -> bool {
+    let [_, _, length] = func.regs(inst);
+    func.unsigned_constant(length).is_some_and(|length| length <= INLINE_BYTES)
+}
+
+/// A copy or a fill, in pieces of one type.
+struct Pieces {
+    to: Reg,
+    from: Reg,
+    /// What each piece of a fill holds.
+    pattern: Option<Reg>,
+    mem: Mem,
+}
+
+impl Pieces {
+    /// The widest that fit in `length` bytes.
+    fn new(editor: &mut Editor, inst: Inst, length: u64) -> Option<Pieces> {
+        let [to, from, _] = editor.operands();
+        let spares_vectors = editor.func.attributes.has(Attribute::NoImplicitFloat);
+        let fits =
+            |ty: &Type| u64::from(ty.bytes()) <= length && !(ty.is_vector() && spares_vectors);
+        let ty = [V16I8, I64, I32, I16, I8].into_iter().find(fits)?;
+        let opcode = editor.func[inst].opcode;
+        let volatile = matches!(opcode, Opcode::MemcpyInline | Opcode::MemsetInline);
+        let is_fill = matches!(opcode, Opcode::Memset | Opcode::MemsetInline);
+        let pattern = is_fill.then(|| repeat_byte(editor, from, ty));
+        Some(Pieces { to, from, pattern, mem: Mem { volatile, ..Mem::new(ty, Align::ONE) } })
+    }
+
+    fn size(&self) -> u64 {
+        self.mem.ty.bytes().into()
+    }
+
+    /// `place` finds the piece from the start of the source.
+    fn read(&self, editor: &mut Editor, place: impl FnOnce(&mut Editor, Reg) -> Reg) -> Reg {
+        self.pattern.unwrap_or_else(|| {
+            let address = place(editor, self.from);
+            editor.load(address, self.mem)
+        })
+    }
+
+    fn transfer(&self, editor: &mut Editor, offset: Reg) {
+        let value = self.read(editor, |editor, from| editor.ptr_add(from, offset));
+        let address = editor.ptr_add(self.to, offset);
+        editor.store(value, address, self.mem);
+    }
+}
+
+/// The last piece may overlap the one before it, and all loads come before all stores.
+pub(crate) fn inline_copy(editor: &mut Editor, inst: Inst) {
+    let [_, _, length] = editor.operands();
+    let length = editor.known(length).expect("the rule has seen the length");
+    let Some(pieces) = Pieces::new(editor, inst, length) else { return };
+    let last = length - pieces.size();
+    let offsets = (0..length).step_by(pieces.size() as usize).map(|offset| offset.min(last) as i64);
+    let read = |offset| pieces.read(editor, |editor, from| editor.offset(from, offset));
+    let values: Regs = offsets.clone().map(read).collect();
+    for (value, offset) in values.into_iter().zip(offsets) {
+        let address = editor.offset(pieces.to, offset);
+        editor.store(value, address, pieces.mem);
+    }
+}
+
+/// Goes from the first piece to the last. An unknown length, which may be zero, is done in bytes.
+pub(crate) fn copy_in_a_loop(editor: &mut Editor, inst: Inst) {
+    let [_, _, length] = editor.operands();
+    let known = editor.known(length);
+    let Some(pieces) = Pieces::new(editor, inst, known.unwrap_or(1)) else { return };
+    let size = pieces.size() as i64;
+    let start = editor.constant(I64, 0);
+    let whole_pieces = editor.op_constant(Opcode::And, length, -size);
+
+    let [head, test, tail] = editor.open_loop();
+    let body = editor.func.add_block_after(test);
+    let offset = editor.func.add_reg(I64);
+    let is_done = editor.icmp(IntPredicate::Eq, offset, whole_pieces);
+    editor.br_cond(is_done, tail, body);
+    editor.cursor = Cursor::End(body);
+    pieces.transfer(editor, offset);
+    let next = editor.op_constant(Opcode::Add, offset, size);
+    editor.br(test);
+    editor.cursor = editor.func.start_of(test);
+    editor.with_blocks(Opcode::Phi, &[offset], &[start, next], &[head, body]);
+
+    editor.cursor = Cursor::Before(inst);
+    if known.is_some_and(|length| !length.is_multiple_of(pieces.size())) {
+        let last = editor.op_constant(Opcode::Sub, length, size);
+        pieces.transfer(editor, last);
+    }
+}
+
+fn repeat_byte(editor: &mut Editor, byte: Reg, ty: Type) -> Reg {
+    const ONES: u64 = u64::MAX / 255;
+    match editor.known(byte) {
+        _ if ty.element() == I8 => editor.splat(ty, byte),
+        Some(byte) => editor.constant(ty, (byte * ONES) as i64),
+        None => {
+            let byte = editor.zext(byte, ty);
+            editor.op_constant(Opcode::Mul, byte, ONES as i64)
+        }
+    }
+}

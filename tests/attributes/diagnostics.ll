@@ -1,0 +1,44 @@
+; Each line is a module, for AArch64 unless it says otherwise.
+
+; Values that turn a refused name off, and features that a later one overrides.
+define void @f() "patchable-function-entry"="0" "function-instrument"="xray-never" { ret void }
+define void @f() "target-features"="+strict-align,-strict-align,-harden-sls-blr" { ret void }
+
+; Values that cannot be honoured.
+define void @f() "sign-return-address"="all" "sign-return-address-key"="b_key" { ret void }
+define void @f() "zero-call-used-regs"="all" { ret void }
+define void @f() "stack-probe-size"="1024" { ret void }
+define void @f() "frame-pointer"="sometimes" { ret void }
+define void @f() alignstack(8192) { ret void }
+define void @f() "target-features"="neon" { ret void }
+target triple = "x86_64-linux-gnu" define void @f() "target-features"="+reserve-x20" { ret void }
+!llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 4}
+@g = global [70000 x i8] zeroinitializer !llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 3}
+!llvm.module.flags = !{!0} !0 = !{i32 1, !"stack-protector-guard", !"sysreg"}
+define void @f(ptr %g) "branch-target-enforcement" { call void %g() nocf_check ret void }
+
+; Registers that the function may not use.
+define float @f(float %x) "target-features"="-fp-armv8" { ret float %x }
+define i128 @f(ptr %p) noimplicitfloat { %x = load atomic i128, ptr %p seq_cst, align 16 ret i128 %x }
+target triple = "x86_64-linux-gnu" define void @f(ptr %p) "target-features"="-x87" { %x = load x86_fp80, ptr %p %y = fneg x86_fp80 %x store x86_fp80 %y, ptr %p ret void }
+target triple = "x86_64-linux-gnu" define float @f(float %x) "no_caller_saved_registers" { ret float %x }
+target triple = "x86_64-linux-gnu" define void @f(ptr %g) "no_caller_saved_registers" { call void %g() ret void }
+target triple = "x86_64-linux-gnu" define void @f(ptr %g) "no_caller_saved_registers" "target-features"="-sse" { musttail call void %g(ptr %g) ret void }
+define i64 @f() { %x = call i64 @llvm.read_register.i64(metadata !{!"x20"}) ret i64 %x }
+
+; What is said of calls and frames.
+declare void @g() "dontcall-error"="too late" define void @f() { call void @g() ret void }
+declare void @g() "dontcall-warn"="too slow" define void @f() { call void @g() ret void }
+declare void @g() "dontcall-error"="too late" define ptr @f() { ret ptr @g }
+define ptr @f() #0 { %a = alloca [99 x i8] ret ptr %a } define ptr @g() #0 { %a = alloca [99 x i8] ret ptr %a } attributes #0 = { "warn-stack-size"="64" }
+
+; Wide vectors under AVX.
+target triple = "x86_64-linux-gnu" define <8 x i32> @f() "target-features"="+avx2" { ret <8 x i32> zeroinitializer }
+target triple = "x86_64-linux-gnu" define void @f(ptr %g) "target-features"="+avx" { call void %g(<4 x double> undef) ret void }
+target triple = "x86_64-linux-gnu" define internal void @f(<8 x i32> %v) "target-features"="+avx2" { ret void }
+
+; Unknown words, and groups that do not end.
+define void @f() #0 { ret void } attributes #0 = { nounwind shiny(3) "matt"="1" }
+declare void @g(i32) define void @f() { call void @g(i32 shiny 1) ret void }
+attributes #0 = { nounwind
+attributes #0 = { nounwind 7 }
