@@ -5,6 +5,8 @@
 //! each `undef` and `poison`. That is one of the meanings that the text has, and spares the test
 //! llc's own faults with `freeze`.
 
+mod attributes;
+mod buffers;
 mod calls;
 mod control;
 mod operations;
@@ -58,8 +60,9 @@ impl Generator for RandomIr {
         }
         let mut text = module.definitions + DECLARATIONS;
         text.extend(module.declarations);
-        batch.write(MODULE, &text);
+        batch.write(MODULE, text.clone() + &attributes::demanding_groups(self.target.machine));
 
+        text += &attributes::plain_groups();
         let text = text.replace("undef", "zeroinitializer").replace("poison", "zeroinitializer");
         batch.write(WITH_ZEROS, &text);
         self.host.run_peer_cached(batch, LLC, &llc_arguments(self.host.machine, "-O0"), &text)

@@ -1,9 +1,11 @@
 //! Writes one function, a statement at a time.
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use fastrand::Rng;
 
+use super::attributes;
 use super::types::{Type, Value};
 use super::undefined::Partial;
 
@@ -93,8 +95,11 @@ impl<'a, 'b> Writer<'a, 'b> {
         let personality =
             if self.has_landing_pad { " personality ptr @__gcc_personality_v0" } else { "" };
         let body = self.lines.join("\n");
-        self.case.module.definitions +=
-            &format!("define {head}{personality} {{\nentry:\n{}{body}\n}}\n\n", self.slots);
+        let group = self.case.rng.u32(..attributes::GROUPS);
+        self.case.module.definitions += &format!(
+            "define {head} #{group}{personality} {{\nentry:\n{}{body}\n}}\n\n",
+            self.slots
+        );
     }
 
     pub fn rng(&mut self) -> &mut Rng {
@@ -160,7 +165,7 @@ impl<'a, 'b> Writer<'a, 'b> {
     }
 
     /// The address of a new stack slot.
-    pub fn slot(&mut self, ty: Type) -> String {
+    pub fn slot(&mut self, ty: impl Display) -> String {
         let name = self.new_name("%slot");
         self.slots += &format!("  {name} = alloca {ty}\n");
         name
@@ -301,6 +306,7 @@ impl<'a, 'b> Writer<'a, 'b> {
                 9..=13 => self.make_partial(),
                 14..=17 => self.use_partial(),
                 18 | 19 => self.bounded_undefined(),
+                20 if self.one_in(2) => self.buffer(),
                 _ => self.operation(),
             }
         }

@@ -1,0 +1,56 @@
+//! Groups of function attributes that change the code, but none of its results.
+
+use fastrand::Rng;
+
+use crate::suite::Machine;
+
+/// Each function names one of so many groups.
+pub(super) const GROUPS: u32 = 64;
+
+/// A group has at most one attribute of each list.
+const CHOICES: [&[&str]; 10] = [
+    &["ssp", "sspstrong", "sspreq"],
+    &["\"frame-pointer\"=\"all\"", "\"frame-pointer\"=\"non-leaf\""],
+    &["\"stackrealign\"", "alignstack=64"],
+    &["\"sign-return-address\"=\"non-leaf\"", "\"sign-return-address\"=\"all\""],
+    &["\"branch-target-enforcement\""],
+    &["\"zero-call-used-regs\"=\"all-gpr\"", "\"zero-call-used-regs\"=\"used\""],
+    &["noredzone"],
+    &["noimplicitfloat"],
+    &["\"no-jump-tables\"=\"true\""],
+    &["\"disable-tail-calls\"=\"true\""],
+];
+const RESERVATION: &str = "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x28\"";
+
+/// The groups for legato. The first half ask for nothing.
+pub(super) fn demanding_groups(machine: Machine) -> String {
+    groups(|number| {
+        let mut rng = Rng::with_seed(number.into());
+        let mut group = Vec::new();
+        if number < GROUPS / 2 {
+            return group;
+        }
+        for list in CHOICES {
+            if rng.u32(..3) == 0 {
+                group.extend(rng.choice(list).copied());
+            }
+        }
+        if !machine.is_x86_64() && rng.u32(..3) == 0 {
+            group.push(RESERVATION);
+        }
+        group
+    })
+}
+
+/// The groups for llc, which gives the expected output with no demand on its code.
+pub(super) fn plain_groups() -> String {
+    groups(|_| Vec::new())
+}
+
+fn groups(attributes: impl Fn(u32) -> Vec<&'static str>) -> String {
+    // LLVM takes no empty group.
+    let group = |number| {
+        format!("attributes #{number} = {{ noinline {} }}\n", attributes(number).join(" "))
+    };
+    (0..GROUPS).map(group).collect()
+}
