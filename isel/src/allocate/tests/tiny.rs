@@ -69,6 +69,7 @@ impl Target for Tiny {
         volatile: VOLATILE,
         preserved: PRESERVED,
         clobbered: VOLATILE.with(HALF_PRESERVED),
+        reservable: RegisterSet::EMPTY,
         stack_pointer: Register::physical(Bank::Integer, 31),
         frame_pointer: Register::physical(Bank::Integer, 30),
     };
@@ -91,6 +92,7 @@ impl Target for Tiny {
     const LINKING: Linking = unreachable!();
     const DISASSEMBLE: Disassemble = unreachable!();
     const SYNTAX: Syntax = unreachable!();
+    const MARKS_TABLE_TARGETS: bool = unreachable!();
     const JUMP: NoBranch = unreachable!();
 
     fn rules(&self) -> &Rules {
@@ -116,6 +118,7 @@ impl Target for Tiny {
         encode_move(&mut Emitter<Self>, Register, Register);
         encode_spill(&mut Emitter<Self>, Register, Address);
         encode_reload(&mut Emitter<Self>, Register, Address);
+        encode_landing(&mut Emitter<Self>, Landing);
         encode_trap(&mut Emitter<Self>);
     }
 }
