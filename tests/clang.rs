@@ -7,11 +7,11 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
+use legato_testing::build::{Build, CLANG};
 use legato_testing::golden::{check, check_output, files};
 use legato_testing::suite::{MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
-const CLANG: &str = "clang-22";
 const LINKING: &str = "tests/clang/linking";
 
 fn main() -> ExitCode {
@@ -22,7 +22,7 @@ fn main() -> ExitCode {
         let tools = [machine.tools(), vec![CLANG, machine.gxx]].concat();
         for source in programs() {
             suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
-                let build = Build::new(machine, level);
+                let build = Build::new(LEGATO, machine, level);
                 let object = build.object(&source, language_flags(&source), &[]);
                 check_output(&source, &build.run(&[object], &[]));
             });
@@ -30,7 +30,7 @@ fn main() -> ExitCode {
         for linker in ["bfd", "lld"] {
             let tools = [&tools[..], &["ld.lld-22"]].concat();
             suite.add(format!("linking/{}{level}/{linker}", machine.name), &tools, move || {
-                links(&Build::new(machine, level), linker);
+                links(&Build::new(LEGATO, machine, level), linker);
             });
         }
     }
@@ -44,7 +44,7 @@ fn main() -> ExitCode {
     }
     suite.add("jit", &[CLANG, "as"], || {
         for name in ["exceptions.cpp", "assembly.c", "tail_calls.c"] {
-            let build = Build::new(Machine::host(), "-O2");
+            let build = Build::new(LEGATO, Machine::host(), "-O2");
             let source = Path::new("tests/clang").join(name);
             let ir = build.ir(&source, &[]);
             check_output(&source, &output(Command::new(LEGATO).arg("run").arg(ir)));
@@ -66,7 +66,7 @@ fn language_flags(source: &Path) -> &'static [&'static str] {
 
 /// Runs clang's own build of `sources`. The first has the `.out` file.
 fn clang_reference(sources: &[PathBuf]) {
-    let build = Build::new(Machine::host(), "-O2");
+    let build = Build::new(LEGATO, Machine::host(), "-O2");
     let compile = |source: &PathBuf| {
         let object = build.folder.path().join(source.file_name().unwrap()).with_extension("o");
         let mut clang = Command::new(CLANG);
@@ -76,46 +76,6 @@ fn clang_reference(sources: &[PathBuf]) {
     };
     let objects: Vec<PathBuf> = sources.iter().map(compile).collect();
     check(&sources[0], "out", &build.run(&objects, &[]));
-}
-
-struct Build {
-    machine: Machine,
-    level: &'static str,
-    folder: tempfile::TempDir,
-}
-
-impl Build {
-    fn new(machine: Machine, level: &'static str) -> Build {
-        Build { machine, level, folder: tempfile::tempdir().unwrap() }
-    }
-
-    fn ir(&self, source: &Path, flags: &[&str]) -> PathBuf {
-        let ir = self.folder.path().join(source.file_name().unwrap()).with_extension("ll");
-        let mut clang = Command::new(CLANG);
-        clang.args(["-S", "-emit-llvm", "-w", self.level, "-target", self.machine.triple]);
-        output(clang.args(flags).arg(source).arg("-o").arg(&ir));
-        ir
-    }
-
-    fn object(&self, source: &Path, clang_flags: &[&str], flags: &[&str]) -> PathBuf {
-        let ir = self.ir(source, clang_flags);
-        let (object, mut legato) = (ir.with_extension("o"), Command::new(LEGATO));
-        legato.args(["compile", "--verify", self.level]).args(flags);
-        output(legato.arg(&ir).arg("-o").arg(&object));
-        object
-    }
-
-    /// Any warning of the linker's is a failure.
-    fn link(&self, name: &str, inputs: &[PathBuf], flags: &[&str]) -> PathBuf {
-        let (linked, mut gxx) = (self.folder.path().join(name), Command::new(self.machine.gxx));
-        gxx.args(inputs).args(flags).args(["-pthread", "-latomic", "-Wl,--fatal-warnings", "-B"]);
-        output(gxx.arg(self.folder.path()).arg("-o").arg(&linked));
-        linked
-    }
-
-    fn run(&self, inputs: &[PathBuf], flags: &[&str]) -> String {
-        output(&mut self.machine.command(self.link("program", inputs, flags)))
-    }
 }
 
 fn links(build: &Build, linker: &str) {

@@ -1,5 +1,6 @@
 //! What the tests of all crates share.
 
+pub mod build;
 pub mod differential;
 mod freedom;
 pub mod golden;
