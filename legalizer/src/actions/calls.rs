@@ -191,11 +191,18 @@ pub(crate) fn split_signature(pass: &mut Pass) {
 /// it. Not every compiler's callee extends, so that is right only if the function promises its own
 /// caller the same and no more. Once results are cut into registers, that cannot be seen.
 fn settle_tail_extensions(func: &mut Function, platform: &Platform) {
-    if func.calls.iter().all(|call| call.tail != Some(Tail::Allowed)) {
+    let returns_boolean = func.signature.results.iter().any(|result| result.ty == I1);
+    let may_change = |call: &Call| match func.abis(call.results) {
+        _ if call.tail != Some(Tail::Allowed) => false,
+        [abi] => abi.extension != Extension::Any || returns_boolean,
+        _ => false,
+    };
+    if !func.calls.iter().any(may_change) {
         return;
     }
     for inst in (0..func.inst_count()).map(Inst::new) {
-        let (Imm::Call(site), &[result]) = (func[inst].imm, func.defs(inst)) else { continue };
+        let Imm::Call(site) = func[inst].imm else { continue };
+        let &[result] = func.defs(inst) else { continue };
         let Call { tail, results, .. } = func.calls[site];
         let result = Param { ty: func.ty(result), abi: func.abis(results)[0] };
         let is_passed_on = func.signature.results == [result];

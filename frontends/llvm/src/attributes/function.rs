@@ -226,13 +226,13 @@ impl<'a> OfFunction<'a> {
             let Some(name) = item.strip_prefix(['+', '-']) else {
                 return Err(error(at, format!("the target feature `{item}` needs a `+` or a `-`")));
             };
+            let is_known = |name| Kind::Feature.exact_treatment(name).is_some();
+            if is_known(name) && !is_known(item) {
+                continue;
+            }
             let Some(treatment) = Kind::Feature.treatment(item) else {
                 let opposite = format!("{}{name}", if item.starts_with('+') { '-' } else { '+' });
-                if Kind::Feature
-                    .exact_treatment(name)
-                    .or_else(|| Kind::Feature.treatment(&opposite))
-                    .is_none()
-                {
+                if Kind::Feature.treatment(&opposite).is_none() {
                     warnings.push(Kind::Feature.warning(item, at));
                 }
                 continue;
