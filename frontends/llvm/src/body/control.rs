@@ -76,6 +76,13 @@ impl Body<'_, '_> {
         let yes = self.target()?;
         self.lexer.expect(b',')?;
         let no = self.target()?;
+        // What `llvm.is.constant` guards may call a function that must not be called.
+        if let Some(value) = self.mir.func.constant(condition).filter(|_| yes != no) {
+            let [taken, dropped] = if value != 0 { [yes, no] } else { [no, yes] };
+            self.phis.detours.insert([self.block, dropped], None);
+            self.mir.br(taken);
+            return Ok(());
+        }
         let branch = self.mir.br_cond(condition, yes, no);
         if let Some(successor) = self.source.weights.unlikely(&self.lexer) {
             self.mir.func.mark_unlikely(branch, successor);
