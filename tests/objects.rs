@@ -50,6 +50,7 @@ fn faulty_assembly_is_refused_at_its_statement() {
         (r#"void asm "nop", "0"(i64 %x)"#, "tied to no output"),
         (r#"void asm "nop", "r/9"(i64 %x)"#, "do not match its operands"),
         (r#"void asm "nop", "r"(i1024 0)"#, "of type i1024"),
+        (r#"void asm inteldialect "mov eax, 20 + 15 & -16", ""()"#, "add parentheses"),
         (r#"void asm "f: nop", ""()"#, "already defined"),
     ] {
         let error = compile(X86_64, &with_statement(call)).unwrap_err().to_string();

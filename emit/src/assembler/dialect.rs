@@ -1,5 +1,11 @@
 //! Rewrites what LLVM's assembler reads differently from GNU `as`, and finds the names in a text.
 
+use super::precedence::is_ambiguous;
+
+/// Stands in for an instruction that the two would read differently.
+const AMBIGUITY: &str =
+    ".error \"add parentheses, since assemblers rank these operators differently\"";
+
 /// Directives that are left out. The first three choose among instructions, all of which are
 /// enabled; LLVM also forgets them at the end of a statement. The others are hints for lld.
 const OMITTED: [&str; 5] = [".arch", ".arch_extension", ".cpu", ".addrsig", ".addrsig_sym"];
@@ -22,7 +28,7 @@ pub(super) fn translate(text: &str, has_hash_comments: bool) -> String {
                     Some(".att_syntax") => is_intel = false,
                     _ => {}
                 }
-                end_statement(&mut statement, &mut translated);
+                end_statement(&mut statement, is_intel, &mut translated);
                 1
             }
             '0'..='9' if is_intel && !statement.ends_with(is_name_character) => {
@@ -47,14 +53,15 @@ pub(super) fn translate(text: &str, has_hash_comments: bool) -> String {
         };
         rest = &rest[length..];
     }
-    end_statement(&mut statement, &mut translated);
+    end_statement(&mut statement, is_intel, &mut translated);
     translated
 }
 
-fn end_statement(statement: &mut String, translated: &mut String) {
+fn end_statement(statement: &mut String, is_intel: bool, translated: &mut String) {
     let line = match statement.trim() {
         ".intel_syntax" => ".intel_syntax noprefix",
         ".lto_discard" => "",
+        line if is_intel && !is_directive(line) && is_ambiguous(line) => AMBIGUITY,
         line => line,
     };
     if line.split_whitespace().next().is_some_and(|first| !OMITTED.contains(&first)) {
@@ -62,6 +69,11 @@ fn end_statement(statement: &mut String, translated: &mut String) {
         translated.push('\n');
     }
     statement.clear();
+}
+
+fn is_directive(line: &str) -> bool {
+    let mut words = line.split_whitespace().skip_while(|word| word.ends_with(':'));
+    words.next().is_some_and(|first| first.starts_with('.'))
 }
 
 /// The length of the string, the character constant or the single character that starts `text`.

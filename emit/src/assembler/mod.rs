@@ -20,6 +20,7 @@
 //! again with the measured sizes, and at worst a third time with the longest form of each branch.
 
 mod dialect;
+mod precedence;
 mod scratch;
 mod source;
 
