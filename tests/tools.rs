@@ -111,6 +111,10 @@ fn errors(folder: &Path) {
         )
         .contains("apt install clang")
     );
+    let emulated =
+        command(folder, LEGATO).args(["cc", "-c", "-femulated-tls", "text.cpp"]).output();
+    let warning = String::from_utf8(emulated.unwrap().stderr).unwrap();
+    assert_eq!(warning, "warning: clang's option `-femulated-tls` has no effect\n");
     assert!(
         output(command(folder, LEGATO).args(["cc", "-E", "shared.h"]))
             .contains("int length(void);")

@@ -20,6 +20,14 @@ type Job = Vec<OsString>;
 /// Names that only objects from C++ refer to.
 const CXX_MARKS: [&str; 6] =
     ["_ZSt", "_ZNSt", "_ZNKSt", "_Zn", "_ZTVN10__cxxabi", "__gxx_personality"];
+/// Options that clang gives straight to its back end, so that the IR does not tell of them.
+const BACK_END_OPTIONS: [&str; 5] = [
+    "-fbasic-block-address-map",
+    "-femulated-tls",
+    "-fno-zero-initialized-in-bss",
+    "-fstack-size-section",
+    "-stack-usage-file",
+];
 const CXX_EXTENSIONS: [&str; 7] = ["cc", "cp", "cpp", "cxx", "c++", "C", "ii"];
 
 pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
@@ -131,6 +139,9 @@ fn generate(mut job: Job, action: usize, folder: &Path) -> Result<ExitStatus> {
     if status.success() {
         let compiled = files::read(&ir, &options)?.compile(&options)?;
         if !job.iter().any(|argument| argument == "-w") {
+            for option in BACK_END_OPTIONS.iter().filter(|&option| job.contains(&option.into())) {
+                report(format_args!("warning: clang's option `{option}` has no effect"));
+            }
             print_warnings(&compiled.warnings);
         }
         files::write(output.as_ref(), &compiled.bytes, &[])?;
