@@ -115,9 +115,9 @@ fn marks(build: &Build) {
     let program = build.link("program", &[build.object(source, &[], &[]), library], &[]);
     check_output(source, &outcome(build, &program, &[]).unwrap());
     if build.machine.is_x86_64() {
-        // Five exported functions, one whose address is taken, two labels, and the two calls of the
+        // Six exported functions, one whose address is taken, three labels, and the two calls of the
         // function that uses `setjmp`.
-        assert_eq!(code.matches("endbr64").count(), 10, "{code}");
+        assert_eq!(code.matches("endbr64").count(), 12, "{code}");
         assert!(code.contains("notrack jmp"), "{code}");
     } else if !build.machine.is_host() {
         assert_eq!(outcome(build, &program, &["stray"]), Err(SIGILL));

@@ -20,7 +20,7 @@ pub(crate) fn meet<T: Target>(
         refuse_wide_atomics(func)?;
     }
     if attributes.has(Attribute::NoVectorRegisters) {
-        let reason = "the function's target features allow only general registers";
+        let reason = "target features such as `-sse2` and `-neon` leave only general registers";
         refuse_vector_registers(machine, reason)?;
     }
     if func.frame == Some(FrameStyle::Naked) {

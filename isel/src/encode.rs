@@ -155,17 +155,26 @@ impl<T: Target> Encoder<T> {
         control_flow: &ControlFlow,
         machine: &MachineFunction<T>,
     ) {
+        let mut marked = Vec::new();
+        let mut addressed: Vec<Block> = func.labels.iter().map(|&(_, block)| block).collect();
         for &block in &control_flow.order {
             let targets = func.successors(block);
-            let targets = match func[terminator(func, block)].opcode {
+            marked.extend_from_slice(match func[terminator(func, block)].opcode {
                 Opcode::BrIndirect => targets,
                 Opcode::BrJumpTable if T::MARKS_TABLE_TARGETS => targets,
                 Opcode::Invoke => &targets[1..],
                 _ => &[],
-            };
-            let destination = |&target: &Block| self.forwards[machine.block_of[target].index()];
-            self.marked.extend(targets.iter().map(destination));
+            });
+            // Assembly can jump to any address that it is given.
+            for inst in func.insts(block).filter(|&inst| func[inst].opcode == Opcode::BlockAddr) {
+                addressed.extend(func.blocks_of(inst));
+            }
         }
+        // The entry stands in for a block that is never reached.
+        let landings = addressed.iter().map(|&block| control_flow.landing(func, block));
+        marked.extend(landings.filter(|&landing| landing != func.entry()));
+        let destination = |&block: &Block| self.forwards[machine.block_of[block].index()];
+        self.marked.extend(marked.iter().map(destination));
         self.marked.sort_unstable();
     }
 
@@ -272,7 +281,8 @@ impl<T: Target> Emitter<'_, T> {
         if self.func.attributes.has(Attribute::ZeroIntegers) {
             cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Integer);
         }
-        if self.func.attributes.has(Attribute::ZeroVectors) {
+        let has_vectors = !self.func.attributes.has(Attribute::NoVectorRegisters);
+        if self.func.attributes.has(Attribute::ZeroVectors) && has_vectors {
             cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Vector);
         }
         cleared = cleared - self.frame.saved;

@@ -82,6 +82,11 @@ impl Attributes {
         self.flags &= !(1 << attribute as u32);
     }
 
+    pub fn asks_for_protector(&self) -> bool {
+        use Attribute::{ProtectAlways, ProtectBuffers, ProtectSlots};
+        self.has(ProtectBuffers) || self.has(ProtectSlots) || self.has(ProtectAlways)
+    }
+
     /// The demands of both.
     pub fn union(self, other: Attributes) -> Attributes {
         Attributes {

@@ -15,10 +15,12 @@ target triple = "x86_64-linux-gnu" define void @f() "target-features"="+reserve-
 !llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 4}
 @g = global [70000 x i8] zeroinitializer !llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 3}
 !llvm.module.flags = !{!0} !0 = !{i32 1, !"stack-protector-guard", !"sysreg"}
+target triple = "x86_64-linux-gnu" define void @f() sspstrong { ret void } !llvm.module.flags = !{!0} !0 = !{i32 1, !"Code Model", i32 2}
 define void @f(ptr %g) "branch-target-enforcement" { call void %g() nocf_check ret void }
 
 ; Registers that the function may not use.
 define float @f(float %x) "target-features"="-fp-armv8" { ret float %x }
+define void @f() "target-features"="-neon" { call void asm "", "~{v0}"() ret void }
 define i128 @f(ptr %p) noimplicitfloat { %x = load atomic i128, ptr %p seq_cst, align 16 ret i128 %x }
 target triple = "x86_64-linux-gnu" define void @f(ptr %p) "target-features"="-x87" { %x = load x86_fp80, ptr %p %y = fneg x86_fp80 %x store x86_fp80 %y, ptr %p ret void }
 target triple = "x86_64-linux-gnu" define float @f(float %x) "no_caller_saved_registers" { ret float %x }
@@ -30,11 +32,15 @@ define i64 @f() { %x = call i64 @llvm.read_register.i64(metadata !{!"x20"}) ret 
 declare void @g() "dontcall-error"="too late" define void @f() { call void @g() ret void }
 declare void @g() "dontcall-warn"="too slow" define void @f() { call void @g() ret void }
 declare void @g() "dontcall-error"="too late" define ptr @f() { ret ptr @g }
+declare void @g() "dontcall-error"="too late" define i8 @f(i8 %x) { a: %c = call i1 @llvm.is.constant.i8(i8 %x) br i1 %c, label %b, label %e b: %y = phi i8 [ %x, %a ] call void @g() br label %e e: %z = phi i8 [ 1, %a ], [ %y, %b ] ret i8 %z }
 define ptr @f() #0 { %a = alloca [99 x i8] ret ptr %a } define ptr @g() #0 { %a = alloca [99 x i8] ret ptr %a } attributes #0 = { "warn-stack-size"="64" }
 
 ; Wide vectors under AVX.
 target triple = "x86_64-linux-gnu" define <8 x i32> @f() "target-features"="+avx2" { ret <8 x i32> zeroinitializer }
 target triple = "x86_64-linux-gnu" define void @f(ptr %g) "target-features"="+avx" { call void %g(<4 x double> undef) ret void }
+target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-cpu"="x86-64-v3" { ret void }
+target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-cpu"="x86-64-v2" { ret void }
+define void @f(<8 x i32> %v) "target-cpu"="neoverse-n1" { ret void }
 target triple = "x86_64-linux-gnu" define internal void @f(<8 x i32> %v) "target-features"="+avx2" { ret void }
 
 ; Unknown words, and groups that do not end.

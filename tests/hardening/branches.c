@@ -2,7 +2,7 @@
 #include <setjmp.h>
 #include <stdio.h>
 
-int through_table(int), through_label(int), through_jump(int), leaf(int);
+int through_table(int), through_label(int), through_jump(int), through_assembly(int), leaf(int);
 int through_pointer(int (*)(int), int);
 
 #ifdef LIBRARY
@@ -36,6 +36,19 @@ odd:
     return leaf(x);
 }
 
+#ifdef __x86_64__
+#define JUMP "jmp *%0"
+#else
+#define JUMP "br %0"
+#endif
+
+int through_assembly(int x) {
+    asm goto(JUMP : : "r"(&&landed) : : landed);
+    return 0;
+landed:
+    return 100;
+}
+
 int through_jump(int x) {
     static jmp_buf start;
     if (setjmp(start)) return 7;
@@ -44,7 +57,7 @@ int through_jump(int x) {
 #else
 int main(int count, char **arguments) {
     if (count > 1) return through_pointer((int (*)(int))((char *)leaf + 4), 1);
-    int sum = through_pointer(leaf, 20) + through_jump(0);
+    int sum = through_pointer(leaf, 20) + through_jump(0) + through_assembly(0);
     for (int x = 0; x < 7; x++) {
         sum += through_table(x) > 0;
         sum += through_label(x);

@@ -13,7 +13,7 @@ int bits(unsigned long word);
 void copy(Block *to, const Block *from) { __builtin_memcpy_inline(to, from, 999); }
 void fill(Block *to, int byte) { __builtin_memset_inline(to->bytes + 1, byte, 1001); }
 void copy_volatile(volatile Block *to, volatile Block *from) { *to = *from; }
-int bits(unsigned long word) { return __builtin_popcountl(word); }
+__attribute__((zero_call_used_regs("used"))) int bits(unsigned long word) { return __builtin_popcountl(word); }
 
 long sum_twice(int count, ...) {
     va_list first, second;

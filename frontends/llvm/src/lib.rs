@@ -70,7 +70,7 @@ struct Extent {
     frame: Option<FrameStyle>,
     attributes: Attributes,
     spares_builtins: bool,
-    has_wide_registers: bool,
+    has_avx: bool,
     personality: Option<Symbol>,
     /// Where its `!dbg` node is named.
     subprogram: Option<usize>,

@@ -135,6 +135,8 @@ table! {
         Honoured "What code may use":
             "disable-tail-calls" "no-builtin-bcmp" "no-builtins" "no-jump-tables" "nobuiltin"
             "noimplicitfloat" "target-features" "use-soft-float";
+        Honoured "Under AVX, a vector of over 128 bits that other code is passed gets a warning":
+            "target-cpu";
         Honoured "Calls":
             "dontcall-error" "dontcall-warn" "returns_twice" "trap-func-name";
         Honoured "`#pragma clang section`":
@@ -158,7 +160,7 @@ table! {
             "denormal-fp-math-f32" "denormal_fpenv" "less-precise-fpmad" "min-legal-vector-width"
             "no-infs-fp-math" "no-nans-fp-math" "no-realign-stack" "no-signed-zeros-fp-math"
             "no-stack-arg-probe" "no-trapping-math" "nonlazybind" "prefer-vector-width"
-            "reciprocal-estimates" "target-cpu" "tls-load-hoist" "tune-cpu" "unsafe-fp-math";
+            "reciprocal-estimates" "tls-load-hoist" "tune-cpu" "unsafe-fp-math";
         Hint "What such a function does is in its `experimental.constrained` intrinsics":
             "strictfp";
         Hint "For passes that instrument the IR before a back end sees it":
@@ -293,7 +295,7 @@ table! {
             "override-stack-alignment";
         Honoured "Thread-local variables of an executable are found faster":
             "PIE Level";
-        Honoured "Tiny, small and kernel, and medium if no variable is over the threshold. Others are refused":
+        Honoured "Tiny and small; kernel, if stack protectors use a global; medium, if no variable is over the threshold":
             "Code Model" "Large Data Threshold";
         Hint "What the attributes of functions and symbols say too":
             "PIC Level" "RtLibUseGOT" "SemanticInterposition" "SkipRaxSetup"
@@ -335,9 +337,11 @@ table! {
             "cfi.functions" "llvm.asan.globals" "llvm.commandline" "llvm.errno.tbaa" "llvm.gcov"
             "llvm.ident" "llvm.linker.options" "llvm.named.register.*" "llvm.pseudo_probe_desc"
             "llvm.tysan.globals" "omp_offload.info";
+        Hint "GNU ld ignores it too. A library that is missing is the linker's error":
+            "llvm.dependent-libraries";
         Refused "Special symbols, sections and checks":
-            "absolute_symbol" "exclude" "implicit.ref" "kcfi_type" "llvm.dependent-libraries"
-            "llvm.embedded.objects" "pcsections";
+            "absolute_symbol" "exclude" "implicit.ref" "kcfi_type" "llvm.embedded.objects"
+            "pcsections";
     }
     Intrinsic "intrinsic" {
         Honoured "One MIR instruction. A volatile copy or fill keeps all its accesses":

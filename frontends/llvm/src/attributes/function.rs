@@ -12,14 +12,20 @@ const PAGE: u32 = 4096;
 /// The least buffer that [`Attribute::ProtectBuffers`] protects.
 const LEAST_BUFFER: u32 = 8;
 
+#[rustfmt::skip]
+const CPUS_WITHOUT_AVX: [&str; 23] = [
+    "x86-64", "x86-64-v2", "generic", "amdfam10", "athlon-fx", "athlon64", "atom", "barcelona",
+    "bonnell", "btver1", "core2", "corei7", "goldmont", "goldmont-plus", "k8", "nehalem", "nocona",
+    "opteron", "penryn", "silvermont", "slm", "tremont", "westmere",
+];
+
 /// What a list of attributes asks for.
 #[derive(Clone, Default, PartialEq)]
 pub struct OfFunction<'a> {
     pub attributes: Attributes,
     pub frame: Option<FrameStyle>,
     pub target_features: Option<&'a str>,
-    /// Whether the features include AVX.
-    pub has_wide_registers: bool,
+    pub target_cpu: Option<&'a str>,
     pub protects_small_buffers: bool,
     /// Whether the function's calls of `bcmp` stay calls.
     pub spares_builtins: bool,
@@ -120,12 +126,21 @@ impl<'a> OfFunction<'a> {
             self.frame = other.frame;
         }
         self.target_features = self.target_features.or(other.target_features);
-        self.has_wide_registers |= other.has_wide_registers;
+        self.target_cpu = self.target_cpu.or(other.target_cpu);
         self.protects_small_buffers |= other.protects_small_buffers;
         self.spares_builtins |= other.spares_builtins;
         self.on_call = self.on_call.or(other.on_call);
         self.sections.add(&other.sections);
         self.call.add(&other.call);
+    }
+
+    /// Whether an x86-64 function may use AVX. rustc names a processor, but not its features.
+    pub fn has_avx(&self) -> bool {
+        let features = self.target_features.unwrap_or_default();
+        let is_turned_off = || features.split(',').any(|item| item == "-avx");
+        let lacks_avx = |cpu: &str| CPUS_WITHOUT_AVX.contains(&cpu.trim_end_matches("-sse3"));
+        features.contains("+avx")
+            || self.target_cpu.is_some_and(|cpu| !lacks_avx(cpu) && !is_turned_off())
     }
 
     /// Reads one attribute.
@@ -154,6 +169,7 @@ impl<'a> OfFunction<'a> {
         match (name, value) {
             ("dontcall-error", _) => self.on_call = Some((value, true)),
             ("dontcall-warn", _) => self.on_call = self.on_call.or(Some((value, false))),
+            ("target-cpu", _) => self.target_cpu = Some(value),
             ("trap-func-name", _) => self.call.trap_function = section,
             ("implicit-section-name", _) => self.sections.code = section,
             ("bss-section", _) => self.sections.zeros = section,
@@ -220,7 +236,6 @@ impl<'a> OfFunction<'a> {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         self.target_features = Some(list);
-        self.has_wide_registers = list.contains("+avx");
         let mut items = list.split(',').filter(|item| !item.is_empty());
         while let Some(item) = items.next() {
             let Some(name) = item.strip_prefix(['+', '-']) else {

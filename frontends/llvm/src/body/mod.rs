@@ -137,7 +137,7 @@ pub fn read<'a>(
     if body.hides_lifetime {
         body.drop_lifetimes();
     }
-    if extent.has_wide_registers {
+    if extent.has_avx {
         body.warn_of_wide_vectors(source.module.functions[index].position);
     }
     body.finish()

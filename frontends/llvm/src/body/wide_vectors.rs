@@ -31,8 +31,8 @@ impl Body<'_, '_> {
             }
         }
         if let Some(position) = found {
-            let message = "the target feature `+avx` has no effect on how a vector of over 128 \
-                bits is passed, so legato must compile both the caller and the callee";
+            let message = "legato does not pass a vector of over 128 bits in one AVX register, so \
+                it must compile both the caller and the callee";
             self.mir.func.warnings.push(Diagnostic::new(position, message));
         }
     }

@@ -189,7 +189,7 @@ impl<'a> Top<'a> {
                     frame: None,
                     attributes: Attributes::default(),
                     spares_builtins: false,
-                    has_wide_registers: false,
+                    has_avx: false,
                     personality: placement.personality,
                     subprogram: placement.attachments.debug,
                     body,

@@ -13,6 +13,8 @@ pub(super) struct Flags {
     pub attributes: Attributes,
     /// Whether a function that is only ever called by its name needs no mark at its entry.
     pub marks_only_taken_entries: bool,
+    /// Where the kernel's code model is asked for.
+    pub kernel_model: Option<usize>,
     /// Where the medium code model is asked for.
     medium_model: Option<usize>,
     large_data_threshold: Option<u64>,
@@ -124,7 +126,8 @@ impl<'a> Top<'a> {
             ("Large Data Threshold", _) => flags.large_data_threshold = value.parse().ok(),
             _ if is_off(value) => {}
             ("PIE Level", _) => self.module.is_executable = true,
-            ("Code Model", "1" | "2") | ("stack-protector-guard", "tls") => {}
+            ("Code Model", "1") | ("stack-protector-guard", "tls") => {}
+            ("Code Model", "2") => flags.kernel_model = Some(at),
             ("Code Model", "3") => flags.medium_model = Some(at),
             ("Code Model", _) => return Err(unsupported(at, "the large code model")),
             ("stack-protector-guard", "global") => flags.attributes.insert(Attribute::GlobalGuard),

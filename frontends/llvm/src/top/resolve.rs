@@ -8,7 +8,7 @@ use super::flags::Flags;
 use super::{Top, object_name};
 use crate::attributes::{OfCall, OfFunction, Sections};
 use crate::lexer::{Lexer, Name, unescape};
-use crate::{Result, error, literal};
+use crate::{Result, error, literal, unsupported};
 
 /// The attributes that a function or a global has, as they are written.
 #[derive(Default)]
@@ -31,12 +31,19 @@ impl<'a> Top<'a> {
 
     pub(super) fn resolve_functions(&mut self, flags: &Flags) -> Result<()> {
         let taken = flags.marks_only_taken_entries.then(|| self.taken_addresses());
+        let is_x86_64 = !self.module.triple.as_ref().is_some_and(|it| it.starts_with("aarch64"));
         for index in 0..self.extents.len() {
             let symbol = self.module.functions[index].symbol;
             let asked = self.attributes_of(symbol);
             let mut attributes = asked.attributes.union(flags.attributes);
             if asked.protects_small_buffers && attributes.has(Attribute::ProtectBuffers) {
                 attributes.insert(Attribute::ProtectSlots);
+            }
+            if let Some(at) = flags.kernel_model
+                && attributes.asks_for_protector()
+                && !attributes.has(Attribute::GlobalGuard)
+            {
+                return Err(unsupported(at, "a stack protector in the kernel's segment"));
             }
             let is_local =
                 matches!(self.module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private);
@@ -49,7 +56,7 @@ impl<'a> Top<'a> {
             extent.attributes = attributes;
             extent.frame = asked.frame;
             extent.spares_builtins = asked.spares_builtins;
-            extent.has_wide_registers = asked.has_wide_registers;
+            extent.has_avx = is_x86_64 && asked.has_avx();
 
             let prefix = self.sanitizer_prefix(symbol)?;
             let definition = &mut self.module.functions[index];

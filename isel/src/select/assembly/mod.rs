@@ -10,7 +10,7 @@ mod places;
 mod syntax;
 mod template;
 
-use legato_mir::{Dialect, FrameStyle, Inst, Reg, Type};
+use legato_mir::{Attribute, Dialect, FrameStyle, Inst, Reg, Type};
 use smallvec::SmallVec;
 
 pub use syntax::{
@@ -277,7 +277,11 @@ impl<T: Target> Selector<'_, T> {
     }
 
     fn emit_statement(&mut self, statement: Statement, traffic: &mut Traffic) -> Outcome<()> {
-        for register in allocatable::<T>().iter() {
+        let mut watched = allocatable::<T>();
+        if self.func.attributes.has(Attribute::NoVectorRegisters) {
+            watched = watched - T::REGISTERS.volatile.in_bank(Bank::Vector);
+        }
+        for register in watched.iter() {
             let role = Role::WriteTo(register);
             let is_output = traffic.pins.iter().any(|pin| pin.1 == role);
             if traffic.destroyed.contains(register.into()) && !is_output {
