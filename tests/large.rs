@@ -1,5 +1,7 @@
 //! Programs that are too large to keep as files: their distances exceed what AArch64's instructions
-//! reach, or their shapes would take hours in quadratic time. Each prints what Rust computes for it.
+//! reach, or they are huge in one way. Each prints what Rust computes for it.
+//!
+//! Nothing here measures time. `scripts/check-growth` checks how the cost of compiling grows.
 
 use std::process::{Command, ExitCode};
 

@@ -1,6 +1,7 @@
 //! Whether time and memory grow in proportion to the input, whatever its shape.
 
-use std::fs;
+use std::path::PathBuf;
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 use legato_benches::Table;
@@ -41,27 +42,35 @@ pub fn run(legato: &Legato) -> Result<()> {
 /// The same by counts of instructions, which no load on the machine changes. The sizes are smaller,
 /// since counting is slow.
 pub fn run_counted(legato: &Legato) -> Result<()> {
-    let input = cached("counted.ll")?;
-    let object = cached("counted.o")?;
+    let inputs = [cached("small.ll")?, cached("large.ll")?];
     let columns = ["-O0 instructions", "Memory", "-O2 instructions", "Memory"];
     let mut table = Table::new("Growth from 1,000 to 10,000", columns);
     let mut worst = 0.0f64;
     for (name, shape) in SHAPES {
-        let mut growths = Vec::new();
-        for level in ["-O0", "-O2"] {
-            let cost = |size| -> Result<[f64; 2]> {
-                fs::write(&input, shape(size))?;
-                let command = legato.command(level, 1, &input, &object);
-                let instructions = count_instructions(&command)? as f64;
-                Ok([instructions, measure(&mut [command], 1)?[0].peak_megabytes])
-            };
-            let small = cost(COUNTED_SIZES[0])?;
-            let large = cost(COUNTED_SIZES[1])?;
-            growths.extend(large.iter().zip(small).map(|(large, small)| large / small));
+        for (input, size) in inputs.iter().zip(COUNTED_SIZES) {
+            fs::write(input, shape(size))?;
         }
+        let [unoptimized, optimized] = thread::scope(|scope| {
+            let inputs = &inputs;
+            let threads = ["-O0", "-O2"]
+                .map(|level| scope.spawn(move || counted_growth(legato, level, inputs)));
+            threads.map(|thread| thread.join().expect("counting does not panic"))
+        });
+        let growths = [unoptimized?, optimized?].concat();
         worst = growths.iter().copied().fold(worst, f64::max);
         table.row(name, growths.iter().map(|growth| format!("× {growth:.1}")));
     }
+    table.record("scale-counted")?;
     ensure!(worst <= LIMIT, "ten times the input costs {worst:.1} times as much");
     Ok(())
+}
+
+/// How many times the instructions and the memory of the first input the second one takes.
+fn counted_growth(legato: &Legato, level: &str, inputs: &[PathBuf; 2]) -> Result<[f64; 2]> {
+    let object = cached(&format!("counted{level}.o"))?;
+    let mut commands = inputs.each_ref().map(|input| legato.command(level, 1, input, &object));
+    let small = count_instructions(&commands[0])?;
+    let large = count_instructions(&commands[1])?;
+    let costs = measure(&mut commands, 1)?;
+    Ok([large as f64 / small as f64, costs[1].peak_megabytes / costs[0].peak_megabytes])
 }
