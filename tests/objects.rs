@@ -166,6 +166,37 @@ fn a_shared_library_reaches_what_is_dso_local_without_its_symbol() {
     }
 }
 
+/// GNU ld loses a table that lies where the field that points to it lay before linking.
+#[test]
+fn no_exception_table_can_meet_its_pointer() {
+    let function = |name: &str| {
+        format!(
+            "define void @{name}(ptr %g) personality ptr @routine {{
+                invoke void %g() to label %done unwind label %pad
+            pad:
+                landingpad {{ ptr, i32 }} cleanup
+                br label %done
+            done:
+                ret void
+            }}\n"
+        )
+    };
+    let text = ["a", "b", "c"].map(function).concat() + "declare i32 @routine(...)";
+    let output = compile(X86_64, &text).unwrap();
+    let file = parse(&output);
+    let tables = file.section_by_name(".gcc_except_table").unwrap();
+    let mut starts = Vec::new();
+    for (offset, relocation) in file.section_by_name(".eh_frame").unwrap().relocations() {
+        let RelocationTarget::Symbol(index) = relocation.target() else { panic!("no symbol") };
+        if file.symbol_by_index(index).unwrap().section_index() == Some(tables.index()) {
+            assert_eq!(offset % 2, 1);
+            starts.push(relocation.addend() % 4);
+        }
+    }
+    assert_eq!(starts, [0; 3]);
+    assert_eq!(tables.align(), 4);
+}
+
 #[test]
 fn an_alias_of_an_ifunc_is_an_ifunc() {
     let text = "@second = alias void (), ptr @first

@@ -259,7 +259,9 @@ impl<'a> ObjectWriter<'a> {
             self.pointer_to(code.exceptions.personality.filter(|_| !code.landings.is_empty())?);
         let (bytes, end_of_types) = exceptions::table(code).expect("a vector takes any bytes");
         let section = self.section(".gcc_except_table", SectionKind::ReadOnlyData);
-        let start = self.append(section, &bytes, 1);
+        // GNU ld works out the distance to a table before it compacts `.eh_frame`, and takes zero
+        // for no table. The field is at an odd address, so it never meets an aligned table.
+        let start = self.append(section, &bytes, 4);
         for (number, &ty) in (1..).zip(&code.exceptions.types) {
             let Some(ty) = ty else { continue };
             let from = start.plus((end_of_types - number * exceptions::TYPE_BYTES) as u64);
