@@ -9,9 +9,8 @@ use std::process::{Command, ExitCode};
 use legato::{Error, Language, Module, Options};
 use legato_llvm::treatment::{Kind, Treatment};
 use legato_testing::golden;
-use legato_testing::suite::{MACHINES, Suite};
+use legato_testing::suite::{LLC, MACHINES, Suite};
 
-const LLC: &str = "llc-22";
 /// The package `llvm-22-dev` has these.
 const HEADERS: &str = "/usr/include/llvm-22/llvm/IR";
 

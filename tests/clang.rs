@@ -7,9 +7,9 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use legato_testing::build::{Build, CLANG};
+use legato_testing::build::Build;
 use legato_testing::golden::{check, check_output, files};
-use legato_testing::suite::{MACHINES, Machine, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 const LINKING: &str = "tests/clang/linking";

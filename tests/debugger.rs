@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{MACHINES, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 const PROGRAM: &str = "tests/debugger/walk.toy";
-const CLANG: &str = "clang-22";
 const DWARFDUMP: &str = "llvm-dwarfdump-22";
 
 fn main() -> ExitCode {

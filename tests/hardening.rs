@@ -5,9 +5,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use legato_testing::build::{Build, CLANG};
+use legato_testing::build::Build;
 use legato_testing::golden::check_output;
-use legato_testing::suite::{MACHINES, Machine, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 const READELF: &str = "llvm-readelf-22";

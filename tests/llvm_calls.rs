@@ -5,10 +5,9 @@ use std::fmt::Write;
 use std::fs;
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{MACHINES, Machine, Suite, output};
+use legato_testing::suite::{LLC, MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
-const LLC: &str = "llc-22";
 
 /// Each has no padding, so its bytes can be compared.
 const TYPES: [(&str, u32); 21] = [

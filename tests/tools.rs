@@ -4,10 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{MACHINES, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
-const CLANG: &str = "clang-22";
 const PROJECT: [(&str, &str); 6] = [
     (
         "main.c",

@@ -77,8 +77,6 @@ pub struct Frame {
     pub saved: RegisterSet,
     pub has_pointer: bool,
     pub has_calls: bool,
-    /// Whether the stack pointer's distance from the top is unknown. Such a frame has a pointer.
-    pub is_dynamic: bool,
     /// Whether the body moves the stack pointer. Such a frame is dynamic.
     pub(crate) has_allocations: bool,
     /// What the stack pointer is rounded down to, if it is. Such a frame is dynamic.
@@ -105,13 +103,14 @@ impl Frame {
         *self = Frame { slots: std::mem::take(&mut self.slots), ..Frame::default() };
     }
 
-    pub(crate) fn make_dynamic(&mut self) {
-        self.is_dynamic = true;
-        self.has_pointer = true;
+    /// Whether the stack pointer's distance from the top is unknown. Such a frame has a pointer.
+    #[inline]
+    pub fn is_dynamic(&self) -> bool {
+        self.has_allocations || self.align.is_some()
     }
 
     pub(crate) fn align_to(&mut self, align: Align) {
-        self.make_dynamic();
+        self.has_pointer = true;
         self.align = self.align.max(Some(align));
     }
 
@@ -158,7 +157,7 @@ impl Frame {
             end = u64::from(self.protector + WORD);
         }
         let size = end + u64::from(T::saved_bytes(self));
-        let needs_alignment = end > 0 || self.has_calls || self.is_dynamic;
+        let needs_alignment = end > 0 || self.has_calls || self.is_dynamic();
         self.size = if needs_alignment { Align::STACK.round_up(size) } else { size } as u32;
     }
 
@@ -184,7 +183,7 @@ impl Frame {
         };
         let offset = above_bottom as i32 + address.offset;
         match self.base {
-            _ if !self.is_dynamic => (stack_pointer, offset),
+            _ if !self.is_dynamic() => (stack_pointer, offset),
             Some(base) if address.base != Base::Incoming => (base, offset),
             _ => (T::REGISTERS.frame_pointer, offset - self.size as i32 + FRAME_RECORD),
         }

@@ -9,8 +9,6 @@
 
 use legato_mir::{Attribute, Function, IdVec, Imm, Inst, Opcode, Reg, Slot};
 
-/// Under [`Attribute::ProtectBuffers`], a smaller slot asks for no protector.
-const LEAST_BUFFER: u32 = 8;
 /// How many additions of constants an address is followed through.
 const DEPTH: usize = 4;
 
@@ -19,7 +17,7 @@ const DEPTH: usize = 4;
 pub(crate) fn exposed_slots(func: &Function) -> Option<Vec<Slot>> {
     let least = match func.attributes {
         it if it.has(Attribute::ProtectAlways) || it.has(Attribute::ProtectSlots) => 0,
-        it if it.has(Attribute::ProtectBuffers) => LEAST_BUFFER,
+        it if it.has(Attribute::ProtectBuffers) => Attribute::LEAST_BUFFER,
         _ => return None,
     };
     let mut is_exposed = IdVec::filled(func.slots.len(), false);

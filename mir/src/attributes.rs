@@ -68,6 +68,11 @@ pub struct Attributes {
     pub frame_limit: Option<u32>,
 }
 
+impl Attribute {
+    /// Under [`Attribute::ProtectBuffers`], a smaller slot asks for no protector.
+    pub const LEAST_BUFFER: u32 = 8;
+}
+
 impl Attributes {
     #[inline]
     pub fn has(&self, attribute: Attribute) -> bool {

@@ -74,6 +74,12 @@ pub struct Signature {
 /// It needs no entry in the module, so a function can gain calls while the module is shared.
 pub type Libcall = arrayvec::ArrayString<28>;
 
+/// A name that legato itself spells, and so knows to fit.
+#[inline]
+pub fn libcall(name: &'static str) -> Libcall {
+    Libcall::from(name).expect("the name is short")
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
     Symbol(Symbol),

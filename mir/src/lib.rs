@@ -28,7 +28,7 @@ pub use attributes::{Attribute, Attributes, CallDiagnostic, FrameStyle, Protecti
 pub use builder::{Builder, Cursor};
 pub use call::{
     Abi, Assembly, Call, Callee, Dialect, Extension, Group, Libcall, Param, Passing, Signature,
-    Tail,
+    Tail, libcall,
 };
 pub use constant::inverse;
 pub use diagnostic::{Diagnostic, Position};

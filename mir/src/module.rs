@@ -22,6 +22,14 @@ keywords! {
     }
 }
 
+impl Linkage {
+    /// Whether no other object can name the symbol.
+    #[inline]
+    pub fn is_local(self) -> bool {
+        matches!(self, Linkage::Internal | Linkage::Private)
+    }
+}
+
 keywords! {
     /// Whether a symbol is seen, and can be replaced, outside its executable or shared library.
     Visibility { Default = "default", Hidden = "hidden", Protected = "protected", }
@@ -105,7 +113,7 @@ impl SymbolData {
     /// Whether code may reach the symbol by a fixed distance, and not through the GOT.
     pub fn is_near(&self) -> bool {
         let may_be_null = self.linkage == Linkage::Weak && !self.defined;
-        let is_local = matches!(self.linkage, Linkage::Internal | Linkage::Private);
+        let is_local = self.linkage.is_local();
         let is_resolved_late = matches!(self.kind, SymbolKind::Ifunc { .. });
         !may_be_null
             && !is_resolved_late

@@ -5,9 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::suite::{Machine, output};
-
-pub const CLANG: &str = "clang-22";
+use crate::suite::{CLANG, Machine, output};
 
 pub struct Build {
     legato: &'static str,

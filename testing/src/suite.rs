@@ -5,6 +5,9 @@ use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Trial};
 
+pub const CLANG: &str = "clang-22";
+pub const LLC: &str = "llc-22";
+
 #[derive(Default)]
 pub struct Suite(Vec<Trial>);
 

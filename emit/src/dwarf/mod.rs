@@ -9,7 +9,7 @@ use gimli::write::{
 };
 use gimli::{DwAt, DwLang, DwTag, Encoding, LineEncoding};
 use legato_mir::debug::{File, ModuleInfo, Routine, SourceType};
-use legato_mir::{Id, IdVec, Linkage, Module, Symbol};
+use legato_mir::{Id, IdVec, Module, Symbol};
 
 use crate::section::Section;
 
@@ -137,7 +137,7 @@ impl<'a> DebugWriter<'a> {
     }
 
     fn set_linkage(&mut self, entry: UnitEntryId, symbol: Symbol) {
-        if !matches!(self.module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private) {
+        if !self.module.symbols[symbol].linkage.is_local() {
             self.set(entry, gimli::DW_AT_external, AttributeValue::FlagPresent);
         }
     }

@@ -143,8 +143,7 @@ impl ObjectWriter<'_> {
         let module = self.module;
         let global = |name: &str| {
             let symbol = module.find(name)?;
-            let is_local =
-                matches!(module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private);
+            let is_local = module.symbols[symbol].linkage.is_local();
             (!is_local).then_some((symbol, &module.symbols[symbol]))
         };
         let called = match global(&name) {

@@ -61,16 +61,15 @@ macro_rules! table {
 impl Kind {
     #[inline]
     pub fn treatment(self, name: &str) -> Option<Treatment> {
-        self.exact_treatment(name).or_else(|| Some(self.row(name)?.treatment))
+        self.exact_treatment(name).or_else(|| Some(self.family_row(name)?.treatment))
     }
 
-    /// The row that has `name` itself, or else the first that has its family.
+    /// The first row that has the family of `name`.
     #[cold]
-    fn row(self, name: &str) -> Option<&'static Row> {
+    fn family_row(self, name: &str) -> Option<&'static Row> {
         let covers =
             |family: &&str| family.strip_suffix('*').is_some_and(|it| name.starts_with(it));
-        let exact = self.rows().iter().find(|row| row.names.contains(&name));
-        exact.or_else(|| self.rows().iter().find(|row| row.names.iter().any(covers)))
+        self.rows().iter().find(|row| row.names.iter().any(covers))
     }
 
     /// Whether the reader must act on `name`, which stands at `at` with this `value` or none.
@@ -95,7 +94,9 @@ impl Kind {
     /// The error for a name that the table refuses.
     #[cold]
     pub(crate) fn refusal(self, name: &str, at: usize) -> Diagnostic {
-        let purpose = self.row(name).expect("the table has this name").meaning.to_lowercase();
+        let exact = self.rows().iter().find(|row| row.names.contains(&name));
+        let row = exact.or_else(|| self.family_row(name)).expect("the table has this name");
+        let purpose = row.meaning.to_lowercase();
         unsupported(at, format_args!("the {} `{name}` ({purpose})", self.noun()))
     }
 

@@ -1,8 +1,8 @@
 //! Calls, parameters and returns: moves each value to or from the place that the convention gives.
 
 use legato_mir::{
-    Align, Attribute, Callee, Diagnostic, Function, Inst, Libcall, List, Opcode, Param, Passing,
-    Reg, StackSlot, Symbol, TlsModel, Type,
+    Align, Attribute, Callee, Diagnostic, Function, Inst, List, Opcode, Param, Passing, Reg,
+    StackSlot, Symbol, TlsModel, Type, libcall,
 };
 use smallvec::SmallVec;
 
@@ -264,7 +264,7 @@ impl<T: Target> Selector<'_, T> {
             let registers = T::CONVENTION.arguments[Bank::Integer as usize].iter();
             let roles = registers.map(|&register| Role::ReadFrom(register));
             let pins: Pins = arguments.into_iter().zip(roles).collect();
-            let name = Libcall::from("memcpy").expect("the name is short");
+            let name = libcall("memcpy");
             return self.push_call(Kind::Call(T::call(Callee::Library(name))), &pins);
         }
         let mut offset = 0;

@@ -329,7 +329,7 @@ impl<T: Target> Selector<'_, T> {
             Opcode::BrCond | Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
             Opcode::DynStackAlloc | Opcode::StackRestore => {
                 self.machine.frame.has_allocations = true;
-                self.machine.frame.make_dynamic();
+                self.machine.frame.has_pointer = true;
                 T::select(self, inst);
             }
             _ if self.is_free_cast(inst) => {

@@ -67,7 +67,7 @@ impl Shape {
     fn of(frame: &Frame) -> Shape {
         let (pairs, size) = (pairs(frame), frame.size as i32);
         let saved = pairs.len() as i32 * PAIR;
-        let depth = if size <= SMALL_FRAME && !frame.is_dynamic { size } else { saved };
+        let depth = if size <= SMALL_FRAME && !frame.is_dynamic() { size } else { saved };
         Shape { pairs, saved, depth, size }
     }
 
@@ -244,7 +244,7 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
         return leave(e, callee);
     }
     e.buffer.unwind(Unwind::RememberState);
-    if shape.size > shape.depth || e.frame.is_dynamic {
+    if shape.size > shape.depth || e.frame.is_dynamic() {
         shrink(e, &shape);
     }
     if e.frame.has_pointer {

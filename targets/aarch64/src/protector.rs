@@ -2,16 +2,12 @@
 
 use legato_emit::{Label, Referent};
 use legato_isel::{Base, Register};
-use legato_mir::{Callee, Libcall, Type};
+use legato_mir::{Callee, Type, libcall};
 
 use crate::encode::{
     Access, Arithmetic, Branch, Condition, Direction, Emitter, encode, load_from_got, put, transfer,
 };
 use crate::inst::{Inst, SCRATCH, SECOND_SCRATCH};
-
-fn libcall(name: &str) -> Libcall {
-    Libcall::from(name).expect("the name is short")
-}
 
 fn load_secret(e: &mut Emitter, to: Register) {
     load_from_got(e, to, Referent::Library(libcall("__stack_chk_guard")));

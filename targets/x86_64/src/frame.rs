@@ -24,7 +24,7 @@ pub fn saved_bytes(frame: &Frame) -> u32 {
 /// The bytes of the frame that lie below the stack pointer: all of a small leaf's locals.
 #[inline]
 pub fn red_zone(frame: &Frame) -> i32 {
-    if frame.has_calls || frame.is_dynamic || frame.attributes.has(Attribute::NoRedZone) {
+    if frame.has_calls || frame.is_dynamic() || frame.attributes.has(Attribute::NoRedZone) {
         return 0;
     }
     let locals = (frame.size - saved_bytes(frame)) as i32;
@@ -195,7 +195,7 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
 /// Raises the stack pointer to the saved registers, which reach `depth` below the top.
 fn release_locals(e: &mut Emitter, depth: i32, spare: Register) {
     match allocated(e.frame) {
-        _ if e.frame.is_dynamic => point(e, RSP, RBP, 2 * WORD - depth),
+        _ if e.frame.is_dynamic() => point(e, RSP, RBP, 2 * WORD - depth),
         0 => return,
         WORD => pop(e, spare),
         bytes => adjust_stack(e, Alu::Add, bytes),

@@ -3,17 +3,13 @@
 use legato_emit::object::elf;
 use legato_emit::{Label, Referent};
 use legato_isel::{Address, Base};
-use legato_mir::{Attribute, Callee, Libcall, Type};
+use legato_mir::{Attribute, Callee, Type, libcall};
 
 use crate::Emitter;
 use crate::abi::R10;
 use crate::encode::{Branch, encode, put};
 use crate::inst::Inst;
 use crate::op::{Alu, Condition, Op, Size};
-
-fn libcall(name: &str) -> Libcall {
-    Libcall::from(name).expect("the name is short")
-}
 
 fn load_secret(e: &mut Emitter) {
     if e.frame.attributes.has(Attribute::GlobalGuard) {

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::Options;
 use super::cache::cached;
-use crate::suite::Machine;
+use crate::suite::{CLANG, Machine};
 
 /// The error says which tool failed, and how.
 pub type Outcome<T> = Result<T, String>;
@@ -18,9 +18,6 @@ pub type Lines = Vec<String>;
 
 /// The file that legato reads.
 pub(super) const MODULE: &str = "module.ll";
-
-pub(super) const CLANG: &str = "clang-22";
-pub(super) const LLC: &str = "llc-22";
 
 /// The function of the seed at index N is named `caseN`.
 pub struct Batch {

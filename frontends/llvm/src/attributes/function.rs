@@ -9,8 +9,6 @@ use crate::{Result, error};
 
 /// The step in which all code probes its stack.
 const PAGE: u32 = 4096;
-/// The least buffer that [`Attribute::ProtectBuffers`] protects.
-const LEAST_BUFFER: u32 = 8;
 
 #[rustfmt::skip]
 const CPUS_WITHOUT_AVX: [&str; 23] = [
@@ -178,7 +176,7 @@ impl<'a> OfFunction<'a> {
             ("relro-section", _) => self.sections.relocated_constants = section,
             ("warn-stack-size", _) => self.attributes.frame_limit = Some(value.parse().ok()?),
             ("stack-protector-buffer-size", _) => {
-                self.protects_small_buffers = value.parse::<u32>().ok()? < LEAST_BUFFER;
+                self.protects_small_buffers = value.parse::<u32>().ok()? < Attribute::LEAST_BUFFER;
             }
             ("stack-probe-size", _) if value.parse::<u32>().ok()? < PAGE => return None,
             _ if is_off(value) => {}

@@ -1,6 +1,6 @@
 //! `invoke`, `landingpad` and `resume`.
 
-use legato_mir::{Clause, Cursor, Imm, Libcall, List, Opcode, Reg, Symbol, Type};
+use legato_mir::{Clause, Cursor, Imm, List, Opcode, Reg, Symbol, Type, libcall};
 
 use super::call::Site;
 use super::{Body, Value};
@@ -93,7 +93,7 @@ impl Body<'_, '_> {
         let &[exception, ..] = &self.typed_operands()?.1[..] else {
             return Err(error(at, "expected the value of a `landingpad`"));
         };
-        let name = Libcall::from("_Unwind_Resume").expect("the name is short");
+        let name = libcall("_Unwind_Resume");
         self.mir.libcall(name, &[], &[exception]);
         self.effect(Opcode::Unreachable, &[]);
         Ok(())

@@ -2,7 +2,7 @@
 
 use legato_mir::{
     Abi, Align, Assembly, Call, Callee, Dialect, Extension, FloatPredicate, Id, Imm, Inst, Libcall,
-    List, Mem, Opcode, Reg, Regs, Type,
+    List, Mem, Opcode, Reg, Regs, Type, libcall,
 };
 use smallvec::SmallVec;
 
@@ -314,7 +314,7 @@ impl Body<'_, '_> {
                     if self.mir.func.constant(volatile)? == 0 { plain } else { if_volatile };
                 let length = self.resize(length, 64, Opcode::Zext);
                 if opcode == Opcode::Call {
-                    self.mir.libcall(Libcall::from("memmove").ok()?, &[], &[to, from, length]);
+                    self.mir.libcall(libcall("memmove"), &[], &[to, from, length]);
                     return Some(Regs::new());
                 }
                 return self.plain(opcode, &[to, from, length], results);

@@ -1,7 +1,7 @@
 //! With AVX, other compilers pass a vector of over 128 bits in one register. legato passes it in
 //! pieces, and warns where other code could see that.
 
-use legato_mir::{Callee, Diagnostic, Linkage, Opcode, Position, Reg, Symbol};
+use legato_mir::{Callee, Diagnostic, Opcode, Position, Reg, Symbol};
 
 use super::Body;
 
@@ -11,10 +11,7 @@ impl Body<'_, '_> {
     pub(super) fn warn_of_wide_vectors(&mut self, position: Position) {
         let func = &*self.mir.func;
         let is_wide = |&reg: &Reg| func.ty(reg).is_vector() && func.ty(reg).bits() > 128;
-        let is_local = |symbol: Symbol| {
-            let linkage = self.source.module.symbols[symbol].linkage;
-            matches!(linkage, Linkage::Internal | Linkage::Private)
-        };
+        let is_local = |symbol: Symbol| self.source.module.symbols[symbol].linkage.is_local();
         let is_exported = !is_local(self.symbol);
         let mut found = (is_exported && func.params.iter().any(is_wide)).then_some(position);
         for inst in func.layout().flat_map(|block| func.insts(block)) {

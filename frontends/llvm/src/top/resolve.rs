@@ -45,8 +45,7 @@ impl<'a> Top<'a> {
             {
                 return Err(unsupported(at, "a stack protector in the kernel's segment"));
             }
-            let is_local =
-                matches!(self.module.symbols[symbol].linkage, Linkage::Internal | Linkage::Private);
+            let is_local = self.module.symbols[symbol].linkage.is_local();
             if asked.call.is_untracked
                 || is_local && taken.as_ref().is_some_and(|it| !it.contains(&symbol))
             {

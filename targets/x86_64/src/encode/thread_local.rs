@@ -4,7 +4,7 @@
 use legato_emit::object::elf;
 use legato_emit::{Referent, RelocationType};
 use legato_isel::Register;
-use legato_mir::{Libcall, Symbol, TlsModel};
+use legato_mir::{Symbol, TlsModel, libcall};
 
 use crate::Emitter;
 
@@ -13,7 +13,7 @@ pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
     let model = e.module.symbols[symbol].thread_local;
     e.scratch.forget();
     if model == Some(TlsModel::Dynamic) {
-        let finder = Referent::Library(Libcall::from("__tls_get_addr").expect("the name is short"));
+        let finder = Referent::Library(libcall("__tls_get_addr"));
         // lea rdi, [rip + field]; call field
         put_field(e, &[0x66, 0x48, 0x8d, 0x3d], elf::R_X86_64_TLSGD, variable, -4);
         return put_field(e, &[0x66, 0x66, 0x48, super::CALL], elf::R_X86_64_PLT32, finder, -4);

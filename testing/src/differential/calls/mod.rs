@@ -21,9 +21,8 @@ use signature::FrontEnd;
 pub use signature::Signature;
 pub use types::{CType, Scalar};
 
-use super::batch::CLANG;
 use super::{Batch, Generator, Lines, Options, Outcome, Runtime};
-use crate::suite::Machine;
+use crate::suite::{CLANG, Machine};
 
 const DRIVER: &str = include_str!("driver.c");
 const SOURCE: &str = "calls.c";

@@ -16,9 +16,9 @@ mod writer;
 
 use std::path::PathBuf;
 
-use super::batch::{LLC, MODULE};
+use super::batch::MODULE;
 use super::{Batch, Generator, Lines, Options, Outcome, Runtime};
-use crate::suite::Machine;
+use crate::suite::{LLC, Machine};
 
 const DRIVER: &str = include_str!("driver.c");
 const WITH_ZEROS: &str = "zeros.ll";

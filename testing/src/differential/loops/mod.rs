@@ -4,9 +4,9 @@ mod source;
 
 use std::path::PathBuf;
 
-use super::batch::{CLANG, LLC, MODULE};
+use super::batch::MODULE;
 use super::{Batch, Generator, Lines, Options, Outcome, Runtime};
-use crate::suite::Machine;
+use crate::suite::{CLANG, LLC, Machine};
 
 const DRIVER: &str = include_str!("driver.c");
 const SOURCE: &str = "loops.c";
