@@ -13,7 +13,6 @@ mod frame;
 mod layout;
 mod machine;
 mod protector;
-mod register;
 mod select;
 mod structs;
 mod target;
@@ -24,7 +23,7 @@ use legato_mir::{Diagnostic, Function, Module, Position};
 pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, Landing, TwoWay};
 pub use frame::{Address, Base, Frame};
-pub use register::{Bank, Register, RegisterSet};
+pub use legato_mir::machine::{Bank, Register, RegisterSet};
 pub use select::Selector;
 pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,

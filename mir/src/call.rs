@@ -62,11 +62,32 @@ impl From<Type> for Param {
     }
 }
 
+keywords! {
+    /// The name of a calling convention. Each machine says what it means there, or refuses it.
+    #[derive(Default)]
+    CallConv {
+        /// That of the platform's C compilers.
+        #[default]
+        C = "ccc",
+        /// That of C compilers for 64-bit Windows.
+        Win64 = "win64cc",
+        /// The callee saves nearly all integer registers.
+        PreserveMost = "preserve_mostcc",
+        /// The callee saves nearly all registers.
+        PreserveAll = "preserve_allcc",
+        /// The callee saves next to no register, and many carry arguments.
+        PreserveNone = "preserve_nonecc",
+        /// The callee removes its arguments from the stack, so any tail call can be a jump.
+        Tail = "tailcc",
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
     pub params: Vec<Param>,
     pub results: Vec<Param>,
     pub variadic: bool,
+    pub conv: CallConv,
 }
 
 /// The name of a function of libc, libm, libgcc or libatomic.
@@ -101,8 +122,9 @@ pub struct Call {
     pub args: List<Abi>,
     /// One entry for each result.
     pub results: List<Abi>,
-    /// Whether the callee takes a variable number of arguments.
-    pub variadic: bool,
+    /// How many of the arguments are named, if the callee takes a variable number of them.
+    pub named_args: Option<u32>,
+    pub conv: CallConv,
     /// If set, the callee touches nothing in the caller's frame.
     pub tail: Option<Tail>,
 }
@@ -110,7 +132,7 @@ pub struct Call {
 impl Call {
     /// An ordinary call of a function that is not variadic.
     pub fn new(callee: Callee, args: List<Abi>, results: List<Abi>) -> Call {
-        Call { callee, args, results, variadic: false, tail: None }
+        Call { callee, args, results, named_args: None, conv: CallConv::C, tail: None }
     }
 }
 

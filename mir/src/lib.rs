@@ -18,6 +18,7 @@ mod immediate;
 #[cfg(feature = "interpreter")]
 pub mod interpret;
 pub mod library;
+pub mod machine;
 mod module;
 pub mod opcode;
 pub mod text;
@@ -27,8 +28,8 @@ mod verify;
 pub use attributes::{Attribute, Attributes, CallDiagnostic, FrameStyle, Protection};
 pub use builder::{Builder, Cursor};
 pub use call::{
-    Abi, Assembly, Call, Callee, Dialect, Extension, Group, Libcall, Param, Passing, Signature,
-    Tail, libcall,
+    Abi, Assembly, Call, CallConv, Callee, Dialect, Extension, Group, Libcall, Param, Passing,
+    Signature, Tail, libcall,
 };
 pub use constant::inverse;
 pub use diagnostic::{Diagnostic, Position};

@@ -194,11 +194,15 @@ impl FunctionBuilder<'_> {
             )?);
         }
         uses.extend(address);
-        let mir::Signature { params, results, variadic } = lowered.signature;
+        let mut named_args = None;
+        if signature.is_variadic {
+            named_args = Some(self.module.lower(signature, &[])?.signature.params.len() as u32);
+        }
+        let mir::Signature { params, results, .. } = lowered.signature;
         let defs: Regs = results.iter().map(|result| self.func.add_reg(result.ty)).collect();
         let [args, results] =
             [params, results].map(|list| self.func.add_abis(list.iter().map(|param| param.abi)));
-        self.emit().call(Call { variadic, ..Call::new(callee, args, results) }, &defs, &uses);
+        self.emit().call(Call { named_args, ..Call::new(callee, args, results) }, &defs, &uses);
         match signature.result.zip(lowered.result) {
             Some((ty, transfer)) if in_memory.is_none() => {
                 self.receive(ty, &transfer, &mut &defs[..]).map(Some)

@@ -147,7 +147,7 @@ impl<T: Target> Selector<'_, T> {
         if call.callee == Callee::Indirect {
             pins.push((self.input(uses[params.len()]), Role::ReadFrom(T::CONVENTION.callee)));
         }
-        if let Some(register) = T::CONVENTION.vector_count.filter(|_| call.variadic) {
+        if let Some(register) = T::CONVENTION.vector_count.filter(|_| call.named_args.is_some()) {
             let count = self.word(assignment.registers[Bank::Vector as usize]);
             pins.push((count, Role::ReadFrom(register)));
         }

@@ -21,8 +21,9 @@ pub fn register_parts(platform: &Platform, params: &[Param]) -> Params {
         let shape = Shape::of(platform, param);
         let mut abi = Abi { extension: Extension::Any, like_llvm: false, ..param.abi };
         let total = |members: u16| {
-            let count: u32 = params[index..][..members.into()]
+            let count: u32 = params[index..]
                 .iter()
+                .take(members.into())
                 .map(|&member| Shape::of(platform, member).count)
                 .sum();
             u16::try_from(count).ok()
@@ -266,6 +267,8 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         if is_kept { results.clone() } else { result_parts(&platform, &results) };
     let mut arguments = cut_values(editor, &uses, &params);
     arguments.extend_from_slice(&uses[params.len()..]);
+    let count_parts = |named: u32| register_parts(&platform, &params[..named as usize]).len();
+    let mut named_args = call.named_args.map(|named| count_parts(named) as u32);
     let mut in_memory = None;
     if !fits_in_registers(&platform, &result_parts) {
         let (offsets, size) = lay_out(&result_parts);
@@ -273,12 +276,14 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         let inherited = editor.func.params.first().filter(|_| call.tail == Some(Tail::Required));
         arguments.insert(0, inherited.copied().unwrap_or_else(|| editor.temporary(size)));
         param_parts.insert(0, result_pointer(&params));
+        named_args = named_args.map(|named| named + 1);
         in_memory = Some(std::mem::take(&mut result_parts).into_iter().zip(offsets));
     }
     let mut abis = |parts: &[Param]| editor.func.add_abis(parts.iter().map(|part| part.abi));
     // The callee of a sibling call cannot write to this frame.
     let tail = call.tail.filter(|&tail| in_memory.is_none() || tail == Tail::Required);
-    let call = Call { args: abis(&param_parts), results: abis(&result_parts), tail, ..call };
+    let call =
+        Call { args: abis(&param_parts), results: abis(&result_parts), named_args, tail, ..call };
     let mut values = editor.add_regs(result_parts.iter().map(|part| part.ty));
     if let &[normal, unwind] = editor.func.blocks_of(inst) {
         editor.invoke(call, &values, &arguments, [normal, unwind]);

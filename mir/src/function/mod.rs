@@ -9,8 +9,9 @@ mod layout;
 
 use crate::debug::FunctionInfo;
 use crate::{
-    Abi, Align, Assembly, AssemblySite, Attributes, Block, Call, CallSite, Diagnostic, Exceptions,
-    FrameStyle, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature, Slot, Symbol, Type,
+    Abi, Align, Assembly, AssemblySite, Attributes, Block, Call, CallConv, CallSite, Diagnostic,
+    Exceptions, FrameStyle, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature, Slot, Symbol,
+    Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +94,7 @@ impl Function {
         self.signature.params.clear();
         self.signature.results.clear();
         self.signature.variadic = false;
+        self.signature.conv = CallConv::C;
         self.params.clear();
         self.slots.clear();
         self.labels.clear();

@@ -7,8 +7,8 @@ use super::lexer::{Kind, Lexer, Token};
 use super::{CallAttributes, Parsed};
 use crate::verify::check_slots;
 use crate::{
-    Attribute, Attributes, Block, Callee, FrameStyle, Function, Id, Inst, Reg, Slot, StackSlot,
-    Symbol, SymbolKind, Type,
+    Attribute, Attributes, Block, CallSite, Callee, FrameStyle, Function, Id, Inst, Reg, Slot,
+    StackSlot, Symbol, SymbolKind, Type,
 };
 
 /// Names that may be used before they are defined.
@@ -47,6 +47,8 @@ pub(super) struct Body<'a, 's> {
     pub func: Function,
     /// The direct calls that state no attributes. The types of their arguments may not be known yet.
     pub bare_calls: Vec<Inst>,
+    /// The calls that have yet to get their callee's convention.
+    pub calls_without_convention: Vec<CallSite>,
     /// The successor that the branch being read marks as unlikely.
     pub unlikely: Option<usize>,
     regs: Names<'a, Reg>,
@@ -67,6 +69,7 @@ pub(super) fn parse<'a>(
         scope,
         func: Function::default(),
         bare_calls: Vec::new(),
+        calls_without_convention: Vec::new(),
         unlikely: None,
         regs: Names::new(),
         blocks: Names::new(),
@@ -200,6 +203,10 @@ impl<'a> Body<'a, '_> {
         self.blocks.check_all_defined()?;
         self.slots.check_all_defined()?;
         let mut func = self.func;
+        for site in self.calls_without_convention {
+            let call = &mut func.calls[site];
+            call.conv = super::implied_convention(&self.scope.module, call.callee);
+        }
         for inst in self.bare_calls {
             let mut call = *func.call(inst);
             let Callee::Symbol(callee) = call.callee else { continue };
@@ -207,7 +214,7 @@ impl<'a> Body<'a, '_> {
             let implied = CallAttributes::implied(&self.scope.module, callee, &func, args, results);
             call.args = func.add_abis(implied.args);
             call.results = func.add_abis(implied.results);
-            call.variadic = implied.variadic;
+            call.named_args = implied.named_args;
             let site = func[inst].imm.call();
             func.calls[site] = call;
         }

@@ -6,8 +6,8 @@ use super::number::parse_constant;
 use super::{CallAttributes, Parsed};
 use crate::opcode::{Form, Immediate};
 use crate::{
-    Abi, Align, Assembly, Block, Call, Callee, Clause, Cursor, Dialect, FloatPredicate, Imm,
-    IntPredicate, Libcall, List, Mem, Opcode, Ordering, Regs, Tail, Type,
+    Abi, Align, Assembly, Block, Call, CallConv, Callee, Clause, Cursor, Dialect, FloatPredicate,
+    Imm, IntPredicate, Libcall, List, Mem, Opcode, Ordering, Regs, Tail, Type,
 };
 
 impl<'a> Body<'a, '_> {
@@ -166,7 +166,7 @@ impl<'a> Body<'a, '_> {
         Ok(self.func.add_blocks(blocks))
     }
 
-    /// `exact @callee(%a signext, ...)`. A bare call has yet to get its callee's attributes.
+    /// `tail tailcc exact @callee(%a signext, ..., %b)`. A bare call has yet to get its callee's attributes.
     fn call(
         &mut self,
         lexer: &mut Lexer<'a>,
@@ -175,6 +175,7 @@ impl<'a> Body<'a, '_> {
         is_bare: &mut bool,
     ) -> Parsed<Imm> {
         let tail = lexer.keyword(Tail::from_name)?;
+        let stated_conv = lexer.keyword(CallConv::from_name)?;
         let is_exact = lexer.eat("exact")?;
         let token = lexer.token;
         let (callee, address) = match token.kind {
@@ -187,15 +188,20 @@ impl<'a> Body<'a, '_> {
             _ => return Err(token.unexpected("`@function`, `%pointer` or `&library_function`")),
         };
         let mut args = Vec::new();
-        let variadic = lexer.arguments(|lexer| {
+        let named_args = lexer.arguments(|lexer| {
             uses.push(self.reg(lexer)?);
             lexer.abi().map(|abi| args.push(abi))
         })?;
         uses.extend(address);
-        let stated = CallAttributes { args, results, variadic };
+        let stated = CallAttributes { args, results, named_args };
         *is_bare = !is_exact && stated.is_empty();
         let (args, results) = (self.func.add_abis(stated.args), self.func.add_abis(stated.results));
-        Ok(Imm::Call(self.func.calls.push(Call { callee, args, results, variadic, tail })))
+        let conv = stated_conv.unwrap_or_default();
+        let site = self.func.calls.push(Call { callee, args, results, named_args, conv, tail });
+        if stated_conv.is_none() {
+            self.calls_without_convention.push(site);
+        }
+        Ok(Imm::Call(site))
     }
 
     /// `catch(1), filter(1, 2), cleanup`.

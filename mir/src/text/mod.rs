@@ -18,7 +18,9 @@ pub use lines::describe_lines;
 pub use print_function::{display_inst, print_function};
 pub use print_module::{print, print_globals};
 
-use crate::{Abi, Diagnostic, Function, Module, Opcode, Param, Reg, Symbol, SymbolKind};
+use crate::{
+    Abi, CallConv, Callee, Diagnostic, Function, Module, Opcode, Param, Reg, Symbol, SymbolKind,
+};
 
 type Parsed<T> = Result<T, Diagnostic>;
 
@@ -36,12 +38,12 @@ fn access_name(opcode: Opcode) -> &'static str {
 struct CallAttributes {
     args: Vec<Abi>,
     results: Vec<Abi>,
-    variadic: bool,
+    named_args: Option<u32>,
 }
 
 impl CallAttributes {
     fn is_empty(&self) -> bool {
-        !self.variadic && self.has_plain_values()
+        self.named_args.is_none() && self.has_plain_values()
     }
 
     fn has_plain_values(&self) -> bool {
@@ -72,7 +74,17 @@ impl CallAttributes {
         CallAttributes {
             args: inherit(args, params),
             results: inherit(results, returned),
-            variadic,
+            named_args: variadic.then_some(params.len().min(args.len()) as u32),
         }
     }
+}
+
+/// The convention of a call that states none: that of the function that it names, or else C's.
+fn implied_convention(module: &Module, callee: Callee) -> CallConv {
+    if let Callee::Symbol(symbol) = callee
+        && let SymbolKind::Function(signature) = &module.symbols[symbol].kind
+    {
+        return signature.conv;
+    }
+    CallConv::C
 }

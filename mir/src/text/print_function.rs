@@ -220,14 +220,16 @@ impl Printer<'_> {
     fn stated_attributes(&self, inst: Inst) -> (CallAttributes, bool) {
         let (func, call) = (self.func, self.func.call(inst));
         let (args, results) = (func.abis(call.args).to_vec(), func.abis(call.results).to_vec());
-        let mut stated = CallAttributes { args, results, variadic: call.variadic };
+        let mut stated = CallAttributes { args, results, named_args: call.named_args };
         let Callee::Symbol(callee) = call.callee else { return (stated, false) };
         let implied =
             CallAttributes::implied(self.module, callee, func, func.uses(inst), func.defs(inst));
         let is_exact = stated.is_empty() && stated != implied;
         // Legalization changes a callee's attributes behind the module's back, so those are always
         // printed. It never changes whether the callee is variadic.
-        stated.variadic &= !(stated.has_plain_values() && stated == implied);
+        if stated.has_plain_values() && stated == implied {
+            stated.named_args = None;
+        }
         (stated, is_exact)
     }
 
@@ -238,12 +240,16 @@ impl Printer<'_> {
         stated: &CallAttributes,
         is_exact: bool,
     ) -> fmt::Result {
-        if let Some(tail) = self.func.call(inst).tail {
+        let call = self.func.call(inst);
+        if let Some(tail) = call.tail {
             write!(f, " {}", tail.name())?;
+        }
+        if call.conv != super::implied_convention(self.module, call.callee) {
+            write!(f, " {}", call.conv.name())?;
         }
         f.write_str(if is_exact { " exact " } else { " " })?;
         let mut args = self.func.uses(inst);
-        match &self.func.call(inst).callee {
+        match &call.callee {
             Callee::Symbol(symbol) => symbol_name(self.module, *symbol).fmt(f)?,
             Callee::Library(function) => name('&', function).fmt(f)?,
             Callee::Indirect => args.split_off_last().map_or(Ok(()), |&to| self.reg(to).fmt(f))?,
@@ -251,10 +257,13 @@ impl Printer<'_> {
         f.write_str("(")?;
         let mut list = Commas::new(f);
         for (index, &reg) in args.iter().enumerate() {
+            if stated.named_args == Some(index as u32) {
+                list.item("...")?;
+            }
             let abi: Abi = stated.args.get(index).copied().unwrap_or_default();
             list.item(format_args!("{}{}", self.reg(reg), attributes(abi)))?;
         }
-        if stated.variadic {
+        if stated.named_args == Some(args.len() as u32) {
             list.item("...")?;
         }
         f.write_str(")")

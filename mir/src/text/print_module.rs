@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use super::lexer::is_name_byte;
 use super::print_function::print_definition;
 use crate::{
-    Abi, Align, Data, Extension, Group, Linkage, Module, Origin, Param, Passing, Program,
+    Abi, Align, CallConv, Data, Extension, Group, Linkage, Module, Origin, Param, Passing, Program,
     Signature, Symbol, SymbolKind, Visibility,
 };
 
@@ -257,14 +257,18 @@ pub(super) fn signature(signature: &Signature, with_names: bool) -> impl Display
             list.item("...")?;
         }
         match signature.results[..] {
-            [] => f.write_str(")"),
-            [only] => write!(f, ") -> {}", param(only)),
+            [] => f.write_str(")")?,
+            [only] => write!(f, ") -> {}", param(only))?,
             ref results => {
                 f.write_str(") -> (")?;
                 let mut list = Commas::new(f);
                 results.iter().try_for_each(|&each| list.item(param(each)))?;
-                f.write_str(")")
+                f.write_str(")")?;
             }
         }
+        if signature.conv != CallConv::C {
+            write!(f, " {}", signature.conv.name())?;
+        }
+        Ok(())
     })
 }

@@ -3,7 +3,7 @@
 use super::Parsed;
 use super::lexer::{Kind, Lexer, Token};
 use super::number::parse_integer;
-use crate::{Abi, Align, Extension, Float, Group, Param, Passing, Signature, Type};
+use crate::{Abi, Align, CallConv, Extension, Float, Group, Param, Passing, Signature, Type};
 
 /// Puts `value` in `place`, unless an earlier attribute of the same sort has filled it.
 pub(super) fn set_once<T>(place: &mut Option<T>, value: T, token: Token) -> Parsed<()> {
@@ -60,21 +60,26 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
-    /// `(item, item)`, or `(item, ...)`, for which it returns true.
-    pub fn arguments(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<()>) -> Parsed<bool> {
+    /// `(item, item)` or `(item, ..., item)`. Returns how many items precede the `...`, if any.
+    pub fn arguments(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Parsed<()>,
+    ) -> Parsed<Option<u32>> {
         self.expect("(")?;
-        let mut variadic = false;
+        let mut count = 0;
+        let mut named = None;
         if !self.at(")") {
             self.commas(|lexer| {
-                if variadic {
-                    return Err(lexer.token.error("nothing may follow `...`"));
+                if named.is_none() && lexer.eat("...")? {
+                    named = Some(count);
+                    return Ok(());
                 }
-                variadic = lexer.eat("...")?;
-                if variadic { Ok(()) } else { item(lexer) }
+                count += 1;
+                item(lexer)
             })?;
         }
         self.expect(")")?;
-        Ok(variadic)
+        Ok(named)
     }
 
     pub fn ty(&mut self) -> Parsed<Type> {
@@ -143,16 +148,21 @@ impl<'a> Lexer<'a> {
         Ok(Param { ty: self.ty()?, abi: self.abi()? })
     }
 
-    /// `(params) -> results`. The parameters of a definition have names, which go to `names`.
+    /// `(params) -> results convention`. The parameters of a definition have names, which go to `names`.
     pub fn signature(&mut self, mut names: Option<&mut Vec<Token<'a>>>) -> Parsed<Signature> {
         let (mut params, mut results) = (Vec::new(), Vec::new());
-        let variadic = self.arguments(|lexer| {
+        let mut starts = Vec::new();
+        let named = self.arguments(|lexer| {
+            starts.push(lexer.token);
             if let Some(names) = &mut names {
                 names.push(lexer.take(Kind::Register, "a parameter such as `%name: i32`")?);
                 lexer.expect(":")?;
             }
             lexer.param().map(|param| params.push(param))
         })?;
+        if let Some(surplus) = named.and_then(|named| starts.get(named as usize)) {
+            return Err(surplus.error("nothing may follow `...`"));
+        }
         if self.eat("->")? {
             let mut result = |lexer: &mut Self| lexer.param().map(|param| results.push(param));
             if self.eat("(")? {
@@ -162,6 +172,7 @@ impl<'a> Lexer<'a> {
                 result(self)?;
             }
         }
-        Ok(Signature { params, results, variadic })
+        let conv = self.keyword(CallConv::from_name)?.unwrap_or_default();
+        Ok(Signature { params, results, variadic: named.is_some(), conv })
     }
 }

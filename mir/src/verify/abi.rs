@@ -33,6 +33,8 @@ pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst
             ensure!(address == Some(Type::P0), "the callee must be a p0");
         }
     }
+    let named = call.named_args.unwrap_or(0);
+    ensure!(named as usize <= args.len(), "it has fewer than its {named} named arguments");
     for (regs, abis, are_results) in
         [(args, call.args, false), (func.defs(inst), call.results, true)]
     {

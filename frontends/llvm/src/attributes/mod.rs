@@ -6,6 +6,8 @@ mod value;
 pub use function::{OfCall, OfFunction, Sections, of_function};
 pub use value::{Site, of_value};
 
+use legato_mir::CallConv;
+
 use crate::lexer::Lexer;
 use crate::{Result, unsupported};
 
@@ -52,17 +54,22 @@ fn skip_some_flags(lexer: &mut Lexer) -> Result<()> {
     Ok(())
 }
 
-/// Accepts the conventions that the C convention can stand in for.
+/// Reads a calling convention, if one is stated.
 #[inline]
-pub fn convention(lexer: &mut Lexer) -> Result<()> {
-    match lexer.peek_word() {
-        word @ ("ccc" | "fastcc" | "coldcc" | "x86_64_sysvcc") => lexer.advance(word.len()),
-        word if word.ends_with("cc") || word.ends_with("_pcs") => {
-            return Err(unsupported(lexer.at(), format_args!("the calling convention `{word}`")));
-        }
-        _ => {}
+pub fn convention(lexer: &mut Lexer) -> Result<CallConv> {
+    let word = lexer.peek_word();
+    if !word.ends_with("cc") && !word.ends_with("_pcs") {
+        return Ok(CallConv::C);
     }
-    Ok(())
+    let conv = match word {
+        // Only code of one compiler can rely on the first two, and C's can stand in for them.
+        "fastcc" | "coldcc" | "x86_64_sysvcc" | "ccc" => Some(CallConv::C),
+        _ => None,
+    };
+    let refusal = || unsupported(lexer.at(), format_args!("the calling convention `{word}`"));
+    let conv = conv.ok_or_else(refusal)?;
+    lexer.advance(word.len());
+    Ok(conv)
 }
 
 /// Consumes `addrspace(0)`, and refuses any other.

@@ -41,22 +41,23 @@ impl<'a> Body<'a, '_> {
     #[inline(always)]
     pub(super) fn site(&mut self) -> Result<Site> {
         attributes::skip_flags(&mut self.lexer)?;
-        attributes::convention(&mut self.lexer)?;
+        let conv = attributes::convention(&mut self.lexer)?;
         let result_abi = self.value_attributes(attributes::Site::Result)?;
         attributes::address_space(&mut self.lexer)?;
         let (at, result) = (self.lexer.at(), self.types.parse(&mut self.lexer)?);
-        let mut variadic = self.function_type()?;
+        let mut named_args = self.function_type()?;
         if self.lexer.rest().starts_with(b"@llvm.") {
             return self.intrinsic(result).map(Site::Done);
         }
         if self.lexer.eat_word("asm") {
             return self.assembly(result).map(Site::Done);
         }
-        let (callee, address) = self.callee(&mut variadic)?;
+        let (callee, address) = self.callee(&mut named_args)?;
         let (mut uses, mut abis) = self.arguments()?;
         for (abi, &reg) in abis.iter_mut().zip(&uses) {
-            abi.like_llvm = signature::is_odd_vector(self.mir.ty(reg)) && !variadic;
+            abi.like_llvm = signature::is_odd_vector(self.mir.ty(reg)) && named_args.is_none();
         }
+        let named_args = named_args.map(|named| named.min(uses.len() as u32));
         uses.extend(address);
         let of_call = self.call_attributes(callee)?;
         let is_tracked = self.mir.func.attributes.has(Attribute::MarkBlocks);
@@ -74,7 +75,7 @@ impl<'a> Body<'a, '_> {
         let results: Abis = defs.iter().map(abi_of).collect();
         let results = self.mir.func.add_abis(results);
         Ok(Site::Call {
-            call: Call { variadic, ..Call::new(callee, args, results) },
+            call: Call { named_args, conv, ..Call::new(callee, args, results) },
             result,
             defs,
             uses,
@@ -210,33 +211,40 @@ impl<'a> Body<'a, '_> {
         Ok(value)
     }
 
-    /// Reads the callee's parameter types, if the site states them, and tells whether `...` is one.
-    fn function_type(&mut self) -> Result<bool> {
+    /// Reads the callee's parameter types, if the site states them. If they end in `...`, returns
+    /// how many registers the named ones take.
+    fn function_type(&mut self) -> Result<Option<u32>> {
         if !self.lexer.eat(b'(') {
-            return Ok(false);
+            return Ok(None);
         }
         let mut is_first = true;
+        let mut named = 0u32;
         while self.lexer.has_item(std::mem::take(&mut is_first), b')')? {
             if self.lexer.eat_word("...") {
-                return self.lexer.expect(b')').map(|()| true);
+                return self.lexer.expect(b')').map(|()| Some(named));
             }
-            self.types.parse(&mut self.lexer)?;
+            let ty = self.types.parse(&mut self.lexer)?;
+            named = named.saturating_add(self.types.measures(ty).leaves as u32);
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// The callee, and its address if the call is indirect.
     ///
     /// People often leave out the type of a variadic callee. A variadic call suits any function, so
-    /// the declaration may set `variadic` too.
-    fn callee(&mut self, variadic: &mut bool) -> Result<(Callee, Option<Reg>)> {
+    /// the declaration may set `named_args` too.
+    fn callee(&mut self, named_args: &mut Option<u32>) -> Result<(Callee, Option<Reg>)> {
         if self.lexer.peek() != b'@' {
             return Ok((Callee::Indirect, Some(self.operand(Type::P0)?)));
         }
         let symbol = self.global()?;
         let data = &self.source.module.symbols[symbol];
         match &data.kind {
-            SymbolKind::Function(signature) => *variadic |= signature.variadic,
+            SymbolKind::Function(signature) => {
+                if signature.variadic {
+                    named_args.get_or_insert(signature.params.len() as u32);
+                }
+            }
             SymbolKind::Alias { .. } | SymbolKind::Ifunc { .. } if data.thread_local.is_none() => {}
             _ => return Ok((Callee::Indirect, Some(self.address_of(symbol)))),
         }

@@ -151,6 +151,7 @@ impl<'a> Body<'a, '_> {
             }
             self.mir.func.signature.results.extend_from_slice(&signature.results);
             self.mir.func.signature.variadic = signature.variadic;
+            self.mir.func.signature.conv = signature.conv;
         }
         let mut next = 0;
         for parameter in parameters {

@@ -130,7 +130,7 @@ impl<'a> Top<'a> {
             Attachments::default().read_one(&mut self.lexer, &mut self.module.warnings)?;
         }
         let prefix = self.prefix()?;
-        attributes::convention(&mut self.lexer)?;
+        let conv = attributes::convention(&mut self.lexer)?;
         let result_abi = attributes::of_value(
             &mut self.lexer,
             &mut self.types,
@@ -162,7 +162,7 @@ impl<'a> Top<'a> {
             abi: signature::result_abi(result_abi, ty, leaves.len()),
         };
         let results = leaves.iter().map(result_of).collect();
-        let mut signature = Signature { params: Vec::new(), results, variadic };
+        let mut signature = Signature { params: Vec::new(), results, variadic, conv };
         for param in &self.parameters {
             signature.params.extend(signature::flatten(
                 &self.types,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
-use legato_mir::Type;
+use crate::Type;
 
 /// A register file. The bank of a value follows from its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub struct Register(u32);
 const PHYSICAL: u32 = 32;
 
 impl Register {
-    pub(crate) const PHYSICAL_COUNT: usize = 2 * PHYSICAL as usize;
+    pub const PHYSICAL_COUNT: usize = 2 * PHYSICAL as usize;
 
     /// The physical register that instructions encode as `number`, which is below 32.
     #[inline]
@@ -47,7 +47,7 @@ impl Register {
     }
 
     #[inline]
-    pub(crate) const fn virtual_(bank: Bank, index: usize) -> Register {
+    pub const fn virtual_(bank: Bank, index: usize) -> Register {
         Register((index as u32 + PHYSICAL) << 1 | bank as u32)
     }
 
@@ -70,13 +70,13 @@ impl Register {
 
     /// A dense index among all registers, in which the physical ones come first.
     #[inline]
-    pub(crate) const fn ordinal(self) -> usize {
+    pub const fn ordinal(self) -> usize {
         self.0 as usize
     }
 
     /// The index of a virtual register.
     #[inline]
-    pub(crate) const fn index(self) -> usize {
+    pub const fn index(self) -> usize {
         ((self.0 >> 1) - PHYSICAL) as usize
     }
 }
@@ -148,7 +148,7 @@ impl RegisterSet {
 
     /// The part that is in `preferred`, or all if there is none.
     #[inline]
-    pub(crate) const fn narrowed(self, preferred: RegisterSet) -> RegisterSet {
+    pub const fn narrowed(self, preferred: RegisterSet) -> RegisterSet {
         if self.0 & preferred.0 == 0 { self } else { RegisterSet(self.0 & preferred.0) }
     }
 
