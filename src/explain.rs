@@ -5,10 +5,10 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use legato_combiner::Combiner;
 use legato_isel::Target;
 use legato_legalizer::{Legalizer, Reason, Step};
 use legato_mir::{Function, Id, Inst, Module, Program, text};
+use legato_optimizer::Combiner;
 
 use crate::target::Job;
 
@@ -85,7 +85,7 @@ impl History {
         }
     }
 
-    fn record_rewrite(&mut self, module: &Module, func: &Function, step: legato_combiner::Step) {
+    fn record_rewrite(&mut self, module: &Module, func: &Function, step: legato_optimizer::Step) {
         self.describe(module, func, step.made.clone());
         self.steps.insert(Some(step.replaced), (format!("combine ({})", step.rule), step.made));
     }

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::Path;
 
-use legato_combiner::Promoter;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
     self as mir, Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
 };
+use legato_optimizer::Promoter;
 
 use crate::driver::Compilation;
 use crate::error::render_warnings;

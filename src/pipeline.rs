@@ -4,11 +4,11 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use legato_combiner::Combiner;
 use legato_emit::Code;
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
 use legato_mir::{Bodies, Diagnostic, Function, Position, Stage, Verifier};
+use legato_optimizer::Combiner;
 
 use crate::Options;
 

@@ -1,7 +1,7 @@
 //! Slot promotion keeps the meaning of a function, and its size in proportion.
 
-use legato_combiner::Promoter;
 use legato_mir::{Function, Id, Slot, Stage, Verifier};
+use legato_optimizer::Promoter;
 use legato_testing::{Kernel, Rng, load, seed};
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use legato_combiner::{Combiner, RULES};
 use legato_mir::{Opcode, Program, Stage, Type, Verifier, text};
+use legato_optimizer::{Combiner, RULES};
 use legato_testing::golden::{check, files};
 use legato_testing::{Kernel, Rng, load, random, seed, single};
 
