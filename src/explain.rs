@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
-use std::path::Path;
 
 use legato_isel::Target;
-use legato_legalizer::{Legalizer, Reason, Step};
-use legato_mir::{Function, Id, Inst, Module, Program, text};
+use legato_legalizer::Legalizer;
+use legato_mir::{Function, Id, Inst, Module, Program, Step, text};
 use legato_optimizer::Combiner;
 
 use crate::target::Job;
@@ -34,7 +33,7 @@ impl Job for Explanation<'_> {
                 combiner.before_legalizing(
                     func,
                     !T::CHAINS_COMPARISONS,
-                    Some(&mut |func, step| history.record_rewrite(&module, func, step)),
+                    Some(&mut |func, step| history.record(&module, func, step)),
                 );
             }
             legalizer.run(func, rules, Some(&mut |func, step| history.record(&module, func, step)));
@@ -43,7 +42,7 @@ impl Job for Explanation<'_> {
                 combiner.after_legalizing(
                     func,
                     &is_legal,
-                    Some(&mut |func, step| history.record_rewrite(&module, func, step)),
+                    Some(&mut |func, step| history.record(&module, func, step)),
                 );
             }
             _ = writeln!(out, "function {:?}", module.symbols[definition.symbol].name);
@@ -85,26 +84,9 @@ impl History {
         }
     }
 
-    fn record_rewrite(&mut self, module: &Module, func: &Function, step: legato_optimizer::Step) {
-        self.describe(module, func, step.made.clone());
-        self.steps.insert(Some(step.replaced), (format!("combine ({})", step.rule), step.made));
-    }
-
     fn record(&mut self, module: &Module, func: &Function, step: Step) {
         self.describe(module, func, step.made.clone());
-        let reason = match step.reason {
-            Reason::Rule(rule, action) => {
-                let file = Path::new(rule.place.file()).file_name().unwrap_or_default().display();
-                format!("{action} ({} in {file}:{})", rule.name, rule.place.line())
-            }
-            Reason::Signature if step.replaced.is_none() => "parameters arrive in registers".into(),
-            Reason::Signature => "results leave in registers".into(),
-            Reason::Fold => "fold into the source".into(),
-            Reason::Artifact if step.made.is_empty() => "artifact removed".into(),
-            Reason::Artifact => "artifact removed: its bits are found".into(),
-            Reason::Dead => "unused".into(),
-        };
-        self.steps.insert(step.replaced, (reason, step.made));
+        self.steps.insert(step.replaced, (step.reason.into(), step.made));
     }
 
     /// The depth is that of legalization's steps, which does not grow with the function.

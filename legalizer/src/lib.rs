@@ -21,49 +21,28 @@ mod actions;
 mod alignment;
 mod artifacts;
 mod editor;
+mod reason;
 mod rules;
 pub mod types;
 
 use std::ops::Range;
 
 use legato_mir::cfg::Pruner;
-use legato_mir::{Function, Id, Inst, Opcode};
+use legato_mir::{Cast, Function, Id, Inst, Observer, Opcode, Step};
 
 use actions::lower;
+use reason::Reason;
 
 pub use actions::Action;
 pub use actions::calls::register_parts;
 pub use editor::Editor;
 pub use rules::{Guard, Platform, Rule, RuleSet, Rules, Types};
 
-/// Why an instruction was replaced.
-#[derive(Clone, Copy)]
-pub enum Reason<'a> {
-    Rule(&'a Rule, Action),
-    /// A return or, with no instruction, the parameters were cut into registers.
-    Signature,
-    /// A cast was folded into the definition of its source.
-    Fold,
-    /// The artifact combiner found the bits.
-    Artifact,
-    Dead,
-}
-
-/// One step of legalization, reported while all its instructions can still be read.
-pub struct Step<'a> {
-    pub replaced: Option<Inst>,
-    pub reason: Reason<'a>,
-    /// The indices of the instructions that took its place.
-    pub made: Range<usize>,
-}
-
-pub type Observer<'a> = &'a mut dyn FnMut(&Function, Step);
-
 /// The memory that legalization reuses from function to function.
 #[derive(Default)]
 pub struct Legalizer {
     lists: Lists,
-    combiner: artifacts::Combiner,
+    combiner: artifacts::ArtifactCombiner,
     pruner: Pruner,
 }
 
@@ -74,7 +53,6 @@ struct Lists {
     copies: Vec<Inst>,
     /// Instructions whose rule depends on operands that artifacts still hide.
     postponed: Vec<Inst>,
-    dying: Vec<Inst>,
 }
 
 /// The legalization of one function.
@@ -127,8 +105,11 @@ impl Pass<'_, '_> {
             return self.erase(inst);
         }
         let opcode = func[inst].opcode;
-        if let Some(folded) = artifacts::fold_cast(func, inst) {
-            self.step(inst, Reason::Fold, |editor| folded.replace(editor));
+        if let Some(folded) = Cast::fold(func, inst) {
+            self.step(inst, Reason::Fold, |editor| {
+                let value = folded.build(editor);
+                editor.finish(&[value]);
+            });
         } else if !artifacts::is_combined(opcode) {
             if !self.rules.is_always_legal(opcode, func.types(inst)) {
                 self.apply_rules(inst);
@@ -163,21 +144,13 @@ impl Pass<'_, '_> {
     #[inline]
     fn report(&mut self, replaced: Option<Inst>, reason: Reason, made: Range<usize>) {
         if let Some(observer) = &mut self.observer {
-            observer(self.func, Step { replaced, reason, made });
+            let reason = reason.describe(replaced, &made);
+            observer(self.func, Step { replaced, reason: &reason, made });
         }
     }
 
     /// Erases `inst`, and all that only it kept alive.
     fn erase(&mut self, inst: Inst) {
-        self.lists.dying.push(inst);
-        while let Some(inst) = self.lists.dying.pop() {
-            if self.func.block_of(inst).is_some() {
-                self.func.erase(inst);
-                let func = &*self.func;
-                let unused = func.uses(inst).iter().filter(|&&reg| func.use_count(reg) == 0);
-                let defs = unused.filter_map(|&reg| func.def(reg));
-                self.lists.dying.extend(defs.filter(|&def| func.is_dead(def)));
-            }
-        }
+        self.func.erase_recursively(inst, |_| true);
     }
 }

@@ -70,6 +70,20 @@ impl Function {
         }
     }
 
+    /// The first operand of the definition of `reg` and the constant that is its second, if the
+    /// definition has this opcode.
+    #[inline]
+    pub fn with_constant(&self, reg: Reg, opcode: Opcode) -> Option<(Reg, i64)> {
+        let [operand, constant] = self.operands_of(reg, opcode)?;
+        Some((operand, self.constant(constant)?))
+    }
+
+    /// The uses of the definition of `reg`, if it has this opcode and `N` uses.
+    #[inline]
+    pub fn operands_of<const N: usize>(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; N]> {
+        self.uses(self.def_if(reg, opcode)?).try_into().ok()
+    }
+
     /// Whether `reg` has arbitrary bits that its one user may choose as it likes.
     #[inline]
     pub fn is_dont_care(&self, reg: Reg) -> bool {

@@ -4,12 +4,12 @@
 //! that are cleared and filled again for the next one, so no instruction costs an allocation.
 
 mod attributes;
-mod builder;
 mod call;
 pub mod cfg;
 mod constant;
 pub mod debug;
 mod diagnostic;
+mod edit;
 mod exceptions;
 mod float;
 mod function;
@@ -26,13 +26,13 @@ mod types;
 mod verify;
 
 pub use attributes::{Attribute, Attributes, CallDiagnostic, FrameStyle, Protection};
-pub use builder::{Builder, Cursor};
 pub use call::{
     Abi, Assembly, Call, CallConv, Callee, Dialect, Extension, Group, Libcall, Param, Passing,
     Signature, Tail, libcall,
 };
 pub use constant::inverse;
 pub use diagnostic::{Diagnostic, Position};
+pub use edit::{Builder, Cast, Cursor, Editor, Observer, Step};
 pub use exceptions::{Clause, Exceptions};
 pub use function::{Function, InstData, StackSlot};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};

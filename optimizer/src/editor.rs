@@ -2,48 +2,38 @@
 
 use std::ops::{Deref, DerefMut};
 
-use legato_mir::{Builder, IdVec, Imm, Inst, Opcode, Reg, Type};
+use legato_mir::{IdVec, Inst, Opcode, Reg, Type};
 
 use crate::facts::{Facts, Known, mask, sign_extend, width};
 
-/// A [`Builder`] that stands before the instruction to rewrite.
+/// A [`legato_mir::Editor`] that knows bits.
 ///
 /// A rule builds nothing unless it applies.
 pub(crate) struct Editor<'a> {
-    pub builder: Builder<'a>,
+    pub base: legato_mir::Editor<'a>,
     pub facts: &'a Facts,
     /// For each load, how many blocks and side effects came before it.
     pub epochs: &'a IdVec<Inst, u32>,
-    pub inst: Inst,
     pub opcode: Opcode,
     /// The type of the result, or of what is stored.
     pub ty: Type,
 }
 
 impl<'a> Deref for Editor<'a> {
-    type Target = Builder<'a>;
+    type Target = legato_mir::Editor<'a>;
 
-    fn deref(&self) -> &Builder<'a> {
-        &self.builder
+    fn deref(&self) -> &Self::Target {
+        &self.base
     }
 }
 
 impl DerefMut for Editor<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.builder
+        &mut self.base
     }
 }
 
 impl Editor<'_> {
-    #[inline]
-    pub fn operands<const N: usize>(&self) -> [Reg; N] {
-        self.func.uses(self.inst).try_into().expect("the opcode fixes the number of uses")
-    }
-
-    pub fn imm(&self) -> Imm {
-        self.func[self.inst].imm
-    }
-
     /// The width of the result's lanes, if they are integers of at most a word.
     #[inline]
     pub fn bits(&self) -> Option<u32> {
@@ -69,7 +59,7 @@ impl Editor<'_> {
     /// The operands of the definition of `value`, if it has this opcode.
     #[inline]
     pub fn parts<const N: usize>(&self, value: Reg, opcode: Opcode) -> Option<[Reg; N]> {
-        self.func.uses(self.func.def_if(value, opcode)?).try_into().ok()
+        self.func.operands_of(value, opcode)
     }
 
     /// The same if nothing else uses `value`, so that a rewrite gets rid of it.
@@ -90,7 +80,7 @@ impl Editor<'_> {
     /// The instruction itself as an operation with a constant on the right.
     #[inline]
     pub fn own_number(&self) -> Option<(Reg, u64)> {
-        self.with_number(self.func.defs(self.inst)[0], self.opcode)
+        self.with_number(self.func.defs(self.replaced())[0], self.opcode)
     }
 
     /// A constant of the result's type.
@@ -101,15 +91,6 @@ impl Editor<'_> {
 
     pub fn op_number(&mut self, opcode: Opcode, value: Reg, number: u64) -> Reg {
         self.op_constant(opcode, value, number as i64)
-    }
-
-    /// `value` in the type `ty`: truncated, or extended by `extension`.
-    pub fn resize(&mut self, value: Reg, ty: Type, extension: Opcode) -> Reg {
-        match ty.element_bits().cmp(&self.func.ty(value).element_bits()) {
-            std::cmp::Ordering::Less => self.cast(Opcode::Trunc, ty, value),
-            std::cmp::Ordering::Equal => value,
-            std::cmp::Ordering::Greater => self.cast(extension, ty, value),
-        }
     }
 
     /// An operand of the definition of `value` that agrees with it in the `demanded` bits.

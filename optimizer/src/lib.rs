@@ -15,23 +15,12 @@ mod rules;
 mod slots;
 mod stores;
 
-use std::ops::Range;
-
 use legato_mir::cfg::{Profile, Pruner};
-use legato_mir::{Function, Inst};
+use legato_mir::{Function, Inst, Observer};
 
 pub use promote::Promoter;
 pub use rules::RULES;
 
-/// One rewrite, reported while all its instructions can still be read.
-pub struct Step {
-    pub rule: &'static str,
-    pub replaced: Inst,
-    /// The indices of the instructions that took its place.
-    pub made: Range<usize>,
-}
-
-pub type Observer<'a> = &'a mut dyn FnMut(&Function, Step);
 type Legality<'a> = &'a dyn Fn(&Function, Inst) -> bool;
 
 struct Stage<'a, 'b> {

@@ -8,11 +8,11 @@
 use std::hash::BuildHasher;
 
 use legato_mir::cfg::Dominators;
-use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Opcode, Reg};
+use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Opcode, Reg, Step};
 
 use crate::editor::Editor;
 use crate::facts::{Facts, mask};
-use crate::{Stage, Step, rules};
+use crate::{Stage, rules};
 
 const GENERATIONS: u8 = 6;
 /// The table of common subexpressions has at most this many entries, and so stays in the cache.
@@ -31,7 +31,6 @@ pub(crate) struct Rewriter {
     /// The store that began this epoch, if one did.
     store: Option<Inst>,
     copies: Vec<Inst>,
-    dying: Vec<Inst>,
 }
 
 /// Selection makes these anew for each user, so where they stand does not matter.
@@ -88,10 +87,9 @@ impl Rewriter {
         self.epochs[inst] = if opcode.is_load() { self.epoch } else { 0 };
         let mut editor = Editor {
             ty: func.ty(result),
-            builder: Builder::before(func, inst),
+            base: legato_mir::Editor::new(func, inst),
             facts: &self.facts,
             epochs: &self.epochs,
-            inst,
             opcode,
         };
         let rewritten = if generation < GENERATIONS {
@@ -121,7 +119,8 @@ impl Rewriter {
             }
         }
         if let Some(observer) = stage.observer.as_mut().filter(|_| !is_placeless(opcode)) {
-            observer(func, Step { rule, replaced: inst, made: start..func.inst_count() });
+            let reason = &format!("combine ({rule})");
+            observer(func, Step { replaced: Some(inst), reason, made: start..func.inst_count() });
         }
         self.erase(func, inst);
         std::iter::successors(Some(copy), |&made| func.prev_inst(made))
@@ -162,10 +161,9 @@ impl Rewriter {
         let ([value, _], stored) = (func.regs(inst), func[inst].imm.mem().ty);
         let editor = Editor {
             ty: stored,
-            builder: Builder::before(func, inst),
+            base: legato_mir::Editor::new(func, inst),
             facts: &self.facts,
             epochs: &self.epochs,
-            inst,
             opcode: Opcode::Store,
         };
         if let Some(simpler) = editor.undemanding(value, mask(stored.element_bits().min(64))) {
@@ -234,21 +232,11 @@ impl Rewriter {
 
     /// Erases `inst`, and all that only it kept alive.
     fn erase(&mut self, func: &mut Function, inst: Inst) {
+        // What a phi reads may lie ahead of the walk, and constants are worth finding again.
         let is_phi = func[inst].opcode == Opcode::Phi;
-        self.dying.push(inst);
-        while let Some(inst) = self.dying.pop() {
-            if func.block_of(inst).is_some() {
-                func.erase(inst);
-                // What a phi reads may lie ahead of the walk, and constants are worth finding again.
-                let defs =
-                    func.uses(inst).iter().filter_map(|&reg| func.def(reg)).filter(|_| !is_phi);
-                self.dying.extend(defs.filter(|&def| {
-                    func.is_dead(def)
-                        && func[def].opcode != Opcode::Phi
-                        && !is_placeless(func[def].opcode)
-                }));
-            }
-        }
+        func.erase_recursively(inst, |def| {
+            !is_phi && def.opcode != Opcode::Phi && !is_placeless(def.opcode)
+        });
     }
 }
 

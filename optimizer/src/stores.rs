@@ -29,17 +29,13 @@ impl Store {
             return None;
         };
         let [mut value, address] = func.regs(inst);
-        let with_constant = |reg: Reg, opcode| {
-            func.def_if(reg, opcode)
-                .and_then(|def| Some((func.uses(def)[0], func.constant(func.uses(def)[1])?)))
-        };
-        let (base, offset) = with_constant(address, Opcode::PtrAdd).unwrap_or((address, 0));
+        let (base, offset) = func.with_constant(address, Opcode::PtrAdd).unwrap_or((address, 0));
         value = func.def_if(value, Opcode::Trunc).map_or(value, |def| func.uses(def)[0]);
         let is_within = |&(whole, start): &(Reg, i64)| {
             (0..=i64::from(func.ty(whole).bits()) - i64::from(mem.ty.bits())).contains(&start)
         };
         let (whole, start) =
-            with_constant(value, Opcode::Lshr).filter(is_within).unwrap_or((value, 0));
+            func.with_constant(value, Opcode::Lshr).filter(is_within).unwrap_or((value, 0));
         let contents = func
             .unsigned_constant(value)
             .map_or(Contents::Slice(whole, start as u32), Contents::Constant);

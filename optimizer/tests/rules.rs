@@ -7,14 +7,18 @@ use legato_optimizer::{Combiner, RULES};
 use legato_testing::golden::{check, files};
 use legato_testing::{Kernel, Rng, load, random, seed, single};
 
-fn optimize(program: &Program, applied: &mut BTreeSet<&'static str>) -> Program {
+fn optimize(program: &Program, applied: &mut BTreeSet<String>) -> Program {
     let (mut optimized, mut combiner) = (program.clone(), Combiner::default());
     for func in &mut optimized.bodies {
-        combiner.before_legalizing(func, true, Some(&mut |_, step| _ = applied.insert(step.rule)));
+        combiner.before_legalizing(
+            func,
+            true,
+            Some(&mut |_, step| _ = applied.insert(step.reason.into())),
+        );
         combiner.after_legalizing(
             func,
             &|_, _| true,
-            Some(&mut |_, step| _ = applied.insert(step.rule)),
+            Some(&mut |_, step| _ = applied.insert(step.reason.into())),
         );
         let verified = Verifier::default().verify(&program.module, func, Stage::Generic);
         verified
@@ -39,7 +43,8 @@ fn examples() {
             .for_each(|body| compare(&mut rng, &Kernel::calling(body.clone()), 300));
         check(&path, "out", &text::print(&optimize(&program, &mut applied)));
     }
-    let idle: Vec<_> = RULES.iter().filter(|rule| !applied.contains(*rule)).collect();
+    let idle: Vec<_> =
+        RULES.iter().filter(|rule| !applied.contains(&format!("combine ({rule})"))).collect();
     assert!(idle.is_empty(), "no example for {idle:?}");
 }
 

@@ -7,13 +7,10 @@
 //!
 //! So no pair of artifacts needs a rule of its own, and none can be left over.
 
-mod casts;
 mod provenance;
 mod rebuild;
 
 use legato_mir::{Function, IdVec, Inst, Opcode, Reg};
-
-pub(crate) use casts::{Cast, fold_cast};
 
 use crate::types::{F32, F64, I32, I64, is_in_vector_bank, is_register};
 use crate::{Editor, Pass, Reason};
@@ -54,7 +51,7 @@ pub(crate) fn hide_operands(func: &Function, inst: Inst) -> bool {
 }
 
 #[derive(Default)]
-pub(crate) struct Combiner {
+pub(crate) struct ArtifactCombiner {
     provenance: provenance::Provenance,
     /// For each register, how many of its uses are in views.
     view_uses: IdVec<Reg, u32>,
@@ -62,7 +59,7 @@ pub(crate) struct Combiner {
     needed: Vec<(Inst, Reg)>,
 }
 
-impl Combiner {
+impl ArtifactCombiner {
     /// The steps since the last run have made the registers from the index `first_made` on.
     pub fn run(&mut self, pass: &mut Pass, first_made: usize) {
         let mut views = std::mem::take(&mut pass.lists.views);

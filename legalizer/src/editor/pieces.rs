@@ -6,16 +6,6 @@ use super::Editor;
 use crate::types::{I64, WORD_BITS};
 
 impl Editor<'_> {
-    /// The same bits as a `ty`.
-    pub fn bitcast(&mut self, value: Reg, ty: Type) -> Reg {
-        if self.ty(value) == ty { value } else { self.cast(Opcode::Bitcast, ty, value) }
-    }
-
-    /// The same bits as integers of the elements' width.
-    pub fn to_int(&mut self, value: Reg) -> Reg {
-        self.bitcast(value, self.ty(value).as_int())
-    }
-
     /// The `ty` that starts at bit `offset` of `value`.
     pub fn extract(&mut self, value: Reg, ty: Type, offset: u32) -> Reg {
         if ty.bits() == self.ty(value).bits() {

@@ -1,5 +1,7 @@
 //! The edits that keep definitions and use counts true.
 
+use smallvec::SmallVec;
+
 use super::{Function, InstData, RegData};
 use crate::{Abi, Block, Cursor, Id, Imm, Inst, List, Opcode, Param, Position, Reg, Type};
 
@@ -83,6 +85,29 @@ impl Function {
         }
         for &reg in uses {
             self.regs[reg].uses -= 1;
+        }
+    }
+
+    /// Erases `inst` unless it is gone already, and then all that only it kept alive. An
+    /// instruction for which `may_erase` is false stays, with its operands.
+    #[inline]
+    pub fn erase_recursively(&mut self, inst: Inst, may_erase: impl Fn(&InstData) -> bool) {
+        let mut pending = SmallVec::<[Inst; 8]>::new();
+        let mut next = Some(inst);
+        while let Some(inst) = next {
+            if self.block_of(inst).is_some() {
+                self.erase(inst);
+                for &reg in self.uses(inst) {
+                    if self.use_count(reg) == 0
+                        && let Some(def) = self.def(reg)
+                        && self.is_dead(def)
+                        && may_erase(&self[def])
+                    {
+                        pending.push(def);
+                    }
+                }
+            }
+            next = pending.pop();
         }
     }
 

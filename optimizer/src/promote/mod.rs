@@ -13,7 +13,7 @@ mod frontiers;
 mod plan;
 
 use legato_mir::cfg::{Cfg, Dominators, Pruner};
-use legato_mir::{Align, Builder, Function, Inst, Opcode, Reg, StackSlot, Type};
+use legato_mir::{Align, Builder, Function, Inst, Opcode, Reg, StackSlot};
 
 use budget::Budget;
 use cells::{Access, Cells};
@@ -86,10 +86,11 @@ impl Rewriter {
             let [value, _] = func.regs(access.inst);
             if access.is_store {
                 let ty = plan.definitions[source as usize].ty;
-                self.values[source as usize] = Some(bitcast(func, access.inst, value, ty));
+                self.values[source as usize] =
+                    Some(Builder::before(func, access.inst).bitcast(value, ty));
             } else {
                 let held = self.value(func, plan, source);
-                let loaded = bitcast(func, access.inst, held, access.ty);
+                let loaded = Builder::before(func, access.inst).bitcast(held, access.ty);
                 self.copies.push(Builder::before(func, access.inst).copy(value, loaded));
             }
             func.erase(access.inst);
@@ -115,11 +116,4 @@ impl Rewriter {
             None => Builder::new(func, func.start_of(func.entry())).undef(definition.ty),
         })
     }
-}
-
-fn bitcast(func: &mut Function, before: Inst, value: Reg, ty: Type) -> Reg {
-    if func.ty(value) == ty {
-        return value;
-    }
-    Builder::before(func, before).cast(Opcode::Bitcast, ty, value)
 }

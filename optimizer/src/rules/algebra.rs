@@ -8,7 +8,7 @@ use crate::editor::Editor;
 /// Every bit of the result is known, as it is when all operands are constants.
 #[inline]
 pub fn known_result(e: &mut Editor) -> Option<Reg> {
-    let number = e.number(e.func.defs(e.inst)[0])?;
+    let number = e.number(e.func.defs(e.replaced())[0])?;
     Some(e.result(number))
 }
 
@@ -71,8 +71,8 @@ pub fn round_trip(e: &mut Editor) -> Option<Reg> {
 
 /// A freeze, or a phi of one value and perhaps of itself -> that value
 pub fn single_value(e: &mut Editor) -> Option<Reg> {
-    let result = e.func.defs(e.inst)[0];
-    let mut values = e.func.uses(e.inst).iter().copied().filter(|&value| value != result);
+    let result = e.func.defs(e.replaced())[0];
+    let mut values = e.func.uses(e.replaced()).iter().copied().filter(|&value| value != result);
     let first = values.next()?;
     values.all(|value| value == first).then_some(first)
 }

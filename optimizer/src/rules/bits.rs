@@ -1,7 +1,7 @@
 //! Masks, shifts and extensions, by known, sign and demanded bits.
 
 use legato_mir::Opcode::*;
-use legato_mir::{Imm, Reg};
+use legato_mir::{Cast, Extension, Imm, Reg};
 
 use crate::editor::Editor;
 use crate::facts::{mask, width};
@@ -16,7 +16,7 @@ pub fn redundant_mask(e: &mut Editor) -> Option<Reg> {
 /// An operand that was changed only in bits that are not read -> the unchanged one
 #[inline]
 pub fn unread_bits(e: &mut Editor) -> Option<Reg> {
-    let (opcode, ty, imm, uses) = (e.opcode, e.ty, e.imm(), e.func.uses(e.inst));
+    let (opcode, ty, imm, uses) = (e.opcode, e.ty, e.imm(), e.func.uses(e.replaced()));
     let (simpler, other) =
         (e.undemanding(uses[0], super::demanded(e, opcode)?)?, uses.get(1).copied());
     let uses = [simpler, other.unwrap_or(simpler)];
@@ -86,7 +86,7 @@ pub fn rotate(e: &mut Editor) -> Option<Reg> {
 
 /// A signed operation on what is not negative -> the unsigned one
 pub fn without_sign(e: &mut Editor) -> Option<Reg> {
-    let uses = e.func.uses(e.inst);
+    let uses = e.func.uses(e.replaced());
     let is_natural =
         |&value: &Reg| width(e.func.ty(value)).is_some_and(|bits| e.known(value).is_natural(bits));
     let (opcode, signed) = match e.opcode {
@@ -107,25 +107,14 @@ pub fn redundant_sign_extension(e: &mut Editor) -> Option<Reg> {
 
 /// Two casts in a row -> one, or none
 pub fn join_casts(e: &mut Editor) -> Option<Reg> {
-    let ([inner], ty) = (e.operands(), e.ty);
-    if ty.is_vector() || e.func.shares_arbitrary_bits(inner, ty) {
-        return None;
-    }
-    let def = e.func.def(inner)?;
-    let extension = match (e.opcode, e.func[def].opcode) {
-        (Trunc | Anyext, inner @ (Zext | Sext | Anyext))
-        | (Sext, inner @ (Sext | Zext))
-        | (Zext, inner @ Zext) => inner,
-        (Trunc | Anyext, Trunc) => Anyext,
-        _ => return None,
-    };
-    let source = e.func.uses(def)[0];
+    let [inner] = e.operands();
+    let Cast { source, ty, extension } = Cast::of(e.func, e.replaced())?.absorb_source(e.func)?;
     // The narrow form of an extension that stays anyway costs nothing.
     let adds_work = e.opcode == Trunc
-        && extension != Anyext
+        && extension != Extension::Any
         && ty.bits() > e.func.ty(source).bits()
         && e.func.use_count(inner) > 1;
-    (!adds_work).then(|| e.resize(source, ty, extension))
+    (!adds_work).then(|| e.extend_or_truncate(source, ty, extension))
 }
 
 /// ext(trunc x) -> x, where the truncation dropped only what the extension puts back
@@ -139,5 +128,6 @@ pub fn restore_truncated(e: &mut Editor) -> Option<Reg> {
     } else {
         known.sign_copies >= bits - kept
     };
-    is_whole.then(|| e.resize(wide, ty, opcode))
+    let extension = if opcode == Zext { Extension::Zero } else { Extension::Sign };
+    is_whole.then(|| e.extend_or_truncate(wide, ty, extension))
 }

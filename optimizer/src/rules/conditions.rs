@@ -1,7 +1,7 @@
 //! Comparisons and selects.
 
 use legato_mir::Opcode::*;
-use legato_mir::{Imm, IntPredicate, Reg, Type};
+use legato_mir::{Extension, Imm, IntPredicate, Reg, Type};
 
 use crate::editor::Editor;
 use crate::facts::{mask, width};
@@ -70,8 +70,10 @@ pub fn select_as_logic(e: &mut Editor) -> Option<Reg> {
     let ([condition, yes, no], ty) = (e.operands(), e.ty);
     let bits = width(ty).filter(|_| ty.is_int() && e.func.ty(condition).same_shape(ty))?;
     let (opcode, inverts, other) = match (e.number(yes), e.number(no)) {
-        (Some(1), Some(0)) => return Some(e.resize(condition, ty, Zext)),
-        (Some(ones), Some(0)) if ones == mask(bits) => return Some(e.resize(condition, ty, Sext)),
+        (Some(1), Some(0)) => return Some(e.extend_or_truncate(condition, ty, Extension::Zero)),
+        (Some(ones), Some(0)) if ones == mask(bits) => {
+            return Some(e.extend_or_truncate(condition, ty, Extension::Sign));
+        }
         _ if bits > 1 => return None,
         (Some(number), _) => (if number == 1 { Or } else { And }, number == 0, no),
         (_, Some(number)) => (if number == 1 { Or } else { And }, number == 1, yes),

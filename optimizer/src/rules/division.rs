@@ -133,12 +133,12 @@ pub fn narrow_division(e: &mut Editor) -> Option<Reg> {
 
 /// The few instructions after this one, in which a partner is looked for.
 fn following<'a>(e: &'a Editor) -> impl Iterator<Item = Inst> + 'a {
-    successors(e.func.next_inst(e.inst), |&inst| e.func.next_inst(inst)).take(NEARBY)
+    successors(e.func.next_inst(e.replaced()), |&inst| e.func.next_inst(inst)).take(NEARBY)
 }
 
 /// x % c, only compared with zero -> whether x times the inverse of c is out of the multiples' range
 pub fn divisibility(e: &mut Editor) -> Option<Reg> {
-    let (result, bits, ty) = (e.func.defs(e.inst)[0], e.bits()?, e.ty);
+    let (result, bits, ty) = (e.func.defs(e.replaced())[0], e.bits()?, e.ty);
     let (value, divisor) = e.own_number().filter(|&(_, divisor)| {
         matches!(e.opcode, Urem | Srem) && divisor > 0 && divisor >> (bits - 1) == 0
     })?;
@@ -171,7 +171,8 @@ pub fn divisibility(e: &mut Editor) -> Option<Reg> {
 pub fn remainder_from_quotient(e: &mut Editor) -> Option<Reg> {
     let (operands, division): ([Reg; 2], _) =
         (e.operands(), [(Urem, Udiv), (Srem, Sdiv)].into_iter().find(|pair| pair.0 == e.opcode)?.1);
-    let earlier = successors(e.func.prev_inst(e.inst), |&inst| e.func.prev_inst(inst)).take(NEARBY);
+    let earlier =
+        successors(e.func.prev_inst(e.replaced()), |&inst| e.func.prev_inst(inst)).take(NEARBY);
     let has_partner = earlier
         .chain(following(e))
         .any(|inst| e.func[inst].opcode == division && e.func.uses(inst) == operands);

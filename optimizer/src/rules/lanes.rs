@@ -50,8 +50,8 @@ pub fn follow_lane(e: &mut Editor) -> Option<Reg> {
 
 /// A shuffle that repeats a scalar -> its splat
 pub fn shuffle_as_splat(e: &mut Editor) -> Option<Reg> {
-    let (mask, ty) = (e.func.mask(e.inst), e.ty);
-    let scalar = source(e, e.func.defs(e.inst)[0], 0)
+    let (mask, ty) = (e.func.mask(e.replaced()), e.ty);
+    let scalar = source(e, e.func.defs(e.replaced())[0], 0)
         .ok()
         .filter(|_| mask.iter().all(|&pick| pick == mask[0] || pick < 0))?;
     Some(e.splat(ty, scalar))
@@ -59,8 +59,10 @@ pub fn shuffle_as_splat(e: &mut Editor) -> Option<Reg> {
 
 /// The last of the inserts that give every lane a scalar -> one build
 pub fn inserts_as_build(e: &mut Editor) -> Option<Reg> {
-    let (result, lanes) =
-        (e.func.defs(e.inst)[0], Some(e.ty.lanes()).filter(|&lanes| lanes as usize <= REACH)?);
+    let (result, lanes) = (
+        e.func.defs(e.replaced())[0],
+        Some(e.ty.lanes()).filter(|&lanes| lanes as usize <= REACH)?,
+    );
     let [earlier, ..] = e.operands::<3>();
     e.only_parts::<3>(earlier, InsertLane)?;
     let scalars =

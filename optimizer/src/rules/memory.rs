@@ -3,7 +3,7 @@
 
 use arrayvec::ArrayVec;
 use legato_mir::Opcode::{self, *};
-use legato_mir::{Align, Builder, Id, Imm, Inst, Mem, Reg, Type};
+use legato_mir::{Align, Builder, Extension, Id, Imm, Inst, Mem, Reg, Type};
 
 use crate::editor::Editor;
 use crate::facts::mask;
@@ -49,7 +49,7 @@ pub fn extending_load(e: &mut Editor) -> Option<Reg> {
 
 /// Whole bytes that a mask, a shift or a truncation takes from a load -> a load of those
 pub fn narrow_load(e: &mut Editor) -> Option<Reg> {
-    let (operand, ty, bits) = (e.func.uses(e.inst)[0], e.ty, e.bits()?);
+    let (operand, ty, bits) = (e.func.uses(e.replaced())[0], e.ty, e.bits()?);
     let (value, start, kept) = match e.opcode {
         Lshr | Ashr => {
             e.own_number().map(|(_, amount)| (operand, amount as u32, bits - amount as u32))?
@@ -158,7 +158,7 @@ pub fn join_loads(e: &mut Editor) -> Option<Reg> {
         if is_reversed {
             joined = e.op(Bswap, &[joined]);
         }
-        let joined = e.resize(joined, ty, Zext);
+        let joined = e.extend_or_truncate(joined, ty, Extension::Zero);
         e.op_number(Shl, joined, first.at.min(last.at).into())
     })
 }

@@ -14,8 +14,9 @@ pub(super) fn to_integer(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
     }
     let format = format_of(editor.ty(value));
     let (bits, stored) = (magnitude(editor, value), format.stored_bits());
-    let (fraction, leading_one) =
-        (low_field(editor, bits, stored), editor.ones(editor.ty(bits), stored, stored + 1));
+    let bits_type = editor.ty(bits);
+    let fraction = low_field(editor, bits, stored);
+    let leading_one = editor.ones(bits_type, stored, stored + 1);
     let (significand, exponent) =
         (editor.or(fraction, leading_one), editor.shift(Lshr, bits, stored));
     // At this exponent, the significand is the value.

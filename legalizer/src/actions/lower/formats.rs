@@ -35,7 +35,8 @@ pub(super) fn magnitude(editor: &mut Editor, value: Reg) -> Reg {
 }
 
 pub(super) fn low_field(editor: &mut Editor, bits: Reg, width: u32) -> Reg {
-    let mask = editor.ones(editor.ty(bits), 0, width);
+    let bits_type = editor.ty(bits);
+    let mask = editor.ones(bits_type, 0, width);
     editor.and(bits, mask)
 }
 

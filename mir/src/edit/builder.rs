@@ -2,9 +2,11 @@
 //!
 //! The builder checks nothing and folds nothing: the verifier does the one, the passes the other.
 
+use std::cmp::Ordering;
+
 use crate::{
-    Abi, Block, Call, Callee, FloatPredicate, Function, Imm, Inst, IntPredicate, Libcall, Mem,
-    Opcode, Position, Reg, Regs, Slot, Symbol, Type,
+    Abi, Block, Call, Callee, Extension, FloatPredicate, Function, Imm, Inst, IntPredicate,
+    Libcall, Mem, Opcode, Position, Reg, Regs, Slot, Symbol, Type,
 };
 
 /// Where the next instruction goes.
@@ -45,6 +47,11 @@ impl<'a> Builder<'a> {
         self.func.ty(reg)
     }
 
+    /// Makes registers that nothing defines yet.
+    pub fn add_regs(&mut self, types: impl IntoIterator<Item = Type>) -> Regs {
+        types.into_iter().map(|ty| self.func.add_reg(ty)).collect()
+    }
+
     /// Any instruction, into registers that exist already.
     #[inline]
     pub fn inst(&mut self, opcode: Opcode, defs: &[Reg], uses: &[Reg], imm: Imm) -> Inst {
@@ -69,6 +76,35 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn cast(&mut self, opcode: Opcode, ty: Type, source: Reg) -> Reg {
         self.value(opcode, ty, &[source], Imm::None)
+    }
+
+    /// An integer or a vector of them in the type `ty`, which may be the one that it has.
+    #[inline]
+    pub fn extend_or_truncate(&mut self, value: Reg, ty: Type, extension: Extension) -> Reg {
+        match ty.element_bits().cmp(&self.ty(value).element_bits()) {
+            Ordering::Less => self.cast(Opcode::Trunc, ty, value),
+            Ordering::Equal => value,
+            Ordering::Greater => self.cast(extension.opcode(), ty, value),
+        }
+    }
+
+    /// The same bits as a `ty`.
+    pub fn bitcast(&mut self, value: Reg, ty: Type) -> Reg {
+        if self.ty(value) == ty { value } else { self.cast(Opcode::Bitcast, ty, value) }
+    }
+
+    /// The same bits as integers of the elements' width.
+    pub fn to_int(&mut self, value: Reg) -> Reg {
+        self.bitcast(value, self.ty(value).as_int())
+    }
+
+    /// A float or a vector of them in the format of `ty`.
+    pub fn convert_float(&mut self, value: Reg, ty: Type) -> Reg {
+        match ty.bits().cmp(&self.ty(value).bits()) {
+            Ordering::Equal => value,
+            Ordering::Greater => self.cast(Opcode::Fpext, ty, value),
+            Ordering::Less => self.cast(Opcode::Fptrunc, ty, value),
+        }
     }
 
     binary_shorthands! {
@@ -127,6 +163,17 @@ impl<'a> Builder<'a> {
     pub fn wide_constant(&mut self, ty: Type, word: impl Fn(&Function, u32) -> u64) -> Reg {
         let imm = self.func.add_constant(ty, word);
         self.constant_from(ty, imm)
+    }
+
+    /// The constant whose bits, in every lane, are `bits`.
+    pub fn bits(&mut self, ty: Type, bits: u128) -> Reg {
+        self.wide_constant(ty, |_, word| bits.unbounded_shr(64 * word) as u64)
+    }
+
+    /// The constant whose bits from `start` up to `end` are set, in every lane.
+    pub fn ones(&mut self, ty: Type, start: u32, end: u32) -> Reg {
+        let from = |bit: u32, word: u32| u64::MAX.unbounded_shl(bit.saturating_sub(64 * word));
+        self.wide_constant(ty, |_, word| from(start, word) & !from(end, word))
     }
 
     #[inline]
