@@ -1,12 +1,11 @@
 //! Compiles a module's functions on several threads, and puts the results together in order.
 
-use std::error::Error;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use legato_emit::{Listing, ObjectOptions, ObjectWriter, assemble};
+use legato_emit::{Format, Listing, ObjectOptions};
 use legato_isel::Target;
-use legato_mir::{Bodies, Diagnostic, Position, text};
+use legato_mir::{Bodies, Diagnostic, text};
 
 use crate::pipeline::{Clock, Worker};
 use crate::target::Job;
@@ -15,6 +14,7 @@ use crate::{Emit, Options, Pass};
 pub(crate) struct Compilation<'a, B> {
     pub bodies: &'a B,
     pub options: &'a Options,
+    pub format: Format,
     pub is_for_loader: bool,
     pub clock: &'a mut Clock,
     pub warnings: &'a mut Vec<Diagnostic>,
@@ -36,30 +36,20 @@ impl<B: Bodies> Job for Compilation<'_, B> {
             return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
         }
         legato_emit::check_size(module)?;
-        let mut code =
+        let code =
             self.each_function(target, Pass::Encode, |worker, _| std::mem::take(&mut worker.code))?;
         self.clock.time(Pass::Write, || {
             if self.options.emit == Emit::Assembly {
-                let mut listing = Listing::new(module, T::DISASSEMBLE);
+                let mut listing = Listing::new(module, T::INSTRUCTION_SET.disassemble);
                 for (definition, code) in module.functions.iter().zip(code) {
                     listing.add_function(definition, code);
                 }
                 return Ok(listing.finish().into());
             }
-            let failure =
-                |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string());
             let &Options { debug, function_sections, data_sections, .. } = self.options;
             let is_for_loader = self.is_for_loader;
             let options = ObjectOptions { debug, function_sections, data_sections, is_for_loader };
-            let assembled = assemble(module, T::FORMAT, options, &mut code, self.warnings)?;
-            let mut writer = ObjectWriter::new(module, T::FORMAT, options);
-            if let Some(assembled) = &assembled {
-                writer.import(assembled).map_err(failure)?;
-            }
-            for (definition, code) in module.functions.iter().zip(code) {
-                writer.add_function(definition, &code);
-            }
-            writer.finish().map_err(failure)
+            self.format.write_object(module, T::INSTRUCTION_SET, options, code, self.warnings)
         })
     }
 }

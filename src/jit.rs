@@ -60,7 +60,7 @@ impl Jit {
                 _ => import.or_else(|| process_symbol(name)),
             }
         };
-        let image = Image::load(object.bytes, &object.target.linking(), &resolve)?;
+        let image = Image::load(object.bytes, &object.target.instruction_set().linking, &resolve)?;
         Ok(Jit { image, warnings: object.warnings })
     }
 

@@ -197,6 +197,7 @@ impl Module {
             let job = Compilation {
                 bodies,
                 options,
+                format: target.format(),
                 is_for_loader: destination == Destination::Memory,
                 clock: &mut clock,
                 warnings: &mut warnings,

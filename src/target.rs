@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use legato_aarch64::Aarch64;
-use legato_emit::loader::Linking;
+use legato_emit::{Format, InstructionSet};
 use legato_isel::{Convention, Target as _};
 use legato_x86_64::{Features, X86_64};
 use target_lexicon::{
@@ -80,8 +80,17 @@ impl Target {
         [X86_64::CONVENTION, Aarch64::CONVENTION][self as usize]
     }
 
-    pub(crate) fn linking(self) -> Linking {
-        [X86_64::LINKING, Aarch64::LINKING][self as usize]
+    pub(crate) fn instruction_set(self) -> &'static InstructionSet {
+        match self {
+            Target::X86_64 => X86_64::INSTRUCTION_SET,
+            Target::Aarch64 => Aarch64::INSTRUCTION_SET,
+        }
+    }
+
+    pub(crate) fn format(self) -> Format {
+        match self {
+            Target::X86_64 | Target::Aarch64 => Format::Elf,
+        }
     }
 
     pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {

@@ -1,7 +1,6 @@
 //! What a target implements.
 
-use legato_emit::loader::Linking;
-use legato_emit::{Branch, Disassemble, Format};
+use legato_emit::{Branch, InstructionSet};
 use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
@@ -22,9 +21,7 @@ pub trait Target: Sync + Sized + 'static {
 
     const REGISTERS: Registers;
     const CONVENTION: Convention;
-    const FORMAT: &'static Format;
-    const LINKING: Linking;
-    const DISASSEMBLE: Disassemble;
+    const INSTRUCTION_SET: &'static InstructionSet;
     /// Whether it tests `a & b` of two comparisons better than two branches do.
     const CHAINS_COMPARISONS: bool = false;
     const SYNTAX: Syntax;

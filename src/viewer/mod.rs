@@ -117,7 +117,7 @@ fn with_values(text: &str) -> String {
 }
 
 fn code_rows<T: Target>(module: &Module, code: &mut Code) -> Vec<Row> {
-    let (instructions, labels) = disassemble(module, T::DISASSEMBLE, code);
+    let (instructions, labels) = disassemble(module, T::INSTRUCTION_SET.disassemble, code);
     let mut rows = Vec::new();
     for (index, (offset, text)) in instructions.iter().enumerate() {
         rows.extend(labels.get(offset).map(|label| (0, format!("<i>{label}:</i>"))));

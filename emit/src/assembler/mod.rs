@@ -34,7 +34,7 @@ use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 
 pub use source::{assembler_name, block_label};
 
-use crate::{Code, Format, ObjectOptions, Referent};
+use crate::{Code, InstructionSet, ObjectOptions, Referent};
 use scratch::ScratchFile;
 use source::{Mentions, Source};
 
@@ -62,7 +62,7 @@ pub struct Assembler {
     pub reserve_code: fn(u32) -> String,
 }
 
-/// The assembler's work, for an [`crate::ObjectWriter`].
+/// The assembler's work, for an object writer.
 pub struct Assembled {
     pub(crate) object: Vec<u8>,
     pub(crate) references: Vec<Referent>,
@@ -85,7 +85,7 @@ fn failure(message: impl ToString) -> Diagnostic {
 /// Completes the functions that have inline assembly. It gives nothing if there is no assembly.
 pub fn assemble(
     module: &Module,
-    format: &Format,
+    isa: &InstructionSet,
     options: ObjectOptions,
     functions: &mut [Code],
     warnings: &mut Vec<Diagnostic>,
@@ -93,7 +93,7 @@ pub fn assemble(
     if module.assembly.trim().is_empty() && functions.iter().all(|code| code.assembly.is_empty()) {
         return Ok(None);
     }
-    let has_hash_comments = format.assembler.has_hash_comments;
+    let has_hash_comments = isa.assembler.has_hash_comments;
     let assembly = dialect::translate(&module.assembly, has_hash_comments);
     let statements = functions.iter_mut().flat_map(|code| &mut code.assembly);
     for (number, statement) in statements.enumerate() {
@@ -108,14 +108,14 @@ pub fn assemble(
     }
     let mentions = Mentions::find(module, &assembly, functions);
     for run in 1..=RUNS {
-        let mut source = Source::new(module, format);
-        source.write(&assembly, &mentions, options, functions).map_err(failure)?;
+        let mut source = Source::new(module, isa);
+        source.write(&assembly, &mentions, options, functions);
         let mut remarks = Vec::new();
-        let object = run_assembler(&format.assembler, &source, &mut remarks)?;
+        let object = run_assembler(&isa.assembler, &source, &mut remarks)?;
         let marks = Marks::read(&object).map_err(failure)?;
         let mut is_settled = true;
         for (index, code) in functions.iter_mut().enumerate() {
-            if !code.assembly.is_empty() && !marks.measure(format, index, code, &mut remarks)? {
+            if !code.assembly.is_empty() && !marks.measure(isa, index, code, &mut remarks)? {
                 code.choose_branches(run + 1 < RUNS);
                 is_settled = false;
             }
@@ -171,7 +171,7 @@ impl<'a> Marks<'a> {
     /// Lays a function out with the real sizes of its statements. It tells whether all branches reach.
     fn measure(
         &self,
-        format: &Format,
+        isa: &InstructionSet,
         function: usize,
         code: &mut Code,
         warnings: &mut Vec<Diagnostic>,
@@ -186,7 +186,7 @@ impl<'a> Marks<'a> {
             let problem = |message| Diagnostic::new(statement.position, message);
             let size = end.1.checked_sub(begin.1).filter(|_| end.1 - start < 1 << 30);
             statement.size = size.ok_or_else(|| problem("the assembly is too large"))? as u32;
-            if !statement.size.is_multiple_of(format.code_unit.into()) {
+            if !statement.size.is_multiple_of(isa.code_unit.into()) {
                 return Err(problem("the assembly ends within an instruction"));
             }
             if self.get(Mark::Left(function, index)).is_some_and(|left| left != end) {
@@ -243,4 +243,15 @@ fn run_assembler(
     }
     warnings.extend(remarks("Warning: ", "warns of"));
     std::fs::read(output).map_err(|error| failure(format!("{program}: {error}")))
+}
+
+#[cfg(test)]
+impl Assembler {
+    pub(crate) const NONE: Assembler = Assembler {
+        program: "",
+        options: &[],
+        reset: "",
+        has_hash_comments: false,
+        reserve_code: |_| String::new(),
+    };
 }

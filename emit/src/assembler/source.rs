@@ -4,14 +4,16 @@ use std::cell::OnceCell;
 use std::fmt::{Display, Write};
 
 use foldhash::HashSet;
+use gimli::write::CallFrameInstruction as Rule;
 use legato_mir::{Definition, Id, Linkage, Module, Position, Symbol, SymbolKind};
 use object::elf;
 
 use super::dialect::{self, is_name_character};
 use super::{MARK, Mark, PLACEHOLDER, REFERENCES};
 use crate::buffer::Part;
+use crate::dwarf::cfi::CfiBuilder;
 use crate::elf::{function_key, symbol_type};
-use crate::{Code, Format, ObjectOptions, Referent, Unwind};
+use crate::{Code, InstructionSet, ObjectOptions, Referent};
 
 /// Writing to a string cannot fail.
 macro_rules! line {
@@ -90,7 +92,7 @@ impl Mentions {
 
 pub(super) struct Source<'a> {
     module: &'a Module,
-    format: &'a Format,
+    isa: &'a InstructionSet,
     pub text: String,
     /// Where in the text each statement starts, and where it is in the module's source.
     origins: Vec<(usize, Position)>,
@@ -98,10 +100,10 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(module: &'a Module, format: &'a Format) -> Self {
+    pub fn new(module: &'a Module, isa: &'a InstructionSet) -> Self {
         Source {
             module,
-            format,
+            isa,
             text: String::new(),
             origins: Vec::new(),
             line_starts: OnceCell::new(),
@@ -125,7 +127,7 @@ impl<'a> Source<'a> {
         mentions: &Mentions,
         options: ObjectOptions,
         functions: &[Code],
-    ) -> Result<(), String> {
+    ) {
         let module = self.module;
         let outlined = || {
             let all = module.functions.iter().zip(functions).enumerate();
@@ -138,22 +140,21 @@ impl<'a> Source<'a> {
                 self.add_placeholder(symbol);
             }
         }
-        line!(self, ".text\n{assembly}{}", self.format.assembler.reset);
+        line!(self, ".text\n{assembly}{}", self.isa.assembler.reset);
         let is_named: HashSet<Symbol> = mentions.defined.iter().copied().collect();
         for (index, (definition, code)) in outlined() {
             let section = self.section_of(definition, options);
-            let align = definition.align.bytes().max(self.format.function_align);
+            let align = definition.align.bytes().max(self.isa.function_align);
             line!(self, ".section {section}\n.balign {align}");
-            for byte in crate::elf::padded_prefix(definition, align, self.format) {
+            for byte in crate::elf::padded_prefix(definition, align, self.isa) {
                 line!(self, ".byte {byte}");
             }
             if is_named.contains(&definition.symbol) {
                 line!(self, "{}:", assembler_name(module, definition.symbol));
             }
-            self.add_outline(index, code, &section)?;
+            self.add_outline(index, code, &section);
         }
         self.add_references(&mentions.shared);
-        Ok(())
     }
 
     /// Gives a symbol that the module defines its attributes, which the assembly may then change.
@@ -193,12 +194,13 @@ impl<'a> Source<'a> {
         }
     }
 
-    fn add_outline(&mut self, function: usize, code: &Code, section: &str) -> Result<(), String> {
-        let assembler = &self.format.assembler;
+    fn add_outline(&mut self, function: usize, code: &Code, section: &str) {
+        let assembler = &self.isa.assembler;
         line!(self, "{}:", Mark::Function(function).name());
         if code.has_frame_directives {
             line!(self, ".cfi_startproc");
         }
+        let mut cfi = CfiBuilder::new(self.isa);
         let mut statements = code.assembly.iter().enumerate();
         // Statements with no code between them see each other's choice of a section.
         let mut last_statement = None;
@@ -213,7 +215,9 @@ impl<'a> Source<'a> {
                 Part::Code(size) => line!(self, "{}", (assembler.reserve_code)(size)),
                 Part::Tables(size) => line!(self, ".skip {size}"),
                 Part::Padding(align) => line!(self, ".balign {}", align.bytes()),
-                Part::Unwind(rule) => line!(self, "{}", frame_directive(&rule)?),
+                Part::Unwind(event) => {
+                    cfi.add(event, |rule| line!(self, "{}", frame_directive(rule)))
+                }
                 Part::Label(name) => line!(self, "{name}:"),
                 Part::Statement => {
                     let (index, statement) = statements.next().expect("each has its text");
@@ -229,7 +233,6 @@ impl<'a> Source<'a> {
         if code.has_frame_directives {
             line!(self, ".cfi_endproc");
         }
-        Ok(())
     }
 
     /// Labels the end of the function's section, whichever section is the current one.
@@ -275,20 +278,16 @@ impl Mark {
     }
 }
 
-fn frame_directive(rule: &Unwind) -> Result<String, String> {
-    Ok(match *rule {
-        Unwind::Cfa(register, offset) => format!(".cfi_def_cfa {}, {offset}", register.0),
-        Unwind::CfaRegister(register) => format!(".cfi_def_cfa_register {}", register.0),
-        Unwind::CfaOffset(offset) => format!(".cfi_def_cfa_offset {offset}"),
-        Unwind::Offset(register, offset) => format!(".cfi_offset {}, {offset}", register.0),
-        Unwind::Restore(register) => format!(".cfi_restore {}", register.0),
-        Unwind::RememberState => ".cfi_remember_state".into(),
-        Unwind::RestoreState => ".cfi_restore_state".into(),
-        Unwind::NegateRaState => ".cfi_negate_ra_state".into(),
-        _ => {
-            return Err(
-                "`.cfi` directives are not supported in a function with such a frame".into()
-            );
-        }
-    })
+fn frame_directive(rule: Rule) -> String {
+    match rule {
+        Rule::Cfa(register, offset) => format!(".cfi_def_cfa {}, {offset}", register.0),
+        Rule::CfaRegister(register) => format!(".cfi_def_cfa_register {}", register.0),
+        Rule::CfaOffset(offset) => format!(".cfi_def_cfa_offset {offset}"),
+        Rule::Offset(register, offset) => format!(".cfi_offset {}, {offset}", register.0),
+        Rule::Restore(register) => format!(".cfi_restore {}", register.0),
+        Rule::RememberState => ".cfi_remember_state".into(),
+        Rule::RestoreState => ".cfi_restore_state".into(),
+        Rule::NegateRaState => ".cfi_negate_ra_state".into(),
+        _ => unreachable!("no unwind event gives {rule:?}"),
+    }
 }

@@ -16,7 +16,7 @@ use legato_mir::{Align, Clause, IdVec, List, Position, Symbol, id};
 pub(crate) use outline::{Part, Unfinished};
 
 use crate::code::Statement;
-use crate::{Code, Landing, Referent, Reloc, RelocationType, Unwind};
+use crate::{Code, Fixup, Landing, Referent, Reloc, Unwind};
 
 id!(
     /// A place in a function's code.
@@ -163,14 +163,14 @@ impl<B: Branch> Buffer<B> {
     }
 
     /// Relocates the field that starts `back` bytes before the end of what has been put.
-    pub fn reloc(&mut self, back: u32, kind: RelocationType, referent: Referent, addend: i64) {
+    pub fn reloc(&mut self, back: u32, fixup: Fixup, referent: Referent, addend: i64) {
         let mark = Mark { bytes: self.mark().bytes - back, ..self.mark() };
-        self.relocs.push((mark, Reloc { offset: 0, kind, referent, addend }));
+        self.relocs.push((mark, Reloc { offset: 0, fixup, referent, addend }));
     }
 
     /// Notes how the instructions put so far have changed the frame.
-    pub fn unwind(&mut self, change: Unwind) {
-        self.unwind.push((self.mark(), change));
+    pub fn unwind(&mut self, event: Unwind) {
+        self.unwind.push((self.mark(), event));
     }
 
     /// Says where in the source the next instructions come from, if that is known.
@@ -214,7 +214,7 @@ impl<B: Branch> Buffer<B> {
         code.landings = self.landings.iter().map(placed).collect();
         let placed = |&(mark, reloc)| Reloc { offset: self.offset(mark), ..reloc };
         code.relocs = self.relocs.iter().map(placed).collect();
-        let placed = |(mark, change): &(Mark, Unwind)| (self.offset(*mark), change.clone());
+        let placed = |&(mark, event)| (self.offset(mark), event);
         code.unwind = self.unwind.iter().map(placed).collect();
         let placed = |&(symbol, label)| (symbol, self.offset(self.labels[label]));
         code.labels = self.symbols.iter().map(placed).collect();

@@ -34,8 +34,8 @@ pub(crate) trait Unfinished: Send {
 impl<B: Branch> Buffer<B> {
     /// The parts of an outline that take no room, in the order of their places.
     fn notes(&self, statements: &[Statement]) -> Vec<(Mark, Part)> {
-        let rules = self.unwind.iter().map(|(mark, rule)| (*mark, Part::Unwind(rule.clone())));
-        let mut notes: Vec<_> = rules.collect();
+        let events = self.unwind.iter().map(|&(mark, event)| (mark, Part::Unwind(event)));
+        let mut notes: Vec<_> = events.collect();
         for statement in statements {
             for &(operand, label) in &statement.labels {
                 notes.push((self.labels[label], Part::Label(block_label(statement.uid, operand))));

@@ -7,7 +7,7 @@ use super::*;
 
 const FILLER: u8 = 0xff;
 const NOP: u8 = 0x90;
-const RELOCATION: RelocationType = object::elf::R_X86_64_PC32;
+const FIXUP: Fixup = crate::Field::Distance32.direct();
 
 /// A byte that gives its size, and then the distance in 1, 2 or 4 bytes.
 #[derive(Clone, Copy)]
@@ -77,9 +77,9 @@ fn write(buffer: &mut Buffer<Jump>, items: &[Item]) -> Code {
             Item::Align(bytes) => buffer.align(Align::new(bytes).unwrap()),
             Item::Field => {
                 buffer.put(&[FILLER; 4]);
-                buffer.reloc(4, RELOCATION, Referent::Symbol(Symbol::FIRST), 0);
+                buffer.reloc(4, FIXUP, Referent::Symbol(Symbol::FIRST), 0);
             }
-            Item::Unwind => buffer.unwind(Unwind::RememberState),
+            Item::Unwind => buffer.unwind(Unwind::BeginEpilogue),
             Item::Invoke(label) => {
                 buffer.put(&[FILLER]);
                 buffer.unwind_to(labels[label], List::EMPTY);

@@ -1,6 +1,10 @@
 //! DWARF 5: one unit for the module, with its lines, functions, variables and types.
 
+pub(crate) mod cfi;
+pub(crate) mod exceptions;
+pub(crate) mod frames;
 mod functions;
+pub(crate) mod section;
 mod types;
 
 use gimli::write::{
@@ -11,7 +15,7 @@ use gimli::{DwAt, DwLang, DwTag, Encoding, LineEncoding};
 use legato_mir::debug::{File, ModuleInfo, Routine, SourceType};
 use legato_mir::{Id, IdVec, Module, Symbol};
 
-use crate::section::Section;
+use section::Section;
 
 pub(crate) const ENCODING: Encoding =
     Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };

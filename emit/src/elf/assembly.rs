@@ -15,8 +15,8 @@ use object::{
 use super::sections::Key;
 use super::symbols::{local, undefined};
 use super::{ObjectWriter, Place, Result};
-use crate::assembler::{MARK, PLACEHOLDER, REFERENCES};
-use crate::{Assembled, Code, Referent, assembler_name};
+use crate::assembler::{Assembled, MARK, PLACEHOLDER, REFERENCES};
+use crate::{Code, Fixup, Referent, assembler_name};
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -41,7 +41,7 @@ enum Anchor {
 }
 
 impl<'a> ObjectWriter<'a> {
-    /// Adds the sections of what [`crate::assemble`] gave. This comes before any function.
+    /// Adds the sections of what the assembler gave. This comes before any function.
     pub fn import(&mut self, assembled: &'a Assembled) -> Result<()> {
         let file = File::parse(&*assembled.object)?;
         let mut sections = vec![None; file.elf_section_table().len()];
@@ -272,7 +272,12 @@ impl<'a> ObjectWriter<'a> {
                 let RelocationFlags::Elf { r_type } = relocation.flags() else { continue };
                 let (symbol, past) = match import.target(&relocation) {
                     Some(Anchor::Symbol(id)) => match local_places.get(&id) {
-                        Some(place) if self.format.distances.contains(&r_type) => {
+                        Some(place)
+                            if self
+                                .machine
+                                .fixup(r_type)
+                                .is_some_and(Fixup::is_position_relative) =>
+                        {
                             (self.object.section_symbol(place.section), place.offset)
                         }
                         _ => (id, 0),

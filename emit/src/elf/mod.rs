@@ -2,63 +2,54 @@
 
 mod assembly;
 mod link_order;
-mod notes;
+mod machines;
 mod sections;
 mod symbols;
 
+use std::error::Error;
+
 use foldhash::HashMap;
 use gimli::write::RelocationTarget;
-use legato_mir::{Data, Definition, Id, IdVec, Libcall, Linkage, Module, Origin, Symbol};
+use legato_mir::{
+    Data, Definition, Diagnostic, Id, IdVec, Libcall, Linkage, Module, Origin, Position, Symbol,
+};
+use object::elf::RelocationType;
 use object::write::{self, Object, Relocation, SectionId, SymbolId};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind,
-    SectionKind,
+    BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind, SectionKind,
 };
 
+pub(crate) use machines::Machine;
 pub use sections::check_size;
 pub(crate) use sections::{function_key, section_of};
 pub(crate) use symbols::symbol_type;
 
-use crate::dwarf::DebugWriter;
-use crate::section::Section;
-use crate::unwind::{Handlers, UnwindTable};
-use crate::{
-    Assembler, Code, Constant, DwarfRegister, Referent, RelocationType, Unwind, exceptions,
-};
+use crate::assembler::assemble;
+use crate::dwarf::frames::{Handlers, UnwindTable};
+use crate::dwarf::section::Section;
+use crate::dwarf::{DebugWriter, exceptions};
+use crate::{Code, Constant, Field, Fixup, InstructionSet, ObjectOptions, Referent};
 
-type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
-/// What object files need to know of a target.
-pub struct Format {
-    pub architecture: Architecture,
-    /// The relocation of a 64-bit address in data.
-    pub absolute: RelocationType,
-    /// The relocation of a 32-bit distance from the field itself.
-    pub relative: RelocationType,
-    /// The relocations by which code and data reach a symbol that lies at a fixed distance.
-    pub distances: &'static [RelocationType],
-    /// Every instruction's size is a multiple of this.
-    pub code_unit: u8,
-    /// The least alignment of a function.
-    pub function_align: u64,
-    /// The byte that fills the gaps between functions. It stops a program that runs into it.
-    pub filler: u8,
-    pub return_address: DwarfRegister,
-    /// How to find the caller's frame before a function's first instruction.
-    pub frame_at_entry: &'static [Unwind],
-    /// Whether the symbols `$x` and `$d` tell instructions from data within a section.
-    pub has_mapping_symbols: bool,
-    pub assembler: Assembler,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct ObjectOptions {
-    pub debug: bool,
-    /// Whether each function, or each global, gets a section that the linker can drop.
-    pub function_sections: bool,
-    pub data_sections: bool,
-    /// Whether the object goes to [`crate::loader`], and not to a linker.
-    pub is_for_loader: bool,
+/// The object of `module`, given the code of each of its functions.
+pub(crate) fn write(
+    module: &Module,
+    isa: &InstructionSet,
+    options: ObjectOptions,
+    mut functions: Vec<Code>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<u8>, Diagnostic> {
+    let failure = |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string());
+    let assembled = assemble(module, isa, options, &mut functions, warnings)?;
+    let mut writer = ObjectWriter::new(module, isa, options);
+    if let Some(assembled) = &assembled {
+        writer.import(assembled).map_err(failure)?;
+    }
+    for (definition, code) in module.functions.iter().zip(functions) {
+        writer.add_function(definition, &code);
+    }
+    writer.finish().map_err(failure)
 }
 
 #[derive(Clone, Copy)]
@@ -76,14 +67,15 @@ impl Place {
 /// A relocation, kept until every symbol has its place.
 struct Reference {
     from: Place,
-    kind: RelocationType,
+    fixup: Fixup,
     referent: Referent,
     addend: i64,
 }
 
-pub struct ObjectWriter<'a> {
+struct ObjectWriter<'a> {
     module: &'a Module,
-    format: &'a Format,
+    isa: &'a InstructionSet,
+    machine: &'static Machine,
     object: Object<'a>,
     options: ObjectOptions,
     sections: sections::Sections<'a>,
@@ -97,16 +89,17 @@ pub struct ObjectWriter<'a> {
     /// How many sections are linked to another.
     links: usize,
     references: Vec<Reference>,
-    unwind: UnwindTable,
+    unwind: UnwindTable<'a>,
     debug: Option<DebugWriter<'a>>,
 }
 
 impl<'a> ObjectWriter<'a> {
-    pub fn new(module: &'a Module, format: &'a Format, options: ObjectOptions) -> Self {
+    pub fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions) -> Self {
         ObjectWriter {
             module,
-            format,
-            object: Object::new(BinaryFormat::Elf, format.architecture, Endianness::Little),
+            isa,
+            machine: Machine::of(isa.architecture),
+            object: Object::new(BinaryFormat::Elf, isa.architecture, Endianness::Little),
             options,
             sections: Default::default(),
             pointers: HashMap::default(),
@@ -117,7 +110,7 @@ impl<'a> ObjectWriter<'a> {
             libraries: HashMap::default(),
             constants: HashMap::default(),
             references: Vec::new(),
-            unwind: UnwindTable::new(format),
+            unwind: UnwindTable::new(isa),
             debug: options.debug.then(|| DebugWriter::new(module)).flatten(),
         }
     }
@@ -130,7 +123,7 @@ impl<'a> ObjectWriter<'a> {
         }
         self.references.extend(code.relocs.iter().map(|reloc| Reference {
             from: start.plus(reloc.offset.into()),
-            kind: reloc.kind,
+            fixup: reloc.fixup,
             referent: reloc.referent,
             addend: reloc.addend,
         }));
@@ -146,12 +139,12 @@ impl<'a> ObjectWriter<'a> {
     fn append_code(&mut self, definition: &'a Definition, code: &Code) -> Place {
         let key = function_key(self.module, self.options, definition);
         let section = self.keyed_section(key, SectionKind::Text);
-        let align = definition.align.bytes().max(self.format.function_align);
+        let align = definition.align.bytes().max(self.isa.function_align);
         let end = self.object.section(section).data().len();
         let padding = end.next_multiple_of(align as usize) - end;
-        self.append(section, &vec![self.format.filler; padding], 1);
+        self.append(section, &vec![self.isa.filler; padding], 1);
         if !definition.prefix.is_empty() {
-            let prefix = self.append(section, &padded_prefix(definition, align, self.format), 1);
+            let prefix = self.append(section, &padded_prefix(definition, align, self.isa), 1);
             self.map_data(prefix);
         }
         let start = self.append(section, &code.bytes, align);
@@ -183,13 +176,18 @@ impl<'a> ObjectWriter<'a> {
         self.add_libraries()?;
         for reference in std::mem::take(&mut self.references) {
             let (symbol, offset) = match self.local_place(reference.referent) {
-                Some(place) if self.format.distances.contains(&reference.kind) => {
+                Some(place) if reference.fixup.is_position_relative() => {
                     (self.object.section_symbol(place.section), place.offset)
                 }
                 _ => self.resolve(reference.referent),
             };
             let addend = reference.addend.wrapping_add(offset as i64);
-            self.relocate(reference.from, reference.kind, symbol, addend)?;
+            self.relocate(
+                reference.from,
+                self.machine.relocation(reference.fixup),
+                symbol,
+                addend,
+            )?;
         }
         self.add_dwarf()?;
         self.add_protection_note();
@@ -198,6 +196,19 @@ impl<'a> ObjectWriter<'a> {
         let mut bytes = self.object.write()?;
         link_order::write_links(&mut bytes, self.links)?;
         Ok(bytes)
+    }
+
+    /// Adds the note that says which protections all of the object's code is fit for.
+    fn add_protection_note(&mut self) {
+        let mut bits = 0;
+        for (protection, bit) in self.machine.protection_bits {
+            if self.module.protections.contains(protection) {
+                bits |= bit;
+            }
+        }
+        if bits != 0 {
+            self.object.add_elf_gnu_property_u32(self.machine.protection_property, bits);
+        }
     }
 
     fn append(&mut self, section: SectionId, bytes: &[u8], align: u64) -> Place {
@@ -222,9 +233,9 @@ impl<'a> ObjectWriter<'a> {
         self.places[data.symbol] = Some((start, data.size));
         for reloc in &data.relocs {
             let (from, addend) = (start.plus(reloc.offset), reloc.addend);
-            let kind = match reloc.origin {
-                Origin::Zero => self.format.absolute,
-                Origin::Itself => self.format.relative,
+            let field = match reloc.origin {
+                Origin::Zero => Field::Address64,
+                Origin::Itself => Field::Distance32,
                 Origin::Label(base, ty) => {
                     let distance = self.distance(base, reloc.symbol)?.wrapping_add_signed(addend);
                     let field =
@@ -236,7 +247,7 @@ impl<'a> ObjectWriter<'a> {
             };
             self.references.push(Reference {
                 from,
-                kind,
+                fixup: field.direct(),
                 referent: Referent::Symbol(reloc.symbol),
                 addend,
             });
@@ -265,8 +276,9 @@ impl<'a> ObjectWriter<'a> {
         for (number, &ty) in (1..).zip(&code.exceptions.types) {
             let Some(ty) = ty else { continue };
             let from = start.plus((end_of_types - number * exceptions::TYPE_BYTES) as u64);
-            let (kind, referent) = (self.format.relative, Referent::Symbol(self.pointer_to(ty)));
-            self.references.push(Reference { from, kind, referent, addend: 0 });
+            let referent = Referent::Symbol(self.pointer_to(ty));
+            let fixup = Field::Distance32.direct();
+            self.references.push(Reference { from, fixup, referent, addend: 0 });
         }
         Some(Handlers { personality, table: self.name_place(start) })
     }
@@ -278,7 +290,12 @@ impl<'a> ObjectWriter<'a> {
         }
         let section = self.section(".data.rel.ro", SectionKind::Data);
         let (from, referent) = (self.append(section, &[0; 8], 8), Referent::Symbol(symbol));
-        self.references.push(Reference { from, kind: self.format.absolute, referent, addend: 0 });
+        self.references.push(Reference {
+            from,
+            fixup: Field::Address64.direct(),
+            referent,
+            addend: 0,
+        });
         let pointer = self.name_place(from);
         self.pointers.insert(symbol, pointer);
         pointer
@@ -374,9 +391,9 @@ impl<'a> ObjectWriter<'a> {
 }
 
 /// The bytes before a function's entry, after as much filler as keeps the entry aligned.
-pub(crate) fn padded_prefix(definition: &Definition, align: u64, format: &Format) -> Vec<u8> {
+pub(crate) fn padded_prefix(definition: &Definition, align: u64, isa: &InstructionSet) -> Vec<u8> {
     let length = definition.prefix.len();
-    let mut bytes = vec![format.filler; length.next_multiple_of(align as usize) - length];
+    let mut bytes = vec![isa.filler; length.next_multiple_of(align as usize) - length];
     bytes.extend(&definition.prefix);
     bytes
 }

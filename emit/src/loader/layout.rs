@@ -8,7 +8,7 @@ use object::{
     SectionKind, elf,
 };
 
-use super::{Elf, Linking, Result, Route, STUB_SIZE};
+use super::{Elf, Machine, Result, Route, STUB_SIZE};
 
 /// All places are offsets from the start, and the ranges are whole pages.
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub(super) struct Layout {
 const FRAME_TERMINATOR: u64 = 4;
 
 impl Layout {
-    pub fn new(elf: &Elf, linking: &Linking) -> Result<Layout> {
+    pub fn new(elf: &Elf) -> Result<Layout> {
         if elf.sections().any(|section| {
             matches!(section.kind(), SectionKind::Tls | SectionKind::UninitializedTls)
         }) {
@@ -49,7 +49,7 @@ impl Layout {
             ..Layout::default()
         };
         layout.add_sections(elf, |is_code, _| is_code);
-        layout.add_stubs(elf, linking)?;
+        layout.add_stubs(elf)?;
         layout.code = 0..layout.take(0, page as u64);
         layout.add_sections(elf, |is_code, is_writable| !is_code && !is_writable);
         layout.constants = layout.code.end..layout.take(0, page as u64);
@@ -88,16 +88,17 @@ impl Layout {
         }
     }
 
-    fn add_stubs(&mut self, elf: &Elf, linking: &Linking) -> Result<()> {
+    fn add_stubs(&mut self, elf: &Elf) -> Result<()> {
         for (_, relocation) in elf.sections().flat_map(|section| section.relocations()) {
             if let (RelocationTarget::Symbol(symbol), RelocationFlags::Elf { r_type }) =
                 (relocation.target(), relocation.flags())
             {
-                let is_needed = match (linking.route)(r_type) {
-                    Route::Symbol => false,
-                    Route::Call => elf.symbol_by_index(symbol)?.is_undefined(),
-                    Route::Table => true,
-                };
+                let is_needed =
+                    match Machine::of(elf.architecture()).fixup(r_type).map(|it| it.route) {
+                        Some(Route::Call) => elf.symbol_by_index(symbol)?.is_undefined(),
+                        Some(Route::Got) => true,
+                        _ => false,
+                    };
                 if is_needed && self.stubs[symbol.0].is_none() {
                     self.stubs[symbol.0] = Some(self.take(STUB_SIZE as u64, STUB_SIZE as u64));
                 }

@@ -18,33 +18,14 @@ use object::{
 };
 use region::{Allocation, Protection};
 
-use crate::RelocationType;
+use crate::elf::Machine;
+use crate::{Linking, Route};
 use layout::Layout;
 
 pub use process::process_symbol;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// What the loader needs to know of a target.
-#[derive(Clone, Copy)]
-pub struct Linking {
-    /// Code that jumps to the address in the eight bytes after it.
-    pub stub: [u8; 8],
-    pub route: fn(RelocationType) -> Route,
-    /// Makes `field`, which lies at `place`, refer to `target`. `None` if it cannot.
-    pub patch: fn(RelocationType, field: &mut [u8], target: u64, place: u64) -> Option<()>,
-}
-
-/// What a relocation refers to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Route {
-    Symbol,
-    /// The symbol, or code that jumps to it.
-    Call,
-    /// A place that holds the symbol's address.
-    Table,
-}
 
 /// Who asks for a symbol that the object does not define.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,7 +70,7 @@ impl Image {
         resolve: &dyn Fn(&str, Wanted) -> Option<usize>,
     ) -> Result<Image> {
         let elf = Elf::parse(&*object)?;
-        let layout = Layout::new(&elf, linking)?;
+        let layout = Layout::new(&elf)?;
         let slack = layout.align - region::page::size();
         let mut allocation = region::alloc(layout.size.max(1) + slack, Protection::READ_WRITE)?;
         // SAFETY: the mapping is new, zeroed and this long, and nothing else refers to it.
@@ -185,20 +166,29 @@ impl Linker<'_> {
             else {
                 continue;
             };
-            let target = match ((self.linking.route)(r_type), self.layout.stubs[symbol.0]) {
+            let fixup = Machine::of(self.elf.architecture()).fixup(r_type);
+            let fixup =
+                fixup.filter(|it| matches!(it.route, Route::Direct | Route::Call | Route::Got));
+            let target = match (
+                fixup.map_or(Route::Direct, |fixup| fixup.route),
+                self.layout.stubs[symbol.0],
+            ) {
                 (Route::Call, Some(stub)) => self.base + stub,
-                (Route::Table, Some(stub)) => self.base + stub + self.linking.stub.len(),
+                (Route::Got, Some(stub)) => self.base + stub + self.linking.stub.len(),
                 _ => self.addresses[symbol.0],
             };
             let (target, field) =
                 ((target as u64).wrapping_add_signed(relocation.addend()), start + offset as usize);
-            if (self.linking.patch)(
-                r_type,
-                &mut self.memory[field..],
-                target,
-                (self.base + field) as u64,
-            )
-            .is_none()
+            if fixup
+                .and_then(|fixup| {
+                    (self.linking.patch)(
+                        fixup.field,
+                        &mut self.memory[field..],
+                        target,
+                        (self.base + field) as u64,
+                    )
+                })
+                .is_none()
             {
                 let name = self.elf.symbol_by_index(symbol)?.name()?;
                 return Err(format!("code in memory cannot reach the symbol {name:?}").into());

@@ -1,14 +1,12 @@
-//! AAPCS64: the registers, the object format and variable arguments.
+//! AAPCS64: the registers and variable arguments.
 
-use legato_emit::object::{Architecture, elf};
-use legato_emit::{DwarfRegister, Format, Unwind};
 use legato_isel::{Bank, Convention, Register, RegisterSet, Registers, Selector, Target};
 use legato_legalizer::types::{I32, I64, P0};
 use legato_legalizer::{Editor, Platform};
 use legato_mir::{Align, Imm, Inst, IntPredicate, Mem, Opcode, Reg};
 
 use crate::Aarch64;
-use crate::inst::{FP, LR, SP, v, x};
+use crate::inst::{FP, SP, v, x};
 
 /// `x18` belongs to the platform.
 pub(crate) const REGISTERS: Registers = Registers {
@@ -60,24 +58,6 @@ pub(crate) const PLATFORM: Platform = Platform {
     has_half_vectors: true,
     directed_roundings: [0x40_0000, 0x80_0000],
 };
-
-pub(crate) const FORMAT: Format = Format {
-    architecture: Architecture::Aarch64,
-    absolute: elf::R_AARCH64_ABS64,
-    relative: elf::R_AARCH64_PREL32,
-    distances: crate::linking::DISTANCES,
-    code_unit: 4,
-    function_align: 4,
-    filler: 0,
-    return_address: dwarf(LR),
-    frame_at_entry: &[Unwind::Cfa(dwarf(SP), 0)],
-    has_mapping_symbols: true,
-    assembler: crate::assembly::ASSEMBLER,
-};
-
-pub(crate) const fn dwarf(register: Register) -> DwarfRegister {
-    DwarfRegister(64 * register.bank() as u16 + register.number() as u16)
-}
 
 /// A `va_list` starts with the next argument on the stack. For each bank it then has the end of
 /// the saved registers, and the offset from there of the next one: zero or more once all are taken.

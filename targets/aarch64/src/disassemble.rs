@@ -1,7 +1,6 @@
 //! Listings: yaxpeax-arm's text, with labels and symbols in place of the numbers.
 
-use legato_emit::Site;
-use legato_emit::object::elf;
+use legato_emit::{Field, Fixup, Route, Site};
 use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Opcode, Operand};
 
@@ -29,23 +28,8 @@ pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
         _ => None,
     });
     *out += &match (site.reloc(SIZE), distance) {
-        (Some(reloc), _) if reloc.kind != elf::R_AARCH64_TLSDESC_CALL => {
-            let modifier = match reloc.kind {
-                elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26 | elf::R_AARCH64_ADR_PREL_PG_HI21 => {
-                    ""
-                }
-                elf::R_AARCH64_TLSLE_ADD_TPREL_HI12 => ":tprel_hi12:",
-                elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC => ":tprel_lo12_nc:",
-                elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 => ":gottprel:",
-                elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC => ":gottprel_lo12:",
-                elf::R_AARCH64_TLSDESC_ADR_PAGE21 => ":tlsdesc:",
-                elf::R_AARCH64_TLSDESC_LD64_LO12 | elf::R_AARCH64_TLSDESC_ADD_LO12 => {
-                    ":tlsdesc_lo12:"
-                }
-                elf::R_AARCH64_ADR_GOT_PAGE => ":got:",
-                elf::R_AARCH64_LD64_GOT_LO12_NC => ":got_lo12:",
-                _ => ":lo12:",
-            };
+        (Some(reloc), _) if reloc.fixup.field != Field::Marker => {
+            let modifier = modifier(reloc.fixup);
             let name = site.name(reloc.referent, reloc.addend);
             match text.strip_suffix(']') {
                 Some(access) => format!("{access}, {modifier}{name}]"),
@@ -56,4 +40,21 @@ pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
         _ => text,
     };
     SIZE
+}
+
+/// What GNU's syntax puts before a symbol for this fixup.
+fn modifier(fixup: Fixup) -> &'static str {
+    match (fixup.route, fixup.field) {
+        (Route::Call, _) | (Route::Direct, Field::Page21) => "",
+        (Route::Direct, _) => ":lo12:",
+        (Route::Got, Field::Page21) => ":got:",
+        (Route::Got, _) => ":got_lo12:",
+        (Route::TlsOffset, Field::High12) => ":tprel_hi12:",
+        (Route::TlsOffset, _) => ":tprel_lo12_nc:",
+        (Route::TlsOffsetInGot, Field::Page21) => ":gottprel:",
+        (Route::TlsOffsetInGot, _) => ":gottprel_lo12:",
+        (Route::TlsDescriptor, Field::Page21) => ":tlsdesc:",
+        (Route::TlsDescriptor, _) => ":tlsdesc_lo12:",
+        (Route::TlsIndex, _) => unreachable!("descriptors serve in its place"),
+    }
 }

@@ -9,7 +9,6 @@ use legato_isel::{Bank, Frame, Register};
 use legato_mir::{Attribute, Callee, Type};
 use smallvec::SmallVec;
 
-use crate::abi::dwarf;
 use crate::encode::{
     Access, Arithmetic, Branch, Bytes, Condition, Direction, Emitter, Extend, Indexing, Jump,
     Logical, System, add_offset, copy, jump_to, put,
@@ -95,16 +94,17 @@ pub(crate) fn signs_return(frame: &Frame) -> bool {
 }
 
 /// Signs the return address or checks its signature, and tells the unwinder.
-fn toggle_signature(e: &mut Emitter, step: System) {
+fn toggle_signature(e: &mut Emitter, step: System, event: Unwind) {
     if signs_return(e.frame) {
         put(e, step.word());
-        e.buffer.unwind(Unwind::NegateRaState);
+        e.buffer.unwind(event);
     }
 }
 
 pub(crate) fn prologue(e: &mut Emitter) {
-    toggle_signature(e, System::Paciasp);
+    toggle_signature(e, System::Paciasp, Unwind::SignReturn);
     build_frame(e);
+    e.buffer.unwind(Unwind::EndPrologue);
     align_stack(e);
     if let Some(base) = e.frame.base.filter(|&base| base != SP) {
         add_offset(e, base, SP, 0);
@@ -128,25 +128,23 @@ fn build_frame(e: &mut Emitter) {
     let shape = Shape::of(e.frame);
     if shape.depth > shape.saved {
         add_offset(e, SP, SP, -shape.depth);
-        e.buffer.unwind(Unwind::CfaOffset(shape.depth));
+        e.buffer.unwind(Unwind::MoveStack { depth: shape.depth });
     }
     for (pair, place) in shape.places() {
         if place == -shape.depth {
             transfer(e, Direction::Store, pair, Indexing::Before, place);
-            e.buffer.unwind(Unwind::CfaOffset(shape.depth));
+            e.buffer.unwind(Unwind::MoveStack { depth: shape.depth });
         } else {
             transfer(e, Direction::Store, pair, Indexing::None, shape.depth + place);
         }
-    }
-    for ((first, second), place) in shape.places() {
-        e.buffer.unwind(Unwind::Offset(dwarf(first), place));
-        if let Some(second) = second {
-            e.buffer.unwind(Unwind::Offset(dwarf(second), place + PAIR / 2));
+        e.buffer.unwind(Unwind::Save { register: pair.0, depth: -place });
+        if let Some(register) = pair.1 {
+            e.buffer.unwind(Unwind::Save { register, depth: -place - PAIR / 2 });
         }
     }
     if e.frame.has_pointer {
         add_offset(e, FP, SP, shape.depth - PAIR);
-        e.buffer.unwind(Unwind::Cfa(dwarf(FP), PAIR));
+        e.buffer.unwind(Unwind::SetFramePointer { register: FP, depth: PAIR });
     }
     if shape.pairs.is_empty() && shape.size > PAGE - UNTOUCHED {
         touch_stack(e);
@@ -156,27 +154,22 @@ fn build_frame(e: &mut Emitter) {
 
 /// Takes the stack pointer from `depth` to `size` bytes below the top.
 fn grow(e: &mut Emitter, mut depth: i32, size: i32) {
-    let measure_from = |e: &mut Emitter, register, depth| {
-        if !e.frame.has_pointer {
-            e.buffer.unwind(Unwind::Cfa(dwarf(register), depth));
-        }
-    };
     let pages = (size - depth) / PAGE;
     if pages > 0 {
         depth += pages * PAGE;
         add_offset(e, SCRATCH, SP, -pages * PAGE);
-        measure_from(e, SCRATCH, depth);
+        e.buffer.unwind(Unwind::BeginProbes { goal: SCRATCH, depth });
         let again = e.buffer.label();
         e.buffer.bind(again);
         add_offset(e, SP, SP, -PAGE);
         touch_stack(e);
         compare_stack(e);
         e.buffer.branch(Branch::If(Condition::Ne.branch()), again);
-        measure_from(e, SP, depth);
+        e.buffer.unwind(Unwind::MoveStack { depth });
     }
     if size > depth {
         add_offset(e, SP, SP, depth - size);
-        measure_from(e, SP, size);
+        e.buffer.unwind(Unwind::MoveStack { depth: size });
     }
     if size - depth > UNTOUCHED && e.frame.has_calls {
         touch_stack(e);
@@ -216,7 +209,7 @@ pub(crate) fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
 }
 
 fn leave(e: &mut Emitter, callee: Option<Callee>) {
-    toggle_signature(e, System::Autiasp);
+    toggle_signature(e, System::Autiasp, Unwind::AuthenticateReturn);
     if let Some(callee) = callee {
         return jump_to(e, callee);
     }
@@ -243,12 +236,12 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
     if shape.size == 0 && !signs_return(e.frame) {
         return leave(e, callee);
     }
-    e.buffer.unwind(Unwind::RememberState);
+    e.buffer.unwind(Unwind::BeginEpilogue);
     if shape.size > shape.depth || e.frame.is_dynamic() {
         shrink(e, &shape);
     }
     if e.frame.has_pointer {
-        e.buffer.unwind(Unwind::Cfa(dwarf(SP), shape.depth));
+        e.buffer.unwind(Unwind::ReleaseFramePointer { depth: shape.depth });
     }
     for (pair, place) in shape.places().rev() {
         if place == -shape.depth {
@@ -256,17 +249,17 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
         } else {
             transfer(e, Direction::Load, pair, Indexing::None, shape.depth + place);
         }
+        e.buffer.unwind(Unwind::Restore { register: pair.0 });
+        if let Some(register) = pair.1 {
+            e.buffer.unwind(Unwind::Restore { register });
+        }
     }
     if shape.depth > shape.saved {
         add_offset(e, SP, SP, shape.depth);
     }
-    e.buffer.unwind(Unwind::CfaOffset(0));
-    for register in shape.pairs.iter().flat_map(|&(first, second)| [Some(first), second]).flatten()
-    {
-        e.buffer.unwind(Unwind::Restore(dwarf(register)));
-    }
+    e.buffer.unwind(Unwind::MoveStack { depth: 0 });
     leave(e, callee);
-    e.buffer.unwind(Unwind::RestoreState);
+    e.buffer.unwind(Unwind::EndEpilogue);
 }
 
 /// Takes the stack pointer back to the saved registers.
@@ -279,7 +272,7 @@ fn shrink(e: &mut Emitter, shape: &Shape) {
     // Each of these steps moves the stack pointer in one instruction.
     for next in [shape.depth + rest, shape.depth] {
         add_offset(e, SP, SP, depth - next);
-        e.buffer.unwind(Unwind::CfaOffset(next));
+        e.buffer.unwind(Unwind::MoveStack { depth: next });
         depth = next;
     }
 }

@@ -16,8 +16,7 @@ mod protector;
 mod select;
 mod structs;
 
-use legato_emit::loader::Linking;
-use legato_emit::{Disassemble, Format};
+use legato_emit::InstructionSet;
 use legato_isel::{
     Address, Convention, Emitter, Frame, Landing, Operands, Register, Registers, Selector, Syntax,
     Target,
@@ -45,9 +44,7 @@ impl Target for Aarch64 {
 
     const REGISTERS: Registers = abi::REGISTERS;
     const CONVENTION: Convention = abi::CONVENTION;
-    const FORMAT: &'static Format = &abi::FORMAT;
-    const LINKING: Linking = linking::LINKING;
-    const DISASSEMBLE: Disassemble = disassemble::disassemble;
+    const INSTRUCTION_SET: &'static InstructionSet = &linking::INSTRUCTION_SET;
     const CHAINS_COMPARISONS: bool = true;
     const SYNTAX: Syntax = assembly::SYNTAX;
     const MARKS_TABLE_TARGETS: bool = true;

@@ -1,23 +1,37 @@
-//! Relocations, and the names of library functions.
+//! What objects, debuggers and the JIT need to know of the instruction set.
 
-use legato_emit::RelocationType;
-use legato_emit::loader::{Linking, Route};
-use legato_emit::object::elf;
+use legato_emit::{Architecture, Field, InstructionSet, Linking, ReturnAddress};
 use legato_mir::Libcall;
+use legato_mir::machine::{Bank, Register};
 
-pub const DISTANCES: &[RelocationType] = &[
-    elf::R_AARCH64_PREL32,
-    elf::R_AARCH64_CALL26,
-    elf::R_AARCH64_JUMP26,
-    elf::R_AARCH64_ADR_PREL_LO21,
-    elf::R_AARCH64_ADR_PREL_PG_HI21,
-    elf::R_AARCH64_ADD_ABS_LO12_NC,
-    elf::R_AARCH64_LDST8_ABS_LO12_NC,
-    elf::R_AARCH64_LDST16_ABS_LO12_NC,
-    elf::R_AARCH64_LDST32_ABS_LO12_NC,
-    elf::R_AARCH64_LDST64_ABS_LO12_NC,
-    elf::R_AARCH64_LDST128_ABS_LO12_NC,
-];
+use crate::assembly::ASSEMBLER;
+use crate::disassemble::disassemble;
+use crate::inst::{LR, SP};
+
+pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
+    architecture: Architecture::Aarch64,
+    code_unit: 4,
+    function_align: 4,
+    filler: 0,
+    stack_pointer: SP,
+    return_address: ReturnAddress::Register(LR),
+    dwarf_number,
+    assembler: ASSEMBLER,
+    disassemble,
+    linking: Linking {
+        // ldr x16, .+8; br x16
+        stub: u64::to_le_bytes(0xd61f_0200_5800_0050),
+        patch,
+    },
+};
+
+fn dwarf_number(register: Register) -> u16 {
+    const V0: u16 = 64;
+    match register.bank() {
+        Bank::Integer => register.number().into(),
+        Bank::Vector => V0 + u16::from(register.number()),
+    }
+}
 
 /// `f128` is `long double` here. Every C library has `floorl`, but only glibc has `floorf128`.
 pub fn library_name(name: Libcall) -> Libcall {
@@ -28,45 +42,29 @@ pub fn library_name(name: Libcall) -> Libcall {
     renamed
 }
 
-pub const LINKING: Linking = Linking {
-    // ldr x16, .+8; br x16
-    stub: u64::to_le_bytes(0xd61f_0200_5800_0050),
-    route: |kind| match kind {
-        elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26 => Route::Call,
-        elf::R_AARCH64_ADR_GOT_PAGE | elf::R_AARCH64_LD64_GOT_LO12_NC => Route::Table,
-        _ => Route::Symbol,
-    },
-    patch,
-};
-
-fn patch(kind: RelocationType, field: &mut [u8], target: u64, place: u64) -> Option<()> {
+fn patch(field: Field, bytes: &mut [u8], target: u64, place: u64) -> Option<()> {
     let distance = target.wrapping_sub(place) as i64;
-    let low_bits = |scale: u32| (target as u32 & 0xfff) >> scale << 10;
-    let bits = match kind {
-        elf::R_AARCH64_ABS64 => {
-            *field.first_chunk_mut()? = target.to_le_bytes();
+    let within_page = target as u32 & 0xfff;
+    let bits = match field {
+        Field::Address64 => {
+            *bytes.first_chunk_mut()? = target.to_le_bytes();
             return Some(());
         }
-        elf::R_AARCH64_PREL64 => {
-            *field.first_chunk_mut()? = distance.to_le_bytes();
+        Field::Distance64 => {
+            *bytes.first_chunk_mut()? = distance.to_le_bytes();
             return Some(());
         }
-        elf::R_AARCH64_PREL32 => signed(distance, 32)?,
-        elf::R_AARCH64_CONDBR19 | elf::R_AARCH64_LD_PREL_LO19 => signed(distance >> 2, 19)? << 5,
-        elf::R_AARCH64_TSTBR14 => signed(distance >> 2, 14)? << 5,
-        elf::R_AARCH64_ADR_PREL_LO21 => split(signed(distance, 21)?),
-        elf::R_AARCH64_CALL26 | elf::R_AARCH64_JUMP26 => signed(distance >> 2, 26)?,
-        elf::R_AARCH64_ADR_PREL_PG_HI21 | elf::R_AARCH64_ADR_GOT_PAGE => {
-            split(signed((target >> 12) as i64 - (place >> 12) as i64, 21)?)
-        }
-        elf::R_AARCH64_ADD_ABS_LO12_NC | elf::R_AARCH64_LDST8_ABS_LO12_NC => low_bits(0),
-        elf::R_AARCH64_LDST16_ABS_LO12_NC => low_bits(1),
-        elf::R_AARCH64_LDST32_ABS_LO12_NC => low_bits(2),
-        elf::R_AARCH64_LDST64_ABS_LO12_NC | elf::R_AARCH64_LD64_GOT_LO12_NC => low_bits(3),
-        elf::R_AARCH64_LDST128_ABS_LO12_NC => low_bits(4),
+        Field::Distance32 => signed(distance, 32)?,
+        Field::Call26 | Field::Jump26 => signed(distance >> 2, 26)?,
+        Field::Branch19 | Field::Literal19 => signed(distance >> 2, 19)? << 5,
+        Field::Branch14 => signed(distance >> 2, 14)? << 5,
+        Field::Distance21 => split(signed(distance, 21)?),
+        Field::Page21 => split(signed((target >> 12) as i64 - (place >> 12) as i64, 21)?),
+        Field::Low12 => within_page << 10,
+        Field::Offset12 { scale } => (within_page >> scale) << 10,
         _ => return None,
     };
-    let word = field.first_chunk_mut()?;
+    let word = bytes.first_chunk_mut()?;
     *word = (u32::from_le_bytes(*word) | bits).to_le_bytes();
     Some(())
 }

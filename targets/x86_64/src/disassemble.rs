@@ -4,8 +4,7 @@ use iced_x86::{
     Decoder, DecoderOptions, Formatter, FormatterOutput, FormatterTextKind, Instruction,
     MasmFormatter, MemorySizeOptions, NumberKind, OpKind,
 };
-use legato_emit::Site;
-use legato_emit::object::elf;
+use legato_emit::{Route, Site};
 
 pub fn disassemble(site: &mut Site, text: &mut String) -> usize {
     let instruction = Decoder::new(64, site.bytes(), DecoderOptions::NONE).decode();
@@ -13,11 +12,11 @@ pub fn disassemble(site: &mut Site, text: &mut String) -> usize {
     let name = match site.reloc(size) {
         Some(reloc) => {
             let rest = size as i64 - reloc.offset as i64;
-            let (suffix, bias) = match reloc.kind {
-                elf::R_X86_64_REX_GOTPCRELX => ("@GOTPCREL", rest),
-                elf::R_X86_64_TLSGD => ("@TLSGD", rest),
-                elf::R_X86_64_GOTTPOFF => ("@GOTTPOFF", rest),
-                elf::R_X86_64_TPOFF32 => ("@TPOFF", 0),
+            let (suffix, bias) = match reloc.fixup.route {
+                Route::Got => ("@GOTPCREL", rest),
+                Route::TlsIndex => ("@TLSGD", rest),
+                Route::TlsOffsetInGot => ("@GOTTPOFF", rest),
+                Route::TlsOffset => ("@TPOFF", 0),
                 _ => ("", rest),
             };
             Some(site.name(reloc.referent, reloc.addend + bias) + suffix)

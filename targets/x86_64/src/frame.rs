@@ -1,7 +1,7 @@
 //! Prologues and epilogues. The unwind rules are right at every instruction.
 
 use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Retnq, Xorps_xmm_xmmm128};
-use legato_emit::{DwarfRegister, Unwind};
+use legato_emit::Unwind;
 use legato_isel::{Address, Bank, Frame, Register};
 use legato_mir::{Attribute, Callee};
 use smallvec::SmallVec;
@@ -36,19 +36,6 @@ fn allocated(frame: &Frame) -> i32 {
     (frame.size - saved_bytes(frame)) as i32 - red_zone(frame)
 }
 
-fn dwarf(register: Register) -> DwarfRegister {
-    const FIRST_EIGHT: [u8; 8] = [0, 2, 1, 3, 7, 6, 4, 5];
-    let number = register.number();
-    DwarfRegister(FIRST_EIGHT.get(usize::from(number)).copied().unwrap_or(number).into())
-}
-
-/// Notes that the stack pointer lies `depth` below the top, where the unwinder goes by it.
-fn note_depth(e: &mut Emitter, depth: i32) {
-    if !e.frame.has_pointer {
-        e.buffer.unwind(Unwind::CfaOffset(depth));
-    }
-}
-
 fn push(e: &mut Emitter, register: Register) {
     put(e, Op::new(Push_r64, Size::Qword), &[register.into()]);
 }
@@ -68,6 +55,7 @@ fn point(e: &mut Emitter, to: Register, base: Register, offset: i32) {
 
 pub fn prologue(e: &mut Emitter) {
     build_frame(e);
+    e.buffer.unwind(Unwind::EndPrologue);
     if e.frame.align.is_some() {
         touch_stack(e);
         align_stack(e);
@@ -96,38 +84,29 @@ fn build_frame(e: &mut Emitter) {
     if frame.has_pointer {
         push(e, RBP);
         depth += WORD;
-        e.buffer.unwind(Unwind::CfaOffset(depth));
-        e.buffer.unwind(Unwind::Offset(dwarf(RBP), -depth));
+        e.buffer.unwind(Unwind::Push { register: RBP, depth });
         copy(e, RBP, RSP);
-        e.buffer.unwind(Unwind::CfaRegister(dwarf(RBP)));
+        e.buffer.unwind(Unwind::SetFramePointer { register: RBP, depth });
     }
     for register in frame.saved.iter() {
         push(e, register);
         depth += WORD;
-        note_depth(e, depth);
-        e.buffer.unwind(Unwind::Offset(dwarf(register), -depth));
+        e.buffer.unwind(Unwind::Push { register, depth });
     }
     match allocated(frame) {
         0 => return,
         // A push is shorter than a subtraction. No value lies in the register that pops it.
         WORD => push(e, RSI),
         bytes @ ..PAGE => adjust_stack(e, Alu::Sub, bytes),
-        bytes => return allocate_pages(e, bytes, depth),
+        bytes => allocate_pages(e, bytes, depth),
     }
-    note_depth(e, depth + allocated(frame));
+    e.buffer.unwind(Unwind::MoveStack { depth: depth + allocated(frame) });
 }
 
-/// While the stack pointer moves, the unwinder goes by the register that holds its goal.
 fn allocate_pages(e: &mut Emitter, bytes: i32, depth: i32) {
-    let follow = |e: &mut Emitter, register| {
-        if !e.frame.has_pointer {
-            e.buffer.unwind(Unwind::Cfa(dwarf(register), depth + bytes));
-        }
-    };
     point(e, R11, RSP, -bytes);
-    follow(e, R11);
+    e.buffer.unwind(Unwind::BeginProbes { goal: R11, depth: depth + bytes });
     grow_stack(e, R11);
-    follow(e, RSP);
 }
 
 /// Lowers the stack pointer to `bottom`, and reads each page on the way so as not to skip a guard.
@@ -171,7 +150,7 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
     if depth == WORD && allocated(frame) == 0 {
         return leave(e, callee);
     }
-    e.buffer.unwind(Unwind::RememberState);
+    e.buffer.unwind(Unwind::BeginEpilogue);
     if frame.has_pointer && saved.is_empty() {
         put(e, Op::new(Leaveq, Size::Qword), &[]);
     } else {
@@ -179,17 +158,17 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
         for &register in saved.iter().rev() {
             pop(e, register);
             depth -= WORD;
-            note_depth(e, depth);
+            e.buffer.unwind(Unwind::Pop { register, depth });
         }
         if frame.has_pointer {
             pop(e, RBP);
         }
     }
     if frame.has_pointer {
-        e.buffer.unwind(Unwind::Cfa(dwarf(RSP), WORD));
+        e.buffer.unwind(Unwind::ReleaseFramePointer { depth: WORD });
     }
     leave(e, callee);
-    e.buffer.unwind(Unwind::RestoreState);
+    e.buffer.unwind(Unwind::EndEpilogue);
 }
 
 /// Raises the stack pointer to the saved registers, which reach `depth` below the top.
@@ -200,5 +179,5 @@ fn release_locals(e: &mut Emitter, depth: i32, spare: Register) {
         WORD => pop(e, spare),
         bytes => adjust_stack(e, Alu::Add, bytes),
     }
-    note_depth(e, depth);
+    e.buffer.unwind(Unwind::MoveStack { depth });
 }

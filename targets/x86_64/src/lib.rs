@@ -17,9 +17,7 @@ mod structs;
 
 use std::sync::OnceLock;
 
-use legato_emit::loader::Linking;
-use legato_emit::object::{Architecture, elf};
-use legato_emit::{Disassemble, Format, Unwind, gimli};
+use legato_emit::InstructionSet;
 use legato_isel::{
     Address, Convention, Frame, Landing, Operands, Register, Registers, Syntax, Target,
 };
@@ -57,25 +55,8 @@ impl Target for X86_64 {
 
     const REGISTERS: Registers = abi::REGISTERS;
     const CONVENTION: Convention = abi::CONVENTION;
-    const FORMAT: &'static Format = &Format {
-        architecture: Architecture::X86_64,
-        absolute: elf::R_X86_64_64,
-        relative: elf::R_X86_64_PC32,
-        distances: &[elf::R_X86_64_PC32, elf::R_X86_64_PLT32],
-        code_unit: 1,
-        function_align: 16,
-        filler: 0xcc,
-        return_address: gimli::X86_64::RA,
-        frame_at_entry: &[
-            Unwind::Cfa(gimli::X86_64::RSP, 8),
-            Unwind::Offset(gimli::X86_64::RA, -8),
-        ],
-        has_mapping_symbols: false,
-        assembler: assembly::ASSEMBLER,
-    };
+    const INSTRUCTION_SET: &'static InstructionSet = &linking::INSTRUCTION_SET;
     const SYNTAX: Syntax = assembly::SYNTAX;
-    const LINKING: Linking = linking::LINKING;
-    const DISASSEMBLE: Disassemble = disassemble::disassemble;
     const LOOP_ALIGN: Option<mir::Align> = Some(mir::Align::STACK);
     // A jump through a table has the prefix `notrack`.
     const MARKS_TABLE_TARGETS: bool = false;

@@ -1,7 +1,6 @@
 //! The stack protector's store and check. `r10` is free at both ends of a function.
 
-use legato_emit::object::elf;
-use legato_emit::{Label, Referent};
+use legato_emit::{Field, Label, Referent, Route};
 use legato_isel::{Address, Base};
 use legato_mir::{Attribute, Callee, Type, libcall};
 
@@ -16,7 +15,7 @@ fn load_secret(e: &mut Emitter) {
         // mov r10, [rip + field]
         e.buffer.put(&[0x4c, 0x8b, 0x15, 0, 0, 0, 0]);
         let guard = Referent::Library(libcall("__stack_chk_guard"));
-        e.buffer.reloc(4, elf::R_X86_64_REX_GOTPCRELX, guard, -4);
+        e.buffer.reloc(4, Field::Distance32.via(Route::Got), guard, -4);
         put(e, Op::load(Type::I64), &[R10.into(), Address::from(R10).into()]);
     } else {
         // mov r10, fs:[0x28], where both glibc and musl keep it

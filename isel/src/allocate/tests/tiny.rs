@@ -1,7 +1,6 @@
 //! A target with so few registers that small functions spill. It can only be allocated for.
 
-use legato_emit::loader::Linking;
-use legato_emit::{Branch, Disassemble, Format};
+use legato_emit::{Branch, InstructionSet};
 use legato_legalizer::Rules;
 use legato_mir::{Block, Callee, Inst, Symbol, Type};
 
@@ -88,9 +87,7 @@ impl Target for Tiny {
 
     // A use of one of these would not compile.
     const CONVENTION: Convention = unreachable!();
-    const FORMAT: &'static Format = unreachable!();
-    const LINKING: Linking = unreachable!();
-    const DISASSEMBLE: Disassemble = unreachable!();
+    const INSTRUCTION_SET: &'static InstructionSet = unreachable!();
     const SYNTAX: Syntax = unreachable!();
     const MARKS_TABLE_TARGETS: bool = unreachable!();
     const JUMP: NoBranch = unreachable!();

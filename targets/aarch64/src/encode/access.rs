@@ -1,7 +1,6 @@
 //! The forms of loads and stores. Rd is the value, Rn the base and Rm the index.
 
-use legato_emit::RelocationType;
-use legato_emit::object::elf;
+use legato_emit::Field;
 use legato_isel::{Bank, Register};
 use legato_mir::Type;
 
@@ -120,15 +119,9 @@ impl Access {
         Some(word.with_signed(units, 7, 15).with(second.number().into(), 10))
     }
 
-    /// The relocation for the place of an address within its page.
-    pub(super) fn low_bits(self) -> RelocationType {
-        [
-            elf::R_AARCH64_LDST8_ABS_LO12_NC,
-            elf::R_AARCH64_LDST16_ABS_LO12_NC,
-            elf::R_AARCH64_LDST32_ABS_LO12_NC,
-            elf::R_AARCH64_LDST64_ABS_LO12_NC,
-            elf::R_AARCH64_LDST128_ABS_LO12_NC,
-        ][usize::from(self.scale)]
+    /// The field for the place of an address within its page.
+    pub(super) fn low_bits(self) -> Field {
+        Field::Offset12 { scale: self.scale }
     }
 }
 

@@ -15,8 +15,7 @@ mod thread_local;
 mod vector;
 mod word;
 
-use legato_emit::object::elf;
-use legato_emit::{Referent, RelocationType};
+use legato_emit::{Field, Fixup, Referent, Route};
 use legato_isel::{Address, Bank, Register};
 use legato_mir::{Attribute, Callee, Symbol, Type};
 
@@ -40,6 +39,8 @@ pub(crate) type Emitter<'a> = legato_isel::Emitter<'a, Aarch64>;
 
 /// The part of an offset that `add` takes unshifted.
 const LOW_BITS: i32 = 0xFFF;
+/// The offset in the load of a pointer.
+const POINTER_OFFSET: Field = Field::Offset12 { scale: 3 };
 
 /// Puts an instruction that no later one may be moved across.
 #[inline]
@@ -82,7 +83,7 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
             e.scratch.bar();
             number.into_iter().for_each(|number| e.assembly(number));
         }
-        Inst::Call(callee) => go_to(e, callee, [Jump::Bl, Jump::Blr], elf::R_AARCH64_CALL26),
+        Inst::Call(callee) => go_to(e, callee, [Jump::Bl, Jump::Blr], Field::Call26),
         Inst::Branch { word, tested } => branch(e, word.registers(tested, [])),
         Inst::JumpTable { index } => jump_table(e, index),
     }
@@ -172,19 +173,19 @@ fn transfer_far(e: &mut Emitter, merge::Transfer { access, value, base, offset }
     }
 }
 
-fn put_relocated(e: &mut Emitter, word: Word, kind: RelocationType, to: Referent, offset: i32) {
+fn put_relocated(e: &mut Emitter, word: Word, fixup: Fixup, to: Referent, offset: i32) {
     put(e, word);
-    e.buffer.reloc(4, kind, to, offset.into());
+    e.buffer.reloc(4, fixup, to, offset.into());
 }
 
 fn page(e: &mut Emitter, to: Register, referent: Referent, offset: i32) {
-    let kind = elf::R_AARCH64_ADR_PREL_PG_HI21;
-    put_relocated(e, branch::ADRP.registers(to, []), kind, referent, offset);
+    put_relocated(e, branch::ADRP.registers(to, []), Field::Page21.direct(), referent, offset);
 }
 
 fn transfer_near(e: &mut Emitter, access: Access, value: Register, at: Referent, offset: i32) {
     page(e, SCRATCH, at, offset);
-    put_relocated(e, access.at_base().registers(value, [SCRATCH]), access.low_bits(), at, offset);
+    let word = access.at_base().registers(value, [SCRATCH]);
+    put_relocated(e, word, access.low_bits().direct(), at, offset);
 }
 
 fn symbol_address(e: &mut Emitter, to: Register, symbol: Symbol, offset: i32) {
@@ -192,7 +193,7 @@ fn symbol_address(e: &mut Emitter, to: Register, symbol: Symbol, offset: i32) {
     if e.module.symbols[symbol].is_near() {
         let add = Arithmetic::Add.immediate(Type::I64, 0).expect("zero fits").registers(to, [to]);
         page(e, to, referent, offset);
-        put_relocated(e, add, elf::R_AARCH64_ADD_ABS_LO12_NC, referent, offset);
+        put_relocated(e, add, Field::Low12.direct(), referent, offset);
     } else {
         load_from_got(e, to, referent);
     }
@@ -200,8 +201,8 @@ fn symbol_address(e: &mut Emitter, to: Register, symbol: Symbol, offset: i32) {
 
 pub(crate) fn load_from_got(e: &mut Emitter, to: Register, referent: Referent) {
     let load = Access::new(Direction::Load, Type::P0).at_base().registers(to, [to]);
-    put_relocated(e, branch::ADRP.registers(to, []), elf::R_AARCH64_ADR_GOT_PAGE, referent, 0);
-    put_relocated(e, load, elf::R_AARCH64_LD64_GOT_LO12_NC, referent, 0);
+    put_relocated(e, branch::ADRP.registers(to, []), Field::Page21.via(Route::Got), referent, 0);
+    put_relocated(e, load, POINTER_OFFSET.via(Route::Got), referent, 0);
 }
 
 /// The form that every processor has works on the link register alone.
@@ -219,10 +220,10 @@ pub(crate) fn jump_to(e: &mut Emitter, callee: Callee) {
         copy(e, SCRATCH, abi::CONVENTION.callee);
         return put(e, Jump::Br.word().registers(ABSENT, [SCRATCH]));
     }
-    go_to(e, callee, [Jump::B, Jump::Br], elf::R_AARCH64_JUMP26);
+    go_to(e, callee, [Jump::B, Jump::Br], Field::Jump26);
 }
 
-fn go_to(e: &mut Emitter, callee: Callee, [direct, indirect]: [Jump; 2], kind: RelocationType) {
+fn go_to(e: &mut Emitter, callee: Callee, [direct, indirect]: [Jump; 2], field: Field) {
     let referent = match callee {
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(crate::linking::library_name(name)),
@@ -230,7 +231,7 @@ fn go_to(e: &mut Emitter, callee: Callee, [direct, indirect]: [Jump; 2], kind: R
             return put(e, indirect.word().registers(ABSENT, [abi::CONVENTION.callee]));
         }
     };
-    put_relocated(e, direct.word(), kind, referent, 0);
+    put_relocated(e, direct.word(), field.via(Route::Call), referent, 0);
 }
 
 fn branch(e: &mut Emitter, word: Word) {

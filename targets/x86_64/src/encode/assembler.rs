@@ -1,8 +1,7 @@
 //! Hands one instruction at a time to [`direct`] or else to iced-x86, and relocates what it addresses.
 
 use iced_x86::{self as iced, Code, Encoder, Instruction, Mnemonic, OpKind};
-use legato_emit::object::elf;
-use legato_emit::{Referent, RelocationType};
+use legato_emit::{Field, Referent, Route};
 use legato_isel::{Address, Bank, Register};
 
 use super::direct;
@@ -60,7 +59,7 @@ impl Assembler {
 
 /// A field that holds the distance to something outside the function.
 struct Reference {
-    kind: RelocationType,
+    route: Route,
     referent: Referent,
     offset: i32,
 }
@@ -142,13 +141,18 @@ fn put_by_iced(e: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
         e.scratch.instruction.set_immediate_i32(count, op.immediate);
     }
     let size = finish(e);
-    if let Some(Reference { kind, referent, offset }) = reference {
+    if let Some(Reference { route, referent, offset }) = reference {
         let encoder = e.scratch.encoder.as_ref().expect("it has just been used");
         let back = size - encoder.get_constant_offsets().displacement_offset();
         let bytes = e.buffer.bytes_mut();
         let field = bytes.len() - back;
         bytes[field..][..4].fill(0);
-        e.buffer.reloc(back as u32, kind, referent, i64::from(offset) - back as i64);
+        e.buffer.reloc(
+            back as u32,
+            Field::Distance32.via(route),
+            referent,
+            i64::from(offset) - back as i64,
+        );
     }
 }
 
@@ -182,7 +186,7 @@ pub fn put_x87(e: &mut Emitter, code: Code, places: &[u8]) {
 
 #[inline]
 fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
-    let (kind, referent, offset) = match memory {
+    let (route, referent, offset) = match memory {
         Memory::Indexed { address, index, shift } => {
             let (base, offset) = locate(e, address);
             e.scratch.instruction.set_memory_base(name(base, Size::Qword));
@@ -194,13 +198,13 @@ fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
             e.scratch.set_terms(index, shift, offset, LONG_OFFSET);
             return None;
         }
-        Memory::Symbol(symbol, offset) => (elf::R_X86_64_PC32, Referent::Symbol(symbol), offset),
-        Memory::Got(symbol) => (elf::R_X86_64_REX_GOTPCRELX, Referent::Symbol(symbol), 0),
-        Memory::Constant(constant) => (elf::R_X86_64_PC32, Referent::Constant(constant), 0),
+        Memory::Symbol(symbol, offset) => (Route::Direct, Referent::Symbol(symbol), offset),
+        Memory::Got(symbol) => (Route::Got, Referent::Symbol(symbol), 0),
+        Memory::Constant(constant) => (Route::Direct, Referent::Constant(constant), 0),
     };
     e.scratch.instruction.set_memory_base(iced::Register::RIP);
     e.scratch.instruction.set_memory_displ_size(LONG_OFFSET);
-    Some(Reference { kind, referent, offset })
+    Some(Reference { route, referent, offset })
 }
 
 /// Appends the instruction that has been built, and gives its size.

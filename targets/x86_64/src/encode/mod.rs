@@ -9,8 +9,7 @@ use iced_x86::Code::{
     Call_rm64, Cmpxchg_rm8_r8, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64,
     Movaps_xmm_xmmm128,
 };
-use legato_emit::Referent;
-use legato_emit::object::elf;
+use legato_emit::{Field, Referent, Route};
 use legato_isel::{Bank, Base, Register, TwoWay};
 use legato_mir::{Attribute, Callee};
 
@@ -136,7 +135,7 @@ fn transfer(e: &mut Emitter, callee: Callee, direct: u8, indirect: iced_x86::Cod
         }
     };
     e.buffer.put(&[direct, 0, 0, 0, 0]);
-    e.buffer.reloc(4, elf::R_X86_64_PLT32, referent, -4);
+    e.buffer.reloc(4, Field::Distance32.via(Route::Call), referent, -4);
     e.scratch.forget();
 }
 

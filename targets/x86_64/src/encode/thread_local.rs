@@ -1,8 +1,7 @@
 //! The addresses of thread-local variables. Linkers rewrite these sequences, so each byte is as
 //! the ABI prescribes it.
 
-use legato_emit::object::elf;
-use legato_emit::{Referent, RelocationType};
+use legato_emit::{Field, Referent, Route};
 use legato_isel::Register;
 use legato_mir::{Symbol, TlsModel, libcall};
 
@@ -15,22 +14,24 @@ pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
     if model == Some(TlsModel::Dynamic) {
         let finder = Referent::Library(libcall("__tls_get_addr"));
         // lea rdi, [rip + field]; call field
-        put_field(e, &[0x66, 0x48, 0x8d, 0x3d], elf::R_X86_64_TLSGD, variable, -4);
-        return put_field(e, &[0x66, 0x66, 0x48, super::CALL], elf::R_X86_64_PLT32, finder, -4);
+        put_relative(e, &[0x66, 0x48, 0x8d, 0x3d], Route::TlsIndex, variable);
+        return put_relative(e, &[0x66, 0x66, 0x48, super::CALL], Route::Call, finder);
     }
     // mov to, fs:[0]
     e.buffer.put(&[0x64, 0x48 | high << 2, 0x8b, low << 3 | 4, 0x25, 0, 0, 0, 0]);
     if model == Some(TlsModel::LocalExec) {
         // add to, field
-        put_field(e, &[0x48 | high, 0x81, 0xc0 | low], elf::R_X86_64_TPOFF32, variable, 0);
+        e.buffer.put(&[0x48 | high, 0x81, 0xc0 | low, 0, 0, 0, 0]);
+        e.buffer.reloc(4, Field::Signed32.via(Route::TlsOffset), variable, 0);
     } else {
         // add to, [rip + field]
-        put_field(e, &[0x48 | high << 2, 0x03, low << 3 | 5], elf::R_X86_64_GOTTPOFF, variable, -4);
+        put_relative(e, &[0x48 | high << 2, 0x03, low << 3 | 5], Route::TlsOffsetInGot, variable);
     }
 }
 
-fn put_field(e: &mut Emitter, start: &[u8], kind: RelocationType, referent: Referent, addend: i64) {
+/// Puts an instruction that ends in the distance from its own end.
+fn put_relative(e: &mut Emitter, start: &[u8], route: Route, referent: Referent) {
     e.buffer.put(start);
     e.buffer.put(&[0; 4]);
-    e.buffer.reloc(4, kind, referent, addend);
+    e.buffer.reloc(4, Field::Distance32.via(route), referent, -4);
 }

@@ -1,11 +1,17 @@
 //! One compiled function, and its references to what lies outside it.
 
+mod fixup;
+mod unwind;
+
 use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
 use legato_mir::{Clause, Exceptions, IdVec, Libcall, List, Position, Symbol};
 use object::SectionIndex;
 
+pub use fixup::{Field, Fixup, Route};
+pub use unwind::Unwind;
+
+use crate::Label;
 use crate::buffer::{Part, Unfinished};
-use crate::{Label, RelocationType, Unwind};
 
 /// Read-only bytes that code loads, aligned to their size. Equal ones are shared by all functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +47,7 @@ pub enum Referent {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reloc {
     pub offset: u32,
-    pub kind: RelocationType,
+    pub fixup: Fixup,
     pub referent: Referent,
     pub addend: i64,
 }

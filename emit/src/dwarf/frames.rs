@@ -6,9 +6,10 @@ use gimli::write::{
 use gimli::{DW_EH_PE_pcrel, DW_EH_PE_sdata4, DwEhPe, Encoding};
 use legato_mir::{Id, Symbol};
 
-use crate::exceptions::INDIRECT;
-use crate::section::Section;
-use crate::{Code, Format};
+use super::cfi::CfiBuilder;
+use super::exceptions::INDIRECT;
+use super::section::Section;
+use crate::{Code, InstructionSet};
 
 const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 
@@ -19,7 +20,8 @@ pub(crate) struct Handlers {
     pub table: Symbol,
 }
 
-pub(crate) struct UnwindTable {
+pub(crate) struct UnwindTable<'a> {
+    cfi: CfiBuilder<'a>,
     table: FrameTable,
     plain: CommonInformationEntry,
     plain_id: CieId,
@@ -29,23 +31,25 @@ fn address(symbol: Symbol) -> Address {
     Address::Symbol { symbol: symbol.index(), addend: 0 }
 }
 
-impl UnwindTable {
-    pub fn new(format: &Format) -> Self {
+impl<'a> UnwindTable<'a> {
+    pub fn new(isa: &'a InstructionSet) -> Self {
+        let cfi = CfiBuilder::new(isa);
         let encoding = Encoding { format: gimli::Format::Dwarf32, version: 1, address_size: 8 };
         let mut plain =
-            CommonInformationEntry::new(encoding, format.code_unit, -8, format.return_address);
+            CommonInformationEntry::new(encoding, isa.code_unit, -8, cfi.return_address());
         plain.fde_address_encoding = RELATIVE;
-        for rule in format.frame_at_entry {
-            plain.add_instruction(rule.clone());
+        for rule in cfi.rules_at_entry() {
+            plain.add_instruction(rule);
         }
         let mut table = FrameTable::default();
-        UnwindTable { plain_id: table.add_cie(plain.clone()), plain, table }
+        UnwindTable { cfi, plain_id: table.add_cie(plain.clone()), plain, table }
     }
 
     pub fn add(&mut self, function: Symbol, code: &Code, handlers: Option<Handlers>) {
         let mut entry = FrameDescriptionEntry::new(address(function), code.bytes.len() as u32);
-        for (offset, change) in &code.unwind {
-            entry.add_instruction(*offset, change.clone());
+        self.cfi.start_function();
+        for &(offset, event) in &code.unwind {
+            self.cfi.add(event, |rule| entry.add_instruction(offset, rule));
         }
         let common = handlers.map_or(self.plain_id, |Handlers { personality, table }| {
             let mut common = self.plain.clone();

@@ -1,0 +1,102 @@
+//! What the ELF supplement of each architecture lays down: relocation numbers, above all.
+
+use legato_mir::Protection;
+use object::Architecture;
+use object::elf::{self, GnuPropertyType, RelocationType};
+
+use crate::Field::{self, *};
+use crate::Fixup;
+use crate::Route::{self, *};
+
+pub(crate) struct Machine {
+    /// If a fixup has several rows, the first is the one to write. An assembler may use the others.
+    relocations: &'static [(Field, Route, RelocationType)],
+    /// Whether the symbols `$x` and `$d` tell instructions from data within a section.
+    pub has_mapping_symbols: bool,
+    /// The property that says which protections all of an object's code is fit for.
+    pub protection_property: GnuPropertyType,
+    /// The bit of each protection in that property.
+    pub protection_bits: &'static [(Protection, u32)],
+}
+
+impl Machine {
+    pub fn of(architecture: Architecture) -> &'static Machine {
+        match architecture {
+            Architecture::X86_64 => &X86_64,
+            Architecture::Aarch64 => &AARCH64,
+            other => unreachable!("no target writes ELF for {other:?}"),
+        }
+    }
+
+    pub fn relocation(&self, fixup: Fixup) -> RelocationType {
+        let row = self.relocations.iter().find(|(field, route, _)| field.via(*route) == fixup);
+        row.expect("an encoder uses only the fixups of its architecture").2
+    }
+
+    /// The meaning of a relocation, if legato knows it.
+    pub fn fixup(&self, relocation: RelocationType) -> Option<Fixup> {
+        let (field, route, _) = self.relocations.iter().find(|row| row.2 == relocation)?;
+        Some(field.via(*route))
+    }
+}
+
+static X86_64: Machine = Machine {
+    relocations: &[
+        (Distance32, Call, elf::R_X86_64_PLT32),
+        (Distance32, Direct, elf::R_X86_64_PC32),
+        (Address64, Direct, elf::R_X86_64_64),
+        (Distance32, Got, elf::R_X86_64_REX_GOTPCRELX),
+        (Distance32, Got, elf::R_X86_64_GOTPCRELX),
+        (Distance32, Got, elf::R_X86_64_GOTPCREL),
+        (Distance64, Direct, elf::R_X86_64_PC64),
+        (Signed32, TlsOffset, elf::R_X86_64_TPOFF32),
+        (Distance32, TlsOffsetInGot, elf::R_X86_64_GOTTPOFF),
+        (Distance32, TlsIndex, elf::R_X86_64_TLSGD),
+    ],
+    has_mapping_symbols: false,
+    protection_property: elf::GNU_PROPERTY_X86_FEATURE_1_AND,
+    protection_bits: &[
+        (Protection::BranchTargets, elf::GNU_PROPERTY_X86_FEATURE_1_IBT),
+        (Protection::ShadowStack, elf::GNU_PROPERTY_X86_FEATURE_1_SHSTK),
+    ],
+};
+
+const GNU_PROPERTY_AARCH64_FEATURE_1_GCS: u32 = 1 << 2;
+
+static AARCH64: Machine = Machine {
+    relocations: &[
+        (Call26, Call, elf::R_AARCH64_CALL26),
+        (Jump26, Call, elf::R_AARCH64_JUMP26),
+        (Page21, Direct, elf::R_AARCH64_ADR_PREL_PG_HI21),
+        (Low12, Direct, elf::R_AARCH64_ADD_ABS_LO12_NC),
+        (Address64, Direct, elf::R_AARCH64_ABS64),
+        (Distance32, Direct, elf::R_AARCH64_PREL32),
+        (Page21, Got, elf::R_AARCH64_ADR_GOT_PAGE),
+        (Offset12 { scale: 3 }, Got, elf::R_AARCH64_LD64_GOT_LO12_NC),
+        (Offset12 { scale: 0 }, Direct, elf::R_AARCH64_LDST8_ABS_LO12_NC),
+        (Offset12 { scale: 1 }, Direct, elf::R_AARCH64_LDST16_ABS_LO12_NC),
+        (Offset12 { scale: 2 }, Direct, elf::R_AARCH64_LDST32_ABS_LO12_NC),
+        (Offset12 { scale: 3 }, Direct, elf::R_AARCH64_LDST64_ABS_LO12_NC),
+        (Offset12 { scale: 4 }, Direct, elf::R_AARCH64_LDST128_ABS_LO12_NC),
+        (Distance64, Direct, elf::R_AARCH64_PREL64),
+        (Distance21, Direct, elf::R_AARCH64_ADR_PREL_LO21),
+        (Branch19, Direct, elf::R_AARCH64_CONDBR19),
+        (Branch14, Direct, elf::R_AARCH64_TSTBR14),
+        (Literal19, Direct, elf::R_AARCH64_LD_PREL_LO19),
+        (High12, TlsOffset, elf::R_AARCH64_TLSLE_ADD_TPREL_HI12),
+        (Low12, TlsOffset, elf::R_AARCH64_TLSLE_ADD_TPREL_LO12_NC),
+        (Page21, TlsOffsetInGot, elf::R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21),
+        (Offset12 { scale: 3 }, TlsOffsetInGot, elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC),
+        (Page21, TlsDescriptor, elf::R_AARCH64_TLSDESC_ADR_PAGE21),
+        (Offset12 { scale: 3 }, TlsDescriptor, elf::R_AARCH64_TLSDESC_LD64_LO12),
+        (Low12, TlsDescriptor, elf::R_AARCH64_TLSDESC_ADD_LO12),
+        (Marker, TlsDescriptor, elf::R_AARCH64_TLSDESC_CALL),
+    ],
+    has_mapping_symbols: true,
+    protection_property: elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+    protection_bits: &[
+        (Protection::BranchTargets, elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI),
+        (Protection::SignedReturns, elf::GNU_PROPERTY_AARCH64_FEATURE_1_PAC),
+        (Protection::ShadowStack, GNU_PROPERTY_AARCH64_FEATURE_1_GCS),
+    ],
+};

@@ -1,0 +1,44 @@
+//! What the writers of objects and listings, and the JIT, need to know of a target.
+
+use legato_mir::machine::Register;
+use object::Architecture;
+
+use crate::{Assembler, Disassemble, Field};
+
+/// The facts about an instruction set that hold in every object format.
+pub struct InstructionSet {
+    /// By this an object writer chooses its header and its relocations.
+    pub architecture: Architecture,
+    /// Every instruction's size is a multiple of this.
+    pub code_unit: u8,
+    /// The least alignment of a function.
+    pub function_align: u64,
+    /// The byte that fills the gaps between functions. It stops a program that runs into it.
+    pub filler: u8,
+    pub stack_pointer: Register,
+    pub return_address: ReturnAddress,
+    /// The number of a register in DWARF.
+    pub dwarf_number: fn(Register) -> u16,
+    pub assembler: Assembler,
+    pub disassemble: Disassemble,
+    pub linking: Linking,
+}
+
+/// Where a call leaves its return address.
+#[derive(Clone, Copy)]
+pub enum ReturnAddress {
+    Register(Register),
+    /// It is pushed. DWARF describes it as if it were a register of this number.
+    Stack {
+        dwarf_number: u16,
+    },
+}
+
+/// How to link code in memory.
+pub struct Linking {
+    /// Code that jumps to the address in the eight bytes after it.
+    pub stub: [u8; 8],
+    /// Makes the field at the start of `bytes`, which lie at `place`, refer to `target`. It gives
+    /// `None` if the field cannot hold that.
+    pub patch: fn(Field, bytes: &mut [u8], target: u64, place: u64) -> Option<()>,
+}
