@@ -2,11 +2,12 @@
 
 use iced_x86::{self as iced, Code, Encoder, Instruction, Mnemonic, OpKind};
 use legato_emit::{Field, Referent, Route};
-use legato_isel::{Address, Bank, Register};
+use legato_isel::{Address, Register};
 
 use super::direct;
 use crate::abi::{RAX, RSP};
 use crate::inst::{Memory, NO_INDEX, Operand};
+use crate::op::registers::{self, name};
 use crate::op::{Op, Size};
 use crate::{Emitter, frame};
 
@@ -62,19 +63,6 @@ struct Reference {
     route: Route,
     referent: Referent,
     offset: i32,
-}
-
-#[inline]
-fn name(register: Register, size: Size) -> iced::Register {
-    let number = u32::from(register.number());
-    match (register.bank(), size) {
-        (Bank::Vector, _) => iced::Register::XMM0 + number,
-        // The four high bytes come after the first four low ones.
-        (_, Size::Byte) => iced::Register::AL + if number < 4 { number } else { number + 4 },
-        (_, Size::Word) => iced::Register::AX + number,
-        (_, Size::Dword) => iced::Register::EAX + number,
-        (_, Size::Qword) => iced::Register::RAX + number,
-    }
 }
 
 /// The register and the offset that `address` stands for.
@@ -179,7 +167,7 @@ pub fn put_shift(e: &mut Emitter, op: Op, to: Register, fill: Option<Register>, 
 pub fn put_x87(e: &mut Emitter, code: Code, places: &[u8]) {
     let instruction = e.scratch.start(code);
     for (index, &place) in (0..).zip(places) {
-        instruction.set_op_register(index, iced::Register::ST0 + u32::from(place));
+        instruction.set_op_register(index, registers::x87(place));
     }
     finish(e);
 }

@@ -1,14 +1,14 @@
 //! Encodes the commonest integer instructions from a table, in a fraction of the time that iced-x86
 //! takes. A build with debug assertions compares each of them with what iced-x86 makes.
 
-use iced_x86::Code::{self, *};
-use iced_x86::OpKind;
+use iced_x86::{Code, OpKind};
 use legato_isel::Register;
 
 use super::assembler::locate;
 use crate::Emitter;
 use crate::inst::{Memory, NO_INDEX, Operand};
-use crate::op::{ALU, Op, Size};
+use crate::op::family::{self, Family};
+use crate::op::{Alu, Condition, Op, Shift, Size};
 
 /// Where an instruction's first operand goes.
 #[derive(Clone, Copy)]
@@ -32,68 +32,84 @@ struct Form {
     size: Size,
 }
 
-struct Table([Option<Form>; Movsx_r64_rm16 as usize + 1]);
+/// The form of each code that has one, at the code's number.
+struct Table<const LEN: usize> {
+    forms: [Option<Form>; LEN],
+    /// How long the table has to be for the codes that have been given to it.
+    needed: usize,
+}
 
-impl Table {
-    const fn one(&mut self, code: usize, opcode: u16, shape: Shape, size: Size) {
-        self.0[code] = Some(Form { opcode, shape, size });
+static FORMS: Table<{ Table::<0>::new().needed }> = Table::new();
+
+impl<const LEN: usize> Table<LEN> {
+    const fn new() -> Self {
+        use Shape::*;
+        let mut table = Table { forms: [None; LEN], needed: 0 };
+        let mut index = 0;
+        while index < Alu::ALL.len() {
+            let forms = Alu::ALL[index].forms();
+            let digit = Alu::ALL[index] as u8;
+            table.sizes(&forms.store, 8 * digit as u16, Store);
+            table.sizes(&forms.load, 8 * digit as u16 + 2, Load);
+            table.sizes(&forms.immediate, 0x80, Group(digit));
+            table.words(&forms.short_immediate, 0x83, Group(digit));
+            index += 1;
+        }
+        let mut index = 0;
+        while index < Shift::ALL.len() {
+            let shift = Shift::ALL[index];
+            table.words(&shift.forms().by_immediate, 0xc1, Group(shift as u8));
+            index += 1;
+        }
+        let mut index = 0;
+        while index < Condition::ALL.len() {
+            let condition = Condition::ALL[index];
+            table.words(&condition.cmov(), 0x0f40 + condition as u16, Load);
+            table.one(condition.set(), 0x0f90 + condition as u16, Group(0), Size::Byte);
+            index += 1;
+        }
+        table.sizes(&family::TEST, 0x84, Store);
+        table.sizes(&family::MOV_STORE, 0x88, Store);
+        table.sizes(&family::MOV_LOAD, 0x8a, Load);
+        table.sizes(&family::MOV_IMMEDIATE, 0xc6, Group(0));
+        table.words(&family::LEA, 0x8d, Load);
+        table.words(&family::MOVSXD, 0x63, Load);
+        table.words(&family::MOVZX_BYTE, 0x0fb6, Load);
+        table.words(&family::MOVZX_WORD, 0x0fb7, Load);
+        table.words(&family::MOVSX_BYTE, 0x0fbe, Load);
+        table.words(&family::MOVSX_WORD, 0x0fbf, Load);
+        table.words(&family::INC, 0xff, Group(0));
+        table.words(&family::DEC, 0xff, Group(1));
+        table.one(Code::Mov_r32_imm32, 0xb8, Short, Size::Dword);
+        // These two take 64 bits without a prefix.
+        table.one(Code::Push_r64, 0x50, Short, Size::Dword);
+        table.one(Code::Pop_r64, 0x58, Short, Size::Dword);
+        table
     }
 
-    /// The three codes from `word` on.
-    const fn words(&mut self, word: usize, opcode: u16, shape: Shape) {
-        let mut size = 1;
-        while size < Size::ALL.len() {
-            self.one(word + size - 1, opcode, shape, Size::ALL[size]);
-            size += 1;
+    const fn one(&mut self, code: Code, opcode: u16, shape: Shape, size: Size) {
+        let index = code as usize;
+        if index < LEN {
+            self.forms[index] = Some(Form { opcode, shape, size });
+        }
+        if index >= self.needed {
+            self.needed = index + 1;
         }
     }
 
-    /// The code for bytes, and the three after it.
-    const fn sizes(&mut self, byte: usize, opcode: u16, shape: Shape) {
-        self.one(byte, opcode, shape, Size::Byte);
-        self.words(byte + 1, opcode + 1, shape);
+    /// The three sizes above a byte, which share an opcode.
+    const fn words(&mut self, family: &Family, opcode: u16, shape: Shape) {
+        self.one(family.code(Size::Word), opcode, shape, Size::Word);
+        self.one(family.code(Size::Dword), opcode, shape, Size::Dword);
+        self.one(family.code(Size::Qword), opcode, shape, Size::Qword);
+    }
+
+    /// A byte with this opcode, and the other sizes with the next.
+    const fn sizes(&mut self, family: &Family, opcode: u16, shape: Shape) {
+        self.one(family.code(Size::Byte), opcode, shape, Size::Byte);
+        self.words(family, opcode + 1, shape);
     }
 }
-
-static FORMS: Table = {
-    use Shape::*;
-    let mut table = Table([None; _]);
-    let mut digit = 0;
-    while digit < 8 {
-        let (alu, group) = (ALU[digit] as usize, Group(digit as u8));
-        table.sizes(alu, 8 * digit as u16, Store);
-        table.sizes(alu + 4, 8 * digit as u16 + 2, Load);
-        table.one(Add_rm8_imm8 as usize + digit, 0x80, group, Size::Byte);
-        table.words(Add_rm16_imm16 as usize + 3 * digit, 0x81, group);
-        table.words(Add_rm16_imm8 as usize + 3 * digit, 0x83, group);
-        table.words(Rol_rm16_imm8 as usize + 3 * digit, 0xc1, group);
-        digit += 1;
-    }
-    let mut condition = 0;
-    while condition < 16 {
-        table.words(Cmovo_r16_rm16 as usize + 3 * condition, 0x0f40 + condition as u16, Load);
-        table.one(Seto_rm8 as usize + condition, 0x0f90 + condition as u16, Group(0), Size::Byte);
-        condition += 1;
-    }
-    table.sizes(Test_rm8_r8 as usize, 0x84, Store);
-    table.sizes(Mov_rm8_r8 as usize, 0x88, Store);
-    table.sizes(Mov_r8_rm8 as usize, 0x8a, Load);
-    table.words(Lea_r16_m as usize, 0x8d, Load);
-    table.words(Movsxd_r16_rm16 as usize, 0x63, Load);
-    table.words(Movzx_r16_rm8 as usize, 0x0fb6, Load);
-    table.words(Movzx_r16_rm16 as usize, 0x0fb7, Load);
-    table.words(Movsx_r16_rm8 as usize, 0x0fbe, Load);
-    table.words(Movsx_r16_rm16 as usize, 0x0fbf, Load);
-    table.words(Inc_rm16 as usize, 0xff, Group(0));
-    table.words(Dec_rm16 as usize, 0xff, Group(1));
-    table.one(Mov_rm8_imm8 as usize, 0xc6, Group(0), Size::Byte);
-    table.words(Mov_rm16_imm16 as usize, 0xc7, Group(0));
-    table.one(Mov_r32_imm32 as usize, 0xb8, Short, Size::Dword);
-    // These two take 64 bits without a prefix.
-    table.one(Push_r64 as usize, 0x50, Short, Size::Dword);
-    table.one(Pop_r64 as usize, 0x58, Short, Size::Dword);
-    table
-};
 
 /// An instruction of up to 15 bytes.
 #[derive(Default)]
@@ -126,7 +142,7 @@ fn name(register: Register, size: Size) -> (u8, bool) {
 /// The bytes of `op` as this `code`, unless it is rare or needs a relocation.
 #[inline]
 pub fn encode(e: &Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<Bytes> {
-    let Form { mut opcode, shape, size } = (*FORMS.0.get(code as usize)?)?;
+    let Form { mut opcode, shape, size } = (*FORMS.forms.get(code as usize)?)?;
     let ((reg, is_low), rm, rm_size) = match (shape, operands) {
         (Shape::Load, [Operand::Register(reg), rm]) => (name(*reg, op.sizes[0]), rm, op.sizes[1]),
         (Shape::Store, [rm, Operand::Register(reg)]) => (name(*reg, op.sizes[1]), rm, op.sizes[0]),

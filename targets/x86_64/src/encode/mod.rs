@@ -6,8 +6,7 @@ mod direct;
 mod thread_local;
 
 use iced_x86::Code::{
-    Call_rm64, Cmpxchg_rm8_r8, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64,
-    Movaps_xmm_xmmm128,
+    Call_rm64, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64, Movaps_xmm_xmmm128,
 };
 use legato_emit::{Field, Referent, Route};
 use legato_isel::{Bank, Base, Register, TwoWay};
@@ -18,7 +17,7 @@ pub use branch::Branch;
 
 use crate::abi::{CONVENTION, RCX};
 use crate::inst::{Inst, Memory, NO_INDEX, Operand};
-use crate::op::{Alu, Condition, Op, Size};
+use crate::op::{Alu, Condition, Op, Size, family};
 use crate::{Emitter, frame};
 
 const CALL: u8 = 0xe8;
@@ -73,7 +72,7 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
         }
         Inst::Atomic { op, value, place, .. } => locked(e, op, place, value),
         Inst::CompareExchange { size, new, place, .. } => {
-            locked(e, Op::sized(Cmpxchg_rm8_r8, size), place, new);
+            locked(e, Op::sized(&family::CMPXCHG, size), place, new);
         }
         Inst::CompareExchangePair { address, .. } => {
             e.buffer.put(&[LOCK]);

@@ -11,7 +11,7 @@ use super::build::*;
 use super::{bits, condition, extend, memory};
 use crate::Selector;
 use crate::inst::{Inst, Memory};
-use crate::op::{Alu, Condition, Op, Shift, Size};
+use crate::op::{Alu, Condition, Op, Shift, Size, family};
 
 /// `left op right`, with a constant or a load as the right operand.
 fn binary(s: &mut Selector, alu: Alu, size: Size, [left, right]: [Reg; 2]) -> Register {
@@ -190,7 +190,7 @@ pub fn multiply(s: &mut Selector, inst: mir::Inst) -> Register {
     }
     let Some(factor) = immediate(s.func, right) else {
         let (left, right) = (s.input(left), whole_operand(s, right));
-        return modify(s, Op::unary(Imul_r16_rm16, size), left, right);
+        return modify(s, Op::sized(&family::IMUL, size), left, right);
     };
     let shift = factor.trailing_zeros();
     let odd = match factor.checked_shr(shift) {
@@ -210,7 +210,7 @@ pub fn multiply(s: &mut Selector, inst: mir::Inst) -> Register {
 /// The two halves of a product.
 pub fn full_product(s: &mut Selector, is_signed: bool, [left, right]: [Reg; 2]) -> [Register; 2] {
     let size = Size::of(s.func.ty(left));
-    let op = Op::unary(if is_signed { Imul_rm16 } else { Mul_rm16 }, size);
+    let op = Op::sized(if is_signed { &family::IMUL_DOUBLE } else { &family::MUL }, size);
     let results = [(); 2].map(|()| s.temporary(Bank::Integer));
     // A constant is made anew, so it is the one to overwrite.
     let operands = if s.func.constant(right).is_some() { [right, left] } else { [left, right] };
@@ -229,7 +229,7 @@ fn divide(s: &mut Selector, is_signed: bool, operands: [Reg; 2]) -> [Register; 2
     } else {
         zero(s, Bank::Integer)
     });
-    let op = Op::unary(if is_signed { Idiv_rm16 } else { Div_rm16 }, size);
+    let op = Op::sized(if is_signed { &family::IDIV } else { &family::DIV }, size);
     let results = [(); 2].map(|()| s.temporary(Bank::Integer));
     s.emit(Inst::Double { op, results, left, above, right });
     results

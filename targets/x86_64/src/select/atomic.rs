@@ -1,6 +1,6 @@
 //! Atomic updates. A locked instruction keeps every memory order.
 
-use iced_x86::Code::{Punpckhqdq_xmm_xmmm128, Punpcklqdq_xmm_xmmm128, Xadd_rm8_r8, Xchg_rm8_r8};
+use iced_x86::Code::{Punpckhqdq_xmm_xmmm128, Punpcklqdq_xmm_xmmm128};
 use legato_isel::{Bank, Register};
 use legato_mir::{self as mir, Opcode::*};
 
@@ -8,7 +8,7 @@ use super::build::{define, modify, update};
 use super::{lanes, memory};
 use crate::Selector;
 use crate::inst::Inst;
-use crate::op::{Alu, Op, Size};
+use crate::op::{Alu, Op, Size, family};
 
 pub fn select(s: &mut Selector, inst: mir::Inst) {
     let func = s.func;
@@ -19,8 +19,8 @@ pub fn select(s: &mut Selector, inst: mir::Inst) {
     }
     let (size, place, value) =
         (Size::of(func.ty(result)), memory::place(s, uses[0]), s.input(uses[1]));
-    let exchange = |s: &mut Selector, code, value: Register| {
-        let op = Op::sized(code, size);
+    let exchange = |s: &mut Selector, family, value: Register| {
+        let op = Op::sized(family, size);
         s.compute(Bank::Integer, |to| Inst::Atomic { op, to: Some(to), value, place })
     };
     let old = match opcode.atomic_operation() {
@@ -28,12 +28,12 @@ pub fn select(s: &mut Selector, inst: mir::Inst) {
             let op = Op::alu_in_place(Alu::of(operation), size);
             return s.emit(Inst::Atomic { op, to: None, value, place });
         }
-        Some(Add) => exchange(s, Xadd_rm8_r8, value),
+        Some(Add) => exchange(s, &family::XADD, value),
         Some(_) => {
             let negated = update(s, Op::negate(size.max(Size::Dword)), value);
-            exchange(s, Xadd_rm8_r8, negated)
+            exchange(s, &family::XADD, negated)
         }
-        None if opcode == AtomicExchange => exchange(s, Xchg_rm8_r8, value),
+        None if opcode == AtomicExchange => exchange(s, &family::XCHG, value),
         None => {
             let (expected, new) = (value, s.input(uses[2]));
             s.compute(Bank::Integer, |to| Inst::CompareExchange { size, to, expected, new, place })

@@ -8,7 +8,7 @@ use legato_mir::{self as mir, Function, Reg};
 use super::build::*;
 use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
-use crate::op::{Alu, Op, Shift, Size};
+use crate::op::{Alu, Op, Shift, Size, family};
 
 /// A value with the same low bits as `amount`, as far as an instruction of this size reads them.
 pub fn count(func: &Function, amount: Reg, size: Size) -> Reg {
@@ -61,17 +61,17 @@ pub fn funnel_shift(s: &mut Selector, inst: mir::Inst) -> Register {
     let [result, high, low, amount] = func.regs(inst);
     let (size, is_left) = (Size::of(func.ty(result)), func[inst].opcode == Fshl);
     let (value, fill, shift, [by_constant, by_cl]) = match is_left {
-        true => (high, low, Shift::Rol, [Shld_rm16_r16_imm8, Shld_rm16_r16_CL]),
-        false => (low, high, Shift::Ror, [Shrd_rm16_r16_imm8, Shrd_rm16_r16_CL]),
+        true => (high, low, Shift::Rol, [&family::SHLD_IMMEDIATE, &family::SHLD_CL]),
+        false => (low, high, Shift::Ror, [&family::SHRD_IMMEDIATE, &family::SHRD_CL]),
     };
     let (value, fill) = (s.input(value), (high != low).then(|| s.input(fill)));
     match (func.constant(amount).map(|amount| amount as u8 % size.bits() as u8), fill) {
         (Some(amount), None) => update(s, Op::shift(shift, size, amount), value),
         (Some(amount), Some(fill)) => {
-            modify(s, Op::unary(by_constant, size).with_byte(amount), value, fill)
+            modify(s, Op::sized(by_constant, size).with_byte(amount), value, fill)
         }
         (None, _) => {
-            let op = fill.map_or(Op::shift_by_cl(shift, size), |_| Op::unary(by_cl, size));
+            let op = fill.map_or(Op::shift_by_cl(shift, size), |_| Op::sized(by_cl, size));
             let count = s.input(count(func, amount, size));
             s.compute(Bank::Integer, |to| Inst::Shift { op, to, value, fill, count })
         }
@@ -84,21 +84,21 @@ pub fn count_or_swap(s: &mut Selector, inst: mir::Inst) -> Register {
     let (opcode, bits) = (s.func[inst].opcode, size.bits());
     // Without LZCNT and BMI a count of zero keeps its destination, which then holds the answer.
     // Others may wait for their destination too, so it is their source.
-    let mut count = |code, for_zero: Option<u32>| {
+    let mut count = |family, for_zero: Option<u32>| {
         let start =
             for_zero.map_or(value, |count| compute(s, Op::unsigned_constant(count), Operand::None));
-        modify(s, Op::unary(code, size), start, value)
+        modify(s, Op::sized(family, size), start, value)
     };
     match opcode {
         Bswap if size == Size::Word => update(s, Op::shift(Shift::Rol, size, 8), value),
         Bswap => update(s, Op::either([Bswap_r32, Bswap_r64], size), value),
-        Ctpop => count(Popcnt_r16_rm16, None),
+        Ctpop => count(&family::POPCNT, None),
         // A processor without `tzcnt` reads it as `bsf`.
-        Cttz if !features.bmi => count(Tzcnt_r16_rm16, Some(bits)),
-        Cttz | CttzZeroUndef => count(Tzcnt_r16_rm16, None),
-        Ctlz | CtlzZeroUndef if features.lzcnt => count(Lzcnt_r16_rm16, None),
+        Cttz if !features.bmi => count(&family::TZCNT, Some(bits)),
+        Cttz | CttzZeroUndef => count(&family::TZCNT, None),
+        Ctlz | CtlzZeroUndef if features.lzcnt => count(&family::LZCNT, None),
         Ctlz | CtlzZeroUndef => {
-            let highest = count(Bsr_r16_rm16, (opcode == Ctlz).then_some(2 * bits - 1));
+            let highest = count(&family::BSR, (opcode == Ctlz).then_some(2 * bits - 1));
             update(s, Op::alu_immediate(Alu::Xor, Size::Dword, bits as i32 - 1), highest)
         }
         _ => unreachable!("{} is not legal", opcode.name()),
@@ -119,18 +119,18 @@ pub fn special_logic(s: &mut Selector, opcode: Opcode, operands: [Reg; 2]) -> Op
     let [left, right] = operands;
     [(left, right), (right, left)].into_iter().filter(|_| size >= Size::Dword).find_map(
         |(value, other)| {
-            let mut change_bit = |code, index| {
+            let mut change_bit = |family, index| {
                 let (value, index) = (s.input(value), s.input(index));
-                Some(modify(s, Op::unary(code, size), value, index))
+                Some(modify(s, Op::sized(family, size), value, index))
             };
             match opcode {
-                Or => change_bit(Bts_rm16_r16, shifted(other, 1)?),
-                Xor if let Some(index) = shifted(other, 1) => change_bit(Btc_rm16_r16, index),
+                Or => change_bit(&family::BTS, shifted(other, 1)?),
+                Xor if let Some(index) = shifted(other, 1) => change_bit(&family::BTC, index),
                 Xor if func.constant(other) == Some(i64::from(size.bits()) - 1) => {
                     highest_bit(s, value)
                 }
                 And if let Some(index) = inverted(other).and_then(|bit| shifted(bit, 1)) => {
-                    change_bit(Btr_rm16_r16, index)
+                    change_bit(&family::BTR, index)
                 }
                 And if has_bmi && with_constant(func, other, Add) == Some((value, -1)) => {
                     let value = s.input(value);
@@ -155,5 +155,5 @@ pub fn special_logic(s: &mut Selector, opcode: Opcode, operands: [Reg; 2]) -> Op
 fn highest_bit(s: &mut Selector, zeros: Reg) -> Option<Register> {
     let count = s.foldable(zeros, CtlzZeroUndef).filter(|_| !s.target.features.lzcnt)?;
     let (value, empty) = (s.input(s.func.uses(count)[0]), zero(s, Bank::Integer));
-    Some(modify(s, Op::unary(Bsr_r16_rm16, Size::of(s.func.ty(zeros))), empty, value))
+    Some(modify(s, Op::sized(&family::BSR, Size::of(s.func.ty(zeros))), empty, value))
 }

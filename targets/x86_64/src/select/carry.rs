@@ -1,6 +1,6 @@
 //! Arithmetic that reports overflow. Neighbours that pass a carry on keep it in the flags.
 
-use iced_x86::Code::{Bt_rm32_imm8, Imul_r16_rm16};
+use iced_x86::Code::Bt_rm32_imm8;
 use legato_isel::Register;
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Reg};
@@ -10,7 +10,7 @@ use super::build::*;
 use super::{arithmetic, condition};
 use crate::Selector;
 use crate::inst::Operand;
-use crate::op::{Alu, Condition, Op, Size};
+use crate::op::{Alu, Condition, Op, Size, family};
 
 pub fn select(s: &mut Selector, inst: mir::Inst) {
     let (condition, flag) = (chain(s, inst), s.func.defs(inst)[1]);
@@ -92,7 +92,7 @@ fn multiply(s: &mut Selector, inst: mir::Inst) {
         compute(s, Op::multiply_immediate(size, factor), left)
     } else {
         let (left, right) = (s.input(left), operand(s, right));
-        modify(s, Op::unary(Imul_r16_rm16, size), left, right)
+        modify(s, Op::sized(&family::IMUL, size), left, right)
     };
     define(s, result, product);
 }

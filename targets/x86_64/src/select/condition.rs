@@ -2,7 +2,7 @@
 //!
 //! Each user of a comparison repeats it, which is cheaper than to keep its result in a register.
 
-use iced_x86::Code::{Bt_rm16_imm8, Bt_rm16_r16, Ucomisd_xmm_xmmm64, Ucomiss_xmm_xmmm32};
+use iced_x86::Code::{Ucomisd_xmm_xmmm64, Ucomiss_xmm_xmmm32};
 use legato_isel::{Bank, Register};
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, FloatPredicate, IntPredicate, Reg, Type};
@@ -11,7 +11,7 @@ use super::build::*;
 use super::{bits, carry, extend, float, x87};
 use crate::Selector;
 use crate::inst::{Inst, Operand};
-use crate::op::{Alu, Condition, Op, Size};
+use crate::op::{Alu, Condition, Op, Size, family};
 
 /// What the flags say when an `i1` is set.
 #[derive(Clone, Copy)]
@@ -150,7 +150,7 @@ fn test_bit(s: &mut Selector, value: Reg, may_fold: bool) -> Condition {
 fn test_member(s: &mut Selector, set: Reg, index: Reg) -> Condition {
     let size = Size::of(s.func.ty(set));
     let (set, index) = (s.input(set), s.input(bits::count(s.func, index, size)));
-    effect_with(s, Op::unary(Bt_rm16_r16, size), set, index);
+    effect_with(s, Op::sized(&family::BT, size), set, index);
     Condition::Below
 }
 
@@ -239,7 +239,7 @@ fn test_nonzero(s: &mut Selector, value: Reg, may_fold: bool) -> Condition {
         }
         Some(mask) if size == Size::Qword && mask.is_power_of_two() => {
             let left = s.input(left);
-            effect(s, Op::unary(Bt_rm16_imm8, size).with_byte(mask.ilog2() as u8), left);
+            effect(s, Op::sized(&family::BT_IMMEDIATE, size).with_byte(mask.ilog2() as u8), left);
             return Condition::Below;
         }
         _ if let Some(mask) = immediate(func, right) => Op::test_immediate(size, mask),

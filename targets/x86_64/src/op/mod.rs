@@ -1,11 +1,13 @@
 //! Operations: an encoding of iced-x86, with what it takes to give that encoding its operands.
-//!
-//! iced-x86 numbers its codes by opcode and then by operand size, so the members of a family lie at
-//! fixed distances from its first.
+
+pub mod family;
+pub mod registers;
 
 use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
 use legato_mir::{IntPredicate, Opcode, Type};
+
+use family::Family;
 
 /// The part of an integer register that an operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +42,12 @@ impl Size {
     pub const fn bits(self) -> u32 {
         8 << self as u32
     }
+
+    /// The choice for this size, among those for a byte, a word, a doubleword and a quadword.
+    #[inline]
+    pub fn pick<T: Copy>(self, choices: [T; 4]) -> T {
+        choices[self as usize]
+    }
 }
 
 /// The operations that share the encodings of `add`, in the order of their opcodes.
@@ -56,6 +64,9 @@ pub enum Alu {
 }
 
 impl Alu {
+    pub const ALL: [Alu; 8] =
+        [Alu::Add, Alu::Or, Alu::Adc, Alu::Sbb, Alu::And, Alu::Sub, Alu::Xor, Alu::Cmp];
+
     /// The operation for a generic sum, difference or logic instruction.
     #[inline]
     pub fn of(opcode: Opcode) -> Alu {
@@ -77,6 +88,10 @@ pub enum Shift {
     Shl = 4,
     Shr = 5,
     Sar = 7,
+}
+
+impl Shift {
+    pub const ALL: [Shift; 5] = [Shift::Rol, Shift::Ror, Shift::Shl, Shift::Shr, Shift::Sar];
 }
 
 /// A condition of the flags, in the order of the encoding.
@@ -101,6 +116,28 @@ pub enum Condition {
 }
 
 impl Condition {
+    pub const ALL: [Condition; 16] = {
+        use Condition::*;
+        [
+            Overflow,
+            NoOverflow,
+            Below,
+            AboveOrEqual,
+            Equal,
+            NotEqual,
+            BelowOrEqual,
+            Above,
+            Sign,
+            NoSign,
+            Parity,
+            NoParity,
+            Less,
+            GreaterOrEqual,
+            LessOrEqual,
+            Greater,
+        ]
+    };
+
     /// What holds after a `cmp` of operands for which `predicate` does.
     pub fn of(predicate: IntPredicate) -> Condition {
         match predicate {
@@ -119,17 +156,24 @@ impl Condition {
 
     pub fn inverse(self) -> Condition {
         use Condition::*;
-        const PAIRS: [[Condition; 2]; 8] = [
-            [Overflow, NoOverflow],
-            [Below, AboveOrEqual],
-            [Equal, NotEqual],
-            [BelowOrEqual, Above],
-            [Sign, NoSign],
-            [Parity, NoParity],
-            [Less, GreaterOrEqual],
-            [LessOrEqual, Greater],
-        ];
-        PAIRS.as_flattened()[self as usize ^ 1]
+        match self {
+            Overflow => NoOverflow,
+            NoOverflow => Overflow,
+            Below => AboveOrEqual,
+            AboveOrEqual => Below,
+            Equal => NotEqual,
+            NotEqual => Equal,
+            BelowOrEqual => Above,
+            Above => BelowOrEqual,
+            Sign => NoSign,
+            NoSign => Sign,
+            Parity => NoParity,
+            NoParity => Parity,
+            Less => GreaterOrEqual,
+            GreaterOrEqual => Less,
+            LessOrEqual => Greater,
+            Greater => LessOrEqual,
+        }
     }
 }
 
@@ -153,16 +197,6 @@ impl From<Code> for Op {
     }
 }
 
-#[inline]
-fn nth(first: Code, distance: usize) -> Code {
-    Code::try_from(first as usize + distance).expect("the family has such a member")
-}
-
-/// The first code of each [`Alu`] operation. Four sizes each of `rm, r`, of `r, rm` and of
-/// `rax, imm` start there.
-pub const ALU: [Code; 8] =
-    [Add_rm8_r8, Or_rm8_r8, Adc_rm8_r8, Sbb_rm8_r8, And_rm8_r8, Sub_rm8_r8, Xor_rm8_r8, Cmp_rm8_r8];
-
 impl Op {
     #[inline]
     pub const fn new(code: Code, size: Size) -> Op {
@@ -171,29 +205,14 @@ impl Op {
 
     /// The code for 32 or for 64 bits.
     #[inline]
-    pub fn either(codes: [Code; 2], size: Size) -> Op {
-        Op::new(codes[usize::from(size == Size::Qword)], size.max(Size::Dword))
+    pub fn either([dword, qword]: [Code; 2], size: Size) -> Op {
+        if size == Size::Qword { Op::new(qword, size) } else { Op::new(dword, Size::Dword) }
     }
 
-    /// The member of a family that starts with a code for bytes.
+    /// The member of `family` that has this size.
     #[inline]
-    pub fn sized(byte: Code, size: Size) -> Op {
-        Op::new(nth(byte, size as usize), size)
-    }
-
-    /// Operation `number` of a group, which has one opcode for bytes and one for the other sizes.
-    #[inline]
-    fn grouped([byte, word]: [Code; 2], number: usize, size: Size) -> Op {
-        match size {
-            Size::Byte => Op::new(nth(byte, number), size),
-            _ => Op::new(nth(word, 3 * number + size as usize - 1), size),
-        }
-    }
-
-    /// A member of a family that has no code for bytes, and so starts with the one for `word`s.
-    #[inline]
-    pub fn unary(word: Code, size: Size) -> Op {
-        Op::new(nth(word, size as usize - 1), size)
+    pub fn sized(family: &Family, size: Size) -> Op {
+        Op::new(family.code(size), size)
     }
 
     #[inline]
@@ -212,7 +231,7 @@ impl Op {
     fn with_full(self, value: i32) -> Op {
         use OpKind::*;
         let kinds = [Immediate8, Immediate16, Immediate32, Immediate32to64];
-        self.with(kinds[self.sizes[0] as usize], value)
+        self.with(self.sizes[0].pick(kinds), value)
     }
 
     /// With a byte that is sign-extended to the operation's size.
@@ -220,30 +239,30 @@ impl Op {
     fn with_short(self, value: i32) -> Op {
         use OpKind::*;
         let kinds = [Immediate8, Immediate8to16, Immediate8to32, Immediate8to64];
-        self.with(kinds[self.sizes[0] as usize], value)
+        self.with(self.sizes[0].pick(kinds), value)
     }
 
     /// `op r, rm`
     #[inline]
     pub fn alu(alu: Alu, size: Size) -> Op {
-        Op::sized(nth(ALU[alu as usize], 4), size)
+        Op::sized(&alu.forms().load, size)
     }
 
     /// `op rm, r`
     #[inline]
     pub fn alu_in_place(alu: Alu, size: Size) -> Op {
-        Op::sized(ALU[alu as usize], size)
+        Op::sized(&alu.forms().store, size)
     }
 
     /// `op rm, imm`
     #[inline]
     pub fn alu_immediate(alu: Alu, size: Size, value: i32) -> Op {
+        let forms = alu.forms();
         if size != Size::Byte && i8::try_from(value).is_ok() {
-            let codes = [Add_rm8_imm8, Add_rm16_imm8];
-            return Op::grouped(codes, alu as usize, size).with_short(value);
+            return Op::sized(&forms.short_immediate, size).with_short(value);
         }
-        let accumulator = Some(nth(ALU[alu as usize], 8 + size as usize));
-        let op = Op::grouped([Add_rm8_imm8, Add_rm16_imm16], alu as usize, size);
+        let accumulator = Some(forms.accumulator.code(size));
+        let op = Op::sized(&forms.immediate, size);
         Op { accumulator, ..op.with_full(value) }
     }
 
@@ -251,71 +270,71 @@ impl Op {
     #[inline]
     pub fn increase(size: Size, value: i32) -> Op {
         match value {
-            1 | -1 => Op::grouped([Inc_rm8, Inc_rm16], usize::from(value < 0), size),
+            1 => Op::sized(&family::INC, size),
+            -1 => Op::sized(&family::DEC, size),
             128 => Op::alu_immediate(Alu::Sub, size, -128),
             _ => Op::alu_immediate(Alu::Add, size, value),
         }
     }
 
     pub fn not(size: Size) -> Op {
-        Op::grouped([Not_rm8, Not_rm16], 0, size)
+        Op::sized(&family::NOT, size)
     }
 
     pub fn negate(size: Size) -> Op {
-        Op::grouped([Neg_rm8, Neg_rm16], 0, size)
+        Op::sized(&family::NEG, size)
     }
 
     /// `imul r, rm, imm`
     pub fn multiply_immediate(size: Size, value: i32) -> Op {
         match i8::try_from(value) {
-            Ok(_) => Op::unary(Imul_r16_rm16_imm8, size).with_short(value),
-            Err(_) => Op::unary(Imul_r16_rm16_imm16, size).with_full(value),
+            Ok(_) => Op::sized(&family::IMUL_SHORT_IMMEDIATE, size).with_short(value),
+            Err(_) => Op::sized(&family::IMUL_IMMEDIATE, size).with_full(value),
         }
     }
 
     #[inline]
     pub fn test(size: Size) -> Op {
-        Op::sized(Test_rm8_r8, size)
+        Op::sized(&family::TEST, size)
     }
 
     pub fn test_immediate(size: Size, mask: i32) -> Op {
-        let codes = [Test_rm8_imm8, Test_rm16_imm16, Test_rm32_imm32, Test_rm64_imm32];
-        let accumulator = Some(nth(Test_AL_imm8, size as usize));
-        Op { accumulator, ..Op::new(codes[size as usize], size).with_full(mask) }
+        let accumulator = Some(family::TEST_ACCUMULATOR.code(size));
+        Op { accumulator, ..Op::sized(&family::TEST_IMMEDIATE, size).with_full(mask) }
     }
 
     #[inline]
     pub fn shift(shift: Shift, size: Size, count: u8) -> Op {
-        let codes =
-            if count == 1 { [Rol_rm8_1, Rol_rm16_1] } else { [Rol_rm8_imm8, Rol_rm16_imm8] };
-        Op::grouped(codes, shift as usize, size).with_byte(count)
+        let forms = shift.forms();
+        let family = if count == 1 { &forms.by_one } else { &forms.by_immediate };
+        Op::sized(family, size).with_byte(count)
     }
 
     pub fn shift_by_cl(shift: Shift, size: Size) -> Op {
-        Op::grouped([Rol_rm8_CL, Rol_rm16_CL], shift as usize, size)
+        Op::sized(&shift.forms().by_cl, size)
     }
 
     pub fn set(condition: Condition) -> Op {
-        Op::new(nth(Seto_rm8, condition as usize), Size::Byte)
+        Op::new(condition.set(), Size::Byte)
     }
 
     pub fn move_if(condition: Condition, size: Size) -> Op {
-        Op::unary(nth(Cmovo_r16_rm16, 3 * condition as usize), size)
+        Op::sized(&condition.cmov(), size)
     }
 
     /// Fills a register with the low `size` of `rm` and zeros.
     #[inline]
     pub fn zero_extend(size: Size) -> Op {
-        let code = [Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32, Mov_r64_rm64][size as usize];
+        let code = size.pick([Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32, Mov_r64_rm64]);
         Op { sizes: [size.max(Size::Dword), size], ..code.into() }
     }
 
     /// Extends `rm` of the size `from` to a register of 32 or 64 bits.
     pub fn sign_extend(from: Size, to: Size) -> Op {
         let op = match from {
-            Size::Byte => Op::unary(Movsx_r16_rm8, to),
-            Size::Word => Op::unary(Movsx_r16_rm16, to),
-            _ => Op::unary(Movsxd_r16_rm16, to),
+            Size::Byte => Op::sized(&family::MOVSX_BYTE, to),
+            Size::Word => Op::sized(&family::MOVSX_WORD, to),
+            _ => Op::sized(&family::MOVSXD, to),
         };
         Op { sizes: [to, from], ..op }
     }
@@ -329,8 +348,7 @@ impl Op {
     /// `mov rm, imm`
     #[inline]
     pub fn constant(size: Size, value: i32) -> Op {
-        let codes = [Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32, Mov_rm64_imm32];
-        Op::new(codes[size as usize], size).with_full(value)
+        Op::sized(&family::MOV_IMMEDIATE, size).with_full(value)
     }
 
     /// Loads a type whose size is a power of two, and clears the rest of the register.
@@ -348,7 +366,7 @@ impl Op {
     #[inline]
     pub fn store(ty: Type) -> Op {
         match ty.bits() {
-            _ if !ty.is_vector() && !ty.is_float() => Op::sized(Mov_rm8_r8, Size::of(ty)),
+            _ if !ty.is_vector() && !ty.is_float() => Op::sized(&family::MOV_STORE, Size::of(ty)),
             32 => Movss_xmmm32_xmm.into(),
             64 => Movsd_xmmm64_xmm.into(),
             _ => Movups_xmmm128_xmm.into(),
