@@ -3,7 +3,7 @@
 use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position, Tail};
 
 use crate::convention::Location;
-use crate::machine::{Constraint, MachineFunction};
+use crate::machine::MachineFunction;
 use crate::{Bank, Frame, Register, RegisterSet, Settings, Target, protector};
 
 /// Rounding the stack pointer down to more could skip the guard below a stack.
@@ -127,8 +127,8 @@ fn refuse_vector_registers<T: Target>(
     machine: &MachineFunction<T>,
     reason: &str,
 ) -> Result<(), Diagnostic> {
-    for (op, effect) in machine.ops.iter().zip(&machine.effects) {
-        let operands = &machine.operands[effect.operands.range()];
+    for (op, allocated) in machine.ops.iter().zip(machine.graph.ops()) {
+        let operands = machine.graph.operands_of(allocated);
         if operands.iter().any(|operand| operand.value.bank() == Bank::Vector) {
             let message = format!("this needs a floating-point or vector register, and {reason}");
             return Err(Diagnostic::new(op.position, message));
@@ -154,13 +154,11 @@ fn refuse_wide_atomics(func: &Function) -> Result<(), Diagnostic> {
 fn base_pointer<T: Target>(machine: &MachineFunction<T>) -> Result<Register, Diagnostic> {
     let preserved = T::REGISTERS.preserved.in_bank(Bank::Integer);
     let mut free = preserved.without(T::REGISTERS.frame_pointer) - machine.frame.reserved;
-    for effect in &machine.effects {
-        free = free - effect.clobbers;
+    for op in machine.graph.ops() {
+        free = free - machine.graph.clobbers_of(op).destroyed;
     }
-    for operand in &machine.operands {
-        if matches!(operand.constraint, Constraint::ReadFrom | Constraint::WriteTo) {
-            free = free.without(operand.fixed);
-        }
+    for fixed in machine.graph.operands().iter().filter_map(|operand| operand.fixed_register()) {
+        free = free.without(fixed);
     }
     free.first().ok_or_else(|| {
         refusal("assembly leaves no register to find the slots of a realigned stack by")

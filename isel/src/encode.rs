@@ -4,10 +4,9 @@
 
 use legato_emit::{Buffer, Code, Label};
 use legato_mir::debug::Variable;
-use legato_mir::{Attribute, Block, FrameStyle, Function, Module, Opcode};
-use regalloc2 as ra;
+use legato_mir::{Attribute, Block, FrameStyle, Function, Id, Module, Opcode};
+use legato_regalloc::{self as ra, Allocation, Edit, Home, OpKind};
 
-use crate::allocate::{Allocation, Edit, Home};
 use crate::control_flow::{ControlFlow, terminator};
 use crate::layout::Layout;
 use crate::machine::{Kind, MachineFunction};
@@ -173,7 +172,7 @@ impl<T: Target> Encoder<T> {
         // The entry stands in for a block that is never reached.
         let landings = addressed.iter().map(|&block| control_flow.landing(func, block));
         marked.extend(landings.filter(|&landing| landing != func.entry()));
-        let destination = |&block: &Block| self.forwards[machine.block_of[block].index()];
+        let destination = |&block: &Block| self.forwards[machine.block_of(block).index()];
         self.marked.extend(marked.iter().map(destination));
         self.marked.sort_unstable();
     }
@@ -185,21 +184,22 @@ impl<T: Target> Encoder<T> {
         keeps_all: bool,
     ) {
         self.forwards.clear();
-        self.forwards.extend((0..machine.blocks.len()).map(ra::Block::new));
-        let mut edited = allocation.edits.iter().map(|edit| ra::Inst(edit.op)).peekable();
-        for (index, block) in machine.blocks.iter().enumerate().skip(1) {
-            let is_omitted = |op: &ra::Inst| allocation.omits(machine, op.index());
-            let first = block.ops.iter().find(|op| !is_omitted(op)).expect("a block has an end");
-            while edited.next_if(|&op| op < block.ops.first()).is_some() {}
-            let is_jump = matches!(machine.ops[first.index()].kind, Kind::Jump);
+        let graph = &machine.graph;
+        self.forwards.extend(graph.blocks.ids());
+        let mut edited = allocation.edits.iter().map(|edit| edit.op as usize).peekable();
+        for block in graph.blocks.ids().skip(1) {
+            let ops = graph.ops_of(block);
+            let is_omitted = |&op: &usize| allocation.omits(&graph.ops()[op]);
+            let first = ops.clone().find(|op| !is_omitted(op)).expect("a block has an end");
+            while edited.next_if(|&op| op < ops.start).is_some() {}
+            let is_jump = graph.ops()[first].kind == OpKind::Jump;
             if is_jump && edited.peek().is_none_or(|&op| op > first) && !keeps_all {
                 // An empty loop leads back to this block, which then stays.
-                self.forwards[index] =
-                    self.destination(machine.successors(ra::Block::new(index))[0]);
+                self.forwards[block.index()] = self.destination(graph.successors(block)[0]);
             }
         }
         self.labels.clear();
-        self.labels.extend(machine.blocks.iter().map(|_| self.buffer.label()));
+        self.labels.extend(graph.blocks.iter().map(|_| self.buffer.label()));
         for index in 0..self.labels.len() {
             let destination = self.destination(ra::Block::new(index));
             (self.forwards[index], self.labels[index]) =
@@ -238,7 +238,7 @@ impl<T: Target> Emitter<'_, T> {
 
     #[inline]
     fn block_label(&self, block: Block) -> Label {
-        self.labels[self.machine.block_of[block].index()]
+        self.labels[self.machine.block_of(block).index()]
     }
 
     /// Goes to `label`, which takes no instruction if it comes next. This ends the block.
@@ -262,7 +262,7 @@ impl<T: Target> Emitter<'_, T> {
 
     /// The label of the table for this block's `G_BRJT`. See [`Buffer::jump_table`].
     pub fn jump_table(&mut self) -> Label {
-        let label = |&block| self.labels[self.machine.block_of[block].index()];
+        let label = |&block| self.labels[self.machine.block_of(block).index()];
         self.buffer.jump_table(self.func.successors(self.block).iter().map(label))
     }
 
@@ -286,8 +286,11 @@ impl<T: Target> Emitter<'_, T> {
             cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Vector);
         }
         cleared = cleared - self.frame.saved;
-        let results = &self.machine.operands[self.machine.effects[self.exit].operands.range()];
-        results.iter().fold(cleared, |cleared, result| cleared.without(result.fixed))
+        let results = self.machine.graph.operands_of(&self.machine.graph.ops()[self.exit]);
+        results
+            .iter()
+            .filter_map(|result| result.fixed_register())
+            .fold(cleared, RegisterSet::without)
     }
 
     /// `longjmp` comes back to a call of `setjmp` by an indirect jump.
@@ -309,20 +312,20 @@ impl<T: Target> Emitter<'_, T> {
     #[inline]
     fn encode_block(&mut self, block: ra::Block) {
         let (func, machine, edits) = (self.func, self.machine, &self.allocation.edits);
-        let ops = machine.blocks[block.index()].ops;
-        self.block = machine.blocks[block.index()].source;
+        let ops = machine.graph.ops_of(block);
+        self.block = machine.sources[block];
         if self.control_flow.profile.is_some() {
-            self.edit = edits.partition_point(|edit| edit.op < ops.first().raw_u32());
+            self.edit = edits.partition_point(|edit| edit.op < ops.start as u32);
         }
-        for op in ops.iter() {
+        for op in ops {
             if !func.debug.is_empty() {
-                self.buffer.locate(func.debug.locate(machine.ops[op.index()].position));
+                self.buffer.locate(func.debug.locate(machine.ops[op].position));
             }
-            while let Some(edit) = edits.get(self.edit).filter(|edit| edit.op == op.raw_u32()) {
+            while let Some(edit) = edits.get(self.edit).filter(|edit| edit.op == op as u32) {
                 self.edit += 1;
                 self.edit(edit);
             }
-            self.op(op.index());
+            self.op(op);
         }
     }
 
@@ -331,12 +334,12 @@ impl<T: Target> Emitter<'_, T> {
     fn go_on(&mut self) {
         const SHORT: usize = 12;
         let target =
-            self.destinations[self.machine.block_of[self.func.successors(self.block)[0]].index()];
-        let (block, label) = (&self.machine.blocks[target.index()], self.labels[target.index()]);
-        let is_dispatch =
-            self.func[terminator(self.func, block.source)].opcode == Opcode::BrIndirect;
+            self.destinations[self.machine.block_of(self.func.successors(self.block)[0]).index()];
+        let label = self.labels[target.index()];
+        let is_dispatch = self.func[terminator(self.func, self.machine.sources[target])].opcode
+            == Opcode::BrIndirect;
         if is_dispatch
-            && block.ops.len() <= SHORT
+            && self.machine.graph.ops_of(target).len() <= SHORT
             && self.next != Some(label)
             && self.control_flow.profile.is_some()
         {
@@ -350,9 +353,9 @@ impl<T: Target> Emitter<'_, T> {
     fn op(&mut self, op: usize) {
         let (machine, allocation) = (self.machine, self.allocation);
         match machine.ops[op].kind {
-            Kind::Constant(_) if allocation.omits(machine, op) => {}
+            Kind::Constant(_) if allocation.omits(&machine.graph.ops()[op]) => {}
             Kind::Target(mut inst) | Kind::Constant(mut inst) | Kind::Branch(mut inst) => {
-                let places = allocation.places[machine.effects[op].operands.range()].iter();
+                let places = allocation.places[machine.graph.ops()[op].operands.range()].iter();
                 T::visit(&mut inst, &mut Assigner { places, allocation });
                 T::encode(self, inst);
             }

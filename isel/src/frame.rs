@@ -73,6 +73,8 @@ pub struct Frame {
     /// From the top to the stack pointer after the prologue. It is a multiple of 16, unless the
     /// function neither calls nor has anything below its saved registers.
     pub size: u32,
+    /// The registers that the function must restore if it writes them.
+    pub callee_saved: RegisterSet,
     /// The preserved registers that the function writes, without a frame pointer in use.
     pub saved: RegisterSet,
     pub has_pointer: bool,
@@ -128,7 +130,7 @@ impl Frame {
         if let Some(base) = self.base {
             self.saved = self.saved.with(base);
         }
-        self.saved = (self.saved & T::REGISTERS.preserved) | self.promised;
+        self.saved = (self.saved & self.callee_saved) | self.promised;
         self.outgoing = Align::STACK.round_up(self.outgoing.into()) as u32;
         self.scratch = Align::STACK.round_up(self.scratch.into()) as u32;
         let mut end = u64::from(self.outgoing + self.scratch + spills);

@@ -4,8 +4,8 @@
 //! can, so that it needs no jump. The chains then keep the order of the source, with cold ones last.
 
 use legato_mir::cfg::Profile;
-use legato_mir::{Function, Opcode};
-use regalloc2::Block;
+use legato_mir::{Function, Id, Opcode};
+use legato_regalloc::Block;
 
 use crate::Target;
 use crate::machine::MachineFunction;
@@ -55,7 +55,7 @@ impl Layout {
             .for_each(|block| self.weigh_edges(func, machine, destinations, profile, block));
         self.join_chains(destinations.len());
 
-        let frequency = |block: Block| profile.frequency(machine.blocks[block.index()].source);
+        let frequency = |block: Block| profile.frequency(machine.sources[block]);
         let links = &self.links;
         let chain =
             |first: Block| std::iter::successors(Some(first), |block| links[block.index()].next);
@@ -70,7 +70,7 @@ impl Layout {
         }
         for &(_, from, to) in &self.edges {
             let [from_place, to_place] = [from, to].map(|block| self.links[block.index()].place);
-            let [from, to] = [from, to].map(|block| machine.blocks[block.index()].source);
+            let [from, to] = [from, to].map(|block| machine.sources[block]);
             let is_round =
                 to_place <= from_place && profile.loops.header(from) == profile.loops.header(to);
             let header = profile.loops.header(from).filter(|_| is_round);
@@ -91,22 +91,17 @@ impl Layout {
         profile: &Profile,
         block: Block,
     ) {
-        let source = machine.blocks[block.index()].source;
+        let source = machine.sources[block];
         let opcode = func.last_inst(source).map(|last| func[last].opcode);
         if matches!(opcode, Some(Opcode::BrJumpTable | Opcode::BrIndirect)) {
             return;
         }
         for (index, &successor) in func.successors(source).iter().enumerate() {
-            let target = destinations[machine.block_of[successor].index()];
+            let target = destinations[machine.block_of(successor).index()];
             let weight = match opcode {
                 Some(Opcode::Br) => JUMP_WEIGHT,
                 // A loop's last branch goes back, and its exit follows.
-                _ if profile
-                    .dominators
-                    .dominates(machine.blocks[target.index()].source, source) =>
-                {
-                    0.0
-                }
+                _ if profile.dominators.dominates(machine.sources[target], source) => 0.0,
                 _ => 1.0,
             };
             self.edges.push((weight * profile.edge_frequency(func, source, index), block, target));

@@ -4,7 +4,6 @@
 //! calling convention as data. [`CodeGenerator`] does the rest: block order, calls, register
 //! allocation and frames.
 
-mod allocate;
 mod control_flow;
 mod convention;
 mod demands;
@@ -19,17 +18,19 @@ mod target;
 
 use legato_emit::Code;
 use legato_mir::{Diagnostic, Function, Module, Position};
+use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
 pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, Landing, TwoWay};
 pub use frame::{Address, Base, Frame};
 pub use legato_mir::machine::{Bank, Register, RegisterSet};
+pub use legato_regalloc::{Class, Clobbers, Role};
 pub use select::Selector;
 pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
 };
 pub use structs::{CType, Layout, Lowered, Transfer};
-pub use target::{Operands, Registers, Role, Target};
+pub use target::{Operands, Registers, Target};
 
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,7 +47,8 @@ pub struct CodeGenerator<T: Target> {
     control_flow: control_flow::ControlFlow,
     selection: select::Selection<T>,
     machine: machine::MachineFunction<T>,
-    allocator: allocate::Allocator,
+    allocator: Allocator,
+    allocation: Allocation,
     encoder: encode::Encoder<T>,
 }
 
@@ -58,6 +60,7 @@ impl<T: Target> CodeGenerator<T> {
             selection: Default::default(),
             machine: Default::default(),
             allocator: Default::default(),
+            allocation: Default::default(),
             encoder: Default::default(),
         }
     }
@@ -82,16 +85,28 @@ impl<T: Target> CodeGenerator<T> {
 
     /// Gives each value a register or a place on the stack.
     pub fn allocate(&mut self, func: &mut Function) {
-        self.allocator.run(&self.machine, demands::usable(func, &self.machine), self.settings);
-        if self.settings.check && !allocate::check(&self.machine, &self.allocator.allocation) {
-            let message = "a function has too many values for its allocation to be verified";
-            func.warnings.push(Diagnostic::new(Position::NONE, message));
+        let graph = &self.machine.graph;
+        let environment = Environment {
+            allocatable: demands::usable(func, &self.machine),
+            callee_saved: self.machine.frame.callee_saved,
+        };
+        self.allocator.run(graph, environment, self.settings.optimize, &mut self.allocation);
+        if !self.settings.check {
+            return;
+        }
+        match legato_regalloc::check(graph, &self.allocation) {
+            Ok(()) => {}
+            Err(CheckError::TooLarge) => {
+                let message = "a function has too many values for its allocation to be verified";
+                func.warnings.push(Diagnostic::new(Position::NONE, message));
+            }
+            Err(CheckError::Wrong(reason)) => panic!("the register allocation is wrong: {reason}"),
         }
     }
 
     /// Lays out the frame and encodes the function.
     pub fn encode(&mut self, target: &T, module: &Module, func: &mut Function) -> Code {
-        let allocation = &self.allocator.allocation;
+        let allocation = &self.allocation;
         self.machine.frame.lay_out::<T>(func, allocation.written, allocation.spill_bytes);
         demands::check_frame_size(func, &self.machine.frame);
         self.encoder.run(target, module, func, &self.control_flow, &self.machine, allocation)

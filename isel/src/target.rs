@@ -5,7 +5,7 @@ use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
 use crate::{
-    Address, Convention, Emitter, Frame, Landing, Register, RegisterSet, Selector, Syntax,
+    Address, Convention, Emitter, Frame, Landing, Register, RegisterSet, Role, Selector, Syntax,
 };
 
 /// An architecture with its calling convention. A value of it holds the chosen CPU's features.
@@ -120,21 +120,6 @@ pub struct Registers {
     /// In a frame that has one, it points 16 bytes below the frame's top. In others it may be
     /// allocated, if it is among the preserved registers.
     pub frame_pointer: Register,
-}
-
-/// How an instruction uses a register. It reads its inputs, then writes its outputs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Read,
-    /// Read after an output has been written, so that it shares a register with none.
-    ReadLate,
-    Write,
-    /// Written before an input has been read, so that it shares a register with none.
-    WriteEarly,
-    /// Written to the register of the operand that was visited just before.
-    Overwrite,
-    ReadFrom(Register),
-    WriteTo(Register),
 }
 
 /// Visits an instruction's registers. Physical ones, such as the stack pointer, are passed over.

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Selector, tail_calls};
 use crate::convention::{Assignment, Location};
 use crate::machine::{Kind, Pin};
-use crate::{Address, Bank, Base, Register, Role, Target, Variadic};
+use crate::{Address, Bank, Base, Clobbers, Register, Role, Target, Variadic};
 
 pub(super) type Pins = SmallVec<[Pin; 12]>;
 
@@ -177,8 +177,9 @@ impl<T: Target> Selector<'_, T> {
     }
 
     fn push_call(&mut self, kind: Kind<T::Inst>, pins: &[Pin]) {
-        self.machine.frame.has_calls = true;
-        self.push_pinned(kind, pins);
+        let truncated = T::REGISTERS.clobbered & T::REGISTERS.preserved;
+        let destroyed = T::REGISTERS.clobbered - truncated;
+        self.emit_call(kind, pins, Clobbers { destroyed, truncated, kept_bytes: 8 });
     }
 
     fn pin_results(&mut self, call: Inst, pins: &mut Pins) {

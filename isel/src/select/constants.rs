@@ -9,7 +9,7 @@ use std::iter::successors;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg};
-use regalloc2 as ra;
+use legato_regalloc as regalloc;
 
 use super::Selector;
 use crate::machine::Kind;
@@ -23,7 +23,7 @@ pub(super) struct Hoisted {
     /// Where each constant was last asked to be made, and in which register.
     pub latest: IdVec<Reg, Option<(Block, Register)>>,
     /// The block, the constant and the register's index. Blocks are selected from the last.
-    waiting: BinaryHeap<(ra::Block, Inst, usize)>,
+    waiting: BinaryHeap<(regalloc::Block, Inst, usize)>,
     /// The constants that wait for an earlier user in this block.
     open: Vec<(Reg, Register)>,
 }
@@ -56,7 +56,7 @@ impl<T: Target> Selector<'_, T> {
         match home {
             Some(home) => {
                 self.state.hoisted.latest[reg] = Some((home, to));
-                self.state.hoisted.waiting.push((self.machine.block_of[home], inst, to.index()));
+                self.state.hoisted.waiting.push((self.machine.block_of(home), inst, to.index()));
             }
             None if self.profile.is_some()
                 && self.is_costly(inst)
@@ -109,10 +109,10 @@ impl<T: Target> Selector<'_, T> {
         }
     }
 
-    /// Makes the constants that later loops have asked of the block with this index.
-    pub(super) fn make_hoisted(&mut self, index: usize) {
+    /// Makes the constants that later loops have asked of `block`.
+    pub(super) fn make_hoisted(&mut self, block: regalloc::Block) {
         while let Some(&(home, inst, register)) = self.state.hoisted.waiting.peek()
-            && home.index() == index
+            && home == block
         {
             self.state.hoisted.waiting.pop();
             self.make(

@@ -15,7 +15,7 @@ use legato_mir::{
     Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg,
     Type,
 };
-use regalloc2 as ra;
+use legato_regalloc::{self as regalloc, Class, Clobbers};
 
 pub(crate) use tail_calls::choose_tail_calls;
 
@@ -34,6 +34,8 @@ pub(crate) struct Selection<T: Target> {
     /// The ops for the current instruction, in their order.
     pending: Vec<Op<T::Inst>>,
     pins: Vec<Pin>,
+    /// How many ops each block has.
+    op_counts: IdVec<regalloc::Block, u32>,
     phis: phis::PhiValues,
     hoisted: constants::Hoisted,
     /// The invoke that returns to each block, where it leaves results on the coprocessor.
@@ -49,6 +51,7 @@ impl<T: Target> Default for Selection<T> {
             aliased: Vec::new(),
             pending: Vec::new(),
             pins: Vec::new(),
+            op_counts: IdVec::default(),
             phis: phis::PhiValues::default(),
             hoisted: constants::Hoisted::default(),
             late_results: Vec::new(),
@@ -95,7 +98,8 @@ impl<T: Target> Selection<T> {
         self.hoisted.latest.reset(profile.map_or(0, |_| func.reg_count()), None);
         self.aliases.clear();
         self.pins.clear();
-        self.phis.collect(func, &machine.block_of);
+        self.phis.collect(func, &machine.blocks);
+        self.op_counts.reset(machine.sources.len(), 0);
         let (block, current) = (func.entry(), Inst::new(0));
         let mut selector = Selector {
             target,
@@ -114,12 +118,16 @@ impl<T: Target> Selection<T> {
             error: None,
         };
         selector.find_late_results();
-        for index in (0..selector.machine.blocks.len()).rev() {
-            selector.select_block(index);
+        for block in selector.machine.sources.ids().rev() {
+            let later_ops = selector.machine.ops.len();
+            selector.select_block(block);
+            if block == regalloc::Block::FIRST {
+                selector.position = Position::NONE;
+                selector.select_entry(&params);
+                selector.flush();
+            }
+            selector.state.op_counts[block] = (selector.machine.ops.len() - later_ops) as u32;
         }
-        selector.position = Position::NONE;
-        selector.select_entry(&params);
-        selector.flush();
         if func.attributes.has(Attribute::NoX87) {
             selector.refuse_coprocessor();
         }
@@ -132,16 +140,10 @@ impl<T: Target> Selection<T> {
     /// Turns the ops around, and settles which register holds each value.
     fn finish(&mut self, machine: &mut MachineFunction<T>) {
         machine.ops.reverse();
-        let mut start = ra::Inst::new(0);
-        for block in &mut machine.blocks {
-            let end = ra::Inst::new(machine.ops.len() - block.ops.first().index());
-            block.ops = ra::InstRange::new(start, end);
-            start = end;
-        }
         for register in self.aliased.drain(..).rev() {
             self.aliases[register.index()] = self.aliases[self.aliases[register.index()].index()];
         }
-        machine.collect_operands(&self.pins, &self.aliases);
+        machine.collect_operands(&self.op_counts, &self.pins, &self.aliases);
     }
 }
 
@@ -184,7 +186,7 @@ impl<T: Target> Selector<'_, T> {
     fn register_for(&mut self, ty: Type) -> Register {
         let register = self.temporary(Bank::of(ty));
         if register.bank() == Bank::Vector {
-            self.machine.note_vector(register, ty);
+            self.machine.has_wide_vectors |= ty.bytes() > 8;
         }
         register
     }
@@ -206,7 +208,8 @@ impl<T: Target> Selector<'_, T> {
     /// A new register that lives across no call.
     #[inline]
     pub fn temporary(&mut self, bank: Bank) -> Register {
-        let register = Register::virtual_(bank, self.state.aliases.len());
+        let register =
+            self.machine.graph.add_value(Class { bank, bytes: bank.widest().bytes() as u8 });
         self.state.aliases.push(register);
         register
     }
@@ -258,7 +261,16 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     fn push(&mut self, kind: Kind<T::Inst>, pins: List<Pin>) {
-        self.state.pending.push(Op { kind, pins, position: self.position });
+        self.state.pending.push(Op { kind, pins, clobbers: 0, position: self.position });
+    }
+
+    /// Emits a [`Kind::Call`] or a [`Kind::Invoke`].
+    fn emit_call(&mut self, kind: Kind<T::Inst>, pins: &[Pin], clobbers: Clobbers) {
+        self.machine.frame.has_calls = true;
+        let pins = List::new(&mut self.state.pins, pins.iter().copied());
+        self.machine.call_clobbers.push(clobbers);
+        let clobbers = self.machine.call_clobbers.len() as u32 - 1;
+        self.state.pending.push(Op { kind, pins, clobbers, position: self.position });
     }
 
     #[inline]
@@ -269,12 +281,9 @@ impl<T: Target> Selector<'_, T> {
         self.prefix = 0;
     }
 
-    fn select_block(&mut self, index: usize) {
+    fn select_block(&mut self, block: regalloc::Block) {
         let func = self.func;
-        // Until the ops are turned around, a block's range only says how many come after it.
-        let later = ra::Inst::new(self.machine.ops.len());
-        self.machine.blocks[index].ops = ra::InstRange::new(later, later.next());
-        self.block = self.machine.blocks[index].source;
+        self.block = self.machine.sources[block];
         let mut next = Some(terminator(func, self.block));
         while let Some(inst) = next.filter(|&inst| func[inst].opcode != Opcode::Phi) {
             self.current = inst;
@@ -284,7 +293,7 @@ impl<T: Target> Selector<'_, T> {
                 self.position = func[inst].position;
                 self.select(inst);
                 if self.profile.is_some() {
-                    self.make_hoisted(index);
+                    self.make_hoisted(block);
                     self.make_open(false);
                 }
                 self.flush();
@@ -296,7 +305,7 @@ impl<T: Target> Selector<'_, T> {
         if !self.state.late_results.is_empty() {
             self.take_late_results();
         }
-        self.select_phis(index);
+        self.select_phis(block);
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Phis become parameters of their blocks, and the jumps to those blocks give the arguments.
 
 use legato_mir::{Block, Function, IdVec, Inst, List, Reg};
-use regalloc2 as ra;
+use legato_regalloc as regalloc;
 
 use super::Selector;
 use crate::Target;
@@ -19,14 +19,18 @@ fn used_phis(func: &Function, block: Block) -> impl Iterator<Item = Inst> {
 }
 
 impl PhiValues {
-    pub fn collect(&mut self, func: &Function, machine_blocks: &IdVec<Block, ra::Block>) {
+    pub fn collect(
+        &mut self,
+        func: &Function,
+        machine_blocks: &IdVec<Block, Option<regalloc::Block>>,
+    ) {
         self.of_block.reset(func.block_count(), List::EMPTY);
         self.values.clear();
         for block in func.layout() {
             let count = used_phis(func, block).count();
             for (index, phi) in used_phis(func, block).enumerate() {
                 for (&source, &value) in func.blocks_of(phi).iter().zip(func.uses(phi)) {
-                    if machine_blocks[source].is_invalid() {
+                    if machine_blocks[source].is_none() {
                         continue;
                     }
                     if index == 0 {
@@ -41,24 +45,26 @@ impl PhiValues {
 }
 
 impl<T: Target> Selector<'_, T> {
-    pub(super) fn select_phis(&mut self, index: usize) {
-        let (func, start) = (self.func, self.machine.values.len());
+    pub(super) fn select_phis(&mut self, block: regalloc::Block) {
+        let (func, start) = (self.func, self.machine.graph.phi_values.len());
         for phi in used_phis(func, self.block) {
             let register = self.output(func.defs(phi)[0]);
-            self.machine.values.push(register);
+            self.machine.graph.phi_values.push(register);
         }
-        self.machine.blocks[index].params = List::since(&self.machine.values, start);
+        self.machine.graph.blocks[block].params =
+            List::since(&self.machine.graph.phi_values, start);
     }
 
     pub(super) fn select_jump(&mut self) {
-        let start = self.machine.values.len();
+        let start = self.machine.graph.phi_values.len();
         for index in self.state.phis.of_block[self.block].range() {
             let value = self.state.phis.values[index].expect("each phi has each predecessor");
             let register = self.passed_on(value);
-            self.machine.values.push(register);
+            self.machine.graph.phi_values.push(register);
         }
-        let block = self.machine.block_of[self.block].index();
-        self.machine.blocks[block].arguments = List::since(&self.machine.values, start);
+        let block = self.machine.block_of(self.block);
+        self.machine.graph.blocks[block].arguments =
+            List::since(&self.machine.graph.phi_values, start);
         self.push(Kind::Jump, List::EMPTY);
     }
 }

@@ -4,10 +4,11 @@
 //! stretch that an edge goes back over, grown until loops nest, so irreducible ones need no care.
 //! A block's entry and each of its ops have a position along this order.
 
-use regalloc2::Block;
+use std::ops::Index;
 
-use crate::Target;
-use crate::machine::{Kind, MachineFunction};
+use legato_mir::Id;
+
+use crate::{Block, Function, OpKind};
 
 /// The frequency of the entry block.
 const ONCE: u32 = 1 << 10;
@@ -26,19 +27,19 @@ enum Odds {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Stop {
-    pub block: Block,
+pub(crate) struct OrderedBlock {
+    pub id: Block,
     /// The position of its entry. Those of its ops follow.
     pub start: u32,
     pub end: u32,
     pub frequency: u32,
     /// The innermost loop. Loop 0 is the whole function.
-    pub nest: u32,
+    pub innermost_loop: u32,
     odds: Odds,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Loop {
+pub(crate) struct Loop {
     /// The ranks of its first and last blocks.
     pub header: u32,
     pub last: u32,
@@ -63,9 +64,9 @@ struct Node {
 }
 
 #[derive(Default)]
-pub(super) struct Order {
+pub(crate) struct Order {
     /// By rank.
-    pub stops: Vec<Stop>,
+    pub blocks: Vec<OrderedBlock>,
     pub loops: Vec<Loop>,
     ranks: Vec<u32>,
     nodes: Vec<Node>,
@@ -73,13 +74,22 @@ pub(super) struct Order {
     stack: Vec<(Block, usize)>,
 }
 
+impl Index<Block> for Order {
+    type Output = OrderedBlock;
+
+    #[inline]
+    fn index(&self, block: Block) -> &OrderedBlock {
+        &self.blocks[self.rank(block)]
+    }
+}
+
 impl Order {
-    pub fn compute<T: Target>(&mut self, machine: &MachineFunction<T>) {
-        self.search(machine);
-        self.find_cycles(machine);
-        self.place(machine);
-        self.find_loops(machine);
-        self.estimate_frequencies(machine);
+    pub fn compute(&mut self, func: &Function) {
+        self.search(func);
+        self.find_cycles(func);
+        self.place(func);
+        self.find_loops(func);
+        self.estimate_frequencies(func);
     }
 
     #[inline]
@@ -88,18 +98,22 @@ impl Order {
     }
 
     #[inline]
-    pub fn stop(&self, block: Block) -> &Stop {
-        &self.stops[self.rank(block)]
+    pub fn loop_of(&self, block: &OrderedBlock) -> &Loop {
+        &self.loops[block.innermost_loop as usize]
     }
 
-    fn search<T: Target>(&mut self, machine: &MachineFunction<T>) {
+    pub fn position_count(&self) -> usize {
+        self.loops[0].end as usize
+    }
+
+    fn search(&mut self, func: &Function) {
         self.nodes.clear();
         let node = |leader| Node { leader, span: 1, ..Node::default() };
-        self.nodes.extend((0..machine.blocks.len() as u32).map(node));
+        self.nodes.extend((0..func.blocks.len() as u32).map(node));
         self.postorder.clear();
         let (entry, mut time) = (Block::new(0), 1);
         self.nodes[0].entered = time;
-        self.stack.push((entry, machine.successors(entry).len()));
+        self.stack.push((entry, func.successors(entry).len()));
         while let Some((block, remaining)) = self.stack.last_mut() {
             time += 1;
             if *remaining == 0 {
@@ -109,29 +123,29 @@ impl Order {
                 continue;
             }
             *remaining -= 1;
-            let next = machine.successors(*block)[*remaining];
+            let next = func.successors(*block)[*remaining];
             if self.nodes[next.index()].entered == 0 {
                 self.nodes[next.index()].entered = time;
-                self.stack.push((next, machine.successors(next).len()));
+                self.stack.push((next, func.successors(next).len()));
             }
         }
     }
 
     /// Gives each block to the nearest ancestor in the search that it leads back to.
-    fn find_cycles<T: Target>(&mut self, machine: &MachineFunction<T>) {
+    fn find_cycles(&mut self, func: &Function) {
         let nodes = &mut self.nodes;
-        for &header in self.postorder.iter().filter(|&&at| machine.predecessors(at).len() > 1) {
+        for &header in self.postorder.iter().filter(|&&at| func.predecessors(at).len() > 1) {
             let Node { entered, left, .. } = nodes[header.index()];
             self.stack.push((header, 0));
             while let Some((block, _)) = self.stack.pop() {
-                for source in machine.predecessors(block) {
+                for source in func.predecessors(block) {
                     if !(entered..left).contains(&nodes[source.index()].entered) {
                         continue;
                     }
                     let member = leader(nodes, source.index());
                     if member != header.index() {
-                        nodes[member].header = header.raw_u32();
-                        nodes[member].leader = header.raw_u32();
+                        nodes[member].header = header.index() as u32;
+                        nodes[member].leader = header.index() as u32;
                         nodes[header.index()].span += nodes[member].span;
                         self.stack.push((Block::new(member), 0));
                     }
@@ -140,17 +154,17 @@ impl Order {
         }
     }
 
-    fn place<T: Target>(&mut self, machine: &MachineFunction<T>) {
-        let entry = Stop {
-            block: Block::new(0),
+    fn place(&mut self, func: &Function) {
+        let entry = OrderedBlock {
+            id: Block::new(0),
             start: 0,
             end: 0,
             frequency: 0,
-            nest: 0,
+            innermost_loop: 0,
             odds: Odds::Warm,
         };
-        self.stops.clear();
-        self.stops.resize(self.nodes.len(), entry);
+        self.blocks.clear();
+        self.blocks.resize(self.nodes.len(), entry);
         self.ranks.clear();
         self.ranks.resize(self.nodes.len(), 0);
         self.nodes[0].span = 1;
@@ -160,36 +174,36 @@ impl Order {
             self.nodes[header as usize].span += span;
             self.nodes[block.index()].span = rank + 1;
             self.ranks[block.index()] = rank;
-            self.stops[rank as usize].block = block;
+            self.blocks[rank as usize].id = block;
         }
         let mut position = 0;
-        for stop in &mut self.stops {
+        for stop in &mut self.blocks {
             stop.start = position;
-            position += 1 + machine.blocks[stop.block.index()].ops.len() as u32;
+            position += 1 + func.ops_of(stop.id).len() as u32;
             stop.end = position;
         }
     }
 
-    fn find_loops<T: Target>(&mut self, machine: &MachineFunction<T>) {
+    fn find_loops(&mut self, func: &Function) {
         self.loops.clear();
-        for (rank, stop) in self.stops.iter().enumerate().rev() {
-            let sources = machine.predecessors(stop.block).iter().map(|&source| self.rank(source));
-            let latch = if rank == 0 { Some(self.stops.len() - 1) } else { sources.max() };
+        for (rank, stop) in self.blocks.iter().enumerate().rev() {
+            let sources = func.predecessors(stop.id).iter().map(|&source| self.rank(source));
+            let latch = if rank == 0 { Some(self.blocks.len() - 1) } else { sources.max() };
             let Some(mut last) = latch.filter(|&last| last >= rank) else { continue };
             while let Some((_, end)) =
                 self.stack.pop_if(|(inner, _)| self.ranks[inner.index()] as usize <= last)
             {
                 last = last.max(end);
             }
-            self.stack.push((stop.block, last));
-            let (start, end) = (stop.start, self.stops[last].end);
+            self.stack.push((stop.id, last));
+            let (start, end) = (stop.start, self.blocks[last].end);
             let (header, last) = (rank as u32, last as u32);
             self.loops.push(Loop { header, last, start, end, ..Loop::default() });
         }
         self.stack.clear();
         self.loops.reverse();
         let (mut nest, mut next) = (0, 1);
-        for (rank, stop) in (0..).zip(&mut self.stops) {
+        for (rank, stop) in (0..).zip(&mut self.blocks) {
             while self.loops[nest].last < rank {
                 nest = self.loops[nest].parent as usize;
             }
@@ -198,63 +212,62 @@ impl Order {
                 self.loops[next].depth = self.loops[nest].depth + 1;
                 (nest, next) = (next, next + 1);
             }
-            stop.nest = nest as u32;
+            stop.innermost_loop = nest as u32;
         }
     }
 
     /// A branch shares its frequency among its targets, and a loop that of its entry among its exits.
-    fn estimate_frequencies<T: Target>(&mut self, machine: &MachineFunction<T>) {
-        for rank in (0..self.stops.len()).rev() {
-            let Stop { block, nest, .. } = self.stops[rank];
+    fn estimate_frequencies(&mut self, func: &Function) {
+        for rank in (0..self.blocks.len()).rev() {
+            let OrderedBlock { id: block, innermost_loop: nest, .. } = self.blocks[rank];
             let last = self.loops[nest as usize].last as usize;
-            let successors = machine.successors(block);
-            let mut is_cold = !successors.is_empty()
-                || matches!(machine.terminator(block), Kind::Unreachable { .. });
+            let successors = func.successors(block);
+            let mut is_cold =
+                !successors.is_empty() || func.terminator(block) == OpKind::Unreachable;
             for &target in successors {
-                let (rank, is_target_cold) =
-                    (self.rank(target), self.stop(target).odds == Odds::Cold);
+                let (rank, is_target_cold) = (self.rank(target), self[target].odds == Odds::Cold);
                 is_cold &= is_target_cold;
                 self.loops[nest as usize].exits += u32::from(rank > last && !is_target_cold);
             }
-            self.stops[rank].odds = if is_cold || machine.blocks[block.index()].is_unlikely {
+            self.blocks[rank].odds = if is_cold || func.blocks[block].is_unlikely {
                 Odds::Cold
-            } else if machine.effects[machine.ops_of(block)].iter().any(|effect| effect.is_call) {
+            } else if func.ops[func.ops_of(block)].iter().any(|op| op.kind == OpKind::Call) {
                 Odds::Lukewarm
             } else {
                 Odds::Warm
             };
         }
-        self.stops[0].frequency = ONCE;
-        for rank in 0..self.stops.len() {
-            let Stop { block, nest, frequency, .. } = self.stops[rank];
+        self.blocks[0].frequency = ONCE;
+        for rank in 0..self.blocks.len() {
+            let OrderedBlock { id: block, innermost_loop: nest, frequency, .. } = self.blocks[rank];
             let nest = self.loops[nest as usize];
-            let ceiling = self.stops[nest.header as usize].frequency;
+            let ceiling = self.blocks[nest.header as usize].frequency;
             let frequency = match rank > 0 && nest.header as usize == rank {
                 true => frequency.max(1).saturating_mul(TRIPS).min(HOTTEST),
                 false => frequency.clamp(1, ceiling),
             };
-            self.stops[rank].frequency = frequency;
-            self.share(machine.successors(block), rank, nest);
+            self.blocks[rank].frequency = frequency;
+            self.share(func.successors(block), rank, nest);
         }
     }
 
     #[inline]
     fn share(&mut self, targets: &[Block], rank: usize, nest: Loop) {
-        let odds = |stop: &Stop| match stop.odds {
+        let odds = |stop: &OrderedBlock| match stop.odds {
             Odds::Lukewarm | Odds::Warm if stop.start >= nest.end => 0,
             odds => odds as u64,
         };
-        let total: u64 = targets.iter().map(|&target| odds(self.stop(target))).sum();
-        let frequency = self.stops[rank].frequency;
+        let total: u64 = targets.iter().map(|&target| odds(&self[target])).sum();
+        let frequency = self.blocks[rank].frequency;
         for &target in targets {
-            let share = match odds(self.stop(target)) {
-                0 => self.stops[nest.header as usize].frequency / TRIPS / nest.exits,
+            let share = match odds(&self[target]) {
+                0 => self.blocks[nest.header as usize].frequency / TRIPS / nest.exits,
                 _ if targets.len() == 1 => frequency,
                 odds => (u64::from(frequency) * odds / total) as u32,
             };
             let target = self.rank(target);
             if target > rank {
-                self.stops[target].frequency = self.stops[target].frequency.saturating_add(share);
+                self.blocks[target].frequency = self.blocks[target].frequency.saturating_add(share);
             }
         }
     }

@@ -1,0 +1,407 @@
+//! The allocator's input: a control-flow graph of ops, of which only the operands are known.
+
+use std::ops::Range;
+
+use legato_mir::machine::{Bank, Register, RegisterSet};
+use legato_mir::{Id, IdVec, List};
+
+legato_mir::id!(
+    /// A block of machine instructions. [`Block::FIRST`] is the entry.
+    pub Block, "b"
+);
+
+/// A register class: a bank, and how many of a register's low bytes hold the value. Moves, spills
+/// and spill slots have that size, which is a power of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Class {
+    pub bank: Bank,
+    pub bytes: u8,
+}
+
+/// What an op destroys beside its outputs. It does so after it has read its inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Clobbers {
+    pub destroyed: RegisterSet,
+    /// The registers of which only the low `kept_bytes` survive.
+    pub truncated: RegisterSet,
+    pub kept_bytes: u8,
+}
+
+impl Clobbers {
+    pub const NONE: Clobbers = Clobbers::of(RegisterSet::EMPTY);
+
+    pub const fn of(destroyed: RegisterSet) -> Clobbers {
+        Clobbers { destroyed, truncated: RegisterSet::EMPTY, kept_bytes: 0 }
+    }
+
+    /// The registers in which a value of this size does not survive.
+    #[inline]
+    pub fn for_size(&self, bytes: u8) -> RegisterSet {
+        if bytes > self.kept_bytes { self.destroyed | self.truncated } else { self.destroyed }
+    }
+}
+
+/// How an op uses a register. It reads its inputs, then writes its outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Read,
+    /// Read after an output has been written, so that it shares a register with none.
+    ReadLate,
+    /// Read from a register or from the value's spill slot.
+    ReadAnywhere,
+    /// Read from this physical register.
+    ReadFrom(Register),
+    Write,
+    /// Written before an input has been read, so that it shares a register with none.
+    WriteEarly,
+    /// Written to the register of the operand just before, which is a [`Role::Read`].
+    Overwrite,
+    /// Written to this physical register.
+    WriteTo(Register),
+}
+
+/// A [`Role`] without its physical register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Constraint {
+    Read,
+    ReadLate,
+    ReadAnywhere,
+    /// The input that an [`Constraint::Overwrite`] replaces.
+    Tied,
+    ReadFrom,
+    Write,
+    WriteEarly,
+    Overwrite,
+    WriteTo,
+}
+
+impl Constraint {
+    /// Whether it is read from a place that the allocator chooses.
+    #[inline]
+    pub(crate) fn is_free_input(self) -> bool {
+        use Constraint::*;
+        matches!(self, Read | ReadLate | ReadAnywhere | Tied)
+    }
+
+    #[inline]
+    pub fn is_output(self) -> bool {
+        use Constraint::*;
+        matches!(self, Write | WriteEarly | Overwrite | WriteTo)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    /// A virtual register.
+    pub value: Register,
+    pub constraint: Constraint,
+    /// Means something only for [`Constraint::ReadFrom`] and [`Constraint::WriteTo`].
+    pub(crate) fixed: Register,
+}
+
+impl Operand {
+    /// The physical register that the operand must be in.
+    #[inline]
+    pub fn fixed_register(&self) -> Option<Register> {
+        matches!(self.constraint, Constraint::ReadFrom | Constraint::WriteTo).then_some(self.fixed)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpKind {
+    Normal,
+    /// Has one operand, a [`Role::Write`], and gives the same value wherever it is repeated.
+    Constant,
+    /// If it ends a block, its outputs are there at the start of each successor.
+    Call,
+    /// The first op. Its outputs are the arguments, which the caller has written.
+    Entry,
+    /// Ends a block that has one successor, and passes the arguments of that block's phis.
+    Jump,
+    /// Ends a block that has any other way to its successors.
+    Branch,
+    /// Ends a block by leaving the function.
+    Return,
+    /// Ends a block whose end is never reached.
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Op {
+    pub operands: List<Operand>,
+    pub kind: OpKind,
+    /// Whether it has no fixed operand, no late input and no clobbers.
+    pub(crate) is_simple: bool,
+    /// An index into [`Function::clobbers`].
+    pub(crate) clobbers: u16,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockData {
+    /// Whether the one edge that leads here is known to be hardly ever taken.
+    pub is_unlikely: bool,
+    /// The values that its phis define, in [`Function::phi_values`].
+    pub params: List<Register>,
+    /// What its jump gives to its successor's phis, in [`Function::phi_values`].
+    pub arguments: List<Register>,
+    pub(crate) ops: List<Op>,
+    successors: List<Block>,
+    predecessors: List<Block>,
+}
+
+/// A function in SSA form. To build one, [clear](Function::clear) it, add all blocks,
+/// [find their predecessors](Function::find_predecessors), and then add the ops of each in turn.
+///
+/// - Every block is reachable, and no edge leads to the entry.
+/// - Only an [`OpKind::Jump`] leads to a block with phis or several predecessors, so every edge that
+///   may need moves has a place for them.
+/// - An op leaves enough allocatable registers, beside its clobbers, for its operands that are not fixed.
+#[derive(Default)]
+pub struct Function {
+    pub blocks: IdVec<Block, BlockData>,
+    /// The pool of the blocks' parameters and arguments.
+    pub phi_values: Vec<Register>,
+    /// Whether it calls a function such as `setjmp`, which may bring back a value that was dead.
+    pub returns_twice: bool,
+    pub(crate) ops: Vec<Op>,
+    pub(crate) operands: Vec<Operand>,
+    /// The class of each virtual register.
+    classes: Vec<Class>,
+    /// For each bank, the size of its largest class.
+    widest: [u8; Bank::ALL.len()],
+    /// The distinct clobbers of the ops, of which a function has few. The first is [`Clobbers::NONE`].
+    pub(crate) clobbers: Vec<Clobbers>,
+    edges: Vec<Block>,
+    /// Where the op and the block that are being built start.
+    first_operand: usize,
+    first_op: usize,
+    /// Whether the op that is being built has a fixed operand or a late input.
+    is_constrained: bool,
+}
+
+impl Function {
+    pub fn clear(&mut self) {
+        self.blocks.clear();
+        self.phi_values.clear();
+        self.returns_twice = false;
+        self.ops.clear();
+        self.operands.clear();
+        self.classes.clear();
+        self.widest = Default::default();
+        self.clobbers.clear();
+        self.clobbers.push(Clobbers::NONE);
+        self.edges.clear();
+        self.first_operand = 0;
+        self.first_op = 0;
+        self.is_constrained = false;
+    }
+
+    /// Adds the next block. A successor may be named more than once.
+    #[inline]
+    pub fn add_block(&mut self, successors: impl IntoIterator<Item = Block>) -> Block {
+        let start = self.edges.len();
+        self.edges.extend(successors);
+        if self.edges.len() > start + 1 {
+            sort_and_dedup_from(&mut self.edges, start);
+        }
+        let successors = List::since(&self.edges, start);
+        self.blocks.push(BlockData { successors, ..BlockData::default() })
+    }
+
+    /// Lists the predecessors of each block, in rising order.
+    pub fn find_predecessors(&mut self) {
+        let edge_count = self.edges.len();
+        let mut counts: IdVec<Block, u32> = IdVec::filled(self.blocks.len(), 0);
+        for &target in &self.edges {
+            counts[target] += 1;
+        }
+        self.edges.resize(2 * edge_count, Block::FIRST);
+        let mut end = edge_count;
+        for (block, &count) in self.blocks.iter_mut().zip(counts.iter()) {
+            end += count as usize;
+            block.predecessors = List::since(&self.edges[..end], end - count as usize);
+        }
+        for source in self.blocks.ids().rev() {
+            for index in self.blocks[source].successors.range() {
+                let target = self.edges[index];
+                counts[target] -= 1;
+                let start = self.blocks[target].predecessors.range().start;
+                self.edges[start + counts[target] as usize] = source;
+            }
+        }
+    }
+
+    /// A new virtual register.
+    #[inline]
+    pub fn add_value(&mut self, class: Class) -> Register {
+        let value = Register::virtual_(class.bank, self.classes.len());
+        self.classes.push(class);
+        let widest = &mut self.widest[class.bank as usize];
+        *widest = class.bytes.max(*widest);
+        value
+    }
+
+    /// Changes the size of the class of `value`.
+    #[inline]
+    pub fn set_size(&mut self, value: Register, bytes: u8) {
+        self.classes[value.index()].bytes = bytes;
+        let widest = &mut self.widest[value.bank() as usize];
+        *widest = bytes.max(*widest);
+    }
+
+    /// Adds an operand to the op that the next [`Function::add_op`] makes.
+    #[inline(always)]
+    pub fn add_operand(&mut self, value: Register, role: Role) {
+        let (constraint, fixed) = match role {
+            Role::Read => (Constraint::Read, value),
+            Role::ReadLate => (Constraint::ReadLate, value),
+            Role::ReadAnywhere => (Constraint::ReadAnywhere, value),
+            Role::ReadFrom(fixed) => (Constraint::ReadFrom, fixed),
+            Role::Write => (Constraint::Write, value),
+            Role::WriteEarly => (Constraint::WriteEarly, value),
+            Role::Overwrite => {
+                let input = self.operands.last_mut().expect("an input comes first");
+                input.constraint = Constraint::Tied;
+                (Constraint::Overwrite, value)
+            }
+            Role::WriteTo(fixed) => (Constraint::WriteTo, fixed),
+        };
+        if matches!(role, Role::ReadLate | Role::ReadFrom(_) | Role::WriteTo(_)) {
+            self.is_constrained = true;
+        }
+        self.operands.push(Operand { value, constraint, fixed });
+    }
+
+    /// Adds an op that has the operands that were added since the last one.
+    #[inline(always)]
+    pub fn add_op(&mut self, kind: OpKind) {
+        let operands = List::since(&self.operands, self.first_operand);
+        self.ops.push(Op { operands, kind, is_simple: !self.is_constrained, clobbers: 0 });
+        self.first_operand = self.operands.len();
+        self.is_constrained = false;
+    }
+
+    /// Gives clobbers to the op that was added last.
+    pub fn set_clobbers(&mut self, clobbers: Clobbers) {
+        let index = match self.clobbers.iter().position(|&known| known == clobbers) {
+            Some(index) => index,
+            None => {
+                self.clobbers.push(clobbers);
+                self.clobbers.len() - 1
+            }
+        };
+        let op = self.ops.last_mut().expect("an op has been added");
+        op.clobbers = index.try_into().expect("a function has few distinct clobbers");
+        op.is_simple = false;
+    }
+
+    /// Gives `block` the ops that were added since the block before it ended.
+    #[inline]
+    pub fn end_block(&mut self, block: Block) {
+        self.blocks[block].ops = List::since(&self.ops, self.first_op);
+        self.first_op = self.ops.len();
+    }
+
+    #[inline]
+    pub fn ops(&self) -> &[Op] {
+        &self.ops
+    }
+
+    /// The operands of all ops. [`Allocation::places`](crate::Allocation::places) has the same indices.
+    #[inline]
+    pub fn operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    #[inline]
+    pub fn operands_of(&self, op: &Op) -> &[Operand] {
+        &self.operands[op.operands.range()]
+    }
+
+    #[inline]
+    pub fn clobbers_of(&self, op: &Op) -> &Clobbers {
+        &self.clobbers[usize::from(op.clobbers)]
+    }
+
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// All virtual registers.
+    pub fn values(&self) -> impl Iterator<Item = Register> {
+        self.classes.iter().enumerate().map(|(index, class)| Register::virtual_(class.bank, index))
+    }
+
+    /// The bytes of the class of `value`.
+    #[inline]
+    pub fn size(&self, value: Register) -> u8 {
+        self.classes[value.index()].bytes
+    }
+
+    /// A size that no value of `bank` exceeds.
+    #[inline]
+    pub(crate) fn widest_size(&self, bank: Bank) -> u8 {
+        self.widest[bank as usize]
+    }
+
+    /// The distinct successors, in rising order.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.edges[self.blocks[block].successors.range()]
+    }
+
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        &self.edges[self.blocks[block].predecessors.range()]
+    }
+
+    #[inline]
+    pub fn params(&self, block: Block) -> &[Register] {
+        &self.phi_values[self.blocks[block].params.range()]
+    }
+
+    #[inline]
+    pub fn arguments(&self, block: Block) -> &[Register] {
+        &self.phi_values[self.blocks[block].arguments.range()]
+    }
+
+    /// Each argument of the jump that ends `block`, with its phi.
+    #[inline(always)]
+    pub(crate) fn phi_moves(&self, block: Block) -> impl Iterator<Item = (Register, Register)> {
+        let arguments = self.arguments(block);
+        let phis = if arguments.is_empty() { &[] } else { self.params(self.successors(block)[0]) };
+        arguments.iter().copied().zip(phis.iter().copied())
+    }
+
+    /// Whether `block` has phis or several predecessors.
+    #[inline]
+    pub fn is_join(&self, block: Block) -> bool {
+        let block = &self.blocks[block];
+        block.predecessors.len() > 1 || !block.params.is_empty()
+    }
+
+    /// The indices of the ops of `block`.
+    #[inline]
+    pub fn ops_of(&self, block: Block) -> Range<usize> {
+        self.blocks[block].ops.range()
+    }
+
+    /// The kind of the op that ends `block`.
+    #[inline]
+    pub fn terminator(&self, block: Block) -> OpKind {
+        self.ops[self.ops_of(block).end - 1].kind
+    }
+}
+
+fn sort_and_dedup_from(blocks: &mut Vec<Block>, start: usize) {
+    blocks[start..].sort_unstable_by_key(|block| block.index());
+    let mut end = start + 1;
+    for index in start + 1..blocks.len() {
+        if blocks[end - 1] != blocks[index] {
+            blocks[end] = blocks[index];
+            end += 1;
+        }
+    }
+    blocks.truncate(end);
+}

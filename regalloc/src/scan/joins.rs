@@ -1,0 +1,232 @@
+//! What the registers hold where a block begins.
+//!
+//! A block with one predecessor goes on from the end of that. A join starts from its heaviest
+//! predecessor, drops the values that too many others would have to load, and finds registers for its
+//! phis. Nothing is moved or stored here: `edges` later makes each edge agree with the outcome.
+
+use legato_mir::List;
+use legato_mir::machine::{Register, RegisterSet};
+
+use super::{Assignment, Boundary, Definition, Scan};
+use crate::Block;
+
+/// A value that is sure to be used is dropped if more than this share of the edges would load it.
+const LOAD_TOLERANCE: f32 = 0.6;
+/// Code on an edge takes room however seldom it runs. That counts as one run in this many of the join.
+const CODE_SIZE_SHARE: u32 = 16;
+
+impl Scan<'_> {
+    /// Sets up the registers for the block of this rank, and lists them if it is a join.
+    pub(super) fn enter_block(&mut self, rank: usize) -> List<Assignment> {
+        let func = self.func;
+        let order = self.order;
+        let block = self.block.id;
+        let current_loop = order.loop_of(&self.block);
+        self.loop_registers = match self.records.boundaries.get(current_loop.header as usize) {
+            Some(header) if current_loop.depth > 0 => header.loop_registers,
+            _ => RegisterSet::EMPTY,
+        };
+        if !func.is_join(block) {
+            if let [source] = *func.predecessors(block) {
+                self.continue_from(order.rank(source), rank);
+                self.release_dead();
+            }
+            return List::EMPTY;
+        }
+        let scanned = func.predecessors(block).iter().filter(|&&source| order.rank(source) < rank);
+        let heaviest = *scanned
+            .max_by_key(|&&source| self.edge_weight(source))
+            .expect("a block comes after one of its predecessors");
+        self.continue_from(order.rank(heaviest), rank);
+        if current_loop.header as usize == rank {
+            self.enter_loop(heaviest, current_loop);
+        } else {
+            self.enter_join(heaviest);
+        }
+        let next_op = self.op as u32;
+        for &phi in func.params(block) {
+            let state = self.state_mut(phi);
+            state.definition = state.register.map(|register| Definition { register, next_op });
+        }
+        self.snapshot()
+    }
+
+    pub(super) fn leave_block(&mut self, entry: List<Assignment>) {
+        for (argument, phi) in self.func.phi_moves(self.block.id) {
+            let register = self.register_of(argument);
+            let hint = &mut self.state_mut(phi).hint;
+            hint.register = hint.register.or(register);
+        }
+        let is_exit = self.func.successors(self.block.id).is_empty();
+        let exit = if is_exit { List::EMPTY } else { self.snapshot() };
+        self.records.boundaries.push(Boundary { entry, exit, loop_registers: self.loop_registers });
+    }
+
+    fn snapshot(&mut self) -> List<Assignment> {
+        let start = self.records.assignments.len();
+        for register in self.occupied.iter() {
+            let value = self.occupant(register);
+            let is_dirty = self.dirty.contains(register);
+            self.records.assignments.push(Assignment { value, register, is_dirty });
+        }
+        List::since(&self.records.assignments, start)
+    }
+
+    #[inline]
+    fn continue_from(&mut self, source_rank: usize, rank: usize) {
+        if source_rank + 1 != rank {
+            self.restore_exit(source_rank);
+        }
+    }
+
+    /// Takes on the registers that the block of this rank ended with.
+    pub(super) fn restore_exit(&mut self, rank: usize) {
+        self.release_all();
+        for index in self.records.boundaries[rank].exit.range() {
+            let Assignment { value, register, is_dirty } = self.records.assignments[index];
+            self.assign(value, register, is_dirty);
+        }
+    }
+
+    fn exit_of(&self, block: Block) -> &[Assignment] {
+        &self.records.assignments[self.records.boundaries[self.order.rank(block)].exit.range()]
+    }
+
+    fn release_dead(&mut self) {
+        for register in self.occupied.iter() {
+            if !self.liveness.is_live_in(self.occupant(register), self.position) {
+                self.release(register);
+            }
+        }
+    }
+
+    /// Enters a join whose predecessors have all been scanned, from the end of `heaviest`.
+    fn enter_join(&mut self, heaviest: Block) {
+        for (argument, phi) in self.func.phi_moves(heaviest) {
+            if let Some(register) = self.register_of(argument) {
+                self.hint(phi, register);
+            }
+        }
+        self.release_dead();
+        self.drop_uncommon(heaviest);
+        // The phis that can stay where their argument is choose first.
+        let phis = self.func.params(self.block.id);
+        for (index, &phi) in phis.iter().enumerate() {
+            let hinted = self.state(phi).hint.register;
+            if hinted.is_some_and(|register| !self.occupied.contains(register)) {
+                self.allocate_phi(index, phi);
+            }
+        }
+        for (index, &phi) in phis.iter().enumerate() {
+            if self.register_of(phi).is_none() {
+                self.allocate_phi(index, phi);
+            }
+        }
+    }
+
+    /// What it costs to put a move on the edge from `source` to the current block.
+    #[inline]
+    fn edge_weight(&self, source: Block) -> u64 {
+        let source = &self.order[source];
+        let weight =
+            u64::from(source.frequency) + u64::from(self.block.frequency / CODE_SIZE_SHARE);
+        // A block that holds only a jump disappears, unless it gets moves.
+        let is_only_a_jump = source.end - source.start == 2;
+        if is_only_a_jump { weight + weight / 2 } else { weight }
+    }
+
+    /// Frees the registers of the values that too many predecessors would have to load. A value that
+    /// stays is dirty if it is so on any edge.
+    fn drop_uncommon(&mut self, heaviest: Block) {
+        // For each register, the weight of the other edges that have its value in some register.
+        let mut support = [0; Register::PHYSICAL_COUNT];
+        let mut other_edges = 0;
+        let mut on_all_edges = self.occupied;
+        let mut dirty = self.dirty;
+        for &source in self.func.predecessors(self.block.id) {
+            if source == heaviest {
+                continue;
+            }
+            let weight = self.edge_weight(source);
+            other_edges += weight;
+            let mut present = RegisterSet::EMPTY;
+            for assignment in self.exit_of(source) {
+                if let Some(register) = self.register_of(assignment.value) {
+                    support[register.ordinal()] += weight;
+                    present = present.with(register);
+                    if assignment.is_dirty {
+                        dirty = dirty.with(register);
+                    }
+                }
+            }
+            on_all_edges = on_all_edges & present;
+        }
+        self.dirty = dirty;
+        let all_edges = other_edges + self.edge_weight(heaviest);
+        for register in (self.occupied - on_all_edges).iter() {
+            let loading = (other_edges - support[register.ordinal()]) as f32 / all_edges as f32;
+            if loading > self.tolerated_loads(register) {
+                self.hint(self.occupant(register), register);
+                self.release(register);
+            }
+        }
+    }
+
+    /// The share of the edges that may load the value in `register`. It grows with the chance that the
+    /// value is read before a call clobbers it.
+    fn tolerated_loads(&self, register: Register) -> f32 {
+        let value = self.occupant(register);
+        let frequency = self.block.frequency as f32;
+        let loop_end = self.order.loop_of(&self.block).end;
+        let next_use = self.liveness.uses_from(value, self.position).first();
+        let next_use = next_use.filter(|next| next.position < loop_end);
+        let use_frequency = if self.is_expected_by_loop(value, register.into()) {
+            frequency
+        } else {
+            next_use.map_or(0.0, |next| self.order.blocks[next.rank as usize].frequency as f32)
+        };
+        let end = next_use.map_or(loop_end, |next| next.position);
+        let survival = if self.safe_between(value, self.position, end).contains(register) {
+            1.0
+        } else {
+            1.0 - self.liveness.timeline.calls(self.position, end) as f32 / frequency
+        };
+        LOAD_TOLERANCE * survival * (use_frequency / frequency).min(1.0)
+    }
+
+    /// Gives the phi at `index` a register, unless it is better off in memory.
+    fn allocate_phi(&mut self, index: usize, phi: Register) {
+        if !self.stays_live(phi) || !self.arrives_in_registers(index) {
+            return;
+        }
+        let free = self.free_registers(phi.bank());
+        let register = if free.is_empty() {
+            let victim = self.victim(self.allocatable, phi.bank());
+            if self.eviction_cost(victim) >= self.urgency(phi) {
+                return;
+            }
+            self.release(victim);
+            victim
+        } else {
+            self.best_free(phi, free)
+        };
+        self.assign(phi, register, true);
+    }
+
+    /// Whether the edges that would store the phi at `index` outweigh those that would load it.
+    fn arrives_in_registers(&self, index: usize) -> bool {
+        let mut storing = 0;
+        let mut loading = 0;
+        for &source in self.func.predecessors(self.block.id) {
+            let argument = self.func.arguments(source)[index];
+            let needs_no_load = self.liveness[argument].is_constant
+                || self.exit_of(source).iter().any(|assignment| assignment.value == argument);
+            if needs_no_load {
+                storing += self.edge_weight(source);
+            } else {
+                loading += self.edge_weight(source);
+            }
+        }
+        storing >= loading
+    }
+}
