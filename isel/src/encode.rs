@@ -374,15 +374,16 @@ impl<T: Target> Emitter<'_, T> {
         }
     }
 
-    fn edit(&mut self, &Edit { op, to, from, .. }: &Edit) {
+    fn edit(&mut self, &Edit { op, to, from, bytes, .. }: &Edit) {
+        let ty = ra::Class { bank: to.bank(), bytes }.ty();
         if to.is_virtual() {
-            T::encode_spill(self, from, spill_address(self.allocation.home(to)));
+            T::encode_spill(self, from, ty, spill_address(self.allocation.home(to)));
         } else if !from.is_virtual() {
-            T::encode_move(self, to, from);
+            T::encode_move(self, to, from, ty);
         } else {
             match self.allocation.home(from) {
                 Home::Definition(definition) => self.remake(definition as usize, to, op as usize),
-                home => T::encode_reload(self, to, spill_address(home)),
+                home => T::encode_reload(self, to, ty, spill_address(home)),
             }
         }
     }

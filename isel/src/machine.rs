@@ -5,7 +5,7 @@ use legato_regalloc::{self as regalloc, Clobbers, OpKind};
 
 use crate::control_flow::ControlFlow;
 use crate::select::assembly::Statement;
-use crate::{Address, Frame, Operands, Register, RegisterSet, Role, Target};
+use crate::{Address, Bank, Frame, Operands, Register, RegisterSet, Role, Target};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Kind<I> {
@@ -43,6 +43,15 @@ pub(crate) struct Op<I> {
     pub position: Position,
 }
 
+/// A virtual register as selection made it.
+#[derive(Clone, Copy)]
+pub(crate) struct VirtualRegister {
+    /// Itself, or the register that it is an alias of.
+    pub value: Register,
+    /// How many bytes matter to the instructions that read it.
+    pub bytes: u8,
+}
+
 pub(crate) struct MachineFunction<T: Target> {
     pub frame: Frame,
     /// The blocks, the virtual registers, and the operands of each op.
@@ -53,7 +62,6 @@ pub(crate) struct MachineFunction<T: Target> {
     pub blocks: IdVec<Block, Option<regalloc::Block>>,
     pub ops: Vec<Op<T::Inst>>,
     pub call_clobbers: Vec<Clobbers>,
-    pub has_wide_vectors: bool,
     pub assembly: Vec<Statement>,
 }
 
@@ -66,7 +74,6 @@ impl<T: Target> Default for MachineFunction<T> {
             blocks: IdVec::default(),
             ops: Vec::new(),
             call_clobbers: Vec::new(),
-            has_wide_vectors: false,
             assembly: Vec::new(),
         }
     }
@@ -81,7 +88,6 @@ impl<T: Target> MachineFunction<T> {
         self.graph.returns_twice = func.returns_twice;
         self.ops.clear();
         self.call_clobbers.clear();
-        self.has_wide_vectors = false;
         self.assembly.clear();
         self.sources.clear();
         self.blocks.reset(func.block_count(), None);
@@ -110,17 +116,24 @@ impl<T: Target> MachineFunction<T> {
         self.blocks[source].expect("the block is reachable")
     }
 
-    /// Lists the operands of all ops. `op_counts` has the number of ops of each block, and `aliases`
-    /// the register that stands for each.
-    pub fn collect_operands(&mut self, op_counts: &[u32], pins: &[Pin], aliases: &[Register]) {
-        for value in &mut self.graph.phi_values {
-            *value = aliases[value.index()];
+    /// Lists the operands of all ops. `op_counts` has the number of ops of each block, and `registers`
+    /// what selection knows of each virtual register. A value gets the largest class that it is read as.
+    pub fn collect_operands(
+        &mut self,
+        op_counts: &[u32],
+        pins: &[Pin],
+        registers: &[VirtualRegister],
+    ) {
+        for index in 0..self.graph.phi_values.len() {
+            let VirtualRegister { value, bytes } = registers[self.graph.phi_values[index].index()];
+            self.graph.phi_values[index] = value;
+            self.graph.widen(value, bytes);
         }
         let mut ops = self.ops.iter();
         for (index, &count) in op_counts.iter().enumerate() {
             for op in ops.by_ref().take(count as usize) {
                 let mut collector =
-                    Collector { graph: &mut self.graph, aliases, clobbered: RegisterSet::EMPTY };
+                    Collector { graph: &mut self.graph, registers, clobbered: RegisterSet::EMPTY };
                 match op.kind {
                     Kind::Target(mut inst) | Kind::Constant(mut inst) | Kind::Branch(mut inst) => {
                         T::visit(&mut inst, &mut collector)
@@ -135,11 +148,7 @@ impl<T: Target> MachineFunction<T> {
                 let kind = op.kind.for_allocator();
                 self.graph.add_op(kind);
                 if kind == OpKind::Call {
-                    let mut clobbers = self.call_clobbers[op.clobbers as usize];
-                    if !self.has_wide_vectors && clobbers.kept_bytes >= 8 {
-                        clobbers.kept_bytes = u8::MAX;
-                    }
-                    self.graph.set_clobbers(clobbers);
+                    self.graph.set_clobbers(self.call_clobbers[op.clobbers as usize]);
                 } else if !clobbered.is_empty() {
                     self.graph.set_clobbers(Clobbers::of(clobbered));
                 }
@@ -167,15 +176,20 @@ impl<I> Kind<I> {
 
 struct Collector<'a> {
     graph: &'a mut regalloc::Function,
-    aliases: &'a [Register],
+    registers: &'a [VirtualRegister],
     clobbered: RegisterSet,
 }
 
 impl Operands for Collector<'_> {
     #[inline(always)]
     fn operand(&mut self, register: &mut Register, role: Role) {
-        if register.is_virtual() {
-            self.graph.add_operand(self.aliases[register.index()], role);
+        if !register.is_virtual() {
+            return;
+        }
+        let VirtualRegister { value, bytes } = self.registers[register.index()];
+        self.graph.add_operand(value, role);
+        if value.bank() == Bank::Vector && !role.is_output() {
+            self.graph.widen(value, bytes);
         }
     }
 

@@ -95,10 +95,10 @@ pub trait Target: Sync + Sized + 'static {
 
     /// Encodes an instruction whose registers are all physical.
     fn encode(e: &mut Emitter<Self>, inst: Self::Inst);
-    /// These three handle all the bits of a register.
-    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register);
-    fn encode_spill(e: &mut Emitter<Self>, from: Register, address: Address);
-    fn encode_reload(e: &mut Emitter<Self>, to: Register, address: Address);
+    /// A move copies at least the bytes of `ty`, and the other two touch exactly those in memory.
+    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register, ty: Type);
+    fn encode_spill(e: &mut Emitter<Self>, from: Register, ty: Type, address: Address);
+    fn encode_reload(e: &mut Emitter<Self>, to: Register, ty: Type, address: Address);
     /// Marks a place that an indirect branch may lead to.
     fn encode_landing(e: &mut Emitter<Self>, landing: Landing);
     /// The shortest instruction that stops the program.
@@ -116,6 +116,8 @@ pub struct Registers {
     pub clobbered: RegisterSet,
     /// What a function can be asked to leave alone: no instruction or convention needs these.
     pub reservable: RegisterSet,
+    /// The size of a [temporary](Selector::temporary) in the vector bank.
+    pub vector_bytes: u8,
     pub stack_pointer: Register,
     /// In a frame that has one, it points 16 bytes below the frame's top. In others it may be
     /// allocated, if it is among the preserved registers.

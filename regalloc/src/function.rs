@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use legato_mir::machine::{Bank, Register, RegisterSet};
-use legato_mir::{Id, IdVec, List};
+use legato_mir::{Id, IdVec, List, Type};
 
 legato_mir::id!(
     /// A block of machine instructions. [`Block::FIRST`] is the entry.
@@ -16,6 +16,34 @@ legato_mir::id!(
 pub struct Class {
     pub bank: Bank,
     pub bytes: u8,
+}
+
+impl Class {
+    /// The smallest class that holds `ty`. An integer takes a whole register, since instructions may
+    /// rely on how the one that wrote it extended it.
+    #[inline]
+    pub fn of(ty: Type) -> Class {
+        let smallest = Class::smallest(Bank::of(ty));
+        Class { bytes: smallest.bytes.max(ty.bytes().next_power_of_two() as u8), ..smallest }
+    }
+
+    #[inline]
+    pub const fn smallest(bank: Bank) -> Class {
+        let ty = match bank {
+            Bank::Integer => Type::P0,
+            Bank::Vector => Type::F32,
+        };
+        Class { bank, bytes: ty.bytes() as u8 }
+    }
+
+    /// A type that fills the class.
+    #[inline]
+    pub fn ty(self) -> Type {
+        match self.bank {
+            Bank::Integer => Type::int(8 * u32::from(self.bytes)),
+            Bank::Vector => Type::I8.vector(self.bytes.into()),
+        }
+    }
 }
 
 /// What an op destroys beside its outputs. It does so after it has read its inputs.
@@ -58,6 +86,13 @@ pub enum Role {
     Overwrite,
     /// Written to this physical register.
     WriteTo(Register),
+}
+
+impl Role {
+    #[inline]
+    pub fn is_output(self) -> bool {
+        matches!(self, Role::Write | Role::WriteEarly | Role::Overwrite | Role::WriteTo(_))
+    }
 }
 
 /// A [`Role`] without its physical register.
@@ -241,12 +276,14 @@ impl Function {
         value
     }
 
-    /// Changes the size of the class of `value`.
+    /// Makes the class of `value` at least this large.
     #[inline]
-    pub fn set_size(&mut self, value: Register, bytes: u8) {
-        self.classes[value.index()].bytes = bytes;
-        let widest = &mut self.widest[value.bank() as usize];
-        *widest = bytes.max(*widest);
+    pub fn widen(&mut self, value: Register, bytes: u8) {
+        if self.size(value) < bytes {
+            self.classes[value.index()].bytes = bytes;
+            let widest = &mut self.widest[value.bank() as usize];
+            *widest = bytes.max(*widest);
+        }
     }
 
     /// Adds an operand to the op that the next [`Function::add_op`] makes.

@@ -20,15 +20,14 @@ use legato_regalloc::{self as regalloc, Class, Clobbers};
 pub(crate) use tail_calls::choose_tail_calls;
 
 use crate::control_flow::terminator;
-use crate::machine::{Kind, MachineFunction, Op, Pin};
+use crate::machine::{Kind, MachineFunction, Op, Pin, VirtualRegister};
 use crate::{Address, Bank, Base, Register, Settings, Target, Variadic};
 
 /// The memory that selection reuses.
 pub(crate) struct Selection<T: Target> {
     /// The register of each value that has been asked for.
     registers: IdVec<Reg, Option<Register>>,
-    /// For each virtual register, the one that holds its value.
-    aliases: Vec<Register>,
+    virtual_registers: Vec<VirtualRegister>,
     /// The registers that stand for others, in the order of selection.
     aliased: Vec<Register>,
     /// The ops for the current instruction, in their order.
@@ -47,7 +46,7 @@ impl<T: Target> Default for Selection<T> {
     fn default() -> Self {
         Selection {
             registers: IdVec::default(),
-            aliases: Vec::new(),
+            virtual_registers: Vec::new(),
             aliased: Vec::new(),
             pending: Vec::new(),
             pins: Vec::new(),
@@ -96,7 +95,7 @@ impl<T: Target> Selection<T> {
         let variadic = calls::reserve_variadic::<T>(func, &params);
         self.registers.reset(func.reg_count(), None);
         self.hoisted.latest.reset(profile.map_or(0, |_| func.reg_count()), None);
-        self.aliases.clear();
+        self.virtual_registers.clear();
         self.pins.clear();
         self.phis.collect(func, &machine.blocks);
         self.op_counts.reset(machine.sources.len(), 0);
@@ -141,9 +140,11 @@ impl<T: Target> Selection<T> {
     fn finish(&mut self, machine: &mut MachineFunction<T>) {
         machine.ops.reverse();
         for register in self.aliased.drain(..).rev() {
-            self.aliases[register.index()] = self.aliases[self.aliases[register.index()].index()];
+            let alias = self.virtual_registers[register.index()].value;
+            self.virtual_registers[register.index()].value =
+                self.virtual_registers[alias.index()].value;
         }
-        machine.collect_operands(&self.op_counts, &self.pins, &self.aliases);
+        machine.collect_operands(&self.op_counts, &self.pins, &self.virtual_registers);
     }
 }
 
@@ -175,20 +176,25 @@ impl<T: Target> Selector<'_, T> {
     /// else reads can be whatever lies there.
     #[inline]
     fn passed_on(&mut self, reg: Reg) -> Register {
-        match self.func.is_dont_care(reg) {
-            true => self.undefined(Bank::of(self.func.ty(reg))),
-            false => self.input(reg),
+        if !self.func.is_dont_care(reg) {
+            return self.input(reg);
         }
+        let register = self.register_for(self.func.ty(reg));
+        self.push(Kind::Undefined(register), List::EMPTY);
+        register
     }
 
-    /// A new register that may live across calls.
+    /// A new register for a value of type `ty`. Moves and spills may lose the bytes above that.
     #[inline]
-    fn register_for(&mut self, ty: Type) -> Register {
-        let register = self.temporary(Bank::of(ty));
-        if register.bank() == Bank::Vector {
-            self.machine.has_wide_vectors |= ty.bytes() > 8;
-        }
-        register
+    pub fn register_for(&mut self, ty: Type) -> Register {
+        self.register_in(Class::of(ty))
+    }
+
+    #[inline]
+    fn register_in(&mut self, class: Class) -> Register {
+        let value = self.machine.graph.add_value(Class::smallest(class.bank));
+        self.state.virtual_registers.push(VirtualRegister { value, bytes: class.bytes });
+        value
     }
 
     /// The register that later instructions read `reg` from, for the caller to write in place of
@@ -205,20 +211,21 @@ impl<T: Target> Selector<'_, T> {
         self.state.registers[reg].is_some()
     }
 
-    /// A new register that lives across no call.
+    /// A new register of which all bytes matter.
     #[inline]
     pub fn temporary(&mut self, bank: Bank) -> Register {
-        let register =
-            self.machine.graph.add_value(Class { bank, bytes: bank.widest().bytes() as u8 });
-        self.state.aliases.push(register);
-        register
+        match bank {
+            Bank::Integer => self.register_in(Class::smallest(bank)),
+            Bank::Vector => self.register_in(Class { bank, bytes: T::REGISTERS.vector_bytes }),
+        }
     }
 
     /// Defines `to`, with no instruction, as the virtual register `from` of the same bank.
     #[inline]
     pub fn alias(&mut self, to: Register, from: Register) {
         debug_assert_eq!(to.bank(), from.bank());
-        self.state.aliases[to.index()] = self.state.aliases[from.index()];
+        let registers = &mut self.state.virtual_registers;
+        registers[to.index()].value = registers[from.index()].value;
         self.state.aliased.push(to);
     }
 

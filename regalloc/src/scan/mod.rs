@@ -154,7 +154,6 @@ impl<'a> Scan<'a> {
             }
             self.leave_block(entry);
         }
-        self.out.written = self.out.written | self.paid_for; // TEMPORARY
     }
 
     #[inline]

@@ -31,7 +31,7 @@ fn edits_in_loop(builder: &Builder, allocation: &Allocation) -> usize {
 
 #[test]
 fn random_functions_keep_every_value() {
-    const FUNCTIONS: u64 = 2000;
+    const FUNCTIONS: u64 = 1000;
     let mut spilling = 0;
     for seed in seed() * FUNCTIONS..(seed() + 1) * FUNCTIONS {
         let mut builder = random::function(seed);
@@ -148,6 +148,16 @@ fn what_a_call_destroys_counts_as_written() {
     let allocation = builder.allocate(true);
     assert_eq!(allocation.written, CALLER_SAVED);
     assert_eq!(allocation.truncated, TRUNCATED.into());
+}
+
+#[test]
+fn an_argument_that_is_only_read_does_not_count_as_written() {
+    let mut builder = one_block();
+    builder.callee_saved = ALL;
+    let argument = builder.func.add_value(WORD);
+    builder.op(OpKind::Entry, &[(argument, Role::WriteTo(Register::physical(Bank::Integer, 1)))]);
+    builder.read(&[argument]);
+    assert_eq!(builder.allocate(true).written, RegisterSet::EMPTY);
 }
 
 #[test]

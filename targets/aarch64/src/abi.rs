@@ -24,6 +24,7 @@ pub(crate) const REGISTERS: Registers = Registers {
         31,
     )),
     reservable: RegisterSet::range(Bank::Integer, 18, 28),
+    vector_bytes: 16,
     stack_pointer: SP,
     frame_pointer: FP,
 };

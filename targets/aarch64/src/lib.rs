@@ -123,16 +123,16 @@ impl Target for Aarch64 {
         encode::encode(e, inst);
     }
 
-    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register) {
+    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register, _: Type) {
         encode::copy(e, to, from);
     }
 
-    fn encode_spill(e: &mut Emitter<Self>, from: Register, address: Address) {
-        encode::transfer(e, Access::new(Direction::Store, from.bank().widest()), from, address);
+    fn encode_spill(e: &mut Emitter<Self>, from: Register, ty: Type, address: Address) {
+        encode::transfer(e, Access::new(Direction::Store, ty), from, address);
     }
 
-    fn encode_reload(e: &mut Emitter<Self>, to: Register, address: Address) {
-        encode::transfer(e, Access::new(Direction::Load, to.bank().widest()), to, address);
+    fn encode_reload(e: &mut Emitter<Self>, to: Register, ty: Type, address: Address) {
+        encode::transfer(e, Access::new(Direction::Load, ty), to, address);
     }
 
     fn encode_landing(e: &mut Emitter<Self>, landing: Landing) {

@@ -38,6 +38,7 @@ pub const REGISTERS: Registers = Registers {
     preserved: RegisterSet::of(&[RBX, RBP]).union(RegisterSet::range(Bank::Integer, 12, 15)),
     clobbered: VOLATILE,
     reservable: RegisterSet::range(Bank::Integer, 12, 15),
+    vector_bytes: 16,
     stack_pointer: RSP,
     frame_pointer: RBP,
 };

@@ -149,16 +149,16 @@ impl Target for X86_64 {
         encode::encode(e, inst);
     }
 
-    fn encode_move(e: &mut Emitter, to: Register, from: Register) {
+    fn encode_move(e: &mut Emitter, to: Register, from: Register, _: Type) {
         encode::copy(e, to, from);
     }
 
-    fn encode_spill(e: &mut Emitter, from: Register, address: Address) {
-        encode::put(e, op::Op::store(from.bank().widest()), &[address.into(), from.into()]);
+    fn encode_spill(e: &mut Emitter, from: Register, ty: Type, address: Address) {
+        encode::put(e, op::Op::store(ty), &[address.into(), from.into()]);
     }
 
-    fn encode_reload(e: &mut Emitter, to: Register, address: Address) {
-        encode::put(e, op::Op::load(to.bank().widest()), &[to.into(), address.into()]);
+    fn encode_reload(e: &mut Emitter, to: Register, ty: Type, address: Address) {
+        encode::put(e, op::Op::load(ty), &[to.into(), address.into()]);
     }
 
     fn encode_landing(e: &mut Emitter, _: Landing) {
