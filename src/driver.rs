@@ -7,7 +7,7 @@ use legato_emit::{Format, Listing, ObjectOptions};
 use legato_isel::Target;
 use legato_mir::{Bodies, Diagnostic, text};
 
-use crate::pipeline::{Clock, Worker};
+use crate::pipeline::{Clock, PassId, Worker};
 use crate::target::Job;
 use crate::{Emit, Options, Pass};
 
@@ -26,20 +26,16 @@ impl<B: Bodies> Job for Compilation<'_, B> {
     fn run<T: Target>(mut self, target: &T) -> Self::Output {
         let module = self.bodies.module();
         self.warnings.extend_from_slice(&module.warnings);
-        if let Emit::Mir(last) = self.options.emit {
-            let print = |worker: &mut Worker<T, B>, index: usize| {
-                text::print_function(module, module.functions[index].symbol, &worker.func)
-            };
-            let functions =
-                self.each_function(target, last.clamp(Pass::Verify, Pass::Tidy), print)?;
+        if let Some(last) = PassId::to_print_after(self.options.emit)? {
+            let functions = self.each_function(target, last, |worker| worker.print())?;
             let parts = [text::print_globals(module)].into_iter().chain(functions);
             return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
         }
         legato_emit::check_size(module)?;
         let code =
-            self.each_function(target, Pass::Encode, |worker, _| std::mem::take(&mut worker.code))?;
+            self.each_function(target, PassId::LAST, |worker| std::mem::take(&mut worker.code))?;
         self.clock.time(Pass::Write, || {
-            if self.options.emit == Emit::Assembly {
+            if self.options.emit != Emit::Object {
                 let mut listing = Listing::new(module, T::INSTRUCTION_SET.disassemble);
                 for (definition, code) in module.functions.iter().zip(code) {
                     listing.add_function(definition, code);
@@ -59,8 +55,8 @@ impl<B: Bodies> Compilation<'_, B> {
     fn each_function<T: Target, R: Send>(
         &mut self,
         target: &T,
-        last: Pass,
-        take: impl Fn(&mut Worker<T, B>, usize) -> R + Sync,
+        last: PassId,
+        take: impl Fn(&mut Worker<T, B>) -> R + Sync,
     ) -> Result<Vec<R>, Diagnostic> {
         let (bodies, options) = (self.bodies, self.options);
         let (count, next) = (bodies.module().functions.len(), AtomicUsize::new(0));
@@ -74,7 +70,7 @@ impl<B: Bodies> Compilation<'_, B> {
                 if outcome.is_err() {
                     next.store(count, Ordering::Relaxed);
                 }
-                results.push((index, outcome.map(|()| take(&mut worker, index))));
+                results.push((index, outcome.map(|()| take(&mut worker))));
             }
             (results, worker.clock, worker.warnings)
         };

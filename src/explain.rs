@@ -1,61 +1,50 @@
-//! Shows legalization as a tree: under each instruction, why it was replaced and by what.
+//! Shows rewrites as a tree: under each instruction, why it was replaced and by what.
 
 use std::collections::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
 use legato_isel::Target;
-use legato_legalizer::Legalizer;
-use legato_mir::{Function, Id, Inst, Module, Program, Step, text};
-use legato_optimizer::Combiner;
+use legato_mir::{Diagnostic, Function, Id, Inst, Module, Program, Step, text};
 
+use crate::pipeline::{PassId, Worker};
 use crate::target::Job;
+use crate::{Options, Pass};
 
 pub(crate) struct Explanation<'a> {
-    pub program: Program,
+    pub program: &'a Program,
     pub text: &'a str,
-    pub optimize: bool,
+    pub options: &'a Options,
 }
 
 impl Job for Explanation<'_> {
-    type Output = String;
+    type Output = Result<String, Diagnostic>;
 
-    fn run<T: Target>(self, target: &T) -> String {
-        let Program { module, mut bodies } = self.program;
-        let (mut combiner, mut legalizer, mut out) =
-            (Combiner::default(), Legalizer::default(), String::new());
-        for (definition, func) in module.functions.iter().zip(&mut bodies) {
-            let originals: Vec<Inst> = func.layout().flat_map(|block| func.insts(block)).collect();
+    fn run<T: Target>(self, target: &T) -> Self::Output {
+        let module = &self.program.module;
+        let mut worker = Worker::new(target, self.program, self.options);
+        let mut out = String::new();
+        for (index, input) in self.program.bodies.iter().enumerate() {
             let mut history = History::default();
-            history.describe(&module, func, 0..func.inst_count());
-            let rules = target.with_features(&definition.features).rules();
-            if self.optimize {
-                combiner.before_legalizing(
-                    func,
-                    !T::CHAINS_COMPARISONS,
-                    Some(&mut |func, step| history.record(&module, func, step)),
-                );
+            history.describe_all(module, input);
+            worker.begin(index);
+            for pass in PassId::end_of(Pass::Tidy).up_to() {
+                worker
+                    .run_pass(pass, Some(&mut |func, step| history.record(module, func, step)))?;
             }
-            legalizer.run(func, rules, Some(&mut |func, step| history.record(&module, func, step)));
-            if self.optimize {
-                let is_legal = |func: &Function, inst| rules.is_legal(func, inst);
-                combiner.after_legalizing(
-                    func,
-                    &is_legal,
-                    Some(&mut |func, step| history.record(&module, func, step)),
-                );
-            }
-            _ = writeln!(out, "function {:?}", module.symbols[definition.symbol].name);
-            history.write_step(&mut out, func, None, 1);
-            for inst in originals {
+
+            let symbol = module.functions[index].symbol;
+            _ = writeln!(out, "function {:?}", module.symbols[symbol].name);
+            history.write_step(&mut out, &worker.func, None, 1);
+            for inst in input.layout().flat_map(|block| input.insts(block)) {
                 if history.steps.contains_key(&Some(inst)) {
-                    write_source_line(&mut out, self.text, func, inst);
+                    write_source_line(&mut out, self.text, input, inst);
                 }
-                history.write(&mut out, func, inst, 1);
+                history.write(&mut out, &worker.func, inst, 1);
             }
-            _ = writeln!(out, "\n{}", text::print_function(&module, definition.symbol, func));
+            _ = writeln!(out, "\n{}", worker.print());
         }
-        out
+        Ok(out)
     }
 }
 
@@ -77,15 +66,16 @@ struct History {
 }
 
 impl History {
-    fn describe(&mut self, module: &Module, func: &Function, insts: Range<usize>) {
-        for index in self.texts.len()..insts.end {
+    /// Takes down the text of the instructions that are new.
+    fn describe_all(&mut self, module: &Module, func: &Function) {
+        for index in self.texts.len()..func.inst_count() {
             let text = text::display_inst(module, func, Inst::new(index)).to_string();
             self.texts.push(text.split('\n').map(str::trim).collect::<Vec<_>>().join("; "));
         }
     }
 
     fn record(&mut self, module: &Module, func: &Function, step: Step) {
-        self.describe(module, func, step.made.clone());
+        self.describe_all(module, func);
         self.steps.insert(step.replaced, (step.reason.into(), step.made));
     }
 
@@ -106,7 +96,9 @@ impl History {
     fn write_step(&self, out: &mut String, func: &Function, replaced: Option<Inst>, depth: usize) {
         if let Some((reason, made)) = self.steps.get(&replaced) {
             _ = writeln!(out, "{:1$}=> {reason}", "", 2 * depth);
-            made.clone().for_each(|index| self.write(out, func, Inst::new(index), depth + 1));
+            for inst in made.clone().map(Inst::new) {
+                self.write(out, func, inst, depth + 1);
+            }
         }
     }
 }

@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::path::Path;
 
+use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
     self as mir, Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
 };
-use legato_optimizer::Promoter;
+use legato_optimizer::Mem2Reg;
 
 use crate::driver::Compilation;
 use crate::error::render_warnings;
@@ -153,8 +154,8 @@ impl Module {
     /// Describes, for each instruction, the steps that make it legal and the rule behind each.
     pub fn explain(&self, options: &Options) -> Result<String, Error> {
         let program = self.program(options)?;
-        self.target(&program.module, options)?
-            .run(options.cpu, Explanation { program, text: &self.text, optimize: options.optimize })
+        let explanation = Explanation { program: &program, text: &self.text, options };
+        self.located(self.target(&program.module, options)?.run(options.cpu, explanation)?)
     }
 
     /// A web page that shows each function after each pass, from the source to the bytes.
@@ -205,7 +206,13 @@ impl Module {
             (target, target.run(options.cpu, job)?)
         });
         let warnings = render_warnings(warnings, &self.name, &self.text);
-        Ok(Output { bytes: self.located(bytes)?, target, times: clock.times(), warnings })
+        Ok(Output {
+            bytes: self.located(bytes)?,
+            target,
+            times: clock.times(),
+            pass_times: clock.pass_times(),
+            warnings,
+        })
     }
 
     /// The whole module in memory, verified.
@@ -278,7 +285,7 @@ struct Built<'a> {
 }
 
 impl Bodies for Built<'_> {
-    type Scratch = Promoter;
+    type Scratch = (Mem2Reg, Analyses);
     const ARE_VERIFIED: bool = true;
 
     fn module(&self) -> &mir::Module {
@@ -293,15 +300,14 @@ impl Bodies for Built<'_> {
         &self,
         index: usize,
         func: &mut Function,
-        promoter: &mut Promoter,
+        (mem2reg, analyses): &mut Self::Scratch,
     ) -> Result<(), Diagnostic> {
         func.clone_from(&self.program.bodies[index]);
         if !self.options.debug {
             func.debug.clear();
         }
-        // After a second return, a variable has its latest value only if it stays in memory.
-        if (self.options.optimize || func.debug.is_empty()) && !func.returns_twice {
-            promoter.run(func);
+        if self.options.optimize || func.debug.is_empty() {
+            mem2reg.run(func, analyses);
         }
         Ok(())
     }

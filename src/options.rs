@@ -14,8 +14,11 @@ pub enum Emit {
     Object,
     /// A listing of the object's instructions and data, with symbols and labels.
     Assembly,
-    /// MIR text as it stands after this pass, or after the last one before it that has MIR.
+    /// MIR text as it stands after this phase, or after the last one before it that has MIR.
     Mir(Pass),
+    /// The functions as text after the single pass or the phase with this name, as
+    /// [`Pass::parts`] and [`Pass::name`] give them. After the last pass, that is the listing.
+    After(&'static str),
 }
 
 /// How to compile. Start from the default, and set fields.
@@ -41,7 +44,7 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// Whether to check legato's own work after each pass. Input is always checked.
     pub verify: bool,
-    /// Whether to fill in [`Output::times`].
+    /// Whether to fill in [`Output::times`] and [`Output::pass_times`].
     pub time_passes: bool,
 }
 
@@ -70,8 +73,10 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// The target that it is for.
     pub target: Target,
-    /// The time in each pass, summed over all threads, if [`Options::time_passes`] asked for it.
+    /// The time in each phase, summed over all threads, if [`Options::time_passes`] asked for it.
     pub times: Vec<(Pass, Duration)>,
+    /// The same for each single pass that has run, by the names that [`Pass::parts`] gives.
+    pub pass_times: Vec<(&'static str, Duration)>,
     /// What was accepted with doubts, such as an unknown attribute. Each is ready to print.
     pub warnings: Vec<String>,
 }

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use legato_aarch64::Aarch64;
 use legato_isel::Target;
 use legato_legalizer::{Legalizer, Platform, Rules};
+use legato_mir::cfg::Analyses;
 use legato_mir::{Callee, Opcode, Program, Stage, Verifier, text};
 use legato_testing::suite::Suite;
 use legato_testing::{Kernel, Rng, random, seed, single};
@@ -75,7 +76,9 @@ fn check_functions(rules: &Rules) {
 fn legalize(kernel: &Kernel, rules: &Rules) -> Program {
     let mut program = kernel.program.clone();
     for func in &mut program.bodies {
-        let run = std::panic::AssertUnwindSafe(|| Legalizer::default().run(func, rules, None));
+        let run = std::panic::AssertUnwindSafe(|| {
+            Legalizer::default().run(func, rules, &mut Analyses::default(), None)
+        });
         assert!(std::panic::catch_unwind(run).is_ok(), "the legalizer gave up on\n{kernel}");
     }
     for func in &program.bodies {

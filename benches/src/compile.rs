@@ -73,7 +73,8 @@ fn passes(legato: &Legato) -> Result<()> {
     let mut passes: Vec<(String, [Vec<f64>; 2])> = Vec::new();
     for (column, level) in LEVELS.into_iter().enumerate().rev().cycle().take(2 * RUNS) {
         let (_, report) = output(legato.command(level, 1, &module, &object).arg("--time-passes"))?;
-        for line in report.lines() {
+        // The passes of a phase are indented under it.
+        for line in report.lines().filter(|line| !line.contains(" ms    ")) {
             let (time, name) = line.split_once(" ms ").context("a pass has no time")?;
             let index = passes.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
                 passes.push((name.into(), Default::default()));

@@ -27,7 +27,7 @@ pub mod types;
 
 use std::ops::Range;
 
-use legato_mir::cfg::Pruner;
+use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Cast, Function, Id, Inst, Observer, Opcode, Step};
 
 use actions::lower;
@@ -43,7 +43,6 @@ pub use rules::{Guard, Platform, Rule, RuleSet, Rules, Types};
 pub struct Legalizer {
     lists: Lists,
     combiner: artifacts::ArtifactCombiner,
-    pruner: Pruner,
 }
 
 #[derive(Default)]
@@ -65,8 +64,14 @@ struct Pass<'a, 'b> {
 
 impl Legalizer {
     /// Makes every instruction of a verified function legal under `rules`.
-    pub fn run(&mut self, func: &mut Function, rules: &Rules, observer: Option<Observer>) {
-        self.pruner.remove_unreachable_blocks(func);
+    pub fn run(
+        &mut self,
+        func: &mut Function,
+        rules: &Rules,
+        analyses: &mut Analyses,
+        observer: Option<Observer>,
+    ) {
+        remove_unreachable_blocks(func, analyses);
         alignment::align_slots(func);
         let mut first_made = func.reg_count();
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };

@@ -84,6 +84,12 @@ impl Function {
         self.uses(self.def_if(reg, opcode)?).try_into().ok()
     }
 
+    /// Whether the opcode that defines `reg` [is rematerializable](Opcode::is_rematerializable).
+    #[inline]
+    pub fn is_rematerializable(&self, reg: Reg) -> bool {
+        self.def(reg).is_some_and(|def| self[def].opcode.is_rematerializable())
+    }
+
     /// Whether `reg` has arbitrary bits that its one user may choose as it likes.
     #[inline]
     pub fn is_dont_care(&self, reg: Reg) -> bool {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use legato_mir::cfg::Profile;
-use legato_mir::{Block, Function, Id};
+use legato_mir::cfg::{Analyses, Profile};
+use legato_mir::{Block, Builder, Cursor, Function, Id, Opcode, Type};
 use legato_testing::{Rng, graph, load, seed};
 
 /// How often a loop is taken to run its header.
@@ -214,4 +214,103 @@ fn branches_are_guessed_from_their_tests_and_targets() {
     assert!(probability("intpred(slt), %x, %zero", "G_RET") < 0.5);
     assert!(probability("intpred(ne), %x, %zero", "G_RET") > 0.5);
     assert!(probability("intpred(ne), %x, %zero", "G_UNREACHABLE") < 0.001);
+}
+
+/// All that the analyses say of each of `count` blocks.
+fn summary(profile: &Profile, count: usize) -> Vec<String> {
+    let describe = |block| {
+        let predecessors = profile.cfg.predecessors(block);
+        let dominator = profile.dominators.immediate(block);
+        let header = profile.loops.header(block);
+        format!("{predecessors:?} {dominator:?} {header:?} {}", profile.frequency(block))
+    };
+    (0..count).map(Block::new).map(describe).collect()
+}
+
+#[test]
+fn lists_of_successors_are_analysed_as_a_function_is() {
+    for_graphs(graph::random, |func, expected| {
+        let lists: Vec<Vec<Block>> =
+            func.layout().map(|block| func.successors(block).into()).collect();
+        let mut profile = Profile::default();
+        profile.compute(&lists);
+        assert_eq!(summary(&profile, lists.len()), summary(expected, lists.len()));
+    });
+}
+
+fn edit_control_flow(rng: &mut Rng, func: &mut Function) {
+    let mut blocks: Vec<Block> = func.layout().collect();
+    let last = func.last_inst(*rng.choice(&blocks).unwrap()).unwrap();
+    let target = *rng.choice(&blocks[1..]).unwrap();
+    match rng.u32(..6) {
+        0 => {
+            Builder::before(func, last).br(target);
+            func.erase(last);
+        }
+        1 if func[last].opcode != Opcode::Ret => func.blocks_of_mut(last)[0] = target,
+        2 if func[last].opcode != Opcode::Ret => {
+            let targets = func.add_blocks([target]);
+            func.set_imm(last, targets);
+        }
+        3 => {
+            let head = func.block_of(last).unwrap();
+            let tail = func.split_block(last);
+            Builder::new(func, Cursor::End(head)).br(tail);
+        }
+        4 => {
+            rng.shuffle(&mut blocks[1..]);
+            func.set_layout(&blocks);
+        }
+        _ => func.clone_from(&graph::random(rng)),
+    }
+}
+
+#[test]
+fn the_cache_follows_every_edit_and_every_function() {
+    let mut rng = Rng::with_seed(seed());
+    let mut funcs = [graph::random(&mut rng), graph::random(&mut rng)];
+    let mut analyses = Analyses::default();
+    let mut fresh = Profile::default();
+    for _ in 0..5000 {
+        let func = &mut funcs[usize::from(rng.u32(..8) == 0)];
+        edit_control_flow(&mut rng, func);
+        if rng.bool() {
+            analyses.cfg(func);
+        }
+        fresh.compute(func);
+        let count = func.block_count();
+        assert_eq!(summary(analyses.profile(func), count), summary(&fresh, count));
+    }
+}
+
+#[test]
+fn an_edit_within_a_block_keeps_the_cache() {
+    let mut func = graph::with_edges(&[vec![1], vec![]]);
+    let before = func.cfg_id();
+    let start = func.start_of(func.entry());
+    let unused = Builder::new(&mut func, start).constant(Type::I32, 1);
+    func.erase(func.def(unused).unwrap());
+    assert_eq!(func.cfg_id(), before);
+}
+
+#[test]
+fn the_entries_of_a_large_phi_are_renamed_in_any_order() {
+    const ENTRIES: usize = 100;
+    let mut func = Function::default();
+    let mut sources: Vec<Block> = (0..ENTRIES).map(|_| func.add_block()).collect();
+    let join = func.add_block();
+    let mut builder = Builder::new(&mut func, Cursor::End(join));
+    let regs = builder.add_regs([Type::I32; ENTRIES + 1]);
+    let phi = builder.with_blocks(Opcode::Phi, &regs[..1], &regs[1..], &sources);
+    let mut rng = Rng::with_seed(seed());
+    for round in 0..1000 {
+        if round % 100 == 0 {
+            rng.shuffle(&mut sources);
+            func.blocks_of_mut(phi).copy_from_slice(&sources);
+        }
+        let new = func.add_block();
+        let old = std::mem::replace(&mut sources[rng.usize(..ENTRIES)], new);
+        func.rename_predecessor(join, old, new);
+        assert_eq!(func.blocks_of(phi), sources);
+    }
 }

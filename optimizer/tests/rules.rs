@@ -2,24 +2,35 @@
 
 use std::collections::BTreeSet;
 
-use legato_mir::{Opcode, Program, Stage, Type, Verifier, text};
-use legato_optimizer::{Combiner, RULES};
+use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
+use legato_mir::{Function, Opcode, Program, Stage, Step, Type, Verifier, text};
+use legato_optimizer::*;
 use legato_testing::golden::{check, files};
 use legato_testing::{Kernel, Rng, load, random, seed, single};
 
+/// Every pass, as for a target on which everything is legal.
+fn run_passes(func: &mut Function, applied: &mut BTreeSet<String>) {
+    let analyses = &mut Analyses::default();
+    let mut note_rule = |_: &Function, step: Step| _ = applied.insert(step.reason.into());
+    remove_unreachable_blocks(func, analyses);
+    Mem2Reg::default().run(func, analyses);
+    color_stack_slots(func, analyses);
+    Combiner::default().run(func, analyses, None, Some(&mut note_rule));
+    merge_stores(func, analyses);
+    simplify_cfg(func, analyses);
+    thread_jumps(func, analyses);
+    split_conditions(func);
+    Combiner::default().run(func, analyses, Some(&|_, _| true), Some(&mut note_rule));
+    Dce::default().run(func);
+    hoist_invariants(func, analyses);
+    Sink::default().run(func, analyses);
+    merge_edges(func, analyses);
+}
+
 fn optimize(program: &Program, applied: &mut BTreeSet<String>) -> Program {
-    let (mut optimized, mut combiner) = (program.clone(), Combiner::default());
+    let mut optimized = program.clone();
     for func in &mut optimized.bodies {
-        combiner.before_legalizing(
-            func,
-            true,
-            Some(&mut |_, step| _ = applied.insert(step.reason.into())),
-        );
-        combiner.after_legalizing(
-            func,
-            &|_, _| true,
-            Some(&mut |_, step| _ = applied.insert(step.reason.into())),
-        );
+        run_passes(func, applied);
         let verified = Verifier::default().verify(&program.module, func, Stage::Generic);
         verified
             .unwrap_or_else(|error| panic!("{error} after optimizing\n{}", text::print(program)));

@@ -1,18 +1,18 @@
-//! One page that shows each function after each pass, side by side.
+//! One page that shows each function after each pass that changes it, side by side.
 //!
 //! Every instruction carries the line of the source that it came from, which is what links the
 //! columns. Registers keep their numbers from pass to pass.
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
 use html_escape::encode_safe as escape;
 use legato_emit::{Code, disassemble};
 use legato_isel::Target;
 use legato_mir::{Diagnostic, Function, Module, Program, text};
 
-use crate::pipeline::Worker;
+use crate::Options;
+use crate::pipeline::{Form, PassId, Worker};
 use crate::target::Job;
-use crate::{Options, Pass};
 
 pub(crate) struct Viewer<'a> {
     /// Its debug information refers to the lines of `source`.
@@ -22,114 +22,130 @@ pub(crate) struct Viewer<'a> {
     pub options: &'a Options,
 }
 
-/// A line of a column, and the line of the source that it came from; zero if none.
-type Row = (u32, String);
+/// A line of a column.
+#[derive(PartialEq)]
+struct Row {
+    /// The line of the source that it came from; zero if none.
+    line: u32,
+    html: String,
+}
+
+impl Row {
+    fn label(name: impl Display) -> Row {
+        Row { line: 0, html: format!("<i>{name}:</i>") }
+    }
+}
 
 impl Job for Viewer<'_> {
     type Output = Result<String, Diagnostic>;
 
     fn run<T: Target>(self, target: &T) -> Self::Output {
-        let (module, lines) = (&self.program.module, self.source.lines().collect::<Vec<_>>());
-        let (mut worker, mut body) =
-            (Worker::new(target, self.program, self.options), String::new());
+        let module = &self.program.module;
+        let lines: Vec<&str> = self.source.lines().collect();
+        let mut worker = Worker::new(target, self.program, self.options);
+        let mut body = String::new();
         for (index, definition) in module.functions.iter().enumerate() {
             let name = escape(&module.symbols[definition.symbol].name);
-            _ = writeln!(
-                body,
-                "<details{}><summary>{name}</summary><div class=\"passes\">",
-                if index == 0 { " open" } else { "" }
-            );
-            column(&mut body, "source", source_rows(&lines, &self.program.bodies[index]));
-            for &pass in Pass::ALL {
-                worker.step(index, pass)?;
-                match pass {
-                    Pass::Combine | Pass::Tidy if !self.options.optimize => {}
-                    Pass::Read | Pass::Combine | Pass::Legalize | Pass::Tidy => {
-                        column(&mut body, pass.name(), mir_rows(module, &worker.func))
-                    }
-                    Pass::Encode => {
-                        column(&mut body, "machine code", code_rows::<T>(module, &mut worker.code))
-                    }
-                    _ => {}
-                }
-            }
+            let open = if index == 0 { " open" } else { "" };
+            _ = writeln!(body, "<details{open}><summary>{name}</summary><div class=\"passes\">");
+            write_column(&mut body, "source", &source_rows(&lines, &self.program.bodies[index]));
+            worker.begin(index);
+            write_passes(&mut body, module, &mut worker)?;
             body += "</div></details>\n";
         }
-        let (title, style, script) =
-            (escape(self.name), include_str!("style.css"), include_str!("highlight.js"));
+        let title = escape(self.name);
+        let style = include_str!("style.css");
+        let script = include_str!("highlight.js");
         Ok(format!(
-            "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>{title}</title>\n<style>{style}</style>\n\
-             <h1>{title}</h1><p>Click an instruction or a value to see what it came from and what it became.</p>\n\
+            "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>{title}</title>\n\
+             <style>{style}</style>\n<h1>{title}</h1>\
+             <p>Click an instruction or a value to see what it came from and what it became.</p>\n\
              {body}<script>{script}</script></html>\n"
         ))
     }
 }
 
-/// The rows are HTML already.
-fn column(out: &mut String, title: &str, rows: Vec<Row>) {
+/// Takes the worker's function through all passes, with a column for each that changes it.
+fn write_passes<T: Target>(
+    out: &mut String,
+    module: &Module,
+    worker: &mut Worker<T, Program>,
+) -> Result<(), Diagnostic> {
+    let mut previous = Vec::new();
+    for pass in PassId::LAST.up_to() {
+        worker.run_pass(pass, None)?;
+        let (title, rows) = match pass.form() {
+            Form::Mir => (pass.info().name, mir_rows(module, &worker.func)),
+            Form::MachineIr => continue,
+            Form::Code => ("machine code", code_rows::<T>(module, &mut worker.code)),
+        };
+        if rows != previous {
+            write_column(out, title, &rows);
+            previous = rows;
+        }
+    }
+    Ok(())
+}
+
+fn write_column(out: &mut String, title: &str, rows: &[Row]) {
     _ = write!(out, "<section><h2>{title}</h2><pre>");
-    rows.iter()
-        .for_each(|(line, html)| _ = write!(out, "<div data-line=\"{line}\">{html}\n</div>"));
+    for Row { line, html } in rows {
+        _ = write!(out, "<div data-line=\"{line}\">{html}\n</div>");
+    }
     *out += "</pre></section>\n";
 }
 
+/// The source, from the first line that `func` mentions to the last.
 fn source_rows(lines: &[&str], func: &Function) -> Vec<Row> {
     let mentioned = func.debug.locations.iter().map(|(_, location)| location.line);
-    let numbers = mentioned.clone().min().unwrap_or(1).max(1)..=mentioned.max().unwrap_or(0);
-    numbers
-        .map_while(|number| {
-            Some((
-                number,
-                format!("<i>{number:>4}</i> {}", escape(lines.get(number as usize - 1)?)),
-            ))
-        })
-        .collect()
+    let first = mentioned.clone().min().unwrap_or(1).max(1);
+    let last = mentioned.max().unwrap_or(0);
+    let mut rows = Vec::new();
+    for (line, text) in (first..=last).zip(lines.iter().skip(first as usize - 1)) {
+        rows.push(Row { line, html: format!("<i>{line:>4}</i> {}", escape(text)) });
+    }
+    rows
 }
 
 fn mir_rows(module: &Module, func: &Function) -> Vec<Row> {
     let params: Vec<String> =
         func.params.iter().map(|&reg| format!("{reg:?}: {}", func.ty(reg))).collect();
-    let mut rows = vec![(0, with_values(&format!("({})", params.join(", "))))];
+    let mut rows = vec![Row { line: 0, html: mark_registers(&format!("({})", params.join(", "))) }];
     for block in func.layout() {
-        rows.push((0, format!("<i>{block:?}:</i>")));
+        rows.push(Row::label(format_args!("{block:?}")));
         for inst in func.insts(block) {
             let line = func.debug.locate(func[inst].position).map_or(0, |location| location.line);
-            rows.push((
-                line,
-                with_values(
-                    &format!("  {}", text::display_inst(module, func, inst)).replace('\n', "\n  "),
-                ),
-            ));
+            let text = format!("  {}", text::display_inst(module, func, inst));
+            rows.push(Row { line, html: mark_registers(&text.replace('\n', "\n  ")) });
         }
     }
     rows
 }
 
 /// Escapes an instruction, and marks each register in it.
-fn with_values(text: &str) -> String {
+fn mark_registers(text: &str) -> String {
     let mut parts = text.split('%');
-    let first = escape(parts.next().unwrap_or_default()).into_owned();
-    parts.fold(first, |html, part| {
-        let (number, rest) =
-            part.split_at(part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len()));
-        format!("{html}<b>%{number}</b>{}", escape(rest))
-    })
+    let mut html = escape(parts.next().unwrap_or_default()).into_owned();
+    for part in parts {
+        let digits = part.bytes().take_while(u8::is_ascii_digit).count();
+        let (number, rest) = part.split_at(digits);
+        _ = write!(html, "<b>%{number}</b>{}", escape(rest));
+    }
+    html
 }
 
 fn code_rows<T: Target>(module: &Module, code: &mut Code) -> Vec<Row> {
     let (instructions, labels) = disassemble(module, T::INSTRUCTION_SET.disassemble, code);
     let mut rows = Vec::new();
     for (index, (offset, text)) in instructions.iter().enumerate() {
-        rows.extend(labels.get(offset).map(|label| (0, format!("<i>{label}:</i>"))));
+        rows.extend(labels.get(offset).map(Row::label));
         let end = instructions.get(index + 1).map_or(code.bytes.len(), |&(next, _)| next as usize);
         let bytes: String =
             code.bytes[*offset as usize..end].iter().map(|byte| format!("{byte:02x}")).collect();
-        let earlier =
-            &code.debug.lines[..code.debug.lines.partition_point(|(start, _)| start <= offset)];
-        rows.push((
-            earlier.last().map_or(0, |(_, location)| location.line),
-            format!("  {}  <i>{bytes}</i>", escape(&format!("{text:<32}"))),
-        ));
+        let started = code.debug.lines.partition_point(|(start, _)| start <= offset);
+        let line = code.debug.lines[..started].last().map_or(0, |(_, location)| location.line);
+        let text = format!("{text:<32}");
+        rows.push(Row { line, html: format!("  {}  <i>{bytes}</i>", escape(&text)) });
     }
     rows
 }

@@ -1,18 +1,23 @@
-//! The control-flow graph of a function: predecessors, reverse postorder and dominators.
+//! Analyses of control flow: predecessors, dominators, loops and frequencies.
 //!
-//! Each analysis keeps its flat buffers from one function to the next, and none recurses.
+//! They work on any [`Graph`]. Passes over MIR get them from the cache, [`Analyses`]. Each keeps its
+//! flat buffers from one function to the next, and none recurses.
 
+mod analyses;
 mod dominators;
 mod frequency;
+mod graph;
 mod loops;
 mod prune;
 
+pub use analyses::Analyses;
 pub use dominators::Dominators;
 pub use frequency::Profile;
+pub use graph::{BranchHint, Graph};
 pub use loops::Loops;
-pub use prune::Pruner;
+pub use prune::remove_unreachable_blocks;
 
-use crate::{Block, Function, IdVec};
+use crate::{Block, IdVec};
 
 /// The predecessors of each block, and a depth-first walk from the entry.
 #[derive(Debug, Default)]
@@ -29,9 +34,9 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    pub fn compute(&mut self, func: &Function) {
-        self.find_predecessors(func);
-        self.walk(func);
+    pub fn compute(&mut self, graph: &impl Graph) {
+        self.find_predecessors(graph);
+        self.walk(graph);
     }
 
     /// The distinct blocks that branch to `block`, unreachable ones included, in layout order.
@@ -51,9 +56,9 @@ impl Cfg {
         self.numbers[block].is_some()
     }
 
-    fn find_predecessors(&mut self, func: &Function) {
-        self.spans.reset(func.block_count(), (0, 0));
-        for &target in func.layout().flat_map(|block| func.successors(block)) {
+    fn find_predecessors(&mut self, graph: &impl Graph) {
+        self.spans.reset(graph.block_count(), (0, 0));
+        for &target in graph.blocks().flat_map(|block| graph.successors(block)) {
             self.spans[target].1 += 1;
         }
         let mut edges = 0;
@@ -62,9 +67,9 @@ impl Cfg {
             *span = (edges, edges);
             edges += count;
         }
-        self.predecessors.resize(edges as usize, func.entry());
-        for block in func.layout() {
-            for &target in func.successors(block) {
+        self.predecessors.resize(edges as usize, Block::FIRST);
+        for block in graph.blocks() {
+            for &target in graph.successors(block) {
                 if self.predecessors(target).last() != Some(&block) {
                     let end = &mut self.spans[target].1;
                     self.predecessors[*end as usize] = block;
@@ -74,11 +79,11 @@ impl Cfg {
         }
     }
 
-    fn walk(&mut self, func: &Function) {
-        self.numbers.reset(func.block_count(), None);
+    fn walk(&mut self, graph: &impl Graph) {
+        self.numbers.reset(graph.block_count(), None);
         self.preorder.clear();
         self.reverse_postorder.clear();
-        self.enter(func, func.entry(), 0);
+        self.enter(graph, Block::FIRST, 0);
         while let Some((block, left)) = self.path.last_mut() {
             let block = *block;
             if *left == 0 {
@@ -87,17 +92,17 @@ impl Cfg {
                 continue;
             }
             *left -= 1;
-            let target = func.successors(block)[*left as usize];
+            let target = graph.successors(block)[*left as usize];
             if let (None, Some(parent)) = (self.numbers[target], self.numbers[block]) {
-                self.enter(func, target, parent);
+                self.enter(graph, target, parent);
             }
         }
         self.reverse_postorder.reverse();
     }
 
-    fn enter(&mut self, func: &Function, block: Block, parent: u32) {
+    fn enter(&mut self, graph: &impl Graph, block: Block, parent: u32) {
         self.numbers[block] = Some(self.preorder.len() as u32);
         self.preorder.push((block, parent));
-        self.path.push((block, func.successors(block).len() as u32));
+        self.path.push((block, graph.successors(block).len() as u32));
     }
 }

@@ -149,6 +149,7 @@ impl Function {
     }
 
     pub fn mark_unlikely(&mut self, branch: Inst, successor: usize) {
+        self.note_change(branch);
         self.insts[branch].unlikely = Some(successor as u8);
     }
 
@@ -159,11 +160,21 @@ impl Function {
     }
 
     pub fn set_imm(&mut self, inst: Inst, imm: Imm) {
+        self.note_change(inst);
         self.insts[inst].imm = imm;
+    }
+
+    /// A change to the last instruction of a block may change the control flow.
+    #[inline]
+    fn note_change(&mut self, inst: Inst) {
+        if self[inst].next.is_none() {
+            self.cfg_id.invalidate();
+        }
     }
 
     /// The blocks that `inst` names. No two live instructions share a list.
     pub fn blocks_of_mut(&mut self, inst: Inst) -> &mut [Block] {
+        self.note_change(inst);
         &mut self.block_lists[self.insts[inst].imm.blocks().range()]
     }
 

@@ -2,11 +2,8 @@
 
 use std::iter::successors;
 
-use super::{BlockData, Function};
+use super::{BlockData, Function, InstData};
 use crate::{Block, Cursor, Id, Inst, Opcode};
-
-/// A phi of up to this many entries is quick to search from anywhere.
-const SMALL_PHI: usize = 32;
 
 impl Function {
     pub fn entry(&self) -> Block {
@@ -22,11 +19,13 @@ impl Function {
 
     /// Makes a block that branches can name before [`Function::place_block`] lays it out.
     pub fn reserve_block(&mut self) -> Block {
+        self.cfg_id.invalidate();
         self.blocks.push(BlockData::default())
     }
 
     /// Puts a reserved block at the end of the layout. The entry comes first.
     pub fn place_block(&mut self, block: Block) {
+        self.cfg_id.invalidate();
         if let Some(last) = self.last_block.replace(block) {
             self.blocks[last].next = Some(block);
         }
@@ -48,6 +47,7 @@ impl Function {
 
     /// Makes `order`, which starts with the entry, the layout. Blocks outside it must be empty.
     pub fn set_layout(&mut self, order: &[Block]) {
+        self.cfg_id.invalidate();
         for (index, &block) in order.iter().enumerate() {
             self.blocks[block].next = order.get(index + 1).copied();
         }
@@ -91,9 +91,10 @@ impl Function {
         successors(self.last_inst(block), |&inst| self.prev_inst(inst))
     }
 
+    /// The last instruction of `block`, if it has this opcode.
     #[inline]
-    pub fn phis(&self, block: Block) -> impl Iterator<Item = Inst> {
-        self.insts(block).take_while(|&inst| self[inst].opcode == Opcode::Phi)
+    pub fn terminator_if(&self, block: Block, opcode: Opcode) -> Option<Inst> {
+        self.last_inst(block).filter(|&last| self[last].opcode == opcode)
     }
 
     /// Where the terminator of `block` may go. A block can appear more than once.
@@ -144,26 +145,6 @@ impl Function {
         tail
     }
 
-    /// Tells the phis of `block` that what came from `old` now comes from `new`.
-    ///
-    /// The search spreads from the entry that was renamed last, so that renaming all the entries of
-    /// a large phi in their order, or against it, takes linear time.
-    pub fn rename_predecessor(&mut self, block: Block, old: Block, new: Block) {
-        let mut next = self.first_inst(block);
-        while let Some(phi) = next.filter(|&inst| self[inst].opcode == Opcode::Phi) {
-            let sources = self.blocks_of(phi);
-            let start = self.last_renamed.min(sources.len());
-            let mut around =
-                (0..sources.len()).flat_map(|step| [start + step, start.wrapping_sub(step + 1)]);
-            if let Some(index) = around.find(|&index| sources.get(index) == Some(&old)) {
-                self.blocks_of_mut(phi)[index] = new;
-                self.last_renamed =
-                    if self.blocks_of(phi).len() > SMALL_PHI { index } else { self.last_renamed };
-            }
-            next = self[phi].next;
-        }
-    }
-
     /// Moves `inst` to another place.
     pub fn move_inst(&mut self, inst: Inst, to: Cursor) {
         self.unlink(inst);
@@ -182,13 +163,15 @@ impl Function {
         *self.link_after(block, prev) = Some(inst);
         *self.link_before(block, next) = Some(inst);
         let data = &mut self.insts[inst];
-        (data.block, data.prev, data.next) = (Some(block), prev, next);
+        data.block = Some(block);
+        data.prev = prev;
+        data.next = next;
     }
 
     pub(super) fn unlink(&mut self, inst: Inst) {
         let data = &mut self.insts[inst];
         let block = data.block.take().expect("an instruction is erased once");
-        let (prev, next) = (data.prev, data.next);
+        let InstData { prev, next, .. } = *data;
         *self.link_after(block, prev) = next;
         *self.link_before(block, next) = prev;
     }
@@ -207,7 +190,11 @@ impl Function {
     fn link_before(&mut self, block: Block, next: Option<Inst>) -> &mut Option<Inst> {
         match next {
             Some(next) => &mut self.insts[next].prev,
-            None => &mut self.blocks[block].last,
+            None => {
+                // The last instruction decides where the block leads.
+                self.cfg_id.invalidate();
+                &mut self.blocks[block].last
+            }
         }
     }
 }

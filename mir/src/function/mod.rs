@@ -4,8 +4,12 @@
 //! replaces a value by redefining its register with a `COPY`, and [`Function::forward_copies`]
 //! then rewrites all uses in one sweep.
 
+mod cfg_id;
 mod edit;
 mod layout;
+mod phis;
+
+use std::collections::HashMap;
 
 use crate::debug::FunctionInfo;
 use crate::{
@@ -79,8 +83,9 @@ pub struct Function {
     insts: IdVec<Inst, InstData>,
     blocks: IdVec<Block, BlockData>,
     last_block: Option<Block>,
-    /// Where [`Function::rename_predecessor`] starts to look.
-    last_renamed: usize,
+    cfg_id: cfg_id::CfgId,
+    /// Where a predecessor was last seen among the entries of a large phi.
+    phi_index: HashMap<(Inst, Block), usize>,
     operands: Vec<Reg>,
     block_lists: Vec<Block>,
     masks: Vec<i32>,
@@ -110,6 +115,8 @@ impl Function {
         self.insts.clear();
         self.blocks.clear();
         self.last_block = None;
+        self.cfg_id.invalidate();
+        self.phi_index.clear();
         self.operands.clear();
         self.block_lists.clear();
         self.masks.clear();

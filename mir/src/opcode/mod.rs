@@ -17,6 +17,7 @@ const READS: u8 = 2;
 const EFFECT: u8 = 4;
 const ENDS: u8 = 8 | EFFECT;
 const ARTIFACT: u8 = 16;
+const REMAT: u8 = 32;
 
 struct Info {
     name: &'static str,
@@ -56,13 +57,13 @@ opcodes! {
     Phi             "G_PHI"                 PHI             PURE        Any;
     Select          "G_SELECT"              SELECT          PURE        Any;
 
-    Constant        "G_CONSTANT"            CONSTANT        PURE;
-    Fconstant       "G_FCONSTANT"           FLOAT_CONSTANT  PURE;
-    FrameIndex      "G_FRAME_INDEX"         SLOT_ADDRESS    PURE;
-    GlobalValue     "G_GLOBAL_VALUE"        SYMBOL_ADDRESS  PURE;
+    Constant        "G_CONSTANT"            CONSTANT        REMAT;
+    Fconstant       "G_FCONSTANT"           FLOAT_CONSTANT  REMAT;
+    FrameIndex      "G_FRAME_INDEX"         SLOT_ADDRESS    REMAT;
+    GlobalValue     "G_GLOBAL_VALUE"        SYMBOL_ADDRESS  REMAT;
     /// The address of the running thread's copy of a thread-local variable.
     ThreadLocal     "G_THREAD_LOCAL"        SYMBOL_ADDRESS  PURE;
-    BlockAddr       "G_BLOCK_ADDR"          BLOCK_ADDRESS   PURE;
+    BlockAddr       "G_BLOCK_ADDR"          BLOCK_ADDRESS   REMAT;
 
     /// The new high bits are arbitrary.
     Anyext          "G_ANYEXT"              EXTEND          ARTIFACT;
@@ -336,6 +337,13 @@ impl Opcode {
     #[inline]
     pub fn is_load(self) -> bool {
         self.has(READS)
+    }
+
+    /// Whether it is a constant or a fixed address. Selection makes those anew near their users, so
+    /// their place in MIR does not matter.
+    #[inline]
+    pub fn is_rematerializable(self) -> bool {
+        self.has(REMAT)
     }
 
     /// The operation that a reduction repeats.

@@ -21,7 +21,7 @@ mod types;
 pub use module::verify_module;
 pub(crate) use module::{check_data, check_symbol};
 
-use crate::cfg::{Cfg, Dominators};
+use crate::cfg::{Analyses, Cfg, Dominators};
 use crate::{
     Block, Diagnostic, FrameStyle, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg,
     StackSlot, SymbolData, SymbolKind,
@@ -80,12 +80,18 @@ struct Subject<'a> {
     is_input: bool,
 }
 
+/// Its control flow, once the blocks are known to be sound.
+#[derive(Clone, Copy)]
+struct Flow<'a> {
+    func: &'a Function,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+}
+
 /// Checks functions, with buffers that it reuses from one to the next.
 #[derive(Debug, Default)]
 pub struct Verifier {
     shapes: types::Shapes,
-    cfg: Cfg,
-    dominators: Dominators,
     in_layout: IdVec<Block, bool>,
     /// The block that defines each register seen so far.
     homes: IdVec<Reg, Option<Block>>,
@@ -100,23 +106,34 @@ pub struct Verifier {
 impl Verifier {
     /// Finds a fault of `func`, if it has one. A fault of no instruction has no position.
     pub fn verify(&mut self, module: &Module, func: &Function, stage: Stage) -> Check {
+        self.verify_with(module, func, stage, &mut Analyses::default())
+    }
+
+    /// The same with a cache of analyses, from which the next pass can then take them.
+    pub fn verify_with(
+        &mut self,
+        module: &Module,
+        func: &Function,
+        stage: Stage,
+        analyses: &mut Analyses,
+    ) -> Check {
         let subject = Subject { module, func, is_input: matches!(stage, Stage::Generic) };
         self.check_blocks(func)?;
         self.check_header(subject)?;
-        self.cfg.compute(func);
-        self.dominators.compute(&self.cfg);
+        let (cfg, dominators) = analyses.dominators(func);
+        let flow = Flow { func, cfg, dominators };
         self.postponed.clear();
-        for index in 0..self.cfg.reverse_postorder().len() {
-            self.check_block(subject, self.cfg.reverse_postorder()[index])?;
+        for &block in cfg.reverse_postorder() {
+            self.check_block(subject, flow, block)?;
         }
         for block in func.layout() {
-            if !self.cfg.is_reachable(block) {
-                self.check_block(subject, block)?;
+            if !cfg.is_reachable(block) {
+                self.check_block(subject, flow, block)?;
             }
         }
         for index in 0..self.postponed.len() {
             let (block, inst) = self.postponed[index];
-            self.check_postponed(func, block, inst, stage)
+            self.check_postponed(flow, block, inst, stage)
                 .map_err(|fault| locate(func, inst, fault))?;
         }
         match stage {
@@ -194,18 +211,25 @@ impl Verifier {
         Ok(())
     }
 
-    fn check_block(&mut self, subject: Subject, block: Block) -> Check {
+    fn check_block(&mut self, subject: Subject, flow: Flow, block: Block) -> Check {
         let func = subject.func;
-        let is_reachable = self.cfg.is_reachable(block);
+        let is_reachable = flow.cfg.is_reachable(block);
         for inst in func.insts(block) {
-            self.check_inst(subject, block, is_reachable, inst)
+            self.check_inst(subject, flow, block, is_reachable, inst)
                 .map_err(|fault| locate(func, inst, fault))?;
         }
         Ok(())
     }
 
     #[inline]
-    fn check_inst(&mut self, subject: Subject, block: Block, reachable: bool, inst: Inst) -> Check {
+    fn check_inst(
+        &mut self,
+        subject: Subject,
+        flow: Flow,
+        block: Block,
+        reachable: bool,
+        inst: Inst,
+    ) -> Check {
         let func = subject.func;
         let (opcode, defs, uses) = (func[inst].opcode, func.defs(inst), func.uses(inst));
         let types = self.shapes.check(subject, inst)?;
@@ -222,7 +246,7 @@ impl Verifier {
         }
         if reachable && opcode != Opcode::Phi {
             for (index, &reg) in uses.iter().enumerate() {
-                self.check_dominance(func, reg, index, block)?;
+                self.check_dominance(flow, reg, index, block)?;
             }
         }
         let home = if opcode == Opcode::Invoke { func.blocks_of(inst)[0] } else { block };
@@ -234,28 +258,29 @@ impl Verifier {
     }
 
     #[inline]
-    fn check_dominance(&self, func: &Function, reg: Reg, index: usize, block: Block) -> Check {
-        let dominates = |home| home == block || self.dominators.dominates(home, block);
+    fn check_dominance(&self, flow: Flow, reg: Reg, index: usize, block: Block) -> Check {
+        let dominates = |home| home == block || flow.dominators.dominates(home, block);
         if !self.homes[reg].is_some_and(dominates) {
-            return Err(undominated(func, reg, index));
+            return Err(undominated(flow.func, reg, index));
         }
         Ok(())
     }
 
-    fn check_postponed(&mut self, func: &Function, block: Block, inst: Inst, at: Stage) -> Check {
+    fn check_postponed(&mut self, flow: Flow, block: Block, inst: Inst, at: Stage) -> Check {
+        let func = flow.func;
         for (index, &reg) in func.uses(inst).iter().enumerate() {
             ensure!(self.homes[reg].is_some(), "operand {} is never defined", index + 1);
         }
         match func[inst].opcode {
-            Opcode::Phi => self.check_phi(func, block, inst),
-            Opcode::Invoke => self.check_invoke(func, inst),
+            Opcode::Phi => self.check_phi(flow, block, inst),
+            Opcode::Invoke => self.check_invoke(flow, inst),
             Opcode::LandingPad => {
                 let unwinds = |&source: &Block| {
                     let last =
                         func.last_inst(source).filter(|&last| func[last].opcode == Opcode::Invoke);
                     last.is_some_and(|invoke| func.blocks_of(invoke)[0] != block)
                 };
-                let is_unwound_to = self.cfg.predecessors(block).iter().all(unwinds);
+                let is_unwound_to = flow.cfg.predecessors(block).iter().all(unwinds);
                 ensure!(is_unwound_to && block != func.entry(), "only unwinding may lead here");
                 Ok(())
             }
@@ -264,20 +289,22 @@ impl Verifier {
         }
     }
 
-    fn check_invoke(&self, func: &Function, invoke: Inst) -> Check {
+    fn check_invoke(&self, flow: Flow, invoke: Inst) -> Check {
+        let func = flow.func;
         let [normal, unwind] = [0, 1].map(|index| func.blocks_of(invoke)[index]);
-        let is_own = self.cfg.predecessors(normal).len() == 1 && func.phis(normal).next().is_none();
+        let is_own = flow.cfg.predecessors(normal).len() == 1 && func.phis(normal).next().is_none();
         ensure!(is_own, "the block that it returns to can have no phi and no other predecessor");
         ensure!(func.landing_pad(unwind).is_some(), "it must unwind to a G_LANDINGPAD");
         ensure!(func.call(invoke).tail.is_none(), "it cannot be a tail call");
         Ok(())
     }
 
-    fn check_phi(&mut self, func: &Function, block: Block, phi: Inst) -> Check {
+    fn check_phi(&mut self, flow: Flow, block: Block, phi: Inst) -> Check {
+        let func = flow.func;
         ensure!(block != func.entry(), "the entry block can have no phi");
         let is_first = func.prev_inst(phi).is_none_or(|prev| func[prev].opcode == Opcode::Phi);
         ensure!(is_first, "phis must come first in their block");
-        let (sources, predecessors) = (func.blocks_of(phi), self.cfg.predecessors(block));
+        let (sources, predecessors) = (func.blocks_of(phi), flow.cfg.predecessors(block));
         ensure!(
             sources.len() == predecessors.len(),
             "expected one entry for each predecessor: {}, not {}",
@@ -290,8 +317,8 @@ impl Verifier {
         for (index, (&source, &reg)) in sources.iter().zip(func.uses(phi)).enumerate() {
             let is_due = self.unnamed.get_mut(source.index()).is_some_and(std::mem::take);
             ensure!(is_due, "entry {} repeats a block or names no predecessor", index + 1);
-            if self.cfg.is_reachable(source) {
-                self.check_dominance(func, reg, index, source)?;
+            if flow.cfg.is_reachable(source) {
+                self.check_dominance(flow, reg, index, source)?;
             }
         }
         Ok(())

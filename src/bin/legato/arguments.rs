@@ -169,18 +169,21 @@ pub struct Product {
     /// What to write [default: obj, or mir with --stop-after]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
-    /// Write MIR as it stands after this pass [default: tidy]
+    /// Write MIR as it stands after this pass or phase [default: tidy]
     #[arg(long, value_name = "PASS", value_parser = pass_parser())]
-    stop_after: Option<Pass>,
+    stop_after: Option<&'static str>,
 }
 
-/// The passes after which a function is still MIR.
-fn pass_parser() -> impl TypedValueParser<Value = Pass> {
-    let passes = || Pass::ALL.iter().copied().filter(|&pass| pass <= Pass::Tidy);
-    let find = move |name: String| {
-        passes().find(|pass| pass.name() == name).expect("clap has checked the name")
-    };
-    PossibleValuesParser::new(passes().map(Pass::name)).map(find)
+/// The passes and the phases after which a function can be printed.
+fn pass_parser() -> impl TypedValueParser<Value = &'static str> {
+    let mut names = Vec::new();
+    for phase in Pass::ALL.iter().filter(|&&phase| phase <= Pass::Tidy) {
+        names.extend(phase.parts().filter(|&name| name != phase.name()));
+        names.push(phase.name());
+    }
+    PossibleValuesParser::new(&names).map(move |name| {
+        *names.iter().find(|&&known| known == name).expect("clap has checked the name")
+    })
 }
 
 impl Product {
@@ -188,7 +191,8 @@ impl Product {
         match (self.emit, self.stop_after) {
             (None | Some(Kind::Obj), None) => Emit::Object,
             (Some(Kind::Asm), None) => Emit::Assembly,
-            (None | Some(Kind::Mir), pass) => Emit::Mir(pass.unwrap_or(Pass::Tidy)),
+            (Some(Kind::Mir), None) => Emit::Mir(Pass::Tidy),
+            (None | Some(Kind::Mir), Some(pass)) => Emit::After(pass),
             (Some(_), Some(_)) => {
                 let message = "--stop-after leaves MIR, so it goes only with --emit mir";
                 Command::command().error(ErrorKind::ArgumentConflict, message).exit()

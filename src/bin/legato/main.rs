@@ -16,6 +16,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 use legato::{Emit, Module, Options, Output};
@@ -119,10 +120,23 @@ fn run_natively(
 fn compile(input: &Path, options: &Options) -> Result<Output> {
     let output = files::read(input, options)?.compile(options)?;
     print_warnings(&output.warnings);
-    for (pass, time) in &output.times {
-        report(format_args!("{:>10.3} ms  {}", time.as_secs_f64() * 1e3, pass.name()));
-    }
+    print_times(&output);
     Ok(output)
+}
+
+/// Prints the time of each phase. Those of its passes follow, indented, if it has several.
+fn print_times(output: &Output) {
+    let print = |time: Duration, indent: &str, name: &str| {
+        report(format_args!("{:>10.3} ms  {indent}{name}", time.as_secs_f64() * 1e3));
+    };
+    for &(phase, time) in &output.times {
+        print(time, "", phase.name());
+        for &(name, time) in &output.pass_times {
+            if phase.parts().count() > 1 && phase.parts().any(|part| part == name) {
+                print(time, "  ", name);
+            }
+        }
+    }
 }
 
 /// Prints a line on standard error. If that fails, there is nowhere to say so.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use legato::{Emit, Options, Pass};
-use legato_mir::cfg::Pruner;
+use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{
     Block, Builder, Function, Id, Inst, Opcode, Program, Stage, SymbolData, Verifier, text,
     verify_module,
@@ -145,7 +145,7 @@ fn edit_places<P>(
             }
             count += 1;
         }
-        Pruner::default().remove_unreachable_blocks(func);
+        remove_unreachable_blocks(func, &mut Analyses::default());
     }
     count
 }

@@ -5,8 +5,8 @@ use std::iter::successors;
 use legato_mir::Opcode::{self, *};
 use legato_mir::{Imm, Inst, IntPredicate, Reg, Type, inverse};
 
-use crate::editor::Editor;
-use crate::facts::{mask, sign_extend};
+use crate::combine::editor::Editor;
+use crate::combine::facts::{mask, sign_extend};
 
 const NEARBY: usize = 6;
 

@@ -13,7 +13,7 @@ mod memory;
 use legato_mir::Opcode::{self, *};
 use legato_mir::Reg;
 
-use crate::editor::Editor;
+use crate::combine::editor::Editor;
 use algebra::*;
 use bits::*;
 use conditions::*;
@@ -78,7 +78,7 @@ rules! {
 
 /// The bits of its first operand that an instruction with a constant right side reads.
 fn demanded(e: &Editor, opcode: Opcode) -> Option<u64> {
-    use crate::facts::mask;
+    use crate::combine::facts::mask;
     match opcode {
         Trunc => e.bits().map(mask),
         SextInreg => Some(mask(e.imm().int() as u32)),

@@ -1,7 +1,8 @@
 //! Slot promotion keeps the meaning of a function, and its size in proportion.
 
+use legato_mir::cfg::Analyses;
 use legato_mir::{Function, Id, Slot, Stage, Verifier};
-use legato_optimizer::Promoter;
+use legato_optimizer::Mem2Reg;
 use legato_testing::{Kernel, Rng, load, seed};
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
@@ -13,7 +14,7 @@ fn promote(source: &str) -> Function {
     let kernel = Kernel::calling(load(source).unwrap().bodies.remove(0));
     let mut program = kernel.program.clone();
     let func = program.bodies.last_mut().unwrap();
-    Promoter::default().run(func);
+    Mem2Reg::default().run(func, &mut Analyses::default());
     Verifier::default().verify(&program.module, func, Stage::Generic).unwrap();
     kernel.compare(&mut Rng::with_seed(seed()), &program, 1);
     program.bodies.pop().unwrap()

@@ -5,21 +5,36 @@
 //! An instruction is rewritten at most once, to a bounded number of others. Those belong to the
 //! next generation, and the last generation is left as it is.
 
+mod editor;
+mod facts;
+mod rules;
+
 use std::hash::BuildHasher;
 
-use legato_mir::cfg::Dominators;
-use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Opcode, Reg, Step};
+use legato_mir::cfg::{Analyses, Dominators};
+use legato_mir::{
+    Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Observer, Opcode, Reg, Step,
+};
 
-use crate::editor::Editor;
-use crate::facts::{Facts, mask};
-use crate::{Stage, rules};
+use crate::combine::editor::Editor;
+use crate::combine::facts::{Facts, mask};
+pub(crate) use facts::mask as low_mask;
+pub use rules::RULES;
+
+pub type Legality<'a> = &'a dyn Fn(&Function, Inst) -> bool;
+
+struct Stage<'a, 'b> {
+    /// `None` before legalization.
+    is_legal: Option<Legality<'a>>,
+    observer: Option<Observer<'b>>,
+}
 
 const GENERATIONS: u8 = 6;
 /// The table of common subexpressions has at most this many entries, and so stays in the cache.
 const TABLE_LIMIT: usize = 1 << 16;
 
 #[derive(Default)]
-pub(crate) struct Rewriter {
+pub struct Combiner {
     facts: Facts,
     /// The latest instruction with each hash. A collision only loses a chance. More bits of the
     /// hash stand beside it, which spare a large function the cache misses of a vain comparison.
@@ -33,17 +48,16 @@ pub(crate) struct Rewriter {
     copies: Vec<Inst>,
 }
 
-/// Selection makes these anew for each user, so where they stand does not matter.
-#[inline]
-pub(crate) fn is_placeless(opcode: Opcode) -> bool {
-    matches!(
-        opcode,
-        Opcode::Constant | Opcode::Fconstant | Opcode::GlobalValue | Opcode::FrameIndex
-    )
-}
-
-impl Rewriter {
-    pub fn run(&mut self, func: &mut Function, dominators: &Dominators, stage: &mut Stage) {
+impl Combiner {
+    pub fn run(
+        &mut self,
+        func: &mut Function,
+        analyses: &mut Analyses,
+        is_legal: Option<Legality>,
+        observer: Option<Observer>,
+    ) {
+        let (_, dominators) = analyses.dominators(func);
+        let stage = &mut Stage { is_legal, observer };
         self.facts.reset(func);
         self.table.clear();
         self.table.resize(func.inst_count().next_power_of_two().min(TABLE_LIMIT), None);
@@ -101,9 +115,10 @@ impl Rewriter {
         let Some((rule, value)) =
             rewritten.or_else(|| self.find_equal(func, dominators, block, inst))
         else {
-            if let (true, Some(first)) =
-                (is_placeless(opcode), func.first_inst(func.entry()).filter(|&first| first != inst))
-            {
+            if let (true, Some(first)) = (
+                opcode.is_rematerializable(),
+                func.first_inst(func.entry()).filter(|&first| first != inst),
+            ) {
                 func.move_inst(inst, Cursor::Before(first));
             }
             return next;
@@ -118,7 +133,7 @@ impl Rewriter {
                 self.epochs[made] = self.epoch_of(func, made, copy);
             }
         }
-        if let Some(observer) = stage.observer.as_mut().filter(|_| !is_placeless(opcode)) {
+        if let Some(observer) = stage.observer.as_mut().filter(|_| !opcode.is_rematerializable()) {
             let reason = &format!("combine ({rule})");
             observer(func, Step { replaced: Some(inst), reason, made: start..func.inst_count() });
         }
@@ -235,7 +250,7 @@ impl Rewriter {
         // What a phi reads may lie ahead of the walk, and constants are worth finding again.
         let is_phi = func[inst].opcode == Opcode::Phi;
         func.erase_recursively(inst, |def| {
-            !is_phi && def.opcode != Opcode::Phi && !is_placeless(def.opcode)
+            !is_phi && def.opcode != Opcode::Phi && !def.opcode.is_rematerializable()
         });
     }
 }

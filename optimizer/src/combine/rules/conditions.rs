@@ -3,8 +3,8 @@
 use legato_mir::Opcode::*;
 use legato_mir::{Extension, Imm, IntPredicate, Reg, Type};
 
-use crate::editor::Editor;
-use crate::facts::{mask, width};
+use crate::combine::editor::Editor;
+use crate::combine::facts::{mask, width};
 
 /// c < x -> x > c
 #[inline]

@@ -180,7 +180,7 @@ impl Planner {
 
     fn sweep(&mut self, graph: &Graph, cell: &[Access]) {
         let Planner { plan, frontiers, reaching, .. } = self;
-        let dominators = &graph.dominators;
+        let dominators = graph.dominators;
         let ty = cell[0].ty;
         reaching.reset(plan.define(ty, None));
         let mut phi_blocks = frontiers.found.iter().copied().peekable();

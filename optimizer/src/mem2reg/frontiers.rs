@@ -146,7 +146,7 @@ impl Frontiers {
         scope: Block,
         budget: &mut Budget,
     ) -> Option<()> {
-        let dominators = &graph.dominators;
+        let dominators = graph.dominators;
         let number = |block: Block| dominators.subtree(block).start;
         let mut roots: BinaryHeap<u32> = stores.iter().map(|&block| number(block)).collect();
         while let Some(mut next) = roots.pop() {
@@ -177,6 +177,7 @@ impl Frontiers {
 mod tests {
     use std::collections::BTreeSet;
 
+    use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
     use legato_testing::{Rng, graph, seed};
 
     use super::*;
@@ -203,13 +204,13 @@ mod tests {
     #[test]
     fn lists_and_walks_find_the_iterated_frontier() {
         let mut rng = Rng::with_seed(seed());
-        let mut graph = Graph::default();
+        let mut analyses = Analyses::default();
         let mut frontiers = Frontiers::default();
         for _ in 0..2000 {
             let mut func = graph::random(&mut rng);
-            legato_mir::cfg::Pruner::default().remove_unreachable_blocks(&mut func);
-            graph.cfg.compute(&func);
-            graph.dominators.compute(&graph.cfg);
+            remove_unreachable_blocks(&mut func, &mut analyses);
+            let (cfg, dominators) = analyses.dominators(&func);
+            let graph = Graph { cfg, dominators };
             let blocks = graph.cfg.reverse_postorder();
             let scope = if rng.bool() { func.entry() } else { *rng.choice(blocks).unwrap() };
             let is_inside =

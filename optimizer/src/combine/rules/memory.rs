@@ -5,8 +5,8 @@ use arrayvec::ArrayVec;
 use legato_mir::Opcode::{self, *};
 use legato_mir::{Align, Builder, Extension, Id, Imm, Inst, Mem, Reg, Type};
 
-use crate::editor::Editor;
-use crate::facts::mask;
+use crate::combine::editor::Editor;
+use crate::combine::facts::mask;
 
 const SIZES: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
 

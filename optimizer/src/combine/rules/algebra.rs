@@ -3,7 +3,7 @@
 use legato_mir::Opcode::*;
 use legato_mir::{Float, Reg};
 
-use crate::editor::Editor;
+use crate::combine::editor::Editor;
 
 /// Every bit of the result is known, as it is when all operands are constants.
 #[inline]
@@ -82,7 +82,7 @@ fn float_bits(e: &Editor, value: Reg) -> Option<(u64, Float)> {
     let format = e.func.ty(value).float_format().filter(|format| format.bits() <= 64)?;
     Some((
         e.func.constant_word(e.func.def_if(value, Fconstant)?, 0)
-            & crate::facts::mask(format.bits()),
+            & crate::combine::facts::mask(format.bits()),
         format,
     ))
 }

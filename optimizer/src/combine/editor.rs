@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use legato_mir::{IdVec, Inst, Opcode, Reg, Type};
 
-use crate::facts::{Facts, Known, mask, sign_extend, width};
+use crate::combine::facts::{Facts, Known, mask, sign_extend, width};
 
 /// A [`legato_mir::Editor`] that knows bits.
 ///

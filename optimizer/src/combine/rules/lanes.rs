@@ -3,7 +3,7 @@
 use legato_mir::Opcode::*;
 use legato_mir::{Imm, Reg, Regs, Type};
 
-use crate::editor::Editor;
+use crate::combine::editor::Editor;
 
 /// How many instructions a lane is followed through.
 const REACH: usize = 16;

@@ -1,4 +1,4 @@
-//! Turns stack slots into SSA values, as mem2reg does.
+//! mem2reg: turns stack slots into SSA values.
 //!
 //! [`cells`] finds the parts of slots that can live in registers. For each cell, [`frontiers`]
 //! finds the blocks that may need a phi, and [`plan`] finds what reaches each load and which of
@@ -12,7 +12,7 @@ mod cells;
 mod frontiers;
 mod plan;
 
-use legato_mir::cfg::{Cfg, Dominators, Pruner};
+use legato_mir::cfg::{Analyses, Cfg, Dominators, remove_unreachable_blocks};
 use legato_mir::{Align, Builder, Function, Inst, Opcode, Reg, StackSlot};
 
 use budget::Budget;
@@ -21,30 +21,29 @@ use plan::{Plan, Planner, Source};
 
 /// The memory that promotion reuses from function to function.
 #[derive(Default)]
-pub struct Promoter {
-    pruner: Pruner,
-    graph: Graph,
+pub struct Mem2Reg {
     cells: Cells,
     planner: Planner,
     rewriter: Rewriter,
 }
 
-#[derive(Default)]
-struct Graph {
-    cfg: Cfg,
-    dominators: Dominators,
+struct Graph<'a> {
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
 }
 
-impl Promoter {
-    pub fn run(&mut self, func: &mut Function) {
-        if func.slots.iter().all(|slot| slot.size == 0) {
+impl Mem2Reg {
+    /// Unlike other passes, this one accepts unreachable code, since builders run it first.
+    pub fn run(&mut self, func: &mut Function, analyses: &mut Analyses) {
+        // After a second return, a variable has its latest value only if it stays in memory.
+        if func.returns_twice || func.slots.iter().all(|slot| slot.size == 0) {
             return;
         }
-        self.pruner.remove_unreachable_blocks(func);
-        self.graph.cfg.compute(func);
-        self.cells.find(func, self.graph.cfg.reverse_postorder());
+        remove_unreachable_blocks(func, analyses);
+        self.cells.find(func, analyses.cfg(func).reverse_postorder());
         if !self.cells.accesses.is_empty() {
-            self.promote_cells(func);
+            let (cfg, dominators) = analyses.dominators(func);
+            self.promote_cells(func, &Graph { cfg, dominators });
         }
         self.cells.erase_addresses(func);
         for (slot, _) in self.cells.is_kept.enumerate().filter(|&(_, &is_kept)| !is_kept) {
@@ -52,14 +51,13 @@ impl Promoter {
         }
     }
 
-    fn promote_cells(&mut self, func: &mut Function) {
-        let Promoter { graph, cells, planner, rewriter, .. } = self;
-        graph.dominators.compute(&graph.cfg);
+    fn promote_cells(&mut self, func: &mut Function, graph: &Graph) {
+        let Mem2Reg { cells, planner, rewriter } = self;
         planner.reset();
         let mut budget = Budget::new(func.inst_count());
         for accesses in cells.accesses.chunk_by_mut(|first, second| first.slot == second.slot) {
             match planner.plan_slot(func, graph, accesses, &mut budget) {
-                Some(plan) => rewriter.apply(func, &graph.cfg, accesses, plan),
+                Some(plan) => rewriter.apply(func, graph.cfg, accesses, plan),
                 None => cells.is_kept[accesses[0].slot] = true,
             }
         }

@@ -3,8 +3,8 @@
 use legato_mir::Opcode::*;
 use legato_mir::{Cast, Extension, Imm, Reg};
 
-use crate::editor::Editor;
-use crate::facts::{mask, width};
+use crate::combine::editor::Editor;
+use crate::combine::facts::{mask, width};
 
 /// x & y -> x, where y has every bit that x may have
 #[inline]

@@ -1,0 +1,284 @@
+//! Takes functions through the passes, which [`passes`] lists.
+
+mod clock;
+mod passes;
+mod phase;
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use legato_emit::Code;
+use legato_isel::Target;
+use legato_mir::cfg::Analyses;
+use legato_mir::{Bodies, Diagnostic, Function, Observer, Position, Stage, text};
+
+pub(crate) use clock::Clock;
+use passes::{Memory, PASSES, PassInfo, When};
+pub use phase::Pass;
+
+use crate::{Emit, Options};
+
+/// A place in the list of passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PassId(usize);
+
+/// What a function is after a pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Form {
+    Mir,
+    MachineIr,
+    Code,
+}
+
+impl PassId {
+    pub const LAST: PassId = PassId(PASSES.len() - 1);
+
+    /// The passes from the first to this one.
+    pub fn up_to(self) -> impl DoubleEndedIterator<Item = PassId> {
+        (0..=self.0).map(PassId)
+    }
+
+    /// The last pass that runs in `phase` or before it.
+    pub fn end_of(phase: Pass) -> PassId {
+        PassId(PASSES.partition_point(|pass| pass.phase <= phase) - 1)
+    }
+
+    /// The pass after which `emit` wants each function as text, if it wants that.
+    pub fn to_print_after(emit: Emit) -> Result<Option<PassId>, Diagnostic> {
+        let pass = match emit {
+            Emit::Object | Emit::Assembly => return Ok(None),
+            Emit::Mir(phase) => PassId::end_of(phase.min(Pass::Tidy)),
+            Emit::After(name) => PassId::named(name).ok_or_else(|| {
+                Diagnostic::new(Position::NONE, format!("there is no pass {name:?} to stop after"))
+            })?,
+        };
+        match pass.form() {
+            // Only what has been verified is fit to print.
+            Form::Mir => Ok(Some(pass.max(PassId::end_of(Pass::Verify)))),
+            Form::MachineIr => {
+                let message = format!("there is no text after the pass {:?}", pass.info().name);
+                Err(Diagnostic::new(Position::NONE, message))
+            }
+            Form::Code => Ok(None),
+        }
+    }
+
+    /// The pass with this name, or the last one of the phase with this name.
+    fn named(name: &str) -> Option<PassId> {
+        PASSES.iter().rposition(|pass| pass.name == name || pass.phase.name() == name).map(PassId)
+    }
+
+    #[inline]
+    pub fn info(self) -> &'static PassInfo {
+        &PASSES[self.0]
+    }
+
+    pub fn form(self) -> Form {
+        if self.info().phase <= Pass::Tidy {
+            Form::Mir
+        } else if self < PassId::LAST {
+            Form::MachineIr
+        } else {
+            Form::Code
+        }
+    }
+}
+
+/// Compiles one function after another, in memory that it keeps. After an error, it is of no more use.
+pub(crate) struct Worker<'a, T: Target, B: Bodies> {
+    bodies: &'a B,
+    options: &'a Options,
+    /// The target that the options name.
+    base_target: &'a T,
+    /// The index of the current function.
+    index: usize,
+    /// The features that it adds to the base target, and the target that has them.
+    features: &'a str,
+    target: &'a T,
+    pub func: Function,
+    analyses: Analyses,
+    pub code: Code,
+    pub clock: Clock,
+    /// Those of all functions so far.
+    pub warnings: Vec<Diagnostic>,
+    scratch: B::Scratch,
+    memory: Memory<T>,
+}
+
+impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
+    pub fn new(target: &'a T, bodies: &'a B, options: &'a Options) -> Self {
+        Worker {
+            bodies,
+            options,
+            base_target: target,
+            index: 0,
+            features: "",
+            target,
+            func: Function::default(),
+            analyses: Analyses::default(),
+            code: Code::default(),
+            clock: Clock::new(options),
+            warnings: Vec::new(),
+            scratch: B::Scratch::default(),
+            memory: Memory::new(options),
+        }
+    }
+
+    /// Takes function `index` through the passes up to `last`.
+    pub fn run(&mut self, index: usize, last: PassId) -> Result<(), Diagnostic> {
+        self.begin(index);
+        for pass in last.up_to() {
+            self.run_pass(pass, None)?;
+        }
+        for warning in std::mem::take(&mut self.func.warnings) {
+            self.warnings.push(self.locate_warning(warning, index));
+        }
+        Ok(())
+    }
+
+    /// Makes function `index` the one that passes work on.
+    pub fn begin(&mut self, index: usize) {
+        self.index = index;
+        let features = &self.bodies.module().functions[index].features;
+        if features != self.features {
+            self.features = features;
+            self.target = self.base_target.with_features(features);
+        }
+    }
+
+    /// Runs `pass` if the options call for it.
+    #[inline]
+    pub fn run_pass(&mut self, pass: PassId, observer: Option<Observer>) -> Result<(), Diagnostic> {
+        let is_enabled = match pass.info().when {
+            When::Always => true,
+            When::Optimizing => self.options.optimize,
+            When::Unverified => !B::ARE_VERIFIED || self.options.verify,
+        };
+        if is_enabled { self.run_enabled_pass(pass, observer) } else { Ok(()) }
+    }
+
+    fn run_enabled_pass(
+        &mut self,
+        pass: PassId,
+        observer: Option<Observer>,
+    ) -> Result<(), Diagnostic> {
+        let start = self.clock.start();
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            Self::FUNCTIONS[pass.0](self, observer)?;
+            if self.options.verify {
+                self.verify_after(pass).expect("each pass leaves valid MIR");
+            }
+            Ok(())
+        }));
+        self.clock.stop(pass, start);
+        outcome
+            .unwrap_or_else(|panic| Err(self.internal_error(&*panic, pass)))
+            .map_err(|error| self.locate(error, self.index))
+    }
+
+    /// The current function as text.
+    pub fn print(&self) -> String {
+        let module = self.bodies.module();
+        text::print_function(module, module.functions[self.index].symbol, &self.func)
+    }
+
+    fn verify(&mut self, stage: Stage) -> Result<(), Diagnostic> {
+        let module = self.bodies.module();
+        self.memory.verifier.verify_with(module, &self.func, stage, &mut self.analyses)
+    }
+
+    fn verify_after(&mut self, pass: PassId) -> Result<(), Diagnostic> {
+        let rules = self.target.rules();
+        match pass.info().phase {
+            Pass::Combine => self.verify(Stage::Generic),
+            Pass::Legalize | Pass::Tidy => {
+                self.verify(Stage::Legal(&|func, inst| rules.is_legal(func, inst)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn internal_error(&self, panic: &(dyn Any + Send), pass: PassId) -> Diagnostic {
+        let cause = match panic.downcast_ref::<String>() {
+            Some(message) => message,
+            None => panic.downcast_ref::<&str>().copied().unwrap_or_default(),
+        };
+        let module = self.bodies.module();
+        let function = &module.symbols[module.functions[self.index].symbol].name;
+        let pass = pass.info().name;
+        let message = format!(
+            "internal error in the pass `{pass}` of the function {function:?}: {cause}\n\
+             This is a bug in legato. For a small case to report, run\n  \
+             legato reduce FILE -- legato compile -o /dev/null OPTIONS"
+        );
+        Diagnostic::new(Position::NONE, message)
+    }
+
+    /// One with no position names its function, so that it is not taken for a repetition.
+    fn locate_warning(&self, warning: Diagnostic, index: usize) -> Diagnostic {
+        if warning.position().offset().is_some() {
+            return warning;
+        }
+        let module = self.bodies.module();
+        let definition = &module.functions[index];
+        let name = &module.symbols[definition.symbol].name;
+        Diagnostic::new(definition.position, format!("in {name:?}: {}", warning.message()))
+    }
+
+    /// An error with no position of its own points at the function.
+    fn locate(&self, error: Diagnostic, index: usize) -> Diagnostic {
+        match error.position().offset() {
+            Some(_) => error,
+            None => {
+                Diagnostic::new(self.bodies.module().functions[index].position, error.message())
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use legato_mir::Module;
+
+    use super::*;
+
+    struct Faulty(Module);
+
+    impl Bodies for Faulty {
+        type Scratch = ();
+
+        fn module(&self) -> &Module {
+            &self.0
+        }
+
+        fn size(&self) -> usize {
+            1
+        }
+
+        fn load(&self, _: usize, _: &mut Function, (): &mut ()) -> Result<(), Diagnostic> {
+            panic!("an invariant is broken")
+        }
+    }
+
+    #[test]
+    fn phases_are_in_order_and_each_name_means_one_pass() {
+        assert!(PASSES.is_sorted_by_key(|pass| pass.phase));
+        for pass in PassId::LAST.up_to() {
+            assert_eq!(PassId::named(pass.info().name), Some(pass));
+        }
+    }
+
+    #[test]
+    fn a_panic_names_the_function_and_the_pass() {
+        let bodies = Faulty(text::parse("func @f() {\nbb.0:\n G_RET\n}").unwrap().module);
+        let target = legato_aarch64::Aarch64::default();
+        let options = Options::default();
+        let error =
+            Worker::new(&target, &bodies, &options).run(0, PassId::LAST).unwrap_err().to_string();
+        assert!(error.starts_with(
+            "internal error in the pass `read` of the function \"f\": an invariant is broken"
+        ));
+        assert!(error.contains("legato reduce"));
+    }
+}

@@ -1,0 +1,82 @@
+//! The list of passes as users see it: each pass can be timed and stopped after.
+
+use legato::{Emit, Error, Language, Module, Options, Output, Pass};
+
+/// A variable, and a product that its loop does not change.
+const SOURCE: &str = "
+define i32 @f(i32 %n, i32 %step) {
+entry:
+  %sum = alloca i32
+  store i32 0, ptr %sum
+  br label %loop
+loop:
+  %old = load i32, ptr %sum
+  %square = mul i32 %step, %step
+  %new = add i32 %old, %square
+  store i32 %new, ptr %sum
+  %again = icmp ult i32 %new, %n
+  br i1 %again, label %loop, label %exit
+exit:
+  ret i32 %new
+}";
+
+fn compile(emit: Emit, optimize: bool) -> Result<Output, Error> {
+    let mut options = Options::default();
+    options.emit = emit;
+    options.optimize = optimize;
+    options.verify = true;
+    options.time_passes = true;
+    Module::from_text("f.ll", SOURCE, Language::LlvmIr).compile(&options)
+}
+
+fn text(emit: Emit) -> String {
+    String::from_utf8(compile(emit, true).unwrap().bytes).unwrap()
+}
+
+fn all_passes() -> Vec<&'static str> {
+    Pass::ALL.iter().flat_map(|phase| phase.parts()).collect()
+}
+
+#[test]
+fn the_text_after_a_pass_shows_its_work_and_no_later_work() {
+    assert!(text(Emit::After("verify")).contains("G_LOAD"));
+    let promoted = text(Emit::After("mem2reg"));
+    assert!(promoted.contains("G_PHI") && !promoted.contains("G_LOAD"));
+    let is_hoisted = |text: String| text.find("G_MUL").unwrap() < text.find("G_PHI").unwrap();
+    assert!(!is_hoisted(text(Emit::After("dce"))));
+    assert!(is_hoisted(text(Emit::After("licm"))));
+}
+
+#[test]
+fn mir_after_any_pass_compiles_again() {
+    for phase in Pass::ALL.iter().filter(|&&phase| phase <= Pass::Tidy) {
+        for name in phase.parts() {
+            let module = Module::from_text(name, text(Emit::After(name)), Language::Mir);
+            module.compile(&Options::default()).unwrap();
+        }
+        assert_eq!(text(Emit::After(phase.name())), text(Emit::Mir(*phase)));
+    }
+}
+
+#[test]
+fn after_the_last_pass_comes_the_listing() {
+    assert_eq!(text(Emit::After(all_passes().last().unwrap())), text(Emit::Assembly));
+}
+
+#[test]
+fn an_unknown_pass_is_refused_by_name() {
+    let error = compile(Emit::After("gvn2"), true).unwrap_err();
+    assert!(error.message().contains("no pass \"gvn2\""), "{error}");
+}
+
+#[test]
+fn the_passes_that_run_are_timed() {
+    let timed = |optimize| -> Vec<&str> {
+        let output = compile(Emit::Object, optimize).unwrap();
+        assert!(output.times.iter().map(|(phase, _)| phase).eq(Pass::ALL));
+        output.pass_times.iter().map(|&(name, _)| name).collect()
+    };
+    assert_eq!(timed(true), all_passes());
+    let unoptimized = timed(false);
+    assert!(unoptimized.contains(&"legalize") && !unoptimized.contains(&"licm"));
+}
