@@ -3,50 +3,73 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use legato_emit::{Format, Listing, ObjectOptions};
+use legato_emit::{Code, Listing, ObjectOptions};
 use legato_isel::Target;
-use legato_mir::{Bodies, Diagnostic, text};
+use legato_mir::{Bodies, Diagnostic, Module, text};
 
 use crate::pipeline::{Clock, PassId, Worker};
 use crate::target::Job;
-use crate::{Emit, Options, Pass};
+use crate::{Emit, Options};
 
+/// Takes every function through the passes, as far as [`Options::emit`] asks.
 pub(crate) struct Compilation<'a, B> {
     pub bodies: &'a B,
     pub options: &'a Options,
-    pub format: Format,
-    pub is_for_loader: bool,
     pub clock: &'a mut Clock,
     pub warnings: &'a mut Vec<Diagnostic>,
 }
 
+/// What has become of a module's functions, in their order.
+pub(crate) enum Compiled {
+    /// Each as it was after some pass.
+    Text(Vec<String>),
+    Code(Vec<Code>),
+}
+
 impl<B: Bodies> Job for Compilation<'_, B> {
-    type Output = Result<Vec<u8>, Diagnostic>;
+    type Output = Result<Compiled, Diagnostic>;
 
     fn run<T: Target>(mut self, target: &T) -> Self::Output {
         let module = self.bodies.module();
         self.warnings.extend_from_slice(&module.warnings);
         if let Some(last) = PassId::to_print_after(self.options.emit)? {
-            let functions = self.each_function(target, last, |worker| worker.print())?;
-            let parts = [text::print_globals(module)].into_iter().chain(functions);
-            return Ok(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n").into());
+            return self.each_function(target, last, |worker| worker.print()).map(Compiled::Text);
         }
         legato_emit::check_size(module)?;
-        let code =
-            self.each_function(target, PassId::LAST, |worker| std::mem::take(&mut worker.code))?;
-        self.clock.time(Pass::Write, || {
-            if self.options.emit != Emit::Object {
-                let mut listing = Listing::new(module, T::INSTRUCTION_SET.disassemble);
-                for (definition, code) in module.functions.iter().zip(code) {
+        self.each_function(target, PassId::LAST, |worker| std::mem::take(&mut worker.code))
+            .map(Compiled::Code)
+    }
+}
+
+impl Compiled {
+    /// The contents of the output file.
+    pub fn write(
+        self,
+        module: &Module,
+        target: crate::Target,
+        options: &Options,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let isa = target.instruction_set();
+        match self {
+            Compiled::Text(mut parts) => {
+                parts.insert(0, text::print_globals(module));
+                parts.retain(|part| !part.is_empty());
+                Ok(parts.join("\n").into())
+            }
+            Compiled::Code(functions) if options.emit == Emit::Object => {
+                let &Options { debug, function_sections, data_sections, .. } = options;
+                let options = ObjectOptions { debug, function_sections, data_sections };
+                target.format().write_object(module, isa, options, functions, warnings)
+            }
+            Compiled::Code(functions) => {
+                let mut listing = Listing::new(module, isa.disassemble);
+                for (definition, code) in module.functions.iter().zip(functions) {
                     listing.add_function(definition, code);
                 }
-                return Ok(listing.finish().into());
+                Ok(listing.finish().into())
             }
-            let &Options { debug, function_sections, data_sections, .. } = self.options;
-            let is_for_loader = self.is_for_loader;
-            let options = ObjectOptions { debug, function_sections, data_sections, is_for_loader };
-            self.format.write_object(module, T::INSTRUCTION_SET, options, code, self.warnings)
-        })
+        }
     }
 }
 
@@ -58,10 +81,12 @@ impl<B: Bodies> Compilation<'_, B> {
         last: PassId,
         take: impl Fn(&mut Worker<T, B>) -> R + Sync,
     ) -> Result<Vec<R>, Diagnostic> {
-        let (bodies, options) = (self.bodies, self.options);
-        let (count, next) = (bodies.module().functions.len(), AtomicUsize::new(0));
+        let Compilation { bodies, options, .. } = *self;
+        let count = bodies.module().functions.len();
+        let next = AtomicUsize::new(0);
         let work = || {
-            let (mut worker, mut results) = (Worker::new(target, bodies, options), Vec::new());
+            let mut worker = Worker::new(target, bodies, options);
+            let mut results = Vec::new();
             while let index = next.fetch_add(1, Ordering::Relaxed)
                 && index < count
             {
@@ -75,17 +100,8 @@ impl<B: Bodies> Compilation<'_, B> {
             (results, worker.clock, worker.warnings)
         };
         let threads = options.threads.map_or_else(|| useful_threads(bodies), usize::from);
-        let shares = thread::scope(|scope| {
-            let spawn = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-            let others: Vec<_> = (1..threads.min(count)).map_while(spawn).collect();
-            let own = work();
-            let join = |other: thread::ScopedJoinHandle<_>| {
-                other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            others.into_iter().map(join).chain([own]).collect::<Vec<_>>()
-        });
         let mut results = Vec::with_capacity(count);
-        for (share, clock, warnings) in shares {
+        for (share, clock, warnings) in on_threads(threads.min(count), work) {
             results.extend(share);
             self.clock.add(clock);
             self.warnings.extend(warnings);
@@ -93,6 +109,19 @@ impl<B: Bodies> Compilation<'_, B> {
         results.sort_by_key(|&(index, _)| index);
         results.into_iter().map(|(_, result)| result).collect()
     }
+}
+
+/// Runs `work` on this thread, and on as many others as can be started, up to `count` in all.
+fn on_threads<R: Send>(count: usize, work: impl Fn() -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, &work).ok();
+        let others: Vec<_> = (1..count).map_while(spawn).collect();
+        let mut results = vec![work()];
+        for other in others {
+            results.push(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
 }
 
 /// One thread for each core, as long as each has more to do than it takes to start it.

@@ -8,9 +8,9 @@ use std::fmt;
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use legato_emit::loader::{Image, Wanted, process_symbol};
+use legato_jit::{Image, Wanted, process_symbol};
 
-use crate::{Error, Output, Target};
+use crate::Error;
 
 /// A module in this process's memory, from [`Module::jit`](crate::Module::jit).
 ///
@@ -41,30 +41,30 @@ pub struct Jit {
     warnings: Vec<String>,
 }
 
-impl Jit {
-    /// If `follows_c`, an import that has the name of a library function stands for it in operations.
-    pub(crate) fn load(
-        object: Output,
-        imports: &[(&str, *const ())],
-        follows_c: bool,
-    ) -> Result<Jit, Box<dyn std::error::Error>> {
-        if Target::host().ok() != Some(object.target) {
-            return Err(format!("code for {} cannot run on this machine", object.target).into());
+/// Looks a symbol up among `imports` and in the process.
+///
+/// If `follows_c`, an import that has the name of a library function stands for it in operations.
+pub(crate) fn resolver(
+    imports: &[(&str, *const ())],
+    follows_c: bool,
+) -> impl Fn(&str, Wanted) -> Option<usize> {
+    let imports: HashMap<&str, usize> =
+        imports.iter().map(|&(name, address)| (name, address.expose_provenance())).collect();
+    move |name, wanted| {
+        let import = imports.get(name).copied();
+        match wanted {
+            Wanted::ByOperation if !follows_c => process_symbol(name).or(import),
+            _ => import.or_else(|| process_symbol(name)),
         }
-        let imports: HashMap<&str, usize> =
-            imports.iter().map(|&(name, address)| (name, address.expose_provenance())).collect();
-        let resolve = |name: &str, wanted| {
-            let import = imports.get(name).copied();
-            match wanted {
-                Wanted::ByOperation if !follows_c => process_symbol(name).or(import),
-                _ => import.or_else(|| process_symbol(name)),
-            }
-        };
-        let image = Image::load(object.bytes, &object.target.instruction_set().linking, &resolve)?;
-        Ok(Jit { image, warnings: object.warnings })
+    }
+}
+
+impl Jit {
+    pub(crate) fn new(image: Image, warnings: Vec<String>) -> Jit {
+        Jit { image, warnings }
     }
 
-    /// What was accepted with doubts, as in [`Output::warnings`].
+    /// What was accepted with doubts, as in [`Output::warnings`](crate::Output::warnings).
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -124,13 +124,12 @@ impl Jit {
     }
 
     fn find_function(&self, name: &str) -> Result<*const (), Error> {
-        let address = self
-            .image
-            .symbols
-            .get(name)
-            .filter(|symbol| symbol.is_function)
-            .and(self.address(name));
-        address.ok_or_else(|| Error::new(format!("the module defines no function {name:?}")))
+        match self.image.symbols.get(name) {
+            Some(symbol) if symbol.is_function => {
+                Ok(std::ptr::with_exposed_provenance(symbol.address))
+            }
+            _ => Err(Error::new(format!("the module defines no function {name:?}"))),
+        }
     }
 }
 

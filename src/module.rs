@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
+use legato_jit::Image;
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
@@ -10,7 +11,7 @@ use legato_mir::{
 };
 use legato_optimizer::Mem2Reg;
 
-use crate::driver::Compilation;
+use crate::driver::{Compilation, Compiled};
 use crate::error::render_warnings;
 use crate::explain::Explanation;
 use crate::pipeline::Clock;
@@ -134,7 +135,18 @@ impl Module {
 
     /// Compiles the module to an object, or to text.
     pub fn compile(&self, options: &Options) -> Result<Output, Error> {
-        self.compile_for(options, Destination::File)
+        let mut clock = Clock::new(options);
+        let mut warnings = Vec::new();
+        let (target, bytes) = with_bodies!(self, options, Destination::File, clock, |bodies| {
+            let module = bodies.module();
+            let target = self.target(module, options)?;
+            let job = Compilation { bodies, options, clock: &mut clock, warnings: &mut warnings };
+            let compiled = self.located(target.run(options.cpu, job)?)?;
+            let write = || compiled.write(module, target, options, &mut warnings);
+            (target, self.located(clock.time(Pass::Write, write))?)
+        });
+        let warnings = render_warnings(warnings, &self.name, &self.text);
+        Ok(Output { bytes, target, times: clock.times(), pass_times: clock.pass_times(), warnings })
     }
 
     /// Compiles the module into this process.
@@ -145,10 +157,35 @@ impl Module {
     /// Some operations call the C library, as a float's remainder calls `fmod`. In a module from a
     /// builder, no import or function of that name takes its place. In one from text it does, as in C.
     pub fn jit(&self, options: &Options, imports: &[(&str, *const ())]) -> Result<Jit, Error> {
-        let output = self
-            .compile_for(&Options { emit: Emit::Object, ..options.clone() }, Destination::Memory)?;
-        Jit::load(output, imports, matches!(self.origin, Origin::Text(_)))
-            .map_err(|problem| Error::new(format!("{}: {problem}", self.name)))
+        let options = &Options { emit: Emit::Object, ..options.clone() };
+        let follows_c = matches!(self.origin, Origin::Text(_));
+        let resolve = crate::jit::resolver(imports, follows_c);
+        let mut clock = Clock::new(options);
+        let mut warnings = Vec::new();
+        let image = with_bodies!(self, options, Destination::Memory, clock, |bodies| {
+            let module = bodies.module();
+            let target = self.target(module, options)?;
+            if Target::host().ok() != Some(target) {
+                let name = &self.name;
+                return Err(Error::new(format!(
+                    "{name}: code for {target} cannot run on this machine"
+                )));
+            }
+            let job = Compilation { bodies, options, clock: &mut clock, warnings: &mut warnings };
+            let Compiled::Code(functions) = self.located(target.run(options.cpu, job)?)? else {
+                unreachable!("an object is made of code");
+            };
+            let isa = target.instruction_set();
+            self.located(Image::load(
+                module,
+                functions,
+                isa,
+                options.debug,
+                &resolve,
+                &mut warnings,
+            ))?
+        });
+        Ok(Jit::new(image, render_warnings(warnings, &self.name, &self.text)))
     }
 
     /// Describes, for each instruction, the steps that make it legal and the rule behind each.
@@ -190,31 +227,6 @@ impl Module {
         self.located(interpreter.run_main(arguments).map_err(Diagnostic::from))
     }
 
-    fn compile_for(&self, options: &Options, destination: Destination) -> Result<Output, Error> {
-        let mut clock = Clock::new(options);
-        let mut warnings = Vec::new();
-        let (target, bytes) = with_bodies!(self, options, destination, clock, |bodies| {
-            let target = self.target(bodies.module(), options)?;
-            let job = Compilation {
-                bodies,
-                options,
-                format: target.format(),
-                is_for_loader: destination == Destination::Memory,
-                clock: &mut clock,
-                warnings: &mut warnings,
-            };
-            (target, target.run(options.cpu, job)?)
-        });
-        let warnings = render_warnings(warnings, &self.name, &self.text);
-        Ok(Output {
-            bytes: self.located(bytes)?,
-            target,
-            times: clock.times(),
-            pass_times: clock.pass_times(),
-            warnings,
-        })
-    }
-
     /// The whole module in memory, verified.
     fn program(&self, options: &Options) -> Result<Program, Error> {
         let mut clock = Clock::new(options);
@@ -245,12 +257,11 @@ impl Module {
 
     /// Checks a module that was read. In memory, nothing that it only declares is near.
     fn prepare(&self, module: &mut mir::Module, destination: Destination) -> Result<(), Error> {
-        for symbol in module
-            .symbols
-            .iter_mut()
-            .filter(|symbol| !symbol.defined && destination == Destination::Memory)
-        {
-            (symbol.dso_local, symbol.visibility) = (false, mir::Visibility::Default);
+        if destination == Destination::Memory {
+            for symbol in module.symbols.iter_mut().filter(|symbol| !symbol.defined) {
+                symbol.dso_local = false;
+                symbol.visibility = mir::Visibility::Default;
+            }
         }
         self.located(verify_module(module))
     }

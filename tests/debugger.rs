@@ -15,6 +15,10 @@ fn main() -> ExitCode {
         with_executable(PROGRAM, "-O0", |program| sees_variables(&[program]))
     });
     suite.add("jit", &["gdb"], || sees_variables(&[LEGATO, "run", "-g", "-O0", PROGRAM]));
+    suite.add("jit_without_debug_information", &["gdb"], || {
+        let seen = gdb(&[LEGATO, "run", "-O0", PROGRAM], &["break outer", "run", "backtrace"]);
+        expect(&seen, &["#0", "in outer ()", "#1", "in main ()", "#2", "legato"]);
+    });
     suite.add("optimized", &["gdb", "cc"], || {
         with_executable(PROGRAM, "-O2", |program| {
             expect(&gdb(&[program], &["break walk.toy:9", "run", "backtrace"]), &BACKTRACE)

@@ -16,8 +16,6 @@ pub struct ObjectOptions {
     /// Whether each function, or each global, gets a section that the linker can drop.
     pub function_sections: bool,
     pub data_sections: bool,
-    /// Whether the object goes to [`crate::loader`], and not to a linker.
-    pub is_for_loader: bool,
 }
 
 impl Format {

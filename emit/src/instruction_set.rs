@@ -1,5 +1,6 @@
 //! What the writers of objects and listings, and the JIT, need to know of a target.
 
+use legato_mir::Definition;
 use legato_mir::machine::Register;
 use object::Architecture;
 
@@ -22,6 +23,24 @@ pub struct InstructionSet {
     pub assembler: Assembler,
     pub disassemble: Disassemble,
     pub linking: Linking,
+}
+
+impl InstructionSet {
+    /// The alignment of a function's entry.
+    pub fn align_of(&self, definition: &Definition) -> u64 {
+        definition.align.bytes().max(self.function_align)
+    }
+
+    /// What comes between the first `offset` bytes of a section and a function's entry: filler,
+    /// and then the function's prefix.
+    pub fn lead_in(&self, definition: &Definition, offset: u64) -> Vec<u8> {
+        let align = self.align_of(definition);
+        let prefix = definition.prefix.len() as u64;
+        let entry = offset.next_multiple_of(align) + prefix.next_multiple_of(align);
+        let mut bytes = vec![self.filler; (entry - prefix - offset) as usize];
+        bytes.extend(&definition.prefix);
+        bytes
+    }
 }
 
 /// Where a call leaves its return address.

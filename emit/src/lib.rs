@@ -1,23 +1,35 @@
-//! From encoded instructions to an object file, a listing or code in memory.
+//! From encoded instructions to an object file or a listing.
 //!
 //! A target writes each function into a [`Buffer`], which relaxes its branches and gives [`Code`].
-//! Code stands alone: it is made on any thread, and names what lies outside it by relocations.
+//! Code stands alone: it is made on any thread, and knows no object format. It names what lies
+//! outside it by [`Fixup`]s, and describes its frame by [`Unwind`] events.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `buffer` | Collects a function's bytes, and chooses the forms of its branches |
+//! | `code` | A finished function |
+//! | `sections` | Which section each definition belongs to |
+//! | [`assembler`] | Has the system's assembler translate users' assembly |
+//! | [`dwarf`] | Unwind tables, exception tables and debug information |
+//! | `elf` | The writer of one [`Format`] |
+//! | `listing` | Code and data as text |
 
-mod assembler;
+pub mod assembler;
 mod buffer;
 mod code;
-mod dwarf;
+pub mod dwarf;
 mod elf;
 mod format;
 mod instruction_set;
 mod listing;
-pub mod loader;
+mod sections;
 
 pub use assembler::{Assembler, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, Label};
 pub use code::{Code, CodeInfo, Constant, Field, Fixup, Landing, Referent, Reloc, Route, Unwind};
-pub use elf::check_size;
+pub use elf::{SymbolFile, fixup_of_relocation};
 pub use format::{Format, ObjectOptions};
 pub use instruction_set::{InstructionSet, Linking, ReturnAddress};
 pub use listing::{Disassemble, Listing, Site, disassemble};
 pub use object::{self, Architecture};
+pub use sections::{check_size, section_of};

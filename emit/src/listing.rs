@@ -8,8 +8,7 @@ use std::fmt::Write;
 
 use legato_mir::{Data, Definition, Id, Module, Origin, Symbol, SymbolKind};
 
-use crate::elf::section_of;
-use crate::{Code, Referent, Reloc};
+use crate::{Code, Referent, Reloc, section_of};
 
 /// Appends the text of the instruction at a site, and gives its size.
 pub type Disassemble = fn(&mut Site, &mut String) -> usize;
@@ -91,9 +90,11 @@ pub fn disassemble(
     (lines, labels.into_iter().map(|offset| (offset, label_name(offset))).collect())
 }
 
+/// The text of a module, function by function.
 pub struct Listing<'a> {
     module: &'a Module,
     disassemble: Disassemble,
+    /// The section that the text has last entered.
     section: &'a str,
     text: String,
 }
@@ -126,24 +127,29 @@ impl<'a> Listing<'a> {
 
     /// Adds the module's data and aliases, and gives the text.
     pub fn finish(mut self) -> String {
-        self.module.data.iter().for_each(|data| self.add_data(data));
+        for data in &self.module.data {
+            self.add_data(data);
+        }
         for (symbol, data) in self.module.symbols.enumerate() {
             if let SymbolKind::Alias { target, offset } = data.kind {
                 let target = displaced(symbol_name(self.module, target), offset);
                 line!(self, "\n{} = {target}", symbol_name(self.module, symbol));
             } else if let SymbolKind::Ifunc { resolver } = data.kind {
-                let [name, resolver] = [symbol, resolver].map(|it| symbol_name(self.module, it));
+                let name = symbol_name(self.module, symbol);
+                let resolver = symbol_name(self.module, resolver);
                 line!(self, "\n.type {name}, %gnu_indirect_function\n{name} = {resolver}");
             }
         }
         self.text
     }
 
+    /// Starts the definition of `symbol`.
     fn open(&mut self, section: &'a str, symbol: Symbol) {
         if !self.text.is_empty() {
             line!(self, "");
         }
-        if std::mem::replace(&mut self.section, section) != section {
+        if self.section != section {
+            self.section = section;
             line!(self, ".section {}", quoted(section));
         }
         line!(self, "{}:", symbol_name(self.module, symbol));

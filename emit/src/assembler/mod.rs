@@ -13,7 +13,8 @@
 //! ```
 //!
 //! So labels, subsections, literal pools and macros work across statements as in a compiler that
-//! writes text. The object writer takes over the assembler's sections, and fills in the blanks.
+//! writes text. The object writer or the JIT takes over the assembler's sections, and fills in the
+//! blanks.
 //!
 //! The sizes of the blanks depend on the branches in them, and those on the sizes of the statements.
 //! So the first run goes by a generous guess. If a branch then does not reach, the assembler runs
@@ -28,7 +29,7 @@ use std::io::ErrorKind;
 use std::process::Command;
 
 use foldhash::HashMap;
-use legato_mir::{Diagnostic, Module, Position};
+use legato_mir::{Diagnostic, Id, Module, Position, Symbol};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 
@@ -39,9 +40,9 @@ use scratch::ScratchFile;
 use source::{Mentions, Source};
 
 /// The labels that measure the outlines start with this.
-pub(crate) const MARK: &str = ".legato.mark.";
+const MARK: &str = ".legato.mark.";
 /// With a symbol's index, the name of the section that stands for that symbol's place.
-pub(crate) const PLACEHOLDER: &str = ".legato.symbol.";
+const PLACEHOLDER: &str = ".legato.symbol.";
 /// The section that has a 64-bit address for each of [`Assembled::references`].
 pub(crate) const REFERENCES: &str = ".legato.references";
 
@@ -62,10 +63,40 @@ pub struct Assembler {
     pub reserve_code: fn(u32) -> String,
 }
 
-/// The assembler's work, for an object writer.
+/// The assembler's work, for an object writer or the JIT.
 pub struct Assembled {
-    pub(crate) object: Vec<u8>,
-    pub(crate) references: Vec<Referent>,
+    /// An ELF object.
+    pub object: Vec<u8>,
+    /// The global names that both the assembly and the rest of the module use.
+    pub references: Vec<Referent>,
+}
+
+/// What a section of the assembler's object is for.
+pub enum SectionRole {
+    /// It is empty, and its start stands for the place of this symbol of the module.
+    Placeholder(Symbol),
+    /// It has a 64-bit address for each of [`Assembled::references`]. Their relocations tell what
+    /// each name has come to mean.
+    References,
+    /// It holds what the assembly has put there, and the outlines of functions.
+    Contents,
+}
+
+impl SectionRole {
+    pub fn of(name: &str, module: &Module) -> SectionRole {
+        match name.strip_prefix(PLACEHOLDER).and_then(|index| index.parse().ok()) {
+            Some(index) if index < module.symbols.len() => {
+                SectionRole::Placeholder(Symbol::new(index))
+            }
+            _ if name == REFERENCES => SectionRole::References,
+            _ => SectionRole::Contents,
+        }
+    }
+}
+
+/// Whether a symbol of the assembler's object is only there to measure an outline.
+pub fn is_mark(name: &str) -> bool {
+    name.starts_with(MARK)
 }
 
 /// A label in an outline, with the index of its function and of its statement.
@@ -156,7 +187,7 @@ impl<'a> Marks<'a> {
         let mut marks = HashMap::default();
         for symbol in ElfFile64::<LittleEndian>::parse(object)?.symbols() {
             if let (Ok(name), Some(section)) = (symbol.name(), symbol.section_index())
-                && name.starts_with(MARK)
+                && is_mark(name)
             {
                 marks.insert(name, (section, symbol.address()));
             }

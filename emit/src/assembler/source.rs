@@ -11,8 +11,9 @@ use object::elf;
 use super::dialect::{self, is_name_character};
 use super::{MARK, Mark, PLACEHOLDER, REFERENCES};
 use crate::buffer::Part;
-use crate::dwarf::cfi::CfiBuilder;
-use crate::elf::{function_key, symbol_type};
+use crate::dwarf::CfiBuilder;
+use crate::elf::symbol_type;
+use crate::sections::SectionKey;
 use crate::{Code, InstructionSet, ObjectOptions, Referent};
 
 /// Writing to a string cannot fail.
@@ -144,9 +145,9 @@ impl<'a> Source<'a> {
         let is_named: HashSet<Symbol> = mentions.defined.iter().copied().collect();
         for (index, (definition, code)) in outlined() {
             let section = self.section_of(definition, options);
-            let align = definition.align.bytes().max(self.isa.function_align);
+            let align = self.isa.align_of(definition);
             line!(self, ".section {section}\n.balign {align}");
-            for byte in crate::elf::padded_prefix(definition, align, self.isa) {
+            for byte in self.isa.lead_in(definition, 0) {
                 line!(self, ".byte {byte}");
             }
             if is_named.contains(&definition.symbol) {
@@ -185,7 +186,7 @@ impl<'a> Source<'a> {
 
     /// The arguments of `.section` for a function.
     fn section_of(&self, definition: &Definition, options: ObjectOptions) -> String {
-        let key = function_key(self.module, options, definition);
+        let key = SectionKey::of_function(self.module, definition, options);
         let name = string(&key.name);
         let retained = if key.is_retained { "R" } else { "" };
         match key.comdat.map(string) {

@@ -3,6 +3,8 @@
 mod fixup;
 mod unwind;
 
+use std::ops::Range;
+
 use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
 use legato_mir::{Clause, Exceptions, IdVec, Libcall, List, Position, Symbol};
 use object::SectionIndex;
@@ -44,8 +46,10 @@ pub enum Referent {
     Constant(Constant),
 }
 
+/// A field that refers to the place `addend` bytes past `referent`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reloc {
+    /// Where the field starts.
     pub offset: u32,
     pub fixup: Fixup,
     pub referent: Referent,
@@ -60,7 +64,8 @@ pub struct Landing<Place = u32> {
     pub clauses: List<Clause>,
 }
 
-/// All offsets count from the function's start, and each list is in their order.
+/// A compiled function. All offsets count from the function's start, and each list is in
+/// their order.
 #[derive(Default)]
 pub struct Code {
     /// The instructions, then the jump tables.
@@ -78,9 +83,9 @@ pub struct Code {
     /// Code with inline assembly is laid out as if that took no room, until [`Code::fill_assembly`].
     pub(crate) unfinished: Option<Box<dyn Unfinished>>,
     /// Where the assembler's object has the function's outline.
-    pub(crate) assembled_at: Option<(SectionIndex, u64)>,
+    pub assembled_at: Option<(SectionIndex, u64)>,
     /// Whether its assembly has `.cfi` directives. The assembler then writes its unwind rules.
-    pub(crate) has_frame_directives: bool,
+    pub has_frame_directives: bool,
 }
 
 /// A statement of inline assembly.
@@ -125,6 +130,16 @@ impl Code {
         reaches
     }
 
+    /// The parts of `bytes` that are not blanks for inline assembly.
+    pub fn encoded_ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        let after_statements = self.assembly.iter().map(|it| (it.offset + it.size) as usize);
+        let before_statements = self.assembly.iter().map(|it| it.offset as usize);
+        let starts = [0].into_iter().chain(after_statements);
+        let ends = before_statements.chain([self.bytes.len()]);
+        starts.zip(ends).map(|(start, end)| start..end)
+    }
+
+    /// The bytes before the jump tables.
     pub fn instructions(&self) -> &[u8] {
         &self.bytes[..self.tables.first().map_or(self.bytes.len(), |&start| start as usize)]
     }

@@ -14,15 +14,17 @@ use crate::{Code, InstructionSet};
 const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 
 /// The places that a function with landing pads refers to.
-pub(crate) struct Handlers {
+pub struct Handlers {
     /// It holds the address of the personality routine.
     pub personality: Symbol,
+    /// The start of its [`super::ExceptionTable`].
     pub table: Symbol,
 }
 
-pub(crate) struct UnwindTable<'a> {
+pub struct UnwindTable<'a> {
     cfi: CfiBuilder<'a>,
     table: FrameTable,
+    /// What the entries of all functions without landing pads have in common.
     plain: CommonInformationEntry,
     plain_id: CieId,
 }
@@ -51,13 +53,15 @@ impl<'a> UnwindTable<'a> {
         for &(offset, event) in &code.unwind {
             self.cfi.add(event, |rule| entry.add_instruction(offset, rule));
         }
-        let common = handlers.map_or(self.plain_id, |Handlers { personality, table }| {
+        let mut common_id = self.plain_id;
+        if let Some(Handlers { personality, table }) = handlers {
             let mut common = self.plain.clone();
             common.personality = Some((INDIRECT, address(personality)));
-            (common.lsda_encoding, entry.lsda) = (Some(RELATIVE), Some(address(table)));
-            self.table.add_cie(common)
-        });
-        self.table.add_fde(common, entry);
+            common.lsda_encoding = Some(RELATIVE);
+            entry.lsda = Some(address(table));
+            common_id = self.table.add_cie(common);
+        }
+        self.table.add_fde(common_id, entry);
     }
 
     pub fn write(&self) -> Section {

@@ -4,9 +4,9 @@ use gimli::LittleEndian;
 use gimli::write::{EndianVec, RelocateWriter, Relocation};
 
 #[derive(Clone)]
-pub(crate) struct Section {
+pub struct Section {
     bytes: EndianVec<LittleEndian>,
-    /// A symbol's number is its index in the module.
+    /// A symbol's number is the index of a [`legato_mir::Symbol`].
     pub relocations: Vec<Relocation>,
 }
 

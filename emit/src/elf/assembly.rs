@@ -4,7 +4,7 @@
 //! come when all of the module has its place, since they may be other names for that.
 
 use foldhash::HashMap;
-use legato_mir::{Id, Symbol, Visibility};
+use legato_mir::{Symbol, Visibility};
 use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64};
 use object::write::{self, SectionId, SymbolId, SymbolSection};
 use object::{
@@ -12,10 +12,10 @@ use object::{
     RelocationTarget, SectionFlags, SectionKind, SymbolFlags, SymbolScope, elf,
 };
 
-use super::sections::Key;
 use super::symbols::{local, undefined};
 use super::{ObjectWriter, Place, Result};
-use crate::assembler::{Assembled, MARK, PLACEHOLDER, REFERENCES};
+use crate::assembler::{Assembled, REFERENCES, SectionRole, is_mark};
+use crate::sections::SectionKey;
 use crate::{Code, Fixup, Referent, assembler_name};
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
@@ -42,7 +42,7 @@ enum Anchor {
 
 impl<'a> ObjectWriter<'a> {
     /// Adds the sections of what the assembler gave. This comes before any function.
-    pub fn import(&mut self, assembled: &'a Assembled) -> Result<()> {
+    pub(super) fn import(&mut self, assembled: &'a Assembled) -> Result<()> {
         let file = File::parse(&*assembled.object)?;
         let mut sections = vec![None; file.elf_section_table().len()];
         let mut groups = vec![None; sections.len()];
@@ -73,14 +73,16 @@ impl<'a> ObjectWriter<'a> {
         section: &ElfSection64<'a, '_, LittleEndian>,
         comdat: Option<&'a str>,
     ) -> Result<Option<Anchor>> {
-        let (name, kind) = (section.name()?, section.kind());
-        if let Some(index) = name.strip_prefix(PLACEHOLDER) {
-            let index = index.parse().ok().filter(|&index| index < self.module.symbols.len());
-            return Ok(index.map(|index| Anchor::Placeholder(Symbol::new(index))));
+        let name = section.name()?;
+        let kind = section.kind();
+        match SectionRole::of(name, self.module) {
+            SectionRole::Placeholder(symbol) => return Ok(Some(Anchor::Placeholder(symbol))),
+            SectionRole::References => return Ok(None),
+            SectionRole::Contents => {}
         }
         let SectionFlags::Elf { sh_type, sh_flags } = section.flags() else { return Ok(None) };
         // Properties would speak for all of the object's code.
-        if kind == SectionKind::Metadata || [REFERENCES, ".note.gnu.property"].contains(&name) {
+        if kind == SectionKind::Metadata || name == ".note.gnu.property" {
             return Ok(None);
         }
         // Equal entries are not merged.
@@ -93,14 +95,15 @@ impl<'a> ObjectWriter<'a> {
         let copy = self.object.section_mut(id);
         copy.flags = SectionFlags::Elf { sh_type, sh_flags: elf::SectionFlags(flags) };
         let align = section.align().max(1);
-        match copy.is_bss() {
-            true => copy.append_bss(section.size(), align),
-            false => copy.append_data(section.data()?, align),
-        };
+        if copy.is_bss() {
+            copy.append_bss(section.size(), align);
+        } else {
+            copy.append_data(section.data()?, align);
+        }
         let is_retained = sh_flags.contains(elf::SHF_GNU_RETAIN);
         let is_extensible = !sh_flags.contains(elf::SHF_LINK_ORDER);
         let kind = if name == ".note.GNU-stack" { SectionKind::Other } else { kind };
-        let key = Key { name: name.into(), comdat, is_retained };
+        let key = SectionKey { name: name.into(), comdat, is_retained };
         self.adopt_section(key, id, is_extensible.then_some(kind));
         Ok(Some(Anchor::Section(id)))
     }
@@ -112,11 +115,8 @@ impl<'a> ObjectWriter<'a> {
             unreachable!("a function's section is imported");
         };
         let outline = &mut self.object.section_mut(section).data_mut()[offset as usize..];
-        let statements = code.assembly.iter().map(|it| (it.offset as usize, it.size as usize));
-        let mut start = 0;
-        for (end, skipped) in statements.chain([(code.bytes.len(), 0)]) {
-            outline[start..end].copy_from_slice(&code.bytes[start..end]);
-            start = end + skipped;
+        for range in code.encoded_ranges() {
+            outline[range.clone()].copy_from_slice(&code.bytes[range]);
         }
         Some(Place { section, offset })
     }
@@ -132,7 +132,7 @@ impl<'a> ObjectWriter<'a> {
             import.symbols[symbol.index().0] = match (symbol.elf_symbol().st_type(), section) {
                 (elf::STT_SECTION, Some(section)) => section,
                 (elf::STT_FILE, _) | (_, Some(None)) => None,
-                _ if name.starts_with(MARK) => None,
+                _ if is_mark(name) => None,
                 (_, section) => {
                     let id =
                         self.import_symbol(&symbol, section.flatten(), own.get(name).copied())?;
@@ -246,7 +246,9 @@ impl<'a> ObjectWriter<'a> {
             };
             match referent {
                 Referent::Symbol(symbol) => self.symbols[symbol] = Some(id),
-                Referent::Library(name) => _ = self.libraries.insert(name, id),
+                Referent::Library(name) => {
+                    self.libraries.insert(name, id);
+                }
                 Referent::Constant(_) => {}
             }
         }
@@ -254,6 +256,7 @@ impl<'a> ObjectWriter<'a> {
     }
 
     pub(super) fn import_relocations(&mut self, import: &Import) -> Result<()> {
+        // What a relocation without a symbol refers to.
         let mut zero = None;
         let placed = |own| Some((self.symbols[own]?, self.local_place(Referent::Symbol(own))?));
         let local_places: HashMap<SymbolId, Place> =

@@ -1,14 +1,14 @@
 //! What the ELF supplement of each architecture lays down: relocation numbers, above all.
 
 use legato_mir::Protection;
-use object::Architecture;
 use object::elf::{self, GnuPropertyType, RelocationType};
+use object::{Architecture, RelocationFlags};
 
 use crate::Field::{self, *};
-use crate::Fixup;
 use crate::Route::{self, *};
+use crate::{Fixup, InstructionSet};
 
-pub(crate) struct Machine {
+pub(super) struct Machine {
     /// If a fixup has several rows, the first is the one to write. An assembler may use the others.
     relocations: &'static [(Field, Route, RelocationType)],
     /// Whether the symbols `$x` and `$d` tell instructions from data within a section.
@@ -38,6 +38,12 @@ impl Machine {
         let (field, route, _) = self.relocations.iter().find(|row| row.2 == relocation)?;
         Some(field.via(*route))
     }
+}
+
+/// The meaning of a relocation in the assembler's object, if legato knows it.
+pub fn fixup_of_relocation(isa: &InstructionSet, flags: RelocationFlags) -> Option<Fixup> {
+    let RelocationFlags::Elf { r_type } = flags else { return None };
+    Machine::of(isa.architecture).fixup(r_type)
 }
 
 static X86_64: Machine = Machine {

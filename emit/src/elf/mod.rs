@@ -1,15 +1,18 @@
 //! Writes a module as a relocatable ELF object.
+//!
+//! Functions and data are appended to their sections first, and their references are only noted.
+//! When everything has its place, the symbol table is made, and the references become relocations.
 
 mod assembly;
 mod link_order;
 mod machines;
 mod sections;
+mod symbol_file;
 mod symbols;
 
 use std::error::Error;
 
 use foldhash::HashMap;
-use gimli::write::RelocationTarget;
 use legato_mir::{
     Data, Definition, Diagnostic, Id, IdVec, Libcall, Linkage, Module, Origin, Position, Symbol,
 };
@@ -19,16 +22,15 @@ use object::{
     BinaryFormat, Endianness, RelocationEncoding, RelocationFlags, RelocationKind, SectionKind,
 };
 
-pub(crate) use machines::Machine;
-pub use sections::check_size;
-pub(crate) use sections::{function_key, section_of};
+pub use machines::fixup_of_relocation;
+pub use symbol_file::SymbolFile;
 pub(crate) use symbols::symbol_type;
 
 use crate::assembler::assemble;
-use crate::dwarf::frames::{Handlers, UnwindTable};
-use crate::dwarf::section::Section;
-use crate::dwarf::{DebugWriter, exceptions};
+use crate::dwarf::{DebugWriter, ExceptionTable, Handlers, RelocationTarget, Section, UnwindTable};
+use crate::sections::{SectionKey, is_writable};
 use crate::{Code, Constant, Field, Fixup, InstructionSet, ObjectOptions, Referent};
+use machines::Machine;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
@@ -81,9 +83,11 @@ struct ObjectWriter<'a> {
     sections: sections::Sections<'a>,
     /// The place and size of each symbol that has been defined.
     places: IdVec<Symbol, Option<(Place, u64)>>,
+    /// The entry of each symbol that has one in the symbol table.
     symbols: IdVec<Symbol, Option<SymbolId>>,
     libraries: HashMap<Libcall, SymbolId>,
     constants: HashMap<Constant, Place>,
+    /// For a symbol, the place that holds its address.
     pointers: HashMap<Symbol, Symbol>,
     import: Option<assembly::Import<'a>>,
     /// How many sections are linked to another.
@@ -94,7 +98,7 @@ struct ObjectWriter<'a> {
 }
 
 impl<'a> ObjectWriter<'a> {
-    pub fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions) -> Self {
+    fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions) -> Self {
         ObjectWriter {
             module,
             isa,
@@ -111,11 +115,11 @@ impl<'a> ObjectWriter<'a> {
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(isa),
-            debug: options.debug.then(|| DebugWriter::new(module)).flatten(),
+            debug: if options.debug { DebugWriter::new(module) } else { None },
         }
     }
 
-    pub fn add_function(&mut self, definition: &'a Definition, code: &Code) {
+    fn add_function(&mut self, definition: &'a Definition, code: &Code) {
         let start = self.fill_outline(code).unwrap_or_else(|| self.append_code(definition, code));
         self.places[definition.symbol] = Some((start, code.bytes.len() as u64));
         for &(label, offset) in &code.labels {
@@ -137,15 +141,13 @@ impl<'a> ObjectWriter<'a> {
     }
 
     fn append_code(&mut self, definition: &'a Definition, code: &Code) -> Place {
-        let key = function_key(self.module, self.options, definition);
+        let key = SectionKey::of_function(self.module, definition, self.options);
         let section = self.keyed_section(key, SectionKind::Text);
-        let align = definition.align.bytes().max(self.isa.function_align);
-        let end = self.object.section(section).data().len();
-        let padding = end.next_multiple_of(align as usize) - end;
-        self.append(section, &vec![self.isa.filler; padding], 1);
+        let align = self.isa.align_of(definition);
+        let end = self.object.section(section).data().len() as u64;
+        self.append(section, &self.isa.lead_in(definition, end), 1);
         if !definition.prefix.is_empty() {
-            let prefix = self.append(section, &padded_prefix(definition, align, self.isa), 1);
-            self.map_data(prefix);
+            self.map_data(Place { section, offset: end.next_multiple_of(align) });
         }
         let start = self.append(section, &code.bytes, align);
         self.map_code(start);
@@ -156,12 +158,14 @@ impl<'a> ObjectWriter<'a> {
     }
 
     /// Adds the module's data, and gives the file. Every function has been added.
-    pub fn finish(mut self) -> Result<Vec<u8>> {
+    fn finish(mut self) -> Result<Vec<u8>> {
         // Writable data goes first, so that it decides the flags of a section that has both kinds.
         for writable in [true, false] {
-            let data = self.module.data.iter();
-            data.filter(|data| sections::is_writable(data) == writable)
-                .try_for_each(|data| self.add_data(data))?;
+            for data in &self.module.data {
+                if is_writable(data) == writable {
+                    self.add_data(data)?;
+                }
+            }
         }
         self.place_aliases();
         let mut import = self.import.take();
@@ -174,21 +178,7 @@ impl<'a> ObjectWriter<'a> {
         }
         self.add_groups();
         self.add_libraries()?;
-        for reference in std::mem::take(&mut self.references) {
-            let (symbol, offset) = match self.local_place(reference.referent) {
-                Some(place) if reference.fixup.is_position_relative() => {
-                    (self.object.section_symbol(place.section), place.offset)
-                }
-                _ => self.resolve(reference.referent),
-            };
-            let addend = reference.addend.wrapping_add(offset as i64);
-            self.relocate(
-                reference.from,
-                self.machine.relocation(reference.fixup),
-                symbol,
-                addend,
-            )?;
-        }
+        self.add_relocations()?;
         self.add_dwarf()?;
         self.add_protection_note();
         // Without this note, the linker would make the stack executable.
@@ -232,27 +222,26 @@ impl<'a> ObjectWriter<'a> {
         };
         self.places[data.symbol] = Some((start, data.size));
         for reloc in &data.relocs {
-            let (from, addend) = (start.plus(reloc.offset), reloc.addend);
-            let field = match reloc.origin {
-                Origin::Zero => Field::Address64,
-                Origin::Itself => Field::Distance32,
+            let from = start.plus(reloc.offset);
+            match reloc.origin {
+                Origin::Zero => self.refer(from, Field::Address64, reloc.symbol, reloc.addend),
+                Origin::Itself => self.refer(from, Field::Distance32, reloc.symbol, reloc.addend),
                 Origin::Label(base, ty) => {
-                    let distance = self.distance(base, reloc.symbol)?.wrapping_add_signed(addend);
-                    let field =
-                        &mut self.object.section_mut(section).data_mut()[from.offset as usize..];
-                    field[..ty.bytes() as usize]
-                        .copy_from_slice(&distance.to_le_bytes()[..ty.bytes() as usize]);
-                    continue;
+                    let distance = self.distance(base, reloc.symbol)?;
+                    let value = distance.wrapping_add_signed(reloc.addend).to_le_bytes();
+                    let size = ty.bytes() as usize;
+                    let contents = self.object.section_mut(section).data_mut();
+                    contents[from.offset as usize..][..size].copy_from_slice(&value[..size]);
                 }
-            };
-            self.references.push(Reference {
-                from,
-                fixup: field.direct(),
-                referent: Referent::Symbol(reloc.symbol),
-                addend,
-            });
+            }
         }
         Ok(())
+    }
+
+    /// Notes that a field of data refers to the place `addend` bytes past `symbol`.
+    fn refer(&mut self, from: Place, field: Field, symbol: Symbol, addend: i64) {
+        let referent = Referent::Symbol(symbol);
+        self.references.push(Reference { from, fixup: field.direct(), referent, addend });
     }
 
     fn distance(&self, from: Symbol, to: Symbol) -> Result<u64> {
@@ -266,42 +255,31 @@ impl<'a> ObjectWriter<'a> {
 
     /// Adds the table of a function's landing pads, if it has any.
     fn add_handlers(&mut self, code: &Code) -> Option<Handlers> {
-        let personality =
-            self.pointer_to(code.exceptions.personality.filter(|_| !code.landings.is_empty())?);
-        let (bytes, end_of_types) = exceptions::table(code).expect("a vector takes any bytes");
+        let table = ExceptionTable::of(code)?;
+        let personality = self.pointer_to(table.personality);
         let section = self.section(".gcc_except_table", SectionKind::ReadOnlyData);
-        // GNU ld works out the distance to a table before it compacts `.eh_frame`, and takes zero
-        // for no table. The field is at an odd address, so it never meets an aligned table.
-        let start = self.append(section, &bytes, 4);
-        for (number, &ty) in (1..).zip(&code.exceptions.types) {
-            let Some(ty) = ty else { continue };
-            let from = start.plus((end_of_types - number * exceptions::TYPE_BYTES) as u64);
-            let referent = Referent::Symbol(self.pointer_to(ty));
-            let fixup = Field::Distance32.direct();
-            self.references.push(Reference { from, fixup, referent, addend: 0 });
+        let start = self.append(section, &table.bytes, ExceptionTable::ALIGN);
+        for (offset, ty) in table.types {
+            let pointer = self.pointer_to(ty);
+            self.refer(start.plus(offset), Field::Distance32, pointer, 0);
         }
         Some(Handlers { personality, table: self.name_place(start) })
     }
 
-    /// A place that holds the address of `symbol`, for tables that the loader does not write to.
+    /// A place that holds the address of `symbol`, for tables that the dynamic loader leaves alone.
     fn pointer_to(&mut self, symbol: Symbol) -> Symbol {
         if let Some(&pointer) = self.pointers.get(&symbol) {
             return pointer;
         }
         let section = self.section(".data.rel.ro", SectionKind::Data);
-        let (from, referent) = (self.append(section, &[0; 8], 8), Referent::Symbol(symbol));
-        self.references.push(Reference {
-            from,
-            fixup: Field::Address64.direct(),
-            referent,
-            addend: 0,
-        });
+        let from = self.append(section, &[0; 8], 8);
+        self.refer(from, Field::Address64, symbol, 0);
         let pointer = self.name_place(from);
         self.pointers.insert(symbol, pointer);
         pointer
     }
 
-    /// A symbol that the module does not have.
+    /// A new symbol for `place`, by which the unwind table can refer to it.
     fn name_place(&mut self, place: Place) -> Symbol {
         self.symbols.push(None);
         self.places.push(Some((place, 0)))
@@ -320,6 +298,25 @@ impl<'a> ObjectWriter<'a> {
         place
     }
 
+    fn add_relocations(&mut self) -> Result<(), write::Error> {
+        for reference in std::mem::take(&mut self.references) {
+            let (symbol, offset) = match self.local_place(reference.referent) {
+                Some(place) if reference.fixup.is_position_relative() => {
+                    (self.object.section_symbol(place.section), place.offset)
+                }
+                _ => self.resolve(reference.referent),
+            };
+            let addend = reference.addend.wrapping_add(offset as i64);
+            self.relocate(
+                reference.from,
+                self.machine.relocation(reference.fixup),
+                symbol,
+                addend,
+            )?;
+        }
+        Ok(())
+    }
+
     fn relocate(
         &mut self,
         from: Place,
@@ -334,21 +331,15 @@ impl<'a> ObjectWriter<'a> {
 
     /// Adds the unwind table and the debug information.
     fn add_dwarf(&mut self) -> Result<(), write::Error> {
-        let debug = self.debug.take().map(DebugWriter::finish);
-        let unwind = (!self.module.functions.is_empty()).then(|| self.unwind.write());
-        if let Some(table) = &unwind {
+        if !self.module.functions.is_empty() {
             let section = self.section(".eh_frame", SectionKind::ReadOnlyData);
-            self.add_dwarf_section(section, table, 8)?;
+            self.add_dwarf_section(section, &self.unwind.write(), 8)?;
         }
-        debug.iter().try_for_each(|sections| {
-            sections.for_each(|id, contents| match contents.bytes() {
-                [] => Ok(()),
-                _ => {
-                    let section = self.section(id.name(), SectionKind::Debug);
-                    self.add_dwarf_section(section, contents, 1)
-                }
-            })
-        })
+        for (name, contents) in self.debug.take().map_or_else(Vec::new, DebugWriter::finish) {
+            let section = self.section(name, SectionKind::Debug);
+            self.add_dwarf_section(section, &contents, 1)?;
+        }
+        Ok(())
     }
 
     fn add_dwarf_section(
@@ -388,12 +379,4 @@ impl<'a> ObjectWriter<'a> {
         }
         Ok(())
     }
-}
-
-/// The bytes before a function's entry, after as much filler as keeps the entry aligned.
-pub(crate) fn padded_prefix(definition: &Definition, align: u64, isa: &InstructionSet) -> Vec<u8> {
-    let length = definition.prefix.len();
-    let mut bytes = vec![isa.filler; length.next_multiple_of(align as usize) - length];
-    bytes.extend(&definition.prefix);
-    bytes
 }

@@ -32,14 +32,16 @@ impl ObjectWriter<'_> {
     /// Adds the definitions that the assembler's object has not brought along.
     pub(super) fn define_symbols(&mut self) {
         for (symbol, data) in self.module.symbols.enumerate() {
-            let (Some((place, size)), None) = (self.places[symbol], self.symbols[symbol]) else {
+            let Some((place, size)) = self.places[symbol] else { continue };
+            if self.symbols[symbol].is_some() {
                 continue;
-            };
+            }
             // The linker must know which of these a relocation means, and not just where it lies.
             let is_special = data.thread_local.is_some()
                 || matches!(data.kind, SymbolKind::Ifunc { .. })
                 || self.sections.strings == Some(place.section);
-            if is_special || data.linkage != Linkage::Private && data.kind != SymbolKind::Label {
+            let is_named = data.linkage != Linkage::Private && data.kind != SymbolKind::Label;
+            if is_special || is_named {
                 self.add_symbol(symbol, SymbolSection::Section(place.section), place.offset, size);
             }
         }
@@ -105,7 +107,9 @@ impl ObjectWriter<'_> {
         if data.linkage == Linkage::Private {
             entry.name.splice(..0, *b".L");
         }
-        *self.symbols[symbol].insert(self.object.add_symbol(entry))
+        let id = self.object.add_symbol(entry);
+        self.symbols[symbol] = Some(id);
+        id
     }
 
     /// A symbol of the object, and how far past it `referent` lies.
@@ -114,9 +118,7 @@ impl ObjectWriter<'_> {
             Referent::Symbol(symbol) => match (self.symbols[symbol], self.places[symbol]) {
                 (Some(id), _) => return (id, 0),
                 (None, Some((place, _))) => place,
-                (None, None) => {
-                    return (self.add_symbol(symbol, SymbolSection::Undefined, 0, 0), 0);
-                }
+                (None, None) => return (self.symbol_entry(symbol), 0),
             },
             Referent::Library(name) => return (self.libraries[&name], 0),
             Referent::Constant(constant) => self.constant(constant),
@@ -138,7 +140,8 @@ impl ObjectWriter<'_> {
     }
 
     /// As in C, a function that the module exports or declares under the name is the library's,
-    /// unless it says otherwise. The loader can tell such namesakes apart, but a linker cannot.
+    /// unless it says otherwise. A linker cannot tell such namesakes apart, so the library's function
+    /// is then called by its second name.
     fn library(&mut self, name: Libcall) -> Result<SymbolId> {
         let module = self.module;
         let global = |name: &str| {
@@ -148,7 +151,6 @@ impl ObjectWriter<'_> {
         };
         let called = match global(&name) {
             None => name,
-            Some((_, data)) if data.no_builtin && self.options.is_for_loader => name,
             Some((_, data)) if data.no_builtin && data.defined => {
                 let is_free = |other: &Libcall| global(other).is_none_or(|(_, data)| !data.defined);
                 library::substitute(&name).filter(is_free).ok_or_else(|| {
@@ -160,9 +162,7 @@ impl ObjectWriter<'_> {
             }
             Some((symbol, _)) => return Ok(self.symbol_entry(symbol)),
         };
-        // By this type the loader knows a library function from what the module declares.
-        let kind = if self.options.is_for_loader { elf::STT_FUNC } else { elf::STT_NOTYPE };
-        let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, kind);
+        let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
         let flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
         Ok(self.object.add_symbol(write::Symbol { flags, ..undefined(&called) }))
     }

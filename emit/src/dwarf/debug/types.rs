@@ -31,7 +31,9 @@ impl DebugWriter<'_> {
             let entry = self.add(self.dwarf.unit.root(), tag, &ty.name);
             self.types.push(entry);
         }
-        info.types.enumerate().for_each(|(id, ty)| self.fill_type(self.types[id], ty));
+        for (id, ty) in info.types.enumerate() {
+            self.fill_type(self.types[id], ty);
+        }
     }
 
     fn fill_type(&mut self, entry: UnitEntryId, ty: &TypeInfo) {
@@ -59,9 +61,10 @@ impl DebugWriter<'_> {
                 self.set_type(entry, types.first().copied().flatten());
                 self.set(entry, gimli::DW_AT_prototyped, AttributeValue::FlagPresent);
                 for &ty in types.iter().skip(1) {
-                    let tag = ty.map_or(gimli::DW_TAG_unspecified_parameters, |_| {
-                        gimli::DW_TAG_formal_parameter
-                    });
+                    let tag = match ty {
+                        Some(_) => gimli::DW_TAG_formal_parameter,
+                        None => gimli::DW_TAG_unspecified_parameters,
+                    };
                     let parameter = self.add(entry, tag, "");
                     self.set_type(parameter, ty);
                 }
@@ -69,15 +72,17 @@ impl DebugWriter<'_> {
             &Shape::Array { element, length } => {
                 self.set_type(entry, Some(element));
                 let range = self.add(entry, gimli::DW_TAG_subrange_type, "");
-                length
-                    .into_iter()
-                    .for_each(|length| self.set_number(range, gimli::DW_AT_count, length));
+                if let Some(length) = length {
+                    self.set_number(range, gimli::DW_AT_count, length);
+                }
             }
             _ if ty.size.is_none() => {
                 self.set(entry, gimli::DW_AT_declaration, AttributeValue::FlagPresent)
             }
             Shape::Struct(members) | Shape::Union(members) => {
-                members.iter().for_each(|member| self.add_member(entry, member));
+                for member in members {
+                    self.add_member(entry, member);
+                }
             }
             Shape::Enum(values) => {
                 for (name, value) in values {

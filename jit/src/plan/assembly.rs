@@ -1,0 +1,263 @@
+//! Takes in what the system's assembler has made of the module's assembly.
+//!
+//! This is the one object that the JIT reads. Its sections are placed first, since they hold the
+//! outlines of the functions with inline assembly. Its symbols are read when all of the module has
+//! its place, since they may be other names for that.
+
+use foldhash::HashMap;
+use legato_emit::assembler::{Assembled, SectionRole, assembler_name, is_mark};
+use legato_emit::{Code, Referent, fixup_of_relocation};
+use legato_mir::{Linkage, Symbol};
+use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64};
+use object::{
+    LittleEndian, Object, ObjectSection, ObjectSymbol, Relocation, RelocationTarget, SymbolKind,
+    SymbolSection, elf,
+};
+
+use super::{
+    Destination, Export, Import, NO_IFUNCS, NO_THREAD_LOCALS, Place, Plan, Segment, UNWIND_TABLE,
+};
+use crate::{Result, Wanted};
+
+const NO_PLACE: &str = "the assembly refers to no place";
+
+pub(super) struct AssemblerOutput<'a> {
+    file: ElfFile64<'a, LittleEndian>,
+    references: &'a [Referent],
+    /// By the index of the section.
+    sections: Vec<Fate>,
+}
+
+/// What has become of one of the assembler's sections.
+#[derive(Clone, Copy)]
+enum Fate {
+    Loaded(Place),
+    /// It stands for the place of one of the module's symbols.
+    Placeholder(Symbol),
+    /// Its relocations tell what each of the shared names has come to mean.
+    References,
+    /// It is of no use in memory.
+    Dropped,
+}
+
+/// What each of the assembler's symbols stands for, by its index.
+type Destinations<'a> = [Option<Destination<'a>>];
+
+impl AssemblerOutput<'_> {
+    /// Where the assembler has left blanks for `code`, if that has inline assembly.
+    pub fn outline_of(&self, code: &Code) -> Option<Place> {
+        let (section, offset) = code.assembled_at?;
+        let Fate::Loaded(start) = self.sections[section.0] else {
+            unreachable!("a function's section is loaded");
+        };
+        Some(start.plus(offset))
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn place_assembly(
+        &mut self,
+        assembled: &'a Assembled,
+    ) -> Result<AssemblerOutput<'a>> {
+        let file = ElfFile64::parse(&*assembled.object)?;
+        let mut sections = vec![Fate::Dropped; file.elf_section_table().len()];
+        for section in file.sections() {
+            sections[section.index().0] = match SectionRole::of(section.name()?, self.module) {
+                SectionRole::Placeholder(symbol) => Fate::Placeholder(symbol),
+                SectionRole::References => Fate::References,
+                SectionRole::Contents => self.place_section(&section)?,
+            };
+        }
+        Ok(AssemblerOutput { file, references: &assembled.references, sections })
+    }
+
+    fn place_section(&mut self, section: &ElfSection64<'a, '_, LittleEndian>) -> Result<Fate> {
+        let name = section.name()?;
+        let flags = section.elf_section_header().sh_flags.get(LittleEndian);
+        if !flags.contains(elf::SHF_ALLOC) {
+            return Ok(Fate::Dropped);
+        }
+        if flags.contains(elf::SHF_TLS) {
+            return Err(NO_THREAD_LOCALS.into());
+        }
+        if name == UNWIND_TABLE {
+            return Ok(Fate::Loaded(self.append_unwind_entries(section.data()?.to_vec())));
+        }
+        let segment = if flags.contains(elf::SHF_EXECINSTR) {
+            Segment::Code
+        } else if flags.contains(elf::SHF_WRITE) {
+            Segment::Variables
+        } else {
+            Segment::Constants
+        };
+        let start = self.reserve_for_assembly(name, segment, section.size(), section.align())?;
+        self.sections.write(start, section.data()?);
+        Ok(Fate::Loaded(start))
+    }
+
+    /// Assembly can ask for any size, and sums of sizes must not overflow.
+    fn reserve_for_assembly(
+        &mut self,
+        name: &'a str,
+        segment: Segment,
+        size: u64,
+        align: u64,
+    ) -> Result<Place> {
+        const LIMIT: u64 = 1 << 40;
+        if size.max(align) > LIMIT {
+            return Err(format!("the assembly makes `{name}` too large for memory").into());
+        }
+        let section = self.sections.named(name, segment);
+        Ok(self.sections.reserve(section, size, align.next_power_of_two()))
+    }
+
+    pub(super) fn link_assembly(&mut self, output: &AssemblerOutput<'a>) -> Result<()> {
+        let module = self.module;
+        let name = |symbol| assembler_name(module, symbol).trim_matches('"').to_owned();
+        let own: HashMap<String, Symbol> = module.symbols.ids().map(|it| (name(it), it)).collect();
+        let mut symbols = vec![None; output.file.elf_symbol_table().len()];
+        for symbol in output.file.symbols() {
+            let own = own.get(symbol.name()?).copied();
+            symbols[symbol.index().0] = self.read_symbol(output, &symbol, own)?;
+        }
+        for section in output.file.sections() {
+            let fate = output.sections[section.index().0];
+            for (offset, relocation) in section.relocations() {
+                match fate {
+                    Fate::Loaded(start) => {
+                        self.link_field(start.plus(offset), &relocation, &symbols)?;
+                    }
+                    Fate::References => {
+                        if let Some(referent) = output.references.get(offset as usize / 8) {
+                            self.redirect(referent, &relocation, &symbols)?;
+                        }
+                    }
+                    Fate::Placeholder(_) | Fate::Dropped => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What `symbol` stands for. The module's `own` symbol of that name stands for it too.
+    fn read_symbol(
+        &mut self,
+        output: &AssemblerOutput<'a>,
+        symbol: &ElfSymbol64<'a, '_, LittleEndian>,
+        own: Option<Symbol>,
+    ) -> Result<Option<Destination<'a>>> {
+        if symbol.elf_symbol().st_type() == elf::STT_GNU_IFUNC {
+            return Err(NO_IFUNCS.into());
+        }
+        let name = symbol.name()?;
+        let mut size = symbol.size();
+        let destination = match symbol.section() {
+            SymbolSection::Undefined => {
+                return Ok(Some(self.undefined(name, symbol.is_weak(), own)));
+            }
+            SymbolSection::Absolute => Destination::Absolute(symbol.address()),
+            SymbolSection::Common => {
+                let align = symbol.elf_symbol().st_value.get(LittleEndian);
+                Destination::Inside(self.reserve_for_assembly(
+                    ".bss",
+                    Segment::Variables,
+                    size,
+                    align,
+                )?)
+            }
+            SymbolSection::Section(index) => {
+                let start = match output.sections[index.0] {
+                    Fate::Loaded(start) => start,
+                    Fate::Placeholder(original) => {
+                        // Another name for one of the module's symbols has its size.
+                        if size == 0 {
+                            size = self.sizes[original].saturating_sub(symbol.address());
+                        }
+                        self.place_of(original).ok_or(NO_PLACE)?
+                    }
+                    Fate::References | Fate::Dropped => return Ok(None),
+                };
+                Destination::Inside(start.plus(symbol.address()))
+            }
+            _ => return Ok(None),
+        };
+        if matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File) || is_mark(name) {
+            return Ok(Some(destination));
+        }
+        if let Some(own) = own {
+            if self.module.symbols[own].defined {
+                if self.destinations[own] != destination {
+                    return Err(format!("both the module and its assembly define `{name}`").into());
+                }
+                return Ok(Some(destination));
+            }
+            self.destinations[own] = destination;
+        }
+        if let Destination::Inside(place) = destination {
+            let is_function = symbol.kind() == SymbolKind::Text;
+            self.exports.push(Export { name, place, size, is_function });
+        }
+        Ok(Some(destination))
+    }
+
+    /// What a name stands for that the assembly only uses.
+    fn undefined(&mut self, name: &'a str, is_weak: bool, own: Option<Symbol>) -> Destination<'a> {
+        let Some(own) = own else {
+            return Destination::Import(Import { name, wanted: Wanted::ByModule, is_weak });
+        };
+        if let Destination::Import(import) = &mut self.destinations[own] {
+            import.is_weak = is_weak || self.module.symbols[own].linkage == Linkage::Weak;
+        }
+        self.destinations[own]
+    }
+
+    fn link_field(
+        &mut self,
+        place: Place,
+        relocation: &Relocation,
+        symbols: &Destinations<'a>,
+    ) -> Result<()> {
+        let fixup = fixup_of_relocation(self.isa, relocation.flags())
+            .ok_or("the assembly has a relocation that code in memory cannot have")?;
+        let destination = destination_of(relocation, symbols).ok_or(NO_PLACE)?;
+        self.sections.refer(place, fixup, destination, relocation.addend())
+    }
+
+    /// Follows what `.set`, `.weakref` or `.symver` has made of a name that the module uses.
+    fn redirect(
+        &mut self,
+        referent: &'a Referent,
+        relocation: &Relocation,
+        symbols: &Destinations<'a>,
+    ) -> Result<()> {
+        let name = match referent {
+            Referent::Symbol(symbol) if self.module.symbols[*symbol].defined => return Ok(()),
+            Referent::Symbol(symbol) => self.module.symbols[*symbol].name.as_str(),
+            Referent::Library(name) => name.as_str(),
+            Referent::Constant(_) => unreachable!("a constant has no name"),
+        };
+        let addend = relocation.addend() as u64;
+        let destination = match destination_of(relocation, symbols) {
+            Some(Destination::Inside(place)) => Destination::Inside(place.plus(addend)),
+            Some(destination) if addend == 0 => destination,
+            _ => return Err(format!("the assembly gives `{name}` no address of its own").into()),
+        };
+        if let Referent::Symbol(symbol) = *referent {
+            self.destinations[symbol] = destination;
+        } else {
+            self.libraries.insert(name, destination);
+        }
+        Ok(())
+    }
+}
+
+fn destination_of<'a>(
+    relocation: &Relocation,
+    symbols: &Destinations<'a>,
+) -> Option<Destination<'a>> {
+    match relocation.target() {
+        RelocationTarget::Symbol(index) => *symbols.get(index.0)?,
+        RelocationTarget::Absolute => Some(Destination::Absolute(0)),
+        _ => None,
+    }
+}
