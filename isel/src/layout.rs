@@ -104,7 +104,7 @@ impl Layout {
                 _ if profile.dominators.dominates(machine.sources[target], source) => 0.0,
                 _ => 1.0,
             };
-            self.edges.push((weight * profile.edge_frequency(func, source, index), block, target));
+            self.edges.push((weight * profile.edge_frequency(source, index), block, target));
         }
     }
 

@@ -88,8 +88,11 @@ fn loops() {
             let headers = std::iter::successors(loops.header(block), |&inner| loops.outer(inner));
             assert!(headers.eq(around.iter().map(|natural| natural.header)));
             for &target in func.successors(block) {
-                let leaves = around.first().is_some_and(|inner| !inner.blocks.contains(&target));
-                assert_eq!(loops.is_exit(block, target), leaves);
+                let outermost = around.iter().rfind(|natural| !natural.blocks.contains(&target));
+                assert_eq!(
+                    loops.outermost_exited(block, target),
+                    outermost.map(|natural| natural.header)
+                );
             }
         }
     });
@@ -106,7 +109,7 @@ fn inflow(func: &Function, profile: &Profile, block: Block, counts: impl Fn(Bloc
     for &source in profile.cfg.reverse_postorder().iter().filter(|&&source| counts(source)) {
         for (index, &target) in func.successors(source).iter().enumerate() {
             if target == block {
-                sum += profile.edge_frequency(func, source, index);
+                sum += profile.edge_frequency(source, index);
             }
         }
     }
@@ -129,9 +132,17 @@ fn a_block_shares_its_frequency_among_its_edges() {
         for &block in profile.cfg.reverse_postorder() {
             let frequency = profile.frequency(block);
             assert!(frequency.is_finite() && frequency > 0.0);
-            let edges = 0..func.successors(block).len();
-            if !edges.is_empty() {
-                let outflow = edges.map(|index| profile.edge_frequency(func, block, index)).sum();
+            let successors = func.successors(block);
+            let edges = 0..successors.len();
+            let is_exit = |&target: &Block| profile.loops.outermost_exited(block, target).is_some();
+            if successors.iter().any(is_exit) {
+                assert!(
+                    edges
+                        .into_iter()
+                        .all(|index| profile.edge_frequency(block, index) <= frequency)
+                );
+            } else if !edges.is_empty() {
+                let outflow = edges.map(|index| profile.edge_frequency(block, index)).sum();
                 assert_near(outflow, frequency);
             }
         }
@@ -155,8 +166,9 @@ fn a_block_runs_as_often_as_it_is_entered_and_a_header_twelve_times_that() {
     });
 }
 
-/// Nested sequences, branches and loops. Each loop has one exit, at its top or at its bottom.
-fn structured(rng: &mut Rng) -> Function {
+/// Nested sequences, branches and loops. A loop has an exit at its top or at its bottom, or at both
+/// if `two_exits` allows that.
+fn structured(rng: &mut Rng, two_exits: bool) -> Function {
     // Block 0 is the entry, and block 2 returns.
     let mut successors = vec![vec![1], vec![2], vec![]];
     for _ in 0..rng.u32(..8) {
@@ -164,10 +176,11 @@ fn structured(rng: &mut Rng) -> Function {
         let block = rng.choice(jumps.collect::<Vec<_>>()).unwrap();
         let next = successors[block][0];
         let [first, second, join] = [0, 1, 2].map(|offset| successors.len() + offset);
-        let (from_block, from_first, from_second) = match rng.u32(..3) {
+        let (from_block, from_first, from_second) = match rng.u32(..3 + u32::from(two_exits)) {
             0 => (vec![first, second], vec![join], vec![join]),
             1 => (vec![first], vec![second, join], vec![first]),
-            _ => (vec![first], vec![second], vec![first, join]),
+            2 => (vec![first], vec![second], vec![first, join]),
+            _ => (vec![first], vec![second, join], vec![first, join]),
         };
         successors[block] = from_block;
         successors.extend([from_first, from_second, vec![next]]);
@@ -178,12 +191,23 @@ fn structured(rng: &mut Rng) -> Function {
 /// The expected numbers of visits in a Markov chain are the one solution of these equations.
 #[test]
 fn frequencies_of_structured_code_are_those_of_a_random_walk() {
-    for_graphs(structured, |func, profile| {
-        for block in func.layout() {
-            assert_near(profile.frequency(block), inflow(func, profile, block, |_| true));
-        }
-        assert_near(profile.frequency(Block::new(2)), 1.0);
-    });
+    for_graphs(
+        |rng| structured(rng, false),
+        |func, profile| {
+            for block in func.layout() {
+                assert_near(profile.frequency(block), inflow(func, profile, block, |_| true));
+            }
+            assert_near(profile.frequency(Block::new(2)), 1.0);
+        },
+    );
+}
+
+#[test]
+fn a_loop_with_several_exits_is_left_as_often_as_it_is_entered() {
+    for_graphs(
+        |rng| structured(rng, true),
+        |_, profile| assert_near(profile.frequency(Block::new(2)), 1.0),
+    );
 }
 
 /// The probability that a branch on `test` goes to a block that ends in `end`.
@@ -204,7 +228,7 @@ fn probability(test: &str, end: &str) -> f32 {
     let func = &load(&source).unwrap().bodies[0];
     let mut profile = Profile::default();
     profile.compute(func);
-    profile.edge_frequency(func, func.entry(), 0)
+    profile.edge_frequency(func.entry(), 0)
 }
 
 #[test]

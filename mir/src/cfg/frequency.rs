@@ -1,7 +1,10 @@
 //! A guess at how often each block runs, from loops and from what branches test.
 //!
-//! The entry runs once. In reverse postorder, each block shares its frequency among its edges by
-//! their odds, and the header of a loop runs [`ITERATIONS`] times as often as the loop is entered.
+//! The entry runs once, and the header of a loop [`ITERATIONS`] times as often as the loop is
+//! entered. In reverse postorder, each block then shares its frequency among its edges by their odds.
+//!
+//! The exits of a loop are an exception. By their odds, a loop with three exits would be left almost
+//! three times as often as it is entered. Instead they get equal parts of its entries.
 
 use super::{BranchHint, Cfg, Dominators, Graph, Loops};
 use crate::{Block, IdVec};
@@ -17,11 +20,12 @@ const SELDOM: f32 = 0.6;
 struct Estimate {
     /// For each run of the function.
     frequency: f32,
-    /// The sum of the odds of the block's edges.
-    total_odds: f32,
+    /// Where its edges start in [`Profile::edges`].
+    first_edge: u32,
+    /// For a header, how many edges that are not cold leave its loop and no loop around it.
+    exits: u32,
     /// Whether every path from the block stops the program.
     is_cold: bool,
-    hint: BranchHint,
 }
 
 /// The frequencies of blocks and edges, with the analyses that they rest on.
@@ -31,6 +35,8 @@ pub struct Profile {
     pub dominators: Dominators,
     pub loops: Loops,
     estimates: IdVec<Block, Estimate>,
+    /// The probability of each edge.
+    edges: Vec<f32>,
 }
 
 impl Profile {
@@ -44,11 +50,9 @@ impl Profile {
     pub(super) fn compute_loops_and_frequencies(&mut self, graph: &impl Graph) {
         self.loops.compute(&self.cfg, &self.dominators);
         self.estimates.reset(graph.block_count(), Estimate::default());
-        for &block in self.cfg.reverse_postorder().iter().rev() {
-            self.estimates[block].is_cold = match graph.successors(block) {
-                [] => graph.aborts(block),
-                successors => successors.iter().all(|&next| self.estimates[next].is_cold),
-            };
+        self.edges.clear();
+        for index in (0..self.cfg.reverse_postorder().len()).rev() {
+            self.classify(graph, self.cfg.reverse_postorder()[index]);
         }
         self.estimates[Block::FIRST].frequency = 1.0;
         for index in 0..self.cfg.reverse_postorder().len() {
@@ -63,9 +67,27 @@ impl Profile {
     }
 
     /// How often the edge to successor `index` of `block` is taken.
-    pub fn edge_frequency(&self, graph: &impl Graph, block: Block, index: usize) -> f32 {
-        let Estimate { frequency, total_odds, .. } = self.estimates[block];
-        frequency * self.odds(block, graph.successors(block), index) / total_odds
+    #[inline]
+    pub fn edge_frequency(&self, block: Block, index: usize) -> f32 {
+        let Estimate { frequency, first_edge, .. } = self.estimates[block];
+        frequency * self.edges[first_edge as usize + index]
+    }
+
+    /// Finds whether `block` is cold, and counts the exits among its edges.
+    fn classify(&mut self, graph: &impl Graph, block: Block) {
+        let successors = graph.successors(block);
+        self.estimates[block].is_cold = match successors {
+            [] => graph.aborts(block),
+            _ => successors.iter().all(|&next| self.estimates[next].is_cold),
+        };
+        if successors.len() > 1 && self.loops.header(block).is_some() {
+            let hint = graph.branch_hint(block);
+            for (index, &target) in successors.iter().enumerate() {
+                if let Edge::Exit(header) = self.edge(block, index, target, hint) {
+                    self.estimates[header].exits += 1;
+                }
+            }
+        }
     }
 
     fn propagate(&mut self, graph: &impl Graph, block: Block) {
@@ -74,34 +96,61 @@ impl Profile {
             // The limit keeps sums and products of frequencies finite.
             estimate.frequency = (estimate.frequency * ITERATIONS).min(f32::MAX.sqrt());
         }
+        let frequency = estimate.frequency;
+        let first_edge = self.edges.len();
+        estimate.first_edge = first_edge as u32;
         let successors = graph.successors(block);
-        if successors.len() > 1 {
-            estimate.hint = graph.branch_hint(block);
+        match successors {
+            [] => {}
+            [_] => self.edges.push(1.0),
+            _ => self.divide(block, successors, graph.branch_hint(block)),
         }
-        let odds = (0..successors.len()).map(|index| self.odds(block, successors, index));
-        self.estimates[block].total_odds = odds.sum();
-        for (index, &next) in successors.iter().enumerate() {
+        for (&next, probability) in successors.iter().zip(&self.edges[first_edge..]) {
             if !self.dominators.dominates(next, block) {
-                self.estimates[next].frequency += self.edge_frequency(graph, block, index);
+                self.estimates[next].frequency += frequency * probability;
             }
         }
     }
 
-    #[inline]
-    fn odds(&self, block: Block, successors: &[Block], index: usize) -> f32 {
-        let target = successors[index];
-        let hint = self.estimates[block].hint;
-        let is_this = |edge: Option<u8>| edge.map(usize::from) == Some(index);
-        if successors.len() == 1 {
-            1.0
-        } else if self.estimates[target].is_cold || is_this(hint.unlikely) {
-            COLD
-        } else if self.loops.is_exit(block, target) {
-            1.0 / (ITERATIONS - 1.0)
-        } else if is_this(hint.seldom) {
-            SELDOM
-        } else {
-            1.0
+    /// Appends the probabilities of the edges of a branch.
+    fn divide(&mut self, block: Block, successors: &[Block], hint: BranchHint) {
+        let mut total_odds = 0.0;
+        for (index, &target) in successors.iter().enumerate() {
+            total_odds += match self.edge(block, index, target, hint) {
+                Edge::Exit(_) => 1.0 / (ITERATIONS - 1.0),
+                Edge::Odds(odds) => odds,
+            };
+        }
+        for (index, &target) in successors.iter().enumerate() {
+            self.edges.push(match self.edge(block, index, target, hint) {
+                Edge::Exit(header) => {
+                    let entries = self.frequency(header) / ITERATIONS;
+                    let share = entries / self.estimates[header].exits as f32;
+                    (share / self.frequency(block)).min(1.0 / successors.len() as f32)
+                }
+                Edge::Odds(odds) => odds / total_odds,
+            });
         }
     }
+
+    #[inline]
+    fn edge(&self, block: Block, index: usize, target: Block, hint: BranchHint) -> Edge {
+        let is_this = |edge: Option<u8>| edge.map(usize::from) == Some(index);
+        if self.estimates[target].is_cold || is_this(hint.unlikely) {
+            Edge::Odds(COLD)
+        } else if let Some(header) = self.loops.outermost_exited(block, target) {
+            Edge::Exit(header)
+        } else if is_this(hint.seldom) {
+            Edge::Odds(SELDOM)
+        } else {
+            Edge::Odds(1.0)
+        }
+    }
+}
+
+/// What decides the frequency of an edge.
+enum Edge {
+    /// It leaves the loop with this header.
+    Exit(Block),
+    Odds(f32),
 }

@@ -3,87 +3,113 @@
 use super::{Cfg, Dominators};
 use crate::{Block, IdVec};
 
+/// How many loops one edge is seen to leave, which keeps the work for each edge constant.
+const MAX_EXITED: usize = 16;
+
 #[derive(Clone, Copy, Debug, Default)]
-struct Place {
+struct Nesting {
     /// The header of the innermost loop that holds the block. A header is its own.
     header: Option<Block>,
     /// For a header, that of the loop around its own.
     outer: Option<Block>,
-    /// While loops are found, a header further out, as far as is known.
+    /// While loops are found, a header further out: the parent in a union-find forest.
     shortcut: Option<Block>,
     depth: u32,
 }
 
 #[derive(Debug, Default)]
 pub struct Loops {
-    places: IdVec<Block, Place>,
-    work: Vec<Block>,
+    blocks: IdVec<Block, Nesting>,
+    worklist: Vec<Block>,
 }
 
 impl Loops {
     pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
-        self.places.reset(cfg.numbers.len(), Place::default());
-        // Inner loops come first, and an outer one steps over each as a whole.
+        self.blocks.reset(cfg.numbers.len(), Nesting::default());
+        let mut has_loops = false;
+        // In postorder, inner loops come first.
         for &header in cfg.reverse_postorder().iter().rev() {
-            self.work.extend(
-                cfg.predecessors(header)
-                    .iter()
-                    .filter(|&&latch| dominators.dominates(header, latch)),
-            );
-            self.places[header].header = (!self.work.is_empty()).then_some(header);
-            while let Some(block) = self.work.pop() {
-                let block = self.outermost(block);
-                if block != header && cfg.is_reachable(block) {
-                    let place = &mut self.places[block];
-                    *if place.header.is_some() { &mut place.outer } else { &mut place.header } =
-                        Some(header);
-                    place.shortcut = Some(header);
-                    self.work.extend(cfg.predecessors(block));
+            for &latch in cfg.predecessors(header) {
+                if dominators.dominates(header, latch) {
+                    self.worklist.push(latch);
                 }
             }
+            if !self.worklist.is_empty() {
+                self.collect_body(cfg, header);
+                has_loops = true;
+            }
         }
-        for &block in cfg.reverse_postorder() {
-            let Place { header, outer, .. } = self.places[block];
-            let around = if header == Some(block) { outer } else { header };
-            self.places[block].depth = around.map_or(0, |around| self.places[around].depth)
-                + u32::from(header == Some(block));
+        if has_loops {
+            self.compute_depths(cfg);
         }
     }
 
-    /// The walk halves the chain as it goes.
-    fn outermost(&mut self, mut block: Block) -> Block {
-        while let Some(next) = self.places[block].shortcut {
-            let further = self.places[next].shortcut.unwrap_or(next);
-            self.places[block].shortcut = Some(further);
+    /// Walks back from the latches in the worklist to `header`, and over each inner loop as a whole.
+    fn collect_body(&mut self, cfg: &Cfg, header: Block) {
+        self.blocks[header].header = Some(header);
+        while let Some(block) = self.worklist.pop() {
+            let block = self.outermost_so_far(block);
+            if block == header || !cfg.is_reachable(block) {
+                continue;
+            }
+            let nesting = &mut self.blocks[block];
+            match nesting.header {
+                Some(_) => nesting.outer = Some(header),
+                None => nesting.header = Some(header),
+            }
+            nesting.shortcut = Some(header);
+            self.worklist.extend(cfg.predecessors(block));
+        }
+    }
+
+    /// The root of `block` in the union-find forest, by path halving.
+    fn outermost_so_far(&mut self, mut block: Block) -> Block {
+        while let Some(next) = self.blocks[block].shortcut {
+            let further = self.blocks[next].shortcut.unwrap_or(next);
+            self.blocks[block].shortcut = Some(further);
             block = further;
         }
         block
     }
 
+    fn compute_depths(&mut self, cfg: &Cfg) {
+        for &block in cfg.reverse_postorder() {
+            let Nesting { header: Some(header), outer, .. } = self.blocks[block] else { continue };
+            self.blocks[block].depth = if header == block {
+                outer.map_or(0, |outer| self.depth(outer)) + 1
+            } else {
+                self.depth(header)
+            };
+        }
+    }
+
     /// The header of the innermost loop that holds `block`.
     #[inline]
     pub fn header(&self, block: Block) -> Option<Block> {
-        self.places[block].header
+        self.blocks[block].header
     }
 
     /// The header of the loop around that of `header`.
+    #[inline]
     pub fn outer(&self, header: Block) -> Option<Block> {
-        self.places[header].outer
+        self.blocks[header].outer
     }
 
     /// How many loops hold `block`.
     #[inline]
     pub fn depth(&self, block: Block) -> u32 {
-        self.places[block].depth
+        self.blocks[block].depth
     }
 
-    /// Whether the edge leaves the innermost loop of `from`.
-    pub fn is_exit(&self, from: Block, to: Block) -> bool {
-        let entered = if self.header(to) == Some(to) && self.header(from) != Some(to) {
-            self.outer(to)
-        } else {
-            self.header(to)
-        };
-        entered != self.header(from)
+    /// The header of the outermost loop that an edge leaves, if it leaves any.
+    #[inline]
+    pub fn outermost_exited(&self, from: Block, to: Block) -> Option<Block> {
+        // An edge enters a loop only at its header, so it enters at most one.
+        let holds_target =
+            |header: Block| Some(header) == self.header(to) || Some(header) == self.outer(to);
+        std::iter::successors(self.header(from), |&header| self.outer(header))
+            .take(MAX_EXITED)
+            .take_while(|&header| !holds_target(header))
+            .last()
     }
 }
