@@ -2,19 +2,16 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use legato_aarch64::Aarch64;
 use legato_emit::{Format, InstructionSet};
-use legato_isel::{Convention, Target as _};
-use legato_x86_64::{Features, X86_64};
+use legato_isel::{Convention, FeatureSet, Target as _};
+use legato_x86_64::X86_64;
 use target_lexicon::{
     Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
 };
 
 use crate::Error;
-
-static AARCH64: LazyLock<Aarch64> = LazyLock::new(Aarch64::default);
 
 /// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,16 +92,25 @@ impl Target {
 
     pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {
         let mismatch = || Error::new(format!("the CPU {:?} does not run {self}", cpu.name()));
-        let features = match (self, cpu) {
-            (Target::X86_64, Cpu::Generic) => Features::default(),
-            (Target::X86_64, Cpu::X86_64V2) => Features::V2,
-            (Target::X86_64, Cpu::X86_64V3) => Features::V3,
-            (Target::X86_64, Cpu::Native) => Features::host().ok_or_else(mismatch)?,
-            (_, Cpu::Generic) => return Ok(job.run(&*AARCH64)),
-            (_, Cpu::Native) if Target::host()? == self => return Ok(job.run(&*AARCH64)),
-            _ => return Err(mismatch()),
-        };
-        Ok(job.run(X86_64::new(features)))
+        match self {
+            Target::X86_64 => {
+                let features = match cpu {
+                    Cpu::Generic => FeatureSet::EMPTY,
+                    Cpu::X86_64V2 => legato_x86_64::Feature::v2(),
+                    Cpu::X86_64V3 => legato_x86_64::Feature::v3(),
+                    Cpu::Native => legato_x86_64::Feature::host().ok_or_else(mismatch)?,
+                };
+                Ok(job.run(X86_64::new(features)))
+            }
+            Target::Aarch64 => {
+                let features = match cpu {
+                    Cpu::Generic => FeatureSet::EMPTY,
+                    Cpu::X86_64V2 | Cpu::X86_64V3 => return Err(mismatch()),
+                    Cpu::Native => legato_aarch64::Feature::host().ok_or_else(mismatch)?,
+                };
+                Ok(job.run(Aarch64::new(features)))
+            }
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use legato_mir::cfg::Analyses;
 use legato_mir::{Callee, Opcode, Program, Stage, Verifier, text};
 use legato_testing::suite::Suite;
 use legato_testing::{Kernel, Rng, random, seed, single};
-use legato_x86_64::{Features, X86_64};
+use legato_x86_64::{Feature, Features, X86_64};
 
 /// About so many type pairs of each opcode run in the interpreter.
 const INTERPRETED: usize = 400;
@@ -31,9 +31,9 @@ fn main() -> ExitCode {
     };
     let mut suite = Suite::default();
     let shared = Box::leak(Box::new(Rules::new(platform, |_| {})));
-    let aarch64 = Box::leak(Box::new(Aarch64::default()));
+    let aarch64 = Aarch64::new(Default::default());
     let [x86_64, x86_64_v3] =
-        [Features::default(), Features::V3].map(|features| X86_64::new(features).rules());
+        [Features::default(), Feature::v3()].map(|features| X86_64::new(features).rules());
     for (name, rules) in [
         ("shared", &*shared),
         ("x86_64", x86_64),

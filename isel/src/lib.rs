@@ -8,6 +8,7 @@ mod control_flow;
 mod convention;
 mod demands;
 mod encode;
+mod features;
 mod frame;
 mod layout;
 mod machine;
@@ -22,6 +23,7 @@ use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
 pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, Landing, TwoWay};
+pub use features::{ByFeatures, Feature, FeatureSet};
 pub use frame::{Address, Base, Frame};
 pub use legato_mir::machine::{Bank, Register, RegisterSet};
 pub use legato_regalloc::{Class, Clobbers, Role};

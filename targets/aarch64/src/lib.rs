@@ -7,6 +7,7 @@ mod abi;
 mod assembly;
 mod disassemble;
 mod encode;
+mod features;
 mod frame;
 mod inst;
 mod intrinsics;
@@ -16,24 +17,40 @@ mod protector;
 mod select;
 mod structs;
 
+use std::sync::LazyLock;
+
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, Convention, Emitter, Frame, Landing, Operands, Register, Registers, Selector, Syntax,
-    Target,
+    Address, ByFeatures, Convention, Emitter, Frame, Landing, Operands, Register, Registers,
+    Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 
+pub use features::{Feature, Features};
+
 use encode::{Access, Branch, Direction};
 use inst::Inst;
 
+/// AArch64 on Linux, for a processor with certain [`Features`].
+#[derive(Clone)]
 pub struct Aarch64 {
-    rules: Rules,
+    features: Features,
+    rules: &'static Rules,
+}
+
+impl Aarch64 {
+    pub fn new(features: Features) -> &'static Self {
+        static TARGETS: ByFeatures<Aarch64> = ByFeatures::new();
+        static RULES: LazyLock<Rules> =
+            LazyLock::new(|| Rules::new(abi::PLATFORM, legality::rules));
+        TARGETS.get(features, || Aarch64 { features, rules: &RULES })
+    }
 }
 
 impl Default for Aarch64 {
     fn default() -> Self {
-        Aarch64 { rules: Rules::new(abi::PLATFORM, legality::rules) }
+        Aarch64::new(Features::EMPTY).clone()
     }
 }
 
@@ -50,8 +67,12 @@ impl Target for Aarch64 {
     const MARKS_TABLE_TARGETS: bool = true;
     const JUMP: Branch = Branch::Always;
 
+    fn with_features(&self, list: &str) -> &Self {
+        Aarch64::new(self.features.changed_by(list))
+    }
+
     fn rules(&self) -> &Rules {
-        &self.rules
+        self.rules
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use legato_legalizer::{Editor, Rules, Types};
 use legato_mir::Opcode::*;
 use legato_mir::{Function, Imm, Inst, IntPredicate, Reg, Type};
 
-use crate::{Features, abi};
+use crate::{Feature, Features, abi};
 
 const BYTES: [Type; 4] = [I8, I16, I32, I64];
 const FLOATS: [Type; 2] = [F32, F64];
@@ -16,6 +16,9 @@ const LANES_16: [Type; 2] = [V4I16, V8I16];
 const LANES_32: [Type; 2] = [V2I32, V4I32];
 /// The floats and the integers that SSE converts between.
 const CONVERTED: [[Type; 2]; 3] = [[V2F32, V2I32], [V4F32, V4I32], [V2F64, V2I32]];
+
+/// The features that [`rules`] depends on.
+pub const DECIDING: [Feature; 4] = [Feature::Sse41, Feature::Popcnt, Feature::Cx16, Feature::Fma];
 
 pub fn rules(features: Features) -> Rules {
     Rules::new(abi::PLATFORM, |rules| {
@@ -31,18 +34,18 @@ pub fn rules(features: Features) -> Rules {
 }
 
 fn extensions(rules: &mut Rules, features: Features) {
-    if features.sse4 {
+    if features.has(Feature::Sse41) {
         rules.of(&[Ffloor, Fceil, Ftrunc, FroundEven, Frint, Fnearbyint]).legal_for(SSE_FLOATS);
         let extremes = rules.of(&[Smin, Smax, Umin, Umax, Abs]);
         extremes.legal_for(LANES_8).legal_for(LANES_16).legal_for(LANES_32);
     }
-    if features.popcnt {
+    if features.has(Feature::Popcnt) {
         rules.of(&[Ctpop]).legal_for(WORDS);
     }
-    if features.cx16 {
+    if features.has(Feature::Cx16) {
         rules.of(&[CompareExchange]).legal_for([V2I64]);
     }
-    if features.fma {
+    if features.has(Feature::Fma) {
         rules.of(&[Fma]).legal_for(SSE_FLOATS);
     }
 }

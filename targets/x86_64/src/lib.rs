@@ -15,16 +15,14 @@ mod protector;
 mod select;
 mod structs;
 
-use std::sync::OnceLock;
-
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, Convention, Frame, Landing, Operands, Register, Registers, Syntax, Target,
+    Address, ByFeatures, Convention, Frame, Landing, Operands, Register, Registers, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 
-pub use features::Features;
+pub use features::{Feature, Features};
 
 use encode::Branch;
 use inst::Inst;
@@ -35,16 +33,19 @@ type Emitter<'a> = legato_isel::Emitter<'a, X86_64>;
 /// x86-64 on Linux, for a processor with certain [`Features`].
 pub struct X86_64 {
     features: Features,
-    rules: Rules,
+    rules: &'static Rules,
 }
 
 impl X86_64 {
-    /// The target with these features. Its rules are made once in a process.
     pub fn new(features: Features) -> &'static Self {
-        static TARGETS: [OnceLock<X86_64>; Features::COMBINATIONS] =
-            [const { OnceLock::new() }; Features::COMBINATIONS];
-        TARGETS[features.index()]
-            .get_or_init(|| X86_64 { features, rules: legality::rules(features) })
+        static TARGETS: ByFeatures<X86_64> = ByFeatures::new();
+        static RULES: ByFeatures<Rules> = ByFeatures::new();
+        TARGETS.get(features, || {
+            // Rules are costly, so targets share them where they can.
+            let deciding =
+                Features::of(legality::DECIDING.into_iter().filter(|&it| features.has(it)));
+            X86_64 { features, rules: RULES.get(deciding, || legality::rules(deciding)) }
+        })
     }
 }
 
@@ -67,7 +68,7 @@ impl Target for X86_64 {
     }
 
     fn rules(&self) -> &Rules {
-        &self.rules
+        self.rules
     }
 
     fn select(s: &mut Selector, inst: mir::Inst) {

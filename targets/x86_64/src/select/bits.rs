@@ -6,9 +6,9 @@ use legato_mir::Opcode::{self, *};
 use legato_mir::{self as mir, Function, Reg};
 
 use super::build::*;
-use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Op, Shift, Size, family};
+use crate::{Feature, Selector};
 
 /// A value with the same low bits as `amount`, as far as an instruction of this size reads them.
 pub fn count(func: &Function, amount: Reg, size: Size) -> Reg {
@@ -42,8 +42,8 @@ pub fn shift(s: &mut Selector, inst: mir::Inst) -> Register {
         Some(amount) => update(s, Op::shift(shift, size, amount), value),
         None => {
             let count = s.input(count(func, amount, size));
-            let three_address =
-                three_address.filter(|_| s.target.features.bmi && size >= Size::Dword);
+            let three_address = three_address
+                .filter(|_| s.target.features.has(Feature::Bmi2) && size >= Size::Dword);
             s.compute(Bank::Integer, |to| match three_address {
                 Some(codes) => {
                     Inst::Combine { op: Op::either(codes, size), to, left: value, right: count }
@@ -94,9 +94,9 @@ pub fn count_or_swap(s: &mut Selector, inst: mir::Inst) -> Register {
         Bswap => update(s, Op::either([Bswap_r32, Bswap_r64], size), value),
         Ctpop => count(&family::POPCNT, None),
         // A processor without `tzcnt` reads it as `bsf`.
-        Cttz if !features.bmi => count(&family::TZCNT, Some(bits)),
+        Cttz if !features.has(Feature::Bmi1) => count(&family::TZCNT, Some(bits)),
         Cttz | CttzZeroUndef => count(&family::TZCNT, None),
-        Ctlz | CtlzZeroUndef if features.lzcnt => count(&family::LZCNT, None),
+        Ctlz | CtlzZeroUndef if features.has(Feature::Lzcnt) => count(&family::LZCNT, None),
         Ctlz | CtlzZeroUndef => {
             let highest = count(&family::BSR, (opcode == Ctlz).then_some(2 * bits - 1));
             update(s, Op::alu_immediate(Alu::Xor, Size::Dword, bits as i32 - 1), highest)
@@ -108,7 +108,7 @@ pub fn count_or_swap(s: &mut Selector, inst: mir::Inst) -> Register {
 /// Logic with one bit that a register names, with the lowest set bit, or with a count of zeros.
 pub fn special_logic(s: &mut Selector, opcode: Opcode, operands: [Reg; 2]) -> Option<Register> {
     let (func, size) = (s.func, Size::of(s.func.ty(operands[0])));
-    let has_bmi = s.target.features.bmi;
+    let has_bmi = s.target.features.has(Feature::Bmi1);
     let shifted = |reg, value| {
         let [_, shifted, amount] =
             func.regs(func.def_if(reg, Shl).filter(|_| func.use_count(reg) == 1)?);
@@ -153,7 +153,8 @@ pub fn special_logic(s: &mut Selector, opcode: Opcode, operands: [Reg; 2]) -> Op
 
 /// The index of the highest set bit, where `zeros` counts those above it.
 fn highest_bit(s: &mut Selector, zeros: Reg) -> Option<Register> {
-    let count = s.foldable(zeros, CtlzZeroUndef).filter(|_| !s.target.features.lzcnt)?;
+    let count =
+        s.foldable(zeros, CtlzZeroUndef).filter(|_| !s.target.features.has(Feature::Lzcnt))?;
     let (value, empty) = (s.input(s.func.uses(count)[0]), zero(s, Bank::Integer));
     Some(modify(s, Op::sized(&family::BSR, Size::of(s.func.ty(zeros))), empty, value))
 }

@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::build::*;
 use super::memory;
 use super::shuffle::{self, Mask, UNPACK_LOW, pick_dwords};
-use crate::Selector;
 use crate::op::{Alu, Op, Shift, Size};
+use crate::{Feature, Selector};
 
 /// An integer of this size in the first lane, and zeros beyond the first 32 or 64 bits.
 pub fn to_vector(s: &mut Selector, value: Register, size: Size) -> Register {
@@ -84,7 +84,7 @@ pub fn extract(s: &mut Selector, inst: mir::Inst) -> Register {
     match size {
         _ if lane == 0 => {}
         Size::Word => return extract_word(s, vector, lane),
-        _ if s.target.features.sse4 && !ty.is_float() => {
+        _ if s.target.features.has(Feature::Sse41) && !ty.is_float() => {
             let op = match size {
                 Size::Byte => Pextrb_r32m8_xmm_imm8.into(),
                 _ => Op::either([Pextrd_rm32_xmm_imm8, Pextrq_rm64_xmm_imm8], size),
@@ -111,7 +111,7 @@ pub fn insert(s: &mut Selector, inst: mir::Inst) -> Register {
         return in_first_lane(s, scalar);
     }
     let vector = s.input(vector);
-    let op = match (size, s.target.features.sse4 && !ty.is_float()) {
+    let op = match (size, s.target.features.has(Feature::Sse41) && !ty.is_float()) {
         (Size::Word, _) => Pinsrw_xmm_r32m16_imm8.into(),
         (Size::Byte, true) => Pinsrb_xmm_r32m8_imm8.into(),
         (Size::Byte, false) => return insert_byte(s, vector, scalar, lane),

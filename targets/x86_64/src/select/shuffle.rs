@@ -13,9 +13,9 @@ use super::build::*;
 use super::constant::{pooled, repeated};
 use super::vector::shift_by;
 use super::widening;
-use crate::Selector;
 use crate::op::Op;
 use crate::op::Size::{self, Byte, Dword, Word};
+use crate::{Feature, Selector};
 
 pub const UNPACK_LOW: [Code; 4] =
     [Punpcklbw_xmm_xmmm128, Punpcklwd_xmm_xmmm128, Punpckldq_xmm_xmmm128, Punpcklqdq_xmm_xmmm128];
@@ -257,7 +257,7 @@ pub fn permute(s: &mut Selector, value: Register, mask: Mask) -> Register {
     if let Some(result) = words.and_then(|words| permute_words(s, value, words)) {
         return result;
     }
-    if s.target.features.sse4 {
+    if s.target.features.has(Feature::Ssse3) {
         let bytes = u128::from_le_bytes(mask.0.map(|from| from.unwrap_or(0)));
         return modify(s, Pshufb_xmm_xmmm128, value, pooled(bytes));
     }

@@ -11,10 +11,10 @@ use super::constant::{self, repeated};
 use super::shuffle::{UNPACK_HIGH, UNPACK_LOW, pick_dwords, pick_pairs};
 use super::widening::{self, Narrow};
 use super::{extend, lanes};
-use crate::Selector;
 use crate::inst::Operand;
 use crate::op::Op;
 use crate::op::Size::{self, Byte, Dword, Qword, Word};
+use crate::{Feature, Selector};
 
 /// The instruction for each lane size from bytes up, as far as there is one.
 fn codes(opcode: Opcode) -> &'static [Code] {
@@ -64,11 +64,11 @@ pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
         (Mul, Dword) if let Some(product) = widening::multiply_words(s, [left, right]) => {
             return product;
         }
-        (Mul, Dword) if s.target.features.sse4 => Pmulld_xmm_xmmm128,
+        (Mul, Dword) if s.target.features.has(Feature::Sse41) => Pmulld_xmm_xmmm128,
         (Mul, _) => return multiply(s, size, [left, right]),
         (Smulh, _) => Pmulhw_xmm_xmmm128,
         (Umulh, _) => Pmulhuw_xmm_xmmm128,
-        (Umin | Umax, Word) if !s.target.features.sse4 => {
+        (Umin | Umax, Word) if !s.target.features.has(Feature::Sse41) => {
             let [left, right] = [left, right].map(|reg| s.input(reg));
             let excess = modify(s, Psubusw_xmm_xmmm128, left, right);
             return match opcode {
@@ -242,7 +242,7 @@ fn compare(s: &mut Selector, predicate: IntPredicate, size: Size, operands: [Reg
 }
 
 fn equal(s: &mut Selector, size: Size, left: Register, right: Operand) -> Register {
-    if size < Qword || s.target.features.sse4 {
+    if size < Qword || s.target.features.has(Feature::Sse41) {
         return modify(s, EQUAL[size as usize], left, right);
     }
     let halves = modify(s, Pcmpeqd_xmm_xmmm128, left, right);
@@ -252,7 +252,7 @@ fn equal(s: &mut Selector, size: Size, left: Register, right: Operand) -> Regist
 
 /// Flipping the sign bits of unsigned lanes lets them compare as signed ones.
 fn greater(s: &mut Selector, is_signed: bool, size: Size, operands: [Register; 2]) -> Register {
-    let is_native = size < Qword || s.target.features.sse4;
+    let is_native = size < Qword || s.target.features.has(Feature::Sse42);
     let flipped = u64::from(!is_signed) << (size.bits() - 1) | u64::from(!is_native) << 31;
     let [left, right] = operands.map(|value| match flipped {
         0 => value,

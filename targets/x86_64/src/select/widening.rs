@@ -8,8 +8,8 @@ use legato_mir::Reg;
 use super::build::*;
 use super::shuffle::{Mask, UNPACK_HIGH, UNPACK_LOW};
 use super::vector::{GREATER, shift_by, splat_constant};
-use crate::Selector;
 use crate::op::Size::{self, Byte, Dword, Qword, Word};
+use crate::{Feature, Selector};
 
 /// A 64-bit vector as one half of a register.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +47,7 @@ impl Half {
 /// Doubles the width of the lanes of `narrow`, by a `G_SEXT` or a `G_ZEXT`.
 pub fn extend(s: &mut Selector, opcode: Opcode, narrow: Reg) -> Register {
     let (half, size) = (Half::of(s, narrow), Size::of(s.func.ty(narrow)));
-    if s.target.features.sse4 && !half.is_upper {
+    if s.target.features.has(Feature::Sse41) && !half.is_upper {
         let codes = match opcode {
             Sext => [Pmovsxbw_xmm_xmmm64, Pmovsxwd_xmm_xmmm64, Pmovsxdq_xmm_xmmm64],
             _ => [Pmovzxbw_xmm_xmmm64, Pmovzxwd_xmm_xmmm64, Pmovzxdq_xmm_xmmm64],
@@ -175,7 +175,9 @@ pub fn truncate(s: &mut Selector, size: Size, sources: [Reg; 2]) -> Option<Regis
         (Byte, [Some(Zext), Some(Zext)]) => Packuswb_xmm_xmmm128,
         (Byte, [Some(Sext), Some(Sext)]) => Packsswb_xmm_xmmm128,
         (Word, [Some(Sext), Some(Sext)]) => Packssdw_xmm_xmmm128,
-        (Word, [Some(Zext), Some(Zext)]) if s.target.features.sse4 => Packusdw_xmm_xmmm128,
+        (Word, [Some(Zext), Some(Zext)]) if s.target.features.has(Feature::Sse41) => {
+            Packusdw_xmm_xmmm128
+        }
         _ => return None,
     };
     let [low, high] = sources.map(|reg| s.input(reg));

@@ -10,9 +10,9 @@ use legato_mir::{self as mir, Reg, Type};
 
 use super::build::*;
 use super::memory::{load_from, place, store_to};
-use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Op, Size};
+use crate::{Feature, Selector};
 
 /// The depth of the trees that are folded. The stack has room for more.
 const DEPTH: u32 = 5;
@@ -113,7 +113,7 @@ pub fn pop(s: &mut Selector, ty: Type) -> Register {
 
 /// Truncates to 64 bits, whose low half is right for a narrower type too.
 fn pop_integer(s: &mut Selector, scratch: Address) {
-    if s.target.features.sse4 {
+    if s.target.features.has(Feature::Sse3) {
         return effect(s, Fisttp_m64int, scratch);
     }
     let (usual, truncating) = (scratch.plus(12), scratch.plus(14));
