@@ -51,7 +51,9 @@ impl Job for Explanation<'_> {
 /// Quotes the text that `inst` came from, whose names differ from the numbers in the steps.
 fn write_source_line(out: &mut String, text: &str, func: &Function, inst: Inst) {
     const LONGEST: usize = 200;
-    if let Some(rest) = func[inst].position.offset().and_then(|offset| text.get(offset..)) {
+    if let Some(rest) =
+        func.location_of(inst).position.offset().and_then(|offset| text.get(offset..))
+    {
         let line = rest.chars().take(LONGEST).take_while(|&c| c == '\t' || !c.is_control());
         _ = writeln!(out, "  ; {}", line.collect::<String>().trim_end());
     }

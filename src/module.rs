@@ -271,11 +271,7 @@ impl Module {
             let Origin::Built(program, _) = &self.origin else {
                 return Error::located(&diagnostic, &self.name, &self.text);
             };
-            let locations = program.bodies.iter().flat_map(|body| &body.debug.locations);
-            let place = locations
-                .filter(|(position, _)| *position == diagnostic.position())
-                .map(|&(_, at)| program.module.debug.place(at))
-                .next();
+            let place = diagnostic.location().source.map(|at| program.module.debug.place(at));
             Error::new(format!("{}: {diagnostic}", place.as_ref().unwrap_or(&self.name)))
         })
     }

@@ -132,8 +132,8 @@ impl ControlFlow {
                 let is_indirect = opcode == Opcode::BrIndirect;
                 state.edge = (state.predecessors > 1 || has_phis || is_indirect).then(|| {
                     let edge = func.reserve_block();
-                    let position = func[branch].position;
-                    Builder { func, cursor: Cursor::End(edge), position }.br(target);
+                    let location = func[branch].location;
+                    Builder { func, cursor: Cursor::End(edge), location }.br(target);
                     match (opcode, index) {
                         (Opcode::Invoke, 1) => self.landings.push([target, block, edge]),
                         _ => self.order.push(edge),
@@ -160,7 +160,7 @@ impl ControlFlow {
             let (mut sources, mut values) = (Vec::new(), [Vec::new(), Vec::new()]);
             for &[target, source, edge] in edges {
                 let own = results.map(|result| func.add_reg(func.ty(result)));
-                func.insert(func.end_of(edge), data.position, data.opcode, &own, &[], data.imm);
+                func.insert(func.end_of(edge), data.location, data.opcode, &own, &[], data.imm);
                 values.iter_mut().zip(own).for_each(|(list, value)| list.push(value));
                 sources.push(edge);
                 ranks[edge] = i64::max(ranks[target] - 1, ranks[source] + 1);
@@ -202,13 +202,13 @@ pub(crate) fn terminator(func: &Function, block: Block) -> Inst {
 fn test_addresses(func: &mut Function, branch: Inst, tested: &[Block], kept: &[Block]) {
     let first = func.block_of(branch).expect("the branch stands");
     let [address] = func.regs(branch);
-    let position = func[branch].position;
+    let location = func[branch].location;
     func.erase(branch);
     let mut block = first;
     for &target in tested {
         let next = func.add_block_after(block);
         func.rename_predecessor(target, first, block);
-        let mut builder = Builder { func, cursor: Cursor::End(block), position };
+        let mut builder = Builder { func, cursor: Cursor::End(block), location };
         let name: Imm = builder.func.add_blocks([target]);
         let candidate = builder.value(Opcode::BlockAddr, Type::P0, &[], name);
         let is_equal = builder.icmp(IntPredicate::Eq, address, candidate);
@@ -216,7 +216,7 @@ fn test_addresses(func: &mut Function, branch: Inst, tested: &[Block], kept: &[B
         block = next;
     }
     kept.iter().for_each(|&target| func.rename_predecessor(target, first, block));
-    let mut builder = Builder { func, cursor: Cursor::End(block), position };
+    let mut builder = Builder { func, cursor: Cursor::End(block), location };
     match kept {
         [] => builder.inst(Opcode::Unreachable, &[], &[], Imm::None),
         _ => builder.with_blocks(Opcode::BrIndirect, &[], &[address], kept),

@@ -21,7 +21,7 @@ pub(crate) fn meet<T: Target>(
     }
     if attributes.has(Attribute::NoVectorRegisters) {
         let reason = "target features such as `-sse2` and `-neon` leave only general registers";
-        refuse_vector_registers(machine, reason)?;
+        refuse_vector_registers(func, machine, reason)?;
     }
     if func.frame == Some(FrameStyle::Naked) {
         machine.frame.attributes.remove(Attribute::SignReturn);
@@ -83,7 +83,7 @@ fn save_all<T: Target>(
     machine: &mut MachineFunction<T>,
 ) -> Result<(), Diagnostic> {
     let reason = "`no_caller_saved_registers` saves only general registers";
-    refuse_vector_registers(machine, reason)?;
+    refuse_vector_registers(func, machine, reason)?;
     if machine.frame.has_calls && !func.attributes.has(Attribute::NoVectorRegisters) {
         return Err(refusal(format!("a callee may change vector registers, and {reason}")));
     }
@@ -124,6 +124,7 @@ fn refusal(message: impl Into<String>) -> Diagnostic {
 }
 
 fn refuse_vector_registers<T: Target>(
+    func: &Function,
     machine: &MachineFunction<T>,
     reason: &str,
 ) -> Result<(), Diagnostic> {
@@ -131,7 +132,7 @@ fn refuse_vector_registers<T: Target>(
         let operands = machine.graph.operands_of(allocated);
         if operands.iter().any(|operand| operand.value.bank() == Bank::Vector) {
             let message = format!("this needs a floating-point or vector register, and {reason}");
-            return Err(Diagnostic::new(op.position, message));
+            return Err(func.diagnostic(op.location, message));
         }
     }
     Ok(())
@@ -144,7 +145,7 @@ fn refuse_wide_atomics(func: &Function) -> Result<(), Diagnostic> {
         if func[inst].opcode == Opcode::CompareExchange && func[inst].imm.mem().ty.is_vector() {
             let message = "an atomic access of 128 bits needs a vector register, and the \
                 function's attributes forbid that";
-            return Err(Diagnostic::new(func[inst].position, message));
+            return Err(func.diagnostic(func[inst].location, message));
         }
     }
     Ok(())

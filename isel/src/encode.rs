@@ -319,7 +319,7 @@ impl<T: Target> Emitter<'_, T> {
         }
         for op in ops {
             if !func.debug.is_empty() {
-                self.buffer.locate(func.debug.locate(machine.ops[op].position));
+                self.buffer.locate(func.location(machine.ops[op].location).source);
             }
             while let Some(edit) = edits.get(self.edit).filter(|edit| edit.op == op as u32) {
                 self.edit += 1;

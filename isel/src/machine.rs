@@ -1,6 +1,6 @@
 //! A function of machine instructions, with the operands of each listed for the allocator.
 
-use legato_mir::{Block, Callee, Function, Id, IdVec, List, Position};
+use legato_mir::{Block, Callee, Function, Id, IdVec, List, LocationId};
 use legato_regalloc::{self as regalloc, Clobbers, OpKind};
 
 use crate::control_flow::ControlFlow;
@@ -40,7 +40,7 @@ pub(crate) struct Op<I> {
     pub pins: List<Pin>,
     /// For a call, an index into [`MachineFunction::call_clobbers`].
     pub clobbers: u32,
-    pub position: Position,
+    pub location: Option<LocationId>,
 }
 
 /// A virtual register as selection made it.

@@ -1,9 +1,8 @@
 //! What a debugger is told: source lines, scopes, variables and their types.
 //!
-//! Instructions carry only a [`Position`]. A function's table says which place in the source each
-//! range of positions stands for, so passes keep lines right without knowing of them.
+//! The [`Location`] of each instruction is in [`Function::locations`](crate::Function::locations).
 
-use crate::{Align, IdVec, Position, Slot, Symbol, id};
+use crate::{Align, IdVec, Slot, Symbol, id};
 
 id!(pub File, "file.");
 id!(pub SourceType, "type.");
@@ -160,26 +159,17 @@ pub struct Variable {
 #[derive(Clone, Debug, Default)]
 pub struct FunctionInfo {
     pub scopes: IdVec<Scope, ScopeInfo>,
-    /// In order of position. Each entry holds up to the next.
-    pub locations: Vec<(Position, Location)>,
     pub variables: Vec<Variable>,
 }
 
 impl FunctionInfo {
     pub fn clear(&mut self) {
         self.scopes.clear();
-        self.locations.clear();
         self.variables.clear();
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.scopes.is_empty()
-    }
-
-    pub fn locate(&self, position: Position) -> Option<Location> {
-        position.offset()?;
-        let following = self.locations.partition_point(|&(start, _)| start <= position);
-        Some(self.locations[following.checked_sub(1)?].1)
     }
 }

@@ -2,42 +2,24 @@
 
 use std::fmt;
 
-/// A byte offset into the source text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position(u32);
-
-impl Position {
-    /// The position of what has no text, such as a function that was built in memory.
-    pub const NONE: Position = Position(u32::MAX);
-
-    #[inline]
-    pub fn at(offset: usize) -> Position {
-        u32::try_from(offset).map_or(Self::NONE, Position)
-    }
-
-    pub fn offset(self) -> Option<usize> {
-        (self != Self::NONE).then_some(self.0 as usize)
-    }
-}
-
-impl Default for Position {
-    fn default() -> Self {
-        Self::NONE
-    }
-}
+use crate::{InputLocation, Position};
 
 /// Why input was refused, or a warning. One pointer wide, so that a `Result` of it is cheap.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Diagnostic(Box<(Position, String)>);
+pub struct Diagnostic(Box<(InputLocation, String)>);
 
 impl Diagnostic {
     #[cold]
-    pub fn new(position: Position, message: impl Into<String>) -> Self {
-        Self(Box::new((position, message.into())))
+    pub fn new(location: impl Into<InputLocation>, message: impl Into<String>) -> Self {
+        Self(Box::new((location.into(), message.into())))
+    }
+
+    pub fn location(&self) -> InputLocation {
+        self.0.0
     }
 
     pub fn position(&self) -> Position {
-        self.0.0
+        self.location().position
     }
 
     pub fn message(&self) -> &str {

@@ -18,6 +18,7 @@ mod immediate;
 #[cfg(feature = "interpreter")]
 pub mod interpret;
 pub mod library;
+mod location;
 pub mod machine;
 mod module;
 pub mod opcode;
@@ -31,12 +32,13 @@ pub use call::{
     Signature, Tail, libcall,
 };
 pub use constant::inverse;
-pub use diagnostic::{Diagnostic, Position};
+pub use diagnostic::Diagnostic;
 pub use edit::{Builder, Cast, Cursor, Editor, Observer, Step};
 pub use exceptions::{Clause, Exceptions};
 pub use function::{Function, InstData, StackSlot};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
+pub use location::{InputLocation, LocationId, Position};
 pub use module::{
     Bodies, Data, DataReloc, Definition, Linkage, Module, Origin, Program, SymbolData, SymbolKind,
     TlsModel, Visibility,

@@ -6,8 +6,8 @@ use legato_isel::Transfer;
 use legato_mir::cfg::Cfg;
 use legato_mir::debug::Scope;
 use legato_mir::{
-    self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, Opcode, Position, Reg,
-    Stage,
+    self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, LocationId, Opcode,
+    Position, Reg, Stage,
 };
 
 use super::types::Kind;
@@ -88,7 +88,7 @@ pub struct FunctionBuilder<'a> {
     pub(super) result: Option<Transfer>,
     /// The `va_list` of a variadic function.
     pub(super) unnamed: Option<Reg>,
-    pub(super) position: Position,
+    pub(super) location: Option<LocationId>,
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
     pub(super) variable_names: HashSet<String>,
@@ -109,7 +109,7 @@ impl<'a> FunctionBuilder<'a> {
             arguments: Vec::new(),
             result: None,
             unnamed: None,
-            position: Position::NONE,
+            location: None,
             outer_scopes: Vec::new(),
             variable_names: HashSet::new(),
             is_finished: false,
@@ -191,7 +191,7 @@ impl<'a> FunctionBuilder<'a> {
             let verified =
                 f.module.verifier.verify(&f.module.program.module, &f.func, Stage::Generic);
             verified.map_err(|error| {
-                f.module.location = f.func.debug.locate(error.position());
+                f.module.location = error.location().source;
                 error.to_string()
             })
         });
@@ -273,7 +273,7 @@ impl<'a> FunctionBuilder<'a> {
             let block = self.reserve_block();
             self.place(block);
         }
-        Builder { func: &mut self.func, cursor: Cursor::End(self.current), position: self.position }
+        Builder { func: &mut self.func, cursor: Cursor::End(self.current), location: self.location }
     }
 
     fn reserve_block(&mut self) -> mir::Block {
@@ -314,10 +314,8 @@ impl<'a> FunctionBuilder<'a> {
         cfg.compute(&self.func);
         for block in open {
             if cfg.is_reachable(block) {
-                self.module.location = self
-                    .func
-                    .last_inst(block)
-                    .and_then(|last| self.func.debug.locate(self.func[last].position));
+                self.module.location =
+                    self.func.last_inst(block).and_then(|last| self.func.location_of(last).source);
                 return Err("a block that can be reached ends without a branch or a return".into());
             }
             self.current = block;

@@ -73,9 +73,7 @@ pub struct ModuleBuilder {
     signatures: IdVec<mir::Symbol, Option<Signature>>,
     strings: HashMap<Vec<u8>, mir::Symbol>,
     verifier: Verifier,
-    /// How many source locations there are. Each has a position of its own.
-    locations: usize,
-    /// The latest of them, while a function is being built.
+    /// The latest source location, while a function is being built.
     location: Option<debug::Location>,
     error: Option<Error>,
 }
@@ -97,7 +95,6 @@ impl ModuleBuilder {
             signatures,
             strings,
             verifier,
-            locations: 0,
             location: None,
             error: None,
         }

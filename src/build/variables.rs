@@ -4,7 +4,7 @@
 //! is handed to the compiler, unless a debugger is to see them.
 
 use legato_mir::debug::{self, Location, RoutineInfo, ScopeInfo};
-use legato_mir::{Position, Reg, Slot};
+use legato_mir::{InputLocation, Position, Reg, Slot};
 
 use super::{File, FunctionBuilder, Outcome, Owner, Type, Value};
 
@@ -32,10 +32,10 @@ impl FunctionBuilder<'_> {
         let variable = self.attempt("parameter", Variable::NONE, |f| {
             f.add_variable(name, f.signature.params[index], Some(index as u32))
         });
-        // Without a position, the copy counts as part of the prologue.
-        let position = std::mem::take(&mut self.position);
+        // Without a location, the copy counts as part of the prologue.
+        let location = self.location.take();
         self.set(variable, argument);
-        self.position = position;
+        self.location = location;
         variable
     }
 
@@ -114,9 +114,8 @@ impl FunctionBuilder<'_> {
 
     fn move_to(&mut self, location: Location) {
         if self.module.location.replace(location) != Some(location) {
-            self.position = Position::at(self.module.locations);
-            self.module.locations += 1;
-            self.func.debug.locations.push((self.position, location));
+            let entry = InputLocation { position: Position::NONE, source: Some(location) };
+            self.location = Some(self.func.locations.push(entry));
         }
     }
 

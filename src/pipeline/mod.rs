@@ -217,7 +217,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
     /// One with no position names its function, so that it is not taken for a repetition.
     fn locate_warning(&self, warning: Diagnostic, index: usize) -> Diagnostic {
-        if warning.position().offset().is_some() {
+        if warning.location().is_known() {
             return warning;
         }
         let module = self.bodies.module();
@@ -228,12 +228,10 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
     /// An error with no position of its own points at the function.
     fn locate(&self, error: Diagnostic, index: usize) -> Diagnostic {
-        match error.position().offset() {
-            Some(_) => error,
-            None => {
-                Diagnostic::new(self.bodies.module().functions[index].position, error.message())
-            }
+        if error.location().is_known() {
+            return error;
         }
+        Diagnostic::new(self.bodies.module().functions[index].position, error.message())
     }
 }
 

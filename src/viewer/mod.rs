@@ -97,7 +97,7 @@ fn write_column(out: &mut String, title: &str, rows: &[Row]) {
 
 /// The source, from the first line that `func` mentions to the last.
 fn source_rows(lines: &[&str], func: &Function) -> Vec<Row> {
-    let mentioned = func.debug.locations.iter().map(|(_, location)| location.line);
+    let mentioned = func.locations.iter().filter_map(|location| Some(location.source?.line));
     let first = mentioned.clone().min().unwrap_or(1).max(1);
     let last = mentioned.max().unwrap_or(0);
     let mut rows = Vec::new();
@@ -114,7 +114,7 @@ fn mir_rows(module: &Module, func: &Function) -> Vec<Row> {
     for block in func.layout() {
         rows.push(Row::label(format_args!("{block:?}")));
         for inst in func.insts(block) {
-            let line = func.debug.locate(func[inst].position).map_or(0, |location| location.line);
+            let line = func.location_of(inst).source.map_or(0, |location| location.line);
             let text = format!("  {}", text::display_inst(module, func, inst));
             rows.push(Row { line, html: mark_registers(&text.replace('\n', "\n  ")) });
         }

@@ -1,8 +1,8 @@
 //! Calls, parameters and returns: moves each value to or from the place that the convention gives.
 
 use legato_mir::{
-    Align, Attribute, Callee, Diagnostic, Function, Inst, List, Opcode, Param, Passing, Reg,
-    StackSlot, Symbol, TlsModel, Type, libcall,
+    Align, Attribute, Callee, Function, Inst, List, Opcode, Param, Passing, Reg, StackSlot, Symbol,
+    TlsModel, Type, libcall,
 };
 use smallvec::SmallVec;
 
@@ -168,7 +168,7 @@ impl<T: Target> Selector<'_, T> {
         let symbol = &self.module.symbols[callee];
         let Some(on_call) = &symbol.on_call else { return };
         let message = format!("{:?} must not be called: {}", symbol.name, on_call.message);
-        let diagnostic = Diagnostic::new(self.position, message);
+        let diagnostic = self.func.diagnostic(self.location, message);
         if on_call.is_error {
             self.error = Some(diagnostic);
         } else {

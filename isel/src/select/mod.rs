@@ -12,7 +12,7 @@ mod tail_calls;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{
-    Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, Module, Opcode, Position, Reg,
+    Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, LocationId, Module, Opcode, Reg,
     Type,
 };
 use legato_regalloc::{self as regalloc, Class, Clobbers};
@@ -71,7 +71,7 @@ pub struct Selector<'a, T: Target> {
     block: Block,
     /// The earliest instruction that the pending ops stand for.
     current: Inst,
-    position: Position,
+    location: Option<LocationId>,
     /// An earlier store that has been selected together with a later one.
     absorbed_store: Option<Inst>,
     /// Where in the pending ops constants and addresses are made.
@@ -110,7 +110,7 @@ impl<T: Target> Selection<T> {
             machine,
             block,
             current,
-            position: Position::NONE,
+            location: None,
             absorbed_store: None,
             prefix: 0,
             variadic,
@@ -121,7 +121,7 @@ impl<T: Target> Selection<T> {
             let later_ops = selector.machine.ops.len();
             selector.select_block(block);
             if block == regalloc::Block::FIRST {
-                selector.position = Position::NONE;
+                selector.location = None;
                 selector.select_entry(&params);
                 selector.flush();
             }
@@ -268,7 +268,7 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     fn push(&mut self, kind: Kind<T::Inst>, pins: List<Pin>) {
-        self.state.pending.push(Op { kind, pins, clobbers: 0, position: self.position });
+        self.state.pending.push(Op { kind, pins, clobbers: 0, location: self.location });
     }
 
     /// Emits a [`Kind::Call`] or a [`Kind::Invoke`].
@@ -277,7 +277,7 @@ impl<T: Target> Selector<'_, T> {
         let pins = List::new(&mut self.state.pins, pins.iter().copied());
         self.machine.call_clobbers.push(clobbers);
         let clobbers = self.machine.call_clobbers.len() as u32 - 1;
-        self.state.pending.push(Op { kind, pins, clobbers, position: self.position });
+        self.state.pending.push(Op { kind, pins, clobbers, location: self.location });
     }
 
     #[inline]
@@ -297,7 +297,7 @@ impl<T: Target> Selector<'_, T> {
             if func.defs(inst).iter().any(|&reg| self.is_needed(reg))
                 || func.has_side_effects(inst) && self.absorbed_store != Some(inst)
             {
-                self.position = func[inst].position;
+                self.location = func[inst].location;
                 self.select(inst);
                 if self.profile.is_some() {
                     self.make_hoisted(block);
@@ -326,7 +326,7 @@ impl<T: Target> Selector<'_, T> {
             Opcode::ThreadLocal => self.select_thread_local(inst),
             Opcode::InlineAsm => {
                 if let Err(problem) = self.select_assembly(inst) {
-                    self.error = Some(Diagnostic::new(self.position, problem));
+                    self.error = Some(self.func.diagnostic(self.location, problem));
                 }
             }
             Opcode::FrameAddress => {
@@ -360,11 +360,10 @@ impl<T: Target> Selector<'_, T> {
     fn refuse_coprocessor(&mut self) {
         for (reg, register) in self.state.registers.enumerate() {
             if register.is_some() && calls::is_on_coprocessor::<T>(self.func, reg) {
-                let position =
-                    self.func.def(reg).map_or(Position::NONE, |def| self.func[def].position);
+                let location = self.func.def(reg).and_then(|def| self.func[def].location);
                 let message =
                     "this needs the x87 unit, which the function's target features turn off";
-                self.error = Some(Diagnostic::new(position, message));
+                self.error = Some(self.func.diagnostic(location, message));
                 return;
             }
         }

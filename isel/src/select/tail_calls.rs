@@ -38,7 +38,7 @@ pub(crate) fn choose_tail_calls<T: Target>(
             };
             if let Some(problem) = problem {
                 let message = format!("this `musttail` call cannot be a jump: {problem}");
-                return Err(Diagnostic::new(func[call].position, message));
+                return Err(func.diagnostic(func[call].location, message));
             }
             jumps.push(call);
         }

@@ -6,7 +6,7 @@ use std::cmp::Ordering;
 
 use crate::{
     Abi, Block, Call, Callee, Extension, FloatPredicate, Function, Imm, Inst, IntPredicate,
-    Libcall, Mem, Opcode, Position, Reg, Regs, Slot, Symbol, Type,
+    Libcall, LocationId, Mem, Opcode, Reg, Regs, Slot, Symbol, Type,
 };
 
 /// Where the next instruction goes.
@@ -20,7 +20,7 @@ pub struct Builder<'a> {
     pub func: &'a mut Function,
     pub cursor: Cursor,
     /// Given to each new instruction.
-    pub position: Position,
+    pub location: Option<LocationId>,
 }
 
 macro_rules! binary_shorthands {
@@ -34,12 +34,12 @@ macro_rules! binary_shorthands {
 
 impl<'a> Builder<'a> {
     pub fn new(func: &'a mut Function, cursor: Cursor) -> Self {
-        Builder { func, cursor, position: Position::NONE }
+        Builder { func, cursor, location: None }
     }
 
     /// A builder for what takes the place of `inst`.
     pub fn before(func: &'a mut Function, inst: Inst) -> Self {
-        Builder { position: func[inst].position, func, cursor: Cursor::Before(inst) }
+        Builder { location: func[inst].location, func, cursor: Cursor::Before(inst) }
     }
 
     #[inline]
@@ -55,7 +55,7 @@ impl<'a> Builder<'a> {
     /// Any instruction, into registers that exist already.
     #[inline]
     pub fn inst(&mut self, opcode: Opcode, defs: &[Reg], uses: &[Reg], imm: Imm) -> Inst {
-        self.func.insert(self.cursor, self.position, opcode, defs, uses, imm)
+        self.func.insert(self.cursor, self.location, opcode, defs, uses, imm)
     }
 
     /// An instruction with one new result.

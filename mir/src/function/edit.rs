@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Function, InstData, RegData};
-use crate::{Abi, Block, Cursor, Id, Imm, Inst, List, Opcode, Param, Position, Reg, Type};
+use crate::{Abi, Block, Cursor, Id, Imm, Inst, List, LocationId, Opcode, Param, Reg, Type};
 
 impl Function {
     /// Makes a register that nothing defines yet.
@@ -43,7 +43,7 @@ impl Function {
     pub fn insert(
         &mut self,
         at: Cursor,
-        position: Position,
+        location: Option<LocationId>,
         opcode: Opcode,
         defs: &[Reg],
         uses: &[Reg],
@@ -64,7 +64,7 @@ impl Function {
             opcode,
             imm,
             unlikely: None,
-            position,
+            location,
             operands: List::since(&self.operands, start),
             defs: defs.len() as u32,
             block: None,
@@ -142,10 +142,6 @@ impl Function {
         let operands = &mut self.operands[self.insts[inst].operands.range()];
         *operands.iter_mut().find(|def| **def == from).expect("it is among the operands") = to;
         self.regs[to].def = Some(inst);
-    }
-
-    pub fn set_position(&mut self, inst: Inst, position: Position) {
-        self.insts[inst].position = position;
     }
 
     pub fn mark_unlikely(&mut self, branch: Inst, successor: usize) {

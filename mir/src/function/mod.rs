@@ -14,8 +14,8 @@ use std::collections::HashMap;
 use crate::debug::FunctionInfo;
 use crate::{
     Abi, Align, Assembly, AssemblySite, Attributes, Block, Call, CallConv, CallSite, Diagnostic,
-    Exceptions, FrameStyle, IdVec, Imm, Inst, List, Opcode, Position, Reg, Signature, Slot, Symbol,
-    Type,
+    Exceptions, FrameStyle, IdVec, Imm, InputLocation, Inst, List, LocationId, Opcode, Reg,
+    Signature, Slot, Symbol, Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +33,8 @@ pub struct InstData {
     pub imm: Imm,
     /// For a `G_BRCOND`, the index of the successor that is hardly ever taken, if that is known.
     pub unlikely: Option<u8>,
-    /// The source text that this instruction came from, through any number of steps.
-    pub position: Position,
+    /// Where this instruction came from, through any number of steps.
+    pub location: Option<LocationId>,
     /// The definitions, then the uses.
     operands: List<Reg>,
     defs: u32,
@@ -76,6 +76,7 @@ pub struct Function {
     pub returns_twice: bool,
     pub frame: Option<FrameStyle>,
     pub attributes: Attributes,
+    pub locations: IdVec<LocationId, InputLocation>,
     pub debug: FunctionInfo,
     /// What a pass accepted, but has doubts about.
     pub warnings: Vec<Diagnostic>,
@@ -109,6 +110,7 @@ impl Function {
         self.returns_twice = false;
         self.frame = None;
         self.attributes = Attributes::default();
+        self.locations.clear();
         self.debug.clear();
         self.warnings.clear();
         self.regs.clear();

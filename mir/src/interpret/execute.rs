@@ -31,7 +31,7 @@ impl Interpreter<'_> {
                 args.extend(func.uses(inst).iter().map(|&reg| self.get(reg)));
                 self.step(func, inst, &args)
             };
-            outcome.map_err(|reason| Stop { reason, position: func[inst].position })?;
+            outcome.map_err(|reason| Stop { reason, location: func.location_of(inst) })?;
             if self.frames.is_empty() {
                 return Ok(args);
             }

@@ -30,7 +30,9 @@ use std::io::Write;
 pub use num_bigint::BigInt;
 pub use value::Value;
 
-use crate::{Abi, Align, Diagnostic, Function, IdVec, Position, Program, Symbol, SymbolKind, Type};
+use crate::{
+    Abi, Align, Diagnostic, Function, IdVec, InputLocation, Program, Symbol, SymbolKind, Type,
+};
 use calls::Frame;
 use memory::{Kind, Memory};
 use value::Noise;
@@ -64,18 +66,18 @@ impl fmt::Display for Reason {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stop {
     pub reason: Reason,
-    pub position: Position,
+    pub location: InputLocation,
 }
 
 impl From<Reason> for Stop {
     fn from(reason: Reason) -> Self {
-        Stop { reason, position: Position::NONE }
+        Stop { reason, location: InputLocation::default() }
     }
 }
 
 impl From<Stop> for Diagnostic {
     fn from(stop: Stop) -> Self {
-        Diagnostic::new(stop.position, stop.to_string())
+        Diagnostic::new(stop.location, stop.to_string())
     }
 }
 

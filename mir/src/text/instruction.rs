@@ -46,7 +46,8 @@ impl<'a> Body<'a, '_> {
             Immediate::Blocks => self.branch(lexer, opcode, &mut uses)?,
             _ => self.operands(lexer, opcode, &defs, &mut uses)?,
         };
-        let inst = self.func.insert(Cursor::End(block), start.position, opcode, &defs, &uses, imm);
+        let location = Some(self.func.locations.push(start.position.into()));
+        let inst = self.func.insert(Cursor::End(block), location, opcode, &defs, &uses, imm);
         if let Some(successor) = self.unlikely.take() {
             self.func.mark_unlikely(inst, successor);
         }

@@ -23,11 +23,9 @@ pub fn describe_lines(program: &mut Program, path: &str, text: &str) {
             result: None,
         });
         let scope = func.debug.scopes.push(ScopeInfo::Function(routine));
-        let positions =
-            func.layout().flat_map(|block| func.insts(block)).map(|inst| func[inst].position);
-        let locate =
-            |position| (position, Location { file, line: line_of(position), column: 0, scope });
-        func.debug.locations = positions.map(locate).collect();
-        func.debug.locations.sort_by_key(|&(position, _)| position);
+        for location in func.locations.iter_mut() {
+            let line = line_of(location.position);
+            location.source = Some(Location { file, line, column: 0, scope });
+        }
     }
 }

@@ -41,7 +41,7 @@ fn fault(message: std::fmt::Arguments) -> Diagnostic {
 
 #[cold]
 fn locate(func: &Function, inst: Inst, fault: Diagnostic) -> Diagnostic {
-    Diagnostic::new(func[inst].position, format!("{}: {fault}", func[inst].opcode.name()))
+    func.diagnostic(func[inst].location, format!("{}: {fault}", func[inst].opcode.name()))
 }
 
 #[cold]

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use legato_mir::{Block, Id, IdVec, Imm, Inst, List, Opcode, Position, Regs, Type};
+use legato_mir::{Block, Id, IdVec, Imm, Inst, List, LocationId, Opcode, Regs, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Body, Value};
@@ -18,6 +18,7 @@ type Blocks = SmallVec<[Block; 8]>;
 struct Phi {
     ty: Ty,
     block: Block,
+    location: Option<LocationId>,
     /// The indices of its instructions, one for each register.
     insts: Range<usize>,
     entries: List<Entry>,
@@ -147,6 +148,7 @@ impl Body<'_, '_> {
         self.phis.waiting.push(Phi {
             ty,
             block: self.block,
+            location: self.mir.location,
             insts: first_inst..first_inst + regs.len(),
             entries,
         });
@@ -184,7 +186,7 @@ impl Body<'_, '_> {
 
     pub(super) fn fill_phis(&mut self) -> Result<()> {
         let (mut values, mut uses) = (Regs::new(), Regs::new());
-        while let Some(Phi { ty, block, insts, mut entries }) = self.phis.waiting.pop() {
+        while let Some(Phi { ty, block, location, insts, mut entries }) = self.phis.waiting.pop() {
             if !self.phis.detours.is_empty() {
                 entries = self.phis.follow_detours(entries, block);
             }
@@ -193,7 +195,7 @@ impl Body<'_, '_> {
                 let Entry { block, value } = self.phis.entries[index].clone();
                 self.lexer.seek(value.start);
                 self.mir.cursor = self.mir.func.end_of(block);
-                self.mir.position = Position::at(value.start);
+                self.mir.location = location;
                 self.operands(ty, &mut values)?;
                 self.lexer.expect(b',')?;
             }

@@ -13,8 +13,11 @@ impl Body<'_, '_> {
     #[inline]
     pub(super) fn attachments(&mut self) -> Result<()> {
         let found = Attachments::read(&mut self.lexer, &mut self.mir.func.warnings)?;
-        if let (Some(at), Some(scopes)) = (found.debug, &mut self.scopes) {
-            scopes.locate(self.mir.position, at, &mut self.mir.func.debug);
+        if let (Some(at), Some(scopes)) = (found.debug, &mut self.scopes)
+            && let Some(source) = scopes.location(at, &mut self.mir.func.debug)
+            && let Some(location) = self.mir.location
+        {
+            self.mir.func.locations[location].source = Some(source);
         }
         Ok(())
     }

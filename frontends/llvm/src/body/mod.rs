@@ -25,8 +25,8 @@ mod wide_vectors;
 use std::sync::Arc;
 
 use legato_mir::{
-    Block, Builder, Cursor, Diagnostic, Function, Imm, List, Opcode, Position, Reg, Symbol,
-    SymbolKind, Tail,
+    Block, Builder, Cursor, Diagnostic, Function, Imm, InputLocation, List, Opcode, Position, Reg,
+    Symbol, SymbolKind, Tail,
 };
 
 use crate::debug::Scopes;
@@ -180,7 +180,9 @@ impl<'a> Body<'a, '_> {
     /// Reads one statement, and tells whether it ends its block.
     fn statement(&mut self) -> Result<bool> {
         let at = self.lexer.at();
-        self.mir.position = Position::at(at);
+        let source = self.mir.func.locations.last().and_then(|latest| latest.source);
+        let location = InputLocation { position: Position::at(at), source };
+        self.mir.location = Some(self.mir.func.locations.push(location));
         let mut name = None;
         if self.lexer.peek() == b'%' {
             name = Some(self.lexer.name(b'%')?);

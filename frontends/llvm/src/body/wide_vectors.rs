@@ -24,7 +24,7 @@ impl Body<'_, '_> {
                 _ => false,
             };
             if is_seen_outside && func.operands(inst).iter().any(is_wide) {
-                found.get_or_insert(func[inst].position);
+                found.get_or_insert(func.location_of(inst).position);
             }
         }
         if let Some(position) = found {

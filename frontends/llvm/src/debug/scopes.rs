@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use legato_mir::debug::{File, FunctionInfo, Location, Scope, ScopeInfo, Variable};
-use legato_mir::{Align, Position, Slot};
+use legato_mir::{Align, Slot};
 
 use super::DebugIndex;
 use super::node::{Node, NodeId};
@@ -34,15 +34,8 @@ impl<'a, 's> Scopes<'a, 's> {
         Some(Scopes { index, known: HashMap::from_iter([own]), declared: HashSet::default() })
     }
 
-    /// Says that the text from `position` on has the location that is named at `at`.
-    pub fn locate(&mut self, position: Position, at: usize, info: &mut FunctionInfo) {
-        let location = self.location(at, info);
-        let is_new =
-            |location: &Location| info.locations.last().is_none_or(|last| last.1 != *location);
-        info.locations.extend(location.filter(is_new).map(|location| (position, location)));
-    }
-
-    fn location(&mut self, at: usize, info: &mut FunctionInfo) -> Option<Location> {
+    /// The location that is named at `at`.
+    pub fn location(&mut self, at: usize, info: &mut FunctionInfo) -> Option<Location> {
         let node = self.index.metadata.node(self.index.metadata.id_at(at)?)?;
         Some(placed(&node, self.scope(instance(&node)?, info)?))
     }

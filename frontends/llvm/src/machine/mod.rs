@@ -11,7 +11,7 @@ mod registers;
 
 use std::collections::HashSet;
 
-use legato_mir::{Diagnostic, Id, Inst, Position, Program, SymbolKind, text};
+use legato_mir::{Diagnostic, Position, Program, SymbolKind, text};
 
 use crate::{Result, Source, error};
 
@@ -116,9 +116,9 @@ fn parse(output: &Output) -> Result<Program> {
     }
     for (definition, body) in program.module.functions.iter_mut().zip(&mut program.bodies) {
         definition.position = output.origin(definition.position);
-        (0..body.inst_count())
-            .map(Inst::new)
-            .for_each(|inst| body.set_position(inst, output.origin(body[inst].position)));
+        for location in body.locations.iter_mut() {
+            location.position = output.origin(location.position);
+        }
     }
     Ok(program)
 }

@@ -96,7 +96,7 @@ impl<T: Target> Selector<'_, T> {
             _ => None,
         };
         let statement = Statement {
-            position: self.position,
+            position: self.func.location(self.location).position,
             blocks: choices.iter().enumerate().filter_map(block).collect(),
             dialect: assembly.dialect,
             template,
