@@ -33,7 +33,9 @@ impl<B: Bodies> Job for Compilation<'_, B> {
         let module = self.bodies.module();
         self.warnings.extend_from_slice(&module.warnings);
         if let Some(last) = PassId::to_print_after(self.options.emit)? {
-            return self.each_function(target, last, |worker| worker.print()).map(Compiled::Text);
+            return self
+                .each_function(target, last, |worker| worker.print_as(last.form()))
+                .map(Compiled::Text);
         }
         legato_emit::check_size(module)?;
         self.each_function(target, PassId::LAST, |worker| std::mem::take(&mut worker.code))

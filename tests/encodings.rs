@@ -33,6 +33,10 @@ fn main() -> ExitCode {
             let listing = String::from_utf8(compile(&module, machine, Emit::Assembly)).unwrap();
             let expected = listing.clone();
             suite.add(format!("{name}/listing"), &[], move || check(&path, "s", &expected));
+            let printed = module.clone();
+            suite.add(format!("{name}/machine-ir"), &[], move || {
+                print_machine_ir(&printed, machine)
+            });
             suite.add(format!("{name}/objdump"), &[machine.objdump], move || {
                 let object = tempfile::NamedTempFile::new().unwrap();
                 std::fs::write(&object, compile(&module, machine, Emit::Object)).unwrap();
@@ -135,4 +139,15 @@ fn tokens(line: &str) -> Vec<Token> {
         number.unwrap_or_else(|_| Token::Word(word.into()))
     };
     words.into_iter().map(token).collect()
+}
+
+/// These files have every form of instruction, so each must be printable before and after allocation.
+fn print_machine_ir(module: &Module, machine: Machine) {
+    for (pass, is_allocated) in [("select", false), ("peephole", true)] {
+        let text = String::from_utf8(compile(module, machine, Emit::After(pass))).unwrap();
+        let mut code =
+            text.lines().filter(|line| line.starts_with("  ") && !line.contains("asm \""));
+        let has_virtual_registers = code.any(|line| line.contains('%'));
+        assert_eq!(has_virtual_registers, !is_allocated, "{text}");
+    }
 }

@@ -1,4 +1,4 @@
-//! MIR in, and MIR or an explanation out, for both targets.
+//! MIR in, and MIR, machine IR or an explanation out, for both targets.
 
 use legato::{Emit, Language, Module, Options, Pass, Target};
 use legato_testing::golden::{check, files};
@@ -35,5 +35,25 @@ fn explanations() {
             module.explain(&options).unwrap().lines().map(without_line).collect()
         };
         check(&path, "out", &for_both_targets(&text, explain));
+    }
+}
+
+/// The first line of each file names the passes to print after, with `-O2` before them if it is wanted.
+#[test]
+fn machine_ir() {
+    for (path, text) in files("tests/machine", "mir") {
+        let words: Vec<&str> = text.lines().next().unwrap().split(' ').collect();
+        let print = |module: &Module, mut options: Options| {
+            options.optimize = words.contains(&"-O2");
+            let mut out = String::new();
+            let passes = Pass::ALL.iter().flat_map(|phase| phase.parts());
+            for pass in passes.filter(|pass| words.contains(pass)) {
+                options.emit = Emit::After(pass);
+                let text = String::from_utf8(module.compile(&options).unwrap().bytes).unwrap();
+                out += &format!("; after {pass}\n{}", &text[text.find("machine @").unwrap()..]);
+            }
+            out
+        };
+        check(&path, "out", &for_both_targets(&text, print));
     }
 }

@@ -128,11 +128,11 @@ fn refuse_vector_registers<T: Target>(
     machine: &MachineFunction<T>,
     reason: &str,
 ) -> Result<(), Diagnostic> {
-    for (op, allocated) in machine.ops.iter().zip(machine.graph.ops()) {
+    for (&op, allocated) in machine.code.iter().zip(machine.graph.ops()) {
         let operands = machine.graph.operands_of(allocated);
         if operands.iter().any(|operand| operand.value.bank() == Bank::Vector) {
             let message = format!("this needs a floating-point or vector register, and {reason}");
-            return Err(func.diagnostic(op.location, message));
+            return Err(func.diagnostic(machine.ops[op].location, message));
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ mod demands;
 mod encode;
 mod features;
 mod frame;
-mod layout;
+mod late;
 mod machine;
 mod protector;
 mod select;
@@ -18,15 +18,17 @@ mod structs;
 mod target;
 
 use legato_emit::Code;
-use legato_mir::{Diagnostic, Function, Module, Position};
+use legato_mir::{Diagnostic, Function, Module, Position, Symbol};
 use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
 pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, Landing, TwoWay};
 pub use features::{ByFeatures, Feature, FeatureSet};
 pub use frame::{Address, Base, Frame};
+pub use late::{BlockCode, OpView};
 pub use legato_mir::machine::{Bank, Register, RegisterSet};
 pub use legato_regalloc::{Class, Clobbers, Role};
+pub use machine::{Names, OpId};
 pub use select::Selector;
 pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
@@ -47,10 +49,12 @@ pub struct Settings {
 pub struct CodeGenerator<T: Target> {
     settings: Settings,
     control_flow: control_flow::ControlFlow,
-    selection: select::Selection<T>,
+    selection: select::Selection,
     machine: machine::MachineFunction<T>,
     allocator: Allocator,
     allocation: Allocation,
+    rewriter: late::Rewriter,
+    placement: late::Placement,
     encoder: encode::Encoder<T>,
 }
 
@@ -63,6 +67,8 @@ impl<T: Target> CodeGenerator<T> {
             machine: Default::default(),
             allocator: Default::default(),
             allocation: Default::default(),
+            rewriter: Default::default(),
+            placement: Default::default(),
             encoder: Default::default(),
         }
     }
@@ -93,10 +99,14 @@ impl<T: Target> CodeGenerator<T> {
             callee_saved: self.machine.frame.callee_saved,
         };
         self.allocator.run(graph, environment, self.settings.optimize, &mut self.allocation);
-        if !self.settings.check {
-            return;
+        if self.settings.check {
+            self.check_allocation(func);
         }
-        match legato_regalloc::check(graph, &self.allocation) {
+        self.rewriter.run(&mut self.machine, &self.allocation);
+    }
+
+    fn check_allocation(&self, func: &mut Function) {
+        match legato_regalloc::check(&self.machine.graph, &self.allocation) {
             Ok(()) => {}
             Err(CheckError::TooLarge) => {
                 let message = "a function has too many values for its allocation to be verified";
@@ -106,11 +116,45 @@ impl<T: Target> CodeGenerator<T> {
         }
     }
 
-    /// Lays out the frame and encodes the function.
-    pub fn encode(&mut self, target: &T, module: &Module, func: &mut Function) -> Code {
+    /// Gives the slots their offsets, and decides which registers the prologue saves.
+    pub fn lay_out_frame(&mut self, func: &mut Function) {
         let allocation = &self.allocation;
         self.machine.frame.lay_out::<T>(func, allocation.written, allocation.spill_bytes);
         demands::check_frame_size(func, &self.machine.frame);
-        self.encoder.run(target, module, func, &self.control_flow, &self.machine, allocation)
+    }
+
+    /// Removes the blocks that hold only a jump.
+    pub fn fold_branches(&mut self) {
+        if !self.control_flow.compares_addresses {
+            late::fold_branches(&mut self.machine);
+        }
+    }
+
+    /// Orders the blocks so that the likely edges fall through. It needs [`Settings::optimize`].
+    pub fn place_blocks(&mut self, func: &Function) {
+        if let Some(profile) = &self.control_flow.profile {
+            self.placement.run(func, profile, &mut self.machine);
+        }
+    }
+
+    /// Gives each jump to a short indirect branch a copy of that.
+    pub fn duplicate_tails(&mut self, func: &Function) {
+        late::duplicate_tails(func, &mut self.machine);
+    }
+
+    /// Runs [`Target::peephole`] on each block.
+    pub fn peephole(&mut self) {
+        late::run_peephole(&mut self.machine, &mut self.encoder.scratch);
+    }
+
+    pub fn encode(&mut self, target: &T, module: &Module, func: &Function) -> Code {
+        self.encoder.run(target, module, func, &self.control_flow, &self.machine)
+    }
+
+    /// The machine IR of `func`, which defines `symbol`, as the last pass has left it.
+    pub fn print(&self, module: &Module, symbol: Symbol, func: &Function) -> String {
+        let names =
+            Names { module, func, control_flow: &self.control_flow, machine: &self.machine };
+        names.function(symbol)
     }
 }

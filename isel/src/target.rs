@@ -5,7 +5,8 @@ use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
 use crate::{
-    Address, Convention, Emitter, Frame, Landing, Register, RegisterSet, Role, Selector, Syntax,
+    Address, BlockCode, Convention, Emitter, Frame, Landing, Names, Register, RegisterSet, Role,
+    Selector, Syntax,
 };
 
 /// An architecture with its calling convention. A value of it holds the chosen CPU's features.
@@ -16,7 +17,7 @@ pub trait Target: Sync + Sized + 'static {
     type Inst: Copy;
     /// The instructions that refer to labels.
     type Branch: Branch;
-    /// Memory that encoding reuses.
+    /// Memory that [`Target::peephole`] and encoding reuse.
     type Scratch: Default;
 
     const REGISTERS: Registers;
@@ -85,6 +86,20 @@ pub trait Target: Sync + Sized + 'static {
     /// Shows `operands` each register of `inst`, in the same order at every call.
     fn visit(inst: &mut Self::Inst, operands: &mut impl Operands);
 
+    /// The instructions that the allocator inserts, on physical registers. They leave the flags alone.
+    /// A copy takes at least the bytes of `ty`, and the other two touch exactly those in memory.
+    fn copy(to: Register, from: Register, ty: Type) -> Self::Inst;
+    fn spill(from: Register, ty: Type, address: Address) -> Self::Inst;
+    fn reload(to: Register, ty: Type, address: Address) -> Self::Inst;
+
+    /// Improves one block after allocation, at every level. The frame is laid out by then.
+    fn peephole(_: &mut BlockCode<Self>, _: &mut Self::Scratch) {}
+
+    /// An instruction as text, before or after allocation. The targets of a branch are added to it.
+    fn print(inst: &Self::Inst, names: &Names<Self>) -> String;
+    /// The name of a whole physical register.
+    fn register_name(register: Register) -> String;
+
     /// The bytes at the top of the frame that hold the return address, the frame pointer and
     /// [`Frame::saved`]. The frame's size is not yet known.
     fn saved_bytes(frame: &Frame) -> u32;
@@ -94,11 +109,7 @@ pub trait Target: Sync + Sized + 'static {
     fn epilogue(e: &mut Emitter<Self>, callee: Option<Callee>);
 
     /// Encodes an instruction whose registers are all physical.
-    fn encode(e: &mut Emitter<Self>, inst: Self::Inst);
-    /// A move copies at least the bytes of `ty`, and the other two touch exactly those in memory.
-    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register, ty: Type);
-    fn encode_spill(e: &mut Emitter<Self>, from: Register, ty: Type, address: Address);
-    fn encode_reload(e: &mut Emitter<Self>, to: Register, ty: Type, address: Address);
+    fn encode(e: &mut Emitter<Self>, inst: &Self::Inst);
     /// Marks a place that an indirect branch may lead to.
     fn encode_landing(e: &mut Emitter<Self>, landing: Landing);
     /// The shortest instruction that stops the program.

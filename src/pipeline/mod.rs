@@ -55,10 +55,7 @@ impl PassId {
         match pass.form() {
             // Only what has been verified is fit to print.
             Form::Mir => Ok(Some(pass.max(PassId::end_of(Pass::Verify)))),
-            Form::MachineIr => {
-                let message = format!("there is no text after the pass {:?}", pass.info().name);
-                Err(Diagnostic::new(Position::NONE, message))
-            }
+            Form::MachineIr => Ok(Some(pass)),
             Form::Code => Ok(None),
         }
     }
@@ -176,10 +173,19 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             .map_err(|error| self.locate(error, self.index))
     }
 
-    /// The current function as text.
+    /// The current function as MIR text.
     pub fn print(&self) -> String {
         let module = self.bodies.module();
         text::print_function(module, module.functions[self.index].symbol, &self.func)
+    }
+
+    /// The current function as text, after a pass that leaves this form.
+    pub fn print_as(&self, form: Form) -> String {
+        if form == Form::Mir {
+            return self.print();
+        }
+        let module = self.bodies.module();
+        self.memory.generator.print(module, module.functions[self.index].symbol, &self.func)
     }
 
     fn verify(&mut self, stage: Stage) -> Result<(), Diagnostic> {

@@ -51,7 +51,13 @@ passes! { |w, observer|
 
     Select   "select"               Always     => w.memory.generator.select(w.target, w.bodies.module(), &mut w.func)?;
     Allocate "allocate"             Always     => w.memory.generator.allocate(&mut w.func);
-    Encode   "encode"               Always     => w.code = w.memory.generator.encode(w.target, w.bodies.module(), &mut w.func);
+
+    Encode   "frame-layout"         Always     => w.memory.generator.lay_out_frame(&mut w.func);
+    Encode   "branch-folding"       Always     => w.memory.generator.fold_branches();
+    Encode   "block-placement"      Optimizing => w.memory.generator.place_blocks(&w.func);
+    Encode   "tail-duplication"     Optimizing => w.memory.generator.duplicate_tails(&w.func);
+    Encode   "peephole"             Always     => w.memory.generator.peephole();
+    Encode   "encode"               Always     => w.code = w.memory.generator.encode(w.target, w.bodies.module(), &w.func);
 }
 
 fn split_conditions<T: Target, B: Bodies>(worker: &mut Worker<T, B>) {

@@ -1,7 +1,7 @@
 //! Calls, parameters and returns: moves each value to or from the place that the convention gives.
 
 use legato_mir::{
-    Align, Attribute, Callee, Function, Inst, List, Opcode, Param, Passing, Reg, StackSlot, Symbol,
+    Align, Attribute, Callee, Function, Inst, Opcode, Param, Passing, Reg, StackSlot, Symbol,
     TlsModel, Type, libcall,
 };
 use smallvec::SmallVec;
@@ -56,11 +56,6 @@ fn at(base: Base, offset: u32) -> Address {
 }
 
 impl<T: Target> Selector<'_, T> {
-    pub(super) fn push_pinned(&mut self, kind: Kind<T::Inst>, pins: &[Pin]) {
-        let pins = List::new(&mut self.state.pins, pins.iter().copied());
-        self.push(kind, pins);
-    }
-
     pub(super) fn select_entry(&mut self, assignment: &Assignment) {
         let func = self.func;
         let mut pins = Pins::new();

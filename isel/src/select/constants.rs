@@ -9,10 +9,9 @@ use std::iter::successors;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg};
-use legato_regalloc as regalloc;
 
 use super::Selector;
-use crate::machine::Kind;
+use crate::machine::{Kind, MachineBlock};
 use crate::{Bank, Base, Register, Target};
 
 /// How many instructions apart two users may be and still share a constant.
@@ -23,7 +22,7 @@ pub(super) struct Hoisted {
     /// Where each constant was last asked to be made, and in which register.
     pub latest: IdVec<Reg, Option<(Block, Register)>>,
     /// The block, the constant and the register's index. Blocks are selected from the last.
-    waiting: BinaryHeap<(regalloc::Block, Inst, usize)>,
+    waiting: BinaryHeap<(MachineBlock, Inst, usize)>,
     /// The constants that wait for an earlier user in this block.
     open: Vec<(Reg, Register)>,
 }
@@ -110,7 +109,7 @@ impl<T: Target> Selector<'_, T> {
     }
 
     /// Makes the constants that later loops have asked of `block`.
-    pub(super) fn make_hoisted(&mut self, block: regalloc::Block) {
+    pub(super) fn make_hoisted(&mut self, block: MachineBlock) {
         while let Some(&(home, inst, register)) = self.state.hoisted.waiting.peek()
             && home == block
         {
@@ -139,10 +138,10 @@ impl<T: Target> Selector<'_, T> {
             }
         }
         let made = self.state.pending.len() - start;
-        if let [op] = &mut self.state.pending[start..]
-            && let Kind::Target(inst) = op.kind
+        if let [op] = self.state.pending[start..]
+            && let Kind::Target(inst) = self.machine.ops[op].kind
         {
-            op.kind = Kind::Constant(inst);
+            self.machine.ops[op].kind = Kind::Constant(inst);
         }
         if self.prefix < start {
             self.state.pending[self.prefix..].rotate_right(made);

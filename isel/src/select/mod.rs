@@ -15,48 +15,31 @@ use legato_mir::{
     Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, LocationId, Module, Opcode, Reg,
     Type,
 };
-use legato_regalloc::{self as regalloc, Class, Clobbers};
+use legato_regalloc::{Class, Clobbers};
 
 pub(crate) use tail_calls::choose_tail_calls;
 
 use crate::control_flow::terminator;
-use crate::machine::{Kind, MachineFunction, Op, Pin, VirtualRegister};
+use crate::machine::{Kind, MachineBlock, MachineFunction, Op, OpId, Pin, VirtualRegister};
 use crate::{Address, Bank, Base, Register, Settings, Target, Variadic};
 
 /// The memory that selection reuses.
-pub(crate) struct Selection<T: Target> {
+#[derive(Default)]
+pub(crate) struct Selection {
     /// The register of each value that has been asked for.
     registers: IdVec<Reg, Option<Register>>,
     virtual_registers: Vec<VirtualRegister>,
     /// The registers that stand for others, in the order of selection.
     aliased: Vec<Register>,
     /// The ops for the current instruction, in their order.
-    pending: Vec<Op<T::Inst>>,
-    pins: Vec<Pin>,
+    pending: Vec<OpId>,
     /// How many ops each block has.
-    op_counts: IdVec<regalloc::Block, u32>,
+    op_counts: IdVec<MachineBlock, u32>,
     phis: phis::PhiValues,
     hoisted: constants::Hoisted,
     /// The invoke that returns to each block, where it leaves results on the coprocessor.
     late_results: Vec<(Block, Inst)>,
     warnings: Vec<Diagnostic>,
-}
-
-impl<T: Target> Default for Selection<T> {
-    fn default() -> Self {
-        Selection {
-            registers: IdVec::default(),
-            virtual_registers: Vec::new(),
-            aliased: Vec::new(),
-            pending: Vec::new(),
-            pins: Vec::new(),
-            op_counts: IdVec::default(),
-            phis: phis::PhiValues::default(),
-            hoisted: constants::Hoisted::default(),
-            late_results: Vec::new(),
-            warnings: Vec::new(),
-        }
-    }
 }
 
 /// What a target selects with.
@@ -66,7 +49,7 @@ pub struct Selector<'a, T: Target> {
     pub func: &'a Function,
     pub settings: Settings,
     profile: Option<&'a Profile>,
-    state: &'a mut Selection<T>,
+    state: &'a mut Selection,
     machine: &'a mut MachineFunction<T>,
     block: Block,
     /// The earliest instruction that the pending ops stand for.
@@ -81,8 +64,8 @@ pub struct Selector<'a, T: Target> {
     error: Option<Diagnostic>,
 }
 
-impl<T: Target> Selection<T> {
-    pub fn run(
+impl Selection {
+    pub fn run<T: Target>(
         &mut self,
         target: &T,
         module: &Module,
@@ -96,9 +79,8 @@ impl<T: Target> Selection<T> {
         self.registers.reset(func.reg_count(), None);
         self.hoisted.latest.reset(profile.map_or(0, |_| func.reg_count()), None);
         self.virtual_registers.clear();
-        self.pins.clear();
-        self.phis.collect(func, &machine.blocks);
-        self.op_counts.reset(machine.sources.len(), 0);
+        self.phis.collect(func, &machine.selected_as);
+        self.op_counts.reset(machine.blocks.len(), 0);
         let (block, current) = (func.entry(), Inst::new(0));
         let mut selector = Selector {
             target,
@@ -117,15 +99,15 @@ impl<T: Target> Selection<T> {
             error: None,
         };
         selector.find_late_results();
-        for block in selector.machine.sources.ids().rev() {
-            let later_ops = selector.machine.ops.len();
+        for block in selector.machine.blocks.ids().rev() {
+            let later_ops = selector.machine.code.len();
             selector.select_block(block);
-            if block == regalloc::Block::FIRST {
+            if block == MachineBlock::FIRST {
                 selector.location = None;
                 selector.select_entry(&params);
                 selector.flush();
             }
-            selector.state.op_counts[block] = (selector.machine.ops.len() - later_ops) as u32;
+            selector.state.op_counts[block] = (selector.machine.code.len() - later_ops) as u32;
         }
         if func.attributes.has(Attribute::NoX87) {
             selector.refuse_coprocessor();
@@ -137,14 +119,20 @@ impl<T: Target> Selection<T> {
     }
 
     /// Turns the ops around, and settles which register holds each value.
-    fn finish(&mut self, machine: &mut MachineFunction<T>) {
-        machine.ops.reverse();
+    fn finish<T: Target>(&mut self, machine: &mut MachineFunction<T>) {
+        machine.code.reverse();
+        let mut end = 0;
+        for (block, &count) in machine.blocks.iter_mut().zip(self.op_counts.iter()) {
+            let start = end;
+            end += count as usize;
+            block.code = List::since(&machine.code[..end], start);
+        }
         for register in self.aliased.drain(..).rev() {
             let alias = self.virtual_registers[register.index()].value;
             self.virtual_registers[register.index()].value =
                 self.virtual_registers[alias.index()].value;
         }
-        machine.collect_operands(&self.op_counts, &self.pins, &self.virtual_registers);
+        machine.collect_operands(&self.virtual_registers);
     }
 }
 
@@ -180,7 +168,7 @@ impl<T: Target> Selector<'_, T> {
             return self.input(reg);
         }
         let register = self.register_for(self.func.ty(reg));
-        self.push(Kind::Undefined(register), List::EMPTY);
+        self.push(Kind::Undefined(register));
         register
     }
 
@@ -231,7 +219,7 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     pub fn emit(&mut self, inst: T::Inst) {
-        self.push(Kind::Target(inst), List::EMPTY);
+        self.push(Kind::Target(inst));
     }
 
     /// Emits the instruction that `make` gives for a new register, and gives that register.
@@ -245,7 +233,7 @@ impl<T: Target> Selector<'_, T> {
     /// A new register with arbitrary bits, which two reads may see differently.
     pub fn undefined(&mut self, bank: Bank) -> Register {
         let register = self.temporary(bank);
-        self.push(Kind::Undefined(register), List::EMPTY);
+        self.push(Kind::Undefined(register));
         register
     }
 
@@ -267,30 +255,41 @@ impl<T: Target> Selector<'_, T> {
     }
 
     #[inline]
-    fn push(&mut self, kind: Kind<T::Inst>, pins: List<Pin>) {
-        self.state.pending.push(Op { kind, pins, clobbers: 0, location: self.location });
+    fn push(&mut self, kind: Kind<T::Inst>) {
+        let op = self.machine.ops.push(Op { kind, constraints: None, location: self.location });
+        self.state.pending.push(op);
+    }
+
+    /// Emits an op that has operands in fixed registers, beside any of its own.
+    fn push_pinned(&mut self, kind: Kind<T::Inst>, pins: &[Pin]) {
+        self.push_constrained(kind, pins, Clobbers::NONE);
     }
 
     /// Emits a [`Kind::Call`] or a [`Kind::Invoke`].
     fn emit_call(&mut self, kind: Kind<T::Inst>, pins: &[Pin], clobbers: Clobbers) {
         self.machine.frame.has_calls = true;
-        let pins = List::new(&mut self.state.pins, pins.iter().copied());
-        self.machine.call_clobbers.push(clobbers);
-        let clobbers = self.machine.call_clobbers.len() as u32 - 1;
-        self.state.pending.push(Op { kind, pins, clobbers, location: self.location });
+        self.push_constrained(kind, pins, clobbers);
     }
 
     #[inline]
+    fn push_constrained(&mut self, kind: Kind<T::Inst>, pins: &[Pin], clobbers: Clobbers) {
+        let constraints = Some(self.machine.add_constraints(pins, clobbers));
+        let op = self.machine.ops.push(Op { kind, constraints, location: self.location });
+        self.state.pending.push(op);
+    }
+
+    /// Puts the pending ops before all that have been selected so far.
+    #[inline]
     fn flush(&mut self) {
         while let Some(op) = self.state.pending.pop() {
-            self.machine.ops.push(op);
+            self.machine.code.push(op);
         }
         self.prefix = 0;
     }
 
-    fn select_block(&mut self, block: regalloc::Block) {
+    fn select_block(&mut self, block: MachineBlock) {
         let func = self.func;
-        self.block = self.machine.sources[block];
+        self.block = self.machine.blocks[block].source;
         let mut next = Some(terminator(func, self.block));
         while let Some(inst) = next.filter(|&inst| func[inst].opcode != Opcode::Phi) {
             self.current = inst;
@@ -340,7 +339,7 @@ impl<T: Target> Selector<'_, T> {
             Opcode::Unreachable => {
                 let stops = |before| matches!(func[before].opcode, Opcode::Call | Opcode::Trap);
                 let traps = !func.prev_inst(inst).is_some_and(stops);
-                self.push(Kind::Unreachable { traps }, List::EMPTY);
+                self.push(Kind::Unreachable { traps });
             }
             Opcode::BrCond | Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
             Opcode::DynStackAlloc | Opcode::StackRestore => {
@@ -371,10 +370,10 @@ impl<T: Target> Selector<'_, T> {
 
     fn select_branch(&mut self, inst: Inst) {
         if self.func.blocks_of(inst).is_empty() {
-            return self.push(Kind::Unreachable { traps: true }, List::EMPTY);
+            return self.push(Kind::Unreachable { traps: true });
         }
         T::select(self, inst);
-        match self.state.pending.last_mut().map(|op| &mut op.kind) {
+        match self.state.pending.last().map(|&op| &mut self.machine.ops[op].kind) {
             Some(kind @ &mut Kind::Target(branch)) => *kind = Kind::Branch(branch),
             _ => unreachable!("a terminator's last instruction is the target's branch"),
         }

@@ -1,11 +1,10 @@
 //! Phis become parameters of their blocks, and the jumps to those blocks give the arguments.
 
 use legato_mir::{Block, Function, IdVec, Inst, List, Reg};
-use legato_regalloc as regalloc;
 
 use super::Selector;
 use crate::Target;
-use crate::machine::Kind;
+use crate::machine::{Kind, MachineBlock};
 
 /// What each block's jump gives to phis, gathered in one pass over them.
 #[derive(Default)]
@@ -22,7 +21,7 @@ impl PhiValues {
     pub fn collect(
         &mut self,
         func: &Function,
-        machine_blocks: &IdVec<Block, Option<regalloc::Block>>,
+        machine_blocks: &IdVec<Block, Option<MachineBlock>>,
     ) {
         self.of_block.reset(func.block_count(), List::EMPTY);
         self.values.clear();
@@ -45,7 +44,7 @@ impl PhiValues {
 }
 
 impl<T: Target> Selector<'_, T> {
-    pub(super) fn select_phis(&mut self, block: regalloc::Block) {
+    pub(super) fn select_phis(&mut self, block: MachineBlock) {
         let (func, start) = (self.func, self.machine.graph.phi_values.len());
         for phi in used_phis(func, self.block) {
             let register = self.output(func.defs(phi)[0]);
@@ -65,6 +64,6 @@ impl<T: Target> Selector<'_, T> {
         let block = self.machine.block_of(self.block);
         self.machine.graph.blocks[block].arguments =
             List::since(&self.machine.graph.phi_values, start);
-        self.push(Kind::Jump, List::EMPTY);
+        self.push(Kind::Jump);
     }
 }

@@ -169,7 +169,7 @@ pub struct Product {
     /// What to write [default: obj, or mir with --stop-after]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
-    /// Write MIR as it stands after this pass or phase [default: tidy]
+    /// Write MIR, or machine IR from select on, as it stands after this pass or phase [default: tidy]
     #[arg(long, value_name = "PASS", value_parser = pass_parser())]
     stop_after: Option<&'static str>,
 }
@@ -177,7 +177,7 @@ pub struct Product {
 /// The passes and the phases after which a function can be printed.
 fn pass_parser() -> impl TypedValueParser<Value = &'static str> {
     let mut names = Vec::new();
-    for phase in Pass::ALL.iter().filter(|&&phase| phase <= Pass::Tidy) {
+    for phase in Pass::ALL.iter().filter(|&&phase| phase < Pass::Write) {
         names.extend(phase.parts().filter(|&name| name != phase.name()));
         names.push(phase.name());
     }
@@ -194,7 +194,8 @@ impl Product {
             (Some(Kind::Mir), None) => Emit::Mir(Pass::Tidy),
             (None | Some(Kind::Mir), Some(pass)) => Emit::After(pass),
             (Some(_), Some(_)) => {
-                let message = "--stop-after leaves MIR, so it goes only with --emit mir";
+                let message =
+                    "--stop-after leaves MIR or machine IR, so it goes only with --emit mir";
                 Command::command().error(ErrorKind::ArgumentConflict, message).exit()
             }
         }

@@ -5,9 +5,9 @@
 
 use legato_emit::Constant;
 use legato_isel::{Address, Bank, Operands, Register, Role};
-use legato_mir::{Block, Callee, Symbol};
+use legato_mir::{Block, Callee, Symbol, Type};
 
-use crate::encode::{Access, Atomic, Direction, Extend, Word};
+use crate::encode::{Access, Atomic, Bytes, Direction, Extend, Indexing, Logical, Word};
 
 pub(crate) const fn x(number: u8) -> Register {
     Register::physical(Bank::Integer, number)
@@ -46,6 +46,14 @@ pub enum Inst {
         access: Access,
         value: Register,
         place: Place,
+    },
+    /// Two neighbouring transfers, the lower first. Only the peephole pass makes this.
+    Pair {
+        access: Access,
+        values: [Register; 2],
+        base: Register,
+        indexing: Indexing,
+        offset: i32,
     },
     Constant {
         to: Register,
@@ -120,6 +128,8 @@ pub enum Place {
     Offset(Address),
     /// A scaled index counts in units of the access's size.
     Indexed { base: Register, index: Register, extend: Extend, is_scaled: bool },
+    /// The offset is also added to the base. Only the peephole pass makes this.
+    WriteBack { base: Register, indexing: Indexing, offset: i32 },
     /// Within a near symbol, and aligned to the access's size.
     Global { symbol: Symbol, offset: i32 },
     /// A load acquires, and a store releases.
@@ -131,15 +141,29 @@ pub enum Place {
 }
 
 impl Inst {
+    /// A move between two registers of a bank.
+    #[inline]
+    pub(crate) fn copy(to: Register, from: Register) -> Inst {
+        let (word, first) = match to.bank() {
+            Bank::Integer => (Logical::Orr.on(Type::I64), ZR),
+            Bank::Vector => (Bytes::Orr.on(Type::I64.vector(2)), from),
+        };
+        Inst::Compute { word, to, from: [first, from, ABSENT] }
+    }
+
     #[inline]
     pub(crate) fn visit(&mut self, operands: &mut impl Operands) {
         match self {
             Inst::Compute { to, from, .. } => {
-                from.iter_mut().for_each(|register| operands.read(register));
+                for register in from {
+                    operands.read(register);
+                }
                 operands.write(to);
             }
             Inst::Update { to, old, from, .. } => {
-                from.iter_mut().for_each(|register| operands.read(register));
+                for register in from {
+                    operands.read(register);
+                }
                 operands.tied(to, old);
             }
             Inst::Transfer { access, value, place } => {
@@ -149,10 +173,22 @@ impl Inst {
                     _ => operands.write(value),
                 }
             }
+            Inst::Pair { access, values, base, .. } => {
+                operands.read(base);
+                let role =
+                    if access.direction == Direction::Store { Role::Read } else { Role::Write };
+                for value in values {
+                    operands.operand(value, role);
+                }
+            }
             Inst::Atomic { atomic, old, address, value, expected } => {
-                [address, value, expected].into_iter().for_each(|register| operands.read(register));
+                for register in [address, value, expected] {
+                    operands.read(register);
+                }
                 operands.operand(old, Role::WriteEarly);
-                atomic.clobbers().iter().for_each(|register| operands.clobber(register));
+                for register in atomic.clobbers().iter() {
+                    operands.clobber(register);
+                }
             }
             Inst::StripSignature { to, from } => {
                 operands.read(from);
@@ -186,9 +222,10 @@ impl Place {
                 operands.read(base);
                 operands.read(index);
             }
-            Place::Ordered(base) | Place::Lane { base, .. } | Place::AllLanes(base) => {
-                operands.read(base)
-            }
+            Place::WriteBack { base, .. }
+            | Place::Ordered(base)
+            | Place::Lane { base, .. }
+            | Place::AllLanes(base) => operands.read(base),
             Place::Global { .. } => {}
         }
     }

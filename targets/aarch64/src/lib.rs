@@ -13,6 +13,8 @@ mod inst;
 mod intrinsics;
 mod legality;
 mod linking;
+mod peephole;
+mod print;
 mod protector;
 mod select;
 mod structs;
@@ -21,8 +23,8 @@ use std::sync::LazyLock;
 
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, ByFeatures, Convention, Emitter, Frame, Landing, Operands, Register, Registers,
-    Selector, Syntax, Target,
+    Address, BlockCode, ByFeatures, Convention, Emitter, Frame, Landing, Names, Operands, Register,
+    Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -30,7 +32,7 @@ use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 pub use features::{Feature, Features};
 
 use encode::{Access, Branch, Direction};
-use inst::Inst;
+use inst::{Inst, Place};
 
 /// AArch64 on Linux, for a processor with certain [`Features`].
 #[derive(Clone)]
@@ -57,7 +59,7 @@ impl Default for Aarch64 {
 impl Target for Aarch64 {
     type Inst = Inst;
     type Branch = Branch;
-    type Scratch = encode::History;
+    type Scratch = peephole::Peephole;
 
     const REGISTERS: Registers = abi::REGISTERS;
     const CONVENTION: Convention = abi::CONVENTION;
@@ -126,12 +128,41 @@ impl Target for Aarch64 {
         inst.visit(operands);
     }
 
+    #[inline]
+    fn copy(to: Register, from: Register, _: Type) -> Inst {
+        Inst::copy(to, from)
+    }
+
+    #[inline]
+    fn spill(from: Register, ty: Type, address: Address) -> Inst {
+        let access = Access::new(Direction::Store, ty);
+        Inst::Transfer { access, value: from, place: Place::Offset(address) }
+    }
+
+    #[inline]
+    fn reload(to: Register, ty: Type, address: Address) -> Inst {
+        let access = Access::new(Direction::Load, ty);
+        Inst::Transfer { access, value: to, place: Place::Offset(address) }
+    }
+
+    #[inline]
+    fn peephole(code: &mut BlockCode<Self>, peephole: &mut peephole::Peephole) {
+        peephole.run(code);
+    }
+
+    fn print(inst: &Inst, names: &Names<Self>) -> String {
+        print::print(inst, names)
+    }
+
+    fn register_name(register: Register) -> String {
+        print::register_name(register)
+    }
+
     fn saved_bytes(frame: &Frame) -> u32 {
         frame::saved_bytes(frame)
     }
 
     fn prologue(e: &mut Emitter<Self>) {
-        e.scratch.bar();
         frame::prologue(e);
     }
 
@@ -140,20 +171,8 @@ impl Target for Aarch64 {
     }
 
     #[inline]
-    fn encode(e: &mut Emitter<Self>, inst: Inst) {
+    fn encode(e: &mut Emitter<Self>, inst: &Inst) {
         encode::encode(e, inst);
-    }
-
-    fn encode_move(e: &mut Emitter<Self>, to: Register, from: Register, _: Type) {
-        encode::copy(e, to, from);
-    }
-
-    fn encode_spill(e: &mut Emitter<Self>, from: Register, ty: Type, address: Address) {
-        encode::transfer(e, Access::new(Direction::Store, ty), from, address);
-    }
-
-    fn encode_reload(e: &mut Emitter<Self>, to: Register, ty: Type, address: Address) {
-        encode::transfer(e, Access::new(Direction::Load, ty), to, address);
     }
 
     fn encode_landing(e: &mut Emitter<Self>, landing: Landing) {

@@ -16,7 +16,6 @@ fn load_secret(e: &mut Emitter, to: Register) {
 
 /// A far slot's address is made in [`SCRATCH`].
 fn transfer_copy(e: &mut Emitter, direction: Direction) {
-    e.scratch.bar();
     transfer(e, Access::new(direction, Type::I64), SECOND_SCRATCH, Base::Protector.into());
 }
 
@@ -38,5 +37,5 @@ pub(crate) fn check(e: &mut Emitter) -> Label {
 /// The frame is still in place.
 pub(crate) fn fail(e: &mut Emitter, smashed: Label) {
     e.buffer.bind(smashed);
-    encode(e, Inst::Call(Callee::Library(libcall("__stack_chk_fail"))));
+    encode(e, &Inst::Call(Callee::Library(libcall("__stack_chk_fail"))));
 }

@@ -3,7 +3,7 @@
 
 use iced_x86::Code;
 use legato_emit::Constant;
-use legato_isel::{Address, Operands, Register, Role};
+use legato_isel::{Address, Bank, Operands, Register, Role};
 use legato_mir::{Block, Callee, Symbol};
 
 use crate::abi::{RAX, RBX, RCX, RDX, RSP};
@@ -85,7 +85,11 @@ impl Operand {
             Operand::None => {}
             Operand::Register(register) => operands.read(register),
             Operand::Anywhere(register) => {
-                *self = operands.read_anywhere(register).map_or((*register).into(), Operand::from);
+                if let Some(slot) = operands.read_anywhere(register) {
+                    *self = slot.into();
+                } else if !register.is_virtual() {
+                    *self = Operand::Register(*register);
+                }
             }
             Operand::Memory(memory) => memory.visit(operands),
         }
@@ -160,7 +164,7 @@ pub enum Inst {
         left: Register,
         right: Register,
     },
-    /// `lea`, or an `add` if the registers allow. The flags are lost.
+    /// `lea`. The flags are lost, since the peephole pass makes it an `add` if the registers allow.
     Sum {
         size: Size,
         to: Register,
@@ -263,6 +267,16 @@ pub enum Inst {
 }
 
 impl Inst {
+    /// A move between two registers of a bank.
+    #[inline]
+    pub fn copy(to: Register, from: Register) -> Inst {
+        let code = match to.bank() {
+            Bank::Integer => Code::Mov_r64_rm64,
+            Bank::Vector => Code::Movaps_xmm_xmmm128,
+        };
+        Inst::Compute { op: Op::new(code, Size::Qword), to, from: from.into() }
+    }
+
     #[inline]
     pub fn visit(&mut self, operands: &mut impl Operands) {
         match self {
@@ -276,7 +290,9 @@ impl Inst {
             }
             Inst::Effect { first, second, .. } => {
                 first.visit(operands);
-                second.iter_mut().for_each(|second| operands.read(second));
+                if let Some(second) = second {
+                    operands.read(second);
+                }
             }
             Inst::Compare { left, right, .. } => {
                 operands.read(left);
@@ -298,7 +314,9 @@ impl Inst {
             }
             Inst::Shift { to, value, fill, count, .. } => {
                 operands.tied(to, value);
-                fill.iter_mut().for_each(|fill| operands.read(fill));
+                if let Some(fill) = fill {
+                    operands.read(fill);
+                }
                 operands.operand(count, Role::ReadFrom(RCX));
             }
             Inst::SpreadSign { to, from, .. } => {
@@ -307,7 +325,9 @@ impl Inst {
             }
             Inst::Double { results: [low, high], left, above, right, .. } => {
                 operands.operand(left, Role::ReadFrom(RAX));
-                above.iter_mut().for_each(|above| operands.operand(above, Role::ReadFrom(RDX)));
+                if let Some(above) = above {
+                    operands.operand(above, Role::ReadFrom(RDX));
+                }
                 operands.read(right);
                 operands.operand(low, Role::WriteTo(RAX));
                 operands.operand(high, Role::WriteTo(RDX));

@@ -11,13 +11,16 @@ mod intrinsics;
 mod legality;
 mod linking;
 mod op;
+mod peephole;
+mod print;
 mod protector;
 mod select;
 mod structs;
 
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, ByFeatures, Convention, Frame, Landing, Operands, Register, Registers, Syntax, Target,
+    Address, BlockCode, ByFeatures, Convention, Frame, Landing, Names, Operands, Register,
+    Registers, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -134,6 +137,34 @@ impl Target for X86_64 {
         inst.visit(operands);
     }
 
+    #[inline]
+    fn copy(to: Register, from: Register, _: Type) -> Inst {
+        Inst::copy(to, from)
+    }
+
+    #[inline]
+    fn spill(from: Register, ty: Type, address: Address) -> Inst {
+        Inst::Effect { op: op::Op::store(ty), first: address.into(), second: Some(from) }
+    }
+
+    #[inline]
+    fn reload(to: Register, ty: Type, address: Address) -> Inst {
+        Inst::Compute { op: op::Op::load(ty), to, from: address.into() }
+    }
+
+    #[inline]
+    fn peephole(code: &mut BlockCode<Self>, _: &mut Self::Scratch) {
+        peephole::run(code);
+    }
+
+    fn print(inst: &Inst, names: &Names<Self>) -> String {
+        print::print(inst, names)
+    }
+
+    fn register_name(register: Register) -> String {
+        print::register_name(register, op::Size::Qword)
+    }
+
     fn saved_bytes(frame: &Frame) -> u32 {
         frame::saved_bytes(frame)
     }
@@ -146,20 +177,8 @@ impl Target for X86_64 {
         frame::epilogue(e, callee);
     }
 
-    fn encode(e: &mut Emitter, inst: Inst) {
+    fn encode(e: &mut Emitter, inst: &Inst) {
         encode::encode(e, inst);
-    }
-
-    fn encode_move(e: &mut Emitter, to: Register, from: Register, _: Type) {
-        encode::copy(e, to, from);
-    }
-
-    fn encode_spill(e: &mut Emitter, from: Register, ty: Type, address: Address) {
-        encode::put(e, op::Op::store(ty), &[address.into(), from.into()]);
-    }
-
-    fn encode_reload(e: &mut Emitter, to: Register, ty: Type, address: Address) {
-        encode::put(e, op::Op::load(ty), &[to.into(), address.into()]);
     }
 
     fn encode_landing(e: &mut Emitter, _: Landing) {

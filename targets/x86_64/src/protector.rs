@@ -40,5 +40,5 @@ pub fn check(e: &mut Emitter) -> Label {
 /// The frame is still in place.
 pub fn fail(e: &mut Emitter, smashed: Label) {
     e.buffer.bind(smashed);
-    encode(e, Inst::Call(Callee::Library(libcall("__stack_chk_fail"))));
+    encode(e, &Inst::Call(Callee::Library(libcall("__stack_chk_fail"))));
 }

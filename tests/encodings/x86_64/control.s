@@ -129,12 +129,12 @@ computed_goto:
 calls:
     push rbx
     sub rsp, 0x10
-    movups xmmword ptr [rsp], xmm0
+    movsd qword ptr [rsp], xmm0
     mov rbx, rdi
     mov eax, 1
     mov rdi, rbx
     call log
-    movups xmm0, xmmword ptr [rsp]
+    movsd xmm0, qword ptr [rsp]
     mov r11, rbx
     call r11
     mov rax, rbx

@@ -30,6 +30,10 @@ pub(super) enum Shown {
 type Locate<'a> = &'a dyn Fn(Address) -> (Register, i32);
 
 impl Statement {
+    pub fn template(&self) -> &str {
+        &self.template
+    }
+
     /// The text for the assembler. `${:uid}` stays, since only the whole module can number it.
     pub fn text(&self, syntax: &Syntax, locate: Locate) -> Outcome<String> {
         let body = self.expand(syntax, locate)?;

@@ -18,7 +18,7 @@ pub enum Direction {
 
 /// Whether the offset is also added to the base register, and when.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Indexing {
+pub enum Indexing {
     After = 1,
     None = 2,
     Before = 3,
@@ -84,23 +84,23 @@ impl Access {
     }
 
     /// The index is extended from 32 or 64 bits.
-    pub(super) fn indexed(self, extend: Extend, is_scaled: bool) -> Word {
+    pub(crate) fn indexed(self, extend: Extend, is_scaled: bool) -> Word {
         self.form(0x3820_0800).with(extend as u32, 13).with(is_scaled.into(), 12)
     }
 
     /// `ldar` or `stlr`.
-    pub(super) fn ordered(self) -> Word {
+    pub(crate) fn ordered(self) -> Word {
         Word(0x089F_FC00).with(self.scale(), 30).with(self.direction as u32, 22)
     }
 
     /// `st1` of one lane.
-    pub(super) fn lane(self, index: u32) -> Word {
+    pub(crate) fn lane(self, index: u32) -> Word {
         let place = index << self.scale | u32::from(self.scale == 3);
         Word(0x0D00_0000).with(place / 8, 30).with(self.scale().min(2), 14).with(place % 8, 10)
     }
 
     /// `ld1r`.
-    pub(super) fn all_lanes(self) -> Word {
+    pub(crate) fn all_lanes(self) -> Word {
         Word(0x4D40_C000).with(self.scale(), 10)
     }
 

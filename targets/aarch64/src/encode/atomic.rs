@@ -1,5 +1,7 @@
 //! Atomic updates as loops of an exclusive load and store, which no other access may come between.
 
+use std::fmt;
+
 use legato_isel::{Bank, Register, RegisterSet};
 use legato_mir::{Mem, Opcode, Ordering, Type};
 
@@ -24,9 +26,21 @@ pub struct Atomic {
     scale: u8,
 }
 
+/// The operation and its size in bits, as in `atomicrmw_add.32`.
+impl fmt::Display for Atomic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let name = self.opcode.name().trim_start_matches("G_").to_lowercase();
+        write!(f, "{name}.{}", 8 << self.scale)
+    }
+}
+
 impl Atomic {
     pub(crate) fn new(opcode: Opcode, mem: Mem) -> Atomic {
         Atomic { opcode, ordering: mem.atomic, scale: mem.ty.bytes().ilog2() as u8 }
+    }
+
+    pub(crate) fn compares(self) -> bool {
+        self.opcode == Opcode::CompareExchange
     }
 
     fn is_pair(self) -> bool {
@@ -65,7 +79,7 @@ impl Atomic {
             _ => Logical::Eor.on(Type::I64),
         });
         operation.iter().for_each(|word| put(e, word.registers(SCRATCH, [old, value])));
-        if self.opcode == Opcode::CompareExchange {
+        if self.compares() {
             let extend = Extend::new(8 << self.scale, false).unwrap_or(Extend::Uxtx);
             put(e, Arithmetic::Subs.extended(Type::I64, extend, 0).registers(ZR, [old, expected]));
             e.buffer.branch(Branch::If(Condition::Ne.branch()), end);

@@ -8,7 +8,6 @@ mod branch;
 mod float;
 mod immediate;
 mod integer;
-mod merge;
 #[cfg(test)]
 mod tests;
 mod thread_local;
@@ -16,7 +15,7 @@ mod vector;
 mod word;
 
 use legato_emit::{Field, Fixup, Referent, Route};
-use legato_isel::{Address, Bank, Register};
+use legato_isel::{Address, Register};
 use legato_mir::{Attribute, Callee, Symbol, Type};
 
 pub(crate) use access::{Access, Direction, Indexing, prefetch};
@@ -28,11 +27,10 @@ pub(crate) use integer::{
     Arithmetic, Bitfield, Choice, Extend, Logical, Plain, Shift, System, extract_from_pair,
     reverse_bytes,
 };
-pub(crate) use merge::History;
 pub(crate) use vector::{Bytes, Element, Lanes, ShiftLeft, ShiftRight, copy_lane, extract_bytes};
 pub(crate) use word::{Condition, Guard, Word, is_wide, register_bits};
 
-use crate::inst::{ABSENT, Inst, LR, Place, SCRATCH, SECOND_SCRATCH, SP, ZR};
+use crate::inst::{ABSENT, Inst, LR, Place, SCRATCH, SECOND_SCRATCH};
 use crate::{Aarch64, abi, frame};
 
 pub(crate) type Emitter<'a> = legato_isel::Emitter<'a, Aarch64>;
@@ -42,16 +40,14 @@ const LOW_BITS: i32 = 0xFFF;
 /// The offset in the load of a pointer.
 const POINTER_OFFSET: Field = Field::Offset12 { scale: 3 };
 
-/// Puts an instruction that no later one may be moved across.
 #[inline]
 pub(crate) fn put(e: &mut Emitter, word: Word) {
-    e.scratch.bar();
     e.buffer.put(&word.bytes());
 }
 
 #[inline]
-pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
-    match inst {
+pub(crate) fn encode(e: &mut Emitter, inst: &Inst) {
+    match *inst {
         Inst::Compute { word, to, from } => compute(e, word, to, from),
         Inst::Update { word, to, from, .. } => compute(e, word, to, from),
         Inst::Constant { to, bits } => constant(e, to, bits),
@@ -61,6 +57,10 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
         }
         Inst::Step { to, step, .. } => add_offset(e, to, to, step),
         Inst::Transfer { access, value, place } => transfer_at(e, access, value, place),
+        Inst::Pair { access, values: [first, second], base, indexing, offset } => {
+            let word = access.pair(indexing, offset, second).expect("the pair is within reach");
+            put(e, word.registers(first, [base]));
+        }
         Inst::Pooled { to, constant } => {
             let ty = Type::I8.vector(constant.bytes().len() as u32);
             transfer_near(e, Access::new(Direction::Load, ty), to, Referent::Constant(constant), 0);
@@ -68,7 +68,6 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
         Inst::Symbol { to, symbol, offset } => symbol_address(e, to, symbol, offset),
         Inst::BlockAddress { to, block } => {
             let label = e.label(block);
-            e.scratch.name([to]);
             e.buffer.branch(Branch::Address(to), label);
         }
         Inst::Allocate { size } => frame::allocate(e, size),
@@ -79,10 +78,8 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
             atomic.encode(e, [old, address, value, expected]);
         }
         Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
-        Inst::Assembly(number) => {
-            e.scratch.bar();
-            number.into_iter().for_each(|number| e.assembly(number));
-        }
+        Inst::Assembly(Some(number)) => e.assembly(number),
+        Inst::Assembly(None) => {}
         Inst::Call(callee) => go_to(e, callee, [Jump::Bl, Jump::Blr], Field::Call26),
         Inst::Branch { word, tested } => branch(e, word.registers(tested, [])),
         Inst::JumpTable { index } => jump_table(e, index),
@@ -91,23 +88,21 @@ pub(crate) fn encode(e: &mut Emitter, inst: Inst) {
 
 #[inline]
 fn compute<const N: usize>(e: &mut Emitter, word: Word, to: Register, from: [Register; N]) {
-    e.scratch.name([to]);
-    e.scratch.name(from);
-    e.buffer.put(&word.registers(to, from).bytes());
+    put(e, word.registers(to, from));
 }
 
 pub(crate) fn copy(e: &mut Emitter, to: Register, from: Register) {
-    match to.bank() {
-        Bank::Integer => compute(e, Logical::Orr.on(Type::I64), to, [ZR, from]),
-        Bank::Vector => compute(e, Bytes::Orr.on(Bank::Vector.widest()), to, [from, from]),
-    }
+    encode(e, &Inst::copy(to, from));
 }
 
 #[inline]
 fn constant(e: &mut Emitter, to: Register, bits: u64) {
-    match bits {
-        ..=0xFFFF => compute(e, integer::Move::Movz.quarter(Type::I32, bits, 0), to, []),
-        _ => moves(bits).into_iter().for_each(|word| compute(e, word, to, [])),
+    if bits <= 0xFFFF {
+        compute(e, integer::Move::Movz.quarter(Type::I32, bits, 0), to, []);
+        return;
+    }
+    for word in moves(bits) {
+        compute(e, word, to, []);
     }
 }
 
@@ -115,11 +110,8 @@ fn constant(e: &mut Emitter, to: Register, bits: u64) {
 pub(crate) fn add_offset(e: &mut Emitter, to: Register, base: Register, offset: i32) {
     let add = |offset: i32| Arithmetic::Add.immediate(Type::I64, offset.into());
     let low = offset % (LOW_BITS + 1);
-    if to == base && (offset == 0 || merge::into_indexing(e, base, offset).is_some()) {
+    if to == base && offset == 0 {
         return;
-    }
-    if to == SP {
-        e.scratch.bar();
     }
     if let Some(word) = add(offset) {
         compute(e, word, to, [base]);
@@ -138,9 +130,11 @@ fn transfer_at(e: &mut Emitter, access: Access, value: Register, place: Place) {
     match place {
         Place::Offset(address) => transfer(e, access, value, address),
         Place::Indexed { base, index, extend, is_scaled } => {
-            e.scratch.access(access, [value, base, index]);
-            e.buffer
-                .put(&access.indexed(extend, is_scaled).registers(value, [base, index]).bytes());
+            put(e, access.indexed(extend, is_scaled).registers(value, [base, index]));
+        }
+        Place::WriteBack { base, indexing, offset } => {
+            let word = access.immediate(indexing, offset).expect("the step is within reach");
+            put(e, word.registers(value, [base]));
         }
         Place::Global { symbol, offset } => {
             transfer_near(e, access, value, Referent::Symbol(symbol), offset);
@@ -154,15 +148,13 @@ fn transfer_at(e: &mut Emitter, access: Access, value: Register, place: Place) {
 #[inline]
 pub(crate) fn transfer(e: &mut Emitter, access: Access, value: Register, address: Address) {
     let (base, offset) = e.locate(address);
-    let transfer = merge::Transfer { access, value, base, offset };
     match access.immediate(Indexing::None, offset) {
-        _ if merge::into_pair(e, transfer).is_some() => {}
-        Some(word) => merge::put(e, word, transfer),
-        None => transfer_far(e, transfer),
+        Some(word) => put(e, word.registers(value, [base])),
+        None => transfer_far(e, access, value, base, offset),
     }
 }
 
-fn transfer_far(e: &mut Emitter, merge::Transfer { access, value, base, offset }: merge::Transfer) {
+fn transfer_far(e: &mut Emitter, access: Access, value: Register, base: Register, offset: i32) {
     let high = Arithmetic::Add.immediate(Type::I64, (offset & !LOW_BITS).into());
     if let (Some(high), Some(low)) = (high, access.immediate(Indexing::None, offset & LOW_BITS)) {
         put(e, high.registers(SCRATCH, [base]));

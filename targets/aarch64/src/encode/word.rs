@@ -38,7 +38,7 @@ impl Word {
     }
 
     #[inline]
-    pub(super) const fn bytes(self) -> [u8; 4] {
+    pub(crate) const fn bytes(self) -> [u8; 4] {
         self.0.to_le_bytes()
     }
 }

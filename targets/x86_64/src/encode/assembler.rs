@@ -1,8 +1,8 @@
 //! Hands one instruction at a time to [`direct`] or else to iced-x86, and relocates what it addresses.
 
-use iced_x86::{self as iced, Code, Encoder, Instruction, Mnemonic, OpKind};
+use iced_x86::{self as iced, Code, Encoder, Instruction, OpKind};
 use legato_emit::{Field, Referent, Route};
-use legato_isel::{Address, Register};
+use legato_isel::{Address, Frame, Register};
 
 use super::direct;
 use crate::abi::{RAX, RSP};
@@ -20,25 +20,9 @@ pub struct Assembler {
     encoder: Option<Encoder>,
     /// The instruction that is being built for the encoder.
     instruction: Instruction,
-    /// The last instruction that was put, if its first operand is a register.
-    last: Option<(Code, Size, Register)>,
 }
 
 impl Assembler {
-    /// Whether the last instruction has set the zero and sign flags by this part of `register`.
-    pub fn has_tested(&self, size: Size, register: Register) -> bool {
-        use Mnemonic::{Add, And, Andn, Dec, Inc, Neg, Or, Sub, Xor};
-        self.last.is_some_and(|(code, written, result)| {
-            matches!(code.mnemonic(), Add | Sub | Inc | Dec | Neg | And | Andn | Or | Xor)
-                && (written, result) == (size, register)
-        })
-    }
-
-    /// Says that other bytes have followed the last instruction.
-    pub fn forget(&mut self) {
-        self.last = None;
-    }
-
     #[inline]
     fn set_terms(&mut self, index: Register, shift: u8, offset: i32, offset_size: u32) {
         if index != NO_INDEX {
@@ -51,7 +35,6 @@ impl Assembler {
 
     #[inline]
     fn start(&mut self, code: Code) -> &mut Instruction {
-        self.forget();
         self.instruction = Instruction::new();
         self.instruction.set_code(code);
         &mut self.instruction
@@ -68,10 +51,13 @@ struct Reference {
 /// The register and the offset that `address` stands for.
 #[inline]
 pub fn locate(e: &Emitter, address: Address) -> (Register, i32) {
-    match e.locate(address) {
-        (RSP, offset) => (RSP, offset - frame::red_zone(e.frame)),
-        place => place,
-    }
+    above_red_zone(e.frame, e.locate(address))
+}
+
+/// Corrects a register and an offset for the part of the frame that lies below the stack pointer.
+#[inline]
+pub fn above_red_zone(frame: &Frame, (base, offset): (Register, i32)) -> (Register, i32) {
+    if base == RSP { (base, offset - frame::red_zone(frame)) } else { (base, offset) }
 }
 
 /// Encodes `op` with these operands, and then its immediate. Only the last ones may be absent.
@@ -100,10 +86,6 @@ fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
         }
         None => put_by_iced(e, code, &op, operands),
     }
-    e.scratch.last = match operands {
-        [Operand::Register(first), ..] => Some((code, op.sizes[0], *first)),
-        _ => None,
-    };
 }
 
 #[inline(never)]

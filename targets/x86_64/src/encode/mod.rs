@@ -5,18 +5,16 @@ mod branch;
 mod direct;
 mod thread_local;
 
-use iced_x86::Code::{
-    Call_rm64, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m, Mov_r64_rm64, Movaps_xmm_xmmm128,
-};
+use iced_x86::Code::{Call_rm64, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m};
 use legato_emit::{Field, Referent, Route};
-use legato_isel::{Bank, Base, Register, TwoWay};
+use legato_isel::{Register, TwoWay};
 use legato_mir::{Attribute, Callee};
 
-pub use assembler::{Assembler, put};
+pub use assembler::{Assembler, above_red_zone, put};
 pub use branch::Branch;
 
 use crate::abi::{CONVENTION, RCX};
-use crate::inst::{Inst, Memory, NO_INDEX, Operand};
+use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Condition, Op, Size, family};
 use crate::{Emitter, frame};
 
@@ -26,8 +24,8 @@ const LOCK: u8 = 0xf0;
 /// Lets an indirect branch land where there is no `endbr64`.
 const NO_TRACK: u8 = 0x3e;
 
-pub fn encode(e: &mut Emitter, inst: Inst) {
-    match inst {
+pub fn encode(e: &mut Emitter, inst: &Inst) {
+    match *inst {
         Inst::Compute { op, to, from: right }
         | Inst::Modify { op, to, right, .. }
         | Inst::Compare { op, left: to, right } => put(e, op, &[to.into(), right]),
@@ -38,12 +36,13 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
         Inst::Combine { op, to, left, right } | Inst::Accumulate { op, to, left, right, .. } => {
             put(e, op, &[to.into(), left.into(), right.into()]);
         }
-        Inst::Sum { size, to, terms } => sum(e, size, to, terms),
-        Inst::Test { size, value, is_recent } => match value {
-            Operand::Register(register) if is_recent && e.scratch.has_tested(size, register) => {}
-            Operand::Register(_) => put(e, Op::test(size), &[value, value]),
-            _ => put(e, Op::alu_immediate(Alu::Cmp, size, 0), &[value]),
-        },
+        Inst::Sum { size, to, terms } => {
+            put(e, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
+        }
+        Inst::Test { size, value: value @ Operand::Register(_), .. } => {
+            put(e, Op::test(size), &[value, value]);
+        }
+        Inst::Test { size, value, .. } => put(e, Op::alu_immediate(Alu::Cmp, size, 0), &[value]),
         Inst::WideConstant { to, value } => assembler::put_wide(e, to, u64::from_le_bytes(value)),
         Inst::Shift { op, to, fill, .. } => assembler::put_shift(e, op, to, fill, RCX),
         Inst::SpreadSign { op, .. } => put(e, op, &[]),
@@ -79,10 +78,8 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
             put(e, Cmpxchg16b_m128, &[address.into()]);
         }
         Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
-        Inst::Assembly(number) => {
-            number.into_iter().for_each(|number| e.assembly(number));
-            e.scratch.forget();
-        }
+        Inst::Assembly(Some(number)) => e.assembly(number),
+        Inst::Assembly(None) => {}
         Inst::Call(callee) => transfer(e, callee, CALL, Call_rm64),
         Inst::Branch(condition) => {
             let TwoWay { inverted, taken, otherwise } = e.two_way();
@@ -95,25 +92,7 @@ pub fn encode(e: &mut Emitter, inst: Inst) {
 }
 
 pub fn copy(e: &mut Emitter, to: Register, from: Register) {
-    let code = if to.bank() == Bank::Integer { Mov_r64_rm64 } else { Movaps_xmm_xmmm128 };
-    put(e, Op::new(code, Size::Qword), &[to.into(), from.into()]);
-}
-
-fn sum(e: &mut Emitter, size: Size, to: Register, terms: Memory) {
-    if let Memory::Indexed { address, index, shift: 0 } = terms {
-        let (base, offset) = assembler::locate(e, address);
-        let add = Op::alu(Alu::Add, size);
-        match (index, offset) {
-            (NO_INDEX, 0) => return put(e, Op::zero_extend(size), &[to.into(), base.into()]),
-            (NO_INDEX, _) if base == to => return put(e, Op::increase(size, offset), &[to.into()]),
-            (_, 0) if base == to => return put(e, add, &[to.into(), index.into()]),
-            (_, 0) if index == to && address.base == Base::Register(base) => {
-                return put(e, add, &[to.into(), base.into()]);
-            }
-            _ => {}
-        }
-    }
-    put(e, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
+    encode(e, &Inst::copy(to, from));
 }
 
 fn locked(e: &mut Emitter, op: Op, place: Memory, value: Register) {
@@ -135,7 +114,6 @@ fn transfer(e: &mut Emitter, callee: Callee, direct: u8, indirect: iced_x86::Cod
     };
     e.buffer.put(&[direct, 0, 0, 0, 0]);
     e.buffer.reloc(4, Field::Distance32.via(Route::Call), referent, -4);
-    e.scratch.forget();
 }
 
 /// Unordered operands set the zero flag as equal ones do, and the parity flag too.

@@ -10,7 +10,6 @@ use crate::Emitter;
 pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
     let (high, low, variable) = (to.number() >> 3, to.number() & 7, Referent::Symbol(symbol));
     let model = e.module.symbols[symbol].thread_local;
-    e.scratch.forget();
     if model == Some(TlsModel::Dynamic) {
         let finder = Referent::Library(libcall("__tls_get_addr"));
         // lea rdi, [rip + field]; call field

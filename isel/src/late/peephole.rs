@@ -1,0 +1,72 @@
+//! Lets the target improve each block, now that registers and frame offsets are known.
+
+use legato_mir::IdVec;
+
+use crate::machine::{Kind, MachineFunction, Op, OpId};
+use crate::{Address, Frame, Register, Target};
+
+/// The code of one block, for [`Target::peephole`]. It yields the ops in their order, without the last.
+pub struct BlockCode<'a, T: Target> {
+    pub frame: &'a Frame,
+    ops: &'a mut IdVec<OpId, Op<T::Inst>>,
+    remaining: std::slice::Iter<'a, OpId>,
+}
+
+pub(crate) fn run_peephole<T: Target>(machine: &mut MachineFunction<T>, scratch: &mut T::Scratch) {
+    for &block in &machine.layout {
+        // There is nothing to improve in the op that ends a block.
+        if let [body @ .., _] = &machine.code[machine.blocks[block].code.range()]
+            && !body.is_empty()
+        {
+            let frame = &machine.frame;
+            let mut code = BlockCode { frame, ops: &mut machine.ops, remaining: body.iter() };
+            T::peephole(&mut code, scratch);
+        }
+    }
+}
+
+impl<T: Target> Iterator for BlockCode<'_, T> {
+    type Item = OpId;
+
+    #[inline]
+    fn next(&mut self) -> Option<OpId> {
+        self.remaining.next().copied()
+    }
+}
+
+impl<T: Target> BlockCode<'_, T> {
+    /// What `op` is.
+    #[inline]
+    pub fn get(&mut self, op: OpId) -> OpView<'_, T::Inst> {
+        match &mut self.ops[op].kind {
+            Kind::Target(inst) | Kind::Constant(inst) => OpView::Inst(inst),
+            Kind::Entry | Kind::Undefined(_) | Kind::Removed => OpView::Nothing,
+            _ => OpView::Call,
+        }
+    }
+
+    #[inline]
+    pub fn replace(&mut self, op: OpId, inst: T::Inst) {
+        self.ops[op].kind = Kind::Target(inst);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, op: OpId) {
+        self.ops[op].kind = Kind::Removed;
+    }
+
+    /// The register and the offset that `address` stands for.
+    #[inline]
+    pub fn locate(&self, address: Address) -> (Register, i32) {
+        self.frame.locate::<T>(address)
+    }
+}
+
+/// An op as [`Target::peephole`] sees it.
+pub enum OpView<'a, I> {
+    Inst(&'a mut I),
+    /// It may change any register, the flags and memory.
+    Call,
+    /// It takes no code.
+    Nothing,
+}

@@ -1,0 +1,137 @@
+//! Applies an allocation: puts physical registers into the ops, and makes an op of each move, spill,
+//! reload and rematerialization.
+
+use legato_mir::{IdVec, List};
+use legato_regalloc::{Allocation, Class, Edit, Home};
+
+use crate::machine::{Kind, MachineFunction, Op, OpId};
+use crate::{Address, Base, Operands, Register, Role, Target};
+
+#[derive(Default)]
+pub(crate) struct Rewriter {
+    /// The code as it was selected, by the allocator's indices.
+    selected: Vec<OpId>,
+}
+
+impl Rewriter {
+    pub fn run<T: Target>(&mut self, machine: &mut MachineFunction<T>, allocation: &Allocation) {
+        let MachineFunction { blocks, ops, graph, code, .. } = machine;
+        std::mem::swap(code, &mut self.selected);
+        code.clear();
+        let mut edits = allocation.edits.as_slice();
+        for block in blocks.iter_mut() {
+            let start = code.len();
+            let indices = block.code.range();
+            let selected = self.selected[indices.clone()].iter().zip(&graph.ops()[indices.clone()]);
+            for (index, (&id, allocated)) in indices.zip(selected) {
+                while let [edit, later @ ..] = edits
+                    && edit.op as usize == index
+                {
+                    code.push(self.add_edit::<T>(ops, edit, allocation));
+                    edits = later;
+                }
+                if allocation.omits(allocated) {
+                    continue;
+                }
+                let places = allocation.places[allocated.operands.range()].iter();
+                let mut assigner = Assigner { places, allocation };
+                match &mut ops[id].kind {
+                    Kind::Target(inst) | Kind::Constant(inst) | Kind::Branch(inst) => {
+                        T::visit(inst, &mut assigner);
+                    }
+                    Kind::Undefined(register) => assigner.write(register),
+                    _ => {}
+                }
+                code.push(id);
+            }
+            block.code = List::since(code, start);
+        }
+        machine.is_allocated = true;
+    }
+
+    /// Makes the op for `edit`. It has the location of the op that it goes before.
+    fn add_edit<T: Target>(
+        &self,
+        ops: &mut IdVec<OpId, Op<T::Inst>>,
+        &Edit { op, to, from, bytes, .. }: &Edit,
+        allocation: &Allocation,
+    ) -> OpId {
+        let next = &ops[self.selected[op as usize]];
+        let ty = Class { bank: to.bank(), bytes }.ty();
+        let kind = if to.is_virtual() {
+            Kind::Target(T::spill(from, ty, spill_address(allocation.home(to))))
+        } else if !from.is_virtual() {
+            Kind::Target(T::copy(to, from, ty))
+        } else {
+            match allocation.home(from) {
+                Home::Definition(definition) => {
+                    rematerialize::<T>(ops[self.selected[definition as usize]].kind, to, &next.kind)
+                }
+                home => Kind::Target(T::reload(to, ty, spill_address(home))),
+            }
+        };
+        ops.push(Op { kind, constraints: None, location: next.location })
+    }
+}
+
+/// A copy of the `definition` of a constant that writes `to`, and goes before `next`.
+fn rematerialize<T: Target>(
+    definition: Kind<T::Inst>,
+    to: Register,
+    next: &Kind<T::Inst>,
+) -> Kind<T::Inst> {
+    let Kind::Constant(mut inst) = definition else { return Kind::Undefined(to) };
+    let flags_are_dead = matches!(next, Kind::Jump | Kind::Call(_) | Kind::Return(_));
+    if !flags_are_dead {
+        inst = T::sparing_flags(inst);
+    }
+    T::visit(&mut inst, &mut OutputSetter(to));
+    Kind::Constant(inst)
+}
+
+fn spill_address(home: Home) -> Address {
+    let Home::Slot(offset) = home else { unreachable!("a value that is stored has a slot") };
+    Address { base: Base::Spills, offset: offset as i32 }
+}
+
+/// Replaces each virtual register by the one that it was given.
+struct Assigner<'a> {
+    places: std::slice::Iter<'a, Register>,
+    allocation: &'a Allocation,
+}
+
+impl Operands for Assigner<'_> {
+    #[inline(always)]
+    fn operand(&mut self, register: &mut Register, _: Role) {
+        if register.is_virtual() {
+            *register = *self.places.next().expect("each operand has a place");
+        }
+    }
+
+    #[inline(always)]
+    fn read_anywhere(&mut self, register: &mut Register) -> Option<Address> {
+        self.read(register);
+        register.is_virtual().then(|| spill_address(self.allocation.home(*register)))
+    }
+
+    #[inline]
+    fn clobber(&mut self, _: Register) {}
+}
+
+/// Replaces the output of a constant, whose inputs are all physical.
+struct OutputSetter(Register);
+
+impl Operands for OutputSetter {
+    #[inline(always)]
+    fn operand(&mut self, register: &mut Register, role: Role) {
+        if role.is_output() {
+            *register = self.0;
+        }
+    }
+
+    fn read_anywhere(&mut self, _: &mut Register) -> Option<Address> {
+        None
+    }
+
+    fn clobber(&mut self, _: Register) {}
+}

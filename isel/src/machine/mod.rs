@@ -1,0 +1,216 @@
+//! Machine IR: a function as blocks of the target's own instructions.
+//!
+//! Selection makes it in SSA form, with virtual registers. Allocation replaces those by physical
+//! ones, and adds moves, spills and reloads as instructions like any other. The [late](crate::late)
+//! passes then improve it, and it can be [printed](print) after each of these steps.
+//!
+//! Ops never move. A block lists its ops by index, so a pass changes only that list.
+
+mod operands;
+mod print;
+
+use legato_mir::{Block, Callee, Function, IdVec, List, LocationId};
+use legato_regalloc::{self as regalloc, Clobbers};
+
+pub(crate) use legato_regalloc::Block as MachineBlock;
+pub(crate) use operands::VirtualRegister;
+pub use print::Names;
+
+use crate::control_flow::ControlFlow;
+use crate::select::assembly::Statement;
+use crate::{Frame, Register, Role, Target};
+
+legato_mir::id!(
+    /// An op of a machine function.
+    pub OpId, "op."
+);
+legato_mir::id!(
+    /// What a convention asks of one op.
+    pub(crate) ConstraintsId, "constraints."
+);
+
+/// An instruction `I` of the target, with what shared code must know of it; or one that all targets have.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind<I> {
+    Target(I),
+    /// Makes a constant or an address from nothing, and so can be rematerialized anywhere.
+    Constant(I),
+    /// Ends a block with any branch but a plain jump.
+    Branch(I),
+    Call(I),
+    /// A call that ends its block. What it writes is there at the start of both successors, each of
+    /// which has no other predecessor.
+    Invoke(I),
+    /// Defines the parameters that arrive in registers. It takes no code.
+    Entry,
+    /// Defines a register and leaves it as it is. It takes no code.
+    Undefined(Register),
+    Jump,
+    /// Leaves the function, by a jump to the callee if it has one.
+    Return(Option<Callee>),
+    /// Ends a block whose end is never reached.
+    Unreachable {
+        traps: bool,
+    },
+    /// What a late pass leaves of an op that it removes.
+    Removed,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Op<I> {
+    pub kind: Kind<I>,
+    pub constraints: Option<ConstraintsId>,
+    pub location: Option<LocationId>,
+}
+
+/// An operand that a calling convention or inline assembly pins to a physical register.
+pub(crate) type Pin = (Register, Role);
+
+/// What an op does to registers beside what its instruction shows to [`Target::visit`].
+#[derive(Clone, Copy)]
+pub(crate) struct Constraints {
+    pub pins: List<Pin>,
+    /// Only for a call.
+    pub clobbers: Clobbers,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct BlockData {
+    /// The block of MIR that it was selected from.
+    pub source: Block,
+    pub code: List<OpId>,
+    /// Where its last op may lead, in the order of the source's terminator.
+    pub targets: List<MachineBlock>,
+    /// The block whose code lies at its address: itself, unless branch folding has removed it.
+    pub destination: MachineBlock,
+    /// Whether a hot loop starts here, so that padding before it pays.
+    pub is_aligned: bool,
+}
+
+pub(crate) struct MachineFunction<T: Target> {
+    pub frame: Frame,
+    pub blocks: IdVec<MachineBlock, BlockData>,
+    /// The blocks that have code, in the order in which they lie in memory. The entry is the first.
+    pub layout: Vec<MachineBlock>,
+    pub ops: IdVec<OpId, Op<T::Inst>>,
+    /// The allocator's view: virtual registers, phis and operands. Its ops are those of `code`, until
+    /// [`MachineFunction::is_allocated`].
+    pub graph: regalloc::Function,
+    pub is_allocated: bool,
+    pub assembly: Vec<Statement>,
+    pub constraints: IdVec<ConstraintsId, Constraints>,
+    /// The pools of the lists above.
+    pub code: Vec<OpId>,
+    pub targets: Vec<MachineBlock>,
+    pub pins: Vec<Pin>,
+    /// `None` for a block that is never reached.
+    pub selected_as: IdVec<Block, Option<MachineBlock>>,
+}
+
+impl<T: Target> Default for MachineFunction<T> {
+    fn default() -> Self {
+        MachineFunction {
+            frame: Frame::default(),
+            blocks: IdVec::default(),
+            layout: Vec::new(),
+            ops: IdVec::default(),
+            graph: regalloc::Function::default(),
+            is_allocated: false,
+            assembly: Vec::new(),
+            constraints: IdVec::default(),
+            code: Vec::new(),
+            targets: Vec::new(),
+            pins: Vec::new(),
+            selected_as: IdVec::default(),
+        }
+    }
+}
+
+impl<T: Target> MachineFunction<T> {
+    /// Takes on the blocks and edges of `func`, with no instructions.
+    pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
+        self.frame.reset();
+        self.frame.callee_saved = T::REGISTERS.preserved;
+        self.ops.clear();
+        self.graph.clear();
+        self.graph.returns_twice = func.returns_twice;
+        self.is_allocated = false;
+        self.assembly.clear();
+        self.constraints.clear();
+        self.code.clear();
+        self.pins.clear();
+        self.copy_graph(func, &control_flow.order);
+    }
+
+    fn copy_graph(&mut self, func: &Function, order: &[Block]) {
+        self.blocks.clear();
+        self.layout.clear();
+        self.targets.clear();
+        self.selected_as.reset(func.block_count(), None);
+        for (index, &source) in order.iter().enumerate() {
+            self.selected_as[source] = Some(legato_mir::Id::new(index));
+        }
+        for &source in order {
+            let start = self.targets.len();
+            for &target in func.successors(source) {
+                self.targets.push(self.block_of(target));
+            }
+            let targets = List::since(&self.targets, start);
+            let block = self.graph.add_block(self.targets[start..].iter().copied());
+            let code = List::EMPTY;
+            self.blocks.push(BlockData {
+                source,
+                code,
+                targets,
+                destination: block,
+                is_aligned: false,
+            });
+            self.layout.push(block);
+        }
+        for block in self.blocks.iter() {
+            if let [first, second] = self.targets[block.targets.range()]
+                && first != second
+            {
+                self.graph.blocks[first].is_unlikely = func.is_unlikely(block.source, 0);
+                self.graph.blocks[second].is_unlikely = func.is_unlikely(block.source, 1);
+            }
+        }
+        self.graph.find_predecessors();
+    }
+
+    #[inline]
+    pub fn block_of(&self, source: Block) -> MachineBlock {
+        self.selected_as[source].expect("the block is reachable")
+    }
+
+    /// The block whose code runs when control goes to `source`.
+    #[inline]
+    pub fn destination_of(&self, source: Block) -> MachineBlock {
+        self.blocks[self.block_of(source)].destination
+    }
+
+    #[inline]
+    pub fn code_of(&self, block: MachineBlock) -> &[OpId] {
+        &self.code[self.blocks[block].code.range()]
+    }
+
+    #[inline]
+    pub fn targets_of(&self, block: MachineBlock) -> &[MachineBlock] {
+        &self.targets[self.blocks[block].targets.range()]
+    }
+
+    /// The op that ends `block`.
+    #[inline]
+    pub fn terminator(&self, block: MachineBlock) -> &Kind<T::Inst> {
+        &self.ops[self.code[self.blocks[block].code.range().end - 1]].kind
+    }
+
+    pub fn add_constraints(&mut self, pins: &[Pin], clobbers: Clobbers) -> ConstraintsId {
+        let pins = List::new(&mut self.pins, pins.iter().copied());
+        self.constraints.push(Constraints { pins, clobbers })
+    }
+
+    pub fn pins_of(&self, op: &Op<T::Inst>) -> &[Pin] {
+        op.constraints.map_or(&[], |id| &self.pins[self.constraints[id].pins.range()])
+    }
+}
