@@ -162,6 +162,7 @@ pub fn assemble(
 /// If a statement adds to the function's unwind rules, the assembler writes all of them.
 fn note_frame_directives(code: &mut Code) -> Result<(), Diagnostic> {
     let mut is_in_own_frame = false;
+    // Directives between `.cfi_startproc` and `.cfi_endproc` describe a function of their own.
     let adding = code.assembly.iter().find(|statement| {
         statement.text.lines().any(|line| {
             is_in_own_frame |= line.contains(".cfi_startproc");
@@ -212,18 +213,19 @@ impl<'a> Marks<'a> {
         let (section, start) = self.get(Mark::Function(function)).ok_or_else(misplaced)?;
         let mut offsets = Vec::new();
         for (index, statement) in code.assembly.iter_mut().enumerate() {
-            let begin = self.get(Mark::Start(function, index)).ok_or_else(misplaced)?;
-            let end = self.get(Mark::End(function, index)).ok_or_else(misplaced)?;
+            let (_, begin) = self.get(Mark::Start(function, index)).ok_or_else(misplaced)?;
+            let (end_section, end) = self.get(Mark::End(function, index)).ok_or_else(misplaced)?;
             let problem = |message| Diagnostic::new(statement.position, message);
-            let size = end.1.checked_sub(begin.1).filter(|_| end.1 - start < 1 << 30);
+            let size = end.checked_sub(begin).filter(|_| end - start < 1 << 30);
             statement.size = size.ok_or_else(|| problem("the assembly is too large"))? as u32;
             if !statement.size.is_multiple_of(isa.code_unit.into()) {
                 return Err(problem("the assembly ends within an instruction"));
             }
-            if self.get(Mark::Left(function, index)).is_some_and(|left| left != end) {
+            if self.get(Mark::Left(function, index)).is_some_and(|left| left != (end_section, end))
+            {
                 warnings.push(problem("the assembly does not go back to its function's section"));
             }
-            offsets.push(begin.1 - start);
+            offsets.push(begin - start);
         }
         if !code.fill_assembly() {
             return Ok(false);
@@ -242,8 +244,10 @@ fn run_assembler(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Diagnostic> {
     let unwritable = |error| failure(format!("cannot write a temporary file: {error}"));
-    let files = [ScratchFile::new().map_err(unwritable)?, ScratchFile::new().map_err(unwritable)?];
-    let [input, output] = files.each_ref().map(ScratchFile::path);
+    let input_file = ScratchFile::new().map_err(unwritable)?;
+    let output_file = ScratchFile::new().map_err(unwritable)?;
+    let input = input_file.path();
+    let output = output_file.path();
     std::fs::write(&input, &source.text).map_err(unwritable)?;
     let is_host = assembler.program.starts_with(std::env::consts::ARCH);
     let program = if is_host { "as" } else { assembler.program };

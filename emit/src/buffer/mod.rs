@@ -1,8 +1,18 @@
 //! Collects a function's bytes, and gives each branch the shortest form that reaches.
 //!
-//! Branches, padding and inline assembly are *gaps* between the fixed bytes. Every gap starts at its largest size
-//! and only shrinks, so a form that reaches in one round reaches in all later ones. A fixed number
-//! of rounds is therefore always right, and the time stays linear.
+//! Branches, padding and inline assembly are *gaps* between the fixed bytes. A place is kept as a
+//! [`Mark`]: how many fixed bytes and how many gaps precede it. Its offset is those bytes plus the
+//! sizes of those gaps, so resizing a gap moves no byte and updates no label.
+//!
+//! ```text
+//! fixed bytes   [cmp]     [mov add]     [ret]
+//! gaps               jne .L1       jmp .L0
+//! .L1 is the mark (bytes of cmp, mov and add; 2 gaps)
+//! ```
+//!
+//! Relaxation gives each branch the size that its distance calls for. Every gap starts at its
+//! largest size and only shrinks, so a form that reaches in one round reaches in all later ones. A
+//! fixed number of rounds is therefore always right, and the time stays linear.
 
 mod outline;
 #[cfg(test)]
@@ -59,11 +69,13 @@ enum Filling<B> {
 
 #[derive(Clone, Copy)]
 struct Gap<B> {
+    /// How many fixed bytes precede it.
     bytes: u32,
     size: u32,
     filling: Filling<B>,
 }
 
+/// The function that is being encoded. Its memory serves one function after another.
 pub struct Buffer<B> {
     bytes: Vec<u8>,
     gaps: Vec<Gap<B>>,
@@ -75,6 +87,7 @@ pub struct Buffer<B> {
     lines: Vec<(Mark, Location)>,
     symbols: Vec<(Symbol, Label)>,
     tables: Vec<(Label, List<Label>)>,
+    /// The targets of all jump tables.
     entries: Vec<Label>,
     landings: Vec<Landing<Label>>,
     assembly: Vec<Statement>,
@@ -175,9 +188,11 @@ impl<B: Branch> Buffer<B> {
 
     /// Says where in the source the next instructions come from, if that is known.
     pub fn locate(&mut self, location: Option<Location>) {
-        let is_new =
-            |location: &Location| self.lines.last().is_none_or(|(_, last)| last != location);
-        self.lines.extend(location.filter(is_new).map(|location| (self.mark(), location)));
+        if let Some(location) = location
+            && self.lines.last().is_none_or(|(_, last)| *last != location)
+        {
+            self.lines.push((self.mark(), location));
+        }
     }
 
     /// The label of a table, after the code, of the 32-bit distances from it to `targets`.
@@ -206,10 +221,10 @@ impl<B: Branch> Buffer<B> {
         self.settle_padding();
         code.bytes = self.fill_gaps();
         self.fill_tables(code);
-        let placed = |&Landing { return_address, pad, clauses }: &Landing<Label>| {
-            let [return_address, pad] =
-                [return_address, pad].map(|at| self.offset(self.labels[at]));
-            Landing { return_address, pad, clauses }
+        let placed = |landing: &Landing<Label>| Landing {
+            return_address: self.offset(self.labels[landing.return_address]),
+            pad: self.offset(self.labels[landing.pad]),
+            clauses: landing.clauses,
         };
         code.landings = self.landings.iter().map(placed).collect();
         let placed = |&(mark, reloc)| Reloc { offset: self.offset(mark), ..reloc };

@@ -130,15 +130,17 @@ fn stage(inputs: &[Staged], outputs: &[Staged], _: &NamedSet) -> Glue {
     let parts = |staged: &Staged| Some((staged.register, staged.cell?));
     let mut glue = Glue::default();
     for (register, cell) in inputs.iter().filter_map(parts) {
-        _ = match register == SP.into() {
-            true => writeln!(glue.before, "ldr x16, [sp, {cell}]\nmov sp, x16"),
-            false => writeln!(glue.before, "ldr x{}, [sp, {cell}]", register.number),
+        _ = if register == SP.into() {
+            writeln!(glue.before, "ldr x16, [sp, {cell}]\nmov sp, x16")
+        } else {
+            writeln!(glue.before, "ldr x{}, [sp, {cell}]", register.number)
         };
     }
     for (register, cell) in outputs.iter().filter_map(parts) {
-        _ = match register == SP.into() {
-            true => writeln!(glue.after, "mov x16, sp\nstr x16, [sp, {cell}]"),
-            false => writeln!(glue.after, "str x{}, [sp, {cell}]", register.number),
+        _ = if register == SP.into() {
+            writeln!(glue.after, "mov x16, sp\nstr x16, [sp, {cell}]")
+        } else {
+            writeln!(glue.after, "str x{}, [sp, {cell}]", register.number)
         };
     }
     glue

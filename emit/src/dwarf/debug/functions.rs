@@ -21,7 +21,8 @@ struct Run {
 impl DebugWriter<'_> {
     pub fn add_function(&mut self, symbol: Symbol, code: &Code) {
         let Some(&ScopeInfo::Function(routine)) = code.debug.scopes.first() else { return };
-        let (info, size) = (&self.info.routines[routine], code.bytes.len() as u32);
+        let info = &self.info.routines[routine];
+        let size = code.bytes.len() as u32;
         let header = Location { file: info.file, line: info.line, column: 0, scope: Scope::new(0) };
         let starts: Vec<_> =
             [(0, header)].into_iter().chain(code.debug.lines.iter().copied()).collect();
@@ -50,10 +51,14 @@ impl DebugWriter<'_> {
         for (index, &Run { start, location, .. }) in runs.iter().enumerate() {
             let row = lines.row();
             row.address_offset = start.into();
-            (row.file, row.line, row.column) =
-                (self.files[location.file], location.line.into(), location.column.into());
+            row.file = self.files[location.file];
+            row.line = location.line.into();
+            row.column = location.column.into();
             let line = Some((location.file, location.line));
-            row.is_statement = location.line != 0 && std::mem::replace(&mut previous, line) != line;
+            row.is_statement = location.line != 0 && previous != line;
+            if location.line != 0 {
+                previous = line;
+            }
             // A function of one line has its body where the columns start to differ.
             row.prologue_end = index == body.unwrap_or(runs.len().min(3) - 1);
             row.is_statement |= row.prologue_end;
@@ -70,38 +75,33 @@ impl DebugWriter<'_> {
         runs: &[Run],
     ) -> IdVec<Scope, Option<UnitEntryId>> {
         let scopes = &code.debug.scopes;
-        let mut shown: IdVec<Scope, (Scope, u32)> = IdVec::default();
-        for (scope, info) in scopes.enumerate() {
-            shown.push(match info.parent().map(|parent| shown[parent]) {
-                Some(deepest @ (_, MAX_DEPTH)) => deepest,
-                above => (scope, above.map_or(0, |(_, depth)| depth + 1)),
-            });
-        }
+        let shown = shown_scopes(scopes);
         let mut spans: IdVec<Scope, Vec<(u32, u32)>> = IdVec::filled(scopes.len(), Vec::new());
         for run in runs {
-            for scope in std::iter::successors(Some(shown[run.location.scope].0), |&scope| {
-                scopes[scope].parent()
-            }) {
+            let innermost = shown[run.location.scope];
+            for scope in std::iter::successors(Some(innermost), |&scope| scopes[scope].parent()) {
                 match spans[scope].last_mut() {
                     Some((_, end)) if *end == run.start => *end = run.end,
                     _ => spans[scope].push((run.start, run.end)),
                 }
             }
         }
+        let range = |&(start, end): &(u32, u32)| Range::StartLength {
+            begin: address(symbol, start),
+            length: (end - start).into(),
+        };
         let mut entries: IdVec<Scope, Option<UnitEntryId>> = IdVec::default();
         for (scope, &info) in scopes.enumerate() {
-            let entry = (!spans[scope].is_empty()).then(|| {
+            if shown[scope] != scope {
+                entries.push(entries[shown[scope]]);
+            } else if spans[scope].is_empty() {
+                entries.push(None);
+            } else {
                 let parent = info.parent().and_then(|parent| entries[parent]);
                 let entry = self.add_scope(parent.unwrap_or(self.dwarf.unit.root()), info, symbol);
-                let range = |&(start, end): &(u32, u32)| Range::StartLength {
-                    begin: address(symbol, start),
-                    length: (end - start).into(),
-                };
                 self.set_ranges(entry, spans[scope].iter().map(range).collect());
-                entry
-            });
-            let stand_in = Some(shown[scope].0).filter(|&other| other != scope);
-            entries.push(stand_in.map_or(entry, |other| entries[other]));
+                entries.push(Some(entry));
+            }
         }
         entries
     }
@@ -110,15 +110,16 @@ impl DebugWriter<'_> {
         match info {
             ScopeInfo::Block { .. } => self.add(parent, gimli::DW_TAG_lexical_block, ""),
             ScopeInfo::Function(routine) => {
-                let (entry, mut top) = (self.add_routine(routine), Expression::new());
+                let entry = self.add_routine(routine);
+                let mut top = Expression::new();
                 top.op(gimli::DW_OP_call_frame_cfa);
                 self.set(entry, gimli::DW_AT_frame_base, AttributeValue::Exprloc(top));
                 self.set_linkage(entry, symbol);
                 entry
             }
             ScopeInfo::Inlined { routine, call } => {
-                let (origin, entry) =
-                    (self.origin(routine), self.add(parent, gimli::DW_TAG_inlined_subroutine, ""));
+                let origin = self.origin(routine);
+                let entry = self.add(parent, gimli::DW_TAG_inlined_subroutine, "");
                 self.set(entry, gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
                 self.set(
                     entry,
@@ -132,12 +133,15 @@ impl DebugWriter<'_> {
         }
     }
 
+    /// The abstract entry that the inlined copies of `routine` refer to.
     fn origin(&mut self, routine: Routine) -> UnitEntryId {
-        self.origins[routine].unwrap_or_else(|| {
-            let entry = self.add_routine(routine);
-            self.set(entry, gimli::DW_AT_inline, AttributeValue::Inline(gimli::DW_INL_inlined));
-            *self.origins[routine].insert(entry)
-        })
+        if let Some(entry) = self.origins[routine] {
+            return entry;
+        }
+        let entry = self.add_routine(routine);
+        self.set(entry, gimli::DW_AT_inline, AttributeValue::Inline(gimli::DW_INL_inlined));
+        self.origins[routine] = Some(entry);
+        entry
     }
 
     fn add_routine(&mut self, routine: Routine) -> UnitEntryId {
@@ -177,4 +181,19 @@ impl DebugWriter<'_> {
         }
         self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
     }
+}
+
+/// For each scope, itself, or its ancestor at [`MAX_DEPTH`] if it lies deeper.
+fn shown_scopes(scopes: &IdVec<Scope, ScopeInfo>) -> IdVec<Scope, Scope> {
+    let mut shown = IdVec::default();
+    let mut depths: IdVec<Scope, u32> = IdVec::default();
+    for (scope, info) in scopes.enumerate() {
+        let depth = info.parent().map_or(0, |parent| depths[parent] + 1);
+        depths.push(depth);
+        shown.push(match info.parent() {
+            Some(parent) if depth > MAX_DEPTH => shown[parent],
+            _ => scope,
+        });
+    }
+    shown
 }

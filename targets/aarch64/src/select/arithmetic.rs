@@ -11,120 +11,125 @@ use crate::encode::{
 };
 use crate::inst::ZR;
 
-pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
+pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
-    let (opcode, uses) = (s.func[inst].opcode, s.func.uses(inst));
-    let &[left, right] = uses else { return unary(s, opcode, to, ty, uses[0]) };
+    let opcode = selector.func[inst].opcode;
+    let uses = selector.func.uses(inst);
+    let &[left, right] = uses else { return unary(selector, opcode, to, ty, uses[0]) };
     let uses = [left, right];
     match opcode {
-        Add => sum(s, Arithmetic::Add, to, ty, s.constant_last(uses)),
-        Sub => sum(s, Arithmetic::Sub, to, ty, uses),
-        Mul => product(s, inst, to, ty),
-        And if field::mask(s, inst, to, ty).is_some() => {}
-        And => operand::logical(s, Logical::And, ty, to, uses),
-        Or if field::join(s, to, ty, uses).is_some() => {}
-        Or => operand::logical(s, Logical::Orr, ty, to, uses),
-        Xor => operand::logical(s, Logical::Eor, ty, to, uses),
-        Sdiv => s.op(Plain::Sdiv.on(ty), to, (left, right)),
-        Udiv => s.op(Plain::Udiv.on(ty), to, (left, right)),
-        Smulh => s.op(Plain::Smulh.on(ty), to, (left, right)),
-        Umulh => s.op(Plain::Umulh.on(ty), to, (left, right)),
+        Add => sum(selector, Arithmetic::Add, to, ty, selector.constant_last(uses)),
+        Sub => sum(selector, Arithmetic::Sub, to, ty, uses),
+        Mul => product(selector, inst, to, ty),
+        And if field::mask(selector, inst, to, ty).is_some() => {}
+        And => operand::logical(selector, Logical::And, ty, to, uses),
+        Or if field::join(selector, to, ty, uses).is_some() => {}
+        Or => operand::logical(selector, Logical::Orr, ty, to, uses),
+        Xor => operand::logical(selector, Logical::Eor, ty, to, uses),
+        Sdiv => selector.op(Plain::Sdiv.on(ty), to, (left, right)),
+        Udiv => selector.op(Plain::Udiv.on(ty), to, (left, right)),
+        Smulh => selector.op(Plain::Smulh.on(ty), to, (left, right)),
+        Umulh => selector.op(Plain::Umulh.on(ty), to, (left, right)),
         _ => unreachable!("{} is not legal for {ty}", opcode.name()),
     }
 }
 
-fn unary(s: &mut Selector, opcode: Opcode, to: Register, ty: Type, value: Reg) {
+fn unary(selector: &mut Selector, opcode: Opcode, to: Register, ty: Type, value: Reg) {
     match opcode {
-        Opcode::Ctlz => s.op(Plain::Clz.on(ty), to, value),
-        Opcode::Bitreverse => s.op(Plain::Rbit.on(ty), to, value),
-        Opcode::Bswap => s.op(reverse_bytes(ty), to, value),
+        Opcode::Ctlz => selector.op(Plain::Clz.on(ty), to, value),
+        Opcode::Bitreverse => selector.op(Plain::Rbit.on(ty), to, value),
+        Opcode::Bswap => selector.op(reverse_bytes(ty), to, value),
         Opcode::Abs => {
-            let value = s.input(value);
-            condition::compare_with_zero(s, ty, value);
-            s.op(Choice::Csneg.when(ty, Condition::Pl), to, (value, value));
+            let value = selector.input(value);
+            condition::compare_with_zero(selector, ty, value);
+            selector.op(Choice::Csneg.when(ty, Condition::Pl), to, (value, value));
         }
         Opcode::Ctpop => {
-            let bits = s.vector(
+            let bits = selector.vector(
                 Crossing::FmovToFloat.between(ty, if ty == I64 { F64 } else { F32 }),
                 value,
             );
-            let counts = s.vector(Lanes::Cnt.on(V8I8), bits);
-            let total = s.vector(Lanes::Addv.on(V8I8), counts);
-            s.op(Crossing::FmovToInteger.between(I32, F32), to, total);
+            let counts = selector.vector(Lanes::Cnt.on(V8I8), bits);
+            let total = selector.vector(Lanes::Addv.on(V8I8), counts);
+            selector.op(Crossing::FmovToInteger.between(I32, F32), to, total);
         }
         _ => unreachable!("{} is not legal for {ty}", opcode.name()),
     }
 }
 
-pub(super) fn sum(s: &mut Selector, operation: Arithmetic, to: Register, ty: Type, uses: [Reg; 2]) {
+pub(super) fn sum(
+    selector: &mut Selector,
+    operation: Arithmetic,
+    to: Register,
+    ty: Type,
+    uses: [Reg; 2],
+) {
     let commutes = operation == Arithmetic::Add;
     let mut fused = |left, right| {
-        accumulate(s, operation, to, ty, [left, right])
-            .or_else(|| count_if(s, operation, to, ty, [left, right]))
+        accumulate(selector, operation, to, ty, [left, right])
+            .or_else(|| count_if(selector, operation, to, ty, [left, right]))
     };
-    let done = match commutes {
-        true => either(uses, &mut fused),
-        false => fused(uses[0], uses[1]),
-    };
-    if done.or_else(|| add_in_two_steps(s, operation, to, ty, uses)).is_none() {
-        operand::arithmetic(s, operation, ty, to, uses, commutes);
+    let done = if commutes { either(uses, &mut fused) } else { fused(uses[0], uses[1]) };
+    if done.or_else(|| add_in_two_steps(selector, operation, to, ty, uses)).is_none() {
+        operand::arithmetic(selector, operation, ty, to, uses, commutes);
     }
 }
 
 /// Adds a constant of up to 24 bits, where making it would take two instructions.
 fn add_in_two_steps(
-    s: &mut Selector,
+    selector: &mut Selector,
     operation: Arithmetic,
     to: Register,
     ty: Type,
     [left, right]: [Reg; 2],
 ) -> Option<()> {
-    let value = s.func.constant(right).filter(|value| value.unsigned_abs() > 0xFFFF)?;
+    let value = selector.func.constant(right).filter(|value| value.unsigned_abs() > 0xFFFF)?;
     let low = Some(value % 0x1000).filter(|&low| low != 0)?;
-    let partial = s.integer(operation.immediate(ty, value - low)?, left);
-    s.op(operation.immediate(ty, low)?, to, partial);
+    let partial = selector.integer(operation.immediate(ty, value - low)?, left);
+    selector.op(operation.immediate(ty, low)?, to, partial);
     Some(())
 }
 
 /// Adds a condition as a number.
 fn count_if(
-    s: &mut Selector,
+    selector: &mut Selector,
     operation: Arithmetic,
     to: Register,
     ty: Type,
     [count, step]: [Reg; 2],
 ) -> Option<()> {
     let extend = if operation == Arithmetic::Add { Opcode::Zext } else { Opcode::Sext };
-    let [flag] = s.fold(step, extend)?;
-    s.foldable(flag, Opcode::Icmp)?;
-    let (condition, count) = (condition::flags(s, flag), OrZero(count));
-    s.op(Choice::Csinc.when(ty, condition.inverse()), to, (count, count));
+    let [flag] = selector.fold(step, extend)?;
+    selector.foldable(flag, Opcode::Icmp)?;
+    let condition = condition::flags(selector, flag);
+    let count = OrZero(count);
+    selector.op(Choice::Csinc.when(ty, condition.inverse()), to, (count, count));
     Some(())
 }
 
 /// Adds or subtracts a product, unless that is better done by shifts.
 fn accumulate(
-    s: &mut Selector,
+    selector: &mut Selector,
     operation: Arithmetic,
     to: Register,
     ty: Type,
     [total, product]: [Reg; 2],
 ) -> Option<()> {
-    let factors = s.constant_last(s.fold(product, Opcode::Mul)?);
+    let factors = selector.constant_last(selector.fold(product, Opcode::Mul)?);
     let is_cheap =
         |factor: u64| factor.is_power_of_two() || factor.wrapping_sub(1).is_power_of_two();
-    if s.func.constant(total).is_some_and(|total| total != 0)
-        || s.func.unsigned_constant(factors[1]).is_some_and(is_cheap)
+    if selector.func.constant(total).is_some_and(|total| total != 0)
+        || selector.func.unsigned_constant(factors[1]).is_some_and(is_cheap)
     {
         return None;
     }
-    let total = OrZero(total).register(s);
-    multiply_add(s, operation, to, ty, factors, total);
+    let total = OrZero(total).register(selector);
+    multiply_add(selector, operation, to, ty, factors, total);
     Some(())
 }
 
 fn multiply_add(
-    s: &mut Selector,
+    selector: &mut Selector,
     operation: Arithmetic,
     to: Register,
     ty: Type,
@@ -132,51 +137,51 @@ fn multiply_add(
     total: Register,
 ) {
     let long = |is_signed, forms| {
-        let [left, right] = factors.map(|factor| low_half(s, factor, is_signed));
+        let [left, right] = factors.map(|factor| low_half(selector, factor, is_signed));
         Some((forms, [left?, right?])).filter(|_| ty == I64)
     };
     let ([add, subtract], [left, right]) = long(false, [Plain::Umaddl, Plain::Umsubl])
         .or_else(|| long(true, [Plain::Smaddl, Plain::Smsubl]))
         .unwrap_or(([Plain::Madd, Plain::Msub], factors));
     let form = if operation == Arithmetic::Add { add } else { subtract };
-    s.op(form.on(ty), to, (left, right, total));
+    selector.op(form.on(ty), to, (left, right, total));
 }
 
 /// A value whose low 32 bits extend to the `i64` in `reg`.
-fn low_half(s: &Selector, reg: Reg, is_signed: bool) -> Option<Reg> {
-    let fits = match (s.func.constant(reg), field::extension(s, reg)) {
+fn low_half(selector: &Selector, reg: Reg, is_signed: bool) -> Option<Reg> {
+    let fits = match (selector.func.constant(reg), field::extension(selector, reg)) {
         (Some(value), _) if is_signed => i32::try_from(value).is_ok(),
         (Some(value), _) => u32::try_from(value).is_ok(),
         (_, Some(inner)) if inner.bits == 32 && inner.is_signed == is_signed => {
             return Some(inner.source);
         }
         (_, Some(inner)) if inner.is_signed => is_signed && inner.bits < 32,
-        _ => field::clean_bits(s, reg) + u32::from(is_signed) <= 32,
+        _ => field::significant_bits(selector, reg) + u32::from(is_signed) <= 32,
     };
     fits.then_some(reg)
 }
 
-fn product(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
-    let [result, left, right] = s.func.regs(inst);
-    if let Some(shifted) = operand::shifted(s, result) {
-        return field::shift_by_constant(s, to, ty, shifted);
+fn product(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
+    let [result, left, right] = selector.func.regs(inst);
+    if let Some(shifted) = operand::shifted(selector, result) {
+        return field::shift_by_constant(selector, to, ty, shifted);
     }
-    let factors @ [value, factor] = s.constant_last([left, right]);
+    let factors @ [value, factor] = selector.constant_last([left, right]);
     let power = |of: fn(i64) -> i64| {
-        let power = super::unsigned(ty, of(s.func.constant(factor)?));
+        let power = super::unsigned(ty, of(selector.func.constant(factor)?));
         power.is_power_of_two().then(|| power.ilog2())
     };
     let shifted = |operation: Arithmetic, amount| operation.shifted(ty, Shift::Lsl, amount);
     if let Some(amount) = power(|factor| factor.wrapping_sub(1)) {
-        s.op(shifted(Arithmetic::Add, amount), to, (value, value));
+        selector.op(shifted(Arithmetic::Add, amount), to, (value, value));
     } else if let Some(amount) = power(i64::wrapping_neg) {
-        s.op(shifted(Arithmetic::Sub, amount), to, (ZR, value));
+        selector.op(shifted(Arithmetic::Sub, amount), to, (ZR, value));
     } else if let Some(amount) = power(|factor| 1i64.wrapping_sub(factor)) {
-        s.op(shifted(Arithmetic::Sub, amount), to, (value, value));
+        selector.op(shifted(Arithmetic::Sub, amount), to, (value, value));
     } else if let Some(amount) = power(|factor| factor.wrapping_add(1)) {
-        let raised = s.integer(Bitfield::Ubfm.insert(ty, amount, ty.bits() - amount), value);
-        s.op(Arithmetic::Sub.on(ty), to, (raised, value));
+        let raised = selector.integer(Bitfield::Ubfm.insert(ty, amount, ty.bits() - amount), value);
+        selector.op(Arithmetic::Sub.on(ty), to, (raised, value));
     } else {
-        multiply_add(s, Arithmetic::Add, to, ty, factors, ZR);
+        multiply_add(selector, Arithmetic::Add, to, ty, factors, ZR);
     }
 }

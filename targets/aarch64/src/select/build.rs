@@ -9,13 +9,13 @@ use crate::inst::{ABSENT, Inst, ZR};
 
 /// What an instruction can read: a value of the function, or a register.
 pub(super) trait Source: Copy {
-    fn register(self, s: &mut Selector) -> Register;
+    fn register(self, selector: &mut Selector) -> Register;
 }
 
 impl Source for Reg {
     #[inline]
-    fn register(self, s: &mut Selector) -> Register {
-        s.input(self)
+    fn register(self, selector: &mut Selector) -> Register {
+        selector.input(self)
     }
 }
 
@@ -32,38 +32,39 @@ pub(super) struct OrZero(pub Reg);
 
 impl Source for OrZero {
     #[inline]
-    fn register(self, s: &mut Selector) -> Register {
-        if s.func.constant(self.0) == Some(0) { ZR } else { s.input(self.0) }
+    fn register(self, selector: &mut Selector) -> Register {
+        if selector.func.constant(self.0) == Some(0) { ZR } else { selector.input(self.0) }
     }
 }
 
 /// Rn, Rm and Ra, or the first of them.
 pub(super) trait Sources {
-    fn registers(self, s: &mut Selector) -> [Register; 3];
+    fn registers(self, selector: &mut Selector) -> [Register; 3];
 }
 
 impl<N: Source> Sources for N {
     #[inline]
-    fn registers(self, s: &mut Selector) -> [Register; 3] {
-        [self.register(s), ABSENT, ABSENT]
+    fn registers(self, selector: &mut Selector) -> [Register; 3] {
+        [self.register(selector), ABSENT, ABSENT]
     }
 }
 
 impl<N: Source, M: Source> Sources for (N, M) {
     #[inline]
-    fn registers(self, s: &mut Selector) -> [Register; 3] {
-        [self.0.register(s), self.1.register(s), ABSENT]
+    fn registers(self, selector: &mut Selector) -> [Register; 3] {
+        [self.0.register(selector), self.1.register(selector), ABSENT]
     }
 }
 
 impl<N: Source, M: Source, A: Source> Sources for (N, M, A) {
     #[inline]
-    fn registers(self, s: &mut Selector) -> [Register; 3] {
-        [self.0.register(s), self.1.register(s), self.2.register(s)]
+    fn registers(self, selector: &mut Selector) -> [Register; 3] {
+        [self.0.register(selector), self.1.register(selector), self.2.register(selector)]
     }
 }
 
 pub(super) trait Build {
+    /// Emits `word` with `to` as Rd.
     fn op(&mut self, word: Word, to: Register, from: impl Sources);
     /// As [`Build::op`], into a new integer register.
     fn integer(&mut self, word: Word, from: impl Sources) -> Register;
@@ -111,7 +112,8 @@ impl Build for Selector<'_> {
     }
 
     fn update(&mut self, word: Word, to: Register, old: impl Source, from: impl Sources) {
-        let (old, [first, second, _]) = (old.register(self), from.registers(self));
+        let old = old.register(self);
+        let [first, second, _] = from.registers(self);
         self.emit(Inst::Update { word, to, old, from: [first, second] });
     }
 

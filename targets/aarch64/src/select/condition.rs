@@ -39,21 +39,22 @@ impl Test {
         }
     }
 
-    fn bit(s: &Selector, value: Reg, bit: u32, is_zero: bool) -> Test {
-        let (value, start) = field::origin(s, field::low_bits(s, value, bit + 1), bit + 1);
+    fn bit(selector: &Selector, value: Reg, bit: u32, is_zero: bool) -> Test {
+        let (value, start) =
+            field::origin(selector, field::low_bits(selector, value, bit + 1), bit + 1);
         Test::Bit { value, bit: start + bit, is_zero }
     }
 
-    fn set_flags(self, s: &mut Selector) -> Condition {
+    fn set_flags(self, selector: &mut Selector) -> Condition {
         let is_zero = match self {
             Test::Flags(condition) => return condition,
             Test::Zero { value, ty, is_zero } => {
-                let value = s.input(value);
-                compare_with_zero(s, ty, value);
+                let value = selector.input(value);
+                compare_with_zero(selector, ty, value);
                 is_zero
             }
             Test::Bit { value, bit, is_zero } => {
-                test_mask(s, value, 1 << bit);
+                test_mask(selector, value, 1 << bit);
                 is_zero
             }
         };
@@ -61,31 +62,31 @@ impl Test {
     }
 }
 
-pub(super) fn compare_with_zero(s: &mut Selector, ty: Type, value: Register) {
-    s.op(Arithmetic::Subs.immediate(ty, 0).expect("zero fits"), ZR, value);
+pub(super) fn compare_with_zero(selector: &mut Selector, ty: Type, value: Register) {
+    selector.op(Arithmetic::Subs.immediate(ty, 0).expect("zero fits"), ZR, value);
 }
 
 /// The mask is a run of ones that does not fill 32 or 64 bits.
-fn test_mask(s: &mut Selector, value: Reg, mask: u64) {
+fn test_mask(selector: &mut Selector, value: Reg, mask: u64) {
     let ty = if mask >> 32 == 0 { Type::I32 } else { Type::I64 };
-    s.op(Logical::Ands.immediate(ty, mask).expect("the mask is a run of ones"), ZR, value);
+    selector.op(Logical::Ands.immediate(ty, mask).expect("the mask is a run of ones"), ZR, value);
 }
 
 /// Sets the flags, and gives the condition that holds if the lowest bit of `reg` is set.
-pub(super) fn flags(s: &mut Selector, reg: Reg) -> Condition {
-    test(s, reg).set_flags(s)
+pub(super) fn flags(selector: &mut Selector, reg: Reg) -> Condition {
+    test(selector, reg).set_flags(selector)
 }
 
-pub(super) fn test(s: &mut Selector, reg: Reg) -> Test {
-    test_within(s, reg, DEPTH)
+pub(super) fn test(selector: &mut Selector, reg: Reg) -> Test {
+    test_within(selector, reg, DEPTH)
 }
 
 /// The operand whose lowest bit gives that of `def`, and whether it is inverted on the way.
 #[inline]
-fn passes_on(s: &Selector, def: Inst) -> Option<Term<Reg>> {
-    let uses = s.func.uses(def);
-    let is_odd = || s.func.constant(uses[1]).is_some_and(|value| value % 2 != 0);
-    match s.func[def].opcode {
+fn lowest_bit_source(selector: &Selector, def: Inst) -> Option<Term<Reg>> {
+    let uses = selector.func.uses(def);
+    let is_odd = || selector.func.constant(uses[1]).is_some_and(|value| value % 2 != 0);
+    match selector.func[def].opcode {
         Opcode::Trunc | Opcode::Anyext | Opcode::Zext | Opcode::Sext => Some((uses[0], false)),
         Opcode::And if is_odd() => Some((uses[0], false)),
         Opcode::Xor if is_odd() => Some((uses[0], true)),
@@ -94,24 +95,28 @@ fn passes_on(s: &Selector, def: Inst) -> Option<Term<Reg>> {
 }
 
 /// The comparison that alone gives the lowest bit of `reg`, and whether it is inverted.
-fn comparison(s: &Selector, mut reg: Reg) -> Option<Term<Inst>> {
+fn comparison(selector: &Selector, mut reg: Reg) -> Option<Term<Inst>> {
     let mut inverts = false;
     for _ in 0..DEPTH / 2 {
-        let def = s.func.def(reg)?;
-        match s.func[def].opcode {
+        let def = selector.func.def(reg)?;
+        match selector.func[def].opcode {
             Opcode::Icmp => return Some((def, inverts)),
             Opcode::Fcmp => {
-                return float_condition(s.func[def].imm.float_predicate()).map(|_| (def, inverts));
+                return float_condition(selector.func[def].imm.float_predicate())
+                    .map(|_| (def, inverts));
             }
-            _ => (reg, inverts) = passes_on(s, def).map(|(next, flips)| (next, inverts ^ flips))?,
+            _ => {
+                (reg, inverts) =
+                    lowest_bit_source(selector, def).map(|(next, flips)| (next, inverts ^ flips))?
+            }
         }
     }
     None
 }
 
 /// Whether the lowest bit of `reg` is best computed in the flags.
-pub(super) fn is_comparison(s: &Selector, reg: Reg) -> bool {
-    comparison(s, reg).is_some() || junction(s, s.uncast(reg)).is_some()
+pub(super) fn is_comparison(selector: &Selector, reg: Reg) -> bool {
+    comparison(selector, reg).is_some() || junction(selector, selector.uncast(reg)).is_some()
 }
 
 /// A condition, and whether it is inverted.
@@ -124,11 +129,11 @@ struct Junction {
     last: Term<Inst>,
 }
 
-/// A select of a constant is a junction too.
-fn junction(s: &Selector, reg: Reg) -> Option<Junction> {
-    let def = s.local_def(reg).filter(|_| s.func.use_count(reg) == 1)?;
-    let is_set = |arm| Some(s.func.constant(arm)? % 2 != 0);
-    let (needs_both, terms) = match (s.func[def].opcode, s.func.uses(def)) {
+/// `reg` as an `and` or an `or` of conditions. A select with a constant arm is one too.
+fn junction(selector: &Selector, reg: Reg) -> Option<Junction> {
+    let def = selector.local_def(reg).filter(|_| selector.func.use_count(reg) == 1)?;
+    let is_set = |arm| Some(selector.func.constant(arm)? % 2 != 0);
+    let (needs_both, terms) = match (selector.func[def].opcode, selector.func.uses(def)) {
         (Opcode::And, &[left, right]) => (true, [(left, false), (right, false)]),
         (Opcode::Or, &[left, right]) => (false, [(left, false), (right, false)]),
         (Opcode::Select, &[flag, yes, no]) => match is_set(no) {
@@ -138,93 +143,111 @@ fn junction(s: &Selector, reg: Reg) -> Option<Junction> {
         _ => return None,
     };
     either(terms, |first, (last, inverts)| {
-        let (last, flips) = comparison(s, last)?;
+        let (last, flips) = comparison(selector, last)?;
         Some(Junction { needs_both, first, last: (last, inverts ^ flips) })
     })
 }
 
-fn test_within(s: &mut Selector, reg: Reg, depth: u32) -> Test {
-    let func = s.func;
-    let Some(def) = func.def(reg).filter(|_| depth > 0) else { return Test::bit(s, reg, 0, false) };
+fn test_within(selector: &mut Selector, reg: Reg, depth: u32) -> Test {
+    let func = selector.func;
+    let Some(def) = func.def(reg).filter(|_| depth > 0) else {
+        return Test::bit(selector, reg, 0, false);
+    };
     let opcode = func[def].opcode;
-    if let Some((operand, inverts)) = passes_on(s, def) {
+    if let Some((operand, inverts)) = lowest_bit_source(selector, def) {
         // Taking it over may bring an instruction with a flag within reach.
-        s.absorb_previous(reg);
-        let test = test_within(s, operand, depth - 1);
+        selector.absorb_previous(reg);
+        let test = test_within(selector, operand, depth - 1);
         return if inverts { test.inverse() } else { test };
     }
     let test = match opcode {
-        Opcode::Icmp => Some(compare(s, def)),
-        Opcode::Fcmp => Some(Test::Flags(compare_floats(s, def))),
+        Opcode::Icmp => Some(compare(selector, def)),
+        Opcode::Fcmp => Some(Test::Flags(compare_floats(selector, def))),
         _ if carry::meaning(opcode).is_some() && func.defs(def)[1] == reg => {
-            s.absorb_previous(reg).map(|last| Test::Flags(carry::chain(s, last)))
+            selector.absorb_previous(reg).map(|last| Test::Flags(carry::chain(selector, last)))
         }
-        _ => junction(s, reg).map(|junction| Test::Flags(join(s, junction, depth))),
+        _ => junction(selector, reg).map(|junction| Test::Flags(join(selector, junction, depth))),
     };
-    test.unwrap_or_else(|| Test::bit(s, reg, 0, false))
+    test.unwrap_or_else(|| Test::bit(selector, reg, 0, false))
 }
 
-/// Compares only if the first condition leaves the answer open.
-fn join(s: &mut Selector, junction: Junction, depth: u32) -> Condition {
+/// Sets the flags by a junction. Its `ccmp` compares only if the first condition leaves the answer open.
+fn join(selector: &mut Selector, junction: Junction, depth: u32) -> Condition {
     let Junction { needs_both, first: (first, inverts_first), last: (last, inverts) } = junction;
-    let earlier = test_within(s, first, depth - 1).set_flags(s).inverse_if(inverts_first);
+    let earlier =
+        test_within(selector, first, depth - 1).set_flags(selector).inverse_if(inverts_first);
     let guard = |holds: Condition| {
         let holds = holds.inverse_if(inverts);
         let compare_if = earlier.inverse_if(!needs_both);
         (holds, Guard { compare_if, otherwise: holds.inverse_if(needs_both) })
     };
-    let [_, left, right] = s.func.regs(last);
-    let ty = s.func.ty(left);
+    let [_, left, right] = selector.func.regs(last);
+    let ty = selector.func.ty(left);
     if ty.is_float() {
-        let holds = float_condition(s.func[last].imm.float_predicate());
+        let holds = float_condition(selector.func[last].imm.float_predicate());
         let (holds, guard) = guard(holds.expect("a junction's comparison has one condition"));
-        s.op(guard.compare_floats(ty), ABSENT, (left, right));
+        selector.op(guard.compare_floats(ty), ABSENT, (left, right));
         return holds;
     }
-    let (holds, guard) = guard(condition(s.func[last].imm.int_predicate()));
-    match s.func.constant(right).and_then(|value| guard.compare_with(ty, value)) {
-        Some(word) => s.op(word, ABSENT, left),
-        None => s.op(guard.compare(ty), ABSENT, (OrZero(left), right)),
+    let (holds, guard) = guard(condition(selector.func[last].imm.int_predicate()));
+    match selector.func.constant(right).and_then(|value| guard.compare_with(ty, value)) {
+        Some(word) => selector.op(word, ABSENT, left),
+        None => selector.op(guard.compare(ty), ABSENT, (OrZero(left), right)),
     }
     holds
 }
 
+/// What holds after a `cmp` of operands for which `predicate` does.
 fn condition(predicate: IntPredicate) -> Condition {
     use Condition::*;
-    [Eq, Ne, Lo, Ls, Hi, Hs, Lt, Le, Gt, Ge][predicate as usize]
+    match predicate {
+        IntPredicate::Eq => Eq,
+        IntPredicate::Ne => Ne,
+        IntPredicate::Ult => Lo,
+        IntPredicate::Ule => Ls,
+        IntPredicate::Ugt => Hi,
+        IntPredicate::Uge => Hs,
+        IntPredicate::Slt => Lt,
+        IntPredicate::Sle => Le,
+        IntPredicate::Sgt => Gt,
+        IntPredicate::Sge => Ge,
+    }
 }
 
-fn compare(s: &mut Selector, inst: Inst) -> Test {
-    let [_, mut left, mut right] = s.func.regs(inst);
-    let (mut predicate, ty) = (s.func[inst].imm.int_predicate(), s.func.ty(left));
-    if s.func.constant(left).is_some() {
+fn compare(selector: &mut Selector, inst: Inst) -> Test {
+    let [_, mut left, mut right] = selector.func.regs(inst);
+    let mut predicate = selector.func[inst].imm.int_predicate();
+    let ty = selector.func.ty(left);
+    if selector.func.constant(left).is_some() {
         (left, right, predicate) = (right, left, predicate.swapped());
     }
-    let constant = s.func.constant(right);
-    if let Some(test) = constant.and_then(|value| compare_constant(s, predicate, left, value)) {
+    let constant = selector.func.constant(right);
+    if let Some(test) =
+        constant.and_then(|value| compare_constant(selector, predicate, left, value))
+    {
         return test;
     }
-    if let Some(negated) = s.negated(right).filter(|_| predicate.is_equality()) {
-        operand::arithmetic(s, Arithmetic::Adds, ty, ZR, [left, negated], true);
-    } else if operand::arithmetic(s, Arithmetic::Subs, ty, ZR, [left, right], true) {
+    if let Some(negated) = selector.negated(right).filter(|_| predicate.is_equality()) {
+        operand::arithmetic(selector, Arithmetic::Adds, ty, ZR, [left, negated], true);
+    } else if operand::arithmetic(selector, Arithmetic::Subs, ty, ZR, [left, right], true) {
         predicate = predicate.swapped();
     }
     Test::Flags(condition(predicate))
 }
 
 fn compare_constant(
-    s: &mut Selector,
+    selector: &mut Selector,
     predicate: IntPredicate,
     left: Reg,
     value: i64,
 ) -> Option<Test> {
     use IntPredicate::*;
-    let ty = s.func.ty(left);
+    let ty = selector.func.ty(left);
     let (neighbour, step) = match (predicate, value) {
-        (Eq | Ule, 0) => return Some(is_zero(s, left)),
-        (Ne | Ugt, 0) => return Some(is_zero(s, left).inverse()),
-        (Slt, 0) | (Sle, -1) => return Some(is_negative(s, left)),
-        (Sge, 0) | (Sgt, -1) => return Some(is_negative(s, left).inverse()),
+        (Eq | Ule, 0) => return Some(is_zero(selector, left)),
+        (Ne | Ugt, 0) => return Some(is_zero(selector, left).inverse()),
+        (Slt, 0) | (Sle, -1) => return Some(is_negative(selector, left)),
+        (Sge, 0) | (Sgt, -1) => return Some(is_negative(selector, left).inverse()),
         _ if Arithmetic::Subs.immediate(ty, value).is_some() => return None,
         (Eq | Ne, _) => return None,
         (Ult, _) => (Ule, -1),
@@ -237,37 +260,43 @@ fn compare_constant(
         (Sgt, _) => (Sge, 1),
     };
     // An immediate that fits is far from the ends of the signed range, and here not next to zero.
-    s.op(Arithmetic::Subs.immediate(ty, value.checked_add(step)?)?, ZR, left);
+    selector.op(Arithmetic::Subs.immediate(ty, value.checked_add(step)?)?, ZR, left);
     Some(Test::Flags(condition(neighbour)))
 }
 
-fn is_negative(s: &Selector, value: Reg) -> Test {
-    match field::extension(s, value).filter(|inner| inner.is_signed && is_sole_use(s, value)) {
-        Some(inner) => Test::bit(s, inner.source, inner.bits - 1, false),
-        None => Test::Bit { value, bit: register_bits(s.func.ty(value)) - 1, is_zero: false },
+fn is_negative(selector: &Selector, value: Reg) -> Test {
+    match field::extension(selector, value)
+        .filter(|inner| inner.is_signed && is_sole_use(selector, value))
+    {
+        Some(inner) => Test::bit(selector, inner.source, inner.bits - 1, false),
+        None => {
+            Test::Bit { value, bit: register_bits(selector.func.ty(value)) - 1, is_zero: false }
+        }
     }
 }
 
-fn is_zero(s: &mut Selector, value: Reg) -> Test {
-    let ty = s.func.ty(value);
-    match field::extension(s, value).filter(|inner| is_sole_use(s, value) && !inner.is_free(s)) {
-        Some(inner) if inner.bits == 1 => return Test::bit(s, inner.source, 0, true),
+fn is_zero(selector: &mut Selector, value: Reg) -> Test {
+    let ty = selector.func.ty(value);
+    match field::extension(selector, value)
+        .filter(|inner| is_sole_use(selector, value) && !inner.is_free(selector))
+    {
+        Some(inner) if inner.bits == 1 => return Test::bit(selector, inner.source, 0, true),
         Some(inner) if inner.bits == 32 => {
             return Test::Zero { value: inner.source, ty: Type::I32, is_zero: true };
         }
-        Some(inner) => test_mask(s, inner.source, !(!0 << inner.bits)),
-        None => match s.fold(value, Opcode::And) {
+        Some(inner) => test_mask(selector, inner.source, !(!0 << inner.bits)),
+        None => match selector.fold(value, Opcode::And) {
             Some([masked, mask])
-                if let Some(mask) = s.func.unsigned_constant(mask)
+                if let Some(mask) = selector.func.unsigned_constant(mask)
                     && mask.is_power_of_two() =>
             {
-                return Test::bit(s, masked, mask.ilog2(), true);
+                return Test::bit(selector, masked, mask.ilog2(), true);
             }
-            Some(uses) => operand::logical(s, Logical::Ands, ty, ZR, uses),
-            None if let Some([first, [left, right]]) = differences(s, value) => {
+            Some(uses) => operand::logical(selector, Logical::Ands, ty, ZR, uses),
+            None if let Some([first, [left, right]]) = differences(selector, value) => {
                 let guard = Guard { compare_if: Condition::Eq, otherwise: Condition::Ne };
-                operand::arithmetic(s, Arithmetic::Subs, ty, ZR, first, true);
-                s.op(guard.compare(ty), ABSENT, (left, right));
+                operand::arithmetic(selector, Arithmetic::Subs, ty, ZR, first, true);
+                selector.op(guard.compare(ty), ABSENT, (left, right));
             }
             None => return Test::Zero { value, ty, is_zero: true },
         },
@@ -276,9 +305,9 @@ fn is_zero(s: &mut Selector, value: Reg) -> Test {
 }
 
 /// The pairs of words in `(a ^ b) | (c ^ d)`, by which wide values are compared.
-fn differences(s: &Selector, reg: Reg) -> Option<[[Reg; 2]; 2]> {
-    let [low, high] = s.fold(reg, Opcode::Or)?;
-    Some([s.fold(low, Opcode::Xor)?, s.fold(high, Opcode::Xor)?])
+fn differences(selector: &Selector, reg: Reg) -> Option<[[Reg; 2]; 2]> {
+    let [low, high] = selector.fold(reg, Opcode::Or)?;
+    Some([selector.fold(low, Opcode::Xor)?, selector.fold(high, Opcode::Xor)?])
 }
 
 /// The condition after `fcmp`, for the predicates that have one.
@@ -298,21 +327,22 @@ fn float_condition(predicate: FloatPredicate) -> Option<Condition> {
     }
 }
 
-fn compare_floats(s: &mut Selector, inst: Inst) -> Condition {
-    let [_, left, right] = s.func.regs(inst);
-    let (predicate, ty) = (s.func[inst].imm.float_predicate(), s.func.ty(left));
+fn compare_floats(selector: &mut Selector, inst: Inst) -> Condition {
+    let [_, left, right] = selector.func.regs(inst);
+    let predicate = selector.func[inst].imm.float_predicate();
+    let ty = selector.func.ty(left);
     if matches!(predicate, FloatPredicate::True | FloatPredicate::False) {
-        s.op(Arithmetic::Subs.on(Type::I32), ZR, (ZR, ZR));
+        selector.op(Arithmetic::Subs.on(Type::I32), ZR, (ZR, ZR));
         return if predicate == FloatPredicate::True { Condition::Eq } else { Condition::Ne };
     }
-    match s.constant_bits(right) {
-        Some(0) => s.op(Scalar::FcmpZero.on(ty), ABSENT, left),
-        _ => s.op(Scalar::Fcmp.on(ty), ABSENT, (left, right)),
+    match selector.constant_bits(right) {
+        Some(0) => selector.op(Scalar::FcmpZero.on(ty), ABSENT, left),
+        _ => selector.op(Scalar::Fcmp.on(ty), ABSENT, (left, right)),
     }
     float_condition(predicate).unwrap_or_else(|| {
         // A second comparison makes equal operands look unordered.
         let guard = Guard { compare_if: Condition::Ne, otherwise: Condition::Vs };
-        s.op(guard.compare_floats(ty), ABSENT, (left, right));
+        selector.op(guard.compare_floats(ty), ABSENT, (left, right));
         if predicate == FloatPredicate::Ueq { Condition::Vs } else { Condition::Vc }
     })
 }

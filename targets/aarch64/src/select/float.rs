@@ -32,65 +32,69 @@ fn forms(opcode: Opcode) -> (Scalar, Packed) {
     }
 }
 
-pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
-    let opcode = s.func[inst].opcode;
+pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
+    let opcode = selector.func[inst].opcode;
     let word = || {
         let (scalar, packed) = forms(opcode);
         if ty.is_vector() { packed.on(ty) } else { scalar.on(ty) }
     };
-    match (opcode, s.func.uses(inst)) {
-        (Opcode::Fma, &[left, right, addend]) => multiply_add(s, to, ty, [left, right, addend]),
+    match (opcode, selector.func.uses(inst)) {
+        (Opcode::Fma, &[left, right, addend]) => {
+            multiply_add(selector, to, ty, [left, right, addend])
+        }
         (Opcode::Fcopysign, &[magnitude, sign]) => {
-            let (kept, signs) =
-                (s.temporary(Bank::Vector), if ty.element() == F32 { 1 << 31 } else { 0 });
-            lanes::vector_constant(
-                s,
-                kept,
-                V16I8,
-                u128::from(u64::MAX >> 1 & !signs) * (1 << 64 | 1),
-            );
-            s.update(Bytes::Bif.on(ty), to, magnitude, (sign, kept));
+            let half: u128 =
+                if ty.element() == F32 { 0x7fff_ffff_7fff_ffff } else { 0x7fff_ffff_ffff_ffff };
+            let kept = selector.temporary(Bank::Vector);
+            lanes::vector_constant(selector, kept, V16I8, half << 64 | half);
+            selector.update(Bytes::Bif.on(ty), to, magnitude, (sign, kept));
         }
         (Opcode::Fmul, &[left, right])
-            if let Some((lane, sources)) = by_lane(s, ty, [left, right]) =>
+            if let Some((lane, sources)) = by_lane(selector, ty, [left, right]) =>
         {
-            s.op(ByLane::Fmul.on(ty, lane), to, sources);
+            selector.op(ByLane::Fmul.on(ty, lane), to, sources);
         }
         (Opcode::Fmul, &[left, right])
             if !ty.is_vector()
                 && let Some(factors) = either([left, right], |left, right| {
-                    Some((left, s.fold::<1>(right, Opcode::Fneg)?[0]))
+                    Some((left, selector.fold::<1>(right, Opcode::Fneg)?[0]))
                 }) =>
         {
-            s.op(Scalar::Fnmul.on(ty), to, factors);
+            selector.op(Scalar::Fnmul.on(ty), to, factors);
         }
-        (Opcode::Fabs, &[value]) if let Some([left, right]) = s.fold(value, Opcode::Fsub) => {
+        (Opcode::Fabs, &[value])
+            if let Some([left, right]) = selector.fold(value, Opcode::Fsub) =>
+        {
             let word = if ty.is_vector() { Packed::Fabd.on(ty) } else { Scalar::Fabd.on(ty) };
-            s.op(word, to, (left, right));
+            selector.op(word, to, (left, right));
         }
-        (_, &[left, right]) => s.op(word(), to, (left, right)),
-        (_, uses) => s.op(word(), to, uses[0]),
+        (_, &[left, right]) => selector.op(word(), to, (left, right)),
+        (_, uses) => selector.op(word(), to, uses[0]),
     }
 }
 
 /// Two vectors as one of them, and a lane that the other repeats.
-fn by_lane(s: &Selector, ty: Type, factors: [Reg; 2]) -> Option<(u32, (Reg, Reg))> {
+fn by_lane(selector: &Selector, ty: Type, factors: [Reg; 2]) -> Option<(u32, (Reg, Reg))> {
+    if !ty.is_vector() {
+        return None;
+    }
     either(factors, |vector, other| {
-        let (source, lane) = ty.is_vector().then(|| lanes::repeated_float(s, other))??;
+        let (source, lane) = lanes::repeated_float(selector, other)?;
         Some((lane, (vector, source)))
     })
 }
 
-fn multiply_add(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 3]) {
-    let [(left, flips_left), (right, flips_right), (addend, subtracts)] = uses
-        .map(|reg| s.parts(reg, Opcode::Fneg).map_or((reg, false), |[positive]| (positive, true)));
+fn multiply_add(selector: &mut Selector, to: Register, ty: Type, uses: [Reg; 3]) {
+    let [(left, flips_left), (right, flips_right), (addend, subtracts)] = uses.map(|reg| {
+        selector.parts(reg, Opcode::Fneg).map_or((reg, false), |[positive]| (positive, true))
+    });
     let negates = flips_left != flips_right;
     if ty.is_vector() {
         let (whole, partial) =
             if negates { (Packed::Fmls, ByLane::Fmls) } else { (Packed::Fmla, ByLane::Fmla) };
-        return match by_lane(s, ty, [left, right]) {
-            Some((lane, factors)) => s.update(partial.on(ty, lane), to, uses[2], factors),
-            None => s.update(whole.on(ty), to, uses[2], (left, right)),
+        return match by_lane(selector, ty, [left, right]) {
+            Some((lane, factors)) => selector.update(partial.on(ty, lane), to, uses[2], factors),
+            None => selector.update(whole.on(ty), to, uses[2], (left, right)),
         };
     }
     let form = match (negates, subtracts) {
@@ -99,47 +103,48 @@ fn multiply_add(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 3]) {
         (false, true) => Scalar::Fnmsub,
         (true, true) => Scalar::Fnmadd,
     };
-    s.op(form.on(ty), to, (left, right, addend));
+    selector.op(form.on(ty), to, (left, right, addend));
 }
 
-pub(super) fn reduce(s: &mut Selector, inst: Inst, to: Register) {
-    let form = match s.func[inst].opcode {
+pub(super) fn reduce(selector: &mut Selector, inst: Inst, to: Register) {
+    let form = match selector.func[inst].opcode {
         Opcode::ReduceFmin => Across::Fminnmv,
         Opcode::ReduceFmax => Across::Fmaxnmv,
         Opcode::ReduceFminimum => Across::Fminv,
         _ => Across::Fmaxv,
     };
-    s.op(form.word(), to, s.func.uses(inst)[0]);
+    selector.op(form.word(), to, selector.func.uses(inst)[0]);
 }
 
 /// The signed and the unsigned conversion to an integer that do the rounding in `reg` as well.
-fn rounding(s: &Selector, reg: Reg) -> Option<([Crossing; 2], Reg)> {
-    let def = s.func.def(reg).filter(|_| !s.func.ty(reg).is_vector())?;
-    let forms = match s.func[def].opcode {
+fn rounding(selector: &Selector, reg: Reg) -> Option<([Crossing; 2], Reg)> {
+    let def = selector.func.def(reg).filter(|_| !selector.func.ty(reg).is_vector())?;
+    let forms = match selector.func[def].opcode {
         Opcode::Ffloor => [Crossing::Fcvtms, Crossing::Fcvtmu],
         Opcode::Fceil => [Crossing::Fcvtps, Crossing::Fcvtpu],
         Opcode::Fround => [Crossing::Fcvtas, Crossing::Fcvtau],
         Opcode::FroundEven => [Crossing::Fcvtns, Crossing::Fcvtnu],
         _ => return None,
     };
-    Some((forms, s.func.uses(def)[0]))
+    Some((forms, selector.func.uses(def)[0]))
 }
 
 /// Conversions to integers always saturate.
-pub(super) fn convert(s: &mut Selector, inst: Inst, to: Register) {
-    let ([ty, from], value) = (s.func.types(inst), s.func.uses(inst)[0]);
+pub(super) fn convert(selector: &mut Selector, inst: Inst, to: Register) {
+    let [ty, from] = selector.func.types(inst);
+    let value = selector.func.uses(inst)[0];
     let (integer, float) = if ty.is_float() { (from, ty) } else { (ty, from) };
     let crossing = |scalar: Crossing, packed: Packed| {
         if ty.is_vector() { packed.on(float) } else { scalar.between(integer, float) }
     };
     let ([signed, unsigned], unrounded) =
-        rounding(s, value).unwrap_or(([Crossing::Fcvtzs, Crossing::Fcvtzu], value));
-    let word = match s.func[inst].opcode {
+        rounding(selector, value).unwrap_or(([Crossing::Fcvtzs, Crossing::Fcvtzu], value));
+    let word = match selector.func[inst].opcode {
         Opcode::Fptosi | Opcode::FptosiSat => {
-            return s.op(crossing(signed, Packed::Fcvtzs), to, unrounded);
+            return selector.op(crossing(signed, Packed::Fcvtzs), to, unrounded);
         }
         Opcode::Fptoui | Opcode::FptouiSat => {
-            return s.op(crossing(unsigned, Packed::Fcvtzu), to, unrounded);
+            return selector.op(crossing(unsigned, Packed::Fcvtzu), to, unrounded);
         }
         Opcode::Sitofp => crossing(Crossing::Scvtf, Packed::Scvtf),
         Opcode::Uitofp => crossing(Crossing::Ucvtf, Packed::Ucvtf),
@@ -147,31 +152,32 @@ pub(super) fn convert(s: &mut Selector, inst: Inst, to: Register) {
         Opcode::Bitcast => Crossing::FmovToInteger.between(integer, float),
         Opcode::Fpext
             if ty.is_vector()
-                && let Some(whole) = shuffle::upper_half_of(s, value) =>
+                && let Some(whole) = shuffle::upper_half_of(selector, value) =>
         {
-            return s.op(Packed::Fcvtl.on(ty), to, whole);
+            return selector.op(Packed::Fcvtl.on(ty), to, whole);
         }
         Opcode::Fpext if ty.is_vector() => Packed::Fcvtl.on(ty.element()),
         Opcode::Fptrunc if ty.is_vector() => Packed::Fcvtn.on(from.element()),
         _ => convert_float(ty, from),
     };
-    s.op(word, to, value);
+    selector.op(word, to, value);
 }
 
-pub(super) fn compare_lanes(s: &mut Selector, inst: Inst, to: Register) {
-    let ([_, left, right], predicate) = (s.func.regs(inst), s.func[inst].imm.float_predicate());
-    let ty = s.func.ty(left);
+pub(super) fn compare_lanes(selector: &mut Selector, inst: Inst, to: Register) {
+    let [_, left, right] = selector.func.regs(inst);
+    let predicate = selector.func[inst].imm.float_predicate();
+    let ty = selector.func.ty(left);
     if predicate.holds(None) {
-        let opposite = s.temporary(Bank::Vector);
-        compare_ordered(s, predicate.inverse(), opposite, ty, [left, right]);
-        s.op(Bytes::Mvn.on(ty), to, opposite);
+        let opposite = selector.temporary(Bank::Vector);
+        compare_ordered(selector, predicate.inverse(), opposite, ty, [left, right]);
+        selector.op(Bytes::Mvn.on(ty), to, opposite);
     } else {
-        compare_ordered(s, predicate, to, ty, [left, right]);
+        compare_ordered(selector, predicate, to, ty, [left, right]);
     }
 }
 
 fn compare_ordered(
-    s: &mut Selector,
+    selector: &mut Selector,
     predicate: FloatPredicate,
     to: Register,
     ty: Type,
@@ -183,15 +189,17 @@ fn compare_ordered(
         Oeq => Packed::Fcmeq,
         Ogt | Olt | One => Packed::Fcmgt,
         Oge | Ole | Ord => Packed::Fcmge,
-        _ => return lanes::vector_constant(s, to, ty, 0),
+        _ => return lanes::vector_constant(selector, to, ty, 0),
     };
     match predicate {
-        Olt | Ole => s.op(form.on(ty), to, (right, left)),
+        Olt | Ole => selector.op(form.on(ty), to, (right, left)),
         One | Ord => {
-            let sides =
-                (s.vector(form.on(ty), (left, right)), s.vector(form.on(ty), (right, left)));
-            s.op(Bytes::Orr.on(ty), to, sides);
+            let sides = (
+                selector.vector(form.on(ty), (left, right)),
+                selector.vector(form.on(ty), (right, left)),
+            );
+            selector.op(Bytes::Orr.on(ty), to, sides);
         }
-        _ => s.op(form.on(ty), to, (left, right)),
+        _ => selector.op(form.on(ty), to, (left, right)),
     }
 }

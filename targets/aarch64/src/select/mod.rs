@@ -1,7 +1,10 @@
 //! Chooses machine instructions for legal generic ones, folding in what defines their operands.
 //!
-//! An `i32` is computed in a W register, which clears the upper half; [`field::clean_bits`] relies
+//! An `i32` is computed in a W register, which clears the upper half; [`field::significant_bits`] relies
 //! on that. Making a constant or an address never changes the flags.
+//!
+//! A function that gives `Option<()>` tries a pattern. It gives `None`, and has emitted nothing, if
+//! the pattern does not match.
 
 mod arithmetic;
 mod build;
@@ -35,50 +38,56 @@ pub(crate) fn unsigned(ty: Type, value: i64) -> u64 {
 }
 
 #[inline]
-pub(crate) fn select(s: &mut Selector, inst: Inst) {
+pub(crate) fn select(selector: &mut Selector, inst: Inst) {
     use Opcode::*;
-    match s.func[inst].opcode {
-        Load | SextLoad | ZextLoad | Store => memory::access(s, inst),
+    match selector.func[inst].opcode {
+        Load | SextLoad | ZextLoad | Store => memory::access(selector, inst),
         CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
-        | AtomicXor => memory::update(s, inst),
-        Fence => memory::fence(s, inst),
-        Prefetch => memory::prefetch(s, inst),
-        DynStackAlloc | StackSave | StackRestore => memory::stack(s, inst),
-        VaStart => abi::va_start(s, s.func.uses(inst)[0]),
-        StripSignature => control::strip_signature(s, inst),
-        Select => control::choose(s, inst),
-        BrCond => control::branch(s, inst),
-        BrJumpTable | BrIndirect | Trap | DebugTrap => control::jump(s, inst),
-        Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube => carry::select(s, inst),
+        | AtomicXor => memory::update(selector, inst),
+        Fence => memory::fence(selector, inst),
+        Prefetch => memory::prefetch(selector, inst),
+        DynStackAlloc | StackSave | StackRestore => memory::stack(selector, inst),
+        VaStart => abi::va_start(selector, selector.func.uses(inst)[0]),
+        StripSignature => control::strip_signature(selector, inst),
+        Select => control::choose(selector, inst),
+        BrCond => control::branch(selector, inst),
+        BrJumpTable | BrIndirect | Trap | DebugTrap => control::jump(selector, inst),
+        Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube => {
+            carry::select(selector, inst)
+        }
         _ => {
-            let result = s.func.defs(inst)[0];
-            let to = s.output(result);
-            value(s, inst, to, s.func.ty(result));
+            let result = selector.func.defs(inst)[0];
+            let to = selector.output(result);
+            value(selector, inst, to, selector.func.ty(result));
         }
     }
 }
 
 /// Selects an instruction that has one result, of type `ty`.
-fn value(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
+fn value(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
-    match s.func[inst].opcode {
-        BuildVector => lanes::build(s, inst, to, ty),
-        ExtractLane => lanes::extract(s, inst, to, ty),
-        InsertLane => lanes::insert(s, inst, to, ty),
-        ShuffleVector => shuffle::select(s, inst, to),
-        ReduceFmin | ReduceFmax | ReduceFminimum | ReduceFmaximum => float::reduce(s, inst, to),
-        ReduceAdd | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax => lanes::reduce(s, inst, to),
-
-        Icmp | Fcmp if !ty.is_vector() => control::flag(s, s.func.defs(inst)[0], to),
-        Fcmp => float::compare_lanes(s, inst, to),
-        Bitcast | Fptosi | Fptoui | FptosiSat | FptouiSat | Sitofp | Uitofp | Fpext | Fptrunc => {
-            float::convert(s, inst, to)
+    match selector.func[inst].opcode {
+        BuildVector => lanes::build(selector, inst, to, ty),
+        ExtractLane => lanes::extract(selector, inst, to, ty),
+        InsertLane => lanes::insert(selector, inst, to, ty),
+        ShuffleVector => shuffle::select(selector, inst, to),
+        ReduceFmin | ReduceFmax | ReduceFminimum | ReduceFmaximum => {
+            float::reduce(selector, inst, to)
         }
-        PtrAdd => pointer::add(s, inst, to),
-        _ if ty.is_float() => float::select(s, inst, to, ty),
-        _ if ty.is_vector() => vector::select(s, inst, to, ty),
-        Sext | Zext | SextInreg => field::extend(s, inst, to, ty),
-        Shl | Lshr | Ashr | Rotr => field::shift(s, inst, to, ty),
-        _ => arithmetic::select(s, inst, to, ty),
+        ReduceAdd | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax => {
+            lanes::reduce(selector, inst, to)
+        }
+
+        Icmp | Fcmp if !ty.is_vector() => control::flag(selector, selector.func.defs(inst)[0], to),
+        Fcmp => float::compare_lanes(selector, inst, to),
+        Bitcast | Fptosi | Fptoui | FptosiSat | FptouiSat | Sitofp | Uitofp | Fpext | Fptrunc => {
+            float::convert(selector, inst, to)
+        }
+        PtrAdd => pointer::add(selector, inst, to),
+        _ if ty.is_float() => float::select(selector, inst, to, ty),
+        _ if ty.is_vector() => vector::select(selector, inst, to, ty),
+        Sext | Zext | SextInreg => field::extend(selector, inst, to, ty),
+        Shl | Lshr | Ashr | Rotr => field::shift(selector, inst, to, ty),
+        _ => arithmetic::select(selector, inst, to, ty),
     }
 }

@@ -18,54 +18,57 @@ pub(super) struct Shifted {
 
 /// `reg` as a shift by a constant. A product with a power of two is one too.
 #[inline]
-pub(super) fn shifted(s: &Selector, reg: Reg) -> Option<Shifted> {
-    let def = s.func.def(reg)?;
-    let shift = match s.func[def].opcode {
+pub(super) fn shifted(selector: &Selector, reg: Reg) -> Option<Shifted> {
+    let def = selector.func.def(reg)?;
+    let shift = match selector.func[def].opcode {
         Opcode::Shl | Opcode::Mul => Shift::Lsl,
         Opcode::Lshr => Shift::Lsr,
         Opcode::Ashr => Shift::Asr,
         Opcode::Rotr => Shift::Ror,
         _ => return None,
     };
-    let [_, value, by] = s.func.regs(def);
-    let mut amount = s.func.unsigned_constant(by)?;
-    if s.func[def].opcode == Opcode::Mul {
-        amount = amount.is_power_of_two().then(|| amount.ilog2())?.into();
+    let [_, value, by] = selector.func.regs(def);
+    let mut amount = selector.func.unsigned_constant(by)?;
+    if selector.func[def].opcode == Opcode::Mul {
+        if !amount.is_power_of_two() {
+            return None;
+        }
+        amount = amount.ilog2().into();
     }
-    Some(Shifted { value, shift, amount: amount as u32 % register_bits(s.func.ty(reg)) })
+    Some(Shifted { value, shift, amount: amount as u32 % register_bits(selector.func.ty(reg)) })
 }
 
 /// Whether the definition of `reg` disappears if the current instruction does its work.
 #[inline]
-pub(super) fn is_sole_use(s: &Selector, reg: Reg) -> bool {
-    s.func.use_count(reg) == 1 && s.local_def(reg).is_some()
+pub(super) fn is_sole_use(selector: &Selector, reg: Reg) -> bool {
+    selector.func.use_count(reg) == 1 && selector.local_def(reg).is_some()
 }
 
 #[inline]
-pub(super) fn foldable_shift(s: &Selector, reg: Reg) -> Option<Shifted> {
-    shifted(s, reg).filter(|_| is_sole_use(s, reg))
+pub(super) fn foldable_shift(selector: &Selector, reg: Reg) -> Option<Shifted> {
+    shifted(selector, reg).filter(|_| is_sole_use(selector, reg))
 }
 
 /// `reg` as an extension that an operand can do, and that would otherwise cost an instruction.
-pub(super) fn extended(s: &Selector, reg: Reg) -> Option<(Reg, Extend)> {
-    let extension @ Extension { source, bits, is_signed } = field::extension(s, reg)?;
-    let is_worth_it = s.local_def(reg).is_some() && !extension.is_free(s);
+pub(super) fn extended(selector: &Selector, reg: Reg) -> Option<(Reg, Extend)> {
+    let extension @ Extension { source, bits, is_signed } = field::extension(selector, reg)?;
+    let is_worth_it = selector.local_def(reg).is_some() && !extension.is_free(selector);
     Some((source, Extend::new(bits, is_signed).filter(|_| is_worth_it)?))
 }
 
 /// Emits `left` plus or minus a `right` that is a constant, a shift or an extension.
-fn folding(
-    s: &mut Selector,
+fn with_folded_operand(
+    selector: &mut Selector,
     operation: Arithmetic,
     ty: Type,
     to: Register,
     [left, right]: [Reg; 2],
 ) -> Option<()> {
-    if let Some(value) = s.func.constant(right) {
-        s.op(operation.immediate(ty, value)?, to, left);
+    if let Some(value) = selector.func.constant(right) {
+        selector.op(operation.immediate(ty, value)?, to, left);
         return Some(());
     }
-    let shift = foldable_shift(s, right).filter(|shifted| shifted.shift != Shift::Ror);
+    let shift = foldable_shift(selector, right).filter(|shifted| shifted.shift != Shift::Ror);
     let (scaled, amount) = match shift {
         Some(Shifted {
             value,
@@ -75,58 +78,59 @@ fn folding(
         _ => (right, 0),
     };
     // The extended form has no zero register to start from.
-    if let Some((source, extend)) = extended(s, scaled).filter(|_| s.func.constant(left) != Some(0))
+    if let Some((source, extend)) =
+        extended(selector, scaled).filter(|_| selector.func.constant(left) != Some(0))
     {
-        s.op(operation.extended(ty, extend, amount), to, (left, source));
+        selector.op(operation.extended(ty, extend, amount), to, (left, source));
     } else {
         let Shifted { value, shift, amount } = shift?;
-        s.op(operation.shifted(ty, shift, amount), to, (OrZero(left), value));
+        selector.op(operation.shifted(ty, shift, amount), to, (OrZero(left), value));
     }
     Some(())
 }
 
 /// Emits a sum or a difference. Says whether the operands were exchanged, which `commutes` allows.
 pub(super) fn arithmetic(
-    s: &mut Selector,
+    selector: &mut Selector,
     operation: Arithmetic,
     ty: Type,
     to: Register,
     [left, right]: [Reg; 2],
     commutes: bool,
 ) -> bool {
-    if folding(s, operation, ty, to, [left, right]).is_some() {
+    if with_folded_operand(selector, operation, ty, to, [left, right]).is_some() {
         return false;
     }
-    if commutes && folding(s, operation, ty, to, [right, left]).is_some() {
+    if commutes && with_folded_operand(selector, operation, ty, to, [right, left]).is_some() {
         return true;
     }
-    s.op(operation.on(ty), to, (OrZero(left), right));
+    selector.op(operation.on(ty), to, (OrZero(left), right));
     false
 }
 
 pub(super) fn logical(
-    s: &mut Selector,
+    selector: &mut Selector,
     operation: Logical,
     ty: Type,
     to: Register,
     uses: [Reg; 2],
 ) {
-    let [left, right] = s.constant_last(uses);
-    let constant = s.func.constant(right);
+    let [left, right] = selector.constant_last(uses);
+    let constant = selector.func.constant(right);
     if let Some(word) = constant.and_then(|value| operation.immediate(ty, value as u64)) {
-        return s.op(word, to, left);
+        return selector.op(word, to, left);
     }
     let unshifted = |value| Shifted { value, shift: Shift::Lsl, amount: 0 };
-    let any_shift = |value| foldable_shift(s, value).unwrap_or(unshifted(value));
+    let any_shift = |value| foldable_shift(selector, value).unwrap_or(unshifted(value));
     if operation == Logical::Eor && constant == Some(-1) {
         let Shifted { value, shift, amount } = any_shift(left);
-        return s.op(Logical::Orr.shifted(ty, true, shift, amount), to, (ZR, value));
+        return selector.op(Logical::Orr.shifted(ty, true, shift, amount), to, (ZR, value));
     }
-    let folded = either([left, right], |other, operand| match s.inverted(operand) {
+    let folded = either([left, right], |other, operand| match selector.inverted(operand) {
         Some(inverted) => Some((other, true, any_shift(inverted))),
-        None => Some((other, false, foldable_shift(s, operand)?)),
+        None => Some((other, false, foldable_shift(selector, operand)?)),
     });
     let (other, inverts, operand) = folded.unwrap_or((left, false, unshifted(right)));
     let word = operation.shifted(ty, inverts, operand.shift, operand.amount);
-    s.op(word, to, (OrZero(other), OrZero(operand.value)));
+    selector.op(word, to, (OrZero(other), OrZero(operand.value)));
 }

@@ -19,22 +19,27 @@ struct Shuffle {
 }
 
 impl Shuffle {
-    fn new(s: &Selector, inst: Inst) -> Shuffle {
-        let ([result, first, second], mask) = (s.func.regs(inst), s.func.mask(inst));
-        let (size, sources) = (s.func.ty(result).element().bytes(), [first, second]);
+    fn new(selector: &Selector, inst: Inst) -> Shuffle {
+        let [result, first, second] = selector.func.regs(inst);
+        let mask = selector.func.mask(inst);
+        let size = selector.func.ty(result).element().bytes();
+        let sources = [first, second];
         let pick = |byte: usize| {
             let from = u32::try_from(mask[byte / size as usize]).ok()? * size + byte as u32 % size;
             let source = usize::from(from >= 16 && first != second);
-            (!s.func.is_dont_care(sources[source])).then_some((source, from % 16))
+            (!selector.func.is_dont_care(sources[source])).then_some((source, from % 16))
         };
         Shuffle { sources, bytes: std::array::from_fn(pick) }
     }
 
     /// The shuffle that gives `reg`, if it leaves none of its bytes open. Such a byte may be chosen
     /// otherwise for the shuffle's other users.
-    fn defining(s: &Selector, reg: Reg) -> Option<Shuffle> {
-        let shuffle = Shuffle::new(s, s.func.def_if(s.uncast(reg), Opcode::ShuffleVector)?);
-        let read = &shuffle.bytes[..s.func.ty(reg).bytes() as usize];
+    fn defining(selector: &Selector, reg: Reg) -> Option<Shuffle> {
+        let shuffle = Shuffle::new(
+            selector,
+            selector.func.def_if(selector.uncast(reg), Opcode::ShuffleVector)?,
+        );
+        let read = &shuffle.bytes[..selector.func.ty(reg).bytes() as usize];
         read.iter().all(Option::is_some).then_some(shuffle)
     }
 
@@ -45,9 +50,13 @@ impl Shuffle {
     /// The operands with which `lane` gives this shuffle. For each lane of a `ty`, it names a lane
     /// of the two operands in a row.
     fn operands(&self, ty: Type, lane: impl Fn(u32) -> u32) -> Option<(Reg, Reg)> {
-        let (size, mut operands) = (ty.element().bytes(), [None; 2]);
+        let size = ty.element().bytes();
+        let mut operands = [None; 2];
         for (byte, (source, from)) in self.picks() {
-            let given = (byte < ty.bytes()).then(|| lane(byte / size) * size + byte % size)?;
+            if byte >= ty.bytes() {
+                return None;
+            }
+            let given = lane(byte / size) * size + byte % size;
             let operand = operands[(given / ty.bytes()) as usize].get_or_insert(source);
             if *operand != source || given % ty.bytes() != from {
                 return None;
@@ -90,15 +99,20 @@ impl Shuffle {
     }
 
     /// Selects a truncation to the lanes of `ty` as part of the operation before it.
-    fn truncate(&self, s: &mut Selector, to: Register, ty: Type) -> Option<()> {
+    fn truncate(&self, selector: &mut Selector, to: Register, ty: Type) -> Option<()> {
         let (lower, upper) = self.operands(ty, |lane| 2 * lane)?;
-        let wide = [lower, upper].map(|source| s.uncast(source));
-        let is_wide =
-            |reg| s.func.ty(reg).is_int() && s.func.ty(reg).element_bits() == 2 * ty.element_bits();
-        match self.picks().all(|(byte, _)| byte < 8) {
-            _ if !wide.into_iter().all(is_wide) => None,
-            true => width::narrow(s, to, ty.vector(ty.lanes() / 2), wide[0]),
-            false => width::narrow_both(s, to, ty, wide),
+        let wide = [lower, upper].map(|source| selector.uncast(source));
+        let is_wide = |reg| {
+            selector.func.ty(reg).is_int()
+                && selector.func.ty(reg).element_bits() == 2 * ty.element_bits()
+        };
+        if !wide.into_iter().all(is_wide) {
+            return None;
+        }
+        if self.picks().all(|(byte, _)| byte < 8) {
+            width::narrow(selector, to, ty.vector(ty.lanes() / 2), wide[0])
+        } else {
+            width::narrow_both(selector, to, ty, wide)
         }
     }
 
@@ -112,32 +126,38 @@ impl Shuffle {
     fn insertion(&self, ty: Type) -> Option<(Word, (Reg, Reg))> {
         let size = ty.element().bytes();
         self.picks().find_map(|(byte, (_, from))| {
-            let (to, from) = (byte / size, from / size);
+            let to = byte / size;
+            let from = from / size;
             let lane = |lane| if lane == to { ty.lanes() + from } else { lane };
             Some((copy_lane(ty, to, from), self.operands(ty, lane)?))
         })
     }
 
     /// The indices that look up the bytes from `source`. The others are out of range.
-    fn indices(&self, s: &mut Selector, source: usize) -> Register {
+    fn indices(&self, selector: &mut Selector, source: usize) -> Register {
         let index = |pick: Option<Pick>| {
             pick.filter(|pick| pick.0 == source).map_or(!0, |pick| pick.1 as u8)
         };
-        let indices = s.temporary(Bank::Vector);
-        lanes::vector_constant(s, indices, V16I8, u128::from_le_bytes(self.bytes.map(index)));
+        let indices = selector.temporary(Bank::Vector);
+        lanes::vector_constant(
+            selector,
+            indices,
+            V16I8,
+            u128::from_le_bytes(self.bytes.map(index)),
+        );
         indices
     }
 
-    fn look_up(&self, s: &mut Selector, to: Register) {
+    fn look_up(&self, selector: &mut Selector, to: Register) {
         let is_used = |source| self.picks().any(|(_, pick)| pick.0 == source);
         let first = usize::from(!is_used(0));
-        let indices = self.indices(s, first);
+        let indices = self.indices(selector, first);
         if first == 1 || !is_used(1) {
-            return s.op(Bytes::Tbl.on(V16I8), to, (self.sources[first], indices));
+            return selector.op(Bytes::Tbl.on(V16I8), to, (self.sources[first], indices));
         }
-        let partial = s.vector(Bytes::Tbl.on(V16I8), (self.sources[0], indices));
-        let indices = self.indices(s, 1);
-        s.update(Bytes::Tbx.on(V16I8), to, partial, (self.sources[1], indices));
+        let partial = selector.vector(Bytes::Tbl.on(V16I8), (self.sources[0], indices));
+        let indices = self.indices(selector, 1);
+        selector.update(Bytes::Tbx.on(V16I8), to, partial, (self.sources[1], indices));
     }
 }
 
@@ -147,13 +167,13 @@ fn arrangements(bits: u32) -> impl Iterator<Item = Type> {
     lanes.map(move |lane| Type::int(lane).vector(bits / lane))
 }
 
-pub(super) fn select(s: &mut Selector, inst: Inst, to: Register) {
-    let shuffle = Shuffle::new(s, inst);
+pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register) {
+    let shuffle = Shuffle::new(selector, inst);
     if let Some(source) = shuffle.operand(V16I8, |lane| lane) {
-        let source = s.input(source);
-        return s.alias(to, source);
+        let source = selector.input(source);
+        return selector.alias(to, source);
     }
-    if arrangements(128).any(|ty| shuffle.truncate(s, to, ty).is_some()) {
+    if arrangements(128).any(|ty| shuffle.truncate(selector, to, ty).is_some()) {
         return;
     }
     let in_one_step = || {
@@ -163,32 +183,32 @@ pub(super) fn select(s: &mut Selector, inst: Inst, to: Register) {
     };
     let reversal = |ty: Type| Some((ty, shuffle.operand(ty, |lane| ty.lanes() - 1 - lane)?));
     if let Some((ty, source, lane)) = arrangements(128).find_map(|ty| shuffle.repetition(ty)) {
-        lanes::repeat_lane(s, to, ty, source, lane);
+        lanes::repeat_lane(selector, to, ty, source, lane);
     } else if let Some((word, source)) = arrangements(128).find_map(|ty| shuffle.reversal(ty)) {
-        s.op(word, to, source);
+        selector.op(word, to, source);
     } else if let Some((word, sources)) = in_one_step() {
-        s.op(word, to, sources);
+        selector.op(word, to, sources);
     } else if let Some((word, (old, source))) =
         arrangements(128).find_map(|ty| shuffle.insertion(ty))
     {
-        s.update(word, to, old, source);
+        selector.update(word, to, old, source);
     } else if let Some((ty, source)) = arrangements(128).find_map(reversal) {
-        let halves = s.vector(Lanes::Rev64.on(ty), source);
-        s.op(extract_bytes(V16I8, 8), to, (halves, halves));
+        let halves = selector.vector(Lanes::Rev64.on(ty), source);
+        selector.op(extract_bytes(V16I8, 8), to, (halves, halves));
     } else {
-        shuffle.look_up(s, to);
+        shuffle.look_up(selector, to);
     }
 }
 
 /// The vector and the index of the lane that fills `reg`, if a shuffle repeats one.
-pub(super) fn repeated_lane(s: &Selector, reg: Reg) -> Option<(Reg, u32)> {
-    let ty = s.func.ty(reg);
-    let shuffle = Shuffle::defining(s, reg)?;
+pub(super) fn repeated_lane(selector: &Selector, reg: Reg) -> Option<(Reg, u32)> {
+    let ty = selector.func.ty(reg);
+    let shuffle = Shuffle::defining(selector, reg)?;
     let (_, source, lane) = shuffle.repetition(ty.vector(128 / ty.element_bits()))?;
     Some((source, lane))
 }
 
 /// The vector whose upper half is `half`, which has 64 bits.
-pub(super) fn upper_half_of(s: &Selector, half: Reg) -> Option<Reg> {
-    Shuffle::defining(s, half)?.operand(V16I8, |byte| byte + 8)
+pub(super) fn upper_half_of(selector: &Selector, half: Reg) -> Option<Reg> {
+    Shuffle::defining(selector, half)?.operand(V16I8, |byte| byte + 8)
 }

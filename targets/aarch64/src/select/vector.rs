@@ -9,18 +9,19 @@ use super::build::{Build, either};
 use super::width::{both_widened, shifted_right, widened};
 use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight};
 
-pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
+pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
-    let (opcode, uses) = (s.func[inst].opcode, s.func.uses(inst));
-    let &[left, right] = uses else { return unary(s, inst, to, ty) };
+    let opcode = selector.func[inst].opcode;
+    let uses = selector.func.uses(inst);
+    let &[left, right] = uses else { return unary(selector, inst, to, ty) };
     let uses = [left, right];
     let form = match opcode {
-        Add | Sub => return sum(s, opcode == Add, to, ty, uses),
-        Mul => return product(s, to, ty, uses),
-        Smulh | Umulh => return product_high(s, opcode == Smulh, to, ty, uses),
-        And | Or | Xor => return logical(s, opcode, to, ty, s.constant_last(uses)),
-        Shl | Lshr | Ashr => return shift(s, opcode, to, ty, uses),
-        Icmp => return compare(s, s.func[inst].imm.int_predicate(), to, ty, uses),
+        Add | Sub => return sum(selector, opcode == Add, to, ty, uses),
+        Mul => return product(selector, to, ty, uses),
+        Smulh | Umulh => return product_high(selector, opcode == Smulh, to, ty, uses),
+        And | Or | Xor => return logical(selector, opcode, to, ty, selector.constant_last(uses)),
+        Shl | Lshr | Ashr => return shift(selector, opcode, to, ty, uses),
+        Icmp => return compare(selector, selector.func[inst].imm.int_predicate(), to, ty, uses),
         Smin => Lanes::Smin,
         Smax => Lanes::Smax,
         Umin => Lanes::Umin,
@@ -31,135 +32,142 @@ pub(super) fn select(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
         UsubSat => Lanes::Uqsub,
         _ => unreachable!("{} is not legal for {ty}", opcode.name()),
     };
-    s.op(form.on(ty), to, (left, right));
+    selector.op(form.on(ty), to, (left, right));
 }
 
-fn unary(s: &mut Selector, inst: Inst, to: Register, ty: Type) {
-    let [result, value] = s.func.regs(inst);
-    let (bytes, bits) = (I8.vector(ty.bytes()), ty.element_bits());
-    match s.func[inst].opcode {
-        Opcode::Abs => match s.fold(value, Opcode::Sub).and_then(|terms| both_widened(s, terms)) {
-            Some((left, right)) => {
-                s.op(left.form([Lanes::Sabdl, Lanes::Uabdl]), to, (left.source, right))
+fn unary(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
+    let [result, value] = selector.func.regs(inst);
+    let bytes = I8.vector(ty.bytes());
+    let bits = ty.element_bits();
+    match selector.func[inst].opcode {
+        Opcode::Abs => {
+            match selector.fold(value, Opcode::Sub).and_then(|terms| both_widened(selector, terms))
+            {
+                Some((left, right)) => {
+                    selector.op(left.form([Lanes::Sabdl, Lanes::Uabdl]), to, (left.source, right))
+                }
+                None => selector.op(Lanes::Abs.on(ty), to, value),
             }
-            None => s.op(Lanes::Abs.on(ty), to, value),
-        },
-        Opcode::Ctlz => s.op(Lanes::Clz.on(ty), to, value),
-        Opcode::Bswap => s.op(Lanes::reversing(bits).on(bytes), to, value),
-        Opcode::Bitreverse if bits == 8 => s.op(Bytes::Rbit.on(ty), to, value),
+        }
+        Opcode::Ctlz => selector.op(Lanes::Clz.on(ty), to, value),
+        Opcode::Bswap => selector.op(Lanes::reversing(bits).on(bytes), to, value),
+        Opcode::Bitreverse if bits == 8 => selector.op(Bytes::Rbit.on(ty), to, value),
         Opcode::Bitreverse => {
-            let reversed = s.vector(Lanes::reversing(bits).on(bytes), value);
-            s.op(Bytes::Rbit.on(ty), to, reversed);
+            let reversed = selector.vector(Lanes::reversing(bits).on(bytes), value);
+            selector.op(Bytes::Rbit.on(ty), to, reversed);
         }
         Opcode::Ctpop => {
-            let mut counts = s.vector(Lanes::Cnt.on(bytes), value);
+            let mut counts = selector.vector(Lanes::Cnt.on(bytes), value);
             for bits in (3..bits.ilog2()).map(|step| 1 << step) {
-                counts =
-                    s.vector(Lanes::Uaddlp.on(Type::int(bits).vector(ty.bits() / bits)), counts);
+                counts = selector
+                    .vector(Lanes::Uaddlp.on(Type::int(bits).vector(ty.bits() / bits)), counts);
             }
-            s.alias(to, counts);
+            selector.alias(to, counts);
         }
-        _ => widened(s, result).expect("only extensions are left").shift(s, to, 0),
+        _ => widened(selector, result).expect("only extensions are left").shift(selector, to, 0),
     }
 }
 
-fn sum(s: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
+fn sum(selector: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
     use Lanes::*;
-    let [long, wide, long_product] = match adds {
-        true => [[Saddl, Uaddl], [Saddw, Uaddw], [Smlal, Umlal]],
-        false => [[Ssubl, Usubl], [Ssubw, Usubw], [Smlsl, Umlsl]],
+    let [long, wide, long_product] = if adds {
+        [[Saddl, Uaddl], [Saddw, Uaddw], [Smlal, Umlal]]
+    } else {
+        [[Ssubl, Usubl], [Ssubw, Usubw], [Smlsl, Umlsl]]
     };
-    if !adds && s.known(uses[0]) == Some(0) {
-        return negate(s, to, ty, uses[1]);
+    if !adds && selector.known(uses[0]) == Some(0) {
+        return negate(selector, to, ty, uses[1]);
     }
-    if let Some((form, sources)) = distance(s, uses).filter(|_| !adds) {
-        return s.op(form.on(ty), to, sources);
+    if let Some((form, sources)) = absolute_difference(selector, uses).filter(|_| !adds) {
+        return selector.op(form.on(ty), to, sources);
     }
-    if let Some((left, right)) = both_widened(s, uses) {
-        return s.op(left.form(long), to, (left.source, right));
+    if let Some((left, right)) = both_widened(selector, uses) {
+        return selector.op(left.form(long), to, (left.source, right));
     }
     let mut fused = |total: Reg, term: Reg| {
-        if let Some(term) = widened(s, term) {
-            s.op(term.form(wide), to, (total, term.source));
-        } else if let Some(factors) = s.fold(term, Opcode::Mul) {
-            match both_widened(s, factors) {
+        if let Some(term) = widened(selector, term) {
+            selector.op(term.form(wide), to, (total, term.source));
+        } else if let Some(factors) = selector.fold(term, Opcode::Mul) {
+            match both_widened(selector, factors) {
                 Some((left, right)) => {
-                    s.update(left.form(long_product), to, total, (left.source, right))
+                    selector.update(left.form(long_product), to, total, (left.source, right))
                 }
                 None if ty == V2I64 => return None,
-                None => s.update(
-                    if adds { Mla } else { Mls }.on(ty),
-                    to,
-                    total,
-                    (factors[0], factors[1]),
-                ),
+                None => {
+                    let form = if adds { Mla } else { Mls };
+                    selector.update(form.on(ty), to, total, (factors[0], factors[1]));
+                }
             }
         } else {
             let forms = [(Opcode::Lshr, ShiftRight::Usra), (Opcode::Ashr, ShiftRight::Ssra)];
-            let shifted = |(opcode, form)| Some((form, shifted_right(s, term, opcode)?));
+            let shifted = |(opcode, form)| Some((form, shifted_right(selector, term, opcode)?));
             let (form, (value, amount)) = forms.into_iter().find_map(shifted).filter(|_| adds)?;
-            s.update(form.by(ty, amount), to, total, value);
+            selector.update(form.by(ty, amount), to, total, value);
         }
         Some(())
     };
     let done = if adds { either(uses, fused) } else { fused(uses[0], uses[1]) };
     if done.is_none() {
-        s.op(if adds { Add } else { Sub }.on(ty), to, (uses[0], uses[1]));
+        selector.op(if adds { Add } else { Sub }.on(ty), to, (uses[0], uses[1]));
     }
 }
 
 /// The difference between the greater and the lesser of two values.
-fn distance(s: &Selector, [greater, lesser]: [Reg; 2]) -> Option<(Lanes, (Reg, Reg))> {
+fn absolute_difference(
+    selector: &Selector,
+    [greater, lesser]: [Reg; 2],
+) -> Option<(Lanes, (Reg, Reg))> {
     let forms =
         [(Opcode::Smax, Opcode::Smin, Lanes::Sabd), (Opcode::Umax, Opcode::Umin, Lanes::Uabd)];
     forms.into_iter().find_map(|(max, min, form)| {
-        let values = s.parts(lesser, min)?;
-        either(s.parts(greater, max)?, |left, right| {
+        let values = selector.parts(lesser, min)?;
+        either(selector.parts(greater, max)?, |left, right| {
             (values == [left, right]).then_some((form, (left, right)))
         })
     })
 }
 
-fn negate(s: &mut Selector, to: Register, ty: Type, value: Reg) {
-    match s.fold(value, Opcode::And).filter(|&[_, mask]| s.known(mask) == Some(1)) {
+fn negate(selector: &mut Selector, to: Register, ty: Type, value: Reg) {
+    match selector.fold(value, Opcode::And).filter(|&[_, mask]| selector.known(mask) == Some(1)) {
         Some([flags, _]) => {
-            let signs = s.vector(ShiftLeft::Shl.by(ty, ty.element_bits() - 1), flags);
-            s.op(Lanes::CmltZero.on(ty), to, signs);
+            let signs = selector.vector(ShiftLeft::Shl.by(ty, ty.element_bits() - 1), flags);
+            selector.op(Lanes::CmltZero.on(ty), to, signs);
         }
-        None => s.op(Lanes::Neg.on(ty), to, value),
+        None => selector.op(Lanes::Neg.on(ty), to, value),
     }
 }
 
-fn product(s: &mut Selector, to: Register, ty: Type, uses @ [left, right]: [Reg; 2]) {
-    if let Some((left, right)) = both_widened(s, uses) {
-        return s.op(left.form([Lanes::Smull, Lanes::Umull]), to, (left.source, right));
+fn product(selector: &mut Selector, to: Register, ty: Type, uses @ [left, right]: [Reg; 2]) {
+    if let Some((left, right)) = both_widened(selector, uses) {
+        return selector.op(left.form([Lanes::Smull, Lanes::Umull]), to, (left.source, right));
     }
     if ty != V2I64 {
-        return s.op(Lanes::Mul.on(ty), to, (left, right));
+        return selector.op(Lanes::Mul.on(ty), to, (left, right));
     }
     // Each lane is the product of the low halves, plus the two mixed products in its upper half.
-    let [left, right] = uses.map(|reg| s.input(reg));
-    let exchanged = s.vector(Lanes::Rev64.on(V4I32), right);
-    let mixed = s.vector(Lanes::Mul.on(V4I32), (left, exchanged));
-    let sums = s.vector(Lanes::Uaddlp.on(V4I32), mixed);
-    let raised = s.vector(ShiftLeft::Shl.by(V2I64, 32), sums);
-    let [left, right] = [left, right].map(|factor| s.vector(Lanes::Xtn.on(V2I32), factor));
-    s.update(Lanes::Umlal.on(V2I32), to, raised, (left, right));
+    let [left, right] = uses.map(|reg| selector.input(reg));
+    let exchanged = selector.vector(Lanes::Rev64.on(V4I32), right);
+    let mixed = selector.vector(Lanes::Mul.on(V4I32), (left, exchanged));
+    let sums = selector.vector(Lanes::Uaddlp.on(V4I32), mixed);
+    let raised = selector.vector(ShiftLeft::Shl.by(V2I64, 32), sums);
+    let [left, right] = [left, right].map(|factor| selector.vector(Lanes::Xtn.on(V2I32), factor));
+    selector.update(Lanes::Umlal.on(V2I32), to, raised, (left, right));
 }
 
-fn product_high(s: &mut Selector, is_signed: bool, to: Register, ty: Type, uses: [Reg; 2]) {
+fn product_high(selector: &mut Selector, is_signed: bool, to: Register, ty: Type, uses: [Reg; 2]) {
     let form = if is_signed { Lanes::Smull } else { Lanes::Umull };
-    let (half, factors) = (ty.vector(64 / ty.element_bits()), (s.input(uses[0]), s.input(uses[1])));
-    let lower = s.vector(form.on(half), factors);
+    let half = ty.vector(64 / ty.element_bits());
+    let factors = (selector.input(uses[0]), selector.input(uses[1]));
+    let lower = selector.vector(form.on(half), factors);
     if ty == half {
-        return s.op(ShiftRight::Shrn.by(ty, ty.element_bits()), to, lower);
+        return selector.op(ShiftRight::Shrn.by(ty, ty.element_bits()), to, lower);
     }
-    let upper = s.vector(form.on(ty), factors);
-    s.op(Lanes::Uzp2.on(ty), to, (lower, upper));
+    let upper = selector.vector(form.on(ty), factors);
+    selector.op(Lanes::Uzp2.on(ty), to, (lower, upper));
 }
 
 fn logical(
-    s: &mut Selector,
+    selector: &mut Selector,
     opcode: Opcode,
     to: Register,
     ty: Type,
@@ -168,85 +176,93 @@ fn logical(
     let [plain, inverting] = match opcode {
         Opcode::And => [Bytes::And, Bytes::Bic],
         Opcode::Or => [Bytes::Orr, Bytes::Orn],
-        _ if s.known(right) == Some(-1) => return s.op(Bytes::Mvn.on(ty), to, left),
+        _ if selector.known(right) == Some(-1) => return selector.op(Bytes::Mvn.on(ty), to, left),
         _ => {
-            return blend(s, to, ty, uses)
-                .unwrap_or_else(|| s.op(Bytes::Eor.on(ty), to, (left, right)));
+            if blend(selector, to, ty, uses).is_none() {
+                selector.op(Bytes::Eor.on(ty), to, (left, right));
+            }
+            return;
         }
     };
-    match either(uses, |kept, other| Some((kept, s.inverted(other)?))) {
-        Some(sources) => s.op(inverting.on(ty), to, sources),
-        None => s.op(plain.on(ty), to, (left, right)),
+    match either(uses, |kept, other| Some((kept, selector.inverted(other)?))) {
+        Some(sources) => selector.op(inverting.on(ty), to, sources),
+        None => selector.op(plain.on(ty), to, (left, right)),
     }
 }
 
 /// `no ^ ((yes ^ no) & mask)`.
-fn blend(s: &mut Selector, to: Register, ty: Type, uses: [Reg; 2]) -> Option<()> {
+fn blend(selector: &mut Selector, to: Register, ty: Type, uses: [Reg; 2]) -> Option<()> {
     let (mask, yes, no) = either(uses, |no, changes| {
-        either(s.fold(changes, Opcode::And)?, |differences, mask| {
-            let is_no = |other| s.uncast(other) == s.uncast(no);
-            either(s.fold(differences, Opcode::Xor)?, |yes, other| {
+        either(selector.fold(changes, Opcode::And)?, |differences, mask| {
+            let is_no = |other| selector.uncast(other) == selector.uncast(no);
+            either(selector.fold(differences, Opcode::Xor)?, |yes, other| {
                 is_no(other).then_some((mask, yes, no))
             })
         })
     })?;
-    if s.known(no) == Some(0) {
-        s.op(Bytes::And.on(ty), to, (yes, mask));
-    } else if s.known(yes) == Some(0) {
-        s.op(Bytes::Bic.on(ty), to, (no, mask));
-    } else if s.known(yes) == Some(-1) {
-        s.op(Bytes::Orr.on(ty), to, (no, mask));
-    } else if s.func.use_count(mask) == 1 {
-        s.update(Bytes::Bsl.on(ty), to, mask, (yes, no));
+    if selector.known(no) == Some(0) {
+        selector.op(Bytes::And.on(ty), to, (yes, mask));
+    } else if selector.known(yes) == Some(0) {
+        selector.op(Bytes::Bic.on(ty), to, (no, mask));
+    } else if selector.known(yes) == Some(-1) {
+        selector.op(Bytes::Orr.on(ty), to, (no, mask));
+    } else if selector.func.use_count(mask) == 1 {
+        selector.update(Bytes::Bsl.on(ty), to, mask, (yes, no));
     } else {
-        s.update(Bytes::Bif.on(ty), to, yes, (no, mask));
+        selector.update(Bytes::Bif.on(ty), to, yes, (no, mask));
     }
     Some(())
 }
 
-fn shift(s: &mut Selector, opcode: Opcode, to: Register, ty: Type, [value, amount]: [Reg; 2]) {
+fn shift(
+    selector: &mut Selector,
+    opcode: Opcode,
+    to: Register,
+    ty: Type,
+    [value, amount]: [Reg; 2],
+) {
     let (by_constant, by_lanes) = match opcode {
         Opcode::Ashr => (ShiftRight::Sshr, Lanes::Sshl),
         _ => (ShiftRight::Ushr, Lanes::Ushl),
     };
-    match (opcode, s.known(amount).map(|amount| amount as u32 % ty.element_bits())) {
+    match (opcode, selector.known(amount).map(|amount| amount as u32 % ty.element_bits())) {
         (Opcode::Shl, Some(amount)) | (_, Some(amount @ 0)) => {
-            match widened(s, value).filter(|half| amount < half.ty.element_bits()) {
-                Some(half) => half.shift(s, to, amount),
-                None => s.op(ShiftLeft::Shl.by(ty, amount), to, value),
+            match widened(selector, value).filter(|half| amount < half.ty.element_bits()) {
+                Some(half) => half.shift(selector, to, amount),
+                None => selector.op(ShiftLeft::Shl.by(ty, amount), to, value),
             }
         }
-        (_, Some(amount)) => s.op(by_constant.by(ty, amount), to, value),
-        (Opcode::Shl, None) => s.op(by_lanes.on(ty), to, (value, amount)),
+        (_, Some(amount)) => selector.op(by_constant.by(ty, amount), to, value),
+        (Opcode::Shl, None) => selector.op(by_lanes.on(ty), to, (value, amount)),
         (_, None) => {
-            let back = s.vector(Lanes::Neg.on(ty), amount);
-            s.op(by_lanes.on(ty), to, (value, back));
+            let back = selector.vector(Lanes::Neg.on(ty), amount);
+            selector.op(by_lanes.on(ty), to, (value, back));
         }
     }
 }
 
 fn compare(
-    s: &mut Selector,
+    selector: &mut Selector,
     predicate: IntPredicate,
     to: Register,
     ty: Type,
     [left, right]: [Reg; 2],
 ) {
     use IntPredicate::*;
-    let with_zero = match (predicate, s.known(right)) {
+    let with_zero = match (predicate, selector.known(right)) {
         (Eq, Some(0)) => Some(Lanes::CmeqZero),
         (Sgt, Some(0)) => Some(Lanes::CmgtZero),
         (Sge, Some(0)) | (Sgt, Some(-1)) => Some(Lanes::CmgeZero),
         (Slt, Some(0)) => Some(Lanes::CmltZero),
         (Sle, Some(0)) | (Slt, Some(1)) => Some(Lanes::CmleZero),
         (Ne, Some(0)) => {
-            let [value, mask] = s.fold(left, Opcode::And).unwrap_or([left; 2]);
-            return s.op(Lanes::Cmtst.on(ty), to, (value, mask));
+            let [value, mask] = selector.fold(left, Opcode::And).unwrap_or([left; 2]);
+            return selector.op(Lanes::Cmtst.on(ty), to, (value, mask));
         }
         _ => None,
     };
     if let Some(form) = with_zero {
-        return s.op(form.on(ty), to, left);
+        return selector.op(form.on(ty), to, left);
     }
     let form = match predicate {
         Eq | Ne => Lanes::Cmeq,
@@ -257,10 +273,10 @@ fn compare(
     };
     match predicate {
         Ne => {
-            let equal = s.vector(form.on(ty), (left, right));
-            s.op(Bytes::Mvn.on(ty), to, equal);
+            let equal = selector.vector(form.on(ty), (left, right));
+            selector.op(Bytes::Mvn.on(ty), to, equal);
         }
-        Ult | Ule | Slt | Sle => s.op(form.on(ty), to, (right, left)),
-        _ => s.op(form.on(ty), to, (left, right)),
+        Ult | Ule | Slt | Sle => selector.op(form.on(ty), to, (right, left)),
+        _ => selector.op(form.on(ty), to, (left, right)),
     }
 }

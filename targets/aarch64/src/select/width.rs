@@ -22,42 +22,43 @@ impl Widened {
         if self.is_signed { signed } else { unsigned }.on(self.ty)
     }
 
-    pub fn shift(self, s: &mut Selector, to: Register, amount: u32) {
+    pub fn shift(self, selector: &mut Selector, to: Register, amount: u32) {
         let form = if self.is_signed { ShiftLeft::Sshll } else { ShiftLeft::Ushll };
-        s.op(form.by(self.ty, amount), to, self.source);
+        selector.op(form.by(self.ty, amount), to, self.source);
     }
 }
 
 /// As [`widened`], but from a value of half a register.
-fn widened_whole(s: &Selector, reg: Reg) -> Option<Widened> {
-    let signed = s.parts(reg, Opcode::Sext);
-    let [source] = signed.or_else(|| s.parts(reg, Opcode::Zext))?;
-    Some(Widened { source, ty: s.func.ty(source), is_signed: signed.is_some() })
+fn widened_whole(selector: &Selector, reg: Reg) -> Option<Widened> {
+    let signed = selector.parts(reg, Opcode::Sext);
+    let [source] = signed.or_else(|| selector.parts(reg, Opcode::Zext))?;
+    Some(Widened { source, ty: selector.func.ty(source), is_signed: signed.is_some() })
 }
 
-pub(super) fn widened(s: &Selector, reg: Reg) -> Option<Widened> {
-    let half = widened_whole(s, reg)?;
+pub(super) fn widened(selector: &Selector, reg: Reg) -> Option<Widened> {
+    let half = widened_whole(selector, reg)?;
     let upper = |source| Widened { source, ty: half.ty.vector(2 * half.ty.lanes()), ..half };
-    Some(shuffle::upper_half_of(s, half.source).map_or(half, upper))
+    Some(shuffle::upper_half_of(selector, half.source).map_or(half, upper))
 }
 
 /// The first of two operands that are extended alike, and the source of the second.
-pub(super) fn both_widened(s: &Selector, uses: [Reg; 2]) -> Option<(Widened, Reg)> {
-    alike(s, uses, widened).or_else(|| alike(s, uses, widened_whole))
+pub(super) fn both_widened(selector: &Selector, uses: [Reg; 2]) -> Option<(Widened, Reg)> {
+    alike(selector, uses, widened).or_else(|| alike(selector, uses, widened_whole))
 }
 
 type Finder = fn(&Selector, Reg) -> Option<Widened>;
 
-fn alike(s: &Selector, [left, right]: [Reg; 2], find: Finder) -> Option<(Widened, Reg)> {
-    let (left, right) = (find(s, left)?, find(s, right)?);
+fn alike(selector: &Selector, [left, right]: [Reg; 2], find: Finder) -> Option<(Widened, Reg)> {
+    let left = find(selector, left)?;
+    let right = find(selector, right)?;
     (left.ty == right.ty && left.is_signed == right.is_signed).then_some((left, right.source))
 }
 
 /// `reg` as a foldable shift to the right by a constant.
-pub(super) fn shifted_right(s: &Selector, reg: Reg, opcode: Opcode) -> Option<(Reg, u32)> {
-    let [value, amount] = s.fold(reg, opcode)?;
-    let amount = u32::try_from(s.known(amount)?).ok()?;
-    (1..s.func.ty(reg).element_bits()).contains(&amount).then_some((value, amount))
+pub(super) fn shifted_right(selector: &Selector, reg: Reg, opcode: Opcode) -> Option<(Reg, u32)> {
+    let [value, amount] = selector.fold(reg, opcode)?;
+    let amount = u32::try_from(selector.known(amount)?).ok()?;
+    (1..selector.func.ty(reg).element_bits()).contains(&amount).then_some((value, amount))
 }
 
 /// An operation that truncates its result, and what it reads.
@@ -69,11 +70,13 @@ enum Narrowing {
 }
 
 impl Narrowing {
-    fn of(s: &Selector, wide: Reg, bits: u32) -> Option<Narrowing> {
-        let Some((value, amount)) = halved(s, wide, bits) else { return saturating(s, wide, bits) };
-        let terms = s.fold(value, Opcode::Add).map(|terms| s.constant_last(terms));
-        Some(match (terms, s.fold(value, Opcode::Sub)) {
-            (Some([value, half]), _) if s.known(half) == Some(1 << (amount - 1)) => {
+    fn of(selector: &Selector, wide: Reg, bits: u32) -> Option<Narrowing> {
+        let Some((value, amount)) = halved(selector, wide, bits) else {
+            return saturating(selector, wide, bits);
+        };
+        let terms = selector.fold(value, Opcode::Add).map(|terms| selector.constant_last(terms));
+        Some(match (terms, selector.fold(value, Opcode::Sub)) {
+            (Some([value, half]), _) if selector.known(half) == Some(1 << (amount - 1)) => {
                 Narrowing::Shift(ShiftRight::Rshrn, value, amount)
             }
             (Some(terms), _) if amount == bits => Narrowing::HighHalf(Lanes::Addhn, terms),
@@ -83,41 +86,42 @@ impl Narrowing {
     }
 
     /// Fills the lower half of `to` or, given what that holds, the upper one.
-    fn emit(self, s: &mut Selector, to: Register, ty: Type, lower: Option<Register>) {
+    fn emit(self, selector: &mut Selector, to: Register, ty: Type, lower: Option<Register>) {
         let (word, sources) = match self {
             Narrowing::Shift(form, value, amount) => {
-                (form.by(ty, amount), (s.input(value), ABSENT))
+                (form.by(ty, amount), (selector.input(value), ABSENT))
             }
-            Narrowing::Saturate(form, value) => (form.on(ty), (s.input(value), ABSENT)),
+            Narrowing::Saturate(form, value) => (form.on(ty), (selector.input(value), ABSENT)),
             Narrowing::HighHalf(form, [left, right]) => {
-                (form.on(ty), (s.input(left), s.input(right)))
+                (form.on(ty), (selector.input(left), selector.input(right)))
             }
         };
         match lower {
-            Some(lower) => s.update(word, to, lower, sources),
-            None => s.op(word, to, sources),
+            Some(lower) => selector.update(word, to, lower, sources),
+            None => selector.op(word, to, sources),
         }
     }
 }
 
 /// `wide` as a shift that brings no new bit into the low `bits` of a lane, which are half of it.
-fn halved(s: &Selector, wide: Reg, bits: u32) -> Option<(Reg, u32)> {
-    let shift =
-        shifted_right(s, wide, Opcode::Lshr).or_else(|| shifted_right(s, wide, Opcode::Ashr));
+fn halved(selector: &Selector, wide: Reg, bits: u32) -> Option<(Reg, u32)> {
+    let shift = shifted_right(selector, wide, Opcode::Lshr)
+        .or_else(|| shifted_right(selector, wide, Opcode::Ashr));
     shift.filter(|&(_, amount)| amount <= bits)
 }
 
 /// `wide` as a value that is clamped to the range of `bits` bits.
-fn saturating(s: &Selector, wide: Reg, bits: u32) -> Option<Narrowing> {
+fn saturating(selector: &Selector, wide: Reg, bits: u32) -> Option<Narrowing> {
     let limited = |reg, opcode, limit: i64| {
-        let [value, found] = s.constant_last(s.fold(reg, opcode)?);
-        (s.known(found)? == limit).then_some(value)
+        let [value, found] = selector.constant_last(selector.fold(reg, opcode)?);
+        (selector.known(found)? == limit).then_some(value)
     };
     let clamped = |low, high| {
         let limits = [(Opcode::Smax, low), (Opcode::Smin, high)];
         either(limits, |outer, inner| limited(limited(wide, outer.0, outer.1)?, inner.0, inner.1))
     };
-    let (all, half) = ((1 << bits) - 1, 1 << (bits - 1));
+    let all = (1 << bits) - 1;
+    let half = 1 << (bits - 1);
     let unsigned = limited(wide, Opcode::Umin, all);
     let positive =
         unsigned.and_then(|value| limited(value, Opcode::Smax, 0)).or_else(|| clamped(0, all));
@@ -130,57 +134,58 @@ fn saturating(s: &Selector, wide: Reg, bits: u32) -> Option<Narrowing> {
 }
 
 /// `wide` as half the sum of two widened values and perhaps a one, in any order.
-fn average(s: &Selector, wide: Reg, find: Finder) -> Option<([Lanes; 2], Widened, Reg)> {
-    let (sum, _) = halved(s, wide, 1)?;
-    let terms = s.fold(sum, Opcode::Add)?;
+fn average(selector: &Selector, wide: Reg, find: Finder) -> Option<([Lanes; 2], Widened, Reg)> {
+    let (sum, _) = halved(selector, wide, 1)?;
+    let terms = selector.fold(sum, Opcode::Add)?;
     let rounded = either(terms, |inner, last| {
-        let [first, second] = s.constant_last(s.fold(inner, Opcode::Add)?);
-        either([second, last], |other, one| (s.known(one)? == 1).then_some([first, other]))
+        let [first, second] = selector.constant_last(selector.fold(inner, Opcode::Add)?);
+        either([second, last], |other, one| (selector.known(one)? == 1).then_some([first, other]))
     });
     let forms = if rounded.is_some() {
         [Lanes::Srhadd, Lanes::Urhadd]
     } else {
         [Lanes::Shadd, Lanes::Uhadd]
     };
-    let (left, right) = alike(s, rounded.unwrap_or(terms), find)?;
+    let (left, right) = alike(selector, rounded.unwrap_or(terms), find)?;
     Some((forms, left, right))
 }
 
 /// Truncates `wide` to `ty`, which is half a register, together with the operation that made it.
-pub(super) fn narrow(s: &mut Selector, to: Register, ty: Type, wide: Reg) -> Option<()> {
-    match average(s, wide, widened_whole) {
-        Some((forms, left, right)) => s.op(left.form(forms), to, (left.source, right)),
-        None => Narrowing::of(s, wide, ty.element_bits())?.emit(s, to, ty, None),
+pub(super) fn narrow(selector: &mut Selector, to: Register, ty: Type, wide: Reg) -> Option<()> {
+    match average(selector, wide, widened_whole) {
+        Some((forms, left, right)) => selector.op(left.form(forms), to, (left.source, right)),
+        None => Narrowing::of(selector, wide, ty.element_bits())?.emit(selector, to, ty, None),
     }
     Some(())
 }
 
 /// As [`narrow`], for the two halves of a `ty`.
 pub(super) fn narrow_both(
-    s: &mut Selector,
+    selector: &mut Selector,
     to: Register,
     ty: Type,
     [lower, upper]: [Reg; 2],
 ) -> Option<()> {
-    let (half, bits) = (ty.vector(ty.lanes() / 2), ty.element_bits());
-    if let Some((low, left, right)) = average(s, lower, widened_whole)
-        && let Some((high, whole_left, whole_right)) = average(s, upper, widened)
+    let half = ty.vector(ty.lanes() / 2);
+    let bits = ty.element_bits();
+    if let Some((low, left, right)) = average(selector, lower, widened_whole)
+        && let Some((high, whole_left, whole_right)) = average(selector, upper, widened)
         && (high, whole_left.is_signed, whole_left.ty) == (low, left.is_signed, ty)
-        && [left.source, right].map(|half| s.uncast(half))
-            == [whole_left.source, whole_right].map(|whole| s.uncast(whole))
+        && [left.source, right].map(|half| selector.uncast(half))
+            == [whole_left.source, whole_right].map(|whole| selector.uncast(whole))
     {
-        s.op(whole_left.form(high), to, (whole_left.source, whole_right));
+        selector.op(whole_left.form(high), to, (whole_left.source, whole_right));
         return Some(());
     }
-    match [Narrowing::of(s, lower, bits)?, Narrowing::of(s, upper, bits)?] {
+    match [Narrowing::of(selector, lower, bits)?, Narrowing::of(selector, upper, bits)?] {
         [
             Narrowing::Shift(ShiftRight::Shrn, lower, by),
             Narrowing::Shift(ShiftRight::Shrn, upper, also_by),
-        ] if by == bits && also_by == bits => s.op(Lanes::Uzp2.on(ty), to, (lower, upper)),
+        ] if by == bits && also_by == bits => selector.op(Lanes::Uzp2.on(ty), to, (lower, upper)),
         [lower, upper] => {
-            let partial = s.temporary(Bank::Vector);
-            lower.emit(s, partial, half, None);
-            upper.emit(s, to, ty, Some(partial));
+            let partial = selector.temporary(Bank::Vector);
+            lower.emit(selector, partial, half, None);
+            upper.emit(selector, to, ty, Some(partial));
         }
     }
     Some(())

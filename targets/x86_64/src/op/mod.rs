@@ -43,6 +43,11 @@ impl Size {
         8 << self as u32
     }
 
+    #[inline]
+    pub const fn bytes(self) -> usize {
+        1 << self as u32
+    }
+
     /// The choice for this size, among those for a byte, a word, a doubleword and a quadword.
     #[inline]
     pub fn pick<T: Copy>(self, choices: [T; 4]) -> T {

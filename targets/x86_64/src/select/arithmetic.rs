@@ -14,132 +14,146 @@ use crate::inst::{Inst, Memory};
 use crate::op::{Alu, Condition, Op, Shift, Size, family};
 
 /// `left op right`, with a constant or a load as the right operand.
-fn binary(s: &mut Selector, alu: Alu, size: Size, [left, right]: [Reg; 2]) -> Register {
-    let left = s.input(left);
-    match immediate(s.func, right) {
-        Some(value) => update(s, Op::alu_immediate(alu, size, value), left),
+fn binary(selector: &mut Selector, alu: Alu, size: Size, [left, right]: [Reg; 2]) -> Register {
+    let left = selector.input(left);
+    match immediate(selector.func, right) {
+        Some(value) => update(selector, Op::alu_immediate(alu, size, value), left),
         None => {
-            let right = whole_operand(s, right);
-            modify(s, Op::alu(alu, size), left, right)
+            let right = whole_operand(selector, right);
+            modify(selector, Op::alu(alu, size), left, right)
         }
     }
 }
 
 /// Whether a result is best put in the register of `reg`. Parameters and the results of calls
 /// arrive in registers that their users seldom want.
-fn is_spent(s: &Selector, reg: Reg) -> bool {
-    s.dies_here(reg) && s.func.def(reg).is_some_and(|def| s.func[def].opcode != Call)
+fn is_overwritable(selector: &Selector, reg: Reg) -> bool {
+    selector.dies_here(reg)
+        && selector.func.def(reg).is_some_and(|def| selector.func[def].opcode != Call)
 }
 
-pub fn add_to_pointer(s: &mut Selector, inst: mir::Inst) -> Register {
-    let func = s.func;
+pub fn add_to_pointer(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let func = selector.func;
     let [pointer, base, step] = func.regs(inst);
     let is_symbolic = |def: mir::Inst| matches!(func[def].opcode, FrameIndex | GlobalValue);
-    let terms = match s.split_offset(pointer) {
-        (root, _) if root == pointer && loaded_from(s, step).is_some() => {
-            return binary(s, Alu::Add, Size::Qword, [base, step]);
+    let terms = match selector.split_offset(pointer) {
+        (root, _) if root == pointer && loaded_from(selector, step).is_some() => {
+            return binary(selector, Alu::Add, Size::Qword, [base, step]);
         }
-        (root, _) if root == pointer => match record_index(s, step) {
-            Some((index, shift)) => Memory::Indexed { address: s.address(base), index, shift },
-            None => memory::indexed(s, inst),
+        (root, _) if root == pointer => match record_index(selector, step) {
+            Some((index, shift)) => {
+                Memory::Indexed { address: selector.address(base), index, shift }
+            }
+            None => memory::indexed(selector, inst),
         },
-        (root, _) if func.def(root).is_some_and(is_symbolic) || !s.is_needed(base) => {
-            memory::place(s, pointer)
+        (root, _) if func.def(root).is_some_and(is_symbolic) || !selector.is_needed(base) => {
+            memory::place(selector, pointer)
         }
-        _ => return add_terms(s, Size::Qword, [base, step]),
+        _ => return add_terms(selector, Size::Qword, [base, step]),
     };
-    sum(s, Size::Qword, terms)
+    sum(selector, Size::Qword, terms)
 }
 
 /// An offset such as `24 * x`, as a small multiple of `x` and a scale.
-fn record_index(s: &mut Selector, offset: Reg) -> Option<(Register, u8)> {
-    let (value, factor) = s.foldable(offset, Mul).and(with_constant(s.func, offset, Mul))?;
+fn record_index(selector: &mut Selector, offset: Reg) -> Option<(Register, u8)> {
+    let (value, factor) =
+        selector.foldable(offset, Mul).and(selector.func.with_constant(offset, Mul))?;
     let shift = factor.trailing_zeros().min(3);
     let odd @ (3 | 5 | 9) = factor >> shift else { return None };
-    let terms = times(s.input(value), odd as u32);
-    Some((sum(s, Size::Qword, terms), shift as u8))
+    let terms = times(selector.input(value), odd as u32);
+    Some((sum(selector, Size::Qword, terms), shift as u8))
 }
 
-pub fn add(s: &mut Selector, inst: mir::Inst) -> Register {
-    let [result, left, right] = s.func.regs(inst);
-    let size = Size::whole(s.func.ty(result));
-    if let Some(sum) = add_carry(s, size, inst) {
+pub fn add(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let [result, left, right] = selector.func.regs(inst);
+    let size = Size::whole(selector.func.ty(result));
+    if let Some(sum) = add_carry(selector, size, inst) {
         return sum;
     }
-    if s.func[inst].opcode == Add {
-        return add_terms(s, size, commute(s, [left, right]));
+    if selector.func[inst].opcode == Add {
+        return add_terms(selector, size, commute(selector, [left, right]));
     }
-    match immediate(s.func, right).and_then(i32::checked_neg) {
-        Some(step) => add_constant(s, size, left, step),
-        None if s.func.constant(left) == Some(0) => {
-            let right = s.input(right);
-            update(s, Op::negate(size), right)
+    match immediate(selector.func, right).and_then(i32::checked_neg) {
+        Some(step) => add_constant(selector, size, left, step),
+        None if selector.func.constant(left) == Some(0) => {
+            let right = selector.input(right);
+            update(selector, Op::negate(size), right)
         }
-        None => binary(s, Alu::Sub, size, [left, right]),
+        None => binary(selector, Alu::Sub, size, [left, right]),
     }
 }
 
 /// Adds or subtracts the outcome of a comparison that the carry flag holds.
-fn add_carry(s: &mut Selector, size: Size, inst: mir::Inst) -> Option<Register> {
-    let ([_, left, right], is_add) = (s.func.regs(inst), s.func[inst].opcode == Add);
-    let borrow = |reg| condition::borrow(s, s.func.uses(s.foldable(reg, Zext)?)[0]);
+fn add_carry(selector: &mut Selector, size: Size, inst: mir::Inst) -> Option<Register> {
+    let [_, left, right] = selector.func.regs(inst);
+    let is_add = selector.func[inst].opcode == Add;
+    let borrow =
+        |reg| condition::borrow(selector, selector.func.uses(selector.foldable(reg, Zext)?)[0]);
     let (value, operands) = match borrow(right) {
         Some(operands) => (left, operands),
         None => (right, borrow(left).filter(|_| is_add)?),
     };
-    condition::subtract(s, operands);
-    let value = s.input(value);
-    Some(update(s, Op::alu_immediate(if is_add { Alu::Adc } else { Alu::Sbb }, size, 0), value))
+    condition::subtract(selector, operands);
+    let value = selector.input(value);
+    let alu = if is_add { Alu::Adc } else { Alu::Sbb };
+    Some(update(selector, Op::alu_immediate(alu, size, 0), value))
 }
 
-fn add_terms(s: &mut Selector, size: Size, [left, right]: [Reg; 2]) -> Register {
-    if let Some(step) = immediate(s.func, right) {
-        return add_constant(s, size, left, step);
+fn add_terms(selector: &mut Selector, size: Size, [left, right]: [Reg; 2]) -> Register {
+    if let Some(step) = immediate(selector.func, right) {
+        return add_constant(selector, size, left, step);
     }
-    let is_scaled = |reg| scaled_term(s, reg).is_some();
-    let is_in_place = is_spent(s, left) || loaded_from(s, right).is_some();
+    let is_scaled = |reg| scaled_term(selector, reg).is_some();
+    let is_in_place = is_overwritable(selector, left) || loaded_from(selector, right).is_some();
     if is_in_place && !is_scaled(left) && !is_scaled(right) {
-        return binary(s, Alu::Add, size, [left, right]);
+        return binary(selector, Alu::Add, size, [left, right]);
     }
-    let terms = two_terms(s, [left, right]);
-    sum(s, size, terms)
+    let terms = two_terms(selector, [left, right]);
+    sum(selector, size, terms)
 }
 
-fn add_constant(s: &mut Selector, size: Size, value: Reg, step: i32) -> Register {
-    let is_in_registers = |s: &Selector, add| {
-        let is_plain =
-            |&term: &Reg| s.func.constant(term).is_none() && loaded_from(s, term).is_none();
-        s.func.uses(add).iter().all(is_plain)
+fn add_constant(selector: &mut Selector, size: Size, value: Reg, step: i32) -> Register {
+    let is_in_registers = |selector: &Selector, add| {
+        let is_plain = |&term: &Reg| {
+            selector.func.constant(term).is_none() && loaded_from(selector, term).is_none()
+        };
+        selector.func.uses(add).iter().all(is_plain)
     };
-    let terms = if let Some(add) = s.foldable(value, Add).filter(|&add| is_in_registers(s, add)) {
-        let [_, left, right] = s.func.regs(add);
-        two_terms(s, [left, right])
-    } else if let Some(terms) = s.foldable(value, Mul).and_then(|mul| small_multiple(s, mul)) {
+    let terms = if let Some(add) =
+        selector.foldable(value, Add).filter(|&add| is_in_registers(selector, add))
+    {
+        let [_, left, right] = selector.func.regs(add);
+        two_terms(selector, [left, right])
+    } else if let Some(terms) =
+        selector.foldable(value, Mul).and_then(|mul| small_multiple(selector, mul))
+    {
         terms
     } else if let Some((index, shift)) =
-        scaled_term(s, value).filter(|_| s.func.use_count(value) == 1)
+        scaled_term(selector, value).filter(|_| selector.func.use_count(value) == 1)
     {
-        let index = s.input(index);
+        let index = selector.input(index);
         if shift == 1 { times(index, 2) } else { Memory::Scaled { index, shift, offset: 0 } }
-    } else if is_spent(s, value) {
-        let value = s.input(value);
-        return update(s, Op::increase(size, step), value);
+    } else if is_overwritable(selector, value) {
+        let value = selector.input(value);
+        return update(selector, Op::increase(size, step), value);
     } else {
-        Address::from(s.input(value)).into()
+        Address::from(selector.input(value)).into()
     };
-    sum(s, size, terms.plus(step))
+    sum(selector, size, terms.plus(step))
 }
 
-fn scaled_term(s: &Selector, reg: Reg) -> Option<(Reg, u8)> {
-    memory::scaled(s.func, reg).filter(|_| !s.is_needed(reg))
+/// `reg` as an index and a scale, unless its own register is needed anyway.
+fn scaled_term(selector: &Selector, reg: Reg) -> Option<(Reg, u8)> {
+    memory::scaled(selector.func, reg).filter(|_| !selector.is_needed(reg))
 }
 
-fn two_terms(s: &mut Selector, [left, right]: [Reg; 2]) -> Memory {
-    let (base, (index, shift)) = match (scaled_term(s, left), scaled_term(s, right)) {
+/// The sum of two values as an addressing mode, in which one of them may be scaled.
+fn two_terms(selector: &mut Selector, [left, right]: [Reg; 2]) -> Memory {
+    let (base, (index, shift)) = match (scaled_term(selector, left), scaled_term(selector, right)) {
         (Some(scaled), None) => (right, scaled),
         (_, scaled) => (left, scaled.unwrap_or((right, 0))),
     };
-    Memory::Indexed { address: s.input(base).into(), index: s.input(index), shift }
+    Memory::Indexed { address: selector.input(base).into(), index: selector.input(index), shift }
 }
 
 /// The sum that is `value` times 2, 3, 5 or 9.
@@ -148,22 +162,24 @@ fn times(value: Register, factor: u32) -> Memory {
 }
 
 /// A product that is a register plus a multiple of it.
-fn small_multiple(s: &mut Selector, product: mir::Inst) -> Option<Memory> {
-    let [_, value, factor] = s.func.regs(product);
-    let factor = s.func.constant(factor).filter(|factor| matches!(factor, 2 | 3 | 5 | 9))?;
-    Some(times(s.input(value), factor as u32))
+fn small_multiple(selector: &mut Selector, product: mir::Inst) -> Option<Memory> {
+    let [_, value, factor] = selector.func.regs(product);
+    let factor = selector.func.constant(factor).filter(|factor| matches!(factor, 2 | 3 | 5 | 9))?;
+    Some(times(selector.input(value), factor as u32))
 }
 
-pub fn logic(s: &mut Selector, inst: mir::Inst) -> Register {
-    let func = s.func;
+pub fn logic(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let func = selector.func;
     let [result, left, right] = func.regs(inst);
-    let (ty, [left, right]) = (func.ty(result), commute(s, [left, right]));
-    let (size, opcode) = (Size::whole(ty), func[inst].opcode);
+    let ty = func.ty(result);
+    let [left, right] = commute(selector, [left, right]);
+    let size = Size::whole(ty);
+    let opcode = func[inst].opcode;
     let alu = Alu::of(opcode);
     let op = match (opcode, func.unsigned_constant(right)) {
-        (And, Some(0xff)) => return extend::low_part(s, left, Size::Byte),
-        (And, Some(0xffff)) => return extend::low_part(s, left, Size::Word),
-        (And, Some(0xffff_ffff)) => return extend::low_part(s, left, Size::Dword),
+        (And, Some(0xff)) => return extend::low_part(selector, left, Size::Byte),
+        (And, Some(0xffff)) => return extend::low_part(selector, left, Size::Word),
+        (And, Some(0xffff_ffff)) => return extend::low_part(selector, left, Size::Dword),
         (And, Some(mask @ ..=0xffff_ffff)) if size == Size::Qword => {
             Op::alu_immediate(alu, Size::Dword, mask as i32)
         }
@@ -172,88 +188,99 @@ pub fn logic(s: &mut Selector, inst: mir::Inst) -> Register {
         (Or, Some(low))
             if memory::scaled(func, left).is_some_and(|(_, shift)| low >> shift == 0) =>
         {
-            return add_constant(s, size, left, low as i32);
+            return add_constant(selector, size, left, low as i32);
         }
         (Xor, _) if func.constant(right) == Some(-1) => Op::not(size),
-        _ if let Some(result) = bits::special_logic(s, opcode, [left, right]) => return result,
-        _ => return binary(s, alu, size, [left, right]),
+        _ if let Some(result) = bits::special_logic(selector, opcode, [left, right]) => {
+            return result;
+        }
+        _ => return binary(selector, alu, size, [left, right]),
     };
-    let left = s.input(left);
-    update(s, op, left)
+    let left = selector.input(left);
+    update(selector, op, left)
 }
 
-pub fn multiply(s: &mut Selector, inst: mir::Inst) -> Register {
-    let [result, left, right] = s.func.regs(inst);
-    let (size, [left, right]) = (Size::whole(s.func.ty(result)), commute(s, [left, right]));
-    if size == Size::Qword && partner(s, inst).is_some() {
-        return double(s, inst);
+pub fn multiply(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let [result, left, right] = selector.func.regs(inst);
+    let size = Size::whole(selector.func.ty(result));
+    let [left, right] = commute(selector, [left, right]);
+    if size == Size::Qword && partner(selector, inst).is_some() {
+        return double(selector, inst);
     }
-    let Some(factor) = immediate(s.func, right) else {
-        let (left, right) = (s.input(left), whole_operand(s, right));
-        return modify(s, Op::sized(&family::IMUL, size), left, right);
+    let Some(factor) = immediate(selector.func, right) else {
+        let left = selector.input(left);
+        let right = whole_operand(selector, right);
+        return modify(selector, Op::sized(&family::IMUL, size), left, right);
     };
     let shift = factor.trailing_zeros();
     let odd = match factor.checked_shr(shift) {
-        Some(1) if shift > 0 => s.input(left),
+        Some(1) if shift > 0 => selector.input(left),
         Some(odd @ (3 | 5 | 9)) => {
-            let terms = times(s.input(left), odd as u32);
-            sum(s, size, terms)
+            let terms = times(selector.input(left), odd as u32);
+            sum(selector, size, terms)
         }
         _ => {
-            let left = whole_operand(s, left);
-            return compute(s, Op::multiply_immediate(size, factor), left);
+            let left = whole_operand(selector, left);
+            return compute(selector, Op::multiply_immediate(size, factor), left);
         }
     };
-    if shift == 0 { odd } else { update(s, Op::shift(Shift::Shl, size, shift as u8), odd) }
+    if shift == 0 { odd } else { update(selector, Op::shift(Shift::Shl, size, shift as u8), odd) }
 }
 
 /// The two halves of a product.
-pub fn full_product(s: &mut Selector, is_signed: bool, [left, right]: [Reg; 2]) -> [Register; 2] {
-    let size = Size::of(s.func.ty(left));
+pub fn full_product(
+    selector: &mut Selector,
+    is_signed: bool,
+    [left, right]: [Reg; 2],
+) -> [Register; 2] {
+    let size = Size::of(selector.func.ty(left));
     let op = Op::sized(if is_signed { &family::IMUL_DOUBLE } else { &family::MUL }, size);
-    let results = [(); 2].map(|()| s.temporary(Bank::Integer));
+    let results = [selector.temporary(Bank::Integer), selector.temporary(Bank::Integer)];
     // A constant is made anew, so it is the one to overwrite.
-    let operands = if s.func.constant(right).is_some() { [right, left] } else { [left, right] };
-    let [left, right] = operands.map(|reg| s.input(reg));
-    s.emit(Inst::Double { op, results, left, above: None, right });
+    let operands =
+        if selector.func.constant(right).is_some() { [right, left] } else { [left, right] };
+    let [left, right] = operands.map(|reg| selector.input(reg));
+    selector.emit(Inst::Double { op, results, left, above: None, right });
     results
 }
 
 /// The quotient and the remainder.
-fn divide(s: &mut Selector, is_signed: bool, operands: [Reg; 2]) -> [Register; 2] {
-    let size = Size::of(s.func.ty(operands[0]));
-    let [left, right] = operands.map(|reg| s.input(reg));
+fn divide(selector: &mut Selector, is_signed: bool, operands: [Reg; 2]) -> [Register; 2] {
+    let size = Size::of(selector.func.ty(operands[0]));
+    let [left, right] = operands.map(|reg| selector.input(reg));
     let above = Some(if is_signed {
         let op = Op::either([Cdq, Cqo], size);
-        s.compute(Bank::Integer, |to| Inst::SpreadSign { op, to, from: left })
+        selector.compute(Bank::Integer, |to| Inst::SpreadSign { op, to, from: left })
     } else {
-        zero(s, Bank::Integer)
+        zero(selector, Bank::Integer)
     });
     let op = Op::sized(if is_signed { &family::IDIV } else { &family::DIV }, size);
-    let results = [(); 2].map(|()| s.temporary(Bank::Integer));
-    s.emit(Inst::Double { op, results, left, above, right });
+    let results = [selector.temporary(Bank::Integer), selector.temporary(Bank::Integer)];
+    selector.emit(Inst::Double { op, results, left, above, right });
     results
 }
 
 /// One of the two results of a multiplication or a division. If a nearby instruction wants the
 /// other, the earlier of the two computes both.
-pub fn double(s: &mut Selector, inst: mir::Inst) -> Register {
-    let func = s.func;
-    let ([result, left, right], mut opcode) = (func.regs(inst), func[inst].opcode);
-    let (partner, own) = (partner(s, inst), usize::from(is_second_result(opcode)));
+pub fn double(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let func = selector.func;
+    let [result, left, right] = func.regs(inst);
+    let mut opcode = func[inst].opcode;
+    let partner = partner(selector, inst);
+    let own = usize::from(is_second_result(opcode));
     if let Some(Partner { inst: other, is_earlier }) = partner {
         if is_earlier {
-            s.output(func.defs(other)[0]);
-            return s.output(result);
+            selector.output(func.defs(other)[0]);
+            return selector.output(result);
         }
         opcode = if opcode == Mul { func[other].opcode } else { opcode };
     }
     let results = match opcode {
-        Smulh | Umulh => full_product(s, opcode == Smulh, [left, right]),
-        _ => divide(s, matches!(opcode, Sdiv | Srem), [left, right]),
+        Smulh | Umulh => full_product(selector, opcode == Smulh, [left, right]),
+        _ => divide(selector, matches!(opcode, Sdiv | Srem), [left, right]),
     };
     if let Some(Partner { inst: other, .. }) = partner {
-        define(s, func.defs(other)[0], results[1 - own]);
+        define(selector, func.defs(other)[0], results[1 - own]);
     }
     results[own]
 }
@@ -268,11 +295,11 @@ struct Partner {
     is_earlier: bool,
 }
 
-/// The instruction that wants the other result of the same machine instruction, if each of the two
-/// is the other's first choice.
-fn partner(s: &Selector, inst: mir::Inst) -> Option<Partner> {
+/// The instruction that wants the other result of the same machine instruction, such as the
+/// remainder beside a quotient. Each of the two must be the nearest such instruction to the other.
+fn partner(selector: &Selector, inst: mir::Inst) -> Option<Partner> {
     const REACH: usize = 8;
-    let func = s.func;
+    let func = selector.func;
     let is_same = |(&first, &second): (&Reg, &Reg)| {
         first == second
             || func.constant(first).is_some_and(|value| func.constant(second) == Some(value))
@@ -291,15 +318,16 @@ fn partner(s: &Selector, inst: mir::Inst) -> Option<Partner> {
         })
     };
     let is_shared = |&reg: &Reg| func.use_count(reg) > 1 || func.constant(reg).is_some();
-    if !s.settings.optimize || !func.uses(inst).iter().all(is_shared) {
+    if !selector.settings.optimize || !func.uses(inst).iter().all(is_shared) {
         return None;
     }
     nearest(inst).filter(|other| nearest(other.inst).is_some_and(|back| back.inst == inst))
 }
 
-pub fn absolute(s: &mut Selector, inst: mir::Inst) -> Register {
-    let [_, value] = s.func.regs(inst);
-    let (size, value) = (Size::of(s.func.ty(value)), s.input(value));
-    let negated = update(s, Op::negate(size), value);
-    modify(s, Op::move_if(Condition::Sign, size), negated, value)
+pub fn absolute(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, value] = selector.func.regs(inst);
+    let size = Size::of(selector.func.ty(value));
+    let value = selector.input(value);
+    let negated = update(selector, Op::negate(size), value);
+    modify(selector, Op::move_if(Condition::Sign, size), negated, value)
 }

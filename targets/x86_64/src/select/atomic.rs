@@ -10,49 +10,59 @@ use crate::Selector;
 use crate::inst::Inst;
 use crate::op::{Alu, Op, Size, family};
 
-pub fn select(s: &mut Selector, inst: mir::Inst) {
-    let func = s.func;
-    let (opcode, result, uses) = (func[inst].opcode, func.defs(inst)[0], func.uses(inst));
+pub fn select(selector: &mut Selector, inst: mir::Inst) {
+    let func = selector.func;
+    let opcode = func[inst].opcode;
+    let result = func.defs(inst)[0];
+    let uses = func.uses(inst);
     if func.ty(result).is_vector() {
-        let old = exchange_pair(s, inst);
-        return define(s, result, old);
+        let old = exchange_pair(selector, inst);
+        return define(selector, result, old);
     }
-    let (size, place, value) =
-        (Size::of(func.ty(result)), memory::place(s, uses[0]), s.input(uses[1]));
-    let exchange = |s: &mut Selector, family, value: Register| {
+    let size = Size::of(func.ty(result));
+    let place = memory::place(selector, uses[0]);
+    let value = selector.input(uses[1]);
+    let exchange = |selector: &mut Selector, family, value: Register| {
         let op = Op::sized(family, size);
-        s.compute(Bank::Integer, |to| Inst::Atomic { op, to: Some(to), value, place })
+        selector.compute(Bank::Integer, |to| Inst::Atomic { op, to: Some(to), value, place })
     };
     let old = match opcode.atomic_operation() {
-        Some(operation) if !s.is_needed(result) => {
+        Some(operation) if !selector.is_needed(result) => {
             let op = Op::alu_in_place(Alu::of(operation), size);
-            return s.emit(Inst::Atomic { op, to: None, value, place });
+            return selector.emit(Inst::Atomic { op, to: None, value, place });
         }
-        Some(Add) => exchange(s, &family::XADD, value),
+        Some(Add) => exchange(selector, &family::XADD, value),
         Some(_) => {
-            let negated = update(s, Op::negate(size.max(Size::Dword)), value);
-            exchange(s, &family::XADD, negated)
+            let negated = update(selector, Op::negate(size.max(Size::Dword)), value);
+            exchange(selector, &family::XADD, negated)
         }
-        None if opcode == AtomicExchange => exchange(s, &family::XCHG, value),
+        None if opcode == AtomicExchange => exchange(selector, &family::XCHG, value),
         None => {
-            let (expected, new) = (value, s.input(uses[2]));
-            s.compute(Bank::Integer, |to| Inst::CompareExchange { size, to, expected, new, place })
+            let expected = value;
+            let new = selector.input(uses[2]);
+            selector.compute(Bank::Integer, |to| Inst::CompareExchange {
+                size,
+                to,
+                expected,
+                new,
+                place,
+            })
         }
     };
-    define(s, result, old);
+    define(selector, result, old);
 }
 
 /// A `G_ATOMIC_CMPXCHG` of two words, which come as the lanes of a vector.
-fn exchange_pair(s: &mut Selector, inst: mir::Inst) -> Register {
-    let [_, pointer, expected, new] = s.func.regs(inst);
-    let address = s.address(pointer);
+fn exchange_pair(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, pointer, expected, new] = selector.func.regs(inst);
+    let address = selector.address(pointer);
     let [expected, new] = [expected, new].map(|pair| {
-        let low = s.input(pair);
-        let high = modify(s, Punpckhqdq_xmm_xmmm128, low, low);
-        [low, high].map(|half| lanes::to_integer(s, half, Size::Qword))
+        let low = selector.input(pair);
+        let high = modify(selector, Punpckhqdq_xmm_xmmm128, low, low);
+        [low, high].map(|half| lanes::to_integer(selector, half, Size::Qword))
     });
-    let to = [s.temporary(Bank::Integer), s.temporary(Bank::Integer)];
-    s.emit(Inst::CompareExchangePair { to, expected, new, address });
-    let [low, high] = to.map(|half| lanes::to_vector(s, half, Size::Qword));
-    modify(s, Punpcklqdq_xmm_xmmm128, low, high)
+    let to = [selector.temporary(Bank::Integer), selector.temporary(Bank::Integer)];
+    selector.emit(Inst::CompareExchangePair { to, expected, new, address });
+    let [low, high] = to.map(|half| lanes::to_vector(selector, half, Size::Qword));
+    modify(selector, Punpcklqdq_xmm_xmmm128, low, high)
 }

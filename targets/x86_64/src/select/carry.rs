@@ -12,19 +12,20 @@ use crate::Selector;
 use crate::inst::Operand;
 use crate::op::{Alu, Condition, Op, Size, family};
 
-pub fn select(s: &mut Selector, inst: mir::Inst) {
-    let (condition, flag) = (chain(s, inst), s.func.defs(inst)[1]);
-    if s.is_needed(flag) {
-        let value = compute(s, Op::set(condition), Operand::None);
-        define(s, flag, value);
+pub fn select(selector: &mut Selector, inst: mir::Inst) {
+    let condition = chain(selector, inst);
+    let flag = selector.func.defs(inst)[1];
+    if selector.is_needed(flag) {
+        let value = compute(selector, Op::set(condition), Operand::None);
+        define(selector, flag, value);
     }
 }
 
 /// Selects `last` and the links that lead up to it, and gives the condition that is its flag.
-pub fn chain(s: &mut Selector, last: mir::Inst) -> Condition {
-    let func = s.func;
+pub fn chain(selector: &mut Selector, last: mir::Inst) -> Condition {
+    let func = selector.func;
     if matches!(func[last].opcode, Umulo | Smulo) {
-        multiply(s, last);
+        multiply(selector, last);
         return Condition::Overflow;
     }
     let is_carry = |flag: Reg| {
@@ -32,21 +33,25 @@ pub fn chain(s: &mut Selector, last: mir::Inst) -> Condition {
     };
     let mut links: SmallVec<[mir::Inst; 4]> = smallvec![last];
     while let [_, _, carry] = *func.uses(links[links.len() - 1]) {
-        match is_carry(carry).then(|| s.absorb_previous(carry)).flatten() {
-            Some(previous) => links.push(previous),
-            None => {
-                let carry = s.input(carry);
-                effect(s, Op::from(Bt_rm32_imm8).with_byte(0), carry);
-                break;
-            }
+        if is_carry(carry)
+            && let Some(previous) = selector.absorb_previous(carry)
+        {
+            links.push(previous);
+        } else {
+            // The first carry comes from a register.
+            let carry = selector.input(carry);
+            effect(selector, Op::from(Bt_rm32_imm8).with_byte(0), carry);
+            break;
         }
     }
-    links[1..].iter().rev().for_each(|&inst| link(s, inst));
-    if let Some(operands) = signed_operands(s, last) {
-        operate(s, Alu::Sbb, operands);
+    for &inst in links[1..].iter().rev() {
+        link(selector, inst);
+    }
+    if let Some(operands) = signed_operands(selector, last) {
+        operate(selector, Alu::Sbb, operands);
         return Condition::Less;
     }
-    link(s, last);
+    link(selector, last);
     match func[last].opcode {
         Uaddo | Usubo | Uadde | Usube => Condition::Below,
         _ => Condition::Overflow,
@@ -54,45 +59,52 @@ pub fn chain(s: &mut Selector, last: mir::Inst) -> Condition {
 }
 
 /// The top words of a wide comparison, if their sign bits are flipped to make it a signed one.
-fn signed_operands(s: &Selector, link: mir::Inst) -> Option<[Reg; 2]> {
-    let func = s.func;
-    let unflipped = |at: usize| match with_constant(func, func.uses(link)[at], Xor)? {
+fn signed_operands(selector: &Selector, link: mir::Inst) -> Option<[Reg; 2]> {
+    let func = selector.func;
+    let unflipped = |at: usize| match func.with_constant(func.uses(link)[at], Xor)? {
         (word, i64::MIN) => Some(word),
         _ => None,
     };
     let is_comparison = func[link].opcode == Usube && func.use_count(func.defs(link)[0]) == 0;
-    is_comparison.then(|| Some([unflipped(0)?, unflipped(1)?]))?
+    if is_comparison { Some([unflipped(0)?, unflipped(1)?]) } else { None }
 }
 
-fn link(s: &mut Selector, inst: mir::Inst) {
-    let func = s.func;
-    let (result, operands) = (func.defs(inst)[0], [0, 1].map(|at| func.uses(inst)[at]));
+/// Selects one instruction of a chain. Its carry comes from the flags, and goes there.
+fn link(selector: &mut Selector, inst: mir::Inst) {
+    let func = selector.func;
+    let result = func.defs(inst)[0];
+    let operands = [0, 1].map(|at| func.uses(inst)[at]);
     let value = match func[inst].opcode {
-        Uaddo | Saddo => operate(s, Alu::Add, commute(s, operands)),
-        Uadde | Sadde => operate(s, Alu::Adc, commute(s, operands)),
-        Usubo | Ssubo if func.use_count(result) == 0 => return condition::subtract(s, operands),
-        Usubo | Ssubo => operate(s, Alu::Sub, operands),
-        _ => operate(s, Alu::Sbb, operands),
+        Uaddo | Saddo => operate(selector, Alu::Add, commute(selector, operands)),
+        Uadde | Sadde => operate(selector, Alu::Adc, commute(selector, operands)),
+        Usubo | Ssubo if func.use_count(result) == 0 => {
+            return condition::subtract(selector, operands);
+        }
+        Usubo | Ssubo => operate(selector, Alu::Sub, operands),
+        _ => operate(selector, Alu::Sbb, operands),
     };
-    define(s, result, value);
+    define(selector, result, value);
 }
 
-fn operate(s: &mut Selector, alu: Alu, [left, right]: [Reg; 2]) -> Register {
-    let (left, (op, right)) = (s.input(left), alu_operand(s, alu, right));
-    modify(s, op, left, right)
+fn operate(selector: &mut Selector, alu: Alu, [left, right]: [Reg; 2]) -> Register {
+    let left = selector.input(left);
+    let (op, right) = alu_operand(selector, alu, right);
+    modify(selector, op, left, right)
 }
 
-fn multiply(s: &mut Selector, inst: mir::Inst) {
-    let [result, _, left, right] = s.func.regs(inst);
-    let (size, [left, right]) = (Size::of(s.func.ty(result)), commute(s, [left, right]));
-    let product = if s.func[inst].opcode == Umulo {
-        arithmetic::full_product(s, false, [left, right])[0]
-    } else if let Some(factor) = immediate(s.func, right) {
-        let left = operand(s, left);
-        compute(s, Op::multiply_immediate(size, factor), left)
+fn multiply(selector: &mut Selector, inst: mir::Inst) {
+    let [result, _, left, right] = selector.func.regs(inst);
+    let size = Size::of(selector.func.ty(result));
+    let [left, right] = commute(selector, [left, right]);
+    let product = if selector.func[inst].opcode == Umulo {
+        arithmetic::full_product(selector, false, [left, right])[0]
+    } else if let Some(factor) = immediate(selector.func, right) {
+        let left = operand(selector, left);
+        compute(selector, Op::multiply_immediate(size, factor), left)
     } else {
-        let (left, right) = (s.input(left), operand(s, right));
-        modify(s, Op::sized(&family::IMUL, size), left, right)
+        let left = selector.input(left);
+        let right = operand(selector, right);
+        modify(selector, Op::sized(&family::IMUL, size), left, right)
     };
-    define(s, result, product);
+    define(selector, result, product);
 }

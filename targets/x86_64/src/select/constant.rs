@@ -52,9 +52,10 @@ pub fn vector(to: Register, ty: Type, bits: u128) -> Inst {
 }
 
 pub fn symbol(to: Register, symbol: Symbol, module: &Module) -> Inst {
-    let (op, from) = match module.symbols[symbol].is_near() {
-        true => (Op::new(Lea_r64_m, Size::Qword), Memory::Symbol(symbol, 0)),
-        false => (Op::load(Type::P0), Memory::Got(symbol)),
+    let (op, from) = if module.symbols[symbol].is_near() {
+        (Op::new(Lea_r64_m, Size::Qword), Memory::Symbol(symbol, 0))
+    } else {
+        (Op::load(Type::P0), Memory::Got(symbol))
     };
     Inst::Compute { op, to, from: from.into() }
 }

@@ -13,61 +13,64 @@ use crate::op::{Alu, Op, Shift, Size};
 const DEPTH: u32 = 2;
 const PHI_USES: usize = 3;
 
-pub fn select(s: &mut Selector, inst: Inst) -> Register {
-    let ([_, value], [ty, from]) = (s.func.regs(inst), s.func.types(inst));
-    match s.func[inst].opcode {
-        Zext => zero_extend(s, value),
-        Sext => sign_extend(s, value, from.bits(), Size::whole(ty)),
-        _ => sign_extend(s, value, s.func[inst].imm.int() as u32, Size::whole(ty)),
+pub fn select(selector: &mut Selector, inst: Inst) -> Register {
+    let [_, value] = selector.func.regs(inst);
+    let [ty, from] = selector.func.types(inst);
+    match selector.func[inst].opcode {
+        Zext => zero_extend(selector, value),
+        Sext => sign_extend(selector, value, from.bits(), Size::whole(ty)),
+        _ => sign_extend(selector, value, selector.func[inst].imm.int() as u32, Size::whole(ty)),
     }
 }
 
 /// `value` with zeros in all the rest of its register.
-pub fn zero_extend(s: &mut Selector, value: Reg) -> Register {
-    match s.func.ty(value) {
-        Type::I1 if let Some(word) = condition::word(s, value) => word,
-        Type::I1 if is_boolean(s.func, value) => low_part(s, value, Size::Byte),
+pub fn zero_extend(selector: &mut Selector, value: Reg) -> Register {
+    match selector.func.ty(value) {
+        Type::I1 if let Some(word) = condition::word(selector, value) => word,
+        Type::I1 if is_boolean(selector.func, value) => low_part(selector, value, Size::Byte),
         Type::I1 => {
-            let value = s.input(value);
-            update(s, Op::alu_immediate(Alu::And, Size::Dword, 1), value)
+            let value = selector.input(value);
+            update(selector, Op::alu_immediate(Alu::And, Size::Dword, 1), value)
         }
-        ty => low_part(s, value, Size::of(ty)),
+        ty => low_part(selector, value, Size::of(ty)),
     }
 }
 
 /// The low `size` of `value`, with zeros in the rest of the register.
-pub fn low_part(s: &mut Selector, value: Reg, size: Size) -> Register {
-    if filled_bits(s.func, value, DEPTH) <= size.bits() {
-        return s.input(value);
+pub fn low_part(selector: &mut Selector, value: Reg, size: Size) -> Register {
+    if significant_bits(selector.func, value, DEPTH) <= size.bits() {
+        return selector.input(value);
     }
-    let from = operand(s, value);
-    compute(s, Op::zero_extend(size), from)
+    let from = operand(selector, value);
+    compute(selector, Op::zero_extend(size), from)
 }
 
-fn sign_extend(s: &mut Selector, value: Reg, bits: u32, size: Size) -> Register {
+fn sign_extend(selector: &mut Selector, value: Reg, bits: u32, size: Size) -> Register {
     if let Some(from) = Size::ALL.into_iter().find(|from| from.bits() == bits) {
-        let value = operand(s, value);
-        return compute(s, Op::sign_extend(from, size), value);
+        let value = operand(selector, value);
+        return compute(selector, Op::sign_extend(from, size), value);
     }
-    if let Some(operands) = condition::borrow(s, value) {
-        let empty = zero(s, Bank::Integer);
-        condition::subtract(s, operands);
-        return modify(s, Op::alu(Alu::Sbb, size), empty, empty);
+    if let Some(operands) = condition::borrow(selector, value) {
+        let empty = zero(selector, Bank::Integer);
+        condition::subtract(selector, operands);
+        return modify(selector, Op::alu(Alu::Sbb, size), empty, empty);
     }
-    if s.func.ty(value) == Type::I1 {
-        let bit = zero_extend(s, value);
-        return update(s, Op::negate(size), bit);
+    if selector.func.ty(value) == Type::I1 {
+        let bit = zero_extend(selector, value);
+        return update(selector, Op::negate(size), bit);
     }
-    let (value, spare) = (s.input(value), (size.bits() - bits) as u8);
-    let raised = update(s, Op::shift(Shift::Shl, size, spare), value);
-    update(s, Op::shift(Shift::Sar, size, spare), raised)
+    let value = selector.input(value);
+    let spare = (size.bits() - bits) as u8;
+    let raised = update(selector, Op::shift(Shift::Shl, size, spare), value);
+    update(selector, Op::shift(Shift::Sar, size, spare), raised)
 }
 
 /// The register of `value` has only zeros above so many bits, whichever pattern selects it.
-fn filled_bits(func: &Function, value: Reg, depth: u32) -> u32 {
+fn significant_bits(func: &Function, value: Reg, depth: u32) -> u32 {
     let Some(def) = func.def(value) else { return 64 };
-    let (ty, uses) = (func.ty(value), func.uses(def));
-    let of_use = |&value: &Reg| filled_bits(func, value, depth - 1);
+    let ty = func.ty(value);
+    let uses = func.uses(def);
+    let of_use = |&value: &Reg| significant_bits(func, value, depth - 1);
     match func[def].opcode {
         Constant => ty.bits(),
         Load | ZextLoad => func[def].imm.mem().ty.bits(),

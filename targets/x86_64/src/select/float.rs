@@ -37,43 +37,50 @@ const MULTIPLY_ADD: Codes = [
     VEX_Vfmadd231pd_xmm_xmm_xmmm128,
 ];
 
-fn for_type(codes: Codes, ty: Type) -> Op {
-    codes[2 * usize::from(ty.is_vector()) + usize::from(ty.element() == Type::F64)].into()
+fn for_type([single, double, singles, doubles]: Codes, ty: Type) -> Op {
+    Op::from(match (ty.is_vector(), ty.element()) {
+        (false, Type::F64) => double,
+        (false, _) => single,
+        (true, Type::F64) => doubles,
+        (true, _) => singles,
+    })
 }
 
 /// `reg` as the operand of an arithmetic instruction for its type.
-pub fn float_operand(s: &mut Selector, reg: Reg) -> Operand {
-    let ty = s.func.ty(reg);
-    match s.constant_bits(reg) {
-        _ if ty.is_vector() => packed_operand(s, reg),
+pub fn float_operand(selector: &mut Selector, reg: Reg) -> Operand {
+    let ty = selector.func.ty(reg);
+    match selector.constant_bits(reg) {
+        _ if ty.is_vector() => packed_operand(selector, reg),
         Some(bits @ 1..) => Memory::Constant(Constant::new(bits, ty.bytes() as u8)).into(),
-        _ => operand(s, reg),
+        _ => operand(selector, reg),
     }
 }
 
-pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
-    let func = s.func;
-    let (opcode, [ty, from], uses) = (func[inst].opcode, func.types(inst), func.uses(inst));
+pub fn select(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let func = selector.func;
+    let opcode = func[inst].opcode;
+    let [ty, from] = func.types(inst);
+    let uses = func.uses(inst);
     match opcode {
-        Fneg | Fabs | Fcopysign => change_sign(s, inst),
-        _ if ty == Type::F80 || from == Type::F80 => x87::select(s, inst),
-        Fadd => binary(s, ADD, commute(s, [uses[0], uses[1]])),
-        Fmul => binary(s, MUL, commute(s, [uses[0], uses[1]])),
-        Fsub => binary(s, SUB, [uses[0], uses[1]]),
-        Fdiv => binary(s, DIV, [uses[0], uses[1]]),
-        Fsqrt => unary(s, for_type(SQRT, ty), uses[0]),
+        Fneg | Fabs | Fcopysign => change_sign(selector, inst),
+        _ if ty == Type::F80 || from == Type::F80 => x87::select(selector, inst),
+        Fadd => binary(selector, ADD, commute(selector, [uses[0], uses[1]])),
+        Fmul => binary(selector, MUL, commute(selector, [uses[0], uses[1]])),
+        Fsub => binary(selector, SUB, [uses[0], uses[1]]),
+        Fdiv => binary(selector, DIV, [uses[0], uses[1]]),
+        Fsqrt => unary(selector, for_type(SQRT, ty), uses[0]),
         Fma => {
-            let [left, right, addend] = [0, 1, 2].map(|index| s.input(uses[index]));
+            let [left, right, addend] = [0, 1, 2].map(|index| selector.input(uses[index]));
             let op = for_type(MULTIPLY_ADD, ty);
-            s.compute(Bank::Vector, |to| Inst::Accumulate { op, to, addend, left, right })
+            selector.compute(Bank::Vector, |to| Inst::Accumulate { op, to, addend, left, right })
         }
-        Fminnum => extreme_number(s, MIN, [uses[0], uses[1]]),
-        Fmaxnum => extreme_number(s, MAX, [uses[0], uses[1]]),
-        Fcmp => mask(s, inst),
+        Fminnum => extreme_number(selector, MIN, [uses[0], uses[1]]),
+        Fmaxnum => extreme_number(selector, MAX, [uses[0], uses[1]]),
+        Fcmp => mask(selector, inst),
         Fpext | Fptrunc | Sitofp | Uitofp | Fptosi | Fptoui => {
-            convert::select(s, opcode, ty, uses[0])
+            convert::select(selector, opcode, ty, uses[0])
         }
-        _ => unary(s, for_type(ROUND, ty).with_byte(rounding_mode(opcode)), uses[0]),
+        _ => unary(selector, for_type(ROUND, ty).with_byte(rounding_mode(opcode)), uses[0]),
     }
 }
 
@@ -90,50 +97,54 @@ fn rounding_mode(opcode: Opcode) -> u8 {
     }
 }
 
-fn binary(s: &mut Selector, codes: Codes, [left, right]: [Reg; 2]) -> Register {
-    let op = for_type(codes, s.func.ty(left));
-    let (left, right) = (s.input(left), float_operand(s, right));
-    modify(s, op, left, right)
+fn binary(selector: &mut Selector, codes: Codes, [left, right]: [Reg; 2]) -> Register {
+    let op = for_type(codes, selector.func.ty(left));
+    let left = selector.input(left);
+    let right = float_operand(selector, right);
+    modify(selector, op, left, right)
 }
 
-/// A scalar instruction keeps the rest of its destination, so it waits least if that is its source.
-pub fn unary(s: &mut Selector, op: Op, value: Reg) -> Register {
-    let (is_vector, value) = (s.func.ty(value).is_vector(), s.input(value));
-    if is_vector { compute_vector(s, op, value) } else { modify(s, op, value, value) }
+/// A scalar instruction keeps the rest of its destination. Making that the source avoids a false
+/// dependency.
+pub fn unary(selector: &mut Selector, op: Op, value: Reg) -> Register {
+    let is_vector = selector.func.ty(value).is_vector();
+    let value = selector.input(value);
+    if is_vector { compute_vector(selector, op, value) } else { modify(selector, op, value, value) }
 }
 
-fn change_sign(s: &mut Selector, inst: mir::Inst) -> Register {
-    let (uses, [ty, _]) = (s.func.uses(inst), s.func.types(inst));
+fn change_sign(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let uses = selector.func.uses(inst);
+    let [ty, _] = selector.func.types(inst);
     let signs = (1..=ty.lanes()).fold(0, |signs, end| signs | 1 << (end * ty.element_bits() - 1));
-    let value = s.input(uses[0]);
-    if s.func[inst].opcode == Fneg {
-        return modify(s, Xorps_xmm_xmmm128, value, constant::pooled(signs));
+    let value = selector.input(uses[0]);
+    if selector.func[inst].opcode == Fneg {
+        return modify(selector, Xorps_xmm_xmmm128, value, constant::pooled(signs));
     }
-    let magnitude = modify(s, Andps_xmm_xmmm128, value, constant::pooled(!signs));
+    let magnitude = modify(selector, Andps_xmm_xmmm128, value, constant::pooled(!signs));
     let Some(&signed) = uses.get(1) else { return magnitude };
-    let signed = s.input(signed);
-    let sign = modify(s, Andps_xmm_xmmm128, signed, constant::pooled(signs));
-    modify(s, Orps_xmm_xmmm128, magnitude, sign)
+    let signed = selector.input(signed);
+    let sign = modify(selector, Andps_xmm_xmmm128, signed, constant::pooled(signs));
+    modify(selector, Orps_xmm_xmmm128, magnitude, sign)
 }
 
 /// The instruction gives its second operand if either is a NaN.
-fn extreme_number(s: &mut Selector, codes: Codes, operands: [Reg; 2]) -> Register {
-    let ty = s.func.ty(operands[0]);
-    let [left, right] = operands.map(|reg| s.input(reg));
-    let extreme = modify(s, for_type(codes, ty), left, right);
-    let is_nan = compare(s, FloatPredicate::Uno, ty, [right, right]);
-    vector::blend(s, is_nan, [left, extreme])
+fn extreme_number(selector: &mut Selector, codes: Codes, operands: [Reg; 2]) -> Register {
+    let ty = selector.func.ty(operands[0]);
+    let [left, right] = operands.map(|reg| selector.input(reg));
+    let extreme = modify(selector, for_type(codes, ty), left, right);
+    let is_nan = compare(selector, FloatPredicate::Uno, ty, [right, right]);
+    vector::blend(selector, is_nan, [left, extreme])
 }
 
 /// All ones in each lane for which a `G_FCMP` holds.
-fn mask(s: &mut Selector, inst: mir::Inst) -> Register {
-    let [_, left, right] = s.func.regs(inst);
-    let operands = [left, right].map(|reg| s.input(reg));
-    compare(s, s.func[inst].imm.float_predicate(), s.func.ty(left), operands)
+fn mask(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, left, right] = selector.func.regs(inst);
+    let operands = [left, right].map(|reg| selector.input(reg));
+    compare(selector, selector.func[inst].imm.float_predicate(), selector.func.ty(left), operands)
 }
 
 fn compare(
-    s: &mut Selector,
+    selector: &mut Selector,
     predicate: FloatPredicate,
     ty: Type,
     [left, right]: [Register; 2],
@@ -141,23 +152,24 @@ fn compare(
     use FloatPredicate::*;
     const NATIVE: [FloatPredicate; 8] = [Oeq, Olt, Ole, Uno, Une, Uge, Ugt, Ord];
     if let Some(number) = NATIVE.iter().position(|&native| native == predicate) {
-        return modify(s, for_type(COMPARE, ty).with_byte(number as u8), left, right);
+        return modify(selector, for_type(COMPARE, ty).with_byte(number as u8), left, right);
     }
     let (code, parts) = match predicate {
-        False => return zero(s, Bank::Vector),
-        True => return vector::ones(s),
+        False => return zero(selector, Bank::Vector),
+        True => return vector::ones(selector),
         One => (Andps_xmm_xmmm128, [Ord, Une]),
         Ueq => (Orps_xmm_xmmm128, [Uno, Oeq]),
-        _ => return compare(s, predicate.swapped(), ty, [right, left]),
+        _ => return compare(selector, predicate.swapped(), ty, [right, left]),
     };
-    let [first, second] = parts.map(|part| compare(s, part, ty, [left, right]));
-    modify(s, code, first, second)
+    let [first, second] = parts.map(|part| compare(selector, part, ty, [left, right]));
+    modify(selector, code, first, second)
 }
 
 /// Chooses without a branch, if `flag` compares scalars of the type that is chosen.
-pub fn choose(s: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option<Register> {
+pub fn choose(selector: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option<Register> {
     use FloatPredicate::*;
-    let (func, ty) = (s.func, s.func.ty(yes));
+    let func = selector.func;
+    let ty = selector.func.ty(yes);
     let comparison = func.def_if(flag, Fcmp).filter(|_| matches!(ty, Type::F32 | Type::F64))?;
     let [_, left, right] = func.regs(comparison);
     if func.ty(left) != ty {
@@ -165,7 +177,9 @@ pub fn choose(s: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option<Regist
     }
     let is_same = |first, second| {
         first == second
-            || s.constant_bits(first).is_some_and(|bits| s.constant_bits(second) == Some(bits))
+            || selector
+                .constant_bits(first)
+                .is_some_and(|bits| selector.constant_bits(second) == Some(bits))
     };
     let predicate = match func[comparison].imm.float_predicate() {
         predicate if is_same(left, yes) && is_same(right, no) => Some(predicate),
@@ -178,9 +192,10 @@ pub fn choose(s: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option<Regist
         Some(Ule) => (MIN, [no, yes]),
         Some(Uge) => (MAX, [no, yes]),
         _ => {
-            let (mask, values) = (mask(s, comparison), [yes, no].map(|reg| s.input(reg)));
-            return Some(vector::blend(s, mask, values));
+            let mask = mask(selector, comparison);
+            let values = [yes, no].map(|reg| selector.input(reg));
+            return Some(vector::blend(selector, mask, values));
         }
     };
-    Some(binary(s, codes, operands))
+    Some(binary(selector, codes, operands))
 }

@@ -18,142 +18,147 @@ const MAX_ADDEND: u64 = 1 << 20;
 
 /// The addressing mode for `pointer`.
 #[inline]
-pub fn place(s: &mut Selector, pointer: Reg) -> Memory {
-    let (base, offset) = s.split_offset(pointer);
-    match s.local_def(base) {
+pub fn place(selector: &mut Selector, pointer: Reg) -> Memory {
+    let (base, offset) = selector.split_offset(pointer);
+    match selector.local_def(base) {
         // One register is better than two for a sum that is kept anyway, or that crosses blocks.
-        Some(add) if s.func[add].opcode == PtrAdd && !s.is_needed(base) => {
-            indexed(s, add).plus(offset)
+        Some(add) if selector.func[add].opcode == PtrAdd && !selector.is_needed(base) => {
+            indexed(selector, add).plus(offset)
         }
-        _ => unindexed(s, base, offset),
+        _ => unindexed(selector, base, offset),
     }
 }
 
 #[inline]
-fn unindexed(s: &mut Selector, base: Reg, offset: i32) -> Memory {
-    match s.func.def_if(base, GlobalValue).map(|def| s.func[def].imm.symbol()) {
-        Some(symbol) if s.module.symbols[symbol].is_near() => Memory::Symbol(symbol, offset),
-        _ => Address { base: s.base(base), offset }.into(),
+fn unindexed(selector: &mut Selector, base: Reg, offset: i32) -> Memory {
+    match selector.func.def_if(base, GlobalValue).map(|def| selector.func[def].imm.symbol()) {
+        Some(symbol) if selector.module.symbols[symbol].is_near() => Memory::Symbol(symbol, offset),
+        _ => Address { base: selector.base(base), offset }.into(),
     }
 }
 
 /// The result of a `G_PTR_ADD` as a base and a scaled index.
-pub fn indexed(s: &mut Selector, add: mir::Inst) -> Memory {
-    let [_, base, index] = s.func.regs(add);
-    let (mut index, shift) = scaled(s.func, index).unwrap_or((index, 0));
-    let mut address = s.address(base);
-    if let Some((rest, addend)) = with_constant(s.func, index, Add)
+pub fn indexed(selector: &mut Selector, add: mir::Inst) -> Memory {
+    let [_, base, index] = selector.func.regs(add);
+    let (mut index, shift) = scaled(selector.func, index).unwrap_or((index, 0));
+    let mut address = selector.address(base);
+    if let Some((rest, addend)) = selector.func.with_constant(index, Add)
         && addend.unsigned_abs() <= MAX_ADDEND
-        && !s.is_needed(index)
+        && !selector.is_needed(index)
     {
         (index, address) = (rest, address.plus((addend << shift) as i32));
     }
-    Memory::Indexed { address, index: s.input(index), shift }
+    Memory::Indexed { address, index: selector.input(index), shift }
 }
 
 /// `reg` as another, shifted left by as much as an addressing mode can.
 #[inline]
 pub fn scaled(func: &Function, reg: Reg) -> Option<(Reg, u8)> {
-    match (with_constant(func, reg, Shl), with_constant(func, reg, Mul)) {
+    match (func.with_constant(reg, Shl), func.with_constant(reg, Mul)) {
         (Some((index, shift @ 0..=3)), _) => Some((index, shift as u8)),
         (_, Some((index, factor @ (1 | 2 | 4 | 8)))) => Some((index, factor.ilog2() as u8)),
         _ => None,
     }
 }
 
-pub fn load(s: &mut Selector, inst: mir::Inst) -> Register {
-    let ([_, pointer], [ty, stored]) = (s.func.regs(inst), s.func.types(inst));
-    let from = place(s, pointer);
-    match s.func[inst].opcode {
-        SextLoad => compute(s, Op::sign_extend(Size::of(stored), Size::whole(ty)), from),
-        _ => load_from(s, stored, from),
+pub fn load(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let [_, pointer] = selector.func.regs(inst);
+    let [ty, stored] = selector.func.types(inst);
+    let from = place(selector, pointer);
+    match selector.func[inst].opcode {
+        SextLoad => compute(selector, Op::sign_extend(Size::of(stored), Size::whole(ty)), from),
+        _ => load_from(selector, stored, from),
     }
 }
 
 /// Reads exactly the bytes of a register type. An integer comes zero-extended from its last byte.
 #[inline]
-pub fn load_from(s: &mut Selector, ty: Type, from: Memory) -> Register {
+pub fn load_from(selector: &mut Selector, ty: Type, from: Memory) -> Register {
     let insert_word = |lane| Op::from(Pinsrw_xmm_r32m16_imm8).with_byte(lane);
     match ty {
         Type::F16 | Type::BF16 => {
-            let empty = zero(s, legato_isel::Bank::Vector);
-            modify(s, insert_word(0), empty, from)
+            let empty = zero(selector, legato_isel::Bank::Vector);
+            modify(selector, insert_word(0), empty, from)
         }
         Type::F80 => {
-            let significand = compute_vector(s, Op::load(Type::F64), from);
-            modify(s, insert_word(4), significand, from.plus(8))
+            let significand = compute_vector(selector, Op::load(Type::F64), from);
+            modify(selector, insert_word(4), significand, from.plus(8))
         }
-        _ if ty.is_vector() || ty.is_float() => compute_vector(s, Op::load(ty), from),
-        _ => compute(s, Op::load(ty), from),
+        _ if ty.is_vector() || ty.is_float() => compute_vector(selector, Op::load(ty), from),
+        _ => compute(selector, Op::load(ty), from),
     }
 }
 
 /// Writes exactly the bytes of a register type.
 #[inline]
-pub fn store_to(s: &mut Selector, value: Register, ty: Type, to: Memory) {
-    let store_word = |s: &mut Selector, lane, to: Memory| {
-        let word = compute(s, Op::from(Pextrw_r32_xmm_imm8).with_byte(lane), value);
-        effect_with(s, Op::store(Type::I16), to, word);
+pub fn store_to(selector: &mut Selector, value: Register, ty: Type, to: Memory) {
+    let store_word = |selector: &mut Selector, lane, to: Memory| {
+        let word = compute(selector, Op::from(Pextrw_r32_xmm_imm8).with_byte(lane), value);
+        effect_with(selector, Op::store(Type::I16), to, word);
     };
     match ty {
-        Type::F16 | Type::BF16 => store_word(s, 0, to),
+        Type::F16 | Type::BF16 => store_word(selector, 0, to),
         Type::F80 => {
-            effect_with(s, Op::store(Type::F64), to, value);
-            store_word(s, 4, to.plus(8));
+            effect_with(selector, Op::store(Type::F64), to, value);
+            store_word(selector, 4, to.plus(8));
         }
-        _ => effect_with(s, Op::store(ty), to, value),
+        _ => effect_with(selector, Op::store(ty), to, value),
     }
 }
 
-pub fn store(s: &mut Selector, inst: mir::Inst) {
-    let ([value, pointer], mem) = (s.func.regs(inst), s.func[inst].imm.mem());
-    let to = place(s, pointer);
-    if let Some(bits) = storable_constant(s, value, mem.ty) {
-        effect(s, Op::constant(Size::of(Type::int(mem.ty.bits())), bits), to);
-    } else if let Some(flag) = stored_flag(s, value, mem.ty) {
-        let condition = condition::test(s, flag).to_condition(s);
-        effect(s, Op::set(condition), to);
-    } else if mem.ty == Type::F80 && x87::is_computed(s, value) {
-        x87::store(s, value, to);
-    } else if !mem.is_plain() || update_in_place(s, inst, to).is_none() {
-        let value = s.input(value);
-        store_to(s, value, mem.ty, to);
+pub fn store(selector: &mut Selector, inst: mir::Inst) {
+    let [value, pointer] = selector.func.regs(inst);
+    let mem = selector.func[inst].imm.mem();
+    let to = place(selector, pointer);
+    if let Some(bits) = storable_constant(selector, value, mem.ty) {
+        effect(selector, Op::constant(Size::of(Type::int(mem.ty.bits())), bits), to);
+    } else if let Some(flag) = stored_flag(selector, value, mem.ty) {
+        let condition = condition::test(selector, flag).to_condition(selector);
+        effect(selector, Op::set(condition), to);
+    } else if mem.ty == Type::F80 && x87::is_computed(selector, value) {
+        x87::store(selector, value, to);
+    } else if !mem.is_plain() || update_in_place(selector, inst, to).is_none() {
+        let value = selector.input(value);
+        store_to(selector, value, mem.ty, to);
     }
     if let Some(ordering) = mem.atomic {
-        fence(s, ordering);
+        fence(selector, ordering);
     }
 }
 
 /// The immediate that stores `value` as a `ty`, if there is one.
 #[inline]
-fn storable_constant(s: &Selector, value: Reg, ty: Type) -> Option<i32> {
+fn storable_constant(selector: &Selector, value: Reg, ty: Type) -> Option<i32> {
     let spare = 64u32.checked_sub(ty.bits())?;
-    ((s.constant_bits(value)? as i64) << spare >> spare).try_into().ok()
+    ((selector.constant_bits(value)? as i64) << spare >> spare).try_into().ok()
 }
 
 /// The comparison whose outcome is the byte `value`, if nothing else needs either.
 #[inline]
-fn stored_flag(s: &Selector, value: Reg, ty: Type) -> Option<Reg> {
-    let flag = s.func.uses(s.foldable(value, Zext).filter(|_| ty == Type::I8)?)[0];
-    s.foldable(flag, Icmp).map(|_| flag)
+fn stored_flag(selector: &Selector, value: Reg, ty: Type) -> Option<Reg> {
+    let flag = selector.func.uses(selector.foldable(value, Zext).filter(|_| ty == Type::I8)?)[0];
+    selector.foldable(flag, Icmp).map(|_| flag)
 }
 
 /// Selects a load, an operation and a store to the same place as one instruction.
 #[inline]
-fn update_in_place(s: &mut Selector, store: mir::Inst, to: Memory) -> Option<()> {
-    let func = s.func;
-    let ([value, pointer], [ty, stored]) = (func.regs(store), func.types(store));
+fn update_in_place(selector: &mut Selector, store: mir::Inst, to: Memory) -> Option<()> {
+    let func = selector.func;
+    let [value, pointer] = func.regs(store);
+    let [ty, stored] = func.types(store);
     let opcode = func[func.def(value)?].opcode;
     let is_update = matches!(opcode, Add | PtrAdd | Sub | And | Or | Xor | Shl | Lshr | Ashr);
-    let operation =
-        s.foldable(value, opcode).filter(|_| is_update && ty == stored && !ty.is_vector())?;
-    let is_old = |reg| loaded_from(s, reg).is_some_and(|from| is_same_place(s, from, pointer));
+    let operation = selector
+        .foldable(value, opcode)
+        .filter(|_| is_update && ty == stored && !ty.is_vector())?;
+    let is_old =
+        |reg| loaded_from(selector, reg).is_some_and(|from| is_same_place(selector, from, pointer));
     let size = Size::of(ty);
     let other = match func.regs(operation) {
         [_, left, right] if is_old(left) => right,
         [_, left, right] if opcode.commutes() && is_old(right) => left,
         [_, left, right] if opcode == Sub && func.constant(left) == Some(0) && is_old(right) => {
-            effect(s, Op::negate(size), to);
+            effect(selector, Op::negate(size), to);
             return Some(());
         }
         _ => return None,
@@ -168,20 +173,21 @@ fn update_in_place(s: &mut Selector, store: mir::Inst, to: Memory) -> Option<()>
         (Xor, Some(-1)) => Op::not(size),
         (_, Some(value)) => Op::alu_immediate(Alu::of(opcode), size, value),
         (_, None) => {
-            let other = s.input(other);
-            effect_with(s, Op::alu_in_place(Alu::of(opcode), size), to, other);
+            let other = selector.input(other);
+            effect_with(selector, Op::alu_in_place(Alu::of(opcode), size), to, other);
             return Some(());
         }
     };
-    effect(s, op, to);
+    effect(selector, op, to);
     Some(())
 }
 
 /// Each user of a symbol or a slot may have an instruction of its own for the address.
-fn is_same_place(s: &Selector, first: Reg, second: Reg) -> bool {
-    let [(first, offset), (second, other_offset)] = [first, second].map(|at| s.split_offset(at));
+fn is_same_place(selector: &Selector, first: Reg, second: Reg) -> bool {
+    let [(first, offset), (second, other_offset)] =
+        [first, second].map(|at| selector.split_offset(at));
     let name = |reg| {
-        let def = &s.func[s.func.def(reg)?];
+        let def = &selector.func[selector.func.def(reg)?];
         matches!(def.opcode, GlobalValue | FrameIndex).then_some(def.imm)
     };
     offset == other_offset
@@ -189,31 +195,37 @@ fn is_same_place(s: &Selector, first: Reg, second: Reg) -> bool {
 }
 
 /// The processor itself keeps every order but that of a store and a later load.
-pub fn fence(s: &mut Selector, ordering: Ordering) {
+pub fn fence(selector: &mut Selector, ordering: Ordering) {
     if ordering == Ordering::Sequential {
-        effect(s, Mfence, Operand::None);
+        effect(selector, Mfence, Operand::None);
     }
 }
 
-pub fn save_stack(s: &mut Selector) -> Register {
-    compute(s, Op::load(Type::P0), RSP)
+pub fn save_stack(selector: &mut Selector) -> Register {
+    compute(selector, Op::load(Type::P0), RSP)
 }
 
-pub fn prefetch(s: &mut Selector, inst: mir::Inst) {
-    let codes = [Prefetchnta_m8, Prefetcht2_m8, Prefetcht1_m8, Prefetcht0_m8];
-    let place = place(s, s.func.uses(inst)[0]);
-    effect(s, codes[s.func[inst].imm.int() as usize], place);
+pub fn prefetch(selector: &mut Selector, inst: mir::Inst) {
+    let code = match selector.func[inst].imm.int() {
+        0 => Prefetchnta_m8,
+        1 => Prefetcht2_m8,
+        2 => Prefetcht1_m8,
+        _ => Prefetcht0_m8,
+    };
+    let place = place(selector, selector.func.uses(inst)[0]);
+    effect(selector, code, place);
 }
 
-pub fn restore_stack(s: &mut Selector, inst: mir::Inst) {
-    let saved = s.input(s.func.uses(inst)[0]);
-    effect_with(s, Op::store(Type::P0), RSP, saved);
+pub fn restore_stack(selector: &mut Selector, inst: mir::Inst) {
+    let saved = selector.input(selector.func.uses(inst)[0]);
+    effect_with(selector, Op::store(Type::P0), RSP, saved);
 }
 
-pub fn allocate(s: &mut Selector, inst: mir::Inst) -> Register {
-    let (size, top) = (s.input(s.func.uses(inst)[0]), save_stack(s));
-    let unaligned = modify(s, Op::alu(Alu::Sub, Size::Qword), top, size);
-    let bottom = update(s, Op::alu_immediate(Alu::And, Size::Qword, -16), unaligned);
-    s.emit(Inst::GrowStack { bottom });
-    sum(s, Size::Qword, Address::from(Base::Dynamic).into())
+pub fn allocate(selector: &mut Selector, inst: mir::Inst) -> Register {
+    let size = selector.input(selector.func.uses(inst)[0]);
+    let top = save_stack(selector);
+    let unaligned = modify(selector, Op::alu(Alu::Sub, Size::Qword), top, size);
+    let bottom = update(selector, Op::alu_immediate(Alu::And, Size::Qword, -16), unaligned);
+    selector.emit(Inst::GrowStack { bottom });
+    sum(selector, Size::Qword, Address::from(Base::Dynamic).into())
 }

@@ -29,56 +29,57 @@ use legato_mir::{Inst, Type};
 use crate::inst::Operand;
 use crate::{Selector, abi};
 
-pub fn select(s: &mut Selector, inst: Inst) {
-    match s.func[inst].opcode {
-        Store => memory::store(s, inst),
+pub fn select(selector: &mut Selector, inst: Inst) {
+    match selector.func[inst].opcode {
+        Store => memory::store(selector, inst),
         CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
-        | AtomicXor => atomic::select(s, inst),
-        Select => control::choose(s, inst),
-        BrCond => control::branch(s, inst),
-        BrJumpTable => control::jump_through_table(s, inst),
-        BrIndirect => control::jump_to_address(s, inst),
-        Trap => build::effect(s, Ud2, Operand::None),
-        DebugTrap => build::effect(s, Int3, Operand::None),
-        Fence => memory::fence(s, s.func[inst].imm.ordering()),
-        Prefetch => memory::prefetch(s, inst),
-        StackRestore => memory::restore_stack(s, inst),
-        VaStart => abi::va_start(s, inst),
+        | AtomicXor => atomic::select(selector, inst),
+        Select => control::choose(selector, inst),
+        BrCond => control::branch(selector, inst),
+        BrJumpTable => control::jump_through_table(selector, inst),
+        BrIndirect => control::jump_to_address(selector, inst),
+        Trap => build::effect(selector, Ud2, Operand::None),
+        DebugTrap => build::effect(selector, Int3, Operand::None),
+        Fence => memory::fence(selector, selector.func[inst].imm.ordering()),
+        Prefetch => memory::prefetch(selector, inst),
+        StackRestore => memory::restore_stack(selector, inst),
+        VaStart => abi::va_start(selector, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => {
-            carry::select(s, inst);
+            carry::select(selector, inst);
         }
         _ => {
-            let value = value(s, inst);
-            build::define(s, s.func.defs(inst)[0], value);
+            let value = value(selector, inst);
+            build::define(selector, selector.func.defs(inst)[0], value);
         }
     }
 }
 
 /// Selects an instruction that has one result.
-fn value(s: &mut Selector, inst: Inst) -> Register {
-    let (opcode, [ty, from]) = (s.func[inst].opcode, s.func.types(inst));
+fn value(selector: &mut Selector, inst: Inst) -> Register {
+    let opcode = selector.func[inst].opcode;
+    let [ty, from] = selector.func.types(inst);
     match opcode {
-        Load | ZextLoad | SextLoad => memory::load(s, inst),
-        DynStackAlloc => memory::allocate(s, inst),
-        StackSave => memory::save_stack(s),
-        Icmp | Fcmp if ty == Type::I1 => condition::boolean(s, inst),
-        Bitcast => lanes::change_bank(s, inst),
-        BuildVector => lanes::build(s, inst),
-        ExtractLane => lanes::extract(s, inst),
-        InsertLane => lanes::insert(s, inst),
-        SignBits => lanes::sign_bits(s, inst),
-        ShuffleVector => shuffle::select(s, inst),
-        _ if ty.is_float() || from.is_float() => float::select(s, inst),
-        _ if ty.is_vector() => vector::select(s, inst),
-        PtrAdd => arithmetic::add_to_pointer(s, inst),
-        Add | Sub => arithmetic::add(s, inst),
-        And | Or | Xor => arithmetic::logic(s, inst),
-        Mul => arithmetic::multiply(s, inst),
-        Smulh | Umulh | Sdiv | Udiv | Srem | Urem => arithmetic::double(s, inst),
-        Abs => arithmetic::absolute(s, inst),
-        Zext | Sext | SextInreg => extend::select(s, inst),
-        Shl | Lshr | Ashr | Rotl | Rotr => bits::shift(s, inst),
-        Fshl | Fshr => bits::funnel_shift(s, inst),
-        _ => bits::count_or_swap(s, inst),
+        Load | ZextLoad | SextLoad => memory::load(selector, inst),
+        DynStackAlloc => memory::allocate(selector, inst),
+        StackSave => memory::save_stack(selector),
+        Icmp | Fcmp if ty == Type::I1 => condition::boolean(selector, inst),
+        Bitcast => lanes::change_bank(selector, inst),
+        BuildVector => lanes::build(selector, inst),
+        ExtractLane => lanes::extract(selector, inst),
+        InsertLane => lanes::insert(selector, inst),
+        SignBits => lanes::sign_bits(selector, inst),
+        ShuffleVector => shuffle::select(selector, inst),
+        _ if ty.is_float() || from.is_float() => float::select(selector, inst),
+        _ if ty.is_vector() => vector::select(selector, inst),
+        PtrAdd => arithmetic::add_to_pointer(selector, inst),
+        Add | Sub => arithmetic::add(selector, inst),
+        And | Or | Xor => arithmetic::logic(selector, inst),
+        Mul => arithmetic::multiply(selector, inst),
+        Smulh | Umulh | Sdiv | Udiv | Srem | Urem => arithmetic::double(selector, inst),
+        Abs => arithmetic::absolute(selector, inst),
+        Zext | Sext | SextInreg => extend::select(selector, inst),
+        Shl | Lshr | Ashr | Rotl | Rotr => bits::shift(selector, inst),
+        Fshl | Fshr => bits::funnel_shift(selector, inst),
+        _ => bits::count_or_swap(selector, inst),
     }
 }

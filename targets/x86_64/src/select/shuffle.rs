@@ -31,13 +31,14 @@ pub struct Mask([Option<u8>; BYTES]);
 impl Mask {
     /// The shuffle that fills each lane of this size from the one that `source` names.
     pub fn of(size: Size, source: impl Fn(usize) -> Option<usize>) -> Mask {
-        let width = 1 << size as usize;
+        let width = size.bytes();
         Mask(from_fn(|at| source(at / width).map(|lane| (lane * width + at % width) as u8)))
     }
 
     /// That of a `G_SHUFFLE_VECTOR`.
     pub fn of_shuffle(func: &Function, inst: Inst) -> Mask {
-        let ([result, first, second], lanes) = (func.regs(inst), func.mask(inst));
+        let [result, first, second] = func.regs(inst);
+        let lanes = func.mask(inst);
         let mask = Mask::of(Size::of(func.ty(result)), |lane| lanes[lane].try_into().ok());
         let is_known = [first, second].map(|reg| !func.is_dont_care(reg));
         mask.map(|_, from| is_known[from / BYTES].then_some(from))
@@ -68,7 +69,8 @@ impl Mask {
 
     /// The source of each of `N` lanes, if only whole ones move.
     fn lanes<const N: usize>(self) -> Option<[Option<u8>; N]> {
-        let (mut lanes, width) = ([None; N], BYTES / N);
+        let mut lanes = [None; N];
+        let width = BYTES / N;
         let is_whole = |(at, from): (usize, usize)| {
             let lane = (from / width) as u8;
             at % width == from % width && *lanes[at / width].get_or_insert(lane) == lane
@@ -89,7 +91,7 @@ impl Mask {
     fn packed(self) -> Option<(Size, bool, Mask)> {
         let (_, sample) = self.entries().next()?;
         let size = if self.lanes::<8>().is_some() { Word } else { Byte };
-        let width = 1 << size as usize;
+        let width = size.bytes();
         // Each packing halves the distance between sources, so there has to be one.
         let is_spread = self.entries().any(|(_, from)| from / width != sample / width);
         let is_strided = self.entries().all(|(_, from)| from & width == sample & width);
@@ -98,11 +100,12 @@ impl Mask {
     }
 }
 
-pub fn select(s: &mut Selector, inst: Inst) -> Register {
-    let ([_, first, second], mask) = (s.func.regs(inst), Mask::of_shuffle(s.func, inst));
+pub fn select(selector: &mut Selector, inst: Inst) -> Register {
+    let [_, first, second] = selector.func.regs(inst);
+    let mask = Mask::of_shuffle(selector.func, inst);
     for (value, other, mask) in [(first, second, mask), (second, first, mask.exchanged())] {
-        if s.constant_bits(other) == Some(0)
-            && let Some(result) = with_zeros(s, value, mask)
+        if selector.constant_bits(other) == Some(0)
+            && let Some(result) = with_zeros(selector, value, mask)
         {
             return result;
         }
@@ -112,34 +115,38 @@ pub fn select(s: &mut Selector, inst: Inst) -> Register {
         None => ([first, second], mask),
     };
     if let Some((size, false, rest)) = mask.packed()
-        && let Some(packed) = widening::truncate(s, size, sources)
+        && let Some(packed) = widening::truncate(selector, size, sources)
     {
-        return permute(s, packed, rest);
+        return permute(selector, packed, rest);
     }
-    let sources = sources.map(|reg| s.input(reg));
-    shuffle(s, sources, mask)
+    let sources = sources.map(|reg| selector.input(reg));
+    shuffle(selector, sources, mask)
 }
 
 /// A shuffle whose second source is all zeros, if it only masks or shifts the first.
-fn with_zeros(s: &mut Selector, value: Reg, mask: Mask) -> Option<Register> {
+fn with_zeros(selector: &mut Selector, value: Reg, mask: Mask) -> Option<Register> {
     let moved = mask.map(|_, from| (from < BYTES).then_some(from));
-    let (op, (first_at, first_from)) = (byte_shift(moved)?, moved.entries().next()?);
+    let op = byte_shift(moved)?;
+    let (first_at, first_from) = moved.entries().next()?;
     if first_at == first_from {
-        let (value, kept) = (s.input(value), byte_mask(|at| moved.0[at].is_some()));
-        return Some(modify(s, Pand_xmm_xmmm128, value, pooled(kept)));
+        let value = selector.input(value);
+        let kept = byte_mask(|at| moved.0[at].is_some());
+        return Some(modify(selector, Pand_xmm_xmmm128, value, pooled(kept)));
     }
     let is_vacated = |at: usize| !(first_at..first_at + BYTES).contains(&(at + first_from));
-    mask.entries().all(|(at, from)| from < BYTES || is_vacated(at)).then(|| {
-        let value = s.input(value);
-        update(s, op, value)
-    })
+    if !mask.entries().all(|(at, from)| from < BYTES || is_vacated(at)) {
+        return None;
+    }
+    let value = selector.input(value);
+    Some(update(selector, op, value))
 }
 
 fn byte_mask(is_set: impl Fn(usize) -> bool) -> u128 {
     u128::from_le_bytes(from_fn(|at| if is_set(at) { u8::MAX } else { 0 }))
 }
 
-fn selector(lanes: [u8; 4]) -> u8 {
+/// The immediate that picks these four lanes.
+fn lane_byte(lanes: [u8; 4]) -> u8 {
     lanes.iter().rev().fold(0, |above, lane| above << 2 | lane & 3)
 }
 
@@ -148,133 +155,146 @@ fn or_in_place(lanes: &[Option<u8>]) -> [u8; 4] {
     from_fn(|at| lanes[at].map_or(at as u8, |lane| lane & 3))
 }
 
-pub fn pick_dwords(s: &mut Selector, value: Register, lanes: [u8; 4]) -> Register {
-    pick(s, Pshufd_xmm_xmmm128_imm8, value, lanes)
+pub fn pick_dwords(selector: &mut Selector, value: Register, lanes: [u8; 4]) -> Register {
+    pick(selector, Pshufd_xmm_xmmm128_imm8, value, lanes)
 }
 
-fn pick(s: &mut Selector, code: Code, value: Register, lanes: [u8; 4]) -> Register {
+fn pick(selector: &mut Selector, code: Code, value: Register, lanes: [u8; 4]) -> Register {
     match lanes {
         [0, 1, 2, 3] => value,
-        _ => compute_vector(s, Op::from(code).with_byte(selector(lanes)), value),
+        _ => compute_vector(selector, Op::from(code).with_byte(lane_byte(lanes)), value),
     }
 }
 
 /// Two dwords of the first source, and then two of the second.
-pub fn pick_pairs(s: &mut Selector, [low, high]: [Register; 2], lanes: [u8; 4]) -> Register {
-    modify(s, Op::from(Shufps_xmm_xmmm128_imm8).with_byte(selector(lanes)), low, high)
+pub fn pick_pairs(selector: &mut Selector, [low, high]: [Register; 2], lanes: [u8; 4]) -> Register {
+    modify(selector, Op::from(Shufps_xmm_xmmm128_imm8).with_byte(lane_byte(lanes)), low, high)
 }
 
-pub fn shuffle(s: &mut Selector, [first, second]: [Register; 2], mask: Mask) -> Register {
+pub fn shuffle(selector: &mut Selector, [first, second]: [Register; 2], mask: Mask) -> Register {
     if let Some((source, mask)) = mask.only([first, second]) {
-        return permute(s, source, mask);
+        return permute(selector, source, mask);
     }
     let exchanged = mask.exchanged();
     for (left, right, mask) in [(first, second, mask), (second, first, exchanged)] {
         if let Some(code) = unpack(mask, BYTES) {
-            return modify(s, code, left, right);
+            return modify(selector, code, left, right);
         }
         if mask.allows(Mask::of(Dword, |lane| Some([4, 1, 2, 3][lane]))) {
-            return modify(s, Movss_xmm_xmmm32, left, right);
+            return modify(selector, Movss_xmm_xmmm32, left, right);
         }
     }
     if let Some(lanes) = mask.lanes() {
-        return shuffle_dwords(s, [first, second], lanes);
+        return shuffle_dwords(selector, [first, second], lanes);
     }
-    pack(s, [first, second], mask).unwrap_or_else(|| {
-        let parts = [(first, mask), (second, exchanged)].map(|(source, mask)| {
-            permute(s, source, mask.map(|_, from| (from < BYTES).then_some(from)))
-        });
-        merge(s, parts, |at| mask.0[at].is_some_and(|from| usize::from(from) >= BYTES))
-    })
+    if let Some(result) = pack(selector, [first, second], mask) {
+        return result;
+    }
+    // Each source is permuted by itself, and masks merge the two.
+    let parts = [(first, mask), (second, exchanged)].map(|(source, mask)| {
+        permute(selector, source, mask.map(|_, from| (from < BYTES).then_some(from)))
+    });
+    merge(selector, parts, |at| mask.0[at].is_some_and(|from| usize::from(from) >= BYTES))
 }
 
 /// The instruction that interleaves as `mask` does, if its second source starts at byte `second`.
 fn unpack(mask: Mask, second: usize) -> Option<Code> {
     Size::ALL.into_iter().rev().find_map(|size| {
-        let [half, second] = [BYTES / 2, second].map(|bytes| bytes >> size as usize);
+        let [half, second] = [BYTES / 2, second].map(|bytes| bytes / size.bytes());
         let fits = |&(_, start): &([Code; 4], usize)| {
             mask.allows(Mask::of(size, |lane| Some(start + lane / 2 + lane % 2 * second)))
         };
         let (codes, _) = [(UNPACK_LOW, 0), (UNPACK_HIGH, half)].into_iter().find(fits)?;
-        Some(codes[size as usize])
+        Some(size.pick(codes))
     })
 }
 
 /// Gathers each half of the result in one register, unless one has it already.
-fn shuffle_dwords(s: &mut Selector, sources: [Register; 2], lanes: [Option<u8>; 4]) -> Register {
+fn shuffle_dwords(
+    selector: &mut Selector,
+    sources: [Register; 2],
+    lanes: [Option<u8>; 4],
+) -> Register {
     let source = |lane: u8| sources[usize::from(lane / 4)];
     let [(low, [first, second]), (high, [third, fourth])] =
         [0, 2].map(|at| match [lanes[at], lanes[at + 1]] {
-            [Some(left), Some(right)] if source(left) != source(right) => {
-                (pick_pairs(s, [left, right].map(source), [left, left, right, right]), [0, 2])
-            }
+            [Some(left), Some(right)] if source(left) != source(right) => (
+                pick_pairs(selector, [left, right].map(source), [left, left, right, right]),
+                [0, 2],
+            ),
             [left, right] => {
                 let any = left.or(right).unwrap_or(0);
                 (source(any), [left.unwrap_or(any), right.unwrap_or(any)])
             }
         });
-    pick_pairs(s, [low, high], [first, second, third, fourth])
+    pick_pairs(selector, [low, high], [first, second, third, fourth])
 }
 
 /// Keeps only the even or only the odd bytes or words, if `mask` reads no others.
-fn pack(s: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register> {
+fn pack(selector: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register> {
     let (size, is_odd, rest) = mask.packed()?;
     let mut narrow = |value| match (size, is_odd) {
-        (Byte, false) => modify(s, Pand_xmm_xmmm128, value, repeated(Word, 0xff)),
-        (Byte, _) => shift_by(s, Opcode::Lshr, Word, value, 8),
+        (Byte, false) => modify(selector, Pand_xmm_xmmm128, value, repeated(Word, 0xff)),
+        (Byte, _) => shift_by(selector, Opcode::Lshr, Word, value, 8),
         _ => {
-            let raised = if is_odd { value } else { shift_by(s, Opcode::Shl, Dword, value, 16) };
-            shift_by(s, Opcode::Ashr, Dword, raised, 16)
+            let raised =
+                if is_odd { value } else { shift_by(selector, Opcode::Shl, Dword, value, 16) };
+            shift_by(selector, Opcode::Ashr, Dword, raised, 16)
         }
     };
     let low = narrow(sources[0]);
     let high = if sources[0] == sources[1] { low } else { narrow(sources[1]) };
     let code = if size == Byte { Packuswb_xmm_xmmm128 } else { Packssdw_xmm_xmmm128 };
-    let packed = modify(s, code, low, high);
-    Some(permute(s, packed, rest))
+    let packed = modify(selector, code, low, high);
+    Some(permute(selector, packed, rest))
 }
 
 /// The bytes of the first part, but those of the second where `is_second`.
-fn merge(s: &mut Selector, parts: [Register; 2], is_second: impl Fn(usize) -> bool) -> Register {
+fn merge(
+    selector: &mut Selector,
+    parts: [Register; 2],
+    is_second: impl Fn(usize) -> bool,
+) -> Register {
     let mask = byte_mask(is_second);
-    let first = modify(s, Pand_xmm_xmmm128, parts[0], pooled(!mask));
-    let second = modify(s, Pand_xmm_xmmm128, parts[1], pooled(mask));
-    modify(s, Por_xmm_xmmm128, first, second)
+    let first = modify(selector, Pand_xmm_xmmm128, parts[0], pooled(!mask));
+    let second = modify(selector, Pand_xmm_xmmm128, parts[1], pooled(mask));
+    modify(selector, Por_xmm_xmmm128, first, second)
 }
 
 /// A shuffle of one source.
-pub fn permute(s: &mut Selector, value: Register, mask: Mask) -> Register {
+pub fn permute(selector: &mut Selector, value: Register, mask: Mask) -> Register {
     if let Some(lanes) = mask.lanes::<4>() {
-        return pick_dwords(s, value, or_in_place(&lanes));
+        return pick_dwords(selector, value, or_in_place(&lanes));
     }
     if let Some(op) = byte_shift(mask) {
-        return update(s, op, value);
+        return update(selector, op, value);
     }
     if let Some(code) = unpack(mask, 0) {
-        return modify(s, code, value, value);
+        return modify(selector, code, value, value);
     }
     let words = mask.lanes::<8>();
-    if let Some(result) = words.and_then(|words| permute_words(s, value, words)) {
+    if let Some(result) = words.and_then(|words| permute_words(selector, value, words)) {
         return result;
     }
-    if s.target.features.has(Feature::Ssse3) {
+    if selector.target.features.has(Feature::Ssse3) {
         let bytes = u128::from_le_bytes(mask.0.map(|from| from.unwrap_or(0)));
-        return modify(s, Pshufb_xmm_xmmm128, value, pooled(bytes));
+        return modify(selector, Pshufb_xmm_xmmm128, value, pooled(bytes));
     }
-    if let Some(result) = pack(s, [value; 2], mask) {
+    if let Some(result) = pack(selector, [value; 2], mask) {
         return result;
     }
     if words.is_none() {
-        return permute_bytes(s, value, mask);
+        return permute_bytes(selector, value, mask);
     }
     // The words of one half of the source lie in two dwords, which `permute_words` can place.
     let is_upper = |from: usize| from >= BYTES / 2;
     let parts = [false, true].map(|half| {
-        permute(s, value, mask.map(|_, from| (is_upper(from) == half).then_some(from)))
+        permute(selector, value, mask.map(|_, from| (is_upper(from) == half).then_some(from)))
     });
-    merge(s, parts, |at| mask.0[at].is_some_and(|from| is_upper(from.into())))
+    merge(selector, parts, |at| mask.0[at].is_some_and(|from| is_upper(from.into())))
 }
 
+/// The shift of the whole register that does what `mask` asks for, if there is one.
 fn byte_shift(mask: Mask) -> Option<Op> {
     let (at, from) = mask.entries().next()?;
     let code = if from > at { Psrldq_xmm_imm8 } else { Pslldq_xmm_imm8 };
@@ -284,45 +304,51 @@ fn byte_shift(mask: Mask) -> Option<Op> {
 
 /// Brings the dwords that each half of the result reads into that half, if they are at most two,
 /// and then orders the words within the halves.
-fn permute_words(s: &mut Selector, value: Register, words: [Option<u8>; 8]) -> Option<Register> {
+fn permute_words(
+    selector: &mut Selector,
+    value: Register,
+    words: [Option<u8>; 8],
+) -> Option<Register> {
     if let [Some(word @ ..4), ..] = words
         && words.iter().all(|other| other.is_none_or(|other| other == word))
         && words[4..].iter().any(Option::is_some)
     {
-        let pair = pick(s, Pshuflw_xmm_xmmm128_imm8, value, [word; 4]);
-        return Some(pick_dwords(s, pair, [0; 4]));
+        let pair = pick(selector, Pshuflw_xmm_xmmm128_imm8, value, [word; 4]);
+        return Some(pick_dwords(selector, pair, [0; 4]));
     }
-    let (mut dwords, mut within) = ([None; 4], [None; 8]);
+    let mut dwords = [None; 4];
+    let mut within = [None; 8];
     for (at, word) in words.into_iter().enumerate() {
         let Some(word) = word else { continue };
-        let (half, dword) = (&mut dwords[at / 4 * 2..][..2], word / 2);
+        let half = &mut dwords[at / 4 * 2..][..2];
+        let dword = word / 2;
         let places = [dword % 2, 1 - dword % 2];
         let place =
             places.into_iter().find(|&at| *half[usize::from(at)].get_or_insert(dword) == dword)?;
         within[at] = Some(2 * place + word % 2);
     }
-    let gathered = pick_dwords(s, value, or_in_place(&dwords));
-    let low = pick(s, Pshuflw_xmm_xmmm128_imm8, gathered, or_in_place(&within[..4]));
-    Some(pick(s, Pshufhw_xmm_xmmm128_imm8, low, or_in_place(&within[4..])))
+    let gathered = pick_dwords(selector, value, or_in_place(&dwords));
+    let low = pick(selector, Pshuflw_xmm_xmmm128_imm8, gathered, or_in_place(&within[..4]));
+    Some(pick(selector, Pshufhw_xmm_xmmm128_imm8, low, or_in_place(&within[4..])))
 }
 
 /// Widens each byte to a word, so that shuffles of words can place it.
-fn permute_bytes(s: &mut Selector, value: Register, mask: Mask) -> Register {
+fn permute_bytes(selector: &mut Selector, value: Register, mask: Mask) -> Register {
     let reads = |half| mask.entries().any(|(_, from)| from / (BYTES / 2) == half);
-    let widen = |s: &mut Selector, above| {
+    let widen = |selector: &mut Selector, above| {
         [(0, UNPACK_LOW), (1, UNPACK_HIGH)].map(|(half, codes)| {
-            if reads(half) { modify(s, codes[Byte as usize], value, above) } else { value }
+            if reads(half) { modify(selector, Byte.pick(codes), value, above) } else { value }
         })
     };
     let doubled = mask.map(|at, from| Some(2 * from + at % 2));
     if doubled.lanes::<8>().is_some() {
-        let words = widen(s, value);
-        return shuffle(s, words, doubled);
+        let words = widen(selector, value);
+        return shuffle(selector, words, doubled);
     }
-    let empty = zero(s, Bank::Vector);
-    let words = widen(s, empty);
+    let empty = zero(selector, Bank::Vector);
+    let words = widen(selector, empty);
     let [low, high] = [0, BYTES / 2].map(|start| {
-        shuffle(s, words, Mask::of(Word, |lane| mask.0[start + lane].map(usize::from)))
+        shuffle(selector, words, Mask::of(Word, |lane| mask.0[start + lane].map(usize::from)))
     });
-    modify(s, Packuswb_xmm_xmmm128, low, high)
+    modify(selector, Packuswb_xmm_xmmm128, low, high)
 }

@@ -20,75 +20,78 @@ const DEPTH: u32 = 5;
 const TOWARD_ZERO: i32 = 0xc00;
 
 /// Room for one value, and for two control words after it.
-fn scratch(s: &mut Selector) -> Address {
-    s.scratch(16)
+fn scratch(selector: &mut Selector) -> Address {
+    selector.scratch(16)
 }
 
 /// Selects an instruction that has an `f80` as an operand or as its result.
-pub fn select(s: &mut Selector, inst: mir::Inst) -> Register {
-    push_result(s, inst, DEPTH);
-    pop(s, s.func.types(inst)[0])
+pub fn select(selector: &mut Selector, inst: mir::Inst) -> Register {
+    push_result(selector, inst, DEPTH);
+    pop(selector, selector.func.types(inst)[0])
 }
 
 /// The definition of `reg`, if it can leave its result on the stack for its only user.
-fn computation(s: &Selector, reg: Reg) -> Option<mir::Inst> {
-    let opcode = s.func[s.func.def(reg)?].opcode;
+fn computation(selector: &Selector, reg: Reg) -> Option<mir::Inst> {
+    let opcode = selector.func[selector.func.def(reg)?].opcode;
     let computes = matches!(opcode, Fadd | Fsub | Fmul | Fdiv | Fsqrt | Fpext | Sitofp);
-    s.foldable(reg, opcode).filter(|_| computes && s.func.ty(reg) == Type::F80)
+    selector.foldable(reg, opcode).filter(|_| computes && selector.func.ty(reg) == Type::F80)
 }
 
-pub fn is_computed(s: &Selector, reg: Reg) -> bool {
-    computation(s, reg).is_some()
+pub fn is_computed(selector: &Selector, reg: Reg) -> bool {
+    computation(selector, reg).is_some()
 }
 
-pub fn store(s: &mut Selector, value: Reg, to: Memory) {
-    push(s, value, DEPTH);
-    effect(s, Fstp_m80fp, to);
+pub fn store(selector: &mut Selector, value: Reg, to: Memory) {
+    push(selector, value, DEPTH);
+    effect(selector, Fstp_m80fp, to);
 }
 
 /// Sets the flags as `ucomisd` does.
-pub fn compare(s: &mut Selector, [left, right]: [Reg; 2]) {
+pub fn compare(selector: &mut Selector, [left, right]: [Reg; 2]) {
     for value in [right, left] {
-        let value = s.input(value);
-        push_register(s, value, Type::F80);
+        let value = selector.input(value);
+        push_register(selector, value, Type::F80);
     }
-    s.emit(Inst::Stack { code: Fucomip_st0_sti, places: &[0, 1] });
-    s.emit(Inst::Stack { code: Fstp_sti, places: &[0] });
+    selector.emit(Inst::Stack { code: Fucomip_st0_sti, places: &[0, 1] });
+    selector.emit(Inst::Stack { code: Fstp_sti, places: &[0] });
 }
 
-fn push_result(s: &mut Selector, inst: mir::Inst, depth: u32) {
-    s.func.uses(inst).iter().for_each(|&operand| push(s, operand, depth));
-    let code = match s.func[inst].opcode {
+/// Computes the result of `inst` on top of the stack.
+fn push_result(selector: &mut Selector, inst: mir::Inst, depth: u32) {
+    for &operand in selector.func.uses(inst) {
+        push(selector, operand, depth);
+    }
+    let code = match selector.func[inst].opcode {
         Fadd => Faddp_sti_st0,
         Fsub => Fsubp_sti_st0,
         Fmul => Fmulp_sti_st0,
         Fdiv => Fdivp_sti_st0,
-        Fsqrt => return effect(s, Code::Fsqrt, Operand::None),
+        Fsqrt => return effect(selector, Code::Fsqrt, Operand::None),
         // Pushing and popping convert.
         _ => return,
     };
-    s.emit(Inst::Stack { code, places: &[1, 0] });
+    selector.emit(Inst::Stack { code, places: &[1, 0] });
 }
 
-fn push(s: &mut Selector, reg: Reg, depth: u32) {
-    if let Some(inst) = computation(s, reg).filter(|_| depth > 0) {
-        push_result(s, inst, depth - 1);
-    } else if let Some(pointer) = loaded_from(s, reg) {
-        let from = place(s, pointer);
-        push_memory(s, from, s.func.ty(reg));
+fn push(selector: &mut Selector, reg: Reg, depth: u32) {
+    if let Some(inst) = computation(selector, reg).filter(|_| depth > 0) {
+        push_result(selector, inst, depth - 1);
+    } else if let Some(pointer) = loaded_from(selector, reg) {
+        let from = place(selector, pointer);
+        push_memory(selector, from, selector.func.ty(reg));
     } else {
-        let value = s.input(reg);
-        push_register(s, value, s.func.ty(reg));
+        let value = selector.input(reg);
+        push_register(selector, value, selector.func.ty(reg));
     }
 }
 
-pub fn push_register(s: &mut Selector, value: Register, ty: Type) {
-    let scratch = scratch(s).into();
-    store_to(s, value, if ty == Type::F80 { Type::F128 } else { ty }, scratch);
-    push_memory(s, scratch, ty);
+pub fn push_register(selector: &mut Selector, value: Register, ty: Type) {
+    let scratch = scratch(selector).into();
+    store_to(selector, value, if ty == Type::F80 { Type::F128 } else { ty }, scratch);
+    push_memory(selector, scratch, ty);
 }
 
-fn push_memory(s: &mut Selector, from: Memory, ty: Type) {
+fn push_memory(selector: &mut Selector, from: Memory, ty: Type) {
     let code = match ty {
         Type::I32 => Fild_m32int,
         Type::I64 => Fild_m64int,
@@ -96,32 +99,33 @@ fn push_memory(s: &mut Selector, from: Memory, ty: Type) {
         Type::F64 => Fld_m64fp,
         _ => Fld_m80fp,
     };
-    effect(s, code, from);
+    effect(selector, code, from);
 }
 
 /// Takes the top of the stack as a `ty`.
-pub fn pop(s: &mut Selector, ty: Type) -> Register {
-    let scratch = scratch(s);
+pub fn pop(selector: &mut Selector, ty: Type) -> Register {
+    let scratch = scratch(selector);
     match ty {
-        Type::F32 => effect(s, Fstp_m32fp, scratch),
-        Type::F64 => effect(s, Fstp_m64fp, scratch),
-        Type::F80 => effect(s, Fstp_m80fp, scratch),
-        _ => pop_integer(s, scratch),
+        Type::F32 => effect(selector, Fstp_m32fp, scratch),
+        Type::F64 => effect(selector, Fstp_m64fp, scratch),
+        Type::F80 => effect(selector, Fstp_m80fp, scratch),
+        _ => pop_integer(selector, scratch),
     }
-    load_from(s, ty, scratch.into())
+    load_from(selector, ty, scratch.into())
 }
 
 /// Truncates to 64 bits, whose low half is right for a narrower type too.
-fn pop_integer(s: &mut Selector, scratch: Address) {
-    if s.target.features.has(Feature::Sse3) {
-        return effect(s, Fisttp_m64int, scratch);
+fn pop_integer(selector: &mut Selector, scratch: Address) {
+    if selector.target.features.has(Feature::Sse3) {
+        return effect(selector, Fisttp_m64int, scratch);
     }
-    let (usual, truncating) = (scratch.plus(12), scratch.plus(14));
-    effect(s, Fnstcw_m2byte, usual);
-    let word = load_from(s, Type::I16, usual.into());
-    let word = update(s, Op::alu_immediate(Alu::Or, Size::Dword, TOWARD_ZERO), word);
-    store_to(s, word, Type::I16, truncating.into());
-    effect(s, Fldcw_m2byte, truncating);
-    effect(s, Fistp_m64int, scratch);
-    effect(s, Fldcw_m2byte, usual);
+    let usual = scratch.plus(12);
+    let truncating = scratch.plus(14);
+    effect(selector, Fnstcw_m2byte, usual);
+    let word = load_from(selector, Type::I16, usual.into());
+    let word = update(selector, Op::alu_immediate(Alu::Or, Size::Dword, TOWARD_ZERO), word);
+    store_to(selector, word, Type::I16, truncating.into());
+    effect(selector, Fldcw_m2byte, truncating);
+    effect(selector, Fistp_m64int, scratch);
+    effect(selector, Fldcw_m2byte, usual);
 }
