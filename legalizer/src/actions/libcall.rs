@@ -2,6 +2,7 @@
 
 use std::fmt::{Arguments, Write};
 
+use legato_mir::library::MathFunction;
 use legato_mir::{FloatPredicate, Inst, IntPredicate, Libcall, Opcode, Reg, Regs, Type};
 
 use crate::Editor;
@@ -22,7 +23,10 @@ pub(super) fn libcall(editor: &mut Editor, inst: Inst) {
         Fptosi | Fptoui | Sitofp | Uitofp => {
             call(format_args!("__{}{}{}", stem(opcode), mode(from), mode(ty)))
         }
-        _ => call(format_args!("{}{}", stem(opcode), suffix(ty))),
+        _ => {
+            let function = MathFunction::of_opcode(opcode).expect("libm has the operation");
+            editor.call_math(function, &arguments, &[ty]).expect("the operands suit it")[0]
+        }
     };
     editor.finish(&[result]);
 }
@@ -38,22 +42,11 @@ fn stem(opcode: Opcode) -> &'static str {
         Srem => "mod",
         Urem => "umod",
         Fpext => "extend",
-        Fptrunc | Ftrunc => "trunc",
+        Fptrunc => "trunc",
         Fptosi => "fix",
         Fptoui => "fixuns",
         Sitofp => "float",
         Uitofp => "floatun",
-        Frem => "fmod",
-        Fma => "fma",
-        Fsqrt => "sqrt",
-        Ffloor => "floor",
-        Fceil => "ceil",
-        Fround => "round",
-        FroundEven => "roundeven",
-        Frint => "rint",
-        Fnearbyint => "nearbyint",
-        Fminnum => "fmin",
-        Fmaxnum => "fmax",
         Memcpy => "memcpy",
         Memmove => "memmove",
         Memset => "memset",
@@ -72,17 +65,6 @@ fn mode(ty: Type) -> &'static str {
         F80 => "xf",
         F128 => "tf",
         _ => unreachable!("libgcc has no functions for {ty}"),
-    }
-}
-
-/// What libm appends to a name for a type.
-fn suffix(ty: Type) -> &'static str {
-    match ty {
-        F32 => "f",
-        F64 => "",
-        F80 => "l",
-        F128 => "f128",
-        _ => unreachable!("libm has no functions for {ty}"),
     }
 }
 

@@ -1,0 +1,24 @@
+//! The functions of the C library that operations and intrinsics become calls of.
+
+mod math;
+
+pub use math::{MathFunction, Prototype};
+
+use crate::Libcall;
+
+/// What operations call besides libm's functions and libgcc's.
+const OTHERS: [&str; 5] = ["memcpy", "memmove", "memset", "fegetround", "fesetround"];
+
+/// Whether an operation could become a call of this name. All of libgcc's start with `__`.
+pub fn is_reserved(name: &str) -> bool {
+    name.starts_with("__") || OTHERS.contains(&name) || MathFunction::of_operation(name).is_some()
+}
+
+/// Another function of the C library that does the work of `name`, which [`is_reserved`].
+pub fn substitute(name: &str) -> Option<Libcall> {
+    if name == "memcpy" {
+        return Some(crate::libcall("memmove"));
+    }
+    let (function, format) = MathFunction::of_operation(name)?;
+    function.second_name(format)
+}
