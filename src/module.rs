@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use legato_jit::Image;
+use legato_llvm::Source;
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
@@ -87,9 +88,8 @@ macro_rules! with_bodies {
                 $work
             }
             Origin::Text(Language::LlvmIr) => {
-                let mut source = $module.located(
-                    $clock.time(Pass::Read, || legato_llvm::Source::parse(&$module.text)),
-                )?;
+                let read = || read_llvm_ir(&$module.text, $options);
+                let mut source = $module.located($clock.time(Pass::Read, read))?;
                 if $options.debug {
                     $clock.time(Pass::Read, || source.read_debug_info(!$options.optimize));
                 }
@@ -200,7 +200,8 @@ impl Module {
     /// The source of a module from a builder is its first file, if that can be read.
     pub fn explain_html(&self, options: &Options) -> Result<String, Error> {
         let is_built = matches!(self.origin, Origin::Built(..));
-        let mut program = self.program(&Options { debug: is_built, ..Options::default() })?;
+        let reading = Options { debug: is_built, target: options.target, ..Options::default() };
+        let mut program = self.program(&reading)?;
         let source = if is_built {
             std::fs::read_to_string(&self.name).unwrap_or_default()
         } else {
@@ -277,9 +278,13 @@ impl Module {
     }
 }
 
+fn read_llvm_ir<'a>(text: &'a str, options: &Options) -> Result<Source<'a>, Diagnostic> {
+    Source::parse(text, |triple| Target::for_reading(options.target, triple).llvm())
+}
+
 fn read_mir(text: &str) -> Result<Program, Diagnostic> {
     if legato_llvm::is_machine_yaml(text) {
-        legato_llvm::read_machine_yaml(text)
+        legato_llvm::read_machine_yaml(text, &Target::ALL.map(Target::llvm))
     } else {
         text::parse(text)
     }

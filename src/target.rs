@@ -6,6 +6,7 @@ use std::str::FromStr;
 use legato_aarch64::Aarch64;
 use legato_emit::{Format, InstructionSet};
 use legato_isel::{Convention, FeatureSet, Target as _};
+use legato_mir::llvm::LlvmTarget;
 use legato_x86_64::X86_64;
 use target_lexicon::{
     Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
@@ -56,6 +57,8 @@ pub(crate) trait Job {
 }
 
 impl Target {
+    pub(crate) const ALL: [Target; 2] = [Target::X86_64, Target::Aarch64];
+
     /// The target that this process runs on, if legato has it.
     pub fn host() -> Result<Target, Error> {
         Target::from_triple(&Triple::host())
@@ -82,6 +85,21 @@ impl Target {
             Target::X86_64 => X86_64::INSTRUCTION_SET,
             Target::Aarch64 => Aarch64::INSTRUCTION_SET,
         }
+    }
+
+    /// What the readers of LLVM's formats must know of it.
+    pub(crate) fn llvm(self) -> &'static LlvmTarget {
+        match self {
+            Target::X86_64 => &legato_x86_64::LLVM,
+            Target::Aarch64 => &legato_aarch64::LLVM,
+        }
+    }
+
+    /// The target to read LLVM IR for. If there is none, any will do: such a module may be
+    /// interpreted, and compiling it is an error later.
+    pub(crate) fn for_reading(chosen: Option<Target>, triple: Option<&str>) -> Target {
+        let named = || triple.map_or_else(Target::host, str::parse).ok();
+        chosen.or_else(named).unwrap_or(Target::ALL[0])
     }
 
     pub(crate) fn format(self) -> Format {

@@ -18,6 +18,7 @@ mod immediate;
 #[cfg(feature = "interpreter")]
 pub mod interpret;
 pub mod library;
+pub mod llvm;
 mod location;
 pub mod machine;
 mod module;

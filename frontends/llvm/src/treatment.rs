@@ -78,7 +78,7 @@ impl Kind {
         self,
         name: &str,
         value: Option<&str>,
-        at: usize,
+        at: Position,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<bool> {
         match self.treatment(name) {
@@ -93,7 +93,7 @@ impl Kind {
 
     /// The error for a name that the table refuses.
     #[cold]
-    pub(crate) fn refusal(self, name: &str, at: usize) -> Diagnostic {
+    pub(crate) fn refusal(self, name: &str, at: Position) -> Diagnostic {
         let exact = self.rows().iter().find(|row| row.names.contains(&name));
         let row = exact.or_else(|| self.family_row(name)).expect("the table has this name");
         let purpose = row.meaning.to_lowercase();
@@ -102,14 +102,14 @@ impl Kind {
 
     /// The error for one value of a name that is honoured with others.
     #[cold]
-    pub(crate) fn value_refusal(self, name: &str, value: &str, at: usize) -> Diagnostic {
+    pub(crate) fn value_refusal(self, name: &str, value: &str, at: Position) -> Diagnostic {
         unsupported(at, format_args!("the {} `{name}` with the value `{value}`", self.noun()))
     }
 
     #[cold]
-    pub(crate) fn warning(self, name: &str, at: usize) -> Diagnostic {
+    pub(crate) fn warning(self, name: &str, at: Position) -> Diagnostic {
         let message = format!("the {} `{name}` is unknown, and has no effect", self.noun());
-        Diagnostic::new(Position::at(at), message)
+        Diagnostic::new(at, message)
     }
 }
 

@@ -4,11 +4,22 @@ use std::fs;
 use std::path::Path;
 
 use legato_llvm::{Source, is_bitcode};
+use legato_mir::llvm::LlvmTarget;
 use legato_mir::{Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module};
 use legato_testing::golden::{check, describe, files};
 
+static TARGETS: [&LlvmTarget; 2] = [&legato_aarch64::LLVM, &legato_x86_64::LLVM];
+
+/// A module is for the first target, unless it names the second.
+fn parse(ir: &str) -> Result<Source<'_>, Diagnostic> {
+    Source::parse(ir, |triple| match triple {
+        Some(triple) if triple.starts_with("x86_64") => TARGETS[1],
+        _ => TARGETS[0],
+    })
+}
+
 fn translate(ir: &str) -> Result<String, Diagnostic> {
-    let program = Program::collect(&Source::parse(ir)?)?;
+    let program = Program::collect(&parse(ir)?)?;
     verify_module(&program.module)?;
     for body in &program.bodies {
         Verifier::default().verify(&program.module, body, Stage::Generic)?;
@@ -57,7 +68,7 @@ fn damaged_text_gives_a_module_or_an_error_within_it() {
             let (before, after) = (&ir[..at], &ir[at + character.len_utf8()..]);
             let stray = ["", "é", "0", "}", "\"", "%", "\0"][at % 7];
             for damaged in [before, &format!("{before}{stray}{after}")] {
-                if let Err(error) = Source::parse(damaged).and_then(|s| Program::collect(&s)) {
+                if let Err(error) = parse(damaged).and_then(|s| Program::collect(&s)) {
                     let offset = error.position().offset().unwrap();
                     assert!(damaged.is_char_boundary(offset), "{error}");
                 }
@@ -89,7 +100,7 @@ fn one_scratch_serves_several_modules() {
     for (ty, size) in [("{ i8 }", 1), ("{ i64, i8 }", 16)] {
         let ir = format!("%t = type {ty}\ndefine void @f() {{ alloca %t\n ret void }}").leak();
         let mut function = Function::default();
-        Source::parse(ir).unwrap().load(0, &mut function, &mut scratch).unwrap();
+        parse(ir).unwrap().load(0, &mut function, &mut scratch).unwrap();
         assert_eq!(function.slots.first().unwrap().size, size);
     }
 }
@@ -103,7 +114,7 @@ fn bitcode_is_recognized() {
 #[test]
 fn machine_yaml() {
     for (path, yaml) in files("tests/machine", "mir") {
-        let printed = |yaml: &str| match legato_llvm::read_machine_yaml(yaml) {
+        let printed = |yaml: &str| match legato_llvm::read_machine_yaml(yaml, &TARGETS) {
             Ok(program) => text::print(&legato_testing::load(&text::print(&program)).unwrap()),
             Err(error) => describe(yaml, &error),
         };

@@ -127,24 +127,6 @@ impl<'a> Builder<'a> {
         self.sub(zero, value)
     }
 
-    /// `G_SDIV` or `G_UDIV` of a multiple of a positive constant of at most a word: a shift, and a
-    /// product with the inverse of the odd part. `None` for other divisors.
-    pub fn divide_exactly(&mut self, opcode: Opcode, value: Reg, divisor: Reg) -> Option<Reg> {
-        let divisor = self.func.constant(divisor).filter(|&divisor| {
-            divisor > 0 && self.ty(value).is_int() && self.ty(value).bits() <= 64
-        })?;
-        let (shift, twos) = (
-            if opcode == Opcode::Sdiv { Opcode::Ashr } else { Opcode::Lshr },
-            divisor.trailing_zeros(),
-        );
-        let reduced = self.op_constant(shift, value, twos.into());
-        Some(if divisor >> twos == 1 {
-            reduced
-        } else {
-            self.op_constant(Opcode::Mul, reduced, crate::inverse(divisor as u64 >> twos) as i64)
-        })
-    }
-
     /// An operation that gives a value and an overflow or carry flag.
     pub fn with_flag(&mut self, opcode: Opcode, uses: &[Reg]) -> [Reg; 2] {
         let ty = self.ty(uses[0]);

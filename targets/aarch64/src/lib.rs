@@ -13,6 +13,7 @@ mod inst;
 mod intrinsics;
 mod legality;
 mod linking;
+mod llvm;
 mod peephole;
 mod print;
 mod protector;
@@ -30,6 +31,7 @@ use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 
 pub use features::{Feature, Features};
+pub use llvm::LLVM;
 
 use encode::{Access, Branch, Direction};
 use inst::{Inst, Place};

@@ -10,6 +10,7 @@ mod inst;
 mod intrinsics;
 mod legality;
 mod linking;
+mod llvm;
 mod op;
 mod peephole;
 mod print;
@@ -26,6 +27,7 @@ use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
 
 pub use features::{Feature, Features};
+pub use llvm::LLVM;
 
 use encode::Branch;
 use inst::Inst;

@@ -1,46 +1,119 @@
 //! Reads LLVM's own MIR, as `llc -global-isel -stop-after=irtranslator` writes it.
 //!
-//! Its instructions are nearly legato's, so each line is rewritten as legato's text and parsed as
-//! that. Positions are mapped back to the original lines.
+//! A file is a row of YAML documents: perhaps one of LLVM IR, which gives the data, and then one for
+//! each function. Its generic instructions are nearly legato's, so most become one instruction,
+//! with casts around it where LLVM's types are looser.
 
+mod body;
+mod document;
 mod expansions;
-mod function;
+mod immediate;
 mod instruction;
 mod line;
-mod registers;
+mod physical;
 
-use std::collections::HashSet;
+use foldhash::HashMap;
+use legato_mir::llvm::LlvmTarget;
+use legato_mir::{
+    Align, Definition, Module, Position, Program, Signature, Symbol, SymbolData, SymbolKind,
+};
 
-use legato_mir::{Diagnostic, Position, Program, SymbolKind, text};
-
-use crate::{Result, Source, error};
+use crate::{Result, Source, error, unsupported};
+use document::Document;
 
 /// Whether `.mir` text is LLVM's YAML, and not legato's.
 pub fn is_machine_yaml(text: &str) -> bool {
-    text.lines().any(|line| {
-        line.starts_with("body:") || line.trim_start_matches('\u{feff}').starts_with("---")
-    })
+    text.lines().any(|line| line.starts_with("body:") || without_bom(line).starts_with("---"))
 }
 
-/// The rewritten text, and for each of its lines where in the original that came from.
-#[derive(Default)]
-struct Output {
-    text: String,
-    origins: Vec<(usize, usize)>,
+/// The names of physical registers choose among the `targets`, of which there must be at least one.
+pub fn read_machine_yaml(text: &str, targets: &[&'static LlvmTarget]) -> Result<Program> {
+    let mut module = Module::default();
+    let mut documents = Vec::new();
+    for part in split_documents(text) {
+        let start = offset(text, part);
+        let is_ir = text[..start].trim_end().ends_with('|');
+        if is_ir {
+            // Its bodies are not used, and the rest does not depend on the target.
+            let mut source =
+                Source::parse_from(&text[..start + part.len()], start, |_| targets[0])?;
+            module = std::mem::take(source.module_mut());
+        } else {
+            documents.extend(Document::read(text, part)?);
+        }
+    }
+    if documents.is_empty() {
+        return Err(error(Position::at(0), "the file has no function with a `body:`"));
+    }
+    let target = documents.iter().find_map(|document| physical::target_of(document, targets));
+    module.triple = match target {
+        Some(target) => Some(target.triple.to_owned()),
+        // Tests name other systems, but use nothing of them.
+        None => module.triple.filter(|triple| triple.contains("linux")),
+    };
+
+    let mut symbols = Symbols::new(module)?;
+    let mut defined = Vec::new();
+    for document in &documents {
+        defined.push(symbols.define_function(document)?);
+    }
+    let mut bodies = Vec::new();
+    for (document, symbol) in documents.iter().zip(defined) {
+        let body = body::build(document, &mut symbols, targets)?;
+        symbols.module.symbols[symbol].kind = SymbolKind::Function(body.signature.clone());
+        bodies.push(body);
+    }
+    Ok(Program { module: symbols.module, bodies })
 }
 
-impl Output {
-    fn line(&mut self, origin: usize, line: &str) {
-        self.origins.push((self.text.len(), origin));
-        self.text += line;
-        self.text.push('\n');
+/// The module so far, and its symbols by name.
+struct Symbols {
+    module: Module,
+    by_name: HashMap<String, Symbol>,
+}
+
+impl Symbols {
+    /// The data of the IR stays, and its functions are only declared.
+    fn new(mut module: Module) -> Result<Symbols> {
+        module.functions.clear();
+        for symbol in module.symbols.iter_mut() {
+            match &symbol.kind {
+                SymbolKind::Function(_) => {
+                    *symbol = SymbolData::external(&symbol.name, symbol.kind.clone());
+                }
+                SymbolKind::Label => {
+                    return Err(unsupported(Position::at(0), "a `blockaddress` in LLVM's MIR"));
+                }
+                _ => {}
+            }
+        }
+        let names = module.symbols.enumerate().map(|(symbol, data)| (data.name.clone(), symbol));
+        Ok(Symbols { by_name: names.collect(), module })
     }
 
-    fn origin(&self, position: Position) -> Position {
-        let following =
-            self.origins.partition_point(|&(start, _)| Some(start) <= position.offset());
-        following.checked_sub(1).map_or(Position::NONE, |index| Position::at(self.origins[index].1))
+    /// The symbol of this name. If there is none, it is declared as a `kind`.
+    fn get_or_declare(&mut self, name: String, kind: SymbolKind) -> Symbol {
+        let symbols = &mut self.module.symbols;
+        let declare = |name: &String| symbols.push(SymbolData::external(name, kind));
+        *self.by_name.entry(name).or_insert_with_key(declare)
     }
+
+    /// Its signature is known only once its body has been read.
+    fn define_function(&mut self, document: &Document) -> Result<Symbol> {
+        let kind = SymbolKind::Function(Signature::default());
+        let symbol = self.get_or_declare(document.name.clone(), kind);
+        let data = &mut self.module.symbols[symbol];
+        if data.defined || !matches!(data.kind, SymbolKind::Function(_)) {
+            return Err(error(document.at, format!("`@{}` is declared twice", document.name)));
+        }
+        data.defined = true;
+        self.module.functions.push(Definition::new(symbol, Align::ONE, document.at));
+        Ok(symbol)
+    }
+}
+
+fn without_bom(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}')
 }
 
 /// Where `part`, a slice of `text`, starts.
@@ -48,77 +121,16 @@ fn offset(text: &str, part: &str) -> usize {
     part.as_ptr().addr() - text.as_ptr().addr()
 }
 
-/// The YAML documents, each from just after its `---`.
-fn documents(text: &str) -> Vec<&str> {
-    let is_marker = |line: &&str| {
-        ["---", "..."].iter().any(|marker| line.trim_start_matches('\u{feff}').starts_with(marker))
-    };
-    let markers = text
-        .lines()
-        .filter(is_marker)
-        .map(|line| (offset(text, line), offset(text, line) + line.len()));
-    let (mut start, mut documents) = (0, Vec::new());
-    for (end, next) in markers.chain([(text.len(), text.len())]) {
-        documents.push(&text[start..end]);
-        start = next;
-    }
-    documents
-}
-
-pub fn read_machine_yaml(text: &str) -> Result<Program> {
-    let (mut output, mut module) = (Output::default(), legato_mir::Module::default());
-    let (mut defined, mut mentioned, mut triple) = (HashSet::new(), Vec::new(), None);
-    for document in documents(text) {
-        if text[..offset(text, document)].trim_end().ends_with('|') {
-            let shift = |error: Diagnostic| {
-                crate::error(
-                    offset(text, document) + error.position().offset().unwrap_or(0),
-                    error.message(),
-                )
-            };
-            module = Source::parse(document).map_err(shift)?.module;
-        } else if let Some(function) = function::Function::read(text, document)? {
-            triple = triple.or(function.triple());
-            mentioned.extend(function.symbols());
-            defined.insert(function.name.clone());
-            function.write(&mut output)?;
+/// The text between the lines that start or end a YAML document.
+fn split_documents(text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for line in text.lines() {
+        if without_bom(line).starts_with("---") || without_bom(line).starts_with("...") {
+            parts.push(&text[start..offset(text, line)]);
+            start = offset(text, line) + line.len();
         }
     }
-    // The IR's data stays, and its functions are only declared unless the MIR defines them.
-    let known: HashSet<String> = module
-        .symbols
-        .iter()
-        .map(|symbol| symbol.name.clone())
-        .chain(defined.iter().cloned())
-        .collect();
-    for symbol in
-        module.symbols.iter_mut().filter(|symbol| matches!(symbol.kind, SymbolKind::Function(_)))
-    {
-        *symbol = legato_mir::SymbolData::external(&symbol.name, symbol.kind.clone());
-        symbol.defined = defined.contains(&symbol.name);
-    }
-    module.triple =
-        triple.map(String::from).or(module.triple.filter(|triple| triple.contains("linux")));
-    output.line(0, &text::print_globals(&module));
-    mentioned.sort_unstable();
-    mentioned.dedup();
-    for name in mentioned.into_iter().filter(|name| !known.contains(name.trim_matches('"'))) {
-        output.line(0, &format!("declare @{name}"));
-    }
-    parse(&output)
-}
-
-fn parse(output: &Output) -> Result<Program> {
-    let mut program = text::parse(&output.text)
-        .map_err(|error| Diagnostic::new(output.origin(error.position()), error.message()))?;
-    if program.bodies.is_empty() {
-        return Err(error(0, "the file has no function with a `body:`"));
-    }
-    for (definition, body) in program.module.functions.iter_mut().zip(&mut program.bodies) {
-        definition.position = output.origin(definition.position);
-        for location in body.locations.iter_mut() {
-            location.position = output.origin(location.position);
-        }
-    }
-    Ok(program)
+    parts.push(&text[start..]);
+    parts
 }

@@ -1,0 +1,116 @@
+//! Debug information, from LLVM's metadata. What functions share is read first and at once: files,
+//! routines, types and globals. All compile units become one.
+
+mod scopes;
+mod types;
+
+use foldhash::HashMap;
+use legato_mir::Symbol;
+use legato_mir::debug::{File, GlobalInfo, ModuleInfo, Routine, RoutineInfo, SourceType};
+
+pub use scopes::{Declaration, Scopes};
+
+use super::metadata::{Metadata, Node, NodeId};
+use super::module::LoweredModule;
+
+const DW_LANG_RUST: u16 = 0x1c;
+const DW_LANG_C_PLUS_PLUS_14: u16 = 0x21;
+
+/// What each node of the metadata has become in the module's [`ModuleInfo`].
+pub struct DebugInfo<M> {
+    metadata: M,
+    files: HashMap<NodeId, File>,
+    types: HashMap<NodeId, SourceType>,
+    routines: HashMap<NodeId, Routine>,
+    /// Whether code is added to keep the addresses of variables that lie outside stack slots.
+    keeps_addresses: bool,
+}
+
+impl<M: Metadata> DebugInfo<M> {
+    /// Fills in the module's [`ModuleInfo`]. `None` if there is no compile unit.
+    pub fn lower(metadata: M, lowered: &mut LoweredModule, keeps_addresses: bool) -> Option<Self> {
+        let mut info = ModuleInfo::default();
+        let mut debug = DebugInfo {
+            files: add_files(&metadata, &mut info)?,
+            metadata,
+            types: HashMap::default(),
+            routines: HashMap::default(),
+            keeps_addresses,
+        };
+        debug.add_types(&mut info);
+        for id in of_kind(&debug.metadata, "DISubprogram") {
+            if let Some(routine) = debug.routine(id) {
+                debug.routines.insert(id, info.routines.push(routine));
+            }
+        }
+        for &(symbol, id) in &lowered.described_globals {
+            if lowered.module.symbols[symbol].thread_local.is_none() {
+                info.globals.extend(debug.global(symbol, id));
+            }
+        }
+        lowered.module.debug = info;
+        Some(debug)
+    }
+
+    fn file(&self, node: &impl Node) -> File {
+        node.id("file").and_then(|id| self.files.get(&id)).map_or(File::FIRST, |&file| file)
+    }
+
+    fn ty(&self, id: Option<NodeId>) -> Option<SourceType> {
+        self.types.get(&id?).copied()
+    }
+
+    /// `None` for a mere declaration, which belongs to no unit.
+    fn routine(&self, id: NodeId) -> Option<RoutineInfo> {
+        let node = self.metadata.node(id)?;
+        node.id("unit")?;
+        let result = node.child("type").and_then(|ty| *ty.ids("types").first()?);
+        Some(RoutineInfo {
+            name: node.string("name"),
+            linkage_name: Some(node.string("linkageName")).filter(|name| !name.is_empty()),
+            file: self.file(&node),
+            line: node.number("line").unwrap_or(0),
+            result: self.ty(result),
+        })
+    }
+
+    /// `None` unless the symbol is the whole of a variable that has a name.
+    fn global(&self, symbol: Symbol, id: NodeId) -> Option<GlobalInfo> {
+        let node = self.metadata.node(id)?;
+        let is_whole = node.child("expr")?.operations().next().is_none();
+        let variable = node.child("var")?;
+        let name = variable.string("name");
+        if !is_whole || name.is_empty() {
+            return None;
+        }
+        Some(GlobalInfo { name, symbol, ty: self.ty(variable.id("type"))? })
+    }
+}
+
+fn of_kind(metadata: &impl Metadata, wanted: &str) -> Vec<NodeId> {
+    metadata.all().filter(|&(_, kind)| kind == wanted).map(|(id, _)| id).collect()
+}
+
+/// The first unit's file comes first, and its directory is the one that other paths start from.
+fn add_files(metadata: &impl Metadata, info: &mut ModuleInfo) -> Option<HashMap<NodeId, File>> {
+    let unit = metadata.node(*of_kind(metadata, "DICompileUnit").first()?)?;
+    info.directory = unit.child("file")?.string("directory");
+    info.language = match unit.keyword("language").strip_prefix("DW_LANG_") {
+        Some("Rust") => Some(DW_LANG_RUST),
+        Some(name) if name.starts_with("C_plus_plus") => Some(DW_LANG_C_PLUS_PLUS_14),
+        _ => None,
+    };
+    let mut by_path: HashMap<String, File> = HashMap::default();
+    let mut by_node = HashMap::default();
+    for id in unit.id("file").into_iter().chain(of_kind(metadata, "DIFile")) {
+        let Some(node) = metadata.node(id) else { continue };
+        let directory = node.string("directory");
+        let name = node.string("filename");
+        let is_complete =
+            directory.is_empty() || directory == info.directory || name.starts_with('/');
+        let path = if is_complete { name } else { format!("{directory}/{name}") };
+        let file = by_path.entry(path).or_insert_with_key(|path| info.files.push(path.clone()));
+        by_node.insert(id, *file);
+    }
+    Some(by_node)
+}

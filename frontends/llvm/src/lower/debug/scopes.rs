@@ -1,0 +1,162 @@
+//! The scopes, locations and variables of one function.
+
+use foldhash::{HashMap, HashSet};
+use legato_mir::debug::{File, FunctionInfo, Location, Scope, ScopeInfo, Variable};
+use legato_mir::{Align, Slot};
+
+use super::DebugInfo;
+use crate::lower::metadata::{Metadata, Node, NodeId};
+
+/// One copy of a scope of the source: inlining makes several.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Instance {
+    scope: NodeId,
+    /// The location of the call that it was inlined at.
+    inlined_at: Option<NodeId>,
+}
+
+impl Instance {
+    fn of(location: &impl Node) -> Option<Instance> {
+        Some(Instance { scope: location.id("scope")?, inlined_at: location.id("inlinedAt") })
+    }
+}
+
+/// What an [`Instance`] has become.
+#[derive(Clone, Copy)]
+struct Lowered {
+    scope: Scope,
+    file: File,
+}
+
+impl Lowered {
+    /// The line and the column of `node`, in this scope.
+    fn locate(self, node: &impl Node) -> Location {
+        Location {
+            file: self.file,
+            line: node.number("line").unwrap_or(0),
+            column: node.number("column").unwrap_or(0),
+            scope: self.scope,
+        }
+    }
+}
+
+/// The metadata of a `#dbg_declare` or a `#dbg_assign`.
+pub struct Declaration<'a> {
+    pub variable: NodeId,
+    pub location: NodeId,
+    /// What leads from the record's address to the variable.
+    pub expressions: &'a [NodeId],
+}
+
+pub struct Scopes<'d, M> {
+    debug: &'d DebugInfo<M>,
+    known: HashMap<Instance, Lowered>,
+    declared: HashSet<(NodeId, Scope)>,
+}
+
+impl<'d, M: Metadata> Scopes<'d, M> {
+    /// Starts the function that `subprogram` describes.
+    pub(in crate::lower) fn new(
+        debug: &'d DebugInfo<M>,
+        subprogram: NodeId,
+        info: &mut FunctionInfo,
+    ) -> Option<Self> {
+        let routine = *debug.routines.get(&subprogram)?;
+        let file = debug.file(&debug.metadata.node(subprogram)?);
+        let scope = info.scopes.push(ScopeInfo::Function(routine));
+        let mut known = HashMap::default();
+        known.insert(Instance { scope: subprogram, inlined_at: None }, Lowered { scope, file });
+        Some(Scopes { debug, known, declared: HashSet::default() })
+    }
+
+    pub(in crate::lower) fn keeps_addresses(&self) -> bool {
+        self.debug.keeps_addresses
+    }
+
+    /// What a `DILocation` says.
+    pub(in crate::lower) fn location(
+        &mut self,
+        id: NodeId,
+        info: &mut FunctionInfo,
+    ) -> Option<Location> {
+        let node = self.debug.metadata.node(id)?;
+        Some(self.scope(Instance::of(&node)?, info)?.locate(&node))
+    }
+
+    /// Walks up to a scope that is known, and adds those on the way from the outermost on.
+    fn scope(&mut self, mut instance: Instance, info: &mut FunctionInfo) -> Option<Lowered> {
+        let debug = self.debug;
+        let metadata = &debug.metadata;
+        let mut chain = Vec::new();
+        while !self.known.contains_key(&instance) {
+            let is_circular = chain.len() >= metadata.all().len();
+            if is_circular {
+                return None;
+            }
+            let node = metadata.node(instance.scope)?;
+            let only_changes_file = node.kind() == "DILexicalBlockFile";
+            chain.push((instance, debug.file(&node), only_changes_file));
+            instance = match node.kind() {
+                "DISubprogram" => Instance::of(&metadata.node(instance.inlined_at?)?)?,
+                _ => Instance { scope: node.id("scope")?, ..instance },
+            };
+        }
+        let mut outer = self.known[&instance];
+        for (instance, file, only_changes_file) in chain.into_iter().rev() {
+            let scope = match debug.routines.get(&instance.scope) {
+                Some(&routine) => {
+                    let call = outer.locate(&metadata.node(instance.inlined_at?)?);
+                    info.scopes.push(ScopeInfo::Inlined { routine, call })
+                }
+                None if only_changes_file => outer.scope,
+                None => info.scopes.push(ScopeInfo::Block { parent: outer.scope }),
+            };
+            outer = Lowered { scope, file };
+            self.known.insert(instance, outer);
+        }
+        Some(outer)
+    }
+
+    /// Whether the declared place holds the variable's address, and not the variable. `None` if the
+    /// expressions say anything else.
+    pub(in crate::lower) fn is_indirect(&self, declaration: &Declaration) -> Option<bool> {
+        let mut is_indirect = false;
+        for &id in declaration.expressions {
+            for operation in self.debug.metadata.node(id)?.operations() {
+                if is_indirect || operation != "DW_OP_deref" {
+                    return None;
+                }
+                is_indirect = true;
+            }
+        }
+        Some(is_indirect)
+    }
+
+    /// Adds a variable, unless its scope has it already.
+    pub(in crate::lower) fn declare(
+        &mut self,
+        declaration: &Declaration,
+        slot: Slot,
+        align: Align,
+        is_indirect: bool,
+        info: &mut FunctionInfo,
+    ) -> Option<()> {
+        let debug = self.debug;
+        let site = Instance::of(&debug.metadata.node(declaration.location)?)?;
+        let node = debug.metadata.node(declaration.variable)?;
+        let scope = self.scope(Instance { scope: node.id("scope")?, ..site }, info)?;
+        let variable = Variable {
+            name: node.string("name"),
+            ty: debug.ty(node.id("type"))?,
+            declared: scope.locate(&node),
+            parameter: node.number("arg"),
+            slot,
+            align,
+            is_indirect,
+        };
+        if self.declared.insert((declaration.variable, scope.scope)) {
+            info.variables.push(variable);
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,67 @@
+//! The terminators that call nothing.
+
+use legato_mir::{Block, Imm, Opcode, Reg};
+
+use super::{Lowering, Value, regs};
+
+/// To be unlikely, one way of a branch must be this much rarer than the other.
+const SKEW: u64 = 100;
+
+/// The successor that these `branch_weights` say is hardly ever taken, if there is one.
+pub fn unlikely_successor([yes, no]: [u32; 2]) -> Option<usize> {
+    if u64::from(yes) * SKEW < u64::from(no) {
+        Some(0)
+    } else if u64::from(no) * SKEW < u64::from(yes) {
+        Some(1)
+    } else {
+        None
+    }
+}
+
+impl Lowering<'_> {
+    #[inline]
+    pub fn br(&mut self, target: Block) {
+        self.mir.br(target);
+    }
+
+    /// `unlikely` comes from [`unlikely_successor`].
+    #[inline]
+    pub fn br_cond(&mut self, condition: Reg, yes: Block, no: Block, unlikely: Option<usize>) {
+        // This must be folded at every level: what `llvm.is.constant` guards may call a function
+        // that must not be called.
+        if let Some(value) = self.mir.func.constant(condition)
+            && yes != no
+        {
+            let [taken, dropped] = if value != 0 { [yes, no] } else { [no, yes] };
+            self.memory.changed_edges.insert([self.block, dropped], None);
+            self.mir.br(taken);
+            return;
+        }
+        let branch = self.mir.br_cond(condition, yes, no);
+        if let Some(successor) = unlikely {
+            self.mir.func.mark_unlikely(branch, successor);
+        }
+    }
+
+    /// `values` are the condition and then the constant of each case, and `targets` the default
+    /// block and then that of each case.
+    pub fn switch(&mut self, values: &[Reg], targets: &[Block]) {
+        self.mir.with_blocks(Opcode::Switch, &[], values, targets);
+    }
+
+    pub fn indirect_br(&mut self, address: Reg, targets: &[Block]) {
+        if targets.is_empty() {
+            self.unreachable();
+        } else {
+            self.mir.with_blocks(Opcode::BrIndirect, &[], &[address], targets);
+        }
+    }
+
+    pub fn ret(&mut self, value: Value) {
+        self.mir.ret(regs(&self.memory.members, &value));
+    }
+
+    pub fn unreachable(&mut self) {
+        self.mir.inst(Opcode::Unreachable, &[], &[], Imm::None);
+    }
+}

@@ -1,0 +1,43 @@
+//! The intrinsics that only a target can express.
+
+use legato_mir::{Assembly, Dialect, Imm, Opcode};
+
+use super::intrinsic::without_types;
+use super::{Argument, CallSite, Lowering, Value};
+use crate::{Result, unsupported};
+
+/// Those that belong to no one target.
+const MACHINE_STATE: [&str; 5] =
+    ["eh.sjlj.setjmp", "eh.sjlj.longjmp", "get.rounding", "readcyclecounter", "thread.pointer"];
+
+impl Lowering<'_> {
+    /// Whether the target has it is for the target to say, as long as registers hold its values.
+    pub(super) fn target_intrinsic(
+        &mut self,
+        name: &str,
+        site: &CallSite,
+        arguments: &[Argument],
+    ) -> Result<Value> {
+        let target = self.module.target;
+        let uses = self.argument_regs(arguments);
+        let defs = self.new_regs(site.result, site.at)?;
+        let fits = |&reg| self.mir.ty(reg).bits() <= target.vector_bits.max(64);
+        if !defs.iter().chain(&uses).all(fits) {
+            return Err(unsupported(site.at, format_args!("the intrinsic `@llvm.{name}`")));
+        }
+        self.mir.func.returns_twice |= site.attributes.returns_twice || name == "eh.sjlj.setjmp";
+        let assembly = self.mir.func.assemblies.push(Assembly {
+            dialect: Dialect::Intrinsic,
+            template: name.to_owned(),
+            constraints: String::new(),
+        });
+        self.mir.inst(Opcode::InlineAsm, &defs, &uses, Imm::Assembly(assembly));
+        Ok(self.pack(site.result, &defs))
+    }
+
+    /// Whether the target may have an intrinsic of this name.
+    pub(super) fn is_for_target(&self, name: &str) -> bool {
+        name.starts_with(self.module.target.intrinsic_prefix)
+            || MACHINE_STATE.contains(&without_types(name))
+    }
+}

@@ -1,0 +1,50 @@
+//! How the lowering sees metadata. Kinds, fields and keywords have the names that LLVM's language
+//! reference gives them.
+//!
+//! Debug information never changes what a program does, so what is malformed in it counts as absent.
+
+/// The identity of a node. Only the reader knows what the number means.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NodeId(pub u64);
+
+/// All metadata of a module.
+pub trait Metadata {
+    type Node<'m>: Node
+    where
+        Self: 'm;
+
+    /// The nodes that stand at the top level, in their order, each with its kind.
+    fn all(&self) -> impl ExactSizeIterator<Item = (NodeId, &str)>;
+
+    fn node(&self, id: NodeId) -> Option<Self::Node<'_>>;
+}
+
+/// One node, such as a `DILocation`. A field that it lacks is `None` or empty.
+pub trait Node: Sized {
+    /// Empty for a tuple.
+    fn kind(&self) -> &str;
+
+    /// A constant such as `DW_TAG_member`.
+    fn keyword(&self, field: &str) -> &str;
+
+    fn number<T: TryFrom<i128>>(&self, field: &str) -> Option<T>;
+
+    fn string(&self, field: &str) -> String;
+
+    /// Whether the field `flags` has one such as `DIFlagFwdDecl`.
+    fn has_flag(&self, flag: &str) -> bool;
+
+    /// The node that a field refers to.
+    fn id(&self, field: &str) -> Option<NodeId>;
+
+    fn child(&self, field: &str) -> Option<Self>;
+
+    /// The members of the tuple that a field refers to; `None` for each that is null.
+    fn ids(&self, field: &str) -> Vec<Option<NodeId>>;
+
+    /// The same as nodes, without the null ones.
+    fn children(&self, field: &str) -> Vec<Self>;
+
+    /// The items of a `DIExpression`.
+    fn operations(&self) -> impl Iterator<Item = &str>;
+}

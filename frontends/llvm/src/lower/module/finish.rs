@@ -1,0 +1,239 @@
+//! What can be settled only once the whole top level is known.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::{HashMap, HashSet};
+use legato_mir::llvm::LlvmTarget;
+use legato_mir::{Attribute, Data, Diagnostic, Linkage, Symbol, SymbolKind, TlsModel};
+
+use super::{LoweredModule, ModuleLowering};
+use crate::lower::attributes::{CallAttributes, FunctionAttributes, Sections};
+use crate::lower::{object_name, signature};
+use crate::{MAX_DEPTH, Result, error, unsupported};
+
+impl ModuleLowering {
+    /// Every symbol must have been declared by now. `taken_addresses` gives the functions that are
+    /// named anywhere but as a callee, in bodies too; few modules need it.
+    pub fn finish(
+        mut self,
+        target: &'static LlvmTarget,
+        taken_addresses: impl FnOnce() -> HashSet<Symbol>,
+    ) -> Result<LoweredModule> {
+        self.check_code_model()?;
+        self.apply_restrictions(target)?;
+        self.settle_signatures(target);
+        let taken = self.flags.marks_only_taken_entries.then(taken_addresses);
+        for index in 0..self.functions.len() {
+            self.settle_function(index, target, taken.as_ref())?;
+        }
+        self.settle_protections();
+        self.settle_data_sections()?;
+        self.settle_aliases()?;
+        self.settle_comdats();
+        if self.module.is_executable {
+            self.relax_thread_locals();
+        }
+        let callees = self.settle_callees();
+        let groups = self.attribute_groups.into_iter().map(|(group, list)| (group, list.call));
+        Ok(LoweredModule {
+            module: self.module,
+            target,
+            types: Arc::new(self.types),
+            functions: self.functions,
+            callees,
+            call_groups: groups.filter(|(_, call)| *call != CallAttributes::default()).collect(),
+            described_globals: self.described_globals,
+            by_name: OnceLock::new(),
+        })
+    }
+
+    fn apply_restrictions(&mut self, target: &LlvmTarget) -> Result<()> {
+        let own = self.symbols.iter_mut().filter_map(|state| state.attributes.own.as_deref_mut());
+        let lists = self.attribute_groups.values_mut().chain(own);
+        // The groups are in no order, and the same error must be given each time.
+        let errors = lists.filter_map(|list| list.apply_restrictions(target).err());
+        errors.min_by_key(Diagnostic::position).map_or(Ok(()), Err)
+    }
+
+    fn settle_signatures(&mut self, target: &LlvmTarget) {
+        for symbol in self.module.symbols.iter_mut() {
+            let SymbolKind::Function(signature) = &mut symbol.kind else { continue };
+            for param in &mut signature.params {
+                param.abi.like_llvm =
+                    signature::is_passed_like_llvm(target, param.ty, signature.variadic);
+            }
+            let count = signature.results.len();
+            for result in &mut signature.results {
+                result.abi.like_llvm = signature::is_returned_like_llvm(target, result.ty, count);
+            }
+        }
+    }
+
+    fn attributes_of(&self, symbol: Symbol) -> FunctionAttributes {
+        let stated = &self.symbols[symbol].attributes;
+        let mut all = stated.own.as_deref().cloned().unwrap_or_default();
+        for group in stated.groups.iter().filter_map(|group| self.attribute_groups.get(group)) {
+            all.merge(group);
+        }
+        all
+    }
+
+    fn settle_function(
+        &mut self,
+        index: usize,
+        target: &LlvmTarget,
+        taken_addresses: Option<&HashSet<Symbol>>,
+    ) -> Result<()> {
+        let symbol = self.module.functions[index].symbol;
+        let asked = self.attributes_of(symbol);
+        let mut attributes = asked.attributes.union(self.flags.attributes);
+        if asked.protects_small_buffers && attributes.has(Attribute::ProtectBuffers) {
+            attributes.insert(Attribute::ProtectSlots);
+        }
+        if let Some(at) = self.flags.kernel_model
+            && attributes.asks_for_protector()
+            && !attributes.has(Attribute::GlobalGuard)
+        {
+            return Err(unsupported(at, "a stack protector in the kernel's segment"));
+        }
+        let is_only_called_directly = self.module.symbols[symbol].linkage.is_local()
+            && taken_addresses.is_some_and(|taken| !taken.contains(&symbol));
+        if asked.call.is_untracked || is_only_called_directly {
+            attributes.remove(Attribute::MarkEntry);
+        }
+
+        let features = asked.target_features.as_deref().unwrap_or_default();
+        let header = &mut self.functions[index];
+        header.attributes = attributes;
+        header.frame = asked.frame;
+        header.no_builtins = asked.no_builtins;
+        header.wide_vector_warning =
+            (target.wide_vector_warning)(asked.target_cpu.as_deref(), features);
+
+        let definition = &mut self.module.functions[index];
+        definition.features = features.to_owned();
+        if definition.section.is_none()
+            && let Some(name) = asked.sections.code
+        {
+            definition.section = Some(object_name(name.as_bytes(), definition.position)?);
+        }
+        Ok(())
+    }
+
+    fn settle_protections(&mut self) {
+        if let Some(at) = self.unprotected_jump
+            && !self.module.protections.is_empty()
+        {
+            self.module.protections.clear();
+            let message = "`__builtin_setjmp` and `__builtin_longjmp` bypass control-flow \
+                protection, so the object is not marked as fit for it";
+            self.module.warnings.push(Diagnostic::new(at, message));
+        }
+    }
+
+    fn settle_data_sections(&mut self) -> Result<()> {
+        for index in 0..self.module.data.len() {
+            let data = &self.module.data[index];
+            let state = &self.symbols[data.symbol];
+            let symbol = &self.module.symbols[data.symbol];
+            let is_placed = data.section.is_some()
+                || symbol.thread_local.is_some()
+                || symbol.linkage == Linkage::Common;
+            let has_attributes =
+                state.attributes.own.is_some() || !state.attributes.groups.is_empty();
+            if is_placed || !has_attributes {
+                continue;
+            }
+            if let Some(name) = section_for(data, self.attributes_of(data.symbol).sections) {
+                self.module.data[index].section = Some(object_name(name.as_bytes(), state.at)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes each alias name a function or a global, and never another alias.
+    fn settle_aliases(&mut self) -> Result<()> {
+        let symbols = &mut self.module.symbols;
+        for (alias, state) in self.symbols.enumerate() {
+            let SymbolKind::Alias { mut target, mut offset } = symbols[alias].kind else {
+                continue;
+            };
+            let mut links = 0;
+            while let SymbolKind::Alias { target: next, offset: further } = symbols[target].kind {
+                links += 1;
+                if links > MAX_DEPTH {
+                    return Err(error(state.at, "this chain of aliases is circular or too long"));
+                }
+                target = next;
+                offset = offset.wrapping_add(further);
+            }
+            if !symbols[target].defined {
+                let message = "an alias must name something that the module defines";
+                return Err(error(state.at, message));
+            }
+            symbols[alias].kind = match symbols[target].kind {
+                SymbolKind::Ifunc { resolver } if offset == 0 => SymbolKind::Ifunc { resolver },
+                _ => SymbolKind::Alias { target, offset },
+            };
+        }
+        for ifunc in symbols.ids() {
+            if let SymbolKind::Ifunc { resolver } = symbols[ifunc].kind
+                && let SymbolKind::Alias { target, offset: 0 } = symbols[resolver].kind
+            {
+                symbols[ifunc].kind = SymbolKind::Ifunc { resolver: target };
+            }
+        }
+        Ok(())
+    }
+
+    /// The entry of a constructor is kept or dropped with the global that it is for.
+    fn settle_comdats(&mut self) {
+        let symbols = &mut self.module.symbols;
+        for symbol in symbols.iter_mut() {
+            symbol.comdat.take_if(|name| self.unshared_comdats.contains(name));
+        }
+        for &(entry, key) in &self.keyed_entries {
+            symbols[entry].comdat = symbols[key].comdat.clone();
+        }
+    }
+
+    /// In an executable, thread-local variables are easier to find.
+    fn relax_thread_locals(&mut self) {
+        for symbol in self.module.symbols.iter_mut() {
+            symbol.thread_local = match symbol.thread_local {
+                None => None,
+                Some(TlsModel::LocalExec) => Some(TlsModel::LocalExec),
+                Some(_) if symbol.is_near() => Some(TlsModel::LocalExec),
+                Some(_) => Some(TlsModel::InitialExec),
+            };
+        }
+    }
+
+    /// Gives the functions whose attributes matter to their callers.
+    fn settle_callees(&mut self) -> HashMap<Symbol, CallAttributes> {
+        let mut callees: HashMap<Symbol, CallAttributes> = HashMap::default();
+        for (symbol, state) in self.symbols.enumerate() {
+            let stated = &state.attributes;
+            let groups = stated.groups.iter().filter_map(|group| self.attribute_groups.get(group));
+            for list in groups.chain(stated.own.as_deref()) {
+                if list.call != CallAttributes::default() {
+                    callees.entry(symbol).or_default().merge(&list.call);
+                }
+                if let Some(on_call) = &list.on_call {
+                    self.module.symbols[symbol].on_call = Some(Box::new(on_call.clone()));
+                }
+            }
+        }
+        callees
+    }
+}
+
+fn section_for(data: &Data, sections: Sections) -> Option<Arc<str>> {
+    let is_relocated = !data.relocs.is_empty();
+    match (data.mutable, is_relocated) {
+        (true, false) if data.bytes.is_empty() => sections.zeros,
+        (true, _) => sections.data,
+        (false, false) => sections.constants,
+        (false, true) => sections.relocated_constants,
+    }
+}

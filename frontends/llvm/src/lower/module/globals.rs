@@ -1,0 +1,185 @@
+//! Variables, aliases and the headers of functions.
+
+use legato_mir::{
+    Abi, Align, Attributes, CallConv, Data, Definition, Linkage, Param, Position, Signature,
+    Symbol, SymbolKind, TlsModel, Visibility,
+};
+
+use super::{FunctionHeader, Image, ModuleLowering, StatedAttributes, Sum, SymbolState};
+use crate::lower::metadata::NodeId;
+use crate::lower::signature::{self, Parameter};
+use crate::lower::types::Ty;
+use crate::{Result, error};
+
+/// On every target, LLVM gives this alignment to a variable of at least as many bytes that states
+/// none, and other code may rely on that.
+const LARGE_DATA_ALIGN: Align = Align::STACK;
+
+/// What any kind of global states besides its type and its contents.
+pub struct Header {
+    pub at: Position,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub dso_local: bool,
+    pub thread_local: Option<TlsModel>,
+    pub unnamed_addr: bool,
+    /// Whether the definition is only a copy, for optimizers, of one in another module.
+    pub available_externally: bool,
+    pub align: Option<Align>,
+    pub section: Option<String>,
+    /// Empty for the comdat that is named as the symbol is.
+    pub comdat: Option<String>,
+    pub personality: Option<Symbol>,
+    /// Its `!dbg` node.
+    pub debug: Option<NodeId>,
+    pub attributes: StatedAttributes,
+}
+
+impl Header {
+    /// That of a global which states nothing.
+    pub fn new(at: Position) -> Header {
+        Header {
+            at,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            thread_local: None,
+            unnamed_addr: false,
+            available_externally: false,
+            align: None,
+            section: None,
+            comdat: None,
+            personality: None,
+            debug: None,
+            attributes: StatedAttributes::default(),
+        }
+    }
+}
+
+pub struct FunctionType<'a> {
+    pub conv: CallConv,
+    pub result: Ty,
+    pub result_abi: Abi,
+    pub parameters: &'a [Parameter],
+    pub variadic: bool,
+}
+
+impl ModuleLowering {
+    pub fn declare_variable(&mut self, symbol: Symbol, header: Header) {
+        self.describe(symbol, SymbolKind::Data, &header, false);
+    }
+
+    /// Defines the variable that `image` is of.
+    pub fn define_variable(&mut self, image: Image, ty: Ty, mutable: bool, header: Header) {
+        let symbol = image.symbol;
+        if header.available_externally {
+            self.declare_variable(symbol, header);
+            return;
+        }
+        self.describe(symbol, SymbolKind::Data, &header, true);
+        self.symbols[symbol].attributes = header.attributes;
+        if let Some(node) = header.debug {
+            self.described_globals.push((symbol, node));
+        }
+        let measures = self.types.measures(ty);
+        let promised = header.align.unwrap_or(measures.align);
+        self.module.symbols[symbol].align = promised;
+        let threshold = LARGE_DATA_ALIGN.bytes();
+        let is_large =
+            measures.size > threshold || measures.size == threshold && header.section.is_none();
+        let is_raised = is_large && header.align.is_none();
+        self.module.data.push(Data {
+            symbol,
+            size: measures.size,
+            align: if is_raised { promised.max(LARGE_DATA_ALIGN) } else { promised },
+            mutable,
+            section: header.section,
+            bytes: image.bytes,
+            relocs: image.relocs,
+        });
+    }
+
+    /// `at` is where the `address` stands.
+    pub fn define_alias(
+        &mut self,
+        symbol: Symbol,
+        address: Sum,
+        at: Position,
+        header: Header,
+    ) -> Result<()> {
+        let target = address.plus.ok_or_else(|| error(at, "an alias must name a symbol"))?;
+        self.describe(symbol, SymbolKind::Alias { target, offset: address.offset }, &header, true);
+        Ok(())
+    }
+
+    pub fn define_ifunc(&mut self, symbol: Symbol, resolver: Symbol, header: Header) {
+        self.describe(symbol, SymbolKind::Ifunc { resolver }, &header, true);
+    }
+
+    /// Tells whether a body is to be lowered. Bodies are numbered in the order of these calls.
+    pub fn add_function(
+        &mut self,
+        symbol: Symbol,
+        ty: &FunctionType,
+        has_body: bool,
+        header: Header,
+    ) -> Result<bool> {
+        let results = self.types.leaves(ty.result, header.at)?;
+        let mut signature = Signature {
+            params: Vec::with_capacity(ty.parameters.len()),
+            results: results.iter().map(|leaf| Param { ty: leaf.ty, abi: ty.result_abi }).collect(),
+            variadic: ty.variadic,
+            conv: ty.conv,
+        };
+        for parameter in ty.parameters {
+            signature.params.extend(signature::flatten(&self.types, parameter)?);
+        }
+        let is_defined = has_body && !header.available_externally;
+        self.describe(symbol, SymbolKind::Function(signature), &header, is_defined);
+        self.symbols[symbol].attributes = header.attributes;
+        if is_defined {
+            self.functions.push(FunctionHeader {
+                result: ty.result,
+                personality: header.personality,
+                subprogram: header.debug,
+                frame: None,
+                attributes: Attributes::default(),
+                no_builtins: false,
+                wide_vector_warning: None,
+            });
+            let plain = Definition::new(symbol, header.align.unwrap_or_default(), header.at);
+            self.module.functions.push(Definition { section: header.section, ..plain });
+        }
+        Ok(is_defined)
+    }
+
+    /// An intrinsic gets no symbol: each call of it says all that there is to know.
+    pub fn declare_intrinsic(&mut self, name: &str, at: Position) {
+        if matches!(name, "eh.sjlj.setjmp" | "eh.sjlj.longjmp") {
+            self.unprotected_jump = Some(at);
+        }
+    }
+
+    /// Puts the members of its `!func_sanitize` tuple before the body with this number.
+    pub fn set_sanitizer_type(&mut self, body: usize, words: &[u32]) {
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+        self.module.functions[body].prefix = bytes.collect();
+    }
+
+    fn describe(&mut self, symbol: Symbol, kind: SymbolKind, header: &Header, defined: bool) {
+        self.symbols[symbol] = SymbolState { at: header.at, ..SymbolState::default() };
+        let data = &mut self.module.symbols[symbol];
+        data.comdat = match &header.comdat {
+            Some(name) if defined && name.is_empty() => Some(data.name.clone()),
+            Some(name) if defined => Some(name.clone()),
+            _ => None,
+        };
+        data.linkage = header.linkage;
+        data.visibility = header.visibility;
+        data.dso_local = header.dso_local;
+        data.thread_local = header.thread_local;
+        data.mergeable = header.unnamed_addr && defined && kind == SymbolKind::Data;
+        data.kind = kind;
+        data.defined = defined;
+    }
+}

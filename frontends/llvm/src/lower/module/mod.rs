@@ -1,0 +1,123 @@
+//! The top level of a module.
+//!
+//! A symbol is made where its name first appears, and filled in by its declaration or definition.
+//! Attribute groups, flags and the target's triple may come after what they apply to, so they take
+//! effect in [`ModuleLowering::finish`].
+
+mod finish;
+mod flags;
+mod globals;
+mod initializer;
+mod special;
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::{HashMap, HashSet};
+use legato_mir::llvm::LlvmTarget;
+use legato_mir::{
+    Attributes, FrameStyle, IdVec, Linkage, Module, Position, Symbol, SymbolData, SymbolKind,
+};
+use smallvec::SmallVec;
+
+pub use globals::{FunctionType, Header};
+pub use initializer::{Image, Place, Sum};
+pub use special::{RoutineList, SpecialGlobal};
+
+use super::attributes::{AttributeGroup, CallAttributes, FunctionAttributes};
+use super::metadata::NodeId;
+use super::types::{Ty, TypeTable};
+
+/// The attributes that a function or a global has, as they are stated.
+#[derive(Default)]
+pub struct StatedAttributes {
+    pub own: Option<Box<FunctionAttributes>>,
+    pub groups: SmallVec<[AttributeGroup; 1]>,
+}
+
+#[derive(Default)]
+struct SymbolState {
+    at: Position,
+    attributes: StatedAttributes,
+}
+
+/// What the lowering of a body needs to know of its function, beyond the MIR module.
+pub(super) struct FunctionHeader {
+    pub result: Ty,
+    pub personality: Option<Symbol>,
+    pub subprogram: Option<NodeId>,
+    pub frame: Option<FrameStyle>,
+    pub attributes: Attributes,
+    pub no_builtins: bool,
+    /// See [`LlvmTarget::wide_vector_warning`].
+    pub wide_vector_warning: Option<&'static str>,
+}
+
+/// A module while its top level is being read.
+#[derive(Default)]
+pub struct ModuleLowering {
+    /// A reader sets the triple, and adds to the assembly and the warnings, by itself.
+    pub module: Module,
+    pub types: TypeTable,
+    pub attribute_groups: HashMap<AttributeGroup, FunctionAttributes>,
+    symbols: IdVec<Symbol, SymbolState>,
+    /// One for each of `module.functions`.
+    functions: Vec<FunctionHeader>,
+    flags: flags::Flags,
+    /// The comdats whose copies the linker must all keep.
+    unshared_comdats: HashSet<String>,
+    /// The entry of each constructor that is for one global, and that global.
+    keyed_entries: Vec<(Symbol, Symbol)>,
+    described_globals: Vec<(Symbol, NodeId)>,
+    /// Where an intrinsic is declared whose jump bypasses control-flow protection.
+    unprotected_jump: Option<Position>,
+}
+
+/// A module whose top level is complete. Its bodies can now be lowered, on any thread.
+pub struct LoweredModule {
+    pub module: Module,
+    pub(super) target: &'static LlvmTarget,
+    pub types: Arc<TypeTable>,
+    /// One for each of `module.functions`.
+    pub(super) functions: Vec<FunctionHeader>,
+    /// The few functions, and groups of attributes, that matter to a call.
+    pub(super) callees: HashMap<Symbol, CallAttributes>,
+    call_groups: HashMap<AttributeGroup, CallAttributes>,
+    /// The variables that have a `!dbg` node.
+    pub(super) described_globals: Vec<(Symbol, NodeId)>,
+    by_name: OnceLock<HashMap<String, Symbol>>,
+}
+
+impl ModuleLowering {
+    /// A symbol that can be referred to at once. It is a private label until it is declared.
+    pub fn add_symbol(&mut self, name: String, at: Position) -> Symbol {
+        self.symbols.push(SymbolState { at, ..SymbolState::default() });
+        let label = SymbolData::external(name, SymbolKind::Label);
+        self.module.symbols.push(SymbolData { linkage: Linkage::Private, defined: true, ..label })
+    }
+
+    /// A symbol for a `blockaddress` in data. The body that has the block must give it this label.
+    pub fn add_block_label(&mut self, at: Position) -> Symbol {
+        self.add_symbol(format!("blockaddress.{}", self.symbols.len()), at)
+    }
+
+    /// A comdat of the kind `nodeduplicate`.
+    pub fn keep_all_copies(&mut self, comdat: String) {
+        self.unshared_comdats.insert(comdat);
+    }
+}
+
+impl LoweredModule {
+    /// What a group asks of a call that has it, if anything.
+    #[inline]
+    pub fn call_group(&self, group: AttributeGroup) -> Option<&CallAttributes> {
+        self.call_groups.get(&group)
+    }
+
+    pub(super) fn symbol_named(&self, name: &str) -> Option<Symbol> {
+        let index = || {
+            let symbols = self.module.symbols.enumerate();
+            symbols.map(|(symbol, data)| (data.name.clone(), symbol)).collect()
+        };
+        self.by_name.get_or_init(index).get(name).copied()
+    }
+}

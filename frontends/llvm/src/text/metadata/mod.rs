@@ -1,0 +1,164 @@
+//! The syntax of metadata: attachments, the few tuples that bear on code, and debug information.
+
+mod nodes;
+
+use foldhash::HashMap;
+use legato_mir::Diagnostic;
+
+pub use nodes::{TextMetadata, node_id};
+
+use super::lexer::Lexer;
+use super::literal;
+use crate::lower::function::unlikely_successor;
+use crate::lower::metadata::NodeId;
+use crate::treatment::Kind;
+use crate::{Result, error};
+
+/// The attachments that matter.
+#[derive(Clone, Copy, Default)]
+pub struct Attachments {
+    pub debug: Option<NodeId>,
+    /// The offset at which the node of `!func_sanitize` is named.
+    pub sanitizer_type: Option<usize>,
+}
+
+impl Attachments {
+    /// Reads any number of `, !kind !node`.
+    #[inline]
+    pub fn read(lexer: &mut Lexer, warnings: &mut Vec<Diagnostic>) -> Result<Attachments> {
+        let mut found = Attachments::default();
+        while lexer.peek() == b',' {
+            if lexer.eat_phrase(b", !tbaa ") {
+                lexer.skip_metadata()?;
+            } else {
+                lexer.advance(1);
+                found.read_one(lexer, warnings)?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Reads `!kind !node`.
+    pub fn read_one(&mut self, lexer: &mut Lexer, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+        let at = lexer.position();
+        if lexer.eat_word("!dbg") {
+            self.debug = self.debug.or(node_id(lexer));
+        } else {
+            lexer.expect(b'!')?;
+            let kind = lexer.word();
+            if Kind::Metadata.is_honoured(kind, None, at, warnings)? && kind == "func_sanitize" {
+                self.sanitizer_type = Some(lexer.offset());
+            }
+        }
+        lexer.skip_metadata()
+    }
+}
+
+/// The tuples that matter without debug information, by their numbers. An offset is that of the
+/// first member.
+#[derive(Default)]
+pub struct Tuples {
+    /// Those that start with an `i32`, as a module flag does.
+    numeric: HashMap<u64, usize>,
+    /// Those of just one string, as the name of a register is.
+    lone_strings: HashMap<u64, usize>,
+    /// For the branch weights that make a successor unlikely, which one.
+    unlikely: HashMap<u64, usize>,
+}
+
+impl Tuples {
+    /// Looks at the definition `!7 = ...` that comes next.
+    #[inline]
+    pub fn note(&mut self, mut lexer: Lexer) {
+        let Some(number) = node_number(&mut lexer) else { return };
+        if !lexer.eat_all(b"=!{") {
+            return;
+        }
+        let start = lexer.offset();
+        if lexer.window() == Some(b"i32") {
+            self.numeric.insert(number, start);
+        } else if let Some(weights) = branch_weights(lexer) {
+            if let Some(successor) = unlikely_successor(weights) {
+                self.unlikely.insert(number, successor);
+            }
+        } else if lexer.eat(b'!') && lexer.string().is_ok() && lexer.peek() == b'}' {
+            self.lone_strings.insert(number, start);
+        }
+    }
+
+    /// Takes `!7` or `!{...}`, and gives a lexer at the first member of that tuple, an `i32`.
+    pub fn numeric<'a>(&self, lexer: &mut Lexer<'a>) -> Result<Lexer<'a>> {
+        let at = lexer.position();
+        let text = lexer.text();
+        let inside = open_tuple(lexer, text, &self.numeric)?;
+        inside.ok_or_else(|| error(at, "expected a tuple that starts with an `i32`"))
+    }
+
+    /// Takes `!7` or `!{!"string"}`, and gives the string. `text` is the whole module's.
+    pub fn lone_string<'a>(&self, lexer: &mut Lexer<'a>, text: &'a str) -> Result<Option<&'a str>> {
+        let Some(mut inside) = open_tuple(lexer, text, &self.lone_strings)? else {
+            return Ok(None);
+        };
+        inside.expect(b'!')?;
+        inside.string().map(Some)
+    }
+
+    /// The unlikely successor of the branch whose attachments come next.
+    #[inline]
+    pub fn unlikely_successor(&self, lexer: &Lexer) -> Option<usize> {
+        if self.unlikely.is_empty() {
+            return None;
+        }
+        let mut lexer = *lexer;
+        while lexer.eat_all(b",!") {
+            if lexer.word() == "prof" {
+                return self.unlikely.get(&node_number(&mut lexer)?).copied();
+            }
+            lexer.skip_metadata().ok()?;
+        }
+        None
+    }
+}
+
+/// Takes a tuple, or the number of one of the `known`, and gives a lexer at its first member.
+fn open_tuple<'a>(
+    lexer: &mut Lexer<'a>,
+    text: &'a str,
+    known: &HashMap<u64, usize>,
+) -> Result<Option<Lexer<'a>>> {
+    let mut inside = *lexer;
+    lexer.skip_metadata()?;
+    if let Some(number) = node_number(&mut inside) {
+        return Ok(known.get(&number).map(|&start| Lexer::new(text, start)));
+    }
+    inside.expect(b'!')?;
+    inside.expect(b'{')?;
+    Ok(Some(inside))
+}
+
+/// The weights in the members of a tuple, if they are those of a branch with two ways.
+fn branch_weights(mut lexer: Lexer) -> Option<[u32; 2]> {
+    if !(lexer.eat(b'!') && lexer.eat_phrase(b"\"branch_weights\"")) {
+        return None;
+    }
+    let mut weights = Vec::new();
+    while lexer.eat(b',') {
+        if lexer.eat_word("i32") {
+            weights.push(literal::small_integer(&mut lexer)? as u32);
+        } else {
+            lexer.skip_metadata().ok()?;
+        }
+    }
+    weights.try_into().ok()
+}
+
+/// Takes `!7`.
+#[inline]
+fn node_number(lexer: &mut Lexer) -> Option<u64> {
+    if lexer.peek() != b'!' {
+        return None;
+    }
+    let (number, length) = lexer.peek_digits(1)?;
+    lexer.advance(1 + length);
+    Some(number)
+}

@@ -1,0 +1,125 @@
+//! Reads textual LLVM IR, and hands each construct to [`crate::lower`] as soon as it is read.
+//!
+//! [`Source::parse`] reads the top level and only finds the end of each function's body. Bodies are
+//! read on demand, on any thread, through [`Bodies`]. Metadata is read where it stands, and only
+//! when it is asked for.
+//!
+//! What is the text's own is settled here: the syntax, names, and that a value has the type that
+//! its user states.
+
+mod attributes;
+mod function;
+pub mod lexer;
+pub mod literal;
+mod metadata;
+mod module;
+mod types;
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use legato_mir::llvm::LlvmTarget;
+use legato_mir::{Bodies, Diagnostic, Function, Module, Position, Symbol};
+
+pub use function::Scratch;
+pub use module::global_name;
+
+use crate::Result;
+use crate::lower::debug::DebugInfo;
+use crate::lower::module::LoweredModule;
+use crate::lower::types::TypeTable;
+use lexer::{Lexer, Name};
+use metadata::{TextMetadata, Tuples};
+use types::NamedTypes;
+
+/// A module of LLVM IR whose top level has been read.
+pub struct Source<'a> {
+    text: &'a str,
+    lowered: LoweredModule,
+    named_types: NamedTypes<'a>,
+    globals: HashMap<Name<'a>, Symbol>,
+    /// One for each function that the module defines.
+    extents: Vec<Extent>,
+    tuples: Tuples,
+    /// For each function, the blocks whose addresses data holds.
+    labels: HashMap<Symbol, Vec<Label<'a>>>,
+    debug: Option<DebugInfo<TextMetadata<'a>>>,
+}
+
+/// Where the parts of a function's definition are in the text.
+struct Extent {
+    parameters: usize,
+    /// From the first statement to just past the closing brace.
+    body: Range<usize>,
+}
+
+/// A `blockaddress` in an initializer.
+struct Label<'a> {
+    symbol: Symbol,
+    block: Name<'a>,
+    at: Position,
+}
+
+/// Reads what both the top level and bodies have: types, parameters and the attributes of values.
+struct Parser<'a, 'p> {
+    lexer: &'p mut Lexer<'a>,
+    types: &'p mut TypeTable,
+    named_types: &'p mut NamedTypes<'a>,
+    warnings: &'p mut Vec<Diagnostic>,
+}
+
+impl<'a> Source<'a> {
+    /// Reads all but the bodies of functions. Positions are byte offsets into `text`.
+    ///
+    /// `target` is given the triple that the text names, if any.
+    pub fn parse(
+        text: &'a str,
+        target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
+    ) -> Result<Source<'a>> {
+        let start = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
+        Source::parse_from(text, start, target)
+    }
+
+    /// The same for IR that starts at an offset into its file.
+    pub(crate) fn parse_from(
+        text: &'a str,
+        start: usize,
+        target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
+    ) -> Result<Source<'a>> {
+        if Position::at(text.len()) == Position::NONE {
+            return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB"));
+        }
+        let reader = module::ModuleReader::read(text, start)?;
+        let target = target(reader.triple());
+        reader.finish(target)
+    }
+
+    /// Reads the debug information of the module, and has each body read its own from now on. With
+    /// `keeps_addresses`, a little code keeps sight of the variables that are not in stack slots.
+    pub fn read_debug_info(&mut self, keeps_addresses: bool) {
+        let metadata = TextMetadata::index(self.text);
+        self.debug = DebugInfo::lower(metadata, &mut self.lowered, keeps_addresses);
+    }
+
+    /// The module, to change what its symbols promise.
+    pub fn module_mut(&mut self) -> &mut Module {
+        &mut self.lowered.module
+    }
+}
+
+impl<'a> Bodies for Source<'a> {
+    type Scratch = Scratch<'a>;
+
+    fn module(&self) -> &Module {
+        &self.lowered.module
+    }
+
+    fn size(&self) -> usize {
+        const USUAL_LINE: usize = 50;
+        self.extents.iter().map(|extent| extent.body.len()).sum::<usize>() / USUAL_LINE
+    }
+
+    fn load(&self, index: usize, function: &mut Function, scratch: &mut Scratch<'a>) -> Result<()> {
+        function::read(self, index, function, scratch)
+    }
+}

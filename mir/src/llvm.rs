@@ -1,0 +1,58 @@
+//! What a reader of LLVM's formats must be told of a machine. Each target supplies one value.
+
+use crate::{Assembly, Attributes};
+
+pub struct LlvmTarget {
+    /// The triple for a file of LLVM's MIR that names this target's registers.
+    pub triple: &'static str,
+    /// What the names of its own intrinsics start with, after `llvm.`
+    pub intrinsic_prefix: &'static str,
+    /// The width of the vector registers that carry arguments and operands of assembly, or zero.
+    pub vector_bits: u32,
+    /// Where the address of the caller's frame lies, from a frame's address.
+    pub caller_frame_offset: i64,
+    /// Where the return address lies, from a frame's address.
+    pub return_address_offset: i64,
+    /// What a target feature that takes registers away demands of a function. The name has its
+    /// sign. `None` if it is another target's.
+    pub restriction: fn(feature: &str) -> Option<Attributes>,
+    /// The warning for a function with this `target-cpu` and these `target-features`, if other
+    /// compilers would pass its vectors of more than `vector_bits` in one register.
+    pub wide_vector_warning: fn(cpu: Option<&str>, features: &str) -> Option<&'static str>,
+    /// The register that `llvm.read_register` knows by this name.
+    pub named_register: fn(name: &str) -> Option<NamedRegister>,
+    /// The register that LLVM's MIR knows by this name, without its `$`.
+    pub physical_register: fn(name: &str) -> Option<PhysicalRegister>,
+    /// The opcodes with which functions return in LLVM's MIR.
+    pub returns: &'static [&'static str],
+}
+
+pub enum NamedRegister {
+    StackPointer,
+    FramePointer,
+    /// One that may be named only if [`Attributes::reserved`] has its number.
+    General {
+        number: u8,
+        /// Copies it to a result of type `i64`.
+        read: Assembly,
+        /// Copies an argument of type `i64` to it.
+        write: Assembly,
+    },
+}
+
+/// A whole register, whichever part of it a name stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PhysicalRegister {
+    pub is_vector: bool,
+    /// Its place in its bank, where the argument registers come first and in their order.
+    pub rank: u32,
+}
+
+impl PhysicalRegister {
+    /// The register that is named by one of the `prefixes` and its rank, in a bank of `count`.
+    pub fn numbered(name: &str, prefixes: &[&str], count: u32, is_vector: bool) -> Option<Self> {
+        let (prefix, digits) = name.split_at(name.find(|it: char| it.is_ascii_digit())?);
+        let rank = digits.parse().ok()?;
+        (prefixes.contains(&prefix) && rank < count).then_some(PhysicalRegister { is_vector, rank })
+    }
+}
