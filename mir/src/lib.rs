@@ -23,6 +23,7 @@ mod location;
 pub mod machine;
 mod module;
 pub mod opcode;
+pub mod semantics;
 pub mod text;
 mod types;
 mod verify;

@@ -8,7 +8,6 @@ use num_bigint::{BigInt, BigUint, Sign};
 use rustc_apfloat::ieee::Quad;
 use rustc_apfloat::{Category, Float as SoftFloat, FloatConvert, Round};
 
-use super::integer::{fits, number, saturate};
 use super::value::{Noise, Value, power_of_two};
 use crate::Opcode::{self, *};
 use crate::float::with_soft_float;
@@ -83,7 +82,7 @@ pub(super) fn evaluate(
             Value::new(ty, saturate(integer, ty, opcode == FptosiSat))
         }
         Sitofp | Uitofp => with_soft_float!(format_of(ty), Soft => {
-            let integer = number(first, opcode == Sitofp);
+            let integer = first.number(opcode == Sitofp);
             let magnitude: Soft = compose(integer.magnitude(), 0);
             encode(ty, if integer.sign() == Sign::Minus { -magnitude } else { magnitude })
         }),
@@ -151,6 +150,16 @@ fn truncate(value: Quad, ty: Type) -> Option<BigInt> {
         },
     };
     Some(if value.is_negative() { -magnitude } else { magnitude })
+}
+
+/// The number closest to `exact` that `ty` can hold.
+fn saturate(exact: BigInt, ty: Type, is_signed: bool) -> BigInt {
+    let limit = power_of_two(ty.bits() - u32::from(is_signed));
+    exact.clamp(if is_signed { -&limit } else { BigInt::ZERO }, limit - 1)
+}
+
+fn fits(exact: &BigInt, ty: Type, is_signed: bool) -> bool {
+    Value::new(ty, exact.clone()).number(is_signed) == *exact
 }
 
 /// The bit of `G_IS_FPCLASS`'s mask that stands for `value`.

@@ -1,31 +1,12 @@
-//! Operations on scalar integers and pointers. Each is computed exactly, and then wrapped.
+//! Runs the [`semantics`] of integers and pointers on scalar values: in words where they fit, and
+//! else in big integers.
 
-use num_bigint::BigInt;
+use num_bigint::{BigInt, BigUint};
 
 use super::Outcome;
-use super::value::{Noise, Value, power_of_two};
-use crate::Opcode::{self, *};
-use crate::{Extension, Imm, IntPredicate, Type};
-
-/// Whether the opcode reads its operands, and limits its result, as signed numbers.
-fn is_signed(opcode: Opcode) -> bool {
-    matches!(opcode, Sext | Sdiv | Srem | Smulh | Smin | Smax | Abs | Ashr | Scmp | SshlSat)
-        || matches!(opcode, Saddo | Ssubo | Smulo | Sadde | Ssube | SaddSat | SsubSat)
-}
-
-pub(super) fn number(value: &Value, signed: bool) -> BigInt {
-    if signed { value.signed() } else { value.unsigned() }
-}
-
-/// The number closest to `exact` that `ty` can hold.
-pub(super) fn saturate(exact: BigInt, ty: Type, signed: bool) -> BigInt {
-    let limit = power_of_two(ty.bits() - u32::from(signed));
-    exact.clamp(if signed { -&limit } else { BigInt::ZERO }, limit - 1)
-}
-
-pub(super) fn fits(exact: &BigInt, ty: Type, signed: bool) -> bool {
-    number(&Value::new(ty, exact.clone()), signed) == *exact
-}
+use super::value::{Noise, Value};
+use crate::semantics::{self, BitVector, Word};
+use crate::{Extension, Imm, Opcode, Type};
 
 /// Result `index` of the operation, which is a `ty`. Result 1 is the overflow flag.
 pub(super) fn evaluate(
@@ -35,92 +16,223 @@ pub(super) fn evaluate(
     args: &[Value],
     noise: &mut Noise,
 ) -> Outcome<Value> {
-    if opcode == Anyext {
+    if opcode == Opcode::Anyext {
         return Ok(args[0].resize(ty, Extension::Any, noise));
     }
-    Ok(match exact(opcode, imm, args)? {
-        Some(exact) if index == 1 => Value::new(ty, !fits(&exact, args[0].ty(), is_signed(opcode))),
-        Some(exact) => Value::new(ty, exact),
-        None => noise.value(ty),
-    })
-}
-
-/// The result before it is wrapped; `None` if it is arbitrary.
-fn exact(opcode: Opcode, imm: Imm, args: &[Value]) -> Outcome<Option<BigInt>> {
-    let (ty, signed) = (args[0].ty(), is_signed(opcode));
-    let width = ty.bits();
-    let a = number(&args[0], signed);
-    let b = || number(&args[1], signed);
-    let carry = || args.get(2).map_or(0, Value::to_u64);
-    Ok(Some(match opcode {
-        Sext | Zext | Trunc | PtrToInt | IntToPtr => a,
-        Add | PtrAdd | Uaddo | Saddo | Uadde | Sadde => a + b() + carry(),
-        Sub | Usubo | Ssubo | Usube | Ssube => a - b() - carry(),
-        Mul | Umulo | Smulo => a * b(),
-        Smulh | Umulh => (a * b()) >> width,
-        UaddSat | SaddSat => saturate(a + b(), ty, signed),
-        UsubSat | SsubSat => saturate(a - b(), ty, signed),
-        Sdiv | Udiv | Srem | Urem => {
-            ensure!(b() != BigInt::ZERO, "division by zero");
-            let quotient = &a / b();
-            ensure!(fits(&quotient, ty, signed), "signed division overflows");
-            if matches!(opcode, Sdiv | Udiv) { quotient } else { a % b() }
-        }
-        And | PtrMask => a & b(),
-        Or => a | b(),
-        Xor => a ^ b(),
-        Smin | Umin => a.min(b()),
-        Smax | Umax => a.max(b()),
-        Abs => a.magnitude().clone().into(),
-        SextInreg => Value::new(Type::int(imm.int() as u32), a).signed(),
-        Shl | Lshr | Ashr | SshlSat | UshlSat => {
-            return Ok(args[1].below(width).map(|amount| match opcode {
-                Shl => a << amount,
-                Lshr | Ashr => a >> amount,
-                _ => saturate(a << amount, ty, signed),
-            }));
-        }
-        Rotl | Rotr => funnel_shift(opcode == Rotl, &args[0], &args[0], &args[1]),
-        Fshl | Fshr => funnel_shift(opcode == Fshl, &args[0], &args[1], &args[2]),
-        Icmp => -BigInt::from(compare(imm.int_predicate(), &args[0], &args[1])),
-        Scmp | Ucmp => (a.cmp(&b()) as i8).into(),
-        _ => return Ok(rearrange_or_count(opcode, &args[0])),
-    }))
-}
-
-fn rearrange_or_count(opcode: Opcode, value: &Value) -> Option<BigInt> {
-    let (ty, bits) = (value.ty(), value.unsigned());
-    let width = u64::from(ty.bits());
-    let reverse = |each: fn(u8) -> u8| {
-        let bytes: Vec<_> = value.to_bytes().into_iter().map(each).collect();
-        BigInt::from_bytes_be(num_bigint::Sign::Plus, &bytes)
+    let fits = |ty: Type| ty.bits() <= Word::MAX_WIDTH;
+    let bits = if fits(ty) && args.iter().all(|arg| fits(arg.ty())) {
+        result::<Word>(opcode, imm, index, ty.bits(), args)?
+    } else {
+        result::<Big>(opcode, imm, index, ty.bits(), args)?
     };
-    Some(match opcode {
-        CtlzZeroUndef | CttzZeroUndef if bits == BigInt::ZERO => return None,
-        Ctlz | CtlzZeroUndef => (width - bits.bits()).into(),
-        Cttz | CttzZeroUndef => bits.trailing_zeros().unwrap_or(width).into(),
-        Ctpop => bits.magnitude().count_ones().into(),
-        Bswap => reverse(|byte| byte),
-        Bitreverse => reverse(u8::reverse_bits) >> (8 * ty.bytes() - ty.bits()),
-        _ => unreachable!("{} is no operation on integers", opcode.name()),
-    })
+    Ok(bits.map_or_else(|| noise.value(ty), |bits| Value::new(ty, bits)))
 }
 
-fn funnel_shift(is_left: bool, high: &Value, low: &Value, amount: &Value) -> BigInt {
-    let width = high.ty().bits();
-    let amount = Value::new(Type::I32, amount.unsigned() % width).to_u64() as u32;
-    (high.unsigned() << width | low.unsigned()) >> if is_left { width - amount } else { amount }
+/// `None` if it is arbitrary.
+fn result<B: Concrete>(
+    opcode: Opcode,
+    imm: Imm,
+    index: usize,
+    width: u32,
+    args: &[Value],
+) -> Outcome<Option<BigInt>> {
+    let args: Vec<B> = args.iter().map(B::from_value).collect();
+    for (condition, fault) in semantics::undefined_if(opcode, &args) {
+        ensure!(condition.is_zero(), "{fault}");
+    }
+    if semantics::arbitrary_if(opcode, &args).is_some_and(|condition| !condition.is_zero()) {
+        return Ok(None);
+    }
+    let result = match index {
+        0 => semantics::value(opcode, imm, width, &args).expect("it is an operation on integers"),
+        _ => semantics::overflow(opcode, &args),
+    };
+    Ok(Some(result.into_integer()))
 }
 
-fn compare(predicate: IntPredicate, left: &Value, right: &Value) -> bool {
-    use IntPredicate::*;
-    let order = number(left, predicate.is_signed()).cmp(&number(right, predicate.is_signed()));
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
+/// A bit vector whose bits can be read.
+trait Concrete: BitVector {
+    fn from_value(value: &Value) -> Self;
+    fn is_zero(&self) -> bool;
+    fn into_integer(self) -> BigInt;
+}
+
+impl Concrete for Word {
+    fn from_value(value: &Value) -> Word {
+        Word::new(value.to_u64(), value.ty().bits())
+    }
+
+    fn is_zero(&self) -> bool {
+        !self.holds()
+    }
+
+    fn into_integer(self) -> BigInt {
+        self.to_u64().into()
+    }
+}
+
+/// A bit vector of any width.
+#[derive(Clone)]
+struct Big {
+    /// Zero above the width.
+    bits: BigUint,
+    width: u32,
+}
+
+impl Big {
+    fn wrap(mut bits: BigUint, width: u32) -> Big {
+        if bits.bits() > width.into() {
+            bits &= (BigUint::from(1u8) << width) - 1u8;
+        }
+        Big { bits, width }
+    }
+
+    fn with_bits(&self, bits: impl Into<BigUint>) -> Big {
+        Big::wrap(bits.into(), self.width)
+    }
+
+    /// As an amount to shift by. No shift needs more than the width.
+    fn to_amount(&self) -> u32 {
+        u32::try_from(&self.bits).map_or(self.width, |amount| amount.min(self.width))
+    }
+
+    /// The bytes in the opposite order, each passed through `map`.
+    fn reversed_bytes(&self, map: fn(u8) -> u8) -> BigUint {
+        let mut bytes: Vec<u8> = self.bits.to_bytes_le().into_iter().map(map).collect();
+        bytes.resize(self.width.div_ceil(8) as usize, 0);
+        BigUint::from_bytes_be(&bytes)
+    }
+}
+
+impl Concrete for Big {
+    fn from_value(value: &Value) -> Big {
+        Big { bits: value.unsigned().into_parts().1, width: value.ty().bits() }
+    }
+
+    fn is_zero(&self) -> bool {
+        self.bits == BigUint::ZERO
+    }
+
+    fn into_integer(self) -> BigInt {
+        self.bits.into()
+    }
+}
+
+impl BitVector for Big {
+    fn width(&self) -> u32 {
+        self.width
+    }
+
+    fn constant(&self, value: i64) -> Big {
+        let magnitude = self.with_bits(value.unsigned_abs());
+        if value < 0 { self.with_bits(0u8).sub(&magnitude) } else { magnitude }
+    }
+
+    fn resize(&self, width: u32) -> Big {
+        Big::wrap(self.bits.clone(), width)
+    }
+
+    fn add(&self, other: &Big) -> Big {
+        self.with_bits(&self.bits + &other.bits)
+    }
+
+    fn sub(&self, other: &Big) -> Big {
+        self.with_bits((BigUint::from(1u8) << self.width) + &self.bits - &other.bits)
+    }
+
+    fn mul(&self, other: &Big) -> Big {
+        self.with_bits(&self.bits * &other.bits)
+    }
+
+    fn div(&self, other: &Big) -> Big {
+        if other.is_zero() { other.clone() } else { self.with_bits(&self.bits / &other.bits) }
+    }
+
+    fn rem(&self, other: &Big) -> Big {
+        if other.is_zero() { other.clone() } else { self.with_bits(&self.bits % &other.bits) }
+    }
+
+    fn and(&self, other: &Big) -> Big {
+        self.with_bits(&self.bits & &other.bits)
+    }
+
+    fn or(&self, other: &Big) -> Big {
+        self.with_bits(&self.bits | &other.bits)
+    }
+
+    fn xor(&self, other: &Big) -> Big {
+        self.with_bits(&self.bits ^ &other.bits)
+    }
+
+    fn shl(&self, amount: &Big) -> Big {
+        self.with_bits(&self.bits << amount.to_amount())
+    }
+
+    fn lshr(&self, amount: &Big) -> Big {
+        self.with_bits(&self.bits >> amount.to_amount())
+    }
+
+    fn count_ones(&self) -> Big {
+        self.with_bits(self.bits.count_ones())
+    }
+
+    fn leading_zeros(&self) -> Big {
+        self.with_bits(u64::from(self.width) - self.bits.bits())
+    }
+
+    fn reverse_bits(&self) -> Big {
+        let padding = self.width.next_multiple_of(8) - self.width;
+        self.with_bits(self.reversed_bytes(u8::reverse_bits) >> padding)
+    }
+
+    fn swap_bytes(&self) -> Big {
+        self.with_bits(self.reversed_bytes(|byte| byte))
+    }
+
+    fn equals(&self, other: &Big) -> Big {
+        Big::wrap((self.bits == other.bits).into(), 1)
+    }
+
+    fn is_below(&self, other: &Big) -> Big {
+        Big::wrap((self.bits < other.bits).into(), 1)
+    }
+
+    fn select(&self, yes: &Big, no: &Big) -> Big {
+        if self.is_zero() { no.clone() } else { yes.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use legato_testing::{Rng, seed};
+
+    use super::*;
+    use crate::IntPredicate;
+
+    /// The two kinds of bit vector share no code, so each checks the other.
+    #[test]
+    fn words_and_big_integers_agree() {
+        let mut rng = Rng::with_seed(seed());
+        let mut compared = 0;
+        for &opcode in &Opcode::ALL.repeat(300) {
+            let bytes = rng.u32(1..=8);
+            let width = if opcode == Opcode::Bswap { 8 * bytes } else { rng.u32(1..=64) };
+            let imm = match opcode {
+                Opcode::Icmp => Imm::IntPredicate(*rng.choice(IntPredicate::ALL).unwrap()),
+                _ => Imm::Int(rng.u32(1..=width).into()),
+            };
+            let operand = |_| Value::new(Type::int(width), rng.i64(..) >> rng.u32(..64));
+            let operands = [0, 1, 2].map(operand);
+            for args in [&operands[..1], &operands[..2], &operands] {
+                let words: Vec<Word> = args.iter().map(Word::from_value).collect();
+                if semantics::value(opcode, imm, width, &words).is_some() {
+                    let word = result::<Word>(opcode, imm, 0, width, args).ok();
+                    let big = result::<Big>(opcode, imm, 0, width, args).ok();
+                    assert_eq!(word, big, "{opcode:?} of {args:?}");
+                    compared += 1;
+                }
+            }
+        }
+        assert!(compared > 10_000);
     }
 }

@@ -4,7 +4,7 @@ use num_bigint::{BigUint, Sign};
 use rustc_apfloat::Float as _;
 
 use super::memory::Memory;
-use super::{Outcome, Reason, Value, float, integer};
+use super::{Outcome, Reason, Value, float};
 use crate::Type;
 
 /// The greatest width or precision.
@@ -149,7 +149,7 @@ impl Directive<'_> {
             b'x' | b'X' => (16, false),
             conversion => (10, conversion != b'u'),
         };
-        let (sign, magnitude) = integer::number(&arg.extract(ty, 0), signed).into_parts();
+        let (sign, magnitude) = arg.extract(ty, 0).number(signed).into_parts();
         let digits = magnitude.to_str_radix(radix);
         let digits = digits.trim_start_matches('0');
         let least = if radix == 8 && self.has(b'#') { digits.len() + 1 } else { 0 };

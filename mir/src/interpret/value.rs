@@ -60,6 +60,10 @@ impl Value {
         if self.bit(size - 1) { &self.bits - power_of_two(size) } else { self.unsigned() }
     }
 
+    pub(super) fn number(&self, is_signed: bool) -> BigInt {
+        if is_signed { self.signed() } else { self.unsigned() }
+    }
+
     pub fn bit(&self, index: u32) -> bool {
         self.bits.bit(index.into())
     }

@@ -1,133 +1,170 @@
 //! Masks, shifts and extensions, by known, sign and demanded bits.
 
 use legato_mir::Opcode::*;
-use legato_mir::{Cast, Extension, Imm, Reg};
+use legato_mir::{Cast, Extension, Imm, Reg, Regs};
 
-use crate::combine::editor::Editor;
-use crate::combine::facts::{mask, width};
+use crate::combine::{Rewrite, low_mask};
 
 /// x & y -> x, where y has every bit that x may have
 #[inline]
-pub fn redundant_mask(e: &mut Editor) -> Option<Reg> {
-    let [value, mask] = e.operands();
-    (e.known(value).most(e.bits()?) & !e.known(mask).ones == 0).then_some(value)
+pub fn redundant_mask(mir: &mut Rewrite) -> Option<Reg> {
+    let [value, mask] = mir.operands();
+    let cleared = mir.known(value).max_value(mir.width()?) & !mir.known(mask).ones;
+    (cleared == 0).then_some(value)
 }
 
 /// An operand that was changed only in bits that are not read -> the unchanged one
 #[inline]
-pub fn unread_bits(e: &mut Editor) -> Option<Reg> {
-    let (opcode, ty, imm, uses) = (e.opcode, e.ty, e.imm(), e.func.uses(e.replaced()));
-    let (simpler, other) =
-        (e.undemanding(uses[0], super::demanded(e, opcode)?)?, uses.get(1).copied());
-    let uses = [simpler, other.unwrap_or(simpler)];
-    Some(e.value(opcode, ty, &uses[..1 + usize::from(other.is_some())], imm))
+pub fn demanded_bits(mir: &mut Rewrite) -> Option<Reg> {
+    let Rewrite { opcode, ty, .. } = *mir;
+    let imm = mir.imm();
+    let demanded = match opcode {
+        Trunc => low_mask(mir.width()?),
+        SextInreg => low_mask(imm.int() as u32),
+        And => mir.operand_and_number()?.1,
+        Shl => low_mask(mir.width()? - mir.operand_and_number()?.1 as u32),
+        _ => return None,
+    };
+    let uses = mir.func.uses(mir.replaced());
+    let simpler = mir.simplify_demanded_bits(uses[0], demanded)?;
+    let mut uses = Regs::from_slice(uses);
+    uses[0] = simpler;
+    Some(mir.value(opcode, ty, &uses, imm))
 }
 
 /// (x << a) << b -> x << (a + b)
-pub fn join_shifts(e: &mut Editor) -> Option<Reg> {
-    let (opcode, (inner, second)) = (e.opcode, e.own_number()?);
-    let ((value, first), last) = (e.with_number(inner, opcode)?, u64::from(e.bits()? - 1));
-    (first + second <= last || opcode == Ashr)
-        .then(|| e.op_number(opcode, value, last.min(first + second)))
+pub fn join_shifts(mir: &mut Rewrite) -> Option<Reg> {
+    let opcode = mir.opcode;
+    let (inner, second) = mir.operand_and_number()?;
+    let (value, first) = mir.match_with_number(inner, opcode)?;
+    let longest = u64::from(mir.width()? - 1);
+    if first + second > longest && opcode != Ashr {
+        return None;
+    }
+    Some(mir.op_number(opcode, value, longest.min(first + second)))
 }
 
 /// (x << n) >> n -> the low field of x, extended
-pub fn shift_pair(e: &mut Editor) -> Option<Reg> {
-    let (inner, amount) = e.own_number()?;
-    let (value, _) =
-        e.with_number(inner, Shl).filter(|&(_, first)| first == amount && !e.ty.is_vector())?;
-    let (kept, ty) = (e.bits()? - amount as u32, e.ty);
-    Some(if e.opcode == Lshr {
-        e.op_number(And, value, mask(kept))
-    } else {
-        e.value(SextInreg, ty, &[value], Imm::Int(kept.into()))
+pub fn shift_pair(mir: &mut Rewrite) -> Option<Reg> {
+    let ty = mir.ty;
+    let (inner, down) = mir.operand_and_number()?;
+    let (value, up) = mir.match_with_number(inner, Shl)?;
+    if up != down || ty.is_vector() {
+        return None;
+    }
+    let kept = mir.width()? - down as u32;
+    Some(match mir.opcode {
+        Lshr => mir.op_number(And, value, low_mask(kept)),
+        _ => mir.value(SextInreg, ty, &[value], Imm::Int(kept.into())),
     })
 }
 
-/// (x >> n) << n -> x without its low bits
-pub fn shift_back(e: &mut Editor) -> Option<Reg> {
-    let (inner, amount) =
-        e.own_number().filter(|&(inner, amount)| e.func.use_count(inner) == 1 && amount < 32)?;
-    let (value, first) = e.with_number(inner, Lshr).or_else(|| e.with_number(inner, Ashr))?;
-    (first == amount).then(|| e.op_number(And, value, u64::MAX << amount))
+/// (x >> n) << n -> x without its low bits, where the mask fits in an immediate
+pub fn shift_back(mir: &mut Rewrite) -> Option<Reg> {
+    let (inner, up) = mir.operand_and_number()?;
+    if !mir.has_one_use(inner) || up >= 32 {
+        return None;
+    }
+    let (value, down) =
+        mir.match_with_number(inner, Lshr).or_else(|| mir.match_with_number(inner, Ashr))?;
+    if down != up {
+        return None;
+    }
+    Some(mir.op_number(And, value, u64::MAX << up))
 }
 
 /// trunc(x >> a) >> b -> trunc(x >> (a + b)), where the truncation drops only zeros
-pub fn shift_before_truncating(e: &mut Editor) -> Option<Reg> {
-    let ((narrow, second), ty) = (e.own_number()?, e.ty);
-    let [wide] = e.only_parts(narrow, Trunc)?;
-    let ((value, first), bits) = (e.with_number(wide, Lshr)?, width(e.func.ty(wide))?);
-    (e.known(wide).most(bits) <= mask(e.bits()?)
-        && first + second < bits.into()
-        && e.func.use_count(wide) == 1)
-        .then(|| {
-            let shifted = e.op_number(Lshr, value, first + second);
-            e.cast(Trunc, ty, shifted)
-        })
+pub fn shift_before_truncating(mir: &mut Rewrite) -> Option<Reg> {
+    let (narrow, second) = mir.operand_and_number()?;
+    let [wide] = mir.match_one_use(narrow, Trunc)?;
+    let (value, first) = mir.match_with_number(wide, Lshr)?;
+    let wide_bits = mir.width_of(wide)?;
+    let drops_zeros = mir.known(wide).max_value(wide_bits) <= low_mask(mir.width()?);
+    if !drops_zeros || first + second >= wide_bits.into() || !mir.has_one_use(wide) {
+        return None;
+    }
+    let shifted = mir.op_number(Lshr, value, first + second);
+    Some(mir.cast_to_result(Trunc, shifted))
 }
 
 /// sext(x) << n -> anyext(x) << n, where the new bits are all shifted out
-pub fn shift_an_extension(e: &mut Editor) -> Option<Reg> {
-    let ((extended, amount), ty) = (e.own_number()?, e.ty);
-    let [source] = e.only_parts(extended, Sext).or_else(|| e.only_parts(extended, Zext))?;
-    (!ty.is_vector() && amount as u32 + e.func.ty(source).bits() >= ty.bits()).then(|| {
-        let extended = e.cast(Anyext, ty, source);
-        e.op_number(Shl, extended, amount)
-    })
+pub fn shift_an_extension(mir: &mut Rewrite) -> Option<Reg> {
+    let (extended, amount) = mir.operand_and_number()?;
+    let [source] =
+        mir.match_one_use(extended, Sext).or_else(|| mir.match_one_use(extended, Zext))?;
+    if mir.ty.is_vector() || amount as u32 + mir.ty(source).bits() < mir.ty.bits() {
+        return None;
+    }
+    let extended = mir.cast_to_result(Anyext, source);
+    Some(mir.op_number(Shl, extended, amount))
 }
 
 /// x << n | x >> (width - n) -> a rotation
-pub fn rotate(e: &mut Editor) -> Option<Reg> {
-    let ([first, second], bits) = (e.operands(), e.bits()?);
-    let halves = |left, right| e.with_number(left, Shl).zip(e.with_number(right, Lshr));
-    let ((value, up), (other, down)) = halves(first, second).or_else(|| halves(second, first))?;
-    (value == other && up + down == bits.into()).then(|| e.op_number(Rotl, value, up))
+pub fn rotate(mir: &mut Rewrite) -> Option<Reg> {
+    let [first, second] = mir.operands();
+    let shifts =
+        |left, right| mir.match_with_number(left, Shl).zip(mir.match_with_number(right, Lshr));
+    let ((value, up), (other, down)) = shifts(first, second).or_else(|| shifts(second, first))?;
+    if value != other || up + down != mir.width()?.into() {
+        return None;
+    }
+    Some(mir.op_number(Rotl, value, up))
 }
 
 /// A signed operation on what is not negative -> the unsigned one
-pub fn without_sign(e: &mut Editor) -> Option<Reg> {
-    let uses = e.func.uses(e.replaced());
-    let is_natural =
-        |&value: &Reg| width(e.func.ty(value)).is_some_and(|bits| e.known(value).is_natural(bits));
-    let (opcode, signed) = match e.opcode {
-        Sext => (Zext, 1),
-        Ashr => (Lshr, 1),
-        Sdiv => (Udiv, 2),
-        _ => (Urem, 2),
+pub fn without_sign(mir: &mut Rewrite) -> Option<Reg> {
+    let uses = mir.func.uses(mir.replaced());
+    let (unsigned_opcode, signed_uses) = match mir.opcode {
+        Sext => (Zext, uses),
+        Ashr => (Lshr, &uses[..1]),
+        Sdiv => (Udiv, uses),
+        Srem => (Urem, uses),
+        _ => return None,
     };
-    let (copy, count, ty) = ([uses[0], uses[uses.len() - 1]], uses.len(), e.ty);
-    uses[..signed].iter().all(is_natural).then(|| e.value(opcode, ty, &copy[..count], Imm::None))
+    for &value in signed_uses {
+        if !mir.known(value).is_non_negative(mir.width_of(value)?) {
+            return None;
+        }
+    }
+    let uses = Regs::from_slice(uses);
+    let ty = mir.ty;
+    Some(mir.value(unsigned_opcode, ty, &uses, Imm::None))
 }
 
 /// Extending the sign of what has that many sign bits already -> the operand
-pub fn redundant_sign_extension(e: &mut Editor) -> Option<Reg> {
-    let [value] = e.operands();
-    (e.known(value).sign_copies >= e.bits()? - e.imm().int() as u32).then_some(value)
+pub fn redundant_sign_extension(mir: &mut Rewrite) -> Option<Reg> {
+    let [value] = mir.operands();
+    let filled = mir.width()? - mir.imm().int() as u32;
+    (mir.known(value).sign_copies >= filled).then_some(value)
 }
 
 /// Two casts in a row -> one, or none
-pub fn join_casts(e: &mut Editor) -> Option<Reg> {
-    let [inner] = e.operands();
-    let Cast { source, ty, extension } = Cast::of(e.func, e.replaced())?.absorb_source(e.func)?;
-    // The narrow form of an extension that stays anyway costs nothing.
-    let adds_work = e.opcode == Trunc
+pub fn join_casts(mir: &mut Rewrite) -> Option<Reg> {
+    let outer = Cast::of(mir.func, mir.replaced())?;
+    let Cast { source, ty, extension } = outer.absorb_source(mir.func)?;
+    // Truncating an extension that stays anyway costs nothing, but a second extension would.
+    let adds_work = mir.opcode == Trunc
         && extension != Extension::Any
-        && ty.bits() > e.func.ty(source).bits()
-        && e.func.use_count(inner) > 1;
-    (!adds_work).then(|| e.extend_or_truncate(source, ty, extension))
+        && ty.bits() > mir.ty(source).bits()
+        && !mir.has_one_use(outer.source);
+    if adds_work {
+        return None;
+    }
+    Some(mir.extend_or_truncate(source, ty, extension))
 }
 
 /// ext(trunc x) -> x, where the truncation dropped only what the extension puts back
-pub fn restore_truncated(e: &mut Editor) -> Option<Reg> {
-    let ([narrow], ty, opcode) = (e.operands(), e.ty, e.opcode);
-    let [wide] = e.parts(narrow, Trunc)?;
-    let (kept, bits, known) =
-        (e.func.ty(narrow).element_bits(), width(e.func.ty(wide))?, e.known(wide));
-    let is_whole = if opcode == Zext {
-        known.most(bits) <= mask(kept)
-    } else {
-        known.sign_copies >= bits - kept
+pub fn restore_truncated(mir: &mut Rewrite) -> Option<Reg> {
+    let [narrow] = mir.operands();
+    let [wide] = mir.match_op(narrow, Trunc)?;
+    let kept = mir.ty(narrow).element_bits();
+    let bits = mir.width_of(wide)?;
+    let known = mir.known(wide);
+    let extension = match mir.opcode {
+        Zext if known.max_value(bits) <= low_mask(kept) => Extension::Zero,
+        Sext if known.sign_copies >= bits - kept => Extension::Sign,
+        _ => return None,
     };
-    let extension = if opcode == Zext { Extension::Zero } else { Extension::Sign };
-    is_whole.then(|| e.extend_or_truncate(wide, ty, extension))
+    let ty = mir.ty;
+    Some(mir.extend_or_truncate(wide, ty, extension))
 }

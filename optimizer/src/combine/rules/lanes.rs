@@ -3,70 +3,85 @@
 use legato_mir::Opcode::*;
 use legato_mir::{Imm, Reg, Regs, Type};
 
-use crate::combine::editor::Editor;
+use crate::combine::Rewrite;
 
 /// How many instructions a lane is followed through.
-const REACH: usize = 16;
+const MAX_STEPS: usize = 16;
 
-/// The scalar that was put in this lane, or else the earliest vector and lane that hold it.
-fn source(e: &Editor, mut vector: Reg, mut lane: u64) -> Result<Reg, (Reg, u64)> {
-    for _ in 0..REACH {
-        let Some(def) = e.func.def(vector) else { break };
-        let uses = e.func.uses(def);
-        (vector, lane) = match e.func[def].opcode {
-            BuildVector => return Ok(uses[lane as usize]),
-            InsertLane => match e.number(uses[2]) {
-                Some(index) if index == lane => return Ok(uses[1]),
-                Some(_) => (uses[0], lane),
-                None => break,
-            },
-            ShuffleVector => {
-                let (Ok(pick), lanes) = (
-                    u64::try_from(e.func.mask(def)[lane as usize]),
-                    u64::from(e.func.ty(uses[0]).lanes()),
-                ) else {
-                    break;
-                };
-                (uses[(pick / lanes) as usize], pick % lanes)
+/// Where a lane comes from.
+enum Source {
+    Scalar(Reg),
+    /// The earliest vector that was seen to hold it, and its place there.
+    Lane(Reg, u64),
+}
+
+impl Source {
+    fn of(mir: &Rewrite, mut vector: Reg, mut lane: u64) -> Source {
+        for _ in 0..MAX_STEPS {
+            let Some(def) = mir.func.def(vector) else { break };
+            let uses = mir.func.uses(def);
+            match mir.func[def].opcode {
+                BuildVector => return Source::Scalar(uses[lane as usize]),
+                InsertLane => match mir.number(uses[2]) {
+                    Some(index) if index == lane => return Source::Scalar(uses[1]),
+                    Some(_) => vector = uses[0],
+                    None => break,
+                },
+                ShuffleVector => {
+                    let Ok(pick) = u64::try_from(mir.func.mask(def)[lane as usize]) else { break };
+                    let lanes = u64::from(mir.ty(uses[0]).lanes());
+                    vector = uses[(pick / lanes) as usize];
+                    lane = pick % lanes;
+                }
+                _ => break,
             }
-            _ => break,
-        };
+        }
+        Source::Lane(vector, lane)
     }
-    Err((vector, lane))
 }
 
 /// A lane of what was put together from others -> the lane's source
-pub fn follow_lane(e: &mut Editor) -> Option<Reg> {
-    let ([vector, index], ty) = (e.operands(), e.ty);
-    let lane = e.number(index).filter(|&lane| lane < e.func.ty(vector).lanes().into())?;
-    match source(e, vector, lane) {
-        Ok(scalar) => Some(scalar),
-        Err((earlier, lane)) => (earlier != vector).then(|| {
-            let index = e.constant(Type::I64, lane as i64);
-            e.value(ExtractLane, ty, &[earlier, index], Imm::None)
-        }),
+pub fn follow_lane(mir: &mut Rewrite) -> Option<Reg> {
+    let [vector, index] = mir.operands();
+    let lane = mir.number(index).filter(|&lane| lane < mir.ty(vector).lanes().into())?;
+    match Source::of(mir, vector, lane) {
+        Source::Scalar(scalar) => Some(scalar),
+        Source::Lane(earlier, _) if earlier == vector => None,
+        Source::Lane(earlier, lane) => {
+            let index = mir.constant(Type::I64, lane as i64);
+            let ty = mir.ty;
+            Some(mir.value(ExtractLane, ty, &[earlier, index], Imm::None))
+        }
     }
 }
 
 /// A shuffle that repeats a scalar -> its splat
-pub fn shuffle_as_splat(e: &mut Editor) -> Option<Reg> {
-    let (mask, ty) = (e.func.mask(e.replaced()), e.ty);
-    let scalar = source(e, e.func.defs(e.replaced())[0], 0)
-        .ok()
-        .filter(|_| mask.iter().all(|&pick| pick == mask[0] || pick < 0))?;
-    Some(e.splat(ty, scalar))
+pub fn shuffle_as_splat(mir: &mut Rewrite) -> Option<Reg> {
+    let Source::Scalar(scalar) = Source::of(mir, mir.result(), 0) else { return None };
+    let mask = mir.func.mask(mir.replaced());
+    if !mask.iter().all(|&pick| pick == mask[0] || pick < 0) {
+        return None;
+    }
+    let ty = mir.ty;
+    Some(mir.splat(ty, scalar))
 }
 
 /// The last of the inserts that give every lane a scalar -> one build
-pub fn inserts_as_build(e: &mut Editor) -> Option<Reg> {
-    let (result, lanes) = (
-        e.func.defs(e.replaced())[0],
-        Some(e.ty.lanes()).filter(|&lanes| lanes as usize <= REACH)?,
-    );
-    let [earlier, ..] = e.operands::<3>();
-    e.only_parts::<3>(earlier, InsertLane)?;
-    let scalars =
-        (0..lanes).map(|lane| source(e, result, lane.into()).ok()).collect::<Option<Regs>>()?;
-    let is_given = |&scalar: &Reg| e.func.def_if(scalar, ImplicitDef).is_none();
-    scalars.iter().all(is_given).then(|| e.build_vector(&scalars))
+pub fn inserts_as_build(mir: &mut Rewrite) -> Option<Reg> {
+    let [earlier, _, _] = mir.operands();
+    let lanes = mir.ty.lanes();
+    if lanes as usize > MAX_STEPS || mir.match_one_use::<3>(earlier, InsertLane).is_none() {
+        return None;
+    }
+    let mut scalars = Regs::new();
+    for lane in 0..lanes {
+        let Source::Scalar(scalar) = Source::of(mir, mir.result(), lane.into()) else {
+            return None;
+        };
+        if mir.func.def_if(scalar, ImplicitDef).is_some() {
+            return None;
+        }
+        scalars.push(scalar);
+    }
+    Some(mir.build_vector(&scalars))
 }
