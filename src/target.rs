@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use legato_aarch64::Aarch64;
+use legato_abi::Platform;
 use legato_emit::{Format, InstructionSet};
-use legato_isel::{Convention, FeatureSet, Target as _};
+use legato_isel::{FeatureSet, Target as _};
 use legato_mir::llvm::LlvmTarget;
 use legato_x86_64::X86_64;
 use target_lexicon::{
@@ -76,8 +77,11 @@ impl Target {
         }
     }
 
-    pub(crate) fn convention(self) -> Convention {
-        [X86_64::CONVENTION, Aarch64::CONVENTION][self as usize]
+    pub(crate) fn platform(self) -> &'static Platform {
+        match self {
+            Target::X86_64 => &legato_abi::x86_64::LINUX,
+            Target::Aarch64 => &legato_abi::aarch64::LINUX,
+        }
     }
 
     pub(crate) fn instruction_set(self) -> &'static InstructionSet {

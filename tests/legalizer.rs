@@ -1,15 +1,20 @@
-//! Legalization is total and keeps meanings, under each target's rules and under the shared ones alone.
+//! Legalization is total and keeps meanings, under each target's rules and under the shared ones
+//! alone, and for imaginary machines with no vector registers and with 256-bit ones.
 //!
-//! Every opcode at every type of the grid must end in legal, well-typed MIR. A share of those
+//! Every opcode at every type of the grid must end in legal, well-typed MIR whose every value
+//! fits a register of the machine. A share of those
 //! functions then runs in the interpreter before and after, with noise in all arbitrary bits.
 
 use std::process::ExitCode;
 
 use legato_aarch64::Aarch64;
+use legato_abi::aarch64::LINUX;
+use legato_abi::{Convention, Platform};
 use legato_isel::Target;
-use legato_legalizer::{Legalizer, Platform, Rules};
+use legato_legalizer::{Legalizer, Rules, Types};
 use legato_mir::cfg::Analyses;
-use legato_mir::{Callee, Opcode, Program, Stage, Verifier, text};
+use legato_mir::machine::RegisterTypes;
+use legato_mir::{Callee, Opcode, Program, Stage, Type, Verifier, text};
 use legato_testing::suite::Suite;
 use legato_testing::{Kernel, Rng, random, seed, single};
 use legato_x86_64::{Feature, Features, X86_64};
@@ -19,26 +24,47 @@ const INTERPRETED: usize = 400;
 const FUNCTIONS: u64 = 1500;
 const SAMPLES: usize = 6;
 
+/// A machine with no vector registers, whose convention so passes none.
+const SCALAR_PLATFORM: Platform = Platform {
+    c: &Convention { types: RegisterTypes::SCALAR, ..*LINUX.c },
+    other_conventions: &[],
+    ..LINUX
+};
+const WIDE_REGISTERS: RegisterTypes = RegisterTypes::with_vectors(128, 256);
+const WIDE_PLATFORM: Platform = Platform {
+    c: &Convention { types: WIDE_REGISTERS, ..*LINUX.c },
+    other_conventions: &[],
+    ..LINUX
+};
+
+/// Rules in the manner of AVX2: most operations exist in both widths, and some in only one.
+fn wide_rules(rules: &mut Rules) {
+    use Opcode::*;
+    let full: Vec<Type> = WIDE_REGISTERS.full_vectors().collect();
+    let (integers, floats): (Vec<Type>, Vec<Type>) = full.iter().partition(|ty| ty.is_int());
+    let (narrow, wide): (Vec<Type>, Vec<Type>) = integers.iter().partition(|ty| ty.bits() == 128);
+    rules.of(&[Add, Sub, And, Or, Xor, Smin, Umax]).legal_for(integers.clone());
+    rules.of(&[Shl, Lshr, Icmp]).legal_for(Types::same(integers));
+    rules.of(&[Mul, ReduceAdd]).legal_for(narrow);
+    rules.of(&[Abs, UaddSat]).legal_for(wide);
+    rules.of(&[Fadd, Fmul, Fsqrt]).legal_for(floats.clone());
+    rules.of(&[Fcmp]).legal_for(Types::Pairs(floats.iter().map(|&ty| [ty.as_int(), ty]).collect()));
+    rules.of(&[Sext, Zext]).legal_for([[Type::I32.vector(8), Type::I16.vector(8)]]);
+}
+
 fn main() -> ExitCode {
-    let platform = Platform {
-        integer_results: 2,
-        vector_results: 2,
-        x87_results: None,
-        returns_struct_pointer: false,
-        extends_booleans: false,
-        has_half_vectors: false,
-        directed_roundings: [1, 2],
-    };
     let mut suite = Suite::default();
-    let shared = Box::leak(Box::new(Rules::new(platform, |_| {})));
-    let aarch64 = Aarch64::new(Default::default());
-    let [x86_64, x86_64_v3] =
-        [Features::default(), Feature::v3()].map(|features| X86_64::new(features).rules());
+    let imaginary = |registers, platform, rules: fn(&mut Rules)| -> &Rules {
+        Box::leak(Box::new(Rules::new(registers, platform, rules)))
+    };
     for (name, rules) in [
-        ("shared", &*shared),
-        ("x86_64", x86_64),
-        ("x86_64_v3", x86_64_v3),
-        ("aarch64", aarch64.rules()),
+        ("shared", imaginary(LINUX.c.types, &LINUX, |_| {})),
+        ("no_vectors", imaginary(RegisterTypes::SCALAR, &SCALAR_PLATFORM, |_| {})),
+        ("wide_shared", imaginary(WIDE_REGISTERS, &LINUX, |_| {})),
+        ("wide_vectors", imaginary(WIDE_REGISTERS, &WIDE_PLATFORM, wide_rules)),
+        ("x86_64", X86_64::new(Features::default()).rules()),
+        ("x86_64_v3", X86_64::new(Feature::v3()).rules()),
+        ("aarch64", Aarch64::new(Default::default()).rules()),
     ] {
         for opcode in single::opcodes() {
             suite.add(format!("{name}/{}", opcode.name()), &[], move || check(opcode, rules));
@@ -77,7 +103,7 @@ fn legalize(kernel: &Kernel, rules: &Rules) -> Program {
     let mut program = kernel.program.clone();
     for func in &mut program.bodies {
         let run = std::panic::AssertUnwindSafe(|| {
-            Legalizer::default().run(func, rules, &mut Analyses::default(), None)
+            Legalizer::default().run(func, rules, &mut Analyses::default(), None).unwrap();
         });
         assert!(std::panic::catch_unwind(run).is_ok(), "the legalizer gave up on\n{kernel}");
     }
@@ -85,6 +111,11 @@ fn legalize(kernel: &Kernel, rules: &Rules) -> Program {
         let stage = Stage::Legal(&|func, inst| rules.is_legal(func, inst));
         if let Err(error) = Verifier::default().verify(&program.module, func, stage) {
             panic!("{error}\n{kernel}became\n{}", text::print(&program));
+        }
+        let insts = func.layout().flat_map(|block| func.insts(block));
+        for &value in insts.flat_map(|inst| func.operands(inst)).chain(&func.params) {
+            let ty = func.ty(value);
+            assert!(rules.registers().holds(ty), "{kernel}keeps a {ty}\n{}", text::print(&program));
         }
     }
     program

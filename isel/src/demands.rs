@@ -1,8 +1,8 @@
 //! Meets what a function's attributes ask of its frame and its registers, once it is selected.
 
-use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position, Tail};
+use legato_abi::{Convention, Platform};
+use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position};
 
-use crate::convention::Location;
 use crate::machine::MachineFunction;
 use crate::{Bank, Frame, Register, RegisterSet, Settings, Target, protector};
 
@@ -11,16 +11,17 @@ const MAX_STACK_ALIGN: u64 = 4096;
 
 pub(crate) fn meet<T: Target>(
     func: &Function,
+    platform: &Platform,
     settings: Settings,
     machine: &mut MachineFunction<T>,
 ) -> Result<(), Diagnostic> {
     let attributes = func.attributes;
-    machine.frame.attributes = attributes;
+    let convention = platform.convention(func.signature.conv);
     if attributes.has(Attribute::NoImplicitFloat) {
         refuse_wide_atomics(func)?;
     }
     if attributes.has(Attribute::NoVectorRegisters) {
-        let reason = "target features such as `-sse2` and `-neon` leave only general registers";
+        let reason = "the function's target features leave only general registers";
         refuse_vector_registers(func, machine, reason)?;
     }
     if func.frame == Some(FrameStyle::Naked) {
@@ -28,19 +29,18 @@ pub(crate) fn meet<T: Target>(
         machine.frame.attributes.remove(Attribute::SignAlways);
         return Ok(());
     }
-    machine.frame.reserved = reserved(func);
     if let Some(register) = (machine.frame.reserved - T::REGISTERS.reservable).first() {
         let number = register.number();
         return Err(refusal(format!("register {number} cannot be reserved on this target")));
     }
     if attributes.has(Attribute::SaveAll) {
-        save_all(func, machine)?;
+        save_all(func, convention, machine)?;
     }
     machine.frame.exposed = protector::exposed_slots(func);
     machine.frame.has_calls |= machine.frame.has_protector();
     machine.frame.has_pointer |= wants_pointer(func, settings, &machine.frame);
     if let Some(align) = attributes.realign {
-        realign(machine, align)?;
+        realign(platform, convention, machine, align)?;
     }
     if machine.frame.align.is_some_and(|align| align.bytes() > MAX_STACK_ALIGN) {
         let message = format!("the stack cannot be aligned to over {MAX_STACK_ALIGN} bytes");
@@ -66,10 +66,15 @@ fn wants_pointer(func: &Function, settings: Settings, frame: &Frame) -> bool {
     }
 }
 
-fn realign<T: Target>(machine: &mut MachineFunction<T>, align: Align) -> Result<(), Diagnostic> {
+fn realign<T: Target>(
+    platform: &Platform,
+    convention: &Convention,
+    machine: &mut MachineFunction<T>,
+    align: Align,
+) -> Result<(), Diagnostic> {
     machine.frame.align_to(align.max(Align::STACK));
     let base = if machine.frame.has_allocations {
-        base_pointer(machine)?
+        base_pointer(platform.c.preserved.without(convention.scratch), machine)?
     } else {
         T::REGISTERS.stack_pointer
     };
@@ -80,6 +85,7 @@ fn realign<T: Target>(machine: &mut MachineFunction<T>, align: Align) -> Result<
 /// Has the prologue save every volatile integer register that holds no result.
 fn save_all<T: Target>(
     func: &Function,
+    convention: &Convention,
     machine: &mut MachineFunction<T>,
 ) -> Result<(), Diagnostic> {
     let reason = "`no_caller_saved_registers` saves only general registers";
@@ -87,17 +93,12 @@ fn save_all<T: Target>(
     if machine.frame.has_calls && !func.attributes.has(Attribute::NoVectorRegisters) {
         return Err(refusal(format!("a callee may change vector registers, and {reason}")));
     }
-    if func.calls.iter().any(|call| call.tail == Some(Tail::Required)) {
+    if func.calls.iter().any(|call| call.is_jump) {
         return Err(refusal("a function with `no_caller_saved_registers` cannot end in a jump"));
     }
-    let mut promised = T::REGISTERS.volatile.in_bank(Bank::Integer) - machine.frame.reserved;
-    let results = func.signature.results.iter().map(|result| result.ty);
-    for location in T::CONVENTION.assign_results(results).locations {
-        if let Location::Register(register) = location {
-            promised = promised.without(register);
-        }
-    }
-    machine.frame.promised = promised;
+    let results = convention.assign_results(func.signature.results.iter().map(|result| result.ty));
+    let volatile = machine.frame.volatile::<T>().in_bank(Bank::Integer);
+    machine.frame.always_saved = volatile - machine.frame.reserved - results.register_set();
     Ok(())
 }
 
@@ -112,7 +113,7 @@ pub(crate) fn check_frame_size(func: &mut Function, frame: &Frame) {
 /// The registers that the allocator may hand out.
 pub(crate) fn usable<T: Target>(func: &Function, machine: &MachineFunction<T>) -> RegisterSet {
     let frame = &machine.frame;
-    let mut usable = (T::REGISTERS.volatile | T::REGISTERS.preserved) - frame.reserved;
+    let mut usable = T::REGISTERS.allocatable - frame.reserved;
     if frame.has_pointer || func.frame == Some(FrameStyle::NonLeaf) {
         usable = usable.without(T::REGISTERS.frame_pointer);
     }
@@ -151,10 +152,13 @@ fn refuse_wide_atomics(func: &Function) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// A preserved register that no instruction of the function names.
-fn base_pointer<T: Target>(machine: &MachineFunction<T>) -> Result<Register, Diagnostic> {
-    let preserved = T::REGISTERS.preserved.in_bank(Bank::Integer);
-    let mut free = preserved.without(T::REGISTERS.frame_pointer) - machine.frame.reserved;
+/// One of `candidates` that no instruction of the function names, and that no call destroys.
+fn base_pointer<T: Target>(
+    candidates: RegisterSet,
+    machine: &MachineFunction<T>,
+) -> Result<Register, Diagnostic> {
+    let mut free = candidates.in_bank(Bank::Integer).without(T::REGISTERS.frame_pointer)
+        - machine.frame.reserved;
     for op in machine.graph.ops() {
         free = free - machine.graph.clobbers_of(op).destroyed;
     }
@@ -162,6 +166,6 @@ fn base_pointer<T: Target>(machine: &MachineFunction<T>) -> Result<Register, Dia
         free = free.without(fixed);
     }
     free.first().ok_or_else(|| {
-        refusal("assembly leaves no register to find the slots of a realigned stack by")
+        refusal("assembly or a calling convention leaves no register to find the slots of a realigned stack by")
     })
 }

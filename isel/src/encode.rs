@@ -1,5 +1,6 @@
 //! Walks a finished machine function, and has the target encode each instruction.
 
+use legato_abi::Convention;
 use legato_emit::{Buffer, Code, Label};
 use legato_mir::debug::Variable;
 use legato_mir::{Attribute, Block, FrameStyle, Function, IdVec, Module, Opcode};
@@ -192,15 +193,22 @@ impl<T: Target> Emitter<'_, T> {
         self.buffer.assembly(text, statement.position, labels.collect());
     }
 
+    /// The function's own calling convention.
+    #[inline]
+    pub fn convention(&self) -> &'static Convention {
+        self.target.platform().convention(self.func.signature.conv)
+    }
+
     /// The registers that the epilogue clears just before it returns.
     pub fn registers_to_clear(&self) -> RegisterSet {
+        let volatile = self.frame.volatile::<T>();
         let mut cleared = RegisterSet::EMPTY;
         if self.func.attributes.has(Attribute::ZeroIntegers) {
-            cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Integer);
+            cleared = cleared | volatile.in_bank(Bank::Integer);
         }
         let has_vectors = !self.func.attributes.has(Attribute::NoVectorRegisters);
         if self.func.attributes.has(Attribute::ZeroVectors) && has_vectors {
-            cleared = cleared | T::REGISTERS.volatile.in_bank(Bank::Vector);
+            cleared = cleared | volatile.in_bank(Bank::Vector);
         }
         cleared = cleared - self.frame.saved;
         let exit = self.machine.code_of(self.block).last().expect("a block has an end");
@@ -260,7 +268,7 @@ impl<T: Target> Emitter<'_, T> {
             }
             Kind::Invoke(call) => self.encode_invoke(call),
             Kind::Jump => self.jump(self.target_label(0)),
-            Kind::Return(callee) => T::epilogue(self, *callee),
+            Kind::Return(exit) => T::epilogue(self, *exit),
             Kind::Unreachable { traps: true } => T::encode_trap(self),
             Kind::Unreachable { traps: false } => {}
             Kind::Entry | Kind::Undefined(_) | Kind::Removed => {}

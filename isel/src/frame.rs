@@ -3,9 +3,10 @@
 //! ```text
 //! incoming arguments
 //! ---- top: the stack pointer before the call, a multiple of 16
+//! room for the arguments of tail calls that have more than this function
 //! return address, frame pointer, saved registers
 //! the stack protector and the slots that could overrun it
-//! large slots, small slots, spills
+//! large slots, small slots, vector registers that are saved whole, spills
 //! dynamic allocations
 //! outgoing arguments
 //! ---- stack pointer
@@ -14,9 +15,11 @@
 //! Where outgoing arguments need more alignment, or callers cannot be trusted to give any, the stack
 //! pointer is rounded down each time that it is lowered.
 
-use legato_mir::{Align, Attributes, Function, IdVec, Slot};
+use legato_abi::{Assignment, Platform};
+use legato_mir::{Align, Attributes, Callee, Function, IdVec, Slot, Type};
+use legato_regalloc::Allocation;
 
-use crate::{Register, RegisterSet, Target};
+use crate::{Bank, Register, RegisterSet, Target, demands};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {
@@ -62,6 +65,17 @@ impl From<Register> for Address {
     }
 }
 
+/// How a function is left.
+#[derive(Clone, Copy, Debug)]
+pub struct Exit {
+    /// Where it jumps to, if it does not return. An indirect callee's address is in the register
+    /// that the function's own convention has for that.
+    pub callee: Option<Callee>,
+    /// How far above the frame's top the next code finds its own: the stack pointer after a return,
+    /// or the arguments of the callee. It is negative if those are more than this function's.
+    pub popped: i32,
+}
+
 /// Slots up to this size lie near the stack pointer, where their offsets are short.
 const SMALL_SLOT: u32 = 16;
 /// The saved frame pointer and the return address, which lie above the frame pointer.
@@ -77,6 +91,16 @@ pub struct Frame {
     pub callee_saved: RegisterSet,
     /// The preserved registers that the function writes, without a frame pointer in use.
     pub saved: RegisterSet,
+    /// The vector registers of which more is preserved than C does. See [`Frame::whole_saves`].
+    saved_whole: RegisterSet,
+    /// How many bytes of each, and where among the spills the first lies.
+    whole_bytes: u32,
+    whole_offset: u32,
+    /// How many bytes of its arguments the function removes from the stack when it returns.
+    pub(crate) popped: u32,
+    /// Free bytes at the top, for tail calls that have more arguments than this function. Where the
+    /// return address lies on the stack, the prologue copies it to below these.
+    pub top_padding: u32,
     pub has_pointer: bool,
     pub has_calls: bool,
     /// Whether the body moves the stack pointer. Such a frame is dynamic.
@@ -91,7 +115,7 @@ pub struct Frame {
     /// What is never allocated.
     pub reserved: RegisterSet,
     /// The volatile registers that are saved all the same.
-    pub(crate) promised: RegisterSet,
+    pub(crate) always_saved: RegisterSet,
     /// The slots that lie below the stack protector, if there is one.
     pub(crate) exposed: Option<Vec<Slot>>,
     protector: u32,
@@ -101,8 +125,48 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn reset(&mut self) {
-        *self = Frame { slots: std::mem::take(&mut self.slots), ..Frame::default() };
+    pub(crate) fn reset(&mut self, func: &Function, platform: &Platform) {
+        let convention = platform.convention(func.signature.conv);
+        let results = convention.assign_results(func.signature.results.iter().map(|it| it.ty));
+        *self = Frame {
+            callee_saved: convention.preserved_beside(&results),
+            attributes: func.attributes,
+            reserved: demands::reserved(func),
+            slots: std::mem::take(&mut self.slots),
+            ..Frame::default()
+        };
+    }
+
+    /// The registers that the function may write without saving them.
+    #[inline]
+    pub(crate) fn volatile<T: Target>(&self) -> RegisterSet {
+        T::REGISTERS.allocatable - self.callee_saved
+    }
+
+    /// How far below the top the frame pointer points.
+    #[inline]
+    pub fn pointer_depth(&self) -> i32 {
+        self.top_padding as i32 + FRAME_RECORD
+    }
+
+    /// The vector registers that the prologue stores once the frame stands, and that each epilogue
+    /// loads first. Each comes with a type of the size to save, and its place.
+    #[inline]
+    pub fn whole_saves(&self) -> impl Iterator<Item = (Register, Type, Address)> + use<> {
+        let bytes = self.whole_bytes;
+        let first = Address { base: Base::Spills, offset: self.whole_offset as i32 };
+        self.saved_whole.iter().zip(0..).map(move |(register, index)| {
+            (register, Type::I64.vector(bytes / WORD), first.plus(index * bytes as i32))
+        })
+    }
+
+    /// Makes room for the arguments of a call whose callee removes `popped` bytes.
+    #[inline]
+    pub(crate) fn make_room_for(&mut self, arguments: &Assignment, popped: u32) {
+        self.outgoing = self.outgoing.max(arguments.stack_bytes).max(popped);
+        if arguments.stack_align > Align::STACK {
+            self.align_to(arguments.stack_align);
+        }
     }
 
     /// Whether the stack pointer's distance from the top is unknown. Such a frame has a pointer.
@@ -123,44 +187,79 @@ impl Frame {
     pub(crate) fn lay_out<T: Target>(
         &mut self,
         func: &Function,
-        written: RegisterSet,
-        spills: u32,
+        platform: &Platform,
+        allocation: &Allocation,
     ) {
-        self.saved = written - self.reserved;
-        if let Some(base) = self.base {
-            self.saved = self.saved.with(base);
+        self.choose_saved_registers(func, platform, allocation);
+        let mut spills = allocation.spill_bytes;
+        if !self.saved_whole.is_empty() {
+            self.whole_offset = Align::STACK.round_up(spills.into()) as u32;
+            spills = self.whole_offset + self.saved_whole.len() * self.whole_bytes;
         }
-        self.saved = (self.saved & self.callee_saved) | self.promised;
         self.outgoing = Align::STACK.round_up(self.outgoing.into()) as u32;
         self.scratch = Align::STACK.round_up(self.scratch.into()) as u32;
-        let mut end = u64::from(self.outgoing + self.scratch + spills);
-        self.slots.reset(func.slots.len(), 0);
-        let mut place = |slot: Slot| {
-            let start = func.slots[slot].align.round_up(end);
-            self.slots[slot] = start as u32;
-            end = start + u64::from(func.slots[slot].size);
-        };
-        let exposed = self.exposed.as_deref().unwrap_or_default();
-        let mut is_exposed =
-            IdVec::filled(if exposed.is_empty() { 0 } else { func.slots.len() }, false);
-        for &slot in exposed {
-            is_exposed[slot] = true;
-        }
-        for small in [true, false] {
-            for (slot, data) in func.slots.enumerate() {
-                if (data.size <= SMALL_SLOT) == small && (exposed.is_empty() || !is_exposed[slot]) {
-                    place(slot);
-                }
-            }
-        }
-        exposed.iter().copied().for_each(place);
+        let mut end = self.place_slots(func, u64::from(self.outgoing + self.scratch + spills));
         if self.has_protector() {
             self.protector = end.next_multiple_of(WORD.into()) as u32;
             end = u64::from(self.protector + WORD);
         }
-        let size = end + u64::from(T::saved_bytes(self));
-        let needs_alignment = end > 0 || self.has_calls || self.is_dynamic();
-        self.size = if needs_alignment { Align::STACK.round_up(size) } else { size } as u32;
+        let mut size = end + u64::from(T::saved_bytes(self));
+        if end > 0 || self.has_calls || self.is_dynamic() {
+            size = Align::STACK.round_up(size);
+        }
+        self.size = size as u32;
+    }
+
+    fn choose_saved_registers(
+        &mut self,
+        func: &Function,
+        platform: &Platform,
+        allocation: &Allocation,
+    ) {
+        let convention = platform.convention(func.signature.conv);
+        let mut written = allocation.written - self.reserved;
+        if let Some(base) = self.base {
+            written = written.with(base);
+        }
+        if self.has_protector() {
+            written = written.with(convention.scratch);
+        }
+        self.saved = (written & self.callee_saved) | self.always_saved;
+        if convention.preserved_vector_bytes > platform.c.preserved_vector_bytes {
+            let changed = written | allocation.truncated;
+            self.saved_whole = (changed & self.callee_saved).in_bank(Bank::Vector);
+            self.whole_bytes = convention.preserved_vector_bytes;
+            // What C preserves of them is also saved in the usual way, where an unwinder finds it.
+            self.saved = self.saved - (self.saved_whole - platform.c.preserved);
+        }
+    }
+
+    /// Lays the slots out from `start` up, and gives their end.
+    fn place_slots(&mut self, func: &Function, start: u64) -> u64 {
+        const UNPLACED: u32 = u32::MAX;
+        let exposed = self.exposed.as_deref().unwrap_or_default();
+        self.slots.reset(func.slots.len(), UNPLACED);
+        // The exposed ones go last, so the two rounds before must pass over them.
+        for &slot in exposed {
+            self.slots[slot] = 0;
+        }
+        let mut end = start;
+        let mut place = |slot: Slot| {
+            let offset = func.slots[slot].align.round_up(end);
+            end = offset + u64::from(func.slots[slot].size);
+            offset as u32
+        };
+        for largest in [SMALL_SLOT, u32::MAX] {
+            for (slot, data) in func.slots.enumerate() {
+                if data.size <= largest && self.slots[slot] == UNPLACED {
+                    self.slots[slot] = place(slot);
+                }
+            }
+        }
+        for &slot in exposed {
+            self.slots[slot] = place(slot);
+        }
+        end
     }
 
     /// Where a debugger finds `slot`, unless it is empty or its distance from the top varies.
@@ -187,7 +286,7 @@ impl Frame {
         match self.base {
             _ if !self.is_dynamic() => (stack_pointer, offset),
             Some(base) if address.base != Base::Incoming => (base, offset),
-            _ => (T::REGISTERS.frame_pointer, offset - self.size as i32 + FRAME_RECORD),
+            _ => (T::REGISTERS.frame_pointer, offset - self.size as i32 + self.pointer_depth()),
         }
     }
 }

@@ -1,11 +1,10 @@
 //! From legal MIR to machine code: all that targets have in common.
 //!
-//! A [`Target`] selects and encodes its own instructions, and describes its registers and its
-//! calling convention as data. [`CodeGenerator`] does the rest: block order, calls, register
+//! A [`Target`] selects and encodes its own instructions, and describes its registers as data.
+//! Its calling conventions are in `legato_abi`. [`CodeGenerator`] does the rest: block order, calls, register
 //! allocation and frames.
 
 mod control_flow;
-mod convention;
 mod demands;
 mod encode;
 mod features;
@@ -14,17 +13,15 @@ mod late;
 mod machine;
 mod protector;
 mod select;
-mod structs;
 mod target;
 
 use legato_emit::Code;
 use legato_mir::{Diagnostic, Function, Module, Position, Symbol};
 use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
-pub use convention::{Convention, Variadic};
 pub use encode::{Emitter, Landing, TwoWay};
 pub use features::{ByFeatures, Feature, FeatureSet};
-pub use frame::{Address, Base, Frame};
+pub use frame::{Address, Base, Exit, Frame};
 pub use late::{BlockCode, OpView};
 pub use legato_mir::machine::{Bank, Register, RegisterSet};
 pub use legato_regalloc::{Class, Clobbers, Role};
@@ -33,7 +30,6 @@ pub use select::Selector;
 pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
 };
-pub use structs::{CType, Layout, Lowered, Transfer};
 pub use target::{Operands, Registers, Target};
 
 /// How a function is compiled.
@@ -80,15 +76,18 @@ impl<T: Target> CodeGenerator<T> {
         module: &Module,
         func: &mut Function,
     ) -> Result<(), Diagnostic> {
-        select::choose_tail_calls::<T>(func, self.settings.optimize)?;
+        let platform = target.platform();
+        select::choose_tail_calls(module, func, platform, self.settings.optimize)?;
         self.control_flow.prepare(func);
+        select::restore_after_calls(func, platform);
         if let Some(profile) = &mut self.control_flow.profile {
             profile.compute(func);
         }
         self.machine.reset(func, &self.control_flow);
+        self.machine.frame.reset(func, platform);
         let profile = self.control_flow.profile.as_ref();
         self.selection.run(target, module, func, self.settings, profile, &mut self.machine)?;
-        demands::meet(func, self.settings, &mut self.machine)
+        demands::meet(func, platform, self.settings, &mut self.machine)
     }
 
     /// Gives each value a register or a place on the stack.
@@ -117,9 +116,8 @@ impl<T: Target> CodeGenerator<T> {
     }
 
     /// Gives the slots their offsets, and decides which registers the prologue saves.
-    pub fn lay_out_frame(&mut self, func: &mut Function) {
-        let allocation = &self.allocation;
-        self.machine.frame.lay_out::<T>(func, allocation.written, allocation.spill_bytes);
+    pub fn lay_out_frame(&mut self, target: &T, func: &mut Function) {
+        self.machine.frame.lay_out::<T>(func, target.platform(), &self.allocation);
         demands::check_frame_size(func, &self.machine.frame);
     }
 

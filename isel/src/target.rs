@@ -1,15 +1,16 @@
 //! What a target implements.
 
+use legato_abi::Platform;
 use legato_emit::{Branch, InstructionSet};
 use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
 use crate::{
-    Address, BlockCode, Convention, Emitter, Frame, Landing, Names, Register, RegisterSet, Role,
+    Address, BlockCode, Emitter, Exit, Frame, Landing, Names, Register, RegisterSet, Role,
     Selector, Syntax,
 };
 
-/// An architecture with its calling convention. A value of it holds the chosen CPU's features.
+/// An instruction set. A value of it holds the chosen CPU's features, and the platform's conventions.
 ///
 /// Machine instructions are in SSA form: each virtual register is written by one instruction.
 /// Moves, spills and reloads may come between any two, so they leave the condition flags alone.
@@ -21,7 +22,6 @@ pub trait Target: Sync + Sized + 'static {
     type Scratch: Default;
 
     const REGISTERS: Registers;
-    const CONVENTION: Convention;
     const INSTRUCTION_SET: &'static InstructionSet;
     /// Whether it tests `a & b` of two comparisons better than two branches do.
     const CHAINS_COMPARISONS: bool = false;
@@ -40,6 +40,12 @@ pub trait Target: Sync + Sized + 'static {
 
     /// Which instructions [`Target::select`] accepts, and how others become such.
     fn rules(&self) -> &Rules;
+
+    /// The calling conventions, which the rules were made for.
+    #[inline]
+    fn platform(&self) -> &'static Platform {
+        self.rules().platform()
+    }
 
     /// Selects a legal instruction. The last one emitted for a terminator is the branch.
     ///
@@ -64,8 +70,8 @@ pub trait Target: Sync + Sized + 'static {
     fn sparing_flags(constant: Self::Inst) -> Self::Inst {
         constant
     }
-    /// The call alone. An indirect one finds its address in [`Convention::callee`].
-    fn call(callee: Callee) -> Self::Inst;
+    /// The call alone. An indirect one finds its address in the physical register `address`.
+    fn call(callee: Callee, address: Register) -> Self::Inst;
     /// The address of a thread-local variable. Under [`legato_mir::TlsModel::Dynamic`] this counts as a call,
     /// and `to` is the first result register.
     fn thread_local(to: Register, symbol: Symbol) -> Self::Inst;
@@ -73,14 +79,14 @@ pub trait Target: Sync + Sized + 'static {
     /// one. Nothing moves across it.
     fn assembly(number: Option<u32>) -> Self::Inst;
 
-    /// Takes the next result of a call off the [`Convention::coprocessor`]'s stack.
+    /// Takes the next result of a call off the [`legato_abi::FloatStack`].
     fn pop_result(_: &mut Selector<Self>, _to: Register) {
-        unreachable!("the convention has no coprocessor")
+        unreachable!("the convention has no float stack")
     }
 
-    /// Leaves a result on the coprocessor's stack. The first result is pushed last.
+    /// Leaves a result on the float stack. The first result is pushed last.
     fn push_result(_: &mut Selector<Self>, _from: Register) {
-        unreachable!("the convention has no coprocessor")
+        unreachable!("the convention has no float stack")
     }
 
     /// Shows `operands` each register of `inst`, in the same order at every call.
@@ -100,13 +106,13 @@ pub trait Target: Sync + Sized + 'static {
     /// The name of a whole physical register.
     fn register_name(register: Register) -> String;
 
-    /// The bytes at the top of the frame that hold the return address, the frame pointer and
-    /// [`Frame::saved`]. The frame's size is not yet known.
+    /// The bytes at the top of the frame that hold [`Frame::top_padding`], the return address, the
+    /// frame pointer and [`Frame::saved`]. The frame's size is not yet known.
     fn saved_bytes(frame: &Frame) -> u32;
     fn prologue(e: &mut Emitter<Self>);
-    /// Undoes the prologue, and returns or jumps to `callee`, whose arguments it spares. Other code
+    /// Undoes the prologue, and returns or jumps to a callee, whose arguments it spares. Other code
     /// may follow, with the frame still in place.
-    fn epilogue(e: &mut Emitter<Self>, callee: Option<Callee>);
+    fn epilogue(e: &mut Emitter<Self>, exit: Exit);
 
     /// Encodes an instruction whose registers are all physical.
     fn encode(e: &mut Emitter<Self>, inst: &Self::Inst);
@@ -116,22 +122,17 @@ pub trait Target: Sync + Sized + 'static {
     fn encode_trap(e: &mut Emitter<Self>);
 }
 
-/// A target's physical registers. Those in neither set are the target's own.
+/// A target's physical registers.
 pub struct Registers {
-    /// Free to use without saving them.
-    pub volatile: RegisterSet,
-    /// A function that writes one saves it first.
-    pub preserved: RegisterSet,
-    /// What a call destroys: the volatile ones, and those of which a callee saves only the low
-    /// 64 bits.
-    pub clobbered: RegisterSet,
-    /// What a function can be asked to leave alone: no instruction or convention needs these.
+    /// What the allocator may hand out. The others are the target's own, and can serve as scratch.
+    pub allocatable: RegisterSet,
+    /// What a function can be asked to leave alone: no instruction needs these, nor does C.
     pub reservable: RegisterSet,
     /// The size of a [temporary](Selector::temporary) in the vector bank.
     pub vector_bytes: u8,
     pub stack_pointer: Register,
-    /// In a frame that has one, it points 16 bytes below the frame's top. In others it may be
-    /// allocated, if it is among the preserved registers.
+    /// In a frame that has one, it points [`Frame::pointer_depth`] below the top. In others it may
+    /// be allocated, if it is allocatable.
     pub frame_pointer: Register,
 }
 

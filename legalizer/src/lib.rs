@@ -28,15 +28,14 @@ pub mod types;
 use std::ops::Range;
 
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
-use legato_mir::{Cast, Function, Id, Inst, Observer, Opcode, Step};
+use legato_mir::{Cast, Diagnostic, Function, Id, Inst, Observer, Opcode, Step};
 
 use actions::lower;
 use reason::Reason;
 
 pub use actions::Action;
-pub use actions::calls::register_parts;
 pub use editor::Editor;
-pub use rules::{Guard, Platform, Rule, RuleSet, Rules, Types};
+pub use rules::{Guard, Rule, RuleSet, Rules, Types};
 
 /// The memory that legalization reuses from function to function.
 #[derive(Default)]
@@ -70,8 +69,9 @@ impl Legalizer {
         rules: &Rules,
         analyses: &mut Analyses,
         observer: Option<Observer>,
-    ) {
+    ) -> Result<(), Diagnostic> {
         remove_unreachable_blocks(func, analyses);
+        actions::calls::check_conventions(func, rules.platform)?;
         alignment::align_slots(func);
         let mut first_made = func.reg_count();
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
@@ -89,7 +89,7 @@ impl Legalizer {
             pass.func.forward_copies(&pass.lists.copies);
             pass.lists.copies.clear();
             if is_done {
-                return;
+                return Ok(());
             }
             for inst in std::mem::take(&mut pass.lists.postponed) {
                 pass.visit(inst);
@@ -119,9 +119,9 @@ impl Pass<'_, '_> {
             if !self.rules.is_always_legal(opcode, func.types(inst)) {
                 self.apply_rules(inst);
             }
-        } else if let Some(lanes) = lower::compared_lanes(func, inst) {
+        } else if let Some(lanes) = lower::compared_lanes(&self.rules.registers, func, inst) {
             self.step(inst, Reason::Fold, |editor| lower::gather_mask(editor, lanes));
-        } else if artifacts::is_view(func, inst) {
+        } else if artifacts::is_view(&self.rules.registers, func, inst) {
             self.lists.views.push(inst);
         } else if opcode == Opcode::Copy {
             self.lists.copies.push(inst);
@@ -130,7 +130,9 @@ impl Pass<'_, '_> {
 
     fn apply_rules(&mut self, inst: Inst) {
         let choice = self.rules.choose(self.func, inst);
-        if choice.passed_guard && artifacts::hide_operands(self.func, inst) {
+        if choice.passed_guard
+            && artifacts::has_hidden_operands(&self.rules.registers, self.func, inst)
+        {
             self.lists.postponed.push(inst);
         } else if !matches!(choice.action, Action::Legal) {
             let reason = Reason::Rule(choice.rule, choice.action);

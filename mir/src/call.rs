@@ -47,6 +47,8 @@ pub struct Abi {
     /// `llvm`: it travels as LLVM passes it, where C has no rule or another. That concerns vectors
     /// that are not one full register, and float results after the second.
     pub like_llvm: bool,
+    /// `promoted`: it stands for an integer of at most 16 bits, which some conventions place apart.
+    pub promoted: bool,
 }
 
 /// A parameter or a result of a signature.
@@ -127,12 +129,22 @@ pub struct Call {
     pub conv: CallConv,
     /// If set, the callee touches nothing in the caller's frame.
     pub tail: Option<Tail>,
+    /// Whether selection has made it a jump. A `G_UNREACHABLE` follows such a call.
+    pub is_jump: bool,
 }
 
 impl Call {
     /// An ordinary call of a function that is not variadic.
     pub fn new(callee: Callee, args: List<Abi>, results: List<Abi>) -> Call {
-        Call { callee, args, results, named_args: None, conv: CallConv::C, tail: None }
+        Call {
+            callee,
+            args,
+            results,
+            named_args: None,
+            conv: CallConv::C,
+            tail: None,
+            is_jump: false,
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Calls, arguments and returns, by the target's C rules.
 
-use legato_isel::Transfer;
+use legato_abi::Transfer;
 use legato_mir::{self as mir, Align, Call, Callee, Imm, Mem, Opcode, Reg, Regs, StackSlot};
 
 use super::{FunctionBuilder, Outcome, Signature, Symbol, Type, Value};
@@ -20,7 +20,7 @@ impl FunctionBuilder<'_> {
             let scalar = passed
                 .in_register()
                 .ok_or("an unnamed argument cannot be read as a struct or an array")?;
-            if f.module.convention.is_on_stack(scalar) {
+            if f.module.platform.is_on_stack(scalar) {
                 return f.next_on_stack(list, ty);
             }
             let value = f.emit().value(Opcode::VaArg, scalar, &[list], Imm::None);
@@ -30,7 +30,7 @@ impl FunctionBuilder<'_> {
 
     /// Takes an unnamed argument of one word that is never passed in a register.
     fn next_on_stack(&mut self, list: Reg, ty: Type) -> Outcome<Value> {
-        let offset = self.module.convention.list_stack_field;
+        let offset = self.module.platform.c.va_list.stack_field;
         let word = Mem::new(mir::Type::P0, Align::natural(mir::Type::P0));
         let mut builder = self.emit();
         let field = builder.offset(list, offset.into());
@@ -124,7 +124,10 @@ impl FunctionBuilder<'_> {
             self.arguments.push(argument);
         }
         if self.signature.is_variadic {
-            let slot = self.func.slots.push(StackSlot { size: 32, align: Align::STACK });
+            let slot = self.func.slots.push(StackSlot {
+                size: self.module.platform.c.va_list.bytes,
+                align: Align::STACK,
+            });
             let mut builder = self.emit();
             let list = builder.frame_index(slot);
             builder.inst(Opcode::VaStart, &[], &[list], Imm::None);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use legato_isel::Transfer;
+use legato_abi::Transfer;
 use legato_mir::cfg::Cfg;
 use legato_mir::debug::Scope;
 use legato_mir::{

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use legato_isel::{CType, Layout};
+use legato_abi::{CType, Layout};
 use legato_mir::debug::{Encoding, Member, Shape, SourceType, TypeInfo};
 use legato_mir::{self as mir, Abi, Align, Extension, IdVec, Param};
 

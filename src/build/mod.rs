@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use legato_isel::{Convention, Lowered};
+use legato_abi::{Lowered, Platform};
 use legato_mir::{
     self as mir, IdVec, Linkage, Program, SymbolData, SymbolKind, Verifier, debug, verify_module,
 };
@@ -66,7 +66,7 @@ pub struct File(Owner, debug::File);
 pub struct ModuleBuilder {
     owner: Owner,
     target: Target,
-    convention: Convention,
+    platform: &'static Platform,
     program: Program,
     types: Types,
     names: HashMap<String, mir::Symbol>,
@@ -84,11 +84,11 @@ impl ModuleBuilder {
         let (owner, mut program) = (Owner::new(), Program::default());
         program.module.triple = Some(target.to_string());
         let (names, signatures, strings, verifier) = Default::default();
-        let (convention, types) = (target.convention(), Types::new(owner));
+        let (platform, types) = (target.platform(), Types::new(owner));
         ModuleBuilder {
             owner,
             target,
-            convention,
+            platform,
             program,
             types,
             names,
@@ -226,7 +226,7 @@ impl ModuleBuilder {
         let params = signature.params.iter().chain(unnamed).map(|&ty| self.types.in_signature(ty));
         let result = signature.result.map(|ty| self.types.in_signature(ty)).transpose()?;
         let mut lowered =
-            self.convention.lower(params.collect::<Outcome<Vec<_>>>()?.into_iter(), result);
+            self.platform.lower(params.collect::<Outcome<Vec<_>>>()?.into_iter(), result);
         lowered.signature.variadic = signature.is_variadic;
         Ok(lowered)
     }

@@ -41,7 +41,7 @@ passes! { |w, observer|
     Combine  "jump-threading"       Optimizing => optimizer::thread_jumps(&mut w.func, &mut w.analyses);
     Combine  "split-conditions"     Optimizing => split_conditions(w);
 
-    Legalize "legalize"             Always     => w.memory.legalizer.run(&mut w.func, w.target.rules(), &mut w.analyses, observer);
+    Legalize "legalize"             Always     => w.memory.legalizer.run(&mut w.func, w.target.rules(), &mut w.analyses, observer)?;
 
     Tidy     "postlegalize-combine" Optimizing => combine_legally(w, observer);
     Tidy     "dce"                  Optimizing => w.memory.dce.run(&mut w.func);
@@ -52,7 +52,7 @@ passes! { |w, observer|
     Select   "select"               Always     => w.memory.generator.select(w.target, w.bodies.module(), &mut w.func)?;
     Allocate "allocate"             Always     => w.memory.generator.allocate(&mut w.func);
 
-    Encode   "frame-layout"         Always     => w.memory.generator.lay_out_frame(&mut w.func);
+    Encode   "frame-layout"         Always     => w.memory.generator.lay_out_frame(w.target, &mut w.func);
     Encode   "branch-folding"       Always     => w.memory.generator.fold_branches();
     Encode   "block-placement"      Optimizing => w.memory.generator.place_blocks(&w.func);
     Encode   "tail-duplication"     Optimizing => w.memory.generator.duplicate_tails(&w.func);

@@ -11,7 +11,7 @@ module asm "\FF"
 @g = external global ppc_fp128
 @llvm.embedded.module = private constant [1 x i8] zeroinitializer
 @g = global i32 ptrtoint (ptr @g to i32)
-declare preserve_mostcc void @f()
+declare x86_regcallcc void @f()
 declare void @f(ptr nest)
 declare void @f([2000 x i8])
 define void @f() { callbr void @f() to label %a [] }

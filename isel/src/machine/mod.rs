@@ -9,7 +9,7 @@
 mod operands;
 mod print;
 
-use legato_mir::{Block, Callee, Function, IdVec, List, LocationId};
+use legato_mir::{Block, Function, IdVec, List, LocationId};
 use legato_regalloc::{self as regalloc, Clobbers};
 
 pub(crate) use legato_regalloc::Block as MachineBlock;
@@ -18,7 +18,7 @@ pub use print::Names;
 
 use crate::control_flow::ControlFlow;
 use crate::select::assembly::Statement;
-use crate::{Frame, Register, Role, Target};
+use crate::{Exit, Frame, Register, Role, Target};
 
 legato_mir::id!(
     /// An op of a machine function.
@@ -47,7 +47,7 @@ pub(crate) enum Kind<I> {
     Undefined(Register),
     Jump,
     /// Leaves the function, by a jump to the callee if it has one.
-    Return(Option<Callee>),
+    Return(Exit),
     /// Ends a block whose end is never reached.
     Unreachable {
         traps: bool,
@@ -129,8 +129,6 @@ impl<T: Target> Default for MachineFunction<T> {
 impl<T: Target> MachineFunction<T> {
     /// Takes on the blocks and edges of `func`, with no instructions.
     pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
-        self.frame.reset();
-        self.frame.callee_saved = T::REGISTERS.preserved;
         self.ops.clear();
         self.graph.clear();
         self.graph.returns_twice = func.returns_twice;

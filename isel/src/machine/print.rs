@@ -14,7 +14,7 @@ use legato_mir::{Block, Callee, Function, Module, Symbol};
 
 use super::{Kind, MachineBlock, MachineFunction, Op};
 use crate::control_flow::ControlFlow;
-use crate::{Address, Base, Operands, Register, RegisterSet, Role, Target};
+use crate::{Address, Base, Exit, Operands, Register, RegisterSet, Role, Target};
 
 /// Where the notes on an instruction start.
 const NOTES_COLUMN: usize = 38;
@@ -136,12 +136,22 @@ impl<T: Target> Names<'_, T> {
                     self.phi_values(self.machine.graph.arguments(block))
                 )
             }
-            Kind::Return(None) => "return".into(),
-            Kind::Return(Some(callee)) => format!("tail call {}", self.callee(callee)),
+            Kind::Return(exit) => self.exit(exit),
             Kind::Unreachable { traps: true } => "trap".into(),
             Kind::Unreachable { traps: false } => "unreachable".into(),
             Kind::Removed => return None,
         })
+    }
+
+    fn exit(&self, exit: Exit) -> String {
+        let mut text = match exit.callee {
+            None => "return".into(),
+            Some(callee) => format!("tail call {}", self.callee(callee)),
+        };
+        if exit.popped != 0 {
+            text += &format!(", pop {}", exit.popped);
+        }
+        text
     }
 
     /// What the text of `op` does not show: its pins and, before allocation, its constraints.

@@ -8,8 +8,8 @@ mod calls;
 mod constants;
 mod matchers;
 mod phis;
-mod tail_calls;
 
+use legato_abi::Convention;
 use legato_mir::cfg::Profile;
 use legato_mir::{
     Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, LocationId, Module, Opcode, Reg,
@@ -17,11 +17,12 @@ use legato_mir::{
 };
 use legato_regalloc::{Class, Clobbers};
 
-pub(crate) use tail_calls::choose_tail_calls;
+use calls::assign_params;
+pub(crate) use calls::{choose_tail_calls, restore_after_calls};
 
 use crate::control_flow::terminator;
 use crate::machine::{Kind, MachineBlock, MachineFunction, Op, OpId, Pin, VirtualRegister};
-use crate::{Address, Bank, Base, Register, Settings, Target, Variadic};
+use crate::{Address, Bank, Base, Register, Settings, Target};
 
 /// The memory that selection reuses.
 #[derive(Default)]
@@ -37,7 +38,7 @@ pub(crate) struct Selection {
     op_counts: IdVec<MachineBlock, u32>,
     phis: phis::PhiValues,
     hoisted: constants::Hoisted,
-    /// The invoke that returns to each block, where it leaves results on the coprocessor.
+    /// The invoke that returns to each block, where it leaves results on the float stack.
     late_results: Vec<(Block, Inst)>,
     warnings: Vec<Diagnostic>,
 }
@@ -59,7 +60,9 @@ pub struct Selector<'a, T: Target> {
     absorbed_store: Option<Inst>,
     /// Where in the pending ops constants and addresses are made.
     prefix: usize,
-    variadic: Option<Variadic>,
+    /// The function's own.
+    convention: &'static Convention,
+    variadic: Option<&'a calls::Variadic>,
     /// The earliest instruction that cannot be selected.
     error: Option<Diagnostic>,
 }
@@ -74,8 +77,10 @@ impl Selection {
         profile: Option<&Profile>,
         machine: &mut MachineFunction<T>,
     ) -> Result<(), Diagnostic> {
-        let params = T::CONVENTION.assign_arguments(&func.signature.params);
-        let variadic = calls::reserve_variadic::<T>(func, &params);
+        let convention = target.platform().convention(func.signature.conv);
+        let params = assign_params(func, convention);
+        machine.frame.popped = convention.popped(&params);
+        let variadic = func.signature.variadic.then(|| calls::Variadic::new(func, convention));
         self.registers.reset(func.reg_count(), None);
         self.hoisted.latest.reset(profile.map_or(0, |_| func.reg_count()), None);
         self.virtual_registers.clear();
@@ -95,7 +100,8 @@ impl Selection {
             location: None,
             absorbed_store: None,
             prefix: 0,
-            variadic,
+            convention,
+            variadic: variadic.as_ref(),
             error: None,
         };
         selector.find_late_results();
@@ -110,7 +116,7 @@ impl Selection {
             selector.state.op_counts[block] = (selector.machine.code.len() - later_ops) as u32;
         }
         if func.attributes.has(Attribute::NoX87) {
-            selector.refuse_coprocessor();
+            selector.refuse_float_stack();
         }
         let error = selector.error;
         func.warnings.append(&mut self.warnings);
@@ -249,11 +255,6 @@ impl<T: Target> Selector<'_, T> {
         Base::Scratch.into()
     }
 
-    /// Where `G_VASTART` finds the unnamed arguments.
-    pub fn variadic(&self) -> Variadic {
-        self.variadic.expect("only a variadic function has a G_VASTART")
-    }
-
     #[inline]
     fn push(&mut self, kind: Kind<T::Inst>) {
         let op = self.machine.ops.push(Op { kind, constraints: None, location: self.location });
@@ -334,7 +335,8 @@ impl<T: Target> Selector<'_, T> {
                 T::address(self, to, T::REGISTERS.frame_pointer.into());
             }
             Opcode::Unreachable
-                if func.prev_inst(inst).is_some_and(|call| tail_calls::is_jump(func, call)) => {}
+                if func.prev_inst(inst).is_some_and(|call| calls::is_jump(func, call)) => {}
+            Opcode::VaStart => self.select_va_start(inst),
             Opcode::Ret => self.select_return(inst),
             Opcode::Unreachable => {
                 let stops = |before| matches!(func[before].opcode, Opcode::Call | Opcode::Trap);
@@ -356,9 +358,9 @@ impl<T: Target> Selector<'_, T> {
         }
     }
 
-    fn refuse_coprocessor(&mut self) {
+    fn refuse_float_stack(&mut self) {
         for (reg, register) in self.state.registers.enumerate() {
-            if register.is_some() && calls::is_on_coprocessor::<T>(self.func, reg) {
+            if register.is_some() && self.is_on_float_stack(reg) {
                 let location = self.func.def(reg).and_then(|def| self.func[def].location);
                 let message =
                     "this needs the x87 unit, which the function's target features turn off";

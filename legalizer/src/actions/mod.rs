@@ -5,7 +5,6 @@ mod libcall;
 pub(crate) mod lower;
 mod narrow;
 mod piecewise;
-mod shape;
 mod widen;
 
 use std::fmt;

@@ -6,13 +6,25 @@
 //! cost if one of them has the bits in place. After that no view has a user, and all are erased.
 //!
 //! So no pair of artifacts needs a rule of its own, and none can be left over.
+//!
+//! For example, narrowing leaves these three artifacts between two legal instructions:
+//!
+//! ```text
+//! %wide:i128 = G_MERGE_VALUES %low, %high
+//! %odd:i96   = G_TRUNC %wide
+//! %top:i32   = G_EXTRACT %odd, 64
+//! ```
+//!
+//! [`provenance`] finds that bits 0 to 31 of `%top` are bits 0 to 31 of `%high`, and [`rebuild`]
+//! makes that `%top:i32 = G_TRUNC %high`.
 
 mod provenance;
 mod rebuild;
 
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Function, IdVec, Inst, Opcode, Reg};
 
-use crate::types::{F32, F64, I32, I64, is_in_vector_bank, is_register};
+use crate::types::{F32, F64, I32, I64, is_in_vector_bank};
 use crate::{Editor, Pass, Reason};
 
 /// Whether the combiner, and not a rule, decides what becomes of this opcode.
@@ -23,19 +35,19 @@ pub(crate) fn is_combined(opcode: Opcode) -> bool {
 
 /// Whether `inst` is an artifact or a constant that cannot stay.
 #[inline]
-pub(crate) fn is_view(func: &Function, inst: Inst) -> bool {
+pub(crate) fn is_view(registers: &RegisterTypes, func: &Function, inst: Inst) -> bool {
     use Opcode::*;
     let result = || func.ty(func.defs(inst)[0]);
     match func[inst].opcode {
-        Constant | Fconstant | ImplicitDef | Copy => !is_register(result()),
-        Anyext | Trunc => func.types(inst).iter().any(|&ty| ty.is_vector() || !is_register(ty)),
+        Constant | Fconstant | ImplicitDef | Copy => !registers.holds(result()),
+        Anyext | Trunc => func.types(inst).iter().any(|&ty| ty.is_vector() || !registers.holds(ty)),
         Bitcast => match func.types(inst) {
             [I32, F32] | [F32, I32] | [I64, F64] | [F64, I64] => false,
-            types => !types.iter().all(|&ty| is_register(ty) && is_in_vector_bank(ty)),
+            types => !types.iter().all(|&ty| registers.holds(ty) && is_in_vector_bank(ty)),
         },
         BuildVector => {
             let is_cut = |def: Inst| matches!(func[def].opcode, Unmerge | Extract);
-            !is_register(result())
+            !registers.holds(result())
                 || func.uses(inst).iter().any(|&lane| func.def(lane).is_some_and(is_cut))
         }
         Merge | Unmerge | ConcatVectors | Extract | Insert => true,
@@ -44,10 +56,10 @@ pub(crate) fn is_view(func: &Function, inst: Inst) -> bool {
 }
 
 /// Whether `inst` can wait for the combiner, and would then see better where its operands come from.
-pub(crate) fn hide_operands(func: &Function, inst: Inst) -> bool {
-    let is_hidden = |def: Inst| func[def].opcode == Opcode::Copy || is_view(func, def);
+pub(crate) fn has_hidden_operands(registers: &RegisterTypes, func: &Function, inst: Inst) -> bool {
+    let is_hidden = |def: Inst| func[def].opcode == Opcode::Copy || is_view(registers, func, def);
     func.uses(inst).iter().any(|&reg| func.def(reg).is_some_and(is_hidden))
-        && func.operands(inst).iter().all(|&reg| is_register(func.ty(reg)))
+        && func.operands(inst).iter().all(|&reg| registers.holds(func.ty(reg)))
 }
 
 #[derive(Default)]
@@ -66,13 +78,16 @@ impl ArtifactCombiner {
         views.retain(|&view| pass.func.block_of(view).is_some());
         if !views.is_empty() {
             self.provenance.reset(pass.func, first_made);
-            self.trace(pass.func, &views);
+            self.trace(pass.rules.registers(), pass.func, &views);
             self.rebuild(pass);
             if pass.observer.is_some() {
-                let unread = views.iter().filter(|&&view| !self.was_rebuilt(view));
-                unread.for_each(|&view| pass.report(Some(view), Reason::Artifact, 0..0));
+                for &view in views.iter().filter(|&&view| !self.was_rebuilt(view)) {
+                    pass.report(Some(view), Reason::Artifact, 0..0);
+                }
             }
-            views.iter().for_each(|&view| pass.erase(view));
+            for &view in &views {
+                pass.erase(view);
+            }
             // The zero only lends its bits to the constants that are rebuilt.
             if let Some(zero) = self.provenance.zero.and_then(|zero| pass.func.def(zero)) {
                 pass.func.erase(zero);
@@ -82,7 +97,7 @@ impl ArtifactCombiner {
         pass.lists.views = views;
     }
 
-    fn trace(&mut self, func: &mut Function, views: &[Inst]) {
+    fn trace(&mut self, registers: &RegisterTypes, func: &mut Function, views: &[Inst]) {
         self.view_uses.reset(func.reg_count(), 0);
         for &reg in views.iter().flat_map(|&view| func.uses(view)) {
             self.view_uses[reg] += 1;
@@ -92,7 +107,7 @@ impl ArtifactCombiner {
             for index in 0..func.defs(view).len() {
                 let reg = func.defs(view)[index];
                 if func.use_count(reg) > self.view_uses[reg] {
-                    self.provenance.trace(func, reg);
+                    self.provenance.trace(registers, func, reg);
                     self.needed.push((view, reg));
                 }
             }
@@ -106,14 +121,15 @@ impl ArtifactCombiner {
 
     fn rebuild(&mut self, pass: &mut Pass) {
         for needed in self.needed.chunk_by(|first, second| first.0 == second.0) {
-            let (view, start) = (needed[0].0, pass.func.inst_count());
+            let view = needed[0].0;
             let mut editor = Editor::new(pass.func, pass.rules, view);
             for &(_, result) in needed {
                 let ty = editor.ty(result);
                 let value = rebuild::value(&mut editor, ty, self.provenance.spans(result));
                 editor.redefine(result, value);
             }
-            pass.report(Some(view), Reason::Artifact, start..pass.func.inst_count());
+            let made = editor.made();
+            pass.report(Some(view), Reason::Artifact, made);
         }
     }
 }

@@ -4,6 +4,7 @@
 //! suits the padding that legalization adds, which no result depends on. But those of the program's
 //! own values must be the same for all their readers, so they are chosen where their way forks.
 
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Builder, Function, Id, IdVec, Inst, List, Opcode, Reg, Type};
 
 use super::is_view;
@@ -76,7 +77,7 @@ impl Provenance {
     }
 
     /// Finds the spans of `reg`, after those of all that it is made from.
-    pub fn trace(&mut self, func: &mut Function, reg: Reg) {
+    pub fn trace(&mut self, registers: &RegisterTypes, func: &mut Function, reg: Reg) {
         self.stack.push(reg);
         while let Some(&reg) = self.stack.last() {
             let waiting = self.stack.len();
@@ -94,7 +95,7 @@ impl Provenance {
                     for index in 0..func.uses(def).len() {
                         let operand = func.uses(def)[index];
                         if self.is_open[operand] && func.use_count(operand) > 1 {
-                            self.choose_arbitrary_bits(func, operand);
+                            self.choose_arbitrary_bits(registers, func, operand);
                         }
                     }
                     self.describe(func, def);
@@ -106,10 +107,10 @@ impl Provenance {
 
     /// Leaves no bit of `reg` outside a span. An instruction that stays chooses the bits when it
     /// runs, so its result becomes the source. Those of a view become zeros.
-    fn choose_arbitrary_bits(&mut self, func: &mut Function, reg: Reg) {
+    fn choose_arbitrary_bits(&mut self, registers: &RegisterTypes, func: &mut Function, reg: Reg) {
         self.is_open[reg] = false;
         let start = self.spans.len();
-        if func.def(reg).is_some_and(|def| is_view(func, def)) {
+        if func.def(reg).is_some_and(|def| is_view(registers, func, def)) {
             let zero = *self.zero.get_or_insert_with(|| {
                 let entry = func.start_of(func.entry());
                 Builder::new(func, entry).constant(Type::I64, 0)

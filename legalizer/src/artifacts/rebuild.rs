@@ -13,7 +13,7 @@ type Picks = SmallVec<[Option<(Reg, u32)>; 16]>;
 
 /// A value of the register type `ty` that has the bits of `spans`.
 pub(super) fn value(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
-    debug_assert!(is_register(ty), "a legal instruction reads a {ty}");
+    debug_assert!(editor.registers().holds(ty), "a legal instruction reads a {ty}");
     let Some(&Span { source, .. }) = spans.first() else { return editor.undef(ty) };
     if !ty.is_vector() && spans.iter().all(|span| constant_of(editor.func, span).is_some()) {
         return constant(editor, ty, spans);
@@ -68,7 +68,8 @@ fn retype(editor: &mut Editor, value: Reg, ty: Type) -> Reg {
 }
 
 fn lane(editor: &mut Editor, source: Reg, element: Type, index: u32) -> Reg {
-    let vector = retype(editor, source, full_vector(element));
+    let register_bits = editor.registers().vector_bits_for(editor.ty(source).bits());
+    let vector = retype(editor, source, element.vector(register_bits / element.bits()));
     let index = editor.constant(I64, index.into());
     editor.value(Opcode::ExtractLane, element, &[vector, index], Imm::None)
 }
@@ -81,8 +82,8 @@ fn integer(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
         if constant_of(editor.func, span).is_some() {
             continue;
         }
-        // A span may cross from the low half of a vector register into the high one.
-        let middle = span.at + WORD_BITS.saturating_sub(span.from);
+        // A span may cross from one word of a vector register into the next.
+        let middle = span.at + WORD_BITS - span.from % WORD_BITS;
         let halves = [(0, middle), (middle, u32::MAX)];
         for part in halves.into_iter().filter_map(|(start, end)| {
             Some(Span { at: span.at.max(start), ..span.clip(start, end)? })
@@ -100,7 +101,7 @@ fn integer(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
 
 fn clear_above(editor: &mut Editor, value: Reg, width: u32) -> Reg {
     let (ty, low) = (editor.ty(value), Type::int(width));
-    if is_register(low) {
+    if editor.registers().holds(low) {
         let low = editor.low_bits(value, low);
         return editor.zext(low, ty);
     }
@@ -137,8 +138,11 @@ fn field(editor: &mut Editor, span: Span, word: Type) -> Reg {
 }
 
 fn float(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
+    let registers = editor.registers();
+    let vector_of = |element: Type| registers.full_vector(element.vector(1));
     let carrier = match (ty, spans) {
-        (F80 | F128, _) => vector(editor, V2I64, spans),
+        _ if !registers.has_vectors() => float_from_integer(editor, ty, spans),
+        (F80 | F128, _) => vector(editor, vector_of(I64), spans),
         (F32 | F64, &[Span { at: 0, source, from, .. }])
             if is_in_vector_bank(editor.ty(source)) && from.is_multiple_of(ty.bits()) =>
         {
@@ -148,22 +152,30 @@ fn float(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
         (F32 | F64, [_, _, ..])
             if (0..ty.bytes()).all(|byte| pick(editor.func, spans, byte, 8).is_some()) =>
         {
-            vector(editor, V16I8, spans)
+            vector(editor, vector_of(I8), spans)
         }
-        _ => {
-            let (word, float) = if ty == F64 { (I64, F64) } else { (I32, F32) };
-            let bits = integer(editor, word, spans);
-            editor.bitcast(bits, float)
-        }
+        _ => float_from_integer(editor, ty, spans),
     };
     retype(editor, carrier, ty)
 }
 
+/// An `f32` or an `f64` whose low bits are those of a `ty`.
+fn float_from_integer(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
+    let float = if ty == F64 { F64 } else { F32 };
+    let bits = integer(editor, float.as_int(), spans);
+    editor.bitcast(bits, float)
+}
+
+/// Shuffles in a register that is as wide as the result and as each source.
 fn vector(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
-    let (element, width) = (ty.element(), ty.element_bits());
+    let element = ty.element();
+    let width = ty.element_bits();
+    let sources = spans.iter().filter(|span| constant_of(editor.func, span).is_none());
+    let widest = sources.map(|span| editor.ty(span.source).bits()).fold(ty.bits(), u32::max);
+    let register_bits = editor.registers().vector_bits_for(widest);
     if spans.iter().any(|span| editor.ty(span.source) != element) {
         for bits in [64, 32, 16, 8] {
-            let picks = (0..VECTOR_BITS / bits).map(|lane| pick(editor.func, spans, lane, bits));
+            let picks = (0..register_bits / bits).map(|lane| pick(editor.func, spans, lane, bits));
             if let Some(picks) = picks.collect::<Option<Picks>>() {
                 let gathered =
                     shuffle(editor, if bits == width { element } else { Type::int(bits) }, &picks);
@@ -176,7 +188,7 @@ fn vector(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
             .flatten()
             .filter(|&(source, _)| editor.ty(source) != element)
     };
-    let picks: Picks = (0..VECTOR_BITS / width).map(from_vector).collect();
+    let picks: Picks = (0..register_bits / width).map(from_vector).collect();
     if picks.iter().flatten().count() < 2 {
         return build(editor, ty, spans);
     }
@@ -242,15 +254,16 @@ fn pick(func: &Function, spans: &[Span], lane: u32, bits: u32) -> Option<Option<
 /// Gathers each half of the result in lanes of twice the width, so that a truncation of many
 /// registers is a tree of the simplest narrowing shuffles.
 fn truncate_halves(editor: &mut Editor, element: Type, picks: &Picks) -> Reg {
+    let ty = element.vector(picks.len() as u32);
     let (lower, upper) = picks.split_at(picks.len() / 2);
     let [lower, upper] = [lower, upper].map(|half| {
         let wide: Picks =
             half.iter().map(|pick| pick.map(|(source, lane)| (source, lane / 2))).collect();
         if wide.iter().all(Option::is_none) {
-            return editor.undef(full_vector(element));
+            return editor.undef(ty);
         }
         let gathered = shuffle(editor, Type::int(2 * element.bits()), &wide);
-        retype(editor, gathered, full_vector(element))
+        retype(editor, gathered, ty)
     });
     let evens: SmallVec<[i32; 16]> =
         (0..).zip(picks).map(|(lane, pick)| pick.map_or(-1, |_| 2 * lane)).collect();
@@ -259,7 +272,7 @@ fn truncate_halves(editor: &mut Editor, element: Type, picks: &Picks) -> Reg {
 
 /// Shuffles the first two sources together, and then each further one into the result.
 fn shuffle(editor: &mut Editor, element: Type, picks: &Picks) -> Reg {
-    let ty = full_vector(element);
+    let ty = element.vector(picks.len() as u32);
     let mut sources = Regs::new();
     for &(source, _) in picks.iter().flatten() {
         if !sources.contains(&source) {

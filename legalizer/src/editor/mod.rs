@@ -4,10 +4,11 @@ mod pieces;
 
 use std::ops::{Deref, DerefMut};
 
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Align, Cursor, Function, Inst, IntPredicate, Opcode, Reg, StackSlot, Type};
 
 use crate::types::{I32, I64};
-use crate::{Action, Rules};
+use crate::{Action, Rules, alignment};
 
 /// A [`legato_mir::Editor`] that knows the target's rules.
 ///
@@ -36,8 +37,14 @@ impl<'a> Editor<'a> {
         Editor { base: legato_mir::Editor::new(func, replaced), rules }
     }
 
+    /// The types that the machine's registers hold.
+    #[inline]
+    pub fn registers(&self) -> &'a RegisterTypes {
+        &self.rules.registers
+    }
+
     /// Whether the target has `opcode` at `ty`, so that a lowering to it cannot come back.
-    pub(crate) fn is_native(&self, opcode: Opcode, ty: Type) -> bool {
+    pub fn is_native(&self, opcode: Opcode, ty: Type) -> bool {
         matches!(self.rules.action(opcode, [ty, ty]), Some(Action::Legal))
     }
 
@@ -54,8 +61,16 @@ impl<'a> Editor<'a> {
         self.frame_index(slot)
     }
 
+    /// The address of new memory on the stack, which may need more alignment than the stack has.
+    pub fn aligned_temporary(&mut self, size: u32, align: Align) -> Reg {
+        let size = size + alignment::slack(align) as u32;
+        let slot = self.func.slots.push(StackSlot { size, align: Align::STACK });
+        let start = self.frame_index(slot);
+        if align > Align::STACK { alignment::round_up(self, start, align) } else { start }
+    }
+
     /// The address of item `index`, an `i64`, in an array of items of `size` bytes.
-    pub(crate) fn index(&mut self, array: Reg, index: Reg, size: u32) -> Reg {
+    pub fn index(&mut self, array: Reg, index: Reg, size: u32) -> Reg {
         let offset = if size.is_power_of_two() {
             self.shift(Opcode::Shl, index, size.ilog2())
         } else {
@@ -66,7 +81,7 @@ impl<'a> Editor<'a> {
     }
 
     /// A loop that passes `values` through `body` `times` times, and at least once.
-    pub(crate) fn repeat<const N: usize>(
+    pub fn repeat<const N: usize>(
         &mut self,
         times: Reg,
         values: [Reg; N],

@@ -15,7 +15,7 @@ impl Editor<'_> {
     }
 
     /// `whole` with `part` at bit `offset`.
-    pub(crate) fn insert(&mut self, whole: Reg, part: Reg, offset: u32) -> Reg {
+    pub fn insert(&mut self, whole: Reg, part: Reg, offset: u32) -> Reg {
         let ty = self.ty(whole);
         if ty.bits() == self.ty(part).bits() {
             return self.bitcast(part, ty);
@@ -33,7 +33,7 @@ impl Editor<'_> {
     }
 
     /// Cuts `value` into parts of `types`, lowest first, which together are as large as it is.
-    pub(crate) fn cut(&mut self, value: Reg, types: &[Type]) -> Regs {
+    pub fn cut(&mut self, value: Reg, types: &[Type]) -> Regs {
         let (whole, first) = (self.ty(value), types[0]);
         let is_kin = if whole.is_vector() {
             whole.element() == first.element()
@@ -56,7 +56,7 @@ impl Editor<'_> {
     }
 
     /// The `ty` that starts with `parts`. All have one type, but the last may be smaller.
-    pub(crate) fn join(&mut self, ty: Type, parts: &[Reg]) -> Reg {
+    pub fn join(&mut self, ty: Type, parts: &[Reg]) -> Reg {
         let (part, count) = (self.ty(parts[0]), parts.len() as u32);
         if count == 1 {
             return self.reinterpret(parts[0], ty);
@@ -75,7 +75,7 @@ impl Editor<'_> {
     }
 
     /// The words of an integer of several. Those that are known to be constant come as such.
-    pub(crate) fn words(&mut self, value: Reg) -> Regs {
+    pub fn words(&mut self, value: Reg) -> Regs {
         let value = self.func.through_copies(value);
         let count = (self.ty(value).bits() / WORD_BITS) as usize;
         if let Some(def) = self.func.def(value) {

@@ -1,10 +1,10 @@
 //! The rules that follow every target's own, and bring any instruction to a legal one.
 //!
 //! Their `legal` lines are what every target has to select. So are the artifacts that
-//! [`crate::artifacts::is_view`] lets stand. A target adds only `G_VAARG` for register types and
-//! `i128`, and `G_VACOPY`; all else that it states makes code better.
+//! [`crate::artifacts::is_view`] lets stand. All that a target states besides makes code better.
 
 use legato_mir::Opcode::*;
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Align, Function, Inst, Type};
 
 use super::{Rules, Types};
@@ -14,7 +14,6 @@ use crate::types::*;
 const INTEGERS: [Type; 5] = [I1, I8, I16, I32, I64];
 const BYTES: [Type; 4] = [I8, I16, I32, I64];
 const FLOATS: [Type; 2] = [F32, F64];
-const FULL_VECTORS: [Type; 6] = [V16I8, V8I16, V4I32, V2I64, V4F32, V2F64];
 
 const HALVES: Types = Types::Where(|[ty, _]| is_half(ty));
 const FROM_HALVES: Types = Types::Where(|[_, from]| is_half(from));
@@ -40,25 +39,24 @@ pub(super) fn add(rules: &mut Rules) {
 }
 
 fn values(rules: &mut Rules) {
-    rules.of(&[Phi, Freeze]).legal_for(REGISTERS);
+    let held: Vec<Type> = rules.registers.all().collect();
+    let vector_bank: Vec<Type> = held.iter().copied().filter(|&ty| is_in_vector_bank(ty)).collect();
+    rules.of(&[Phi, Freeze]).legal_for(held);
     rules
         .of(&[Select])
         .legal_for(Types::product([I32, I64, P0], [I1]))
         .bitcast_for([F16, BF16, F32, F64])
-        .lower_for(Types::Where(|[ty, _]| is_register(ty) && is_in_vector_bank(ty)));
+        .lower_for(vector_bank.clone());
     rules
         .of(&[Phi, Freeze, Select])
         .clamp_scalar(0)
         .widen_lanes(0)
         .bitcast_for(OPAQUE_LANES)
+        // They come this far only where no register holds them.
+        .bitcast_for([F80, F128])
         .fit_vectors();
     rules.of(&[Sext, Zext]).legal_for(Types::product(INTEGERS, INTEGERS)).fit_vectors().lower();
-    rules
-        .of(&[Reinterpret])
-        .legal_for(Types::Where(|types| {
-            types.iter().all(|&ty| is_register(ty) && is_in_vector_bank(ty))
-        }))
-        .lower();
+    rules.of(&[Reinterpret]).legal_for(Types::product(vector_bank.clone(), vector_bank)).lower();
     rules.of(&[PtrToInt]).legal_for([[I64, P0]]).lower();
     rules.of(&[IntToPtr]).legal_for([[P0, I64]]).lower();
     rules.of(&[PtrAdd]).legal_for([P0]).lower();
@@ -100,7 +98,9 @@ fn arithmetic(rules: &mut Rules) {
         .widen_for(FROM_F80, 1, F128);
     rules
         .of(&[Icmp, Fcmp])
-        .scalarize_for(Types::Where(|[_, ty]| ty.is_vector() && !has_register_lanes(ty)))
+        .scalarize_for(Types::Where(|[_, ty]| {
+            ty.is_vector() && !RegisterTypes::LANES.contains(&ty.element())
+        }))
         .match_lanes(0)
         .fit_vectors()
         .scalarize();
@@ -108,13 +108,13 @@ fn arithmetic(rules: &mut Rules) {
 }
 
 fn shifts_and_bits(rules: &mut Rules) {
+    let int_vectors: Vec<Type> = rules.registers.vectors().filter(|ty| ty.is_int()).collect();
     rules
         .of(&[SextInreg])
         .legal_for(WORDS)
         .clamp_scalar(0)
         .widen_lanes(0)
-        .custom_when(INT_VECTORS_128, lower::extends_a_mask, lower::keep_operand)
-        .custom_when(INT_VECTORS_64, lower::extends_a_mask, lower::keep_operand)
+        .custom_when(int_vectors, lower::extends_a_mask, lower::keep_operand)
         .fit_vectors()
         .lower();
     rules
@@ -218,12 +218,13 @@ fn has_shorter_lanes(ints: Type, floats: Type, float: Type) -> bool {
 }
 
 fn vectors(rules: &mut Rules) {
+    let full_vectors: Vec<Type> = rules.registers.full_vectors().collect();
     rules
         .of(&[ExtractLane, InsertLane])
-        .legal_when(Types::product(FULL_VECTORS, BYTES), has_constant_lane)
+        .legal_when(Types::product(full_vectors.clone(), BYTES), has_constant_lane)
         .lower();
     rules.of(&[SignBits]).lower();
-    rules.of(&[ShuffleVector]).legal_for(Types::same(FULL_VECTORS)).lower();
+    rules.of(&[ShuffleVector]).legal_for(Types::same(full_vectors)).lower();
     rules.of(&[ReduceAdd, ReduceMul, ReduceAnd, ReduceOr, ReduceXor]).widen_lanes(0).lower();
     rules.of(&[ReduceSmin, ReduceSmax, ReduceUmin, ReduceUmax]).widen_lanes(0).lower();
     rules
@@ -247,12 +248,14 @@ fn atomics(rules: &mut Rules) {
 }
 
 fn memory(rules: &mut Rules) {
+    let registers = rules.registers;
+    let floats = [F32, F64, F128].into_iter().filter(|&ty| registers.holds(ty));
     rules
         .of(&[Load, Store])
         .legal_for(Types::product(BYTES, BYTES))
         .legal_for([[P0, P0]])
-        .legal_when(Types::same([F32, F64, F128]), is_not_atomic)
-        .legal_for(Types::Where(|[ty, memory]| ty == memory && is_register(ty) && ty.is_vector()))
+        .legal_when(Types::same(floats), is_not_atomic)
+        .legal_for(Types::same(registers.vectors()))
         .lower();
     rules
         .of(&[SextLoad, ZextLoad])
@@ -276,7 +279,8 @@ fn memory(rules: &mut Rules) {
     rules.of(&[ThreadLocal, FrameAddress, Prefetch]).legal_for(Types::ANY);
     rules.of(&[StripSignature]).custom_for(Types::ANY, lower::keep_operand);
     rules.of(&[LifetimeStart, LifetimeEnd]).custom_for(Types::ANY, |_, _| {});
-    rules.of(&[VaArg]).custom_for(Types::ANY, calls::split_variadic_argument);
+    rules.of(&[VaArg]).custom_for(Types::ANY, calls::next_argument);
+    rules.of(&[VaCopy]).custom_for(Types::ANY, calls::copy_list);
 }
 
 fn is_not_atomic(func: &Function, inst: Inst) -> bool {

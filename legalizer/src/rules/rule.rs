@@ -2,6 +2,7 @@
 
 use std::panic::Location;
 
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Function, Inst, Type};
 
 use crate::Action;
@@ -51,6 +52,12 @@ impl<const N: usize> From<[Type; N]> for Types {
     }
 }
 
+impl From<Vec<Type>> for Types {
+    fn from(types: Vec<Type>) -> Self {
+        Types::First(types)
+    }
+}
+
 impl<const N: usize> From<[[Type; 2]; N]> for Types {
     fn from(pairs: [[Type; 2]; N]) -> Self {
         Types::Pairs(pairs.into())
@@ -87,7 +94,12 @@ pub struct Rule {
 
 impl Rule {
     /// The action for `types`, if the rule applies. The `earlier` rules of the opcode did not.
-    pub(super) fn decide(&self, types: [Type; 2], earlier: &[Rule]) -> Option<Action> {
+    pub(super) fn decide(
+        &self,
+        registers: &RegisterTypes,
+        types: [Type; 2],
+        earlier: &[Rule],
+    ) -> Option<Action> {
         let widen = |index: usize, to: Type| {
             (to != types[index]).then_some(Action::Widen(index, to.element()))
         };
@@ -101,18 +113,19 @@ impl Rule {
                 (bits > WORD_BITS && bits.is_multiple_of(WORD_BITS)).then_some(Action::Narrow)
             }
             Policy::WidenLanes(index) if has_short_int_lanes(types[index]) => {
-                widen(index, with_register_lanes(types[index]))
+                widen(index, registers.with_whole_lanes(types[index]))
             }
             Policy::MatchLanes(index) if types[index].is_vector() => {
                 widen(index, types[1 - index].as_int())
             }
-            Policy::FitVectors if types[0].is_vector() => fit_vectors(types, earlier),
+            Policy::FitVectors if types[0].is_vector() => fit_vectors(registers, types, earlier),
             _ => None,
         }
     }
 
     fn keeps_in_registers(&self, types: [Type; 2]) -> bool {
-        matches!(&self.policy, Policy::For(set, action) if set.contains(types) && !matches!(action, Action::Scalarize))
+        let Policy::For(set, action) = &self.policy else { return false };
+        set.contains(types) && !matches!(action, Action::Scalarize)
     }
 }
 
@@ -120,22 +133,23 @@ fn has_short_int_lanes(ty: Type) -> bool {
     ty.is_vector() && ty.is_int() && ty.element_bits() <= WORD_BITS
 }
 
-/// Splits or pads to a lane count for which one of the `earlier` rules has an answer.
-fn fit_vectors(types: [Type; 2], earlier: &[Rule]) -> Option<Action> {
-    let (lanes, widest) = (types[0].lanes(), types[0].element_bits().max(types[1].element_bits()));
-    if lanes == 1 || widest > WORD_BITS {
+/// Pads to the fewest lanes, or else splits into the most, for which one of the `earlier` rules has
+/// an answer.
+fn fit_vectors(registers: &RegisterTypes, types: [Type; 2], earlier: &[Rule]) -> Option<Action> {
+    let lanes = types[0].lanes();
+    let lane_bits = types[0].element_bits().max(types[1].element_bits());
+    if lanes == 1 || lane_bits > WORD_BITS || !registers.has_vectors() {
         return Some(Action::Scalarize);
     }
     let is_supported = |lanes: u32| {
         let types = types.map(|ty| if ty.is_vector() { ty.vector(lanes) } else { ty });
         earlier.iter().any(|rule| rule.keeps_in_registers(types))
     };
-    let full = VECTOR_BITS / widest;
-    if lanes > full {
-        return is_supported(full).then_some(Action::FewerElements(full));
+    let full_counts = registers.vector_widths().map(|bits| bits / lane_bits);
+    let half_count = full_counts.clone().take(1).map(|count| count / 2);
+    let mut all_counts = half_count.chain(full_counts.clone());
+    if let Some(more) = all_counts.find(|&count| count > lanes && is_supported(count)) {
+        return Some(Action::MoreElements(more));
     }
-    [full / 2, full]
-        .into_iter()
-        .find(|&more| more > lanes && is_supported(more))
-        .map(Action::MoreElements)
+    full_counts.rev().find(|&count| count < lanes && is_supported(count)).map(Action::FewerElements)
 }

@@ -21,7 +21,9 @@ impl<'a> RuleSet<'a> {
     #[track_caller]
     fn add(self, name: &'static str, policy: Policy, guard: Option<Condition>) -> Self {
         let rule = Rule { name, place: Location::caller(), policy, guard };
-        self.opcodes.iter().for_each(|&opcode| self.lists[opcode as usize].push(rule.clone()));
+        for &opcode in self.opcodes {
+            self.lists[opcode as usize].push(rule.clone());
+        }
         self
     }
 
@@ -92,9 +94,9 @@ impl<'a> RuleSet<'a> {
         self.act("scalarize_for", types, Action::Scalarize)
     }
 
-    /// A call is legal if its values are ready for the platform's registers.
+    /// A call is legal if its values are the parts that its convention passes.
     #[track_caller]
-    pub(super) fn legal_in_registers(self) -> Self {
+    pub fn legal_in_registers(self) -> Self {
         self.add(
             "legal_in_registers",
             Policy::For(Types::ANY, Action::Legal),
@@ -104,37 +106,37 @@ impl<'a> RuleSet<'a> {
 
     /// Works on integers as wide as the elements.
     #[track_caller]
-    pub(super) fn bitcast_for(self, types: impl Into<Types>) -> Self {
+    pub fn bitcast_for(self, types: impl Into<Types>) -> Self {
         self.act("bitcast_for", types, Action::Bitcast)
     }
 
     /// A scalar integer grows to `i32`, or to a whole number of words.
     #[track_caller]
-    pub(super) fn widen_scalar(self, index: usize) -> Self {
+    pub fn widen_scalar(self, index: usize) -> Self {
         self.add("widen_scalar", Policy::WidenScalar(index), None)
     }
 
     /// A scalar integer of several whole words is cut into them.
     #[track_caller]
-    pub(super) fn narrow_scalar(self, index: usize) -> Self {
+    pub fn narrow_scalar(self, index: usize) -> Self {
         self.add("narrow_scalar", Policy::NarrowScalar(index), None)
     }
 
     /// Any scalar integer ends up in `i32` or `i64`.
     #[track_caller]
-    pub(super) fn clamp_scalar(self, index: usize) -> Self {
+    pub fn clamp_scalar(self, index: usize) -> Self {
         self.widen_scalar(index).narrow_scalar(index)
     }
 
-    /// Integer lanes grow to a width that registers have.
+    /// Integer lanes grow to 8, 16, 32 or 64 bits.
     #[track_caller]
-    pub(super) fn widen_lanes(self, index: usize) -> Self {
+    pub fn widen_lanes(self, index: usize) -> Self {
         self.add("widen_lanes", Policy::WidenLanes(index), None)
     }
 
     /// Integer lanes become as wide as those of the other type.
     #[track_caller]
-    pub(super) fn match_lanes(self, index: usize) -> Self {
+    pub fn match_lanes(self, index: usize) -> Self {
         self.add("match_lanes", Policy::MatchLanes(index), None)
     }
 
@@ -146,17 +148,17 @@ impl<'a> RuleSet<'a> {
     }
 
     #[track_caller]
-    pub(super) fn scalarize(self) -> Self {
+    pub fn scalarize(self) -> Self {
         self.act("scalarize", Types::Where(|[ty, _]| ty.is_vector()), Action::Scalarize)
     }
 
     #[track_caller]
-    pub(super) fn lower(self) -> Self {
+    pub fn lower(self) -> Self {
         self.act("lower", Types::ANY, Action::Lower)
     }
 
     #[track_caller]
-    pub(super) fn libcall(self) -> Self {
+    pub fn libcall(self) -> Self {
         self.act("libcall", Types::ANY, Action::Libcall)
     }
 }

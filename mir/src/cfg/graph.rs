@@ -1,6 +1,6 @@
 //! What the analyses ask of a control-flow graph, and MIR's answers.
 
-use crate::{Block, Function, Id, Inst, IntPredicate, Opcode, Tail, Type};
+use crate::{Block, Function, Id, Inst, IntPredicate, Opcode, Type};
 
 /// What is known or guessed of a branch, by the indices of successors.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,9 +78,8 @@ impl Graph for Function {
 
 /// Whether `inst` comes after a call that is a jump, which is as good as a return.
 fn follows_tail_call(func: &Function, inst: Inst) -> bool {
-    func.prev_inst(inst).is_some_and(|call| {
-        func[call].opcode == Opcode::Call && func.call(call).tail == Some(Tail::Required)
-    })
+    func.prev_inst(inst)
+        .is_some_and(|call| func[call].opcode == Opcode::Call && func.call(call).is_jump)
 }
 
 /// Pointers are seldom equal or null, and numbers seldom zero or negative.

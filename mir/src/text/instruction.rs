@@ -198,7 +198,12 @@ impl<'a> Body<'a, '_> {
         *is_bare = !is_exact && stated.is_empty();
         let (args, results) = (self.func.add_abis(stated.args), self.func.add_abis(stated.results));
         let conv = stated_conv.unwrap_or_default();
-        let site = self.func.calls.push(Call { callee, args, results, named_args, conv, tail });
+        let site = self.func.calls.push(Call {
+            named_args,
+            conv,
+            tail,
+            ..Call::new(callee, args, results)
+        });
         if stated_conv.is_none() {
             self.calls_without_convention.push(site);
         }

@@ -223,6 +223,9 @@ pub(super) fn attributes(abi: Abi) -> impl Display {
         if abi.like_llvm {
             f.write_str(" llvm")?;
         }
+        if abi.promoted {
+            f.write_str(" promoted")?;
+        }
         match abi.passing {
             Passing::Direct => {}
             Passing::ByValue(size) => write!(f, " byval({size})")?,

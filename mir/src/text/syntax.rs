@@ -116,6 +116,7 @@ impl<'a> Lexer<'a> {
     /// The attributes that follow a parameter, an argument or a result.
     pub fn abi(&mut self) -> Parsed<Abi> {
         let mut like_llvm = None;
+        let mut promoted = None;
         let (mut extension, mut passing, mut group, mut align) = (None, None, None, None);
         loop {
             let token = self.token;
@@ -127,6 +128,7 @@ impl<'a> Lexer<'a> {
                 "signext" => set_once(&mut extension, Extension::Sign, self.advance()?)?,
                 "zeroext" => set_once(&mut extension, Extension::Zero, self.advance()?)?,
                 "llvm" => set_once(&mut like_llvm, (), self.advance()?)?,
+                "promoted" => set_once(&mut promoted, (), self.advance()?)?,
                 "sret" => set_once(&mut passing, Passing::StructReturn, self.advance()?)?,
                 "byval" => {
                     let size = self.applied("byval", Self::integer)?;
@@ -137,6 +139,7 @@ impl<'a> Lexer<'a> {
         }
         Ok(Abi {
             like_llvm: like_llvm.is_some(),
+            promoted: promoted.is_some(),
             extension: extension.unwrap_or_default(),
             passing: passing.unwrap_or_default(),
             group: group.unwrap_or_default(),

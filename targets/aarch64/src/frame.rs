@@ -2,15 +2,16 @@
 //!
 //! Registers are saved two to sixteen bytes, with the frame record at the top. A small frame is
 //! made by one subtraction. In any other, the lowest pair's store makes room for all pairs, and
-//! the rest of the frame follows.
+//! the rest of the frame follows. Padding for tail calls is made before all that.
 
 use legato_emit::Unwind;
-use legato_isel::{Bank, Frame, Register};
-use legato_mir::{Attribute, Callee, Type};
+use legato_isel::{Bank, Exit, Frame, Register};
+use legato_legalizer::types::V16I8;
+use legato_mir::{Attribute, Type};
 use smallvec::SmallVec;
 
 use crate::encode::{
-    Access, Arithmetic, Branch, Bytes, Condition, Direction, Emitter, Extend, Indexing, Jump,
+    self, Access, Arithmetic, Branch, Bytes, Condition, Direction, Emitter, Extend, Indexing, Jump,
     Logical, System, add_offset, copy, jump_to, put,
 };
 use crate::inst::{ABSENT, FP, LR, SCRATCH, SECOND_SCRATCH, SP, ZR, x};
@@ -51,28 +52,33 @@ fn pairs(frame: &Frame) -> SmallVec<[Pair; 10]> {
 }
 
 pub(crate) fn saved_bytes(frame: &Frame) -> u32 {
-    (pairs(frame).len() as i32 * PAIR) as u32
+    frame.top_padding + (pairs(frame).len() as i32 * PAIR) as u32
 }
 
+/// Each number is a depth: a distance below the top of the frame.
 struct Shape {
     pairs: SmallVec<[Pair; 10]>,
+    /// Where the saved registers start, and where they end.
+    padding: i32,
     saved: i32,
-    /// How far below the top the stack pointer is while registers are saved and restored.
+    /// Where the stack pointer is while registers are saved and restored.
     depth: i32,
     size: i32,
 }
 
 impl Shape {
     fn of(frame: &Frame) -> Shape {
-        let (pairs, size) = (pairs(frame), frame.size as i32);
-        let saved = pairs.len() as i32 * PAIR;
+        let pairs = pairs(frame);
+        let padding = frame.top_padding as i32;
+        let saved = padding + pairs.len() as i32 * PAIR;
+        let size = frame.size as i32;
         let depth = if size <= SMALL_FRAME && !frame.is_dynamic() { size } else { saved };
-        Shape { pairs, saved, depth, size }
+        Shape { pairs, padding, saved, depth, size }
     }
 
-    /// Each pair, with its offset from the top.
+    /// Each pair, with its depth.
     fn places(&self) -> impl DoubleEndedIterator<Item = (Pair, i32)> {
-        let place = |(index, &pair)| (pair, index as i32 * PAIR - self.saved);
+        let place = |(index, &pair)| (pair, self.saved - index as i32 * PAIR);
         self.pairs.iter().enumerate().map(place)
     }
 }
@@ -109,6 +115,9 @@ pub(crate) fn prologue(e: &mut Emitter) {
     if let Some(base) = e.frame.base.filter(|&base| base != SP) {
         add_offset(e, base, SP, 0);
     }
+    for (register, ty, address) in e.frame.whole_saves() {
+        encode::transfer(e, Access::new(Direction::Store, ty), register, address);
+    }
     if e.frame.has_protector() {
         protector::store(e);
     }
@@ -126,25 +135,27 @@ fn align_stack(e: &mut Emitter) {
 
 fn build_frame(e: &mut Emitter) {
     let shape = Shape::of(e.frame);
+    grow(e, 0, shape.padding);
     if shape.depth > shape.saved {
-        add_offset(e, SP, SP, -shape.depth);
+        add_offset(e, SP, SP, shape.padding - shape.depth);
         e.buffer.unwind(Unwind::MoveStack { depth: shape.depth });
     }
-    for (pair, place) in shape.places() {
-        if place == -shape.depth {
-            transfer(e, Direction::Store, pair, Indexing::Before, place);
-            e.buffer.unwind(Unwind::MoveStack { depth: shape.depth });
+    for (pair, depth) in shape.places() {
+        if depth == shape.depth {
+            transfer(e, Direction::Store, pair, Indexing::Before, shape.padding - depth);
+            e.buffer.unwind(Unwind::MoveStack { depth });
         } else {
-            transfer(e, Direction::Store, pair, Indexing::None, shape.depth + place);
+            transfer(e, Direction::Store, pair, Indexing::None, shape.depth - depth);
         }
-        e.buffer.unwind(Unwind::Save { register: pair.0, depth: -place });
+        e.buffer.unwind(Unwind::Save { register: pair.0, depth });
         if let Some(register) = pair.1 {
-            e.buffer.unwind(Unwind::Save { register, depth: -place - PAIR / 2 });
+            e.buffer.unwind(Unwind::Save { register, depth: depth - PAIR / 2 });
         }
     }
     if e.frame.has_pointer {
-        add_offset(e, FP, SP, shape.depth - PAIR);
-        e.buffer.unwind(Unwind::SetFramePointer { register: FP, depth: PAIR });
+        let depth = e.frame.pointer_depth();
+        add_offset(e, FP, SP, shape.depth - depth);
+        e.buffer.unwind(Unwind::SetFramePointer { register: FP, depth });
     }
     if shape.pairs.is_empty() && shape.size > PAGE - UNTOUCHED {
         touch_stack(e);
@@ -200,18 +211,47 @@ pub(crate) fn allocate(e: &mut Emitter, size: Register) {
     align_stack(e);
 }
 
-pub(crate) fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
+pub(crate) fn epilogue(e: &mut Emitter, exit: Exit) {
     let smashed = e.frame.has_protector().then(|| protector::check(e));
-    tear_down_frame(e, callee);
+    for (register, ty, address) in e.frame.whole_saves() {
+        encode::transfer(e, Access::new(Direction::Load, ty), register, address);
+    }
+    tear_down_frame(e, exit);
     if let Some(smashed) = smashed {
         protector::fail(e, smashed);
     }
 }
 
-fn leave(e: &mut Emitter, callee: Option<Callee>) {
+/// Checks the return address, and takes the stack pointer from below the padding to `popped` above
+/// the top. The signature depends on where the top is.
+fn remove_arguments(e: &mut Emitter, popped: i32) {
+    let padding = e.frame.top_padding as i32;
+    if popped < 0 {
+        // The callee's arguments reach below the top, so the stack pointer cannot go there.
+        if signs_return(e.frame) {
+            add_offset(e, SCRATCH, SP, padding);
+            copy(e, SECOND_SCRATCH, LR);
+            put(e, System::Autia1716.word());
+            copy(e, LR, SECOND_SCRATCH);
+            e.buffer.unwind(Unwind::AuthenticateReturn);
+        }
+        add_offset(e, SP, SP, padding + popped);
+        e.buffer.unwind(Unwind::MoveStack { depth: -popped });
+        return;
+    }
+    if padding > 0 {
+        add_offset(e, SP, SP, padding);
+        e.buffer.unwind(Unwind::MoveStack { depth: 0 });
+    }
     toggle_signature(e, System::Autiasp, Unwind::AuthenticateReturn);
-    if let Some(callee) = callee {
-        return jump_to(e, callee);
+    add_offset(e, SP, SP, popped);
+}
+
+fn leave(e: &mut Emitter, exit: Exit) {
+    remove_arguments(e, exit.popped);
+    if let Some(callee) = exit.callee {
+        jump_to(e, callee);
+        return;
     }
     let mut cleared = e.registers_to_clear();
     if e.frame.attributes.has(Attribute::ZeroIntegers) {
@@ -223,18 +263,17 @@ fn leave(e: &mut Emitter, callee: Option<Callee>) {
     for register in cleared.iter() {
         match register.bank() {
             Bank::Integer => copy(e, register, ZR),
-            Bank::Vector => {
-                put(e, Bytes::Eor.on(Bank::Vector.widest()).registers(register, [register; 2]))
-            }
+            Bank::Vector => put(e, Bytes::Eor.on(V16I8).registers(register, [register; 2])),
         }
     }
     put(e, Jump::Ret.word().registers(ABSENT, [LR]));
 }
 
-fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
+fn tear_down_frame(e: &mut Emitter, exit: Exit) {
     let shape = Shape::of(e.frame);
     if shape.size == 0 && !signs_return(e.frame) {
-        return leave(e, callee);
+        leave(e, exit);
+        return;
     }
     e.buffer.unwind(Unwind::BeginEpilogue);
     if shape.size > shape.depth || e.frame.is_dynamic() {
@@ -243,11 +282,11 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
     if e.frame.has_pointer {
         e.buffer.unwind(Unwind::ReleaseFramePointer { depth: shape.depth });
     }
-    for (pair, place) in shape.places().rev() {
-        if place == -shape.depth {
-            transfer(e, Direction::Load, pair, Indexing::After, shape.depth);
+    for (pair, depth) in shape.places().rev() {
+        if depth == shape.depth {
+            transfer(e, Direction::Load, pair, Indexing::After, depth - shape.padding);
         } else {
-            transfer(e, Direction::Load, pair, Indexing::None, shape.depth + place);
+            transfer(e, Direction::Load, pair, Indexing::None, shape.depth - depth);
         }
         e.buffer.unwind(Unwind::Restore { register: pair.0 });
         if let Some(register) = pair.1 {
@@ -255,17 +294,18 @@ fn tear_down_frame(e: &mut Emitter, callee: Option<Callee>) {
         }
     }
     if shape.depth > shape.saved {
-        add_offset(e, SP, SP, shape.depth);
+        add_offset(e, SP, SP, shape.depth - shape.padding);
     }
-    e.buffer.unwind(Unwind::MoveStack { depth: 0 });
-    leave(e, callee);
+    e.buffer.unwind(Unwind::MoveStack { depth: shape.padding });
+    leave(e, exit);
     e.buffer.unwind(Unwind::EndEpilogue);
 }
 
 /// Takes the stack pointer back to the saved registers.
 fn shrink(e: &mut Emitter, shape: &Shape) {
     if e.frame.has_pointer {
-        return add_offset(e, SP, FP, PAIR - shape.depth);
+        add_offset(e, SP, FP, e.frame.pointer_depth() - shape.depth);
+        return;
     }
     let rest = (shape.size - shape.depth) % PAGE;
     let mut depth = shape.size;

@@ -3,19 +3,12 @@
 //! A64 keeps its registers in the same fields of nearly every instruction. So selection settles
 //! all other bits at once, as a [`Word`], and encoding only fills in the registers.
 
+pub(crate) use legato_abi::aarch64::{v, x};
 use legato_emit::Constant;
 use legato_isel::{Address, Bank, Operands, Register, Role};
 use legato_mir::{Block, Callee, Symbol, Type};
 
 use crate::encode::{Access, Atomic, Bytes, Direction, Extend, Indexing, Logical, Word};
-
-pub(crate) const fn x(number: u8) -> Register {
-    Register::physical(Bank::Integer, number)
-}
-
-pub(crate) const fn v(number: u8) -> Register {
-    Register::physical(Bank::Vector, number)
-}
 
 pub(crate) const SCRATCH: Register = x(16);
 pub(crate) const SECOND_SCRATCH: Register = x(17);
@@ -110,7 +103,8 @@ pub enum Inst {
         symbol: Symbol,
     },
     Assembly(Option<u32>),
-    Call(Callee),
+    /// An indirect one finds its address in the register.
+    Call(Callee, Register),
     /// A conditional branch, which may test a register.
     Branch {
         word: Word,
@@ -208,7 +202,7 @@ impl Inst {
             | Inst::Branch { tested: from, .. }
             | Inst::JumpTable { index: from } => operands.read(from),
             Inst::Prefetch { address, .. } => operands.read(address),
-            Inst::Barrier(_) | Inst::Assembly(_) | Inst::Call(_) => {}
+            Inst::Barrier(_) | Inst::Assembly(_) | Inst::Call(..) => {}
         }
     }
 }

@@ -3,9 +3,10 @@
 use legato_legalizer::types::*;
 use legato_legalizer::{Rules, Types};
 use legato_mir::Opcode::*;
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Attribute, Type};
 
-use crate::abi;
+pub(crate) const REGISTER_TYPES: RegisterTypes = RegisterTypes::with_vectors(128, 128);
 
 const FLOATS: [Type; 2] = [F32, F64];
 const FLOAT_VECTORS: [Type; 3] = [V2F32, V4F32, V2F64];
@@ -17,9 +18,7 @@ pub(crate) fn rules(rules: &mut Rules) {
     integers(rules);
     integer_vectors(rules);
     floats(rules);
-    rules.of(&[VaArg]).custom_for(REGISTERS, abi::va_arg).custom_for([I128], abi::va_arg);
     rules.of(&[StripSignature]).legal_for(Types::ANY);
-    rules.of(&[VaCopy]).custom_for(Types::ANY, abi::va_copy);
 }
 
 fn integers(rules: &mut Rules) {

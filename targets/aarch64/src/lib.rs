@@ -3,7 +3,6 @@
 //! `legality` says what the machine can do, `select` chooses its instructions, and `encode` knows
 //! their bits. `x16` and `x17` are never allocated: they serve within one [`Inst`].
 
-mod abi;
 mod assembly;
 mod disassemble;
 mod encode;
@@ -17,14 +16,14 @@ mod llvm;
 mod peephole;
 mod print;
 mod protector;
+mod registers;
 mod select;
-mod structs;
 
 use std::sync::LazyLock;
 
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Convention, Emitter, Frame, Landing, Names, Operands, Register,
+    Address, BlockCode, ByFeatures, Emitter, Exit, Frame, Landing, Names, Operands, Register,
     Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
@@ -46,8 +45,9 @@ pub struct Aarch64 {
 impl Aarch64 {
     pub fn new(features: Features) -> &'static Self {
         static TARGETS: ByFeatures<Aarch64> = ByFeatures::new();
-        static RULES: LazyLock<Rules> =
-            LazyLock::new(|| Rules::new(abi::PLATFORM, legality::rules));
+        static RULES: LazyLock<Rules> = LazyLock::new(|| {
+            Rules::new(legality::REGISTER_TYPES, &legato_abi::aarch64::LINUX, legality::rules)
+        });
         TARGETS.get(features, || Aarch64 { features, rules: &RULES })
     }
 }
@@ -63,8 +63,7 @@ impl Target for Aarch64 {
     type Branch = Branch;
     type Scratch = peephole::Peephole;
 
-    const REGISTERS: Registers = abi::REGISTERS;
-    const CONVENTION: Convention = abi::CONVENTION;
+    const REGISTERS: Registers = registers::REGISTERS;
     const INSTRUCTION_SET: &'static InstructionSet = &linking::INSTRUCTION_SET;
     const CHAINS_COMPARISONS: bool = true;
     const SYNTAX: Syntax = assembly::SYNTAX;
@@ -113,8 +112,8 @@ impl Target for Aarch64 {
         select::store_exactly(s, from, ty, address);
     }
 
-    fn call(callee: Callee) -> Inst {
-        Inst::Call(callee)
+    fn call(callee: Callee, address: Register) -> Inst {
+        Inst::Call(callee, address)
     }
 
     fn thread_local(to: Register, symbol: Symbol) -> Inst {
@@ -168,8 +167,8 @@ impl Target for Aarch64 {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Emitter<Self>, callee: Option<Callee>) {
-        frame::epilogue(e, callee);
+    fn epilogue(e: &mut Emitter<Self>, exit: Exit) {
+        frame::epilogue(e, exit);
     }
 
     #[inline]

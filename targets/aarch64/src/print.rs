@@ -58,7 +58,7 @@ pub(crate) fn print(inst: &Inst, names: &Names) -> String {
             format!("thread_local {}, {}", name(to), names.symbol(symbol, 0))
         }
         Inst::Assembly(number) => names.assembly(number),
-        Inst::Call(callee) => format!("call {}", names.callee(callee)),
+        Inst::Call(callee, _) => format!("call {}", names.callee(callee)),
         Inst::Branch { word, tested } => without_last_operand(&disassemble(word, &[tested])).into(),
         Inst::JumpTable { index } => format!("jump_table {}", name(index)),
     }

@@ -37,5 +37,5 @@ pub(crate) fn check(e: &mut Emitter) -> Label {
 /// The frame is still in place.
 pub(crate) fn fail(e: &mut Emitter, smashed: Label) {
     e.buffer.bind(smashed);
-    encode(e, &Inst::Call(Callee::Library(libcall("__stack_chk_fail"))));
+    encode(e, &Inst::Call(Callee::Library(libcall("__stack_chk_fail")), SCRATCH));
 }

@@ -9,7 +9,7 @@ use legato_isel::{
 };
 use legato_mir::Dialect;
 
-use crate::abi::RBP;
+use crate::registers::RBP;
 
 pub const ASSEMBLER: Assembler = Assembler {
     program: "x86_64-linux-gnu-as",

@@ -6,8 +6,8 @@ use legato_emit::Constant;
 use legato_isel::{Address, Bank, Operands, Register, Role};
 use legato_mir::{Block, Callee, Symbol};
 
-use crate::abi::{RAX, RBX, RCX, RDX, RSP};
 use crate::op::{Condition, Op, Size};
+use crate::registers::{RAX, RBX, RCX, RDX, RSP};
 
 /// The encoding says "no index" by naming the stack pointer.
 pub const NO_INDEX: Register = RSP;
@@ -258,7 +258,8 @@ pub enum Inst {
         symbol: Symbol,
     },
     Assembly(Option<u32>),
-    Call(Callee),
+    /// An indirect one finds its address in the register.
+    Call(Callee, Register),
     Branch(Condition),
     /// Branches on whether two floats compared as ordered and equal, or on the opposite.
     BranchOnEquality {
@@ -369,7 +370,7 @@ impl Inst {
             }
             Inst::Stack { .. }
             | Inst::Assembly(_)
-            | Inst::Call(_)
+            | Inst::Call(..)
             | Inst::Branch(_)
             | Inst::BranchOnEquality { .. } => {}
         }

@@ -2,8 +2,8 @@
 
 use legato_isel::RegisterSet;
 
-use crate::abi::{RAX, RBP, REGISTERS};
 use crate::assembly::register_name;
+use crate::registers::{RAX, RBP, REGISTERS};
 
 /// Intrinsics that take nothing, one vector, two, or two and a constant. The last parts of each name
 /// spell its mnemonic.
@@ -52,7 +52,7 @@ fn machine_state(name: &str) -> Option<[String; 2]> {
         "eh.sjlj.setjmp" => {
             let template =
                 "lea 1f(%rip), %rcx; mov %rcx, 8($1); xor $0, $0; jmp 2f; 1: mov $$1, $0; 2:";
-            let others = (REGISTERS.volatile | REGISTERS.preserved) - RegisterSet::of(&[RAX, RBP]);
+            let others = REGISTERS.allocatable - RegisterSet::of(&[RAX, RBP]);
             let clobbers =
                 others.iter().map(|other| format!(",~{{{}}}", register_name(other.into(), 8)));
             return Some([

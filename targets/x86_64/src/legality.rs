@@ -1,11 +1,15 @@
 //! What x86-64 selects beyond the baseline, and how it fills the gaps in SSE.
 
+use legato_abi::x86_64::{LINUX, LINUX_WITH_AVX};
 use legato_legalizer::types::*;
 use legato_legalizer::{Editor, Rules, Types};
 use legato_mir::Opcode::*;
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Function, Imm, Inst, IntPredicate, Reg, Type};
 
-use crate::{Feature, Features, abi};
+use crate::{Feature, Features};
+
+const REGISTER_TYPES: RegisterTypes = RegisterTypes::with_vectors(128, 128);
 
 const BYTES: [Type; 4] = [I8, I16, I32, I64];
 const FLOATS: [Type; 2] = [F32, F64];
@@ -18,18 +22,18 @@ const LANES_32: [Type; 2] = [V2I32, V4I32];
 const CONVERTED: [[Type; 2]; 3] = [[V2F32, V2I32], [V4F32, V4I32], [V2F64, V2I32]];
 
 /// The features that [`rules`] depends on.
-pub const DECIDING: [Feature; 4] = [Feature::Sse41, Feature::Popcnt, Feature::Cx16, Feature::Fma];
+pub const DECIDING: [Feature; 5] =
+    [Feature::Sse41, Feature::Popcnt, Feature::Cx16, Feature::Avx, Feature::Fma];
 
 pub fn rules(features: Features) -> Rules {
-    Rules::new(abi::PLATFORM, |rules| {
+    let platform = if features.has(Feature::Avx) { &LINUX_WITH_AVX } else { &LINUX };
+    Rules::new(REGISTER_TYPES, platform, |rules| {
         extensions(rules, features);
         integers(rules);
         floats(rules);
         conversions(rules);
         vectors(rules);
         atomics(rules);
-        rules.of(&[VaArg]).custom_for(REGISTERS, abi::va_arg).custom_for([I128], abi::va_arg);
-        rules.of(&[VaCopy]).custom_for(Types::ANY, abi::va_copy);
     })
 }
 
@@ -59,7 +63,7 @@ fn integers(rules: &mut Rules) {
     rules.of(&[Ctlz, Cttz, CtlzZeroUndef, CttzZeroUndef]).legal_for(WORDS);
     rules.of(&[Bswap]).legal_for([I16, I32, I64]);
     rules.of(&[Icmp]).legal_for(Types::product([I1], BYTES));
-    rules.of(&[Select]).legal_for(Types::product(REGISTERS, [I1]));
+    rules.of(&[Select]).legal_for(Types::product(Vec::from_iter(REGISTER_TYPES.all()), [I1]));
 }
 
 fn atomics(rules: &mut Rules) {
@@ -113,7 +117,7 @@ fn vectors(rules: &mut Rules) {
     rules.of(&[UaddSat, UsubSat, SaddSat, SsubSat]).legal_for(LANES_8).legal_for(LANES_16);
     rules.of(&[Smulh, Umulh, Smin, Smax, Umin, Umax]).legal_for(LANES_16);
     rules.of(&[Umin, Umax]).legal_for(LANES_8);
-    rules.of(&[SignBits]).legal_for(Types::product(INT_VECTORS_128, [I32]));
+    rules.of(&[SignBits]).legal_for(Types::product([V16I8, V8I16, V4I32, V2I64], [I32]));
     rules.of(&[Icmp]).legal_for(Types::same(INT_VECTORS));
     rules.of(&[Sext, Zext]).legal_for([[V8I16, V8I8], [V4I32, V4I16], [V2I64, V2I32]]);
     rules.of(&[Ashr]).custom_for(Types::same([V8I8, V16I8, V2I64]), shift_in_sign);

@@ -1,6 +1,5 @@
 //! The x86-64 target: SSE2 and the System V convention, with later extensions on request.
 
-mod abi;
 mod assembly;
 mod disassemble;
 mod encode;
@@ -15,13 +14,13 @@ mod op;
 mod peephole;
 mod print;
 mod protector;
+mod registers;
 mod select;
-mod structs;
 
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Convention, Frame, Landing, Names, Operands, Register,
-    Registers, Syntax, Target,
+    Address, BlockCode, ByFeatures, Exit, Frame, Landing, Names, Operands, Register, Registers,
+    Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -59,8 +58,7 @@ impl Target for X86_64 {
     type Branch = Branch;
     type Scratch = encode::Assembler;
 
-    const REGISTERS: Registers = abi::REGISTERS;
-    const CONVENTION: Convention = abi::CONVENTION;
+    const REGISTERS: Registers = registers::REGISTERS;
     const INSTRUCTION_SET: &'static InstructionSet = &linking::INSTRUCTION_SET;
     const SYNTAX: Syntax = assembly::SYNTAX;
     const LOOP_ALIGN: Option<mir::Align> = Some(mir::Align::STACK);
@@ -113,8 +111,8 @@ impl Target for X86_64 {
         select::constant::sparing_flags(constant)
     }
 
-    fn call(callee: Callee) -> Inst {
-        Inst::Call(callee)
+    fn call(callee: Callee, address: Register) -> Inst {
+        Inst::Call(callee, address)
     }
 
     fn thread_local(to: Register, symbol: Symbol) -> Inst {
@@ -175,8 +173,8 @@ impl Target for X86_64 {
         frame::prologue(e);
     }
 
-    fn epilogue(e: &mut Emitter, callee: Option<Callee>) {
-        frame::epilogue(e, callee);
+    fn epilogue(e: &mut Emitter, exit: Exit) {
+        frame::epilogue(e, exit);
     }
 
     fn encode(e: &mut Emitter, inst: &Inst) {

@@ -3,9 +3,9 @@
 use legato_emit::{Architecture, Field, InstructionSet, Linking, ReturnAddress};
 use legato_mir::machine::{Bank, Register};
 
-use crate::abi::RSP;
 use crate::assembly::ASSEMBLER;
 use crate::disassemble::disassemble;
+use crate::registers::RSP;
 
 const INT3: u8 = 0xcc;
 

@@ -5,9 +5,9 @@ use iced_x86::Code;
 use legato_isel::{Bank, Register};
 
 use crate::X86_64;
-use crate::abi::RCX;
 use crate::inst::{Inst, Memory, NO_INDEX, Operand};
 use crate::op::{Op, Size, family, registers};
+use crate::registers::RCX;
 
 type Names<'a> = legato_isel::Names<'a, X86_64>;
 
@@ -79,7 +79,7 @@ pub fn print(inst: &Inst, names: &Names) -> String {
             format!("thread_local {}, {}", name(to), names.symbol(symbol, 0))
         }
         Inst::Assembly(number) => names.assembly(number),
-        Inst::Call(callee) => format!("call {}", names.callee(callee)),
+        Inst::Call(callee, _) => format!("call {}", names.callee(callee)),
         Inst::Branch(condition) => format!("j{}", suffix(condition.set())),
         Inst::BranchOnEquality { if_equal: true } => "jump_if_ordered_equal".into(),
         Inst::BranchOnEquality { if_equal: false } => "jump_unless_ordered_equal".into(),

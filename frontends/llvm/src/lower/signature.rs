@@ -16,8 +16,9 @@ pub struct Parameter {
 pub fn convention(name: &str, at: Position) -> Result<CallConv> {
     match name {
         // Only code of one compiler can rely on the first two, and C's can stand in for them.
-        "fastcc" | "coldcc" | "x86_64_sysvcc" | "ccc" => Ok(CallConv::C),
-        _ => Err(unsupported(at, format_args!("the calling convention `{name}`"))),
+        "fastcc" | "coldcc" | "x86_64_sysvcc" => Ok(CallConv::C),
+        _ => CallConv::from_name(name)
+            .ok_or_else(|| unsupported(at, format_args!("the calling convention `{name}`"))),
     }
 }
 

@@ -49,7 +49,7 @@ enum Found {
 }
 
 fn allocatable<T: Target>() -> RegisterSet {
-    (T::REGISTERS.volatile | T::REGISTERS.preserved).without(T::REGISTERS.frame_pointer)
+    T::REGISTERS.allocatable.without(T::REGISTERS.frame_pointer)
 }
 
 /// The register to pin a value of so many bytes to, unless it must be staged.
@@ -279,7 +279,7 @@ impl<T: Target> Selector<'_, T> {
     fn emit_statement(&mut self, statement: Statement, traffic: &mut Traffic) -> Outcome<()> {
         let mut watched = allocatable::<T>();
         if self.func.attributes.has(Attribute::NoVectorRegisters) {
-            watched = watched - T::REGISTERS.volatile.in_bank(Bank::Vector);
+            watched = watched - self.machine.frame.volatile::<T>().in_bank(Bank::Vector);
         }
         for register in watched.iter() {
             let role = Role::WriteTo(register);

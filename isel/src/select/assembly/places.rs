@@ -187,7 +187,7 @@ impl<'a, 's, T: Target> Attempt<'a, 's, T> {
         let pool = Pool {
             is_tight,
             allocatable: (allocatable::<T>() - reserved).into(),
-            volatile: T::REGISTERS.volatile.into(),
+            volatile: selector.machine.frame.volatile::<T>().into(),
             spare,
             clobbers: constraints.clobbers,
             read: NamedSet::default(),

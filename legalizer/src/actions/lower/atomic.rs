@@ -45,7 +45,8 @@ pub(crate) fn is_atomic(func: &Function, inst: Inst) -> bool {
 /// halves as two lanes, and does the other two by it.
 pub(crate) fn double_word(editor: &mut Editor, inst: Inst) {
     let (opcode, mem) = (editor.func[inst].opcode, editor.func[inst].imm.mem());
-    if !editor.is_native(Opcode::CompareExchange, V2I64) {
+    let pair = I64.vector(2);
+    if !editor.is_native(Opcode::CompareExchange, pair) {
         return call_library(editor, opcode);
     }
     let result = match *editor.func.uses(inst) {
@@ -59,8 +60,8 @@ pub(crate) fn double_word(editor: &mut Editor, inst: Inst) {
         }
         _ => {
             let [address, expected, new] = editor.operands();
-            let [expected, new] = [expected, new].map(|value| editor.bitcast(value, V2I64));
-            let old = exchange_if(editor, [address, expected, new], Mem { ty: V2I64, ..mem });
+            let [expected, new] = [expected, new].map(|value| editor.bitcast(value, pair));
+            let old = exchange_if(editor, [address, expected, new], Mem { ty: pair, ..mem });
             editor.bitcast(old, I128)
         }
     };

@@ -28,10 +28,9 @@ impl Pieces {
     /// The widest that fit in `length` bytes.
     fn new(editor: &mut Editor, inst: Inst, length: u64) -> Option<Pieces> {
         let [to, from, _] = editor.operands();
-        let spares_vectors = editor.func.attributes.has(Attribute::NoImplicitFloat);
-        let fits =
-            |ty: &Type| u64::from(ty.bytes()) <= length && !(ty.is_vector() && spares_vectors);
-        let ty = [V16I8, I64, I32, I16, I8].into_iter().find(fits)?;
+        let may_use_vectors = !editor.func.attributes.has(Attribute::NoImplicitFloat);
+        let mut types = editor.registers().copy_types(may_use_vectors);
+        let ty = types.find(|ty| u64::from(ty.bytes()) <= length)?;
         let opcode = editor.func[inst].opcode;
         let volatile = matches!(opcode, Opcode::MemcpyInline | Opcode::MemsetInline);
         let is_fill = matches!(opcode, Opcode::Memset | Opcode::MemsetInline);

@@ -3,7 +3,7 @@
 use legato_mir::{Extension, Imm, IntPredicate, Opcode, Reg, Type};
 
 use crate::Editor;
-use crate::types::{I64, P0, has_register_lanes};
+use crate::types::{I64, P0};
 
 pub(super) fn extend(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
     let [value] = editor.operands();
@@ -11,8 +11,8 @@ pub(super) fn extend(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
     let bits = from.element_bits();
     // Vector instructions double the width of their lanes.
     if ty.is_vector()
-        && has_register_lanes(ty)
-        && has_register_lanes(from)
+        && editor.registers().has_lanes_of(ty)
+        && editor.registers().has_lanes_of(from)
         && ty.element_bits() > 2 * bits
     {
         let half = editor.cast(opcode, ty.with_int(ty.element_bits() / 2), value);

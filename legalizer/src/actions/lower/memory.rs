@@ -1,5 +1,6 @@
 //! Loads and stores of any type as those of register types. No byte outside the access is touched.
 
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Align, Imm, Mem, Opcode, Reg, Regs, Type};
 use smallvec::{SmallVec, smallvec};
 
@@ -14,30 +15,46 @@ enum Plan {
     Parts(SmallVec<[Type; 8]>),
 }
 
-fn plan(ty: Type) -> Plan {
+fn plan(registers: &RegisterTypes, ty: Type) -> Plan {
     let bits = ty.bits();
-    let largest = 1 << bits.ilog2();
-    let parts = |size: u32, of_bits: &dyn Fn(u32) -> Type| {
-        Plan::Parts(
-            (0..bits).step_by(size as usize).map(|start| of_bits(size.min(bits - start))).collect(),
-        )
-    };
-    match ty {
-        _ if ty.is_scalar_int() && bits.is_multiple_of(8) => {
-            parts(largest.min(WORD_BITS), &Type::int)
-        }
-        _ if !ty.is_vector() => Plan::As(Type::int(8 * ty.bytes())),
-        _ if ty.lanes() == 1 => Plan::As(ty.element()),
-        _ if has_register_lanes(ty) => match bits {
-            ..32 => Plan::As(Type::int(bits)),
-            // It goes straight to the vector bank.
-            32 => Plan::As(F32),
-            _ => parts(largest.min(VECTOR_BITS), &|bits| ty.vector(bits / ty.element_bits())),
-        },
-        _ if has_register_lanes(ty.as_int()) => Plan::As(ty.as_int()),
-        _ if ty.is_float() => Plan::Parts(smallvec![ty.element(); ty.lanes() as usize]),
-        _ => Plan::As(Type::int(bits)),
+    if ty.is_vector() {
+        plan_vector(registers, ty)
+    } else if ty.is_scalar_int() && bits.is_multiple_of(8) {
+        Plan::Parts(part_widths(bits, WORD_BITS).map(Type::int).collect())
+    } else {
+        Plan::As(Type::int(8 * ty.bytes()))
     }
+}
+
+fn plan_vector(registers: &RegisterTypes, ty: Type) -> Plan {
+    let bits = ty.bits();
+    if ty.lanes() == 1 {
+        return Plan::As(ty.element());
+    }
+    if registers.has_lanes_of(ty) {
+        let is_one_access = bits.is_power_of_two() && bits < registers.half_vector_bits();
+        if bits == F32.bits() {
+            // It goes straight to the vector bank.
+            return Plan::As(F32);
+        } else if bits < F32.bits() || is_one_access {
+            return Plan::As(Type::int(bits));
+        }
+        let widths = part_widths(bits, registers.max_vector_bits());
+        return Plan::Parts(widths.map(|bits| ty.vector(bits / ty.element_bits())).collect());
+    }
+    if registers.has_lanes_of(ty.as_int()) {
+        Plan::As(ty.as_int())
+    } else if ty.is_float() || RegisterTypes::LANES.contains(&ty.element().as_int()) {
+        Plan::Parts(smallvec![ty.element(); ty.lanes() as usize])
+    } else {
+        Plan::As(Type::int(bits))
+    }
+}
+
+/// Divides `bits` into the largest power of two that is at most `limit`, and a rest.
+fn part_widths(bits: u32, limit: u32) -> impl Iterator<Item = u32> {
+    let width = limit.min(1 << bits.ilog2());
+    (0..bits).step_by(width as usize).map(move |start| width.min(bits - start))
 }
 
 pub(super) fn load(editor: &mut Editor, opcode: Opcode, ty: Type, mem: Mem) -> Reg {
@@ -51,7 +68,7 @@ pub(super) fn load(editor: &mut Editor, opcode: Opcode, ty: Type, mem: Mem) -> R
             _ => editor.low_bits(value, ty),
         };
     }
-    match plan(ty) {
+    match plan(editor.registers(), ty) {
         Plan::As(other) => {
             let value = editor.load(address, mem.part(other, 0));
             if ty.is_scalar_int() { editor.low_bits(value, ty) } else { editor.bitcast(value, ty) }
@@ -71,7 +88,7 @@ pub(super) fn load(editor: &mut Editor, opcode: Opcode, ty: Type, mem: Mem) -> R
 pub(super) fn store(editor: &mut Editor, mem: Mem) {
     let [value, address] = editor.operands();
     let ty = editor.ty(value);
-    let parts: Regs = match plan(mem.ty) {
+    let parts: Regs = match plan(editor.registers(), mem.ty) {
         _ if ty != mem.ty && ty.is_float() => smallvec![editor.convert_float(value, mem.ty)],
         _ if ty != mem.ty => smallvec![editor.low_bits(value, mem.ty)],
         Plan::As(other) if ty.is_scalar_int() => smallvec![editor.zext(value, other)],

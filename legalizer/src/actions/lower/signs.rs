@@ -1,5 +1,6 @@
 //! One bit for each lane of a vector, gathered in an integer.
 
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{Function, Imm, Inst, IntPredicate, Opcode, Reg, Regs, Type};
 
 use crate::Editor;
@@ -10,7 +11,11 @@ const DEPTH: usize = 4;
 
 /// If `inst` casts a mask to an integer, the mask's type with the lanes that were compared.
 #[inline]
-pub(crate) fn compared_lanes(func: &Function, inst: Inst) -> Option<Type> {
+pub(crate) fn compared_lanes(
+    registers: &RegisterTypes,
+    func: &Function,
+    inst: Inst,
+) -> Option<Type> {
     use Opcode::*;
     let [to, from] = (func[inst].opcode == Bitcast).then(|| func.types(inst))?;
     if !to.is_scalar_int() || from.element() != I1 {
@@ -20,7 +25,7 @@ pub(crate) fn compared_lanes(func: &Function, inst: Inst) -> Option<Type> {
     let mut makers = std::iter::successors(source(&inst), source).take(DEPTH);
     let maker = makers.find(|&def| !matches!(func[def].opcode, And | Or | Xor | Freeze))?;
     let lanes = func.types(maker)[1].as_int();
-    (matches!(func[maker].opcode, Icmp | Fcmp) && has_register_lanes(lanes)).then_some(lanes)
+    (matches!(func[maker].opcode, Icmp | Fcmp) && registers.has_lanes_of(lanes)).then_some(lanes)
 }
 
 /// Replaces the cast of a mask by the signs of its lanes, which are as wide as those of `lanes`.
@@ -43,14 +48,18 @@ fn signed_operand(func: &Function, mask: Reg) -> Option<Reg> {
 pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
     let [vector] = editor.operands();
     let all = Type::int(ty.lanes());
-    let bits = if !has_register_lanes(ty) {
+    if !editor.registers().has_lanes_of(ty) {
         let signs = editor.shift(Opcode::Lshr, vector, ty.element_bits() - 1);
         let signs = editor.low_bits(signs, ty.with_int(1));
-        editor.bitcast(signs, all)
-    } else if ty.bits() == VECTOR_BITS && result == I32 {
+        let bits = editor.bitcast(signs, all);
+        return editor.zext(bits, result);
+    }
+    let register_lanes = editor.registers().min_vector_bits() / ty.element_bits();
+    let part = ty.vector(register_lanes.min(MOST_WEIGHTED_LANES));
+    let bits = if ty == part && result == I32 {
         add_weights(editor, vector)
     } else {
-        let (part, count) = (full_vector(ty), ty.bits().div_ceil(VECTOR_BITS));
+        let count = ty.lanes().div_ceil(part.lanes());
         let padded = editor.reinterpret(vector, ty.vector(part.lanes() * count));
         let mut parts = editor.cut(padded, &vec![part; count as usize]);
         for piece in &mut parts {
@@ -62,19 +71,26 @@ pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
     editor.zext(bits, result)
 }
 
-/// Each negative lane adds its own power of two. A byte has too few, so pairs of bytes are summed.
+/// The weights of so many lanes fit in two bytes.
+const MOST_WEIGHTED_LANES: u32 = u16::BITS;
+
+/// Each negative lane adds its own power of two.
 fn add_weights(editor: &mut Editor, vector: Reg) -> Reg {
     let ty = editor.ty(vector);
-    let weights: Regs =
-        (0..ty.lanes()).map(|lane| editor.constant(ty.element(), 1 << (lane % 8))).collect();
-    let (weights, signs) = (editor.build_vector(&weights), editor.sign(vector));
+    let lanes = 0..ty.lanes() as i32;
+    let weight = |lane: i32| editor.constant(ty.element(), 1 << (lane as u32 % ty.element_bits()));
+    let weights: Regs = lanes.clone().map(weight).collect();
+    let weights = editor.build_vector(&weights);
+    let signs = editor.sign(vector);
     let mut terms = editor.and(signs, weights);
-    if ty == V16I8 {
-        let swapped =
-            editor.shuffle(terms, terms, &std::array::from_fn::<_, 16, _>(|lane| lane as i32 ^ 8));
-        let zipped = std::array::from_fn::<_, 16, _>(|lane| (lane / 2 + lane % 2 * 16) as i32);
-        let pairs = editor.shuffle(terms, swapped, &zipped);
-        terms = editor.bitcast(pairs, V8I16);
+    if ty.lanes() > ty.element_bits() {
+        // A byte has too few bits. Each of the upper half becomes the high byte of a wider lane.
+        let count = lanes.end;
+        let swap_halves: Vec<i32> = lanes.clone().map(|lane| lane ^ (count / 2)).collect();
+        let interleave: Vec<i32> = lanes.map(|lane| lane / 2 + lane % 2 * count).collect();
+        let swapped = editor.shuffle(terms, terms, &swap_halves);
+        let pairs = editor.shuffle(terms, swapped, &interleave);
+        terms = editor.bitcast(pairs, I16.vector(ty.lanes() / 2));
     }
     let lane = editor.ty(terms).element();
     editor.cast(Opcode::ReduceAdd, lane, terms)

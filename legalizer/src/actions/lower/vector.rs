@@ -4,7 +4,7 @@ use legato_mir::Opcode::{self, *};
 use legato_mir::{Align, Function, Imm, Inst, Mem, Reg, Regs};
 
 use crate::Editor;
-use crate::types::{I32, I64, V4I32, has_register_lanes, with_register_lanes};
+use crate::types::{I32, I64};
 
 /// Blends the bits of two values of the vector bank under a mask.
 pub(super) fn select(editor: &mut Editor) -> Reg {
@@ -14,7 +14,8 @@ pub(super) fn select(editor: &mut Editor) -> Reg {
         editor.sext(condition, ty.as_int())
     } else {
         let lane = editor.sext(condition, I32);
-        editor.splat(V4I32, lane)
+        let lanes = editor.registers().vector_bits_for(ty.bits()) / I32.bits();
+        editor.splat(I32.vector(lanes), lane)
     };
     let bits = editor.ty(mask);
     let [yes, no] = [yes, no].map(|value| editor.reinterpret(value, bits));
@@ -70,8 +71,8 @@ pub(super) fn lane(editor: &mut Editor, inst: Inst) -> Reg {
 fn variable_lane(editor: &mut Editor, vector: Reg, new: Option<Reg>, index: Reg) -> Reg {
     let ty = editor.ty(vector);
     let stored = match ty.element_bits() {
-        _ if !ty.is_int() || has_register_lanes(ty) => ty,
-        ..=64 => with_register_lanes(ty),
+        _ if !ty.is_int() => ty,
+        ..=64 => editor.registers().with_whole_lanes(ty),
         bits => ty.with_int(bits.next_multiple_of(64)),
     };
     let convert = |editor: &mut Editor, value, to| {

@@ -228,6 +228,7 @@ family! {
         BtiJ = 0xD503_249F,
         Paciasp = 0xD503_233F,
         Autiasp = 0xD503_23BF,
+        Autia1716 = 0xD503_219F,
         Xpaclri = 0xD503_20FF,
     }
 }

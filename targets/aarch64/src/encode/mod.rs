@@ -31,7 +31,7 @@ pub(crate) use vector::{Bytes, Element, Lanes, ShiftLeft, ShiftRight, copy_lane,
 pub(crate) use word::{Condition, Guard, Word, is_wide, register_bits};
 
 use crate::inst::{ABSENT, Inst, LR, Place, SCRATCH, SECOND_SCRATCH};
-use crate::{Aarch64, abi, frame};
+use crate::{Aarch64, frame};
 
 pub(crate) type Emitter<'a> = legato_isel::Emitter<'a, Aarch64>;
 
@@ -80,7 +80,9 @@ pub(crate) fn encode(e: &mut Emitter, inst: &Inst) {
         Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
         Inst::Assembly(Some(number)) => e.assembly(number),
         Inst::Assembly(None) => {}
-        Inst::Call(callee) => go_to(e, callee, [Jump::Bl, Jump::Blr], Field::Call26),
+        Inst::Call(callee, address) => {
+            go_to(e, callee, address, [Jump::Bl, Jump::Blr], Field::Call26)
+        }
         Inst::Branch { word, tested } => branch(e, word.registers(tested, [])),
         Inst::JumpTable { index } => jump_table(e, index),
     }
@@ -207,20 +209,27 @@ fn strip_signature(e: &mut Emitter, to: Register, from: Register) {
 }
 
 pub(crate) fn jump_to(e: &mut Emitter, callee: Callee) {
+    let address = e.convention().callee;
     // A function's entry accepts a jump only through one of the scratch registers.
     if callee == Callee::Indirect && e.frame.attributes.has(Attribute::MarkBlocks) {
-        copy(e, SCRATCH, abi::CONVENTION.callee);
+        copy(e, SCRATCH, address);
         return put(e, Jump::Br.word().registers(ABSENT, [SCRATCH]));
     }
-    go_to(e, callee, [Jump::B, Jump::Br], Field::Jump26);
+    go_to(e, callee, address, [Jump::B, Jump::Br], Field::Jump26);
 }
 
-fn go_to(e: &mut Emitter, callee: Callee, [direct, indirect]: [Jump; 2], field: Field) {
+fn go_to(
+    e: &mut Emitter,
+    callee: Callee,
+    address: Register,
+    [direct, indirect]: [Jump; 2],
+    field: Field,
+) {
     let referent = match callee {
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(crate::linking::library_name(name)),
         Callee::Indirect => {
-            return put(e, indirect.word().registers(ABSENT, [abi::CONVENTION.callee]));
+            return put(e, indirect.word().registers(ABSENT, [address]));
         }
     };
     put_relocated(e, direct.word(), field.via(Route::Call), referent, 0);

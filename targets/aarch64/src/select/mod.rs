@@ -27,7 +27,7 @@ use legato_mir::{Inst, Opcode, Type};
 pub(crate) use lanes::vector_constant;
 pub(crate) use memory::{load_exactly, store_exactly};
 
-use crate::{Aarch64, abi};
+use crate::Aarch64;
 
 type Selector<'a> = legato_isel::Selector<'a, Aarch64>;
 
@@ -47,7 +47,6 @@ pub(crate) fn select(selector: &mut Selector, inst: Inst) {
         Fence => memory::fence(selector, inst),
         Prefetch => memory::prefetch(selector, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(selector, inst),
-        VaStart => abi::va_start(selector, selector.func.uses(inst)[0]),
         StripSignature => control::strip_signature(selector, inst),
         Select => control::choose(selector, inst),
         BrCond => control::branch(selector, inst),

@@ -5,10 +5,10 @@ use legato_emit::{Field, Referent, Route};
 use legato_isel::{Address, Frame, Register};
 
 use super::direct;
-use crate::abi::{RAX, RSP};
 use crate::inst::{Memory, NO_INDEX, Operand};
 use crate::op::registers::{self, name};
 use crate::op::{Op, Size};
+use crate::registers::{RAX, RSP};
 use crate::{Emitter, frame};
 
 /// How the encoder is asked for an offset of 32 bits in a 64-bit address.
@@ -142,6 +142,24 @@ pub fn put_shift(e: &mut Emitter, op: Op, to: Register, fill: Option<Register>, 
     let instruction = e.scratch.start(op.code);
     for (index, register) in (0..).zip(shifted.chain([name(count, Size::Byte)])) {
         instruction.set_op_register(index, register);
+    }
+    finish(e);
+}
+
+/// A load or a store of all that a vector register has under AVX.
+pub fn put_ymm(e: &mut Emitter, code: Code, operands: [Operand; 2]) {
+    e.scratch.start(code);
+    for (index, operand) in (0..).zip(operands) {
+        match operand {
+            Operand::Register(register) => {
+                e.scratch.instruction.set_op_register(index, registers::ymm(register));
+            }
+            Operand::Memory(memory) => {
+                e.scratch.instruction.set_op_kind(index, OpKind::Memory);
+                set_memory(e, memory);
+            }
+            Operand::Anywhere(_) | Operand::None => unreachable!("a move has two fixed operands"),
+        }
     }
     finish(e);
 }

@@ -10,12 +10,12 @@ use legato_emit::{Field, Referent, Route};
 use legato_isel::{Register, TwoWay};
 use legato_mir::{Attribute, Callee};
 
-pub use assembler::{Assembler, above_red_zone, put};
+pub use assembler::{Assembler, above_red_zone, put, put_ymm};
 pub use branch::Branch;
 
-use crate::abi::{CONVENTION, RCX};
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Condition, Op, Size, family};
+use crate::registers::RCX;
 use crate::{Emitter, frame};
 
 const CALL: u8 = 0xe8;
@@ -80,7 +80,7 @@ pub fn encode(e: &mut Emitter, inst: &Inst) {
         Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
         Inst::Assembly(Some(number)) => e.assembly(number),
         Inst::Assembly(None) => {}
-        Inst::Call(callee) => transfer(e, callee, CALL, Call_rm64),
+        Inst::Call(callee, address) => transfer(e, callee, address, CALL, Call_rm64),
         Inst::Branch(condition) => {
             let TwoWay { inverted, taken, otherwise } = e.two_way();
             let condition = if inverted { condition.inverse() } else { condition };
@@ -101,15 +101,21 @@ fn locked(e: &mut Emitter, op: Op, place: Memory, value: Register) {
 }
 
 pub fn jump_to(e: &mut Emitter, callee: Callee) {
-    transfer(e, callee, JUMP, Jmp_rm64);
+    transfer(e, callee, e.convention().callee, JUMP, Jmp_rm64);
 }
 
-fn transfer(e: &mut Emitter, callee: Callee, direct: u8, indirect: iced_x86::Code) {
+fn transfer(
+    e: &mut Emitter,
+    callee: Callee,
+    address: Register,
+    direct: u8,
+    indirect: iced_x86::Code,
+) {
     let referent = match callee {
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(name),
         Callee::Indirect => {
-            return put(e, Op::new(indirect, Size::Qword), &[CONVENTION.callee.into()]);
+            return put(e, Op::new(indirect, Size::Qword), &[address.into()]);
         }
     };
     e.buffer.put(&[direct, 0, 0, 0, 0]);

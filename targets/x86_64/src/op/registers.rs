@@ -17,6 +17,10 @@ const VECTORS: [iced::Register; 16] = [
     XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7, XMM8, XMM9, XMM10, XMM11, XMM12, XMM13, XMM14,
     XMM15,
 ];
+const WIDE_VECTORS: [iced::Register; 16] = [
+    YMM0, YMM1, YMM2, YMM3, YMM4, YMM5, YMM6, YMM7, YMM8, YMM9, YMM10, YMM11, YMM12, YMM13, YMM14,
+    YMM15,
+];
 const X87_STACK: [iced::Register; 8] = [ST0, ST1, ST2, ST3, ST4, ST5, ST6, ST7];
 
 /// A vector register, or the part of an integer register that has this size.
@@ -30,6 +34,11 @@ pub fn name(register: Register, size: Size) -> iced::Register {
         (Bank::Integer, Size::Qword) => &QWORDS,
     };
     names[usize::from(register.number())]
+}
+
+/// All of a vector register under AVX.
+pub fn ymm(register: Register) -> iced::Register {
+    WIDE_VECTORS[usize::from(register.number())]
 }
 
 /// The x87 register that lies `depth` below the top of its stack.

@@ -9,9 +9,9 @@ use legato_mir::{self as mir, Function, Ordering, Reg, Type};
 use super::build::*;
 use super::{condition, x87};
 use crate::Selector;
-use crate::abi::RSP;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Op, Shift, Size};
+use crate::registers::RSP;
 
 /// An addend of an index up to this size can be scaled and added to any other offset.
 const MAX_ADDEND: u64 = 1 << 20;

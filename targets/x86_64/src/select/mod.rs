@@ -26,8 +26,8 @@ use legato_isel::Register;
 use legato_mir::Opcode::*;
 use legato_mir::{Inst, Type};
 
+use crate::Selector;
 use crate::inst::Operand;
-use crate::{Selector, abi};
 
 pub fn select(selector: &mut Selector, inst: Inst) {
     match selector.func[inst].opcode {
@@ -43,7 +43,6 @@ pub fn select(selector: &mut Selector, inst: Inst) {
         Fence => memory::fence(selector, selector.func[inst].imm.ordering()),
         Prefetch => memory::prefetch(selector, inst),
         StackRestore => memory::restore_stack(selector, inst),
-        VaStart => abi::va_start(selector, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => {
             carry::select(selector, inst);
         }

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::suite::Machine;
 
 /// Each function names one of so many groups.
-pub(super) const GROUPS: u32 = 64;
+const GROUPS: u32 = 64;
 
 /// A group has at most one attribute of each list.
 const CHOICES: [&[&str]; 10] = [
@@ -22,6 +22,12 @@ const CHOICES: [&[&str]; 10] = [
 ];
 const RESERVATION: &str = "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x28\"";
 
+/// Only groups of even numbers reserve registers.
+pub(super) fn random_group(rng: &mut Rng, may_reserve: bool) -> u32 {
+    let number = rng.u32(..GROUPS);
+    if may_reserve { number } else { number | 1 }
+}
+
 /// The groups for legato. The first half ask for nothing.
 pub(super) fn demanding_groups(machine: Machine) -> String {
     groups(|number| {
@@ -35,7 +41,7 @@ pub(super) fn demanding_groups(machine: Machine) -> String {
                 group.extend(rng.choice(list).copied());
             }
         }
-        if !machine.is_x86_64() && rng.u32(..3) == 0 {
+        if !machine.is_x86_64() && number % 2 == 0 && rng.bool() {
             group.push(RESERVATION);
         }
         group

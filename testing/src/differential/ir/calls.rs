@@ -6,6 +6,10 @@ use super::writer::Writer;
 /// Helpers call each other at most so deep.
 const MOST_CALL_DEPTH: u32 = 3;
 
+/// None of them changes a result.
+pub(super) const CONVENTIONS: [&str; 5] =
+    ["win64cc", "preserve_mostcc", "preserve_allcc", "preserve_nonecc", "tailcc"];
+
 /// The type of a parameter or a result, and its attribute of extension.
 #[derive(Clone, Copy)]
 struct Param {
@@ -15,6 +19,7 @@ struct Param {
 
 #[derive(Clone)]
 struct Signature {
+    convention: &'static str,
     params: Vec<Param>,
     result: Param,
     /// If so, the first parameter is an `i32` that says whether to throw.
@@ -86,7 +91,8 @@ impl Writer<'_, '_> {
         if may_throw {
             params[0] = Param { ty: Type::I32, extension: "" };
         }
-        Signature { params, result: self.param(), may_throw }
+        let convention = if self.one_in(3) { "" } else { self.case.convention };
+        Signature { convention, params, result: self.param(), may_throw }
     }
 
     /// Defines a helper, and gives the text that follows `call` or `invoke`.
@@ -98,7 +104,7 @@ impl Writer<'_, '_> {
         };
         let arguments: Vec<String> = signature.params.iter().map(argument).collect();
         let Param { ty, extension } = signature.result;
-        format!("{extension} {ty} {name}({})", arguments.join(", "))
+        format!("{} {extension} {ty} {name}({})", signature.convention, arguments.join(", "))
     }
 
     fn helper(&mut self, signature: &Signature) -> String {
@@ -114,7 +120,8 @@ impl Writer<'_, '_> {
         writer.helper_body(signature);
         let linkage = writer.pick(&["", "internal"]);
         let Param { ty, extension } = signature.result;
-        writer.finish(&format!("{linkage} {extension} {ty} {name}({})", params.join(", ")));
+        let head = format!("{} {extension} {ty} {name}", signature.convention);
+        writer.finish(&format!("{linkage} {head}({})", params.join(", ")));
         name
     }
 
@@ -151,7 +158,10 @@ impl Writer<'_, '_> {
     fn tail_call(&mut self, own: &Signature, throws: Option<Value>) {
         let ty = own.result.ty;
         let is_small = |param: &Param| param.ty.bytes() <= 16 && param.ty.lanes.is_power_of_two();
-        if own.params.len() < 4
+        // The others pass copies, or preserve the registers of arguments.
+        let can_jump = matches!(own.convention, "" | "preserve_nonecc" | "tailcc");
+        if can_jump
+            && own.params.len() < 4
             && own.params.iter().all(is_small)
             && is_small(&own.result)
             && self.one_in(4)

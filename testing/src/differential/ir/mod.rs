@@ -60,9 +60,15 @@ impl Generator for RandomIr {
         }
         let mut text = module.definitions + DECLARATIONS;
         text.extend(module.declarations);
+        if !self.target.machine.is_x86_64() {
+            text = text.replace("win64cc", "");
+        }
         batch.write(MODULE, text.clone() + &attributes::demanding_groups(self.target.machine));
 
         text += &attributes::plain_groups();
+        for convention in calls::CONVENTIONS {
+            text = text.replace(convention, "");
+        }
         let text = text.replace("undef", "zeroinitializer").replace("poison", "zeroinitializer");
         batch.write(WITH_ZEROS, &text);
         self.host.run_peer_cached(batch, LLC, &llc_arguments(self.host.machine, "-O0"), &text)

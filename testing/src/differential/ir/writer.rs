@@ -6,6 +6,7 @@ use std::fmt::Display;
 use fastrand::Rng;
 
 use super::attributes;
+use super::calls::CONVENTIONS;
 use super::types::{Type, Value};
 use super::undefined::Partial;
 
@@ -27,6 +28,8 @@ pub(super) struct Case<'a> {
     /// The types that most values have, so that operations meet each other's results.
     pub palette: Vec<Type>,
     pub helper_count: u32,
+    /// The calling convention that helpers may have besides C's.
+    pub convention: &'static str,
 }
 
 pub(super) struct Writer<'a, 'b> {
@@ -55,7 +58,9 @@ pub(super) fn write_case(module: &mut Module, index: usize, seed: u64) {
     let palette = (0..rng.u32(1..=3)).map(|_| Type::random(&mut rng)).collect();
     let length = rng.u32(2..12);
     module.definitions += &format!("; Seed {seed}\n");
-    let mut case = Case { module, name: format!("case{index}"), rng, palette, helper_count: 0 };
+    let convention = if rng.bool() { "" } else { CONVENTIONS[rng.usize(..CONVENTIONS.len())] };
+    let name = format!("case{index}");
+    let mut case = Case { module, name, rng, palette, helper_count: 0, convention };
     let mut writer = Writer::new(&mut case, 0);
     if writer.one_in(8) {
         writer.raise_pressure();
@@ -95,7 +100,8 @@ impl<'a, 'b> Writer<'a, 'b> {
         let personality =
             if self.has_landing_pad { " personality ptr @__gcc_personality_v0" } else { "" };
         let body = self.lines.join("\n");
-        let group = self.case.rng.u32(..attributes::GROUPS);
+        let may_reserve = self.case.convention != "preserve_nonecc";
+        let group = attributes::random_group(&mut self.case.rng, may_reserve);
         self.case.module.definitions += &format!(
             "define {head} #{group}{personality} {{\nentry:\n{}{body}\n}}\n\n",
             self.slots

@@ -1,0 +1,142 @@
+//! What a calling convention states.
+
+use std::ops::{Index, IndexMut};
+
+use legato_mir::machine::{Bank, Register, RegisterSet, RegisterTypes};
+use legato_mir::{Param, Type};
+
+use crate::{Assignment, Location, VaList};
+
+/// One value for each bank of registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PerBank<T> {
+    pub integer: T,
+    pub vector: T,
+}
+
+impl<T> Index<Bank> for PerBank<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, bank: Bank) -> &T {
+        match bank {
+            Bank::Integer => &self.integer,
+            Bank::Vector => &self.vector,
+        }
+    }
+}
+
+impl<T> IndexMut<Bank> for PerBank<T> {
+    #[inline]
+    fn index_mut(&mut self, bank: Bank) -> &mut T {
+        match bank {
+            Bank::Integer => &mut self.integer,
+            Bank::Vector => &mut self.vector,
+        }
+    }
+}
+
+/// A stack of registers for the results of one float type, as the x87 unit has.
+#[derive(Clone, Copy)]
+pub struct FloatStack {
+    pub ty: Type,
+    /// How many results it takes.
+    pub capacity: u32,
+}
+
+/// A calling convention. Most are another one with a few fields changed.
+#[derive(Clone, Copy)]
+pub struct Convention {
+    /// The types that travel whole. The machine's registers hold them all, and may hold more.
+    pub types: RegisterTypes,
+    /// Whether an `i1` with no attribute is passed as a byte that is zero or one.
+    pub extends_booleans: bool,
+    /// Whether LLVM takes half vectors as they are, and widens the lanes of shorter ones.
+    pub has_half_vectors: bool,
+    /// Whether [`Convention::assign`] asks for [`legato_mir::Abi::promoted`].
+    pub marks_promoted: bool,
+    /// Picks the parts of arguments that travel as the address of a copy.
+    pub by_reference: Option<fn(Param) -> bool>,
+
+    pub arguments: PerBank<&'static [Register]>,
+    /// Places the parts of the arguments. If the callee is variadic, it is told how many are named.
+    pub assign: fn(&Convention, &[Param], Option<u32>) -> Assignment,
+    /// If the callee removes its arguments from the stack: how many bytes, given how many they fill.
+    pub popped_bytes: Option<fn(u32) -> u32>,
+
+    pub results: PerBank<&'static [Register]>,
+    pub float_stack: Option<FloatStack>,
+    /// Whether a function with no results returns its `sret` pointer.
+    pub returns_struct_pointer: bool,
+
+    pub allows_variadic: bool,
+    /// Tells a variadic callee how many vector registers hold arguments.
+    pub vector_count: Option<Register>,
+    pub va_list: &'static VaList,
+
+    /// What the callee saves, but for the registers of its results.
+    pub preserved: RegisterSet,
+    /// How many of the low bytes of a preserved vector register are saved.
+    pub preserved_vector_bytes: u32,
+    /// Whether the dynamic linker, when it binds a symbol at its first call, spares every register
+    /// that matters to this convention.
+    pub allows_lazy_binding: bool,
+    /// For the address of an indirect call. It carries no argument.
+    pub callee: Register,
+    /// Another that carries no argument or result, for prologues and epilogues.
+    pub scratch: Register,
+}
+
+impl Convention {
+    #[inline]
+    pub fn assign_arguments(&self, parts: &[Param], named: Option<u32>) -> Assignment {
+        (self.assign)(self, parts, named)
+    }
+
+    /// Places results that [fit](Convention::results_fit).
+    #[inline]
+    pub fn assign_results(&self, parts: impl Iterator<Item = Type>) -> Assignment {
+        let mut assignment = Assignment::default();
+        for ty in parts {
+            if self.is_on_float_stack(ty) {
+                assignment.locations.push(Location::FloatStack);
+            } else {
+                assignment.take_register(&self.results, Bank::of(ty));
+            }
+        }
+        assignment
+    }
+
+    /// Whether there are registers for all these results. If not, they go through memory.
+    pub fn results_fit(&self, parts: impl Iterator<Item = Type>) -> bool {
+        let mut needed = PerBank::<usize>::default();
+        let mut stacked = 0;
+        for ty in parts {
+            if self.is_on_float_stack(ty) {
+                stacked += 1;
+            } else {
+                needed[Bank::of(ty)] += 1;
+            }
+        }
+        needed.integer <= self.results.integer.len()
+            && needed.vector <= self.results.vector.len()
+            && self.float_stack.is_none_or(|stack| stacked <= stack.capacity)
+    }
+
+    #[inline]
+    pub fn is_on_float_stack(&self, result: Type) -> bool {
+        self.float_stack.is_some_and(|stack| stack.ty == result)
+    }
+
+    /// The registers that a function whose results lie in `results` leaves as it found them.
+    #[inline]
+    pub fn preserved_beside(&self, results: &Assignment) -> RegisterSet {
+        self.preserved - results.register_set()
+    }
+
+    /// How many bytes of the stack a callee with these arguments removes as it returns.
+    #[inline]
+    pub fn popped(&self, arguments: &Assignment) -> u32 {
+        self.popped_bytes.map_or(0, |popped| popped(arguments.stack_bytes))
+    }
+}

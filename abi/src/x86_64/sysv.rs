@@ -1,0 +1,153 @@
+//! The System V convention, which is C's on Linux.
+
+use legato_mir::machine::{Bank, RegisterSet, RegisterTypes};
+use legato_mir::{Align, Builder, Group, IntPredicate, Mem, Opcode, Param, Passing, Reg, Type};
+
+use super::{R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, xmm};
+use crate::assignment::{WORD_BYTES, stack_align};
+use crate::variadic::{align_address, saved_type};
+use crate::{
+    Assignment, Convention, FloatStack, Layout, PerBank, StructClass, VaField, VaList, VaPlace,
+    VaStart,
+};
+
+pub(super) const SYSV: Convention = Convention {
+    types: RegisterTypes::with_vectors(128, 128),
+    extends_booleans: false,
+    has_half_vectors: false,
+    marks_promoted: false,
+    by_reference: None,
+    arguments: PerBank {
+        integer: &[RDI, RSI, RDX, RCX, R8, R9],
+        vector: &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5), xmm(6), xmm(7)],
+    },
+    assign,
+    popped_bytes: None,
+    // C uses two of each. The further ones are LLVM's, for structures that are returned as values.
+    results: PerBank { integer: &[RAX, RDX, RCX], vector: &[xmm(0), xmm(1), xmm(2), xmm(3)] },
+    float_stack: Some(FloatStack { ty: Type::F80, capacity: 2 }),
+    returns_struct_pointer: true,
+    allows_variadic: true,
+    vector_count: Some(RAX),
+    va_list: &VaList { bytes: 24, stack_field: NEXT_ON_STACK, start: va_start, next: va_next },
+    preserved: RegisterSet::of(&[RBX, RBP, R12, R13, R14, R15]),
+    preserved_vector_bytes: 0,
+    allows_lazy_binding: true,
+    callee: R11,
+    scratch: R10,
+};
+
+fn assign(convention: &Convention, mut parts: &[Param], _: Option<u32>) -> Assignment {
+    let mut assignment = Assignment::default();
+    while let [first, ..] = parts {
+        let members = match first.abi.group {
+            Group::Split(members) => members.into(),
+            Group::Array(_) | Group::None => 1,
+        };
+        let (group, rest) = parts.split_at(members);
+        assign_group(convention, group, &mut assignment);
+        parts = rest;
+    }
+    assignment
+}
+
+/// Puts all members in registers, or all on the stack. Later arguments may still take the
+/// registers that were too few.
+#[inline]
+pub(super) fn assign_group(convention: &Convention, group: &[Param], assignment: &mut Assignment) {
+    let first = group[0];
+    if let Passing::ByValue(size) = first.abi.passing {
+        assignment.take_stack([size], first.abi.align);
+    } else if first.ty != Type::F80 && assignment.has_room(&convention.arguments, group) {
+        for member in group {
+            assignment.take_register(&convention.arguments, Bank::of(member.ty));
+        }
+    } else {
+        assignment.take_stack_for(group, stack_align(first));
+    }
+}
+
+/// Each eightbyte of a small struct goes by what lies in it.
+pub(super) fn classify(layout: Layout) -> StructClass {
+    // gcc has no register class for this vector, and clang follows it.
+    let has_classless_vector = layout.leaves.iter().any(|&(_, ty)| ty == Type::F64.vector(1));
+    if layout.size > 2 * WORD_BYTES || has_classless_vector {
+        return StructClass::Stack;
+    }
+    match *layout.leaves {
+        [(0, ty @ (Type::F80 | Type::F128))] => StructClass::Separate(vec![(0, ty)]),
+        [(0, ty)] if ty.is_vector() && ty.bytes() > WORD_BYTES => {
+            StructClass::Separate(vec![(0, Type::I64.vector(2))])
+        }
+        _ => {
+            let starts = (0..layout.size).step_by(WORD_BYTES as usize);
+            StructClass::Separate(starts.map(|start| (start, eightbyte(layout, start))).collect())
+        }
+    }
+}
+
+/// The type that the eight bytes from `start` on travel as.
+fn eightbyte(layout: Layout, start: u32) -> Type {
+    let overlaps =
+        |&&(offset, ty): &&(u32, Type)| offset < start + WORD_BYTES && offset + ty.bytes() > start;
+    let is_sse = |&(_, ty): &(u32, Type)| ty.is_float() || ty.is_vector() && ty.bytes() > 4;
+    let is_all_sse = layout.leaves.iter().filter(overlaps).all(is_sse);
+    let is_short = layout.size - start <= 4;
+    match (is_all_sse, is_short) {
+        (true, true) => Type::F32,
+        (true, false) => Type::F64,
+        (false, true) => Type::I32,
+        (false, false) => Type::I64,
+    }
+}
+
+/// The fields of a `va_list`: for each bank, the offset of its next argument in the save area; the
+/// next argument on the stack; and the save area.
+const NEXT_SAVED: PerBank<i32> = PerBank { integer: 0, vector: 4 };
+const NEXT_ON_STACK: i32 = 8;
+const SAVE_AREA: i32 = 16;
+/// Where each bank's registers start and end in the save area.
+const SAVED_START: PerBank<u32> = PerBank { integer: 0, vector: 48 };
+const SAVED_END: PerBank<u32> = PerBank { integer: 48, vector: 176 };
+
+fn va_start(convention: &Convention, named: &Assignment) -> VaStart {
+    let mut start = VaStart::with_save_area(convention, named);
+    for bank in Bank::ALL {
+        let next = SAVED_START[bank] + named.registers[bank] * saved_type(bank).bytes();
+        start.fields.push((NEXT_SAVED[bank], VaField::Int32(next as i32)));
+    }
+    start.fields.push((NEXT_ON_STACK, VaField::Address(VaPlace::Incoming(named.stack_bytes))));
+    start.fields.push((SAVE_AREA, VaField::Address(VaPlace::SaveArea(0))));
+    start
+}
+
+/// Works out both places where the argument may lie, and chooses between them without a branch.
+fn va_next(builder: &mut Builder, list: Reg, ty: Type) -> Reg {
+    let pointer = Mem::new(Type::P0, Align::natural(Type::P0));
+    let integer = Mem::new(Type::I32, Align::natural(Type::I32));
+
+    let stack_field = builder.offset(list, NEXT_ON_STACK.into());
+    let stack = builder.load(stack_field, pointer);
+    let mut address = if ty.bytes() > WORD_BYTES { align_address(builder, stack) } else { stack };
+    let mut next_on_stack = builder.offset(address, ty.bytes().next_multiple_of(WORD_BYTES).into());
+    if ty != Type::F80 {
+        let bank = Bank::of(ty);
+        let size = ty.bytes().next_multiple_of(saved_type(bank).bytes());
+        let offset_field = builder.offset(list, NEXT_SAVED[bank].into());
+        let area_field = builder.offset(list, SAVE_AREA.into());
+        let offset = builder.load(offset_field, integer);
+        let last = SAVED_END[bank] - size;
+        let is_saved = builder.icmp_constant(IntPredicate::Ule, offset, last.into());
+        let further = builder.op_constant(Opcode::Add, offset, size.into());
+        let next_offset = builder.select(is_saved, further, offset);
+        builder.store(next_offset, offset_field, integer);
+
+        let area = builder.load(area_field, pointer);
+        let offset = builder.cast(Opcode::Zext, Type::I64, offset);
+        let in_area = builder.ptr_add(area, offset);
+        address = builder.select(is_saved, in_area, address);
+        next_on_stack = builder.select(is_saved, stack, next_on_stack);
+    }
+    builder.store(next_on_stack, stack_field, pointer);
+    address
+}

@@ -1,0 +1,71 @@
+//! The convention of Windows, which C calls `ms_abi`.
+//!
+//! Every argument has a word of the stack, its *home*. The first four travel in registers instead,
+//! each in the register of its position.
+
+use legato_mir::machine::{Bank, RegisterSet};
+use legato_mir::{Align, Builder, Mem, Param, Passing, Reg, Type};
+
+use super::sysv::SYSV;
+use super::{R8, R9, RCX, RDI, RDX, RSI, xmm};
+use crate::assignment::WORD_BYTES;
+use crate::{Assignment, Convention, Location, PerBank, VaField, VaList, VaPlace, VaStart};
+
+pub(super) const WIN64: Convention = Convention {
+    by_reference: Some(is_by_reference),
+    arguments: PerBank { integer: &[RCX, RDX, R8, R9], vector: &[xmm(0), xmm(1), xmm(2), xmm(3)] },
+    assign,
+    vector_count: None,
+    va_list: &VaList { bytes: WORD_BYTES, stack_field: 0, start: va_start, next: va_next },
+    preserved: SYSV.preserved.with(RSI).with(RDI).union(RegisterSet::range(Bank::Vector, 6, 15)),
+    preserved_vector_bytes: 16,
+    allows_lazy_binding: false,
+    ..SYSV
+};
+
+fn is_by_reference(part: Param) -> bool {
+    let is_struct = matches!(part.abi.passing, Passing::ByValue(_));
+    is_struct || part.ty.is_vector() || part.ty.bytes() > WORD_BYTES
+}
+
+fn assign(convention: &Convention, parts: &[Param], named: Option<u32>) -> Assignment {
+    let registers = convention.arguments;
+    let mut assignment = Assignment::default();
+    for (position, part) in parts.iter().enumerate() {
+        let bank = Bank::of(part.ty);
+        let home = position as u32 * WORD_BYTES;
+        assignment.locations.push(match registers[bank].get(position) {
+            // A variadic callee saves only the integer registers.
+            Some(&register) if bank == Bank::Vector && named.is_some() => {
+                Location::Mirrored { register, mirror: registers.integer[position], home }
+            }
+            Some(&register) => Location::Register(register),
+            None => Location::Stack(home),
+        });
+    }
+    assignment.stack_bytes = parts.len().max(registers.integer.len()) as u32 * WORD_BYTES;
+    assignment
+}
+
+/// With the registers saved in their homes, the list is just the address of the next argument.
+fn va_start(convention: &Convention, named: &Assignment) -> VaStart {
+    let home = |position: usize| VaPlace::Incoming(position as u32 * WORD_BYTES);
+    let first_unnamed = named.locations.len();
+    let unnamed = convention.arguments.integer.iter().enumerate().skip(first_unnamed);
+    VaStart {
+        save_area_bytes: 0,
+        saves: unnamed.map(|(position, &register)| (register, Type::I64, home(position))).collect(),
+        fields: vec![(0, VaField::Address(home(first_unnamed)))],
+    }
+}
+
+fn va_next(builder: &mut Builder, list: Reg, ty: Type) -> Reg {
+    let pointer = Mem::new(Type::P0, Align::natural(Type::P0));
+    // An `i128` is two arguments.
+    let is_indirect = ty != Type::I128 && is_by_reference(ty.into());
+    let size = if is_indirect { WORD_BYTES } else { ty.bytes().next_multiple_of(WORD_BYTES) };
+    let home = builder.load(list, pointer);
+    let next = builder.offset(home, size.into());
+    builder.store(next, list, pointer);
+    if is_indirect { builder.load(home, pointer) } else { home }
+}

@@ -1,0 +1,98 @@
+//! The arguments and the results of a call.
+
+use legato_abi::{Params, Platform};
+use legato_mir::{Abi, Call, Function, Inst, List, Param, Reg, Regs, Tail, Type};
+
+use super::values::{
+    ResultArea, convert_floats, cut_values, fit_in_registers, join_values, pass_by_reference,
+    result_pointer,
+};
+use crate::Editor;
+
+#[inline]
+fn describe(func: &Function, values: &[Reg], abis: List<Abi>) -> impl Iterator<Item = Param> {
+    values.iter().zip(func.abis(abis)).map(|(&value, &abi)| Param { ty: func.ty(value), abi })
+}
+
+pub(super) fn arguments(func: &Function, call: Inst) -> Params {
+    describe(func, func.uses(call), func.call(call).args).collect()
+}
+
+/// Whether a call is in terms of its convention's parts already.
+#[inline]
+pub(crate) fn is_split(func: &Function, inst: Inst, platform: &Platform) -> bool {
+    let call = func.call(inst);
+    let convention = platform.convention(call.conv);
+    let results = func.defs(inst);
+    let is_ready_result = |it: Param| convention.types.holds(it.ty) && !it.abi.like_llvm;
+    describe(func, func.uses(inst), call.args).all(|it| convention.is_ready_argument(it))
+        && describe(func, results, call.results).all(is_ready_result)
+        && (results.len() < 2 || convention.results_fit(results.iter().map(|&it| func.ty(it))))
+}
+
+pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
+    let mut call = *editor.func.call(inst);
+    let convention = editor.rules.platform.convention(call.conv);
+    let params = arguments(editor.func, inst);
+    let results: Params = describe(editor.func, editor.func.defs(inst), call.results).collect();
+    let uses = Regs::from_slice(editor.func.uses(inst));
+
+    let mut parts = convention.argument_parts(&params);
+    let mut arguments = cut_values(editor, convention, &uses, &params);
+    let mut lends_frame = false;
+    for (argument, part) in arguments.iter_mut().zip(&mut parts) {
+        if convention.is_by_reference(*part) {
+            *argument = pass_by_reference(editor, *argument, *part);
+            *part = Type::P0.into();
+            lends_frame = true;
+        }
+    }
+    // The address of an indirect callee follows the arguments.
+    arguments.extend_from_slice(&uses[params.len()..]);
+    if let Some(named) = &mut call.named_args {
+        *named = params[..*named as usize].iter().map(|&it| convention.shape(it).count).sum();
+    }
+
+    // A lone result in a register stays as it is, and so keeps what its callee promises of it.
+    let is_kept =
+        matches!(results[..], [only] if convention.types.holds(only.ty) && !only.abi.like_llvm);
+    let mut result_parts =
+        if is_kept { results.clone() } else { convention.result_parts(&results) };
+    let mut area = None;
+    if !fit_in_registers(convention, &result_parts) {
+        let area = area.insert(ResultArea::new(&std::mem::take(&mut result_parts)));
+        arguments.insert(0, place_for_results(editor, &call, area));
+        parts.insert(0, result_pointer(&params));
+        call.named_args = call.named_args.map(|named| named + 1);
+        lends_frame = true;
+    }
+    if lends_frame && call.tail == Some(Tail::Allowed) {
+        call.tail = None;
+    }
+
+    call.args = editor.func.add_abis(parts.iter().map(|part| part.abi));
+    call.results = editor.func.add_abis(result_parts.iter().map(|part| part.abi));
+    let mut values = editor.add_regs(result_parts.iter().map(|part| part.ty));
+    if let &[normal, unwind] = editor.func.blocks_of(inst) {
+        editor.invoke(call, &values, &arguments, [normal, unwind]);
+        editor.cursor = editor.func.start_of(normal);
+    } else {
+        editor.call(call, &values, &arguments);
+    }
+    if let Some(area) = area {
+        values = area.load(editor, arguments[0]);
+    }
+    if !is_kept {
+        convert_floats(editor, &mut values, &convention.argument_parts(&results));
+        values = join_values(editor, convention, &values, &results);
+    }
+    editor.finish(&values);
+}
+
+/// A call that must be a jump has this function's results, and so its place for them.
+fn place_for_results(editor: &mut Editor, call: &Call, area: &ResultArea) -> Reg {
+    match editor.func.params.first() {
+        Some(&own) if call.tail == Some(Tail::Required) => own,
+        _ => editor.temporary(area.size),
+    }
+}

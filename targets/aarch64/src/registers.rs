@@ -1,0 +1,18 @@
+//! The registers that code generation may use.
+
+use legato_isel::{Bank, RegisterSet, Registers};
+
+use crate::inst::{FP, SP};
+
+/// `x16` and `x17` are scratch, and `x18` belongs to the platform.
+const INTEGERS: RegisterSet =
+    RegisterSet::range(Bank::Integer, 0, 15).union(RegisterSet::range(Bank::Integer, 19, 28));
+const VECTORS: RegisterSet = RegisterSet::range(Bank::Vector, 0, 31);
+
+pub(crate) const REGISTERS: Registers = Registers {
+    allocatable: INTEGERS.union(VECTORS),
+    reservable: RegisterSet::range(Bank::Integer, 18, 28),
+    vector_bytes: 16,
+    stack_pointer: SP,
+    frame_pointer: FP,
+};

@@ -1,0 +1,15 @@
+//! The registers that code generation may use.
+
+pub use legato_abi::x86_64::{RAX, RBP, RBX, RCX, RDX, RSI, RSP};
+use legato_isel::{Bank, RegisterSet, Registers};
+
+const INTEGERS: RegisterSet = RegisterSet::range(Bank::Integer, 0, 15);
+const VECTORS: RegisterSet = RegisterSet::range(Bank::Vector, 0, 15);
+
+pub const REGISTERS: Registers = Registers {
+    allocatable: INTEGERS.without(RSP).union(VECTORS),
+    reservable: RegisterSet::range(Bank::Integer, 12, 15),
+    vector_bytes: 16,
+    stack_pointer: RSP,
+    frame_pointer: RBP,
+};
