@@ -7,9 +7,11 @@ use std::ops::Range;
 use legato_isel::Target;
 use legato_mir::{Diagnostic, Function, Id, Inst, Module, Program, Step, text};
 
-use crate::pipeline::{PassId, Worker};
+use crate::pipeline::{Form, PassId, Worker};
 use crate::target::Job;
 use crate::{Options, Pass};
+
+const INDENT: &str = "  ";
 
 pub(crate) struct Explanation<'a> {
     pub program: &'a Program,
@@ -42,7 +44,7 @@ impl Job for Explanation<'_> {
                 }
                 history.write(&mut out, &worker.func, inst, 1);
             }
-            _ = writeln!(out, "\n{}", worker.print());
+            _ = writeln!(out, "\n{}", worker.print_as(Form::Mir));
         }
         Ok(out)
     }
@@ -81,9 +83,10 @@ impl History {
         self.steps.insert(step.replaced, (step.reason.into(), step.made));
     }
 
-    /// The depth is that of legalization's steps, which does not grow with the function.
+    /// Writes `inst` and what became of it. The recursion is as deep as the steps on one instruction,
+    /// however large the function is.
     fn write(&self, out: &mut String, func: &Function, inst: Inst, depth: usize) {
-        _ = write!(out, "{:1$}{2}", "", 2 * depth, self.texts[inst.index()]);
+        _ = write!(out, "{}{}", INDENT.repeat(depth), self.texts[inst.index()]);
         match self.steps.get(&Some(inst)) {
             Some((reason, made)) if made.is_empty() => _ = writeln!(out, "  ; {reason}"),
             Some(_) => {
@@ -97,7 +100,7 @@ impl History {
 
     fn write_step(&self, out: &mut String, func: &Function, replaced: Option<Inst>, depth: usize) {
         if let Some((reason, made)) = self.steps.get(&replaced) {
-            _ = writeln!(out, "{:1$}=> {reason}", "", 2 * depth);
+            _ = writeln!(out, "{}=> {reason}", INDENT.repeat(depth));
             for inst in made.clone().map(Inst::new) {
                 self.write(out, func, inst, depth + 1);
             }

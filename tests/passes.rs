@@ -61,12 +61,22 @@ fn mir_after_any_pass_compiles_again() {
 #[test]
 fn after_the_last_pass_comes_the_listing() {
     assert_eq!(text(Emit::After(all_passes().last().unwrap())), text(Emit::Assembly));
+    assert_eq!(text(Emit::After(Pass::Write.name())), text(Emit::Assembly));
 }
 
 #[test]
 fn an_unknown_pass_is_refused_by_name() {
     let error = compile(Emit::After("gvn2"), true).unwrap_err();
     assert!(error.message().contains("no pass \"gvn2\""), "{error}");
+}
+
+#[test]
+fn the_manual_lists_each_pass_in_order() {
+    let manual = include_str!("../docs/command.md");
+    let section = manual.split("\n## ").find(|section| section.starts_with("Passes")).unwrap();
+    let cells = section.lines().filter_map(|row| row.split('|').nth(2));
+    let listed: Vec<&str> = cells.filter_map(|cell| cell.split('`').nth(1)).collect();
+    assert_eq!(listed, all_passes());
 }
 
 #[test]

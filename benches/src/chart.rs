@@ -16,9 +16,12 @@ pub fn bars(title: &str, bars: &[(&str, f64)]) -> String {
 "##
     );
     for (row, &(name, seconds)) in (1..).zip(bars) {
-        let (top, length) = (PITCH * f64::from(row) + 6.0, LONGEST * seconds / most);
+        let top = PITCH * f64::from(row) + 6.0;
+        let length = LONGEST * seconds / most;
         let colour = if name.starts_with("legato") { "#1f6feb" } else { "#9aa4af" };
-        let (baseline, before, after) = (top + 16.0, LEFT - 8.0, LEFT + length + 8.0);
+        let baseline = top + 16.0;
+        let before = LEFT - 8.0;
+        let after = LEFT + length + 8.0;
         image += &format!(
             r#"<text x="{before}" y="{baseline}" text-anchor="end">{name}</text>
 <rect x="{LEFT}" y="{top}" width="{length:.1}" height="22" fill="{colour}"/>

@@ -32,8 +32,11 @@ fn try_out(
     backends: &[Backend],
     program: &Program,
 ) -> Result<Vec<Option<Outcome>>> {
-    let (module, object) = (program.module("-O2")?, cached("code.o")?);
-    let (mut sizes, mut commands, mut printed) = (Vec::new(), Vec::new(), Vec::new());
+    let module = program.module("-O2")?;
+    let object = cached("code.o")?;
+    let mut sizes = Vec::new();
+    let mut commands = Vec::new();
+    let mut printed = Vec::new();
     for backend in backends {
         if !backend.accepts(legato, &module, &object) {
             sizes.push(None);

@@ -26,7 +26,8 @@ pub fn run(legato: &Legato) -> Result<()> {
 
 fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
     let modules: Result<Vec<_>> = programs::ALL.iter().map(|it| it.module(front)).collect();
-    let (modules, object) = (modules?, cached("out.o")?);
+    let modules = modules?;
+    let object = cached("out.o")?;
     let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
     let mut table = Table::new(&format!("IR from clang {front}"), &names);
     let mut rows = Vec::new();
@@ -66,7 +67,8 @@ fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
 }
 
 fn passes(legato: &Legato) -> Result<()> {
-    let (module, object) = (SQLITE.module("-O2")?, cached("out.o")?);
+    let module = SQLITE.module("-O2")?;
+    let object = cached("out.o")?;
     let is_instruction = |line: &&str| line.starts_with("  ") && !line.starts_with("   ");
     let count = fs::read_to_string(&module)?.lines().filter(is_instruction).count() as f64;
     // For each pass, its times at each level.
@@ -92,7 +94,8 @@ fn passes(legato: &Legato) -> Result<()> {
 }
 
 fn threads(legato: &Legato) -> Result<()> {
-    let (module, object) = (SQLITE.module("-O2")?, cached("out.o")?);
+    let module = SQLITE.module("-O2")?;
+    let object = cached("out.o")?;
     let mut table = Table::new("SQLite", ["One thread", "Two threads", "Speed-up"]);
     for level in LEVELS {
         let mut commands = [1, 2].map(|threads| legato.command(level, threads, &module, &object));

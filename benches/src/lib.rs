@@ -49,8 +49,9 @@ impl Table {
         if !is_recording() {
             return Ok(());
         }
-        let (path, start, end) =
-            (in_project("docs/performance.md"), format!("<!-- {name} -->\n"), "<!-- end -->");
+        let path = in_project("docs/performance.md");
+        let start = format!("<!-- {name} -->\n");
+        let end = "<!-- end -->";
         let page = fs::read_to_string(&path)?;
         let missing = || format!("{} has no place for the table {name}", path.display());
         let (before, rest) = page.split_once(&start).with_context(missing)?;

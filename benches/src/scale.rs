@@ -16,16 +16,19 @@ const LIMIT: f64 = 15.0;
 const ROUNDS: usize = 15;
 
 pub fn run(legato: &Legato) -> Result<()> {
-    let (inputs, object) = ([cached("small.ll")?, cached("large.ll")?], cached("scale.o")?);
+    let inputs = [cached("small.ll")?, cached("large.ll")?];
+    let object = cached("scale.o")?;
     let columns = ["-O0 at 50,000", "Time", "Memory", "-O2 at 50,000", "Time", "Memory"];
-    let (mut table, mut worst) = (Table::new("Growth from 5,000", columns), 0.0f64);
+    let mut table = Table::new("Growth from 5,000", columns);
+    let mut worst = 0.0f64;
     for (name, shape) in SHAPES {
         inputs.iter().zip(SIZES).try_for_each(|(input, size)| fs::write(input, shape(size)))?;
         let mut cells = Vec::new();
         for level in ["-O0", "-O2"] {
             let mut commands = inputs.each_ref().map(|it| legato.command(level, 1, it, &object));
             let costs = measure(&mut commands, ROUNDS)?;
-            let (small, large) = (costs[0], costs[1]);
+            let small = costs[0];
+            let large = costs[1];
             let time = large.cpu_seconds / small.cpu_seconds;
             let memory = large.peak_megabytes / small.peak_megabytes;
             worst = worst.max(time).max(memory);

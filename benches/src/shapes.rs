@@ -41,7 +41,8 @@ fn one_block(count: usize) -> String {
 
 fn casts(count: usize) -> String {
     let steps = each(count, |i, j| {
-        let (wide, narrow) = (65 + i % 100, 63 - i % 40);
+        let wide = 65 + i % 100;
+        let narrow = 63 - i % 40;
         format!(
             "%w{i} = sext i64 %v{i} to i{wide}\n%n{i} = trunc i{wide} %w{i} to i{narrow}
             %v{j} = zext i{narrow} %n{i} to i64"

@@ -84,7 +84,7 @@ keywords! {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Signature {
     pub params: Vec<Param>,
     pub results: Vec<Param>,

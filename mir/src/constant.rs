@@ -28,11 +28,13 @@ impl Imm {
 impl Function {
     /// A constant of the scalar `ty`, whose 64-bit words `word` gives by index, lowest first.
     pub fn add_constant(&mut self, ty: Type, word: impl Fn(&Function, u32) -> u64) -> Imm {
-        let (start, bits) = (self.words.len(), ty.element_bits());
+        let start = self.words.len();
+        let bits = ty.element_bits();
         for index in 0..bits.div_ceil(64) {
             let word = sign_extend(word(self, index) as i64, bits - 64 * index);
             self.words.push(word as u64);
         }
+        // A word that only repeats the sign of the one below it is implied.
         while let [.., below, top] = self.words[start..]
             && top as i64 == below as i64 >> 63
         {
@@ -122,7 +124,8 @@ impl Function {
             return Some(reg);
         }
         let lanes = self.uses(self.def_if(reg, Opcode::BuildVector)?);
-        let (first, value) = (lanes[0], self.constant(lanes[0]));
+        let first = lanes[0];
+        let value = self.constant(first);
         let same = |&lane: &Reg| lane == first || value.is_some() && self.constant(lane) == value;
         lanes.iter().all(same).then_some(first)
     }

@@ -156,7 +156,7 @@ pub struct Variable {
 }
 
 /// Empty unless the function is compiled for debugging.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct FunctionInfo {
     pub scopes: IdVec<Scope, ScopeInfo>,
     pub variables: Vec<Variable>,

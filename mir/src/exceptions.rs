@@ -12,7 +12,7 @@ pub enum Clause {
     Filter(Vec<u32>),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Exceptions {
     /// The routine that decides, from the clauses, whether a landing pad takes an exception.
     pub personality: Option<Symbol>,

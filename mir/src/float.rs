@@ -24,6 +24,8 @@ impl crate::Float {
     /// The bits of the number in this format that is nearest to `value`.
     pub fn nearest(self, value: f64) -> u128 {
         let double = Double::from_bits(value.to_bits().into());
-        with_soft_float!(self, Soft => FloatConvert::<Soft>::convert(double, &mut false).value.to_bits())
+        with_soft_float!(self, Soft => {
+            FloatConvert::<Soft>::convert(double, &mut false).value.to_bits()
+        })
     }
 }

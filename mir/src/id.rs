@@ -126,6 +126,10 @@ impl<I, T: Clone> Clone for IdVec<I, T> {
     fn clone(&self) -> Self {
         Self { items: self.items.clone(), id: PhantomData }
     }
+
+    fn clone_from(&mut self, source: &Self) {
+        self.items.clone_from(&source.items);
+    }
 }
 
 impl<I, T> Deref for IdVec<I, T> {

@@ -95,13 +95,34 @@ impl IntPredicate {
     /// The predicate that holds where this one does not.
     pub const fn inverse(self) -> Self {
         use IntPredicate::*;
-        [Ne, Eq, Uge, Ugt, Ule, Ult, Sge, Sgt, Sle, Slt][self as usize]
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            Ult => Uge,
+            Ule => Ugt,
+            Ugt => Ule,
+            Uge => Ult,
+            Slt => Sge,
+            Sle => Sgt,
+            Sgt => Sle,
+            Sge => Slt,
+        }
     }
 
     /// The predicate that gives the same result with the operands exchanged.
     pub const fn swapped(self) -> Self {
         use IntPredicate::*;
-        [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle][self as usize]
+        match self {
+            Eq | Ne => self,
+            Ult => Ugt,
+            Ule => Uge,
+            Ugt => Ult,
+            Uge => Ule,
+            Slt => Sgt,
+            Sle => Sge,
+            Sgt => Slt,
+            Sge => Sle,
+        }
     }
 
     pub const fn is_signed(self) -> bool {
@@ -125,26 +146,32 @@ keywords! {
 }
 
 impl FloatPredicate {
+    const EQUAL: usize = 1;
+    const GREATER: usize = 2;
+    const LESS: usize = 4;
+    const UNORDERED: usize = 8;
+
     /// The predicate that holds where this one does not.
     pub const fn inverse(self) -> Self {
-        Self::ALL[self as usize ^ 15]
+        Self::ALL[self as usize ^ Self::True as usize]
     }
 
     /// The predicate that gives the same result with the operands exchanged.
     pub const fn swapped(self) -> Self {
         let bits = self as usize;
-        Self::ALL[bits & 9 | (bits & 2) << 1 | (bits & 4) >> 1]
+        let is_symmetric = (bits & Self::GREATER == 0) == (bits & Self::LESS == 0);
+        if is_symmetric { self } else { Self::ALL[bits ^ (Self::GREATER | Self::LESS)] }
     }
 
     /// Whether it holds for operands that compare as `outcome`; `None` is unordered.
     pub const fn holds(self, outcome: Option<std::cmp::Ordering>) -> bool {
         let bit = match outcome {
-            Some(std::cmp::Ordering::Equal) => 1,
-            Some(std::cmp::Ordering::Greater) => 2,
-            Some(std::cmp::Ordering::Less) => 4,
-            None => 8,
+            Some(std::cmp::Ordering::Equal) => Self::EQUAL,
+            Some(std::cmp::Ordering::Greater) => Self::GREATER,
+            Some(std::cmp::Ordering::Less) => Self::LESS,
+            None => Self::UNORDERED,
         };
-        self as u8 & bit != 0
+        self as usize & bit != 0
     }
 }
 

@@ -92,7 +92,8 @@ pub struct SymbolData {
 impl SymbolData {
     /// A symbol that is only declared, and of which nothing is promised.
     pub fn external(name: impl Into<String>, kind: SymbolKind) -> SymbolData {
-        let (linkage, visibility) = (Linkage::External, Visibility::Default);
+        let linkage = Linkage::External;
+        let visibility = Visibility::Default;
         SymbolData {
             name: name.into(),
             kind,

@@ -19,16 +19,30 @@ impl Float {
         [Self::F16, Self::BF16, Self::F32, Self::F64, Self::F80, Self::F128];
 
     pub const fn bits(self) -> u32 {
-        [16, 16, 32, 64, 80, 128][self as usize]
+        match self {
+            Float::F16 | Float::BF16 => 16,
+            Float::F32 => 32,
+            Float::F64 => 64,
+            Float::F80 => 80,
+            Float::F128 => 128,
+        }
     }
 
     pub const fn exponent_bits(self) -> u32 {
-        [5, 8, 8, 11, 15, 15][self as usize]
+        match self {
+            Float::F16 => 5,
+            Float::BF16 | Float::F32 => 8,
+            Float::F64 => 11,
+            Float::F80 | Float::F128 => 15,
+        }
     }
 
     /// The bits of the significand, the leading one included.
     pub const fn precision(self) -> u32 {
-        [11, 8, 24, 53, 64, 113][self as usize]
+        match self {
+            Float::F80 => self.stored_bits(),
+            _ => self.stored_bits() + 1,
+        }
     }
 
     /// The bits that lie below the exponent field.
@@ -41,7 +55,14 @@ impl Float {
     }
 
     pub const fn name(self) -> &'static str {
-        ["f16", "bf16", "f32", "f64", "f80", "f128"][self as usize]
+        match self {
+            Float::F16 => "f16",
+            Float::BF16 => "bf16",
+            Float::F32 => "f32",
+            Float::F64 => "f64",
+            Float::F80 => "f80",
+            Float::F128 => "f128",
+        }
     }
 }
 
@@ -59,6 +80,7 @@ pub enum Scalar {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
+/// The codes of scalars: first the floats, then the pointer, then `iN` as `FIRST_INT + N`.
 const POINTER: u32 = 6;
 const FIRST_INT: u32 = 7;
 const LANE_SHIFT: u32 = 18;

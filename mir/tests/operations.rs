@@ -68,7 +68,8 @@ fn patterns() -> impl FnMut() -> u64 {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
             state ^ state >> 32
         };
-        let (bits, shape) = (next(), next());
+        let bits = next();
+        let shape = next();
         let run = shape % 65;
         let shapes = [bits, bits.unbounded_shr(run as u32), bits.unbounded_shl(run as u32)];
         shapes[(shape >> 8) as usize % 3] ^ [0, !0, 1 << 63, 1 << 62][(shape >> 16) as usize % 4]

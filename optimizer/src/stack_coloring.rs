@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use legato_mir::cfg::Analyses;
-use legato_mir::{Align, Block, Function, Id, IdVec, Imm, Inst, Opcode, Slot, StackSlot};
+use legato_mir::{Block, Function, Id, IdVec, Imm, Inst, Opcode, Slot, StackSlot};
 
 /// So many blocks are visited for each instruction of the function. Further slots stay apart.
 const VISITS_PER_INSTRUCTION: usize = 8;
@@ -124,8 +124,7 @@ fn share_memory(func: &mut Function, intervals: &[(Interval, Slot)]) {
             free_by_size.push((func.slots[color].size, color));
         }
         let color = free_by_size.pop().map_or(slot, |(_, color)| color);
-        let needed =
-            std::mem::replace(&mut func.slots[slot], StackSlot { size: 0, align: Align::ONE });
+        let needed = std::mem::replace(&mut func.slots[slot], StackSlot::EMPTY);
         let shared = &mut func.slots[color];
         shared.size = shared.size.max(needed.size);
         shared.align = shared.align.max(needed.align);

@@ -45,13 +45,13 @@ fn compare(rng: &mut Rng, kernel: &Kernel, samples: usize) {
 /// Between them, the examples make every rule apply.
 #[test]
 fn examples() {
-    let (mut rng, mut applied) = (Rng::with_seed(seed()), BTreeSet::new());
+    let mut rng = Rng::with_seed(seed());
+    let mut applied = BTreeSet::new();
     for (path, source) in files("tests/examples", "mir") {
         let program = load(&source).unwrap();
-        program
-            .bodies
-            .iter()
-            .for_each(|body| compare(&mut rng, &Kernel::calling(body.clone()), 300));
+        for body in &program.bodies {
+            compare(&mut rng, &Kernel::calling(body.clone()), 300);
+        }
         check(&path, "out", &text::print(&optimize(&program, &mut applied)));
     }
     let idle: Vec<_> =

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use legato_emit::Code;
 use legato_isel::Target;
 use legato_mir::cfg::Analyses;
-use legato_mir::{Bodies, Diagnostic, Function, Observer, Position, Stage, text};
+use legato_mir::{Bodies, Definition, Diagnostic, Function, Observer, Position, Stage, text};
 
 pub(crate) use clock::Clock;
 use passes::{Memory, PASSES, PassInfo, When};
@@ -62,7 +62,10 @@ impl PassId {
 
     /// The pass with this name, or the last one of the phase with this name.
     fn named(name: &str) -> Option<PassId> {
-        PASSES.iter().rposition(|pass| pass.name == name || pass.phase.name() == name).map(PassId)
+        match Pass::ALL.iter().find(|phase| phase.name() == name) {
+            Some(&phase) => Some(PassId::end_of(phase)),
+            None => PASSES.iter().position(|pass| pass.name == name).map(PassId),
+        }
     }
 
     #[inline]
@@ -128,7 +131,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             self.run_pass(pass, None)?;
         }
         for warning in std::mem::take(&mut self.func.warnings) {
-            self.warnings.push(self.locate_warning(warning, index));
+            self.warnings.push(self.locate_warning(warning));
         }
         Ok(())
     }
@@ -136,7 +139,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     /// Makes function `index` the one that passes work on.
     pub fn begin(&mut self, index: usize) {
         self.index = index;
-        let features = &self.bodies.module().functions[index].features;
+        let features = &self.definition().features;
         if features != self.features {
             self.features = features;
             self.target = self.base_target.with_features(features);
@@ -170,22 +173,25 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
         self.clock.stop(pass, start);
         outcome
             .unwrap_or_else(|panic| Err(self.internal_error(&*panic, pass)))
-            .map_err(|error| self.locate(error, self.index))
+            .map_err(|error| self.locate(error))
     }
 
-    /// The current function as MIR text.
-    pub fn print(&self) -> String {
-        let module = self.bodies.module();
-        text::print_function(module, module.functions[self.index].symbol, &self.func)
-    }
-
-    /// The current function as text, after a pass that leaves this form.
+    /// The current function as text, after a pass that leaves MIR or machine IR.
     pub fn print_as(&self, form: Form) -> String {
-        if form == Form::Mir {
-            return self.print();
-        }
         let module = self.bodies.module();
-        self.memory.generator.print(module, module.functions[self.index].symbol, &self.func)
+        let symbol = self.definition().symbol;
+        match form {
+            Form::Mir => text::print_function(module, symbol, &self.func),
+            Form::MachineIr | Form::Code => self.memory.generator.print(module, symbol, &self.func),
+        }
+    }
+
+    fn definition(&self) -> &'a Definition {
+        &self.bodies.module().functions[self.index]
+    }
+
+    fn function_name(&self) -> &'a str {
+        &self.bodies.module().symbols[self.definition().symbol].name
     }
 
     fn verify(&mut self, stage: Stage) -> Result<(), Diagnostic> {
@@ -210,8 +216,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             Some(message) => message,
             None => panic.downcast_ref::<&str>().copied().unwrap_or_default(),
         };
-        let module = self.bodies.module();
-        let function = &module.symbols[module.functions[self.index].symbol].name;
+        let function = self.function_name();
         let pass = pass.info().name;
         let message = format!(
             "internal error in the pass `{pass}` of the function {function:?}: {cause}\n\
@@ -222,22 +227,20 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     }
 
     /// One with no position names its function, so that it is not taken for a repetition.
-    fn locate_warning(&self, warning: Diagnostic, index: usize) -> Diagnostic {
+    fn locate_warning(&self, warning: Diagnostic) -> Diagnostic {
         if warning.location().is_known() {
             return warning;
         }
-        let module = self.bodies.module();
-        let definition = &module.functions[index];
-        let name = &module.symbols[definition.symbol].name;
-        Diagnostic::new(definition.position, format!("in {name:?}: {}", warning.message()))
+        let message = format!("in {:?}: {warning}", self.function_name());
+        Diagnostic::new(self.definition().position, message)
     }
 
     /// An error with no position of its own points at the function.
-    fn locate(&self, error: Diagnostic, index: usize) -> Diagnostic {
+    fn locate(&self, error: Diagnostic) -> Diagnostic {
         if error.location().is_known() {
             return error;
         }
-        Diagnostic::new(self.bodies.module().functions[index].position, error.message())
+        Diagnostic::new(self.definition().position, error.message())
     }
 }
 

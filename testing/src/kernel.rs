@@ -50,7 +50,9 @@ fn size(types: &[Type]) -> u32 {
 impl Draft {
     pub fn new() -> Draft {
         let mut func = Function::default();
-        (0..2).for_each(|_| _ = func.add_param(Type::P0.into()));
+        for _ in 0..2 {
+            func.add_param(Type::P0.into());
+        }
         Draft {
             cursor: Cursor::End(func.add_block()),
             func,
@@ -66,14 +68,16 @@ impl Draft {
 
     /// The address of a new input.
     pub fn add_input(&mut self, ty: Type) -> Reg {
-        let (base, offset) = (self.func.params[0], size(&self.inputs));
+        let base = self.func.params[0];
+        let offset = size(&self.inputs);
         self.inputs.push(ty);
         self.builder().offset(base, offset.into())
     }
 
     /// The address of a new output.
     pub fn add_output(&mut self, ty: Type) -> Reg {
-        let (base, offset) = (self.func.params[1], size(&self.outputs));
+        let base = self.func.params[1];
+        let offset = size(&self.outputs);
         self.outputs.push(ty);
         self.builder().offset(base, offset.into())
     }
@@ -126,7 +130,8 @@ impl Draft {
 impl Kernel {
     /// The kernel that calls `callee`. A pointer that it takes leads to sixteen bytes of input.
     pub fn calling(callee: Function) -> Kernel {
-        let (mut draft, signature) = (Draft::new(), callee.signature.clone());
+        let mut draft = Draft::new();
+        let signature = callee.signature.clone();
         let argument = |param: &Param| {
             if param.ty == Type::P0 { draft.add_input(Type::I128) } else { draft.read(param.ty) }
         };
@@ -140,7 +145,9 @@ impl Kernel {
             &defs,
             &uses,
         );
-        defs.iter().for_each(|&result| draft.write(result));
+        for &result in &defs {
+            draft.write(result);
+        }
         draft.callees.push(callee);
         Kernel { computes_floats: true, ..draft.finish(Freedom::RelatedBits).unwrap() }
     }
@@ -151,13 +158,14 @@ impl Kernel {
         let bits: u32 = self.inputs.iter().map(|ty| ty.bits()).sum();
         let small = self.inputs.first().map_or(1, |ty| ty.element_bits().max(ty.lanes()));
         let input = |mut index: u64| -> Vec<u8> {
-            let value = |&ty: &Type| match bits <= EXHAUSTIVE_BITS {
-                true => {
+            let value = |&ty: &Type| {
+                if bits <= EXHAUSTIVE_BITS {
                     let value = Value::new(ty, index);
                     index >>= ty.bits();
                     value
+                } else {
+                    values::random(rng, ty, small)
                 }
-                false => values::random(rng, ty, small),
             };
             self.inputs.iter().map(value).flat_map(|value| value.to_bytes()).collect()
         };

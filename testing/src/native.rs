@@ -24,17 +24,16 @@ impl Batch {
         let mut out = String::from(include_str!("native.mir"));
         for (index, (kernel, _)) in self.0.iter().enumerate() {
             let mut program = kernel.program.clone();
-            program
-                .module
-                .symbols
-                .iter_mut()
-                .for_each(|symbol| _ = write!(symbol.name, ".{index}"));
+            for symbol in program.module.symbols.iter_mut() {
+                _ = write!(symbol.name, ".{index}");
+            }
             out += &text::print(&program);
         }
         out += "const @runs =";
         for (index, _, Sample { input, output }) in self.runs() {
             let bytes: String = input.iter().map(|byte| format!("\\{byte:02X}")).collect();
-            let (read, written) = (input.len(), output.len());
+            let read = input.len();
+            let written = output.len();
             _ = writeln!(out, " @kernel.{index}, i64 {read}, i64 {written}, c\"{bytes}\",");
         }
         out + " i64 0\n"

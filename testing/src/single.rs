@@ -62,7 +62,8 @@ pub(crate) fn partners(opcode: Opcode, first: Type) -> impl Iterator<Item = Type
 
 /// `opcode` at these types, if it takes them. Immediates are random, and some operands constant.
 pub fn kernel(rng: &mut Rng, opcode: Opcode, types: [Type; 2]) -> Option<Kernel> {
-    let (form, mut draft) = (opcode.form(), Draft::new());
+    let form = opcode.form();
+    let mut draft = Draft::new();
     let [defs, uses] = operand_types(opcode, types);
     let operand = |(index, &(role, ty)): (usize, &(Operand, Type))| match role {
         Operand::Pointer if opcode == Opcode::Store => draft.add_output(types[1]),
@@ -79,7 +80,9 @@ pub fn kernel(rng: &mut Rng, opcode: Opcode, types: [Type; 2]) -> Option<Kernel>
     let defs: Vec<Reg> = defs.iter().map(|&(_, ty)| draft.func.add_reg(ty)).collect();
     let imm = immediate(rng, &mut draft, opcode, types);
     draft.builder().inst(opcode, &defs, &uses, imm);
-    defs.iter().for_each(|&result| draft.write(result));
+    for &result in &defs {
+        draft.write(result);
+    }
     let mut kernel = draft.finish(Freedom::IndependentBits).ok()?;
     let converts = form.relation == Relation::Memory && types[0] != types[1];
     let changes_sign = matches!(opcode, Opcode::Fneg | Opcode::Fabs | Opcode::Fcopysign);
@@ -133,7 +136,8 @@ pub(crate) fn immediate(
             draft.func.add_mask((0..first.lanes()).map(|_| rng.i32(-1..2 * second.lanes() as i32)))
         }
         Immediate::Blocks => {
-            let (entry, next) = (draft.func.entry(), draft.func.add_block());
+            let entry = draft.func.entry();
+            let next = draft.func.add_block();
             draft.builder().br(next);
             draft.cursor = Cursor::End(next);
             draft.func.add_blocks([entry])

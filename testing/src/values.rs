@@ -34,7 +34,8 @@ fn integer(rng: &mut Rng, bits: u32, small: u32) -> BigInt {
 
 /// A NaN is quiet, since a signalling one may or may not stay so.
 fn float(rng: &mut Rng, format: Float) -> u128 {
-    let (largest, digits) = ((1 << format.exponent_bits()) - 1, format.precision() - 1);
+    let largest = (1 << format.exponent_bits()) - 1;
+    let digits = format.precision() - 1;
     let other = rng.choice(Float::ALL).unwrap();
     let edge = other.bias() as i32;
     let unbiased = match rng.u32(..10) {

@@ -29,11 +29,14 @@ fn main() -> Result<()> {
     for (name, loops, runs) in [("One loop", 1, 501), ("500 loops", 500, 21)] {
         let mut cells = Vec::new();
         for (optimize, level) in [(false, "none"), (true, "speed")] {
-            let (isa, mut options) = (cranelift_isa(level)?, Options::default());
+            let isa = cranelift_isa(level)?;
+            let mut options = Options::default();
             options.optimize = optimize;
-            let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+            let mut ours = Vec::new();
+            let mut theirs = Vec::new();
             for _ in 0..runs {
-                let (first, second) = (with_legato(loops, &options)?, with_cranelift(loops, &isa)?);
+                let first = with_legato(loops, &options)?;
+                let second = with_cranelift(loops, &isa)?;
                 ensure!(first.1 == second.1, "the two functions disagree");
                 ours.push(first.0);
                 theirs.push(second.0);
@@ -54,15 +57,20 @@ fn with_legato(loops: i64, options: &Options) -> Result<Sample> {
     let mut module = ModuleBuilder::new(Target::host()?);
     let symbol = module.declare("hash", &Signature::new(&[Type::PTR, Type::I64], Some(Type::I64)));
     let mut f = module.define(symbol);
-    let (words, count) = (f.argument(0), f.argument(1));
-    let (hash, index) = (f.variable("hash", Type::I64), f.variable("index", Type::I64));
+    let words = f.argument(0);
+    let count = f.argument(1);
+    let hash = f.variable("hash", Type::I64);
+    let index = f.variable("index", Type::I64);
     f.set(hash, count);
     for round in 0..loops {
-        let (body, done, zero) = (f.block(), f.block(), f.int(Type::I64, 0));
+        let body = f.block();
+        let done = f.block();
+        let zero = f.int(Type::I64, 0);
         f.set(index, zero);
         f.jump(body);
         f.enter(body);
-        let (old, at) = (f.get(hash), f.get(index));
+        let old = f.get(hash);
+        let at = f.get(index);
         let address = f.element(Type::I64, words, at);
         let word = f.load(Type::I64, address);
         let [factor, shift, one] = [1001 + 2 * round, 29, 1].map(|n| f.int(Type::I64, n.into()));
@@ -97,7 +105,8 @@ fn cranelift_isa(level: &str) -> Result<OwnedTargetIsa> {
 fn with_cranelift(loops: i64, isa: &OwnedTargetIsa) -> Result<Sample> {
     let start = Instant::now();
     let mut module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
-    let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
+    let mut context = module.make_context();
+    let mut scratch = FunctionBuilderContext::new();
     context.func.signature.params.extend([AbiParam::new(I64); 2]);
     context.func.signature.returns.push(AbiParam::new(I64));
     let id = module.declare_function("hash", Linkage::Export, &context.func.signature)?;
@@ -122,15 +131,20 @@ fn build_in_cranelift(mut f: FunctionBuilder, config: TargetFrontendConfig, loop
     f.append_block_params_for_function_params(entry);
     f.switch_to_block(entry);
     f.seal_block(entry);
-    let (words, count) = (f.block_params(entry)[0], f.block_params(entry)[1]);
-    let (hash, index) = (f.declare_var(I64), f.declare_var(I64));
+    let words = f.block_params(entry)[0];
+    let count = f.block_params(entry)[1];
+    let hash = f.declare_var(I64);
+    let index = f.declare_var(I64);
     f.def_var(hash, count);
     for round in 0..loops {
-        let (body, done, zero) = (f.create_block(), f.create_block(), f.ins().iconst(I64, 0));
+        let body = f.create_block();
+        let done = f.create_block();
+        let zero = f.ins().iconst(I64, 0);
         f.def_var(index, zero);
         f.ins().jump(body, &[]);
         f.switch_to_block(body);
-        let (old, at) = (f.use_var(hash), f.use_var(index));
+        let old = f.use_var(hash);
+        let at = f.use_var(index);
         let offset = f.ins().ishl_imm_s(at, 3);
         let address = f.ins().iadd(words, offset);
         let word = f.ins().load(I64, MemFlagsData::trusted(), address, 0);

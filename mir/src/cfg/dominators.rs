@@ -1,4 +1,9 @@
-//! The dominator tree.
+//! The dominator tree, by Lengauer and Tarjan's algorithm, which no graph makes quadratic.
+//!
+//! Blocks are numbered in the preorder of a depth-first walk. The *semidominator* of a block is the
+//! lowest-numbered one from which a path leads to it through higher-numbered blocks alone. It is
+//! found for each block in descending order, with path compression, and the dominators follow from
+//! the semidominators. Lastly the tree is numbered, so that a query is one comparison.
 
 use std::ops::Range;
 
@@ -14,9 +19,9 @@ struct Node {
     /// The node with the least semidominator on the compressed path up to `ancestor`.
     best: u32,
     dominator: u32,
-    /// A list, linked by `next_waiting`, of the nodes that this one semidominates.
-    waiting: Option<u32>,
-    next_waiting: Option<u32>,
+    /// A list, linked by `next_in_bucket`, of the nodes that this one semidominates.
+    bucket: Option<u32>,
+    next_in_bucket: Option<u32>,
 }
 
 /// A block's place in the dominator tree. It dominates the `size` blocks numbered from `start`.
@@ -27,7 +32,6 @@ struct Subtree {
     size: u32,
 }
 
-/// The dominator tree, by Lengauer and Tarjan's algorithm, which no graph makes quadratic.
 #[derive(Debug, Default)]
 pub struct Dominators {
     tree: IdVec<Block, Subtree>,
@@ -44,11 +48,11 @@ impl Dominators {
             semidominator: number,
             best: number,
             dominator: parent,
-            waiting: None,
-            next_waiting: None,
+            bucket: None,
+            next_in_bucket: None,
         }));
         for number in (0..self.nodes.len() as u32).rev() {
-            self.settle_waiting(number);
+            self.empty_bucket(number);
             self.find_semidominator(cfg, number);
         }
         for number in 1..self.nodes.len() {
@@ -87,27 +91,28 @@ impl Dominators {
     fn find_semidominator(&mut self, cfg: &Cfg, number: u32) {
         let (block, mut least) = cfg.preorder[number as usize];
         for from in cfg.predecessors(block).iter().filter_map(|&from| cfg.numbers[from]) {
-            least = least.min(if from <= number { from } else { self.best_below(number, from).1 });
+            let candidate = if from <= number { from } else { self.eval(number, from).1 };
+            least = least.min(candidate);
         }
         self.nodes[number as usize].semidominator = least;
-        self.nodes[number as usize].next_waiting =
-            self.nodes[least as usize].waiting.replace(number);
+        self.nodes[number as usize].next_in_bucket =
+            self.nodes[least as usize].bucket.replace(number);
     }
 
     /// Gives each node that `number` semidominates its dominator, or a node that has the same one.
-    fn settle_waiting(&mut self, number: u32) {
-        let mut next = self.nodes[number as usize].waiting;
-        while let Some(waiting) = next {
-            let (best, least) = self.best_below(number, waiting);
-            let node = &mut self.nodes[waiting as usize];
+    fn empty_bucket(&mut self, number: u32) {
+        let mut next = self.nodes[number as usize].bucket;
+        while let Some(member) = next {
+            let (best, least) = self.eval(number, member);
+            let node = &mut self.nodes[member as usize];
             node.dominator = if least < number { best } else { number };
-            next = node.next_waiting;
+            next = node.next_in_bucket;
         }
     }
 
     /// Among `from` and its ancestors numbered above `limit`, the node with the least
     /// semidominator, and that semidominator.
-    fn best_below(&mut self, limit: u32, from: u32) -> (u32, u32) {
+    fn eval(&mut self, limit: u32, from: u32) -> (u32, u32) {
         let nodes = &mut self.nodes;
         let least = |nodes: &[Node], node: Node| nodes[node.best as usize].semidominator;
         let mut top = from;

@@ -174,23 +174,24 @@ impl Function {
         &mut self.block_lists[self.insts[inst].imm.blocks().range()]
     }
 
-    /// Erases those of `copies` that still stand, and makes their users read the sources.
+    /// Erases those of `copies` that are not erased yet, and makes their users read the sources.
     pub fn forward_copies(&mut self, copies: &[Inst]) {
         if copies.is_empty() {
             return;
         }
         for &copy in copies {
-            if self.block_of(copy).is_some() {
-                let [to, from] = self.regs(copy);
-                let source = self.replacement(from);
-                self.unlink(copy);
-                self.regs[to].def = None;
-                self.regs[source].uses -= 1;
-                // Copies can form a cycle only in unreachable code.
-                if source != to {
-                    self.regs[source].uses += std::mem::take(&mut self.regs[to].uses);
-                    self.regs[to].replaced_by = Some(source);
-                }
+            if self.block_of(copy).is_none() {
+                continue;
+            }
+            let [to, from] = self.regs(copy);
+            let source = self.replacement(from);
+            self.unlink(copy);
+            self.regs[to].def = None;
+            self.regs[source].uses -= 1;
+            // Copies can form a cycle only in unreachable code.
+            if source != to {
+                self.regs[source].uses += std::mem::take(&mut self.regs[to].uses);
+                self.regs[to].replaced_by = Some(source);
             }
         }
         for index in 0..self.operands.len() {

@@ -5,6 +5,7 @@
 //! then rewrites all uses in one sweep.
 
 mod cfg_id;
+mod clone;
 mod edit;
 mod layout;
 mod phis;
@@ -58,8 +59,13 @@ pub struct StackSlot {
     pub align: Align,
 }
 
+impl StackSlot {
+    /// What is left of a slot that is no longer needed.
+    pub const EMPTY: StackSlot = StackSlot { size: 0, align: Align::ONE };
+}
+
 /// The body of a function. Block 0 is the entry and has no predecessors.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Function {
     /// Legalization rewrites this copy of the symbol's signature in terms of registers.
     pub signature: Signature,

@@ -84,6 +84,7 @@ impl<'p> Interpreter<'p> {
             Callee::Library(name) => Some(self.call_provided(&name, &args)?),
         };
         let Some(mut results) = results else { return Ok(()) };
+        // Legalized code takes an `i128` from the runtime as two words.
         if let ([wide], [_, _]) = (&results[..], func.defs(inst))
             && wide.ty() == Type::I128
         {
@@ -102,7 +103,10 @@ impl<'p> Interpreter<'p> {
             return Err(Reason::Fault("the callee is no function".into()));
         };
         match self.bodies[symbol] {
-            Some(func) => self.push_frame(func, address, args).map(|()| None),
+            Some(func) => {
+                self.push_frame(func, address, args)?;
+                Ok(None)
+            }
             None => self.call_provided(&self.program.module.symbols[symbol].name, &args).map(Some),
         }
     }
@@ -125,8 +129,12 @@ impl<'p> Interpreter<'p> {
         address: u64,
         mut args: Vec<Argument>,
     ) -> Outcome<()> {
-        let (due, passed) = (func.params.len(), args.len());
-        ensure!(passed >= due, "too few arguments: {passed} where the callee takes {due}");
+        let expected = func.params.len();
+        let passed = args.len();
+        ensure!(
+            passed >= expected,
+            "too few arguments: {passed} where the callee takes {expected}"
+        );
         let first_register = self.registers.len();
         ensure!(first_register + FRAME_COST * self.frames.len() < STACK_CAPACITY, "stack overflow");
         self.registers.resize(first_register + func.reg_count(), None);
@@ -154,7 +162,8 @@ impl<'p> Interpreter<'p> {
             self.set(reg, value);
         }
         if func.signature.variadic {
-            self.frame_mut().variadic_arguments = self.lay_out(&args[due..])?;
+            self.frame_mut().variadic_arguments =
+                self.lay_out_variadic_arguments(&args[expected..])?;
         }
         self.frame_mut().stack_base = self.memory.frontier();
         Ok(())
@@ -162,7 +171,9 @@ impl<'p> Interpreter<'p> {
 
     pub(super) fn pop_frame(&mut self) {
         if let Some(frame) = self.frames.pop() {
-            frame.objects.into_iter().for_each(|object| self.memory.release(object));
+            for object in frame.objects {
+                self.memory.release(object);
+            }
             self.registers.truncate(frame.first_register);
         }
     }
@@ -177,8 +188,9 @@ impl<'p> Interpreter<'p> {
     /// Gives the running call its results, and moves past it.
     fn finish_call(&mut self, results: Vec<Argument>) -> Outcome<()> {
         let Frame { func, inst, .. } = *self.frame();
-        let (due, passed) = (func.defs(inst).len(), results.len());
-        ensure!(passed >= due, "too few results: {passed} where the call takes {due}");
+        let expected = func.defs(inst).len();
+        let passed = results.len();
+        ensure!(passed >= expected, "too few results: {passed} where the call takes {expected}");
         for (&reg, result) in func.defs(inst).iter().zip(&results) {
             let value = receive(result, func.ty(reg), &mut self.noise)?;
             self.set(reg, value);
@@ -190,28 +202,29 @@ impl<'p> Interpreter<'p> {
         Ok(())
     }
 
-    fn lay_out(&mut self, extra: &[Argument]) -> Outcome<u64> {
+    fn lay_out_variadic_arguments(&mut self, extra: &[Argument]) -> Outcome<u64> {
         let mut bytes = Vec::new();
         for arg in extra {
             bytes.extend(promote(arg, &mut self.noise).to_bytes());
             bytes.resize(bytes.len().next_multiple_of(WORD as usize), 0);
         }
         let address = self.allocate_on_stack(bytes.len() as u64, Align::ONE)?;
-        self.memory.write(address, &bytes).map(|()| address)
+        self.memory.write(address, &bytes)?;
+        Ok(address)
     }
 
-    pub(super) fn read_list(&self, list: u64) -> Outcome<u64> {
+    pub(super) fn read_va_list(&self, list: u64) -> Outcome<u64> {
         Ok(Value::from_bytes(Type::P0, self.memory.read(list, WORD.into())?).to_u64())
     }
 
-    pub(super) fn write_list(&mut self, list: u64, next: u64) -> Outcome<()> {
+    pub(super) fn write_va_list(&mut self, list: u64, next: u64) -> Outcome<()> {
         self.memory.write(list, &next.to_le_bytes())
     }
 
     pub(super) fn next_variadic_argument(&mut self, list: u64, ty: Type) -> Outcome<Value> {
-        let next = self.read_list(list)?;
+        let next = self.read_va_list(list)?;
         let value = Value::from_bytes(ty, self.memory.read(next, ty.bytes().into())?);
-        self.write_list(list, next + u64::from(ty.bytes().next_multiple_of(WORD)))?;
+        self.write_va_list(list, next + u64::from(ty.bytes().next_multiple_of(WORD)))?;
         Ok(value)
     }
 }

@@ -5,7 +5,7 @@
 use super::value::{Noise, Value};
 use super::{Outcome, float, integer};
 use crate::Opcode::{self, *};
-use crate::{Extension, Function, Imm, Inst, Type};
+use crate::{Extension, Function, Imm, Inst, InstData, Type};
 
 /// Result `index` of `inst`.
 pub(super) fn result(
@@ -15,7 +15,7 @@ pub(super) fn result(
     args: &[Value],
     noise: &mut Noise,
 ) -> Outcome<Value> {
-    let (opcode, imm) = (func[inst].opcode, func[inst].imm);
+    let InstData { opcode, imm, .. } = func[inst];
     let ty = func.ty(func.defs(inst)[index]);
     Ok(match opcode {
         ImplicitDef => noise.value(ty),
@@ -54,19 +54,20 @@ pub(super) fn result(
             let first = lanes.next().expect("a vector has a lane");
             lanes.try_fold(first, |so_far, lane| plain(step, ty, &[so_far, lane], noise))?
         }
-        _ => lanewise(opcode, imm, (index, ty), args, noise)?,
+        _ => lanewise(opcode, imm, index, ty, args, noise)?,
     })
 }
 
 /// An operation that has one result and no immediate, and works lane by lane.
 pub(super) fn plain(opcode: Opcode, ty: Type, args: &[Value], noise: &mut Noise) -> Outcome<Value> {
-    lanewise(opcode, Imm::None, (0, ty), args, noise)
+    lanewise(opcode, Imm::None, 0, ty, args, noise)
 }
 
 fn lanewise(
     opcode: Opcode,
     imm: Imm,
-    (index, ty): (usize, Type),
+    index: usize,
+    ty: Type,
     args: &[Value],
     noise: &mut Noise,
 ) -> Outcome<Value> {
@@ -76,7 +77,7 @@ fn lanewise(
         _ if ty.is_float() || args[0].ty().is_float() => {
             Ok(float::evaluate(opcode, imm, element, args, noise))
         }
-        _ => integer::evaluate(opcode, imm, (index, element), args, noise),
+        _ => integer::evaluate(opcode, imm, index, element, args, noise),
     };
     if !ty.is_vector() {
         return scalar(args);

@@ -1,10 +1,10 @@
 //! The main loop, and the instructions that branch or touch memory.
 
-use super::calls::Argument;
+use super::calls::{Argument, Frame};
 use super::memory::Kind;
 use super::{Interpreter, Outcome, Reason, Stop, Value, evaluate};
 use crate::Opcode::{self, *};
-use crate::{Block, Function, Id, Inst, Mem, Symbol, Type};
+use crate::{Align, Block, Function, Id, Imm, Inst, InstData, Mem, Symbol, Type};
 
 pub(super) fn block_address(function: u64, block: Block) -> u64 {
     function + block.index() as u64
@@ -20,9 +20,10 @@ impl Interpreter<'_> {
         if let Some(results) = self.start_call(self.addresses[function], args)? {
             return Ok(results);
         }
-        let (mut steps, mut args) = (0, Vec::new());
+        let mut steps = 0;
+        let mut args = Vec::new();
         loop {
-            let (func, inst) = (self.frame().func, self.frame().inst);
+            let Frame { func, inst, .. } = *self.frame();
             steps += 1;
             let outcome = if steps > self.step_limit {
                 Err(Reason::StepLimit)
@@ -33,6 +34,7 @@ impl Interpreter<'_> {
             };
             outcome.map_err(|reason| Stop { reason, location: func.location_of(inst) })?;
             if self.frames.is_empty() {
+                // The last instruction was the return, so its operands are the results.
                 return Ok(args);
             }
         }
@@ -70,7 +72,7 @@ impl Interpreter<'_> {
     fn choose_successor(&self, opcode: Opcode, args: &[Value], blocks: &[Block]) -> Outcome<Block> {
         let index = match opcode {
             Br => Some(0),
-            BrCond => Some(usize::from(!args[0].bit(0))),
+            BrCond => Some(if args[0].bit(0) { 0 } else { 1 }),
             Switch => (1..args.len()).find(|&case| args[case] == args[0]).or(Some(0)),
             BrJumpTable => args[0].below(blocks.len() as u32).map(|index| index as usize),
             BrIndirect => {
@@ -104,7 +106,7 @@ impl Interpreter<'_> {
         index: usize,
         args: &[Value],
     ) -> Outcome<Value> {
-        let (opcode, imm) = (func[inst].opcode, func[inst].imm);
+        let InstData { opcode, imm, .. } = func[inst];
         let ty = func.ty(func.defs(inst)[index]);
         Ok(Value::pointer(match opcode {
             FrameIndex => self.frame().objects[imm.slot().index()],
@@ -115,7 +117,7 @@ impl Interpreter<'_> {
             Load | SextLoad | ZextLoad => {
                 return self.load(opcode, ty, args[0].to_u64(), imm.mem());
             }
-            _ if let crate::Imm::Mem(mem) = imm => return self.update(opcode, args, mem),
+            _ if let Imm::Mem(mem) = imm => return self.update(opcode, args, mem),
             VaArg => return self.next_variadic_argument(args[0].to_u64(), ty),
             _ => return evaluate::result(func, inst, index, args, &mut self.noise),
         }))
@@ -128,11 +130,12 @@ impl Interpreter<'_> {
             Memcpy | MemcpyInline => self.memory.copy_bytes(word(0), word(1), word(2)),
             Memmove => self.memory.move_bytes(word(0), word(1), word(2)),
             Memset | MemsetInline => {
-                self.memory.bytes_mut(word(0), word(2)).map(|to| to.fill(word(1) as u8))
+                self.memory.bytes_mut(word(0), word(2))?.fill(word(1) as u8);
+                Ok(())
             }
             StackRestore => self.restore_stack(word(0)),
-            VaStart => self.write_list(word(0), self.frame().variadic_arguments),
-            VaCopy => self.write_list(word(0), self.read_list(word(1))?),
+            VaStart => self.write_va_list(word(0), self.frame().variadic_arguments),
+            VaCopy => self.write_va_list(word(0), self.read_va_list(word(1))?),
             // With one thread and no cache, there is nothing to order or to fetch.
             Fence | Prefetch | LifetimeStart | LifetimeEnd => Ok(()),
             opcode => unreachable!("{} has a result", opcode.name()),
@@ -154,7 +157,8 @@ impl Interpreter<'_> {
 
     /// An atomic update, which gives the old value.
     fn update(&mut self, opcode: Opcode, args: &[Value], mem: Mem) -> Outcome<Value> {
-        let (address, ty) = (args[0].to_u64(), mem.ty);
+        let address = args[0].to_u64();
+        let ty = mem.ty;
         let old = self.load(Load, ty, address, mem)?;
         let mut compute =
             |opcode, args: [Value; 2]| evaluate::plain(opcode, ty, &args, &mut self.noise);
@@ -166,7 +170,8 @@ impl Interpreter<'_> {
         if opcode == AtomicNand {
             new = compute(Xor, [new, Value::new(ty, -1)])?;
         }
-        self.store(&new, address, mem).map(|()| old)
+        self.store(&new, address, mem)?;
+        Ok(old)
     }
 
     fn store(&mut self, value: &Value, address: u64, mem: Mem) -> Outcome<()> {
@@ -181,7 +186,7 @@ impl Interpreter<'_> {
         check_alignment(address, mem)
     }
 
-    pub(super) fn allocate_on_stack(&mut self, size: u64, align: crate::Align) -> Outcome<u64> {
+    pub(super) fn allocate_on_stack(&mut self, size: u64, align: Align) -> Outcome<u64> {
         let address = self.allocate_uninitialized(Kind::Stack, size, align)?;
         self.frame_mut().objects.push(address);
         Ok(address)

@@ -74,7 +74,8 @@ pub(super) fn evaluate(
         }),
         Fpext | Fptrunc => convert(first, ty),
         Fptosi | Fptoui => {
-            let integer = truncate(widen(first), ty).filter(|it| fits(it, ty, opcode == Fptosi));
+            let integer =
+                truncate(widen(first), ty).filter(|exact| fits(exact, ty, opcode == Fptosi));
             integer.map_or_else(|| noise.value(ty), |integer| Value::new(ty, integer))
         }
         FptosiSat | FptouiSat => {

@@ -12,7 +12,8 @@ use crate::{Extension, Imm, Opcode, Type};
 pub(super) fn evaluate(
     opcode: Opcode,
     imm: Imm,
-    (index, ty): (usize, Type),
+    index: usize,
+    ty: Type,
     args: &[Value],
     noise: &mut Noise,
 ) -> Outcome<Value> {

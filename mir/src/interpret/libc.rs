@@ -10,91 +10,132 @@ use crate::{Align, Type};
 type Returned = Outcome<Option<Value>>;
 type Provided = fn(&mut Interpreter, &[Value]) -> Returned;
 
+const STANDARD_ERROR: i32 = 2;
+
 /// How many arguments the function needs, and its implementation.
 pub(super) fn find(name: &str) -> Option<(usize, Provided)> {
     Some(match name {
-        "printf" => (1, |it, args| {
-            let text = printf::format(&it.memory, args[0].to_u64(), &args[1..])?;
-            it.print(&text).and_then(|()| int(text.len() as i64))
-        }),
-        "dprintf" => (2, |it, args| {
-            ensure!(args[0].to_u64() as i32 == 2, "`dprintf` can write only to standard error");
-            let text = printf::format(&it.memory, args[1].to_u64(), &args[2..])?;
-            std::io::stderr()
-                .write_all(&text)
-                .map_err(output_error)
-                .and_then(|()| int(text.len() as i64))
-        }),
-        "fflush" => (1, |it, _| {
-            it.writer
-                .as_mut()
-                .map_or(Ok(()), Write::flush)
-                .map_err(output_error)
-                .and_then(|()| int(0))
-        }),
+        "printf" => (1, printf),
+        "dprintf" => (2, dprintf),
         "snprintf" => (3, snprintf),
-        "puts" => (1, |it, args| {
-            let line = [it.string(&args[0])?, b"\n"].concat();
-            it.print(&line).and_then(|()| int(line.len() as i64))
-        }),
-        "putchar" => (1, |it, args| {
-            let byte = args[0].to_u64() as u8;
-            it.print(&[byte]).and_then(|()| int(byte.into()))
-        }),
-        "malloc" => (1, |it, args| pointer(it.malloc(args[0].to_u64()))),
-        "calloc" => (2, |it, args| {
-            let [count, size] = words(args);
-            let object = it.memory.allocate(Kind::Heap, count.saturating_mul(size), Align::ONE);
-            pointer(object.map_or(0, |(address, _)| address))
-        }),
+        "puts" => (1, puts),
+        "putchar" => (1, putchar),
+        "fflush" => (1, fflush),
+        "malloc" => (1, malloc),
+        "calloc" => (2, calloc),
         "realloc" => (2, realloc),
-        "free" => (1, |it, args| {
-            it.heap_size(args[0].to_u64())?;
-            it.memory.release(args[0].to_u64());
-            Ok(None)
-        }),
-        "memcpy" => (3, |it, args| {
-            let [to, from, length] = words(args);
-            it.memory.copy_bytes(to, from, length).and_then(|()| pointer(to))
-        }),
-        "memmove" => (3, |it, args| {
-            let [to, from, length] = words(args);
-            it.memory.move_bytes(to, from, length).and_then(|()| pointer(to))
-        }),
-        "memset" => (3, |it, args| {
-            let [to, byte, length] = words(args);
-            it.memory.bytes_mut(to, length)?.fill(byte as u8);
-            pointer(to)
-        }),
-        "memcmp" => (3, |it, args| {
-            let [left, right, length] = words(args);
-            order(it.memory.read(left, length)?.cmp(it.memory.read(right, length)?))
-        }),
-        "strlen" => (1, |it, args| Ok(Some(Value::new(Type::I64, it.string(&args[0])?.len())))),
-        "strcmp" => (2, |it, args| order(it.string(&args[0])?.cmp(it.string(&args[1])?))),
+        "free" => (1, free),
+        "memcpy" => (3, memcpy),
+        "memmove" => (3, memmove),
+        "memset" => (3, memset),
+        "memcmp" => (3, memcmp),
+        "strlen" => (1, strlen),
+        "strcmp" => (2, strcmp),
         "exit" => (1, |_, args| Err(Reason::Exit(args[0].to_u64() as i32))),
         "abort" => (0, |_, _| Err(Reason::Trap)),
         _ => return None,
     })
 }
 
-fn snprintf(it: &mut Interpreter, args: &[Value]) -> Returned {
+fn printf(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let text = printf::format(&interpreter.memory, args[0].to_u64(), &args[1..])?;
+    interpreter.print(&text)?;
+    int(text.len() as i64)
+}
+
+fn dprintf(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [descriptor, template] = words(args);
+    ensure!(descriptor as i32 == STANDARD_ERROR, "`dprintf` can write only to standard error");
+    let text = printf::format(&interpreter.memory, template, &args[2..])?;
+    std::io::stderr().write_all(&text).map_err(output_error)?;
+    int(text.len() as i64)
+}
+
+fn puts(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let line = [interpreter.string(&args[0])?, b"\n"].concat();
+    interpreter.print(&line)?;
+    int(line.len() as i64)
+}
+
+fn putchar(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let byte = args[0].to_u64() as u8;
+    interpreter.print(&[byte])?;
+    int(byte.into())
+}
+
+fn fflush(interpreter: &mut Interpreter, _: &[Value]) -> Returned {
+    if let Some(writer) = &mut interpreter.writer {
+        writer.flush().map_err(output_error)?;
+    }
+    int(0)
+}
+
+fn malloc(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    pointer(interpreter.malloc(args[0].to_u64()))
+}
+
+fn calloc(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [count, size] = words(args);
+    let object = interpreter.memory.allocate(Kind::Heap, count.saturating_mul(size), Align::ONE);
+    pointer(object.map_or(0, |(address, _)| address))
+}
+
+fn free(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [address] = words(args);
+    interpreter.heap_size(address)?;
+    interpreter.memory.release(address);
+    Ok(None)
+}
+
+fn memcpy(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [to, from, length] = words(args);
+    interpreter.memory.copy_bytes(to, from, length)?;
+    pointer(to)
+}
+
+fn memmove(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [to, from, length] = words(args);
+    interpreter.memory.move_bytes(to, from, length)?;
+    pointer(to)
+}
+
+fn memset(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [to, byte, length] = words(args);
+    interpreter.memory.bytes_mut(to, length)?.fill(byte as u8);
+    pointer(to)
+}
+
+fn memcmp(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    let [left, right, length] = words(args);
+    order(interpreter.memory.read(left, length)?.cmp(interpreter.memory.read(right, length)?))
+}
+
+fn strlen(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    Ok(Some(Value::new(Type::I64, interpreter.string(&args[0])?.len())))
+}
+
+fn strcmp(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
+    order(interpreter.string(&args[0])?.cmp(interpreter.string(&args[1])?))
+}
+
+fn snprintf(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
     let [buffer, size, template] = words(args);
-    let text = printf::format(&it.memory, template, &args[3..])?;
+    let text = printf::format(&interpreter.memory, template, &args[3..])?;
     if let Some(room) = size.checked_sub(1) {
-        it.memory.write(buffer, &[&text[..room.min(text.len() as u64) as usize], &[0]].concat())?;
+        let kept = &text[..room.min(text.len() as u64) as usize];
+        interpreter.memory.write(buffer, &[kept, &[0]].concat())?;
     }
     int(text.len() as i64)
 }
 
 /// The object always moves, so that a stale pointer to it is caught.
-fn realloc(it: &mut Interpreter, args: &[Value]) -> Returned {
+fn realloc(interpreter: &mut Interpreter, args: &[Value]) -> Returned {
     let [old, size] = words(args);
-    let kept = it.heap_size(old)?.min(size);
-    let new = it.malloc(size);
+    let kept = interpreter.heap_size(old)?.min(size);
+    let new = interpreter.malloc(size);
     if new != 0 {
-        it.memory.copy_bytes(new, old, kept)?;
-        it.memory.release(old);
+        interpreter.memory.copy_bytes(new, old, kept)?;
+        interpreter.memory.release(old);
     }
     pointer(new)
 }

@@ -75,7 +75,9 @@ impl Memory {
     }
 
     pub fn release(&mut self, address: u64) {
-        self.used -= self.objects.remove(&address).map_or(0, |object| object.size + OVERHEAD);
+        if let Some(object) = self.objects.remove(&address) {
+            self.used -= object.size + OVERHEAD;
+        }
     }
 
     /// The kind and the size of the object that starts at `address`.
@@ -91,6 +93,7 @@ impl Memory {
 
     /// The object that holds all of an access, its address, and the bytes within it.
     fn locate(&self, address: u64, length: u64) -> Outcome<(u64, &Object, Range<usize>)> {
+        // An access that misses an object by less than half a gap is blamed on that object.
         let below = self.objects.range(..=address.saturating_add(GAP / 2)).next_back();
         let near = below.filter(|&(start, object)| address < start + object.size + GAP / 2);
         let Some((&start, object)) = near else {
@@ -128,7 +131,8 @@ impl Memory {
     }
 
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Outcome<()> {
-        self.bytes_mut(address, bytes.len() as u64).map(|room| room.copy_from_slice(bytes))
+        self.bytes_mut(address, bytes.len() as u64)?.copy_from_slice(bytes);
+        Ok(())
     }
 
     /// Copies between places that may overlap.

@@ -31,7 +31,8 @@ pub use num_bigint::BigInt;
 pub use value::Value;
 
 use crate::{
-    Abi, Align, Diagnostic, Function, IdVec, InputLocation, Program, Symbol, SymbolKind, Type,
+    Abi, Align, Diagnostic, Function, IdVec, InputLocation, Linkage, Origin, Program, Symbol,
+    SymbolKind, Type,
 };
 use calls::Frame;
 use memory::{Kind, Memory};
@@ -173,8 +174,8 @@ impl<'p> Interpreter<'p> {
         table.extend([0; 8]);
         let table = self.allocate(&table)?;
         let count = Value::new(Type::I32, args.len());
-        match self.call(main, &[count, Value::pointer(table), Value::pointer(table + environment)])
-        {
+        let args = [count, Value::pointer(table), Value::pointer(table + environment)];
+        match self.call(main, &args) {
             Ok(results) => Ok(results.first().map_or(0, |status| status.to_u64() as i32)),
             Err(Stop { reason: Reason::Exit(status), .. }) => Ok(status),
             Err(stop) => Err(stop),
@@ -204,13 +205,13 @@ impl<'p> Interpreter<'p> {
     fn place_symbols(&mut self) {
         let module = &self.program.module;
         for (id, symbol) in module.symbols.enumerate().filter(|(_, symbol)| !symbol.defined) {
-            if symbol.linkage != crate::Linkage::Weak || calls::is_provided(&symbol.name) {
+            if symbol.linkage != Linkage::Weak || calls::is_provided(&symbol.name) {
                 self.addresses[id] = self.memory.reserve(Kind::Code(id), 1, Align::ONE);
             }
         }
         for (function, body) in module.functions.iter().zip(&self.program.bodies) {
-            let (kind, blocks) = (Kind::Code(function.symbol), body.block_count() as u64);
-            let address = self.memory.reserve(kind, blocks, function.align);
+            let size = body.block_count() as u64;
+            let address = self.memory.reserve(Kind::Code(function.symbol), size, function.align);
             self.addresses[function.symbol] = address;
             for &(label, block) in &body.labels {
                 self.addresses[label] = execute::block_address(address, block);
@@ -224,11 +225,13 @@ impl<'p> Interpreter<'p> {
             };
         }
         for (id, symbol) in module.symbols.enumerate() {
-            if let SymbolKind::Alias { target, offset } = symbol.kind {
-                self.addresses[id] = self.addresses[target].wrapping_add_signed(offset);
-            } else if let SymbolKind::Ifunc { .. } = symbol.kind {
-                self.addresses[id] = self.memory.reserve(Kind::Code(id), 1, Align::ONE);
-            }
+            self.addresses[id] = match symbol.kind {
+                SymbolKind::Alias { target, offset } => {
+                    self.addresses[target].wrapping_add_signed(offset)
+                }
+                SymbolKind::Ifunc { .. } => self.memory.reserve(Kind::Code(id), 1, Align::ONE),
+                _ => continue,
+            };
         }
     }
 
@@ -240,9 +243,9 @@ impl<'p> Interpreter<'p> {
                 let address = self.addresses[reloc.symbol].wrapping_add_signed(reloc.addend);
                 let place = self.addresses[data.symbol] + reloc.offset;
                 let value = address.wrapping_sub(match reloc.origin {
-                    crate::Origin::Zero => 0,
-                    crate::Origin::Itself => place,
-                    crate::Origin::Label(base, _) => self.addresses[base],
+                    Origin::Zero => 0,
+                    Origin::Itself => place,
+                    Origin::Label(base, _) => self.addresses[base],
                 });
                 let size = reloc.ty().bytes() as usize;
                 bytes[reloc.offset as usize..][..size]

@@ -33,7 +33,9 @@ struct Input<'a> {
 
 impl<'a> Input<'a> {
     fn eat(&mut self, byte: u8) -> bool {
-        self.template.first() == Some(&byte) && self.template.split_off_first().is_some()
+        let Some(rest) = self.template.strip_prefix(&[byte]) else { return false };
+        self.template = rest;
+        true
     }
 
     fn take_any_of(&mut self, bytes: &[u8]) -> &'a [u8] {
@@ -94,13 +96,22 @@ impl Directive<'_> {
     }
 
     fn sign(&self, is_negative: bool) -> String {
-        let signs = [(is_negative, '-'), (self.has(b'+'), '+'), (self.has(b' '), ' ')];
-        signs.into_iter().filter_map(|(applies, sign)| applies.then_some(sign)).take(1).collect()
+        let sign = if is_negative {
+            "-"
+        } else if self.has(b'+') {
+            "+"
+        } else if self.has(b' ') {
+            " "
+        } else {
+            ""
+        };
+        sign.into()
     }
 
     fn write(&self, text: &mut Vec<u8>, memory: &Memory, arg: &Value) -> Outcome<()> {
         let plain = |body: &[u8]| Field { prefix: String::new(), body: body.into(), zeros: false };
-        let (conversion, ty) = (char::from(self.conversion), arg.ty());
+        let conversion = char::from(self.conversion);
+        let ty = arg.ty();
         let is_suited = match conversion {
             'f' | 'F' | 'e' | 'E' | 'g' | 'G' if self.length == b"L" => {
                 [Type::F80, Type::F128].contains(&ty)
@@ -125,7 +136,8 @@ impl Directive<'_> {
             body.make_ascii_uppercase();
         }
         let padding = self.width.unsigned_abs().saturating_sub(prefix.len() + body.len());
-        let (prefix, spaces) = (prefix.into_bytes(), vec![b' '; padding]);
+        let prefix = prefix.into_bytes();
+        let spaces = vec![b' '; padding];
         let pieces = if self.has(b'-') || self.width < 0 {
             [prefix, body, spaces]
         } else if self.has(b'0') && zeros {

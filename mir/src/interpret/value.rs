@@ -39,7 +39,8 @@ impl Value {
 
     /// The value whose bits are those of `pieces`, lowest first.
     pub fn join(ty: Type, pieces: impl IntoIterator<Item = Value>) -> Value {
-        let (mut bits, mut offset) = (BigInt::ZERO, 0);
+        let mut bits = BigInt::ZERO;
+        let mut offset = 0;
         for piece in pieces {
             bits |= piece.bits << offset;
             offset += piece.ty.bits();

@@ -28,8 +28,10 @@ impl<'a, I: Id> Names<'a, I> {
 
     fn define(&mut self, name: Token<'a>, make: impl FnOnce() -> I) -> Parsed<I> {
         let (id, pending) = self.entries.entry(name.text).or_insert_with(|| (make(), Some(name)));
-        let id = pending.take().map(|_| *id);
-        id.ok_or_else(|| name.error(format!("{} is defined twice", name.text)))
+        match pending.take() {
+            Some(_) => Ok(*id),
+            None => Err(name.error(format!("{} is defined twice", name.text))),
+        }
     }
 
     fn check_all_defined(&self) -> Parsed<()> {
@@ -107,8 +109,6 @@ fn block_name<'a>(lexer: &mut Lexer<'a>) -> Parsed<Token<'a>> {
     lexer.advance()
 }
 
-const NO_SLOT: StackSlot = StackSlot { size: 0, align: crate::Align::ONE };
-
 impl<'a> Body<'a, '_> {
     pub fn define_reg(&mut self, name: Token<'a>, ty: Type) -> Parsed<Reg> {
         let reg = self.regs.define(name, || self.func.add_reg(ty))?;
@@ -118,6 +118,7 @@ impl<'a> Body<'a, '_> {
 
     pub fn reg(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Reg> {
         let name = lexer.take(Kind::Register, "a register such as `%name`")?;
+        // If the definition is still to come, it will set the type.
         Ok(self.regs.mention(name, || self.func.add_reg(Type::I1)))
     }
 
@@ -127,16 +128,16 @@ impl<'a> Body<'a, '_> {
 
     pub fn slot(&mut self, lexer: &mut Lexer<'a>) -> Parsed<Slot> {
         let name = lexer.take(Kind::Word, "a stack slot such as `slot.0`")?;
-        Ok(self.slots.mention(name, || self.func.slots.push(NO_SLOT)))
+        Ok(self.slots.mention(name, || self.func.slots.push(StackSlot::EMPTY)))
     }
 
     /// The lines `frame linked`, `attributes ...`, `returns_twice` and `personality @routine, @type, null`.
     fn preamble(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
         if lexer.eat("frame")? {
-            let style = lexer.keyword(FrameStyle::from_name)?;
-            self.func.frame = Some(
-                style.ok_or_else(|| lexer.token.unexpected("`linked`, `non_leaf` or `naked`"))?,
-            );
+            let Some(style) = lexer.keyword(FrameStyle::from_name)? else {
+                return Err(lexer.token.unexpected("`linked`, `non_leaf` or `naked`"));
+            };
+            self.func.frame = Some(style);
             lexer.end_line()?;
         }
         if lexer.eat("attributes")? {
@@ -210,7 +211,8 @@ impl<'a> Body<'a, '_> {
         for inst in self.bare_calls {
             let mut call = *func.call(inst);
             let Callee::Symbol(callee) = call.callee else { continue };
-            let (args, results) = (func.uses(inst), func.defs(inst));
+            let args = func.uses(inst);
+            let results = func.defs(inst);
             let implied = CallAttributes::implied(&self.scope.module, callee, &func, args, results);
             call.args = func.add_abis(implied.args);
             call.results = func.add_abis(implied.results);

@@ -22,7 +22,11 @@ impl<'a> Body<'a, '_> {
             .ok_or_else(|| name.error(format!("`{}` is no opcode", name.text)))?;
         let form = opcode.form();
         if !form.repeats_def && defs.len() != form.defs.len() {
-            let count = ["no result", "one result", "two results"][form.defs.len()];
+            let count = match form.defs.len() {
+                0 => "no result",
+                1 => "one result",
+                _ => "two results",
+            };
             return Err(name.error(format!("{} has {count}", name.text)));
         }
         if !matches!(opcode, Opcode::Call | Opcode::Invoke)
@@ -51,13 +55,16 @@ impl<'a> Body<'a, '_> {
         if let Some(successor) = self.unlikely.take() {
             self.func.mark_unlikely(inst, successor);
         }
-        self.bare_calls.extend(is_bare_call.then_some(inst));
+        if is_bare_call {
+            self.bare_calls.push(inst);
+        }
         lexer.end_line()
     }
 
     /// `%a:_(i32), %b:_(i1) =`, or nothing.
     fn results(&mut self, lexer: &mut Lexer<'a>) -> Parsed<(Regs, Vec<Abi>)> {
-        let (mut defs, mut abis) = (Regs::new(), Vec::new());
+        let mut defs = Regs::new();
+        let mut abis = Vec::new();
         if lexer.token.kind == Kind::Register {
             lexer.commas(|lexer| {
                 let name = lexer.take(Kind::Register, "a register such as `%name`")?;
@@ -65,7 +72,8 @@ impl<'a> Body<'a, '_> {
                     return Err(lexer.token.unexpected("a type, as in `%name:_(i32)`"));
                 }
                 defs.push(self.define_reg(name, lexer.applied("_", Lexer::ty)?)?);
-                lexer.abi().map(|abi| abis.push(abi))
+                abis.push(lexer.abi()?);
+                Ok(())
             })?;
             lexer.expect("=")?;
         }
@@ -74,7 +82,8 @@ impl<'a> Body<'a, '_> {
 
     fn uses(&mut self, lexer: &mut Lexer<'a>, form: &Form, uses: &mut Regs) -> Parsed<()> {
         if form.repeats_use && !lexer.at_line_end() {
-            return lexer.commas(|lexer| self.reg(lexer).map(|reg| uses.push(reg)));
+            uses.extend(lexer.list(|lexer| self.reg(lexer))?);
+            return Ok(());
         }
         for index in 0..form.uses.len() - usize::from(form.repeats_use) {
             if index > 0 {
@@ -144,10 +153,11 @@ impl<'a> Body<'a, '_> {
             lexer.commas(|lexer| {
                 let has_room = form.repeats_use || uses.len() < form.uses.len();
                 if has_room && uses.len() == blocks.len() {
-                    self.reg(lexer).map(|reg| uses.push(reg))
+                    uses.push(self.reg(lexer)?);
                 } else {
-                    self.block(lexer).map(|block| blocks.push(block))
+                    blocks.push(self.block(lexer)?);
                 }
+                Ok(())
             })?;
         }
         if blocks.len() < uses.len() && opcode != Opcode::BrIndirect {
@@ -191,12 +201,14 @@ impl<'a> Body<'a, '_> {
         let mut args = Vec::new();
         let named_args = lexer.arguments(|lexer| {
             uses.push(self.reg(lexer)?);
-            lexer.abi().map(|abi| args.push(abi))
+            args.push(lexer.abi()?);
+            Ok(())
         })?;
         uses.extend(address);
         let stated = CallAttributes { args, results, named_args };
         *is_bare = !is_exact && stated.is_empty();
-        let (args, results) = (self.func.add_abis(stated.args), self.func.add_abis(stated.results));
+        let args = self.func.add_abis(stated.args);
+        let results = self.func.add_abis(stated.results);
         let conv = stated_conv.unwrap_or_default();
         let site = self.func.calls.push(Call {
             named_args,
@@ -219,7 +231,10 @@ impl<'a> Body<'a, '_> {
                 Clause::Cleanup
             } else if lexer.eat("filter")? {
                 let mut numbers = Vec::new();
-                lexer.arguments(|lexer| lexer.integer().map(|number| numbers.push(number)))?;
+                lexer.arguments(|lexer| {
+                    numbers.push(lexer.integer()?);
+                    Ok(())
+                })?;
                 Clause::Filter(numbers)
             } else {
                 Clause::Catch(lexer.applied("catch", Lexer::integer)?)
@@ -252,12 +267,7 @@ fn predicate<T>(lexer: &mut Lexer, name: &str, from_name: fn(&str) -> Option<T>)
 }
 
 fn mask(lexer: &mut Lexer) -> Parsed<Vec<i32>> {
-    let mut lanes = Vec::new();
-    lexer.commas(|lexer| {
-        lanes.push(if lexer.eat("undef")? { -1 } else { lexer.integer()? });
-        Ok(())
-    })?;
-    Ok(lanes)
+    lexer.list(|lexer| if lexer.eat("undef")? { Ok(-1) } else { lexer.integer() })
 }
 
 /// `:: (volatile load acquire (i32), align 4)`.

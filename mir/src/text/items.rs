@@ -8,12 +8,12 @@ use std::collections::HashMap;
 
 use super::lexer::{Kind, Lexer, Token};
 use super::number::parse_constant;
-use super::syntax::set_once;
+use super::properties::Properties;
 use super::{Parsed, body};
 use crate::verify::{check_data, check_symbol};
 use crate::{
-    Align, CallDiagnostic, Data, DataReloc, Definition, Diagnostic, Id, Linkage, Module, Origin,
-    Program, Protection, Symbol, SymbolData, SymbolKind, TlsModel, Visibility,
+    Align, Data, DataReloc, Definition, Diagnostic, Function, Id, Linkage, Module, Origin, Program,
+    Protection, Symbol, SymbolData, SymbolKind, Visibility,
 };
 
 /// How far into a global its last nonzero byte may lie: all before it is held in memory.
@@ -86,74 +86,6 @@ struct Item<'a> {
     contents: Lexer<'a>,
 }
 
-/// The words between an item's keyword and its name.
-#[derive(Default)]
-struct Properties {
-    linkage: Option<Linkage>,
-    visibility: Option<Visibility>,
-    dso_local: Option<()>,
-    retained: Option<()>,
-    mergeable: Option<()>,
-    no_builtin: Option<()>,
-    thread_local: Option<TlsModel>,
-    on_call: Option<CallDiagnostic>,
-    comdat: Option<String>,
-    align: Option<Align>,
-    section: Option<String>,
-    features: Option<String>,
-    prefix: Option<Vec<u8>>,
-}
-
-impl Properties {
-    fn parse(lexer: &mut Lexer, has_contents: bool, is_code: bool) -> Parsed<Properties> {
-        let mut all = Properties::default();
-        loop {
-            let token = lexer.token;
-            if let Some(linkage) = lexer.keyword(Linkage::from_name)? {
-                set_once(&mut all.linkage, linkage, token)?;
-            } else if let Some(visibility) = lexer.keyword(Visibility::from_name)? {
-                set_once(&mut all.visibility, visibility, token)?;
-            } else if lexer.eat("dso_local")? {
-                set_once(&mut all.dso_local, (), token)?;
-            } else if lexer.eat("retained")? {
-                set_once(&mut all.retained, (), token)?;
-            } else if lexer.eat("mergeable")? {
-                set_once(&mut all.mergeable, (), token)?;
-            } else if lexer.eat("no_builtin")? {
-                set_once(&mut all.no_builtin, (), token)?;
-            } else if lexer.at("thread_local") {
-                let model = lexer.applied("thread_local", |lexer| {
-                    let model = lexer.keyword(TlsModel::from_name)?;
-                    model.ok_or_else(|| lexer.token.unexpected("a model such as `dynamic`"))
-                })?;
-                set_once(&mut all.thread_local, model, token)?;
-            } else if lexer.at("call_error") || lexer.at("call_warning") {
-                let is_error = lexer.at("call_error");
-                let message = lexer.applied(token.text, Lexer::text)?;
-                set_once(&mut all.on_call, CallDiagnostic { is_error, message }, token)?;
-            } else if has_contents && lexer.at("comdat") {
-                set_once(&mut all.comdat, lexer.applied("comdat", Lexer::text)?, token)?;
-            } else if has_contents && lexer.at("align") {
-                set_once(&mut all.align, lexer.applied("align", Lexer::alignment)?, token)?;
-            } else if has_contents && lexer.at("section") {
-                let name =
-                    lexer.applied("section", |lexer| lexer.take(Kind::String, "a string"))?;
-                set_once(&mut all.section, name.name()?.into(), token)?;
-            } else if is_code && lexer.at("features") {
-                let list =
-                    lexer.applied("features", |lexer| lexer.take(Kind::String, "a string"))?;
-                set_once(&mut all.features, list.name()?.into(), token)?;
-            } else if is_code && lexer.at("prefix") {
-                let bytes =
-                    lexer.applied("prefix", |lexer| lexer.take(Kind::String, "a string"))?;
-                set_once(&mut all.prefix, bytes.bytes()?, token)?;
-            } else {
-                return Ok(all);
-            }
-        }
-    }
-}
-
 /// The module so far, and its symbols by name.
 #[derive(Default)]
 pub(super) struct Scope<'a> {
@@ -176,7 +108,7 @@ impl<'a> Scope<'a> {
             return Err(lexer.token.unexpected(items));
         }
         lexer.advance()?;
-        let all = Properties::parse(lexer, has_contents, keyword == "func")?;
+        let properties = Properties::parse(lexer, has_contents, keyword == "func")?;
         let name = lexer.take(Kind::Symbol, "a symbol such as `@name`")?;
         let mut params = Vec::new();
         let kind = match keyword {
@@ -187,27 +119,27 @@ impl<'a> Scope<'a> {
             _ => SymbolKind::Data,
         };
         let symbol = self.module.symbols.push(SymbolData {
-            linkage: all.linkage.unwrap_or(Linkage::External),
-            visibility: all.visibility.unwrap_or(Visibility::Default),
+            linkage: properties.linkage.unwrap_or(Linkage::External),
+            visibility: properties.visibility.unwrap_or(Visibility::Default),
             defined: keyword != "declare",
-            dso_local: all.dso_local.is_some(),
-            thread_local: all.thread_local,
-            on_call: all.on_call.map(Box::new),
-            comdat: all.comdat,
-            retained: all.retained.is_some(),
-            mergeable: all.mergeable.is_some(),
-            no_builtin: all.no_builtin.is_some(),
+            dso_local: properties.dso_local.is_some(),
+            thread_local: properties.thread_local,
+            on_call: properties.on_call.map(Box::new),
+            comdat: properties.comdat,
+            retained: properties.retained.is_some(),
+            mergeable: properties.mergeable.is_some(),
+            no_builtin: properties.no_builtin.is_some(),
             ..SymbolData::external(name.name()?, kind)
         });
         if self.names.insert(name.name()?, symbol).is_some() {
             return Err(name.error(format!("{} is declared twice", name.text)));
         }
         let contents = skip_contents(lexer, keyword)?;
-        let Properties { align, section, features, prefix, .. } = all;
+        let Properties { align, section, features, prefix, .. } = properties;
         Ok(Item { keyword, name, symbol, align, section, features, prefix, params, contents })
     }
 
-    fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<crate::Function> {
+    fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<Function> {
         self.module.functions.push(Definition {
             symbol: item.symbol,
             align: item.align.unwrap_or_default(),
@@ -284,6 +216,7 @@ impl<'a> Scope<'a> {
                 let words = parse_constant(lexer.advance()?, ty)?;
                 let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
                 bytes.truncate(ty.bytes() as usize);
+                // The spare bits of the last byte are zero, as a store leaves them.
                 bytes[ty.bytes() as usize - 1] &= u8::MAX >> (8 * ty.bytes() - ty.bits());
                 bytes
             }

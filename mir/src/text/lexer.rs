@@ -141,8 +141,13 @@ impl<'a> Lexer<'a> {
         matches!(self.token.kind, Kind::Newline | Kind::End)
     }
 
+    /// Moves past the current token if it is `text`, and says whether it was.
     pub fn eat(&mut self, text: &str) -> Parsed<bool> {
-        Ok(self.at(text) && self.advance().map(|_| true)?)
+        let is_there = self.at(text);
+        if is_there {
+            self.advance()?;
+        }
+        Ok(is_there)
     }
 
     pub fn expect(&mut self, text: &str) -> Parsed<()> {
@@ -158,7 +163,8 @@ impl<'a> Lexer<'a> {
         if !self.at_line_end() {
             return Err(self.token.unexpected("the end of the line"));
         }
-        self.advance().map(drop)
+        self.advance()?;
+        Ok(())
     }
 }
 

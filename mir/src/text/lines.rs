@@ -13,8 +13,8 @@ pub fn describe_lines(program: &mut Program, path: &str, text: &str) {
     let module = &mut program.module;
     let file = module.debug.files.push(path.into());
     for (definition, func) in module.functions.iter().zip(&mut program.bodies) {
-        let (name, line) =
-            (module.symbols[definition.symbol].name.clone(), line_of(definition.position));
+        let name = module.symbols[definition.symbol].name.clone();
+        let line = line_of(definition.position);
         let routine = module.debug.routines.push(RoutineInfo {
             name,
             linkage_name: None,

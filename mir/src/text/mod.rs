@@ -11,6 +11,7 @@ mod lines;
 mod number;
 mod print_function;
 mod print_module;
+mod properties;
 mod syntax;
 
 pub use items::parse;
@@ -19,7 +20,8 @@ pub use print_function::{display_inst, print_function};
 pub use print_module::{print, print_globals};
 
 use crate::{
-    Abi, CallConv, Callee, Diagnostic, Function, Module, Opcode, Param, Reg, Symbol, SymbolKind,
+    Abi, CallConv, Callee, Diagnostic, Function, Module, Opcode, Param, Reg, Signature, Symbol,
+    SymbolKind,
 };
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -62,19 +64,21 @@ impl CallAttributes {
         let inherit = |regs: &[Reg], params: &[Param]| {
             let agrees = params.len() <= regs.len()
                 && regs.iter().zip(params).all(|(&reg, param)| func.ty(reg) == param.ty);
-            let mut abis: Vec<_> =
-                params.iter().filter(|_| agrees).map(|param| param.abi).collect();
+            let mut abis = Vec::new();
+            if agrees {
+                abis.extend(params.iter().map(|param| param.abi));
+            }
             abis.resize(regs.len(), Abi::default());
             abis
         };
-        let (params, returned, variadic) = match &module.symbols[callee].kind {
-            SymbolKind::Function(to) => (&to.params[..], &to.results[..], to.variadic),
-            _ => (&[][..], &[][..], false),
+        let signature = match &module.symbols[callee].kind {
+            SymbolKind::Function(signature) => signature,
+            _ => &Signature::default(),
         };
         CallAttributes {
-            args: inherit(args, params),
-            results: inherit(results, returned),
-            named_args: variadic.then_some(params.len().min(args.len()) as u32),
+            args: inherit(args, &signature.params),
+            results: inherit(results, &signature.results),
+            named_args: signature.variadic.then_some(signature.params.len().min(args.len()) as u32),
         }
     }
 }

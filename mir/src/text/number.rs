@@ -44,11 +44,14 @@ pub(super) fn parse_integer(text: &str, bits: u32) -> Option<Words> {
         for word in &mut words {
             (*word, carry) = word.carrying_mul(radix.into(), carry);
         }
-        words.extend((carry != 0).then_some(carry));
+        if carry != 0 {
+            words.push(carry);
+        }
     }
     let length = words.last().map_or(0, |top| 64 * words.len() as u32 - top.leading_zeros());
     let is_negative = text.starts_with('-');
     let is_power_of_two = || words.iter().map(|word| word.count_ones()).sum::<u32>() == 1;
+    // The only negative number whose magnitude takes all the bits is the most negative one.
     if length > bits || is_negative && length == bits && !is_power_of_two() {
         return None;
     }

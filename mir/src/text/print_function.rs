@@ -34,24 +34,34 @@ pub(super) fn print_definition(
     definition: Option<&Definition>,
     func: &Function,
 ) -> String {
-    let align = definition.map(|definition| definition.align).filter(|&align| align != Align::ONE);
-    let section = definition.and_then(|definition| definition.section.as_deref());
-    let features =
-        definition.map(|definition| &definition.features).filter(|list| !list.is_empty());
-    let prefix = definition.map(|definition| &definition.prefix).filter(|bytes| !bytes.is_empty());
     let insts = func.layout().flat_map(|block| func.insts(block));
     let defs = func.params.iter().chain(insts.flat_map(|inst| func.defs(inst)));
     let regs = renumber(func.reg_count(), defs.copied());
-    let printer =
-        Printer { module, func, regs, blocks: renumber(func.block_count(), func.layout()) };
+    let blocks = renumber(func.block_count(), func.layout());
+    let printer = Printer { module, func, regs, blocks };
     format!(
-        "func {}{}{}{} {{\n{}}}\n",
-        features.map_or_else(String::new, |list| format!("features({}) ", quoted(list.as_bytes()))),
-        prefix.map_or_else(String::new, |bytes| format!("prefix({}) ", quoted(bytes))),
-        header(module, symbol, align, section),
+        "func {}{} {{\n{}}}\n",
+        from_fn(|f| write_header(f, module, symbol, definition)),
         signature(&func.signature, true),
         from_fn(|f| printer.write_body(f))
     )
+}
+
+fn write_header(
+    f: &mut Formatter,
+    module: &Module,
+    symbol: Symbol,
+    definition: Option<&Definition>,
+) -> fmt::Result {
+    let Some(definition) = definition else { return header(module, symbol, None, None).fmt(f) };
+    if !definition.features.is_empty() {
+        write!(f, "features({}) ", quoted(definition.features.as_bytes()))?;
+    }
+    if !definition.prefix.is_empty() {
+        write!(f, "prefix({}) ", quoted(&definition.prefix))?;
+    }
+    let align = Some(definition.align).filter(|&align| align != Align::ONE);
+    header(module, symbol, align, definition.section.as_deref()).fmt(f)
 }
 
 fn write_attributes(f: &mut Formatter, attributes: &Attributes) -> fmt::Result {
@@ -148,7 +158,8 @@ impl Printer<'_> {
     }
 
     fn write_inst(&self, f: &mut Formatter, inst: Inst, indent: &str) -> fmt::Result {
-        let (func, data) = (self.func, &self.func[inst]);
+        let func = self.func;
+        let data = &func[inst];
         f.write_str(indent)?;
         let call = matches!(data.imm, Imm::Call(_) | Imm::Invoke(..))
             .then(|| self.stated_attributes(inst));
@@ -158,7 +169,9 @@ impl Printer<'_> {
             let abi = attributes(results.get(index).copied().unwrap_or_default());
             list.item(format_args!("{}:_({}){abi}", self.reg(reg), func.ty(reg)))?;
         }
-        f.write_str(if func.defs(inst).is_empty() { "" } else { " = " })?;
+        if !func.defs(inst).is_empty() {
+            f.write_str(" = ")?;
+        }
         f.write_str(data.opcode.name())?;
         match (call, data.opcode, func.blocks_of(inst)) {
             (Some((stated, is_exact)), _, blocks) => {
@@ -177,7 +190,8 @@ impl Printer<'_> {
     }
 
     fn write_operands(&self, f: &mut Formatter, inst: Inst, blocks: &[Block]) -> fmt::Result {
-        let (func, data) = (self.func, &self.func[inst]);
+        let func = self.func;
+        let data = &func[inst];
         let mut list = Commas::after_word(f);
         match data.imm {
             Imm::IntPredicate(test) => list.item(format_args!("intpred({})", test.name()))?,
@@ -196,7 +210,9 @@ impl Printer<'_> {
         let mut blocks = blocks.iter().map(|&block| self.block(block));
         for &reg in func.uses(inst) {
             list.item(self.reg(reg))?;
-            blocks.next().map_or(Ok(()), |block| list.item(block))?;
+            if let Some(block) = blocks.next() {
+                list.item(block)?;
+            }
         }
         blocks.try_for_each(|block| list.item(block))?;
         match data.imm {
@@ -218,8 +234,10 @@ impl Printer<'_> {
 
     /// The attributes to print on a call, and whether it must say that it has no others.
     fn stated_attributes(&self, inst: Inst) -> (CallAttributes, bool) {
-        let (func, call) = (self.func, self.func.call(inst));
-        let (args, results) = (func.abis(call.args).to_vec(), func.abis(call.results).to_vec());
+        let func = self.func;
+        let call = func.call(inst);
+        let args = func.abis(call.args).to_vec();
+        let results = func.abis(call.results).to_vec();
         let mut stated = CallAttributes { args, results, named_args: call.named_args };
         let Callee::Symbol(callee) = call.callee else { return (stated, false) };
         let implied =
@@ -252,7 +270,11 @@ impl Printer<'_> {
         match &call.callee {
             Callee::Symbol(symbol) => symbol_name(self.module, *symbol).fmt(f)?,
             Callee::Library(function) => name('&', function).fmt(f)?,
-            Callee::Indirect => args.split_off_last().map_or(Ok(()), |&to| self.reg(to).fmt(f))?,
+            Callee::Indirect => {
+                if let Some(&address) = args.split_off_last() {
+                    self.reg(address).fmt(f)?;
+                }
+            }
         }
         f.write_str("(")?;
         let mut list = Commas::new(f);
@@ -287,7 +309,10 @@ fn write_mask(f: &mut Formatter, mask: &[i32]) -> fmt::Result {
     f.write_str("shufflemask(")?;
     let mut list = Commas::new(f);
     for &lane in mask {
-        if lane == -1 { list.item("undef") } else { list.item(lane) }?;
+        match lane {
+            -1 => list.item("undef")?,
+            _ => list.item(lane)?,
+        }
     }
     f.write_str(")")
 }

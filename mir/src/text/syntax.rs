@@ -35,7 +35,11 @@ impl<'a> Lexer<'a> {
 
     /// Takes the current word if `from_name` knows it.
     pub fn keyword<T>(&mut self, from_name: fn(&str) -> Option<T>) -> Parsed<Option<T>> {
-        from_name(self.token.text).map(|value| self.advance().map(|_| value)).transpose()
+        let value = from_name(self.token.text);
+        if value.is_some() {
+            self.advance()?;
+        }
+        Ok(value)
     }
 
     /// `name(...)`.
@@ -58,6 +62,16 @@ impl<'a> Lexer<'a> {
             item(self)?;
         }
         Ok(())
+    }
+
+    /// The same, with the items collected.
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = Vec::new();
+        self.commas(|lexer| {
+            items.push(item(lexer)?);
+            Ok(())
+        })?;
+        Ok(items)
     }
 
     /// `(item, item)` or `(item, ..., item)`. Returns how many items precede the `...`, if any.
@@ -92,7 +106,8 @@ impl<'a> Lexer<'a> {
         let element = self.scalar()?;
         self.expect(">")?;
         element.checked_vector(lanes).ok_or_else(|| {
-            let (lanes, bits) = (Type::MAX_LANES, Type::MAX_BITS);
+            let lanes = Type::MAX_LANES;
+            let bits = Type::MAX_BITS;
             start.error(format!("a vector has 1 to {lanes} lanes and at most {bits} bits"))
         })
     }
@@ -117,7 +132,10 @@ impl<'a> Lexer<'a> {
     pub fn abi(&mut self) -> Parsed<Abi> {
         let mut like_llvm = None;
         let mut promoted = None;
-        let (mut extension, mut passing, mut group, mut align) = (None, None, None, None);
+        let mut extension = None;
+        let mut passing = None;
+        let mut group = None;
+        let mut align = None;
         loop {
             let token = self.token;
             let mut number = || self.applied(token.text, Self::integer::<u16>);
@@ -153,7 +171,8 @@ impl<'a> Lexer<'a> {
 
     /// `(params) -> results convention`. The parameters of a definition have names, which go to `names`.
     pub fn signature(&mut self, mut names: Option<&mut Vec<Token<'a>>>) -> Parsed<Signature> {
-        let (mut params, mut results) = (Vec::new(), Vec::new());
+        let mut params = Vec::new();
+        let mut results = Vec::new();
         let mut starts = Vec::new();
         let named = self.arguments(|lexer| {
             starts.push(lexer.token);
@@ -161,18 +180,18 @@ impl<'a> Lexer<'a> {
                 names.push(lexer.take(Kind::Register, "a parameter such as `%name: i32`")?);
                 lexer.expect(":")?;
             }
-            lexer.param().map(|param| params.push(param))
+            params.push(lexer.param()?);
+            Ok(())
         })?;
         if let Some(surplus) = named.and_then(|named| starts.get(named as usize)) {
             return Err(surplus.error("nothing may follow `...`"));
         }
         if self.eat("->")? {
-            let mut result = |lexer: &mut Self| lexer.param().map(|param| results.push(param));
             if self.eat("(")? {
-                self.commas(result)?;
+                results = self.list(Self::param)?;
                 self.expect(")")?;
             } else {
-                result(self)?;
+                results.push(self.param()?);
             }
         }
         let conv = self.keyword(CallConv::from_name)?.unwrap_or_default();

@@ -3,13 +3,15 @@
 use super::types::check_limits;
 use super::{Check, STACK_LIMIT, Subject};
 use crate::{
-    Abi, Callee, Extension, Group, Id, Inst, Opcode, Param, Passing, Reg, Signature, Tail, Type,
+    Abi, Callee, Extension, Function, Group, Id, Inst, List, Opcode, Param, Passing, Reg,
+    Signature, Tail, Type,
 };
 
 pub(super) fn check_signature(signature: &Signature, is_input: bool) -> Check {
     if is_input {
-        let mut all = signature.params.iter().chain(&signature.results);
-        all.try_for_each(|param| check_limits(param.ty))?;
+        for param in signature.params.iter().chain(&signature.results) {
+            check_limits(param.ty)?;
+        }
     }
     check_values(signature.params.iter().copied(), false)?;
     check_values(signature.results.iter().copied(), true)
@@ -35,21 +37,26 @@ pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst
     }
     let named = call.named_args.unwrap_or(0);
     ensure!(named as usize <= args.len(), "it has fewer than its {named} named arguments");
-    for (regs, abis, are_results) in
-        [(args, call.args, false), (func.defs(inst), call.results, true)]
-    {
-        ensure!(regs.len() == abis.len(), "each argument and result needs one set of attributes");
-        if func.abis(abis).iter().all(|&abi| abi == Abi::default()) {
-            continue;
-        }
-        let param = |(&reg, &abi): (&Reg, &Abi)| Param { ty: func.ty(reg), abi };
-        check_values(regs.iter().zip(func.abis(abis)).map(param), are_results)?;
+    check_call_values(func, args, call.args, false)?;
+    check_call_values(func, func.defs(inst), call.results, true)
+}
+
+#[inline]
+fn check_call_values(func: &Function, regs: &[Reg], abis: List<Abi>, are_results: bool) -> Check {
+    ensure!(regs.len() == abis.len(), "each argument and result needs one set of attributes");
+    let abis = func.abis(abis);
+    if abis.iter().all(|&abi| abi == Abi::default()) {
+        return Ok(());
     }
-    Ok(())
+    let values = regs.iter().zip(abis).map(|(&reg, &abi)| Param { ty: func.ty(reg), abi });
+    check_values(values, are_results)
 }
 
 fn check_values(mut values: impl Iterator<Item = Param> + Clone, are_results: bool) -> Check {
-    let (mut copied, mut has_struct_return) = (0, false);
+    // The most bytes that a call copies to the stack for them, with padding.
+    let mut copied = 0;
+    let mut has_struct_return = false;
+    // How many values of the current group are still to come.
     let mut in_group = 0;
     while let Some(value @ Param { ty, abi }) = values.next() {
         ensure!(abi.extension == Extension::Any || ty.is_int(), "{ty} cannot be extended");
@@ -63,7 +70,8 @@ fn check_values(mut values: impl Iterator<Item = Param> + Clone, are_results: bo
             Passing::Direct => {}
             Passing::ByValue(size) => copied += u64::from(size),
             Passing::StructReturn => {
-                ensure!(!std::mem::replace(&mut has_struct_return, true), "sret is given twice");
+                ensure!(!has_struct_return, "sret is given twice");
+                has_struct_return = true;
             }
         }
         if let Group::Split(count) | Group::Array(count) = abi.group {

@@ -2,7 +2,7 @@
 
 use super::{Check, Subject, abi, fault};
 use crate::opcode::Immediate;
-use crate::{Clause, Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
+use crate::{Clause, Diagnostic, Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
 
 /// The classes that `G_IS_FPCLASS` tells apart.
 const FLOAT_CLASSES: u32 = 10;
@@ -64,8 +64,10 @@ fn check_plain(func: &Function, inst: Inst, ty: Type) -> Check {
         }
         Opcode::VaStart => ensure!(func.signature.variadic, "the function is not variadic"),
         Opcode::Ret => {
-            let (values, results) = (func.uses(inst), &func.signature.results);
-            let (found, expected) = (values.len(), results.len());
+            let values = func.uses(inst);
+            let results = &func.signature.results;
+            let found = values.len();
+            let expected = results.len();
             ensure!(found == expected, "the signature's result count is {expected}, not {found}");
             for (&value, result) in values.iter().zip(results) {
                 let ty = func.ty(value);
@@ -82,15 +84,17 @@ fn check_int(opcode: Opcode, value: i64, [first, second]: [Type; 2]) -> Check {
         Opcode::SextInreg => (1, first.element_bits() - 1),
         Opcode::Prefetch => (0, 3),
         Opcode::IsFpclass => (0, (1 << FLOAT_CLASSES) - 1),
-        _ => {
-            let (part, whole) =
-                if opcode == Opcode::Extract { (first, second) } else { (second, first) };
-            ensure!(part.bits() < whole.bits(), "{part} is not smaller than {whole}");
-            (0, whole.bits() - part.bits())
-        }
+        Opcode::Extract => (0, last_offset(first, second)?),
+        _ => (0, last_offset(second, first)?),
     };
     ensure!((least..=most.into()).contains(&value), "{value} is not between {least} and {most}");
     Ok(())
+}
+
+/// The highest bit of a `whole` at which a `part` can start.
+fn last_offset(part: Type, whole: Type) -> Result<u32, Diagnostic> {
+    ensure!(part.bits() < whole.bits(), "{part} is not smaller than {whole}");
+    Ok(whole.bits() - part.bits())
 }
 
 #[inline]
@@ -119,7 +123,8 @@ fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
 }
 
 fn check_landing_pad(func: &Function, inst: Inst) -> Check {
-    let (exceptions, list) = (&func.exceptions, func[inst].imm.clauses());
+    let exceptions = &func.exceptions;
+    let list = func[inst].imm.clauses();
     ensure!(exceptions.personality.is_some(), "the function has no personality");
     let is_first = func.prev_inst(inst).is_none_or(|prev| func[prev].opcode == Opcode::Phi);
     ensure!(is_first, "only phis may come before it in its block");

@@ -94,11 +94,12 @@ pub struct Verifier {
     shapes: types::Shapes,
     in_layout: IdVec<Block, bool>,
     /// The block that defines each register seen so far.
-    homes: IdVec<Reg, Option<Block>>,
+    def_blocks: IdVec<Reg, Option<Block>>,
     /// The instructions to check once all definitions have been seen.
     postponed: Vec<(Block, Inst)>,
     /// The predecessors that the current phi has not named yet.
     unnamed: IdVec<Block, bool>,
+    /// The constants of the current switch, each with its lowest word.
     cases: Vec<(u64, Inst)>,
     use_counts: IdVec<Reg, u32>,
 }
@@ -178,10 +179,10 @@ impl Verifier {
         abi::check_signature(&func.signature, is_input)?;
         let params = &func.signature.params;
         ensure!(func.params.len() == params.len(), "each parameter needs one register");
-        self.homes.reset(func.reg_count(), None);
+        self.def_blocks.reset(func.reg_count(), None);
         for (&reg, param) in func.params.iter().zip(params) {
             ensure!(func.ty(reg) == param.ty, "{reg:?} differs from its type in the signature");
-            let is_new = self.homes[reg].replace(func.entry()).is_none();
+            let is_new = self.def_blocks[reg].replace(func.entry()).is_none();
             ensure!(is_new, "{reg:?} stands for two parameters");
         }
         check_slots(&func.slots)?;
@@ -231,7 +232,7 @@ impl Verifier {
         inst: Inst,
     ) -> Check {
         let func = subject.func;
-        let (opcode, defs, uses) = (func[inst].opcode, func.defs(inst), func.uses(inst));
+        let opcode = func[inst].opcode;
         let types = self.shapes.check(subject, inst)?;
         immediate::check(subject, inst, types)?;
         let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
@@ -245,13 +246,14 @@ impl Verifier {
             self.postponed.push((block, inst));
         }
         if reachable && opcode != Opcode::Phi {
-            for (index, &reg) in uses.iter().enumerate() {
+            for (index, &reg) in func.uses(inst).iter().enumerate() {
                 self.check_dominance(flow, reg, index, block)?;
             }
         }
-        let home = if opcode == Opcode::Invoke { func.blocks_of(inst)[0] } else { block };
-        for &reg in defs {
-            let is_first = self.homes[reg].replace(home).is_none();
+        // The results of an invoke exist only where it returns.
+        let def_block = if opcode == Opcode::Invoke { func.blocks_of(inst)[0] } else { block };
+        for &reg in func.defs(inst) {
+            let is_first = self.def_blocks[reg].replace(def_block).is_none();
             ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
         }
         Ok(())
@@ -259,44 +261,26 @@ impl Verifier {
 
     #[inline]
     fn check_dominance(&self, flow: Flow, reg: Reg, index: usize, block: Block) -> Check {
-        let dominates = |home| home == block || flow.dominators.dominates(home, block);
-        if !self.homes[reg].is_some_and(dominates) {
+        let dominates =
+            |def_block| def_block == block || flow.dominators.dominates(def_block, block);
+        if !self.def_blocks[reg].is_some_and(dominates) {
             return Err(undominated(flow.func, reg, index));
         }
         Ok(())
     }
 
-    fn check_postponed(&mut self, flow: Flow, block: Block, inst: Inst, at: Stage) -> Check {
+    fn check_postponed(&mut self, flow: Flow, block: Block, inst: Inst, stage: Stage) -> Check {
         let func = flow.func;
         for (index, &reg) in func.uses(inst).iter().enumerate() {
-            ensure!(self.homes[reg].is_some(), "operand {} is never defined", index + 1);
+            ensure!(self.def_blocks[reg].is_some(), "operand {} is never defined", index + 1);
         }
         match func[inst].opcode {
             Opcode::Phi => self.check_phi(flow, block, inst),
-            Opcode::Invoke => self.check_invoke(flow, inst),
-            Opcode::LandingPad => {
-                let unwinds = |&source: &Block| {
-                    let last =
-                        func.last_inst(source).filter(|&last| func[last].opcode == Opcode::Invoke);
-                    last.is_some_and(|invoke| func.blocks_of(invoke)[0] != block)
-                };
-                let is_unwound_to = flow.cfg.predecessors(block).iter().all(unwinds);
-                ensure!(is_unwound_to && block != func.entry(), "only unwinding may lead here");
-                Ok(())
-            }
-            Opcode::Switch if !matches!(at, Stage::Intermediate) => self.check_cases(func, inst),
+            Opcode::Invoke => check_invoke(flow, inst),
+            Opcode::LandingPad => check_landing_pad(flow, block),
+            Opcode::Switch if !matches!(stage, Stage::Intermediate) => self.check_cases(func, inst),
             _ => Ok(()),
         }
-    }
-
-    fn check_invoke(&self, flow: Flow, invoke: Inst) -> Check {
-        let func = flow.func;
-        let [normal, unwind] = [0, 1].map(|index| func.blocks_of(invoke)[index]);
-        let is_own = flow.cfg.predecessors(normal).len() == 1 && func.phis(normal).next().is_none();
-        ensure!(is_own, "the block that it returns to can have no phi and no other predecessor");
-        ensure!(func.landing_pad(unwind).is_some(), "it must unwind to a G_LANDINGPAD");
-        ensure!(func.call(invoke).tail.is_none(), "it cannot be a tail call");
-        Ok(())
     }
 
     fn check_phi(&mut self, flow: Flow, block: Block, phi: Inst) -> Check {
@@ -304,7 +288,8 @@ impl Verifier {
         ensure!(block != func.entry(), "the entry block can have no phi");
         let is_first = func.prev_inst(phi).is_none_or(|prev| func[prev].opcode == Opcode::Phi);
         ensure!(is_first, "phis must come first in their block");
-        let (sources, predecessors) = (func.blocks_of(phi), flow.cfg.predecessors(block));
+        let sources = func.blocks_of(phi);
+        let predecessors = flow.cfg.predecessors(block);
         ensure!(
             sources.len() == predecessors.len(),
             "expected one entry for each predecessor: {}, not {}",
@@ -315,8 +300,8 @@ impl Verifier {
             self.unnamed[predecessor] = true;
         }
         for (index, (&source, &reg)) in sources.iter().zip(func.uses(phi)).enumerate() {
-            let is_due = self.unnamed.get_mut(source.index()).is_some_and(std::mem::take);
-            ensure!(is_due, "entry {} repeats a block or names no predecessor", index + 1);
+            let is_expected = self.unnamed.get_mut(source.index()).is_some_and(std::mem::take);
+            ensure!(is_expected, "entry {} repeats a block or names no predecessor", index + 1);
             if flow.cfg.is_reachable(source) {
                 self.check_dominance(flow, reg, index, source)?;
             }
@@ -333,8 +318,9 @@ impl Verifier {
         }
         let words = func.types(switch)[0].bits().div_ceil(64);
         let high = |inst| (1..words).map(move |index| func.constant_word(inst, index));
-        let order =
-            |a: &(u64, Inst), b: &(u64, Inst)| a.0.cmp(&b.0).then_with(|| high(a.1).cmp(high(b.1)));
+        let order = |&(low, case): &(u64, Inst), &(other_low, other): &(u64, Inst)| {
+            low.cmp(&other_low).then_with(|| high(case).cmp(high(other)))
+        };
         self.cases.sort_unstable_by(order);
         ensure!(self.cases.is_sorted_by(|a, b| order(a, b).is_lt()), "two cases are equal");
         Ok(())
@@ -362,4 +348,24 @@ impl Verifier {
         }
         Ok(())
     }
+}
+
+fn check_invoke(flow: Flow, invoke: Inst) -> Check {
+    let func = flow.func;
+    let [normal, unwind] = [0, 1].map(|index| func.blocks_of(invoke)[index]);
+    let is_own = flow.cfg.predecessors(normal).len() == 1 && func.phis(normal).next().is_none();
+    ensure!(is_own, "the block that it returns to can have no phi and no other predecessor");
+    ensure!(func.landing_pad(unwind).is_some(), "it must unwind to a G_LANDINGPAD");
+    ensure!(func.call(invoke).tail.is_none(), "it cannot be a tail call");
+    Ok(())
+}
+
+fn check_landing_pad(Flow { func, cfg, .. }: Flow, block: Block) -> Check {
+    let unwinds_here = |&source: &Block| {
+        let invoke = func.terminator_if(source, Opcode::Invoke);
+        invoke.is_some_and(|invoke| func.blocks_of(invoke)[0] != block)
+    };
+    let is_unwound_to = cfg.predecessors(block).iter().all(unwinds_here);
+    ensure!(is_unwound_to && block != func.entry(), "only unwinding may lead here");
+    Ok(())
 }

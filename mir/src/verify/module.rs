@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use super::{Check, abi};
 use crate::{
-    Data, Diagnostic, Id, IdVec, Linkage, Module, Origin, Position, Symbol, SymbolData, SymbolKind,
+    Data, DataReloc, Diagnostic, Id, IdVec, Linkage, Module, Origin, Position, Symbol, SymbolData,
+    SymbolKind,
 };
 
 /// The most bytes in one global: what the 48-bit address space of a process can hold.
@@ -54,13 +55,18 @@ fn claim(
     let symbol = module.symbols.get(id.index());
     let agrees = symbol.is_some_and(|symbol| symbol.defined && is_right_kind(&symbol.kind));
     ensure!(agrees, "the symbol does not match its definition");
-    ensure!(!std::mem::replace(&mut has_contents[id], true), "it is defined twice");
+    ensure!(!has_contents[id], "it is defined twice");
+    has_contents[id] = true;
     Ok(())
+}
+
+fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains('\0')
 }
 
 pub(crate) fn check_symbol(module: &Module, symbol: &SymbolData) -> Check {
     let SymbolData { name, kind, linkage, .. } = symbol;
-    ensure!(!name.is_empty() && !name.contains('\0'), "a name is not empty and has no zero byte");
+    ensure!(is_valid_name(name), "a name is not empty and has no zero byte");
     let may_be_undefined = matches!(linkage, Linkage::External | Linkage::Weak);
     ensure!(symbol.defined || may_be_undefined, "a declaration cannot be {}", linkage.name());
     ensure!(*linkage != Linkage::Common || *kind == SymbolKind::Data, "only data can be common");
@@ -72,11 +78,8 @@ pub(crate) fn check_symbol(module: &Module, symbol: &SymbolData) -> Check {
     ensure!(symbol.thread_local.is_none() || is_variable, "only plain data can be thread-local");
     let agrees = symbol.thread_local.is_some() == place.thread_local.is_some();
     ensure!(agrees, "an alias is thread-local exactly if its target is");
-    let is_named = |name: &String| !name.is_empty() && !name.contains('\0');
-    ensure!(
-        symbol.comdat.iter().all(is_named),
-        "a comdat's name is not empty and has no zero byte"
-    );
+    let is_valid = symbol.comdat.as_deref().is_none_or(is_valid_name);
+    ensure!(is_valid, "a comdat's name is not empty and has no zero byte");
     match kind {
         SymbolKind::Ifunc { resolver } => {
             let is_function = module.symbols.get(resolver.index()).is_some_and(|resolver| {
@@ -109,22 +112,7 @@ pub(crate) fn check_data(module: &Module, data: &Data) -> Check {
     }
     let mut end = 0;
     for reloc in &data.relocs {
-        ensure!(reloc.symbol.index() < module.symbols.len(), "{:?} does not exist", reloc.symbol);
-        let is_shared = module.symbols[reloc.symbol].thread_local.is_none();
-        ensure!(is_shared, "data cannot hold the address of a thread-local variable");
-        if let Origin::Label(base, ty) = reloc.origin {
-            let is_label = |id: Symbol| {
-                module.symbols.get(id.index()).is_some_and(|it| it.kind == SymbolKind::Label)
-            };
-            ensure!(
-                is_label(base) && is_label(reloc.symbol),
-                "data holds no distance between two symbols but labels"
-            );
-            ensure!(
-                ty.is_scalar_int() && matches!(ty.bits(), 8 | 16 | 32 | 64),
-                "a distance cannot be {ty}"
-            );
-        }
+        check_reloc_symbols(module, reloc)?;
         ensure!(reloc.offset >= end, "its addresses overlap or are out of order");
         let size = reloc.ty().bytes();
         end = reloc.offset.saturating_add(size.into());
@@ -135,8 +123,28 @@ pub(crate) fn check_data(module: &Module, data: &Data) -> Check {
     Ok(())
 }
 
+fn check_reloc_symbols(module: &Module, reloc: &DataReloc) -> Check {
+    ensure!(reloc.symbol.index() < module.symbols.len(), "{:?} does not exist", reloc.symbol);
+    let is_shared = module.symbols[reloc.symbol].thread_local.is_none();
+    ensure!(is_shared, "data cannot hold the address of a thread-local variable");
+    if let Origin::Label(base, ty) = reloc.origin {
+        let is_label = |id: Symbol| {
+            module.symbols.get(id.index()).is_some_and(|symbol| symbol.kind == SymbolKind::Label)
+        };
+        ensure!(
+            is_label(base) && is_label(reloc.symbol),
+            "data holds no distance between two symbols but labels"
+        );
+        ensure!(
+            ty.is_scalar_int() && matches!(ty.bits(), 8 | 16 | 32 | 64),
+            "a distance cannot be {ty}"
+        );
+    }
+    Ok(())
+}
+
 fn check_section(section: Option<&str>) -> Check {
-    let is_valid = section.is_none_or(|name| !name.is_empty() && !name.contains('\0'));
+    let is_valid = section.is_none_or(is_valid_name);
     ensure!(is_valid, "a section's name is not empty and has no zero byte");
     Ok(())
 }

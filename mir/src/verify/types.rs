@@ -24,16 +24,18 @@ impl Shapes {
     #[inline]
     pub fn check(&mut self, subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
         let Some(key) = shape(subject, inst) else { return check(subject, inst) };
+        // A multiplicative hash, by the golden ratio.
         let folded = key as u64 ^ ((key >> 64) as u64).rotate_left(17);
         let index = folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SHAPE_INDEX_BITS);
-        let Some(entry) = self.known.get_mut(index as usize) else {
+        let Some((known_key, types)) = self.known.get_mut(index as usize) else {
             self.warm_up();
             return check(subject, inst);
         };
-        if entry.0 != key {
-            *entry = (key, check(subject, inst)?);
+        if *known_key != key {
+            *types = check(subject, inst)?;
+            *known_key = key;
         }
-        Ok(entry.1)
+        Ok(*types)
     }
 
     #[cold]
@@ -49,7 +51,8 @@ impl Shapes {
 /// All that [`check`] looks at, as one number. The type in memory counts as an operand.
 #[inline]
 fn shape(Subject { func, is_input, .. }: Subject, inst: Inst) -> Option<u128> {
-    let (data, operands) = (&func[inst], func.operands(inst));
+    let data = &func[inst];
+    let operands = func.operands(inst);
     let (mut types, in_memory) = match data.imm {
         Imm::Mem(mem) => (mem.ty.code() as u128, true),
         _ => (0, false),
@@ -70,7 +73,8 @@ fn check(subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
     let func = subject.func;
     let opcode = func[inst].opcode;
     let form = opcode.form();
-    let (defs, uses) = (func.defs(inst), func.uses(inst));
+    let defs = func.defs(inst);
+    let uses = func.uses(inst);
     let may_be_empty = matches!(
         opcode,
         Opcode::Call | Opcode::Invoke | Opcode::InlineAsm | Opcode::Ret | Opcode::Phi
@@ -139,7 +143,8 @@ fn check_operand(noun: &str, index: usize, role: Operand, ty: Type, types: [Type
 
 #[inline]
 fn check_class(class: Class, ty: Type) -> Check {
-    let (is_vector, is_float) = (ty.is_vector(), ty.is_float());
+    let is_vector = ty.is_vector();
+    let is_float = ty.is_float();
     let (fits, expected) = match class {
         Class::Any => return Ok(()),
         Class::Int => (ty.is_int(), "integers"),
@@ -201,9 +206,12 @@ fn check_relation(func: &Function, inst: Inst, [first, second]: [Type; 2]) -> Ch
 }
 
 fn check_pieces(Subject { func, is_input, .. }: Subject, inst: Inst, form: &Form) -> Check {
-    let (defs, uses) = (func.defs(inst), func.uses(inst));
+    let defs = func.defs(inst);
+    let uses = func.uses(inst);
     let (whole, pieces) = if form.repeats_def { (uses[0], defs) } else { (defs[0], uses) };
-    let (whole, piece, count) = (func.ty(whole), func.ty(pieces[0]), pieces.len());
+    let whole = func.ty(whole);
+    let piece = func.ty(pieces[0]);
+    let count = pieces.len();
     let same_kind = if whole.is_vector() {
         piece.element() == whole.element()
     } else {

@@ -3,7 +3,7 @@
 //! A *cell* is bytes of a slot that are only ever loaded and stored as a whole, at an address that
 //! nothing keeps. A slot is promoted only if all its accesses are to cells.
 
-use legato_mir::{Block, Function, IdVec, Imm, Inst, Opcode, Reg, Slot, Type};
+use legato_mir::{Block, Function, IdVec, Inst, Opcode, Reg, Slot, Type};
 
 /// A load or a store of the cell at `offset` in `slot`.
 #[derive(Clone, Copy)]
@@ -16,6 +16,7 @@ pub(super) struct Access {
     pub is_store: bool,
 }
 
+/// Where in a slot a register points.
 #[derive(Clone, Copy)]
 struct Place {
     slot: Slot,
@@ -42,12 +43,15 @@ impl Cells {
         self.addresses.clear();
         self.accesses.clear();
         for &block in order {
-            func.insts(block).for_each(|inst| self.note(func, block, inst));
+            for inst in func.insts(block) {
+                self.visit(func, block, inst);
+            }
         }
         self.is_kept.reset(func.slots.len(), false);
         for &(inst, slot) in &self.addresses {
             let address = func.defs(inst)[0];
             let place = self.places[address].expect("it was noted");
+            // Any other use lets the address escape.
             self.is_kept[slot] |= place.known_uses != func.use_count(address);
         }
         self.accesses.retain(|access| !self.is_kept[access.slot]);
@@ -69,39 +73,37 @@ impl Cells {
     }
 
     #[inline]
-    fn note(&mut self, func: &Function, block: Block, inst: Inst) {
-        let (slot, offset) = match (func[inst].opcode, func[inst].imm) {
-            (Opcode::FrameIndex, imm) => (imm.slot(), 0),
-            (Opcode::PtrAdd, _) => {
+    fn visit(&mut self, func: &Function, block: Block, inst: Inst) {
+        match func[inst].opcode {
+            Opcode::FrameIndex => self.add_address(func, inst, func[inst].imm.slot(), 0),
+            Opcode::PtrAdd => {
                 let [_, base, step] = func.regs(inst);
-                let (Some(place), Some(step)) = (&mut self.places[base], func.constant(step))
-                else {
-                    return;
-                };
-                place.known_uses += 1;
-                (place.slot, place.offset.wrapping_add(step))
+                if let Some(place) = &mut self.places[base]
+                    && let Some(step) = func.constant(step)
+                {
+                    place.known_uses += 1;
+                    let Place { slot, offset, .. } = *place;
+                    self.add_address(func, inst, slot, offset.wrapping_add(step));
+                }
             }
-            (Opcode::Load | Opcode::Store, Imm::Mem(mem)) => {
+            opcode @ (Opcode::Load | Opcode::Store) => {
                 let [value, address] = func.regs(inst);
-                if let Some(Place { slot, offset, known_uses }) = &mut self.places[address]
+                let mem = func[inst].imm.mem();
+                if let Some(place) = &mut self.places[address]
                     && mem.is_plain()
                     && mem.ty == func.ty(value)
                 {
-                    *known_uses += 1;
-                    let is_store = func[inst].opcode == Opcode::Store;
-                    self.accesses.push(Access {
-                        slot: *slot,
-                        offset: *offset,
-                        ty: mem.ty,
-                        inst,
-                        block,
-                        is_store,
-                    });
+                    place.known_uses += 1;
+                    let Place { slot, offset, .. } = *place;
+                    let is_store = opcode == Opcode::Store;
+                    self.accesses.push(Access { slot, offset, ty: mem.ty, inst, block, is_store });
                 }
-                return;
             }
-            _ => return,
-        };
+            _ => {}
+        }
+    }
+
+    fn add_address(&mut self, func: &Function, inst: Inst, slot: Slot, offset: i64) {
         self.places[func.defs(inst)[0]] = Some(Place { slot, offset, known_uses: 0 });
         self.addresses.push((inst, slot));
     }
@@ -112,7 +114,7 @@ fn are_disjoint(accesses: &[Access], size: u32) -> bool {
     let end = |access: &Access| access.offset.saturating_add(access.ty.bytes().into());
     let agree = |[first, second]: &[Access; 2]| {
         end(first) <= second.offset
-            || (first.offset, first.ty.bits()) == (second.offset, second.ty.bits())
+            || first.offset == second.offset && first.ty.bits() == second.ty.bits()
     };
     accesses[0].offset >= 0
         && end(&accesses[accesses.len() - 1]) <= size.into()

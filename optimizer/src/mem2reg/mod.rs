@@ -13,7 +13,7 @@ mod frontiers;
 mod plan;
 
 use legato_mir::cfg::{Analyses, Cfg, Dominators, remove_unreachable_blocks};
-use legato_mir::{Align, Builder, Function, Inst, Opcode, Reg, StackSlot};
+use legato_mir::{Builder, Function, Inst, Opcode, Reg, StackSlot};
 
 use budget::Budget;
 use cells::{Access, Cells};
@@ -47,7 +47,7 @@ impl Mem2Reg {
         }
         self.cells.erase_addresses(func);
         for (slot, _) in self.cells.is_kept.enumerate().filter(|&(_, &is_kept)| !is_kept) {
-            func.slots[slot] = StackSlot { size: 0, align: Align::ONE };
+            func.slots[slot] = StackSlot::EMPTY;
         }
     }
 

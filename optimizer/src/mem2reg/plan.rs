@@ -169,7 +169,7 @@ impl Planner {
         let last = &cell[cell.len() - 1];
         let is_scoped = first.is_store && graph.dominators.dominates(first.block, last.block);
         let scope = if is_scoped { first.block } else { func.entry() };
-        let stores = &self.store_blocks[usize::from(is_scoped)..];
+        let stores = if is_scoped { &self.store_blocks[1..] } else { &self.store_blocks[..] };
         if is_live_across_blocks && !stores.is_empty() {
             self.frontiers.search(func, graph, stores, scope, budget)?;
             let number = |&block: &Block| graph.dominators.subtree(block).start;
@@ -190,14 +190,15 @@ impl Planner {
             while let Some(block) = phi_blocks.next_if(is_due) {
                 reaching.define(dominators.subtree(block), plan.define(ty, Some(block)));
             }
-            let source;
-            if access.is_store {
-                source = plan.define(ty, None);
-                reaching.define(subtree, source);
+            let source = if access.is_store {
+                let stored = plan.define(ty, None);
+                reaching.define(subtree, stored);
+                stored
             } else {
-                source = reaching.advance(subtree.start);
-                plan.need(source);
-            }
+                let loaded = reaching.advance(subtree.start);
+                plan.need(loaded);
+                loaded
+            };
             plan.sources.push(source);
         }
         for block in phi_blocks {

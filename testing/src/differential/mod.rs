@@ -165,7 +165,8 @@ impl Campaign<'_> {
         let differing = self.differing;
         self.bisect(seeds);
         if self.differing == differing && self.faults.len() < FAULT_LIMIT {
-            let (count, first) = (seeds.len(), seeds[0]);
+            let count = seeds.len();
+            let first = seeds[0];
             self.faults
                 .push(format!("{count} seeds from {first} fail together, {options}: {error}"));
         }

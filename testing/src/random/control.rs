@@ -35,7 +35,8 @@ impl Generator<'_> {
 
     /// A branch of any kind to several arms, which meet again. One edge may skip them all.
     pub(super) fn choice(&mut self, depth: u32) {
-        let (types, scope) = (self.some_types(4), self.values.len());
+        let types = self.some_types(4);
+        let scope = self.values.len();
         let count = if self.rng.bool() { 2 } else { self.rng.usize(2..6) };
         let targets: Vec<Block> = (0..count).map(|_| self.draft.func.reserve_block()).collect();
         let join = if self.rng.bool() { targets[0] } else { self.draft.func.reserve_block() };
@@ -88,7 +89,8 @@ impl Generator<'_> {
     fn switch(&mut self, targets: &[Block]) {
         let ty =
             self.rng.choice([Type::int(7), Type::I8, Type::I32, Type::I64, Type::int(65)]).unwrap();
-        let (value, first) = (self.value(ty), self.rng.i64(-20..5));
+        let value = self.value(ty);
+        let first = self.rng.i64(-20..5);
         let value = if self.rng.bool() {
             self.builder().op_constant(Opcode::And, value, 31)
         } else {
@@ -97,7 +99,9 @@ impl Generator<'_> {
         let mut blocks = targets.to_vec();
         blocks.extend((0..self.rng.u32(..16)).map(|_| *self.rng.choice(targets).unwrap()));
         self.rng.shuffle(&mut blocks);
-        let (mut uses, mut case, step) = (vec![value], first, self.rng.i64(1..6));
+        let mut uses = vec![value];
+        let mut case = first;
+        let step = self.rng.i64(1..6);
         for _ in 1..blocks.len() {
             uses.push(self.builder().constant(ty, case));
             case += self.rng.i64(1..=step);
@@ -108,9 +112,11 @@ impl Generator<'_> {
     /// A counted loop. Its phis may feed each other in cycles.
     pub(super) fn repetition(&mut self, depth: u32) {
         let types = self.some_types(6);
-        let (mut first, times) = (self.values_of(&types), self.rng.i64(1..5));
+        let mut first = self.values_of(&types);
+        let times = self.rng.i64(1..5);
         first.push(self.builder().constant(Type::I32, times));
-        let (before, head) = (self.block(), self.draft.func.reserve_block());
+        let before = self.block();
+        let head = self.draft.func.reserve_block();
         self.builder().br(head);
         self.enter(head);
         let phis = self.registers_like(&first);
@@ -118,7 +124,8 @@ impl Generator<'_> {
         let length = self.rng.u32(..10);
         self.statements(length, depth + 1);
         let mut next = self.values_of(&types);
-        let (latch, exit) = (self.block(), self.draft.func.reserve_block());
+        let latch = self.block();
+        let exit = self.draft.func.reserve_block();
         let mut builder = self.builder();
         let left = builder.op_constant(Opcode::Sub, phis[types.len()], 1);
         let goes_on = builder.icmp_constant(IntPredicate::Ne, left, 0);
@@ -223,7 +230,8 @@ impl Generator<'_> {
         draft.func.signature.params.clear();
         draft.func.signature.results = results.to_vec();
         let values = params.iter().map(|&param| draft.func.add_param(param)).collect();
-        let (length, palette) = (self.rng.u32(..6), self.palette.clone());
+        let length = self.rng.u32(..6);
+        let palette = self.palette.clone();
         let mut callee =
             Generator { rng: self.rng, draft, palette, values, memory: None, is_callee: true };
         callee.statements(length, 1);

@@ -117,12 +117,13 @@ impl Generator<'_> {
 
     /// `value` with bits that the interpreter and every machine agree on: a NaN becomes zero.
     fn settled(&mut self, value: Reg) -> Reg {
-        let (ty, mut builder) = (self.ty(value), self.builder());
+        let ty = self.ty(value);
+        let mut builder = self.builder();
         if !ty.is_float() {
             return value;
         }
-        let (is_nan, zero) =
-            (builder.fcmp(legato_mir::FloatPredicate::Uno, value, value), builder.constant(ty, 0));
+        let is_nan = builder.fcmp(legato_mir::FloatPredicate::Uno, value, value);
+        let zero = builder.constant(ty, 0);
         builder.select(is_nan, zero, value)
     }
 
@@ -168,7 +169,8 @@ impl Generator<'_> {
         if self.rng.u32(..3) > 0 {
             return address;
         }
-        let (index, scale) = (self.value(Type::I64), self.rng.i64(0..4));
+        let index = self.value(Type::I64);
+        let scale = self.rng.i64(0..4);
         let mut builder = self.builder();
         let index = builder.op_constant(Opcode::And, index, 3);
         let offset = builder.op_constant(Opcode::Shl, index, scale);
@@ -187,7 +189,8 @@ impl Generator<'_> {
         } else {
             ty
         };
-        let (address, mem) = (self.address(stored.bytes()), Mem::new(stored, Align::ONE));
+        let address = self.address(stored.bytes());
+        let mem = Mem::new(stored, Align::ONE);
         if self.rng.bool() {
             let value = self.value(ty);
             let value = self.settled(value);
@@ -202,9 +205,10 @@ impl Generator<'_> {
 
     fn copy(&mut self) {
         let size = self.rng.u32(..160) >> self.rng.u32(..4);
-        let (opcode, source) = match self.rng.bool() {
-            true => (Opcode::Memmove, self.address(size)),
-            false => (Opcode::Memset, self.value(Type::I8)),
+        let (opcode, source) = if self.rng.bool() {
+            (Opcode::Memmove, self.address(size))
+        } else {
+            (Opcode::Memset, self.value(Type::I8))
         };
         let uses = [self.address(size), source, self.builder().constant(Type::I64, size.into())];
         self.builder().inst(opcode, &[], &uses, Imm::None);

@@ -43,7 +43,8 @@ impl Generator<'_> {
         let all: Vec<Opcode> = single::opcodes().collect();
         let opcode =
             *self.rng.choice(if self.rng.clone().bool() { &FREQUENT[..] } else { &all }).unwrap();
-        let (form, known) = (opcode.form(), self.any_type());
+        let form = opcode.form();
+        let known = self.any_type();
         let partners: Vec<Type> =
             single::partners(opcode, known).filter(|ty| ty.bits() <= 320).collect();
         let other = match self.any_type() {
@@ -77,7 +78,9 @@ impl Generator<'_> {
             }
             Bitcast | Reinterpret | Extract | Insert | IsFpclass | Fcopysign | Fminnum
             | Fmaxnum | ReduceFmin | ReduceFmax => {
-                uses.iter_mut().for_each(|value| *value = self.settled(*value));
+                for value in uses.iter_mut() {
+                    *value = self.settled(*value);
+                }
             }
             _ => {}
         }
@@ -104,7 +107,8 @@ impl Generator<'_> {
         if self.known(value).is_some_and(|known| known != 0 && known != -1) {
             return value;
         }
-        let (ty, mut builder) = (self.ty(value), self.builder());
+        let ty = self.ty(value);
+        let mut builder = self.builder();
         let one = builder.constant(ty, 1);
         let next = builder.add(value, one);
         let is_unfit = builder.icmp(IntPredicate::Ule, next, one);
@@ -132,7 +136,8 @@ impl Generator<'_> {
                 };
                 let tests = [[least, uses[0]], [uses[0], limit]]
                     .map(|[a, b]| builder.fcmp(FloatPredicate::Olt, a, b));
-                let (fits, zero) = (builder.op(And, &tests), builder.constant(ty, 0));
+                let fits = builder.op(And, &tests);
+                let zero = builder.constant(ty, 0);
                 builder.select(fits, result, zero)
             }
             _ => result,

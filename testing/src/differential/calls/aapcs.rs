@@ -82,9 +82,10 @@ pub(super) fn place(signature: &Signature) -> Placement {
             let location = placement.stack_slot(ty.size(), ty.natural_align().min(16));
             vec![Piece { offset: 0, size: ty.size(), location }]
         });
-        placement.params.push(match is_indirect(param) {
-            true => Passing::Indirect(pieces[0].location),
-            false => Passing::Direct(pieces),
+        placement.params.push(if is_indirect(param) {
+            Passing::Indirect(pieces[0].location)
+        } else {
+            Passing::Direct(pieces)
         });
     }
     placement

@@ -95,9 +95,10 @@ pub(super) fn place(signature: &Signature) -> Placement {
         });
         // The psABI does not ask for the extension, but gcc and clang make it and clang trusts it.
         let is_narrow = ty.integer().is_some() && ty.size() < 4;
-        placement.params.push(match is_narrow {
-            true => Passing::Extended(pieces[0].location),
-            false => Passing::Direct(pieces),
+        placement.params.push(if is_narrow {
+            Passing::Extended(pieces[0].location)
+        } else {
+            Passing::Direct(pieces)
         });
     }
     placement.vector_count = signature.named.map(|_| (Location::Integer(RAX), free.next_vector));

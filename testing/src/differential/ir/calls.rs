@@ -77,10 +77,8 @@ impl Writer<'_, '_> {
     }
 
     fn param(&mut self) -> Param {
-        let ty = match self.one_in(3) {
-            true => Type::int(self.pick(&[1, 8, 16, 32])),
-            false => self.any_type(),
-        };
+        let ty =
+            if self.one_in(3) { Type::int(self.pick(&[1, 8, 16, 32])) } else { self.any_type() };
         let is_narrow = !ty.is_vector() && ty.bits < 32;
         Param { ty, extension: if is_narrow { self.pick(&["", "zeroext", "signext"]) } else { "" } }
     }

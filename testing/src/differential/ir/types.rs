@@ -77,9 +77,10 @@ impl Type {
     /// A constant with `number` in each lane.
     pub fn splat(self, number: i128) -> Value {
         let text = self.element().literal(number);
-        match self.is_vector() {
-            true => Value::new(self, format!("splat ({} {text})", self.element())),
-            false => Value::new(self, text),
+        if self.is_vector() {
+            Value::new(self, format!("splat ({} {text})", self.element()))
+        } else {
+            Value::new(self, text)
         }
     }
 

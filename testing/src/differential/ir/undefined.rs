@@ -51,10 +51,7 @@ impl Writer<'_, '_> {
         match &mut partial {
             Partial::Guarded { value, .. } | Partial::Lanes { value, .. } if !self.one_in(3) => {
                 let step = self.step(value.ty);
-                *value = match self.one_in(5) {
-                    true => self.freeze(value),
-                    false => self.apply(&step, value),
-                };
+                *value = if self.one_in(5) { self.freeze(value) } else { self.apply(&step, value) };
                 self.partials.push(partial);
             }
             _ => {
@@ -174,9 +171,8 @@ impl Writer<'_, '_> {
         let value = match self.rng().u32(..3) {
             0 => {
                 let word = self.pick(&["undef", "poison"]);
-                let lane = |&is_defined: &bool| match is_defined {
-                    true => ty.random_literal(self.rng()),
-                    false => word.into(),
+                let lane = |&is_defined: &bool| {
+                    if is_defined { ty.random_literal(self.rng()) } else { word.into() }
                 };
                 ty.vector(is_defined.iter().map(lane))
             }

@@ -229,9 +229,10 @@ impl<'a, 'b> Writer<'a, 'b> {
     /// Reads from the part of the input that has numbers of this kind.
     fn read_input(&mut self, ty: Type) -> Value {
         let lane_bytes = (ty.bits / 8).next_power_of_two().min(8);
-        let (start, size) = match ty.is_float {
-            true => (256 + 64 * lane_bytes, 256),
-            false => (128 * lane_bytes.ilog2(), 128),
+        let (start, size) = if ty.is_float {
+            (256 + 64 * lane_bytes, 256)
+        } else {
+            (128 * lane_bytes.ilog2(), 128)
         };
         let lane = self.rng().u32(..=(size - ty.bytes()) / lane_bytes);
         let offset = start + lane * lane_bytes;

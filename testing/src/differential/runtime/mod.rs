@@ -19,10 +19,8 @@ pub struct Runtime {
 impl Runtime {
     /// `driver` is the generator's own C, which defines `run_case` and `answer_call`.
     pub(super) fn new(machine: Machine, driver: &'static str) -> Runtime {
-        let assembly = match machine.is_x86_64() {
-            true => include_str!("x86_64.s"),
-            false => include_str!("aarch64.s"),
-        };
+        let assembly =
+            if machine.is_x86_64() { include_str!("x86_64.s") } else { include_str!("aarch64.s") };
         let files = Batch::new(&[]);
         files.write("runtime.h", HEADER);
         files.write("main.c", MAIN);
