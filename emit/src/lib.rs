@@ -26,7 +26,9 @@ mod sections;
 
 pub use assembler::{Assembler, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, Label};
-pub use code::{Code, CodeInfo, Constant, Field, Fixup, Landing, Referent, Reloc, Route, Unwind};
+pub use code::{
+    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Referent, Reloc, Route, Unwind,
+};
 pub use elf::{SymbolFile, fixup_of_relocation};
 pub use format::{Format, ObjectOptions};
 pub use instruction_set::{InstructionSet, Linking, ReturnAddress};

@@ -48,7 +48,7 @@ impl<'a> Site<'a> {
             Referent::Symbol(symbol) => symbol_name(self.module, symbol),
             Referent::Library(name) => name.to_string(),
             Referent::Constant(constant) => {
-                format!(".Lconstant.{:01$x}", constant.bits(), 2 * constant.bytes().len())
+                format!(".Lconstant.{}", self.code.constants.hexadecimal(constant))
             }
         };
         displaced(name, addend)

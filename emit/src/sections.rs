@@ -19,7 +19,7 @@ pub(crate) struct SectionKey<'a> {
 }
 
 impl<'a> SectionKey<'a> {
-    pub fn plain(name: &'a str) -> Self {
+    pub fn plain(name: impl Into<Cow<'a, str>>) -> Self {
         SectionKey { name: name.into(), comdat: None, is_retained: false }
     }
 

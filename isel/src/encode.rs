@@ -93,6 +93,7 @@ impl<T: Target> Encoder<T> {
         };
         emitter.encode_function(&self.landings);
         let mut code = self.buffer.finish();
+        code.constants.clone_from(&machine.constants);
         if func.exceptions.personality.is_some() {
             code.exceptions.clone_from(&func.exceptions);
         }

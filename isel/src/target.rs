@@ -56,8 +56,8 @@ pub trait Target: Sync + Sized + 'static {
 
     /// Only the bits of `ty` matter.
     fn integer(s: &mut Selector<Self>, to: Register, ty: Type, value: i64);
-    /// A float or a vector.
-    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bits: u128);
+    /// A float or a vector, as its bytes in memory.
+    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bytes: &[u8]);
     fn symbol_address(s: &mut Selector<Self>, to: Register, symbol: Symbol);
     /// [`Emitter::label`] gives the block's label.
     fn block_address(s: &mut Selector<Self>, to: Register, block: Block);

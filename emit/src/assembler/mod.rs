@@ -20,10 +20,9 @@
 //! So the first run goes by a generous guess. If a branch then does not reach, the assembler runs
 //! again with the measured sizes, and at worst a third time with the longest form of each branch.
 
-mod dialect;
-mod precedence;
 mod scratch;
 mod source;
+mod text;
 
 use std::io::ErrorKind;
 use std::process::Command;
@@ -34,6 +33,7 @@ use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 
 pub use source::{assembler_name, block_label};
+pub use text::{is_name_character, token_length};
 
 use crate::{Code, InstructionSet, ObjectOptions, Referent};
 use scratch::ScratchFile;
@@ -59,6 +59,9 @@ pub struct Assembler {
     pub reset: &'static str,
     /// Whether `#` starts a comment in the middle of a line.
     pub has_hash_comments: bool,
+    /// Rewrites what LLVM's assembler would read differently. The text has one statement on each
+    /// line, and no comments.
+    pub adapt: fn(String) -> String,
     /// Directives for so many blank bytes that count as instructions.
     pub reserve_code: fn(u32) -> String,
 }
@@ -124,13 +127,15 @@ pub fn assemble(
     if module.assembly.trim().is_empty() && functions.iter().all(|code| code.assembly.is_empty()) {
         return Ok(None);
     }
-    let has_hash_comments = isa.assembler.has_hash_comments;
-    let assembly = dialect::translate(&module.assembly, has_hash_comments);
+    let translate = |text: &str| {
+        (isa.assembler.adapt)(text::split_statements(text, isa.assembler.has_hash_comments))
+    };
+    let assembly = translate(&module.assembly);
     let statements = functions.iter_mut().flat_map(|code| &mut code.assembly);
     for (number, statement) in statements.enumerate() {
         statement.uid = number;
         let text = statement.text.replace("${:uid}", &number.to_string());
-        statement.text = dialect::translate(&text, has_hash_comments);
+        statement.text = translate(&text);
         statement.size = GUESSED_LINE * statement.text.lines().count() as u32;
     }
     for code in functions.iter_mut().filter(|code| !code.assembly.is_empty()) {
@@ -287,6 +292,7 @@ impl Assembler {
         options: &[],
         reset: "",
         has_hash_comments: false,
+        adapt: |text| text,
         reserve_code: |_| String::new(),
     };
 }

@@ -8,7 +8,7 @@ use gimli::write::CallFrameInstruction as Rule;
 use legato_mir::{Definition, Id, Linkage, Module, Position, Symbol, SymbolKind};
 use object::elf;
 
-use super::dialect::{self, is_name_character};
+use super::text::{is_name_character, names};
 use super::{MARK, Mark, PLACEHOLDER, REFERENCES};
 use crate::buffer::Part;
 use crate::dwarf::CfiBuilder;
@@ -64,7 +64,7 @@ impl Mentions {
     pub fn find(module: &Module, assembly: &str, functions: &[Code]) -> Mentions {
         let statements = functions.iter().flat_map(|code| &code.assembly);
         let texts = statements.map(|statement| statement.text.as_str()).chain([assembly]);
-        let mut names: HashSet<&str> = texts.flat_map(dialect::names).collect();
+        let mut names: HashSet<&str> = texts.flat_map(names).collect();
         let mut mentions = Mentions::default();
         let mut declared = HashSet::default();
         for (symbol, data) in module.symbols.enumerate() {

@@ -1,5 +1,6 @@
 //! One compiled function, and its references to what lies outside it.
 
+mod constants;
 mod fixup;
 mod unwind;
 
@@ -9,40 +10,19 @@ use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
 use legato_mir::{Clause, Exceptions, IdVec, Libcall, List, Position, Symbol};
 use object::SectionIndex;
 
+pub use constants::{Constant, ConstantPool};
 pub use fixup::{Field, Fixup, Route};
 pub use unwind::Unwind;
 
 use crate::Label;
 use crate::buffer::{Part, Unfinished};
 
-/// Read-only bytes that code loads, aligned to their size. Equal ones are shared by all functions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Constant {
-    bytes: [u8; 16],
-    size: u8,
-}
-
-impl Constant {
-    /// The low `size` bytes of `bits`. The size is a power of two of at most 16.
-    pub fn new(bits: u128, size: u8) -> Constant {
-        debug_assert!(size.is_power_of_two() && size <= 16);
-        Constant { bytes: (bits & u128::MAX >> (128 - 8 * u32::from(size))).to_le_bytes(), size }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.size.into()]
-    }
-
-    pub fn bits(&self) -> u128 {
-        u128::from_le_bytes(self.bytes)
-    }
-}
-
 /// What a relocation refers to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Referent {
     Symbol(Symbol),
     Library(Libcall),
+    /// One of the function's own [`Code::constants`].
     Constant(Constant),
 }
 
@@ -73,6 +53,7 @@ pub struct Code {
     /// Where each jump table starts. An entry is the 32-bit distance from there to a block.
     pub tables: Vec<u32>,
     pub relocs: Vec<Reloc>,
+    pub constants: ConstantPool,
     pub unwind: Vec<(u32, Unwind)>,
     /// Where the module's label symbols lie, in any order.
     pub labels: Vec<(Symbol, u32)>,

@@ -29,7 +29,7 @@ pub(crate) use symbols::symbol_type;
 use crate::assembler::assemble;
 use crate::dwarf::{DebugWriter, ExceptionTable, Handlers, RelocationTarget, Section, UnwindTable};
 use crate::sections::{SectionKey, is_writable};
-use crate::{Code, Constant, Field, Fixup, InstructionSet, ObjectOptions, Referent};
+use crate::{Code, Constant, ConstantPool, Field, Fixup, InstructionSet, ObjectOptions, Referent};
 use machines::Machine;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
@@ -86,7 +86,9 @@ struct ObjectWriter<'a> {
     /// The entry of each symbol that has one in the symbol table.
     symbols: IdVec<Symbol, Option<SymbolId>>,
     libraries: HashMap<Libcall, SymbolId>,
-    constants: HashMap<Constant, Place>,
+    /// The constants of all functions so far, and the place of each that has one.
+    pool: ConstantPool,
+    constants: HashMap<Vec<u8>, Place>,
     /// For a symbol, the place that holds its address.
     pointers: HashMap<Symbol, Symbol>,
     import: Option<assembly::Import<'a>>,
@@ -112,6 +114,7 @@ impl<'a> ObjectWriter<'a> {
             places: IdVec::filled(module.symbols.len(), None),
             symbols: IdVec::filled(module.symbols.len(), None),
             libraries: HashMap::default(),
+            pool: ConstantPool::default(),
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(isa),
@@ -125,12 +128,21 @@ impl<'a> ObjectWriter<'a> {
         for &(label, offset) in &code.labels {
             self.places[label] = Some((start.plus(offset.into()), 0));
         }
-        self.references.extend(code.relocs.iter().map(|reloc| Reference {
-            from: start.plus(reloc.offset.into()),
-            fixup: reloc.fixup,
-            referent: reloc.referent,
-            addend: reloc.addend,
-        }));
+        for reloc in &code.relocs {
+            let referent = match reloc.referent {
+                Referent::Constant(constant) => {
+                    Referent::Constant(self.pool.add(code.constants.bytes(constant)))
+                }
+                other => other,
+            };
+            let from = start.plus(reloc.offset.into());
+            self.references.push(Reference {
+                from,
+                fixup: reloc.fixup,
+                referent,
+                addend: reloc.addend,
+            });
+        }
         if !code.has_frame_directives {
             let handlers = self.add_handlers(code);
             self.unwind.add(definition.symbol, code, handlers);
@@ -285,16 +297,17 @@ impl<'a> ObjectWriter<'a> {
         self.places.push(Some((place, 0)))
     }
 
+    /// The place of an entry of `pool`, which all equal ones share.
     fn constant(&mut self, constant: Constant) -> Place {
-        if let Some(&place) = self.constants.get(&constant) {
+        if let Some(&place) = self.constants.get(self.pool.bytes(constant)) {
             return place;
         }
-        let size = constant.bytes().len();
+        let bytes = self.pool.bytes(constant).to_vec();
         // A section for each size needs no padding.
-        let names = [".rodata.1", ".rodata.2", ".rodata.4", ".rodata.8", ".rodata.16"];
-        let section = self.section(names[size.ilog2() as usize], SectionKind::ReadOnlyData);
-        let place = self.append(section, constant.bytes(), size as u64);
-        self.constants.insert(constant, place);
+        let key = SectionKey::plain(format!(".rodata.{}", bytes.len()));
+        let section = self.keyed_section(key, SectionKind::ReadOnlyData);
+        let place = self.append(section, &bytes, bytes.len() as u64);
+        self.constants.insert(bytes, place);
         place
     }
 

@@ -9,6 +9,7 @@
 mod operands;
 mod print;
 
+use legato_emit::ConstantPool;
 use legato_mir::{Block, Function, IdVec, List, LocationId};
 use legato_regalloc::{self as regalloc, Clobbers};
 
@@ -98,6 +99,7 @@ pub(crate) struct MachineFunction<T: Target> {
     pub graph: regalloc::Function,
     pub is_allocated: bool,
     pub assembly: Vec<Statement>,
+    pub constants: ConstantPool,
     pub constraints: IdVec<ConstraintsId, Constraints>,
     /// The pools of the lists above.
     pub code: Vec<OpId>,
@@ -117,6 +119,7 @@ impl<T: Target> Default for MachineFunction<T> {
             graph: regalloc::Function::default(),
             is_allocated: false,
             assembly: Vec::new(),
+            constants: ConstantPool::default(),
             constraints: IdVec::default(),
             code: Vec::new(),
             targets: Vec::new(),
@@ -134,6 +137,7 @@ impl<T: Target> MachineFunction<T> {
         self.graph.returns_twice = func.returns_twice;
         self.is_allocated = false;
         self.assembly.clear();
+        self.constants.clear();
         self.constraints.clear();
         self.code.clear();
         self.pins.clear();

@@ -67,8 +67,7 @@ impl<T: Target> Names<'_, T> {
 
     /// A constant in the pool, as one number.
     pub fn constant(&self, constant: Constant) -> String {
-        let digits: String = constant.bytes().iter().rev().map(|it| format!("{it:02x}")).collect();
-        format!("=0x{digits}")
+        format!("=0x{}", self.machine.constants.hexadecimal(constant))
     }
 
     /// The statement of inline assembly that [`Target::assembly`] was given the number of.

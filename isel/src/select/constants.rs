@@ -9,6 +9,7 @@ use std::iter::successors;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg};
+use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use crate::machine::{Kind, MachineBlock};
@@ -28,12 +29,17 @@ pub(super) struct Hoisted {
 }
 
 impl<T: Target> Selector<'_, T> {
+    /// Puts bytes into read-only memory. Their number is a power of two, and they are aligned to it.
+    pub fn pool(&mut self, bytes: &[u8]) -> legato_emit::Constant {
+        self.machine.constants.add(bytes)
+    }
+
     #[inline]
     pub(super) fn is_remade(&self, inst: Inst) -> bool {
         use Opcode::*;
         match self.func[inst].opcode {
             Constant | Fconstant | FrameIndex | GlobalValue | BlockAddr | ImplicitDef => true,
-            BuildVector => self.constant_bits(self.func.defs(inst)[0]).is_some(),
+            BuildVector => self.is_constant(self.func.defs(inst)[0]),
             _ => false,
         }
     }
@@ -133,8 +139,9 @@ impl<T: Target> Selector<'_, T> {
             Opcode::BlockAddr => T::block_address(self, to, func.blocks_of(inst)[0]),
             Opcode::ImplicitDef if to.bank() == Bank::Integer => T::integer(self, to, ty, 0),
             _ => {
-                let bits = self.constant_or_zero(reg).expect("only constants are left");
-                T::vector_constant(self, to, ty, bits);
+                let mut bytes: SmallVec<[u8; 64]> = smallvec![0; ty.bytes() as usize];
+                self.write_constant(reg, &mut bytes);
+                T::vector_constant(self, to, ty, &bytes);
             }
         }
         let made = self.state.pending.len() - start;

@@ -113,27 +113,57 @@ impl<T: Target> Selector<'_, T> {
         Address { base: self.base(base), offset }
     }
 
-    /// The bits of a constant scalar, or of a vector whose lanes are constant or arbitrary.
-    pub fn constant_bits(&self, reg: Reg) -> Option<u128> {
-        let (func, ty) = (self.func, self.func.ty(reg));
-        let def = func.def(reg)?;
-        match func[def].opcode {
-            Opcode::Constant | Opcode::Fconstant => {
-                let word = |index| u128::from(func.constant_word(def, index));
-                Some((word(1) << 64 | word(0)) & u128::MAX >> (128 - ty.bits()))
-            }
-            Opcode::BuildVector => func.uses(def).iter().rev().try_fold(0u128, |above, &lane| {
-                Some(above.unbounded_shl(ty.element_bits()) | self.constant_or_zero(lane)?)
-            }),
-            _ => None,
-        }
+    /// Whether `reg` is a constant scalar, or a vector whose lanes are constant or arbitrary.
+    #[inline]
+    pub fn is_constant(&self, reg: Reg) -> bool {
+        let func = self.func;
+        let opcode_of = |reg| func.def(reg).map(|def| func[def].opcode);
+        let is_known = |&lane: &Reg| {
+            matches!(
+                opcode_of(lane),
+                Some(Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef)
+            )
+        };
+        func.def(reg).is_some_and(|def| match func[def].opcode {
+            Opcode::Constant | Opcode::Fconstant => true,
+            Opcode::BuildVector => func.uses(def).iter().all(is_known),
+            _ => false,
+        })
     }
 
-    /// The bits of a constant, or the zero that `G_IMPLICIT_DEF` is.
-    pub(super) fn constant_or_zero(&self, reg: Reg) -> Option<u128> {
-        match self.func.def_if(reg, Opcode::ImplicitDef) {
-            Some(_) => Some(0),
-            None => self.constant_bits(reg),
+    /// The bytes of `reg` and then zeros, if it [is constant](Selector::is_constant). `N` is at
+    /// least the size of the target's registers.
+    #[inline]
+    pub fn constant_bytes<const N: usize>(&self, reg: Reg) -> Option<[u8; N]> {
+        if !self.is_constant(reg) {
+            return None;
+        }
+        let mut bytes = [0; N];
+        self.write_constant(reg, &mut bytes);
+        Some(bytes)
+    }
+
+    /// Writes a constant to the start of `bytes`, which are zero. `G_IMPLICIT_DEF` leaves them so.
+    pub(super) fn write_constant(&self, reg: Reg, bytes: &mut [u8]) {
+        let func = self.func;
+        let ty = func.ty(reg);
+        let def = func.def(reg).expect("a constant has a definition");
+        match func[def].opcode {
+            Opcode::BuildVector => {
+                let places = bytes.chunks_mut(ty.element().bytes() as usize);
+                for (&lane, place) in func.uses(def).iter().zip(places) {
+                    self.write_constant(lane, place);
+                }
+            }
+            Opcode::ImplicitDef => {}
+            _ => {
+                let words = bytes[..ty.bytes() as usize].chunks_mut(size_of::<u64>());
+                for (index, place) in (0..).zip(words) {
+                    let bits = (ty.bits() - u64::BITS * index).min(u64::BITS);
+                    let word = func.constant_word(def, index) & u64::MAX >> (u64::BITS - bits);
+                    place.copy_from_slice(&word.to_le_bytes()[..place.len()]);
+                }
+            }
         }
     }
 

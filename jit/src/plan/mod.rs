@@ -9,7 +9,7 @@ mod sections;
 use foldhash::HashMap;
 use legato_emit::assembler::Assembled;
 use legato_emit::dwarf::{ExceptionTable, Handlers, RelocationTarget, UnwindTable};
-use legato_emit::{Code, Constant, Field, InstructionSet, Referent, Route, section_of};
+use legato_emit::{Code, Field, InstructionSet, Referent, Route, section_of};
 use legato_mir::{Data, Definition, Id, IdVec, Linkage, Module, Origin, Symbol, SymbolKind};
 use object::SectionKind;
 
@@ -42,7 +42,7 @@ pub(crate) struct Plan<'a> {
     destinations: IdVec<Symbol, Destination<'a>>,
     sizes: IdVec<Symbol, u64>,
     libraries: HashMap<&'a str, Destination<'a>>,
-    constants: HashMap<Constant, Place>,
+    constants: HashMap<&'a [u8], Place>,
 }
 
 impl<'a> Plan<'a> {
@@ -187,7 +187,9 @@ impl<'a> Plan<'a> {
             let destination = match &reloc.referent {
                 Referent::Symbol(symbol) => self.destinations[*symbol],
                 Referent::Library(name) => self.library(name),
-                Referent::Constant(constant) => Destination::Inside(self.constant(constant)),
+                Referent::Constant(constant) => {
+                    Destination::Inside(self.constant(code.constants.bytes(*constant)))
+                }
             };
             let field = start.plus(reloc.offset.into());
             self.sections.refer(field, reloc.fixup, destination, reloc.addend)?;
@@ -213,10 +215,10 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn constant(&mut self, constant: &'a Constant) -> Place {
-        *self.constants.entry(*constant).or_insert_with(|| {
+    fn constant(&mut self, bytes: &'a [u8]) -> Place {
+        *self.constants.entry(bytes).or_insert_with(|| {
             let section = self.sections.named(".rodata", Segment::Constants);
-            self.sections.append(section, constant.bytes(), constant.bytes().len() as u64)
+            self.sections.append(section, bytes, bytes.len() as u64)
         })
     }
 

@@ -21,14 +21,6 @@ impl Bank {
     pub const fn of(ty: Type) -> Bank {
         if ty.is_vector() || ty.is_float() { Bank::Vector } else { Bank::Integer }
     }
-
-    /// A type that fills a register.
-    pub const fn widest(self) -> Type {
-        match self {
-            Bank::Integer => Type::I64,
-            Bank::Vector => Type::I64.vector(2),
-        }
-    }
 }
 
 /// The lowest bit is the bank. The others count its physical registers, then the virtual ones.

@@ -1,7 +1,5 @@
 //! Inline assembly: constraints, the names of registers, and how operands are written.
 
-use std::fmt::Write;
-
 use legato_emit::Assembler;
 use legato_isel::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, RegisterSet,
@@ -17,6 +15,7 @@ pub(crate) const ASSEMBLER: Assembler = Assembler {
     options: &["-march=all"],
     reset: "",
     has_hash_comments: false,
+    adapt: |text| text,
     // The mapping symbols would mark the bytes of `.skip` as data.
     reserve_code: |bytes| format!(".rept {}\n.inst 0\n.endr", bytes / 4),
 };
@@ -33,7 +32,7 @@ pub(crate) const SYNTAX: Syntax = Syntax {
     register,
     operand,
     comment: "//",
-    intel: None,
+    other_dialects: &[],
     read_flags: |condition, to| format!("cset w{}, {condition}", to.number()),
     leave: |number, to, label| format!("mov w{}, {number}; b {label}", to.number()),
     stage,
@@ -130,18 +129,18 @@ fn stage(inputs: &[Staged], outputs: &[Staged], _: &NamedSet) -> Glue {
     let parts = |staged: &Staged| Some((staged.register, staged.cell?));
     let mut glue = Glue::default();
     for (register, cell) in inputs.iter().filter_map(parts) {
-        _ = if register == SP.into() {
-            writeln!(glue.before, "ldr x16, [sp, {cell}]\nmov sp, x16")
+        if register == SP.into() {
+            glue.before += &format!("ldr x16, [sp, {cell}]\nmov sp, x16\n");
         } else {
-            writeln!(glue.before, "ldr x{}, [sp, {cell}]", register.number)
-        };
+            glue.before += &format!("ldr x{}, [sp, {cell}]\n", register.number);
+        }
     }
     for (register, cell) in outputs.iter().filter_map(parts) {
-        _ = if register == SP.into() {
-            writeln!(glue.after, "mov x16, sp\nstr x16, [sp, {cell}]")
+        if register == SP.into() {
+            glue.after += &format!("mov x16, sp\nstr x16, [sp, {cell}]\n");
         } else {
-            writeln!(glue.after, "str x{}, [sp, {cell}]", register.number)
-        };
+            glue.after += &format!("str x{}, [sp, {cell}]\n", register.number);
+        }
     }
     glue
 }

@@ -88,7 +88,8 @@ impl Target for Aarch64 {
         s.emit(Inst::Constant { to, bits: select::unsigned(ty, value) });
     }
 
-    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bits: u128) {
+    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bytes: &[u8]) {
+        let bits = bytes.iter().rev().fold(0, |above, &byte| above << 8 | u128::from(byte));
         select::vector_constant(s, to, ty, bits);
     }
 

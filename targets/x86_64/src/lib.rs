@@ -82,8 +82,9 @@ impl Target for X86_64 {
         s.emit(select::constant::integer(to, ty, value));
     }
 
-    fn vector_constant(s: &mut Selector, to: Register, ty: Type, bits: u128) {
-        s.emit(select::constant::vector(to, ty, bits));
+    fn vector_constant(s: &mut Selector, to: Register, ty: Type, bytes: &[u8]) {
+        let inst = select::constant::vector(s, to, ty, bytes);
+        s.emit(inst);
     }
 
     fn symbol_address(s: &mut Selector, to: Register, symbol: Symbol) {

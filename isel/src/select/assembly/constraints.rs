@@ -258,12 +258,13 @@ impl<'f, T: Target> Selector<'f, T> {
     }
 
     fn is_same_address(&self, first: Reg, second: Reg) -> bool {
-        let [first, second] = [first, second].map(|pointer| self.split_offset(pointer));
+        let (first, first_offset) = self.split_offset(first);
+        let (second, second_offset) = self.split_offset(second);
         let source = |base, opcode| Some(self.func[self.func.def_if(base, opcode)?].imm);
         let is_repeated = [Opcode::GlobalValue, Opcode::FrameIndex].into_iter().any(|opcode| {
-            source(first.0, opcode).is_some_and(|imm| Some(imm) == source(second.0, opcode))
+            source(first, opcode).is_some_and(|imm| Some(imm) == source(second, opcode))
         });
-        first.1 == second.1 && (first.0 == second.0 || is_repeated)
+        first_offset == second_offset && (first == second || is_repeated)
     }
 
     /// A constant is best, then a register, then memory. `tied` is the input that shares the place.

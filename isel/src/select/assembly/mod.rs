@@ -4,13 +4,20 @@
 //! this file brings the values there and back. A value that fits an allocatable register is pinned
 //! to it. Any other is *staged*: it is stored to a cell of the frame, and instructions that the
 //! target adds to the statement's text load it. Outputs take the same ways back.
+//!
+//! `"add $0, $2", "=r,0,m"` with the inputs `%a` and `%p` thus becomes one op with three pins:
+//!
+//! ```text
+//! asm "add r0, [r1]"      ; r0 = %a, r1 = %p, %result = r0
+//! ```
 
 mod constraints;
+mod pieces;
 mod places;
 mod syntax;
 mod template;
 
-use legato_mir::{Attribute, Dialect, FrameStyle, Inst, Reg, Type};
+use legato_mir::{Attribute, Dialect, FrameStyle, Inst, Type};
 use smallvec::SmallVec;
 
 pub use syntax::{
@@ -23,16 +30,14 @@ use super::calls::Pins;
 use crate::machine::Kind;
 use crate::{Address, Bank, Register, RegisterSet, Role, Target};
 use constraints::{Choice, Constraints, Operand};
+use pieces::{Pieces, whole_register};
 use places::{Place, Places, Pointer, cell_address};
-use template::Shown;
+use template::TemplateOperand;
 
 type Outcome<T> = Result<T, String>;
 
-/// A value in the registers of its pieces, from the lowest up.
-type Pieces = SmallVec<[(Register, Type); 2]>;
-
 /// How the values of one statement get to their places and back.
-struct Traffic {
+struct Transfers {
     places: Places,
     pins: Pins,
     staged_inputs: Vec<Staged>,
@@ -40,10 +45,11 @@ struct Traffic {
     /// What the statement changes or has loaded for it, beside its pinned outputs.
     destroyed: NamedSet,
     /// Where each output is found afterwards, by the index of its operand.
-    results: Vec<(usize, Found)>,
+    results: Vec<(usize, OutputPlace)>,
 }
 
-enum Found {
+/// Where an output is after the statement.
+enum OutputPlace {
     Pieces(Pieces),
     Memory(Address),
 }
@@ -54,8 +60,9 @@ fn allocatable<T: Target>() -> RegisterSet {
 
 /// The register to pin a value of so many bytes to, unless it must be staged.
 fn pinnable<T: Target>(register: NamedRegister, bytes: u32) -> Option<Register> {
-    let fits =
-        |it: &Register| allocatable::<T>().contains(*it) && bytes <= it.bank().widest().bytes();
+    let fits = |it: &Register| {
+        allocatable::<T>().contains(*it) && bytes <= whole_register::<T>(it.bank()).bytes()
+    };
     register.physical().filter(fits)
 }
 
@@ -77,7 +84,7 @@ impl<T: Target> Selector<'_, T> {
             return Ok(());
         }
         let choices = self.choose_all(operands)?;
-        let mut traffic = Traffic {
+        let mut transfers = Transfers {
             places: self.place_operands(&constraints, &choices)?,
             pins: Pins::new(),
             staged_inputs: Vec::new(),
@@ -86,10 +93,10 @@ impl<T: Target> Selector<'_, T> {
             results: Vec::new(),
         };
         for (index, choice) in choices.iter().enumerate() {
-            self.pass_input(&mut traffic, operands, index, choice);
+            self.pass_input(&mut transfers, operands, index, choice);
         }
         for (index, operand) in operands.iter().enumerate().filter(|(_, it)| it.is_output) {
-            self.expect_output(&mut traffic, index, operand, &choices[index]);
+            self.expect_output(&mut transfers, index, operand, &choices[index]);
         }
         let block = |(index, choice): (usize, &Choice)| match *choice {
             Choice::Block(block) => Some((index, block)),
@@ -100,11 +107,13 @@ impl<T: Target> Selector<'_, T> {
             blocks: choices.iter().enumerate().filter_map(block).collect(),
             dialect: assembly.dialect,
             template,
-            operands: (0..operands.len()).map(|index| shown(&traffic, &choices, index)).collect(),
-            glue: self.glue(&mut traffic, &constraints, &choices)?,
+            operands: (0..operands.len())
+                .map(|index| template_operand(&transfers, &choices, index))
+                .collect(),
+            glue: self.glue(&mut transfers, &constraints, &choices)?,
         };
-        self.emit_statement(statement, &mut traffic)?;
-        for (index, found) in traffic.results {
+        self.emit_statement(statement, &mut transfers)?;
+        for (index, found) in transfers.results {
             let is_tied = |choice: &Choice| matches!(*choice, Choice::Tied(to) if to == index);
             let tied = choices.iter().position(is_tied).map(|input| &operands[input]);
             self.take_output(&operands[index], tied, found);
@@ -132,7 +141,7 @@ impl<T: Target> Selector<'_, T> {
             results.push((output, tied, value));
         }
         for (output, tied, value) in results {
-            self.take_output(output, tied, Found::Pieces(value));
+            self.take_output(output, tied, OutputPlace::Pieces(value));
         }
         self.emit(T::assembly(None));
         true
@@ -141,14 +150,14 @@ impl<T: Target> Selector<'_, T> {
     /// Brings an input, or the address of an operand in memory, to its place.
     fn pass_input(
         &mut self,
-        traffic: &mut Traffic,
+        transfers: &mut Transfers,
         operands: &[Operand],
         index: usize,
         choice: &Choice,
     ) {
         let operand = &operands[index];
-        if let Place::Through(register, pointer, _) = traffic.places.operands[index] {
-            let is_loaded = traffic.places.operands[..index]
+        if let Place::Through(register, pointer, _) = transfers.places.operands[index] {
+            let is_loaded = transfers.places.operands[..index]
                 .iter()
                 .any(|place| matches!(*place, Place::Through(other, ..) if other == register));
             if !is_loaded {
@@ -156,26 +165,28 @@ impl<T: Target> Selector<'_, T> {
                     Pointer::Value(reg) => self.input(reg),
                     Pointer::Frame(address) => self.pointer(address),
                 };
-                self.pass_in_register(traffic, register, &[(address, Type::P0)]);
+                self.pass_in_register(transfers, register, &[(address, Type::P0)]);
             }
         }
         if operand.is_output || operand.is_indirect {
             return;
         }
         let owner = if let Choice::Tied(output) = *choice { output } else { index };
-        let memory = match traffic.places.operands[owner] {
+        let memory = match transfers.places.operands[owner] {
             Place::Registers(register, None) => {
                 let value = self.pieces(operand.values);
-                return self.pass_in_register(traffic, register, &value);
+                self.pass_in_register(transfers, register, &value);
+                return;
             }
             Place::Registers(low, Some(high)) => {
                 let value = self.pieces(operand.values);
                 let halves = self.reshape(&value, &[Type::I64; 2]);
-                self.pass_in_register(traffic, low, &halves[..1]);
-                return self.pass_in_register(traffic, high, &halves[1..]);
+                self.pass_in_register(transfers, low, &halves[..1]);
+                self.pass_in_register(transfers, high, &halves[1..]);
+                return;
             }
             _ if operands[owner].is_indirect => Some(self.address(operands[owner].values[0])),
-            _ => traffic.places.cells[owner],
+            _ => transfers.places.cells[owner],
         };
         if let Some(address) = memory {
             let value = self.pieces(operand.values);
@@ -185,72 +196,74 @@ impl<T: Target> Selector<'_, T> {
 
     fn pass_in_register(
         &mut self,
-        traffic: &mut Traffic,
+        transfers: &mut Transfers,
         register: NamedRegister,
         value: &[(Register, Type)],
     ) {
         let bytes = value.iter().map(|(_, ty)| ty.bytes()).sum();
         if let Some(physical) = pinnable::<T>(register, bytes) {
-            let whole = self.reshape(value, &[physical.bank().widest()]);
-            traffic.pins.push((whole[0].0, Role::ReadFrom(physical)));
+            let whole = self.reshape(value, &[whole_register::<T>(physical.bank())]);
+            transfers.pins.push((whole[0].0, Role::ReadFrom(physical)));
             return;
         }
-        let cell = traffic.places.add_cell(bytes);
+        let cell = transfers.places.add_cell(bytes);
         self.store_pieces(value, cell_address(cell));
-        traffic.staged_inputs.push(Staged { register, bytes, cell: Some(cell) });
-        traffic.destroyed.insert(register);
+        transfers.staged_inputs.push(Staged { register, bytes, cell: Some(cell) });
+        transfers.destroyed.insert(register);
     }
 
     /// Settles where an output is found after the statement.
     fn expect_output(
         &mut self,
-        traffic: &mut Traffic,
+        transfers: &mut Transfers,
         index: usize,
         operand: &Operand,
         choice: &Choice,
     ) {
         let bytes = register_bytes(choice);
-        let found = match traffic.places.operands[index] {
+        let found = match transfers.places.operands[index] {
             Place::Registers(register, None) if pinnable::<T>(register, bytes).is_none() => {
                 let is_needed =
                     operand.is_indirect || operand.values.iter().any(|&reg| self.is_needed(reg));
-                let cell = is_needed.then(|| traffic.places.add_cell(bytes));
-                traffic.staged_outputs.push(Staged { register, bytes, cell });
-                traffic.destroyed.insert(register);
-                cell.map(|cell| Found::Memory(cell_address(cell)))
+                let cell = if is_needed { Some(transfers.places.add_cell(bytes)) } else { None };
+                transfers.staged_outputs.push(Staged { register, bytes, cell });
+                transfers.destroyed.insert(register);
+                cell.map(|cell| OutputPlace::Memory(cell_address(cell)))
             }
             Place::Registers(low, high) => {
                 let registers = [low].into_iter().chain(high).filter_map(NamedRegister::physical);
                 let pin = |register: Register| {
                     let value = self.temporary(register.bank());
-                    traffic.pins.push((value, Role::WriteTo(register)));
-                    (value, register.bank().widest())
+                    transfers.pins.push((value, Role::WriteTo(register)));
+                    (value, whole_register::<T>(register.bank()))
                 };
-                Some(Found::Pieces(registers.map(pin).collect()))
+                Some(OutputPlace::Pieces(registers.map(pin).collect()))
             }
-            _ => traffic.places.cells[index].map(Found::Memory),
+            _ => transfers.places.cells[index].map(OutputPlace::Memory),
         };
-        traffic.results.extend(found.map(|found| (index, found)));
+        if let Some(found) = found {
+            transfers.results.push((index, found));
+        }
     }
 
     /// The instructions around the template: for staged operands, labels, flags and the frame pointer.
     fn glue(
         &self,
-        traffic: &mut Traffic,
+        transfers: &mut Transfers,
         constraints: &Constraints,
         choices: &[Choice],
     ) -> Outcome<Glue> {
         let stage = |inputs: &[Staged], outputs: &[Staged]| {
             (T::SYNTAX.stage)(inputs, outputs, &constraints.clobbers)
         };
-        let staged = || traffic.staged_inputs.iter().chain(&traffic.staged_outputs);
+        let staged = || transfers.staged_inputs.iter().chain(&transfers.staged_outputs);
         let is_stack_pointer = |it: &Staged| it.register == T::REGISTERS.stack_pointer.into();
         if staged().any(is_stack_pointer) && !staged().all(is_stack_pointer) {
             return Err("assembly with the stack pointer as an operand can have others only in \
                  ordinary registers or in memory"
                 .into());
         }
-        let register_of = |index: usize| match traffic.places.operands[index] {
+        let register_of = |index: usize| match transfers.places.operands[index] {
             Place::Registers(register, _) => register.physical(),
             _ => None,
         };
@@ -265,92 +278,61 @@ impl<T: Target> Selector<'_, T> {
                 after += "\n";
             }
         }
-        let mut glue = stage(&traffic.staged_inputs, &traffic.staged_outputs);
+        let mut glue = stage(&transfers.staged_inputs, &transfers.staged_outputs);
         glue.after.insert_str(0, &after);
         let register = T::REGISTERS.frame_pointer.into();
-        if traffic.destroyed.contains(register) && self.func.frame != Some(FrameStyle::Naked) {
-            let saved = [Staged { register, bytes: 8, cell: Some(traffic.places.add_cell(8)) }];
+        if transfers.destroyed.contains(register) && self.func.frame != Some(FrameStyle::Naked) {
+            let saved = [Staged { register, bytes: 8, cell: Some(transfers.places.add_cell(8)) }];
             glue.before.insert_str(0, &stage(&[], &saved).after);
             glue.after += &stage(&saved, &[]).before;
         }
         Ok(glue)
     }
 
-    fn emit_statement(&mut self, statement: Statement, traffic: &mut Traffic) -> Outcome<()> {
-        let mut watched = allocatable::<T>();
+    fn emit_statement(&mut self, statement: Statement, transfers: &mut Transfers) -> Outcome<()> {
+        let mut usable = allocatable::<T>();
         if self.func.attributes.has(Attribute::NoVectorRegisters) {
-            watched = watched - self.machine.frame.volatile::<T>().in_bank(Bank::Vector);
+            usable = usable - self.machine.frame.volatile::<T>().in_bank(Bank::Vector);
         }
-        for register in watched.iter() {
+        for register in usable.iter() {
             let role = Role::WriteTo(register);
-            let is_output = traffic.pins.iter().any(|pin| pin.1 == role);
-            if traffic.destroyed.contains(register.into()) && !is_output {
-                traffic.pins.push((self.temporary(register.bank()), role));
+            let is_output = transfers.pins.iter().any(|pin| pin.1 == role);
+            if transfers.destroyed.contains(register.into()) && !is_output {
+                transfers.pins.push((self.temporary(register.bank()), role));
             }
         }
         let text = statement.text(&T::SYNTAX, &|_| (T::REGISTERS.stack_pointer, 0))?;
         let frame = &mut self.machine.frame;
-        frame.outgoing = frame.outgoing.max(traffic.places.cell_bytes);
+        frame.outgoing = frame.outgoing.max(transfers.places.cell_bytes);
         // It may push, call or change the return address's register, and cells need a frame.
         let may_call = !text.is_empty() && statement.dialect != Dialect::Intrinsic;
-        frame.has_calls |= may_call || traffic.places.cell_bytes > 0;
-        let number = (!text.is_empty()).then(|| {
+        frame.has_calls |= may_call || transfers.places.cell_bytes > 0;
+        let mut number = None;
+        if !text.is_empty() {
+            number = Some(self.machine.assembly.len() as u32);
             self.machine.assembly.push(statement);
-            self.machine.assembly.len() as u32 - 1
-        });
-        self.push_pinned(Kind::Target(T::assembly(number)), &traffic.pins);
+        }
+        self.push_pinned(Kind::Target(T::assembly(number)), &transfers.pins);
         Ok(())
     }
 
     /// Defines an output's values. An indirect one is stored, with the types of its `tied` input.
-    fn take_output(&mut self, output: &Operand, tied: Option<&Operand>, found: Found) {
+    fn take_output(&mut self, output: &Operand, tied: Option<&Operand>, found: OutputPlace) {
         let typed = tied.filter(|_| output.is_indirect).unwrap_or(output);
         let types: SmallVec<[Type; 2]> = typed.values.iter().map(|&it| self.func.ty(it)).collect();
         let value = match found {
-            Found::Pieces(pieces) => self.reshape(&pieces, &types),
-            Found::Memory(address) => self.load_pieces(&types, address),
+            OutputPlace::Pieces(pieces) => self.reshape(&pieces, &types),
+            OutputPlace::Memory(address) => self.load_pieces(&types, address),
         };
         if output.is_indirect {
             let address = self.address(output.values[0]);
-            return self.store_pieces(&value, address);
+            self.store_pieces(&value, address);
+            return;
         }
         for (&reg, (piece, _)) in output.values.iter().zip(value) {
             let to = self.output(reg);
             self.alias(to, piece);
         }
-    }
-
-    fn pieces(&mut self, values: &[Reg]) -> Pieces {
-        values.iter().map(|&reg| (self.input(reg), self.func.ty(reg))).collect()
-    }
-
-    /// The same bits in pieces of other types, by way of memory if the registers differ.
-    fn reshape(&mut self, value: &[(Register, Type)], types: &[Type]) -> Pieces {
-        let banks = value.iter().map(|(register, _)| register.bank());
-        if banks.eq(types.iter().map(|&ty| Bank::of(ty))) {
-            return value.iter().zip(types).map(|(&(register, _), &ty)| (register, ty)).collect();
-        }
-        let count = value.len().max(types.len()) as u32;
-        let scratch = self.scratch(count * Bank::Vector.widest().bytes());
-        self.store_pieces(value, scratch);
-        self.load_pieces(types, scratch)
-    }
-
-    fn store_pieces(&mut self, value: &[(Register, Type)], mut address: Address) {
-        for &(register, ty) in value {
-            T::store(self, register, ty, address);
-            address = address.plus(ty.bytes() as i32);
-        }
-    }
-
-    fn load_pieces(&mut self, types: &[Type], mut address: Address) -> Pieces {
-        let load = |&ty: &Type| {
-            let register = self.temporary(Bank::of(ty));
-            T::load(self, register, ty, address);
-            address = address.plus(ty.bytes() as i32);
-            (register, ty)
-        };
-        types.iter().map(load).collect()
     }
 }
 
@@ -358,13 +340,14 @@ impl<T: Target> Selector<'_, T> {
 fn register_bytes(choice: &Choice) -> u32 {
     match *choice {
         Choice::Register { bytes, .. } => bytes,
-        _ => Bank::Integer.widest().bytes(),
+        _ => Type::I64.bytes(),
     }
 }
 
-fn shown(traffic: &Traffic, choices: &[Choice], index: usize) -> Shown {
+/// What the template shows for operand `index`.
+fn template_operand(transfers: &Transfers, choices: &[Choice], index: usize) -> TemplateOperand {
     let owner = if let Choice::Tied(output) = choices[index] { output } else { index };
-    Shown::Operand(match traffic.places.operands[owner] {
+    TemplateOperand::Operand(match transfers.places.operands[owner] {
         Place::Registers(register, None) => {
             AssemblyOperand::Register(register, register_bytes(&choices[owner]))
         }
@@ -373,7 +356,7 @@ fn shown(traffic: &Traffic, choices: &[Choice], index: usize) -> Shown {
             AssemblyOperand::Memory(Register::physical(Bank::Integer, base.number), offset)
         }
         Place::Text(ref operand) => operand.clone(),
-        Place::Frame(address) => return Shown::Frame(address),
-        Place::Nowhere => return Shown::Nothing,
+        Place::Frame(address) => return TemplateOperand::Frame(address),
+        Place::Nowhere => return TemplateOperand::Nothing,
     })
 }

@@ -6,7 +6,7 @@
 //! that allow memory go there, and the target's spare registers are used.
 
 use legato_emit::{assembler_name, block_label};
-use legato_mir::{Opcode, Reg};
+use legato_mir::{Align, Opcode, Reg};
 
 use super::constraints::{Choice, Constraints};
 use super::syntax::{AssemblyOperand, NamedRegister, NamedSet, RegisterClass, RegisterFile};
@@ -50,7 +50,7 @@ impl Places {
     /// The offset from the stack pointer of a new cell.
     pub fn add_cell(&mut self, bytes: u32) -> u32 {
         let offset = self.cell_bytes;
-        self.cell_bytes += bytes.next_multiple_of(16);
+        self.cell_bytes += Align::STACK.round_up(bytes.into()) as u32;
         offset
     }
 }
@@ -83,9 +83,12 @@ struct Pool {
 }
 
 impl Pool {
+    /// The registers of `class` that an operand with this usage can still have.
     fn free(&self, class: RegisterClass, usage: Use) -> u32 {
-        let [clobbers, read, written, early] =
-            [self.clobbers, self.read, self.written, self.early].map(|set| set.members(class.file));
+        let clobbers = self.clobbers.members(class.file);
+        let read = self.read.members(class.file);
+        let written = self.written.members(class.file);
+        let early = self.early.members(class.file);
         let only_if = |condition: bool, registers: u32| if condition { registers } else { 0 };
         let same_side = only_if(usage.is_read, read) | only_if(usage.is_written, written);
         let taken = if class.members.count_ones() == 1 {
@@ -108,6 +111,7 @@ impl Pool {
         }
     }
 
+    /// Prefers a register that another operand shares, then one that need not be saved.
     fn take(&mut self, class: RegisterClass, usage: Use) -> Option<NamedRegister> {
         let usable = self.usable(class, usage);
         let shared = self.read.members(class.file) | self.written.members(class.file);
@@ -122,7 +126,8 @@ impl Pool {
     /// An even register and the next, which some instructions need; or else any two.
     fn take_pair(&mut self, class: RegisterClass, usage: Use) -> Option<Place> {
         let usable = self.usable(class, usage);
-        let starts = usable & usable >> 1 & 0x5555_5555;
+        const EVEN: u32 = 0x5555_5555;
+        let starts = usable & (usable >> 1) & EVEN;
         let pair = if starts == 0 { usable } else { 3 << starts.trailing_zeros() };
         let low = self.claim(class.file, pair, usage)?;
         let high = self.claim(class.file, pair & !(1 << low.number), usage)?;
@@ -148,6 +153,7 @@ impl Pool {
     }
 }
 
+/// One try at placing all operands.
 struct Attempt<'a, 's, T: Target> {
     selector: &'a Selector<'s, T>,
     pool: Pool,
@@ -162,11 +168,10 @@ impl<T: Target> Selector<'_, T> {
         constraints: &Constraints,
         choices: &[Choice],
     ) -> Outcome<Places> {
-        [false, true]
-            .into_iter()
-            .find_map(|is_tight| {
-                Attempt::new(self, constraints, is_tight).run(constraints, choices)
-            })
+        let attempt =
+            |is_tight| Attempt::new(self, constraints, is_tight).run(constraints, choices);
+        attempt(false)
+            .or_else(|| attempt(true))
             .ok_or_else(|| "the assembly needs more registers than there are".into())
     }
 }
@@ -179,11 +184,8 @@ impl<'a, 's, T: Target> Attempt<'a, 's, T> {
         let is_dynamic = is_tight && func.layout().any(|block| func.insts(block).any(moves_stack));
         let reserved = demands::reserved(func);
         let spare = T::SYNTAX.spare - reserved;
-        let spare = match is_tight {
-            true if is_dynamic => spare.without(T::REGISTERS.frame_pointer).into(),
-            true => spare.into(),
-            false => NamedSet::default(),
-        };
+        let spare = if is_dynamic { spare.without(T::REGISTERS.frame_pointer) } else { spare };
+        let spare = if is_tight { spare.into() } else { NamedSet::default() };
         let pool = Pool {
             is_tight,
             allocatable: (allocatable::<T>() - reserved).into(),
@@ -267,9 +269,10 @@ impl<'a, 's, T: Target> Attempt<'a, 's, T> {
         let Some(pointer) = pointer else {
             let cell = cell_address(self.places.add_cell(bytes));
             self.places.cells[index] = Some(cell);
-            return match is_direct {
-                true => Some(Place::Frame(cell)),
-                false => self.through(Pointer::Frame(cell), 0),
+            return if is_direct {
+                Some(Place::Frame(cell))
+            } else {
+                self.through(Pointer::Frame(cell), 0)
             };
         };
         let Selector { func, module, .. } = *self.selector;

@@ -61,7 +61,9 @@ impl NamedSet {
 impl From<RegisterSet> for NamedSet {
     fn from(registers: RegisterSet) -> Self {
         let mut set = NamedSet::default();
-        registers.iter().for_each(|register| set.insert(register.into()));
+        for register in registers.iter() {
+            set.insert(register.into());
+        }
         set
     }
 }
@@ -131,8 +133,9 @@ pub struct Syntax {
     pub operand: fn(&AssemblyOperand, Option<char>, Dialect) -> Option<String>,
     /// What starts a comment.
     pub comment: &'static str,
-    /// The directives that switch to [`Dialect::Intel`] and back, if the target has it.
-    pub intel: Option<[&'static str; 2]>,
+    /// The dialects that it has besides its native one, each with the directives that switch to it
+    /// and back.
+    pub other_dialects: &'static [(Dialect, [&'static str; 2])],
     /// An instruction that sets a register to whether the named condition holds.
     pub read_flags: fn(&str, Register) -> String,
     /// Instructions that put a number in a register and jump to a label, and spare the flags.

@@ -13,13 +13,13 @@ pub(crate) struct Statement {
     pub blocks: Vec<(usize, Block)>,
     pub(super) dialect: Dialect,
     pub(super) template: String,
-    pub(super) operands: Vec<Shown>,
+    pub(super) operands: Vec<TemplateOperand>,
     pub(super) glue: Glue,
 }
 
 /// What the template shows for an operand.
 #[derive(Clone)]
-pub(super) enum Shown {
+pub(super) enum TemplateOperand {
     Operand(AssemblyOperand),
     /// Memory in the frame.
     Frame(Address),
@@ -37,9 +37,15 @@ impl Statement {
     /// The text for the assembler. `${:uid}` stays, since only the whole module can number it.
     pub fn text(&self, syntax: &Syntax, locate: Locate) -> Outcome<String> {
         let body = self.expand(syntax, locate)?;
-        let [enter, leave] = match self.dialect {
-            Dialect::Intel => syntax.intel.ok_or("the target has no Intel dialect of assembly")?,
-            Dialect::Native | Dialect::Intrinsic => ["", ""],
+        let [enter, leave] = match syntax.other_dialects.iter().find(|it| it.0 == self.dialect) {
+            Some(&(_, directives)) => directives,
+            None if self.dialect == Dialect::Native => ["", ""],
+            None => {
+                return Err(format!(
+                    "the target has no `{}` dialect of assembly",
+                    self.dialect.name()
+                ));
+            }
         };
         let parts = [&self.glue.before, enter, &body, leave, &self.glue.after];
         let lines: Vec<&str> = parts.into_iter().filter(|part| !part.trim().is_empty()).collect();
@@ -47,10 +53,10 @@ impl Statement {
     }
 
     fn expand(&self, syntax: &Syntax, locate: Locate) -> Outcome<String> {
-        let own_variant = usize::from(self.dialect == Dialect::Intel);
+        let own_variant = usize::from(self.dialect != Dialect::Native);
         let mut text = String::new();
         let mut rest = self.template.as_str();
-        // `$(first$|second$)` has a variant for each dialect.
+        // `$(first$|second$)` has a variant for the native dialect, and one for the other.
         let mut variant = None;
         loop {
             let (before, after) = rest.split_once('$').unwrap_or((rest, ""));
@@ -91,12 +97,12 @@ impl Statement {
         let write = |operand| (syntax.operand)(operand, modifier.chars().next(), self.dialect);
         match self.operands.get(number.parse::<usize>().ok()?)? {
             _ if modifier.len() > 1 => None,
-            Shown::Operand(operand) => write(operand),
-            &Shown::Frame(address) => {
+            TemplateOperand::Operand(operand) => write(operand),
+            &TemplateOperand::Frame(address) => {
                 let (base, offset) = locate(address);
                 write(&AssemblyOperand::Memory(base, offset))
             }
-            Shown::Nothing => None,
+            TemplateOperand::Nothing => None,
         }
     }
 }

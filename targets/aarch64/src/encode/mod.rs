@@ -62,7 +62,7 @@ pub(crate) fn encode(e: &mut Emitter, inst: &Inst) {
             put(e, word.registers(first, [base]));
         }
         Inst::Pooled { to, constant } => {
-            let ty = Type::I8.vector(constant.bytes().len() as u32);
+            let ty = Type::I8.vector(constant.size());
             transfer_near(e, Access::new(Direction::Load, ty), to, Referent::Constant(constant), 0);
         }
         Inst::Symbol { to, symbol, offset } => symbol_address(e, to, symbol, offset),

@@ -163,6 +163,12 @@ impl Build for Selector<'_> {
     }
 }
 
+/// The bits of a constant scalar or vector.
+#[inline]
+pub(super) fn constant_bits(selector: &Selector, reg: Reg) -> Option<u128> {
+    selector.constant_bytes(reg).map(u128::from_le_bytes)
+}
+
 /// The first answer of `attempt` for the two operands, in either order.
 #[inline]
 pub(super) fn either<T: Copy, R>(

@@ -5,7 +5,7 @@
 use legato_isel::Register;
 use legato_mir::{FloatPredicate, Inst, IntPredicate, Opcode, Reg, Type};
 
-use super::build::{Build, OrZero, either};
+use super::build::{Build, OrZero, constant_bits, either};
 use super::operand::is_sole_use;
 use super::{Selector, carry, field, operand};
 use crate::encode::{Arithmetic, Condition, Guard, Logical, Scalar, register_bits};
@@ -335,7 +335,7 @@ fn compare_floats(selector: &mut Selector, inst: Inst) -> Condition {
         selector.op(Arithmetic::Subs.on(Type::I32), ZR, (ZR, ZR));
         return if predicate == FloatPredicate::True { Condition::Eq } else { Condition::Ne };
     }
-    match selector.constant_bits(right) {
+    match constant_bits(selector, right) {
         Some(0) => selector.op(Scalar::FcmpZero.on(ty), ABSENT, left),
         _ => selector.op(Scalar::Fcmp.on(ty), ABSENT, (left, right)),
     }

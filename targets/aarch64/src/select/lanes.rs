@@ -1,11 +1,10 @@
 //! Vectors from scalars and scalars from vectors, and the constants of the vector bank.
 
-use legato_emit::Constant;
 use legato_isel::{Bank, Register};
 use legato_legalizer::types::{F32, F64, I32, I64};
 use legato_mir::{Inst, Opcode, Reg, Type};
 
-use super::build::{Build, OrZero};
+use super::build::{Build, OrZero, constant_bits};
 use super::field::Extension;
 use super::{Selector, memory, shuffle};
 use crate::encode::{
@@ -32,7 +31,8 @@ pub(crate) fn vector_constant(selector: &mut Selector, to: Register, ty: Type, b
         _ => (I64, low),
     };
     if half.is_none() || lane == I64 && moves(low).len() > 1 {
-        return selector.emit(inst::Inst::Pooled { to, constant: Constant::new(bits, size as u8) });
+        let constant = selector.pool(&bits.to_le_bytes()[..size as usize]);
+        return selector.emit(inst::Inst::Pooled { to, constant });
     }
     let scalar = selector.compute(Bank::Integer, |to| inst::Inst::Constant { to, bits: lane_bits });
     let word =
@@ -138,7 +138,7 @@ pub(super) fn build(selector: &mut Selector, inst: Inst, to: Register, ty: Type)
     let (index, common) =
         *lanes.iter().rev().max_by_key(|lane| count(lane.1)).expect("a lane varies");
     let constant = |&(index, lane): &(u32, Reg)| {
-        Some(selector.constant_bits(lane)? << (index * ty.element_bits()))
+        Some(constant_bits(selector, lane)? << (index * ty.element_bits()))
     };
     let constants = lanes.iter().filter_map(constant).count();
     let bits = lanes.iter().filter_map(constant).fold(0, |all, bits| all | bits);
@@ -147,7 +147,7 @@ pub(super) fn build(selector: &mut Selector, inst: Inst, to: Register, ty: Type)
     let mut vector = selector.temporary(Bank::Vector);
     if constants > repeats {
         vector_constant(selector, vector, ty, bits);
-        lanes.retain(|&(_, lane)| selector.constant_bits(lane).is_none());
+        lanes.retain(|&(_, lane)| !selector.is_constant(lane));
     } else {
         match (index, repeats) {
             (0, 1) => vector = in_first_lane(selector, common),

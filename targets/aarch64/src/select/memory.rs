@@ -4,7 +4,7 @@ use legato_isel::{Address, Bank, Base, Register, Target};
 use legato_legalizer::types::{F16, F64, F80, I16, I64, V8I16};
 use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Type};
 
-use super::build::{Build, Source};
+use super::build::{Build, Source, constant_bits};
 use super::field::{self, Extension};
 use super::{Selector, lanes, pointer, unsigned};
 use crate::Aarch64;
@@ -119,7 +119,7 @@ impl Stored {
     fn of(selector: &Selector, store: Inst) -> (Stored, Type) {
         let value = selector.func.uses(store)[0];
         let ty = selector.func[store].imm.mem().ty;
-        match (selector.constant_bits(value), Bank::of(ty)) {
+        match (constant_bits(selector, value), Bank::of(ty)) {
             (Some(bits), _) if ty.bits() <= 64 => {
                 (Stored::Constant(unsigned(ty, bits as i64)), Type::int(ty.bits()))
             }
@@ -154,7 +154,7 @@ fn store(selector: &mut Selector, inst: Inst) {
             return;
         }
         let offset = selector.split_offset(pointer).1;
-        if ty.bits() == 128 && selector.constant_bits(value) == Some(0) && can_pair(I64, offset) {
+        if ty.bits() == 128 && constant_bits(selector, value) == Some(0) && can_pair(I64, offset) {
             let address = selector.address(pointer);
             return store_pair(selector, [Stored::Constant(0); 2], I64, address);
         }

@@ -45,6 +45,17 @@ pub fn modify(
     })
 }
 
+/// A two-address operation on a vector and 16 constant bytes.
+pub fn modify_with_constant(
+    selector: &mut Selector,
+    op: impl Into<Op>,
+    left: Register,
+    bits: u128,
+) -> Register {
+    let right = constant::pooled(selector, bits, 16);
+    modify(selector, op, left, right)
+}
+
 /// An operation that changes its only register.
 #[inline]
 pub fn update(selector: &mut Selector, op: impl Into<Op>, value: Register) -> Register {
@@ -75,6 +86,12 @@ pub fn zero(selector: &mut Selector, bank: Bank) -> Register {
 #[inline]
 pub fn immediate(func: &Function, reg: Reg) -> Option<i32> {
     func.constant(reg)?.try_into().ok()
+}
+
+/// The bits of a constant scalar or vector.
+#[inline]
+pub fn constant_bits(selector: &Selector, reg: Reg) -> Option<u128> {
+    selector.constant_bytes(reg).map(u128::from_le_bytes)
 }
 
 /// The pointer that `reg` is loaded from, if the load can become an operand.
@@ -114,8 +131,8 @@ pub fn alu_operand(selector: &mut Selector, alu: Alu, right: Reg) -> (Op, Operan
 
 /// `reg` as an operand of 16 bytes. In memory, that must be aligned.
 pub fn packed_operand(selector: &mut Selector, reg: Reg) -> Operand {
-    match selector.constant_bits(reg) {
-        Some(bits) if bits != 0 && bits != u128::MAX => constant::pooled(bits).into(),
+    match constant_bits(selector, reg) {
+        Some(bits) if bits != 0 && bits != u128::MAX => constant::pooled(selector, bits, 16).into(),
         _ => match aligned_source(selector, reg) {
             Some(pointer) => memory::place(selector, pointer).into(),
             None => selector.input(reg).into(),
@@ -139,7 +156,7 @@ pub fn commute(selector: &Selector, [left, right]: [Reg; 2]) -> [Reg; 2] {
     // The higher its rank, the better a value is to overwrite.
     let rank = |reg| match selector.func.def(reg).map(|def| selector.func[def].opcode) {
         Some(Opcode::Constant | Opcode::Fconstant) => 0,
-        Some(Opcode::BuildVector) if selector.constant_bits(reg).is_some() => 0,
+        Some(Opcode::BuildVector) if selector.is_constant(reg) => 0,
         Some(Opcode::Load)
             if !is_narrow(selector.func.ty(reg)) && loaded_from(selector, reg).is_some() =>
         {

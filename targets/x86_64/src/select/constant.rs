@@ -1,10 +1,10 @@
 //! The one instruction that makes each constant or address.
 
 use iced_x86::Code::{Lea_r64_m, Movaps_xmm_xmmm128, Pcmpeqd_xmm_xmmm128, Xorps_xmm_xmmm128};
-use legato_emit::Constant;
 use legato_isel::{Bank, Register};
 use legato_mir::{Module, Symbol, Type};
 
+use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Op, Size};
 
@@ -38,17 +38,20 @@ pub fn sparing_flags(constant: Inst) -> Inst {
     }
 }
 
-pub fn vector(to: Register, ty: Type, bits: u128) -> Inst {
+pub fn ones(to: Register) -> Inst {
+    Inst::Idiom { op: Pcmpeqd_xmm_xmmm128.into(), to }
+}
+
+pub fn vector(selector: &mut Selector, to: Register, ty: Type, bytes: &[u8]) -> Inst {
+    let bits = bytes.iter().rev().fold(0, |above, &byte| above << 8 | u128::from(byte));
     let (op, size) = match bits {
         0 => return zero(to),
-        _ if bits.count_ones() == ty.bits() => {
-            return Inst::Idiom { op: Pcmpeqd_xmm_xmmm128.into(), to };
-        }
+        _ if bits.count_ones() == ty.bits() => return ones(to),
         _ if bits >> 32 == 0 => (Op::load(Type::F32), 4),
         _ if bits >> 64 == 0 => (Op::load(Type::F64), 8),
         _ => (Movaps_xmm_xmmm128.into(), 16),
     };
-    Inst::Compute { op, to, from: Memory::Constant(Constant::new(bits, size)).into() }
+    Inst::Compute { op, to, from: pooled(selector, bits, size).into() }
 }
 
 pub fn symbol(to: Register, symbol: Symbol, module: &Module) -> Inst {
@@ -60,12 +63,12 @@ pub fn symbol(to: Register, symbol: Symbol, module: &Module) -> Inst {
     Inst::Compute { op, to, from: from.into() }
 }
 
-/// Sixteen aligned bytes.
-pub fn pooled(bits: u128) -> Memory {
-    Memory::Constant(Constant::new(bits, 16))
+/// The low `size` bytes of `bits` in memory, aligned to their size.
+pub fn pooled(selector: &mut Selector, bits: u128, size: usize) -> Memory {
+    Memory::Constant(selector.pool(&bits.to_le_bytes()[..size]))
 }
 
-/// Sixteen aligned bytes with `lane` in each field of this size.
-pub fn repeated(size: Size, lane: u64) -> Memory {
-    pooled(u128::MAX / ((1 << size.bits()) - 1) * u128::from(lane))
+/// A vector with `lane` in each field of this size.
+pub fn repeated(size: Size, lane: u64) -> u128 {
+    u128::MAX / ((1 << size.bits()) - 1) * u128::from(lane)
 }

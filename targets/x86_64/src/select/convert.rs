@@ -51,9 +51,8 @@ fn from_integer(selector: &mut Selector, ty: Type, value: Reg) -> Register {
 fn from_unsigned(selector: &mut Selector, value: Reg) -> Register {
     let [low, high] = [52, 84].map(|exponent| (1023 + exponent) << 20);
     let value = lanes::in_first_lane(selector, value);
-    let raised = modify(selector, Punpckldq_xmm_xmmm128, value, constant::pooled(high << 32 | low));
-    let halves =
-        modify(selector, Subpd_xmm_xmmm128, raised, constant::pooled(high << 96 | low << 32));
+    let raised = modify_with_constant(selector, Punpckldq_xmm_xmmm128, value, high << 32 | low);
+    let halves = modify_with_constant(selector, Subpd_xmm_xmmm128, raised, high << 96 | low << 32);
     let upper = shuffle::pick_dwords(selector, halves, [2, 3, 2, 3]);
     modify(selector, Addsd_xmm_xmmm64, halves, upper)
 }
@@ -77,14 +76,14 @@ fn to_unsigned(selector: &mut Selector, value: Reg) -> Register {
     };
     if ty.is_vector() {
         let small = compute_vector(selector, Cvttps2dq_xmm_xmmm128, value);
-        let moved = modify(selector, Subps_xmm_xmmm128, value, limit);
+        let moved = modify_with_constant(selector, Subps_xmm_xmmm128, value, limit);
         let large = compute_vector(selector, Cvttps2dq_xmm_xmmm128, moved);
         let is_large = vector::shift_by(selector, Ashr, Size::Dword, small, 31);
         let rest = modify(selector, Pand_xmm_xmmm128, large, is_large);
         return modify(selector, Por_xmm_xmmm128, rest, small);
     }
     let small = compute(selector, truncation(ty, Size::Qword), value);
-    let moved = modify(
+    let moved = modify_with_constant(
         selector,
         if ty == Type::F32 { Subss_xmm_xmmm32 } else { Subsd_xmm_xmmm64 },
         value,

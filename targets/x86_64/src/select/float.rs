@@ -1,7 +1,6 @@
 //! Floats and vectors of them, in SSE.
 
 use iced_x86::Code::{self, *};
-use legato_emit::Constant;
 use legato_isel::{Bank, Register};
 use legato_mir::Opcode::{self, Fabs, Fsqrt, *};
 use legato_mir::{self as mir, FloatPredicate, Reg, Type};
@@ -9,7 +8,7 @@ use legato_mir::{self as mir, FloatPredicate, Reg, Type};
 use super::build::*;
 use super::{constant, convert, vector, x87};
 use crate::Selector;
-use crate::inst::{Inst, Memory, Operand};
+use crate::inst::{Inst, Operand};
 use crate::op::Op;
 
 /// An operation on `f32`, on `f64`, and on vectors of each.
@@ -49,9 +48,9 @@ fn for_type([single, double, singles, doubles]: Codes, ty: Type) -> Op {
 /// `reg` as the operand of an arithmetic instruction for its type.
 pub fn float_operand(selector: &mut Selector, reg: Reg) -> Operand {
     let ty = selector.func.ty(reg);
-    match selector.constant_bits(reg) {
+    match constant_bits(selector, reg) {
         _ if ty.is_vector() => packed_operand(selector, reg),
-        Some(bits @ 1..) => Memory::Constant(Constant::new(bits, ty.bytes() as u8)).into(),
+        Some(bits @ 1..) => constant::pooled(selector, bits, ty.bytes() as usize).into(),
         _ => operand(selector, reg),
     }
 }
@@ -118,12 +117,12 @@ fn change_sign(selector: &mut Selector, inst: mir::Inst) -> Register {
     let signs = (1..=ty.lanes()).fold(0, |signs, end| signs | 1 << (end * ty.element_bits() - 1));
     let value = selector.input(uses[0]);
     if selector.func[inst].opcode == Fneg {
-        return modify(selector, Xorps_xmm_xmmm128, value, constant::pooled(signs));
+        return modify_with_constant(selector, Xorps_xmm_xmmm128, value, signs);
     }
-    let magnitude = modify(selector, Andps_xmm_xmmm128, value, constant::pooled(!signs));
+    let magnitude = modify_with_constant(selector, Andps_xmm_xmmm128, value, !signs);
     let Some(&signed) = uses.get(1) else { return magnitude };
     let signed = selector.input(signed);
-    let sign = modify(selector, Andps_xmm_xmmm128, signed, constant::pooled(signs));
+    let sign = modify_with_constant(selector, Andps_xmm_xmmm128, signed, signs);
     modify(selector, Orps_xmm_xmmm128, magnitude, sign)
 }
 
@@ -177,9 +176,8 @@ pub fn choose(selector: &mut Selector, flag: Reg, [yes, no]: [Reg; 2]) -> Option
     }
     let is_same = |first, second| {
         first == second
-            || selector
-                .constant_bits(first)
-                .is_some_and(|bits| selector.constant_bits(second) == Some(bits))
+            || constant_bits(selector, first)
+                .is_some_and(|bits| constant_bits(selector, second) == Some(bits))
     };
     let predicate = match func[comparison].imm.float_predicate() {
         predicate if is_same(left, yes) && is_same(right, no) => Some(predicate),

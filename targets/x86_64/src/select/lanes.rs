@@ -115,7 +115,7 @@ pub fn insert(selector: &mut Selector, inst: mir::Inst) -> Register {
     let lane = lane_number(selector, index);
     let size = Size::of(ty);
     let is_cleared =
-        size >= Size::Dword && ty.is_int() && selector.constant_bits(vector) == Some(0);
+        size >= Size::Dword && ty.is_int() && constant_bits(selector, vector) == Some(0);
     if lane == 0 && (is_cleared || selector.func.is_dont_care(vector)) {
         return in_first_lane(selector, scalar);
     }

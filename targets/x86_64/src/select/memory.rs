@@ -130,7 +130,7 @@ pub fn store(selector: &mut Selector, inst: mir::Inst) {
 #[inline]
 fn storable_constant(selector: &Selector, value: Reg, ty: Type) -> Option<i32> {
     let spare = 64u32.checked_sub(ty.bits())?;
-    ((selector.constant_bits(value)? as i64) << spare >> spare).try_into().ok()
+    ((constant_bits(selector, value)? as i64) << spare >> spare).try_into().ok()
 }
 
 /// The comparison whose outcome is the byte `value`, if nothing else needs either.

@@ -10,7 +10,7 @@ use legato_isel::{Bank, Register};
 use legato_mir::{Function, Inst, Opcode, Reg};
 
 use super::build::*;
-use super::constant::{pooled, repeated};
+use super::constant::repeated;
 use super::vector::shift_by;
 use super::widening;
 use crate::op::Op;
@@ -104,7 +104,7 @@ pub fn select(selector: &mut Selector, inst: Inst) -> Register {
     let [_, first, second] = selector.func.regs(inst);
     let mask = Mask::of_shuffle(selector.func, inst);
     for (value, other, mask) in [(first, second, mask), (second, first, mask.exchanged())] {
-        if selector.constant_bits(other) == Some(0)
+        if constant_bits(selector, other) == Some(0)
             && let Some(result) = with_zeros(selector, value, mask)
         {
             return result;
@@ -131,7 +131,7 @@ fn with_zeros(selector: &mut Selector, value: Reg, mask: Mask) -> Option<Registe
     if first_at == first_from {
         let value = selector.input(value);
         let kept = byte_mask(|at| moved.0[at].is_some());
-        return Some(modify(selector, Pand_xmm_xmmm128, value, pooled(kept)));
+        return Some(modify_with_constant(selector, Pand_xmm_xmmm128, value, kept));
     }
     let is_vacated = |at: usize| !(first_at..first_at + BYTES).contains(&(at + first_from));
     if !mask.entries().all(|(at, from)| from < BYTES || is_vacated(at)) {
@@ -234,7 +234,9 @@ fn shuffle_dwords(
 fn pack(selector: &mut Selector, sources: [Register; 2], mask: Mask) -> Option<Register> {
     let (size, is_odd, rest) = mask.packed()?;
     let mut narrow = |value| match (size, is_odd) {
-        (Byte, false) => modify(selector, Pand_xmm_xmmm128, value, repeated(Word, 0xff)),
+        (Byte, false) => {
+            modify_with_constant(selector, Pand_xmm_xmmm128, value, repeated(Word, 0xff))
+        }
         (Byte, _) => shift_by(selector, Opcode::Lshr, Word, value, 8),
         _ => {
             let raised =
@@ -256,8 +258,8 @@ fn merge(
     is_second: impl Fn(usize) -> bool,
 ) -> Register {
     let mask = byte_mask(is_second);
-    let first = modify(selector, Pand_xmm_xmmm128, parts[0], pooled(!mask));
-    let second = modify(selector, Pand_xmm_xmmm128, parts[1], pooled(mask));
+    let first = modify_with_constant(selector, Pand_xmm_xmmm128, parts[0], !mask);
+    let second = modify_with_constant(selector, Pand_xmm_xmmm128, parts[1], mask);
     modify(selector, Por_xmm_xmmm128, first, second)
 }
 
@@ -278,7 +280,7 @@ pub fn permute(selector: &mut Selector, value: Register, mask: Mask) -> Register
     }
     if selector.target.features.has(Feature::Ssse3) {
         let bytes = u128::from_le_bytes(mask.0.map(|from| from.unwrap_or(0)));
-        return modify(selector, Pshufb_xmm_xmmm128, value, pooled(bytes));
+        return modify_with_constant(selector, Pshufb_xmm_xmmm128, value, bytes);
     }
     if let Some(result) = pack(selector, [value; 2], mask) {
         return result;

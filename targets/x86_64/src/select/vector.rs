@@ -4,7 +4,7 @@
 use iced_x86::Code::{self, *};
 use legato_isel::{Bank, Register};
 use legato_mir::Opcode::{self, *};
-use legato_mir::{self as mir, IntPredicate, Reg, Type};
+use legato_mir::{self as mir, IntPredicate, Reg};
 
 use super::build::*;
 use super::constant::{self, repeated};
@@ -88,7 +88,7 @@ pub fn select(selector: &mut Selector, inst: mir::Inst) -> Register {
 }
 
 pub fn ones(selector: &mut Selector) -> Register {
-    selector.compute(Bank::Vector, |to| constant::vector(to, Type::F128, u128::MAX))
+    selector.compute(Bank::Vector, constant::ones)
 }
 
 /// The bits of `yes` where `mask` is set, and those of `no` elsewhere.
@@ -118,9 +118,11 @@ fn multiply(selector: &mut Selector, size: Size, operands: [Reg; 2]) -> Register
     match size {
         Byte => {
             let even = modify(selector, Pmullw_xmm_xmmm128, left, right);
-            let even = modify(selector, Pand_xmm_xmmm128, even, repeated(Word, 0x00ff));
+            let even =
+                modify_with_constant(selector, Pand_xmm_xmmm128, even, repeated(Word, 0x00ff));
             let left = shift_by(selector, Lshr, Word, left, 8);
-            let right = modify(selector, Pand_xmm_xmmm128, right, repeated(Word, 0xff00));
+            let right =
+                modify_with_constant(selector, Pand_xmm_xmmm128, right, repeated(Word, 0xff00));
             let odd = modify(selector, Pmullw_xmm_xmmm128, left, right);
             modify(selector, Por_xmm_xmmm128, even, odd)
         }
@@ -153,8 +155,9 @@ fn multiply(selector: &mut Selector, size: Size, operands: [Reg; 2]) -> Register
 
 /// Whether the upper halves of the 64-bit lanes of `reg` are known to be zero.
 fn has_32_bit_lanes(selector: &Selector, reg: Reg) -> bool {
-    let is_small =
-        |reg| selector.constant_bits(reg).is_some_and(|bits| (bits | bits >> 64) as u64 >> 32 == 0);
+    let is_small = |reg| {
+        constant_bits(selector, reg).is_some_and(|bits| (bits | bits >> 64) as u64 >> 32 == 0)
+    };
     selector.func.def(reg).is_some_and(|def| match selector.func[def].opcode {
         Zext => true,
         And => is_small(selector.func.uses(def)[1]),
@@ -192,7 +195,7 @@ pub fn shift_by(
         return shifted;
     }
     let kept = if opcode == Shl { u8::MAX << by } else { u8::MAX >> by };
-    modify(selector, Pand_xmm_xmmm128, shifted, repeated(Byte, kept.into()))
+    modify_with_constant(selector, Pand_xmm_xmmm128, shifted, repeated(Byte, kept.into()))
 }
 
 fn shift(
@@ -294,7 +297,7 @@ fn greater(
     let flipped = u64::from(!is_signed) << (size.bits() - 1) | u64::from(!is_native) << 31;
     let [left, right] = operands.map(|value| match flipped {
         0 => value,
-        _ => modify(selector, Pxor_xmm_xmmm128, value, repeated(size, flipped)),
+        _ => modify_with_constant(selector, Pxor_xmm_xmmm128, value, repeated(size, flipped)),
     });
     if is_native {
         return modify(selector, size.pick(GREATER), left, right);

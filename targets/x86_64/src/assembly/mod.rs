@@ -1,6 +1,7 @@
 //! Inline assembly: constraints, the names of registers, and how operands are written.
 
-use std::fmt::Write;
+mod intel;
+mod precedence;
 
 use legato_emit::Assembler;
 use legato_isel::{
@@ -16,6 +17,7 @@ pub const ASSEMBLER: Assembler = Assembler {
     options: &[],
     reset: ".att_syntax",
     has_hash_comments: true,
+    adapt: intel::adapt,
     reserve_code: |bytes| format!(".skip {bytes}"),
 };
 
@@ -35,7 +37,7 @@ pub const SYNTAX: Syntax = Syntax {
     register,
     operand,
     comment: "#",
-    intel: Some([".intel_syntax noprefix", ".att_syntax"]),
+    other_dialects: &[(Dialect::Intel, [".intel_syntax noprefix", ".att_syntax"])],
     read_flags: |condition, to| {
         let [byte, whole] = [1, 4].map(|bytes| register_name(to.into(), bytes));
         format!("set{condition} %{byte}\nmovzbl %{byte}, %{whole}")
@@ -134,9 +136,10 @@ fn register(name: &str) -> Option<NamedRegister> {
         };
         Some(NamedRegister { file: INTEGER, number: (0..8).find(is_named)? as u8 })
     };
-    (name == "st")
-        .then_some(NamedRegister { file: X87, number: 0 })
-        .or_else(|| numbered(X87, "st(", &[')'], 8))
+    if name == "st" {
+        return Some(NamedRegister { file: X87, number: 0 });
+    }
+    numbered(X87, "st(", &[')'], 8)
         .or_else(|| numbered(MMX, "mm", &[], 8))
         .or_else(|| numbered(MASK, "k", &[], 8))
         .or_else(|| ["xmm", "ymm", "zmm"].iter().find_map(|stem| numbered(VECTOR, stem, &[], 32)))
@@ -222,10 +225,10 @@ fn stage(inputs: &[Staged], outputs: &[Staged], clobbers: &NamedSet) -> Glue {
         Some((mnemonic, name, cell?))
     };
     for (mnemonic, name, cell) in inputs.iter().filter_map(parts) {
-        _ = writeln!(glue.before, "{mnemonic} {cell}(%rsp), %{name}");
+        glue.before += &format!("{mnemonic} {cell}(%rsp), %{name}\n");
     }
     for (mnemonic, name, cell) in outputs.iter().filter_map(parts) {
-        _ = writeln!(glue.after, "{mnemonic} %{name}, {cell}(%rsp)");
+        glue.after += &format!("{mnemonic} %{name}, {cell}(%rsp)\n");
     }
     glue
 }
@@ -252,7 +255,7 @@ fn stage_x87(inputs: &[Staged], outputs: &[Staged], clobbers: &NamedSet) -> Glue
             left_over += 1;
             continue;
         };
-        _ = writeln!(glue.before, "fld{} {cell}(%rsp)", suffix(bytes));
+        glue.before += &format!("fld{} {cell}(%rsp)\n", suffix(bytes));
         if !clobbers.contains(register) && at(outputs, number).is_none() {
             left_over += 1;
         }
@@ -260,7 +263,7 @@ fn stage_x87(inputs: &[Staged], outputs: &[Staged], clobbers: &NamedSet) -> Glue
     for number in 0..depth(outputs) {
         match at(outputs, number) {
             Some(Staged { bytes, cell: Some(cell), .. }) => {
-                _ = writeln!(glue.after, "fstp{} {cell}(%rsp)", suffix(bytes));
+                glue.after += &format!("fstp{} {cell}(%rsp)\n", suffix(bytes));
             }
             _ => glue.after += "fstp %st(0)\n",
         }

@@ -1,7 +1,7 @@
 //! In an operand of Intel syntax, LLVM ranks operators as C does, and GNU `as` in its own way.
 //! `20 + 15 & -16` is 32 to the first and 20 to the second.
 
-use super::dialect::is_name_character;
+use legato_emit::assembler::is_name_character;
 
 /// How tightly a binary operator binds.
 #[derive(Clone, Copy)]
