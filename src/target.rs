@@ -13,7 +13,7 @@ use target_lexicon::{
     Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
 };
 
-use crate::Error;
+use crate::{Error, Type};
 
 /// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,14 @@ impl Target {
     /// The target that this process runs on, if legato has it.
     pub fn host() -> Result<Target, Error> {
         Target::from_triple(&Triple::host())
+    }
+
+    /// C's `long double`.
+    pub fn long_double(self) -> Type {
+        match self {
+            Target::X86_64 => Type::F80,
+            Target::Aarch64 => Type::F128,
+        }
     }
 
     fn from_triple(triple: &Triple) -> Result<Target, Error> {

@@ -32,47 +32,51 @@ pub struct Token<'a> {
 
 /// The tokens of `text`, the last of which is [`Kind::End`].
 pub fn tokens(text: &str) -> Result<Vec<Token<'_>>> {
-    let token = |(kind, range): (std::result::Result<Kind, ()>, logos::Span)| {
+    let mut tokens = Vec::new();
+    for (kind, range) in Kind::lexer(text).spanned() {
         let span = Span { start: range.start, end: range.end };
         match kind {
-            Ok(kind) => Ok(Token { kind, text: &text[range], span }),
+            Ok(kind) => tokens.push(Token { kind, text: &text[range], span }),
             Err(()) if text[range.start..].starts_with(['"', '\'']) => {
-                span.error("this quote is not closed on its line")
+                return span.error("this quote is not closed on its line");
             }
-            Err(()) => span.error("unknown character"),
+            Err(()) => return span.error("unknown character"),
         }
-    };
+    }
     let end = text.trim_end().len();
-    let end = Token { kind: Kind::End, text: "", span: Span { start: end, end } };
-    Kind::lexer(text).spanned().map(token).chain([Ok(end)]).collect()
+    tokens.push(Token { kind: Kind::End, text: "", span: Span { start: end, end } });
+    Ok(tokens)
 }
 
 impl Token<'_> {
     /// The bytes between the quotes.
     pub fn unescaped(self) -> Result<Vec<u8>> {
-        let (mut bytes, mut rest) = (Vec::new(), &self.text[1..self.text.len() - 1]);
+        let mut bytes = Vec::new();
+        let mut rest = &self.text[1..self.text.len() - 1];
         while let Some((plain, escape)) = rest.split_once('\\') {
-            let hexadecimal = || {
-                u8::from_str_radix(escape.get(1..3).filter(|digits| !digits.starts_with('+'))?, 16)
-                    .ok()
+            let Some((byte, length)) = escaped_byte(escape) else {
+                let known = r#"the escapes are \n \r \t \0 \\ \" \' and \x7F"#;
+                return self.span.labelled("unknown escape", known);
             };
-            let (byte, length) = match escape.as_bytes()[0] {
-                b'n' => (Some(b'\n'), 1),
-                b'r' => (Some(b'\r'), 1),
-                b't' => (Some(b'\t'), 1),
-                b'0' => (Some(0), 1),
-                b'x' => (hexadecimal(), 3),
-                other => (b"\\\"'".contains(&other).then_some(other), 1),
-            };
-            let Some(byte) = byte else {
-                return self.span.labelled(
-                    "unknown escape",
-                    r#"the escapes are \n \r \t \0 \\ \" \' and \x7F"#,
-                );
-            };
-            bytes.extend(plain.bytes().chain([byte]));
+            bytes.extend(plain.bytes());
+            bytes.push(byte);
             rest = &escape[length..];
         }
-        Ok([&bytes, rest.as_bytes()].concat())
+        bytes.extend(rest.bytes());
+        Ok(bytes)
     }
+}
+
+/// The byte that the text after a backslash starts with, and how much of the text spells it.
+fn escaped_byte(escape: &str) -> Option<(u8, usize)> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    Some(match *escape.as_bytes() {
+        [b'n', ..] => (b'\n', 1),
+        [b'r', ..] => (b'\r', 1),
+        [b't', ..] => (b'\t', 1),
+        [b'0', ..] => (0, 1),
+        [byte @ (b'\\' | b'"' | b'\''), ..] => (byte, 1),
+        [b'x', high, low, ..] => ((digit(high)? << 4 | digit(low)?) as u8, 3),
+        _ => return None,
+    })
 }

@@ -36,8 +36,8 @@ pub fn parse(text: &str) -> Result<Program<'_>> {
 fn operator(text: &str) -> Option<(Operator, u8)> {
     use Operator::*;
     Some(match text {
-        "||" => (ShortCircuit(true), 1),
-        "&&" => (ShortCircuit(false), 2),
+        "||" => (LogicalOr, 1),
+        "&&" => (LogicalAnd, 2),
         "==" => (Compare(Comparison::Eq), 3),
         "!=" => (Compare(Comparison::Ne), 3),
         "<" => (Compare(Comparison::Lt), 3),
@@ -61,7 +61,9 @@ fn operator(text: &str) -> Option<(Operator, u8)> {
 struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
+    /// How many constructs enclose the next token.
     depth: u32,
+    /// The greatest depth within the construct that is being parsed.
     deepest: u32,
     /// In the head of an `if` or a loop, a brace opens the body and no struct.
     allows_struct: bool,
@@ -84,7 +86,9 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, text: &str) -> bool {
         let is_there = self.peek().text == text;
-        self.next += usize::from(is_there);
+        if is_there {
+            self.next += 1;
+        }
         is_there
     }
 
@@ -113,7 +117,8 @@ impl<'a> Parser<'a> {
         let beside = std::mem::replace(&mut self.deepest, self.depth);
         self.depth += 1;
         let result = self.descend().and_then(|()| parse(self));
-        (self.depth, self.deepest) = (self.depth - 1, self.deepest.max(beside));
+        self.depth -= 1;
+        self.deepest = self.deepest.max(beside);
         result
     }
 
@@ -156,9 +161,12 @@ impl<'a> Parser<'a> {
             .into_iter()
             .find_map(|(prefix, radix)| Some((text.strip_prefix(prefix)?, radix)));
         let (digits, radix) = prefixed.unwrap_or((text, 10));
-        let value =
-            (digits.len() <= LONGEST_NUMBER).then(|| BigInt::parse_bytes(digits.as_bytes(), radix));
-        value.flatten().map_or_else(|| span.error("invalid integer"), Ok)
+        if digits.len() <= LONGEST_NUMBER
+            && let Some(value) = BigInt::parse_bytes(digits.as_bytes(), radix)
+        {
+            return Ok(value);
+        }
+        span.error("invalid integer")
     }
 
     fn length(&mut self) -> Result<u32> {
@@ -172,12 +180,16 @@ impl<'a> Parser<'a> {
         if self.eat("*") {
             Ok(TypeName::Pointer(inner(self)?))
         } else if self.eat("[") {
-            let (element, (), length, ()) =
-                (inner(self)?, self.expect(";")?, self.length()?, self.expect("]")?);
+            let element = inner(self)?;
+            self.expect(";")?;
+            let length = self.length()?;
+            self.expect("]")?;
             Ok(TypeName::Array(element, length))
         } else if self.eat("<") {
-            let (lanes, (), element, ()) =
-                (self.length()?, self.expect("x")?, inner(self)?, self.expect(">")?);
+            let lanes = self.length()?;
+            self.expect("x")?;
+            let element = inner(self)?;
+            self.expect(">")?;
             Ok(TypeName::Vector(element, lanes, self.since(start)))
         } else {
             self.name().map(TypeName::Named).or_else(|_| self.unexpected("a type"))
@@ -187,30 +199,32 @@ impl<'a> Parser<'a> {
     fn function(&mut self) -> Result<Function<'a>> {
         let is_extern = self.eat("extern");
         if !self.eat("fn") {
-            return self.unexpected(if is_extern {
-                "`fn`"
-            } else {
-                "`fn`, `extern fn` or `struct`"
-            });
+            let expected = if is_extern { "`fn`" } else { "`fn`, `extern fn` or `struct`" };
+            return self.unexpected(expected);
         }
-        let (name, mut is_variadic) = (self.name()?, false);
+        let name = self.name()?;
+        let mut params = Vec::new();
+        let mut is_variadic = false;
         self.expect("(")?;
-        let params = self.list(")", |parser| match is_variadic {
-            true => parser.unexpected("`)`"),
-            false => {
-                is_variadic = is_extern && parser.eat("...");
-                (!is_variadic).then(|| parser.typed_name()).transpose()
+        self.list(")", |parser| {
+            if is_variadic {
+                return parser.unexpected("`)`");
             }
+            if is_extern && parser.eat("...") {
+                is_variadic = true;
+            } else {
+                params.push(parser.typed_name()?);
+            }
+            Ok(())
         })?;
-        let result = self.eat("->").then(|| self.type_name()).transpose()?;
-        let body = if is_extern { self.expect(";").map(|()| None)? } else { Some(self.block()?) };
-        Ok(Function {
-            name,
-            params: params.into_iter().flatten().collect(),
-            is_variadic,
-            result,
-            body,
-        })
+        let result = if self.eat("->") { Some(self.type_name()?) } else { None };
+        let body = if is_extern {
+            self.expect(";")?;
+            None
+        } else {
+            Some(self.block()?)
+        };
+        Ok(Function { name, params, is_variadic, result, body })
     }
 
     fn block(&mut self) -> Result<Block<'a>> {
@@ -221,7 +235,8 @@ impl<'a> Parser<'a> {
             statements.push((self.nested(Self::statement)?, self.since(start)));
         }
         let end = self.peek().span;
-        self.expect("}").map(|()| Block { statements, end })
+        self.expect("}")?;
+        Ok(Block { statements, end })
     }
 
     fn statement(&mut self) -> Result<Statement<'a>> {
@@ -239,19 +254,23 @@ impl<'a> Parser<'a> {
         } else if self.eat("while") {
             Ok(Statement::While { condition: self.head()?, body: self.block()? })
         } else if self.eat("for") {
-            let (name, (), start, ()) =
-                (self.name()?, self.expect("in")?, self.head()?, self.expect("..")?);
+            let name = self.name()?;
+            self.expect("in")?;
+            let start = self.head()?;
+            self.expect("..")?;
             Ok(Statement::For { name, start, end: self.head()?, body: self.block()? })
         } else {
             let statement = self.simple_statement()?;
-            self.expect(";").map(|()| statement)
+            self.expect(";")?;
+            Ok(statement)
         }
     }
 
     fn simple_statement(&mut self) -> Result<Statement<'a>> {
         let is_mutable = self.eat("var");
         if is_mutable || self.eat("let") {
-            let (name, ty) = (self.name()?, self.eat(":").then(|| self.type_name()).transpose()?);
+            let name = self.name()?;
+            let ty = if self.eat(":") { Some(self.type_name()?) } else { None };
             self.expect("=")?;
             Ok(Statement::Let { name, is_mutable, ty, value: self.expression()? })
         } else if self.eat("break") {
@@ -259,7 +278,8 @@ impl<'a> Parser<'a> {
         } else if self.eat("continue") {
             Ok(Statement::Continue)
         } else if self.eat("return") {
-            (self.peek().text != ";").then(|| self.expression()).transpose().map(Statement::Return)
+            let value = if self.peek().text == ";" { None } else { Some(self.expression()?) };
+            Ok(Statement::Return(value))
         } else {
             let place = self.expression()?;
             let op = match self.peek().text.strip_suffix('=').map(|text| (text, operator(text))) {
@@ -296,11 +316,12 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, floor: u8) -> Result<Expr<'a>> {
         let mut left = self.unary()?;
         while self.eat("as") {
-            let ((), ty) = (self.descend()?, self.type_name()?);
+            self.descend()?;
+            let ty = self.type_name()?;
             left = self.node(left.span, ExprKind::Cast(Box::new(left), ty));
         }
-        while let Some((op, precedence)) =
-            operator(self.peek().text).filter(|&(_, precedence)| precedence > floor)
+        while let Some((op, precedence)) = operator(self.peek().text)
+            && precedence > floor
         {
             self.advance();
             let right = self.nested(|parser| parser.binary(precedence))?;
@@ -319,7 +340,8 @@ impl<'a> Parser<'a> {
             "*" => ExprKind::Dereference,
             _ => return self.postfix(),
         };
-        let (Token { text, span, .. }, operand) = (self.advance(), self.nested(Self::unary)?);
+        let Token { text, span, .. } = self.advance();
+        let operand = self.nested(Self::unary)?;
         // The most negative literal has no positive one.
         let kind = match operand.kind {
             ExprKind::Int(value) if text == "-" => ExprKind::Int(-value),
@@ -336,7 +358,8 @@ impl<'a> Parser<'a> {
             kind = if self.eat(".") {
                 ExprKind::Field(Box::new(base), self.name()?)
             } else if self.eat("[") {
-                let (index, ()) = (self.expression()?, self.expect("]")?);
+                let index = self.expression()?;
+                self.expect("]")?;
                 ExprKind::Index(Box::new(base), Box::new(index))
             } else {
                 return Ok(base);
@@ -349,13 +372,10 @@ impl<'a> Parser<'a> {
         let token = self.peek();
         match token.kind {
             Kind::Int => self.integer().map(ExprKind::Int),
-            Kind::Float => self
-                .advance()
-                .text
-                .replace('_', "")
-                .parse()
-                .map(ExprKind::Float)
-                .or_else(|_| token.span.error("invalid float")),
+            Kind::Float => match self.advance().text.replace('_', "").parse() {
+                Ok(value) => Ok(ExprKind::Float(value)),
+                Err(_) => token.span.error("invalid float"),
+            },
             Kind::String => self.advance().unescaped().map(ExprKind::String),
             Kind::Character => match self.advance().unescaped()?[..] {
                 [byte] => Ok(ExprKind::Int(byte.into())),
@@ -364,12 +384,15 @@ impl<'a> Parser<'a> {
             _ if self.eat("true") || self.eat("false") => Ok(ExprKind::Bool(token.text == "true")),
             _ if self.eat("null") => Ok(ExprKind::Null),
             _ if self.eat("sizeof") => {
-                let ((), ty, ()) = (self.expect("(")?, self.type_name()?, self.expect(")")?);
+                self.expect("(")?;
+                let ty = self.type_name()?;
+                self.expect(")")?;
                 Ok(ExprKind::SizeOf(ty, Cell::default()))
             }
             _ if self.eat("(") => {
                 let inner = self.expression()?;
-                self.expect(")").map(|()| inner.kind)
+                self.expect(")")?;
+                Ok(inner.kind)
             }
             _ if self.eat("[") => self.array(),
             _ => self.named(),
@@ -379,13 +402,16 @@ impl<'a> Parser<'a> {
     fn array(&mut self) -> Result<ExprKind<'a>> {
         let first = self.expression()?;
         if self.eat(";") {
-            let (length, ()) = (self.length()?, self.expect("]")?);
+            let length = self.length()?;
+            self.expect("]")?;
             return Ok(ExprKind::Repeat(Box::new(first), length));
         }
         if !self.eat(",") && self.peek().text != "]" {
             return self.unexpected("`,`, `;` or `]`");
         }
-        Ok(ExprKind::Array([first].into_iter().chain(self.list("]", Self::expression)?).collect()))
+        let mut elements = vec![first];
+        elements.extend(self.list("]", Self::expression)?);
+        Ok(ExprKind::Array(elements))
     }
 
     fn named(&mut self) -> Result<ExprKind<'a>> {

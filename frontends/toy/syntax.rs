@@ -120,8 +120,15 @@ pub enum ExprKind<'a> {
 pub enum Operator {
     Arithmetic(BinaryOp),
     Compare(Comparison),
-    /// `&&` and `||`, with the value of the left side that decides alone.
-    ShortCircuit(bool),
+    LogicalAnd,
+    LogicalOr,
+}
+
+impl Operator {
+    /// Whether the right operand is evaluated only if the left one does not decide.
+    pub fn is_short_circuit(self) -> bool {
+        matches!(self, Operator::LogicalAnd | Operator::LogicalOr)
+    }
 }
 
 impl<'a> Expr<'a> {

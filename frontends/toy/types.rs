@@ -2,6 +2,8 @@
 
 use legato::Type;
 
+const MAX_INT_BITS: u32 = 65_536;
+
 /// An index into [`Types`]. The default is the type of no value.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Ty(usize);
@@ -46,11 +48,11 @@ impl Shape<'_> {
     /// The type that the language has under this name.
     pub fn builtin(name: &str) -> Option<Self> {
         let floats = [Type::F16, Type::BF16, Type::F32, Type::F64, Type::F80, Type::F128];
-        match name.split_at_checked(1)? {
-            ("b", "ool") => Some(Shape::Bool),
-            ("s", "tr") => Some(Shape::Str),
-            (letter @ ("i" | "u"), digits) if !digits.starts_with('0') => {
-                let bits = digits.parse().ok().filter(|&bits| bits <= 65_536)?;
+        match (name, name.split_at_checked(1)?) {
+            ("bool", _) => Some(Shape::Bool),
+            ("str", _) => Some(Shape::Str),
+            (_, (letter @ ("i" | "u"), digits)) if !digits.starts_with('0') => {
+                let bits = digits.parse().ok().filter(|&bits| bits <= MAX_INT_BITS)?;
                 Some(Shape::Int { bits, is_signed: letter == "i" })
             }
             _ => floats.into_iter().find(|float| format!("{float:?}") == name).map(Shape::Float),
@@ -75,6 +77,7 @@ impl Shape<'_> {
 }
 
 impl<'a> Types<'a> {
+    /// Starts with the types that [`Ty`] has constants for, in their order.
     pub fn new() -> Self {
         let named = ["bool", "str", "u8", "i32", "u64"].into_iter().filter_map(Shape::builtin);
         Types {
@@ -96,6 +99,7 @@ impl<'a> Types<'a> {
         self.shapes[self.root(ty).0].1
     }
 
+    /// The type that `ty` has been unified with.
     fn root(&self, mut ty: Ty) -> Ty {
         while let Shape::Same(other) = self.shapes[ty.0].0 {
             ty = other;
@@ -125,7 +129,8 @@ impl<'a> Types<'a> {
     /// Makes two types the same, if they can be.
     pub fn unify(&mut self, first: Ty, second: Ty) -> bool {
         // A later type defers to an earlier one, which keeps the chains short.
-        let (first, second) = (self.root(first), self.root(second));
+        let first = self.root(first);
+        let second = self.root(second);
         let (early, late) = if first.0 < second.0 { (first, second) } else { (second, first) };
         for (open, other) in [(late, early), (early, late)] {
             let fits = match self.shape(open) {
@@ -140,15 +145,23 @@ impl<'a> Types<'a> {
             }
         }
         match (self.shape(first), self.shape(second)) {
-            (Shape::Pointer(a), Shape::Pointer(b)) => self.unify(a, b),
-            (Shape::Array(a, n), Shape::Array(b, m))
-            | (Shape::Vector(a, n), Shape::Vector(b, m)) => n == m && self.unify(a, b),
-            (a, b) => a == b,
+            (Shape::Pointer(left), Shape::Pointer(right)) => self.unify(left, right),
+            (Shape::Array(left, length), Shape::Array(right, other_length))
+            | (Shape::Vector(left, length), Shape::Vector(right, other_length)) => {
+                length == other_length && self.unify(left, right)
+            }
+            (left, right) => left == right,
         }
     }
 
+    /// Whether `outer` leads to `inner` through pointers and arrays.
     fn contains(&self, outer: Ty, inner: Ty) -> bool {
-        matches!(self.shape(outer), Shape::Pointer(next) | Shape::Array(next, _) if self.root(next) == inner || self.contains(next, inner))
+        match self.shape(outer) {
+            Shape::Pointer(next) | Shape::Array(next, _) => {
+                self.root(next) == inner || self.contains(next, inner)
+            }
+            _ => false,
+        }
     }
 
     /// The type as errors name it.

@@ -5,9 +5,6 @@ use super::super::types::{Shape, Ty};
 use super::super::{Result, Span};
 use super::Checker;
 
-/// The C functions that generated code calls.
-pub const RUNTIME: [&str; 4] = ["printf", "dprintf", "fflush", "exit"];
-
 impl<'a> Checker<'a> {
     pub(super) fn call(
         &mut self,
@@ -22,11 +19,12 @@ impl<'a> Checker<'a> {
         if arguments.len() < named || arguments.len() > named && !callee.is_variadic {
             return wrong_count(name, named, arguments, span);
         }
-        arguments
-            .iter()
-            .zip(callee.params)
-            .try_for_each(|(argument, ty)| self.expect(argument, ty))?;
-        arguments[named..].iter().try_for_each(|argument| self.value(argument).map(drop))?;
+        for (argument, ty) in arguments.iter().zip(callee.params) {
+            self.expect(argument, ty)?;
+        }
+        for argument in &arguments[named..] {
+            self.value(argument)?;
+        }
         Ok(callee.result)
     }
 
@@ -35,40 +33,46 @@ impl<'a> Checker<'a> {
             |shape: Shape| shape.is_number() || shape.is_address() || shape == Shape::Bool;
         match (name.text, arguments) {
             ("print", _) => {
-                arguments.iter().try_for_each(|argument| {
-                    self.such(argument, "a number, `bool`, `str` or pointer", is_scalar).map(drop)
-                })?;
+                for argument in arguments {
+                    self.such_that(argument, "a number, `bool`, `str` or pointer", is_scalar)?;
+                }
                 Ok(Ty::NOTHING)
             }
             ("min" | "max", [first, second]) => {
-                let ty = self
-                    .infer(first)
-                    .and_then(|_| self.lanes_are(first, "a number", Shape::is_number))?;
-                self.expect(second, ty).map(|()| ty)
+                self.infer(first)?;
+                let ty = self.lanes_are(first, "a number", Shape::is_number)?;
+                self.expect(second, ty)?;
+                Ok(ty)
             }
             ("select", [condition, yes, no]) => {
                 let ty = self.value(yes)?;
                 let mask = self.mask_of(ty);
-                self.expect(condition, mask).and_then(|()| self.expect(no, ty)).map(|()| ty)
+                self.expect(condition, mask)?;
+                self.expect(no, ty)?;
+                Ok(ty)
             }
-            ("sum" | "any" | "all", [vector]) => match self
-                .infer(vector)
-                .map(|ty| self.shape(ty))?
-            {
-                Shape::Vector(lane, _)
-                    if (self.shape(lane) == Shape::Bool) != (name.text == "sum") =>
-                {
-                    Ok(lane)
-                }
-                _ => self.mismatch(
-                    vector,
-                    if name.text == "sum" { "a vector of numbers" } else { "a vector of `bool`" },
-                ),
-            },
+            ("sum", [vector]) => self.lane_of(vector, "a vector of numbers", Shape::is_number),
+            ("any" | "all", [vector]) => {
+                self.lane_of(vector, "a vector of `bool`", |lane| lane == Shape::Bool)
+            }
             ("sum" | "any" | "all", _) => wrong_count(name, 1, arguments, span),
             ("min" | "max", _) => wrong_count(name, 2, arguments, span),
             ("select", _) => wrong_count(name, 3, arguments, span),
             _ => name.span.labelled(format!("cannot find function `{}`", name.text), "not found"),
+        }
+    }
+
+    /// The type of the lanes of `vector`, which must pass `test`.
+    fn lane_of(
+        &mut self,
+        vector: &'a Expr<'a>,
+        noun: &str,
+        test: fn(Shape<'a>) -> bool,
+    ) -> Result<Ty> {
+        let ty = self.infer(vector)?;
+        match self.shape(ty) {
+            Shape::Vector(lane, _) if test(self.shape(lane)) => Ok(lane),
+            _ => self.mismatch(vector, noun),
         }
     }
 }

@@ -20,14 +20,15 @@ impl<'a> Checker<'a> {
 
     /// The type of an expression that must have a value.
     pub(super) fn value(&mut self, expr: &'a Expr<'a>) -> Result<Ty> {
-        self.such(expr, "a value", |shape| shape != Shape::Nothing)
+        self.such_that(expr, "a value", |shape| shape != Shape::Nothing)
     }
 
     pub(super) fn integer(&mut self, expr: &'a Expr<'a>) -> Result<Ty> {
-        self.such(expr, "an integer", Shape::is_int)
+        self.such_that(expr, "an integer", Shape::is_int)
     }
 
-    pub(super) fn such(
+    /// The type of `expr`, which must pass `test`. An error calls such types by the `noun`.
+    pub(super) fn such_that(
         &mut self,
         expr: &'a Expr<'a>,
         noun: &str,
@@ -42,7 +43,7 @@ impl<'a> Checker<'a> {
         self.agree(expr, expected)
     }
 
-    /// Gives an expression that has been looked at this type.
+    /// Gives an expression that has been inferred this type.
     pub(super) fn agree(&mut self, expr: &Expr, expected: Ty) -> Result<()> {
         if self.out.types.unify(expr.ty.get(), expected) {
             Ok(())
@@ -58,7 +59,7 @@ impl<'a> Checker<'a> {
         )
     }
 
-    /// Checks the lanes of a vector, or a scalar, that has been looked at.
+    /// Checks the lanes of a vector, or a scalar, that has been inferred.
     pub(super) fn lanes_are(
         &self,
         expr: &Expr,
@@ -92,14 +93,12 @@ impl<'a> Checker<'a> {
                 }
             },
             ExprKind::Negate(operand) => {
-                return self
-                    .infer(operand)
-                    .and_then(|_| self.lanes_are(operand, "a number", Shape::is_number));
+                self.infer(operand)?;
+                return self.lanes_are(operand, "a number", Shape::is_number);
             }
             ExprKind::Not(operand) => {
-                return self
-                    .infer(operand)
-                    .and_then(|_| self.lanes_are(operand, "an integer or `bool`", has_bits));
+                self.infer(operand)?;
+                return self.lanes_are(operand, "an integer or `bool`", has_bits);
             }
             ExprKind::AddressOf(place) => {
                 let ty = self.value(place)?;
@@ -110,10 +109,13 @@ impl<'a> Checker<'a> {
                 }
                 Shape::Pointer(ty)
             }
-            ExprKind::Dereference(pointer) => match self.infer(pointer).map(|ty| self.shape(ty))? {
-                Shape::Pointer(target) => return Ok(target),
-                _ => return self.mismatch(pointer, "a pointer"),
-            },
+            ExprKind::Dereference(pointer) => {
+                let ty = self.infer(pointer)?;
+                return match self.shape(ty) {
+                    Shape::Pointer(target) => Ok(target),
+                    _ => self.mismatch(pointer, "a pointer"),
+                };
+            }
             ExprKind::Binary(..) => return self.chain(expr),
             ExprKind::Cast(operand, ty) => return self.cast(expr, operand, ty),
             ExprKind::SizeOf(ty, found) => {
@@ -125,7 +127,9 @@ impl<'a> Checker<'a> {
             ExprKind::Index(base, index) => return self.index(base, index),
             ExprKind::Array(elements) => {
                 let element = self.value(&elements[0])?;
-                elements[1..].iter().try_for_each(|other| self.expect(other, element))?;
+                for other in &elements[1..] {
+                    self.expect(other, element)?;
+                }
                 Shape::Array(element, elements.len() as u32)
             }
             ExprKind::Repeat(element, length) => Shape::Array(self.value(element)?, *length),
@@ -143,15 +147,19 @@ impl<'a> Checker<'a> {
         Ok(expr.ty.get())
     }
 
-    /// `left` has been looked at.
+    /// `left` has been inferred.
     fn binary(&mut self, op: Operator, left: &'a Expr<'a>, right: &'a Expr<'a>) -> Result<Ty> {
         let ty = left.ty.get();
         match op {
-            Operator::Arithmetic(op) => self.arithmetic(op, left, right).map(|()| ty),
-            Operator::ShortCircuit(_) => self
-                .agree(left, Ty::BOOL)
-                .and_then(|()| self.expect(right, Ty::BOOL))
-                .map(|()| Ty::BOOL),
+            Operator::Arithmetic(op) => {
+                self.arithmetic(op, left, right)?;
+                Ok(ty)
+            }
+            Operator::LogicalAnd | Operator::LogicalOr => {
+                self.agree(left, Ty::BOOL)?;
+                self.expect(right, Ty::BOOL)?;
+                Ok(Ty::BOOL)
+            }
             Operator::Compare(how) => {
                 let is_equality = matches!(how, Comparison::Eq | Comparison::Ne);
                 let is_pointer = |shape| matches!(shape, Shape::Pointer(_) | Shape::AnyPointer);
@@ -176,7 +184,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// `left` has been looked at. With a vector there, a scalar on the right goes in every lane.
+    /// `left` has been inferred. With a vector there, a scalar on the right goes in every lane.
     pub(super) fn arithmetic(
         &mut self,
         op: BinaryOp,
@@ -202,16 +210,19 @@ impl<'a> Checker<'a> {
     }
 
     fn cast(&mut self, cast: &Expr, operand: &'a Expr<'a>, ty: &TypeName<'a>) -> Result<Ty> {
-        let (from, to) = (self.value(operand)?, self.resolve(ty)?);
+        let from = self.value(operand)?;
+        let to = self.resolve(ty)?;
         let converts = |from: Shape, to: Shape| {
             from.is_number() && to.is_number() || from == Shape::Bool && to.is_int()
         };
         let is_allowed = match (self.shape(from), self.shape(to)) {
-            (Shape::Vector(a, n), Shape::Vector(b, m)) => {
-                n == m && converts(self.shape(a), self.shape(b))
+            (Shape::Vector(old, length), Shape::Vector(new, lanes)) => {
+                length == lanes && converts(self.shape(old), self.shape(new))
             }
-            (Shape::Array(a, n), Shape::Vector(b, m))
-            | (Shape::Vector(a, n), Shape::Array(b, m)) => n == m && self.out.types.unify(a, b),
+            (Shape::Array(old, length), Shape::Vector(new, lanes))
+            | (Shape::Vector(old, lanes), Shape::Array(new, length)) => {
+                length == lanes && self.out.types.unify(old, new)
+            }
             (_, Shape::Vector(lane, _)) => self.out.types.unify(from, lane),
             (from, to) if from.is_address() || to.is_address() => {
                 [from, to].iter().all(|shape| shape.is_address() || shape.is_int())
@@ -228,30 +239,30 @@ impl<'a> Checker<'a> {
     }
 
     fn field_type(&self, owner: &str, name: Name) -> Result<Ty> {
-        let found = self.out.structs[owner].iter().find(|(field, _)| *field == name.text);
-        found.map_or_else(
-            || {
-                name.span
-                    .labelled(format!("`{owner}` has no field `{}`", name.text), "unknown field")
-            },
-            |&(_, ty)| Ok(ty),
-        )
+        match self.out.structs[owner].iter().find(|(field, _)| *field == name.text) {
+            Some(&(_, ty)) => Ok(ty),
+            None => {
+                let message = format!("`{owner}` has no field `{}`", name.text);
+                name.span.labelled(message, "unknown field")
+            }
+        }
     }
 
     fn field(&mut self, base: &'a Expr<'a>, name: Name) -> Result<Ty> {
         let ty = self.infer(base)?;
-        match if let Shape::Pointer(target) = self.shape(ty) {
-            self.shape(target)
-        } else {
-            self.shape(ty)
-        } {
+        let owner = match self.shape(ty) {
+            Shape::Pointer(target) => self.shape(target),
+            shape => shape,
+        };
+        match owner {
             Shape::Struct(owner) => self.field_type(owner, name),
             _ => self.mismatch(base, "a struct or a pointer to one"),
         }
     }
 
     fn index(&mut self, base: &'a Expr<'a>, index: &'a Expr<'a>) -> Result<Ty> {
-        let (ty, _) = (self.infer(base)?, self.integer(index)?);
+        let ty = self.infer(base)?;
+        self.integer(index)?;
         match self.shape(ty) {
             Shape::Array(element, _) | Shape::Vector(element, _) | Shape::Pointer(element) => {
                 Ok(element)
@@ -277,9 +288,10 @@ impl<'a> Checker<'a> {
         for (field, value) in fields {
             self.expect(value, self.field_type(name.text, *field)?)?;
         }
-        missing.map_or(Ok(Shape::Struct(name.text)), |field| {
-            name.span.error(format!("missing field `{field}` in `{}`", name.text))
-        })
+        match missing {
+            Some(field) => name.span.error(format!("missing field `{field}` in `{}`", name.text)),
+            None => Ok(Shape::Struct(name.text)),
+        }
     }
 
     fn has_address(&self, expr: &Expr) -> bool {

@@ -7,11 +7,15 @@ use std::collections::{HashMap, HashSet};
 
 use num_bigint::BigInt;
 
-pub use calls::RUNTIME;
-
 use super::syntax::*;
 use super::types::{Shape, Ty, Types};
 use super::{MAX_DEPTH, Result, Span};
+
+/// The C functions that generated code calls.
+const RUNTIME: [&str; 4] = ["printf", "dprintf", "fflush", "exit"];
+/// The language's own limits for a vector.
+const MAX_LANES: u32 = 256;
+const MAX_LANE_BITS: u32 = 128;
 
 #[derive(Clone)]
 pub struct Prototype {
@@ -37,8 +41,9 @@ struct Local {
 
 struct Checker<'a> {
     out: Checked<'a>,
-    /// The variables in sight, and for each open scope what it has hidden.
+    /// The variables in sight.
     locals: HashMap<&'a str, Local>,
+    /// Each name that an open scope has bound, with the variable that it hides.
     hidden: Vec<(&'a str, Option<Local>)>,
     result: Ty,
     /// For each open loop, whether it has a `break`.
@@ -48,11 +53,15 @@ struct Checker<'a> {
 }
 
 pub fn check<'a>(program: &'a Program<'a>) -> Result<Checked<'a>> {
-    let (structs, functions, locals) = Default::default();
-    let out = Checked { types: Types::new(), structs, struct_order: Vec::new(), functions };
+    let out = Checked {
+        types: Types::new(),
+        structs: HashMap::new(),
+        struct_order: Vec::new(),
+        functions: HashMap::new(),
+    };
     let mut checker = Checker {
         out,
-        locals,
+        locals: HashMap::new(),
         hidden: Vec::new(),
         result: Ty::NOTHING,
         loops: Vec::new(),
@@ -60,9 +69,15 @@ pub fn check<'a>(program: &'a Program<'a>) -> Result<Checked<'a>> {
     };
     checker.structs(&program.structs)?;
     distinct(program.functions.iter().map(|function| function.name))?;
-    program.functions.iter().try_for_each(|function| checker.prototype(function))?;
-    program.functions.iter().try_for_each(|function| checker.function(function))?;
-    checker.literals.iter().try_for_each(|&(value, literal)| checker.range(value, literal))?;
+    for function in &program.functions {
+        checker.prototype(function)?;
+    }
+    for function in &program.functions {
+        checker.function(function)?;
+    }
+    for &(value, literal) in &checker.literals {
+        checker.range(value, literal)?;
+    }
     Ok(checker.out)
 }
 
@@ -100,13 +115,15 @@ impl<'a> Checker<'a> {
             TypeName::Array(ref element, length) => Shape::Array(self.resolve(element)?, length),
             TypeName::Vector(ref lane, lanes, span) => {
                 let lane = self.resolve(lane)?;
-                let bits = match self.shape(lane) {
-                    Shape::Int { bits, .. } => bits,
-                    Shape::Float(_) | Shape::Bool => 64,
+                let lane_fits = match self.shape(lane) {
+                    Shape::Int { bits, .. } => bits <= MAX_LANE_BITS,
+                    Shape::Float(_) | Shape::Bool => true,
                     _ => return span.error("a vector's lanes are numbers or `bool`"),
                 };
-                if !(1..=256).contains(&lanes) || bits > 128 {
-                    return span.error("a vector has 1 to 256 lanes of at most 128 bits");
+                if !(1..=MAX_LANES).contains(&lanes) || !lane_fits {
+                    return span.error(format!(
+                        "a vector has 1 to {MAX_LANES} lanes of at most {MAX_LANE_BITS} bits"
+                    ));
                 }
                 Shape::Vector(lane, lanes)
             }
@@ -129,7 +146,10 @@ impl<'a> Checker<'a> {
             self.out.structs.insert(name.text, fields);
         }
         let mut ordered = HashSet::new();
-        structs.iter().try_for_each(|item| self.order(item.name, &mut ordered, 0))
+        for item in structs {
+            self.order(item.name, &mut ordered, 0)?;
+        }
+        Ok(())
     }
 
     /// Lists a struct after those that it holds. A cycle shows as too great a depth.
@@ -162,9 +182,7 @@ impl<'a> Checker<'a> {
         let params: Vec<Ty> =
             function.params.iter().map(|(_, ty)| self.resolve(ty)).collect::<Result<_>>()?;
         let result = function.result.as_ref().map_or(Ok(Ty::NOTHING), |ty| self.resolve(ty))?;
-        let names: Vec<String> = params.iter().chain([&result]).map(|&ty| self.name(ty)).collect();
-        let is_main = matches!(names.join(" ").trim_start_matches("i32 *str "), "i32" | "()");
-        if name.text == "main" && !is_main {
+        if name.text == "main" && !self.suits_main(&params, result) {
             return name.span.labelled(
                 "`main` has the wrong type",
                 "it takes nothing or `(i32, *str)`, and gives nothing or `i32`",
@@ -178,6 +196,12 @@ impl<'a> Checker<'a> {
         }
         self.out.functions.insert(name.text, Prototype { params, result, is_variadic });
         Ok(())
+    }
+
+    fn suits_main(&self, params: &[Ty], result: Ty) -> bool {
+        let names: Vec<String> = params.iter().map(|&ty| self.name(ty)).collect();
+        let suits_params = names.is_empty() || names == ["i32", "*str"];
+        suits_params && (result == Ty::NOTHING || self.name(result) == "i32")
     }
 
     fn function(&mut self, function: &'a Function<'a>) -> Result<()> {
@@ -205,13 +229,16 @@ impl<'a> Checker<'a> {
 
     /// Checks a block, with the variable of its loop. Says whether its end can be reached.
     fn block(&mut self, block: &'a Block<'a>, counter: Option<(&'a str, Ty)>) -> Result<bool> {
-        let (outer, mut goes_on) = (self.hidden.len(), true);
-        counter.into_iter().for_each(|(name, ty)| self.bind(name, Local { ty, is_mutable: false }));
+        let outer = self.hidden.len();
+        if let Some((name, ty)) = counter {
+            self.bind(name, Local { ty, is_mutable: false });
+        }
+        let mut goes_on = true;
         for (statement, span) in &block.statements {
             goes_on &= self.statement(statement, *span)?;
         }
         for (name, local) in self.hidden.drain(outer..).rev() {
-            _ = match local {
+            match local {
                 Some(local) => self.locals.insert(name, local),
                 None => self.locals.remove(name),
             };
@@ -251,9 +278,11 @@ impl<'a> Checker<'a> {
                     self.expect(condition, Ty::BOOL)?;
                     goes_on |= self.block(body, None)?;
                 }
-                return Ok(
-                    otherwise.as_ref().map_or(Ok(true), |body| self.block(body, None))? || goes_on
-                );
+                goes_on |= match otherwise {
+                    Some(body) => self.block(body, None)?,
+                    None => true,
+                };
+                return Ok(goes_on);
             }
             Statement::While { condition, body } => {
                 self.expect(condition, Ty::BOOL)?;
@@ -273,18 +302,22 @@ impl<'a> Checker<'a> {
                 return Ok(false);
             }
             Statement::Return(Some(value)) => {
-                return self.expect(value, self.result).map(|()| false);
+                self.expect(value, self.result)?;
+                return Ok(false);
             }
             Statement::Return(None) if self.result == Ty::NOTHING => return Ok(false),
             Statement::Return(None) => {
                 return span
                     .labelled("missing value", format!("expected `{}`", self.name(self.result)));
             }
-            Statement::Expr(expr) => _ = self.infer(expr)?,
+            Statement::Expr(expr) => {
+                self.infer(expr)?;
+            }
         }
         Ok(true)
     }
 
+    /// Checks that the `value` of an integer literal fits its type.
     fn range(&self, value: &BigInt, literal: &Expr) -> Result<()> {
         let Shape::Int { bits, is_signed } = self.out.types.settled(literal.ty.get()) else {
             return Ok(());

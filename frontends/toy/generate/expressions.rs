@@ -44,7 +44,7 @@ impl<'a> Generator<'a, '_> {
             ExprKind::Negate(operand) => self.unary(UnaryOp::Neg, operand),
             ExprKind::Not(operand) => self.unary(UnaryOp::Not, operand),
             ExprKind::AddressOf(place) => self.place(place).address,
-            ExprKind::Binary(Operator::ShortCircuit(_), ..) => self.truth(expr),
+            ExprKind::Binary(op, ..) if op.is_short_circuit() => self.truth(expr),
             ExprKind::Binary(..) => self.chain(expr),
             ExprKind::Cast(operand, _) => self.cast(operand, self.shape(expr), ty),
             ExprKind::SizeOf(_, named) => {
@@ -79,7 +79,7 @@ impl<'a> Generator<'a, '_> {
 
     /// Arithmetic and comparisons.
     fn chain(&mut self, expr: &'a Expr<'a>) -> Value {
-        let (first, links) = expr.chain(|op| !matches!(op, Operator::ShortCircuit(_)));
+        let (first, links) = expr.chain(|op| !op.is_short_circuit());
         let mut left = self.value(first);
         for link in links {
             let right = self.value(link.right);
@@ -88,7 +88,7 @@ impl<'a> Generator<'a, '_> {
                     self.arithmetic(op, left, right, link.right, link.whole.span)
                 }
                 Operator::Compare(how) => self.f.compare(how, left, right),
-                Operator::ShortCircuit(_) => unreachable!("the chain ends there"),
+                Operator::LogicalAnd | Operator::LogicalOr => unreachable!("the chain ends there"),
             };
         }
         left
@@ -109,14 +109,14 @@ impl<'a> Generator<'a, '_> {
 
     /// Branches on a condition. `&&` and `||` need no value for that.
     pub(super) fn branch(&mut self, condition: &'a Expr<'a>, mut yes: Block, mut no: Block) {
-        let (first, links) = condition.chain(|op| matches!(op, Operator::ShortCircuit(_)));
+        let (first, links) = condition.chain(Operator::is_short_circuit);
         // Each right side, with its own block and its two ways out. The last comes first.
         let mut pending = Vec::new();
         for link in links.iter().rev() {
             let undecided = self.f.block();
             pending.push((undecided, link.right, yes, no));
             match link.op {
-                Operator::ShortCircuit(true) => no = undecided,
+                Operator::LogicalOr => no = undecided,
                 _ => yes = undecided,
             }
         }
@@ -128,9 +128,12 @@ impl<'a> Generator<'a, '_> {
         }
     }
 
+    /// The value of `&&` or `||`.
     fn truth(&mut self, condition: &'a Expr<'a>) -> Value {
-        let ([yes, no, done], result) =
-            ([(); 3].map(|()| self.f.block()), self.f.variable("", Type::BOOL));
+        let yes = self.f.block();
+        let no = self.f.block();
+        let done = self.f.block();
+        let result = self.f.variable("", Type::BOOL);
         self.branch(condition, yes, no);
         for (block, value) in [(yes, 1), (no, 0)] {
             self.f.enter(block);
@@ -189,15 +192,15 @@ impl<'a> Generator<'a, '_> {
 
     /// The amount counts modulo the width.
     fn shift(&mut self, op: BinaryOp, value: Value, amount: Value) -> Value {
-        let (bits, lanes) = (value.ty().lane_bits(), value.ty().lanes());
+        let bits = value.ty().lane_bits();
         let unsigned = Type::uint(amount.ty().lane_bits().max(bits));
         let unsigned = amount.ty().lanes().map_or(unsigned, |lanes| unsigned.vector(lanes));
         let (reduction, operand) =
             if bits.is_power_of_two() { (BinaryOp::And, bits - 1) } else { (BinaryOp::Rem, bits) };
-        let (amount, operand) =
-            (self.f.convert(amount, unsigned), self.f.int(unsigned, operand.into()));
+        let amount = self.f.convert(amount, unsigned);
+        let operand = self.f.int(unsigned, operand.into());
         let mut amount = self.f.binary(reduction, amount, operand);
-        if let (Some(lanes), None) = (lanes, unsigned.lanes()) {
+        if let (Some(lanes), None) = (value.ty().lanes(), unsigned.lanes()) {
             let lane = self.f.convert(amount, Type::uint(bits));
             amount = self.f.splat(lane, lanes);
         }
@@ -216,8 +219,8 @@ impl<'a> Generator<'a, '_> {
             return self.f.binary(op, dividend, divisor);
         }
         let negates = self.f.compare(Comparison::Eq, divisor, minus_one);
-        let [safe_dividend, safe_divisor] = [(zero, dividend), (one, divisor)]
-            .map(|(safe, value)| self.f.select(negates, safe, value));
+        let safe_dividend = self.f.select(negates, zero, dividend);
+        let safe_divisor = self.f.select(negates, one, divisor);
         let result = self.f.binary(op, safe_dividend, safe_divisor);
         let special = if op == BinaryOp::Div { self.f.unary(UnaryOp::Neg, dividend) } else { zero };
         self.f.select(negates, special, result)

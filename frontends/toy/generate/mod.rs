@@ -34,12 +34,21 @@ struct Context<'a> {
 struct Generator<'a, 'f> {
     context: &'f mut Context<'a>,
     f: FunctionBuilder<'f>,
-    /// The variables in sight under each name, the innermost last, and the names in their order.
+    /// The variables in sight under each name, the innermost last.
     variables: HashMap<&'a str, Vec<Variable>>,
+    /// Their names, in the order of their declarations.
     declared: Vec<&'a str>,
-    /// Where `continue` and `break` go in each open loop.
-    loops: Vec<(Block, Block)>,
+    /// The open loops, the innermost last.
+    loops: Vec<Loop>,
     is_main: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Loop {
+    /// Where `continue` goes.
+    next: Block,
+    /// Where `break` goes.
+    done: Block,
 }
 
 pub fn generate<'a>(
@@ -114,9 +123,12 @@ impl<'a> Context<'a> {
     fn signature(&self, module: &mut ModuleBuilder, name: &str) -> Signature {
         let prototype = &self.checked.functions[name];
         let params: Vec<Type> = prototype.params.iter().map(|&ty| self.lower(module, ty)).collect();
-        let result =
-            (prototype.result != Ty::NOTHING).then(|| self.lower(module, prototype.result));
-        let signature = Signature::new(&params, result.or((name == "main").then_some(Type::I32)));
+        let result = match prototype.result {
+            Ty::NOTHING if name == "main" => Some(Type::I32),
+            Ty::NOTHING => None,
+            ty => Some(self.lower(module, ty)),
+        };
+        let signature = Signature::new(&params, result);
         if prototype.is_variadic { signature.variadic() } else { signature }
     }
 
@@ -152,17 +164,17 @@ impl<'a> Context<'a> {
         module: &mut ModuleBuilder,
         function: &'a Function<'a>,
     ) -> Result<(), Error> {
-        let (name, Some(body)) = (function.name, &function.body) else { return Ok(()) };
-        let (f, result) =
-            (module.define(self.functions[name.text].0), self.checked.functions[name.text].result);
-        let (variables, is_main) = (HashMap::new(), name.text == "main");
+        let Some(body) = &function.body else { return Ok(()) };
+        let name = function.name;
+        let (symbol, _) = self.functions[name.text];
+        let result = self.checked.functions[name.text].result;
         let mut generator = Generator {
             context: self,
-            f,
-            variables,
+            f: module.define(symbol),
+            variables: HashMap::new(),
             declared: Vec::new(),
             loops: Vec::new(),
-            is_main,
+            is_main: name.text == "main",
         };
         generator.locate(name.span);
         for (index, (name, _)) in function.params.iter().enumerate() {
@@ -172,16 +184,17 @@ impl<'a> Context<'a> {
         generator.statements(body);
         generator.locate(body.end);
         if result == Ty::NOTHING {
-            generator.leave(None)
+            generator.leave(None);
         } else {
-            generator.f.unreachable()
+            generator.f.unreachable();
         }
         generator.f.finish()
     }
 
     fn line_and_column(&self, span: Span) -> (u32, u32) {
         let line = self.line_starts.partition_point(|&start| start <= span.start);
-        (line as u32, self.text[self.line_starts[line - 1]..span.start].chars().count() as u32 + 1)
+        let column = 1 + self.text[self.line_starts[line - 1]..span.start].chars().count();
+        (line as u32, column as u32)
     }
 }
 

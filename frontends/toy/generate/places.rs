@@ -30,12 +30,10 @@ impl<'a> Generator<'a, '_> {
                 let Shape::Struct(owner_name) = checked.types.shape(owner) else {
                     unreachable!("only structs have fields")
                 };
-                let (owner, fields) = (self.lower(owner), &checked.structs[owner_name]);
-                self.f.field(
-                    owner,
-                    address,
-                    fields.iter().take_while(|(field, _)| *field != name.text).count(),
-                )
+                let index =
+                    checked.structs[owner_name].iter().position(|(field, _)| *field == name.text);
+                let owner = self.lower(owner);
+                self.f.field(owner, address, index.expect("the checker has found it"))
             }
             ExprKind::Index(base, index) => {
                 let (address, index) = match self.shape(base) {
@@ -65,8 +63,10 @@ impl<'a> Generator<'a, '_> {
         let Shape::Int { bits, .. } = self.shape(index) else {
             unreachable!("an index is an integer")
         };
-        let (ty, value) = (Type::uint(bits.max(64)), self.value(index));
-        let (value, limit) = (self.f.convert(value, ty), self.f.int(ty, length.into()));
+        let ty = Type::uint(bits.max(64));
+        let value = self.value(index);
+        let value = self.f.convert(value, ty);
+        let limit = self.f.int(ty, length.into());
         let is_outside = self.f.compare(Comparison::Ge, value, limit);
         self.stop_if(
             is_outside,
@@ -78,33 +78,35 @@ impl<'a> Generator<'a, '_> {
 
     pub(super) fn read(&mut self, place: Place) -> Value {
         let whole = self.f.load(place.ty, place.address);
-        place.lane.map_or(whole, |index| self.f.lane(whole, index))
+        match place.lane {
+            Some(index) => self.f.lane(whole, index),
+            None => whole,
+        }
     }
 
-    pub(super) fn write(&mut self, place: Place, value: Value) {
-        let whole = place.lane.map_or(value, |index| {
+    pub(super) fn write(&mut self, place: Place, mut value: Value) {
+        if let Some(index) = place.lane {
             let old = self.f.load(place.ty, place.address);
-            self.f.with_lane(old, index, value)
-        });
-        self.f.store(place.address, whole);
+            value = self.f.with_lane(old, index, value);
+        }
+        self.f.store(place.address, value);
     }
 
-    /// Puts the value of `expr` in new memory. An array of one element is filled in place.
+    /// Puts the value of `expr` in new memory. An array that repeats one element is filled in place.
     pub(super) fn initialize(&mut self, address: Value, expr: &'a Expr<'a>) {
         let ExprKind::Repeat(element, length) = &expr.kind else {
             let value = self.value(expr);
-            return self.f.store(address, value);
+            self.f.store(address, value);
+            return;
         };
-        let (element, start, end) = (
-            self.value(element),
-            self.f.int(Type::U64, 0),
-            self.f.int(Type::U64, (*length).into()),
-        );
-        self.count("", start, end, |generator, next, _| {
+        let element = self.value(element);
+        let start = self.f.int(Type::U64, 0);
+        let end = self.f.int(Type::U64, (*length).into());
+        self.count("", start, end, |generator, exits| {
             let index = generator.f.get(generator.variable(""));
             let place = generator.f.element(element.ty(), address, index);
             generator.f.store(place, element);
-            generator.f.jump(next);
+            generator.f.jump(exits.next);
         });
     }
 }

@@ -1,12 +1,10 @@
 //! Printing, and stopping with a message. Both go through the C library.
 
 use legato::{
-    BinaryOp, Comparison, Error, FunctionBuilder, ModuleBuilder, Signature, Target, Type, UnaryOp,
-    Value,
+    BinaryOp, Comparison, Error, FunctionBuilder, ModuleBuilder, Signature, Type, UnaryOp, Value,
 };
 
 use super::super::Span;
-use super::super::check::RUNTIME;
 use super::super::syntax::Expr;
 use super::super::types::Shape;
 use super::{Context, Generator};
@@ -16,70 +14,69 @@ const STOPPED: i128 = 101;
 const STANDARD_ERROR: i128 = 2;
 /// No function of a program can have this name.
 const WIDE_PRINTER: &str = "toy.print_wide";
+/// That function takes a number in digits of so many bits.
+const DIGIT_BITS: u32 = 32;
 
 impl Context<'_> {
     fn printf(&mut self, f: &mut FunctionBuilder, format: &str, values: &[Value]) {
-        let ([printf, ..], format) = (RUNTIME, f.string(format));
-        self.call(
-            f,
-            printf,
-            &Signature::new(&[Type::PTR], Some(Type::I32)).variadic(),
-            &[&[format], values].concat(),
-        );
+        let signature = Signature::new(&[Type::PTR], Some(Type::I32)).variadic();
+        let mut arguments = vec![f.string(format)];
+        arguments.extend(values);
+        self.call(f, "printf", &signature, &arguments);
     }
 
     fn print_wide(&mut self, f: &mut FunctionBuilder, digits: Value, count: Value) {
         self.needs_wide_printer = true;
-        self.call(
-            f,
-            WIDE_PRINTER,
-            &Signature::new(&[Type::PTR, Type::U64], None),
-            &[digits, count],
-        );
+        let signature = Signature::new(&[Type::PTR, Type::U64], None);
+        self.call(f, WIDE_PRINTER, &signature, &[digits, count]);
+    }
+
+    /// Prints the problem and where it is, after all that the program has printed, and exits.
+    fn stop(&mut self, f: &mut FunctionBuilder, span: Span, problem: &str) {
+        let (line, column) = self.line_and_column(span);
+        let message = [
+            f.int(Type::I32, STANDARD_ERROR),
+            f.string("%s:%s\n"),
+            f.string(self.path),
+            f.string(format!("{line}:{column}: {problem}")),
+        ];
+        let all_streams = f.int(Type::PTR, 0);
+        let status = f.int(Type::I32, STOPPED);
+        let fflush = Signature::new(&[Type::PTR], Some(Type::I32));
+        self.call(f, "fflush", &fflush, &[all_streams]);
+        let dprintf = Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)).variadic();
+        self.call(f, "dprintf", &dprintf, &message);
+        self.call(f, "exit", &Signature::new(&[Type::I32], None), &[status]);
+        f.unreachable();
     }
 }
 
 impl<'a> Generator<'a, '_> {
     pub(super) fn stop_if(&mut self, condition: Value, span: Span, problem: &str) {
-        let ([_, dprintf, fflush, exit], [stop, go_on]) =
-            (RUNTIME, [self.f.block(), self.f.block()]);
-        let (f, context) = (&mut self.f, &mut *self.context);
-        f.branch(condition, stop, go_on);
-        f.enter(stop);
-        let (line, column) = context.line_and_column(span);
-        let message = [
-            f.int(Type::I32, STANDARD_ERROR),
-            f.string("%s:%s\n"),
-            f.string(context.path),
-            f.string(format!("{line}:{column}: {problem}")),
-        ];
-        let (all_streams, status) = (f.int(Type::PTR, 0), f.int(Type::I32, STOPPED));
-        context.call(f, fflush, &Signature::new(&[Type::PTR], Some(Type::I32)), &[all_streams]);
-        context.call(
-            f,
-            dprintf,
-            &Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)).variadic(),
-            &message,
-        );
-        context.call(f, exit, &Signature::new(&[Type::I32], None), &[status]);
-        f.unreachable();
-        f.enter(go_on);
+        let stop = self.f.block();
+        let go_on = self.f.block();
+        self.f.branch(condition, stop, go_on);
+        self.f.enter(stop);
+        self.context.stop(&mut self.f, span, problem);
+        self.f.enter(go_on);
     }
 
     /// Prints the values with spaces between them, and ends the line.
     pub(super) fn print(&mut self, arguments: &[Expr], values: &[Value]) {
-        let (mut format, mut pending) = (String::new(), Vec::new());
+        let mut format = String::new();
+        let mut pending = Vec::new();
         for (index, (argument, &value)) in arguments.iter().zip(values).enumerate() {
-            format += if index > 0 { " " } else { "" };
+            if index > 0 {
+                format.push(' ');
+            }
             let (directive, printable) = self.printable(self.shape(argument), value);
             format += directive;
             pending.push(printable);
+            // `printf` cannot print such digits, so the line is printed in parts.
             if let Shape::Int { bits: bits @ 65.., .. } = self.shape(argument) {
-                self.context.printf(
-                    &mut self.f,
-                    &std::mem::take(&mut format),
-                    &std::mem::take(&mut pending),
-                );
+                self.context.printf(&mut self.f, &format, &pending);
+                format.clear();
+                pending.clear();
                 self.print_magnitude(value, bits);
             }
         }
@@ -98,17 +95,15 @@ impl<'a> Generator<'a, '_> {
                 return ("%llu", f.convert(value, Type::U64));
             }
             Shape::Float(format) => {
-                let long_double =
-                    if self.context.target == Target::X86_64 { Type::F80 } else { Type::F128 };
                 let (directive, ty) = match format {
-                    Type::F80 | Type::F128 => ("%.18Lg", long_double),
+                    Type::F80 | Type::F128 => ("%.18Lg", self.context.target.long_double()),
                     Type::F64 => ("%.15g", Type::F64),
                     _ => ("%.7g", Type::F64),
                 };
                 // Machines differ in the sign of a NaN.
                 let value = f.convert(value, ty);
-                let (is_nan, positive) =
-                    (f.compare(Comparison::Ne, value, value), f.unary(UnaryOp::Abs, value));
+                let is_nan = f.compare(Comparison::Ne, value, value);
+                let positive = f.unary(UnaryOp::Abs, value);
                 return (directive, f.select(is_nan, positive, value));
             }
             Shape::Bool => (value, ["true", "false"]),
@@ -123,49 +118,63 @@ impl<'a> Generator<'a, '_> {
     }
 
     fn print_magnitude(&mut self, value: Value, bits: u32) {
-        let (f, count) = (&mut self.f, bits.div_ceil(32));
+        let f = &mut self.f;
+        let count = bits.div_ceil(DIGIT_BITS);
+        let padded = Type::uint(count * DIGIT_BITS);
         let absolute = f.unary(UnaryOp::Abs, value);
         let unsigned = f.convert(absolute, Type::uint(bits));
-        let (magnitude, copy) =
-            (f.convert(unsigned, Type::uint(32 * count)), f.variable("", Type::uint(32 * count)));
+        let magnitude = f.convert(unsigned, padded);
+        let copy = f.variable("", padded);
         f.set(copy, magnitude);
-        let (digits, count) = (f.address_of(copy), f.int(Type::U64, count.into()));
+        let digits = f.address_of(copy);
+        let count = f.int(Type::U64, count.into());
         self.context.print_wide(f, digits, count);
     }
 }
 
-/// The function that prints a number of `count` 32-bit digits: it divides them by a billion in
+/// The function that prints a number of `count` digits: it divides them by a billion in
 /// place, prints the quotient unless that is zero, and then the remainder.
 pub(super) fn define_wide_printer(
     context: &mut Context,
     module: &mut ModuleBuilder,
 ) -> Result<(), Error> {
-    let symbol = context.functions[WIDE_PRINTER].0;
+    let (symbol, _) = context.functions[WIDE_PRINTER];
     module.make_local(symbol);
     let mut f = module.define(symbol);
-    let (digits, count, index) = (f.argument(0), f.argument(1), f.parameter(1, ""));
+    let digits = f.argument(0);
+    let count = f.argument(1);
+    let index = f.parameter(1, "");
     let [zero, one, digit_bits, billion] =
-        [0, 1, 32, 1_000_000_000].map(|number| f.int(Type::U64, number));
-    let [remainder, quotient_bits] = [(); 2].map(|()| f.variable("", Type::U64));
-    let [step, divided, leading, trailing] = [(); 4].map(|()| f.block());
+        [0, 1, DIGIT_BITS.into(), 1_000_000_000].map(|number| f.int(Type::U64, number));
+    let remainder = f.variable("", Type::U64);
+    // All digits of the quotient so far, joined by `|`.
+    let quotient_bits = f.variable("", Type::U64);
+    let step = f.block();
+    let divided = f.block();
+    let leading = f.block();
+    let trailing = f.block();
     f.set(remainder, zero);
     f.set(quotient_bits, zero);
     f.jump(step);
 
     f.enter(step);
-    let (above, carried, seen) = (f.get(index), f.get(remainder), f.get(quotient_bits));
-    let (place, carried) =
-        (f.binary(BinaryOp::Sub, above, one), f.binary(BinaryOp::Shl, carried, digit_bits));
+    let above = f.get(index);
+    let carried = f.get(remainder);
+    let seen = f.get(quotient_bits);
+    let place = f.binary(BinaryOp::Sub, above, one);
+    let carried = f.binary(BinaryOp::Shl, carried, digit_bits);
     let address = f.element(Type::U32, digits, place);
     let digit = f.load(Type::U32, address);
     let digit = f.convert(digit, Type::U64);
     let dividend = f.binary(BinaryOp::Or, carried, digit);
-    let [quotient, rest] = [BinaryOp::Div, BinaryOp::Rem].map(|op| f.binary(op, dividend, billion));
-    let (digit, seen) = (f.convert(quotient, Type::U32), f.binary(BinaryOp::Or, seen, quotient));
+    let quotient = f.binary(BinaryOp::Div, dividend, billion);
+    let rest = f.binary(BinaryOp::Rem, dividend, billion);
+    let digit = f.convert(quotient, Type::U32);
+    let seen = f.binary(BinaryOp::Or, seen, quotient);
     f.store(address, digit);
-    for (variable, value) in [(index, place), (remainder, rest), (quotient_bits, seen)] {
-        f.set(variable, value);
-    }
+    f.set(index, place);
+    f.set(remainder, rest);
+    f.set(quotient_bits, seen);
     let is_last = f.compare(Comparison::Eq, place, zero);
     f.branch(is_last, divided, step);
 

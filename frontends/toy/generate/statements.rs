@@ -4,7 +4,7 @@ use legato::{BinaryOp, Block as Label, Comparison, Type, Value};
 
 use super::super::Span;
 use super::super::syntax::{Block, Expr, Statement};
-use super::Generator;
+use super::{Generator, Loop};
 
 impl<'a> Generator<'a, '_> {
     pub(super) fn statements(&mut self, block: &'a Block<'a>) {
@@ -38,41 +38,56 @@ impl<'a> Generator<'a, '_> {
                 self.bind(name.text, variable);
             }
             Statement::Assign { place, op, value } => {
-                let (operand, place) = (self.value(value), self.place(place));
-                let result = op.map_or(operand, |op| {
-                    let old = self.read(place);
-                    self.arithmetic(op, old, operand, value, span)
-                });
+                let operand = self.value(value);
+                let place = self.place(place);
+                let result = match *op {
+                    Some(op) => {
+                        let old = self.read(place);
+                        self.arithmetic(op, old, operand, value, span)
+                    }
+                    None => operand,
+                };
                 self.write(place, result);
             }
-            Statement::If { arms, otherwise } => self.choice(arms, otherwise.as_ref()),
+            Statement::If { arms, otherwise } => self.conditional(arms, otherwise.as_ref()),
             Statement::While { condition, body } => {
-                let [test, done] = [self.f.block(), self.f.block()];
+                let test = self.f.block();
+                let done = self.f.block();
                 self.go_to(test);
                 self.go_on_if(condition, done);
-                self.loop_body(body, test, done);
+                self.loop_body(body, Loop { next: test, done });
                 self.f.enter(done);
             }
             Statement::For { name, start, end, body } => self.scoped(|generator| {
-                let (start, end) = (generator.value(start), generator.value(end));
-                generator.count(name.text, start, end, |generator, next, done| {
-                    generator.loop_body(body, next, done);
+                let start = generator.value(start);
+                let end = generator.value(end);
+                generator.count(name.text, start, end, |generator, exits| {
+                    generator.loop_body(body, exits);
                     generator.locate(span);
                 });
             }),
             Statement::Block(block) => self.block(block),
-            Statement::Continue => self.f.jump(self.loops[self.loops.len() - 1].0),
-            Statement::Break => self.f.jump(self.loops[self.loops.len() - 1].1),
+            Statement::Continue => self.f.jump(self.innermost_loop().next),
+            Statement::Break => self.f.jump(self.innermost_loop().done),
             Statement::Return(value) => {
                 let value = value.as_ref().map(|value| self.value(value));
                 self.leave(value);
             }
-            Statement::Expr(expr) => _ = self.evaluate(expr),
+            Statement::Expr(expr) => {
+                self.evaluate(expr);
+            }
         }
     }
 
-    pub(super) fn leave(&mut self, value: Option<Value>) {
-        let value = value.or_else(|| self.is_main.then(|| self.f.int(Type::I32, 0)));
+    fn innermost_loop(&self) -> Loop {
+        *self.loops.last().expect("the checker has found one")
+    }
+
+    /// Returns. A `main` that gives nothing exits with zero.
+    pub(super) fn leave(&mut self, mut value: Option<Value>) {
+        if value.is_none() && self.is_main {
+            value = Some(self.f.int(Type::I32, 0));
+        }
         self.f.ret(value);
     }
 
@@ -91,7 +106,7 @@ impl<'a> Generator<'a, '_> {
         }
     }
 
-    fn choice(&mut self, arms: &'a [(Expr<'a>, Block<'a>)], otherwise: Option<&'a Block<'a>>) {
+    fn conditional(&mut self, arms: &'a [(Expr<'a>, Block<'a>)], otherwise: Option<&'a Block<'a>>) {
         let done = self.f.block();
         for (condition, body) in arms {
             let next = self.f.block();
@@ -100,26 +115,32 @@ impl<'a> Generator<'a, '_> {
             self.f.jump(done);
             self.f.enter(next);
         }
-        otherwise.into_iter().for_each(|body| self.block(body));
+        if let Some(body) = otherwise {
+            self.block(body);
+        }
         self.go_to(done);
     }
 
-    fn loop_body(&mut self, body: &'a Block<'a>, next: Label, done: Label) {
-        self.loops.push((next, done));
+    fn loop_body(&mut self, body: &'a Block<'a>, exits: Loop) {
+        self.loops.push(exits);
         self.block(body);
         self.loops.pop();
-        self.f.jump(next);
+        self.f.jump(exits.next);
     }
 
-    /// A loop of the variable `name` from `start` up to `end`. `body` jumps to one of its labels.
+    /// A loop of the variable `name` from `start` up to `end`. `body` ends with a jump to one of the
+    /// loop's exits.
     pub(super) fn count(
         &mut self,
         name: &'a str,
         start: Value,
         end: Value,
-        body: impl FnOnce(&mut Self, Label, Label),
+        body: impl FnOnce(&mut Self, Loop),
     ) {
-        let [test, inside, next, done] = [(); 4].map(|()| self.f.block());
+        let test = self.f.block();
+        let inside = self.f.block();
+        let next = self.f.block();
+        let done = self.f.block();
         let counter = self.f.variable(name, start.ty());
         self.bind(name, counter);
         self.f.set(counter, start);
@@ -128,7 +149,7 @@ impl<'a> Generator<'a, '_> {
         let goes_on = self.f.compare(Comparison::Lt, current, end);
         self.f.branch(goes_on, inside, done);
         self.f.enter(inside);
-        body(self, next, done);
+        body(self, Loop { next, done });
         self.f.enter(next);
         let one = self.f.int(start.ty(), 1);
         let following = self.f.binary(BinaryOp::Add, current, one);

@@ -2,11 +2,8 @@
 
 #![no_main]
 
-#[path = "../../../frontends/toy/mod.rs"]
-mod toy;
-
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    match toy::compile("input", text, legato_fuzz::target(text)) {
+    match legato_toy::compile("input", text, legato_fuzz::target(text)) {
         Ok(module) => legato_fuzz::compile(&module, text),
         Err(message) => assert!(message.contains("-->") || message.contains("1 GiB"), "{message}"),
     }

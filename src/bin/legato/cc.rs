@@ -4,6 +4,7 @@
 //! would generate code writes LLVM IR instead, which legato compiles. The others run as they are.
 
 use std::ffi::{OsStr, OsString};
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
@@ -17,8 +18,8 @@ use crate::{Failure, Result, files, print_warnings, report};
 /// A program and its arguments.
 type Job = Vec<OsString>;
 
-/// Names that only objects from C++ refer to.
-const CXX_MARKS: [&str; 6] =
+/// The starts of names that only objects from C++ refer to.
+const CXX_SYMBOLS: [&str; 6] =
     ["_ZSt", "_ZNSt", "_ZNKSt", "_Zn", "_ZTVN10__cxxabi", "__gxx_personality"];
 /// Options that clang gives straight to its back end, so that the IR does not tell of them.
 const BACK_END_OPTIONS: [&str; 5] = [
@@ -29,6 +30,8 @@ const BACK_END_OPTIONS: [&str; 5] = [
     "-stack-usage-file",
 ];
 const CXX_EXTENSIONS: [&str; 7] = ["cc", "cp", "cpp", "cxx", "c++", "C", "ii"];
+/// Those that are looked for by name, if there is no plain `clang`.
+const CLANG_VERSIONS: RangeInclusive<u32> = 15..=22;
 
 pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
     let clang = find_clang()?;
@@ -47,16 +50,18 @@ pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
         return run_job(&arguments).map(exit_code);
     }
     let is_verbose = arguments.iter().any(|argument| argument == "-v");
-    remarks.lines().filter(|line| is_verbose || line.contains(": warning: ")).for_each(report);
+    for line in remarks.lines().filter(|line| is_verbose || line.contains(": warning: ")) {
+        report(line);
+    }
     for job in jobs {
         if is_verbose {
             report(format_args!(" {}", job.join(OsStr::new(" ")).display()));
         }
-        let status =
-            match job.iter().position(|argument| argument == "-emit-obj" || argument == "-S") {
-                Some(action) if job[1] == "-cc1" => generate(job, action, folder.path())?,
-                _ => run_job(&job)?,
-            };
+        let action = job.iter().position(|argument| argument == "-emit-obj" || argument == "-S");
+        let status = match action {
+            Some(action) if job[1] == "-cc1" => generate(job, action, folder.path())?,
+            _ => run_job(&job)?,
+        };
         if !status.success() {
             return Ok(exit_code(status));
         }
@@ -65,35 +70,34 @@ pub fn run(mut arguments: Vec<OsString>) -> Result<ExitCode> {
 }
 
 fn find_clang() -> Result<PathBuf> {
-    let names = ["clang".into()]
-        .into_iter()
-        .chain((15..=22).rev().map(|version| format!("clang-{version}")));
-    let found = env::var_os("LEGATO_CLANG")
-        .map(PathBuf::from)
-        .or_else(|| names.into_iter().find_map(|name: String| which::which(name).ok()));
-    found.ok_or_else(|| {
-        Failure::new(
-            "clang",
-            "not found: install it (on Debian, `apt install clang`), or name it in LEGATO_CLANG",
-        )
-    })
+    if let Some(chosen) = env::var_os("LEGATO_CLANG") {
+        return Ok(chosen.into());
+    }
+    let mut names = vec!["clang".to_owned()];
+    names.extend(CLANG_VERSIONS.rev().map(|version| format!("clang-{version}")));
+    let advice =
+        "not found: install it (on Debian, `apt install clang`), or name it in LEGATO_CLANG";
+    let found = names.iter().find_map(|name| which::which(name).ok());
+    found.ok_or_else(|| Failure::new("clang", advice))
 }
 
 /// One command serves both languages, so it tells by the files whether to link C++'s runtime.
 fn needs_cxx_runtime(path: &Path) -> bool {
     let extension = path.extension().and_then(OsStr::to_str).unwrap_or_default();
-    let is_marked = |bytes: Vec<u8>| {
+    let names_cxx_symbol = |bytes: Vec<u8>| {
         bytes
             .split(|&byte| byte == 0)
-            .any(|name| CXX_MARKS.iter().any(|mark| name.starts_with(mark.as_bytes())))
+            .any(|name| CXX_SYMBOLS.iter().any(|start| name.starts_with(start.as_bytes())))
     };
     CXX_EXTENSIONS.contains(&extension)
-        || ["o", "obj", "a"].contains(&extension) && fs::read(path).is_ok_and(is_marked)
+        || ["o", "obj", "a"].contains(&extension) && fs::read(path).is_ok_and(names_cxx_symbol)
 }
 
 /// The commands in what `clang -###` prints, and its other lines.
 fn parse_plan(plan: &[u8]) -> (Vec<Job>, String) {
-    let (mut jobs, mut remarks, mut pending) = (Vec::new(), String::new(), Vec::new());
+    let mut jobs = Vec::new();
+    let mut remarks = String::new();
+    let mut pending = Vec::new();
     for line in plan.split_inclusive(|&byte| byte == b'\n') {
         if pending.is_empty() && !line.starts_with(b" \"") {
             remarks += &String::from_utf8_lossy(line);
@@ -125,16 +129,19 @@ fn generate(mut job: Job, action: usize, folder: &Path) -> Result<ExitStatus> {
     let has = |prefix: &str| {
         job.iter().any(|argument| argument.as_bytes().starts_with(prefix.as_bytes()))
     };
-    let Some(flag) = job.iter().position(|argument| argument == "-o") else { return run_job(&job) };
+    let Some(output_flag) = job.iter().position(|argument| argument == "-o") else {
+        return run_job(&job);
+    };
     let mut options = Options::default();
-    (options.optimize, options.debug) = (has("-O") && !has("-O0"), has("-debug-info-kind="));
+    options.optimize = has("-O") && !has("-O0");
+    options.debug = has("-debug-info-kind=");
     options.function_sections = has("-ffunction-sections");
     options.data_sections = has("-fdata-sections");
     options.emit = if job[action] == "-S" { Emit::Assembly } else { Emit::Object };
     let source = Path::new(&job[job.len() - 1]).file_name().unwrap_or("input".as_ref());
     let ir = folder.join(source).with_added_extension("ll");
     job[action] = "-emit-llvm".into();
-    let output = std::mem::replace(&mut job[flag + 1], ir.clone().into());
+    let output = std::mem::replace(&mut job[output_flag + 1], ir.clone().into());
     let status = run_job(&job)?;
     if status.success() {
         let compiled = files::read(&ir, &options)?.compile(&options)?;

@@ -11,52 +11,66 @@ use crate::{Failure, Result, toy};
 
 pub const STANDARD_STREAM: &str = "-";
 
-pub fn read(path: &Path, options: &Options) -> Result<Module> {
-    let (name, bytes, language) = if path == STANDARD_STREAM {
-        let (name, mut bytes) = (String::from("<stdin>"), Vec::new());
-        io::stdin().read_to_end(&mut bytes).map_err(|error| Failure::new(&name, error))?;
-        let language = language_of_stream(&bytes);
-        (name, bytes, language)
-    } else {
-        let name = path.display().to_string();
-        let bytes = fs::read(path).map_err(|error| Failure::new(&name, error))?;
-        (name, bytes, language_of_file(path)?)
-    };
-    if let Some(language) = language {
-        return Ok(Module::from_bytes(&name, bytes, language)?);
-    }
-    let text = String::from_utf8(bytes).map_err(|error| Failure::new(&name, error))?;
-    toy::compile(&name, &text, options.target.map_or_else(Target::host, Ok)?).map_err(Failure)
+/// The language of an input.
+enum Syntax {
+    Library(Language),
+    /// The library does not know this one.
+    Toy,
 }
 
-/// `None` is the toy language, which the library does not know.
-fn language_of_file(path: &Path) -> Result<Option<Language>> {
-    let has = |wanted: &str| {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-    };
-    match Language::of_path(path) {
-        // The library has the better message for bitcode.
-        None if has("bc") => Ok(Some(Language::LlvmIr)),
-        None if !has("toy") => {
-            Err(Failure::new(path.display(), "the name must end in .mir, .ll or .toy"))
+pub fn read(path: &Path, options: &Options) -> Result<Module> {
+    let is_stream = path == STANDARD_STREAM;
+    let name = if is_stream { "<stdin>".to_owned() } else { path.display().to_string() };
+    let bytes = if is_stream { read_standard_input() } else { fs::read(path) };
+    let bytes = bytes.map_err(|error| Failure::new(&name, error))?;
+    let syntax = if is_stream { syntax_of_stream(&bytes) } else { syntax_of_file(path)? };
+    match syntax {
+        Syntax::Library(language) => Ok(Module::from_bytes(&name, bytes, language)?),
+        Syntax::Toy => {
+            let text = String::from_utf8(bytes).map_err(|error| Failure::new(&name, error))?;
+            let target = options.target.map_or_else(Target::host, Ok)?;
+            toy::compile(&name, &text, target).map_err(Failure)
         }
-        language => Ok(language),
+    }
+}
+
+fn read_standard_input() -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+fn syntax_of_file(path: &Path) -> Result<Syntax> {
+    let extension = path.extension().unwrap_or_default();
+    if let Some(language) = Language::of_path(path) {
+        Ok(Syntax::Library(language))
+    } else if extension.eq_ignore_ascii_case("toy") {
+        Ok(Syntax::Toy)
+    } else if extension.eq_ignore_ascii_case("bc") {
+        // The library has the better message for bitcode.
+        Ok(Syntax::Library(Language::LlvmIr))
+    } else {
+        Err(Failure::new(path.display(), "the name must end in .mir, .ll or .toy"))
     }
 }
 
 /// A stream has no name to go by, but the languages open their items with different words.
-fn language_of_stream(bytes: &[u8]) -> Option<Language> {
+fn syntax_of_stream(bytes: &[u8]) -> Syntax {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let opens = |words: &[&str]| {
+    let has_line_with = |starts: &[&str]| {
         let mut lines = bytes.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
-        lines.any(|line| words.iter().any(|word| line.starts_with(word.as_bytes())))
+        lines.any(|line| starts.iter().any(|start| line.starts_with(start.as_bytes())))
     };
-    match opens(&["func ", "global ", "const ", "declare @", "target \"", "body:"]) {
-        true => Some(Language::Mir),
-        false => (!opens(&["fn ", "extern fn "])).then_some(Language::LlvmIr),
+    if has_line_with(&["func ", "global ", "const ", "declare @", "target \"", "body:"]) {
+        Syntax::Library(Language::Mir)
+    } else if has_line_with(&["fn ", "extern fn "]) {
+        Syntax::Toy
+    } else {
+        Syntax::Library(Language::LlvmIr)
     }
 }
 
+/// Refuses to write to any of the `inputs`.
 pub fn write(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<()> {
     write_with_mode(path, bytes, inputs, 0o666)
 }
@@ -74,6 +88,7 @@ fn write_with_mode(path: &Path, bytes: &[u8], inputs: &[PathBuf], mode: u32) -> 
             .map_err(|error| Failure::new("<stdout>", error));
     }
     let failure = |error| Failure::new(path.display(), error);
+    // A device or a pipe cannot be replaced.
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes).map_err(failure);
     }
@@ -84,6 +99,7 @@ fn write_with_mode(path: &Path, bytes: &[u8], inputs: &[PathBuf], mode: u32) -> 
     replace(&real, bytes, mode).map_err(failure)
 }
 
+/// Writes a file beside `path`, and renames it once it is complete.
 fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let (mut file, temporary) = Temporary::file(path.parent().unwrap_or(path), mode)?;
     file.write_all(bytes)?;

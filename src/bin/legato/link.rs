@@ -16,17 +16,16 @@ pub fn build(
     linker: Option<OsString>,
     options: Options,
 ) -> Result<()> {
-    let temporary = |error| Failure::new("cannot write a temporary file", error);
+    let cannot_write = |error| Failure::new("cannot write a temporary file", error);
     let directory = Temporary::folder()?;
-    let (mut target, mut objects) = (options.target, Vec::new());
+    let mut target = options.target;
+    let mut objects = Vec::new();
     for input in inputs {
-        if input
-            .extension()
-            .is_some_and(|extension| ["o", "a", "so"].iter().any(|known| extension == *known))
-        {
+        if is_for_linker(input) {
             // A relative name could be taken for an option.
-            objects
-                .push(input.canonicalize().map_err(|error| Failure::new(input.display(), error))?);
+            let path =
+                input.canonicalize().map_err(|error| Failure::new(input.display(), error))?;
+            objects.push(path);
             continue;
         }
         let compiled = compile(input, &options)?;
@@ -37,13 +36,18 @@ pub fn build(
             return Err(Failure::new(input.display(), problem));
         }
         let object = directory.path().join(format!("{}.o", objects.len()));
-        fs::write(&object, compiled.bytes).map_err(temporary)?;
+        fs::write(&object, compiled.bytes).map_err(cannot_write)?;
         objects.push(object);
     }
     let target = target.map_or_else(Target::host, Ok)?;
     let executable = directory.path().join("executable");
     run_linker(&linker.unwrap_or_else(|| default_linker(target)), &objects, &executable)?;
-    files::write_executable(output, &fs::read(executable).map_err(temporary)?, inputs)
+    files::write_executable(output, &fs::read(executable).map_err(cannot_write)?, inputs)
+}
+
+/// Whether a file is an object or a library.
+fn is_for_linker(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["o", "a", "so"].iter().any(|it| extension == *it))
 }
 
 fn default_linker(target: Target) -> OsString {

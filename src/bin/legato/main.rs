@@ -8,7 +8,7 @@ mod heap;
 mod link;
 mod reduce;
 mod temporary;
-#[path = "../../../frontends/toy/mod.rs"]
+#[path = "../../../frontends/toy/lib.rs"]
 mod toy;
 
 use std::ffi::OsString;
@@ -63,31 +63,28 @@ fn run(command: Command) -> Result<ExitCode> {
             files::write(&output, &compiled.bytes, &[input])?;
         }
         Command::Build { inputs, output, linker, shared } => {
-            link::build(&inputs, &output, linker, shared.options())?
+            link::build(&inputs, &output, linker, shared.options())?;
         }
         Command::Run { input, interpret, perf_map, shared, arguments } => {
-            let (options, name) = (shared.options(), input.clone().into_os_string());
+            let options = shared.options();
             let module = files::read(&input, &options)?;
-            let arguments: Vec<_> =
-                [name].into_iter().chain(arguments).map(OsString::into_encoded_bytes).collect();
-            let status = match interpret {
-                true => module.interpret(&arguments, std::io::stdout().lock())?,
-                false => run_natively(&module, &options, perf_map, &arguments)?,
+            let mut words = vec![input.into_os_string().into_encoded_bytes()];
+            words.extend(arguments.into_iter().map(OsString::into_encoded_bytes));
+            let status = if interpret {
+                module.interpret(&words, std::io::stdout().lock())?
+            } else {
+                run_natively(&module, &options, perf_map, &words)?
             };
             return Ok(ExitCode::from(status as u8));
         }
         Command::Explain { input, html, shared } => {
-            let (module, options) = (files::read(&input, &shared.options())?, shared.options());
-            let text = if html.is_some() {
-                module.explain_html(&options)?
-            } else {
-                module.explain(&options)?
+            let options = shared.options();
+            let module = files::read(&input, &options)?;
+            let (output, text) = match html {
+                Some(page) => (page, module.explain_html(&options)?),
+                None => (files::STANDARD_STREAM.into(), module.explain(&options)?),
             };
-            files::write(
-                &html.unwrap_or(files::STANDARD_STREAM.into()),
-                text.as_bytes(),
-                &[input],
-            )?;
+            files::write(&output, text.as_bytes(), &[input])?;
         }
         Command::Cc { arguments } => return cc::run(arguments),
         Command::Reduce { input, output, command } => reduce::run(&input, &output, &command)?,

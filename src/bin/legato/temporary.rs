@@ -1,5 +1,6 @@
 //! Temporary files and folders, which are removed even if a signal ends the process.
 
+use std::ffi::c_int;
 use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -61,7 +62,11 @@ fn remove(path: &Path) {
         return;
     }
     // Another thread or a child may still be adding files.
-    _ = (0..ATTEMPTS).any(|_| fs::remove_dir_all(path).is_ok());
+    for _ in 0..ATTEMPTS {
+        if fs::remove_dir_all(path).is_ok() {
+            break;
+        }
+    }
 }
 
 /// The list, once a thread waits to clean it up. A failure to start that only loses the cleaning.
@@ -72,20 +77,26 @@ fn watched_paths() -> MutexGuard<'static, Vec<PathBuf>> {
 }
 
 fn start_watcher() -> io::Result<()> {
-    let mut signals = Signals::new([0; 0])?;
+    // No signal is caught until the thread that acts on it runs.
+    let mut signals = Signals::new(std::iter::empty::<c_int>())?;
     let handle = signals.handle();
     std::thread::Builder::new().spawn(move || {
         for signal in signals.forever() {
             let paths = lock();
-            paths.iter().for_each(|path| remove(path));
+            for path in paths.iter() {
+                remove(path);
+            }
             _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     })?;
     let ignored = ignored_signals();
-    [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
-        .into_iter()
-        .filter(|signal| ignored & 1 << (signal - 1) == 0)
-        .try_for_each(|signal| handle.add_signal(signal))
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        let is_ignored = ignored & 1 << (signal - 1) != 0;
+        if !is_ignored {
+            handle.add_signal(signal)?;
+        }
+    }
+    Ok(())
 }
 
 /// A bit for each signal that must stay ignored, as under `nohup`.

@@ -2,6 +2,9 @@
 //!
 //! Text goes through the [`lexer`], the [`parser`] and the type checker in [`check`], which notes
 //! each expression's type in the tree. [`generate`] then cannot fail. `docs/toy.md` is the reference.
+//!
+//! These files are both a module of the command and, through `standalone/Cargo.toml`, a crate. So
+//! their paths start with `super`, never with `crate`.
 
 mod check;
 mod generate;
