@@ -5,7 +5,15 @@ use legato_mir::{self as mir, FloatPredicate, Imm, IntPredicate, Reg};
 
 use super::{FunctionBuilder, Outcome, Type, Value};
 
-/// Declares operations with their opcodes for signed integers, unsigned ones and floats.
+/// What an operation is on each kind of number that it applies to.
+#[derive(Default)]
+struct Opcodes {
+    signed: Option<Opcode>,
+    unsigned: Option<Opcode>,
+    float: Option<Opcode>,
+}
+
+/// Declares operations, each with its [`Opcodes`] in their order, or `-` for none.
 macro_rules! operations {
     (@opcode -) => { None };
     (@opcode $opcode:ident) => { Some($opcode) };
@@ -16,9 +24,13 @@ macro_rules! operations {
         pub enum $name { $($(#[$about])* $variant,)* }
 
         impl $name {
-            fn opcodes(self) -> [Option<Opcode>; 3] {
+            fn opcodes(self) -> Opcodes {
                 match self {$(
-                    $name::$variant => [operations!(@opcode $signed), operations!(@opcode $unsigned), operations!(@opcode $float)],
+                    $name::$variant => Opcodes {
+                        signed: operations!(@opcode $signed),
+                        unsigned: operations!(@opcode $unsigned),
+                        float: operations!(@opcode $float),
+                    },
                 )*}
             }
         }
@@ -117,13 +129,43 @@ pub enum Comparison {
     Ge,
 }
 
+impl Comparison {
+    fn for_floats(self) -> FloatPredicate {
+        match self {
+            Comparison::Eq => FloatPredicate::Oeq,
+            Comparison::Ne => FloatPredicate::Une,
+            Comparison::Lt => FloatPredicate::Olt,
+            Comparison::Le => FloatPredicate::Ole,
+            Comparison::Gt => FloatPredicate::Ogt,
+            Comparison::Ge => FloatPredicate::Oge,
+        }
+    }
+
+    fn for_integers(self, is_signed: bool) -> IntPredicate {
+        match self {
+            Comparison::Eq => IntPredicate::Eq,
+            Comparison::Ne => IntPredicate::Ne,
+            Comparison::Lt if is_signed => IntPredicate::Slt,
+            Comparison::Le if is_signed => IntPredicate::Sle,
+            Comparison::Gt if is_signed => IntPredicate::Sgt,
+            Comparison::Ge if is_signed => IntPredicate::Sge,
+            Comparison::Lt => IntPredicate::Ult,
+            Comparison::Le => IntPredicate::Ule,
+            Comparison::Gt => IntPredicate::Ugt,
+            Comparison::Ge => IntPredicate::Uge,
+        }
+    }
+}
+
 impl FunctionBuilder<'_> {
     /// An operation on two values.
     pub fn binary(&mut self, op: BinaryOp, left: Value, right: Value) -> Value {
         self.make("binary", |f| {
             let opcode = f.choose(op.opcodes(), left, &op)?;
             let right = match op {
-                BinaryOp::Shl | BinaryOp::Shr => f.such(right, "an integer", mir::Type::is_int)?.0,
+                BinaryOp::Shl | BinaryOp::Shr => {
+                    f.such_that(right, "an integer", mir::Type::is_int)?.0
+                }
                 _ => f.typed(right, left.ty)?,
             };
             Ok(f.like(left, opcode, &[left.reg, right]))
@@ -133,25 +175,32 @@ impl FunctionBuilder<'_> {
     /// An operation on one value.
     pub fn unary(&mut self, op: UnaryOp, value: Value) -> Value {
         self.make("unary", |f| {
-            let uses = match f.choose(op.opcodes(), value, &op)? {
-                Sub => (Sub, [f.int_constant(value.ty, 0)?.reg, value.reg]),
-                Xor => (Xor, [value.reg, f.int_constant(value.ty, -1)?.reg]),
-                opcode => return Ok(f.like(value, opcode, &[value.reg])),
+            let opcode = f.choose(op.opcodes(), value, &op)?;
+            let uses: &[Reg] = match opcode {
+                Sub => &[f.int_constant(value.ty, 0)?.reg, value.reg],
+                Xor => &[value.reg, f.int_constant(value.ty, -1)?.reg],
+                _ => &[value.reg],
             };
-            Ok(f.like(value, uses.0, &uses.1))
+            Ok(f.like(value, opcode, uses))
         })
     }
 
     /// The wrapped result of `Add`, `Sub` or `Mul` on integers, and whether it overflowed.
     pub fn overflowing(&mut self, op: BinaryOp, left: Value, right: Value) -> (Value, Value) {
         self.attempt("overflowing", (Value::NONE, Value::NONE), |f| {
-            let opcodes = match op {
-                BinaryOp::Add => [Some(Saddo), Some(Uaddo), None],
-                BinaryOp::Sub => [Some(Ssubo), Some(Usubo), None],
-                BinaryOp::Mul => [Some(Smulo), Some(Umulo), None],
-                _ => [None; 3],
+            let for_integers = |signed, unsigned| Opcodes {
+                signed: Some(signed),
+                unsigned: Some(unsigned),
+                float: None,
             };
-            let (opcode, right) = (f.choose(opcodes, left, &op)?, f.typed(right, left.ty)?);
+            let opcodes = match op {
+                BinaryOp::Add => for_integers(Saddo, Uaddo),
+                BinaryOp::Sub => for_integers(Ssubo, Usubo),
+                BinaryOp::Mul => for_integers(Smulo, Umulo),
+                _ => Opcodes::default(),
+            };
+            let opcode = f.choose(opcodes, left, &op)?;
+            let right = f.typed(right, left.ty)?;
             let [result, flag] = f.emit().with_flag(opcode, &[left.reg, right]);
             Ok((f.value(left.ty, result), f.value(Type::plain(f.func.ty(flag)), flag)))
         })
@@ -161,7 +210,7 @@ impl FunctionBuilder<'_> {
     pub fn mul_add(&mut self, a: Value, b: Value, c: Value) -> Value {
         self.make("mul_add", |f| {
             let uses = [
-                f.such(a, "a float", mir::Type::is_float)?.0,
+                f.such_that(a, "a float", mir::Type::is_float)?.0,
                 f.typed(b, a.ty)?,
                 f.typed(c, a.ty)?,
             ];
@@ -172,19 +221,12 @@ impl FunctionBuilder<'_> {
     /// Compares numbers or pointers, and gives a [`Type::BOOL`]; for vectors, a vector of them.
     pub fn compare(&mut self, how: Comparison, left: Value, right: Value) -> Value {
         self.make("compare", |f| {
-            let ((first, ty), second) =
-                (f.such(left, "a number, pointer or vector", |_| true)?, f.typed(right, left.ty)?);
+            let (first, ty) = f.in_register(left)?;
+            let second = f.typed(right, left.ty)?;
             let result = if ty.is_float() {
-                use FloatPredicate::*;
-                f.emit().fcmp([Oeq, Une, Olt, Ole, Ogt, Oge][how as usize], first, second)
+                f.emit().fcmp(how.for_floats(), first, second)
             } else {
-                use IntPredicate::*;
-                let predicates = if left.ty.is_signed() {
-                    [Eq, Ne, Slt, Sle, Sgt, Sge]
-                } else {
-                    [Eq, Ne, Ult, Ule, Ugt, Uge]
-                };
-                f.emit().icmp(predicates[how as usize], first, second)
+                f.emit().icmp(how.for_integers(left.ty.is_signed()), first, second)
             };
             Ok(f.value(Type::plain(ty.with_int(1)), result))
         })
@@ -218,13 +260,14 @@ impl FunctionBuilder<'_> {
         })
     }
 
+    /// The opcode of `op` for the type of `value`.
     fn choose(
         &self,
-        [signed, unsigned, float]: [Option<Opcode>; 3],
+        Opcodes { signed, unsigned, float }: Opcodes,
         value: Value,
         op: &dyn std::fmt::Debug,
     ) -> Outcome<Opcode> {
-        let (_, ty) = self.such(value, "a number", |ty| !ty.is_pointer())?;
+        let (_, ty) = self.such_that(value, "a number", |ty| !ty.is_pointer())?;
         let integer = if value.ty.is_signed() { signed } else { unsigned };
         let opcode = if ty.is_float() { float } else { integer };
         opcode.ok_or_else(|| format!("{op:?} does not apply to {:?}", value.ty))

@@ -3,6 +3,7 @@
 use legato_abi::Transfer;
 use legato_mir::{self as mir, Align, Call, Callee, Imm, Mem, Opcode, Reg, Regs, StackSlot};
 
+use super::layout::is_narrower_than_int;
 use super::{FunctionBuilder, Outcome, Signature, Symbol, Type, Value};
 
 impl FunctionBuilder<'_> {
@@ -16,7 +17,8 @@ impl FunctionBuilder<'_> {
     /// C's `va_arg`, in a variadic function. The type is no struct or array.
     pub fn next_argument(&mut self, ty: Type) -> Value {
         self.make("next_argument", |f| {
-            let (list, passed) = (f.unnamed.ok_or("the function is not variadic")?, promoted(ty));
+            let list = f.va_list.ok_or("the function is not variadic")?;
+            let passed = promoted(ty);
             let scalar = passed
                 .in_register()
                 .ok_or("an unnamed argument cannot be read as a struct or an array")?;
@@ -65,7 +67,7 @@ impl FunctionBuilder<'_> {
     pub fn call(&mut self, function: Symbol, arguments: &[Value]) -> Option<Value> {
         self.attempt("call", Some(Value::NONE), |f| {
             let symbol = f.module.symbol(function)?;
-            f.note_second_return(symbol);
+            f.note_returns_twice(symbol);
             f.make_call(Callee::Symbol(symbol), None, &f.module.signature(symbol)?, arguments)
         })
     }
@@ -97,17 +99,21 @@ impl FunctionBuilder<'_> {
     }
 
     /// C compilers know by its name that a function such as `setjmp` may return twice.
-    pub(super) fn note_second_return(&mut self, callee: mir::Symbol) {
+    pub(super) fn note_returns_twice(&mut self, callee: mir::Symbol) {
         const NAMES: [&str; 6] =
             ["setjmp", "sigsetjmp", "savectx", "vfork", "getcontext", "swapcontext"];
         self.func.returns_twice |=
             NAMES.contains(&self.module.name(callee).trim_start_matches('_'));
     }
 
+    /// The registers in which the function returns `value`.
     fn results(&mut self, value: Value, ty: Type, transfer: &Transfer) -> Outcome<Regs> {
         self.typed(value, ty)?;
         match transfer {
-            Transfer::Address => self.write(self.func.params[0], value).map(|()| Regs::new()),
+            Transfer::Address => {
+                self.write(self.func.params[0], value)?;
+                Ok(Regs::new())
+            }
             _ => self.send(value, transfer),
         }
     }
@@ -117,8 +123,11 @@ impl FunctionBuilder<'_> {
         let lowered = self.module.lower(&self.signature, &[])?;
         let regs: Regs =
             lowered.signature.params.iter().map(|&param| self.func.add_param(param)).collect();
-        let mut regs = &regs[usize::from(lowered.result == Some(Transfer::Address))..];
-        (self.func.signature, self.result) = (lowered.signature, lowered.result);
+        // The place for a result in memory comes first.
+        let mut regs =
+            if lowered.result == Some(Transfer::Address) { &regs[1..] } else { &regs[..] };
+        self.func.signature = lowered.signature;
+        self.result = lowered.result;
         for (index, transfer) in lowered.params.iter().enumerate() {
             let argument = self.receive(self.signature.params[index], transfer, &mut regs)?;
             self.arguments.push(argument);
@@ -131,7 +140,7 @@ impl FunctionBuilder<'_> {
             let mut builder = self.emit();
             let list = builder.frame_index(slot);
             builder.inst(Opcode::VaStart, &[], &[list], Imm::None);
-            self.unnamed = Some(list);
+            self.va_list = Some(list);
         }
         Ok(())
     }
@@ -146,11 +155,8 @@ impl FunctionBuilder<'_> {
             };
         };
         let value = self.temporary(ty)?;
-        self.store_pieces(
-            value.reg,
-            pieces,
-            regs.split_off(..pieces.len()).expect("each piece has a register"),
-        );
+        let own = regs.split_off(..pieces.len()).expect("each piece has a register");
+        self.store_pieces(value.reg, pieces, own);
         Ok(value)
     }
 
@@ -176,25 +182,26 @@ impl FunctionBuilder<'_> {
         signature: &Signature,
         arguments: &[Value],
     ) -> Outcome<Option<Value>> {
-        let (named, given) = (signature.params.len(), arguments.len());
+        let named = signature.params.len();
+        let given = arguments.len();
         if given < named || given > named && !signature.is_variadic {
             return Err(format!("the argument count is {given}, but the function takes {named}"));
         }
         let unnamed: Vec<Type> =
             arguments[named..].iter().map(|value| promoted(value.ty)).collect();
         let lowered = self.module.lower(signature, &unnamed)?;
-        let in_memory = signature.result.filter(|_| lowered.result == Some(Transfer::Address));
-        let in_memory = in_memory.map(|ty| self.temporary(ty)).transpose()?;
+        let in_memory = match (signature.result, &lowered.result) {
+            (Some(ty), Some(Transfer::Address)) => Some(self.temporary(ty)?),
+            _ => None,
+        };
         let mut uses: Regs = in_memory.iter().map(|place| place.reg).collect();
         for (index, (&argument, transfer)) in arguments.iter().zip(&lowered.params).enumerate() {
             let passed = match signature.params.get(index) {
                 Some(&ty) => self.typed(argument, ty).map(|_| argument),
                 None => self.converted(argument, unnamed[index - named]),
             };
-            uses.extend(self.send(
-                passed.map_err(|problem| format!("argument {index}: {problem}"))?,
-                transfer,
-            )?);
+            let passed = passed.map_err(|problem| format!("argument {index}: {problem}"))?;
+            uses.extend(self.send(passed, transfer)?);
         }
         uses.extend(address);
         let mut named_args = None;
@@ -203,8 +210,8 @@ impl FunctionBuilder<'_> {
         }
         let mir::Signature { params, results, .. } = lowered.signature;
         let defs: Regs = results.iter().map(|result| self.func.add_reg(result.ty)).collect();
-        let [args, results] =
-            [params, results].map(|list| self.func.add_abis(list.iter().map(|param| param.abi)));
+        let args = self.func.add_abis(params.iter().map(|param| param.abi));
+        let results = self.func.add_abis(results.iter().map(|result| result.abi));
         self.emit().call(Call { named_args, ..Call::new(callee, args, results) }, &defs, &uses);
         match signature.result.zip(lowered.result) {
             Some((ty, transfer)) if in_memory.is_none() => {
@@ -219,7 +226,7 @@ impl FunctionBuilder<'_> {
 fn promoted(ty: Type) -> Type {
     match ty.in_register() {
         Some(mir::Type::F32) => Type::F64,
-        Some(scalar) if scalar.is_scalar_int() && scalar.bits() < 32 => Type::I32,
+        Some(scalar) if is_narrower_than_int(scalar) => Type::I32,
         _ => ty,
     }
 }

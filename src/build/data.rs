@@ -68,7 +68,7 @@ impl ModuleBuilder {
 
     fn add_data(&mut self, global: Symbol, mut data: Data) -> Outcome<()> {
         let symbol = self.symbol(global)?;
-        self.claim(symbol)?;
+        self.mark_defined(symbol)?;
         let align =
             Align::new(data.align).ok_or_else(|| format!("{} is no alignment", data.align))?;
         self.program.module.symbols[symbol].align = align;
@@ -101,12 +101,12 @@ impl ModuleBuilder {
             return Ok(known);
         }
         let mut names = (self.strings.len()..).map(|number| format!(".Lstring.{number}"));
-        let name =
-            names.find(|name| !self.names.contains_key(name)).expect("there are numbers enough");
+        let name = names.find(|name| !self.names.contains_key(name)).expect("some number is free");
         let global = self.declare_data(&name);
         self.add_data(global, Data::new([bytes, &[0]].concat()).aligned(1))?;
-        self.program.module.symbols[global.1].linkage = Linkage::Private;
-        self.strings.insert(bytes.into(), global.1);
-        Ok(global.1)
+        let symbol = self.symbol(global)?;
+        self.program.module.symbols[symbol].linkage = Linkage::Private;
+        self.strings.insert(bytes.into(), symbol);
+        Ok(symbol)
     }
 }

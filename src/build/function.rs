@@ -83,11 +83,14 @@ pub struct FunctionBuilder<'a> {
     pub(super) signature: Signature,
     pub(super) func: Function,
     current: mir::Block,
+    /// Whether each block has been entered, and so has a place in the layout.
     is_placed: IdVec<mir::Block, bool>,
     pub(super) arguments: Vec<Value>,
+    /// How the result leaves, if there is one.
     pub(super) result: Option<Transfer>,
     /// The `va_list` of a variadic function.
-    pub(super) unnamed: Option<Reg>,
+    pub(super) va_list: Option<Reg>,
+    /// What new instructions get.
     pub(super) location: Option<LocationId>,
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
@@ -108,15 +111,13 @@ impl<'a> FunctionBuilder<'a> {
             is_placed: IdVec::filled(1, true),
             arguments: Vec::new(),
             result: None,
-            unnamed: None,
+            va_list: None,
             location: None,
             outer_scopes: Vec::new(),
             variable_names: HashSet::new(),
             is_finished: false,
         };
-        builder
-            .module
-            .attempt((), |module| module.symbol(function).and_then(|symbol| module.claim(symbol)));
+        builder.module.attempt((), |module| module.mark_defined(module.symbol(function)?));
         builder.attempt("define", (), Self::receive_arguments);
         builder
     }
@@ -205,20 +206,20 @@ impl<'a> FunctionBuilder<'a> {
         Ok(())
     }
 
-    /// Runs `work`, unless something has failed. The result of a failure is `instead`.
+    /// Runs `work`, unless something has failed. The result of a failure is `fallback`.
     pub(super) fn attempt<T>(
         &mut self,
         method: &str,
-        instead: T,
+        fallback: T,
         work: impl FnOnce(&mut Self) -> Outcome<T>,
     ) -> T {
         if self.module.error.is_some() {
-            return instead;
+            return fallback;
         }
         work(self).unwrap_or_else(|problem| {
-            self.module
-                .fail(&format!("in {:?}: {method}: {problem}", self.module.name(self.symbol)));
-            instead
+            let function = self.module.name(self.symbol);
+            self.module.fail(&format!("in {function:?}: {method}: {problem}"));
+            fallback
         })
     }
 
@@ -247,24 +248,26 @@ impl<'a> FunctionBuilder<'a> {
     }
 
     /// The register of a value whose MIR type must pass `test`, and that type.
-    pub(super) fn such(
+    pub(super) fn such_that(
         &self,
         value: Value,
         noun: &str,
         test: fn(mir::Type) -> bool,
     ) -> Outcome<(Reg, mir::Type)> {
         self.owner.check(value.owner, "value")?;
-        let ty = value.ty.in_register().filter(|&ty| test(ty));
-        Ok((
-            value.reg,
-            ty.ok_or_else(|| {
-                format!("expected {noun}, found {}", self.module.types.name(value.ty))
-            })?,
-        ))
+        match value.ty.in_register() {
+            Some(ty) if test(ty) => Ok((value.reg, ty)),
+            _ => Err(format!("expected {noun}, found {}", self.module.types.name(value.ty))),
+        }
+    }
+
+    /// The same for any value but a struct or an array.
+    pub(super) fn in_register(&self, value: Value) -> Outcome<(Reg, mir::Type)> {
+        self.such_that(value, "a number, pointer or vector", |_| true)
     }
 
     pub(super) fn integer(&self, value: Value) -> Outcome<Reg> {
-        Ok(self.such(value, "an integer", mir::Type::is_scalar_int)?.0)
+        Ok(self.such_that(value, "an integer", mir::Type::is_scalar_int)?.0)
     }
 
     /// Appends to the current block, or after its end to one that nothing leads to.
@@ -282,14 +285,16 @@ impl<'a> FunctionBuilder<'a> {
     }
 
     fn place(&mut self, block: mir::Block) {
-        if !std::mem::replace(&mut self.is_placed[block], true) {
+        if !self.is_placed[block] {
+            self.is_placed[block] = true;
             self.func.place_block(block);
         }
         self.current = block;
     }
 
     fn own_block(&self, Block(owner, block): Block) -> Outcome<mir::Block> {
-        self.owner.check(owner, "block").map(|()| block)
+        self.owner.check(owner, "block")?;
+        Ok(block)
     }
 
     fn is_ended(&self, block: mir::Block) -> bool {
@@ -309,7 +314,9 @@ impl<'a> FunctionBuilder<'a> {
         if open.is_empty() {
             return Ok(());
         }
-        open.iter().for_each(|&block| self.place(block));
+        for &block in &open {
+            self.place(block);
+        }
         let mut cfg = Cfg::default();
         cfg.compute(&self.func);
         for block in open {

@@ -13,12 +13,16 @@ use super::{Outcome, Owner};
 
 /// A struct or an array must fit in a stack frame.
 const SIZE_LIMIT: u64 = 1 << 30;
+const INVALID_TYPE: &str =
+    "a type is invalid: integers and vectors have 1 to 65,536 bits, and 1 to 4,096 scalar lanes";
 
 pub(super) enum Parts {
     Pointer,
     /// A struct whose fields are yet to come.
     Unknown,
+    /// Each with its offset.
     Fields(Vec<(u32, Type)>),
+    /// Their type and their number.
     Elements(Type, u32),
 }
 
@@ -26,6 +30,7 @@ pub(super) struct Composite {
     pub parts: Parts,
     size: u32,
     align: Align,
+    /// The scalars and vectors in it, with their offsets. Empty if it is too large for registers.
     leaves: Vec<(u32, mir::Type)>,
     has_empty_array: bool,
     description: SourceType,
@@ -37,6 +42,7 @@ pub(super) struct Types {
     structs: HashMap<String, Type>,
     /// Arrays by element and length, and pointers by target.
     derived: HashMap<(Type, Option<u64>), Type>,
+    /// The descriptions of the types that need no module.
     plain: HashMap<Type, SourceType>,
     pub descriptions: IdVec<SourceType, TypeInfo>,
 }
@@ -50,28 +56,35 @@ pub(super) fn container(ty: mir::Type) -> mir::Type {
     }
 }
 
+/// Whether C promotes it to `int`.
+pub(super) fn is_narrower_than_int(ty: mir::Type) -> bool {
+    ty.is_scalar_int() && ty.bits() < mir::Type::I32.bits()
+}
+
+/// C's `sizeof` of a scalar or a vector.
 fn plain_size(ty: mir::Type) -> u32 {
     ty.bytes().next_multiple_of(Align::natural(ty).bytes() as u32)
 }
 
 impl Types {
     pub fn new(owner: Owner) -> Types {
-        let (structs, derived, plain) = Default::default();
         Types {
             owner,
             composites: Vec::new(),
-            structs,
-            derived,
-            plain,
+            structs: HashMap::new(),
+            derived: HashMap::new(),
+            plain: HashMap::new(),
             descriptions: IdVec::default(),
         }
     }
 
     pub fn composite(&self, ty: Type) -> Outcome<&Composite> {
         match ty.0 {
-            Kind::Pointer(owner, index) | Kind::Aggregate(owner, index) if owner == self.owner => Ok(&self.composites[index as usize]),
+            Kind::Pointer(owner, index) | Kind::Aggregate(owner, index) if owner == self.owner => {
+                Ok(&self.composites[index as usize])
+            }
             Kind::Plain { .. } => Err(format!("expected a struct or an array, found {ty:?}")),
-            Kind::Invalid => Err("a type is invalid: integers and vectors have 1 to 65,536 bits, and 1 to 4,096 scalar lanes".into()),
+            Kind::Invalid => Err(INVALID_TYPE.into()),
             _ => Err("a type belongs to another module".into()),
         }
     }
@@ -109,10 +122,12 @@ impl Types {
 
     pub fn in_signature(&self, ty: Type) -> Outcome<CType<'_>> {
         let Some(scalar) = ty.in_register() else { return self.layout(ty).map(CType::Struct) };
-        let extension = match scalar.is_scalar_int() && scalar.bits() < 32 {
-            true if ty.is_signed() => Extension::Sign,
-            true => Extension::Zero,
-            false => Extension::Any,
+        let extension = if !is_narrower_than_int(scalar) {
+            Extension::Any
+        } else if ty.is_signed() {
+            Extension::Sign
+        } else {
+            Extension::Zero
         };
         Ok(CType::Scalar(Param { ty: scalar, abi: Abi { extension, ..Abi::default() } }))
     }
@@ -134,7 +149,9 @@ impl Types {
             return Ok(known);
         }
         let shape = Shape::Pointer(Some(self.describe(target)?));
-        let pointer = Type(Kind::Pointer(self.owner, self.add(Parts::Pointer, "", Some(8), shape)));
+        let size = mir::Type::P0.bytes().into();
+        let index = self.add(Parts::Pointer, "", Some(size), shape);
+        let pointer = Type(Kind::Pointer(self.owner, index));
         self.derived.insert((target, None), pointer);
         Ok(pointer)
     }
@@ -148,12 +165,8 @@ impl Types {
         let parts = Parts::Elements(element, checked_size(length)?);
         let shape = Shape::Array { element: self.describe(element)?, length: Some(length) };
         let index = self.add(parts, "", None, shape);
-        self.fill(
-            index,
-            size,
-            align,
-            (0..size).step_by(stride.max(1) as usize).map(|offset| (offset, element)),
-        );
+        let elements = (0..size).step_by(stride.max(1) as usize).map(|offset| (offset, element));
+        self.set_layout(index, size, align, elements);
         self.composites[index as usize].has_empty_array = has_empty_array || length == 0;
         let array = Type(Kind::Aggregate(self.owner, index));
         self.derived.insert((element, Some(length)), array);
@@ -162,14 +175,13 @@ impl Types {
 
     /// The struct of this name, which has no fields yet if it is new.
     pub fn named_struct(&mut self, name: &str) -> Type {
-        self.structs.get(name).copied().unwrap_or_else(|| {
-            let ty = Type(Kind::Aggregate(
-                self.owner,
-                self.add(Parts::Unknown, name, None, Shape::Struct(Vec::new())),
-            ));
-            self.structs.insert(name.into(), ty);
-            ty
-        })
+        if let Some(&known) = self.structs.get(name) {
+            return known;
+        }
+        let index = self.add(Parts::Unknown, name, None, Shape::Struct(Vec::new()));
+        let ty = Type(Kind::Aggregate(self.owner, index));
+        self.structs.insert(name.into(), ty);
+        ty
     }
 
     pub fn define_struct(&mut self, name: &str, fields: &[(&str, Type)]) -> Outcome<Type> {
@@ -177,13 +189,17 @@ impl Types {
         let (Kind::Aggregate(_, index), Parts::Unknown) = (ty.0, &self.composite(ty)?.parts) else {
             return Err(format!("struct {name} is defined twice"));
         };
-        let (mut end, mut align, mut placed, mut members) = (0, Align::ONE, Vec::new(), Vec::new());
+        let mut end = 0;
+        let mut align = Align::ONE;
+        let mut placed = Vec::new();
+        let mut members = Vec::new();
         let mut has_empty_array = false;
         for &(name, field) in fields {
             let layout = self.layout(field)?;
             has_empty_array |= layout.has_empty_array;
             let offset = layout.align.round_up(end);
-            (end, align) = (offset + u64::from(layout.size), align.max(layout.align));
+            end = offset + u64::from(layout.size);
+            align = align.max(layout.align);
             placed.push((checked_size(offset)?, field));
             members.push(Member {
                 name: name.into(),
@@ -193,7 +209,7 @@ impl Types {
             });
         }
         let size = checked_size(align.round_up(end))?;
-        self.fill(index, size, align, placed.iter().copied());
+        self.set_layout(index, size, align, placed.iter().copied());
         let composite = &mut self.composites[index as usize];
         composite.parts = Parts::Fields(placed);
         composite.has_empty_array = has_empty_array;
@@ -215,7 +231,8 @@ impl Types {
         self.composites.len() as u32 - 1
     }
 
-    fn fill(
+    /// Each of the `members` comes with its offset.
+    fn set_layout(
         &mut self,
         index: u32,
         size: u32,
@@ -223,15 +240,22 @@ impl Types {
         members: impl Iterator<Item = (u32, Type)>,
     ) {
         let mut leaves = Vec::new();
-        for (start, member) in members.take_while(|_| size <= Layout::SMALL) {
-            leaves.extend(member.in_register().map(|ty| (start, container(ty))));
-            let inner = self.layout(member).map_or(&[][..], |layout| layout.leaves);
-            leaves.extend(inner.iter().map(|&(offset, ty)| (start + offset, ty)));
+        if size <= Layout::SMALL {
+            for (start, member) in members {
+                if let Some(ty) = member.in_register() {
+                    leaves.push((start, container(ty)));
+                } else if let Ok(inner) = self.layout(member) {
+                    leaves.extend(inner.leaves.iter().map(|&(offset, ty)| (start + offset, ty)));
+                }
+            }
         }
         let composite = &mut self.composites[index as usize];
-        (composite.size, composite.align, composite.leaves) = (size, align, leaves);
+        composite.size = size;
+        composite.align = align;
+        composite.leaves = leaves;
     }
 
+    /// What a debugger is told of the type.
     pub fn describe(&mut self, ty: Type) -> Outcome<SourceType> {
         let Kind::Plain { ty: plain, is_signed } = ty.0 else {
             return Ok(self.composite(ty)?.description);
@@ -239,7 +263,8 @@ impl Types {
         if let Some(&known) = self.plain.get(&ty) {
             return Ok(known);
         }
-        let (element, size) = (plain.element(), plain_size(plain));
+        let element = plain.element();
+        let size = plain_size(plain);
         let shape = match plain {
             _ if plain.is_vector() => {
                 // Lanes that are packed more tightly than an array's elements show as bytes.

@@ -24,8 +24,8 @@ impl FunctionBuilder<'_> {
     /// The address of field `index` in the struct `ty` at `address`.
     pub fn field(&mut self, ty: Type, address: Value, index: usize) -> Value {
         self.make("field", |f| {
-            let (address, (offset, _)) =
-                (f.typed(address, Type::PTR)?, f.module.types.member(ty, index)?);
+            let address = f.typed(address, Type::PTR)?;
+            let (offset, _) = f.module.types.member(ty, index)?;
             let field = f.emit().offset(address, offset.into());
             Ok(f.value(Type::PTR, field))
         })
@@ -34,9 +34,11 @@ impl FunctionBuilder<'_> {
     /// The address `index` times the size of `ty` past `address`. The index is any integer.
     pub fn element(&mut self, ty: Type, address: Value, index: Value) -> Value {
         self.make("element", |f| {
-            let (address, size) = (f.typed(address, Type::PTR)?, f.module.types.layout(ty)?.size);
+            let address = f.typed(address, Type::PTR)?;
+            let size = f.module.types.layout(ty)?.size;
             f.integer(index)?;
-            let (index, mut builder) = (f.converted(index, Type::I64)?.reg, f.emit());
+            let index = f.converted(index, Type::I64)?.reg;
+            let mut builder = f.emit();
             let offset = match size {
                 1 => index,
                 _ if size.is_power_of_two() => {
@@ -72,16 +74,25 @@ impl FunctionBuilder<'_> {
     /// C's `memmove`. The length is any integer.
     pub fn copy(&mut self, to: Value, from: Value, length: Value) {
         self.attempt("copy", (), |f| {
-            f.bytes(Opcode::Memmove, to, f.typed(from, Type::PTR)?, length)
+            f.bulk_operation(Opcode::Memmove, to, f.typed(from, Type::PTR)?, length)
         });
     }
 
     /// C's `memset`, with a [`Type::U8`]. The length is any integer.
     pub fn fill(&mut self, to: Value, byte: Value, length: Value) {
-        self.attempt("fill", (), |f| f.bytes(Opcode::Memset, to, f.typed(byte, Type::U8)?, length));
+        self.attempt("fill", (), |f| {
+            f.bulk_operation(Opcode::Memset, to, f.typed(byte, Type::U8)?, length)
+        });
     }
 
-    fn bytes(&mut self, opcode: Opcode, to: Value, source: Reg, length: Value) -> Outcome<()> {
+    /// A copy or a fill, whose `source` is an address or a byte.
+    fn bulk_operation(
+        &mut self,
+        opcode: Opcode,
+        to: Value,
+        source: Reg,
+        length: Value,
+    ) -> Outcome<()> {
         self.integer(length)?;
         let uses = [self.typed(to, Type::PTR)?, source, self.converted(length, Type::U64)?.reg];
         self.emit().inst(opcode, &[], &uses, Imm::None);
@@ -89,7 +100,7 @@ impl FunctionBuilder<'_> {
     }
 
     fn symbol_address(&mut self, symbol: mir::Symbol) -> Value {
-        self.note_second_return(symbol);
+        self.note_returns_twice(symbol);
         let address = self.emit().global_value(symbol);
         self.value(Type::PTR, address)
     }
@@ -100,7 +111,7 @@ impl FunctionBuilder<'_> {
         let size = if ty.in_register().is_some() {
             layout.size
         } else {
-            layout.size.max(1).next_multiple_of(8)
+            layout.size.max(1).next_multiple_of(mir::Type::P0.bytes())
         };
         Ok(self.func.slots.push(StackSlot { size, align: layout.align }))
     }
@@ -115,7 +126,8 @@ impl FunctionBuilder<'_> {
     pub(super) fn read(&mut self, ty: Type, address: Reg) -> Outcome<Value> {
         let Some(scalar) = ty.in_register() else {
             let copy = self.temporary(ty)?;
-            return self.write(copy.reg, self.value(ty, address)).map(|()| copy);
+            self.write(copy.reg, self.value(ty, address))?;
+            return Ok(copy);
         };
         let stored = self.emit().load(address, unaligned(container(scalar)));
         self.converted(self.value(ty.reshaped(container(scalar)), stored), ty)
@@ -134,7 +146,8 @@ impl FunctionBuilder<'_> {
             let pieces = self.load_pieces(value.reg, &leaves);
             self.store_pieces(address, &leaves, &pieces);
         } else {
-            let (size, mut builder) = (layout.size, self.emit());
+            let size = layout.size;
+            let mut builder = self.emit();
             let uses = [address, value.reg, builder.constant(mir::Type::I64, size.into())];
             builder.inst(Opcode::Memcpy, &[], &uses, Imm::None);
         }

@@ -71,6 +71,7 @@ pub struct ModuleBuilder {
     types: Types,
     names: HashMap<String, mir::Symbol>,
     signatures: IdVec<mir::Symbol, Option<Signature>>,
+    /// The constant that holds each string so far.
     strings: HashMap<Vec<u8>, mir::Symbol>,
     verifier: Verifier,
     /// The latest source location, while a function is being built.
@@ -81,20 +82,19 @@ pub struct ModuleBuilder {
 impl ModuleBuilder {
     /// An empty module. The target decides how structs are passed.
     pub fn new(target: Target) -> ModuleBuilder {
-        let (owner, mut program) = (Owner::new(), Program::default());
+        let owner = Owner::new();
+        let mut program = Program::default();
         program.module.triple = Some(target.to_string());
-        let (names, signatures, strings, verifier) = Default::default();
-        let (platform, types) = (target.platform(), Types::new(owner));
         ModuleBuilder {
             owner,
             target,
-            platform,
+            platform: target.platform(),
             program,
-            types,
-            names,
-            signatures,
-            strings,
-            verifier,
+            types: Types::new(owner),
+            names: HashMap::new(),
+            signatures: IdVec::default(),
+            strings: HashMap::new(),
+            verifier: Verifier::default(),
             location: None,
             error: None,
         }
@@ -141,10 +141,8 @@ impl ModuleBuilder {
 
     /// A source file, for [`FunctionBuilder::set_location`]. The first one names the module.
     pub fn file(&mut self, path: impl AsRef<Path>) -> File {
-        File(
-            self.owner,
-            self.program.module.debug.files.push(path.as_ref().to_string_lossy().into()),
-        )
+        let path = path.as_ref().to_string_lossy().into();
+        File(self.owner, self.program.module.debug.files.push(path))
     }
 
     /// A function. Unless [`define`](Self::define) gives it a body, it comes from elsewhere.
@@ -191,14 +189,14 @@ impl ModuleBuilder {
         Ok(Module::built(self.program, self.target))
     }
 
-    /// Runs `work`, unless something has failed. The result of a failure is `instead`.
-    fn attempt<T>(&mut self, instead: T, work: impl FnOnce(&mut Self) -> Outcome<T>) -> T {
+    /// Runs `work`, unless something has failed. The result of a failure is `fallback`.
+    fn attempt<T>(&mut self, fallback: T, work: impl FnOnce(&mut Self) -> Outcome<T>) -> T {
         if self.error.is_some() {
-            return instead;
+            return fallback;
         }
         work(self).unwrap_or_else(|message| {
             self.fail(&message);
-            instead
+            fallback
         })
     }
 
@@ -208,7 +206,8 @@ impl ModuleBuilder {
     }
 
     fn symbol(&self, Symbol(owner, symbol): Symbol) -> Outcome<mir::Symbol> {
-        self.owner.check(owner, "symbol").map(|()| symbol)
+        self.owner.check(owner, "symbol")?;
+        Ok(symbol)
     }
 
     fn name(&self, symbol: mir::Symbol) -> &str {
@@ -238,12 +237,10 @@ impl ModuleBuilder {
         signature: Option<&Signature>,
     ) -> Outcome<Symbol> {
         if let Some(&symbol) = self.names.get(name) {
-            let agrees = self.signatures[symbol].as_ref() == signature;
-            return if agrees {
-                Ok(Symbol(self.owner, symbol))
-            } else {
-                Err(format!("{name:?} is declared in two ways"))
-            };
+            if self.signatures[symbol].as_ref() != signature {
+                return Err(format!("{name:?} is declared in two ways"));
+            }
+            return Ok(Symbol(self.owner, symbol));
         }
         let no_builtin = mir::library::is_reserved(name);
         let data = SymbolData { no_builtin, ..SymbolData::external(name, kind) };
@@ -253,13 +250,13 @@ impl ModuleBuilder {
         Ok(Symbol(self.owner, symbol))
     }
 
-    fn claim(&mut self, symbol: mir::Symbol) -> Outcome<()> {
+    fn mark_defined(&mut self, symbol: mir::Symbol) -> Outcome<()> {
         let data = &mut self.program.module.symbols[symbol];
-        if std::mem::replace(&mut data.defined, true) {
-            Err(format!("{:?} is defined twice", data.name))
-        } else {
-            Ok(())
+        if data.defined {
+            return Err(format!("{:?} is defined twice", data.name));
         }
+        data.defined = true;
+        Ok(())
     }
 }
 

@@ -1,8 +1,6 @@
 //! Constants, conversions, and values that have parts.
 
-use std::cmp::Ordering;
-
-use legato_mir::{self as mir, Imm, Opcode, Reg};
+use legato_mir::{self as mir, Extension, Imm, Opcode, Reg};
 
 use super::layout::Parts;
 use super::{FunctionBuilder, Outcome, Type, Value};
@@ -17,7 +15,7 @@ impl FunctionBuilder<'_> {
     pub fn float(&mut self, ty: Type, value: f64) -> Value {
         self.make("float", |f| {
             let format =
-                f.scalar_type(ty)?.float_format().ok_or_else(|| format!("{ty:?} is no float"))?;
+                f.register_type(ty)?.float_format().ok_or_else(|| format!("{ty:?} is no float"))?;
             f.constant(ty, &format.nearest(value).to_le_bytes(), 0)
         })
     }
@@ -39,8 +37,8 @@ impl FunctionBuilder<'_> {
     /// The same bits in another type that has as many. Neither is a struct or an array.
     pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
         self.make("bitcast", |f| {
-            let ((source, from), to) =
-                (f.such(value, "a number, pointer or vector", |_| true)?, f.scalar_type(ty)?);
+            let (source, from) = f.in_register(value)?;
+            let to = f.register_type(ty)?;
             if from.bits() != to.bits() {
                 return Err(format!("{:?} and {ty:?} differ in size", value.ty));
             }
@@ -52,8 +50,10 @@ impl FunctionBuilder<'_> {
     /// One of two values of any type. A vector of [`Type::BOOL`] chooses lane by lane.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.make("select", |f| {
-            let (condition, _) = f.such(condition, "a bool", |ty| ty.element() == mir::Type::I1)?;
-            let (yes, no) = (f.typed(if_true, if_true.ty)?, f.typed(if_false, if_true.ty)?);
+            let (condition, _) =
+                f.such_that(condition, "a bool", |ty| ty.element() == mir::Type::I1)?;
+            let yes = f.typed(if_true, if_true.ty)?;
+            let no = f.typed(if_false, if_true.ty)?;
             let result = f.emit().select(condition, yes, no);
             Ok(f.value(if_true.ty, result))
         })
@@ -91,8 +91,8 @@ impl FunctionBuilder<'_> {
     /// Field or element `index` of a struct or an array.
     pub fn member(&mut self, value: Value, index: usize) -> Value {
         self.make("member", |f| {
-            let (base, (offset, ty)) =
-                (f.typed(value, value.ty)?, f.module.types.member(value.ty, index)?);
+            let base = f.typed(value, value.ty)?;
+            let (offset, ty) = f.module.types.member(value.ty, index)?;
             let address = f.emit().offset(base, offset.into());
             f.read(ty, address)
         })
@@ -101,9 +101,9 @@ impl FunctionBuilder<'_> {
     /// A vector with `value` in each of its lanes.
     pub fn splat(&mut self, value: Value, lanes: u32) -> Value {
         self.make("splat", |f| {
-            let ((scalar, _), ty) =
-                (f.such(value, "a scalar", |ty| !ty.is_vector())?, value.ty.vector(lanes));
-            let vector = f.scalar_type(ty)?;
+            let (scalar, _) = f.such_that(value, "a scalar", |ty| !ty.is_vector())?;
+            let ty = value.ty.vector(lanes);
+            let vector = f.register_type(ty)?;
             let result = f.emit().splat(vector, scalar);
             Ok(f.value(ty, result))
         })
@@ -112,7 +112,8 @@ impl FunctionBuilder<'_> {
     /// One lane of a vector. An index out of range gives an arbitrary value.
     pub fn lane(&mut self, vector: Value, index: Value) -> Value {
         self.make("lane", |f| {
-            let ((source, ty), index) = (f.vector(vector)?, f.integer(index)?);
+            let (source, ty) = f.vector(vector)?;
+            let index = f.integer(index)?;
             let result =
                 f.emit().value(Opcode::ExtractLane, ty.element(), &[source, index], Imm::None);
             Ok(f.value(vector.ty.reshaped(ty.element()), result))
@@ -133,9 +134,10 @@ impl FunctionBuilder<'_> {
     /// A vector of these `lanes`, which count through `first` and on through `second`.
     pub fn shuffle(&mut self, first: Value, second: Value, lanes: &[u32]) -> Value {
         self.make("shuffle", |f| {
-            let ((source, from), other) = (f.vector(first)?, f.typed(second, first.ty)?);
+            let (source, from) = f.vector(first)?;
+            let other = f.typed(second, first.ty)?;
             let ty = first.ty.reshaped(from.element()).vector(lanes.len().try_into().unwrap_or(0));
-            f.scalar_type(ty)?;
+            f.register_type(ty)?;
             let mask: Vec<i32> =
                 lanes.iter().map(|&lane| lane.try_into().unwrap_or(i32::MAX)).collect();
             let result = f.emit().shuffle(source, other, &mask);
@@ -144,10 +146,10 @@ impl FunctionBuilder<'_> {
     }
 
     pub(super) fn vector(&self, value: Value) -> Outcome<(Reg, mir::Type)> {
-        self.such(value, "a vector", mir::Type::is_vector)
+        self.such_that(value, "a vector", mir::Type::is_vector)
     }
 
-    fn scalar_type(&self, ty: Type) -> Outcome<mir::Type> {
+    fn register_type(&self, ty: Type) -> Outcome<mir::Type> {
         self.module.types.layout(ty)?;
         ty.in_register().ok_or_else(|| {
             format!("{} is no number, pointer or vector", self.module.types.name(ty))
@@ -155,14 +157,15 @@ impl FunctionBuilder<'_> {
     }
 
     pub(super) fn int_constant(&mut self, ty: Type, value: i128) -> Outcome<Value> {
-        if self.scalar_type(ty)?.is_float() {
+        if self.register_type(ty)?.is_float() {
             return Err(format!("{ty:?} is no integer"));
         }
-        self.constant(ty, &value.to_le_bytes(), (value >> 127) as u8)
+        self.constant(ty, &value.to_le_bytes(), if value < 0 { u8::MAX } else { 0 })
     }
 
+    /// The number whose lowest bytes are these, and whose others are `fill`.
     fn constant(&mut self, ty: Type, bytes: &[u8], fill: u8) -> Outcome<Value> {
-        let scalar = self.scalar_type(ty)?;
+        let scalar = self.register_type(ty)?;
         let byte = |index: usize| bytes.get(index).copied().unwrap_or(fill);
         let word = |_: &_, word: u32| {
             u64::from_le_bytes(std::array::from_fn(|index| byte(8 * word as usize + index)))
@@ -186,36 +189,33 @@ impl FunctionBuilder<'_> {
         if self.typed(value, ty).is_ok() {
             return Ok(value);
         }
-        let ((mut source, from), to) =
-            (self.such(value, "a number, pointer or vector", |_| true)?, self.scalar_type(ty)?);
-        let order = to.element_bits().cmp(&from.element_bits());
-        let opcode = match (from.is_float(), to.is_float()) {
-            (true, _) | (_, true) if from.is_pointer() || to.is_pointer() => None,
-            _ if !from.same_shape(to) => None,
-            (true, true) if order == Ordering::Equal => {
-                source = self.emit().cast(Opcode::Fpext, from.with_element(mir::Type::F32), source);
-                Some(Opcode::Fptrunc)
+        let (source, from) = self.in_register(value)?;
+        let to = self.register_type(ty)?;
+        let has_float = from.is_float() || to.is_float();
+        let has_pointer = from.is_pointer() || to.is_pointer();
+        if has_float && has_pointer || !from.same_shape(to) {
+            return Err(format!("{:?} cannot become {ty:?}", value.ty));
+        }
+        let extension = if value.ty.is_signed() { Extension::Sign } else { Extension::Zero };
+        let mut builder = self.emit();
+        let result = match (from.is_float(), to.is_float()) {
+            // Two formats of one size: both fit in `F32`.
+            (true, true) if from.bits() == to.bits() => {
+                let wide = builder.cast(Opcode::Fpext, from.with_element(mir::Type::F32), source);
+                builder.cast(Opcode::Fptrunc, to, wide)
             }
-            (true, true) => {
-                Some(if order == Ordering::Greater { Opcode::Fpext } else { Opcode::Fptrunc })
+            (true, true) => builder.convert_float(source, to),
+            (true, false) if ty.is_signed() => builder.cast(Opcode::FptosiSat, to, source),
+            (true, false) => builder.cast(Opcode::FptouiSat, to, source),
+            (false, true) if value.ty.is_signed() => builder.cast(Opcode::Sitofp, to, source),
+            (false, true) => builder.cast(Opcode::Uitofp, to, source),
+            (false, false) if from.is_pointer() => builder.cast(Opcode::PtrToInt, to, source),
+            (false, false) if to.is_pointer() => {
+                let address = builder.extend_or_truncate(source, to.as_int(), extension);
+                builder.cast(Opcode::IntToPtr, to, address)
             }
-            (true, false) => {
-                Some(if ty.is_signed() { Opcode::FptosiSat } else { Opcode::FptouiSat })
-            }
-            (false, true) => {
-                Some(if value.ty.is_signed() { Opcode::Sitofp } else { Opcode::Uitofp })
-            }
-            _ if from.is_pointer() => Some(Opcode::PtrToInt),
-            _ if to.is_pointer() => {
-                source = self.converted(value, Type::plain(to.as_int()))?.reg;
-                Some(Opcode::IntToPtr)
-            }
-            _ if order == Ordering::Equal => return Ok(self.value(ty, source)),
-            _ if order == Ordering::Less => Some(Opcode::Trunc),
-            _ => Some(if value.ty.is_signed() { Opcode::Sext } else { Opcode::Zext }),
+            (false, false) => builder.extend_or_truncate(source, to, extension),
         };
-        let opcode = opcode.ok_or_else(|| format!("{:?} cannot become {ty:?}", value.ty))?;
-        let result = self.emit().cast(opcode, to, source);
         Ok(self.value(ty, result))
     }
 }

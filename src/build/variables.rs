@@ -66,24 +66,13 @@ impl FunctionBuilder<'_> {
     /// The first location is the function's own, so give it before any parameter is named.
     pub fn set_location(&mut self, file: File, line: u32, column: u32) {
         self.attempt("set_location", (), |f| {
-            f.module.owner.check(file.0, "file")?;
+            let File(owner, file) = file;
+            f.module.owner.check(owner, "file")?;
             let scope = match f.module.location {
                 Some(location) => location.scope,
-                None => {
-                    let result =
-                        f.signature.result.map(|ty| f.module.types.describe(ty)).transpose()?;
-                    let info = RoutineInfo {
-                        name: f.module.name(f.symbol).into(),
-                        linkage_name: None,
-                        file: file.1,
-                        line,
-                        result,
-                    };
-                    let routine = f.module.program.module.debug.routines.push(info);
-                    f.func.debug.scopes.push(ScopeInfo::Function(routine))
-                }
+                None => f.describe_function(file, line)?,
             };
-            f.move_to(Location { file: file.1, line, column, scope });
+            f.move_to(Location { file, line, column, scope });
             Ok(())
         });
     }
@@ -103,6 +92,15 @@ impl FunctionBuilder<'_> {
             }
             Ok(())
         });
+    }
+
+    /// Tells debuggers of the function, and gives its outermost scope.
+    fn describe_function(&mut self, file: debug::File, line: u32) -> Outcome<debug::Scope> {
+        let result = self.signature.result.map(|ty| self.module.types.describe(ty)).transpose()?;
+        let name = self.module.name(self.symbol).into();
+        let info = RoutineInfo { name, linkage_name: None, file, line, result };
+        let routine = self.module.program.module.debug.routines.push(info);
+        Ok(self.func.debug.scopes.push(ScopeInfo::Function(routine)))
     }
 
     fn open_scope(&mut self) {
@@ -126,15 +124,14 @@ impl FunctionBuilder<'_> {
         if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {
             self.open_scope();
         }
-        if let Some(declared) = self.module.location.filter(|_| is_described) {
-            let (ty, align) = (self.module.types.describe(ty)?, self.func.slots[slot].align);
+        if is_described && let Some(declared) = self.module.location {
             let variable = debug::Variable {
                 name: name.into(),
-                ty,
+                ty: self.module.types.describe(ty)?,
                 declared,
                 parameter,
                 slot,
-                align,
+                align: self.func.slots[slot].align,
                 is_indirect: false,
             };
             self.func.debug.variables.push(variable);
