@@ -4,10 +4,7 @@
 //! after all its dominators. Only a `G_BR` leads to a block that has phis or several predecessors,
 //! so every edge has a place for moves. Each invoke thus has a landing pad of its own.
 
-use legato_mir::cfg::Profile;
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Imm, Inst, IntPredicate, Opcode, Type};
-
-use crate::Settings;
 
 #[derive(Clone, Copy, Default)]
 struct BlockState {
@@ -28,8 +25,6 @@ pub(crate) struct ControlFlow {
     pub order: Vec<Block>,
     /// Whether code compares block addresses, which must then differ.
     pub compares_addresses: bool,
-    /// How often each block runs, when optimizing.
-    pub profile: Option<Profile>,
     blocks: IdVec<Block, BlockState>,
     reachable: Vec<Block>,
     stack: Vec<Block>,
@@ -40,10 +35,6 @@ pub(crate) struct ControlFlow {
 }
 
 impl ControlFlow {
-    pub fn new(settings: Settings) -> ControlFlow {
-        ControlFlow { profile: settings.optimize.then(Profile::default), ..ControlFlow::default() }
-    }
-
     pub fn prepare(&mut self, func: &mut Function) {
         self.compares_addresses = false;
         self.find_reachable(func);

@@ -16,6 +16,7 @@ mod select;
 mod target;
 
 use legato_emit::Code;
+use legato_mir::cfg::Analyses;
 use legato_mir::{Diagnostic, Function, Module, Position, Symbol};
 use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
@@ -58,7 +59,7 @@ impl<T: Target> CodeGenerator<T> {
     pub fn new(settings: Settings) -> Self {
         CodeGenerator {
             settings,
-            control_flow: control_flow::ControlFlow::new(settings),
+            control_flow: Default::default(),
             selection: Default::default(),
             machine: Default::default(),
             allocator: Default::default(),
@@ -75,17 +76,15 @@ impl<T: Target> CodeGenerator<T> {
         target: &T,
         module: &Module,
         func: &mut Function,
+        analyses: &mut Analyses,
     ) -> Result<(), Diagnostic> {
         let platform = target.platform();
         select::choose_tail_calls(module, func, platform, self.settings.optimize)?;
         self.control_flow.prepare(func);
         select::restore_after_calls(func, platform);
-        if let Some(profile) = &mut self.control_flow.profile {
-            profile.compute(func);
-        }
-        self.machine.reset(func, &self.control_flow);
+        self.machine.reset(func, &self.control_flow, analyses);
         self.machine.frame.reset(func, platform);
-        let profile = self.control_flow.profile.as_ref();
+        let profile = if self.settings.optimize { Some(analyses.profile(func)) } else { None };
         self.selection.run(target, module, func, self.settings, profile, &mut self.machine)?;
         demands::meet(func, platform, self.settings, &mut self.machine)
     }
@@ -128,11 +127,9 @@ impl<T: Target> CodeGenerator<T> {
         }
     }
 
-    /// Orders the blocks so that the likely edges fall through. It needs [`Settings::optimize`].
-    pub fn place_blocks(&mut self, func: &Function) {
-        if let Some(profile) = &self.control_flow.profile {
-            self.placement.run(func, profile, &mut self.machine);
-        }
+    /// Orders the blocks so that the likely edges fall through.
+    pub fn place_blocks(&mut self, func: &Function, analyses: &mut Analyses) {
+        self.placement.run(func, analyses.profile(func), &mut self.machine);
     }
 
     /// Gives each jump to a short indirect branch a copy of that.

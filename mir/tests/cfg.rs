@@ -78,8 +78,32 @@ fn natural_loops(func: &Function, Profile { cfg, dominators, .. }: &Profile) -> 
 }
 
 #[test]
-fn loops() {
+fn every_cycle_has_a_loop_that_one_block_dominates() {
+    for_graphs(graph::random, |func, Profile { cfg, dominators, loops, .. }| {
+        let rank = |block| cfg.reverse_postorder().iter().position(|&other| other == block);
+        for &block in cfg.reverse_postorder() {
+            let headers: Vec<Block> =
+                std::iter::successors(loops.header(block), |&inner| loops.outer(inner)).collect();
+            assert_eq!(loops.depth(block) as usize, headers.len());
+            for &target in func.successors(block) {
+                assert_eq!(cfg.is_retreating(block, target), rank(target) <= rank(block));
+                assert!(!cfg.is_retreating(block, target) || headers.contains(&target));
+            }
+            for header in headers {
+                assert!(reaches(func, header, block, None) && reaches(func, block, header, None));
+                assert!(rank(header) <= rank(block));
+                assert!(dominators.dominates(dominators.immediate(header).unwrap(), block));
+            }
+        }
+    });
+}
+
+#[test]
+fn the_loops_of_a_reducible_graph_are_the_natural_ones() {
     for_graphs(graph::random, |func, profile| {
+        if !is_reducible(func, profile) {
+            return;
+        }
         let all = natural_loops(func, profile);
         let loops = &profile.loops;
         for &block in profile.cfg.reverse_postorder() {

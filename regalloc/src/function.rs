@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use legato_mir::cfg::{Cfg, Frequencies, Loops};
 use legato_mir::machine::{Bank, Register, RegisterSet};
 use legato_mir::{Id, IdVec, List, Type};
 
@@ -173,8 +174,12 @@ pub struct Op {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockData {
-    /// Whether the one edge that leads here is known to be hardly ever taken.
-    pub is_unlikely: bool,
+    /// Its index in the reverse postorder that the loops were found by. That tells forward edges.
+    pub(crate) rpo_index: u32,
+    /// How often it is expected to run, for each run of the function.
+    pub(crate) frequency: f32,
+    /// The header of the innermost loop that holds it, apart from one that it heads itself.
+    pub(crate) enclosing_loop: Option<Block>,
     /// The values that its phis define, in [`Function::phi_values`].
     pub params: List<Register>,
     /// What its jump gives to its successor's phis, in [`Function::phi_values`].
@@ -185,7 +190,8 @@ pub struct BlockData {
 }
 
 /// A function in SSA form. To build one, [clear](Function::clear) it, add all blocks,
-/// [find their predecessors](Function::find_predecessors), and then add the ops of each in turn.
+/// [find their predecessors](Function::find_predecessors), [describe](Function::set_profile) how they
+/// run, and then add the ops of each in turn.
 ///
 /// - Every block is reachable, and no edge leads to the entry.
 /// - Only an [`OpKind::Jump`] leads to a block with phis or several predecessors, so every edge that
@@ -263,6 +269,23 @@ impl Function {
                 let start = self.blocks[target].predecessors.range().start;
                 self.edges[start + counts[target] as usize] = source;
             }
+        }
+    }
+
+    /// Takes the order, the loops and the frequencies from the analyses of a graph of the same shape.
+    /// `block_of` gives this function's block for each of that graph's.
+    pub fn set_profile(
+        &mut self,
+        cfg: &Cfg,
+        loops: &Loops,
+        frequencies: &Frequencies,
+        block_of: impl Fn(legato_mir::Block) -> Block,
+    ) {
+        for (index, &source) in (0..).zip(cfg.reverse_postorder()) {
+            let block = block_of(source);
+            self.blocks[block].rpo_index = index;
+            self.blocks[block].frequency = frequencies.of_block(source);
+            self.blocks[block].enclosing_loop = loops.enclosing(source).map(&block_of);
         }
     }
 

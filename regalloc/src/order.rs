@@ -1,77 +1,67 @@
-//! The order in which the allocator walks the blocks, their loops, and how often each runs.
+//! The order in which the allocator scans the blocks, and the positions of their ops.
 //!
-//! Each block comes after its dominators, and the blocks of a loop lie together. A loop is the
-//! stretch that an edge goes back over, grown until loops nest, so irreducible ones need no care.
-//! A block's entry and each of its ops have a position along this order.
+//! It is a topological order of the forward edges, changed so that the blocks of each loop lie
+//! together. Each block thus comes after its dominators. Where it is free to, it follows the order of the
+//! input, in which a split edge comes right after its branch. That keeps live ranges short.
+//!
+//! A block's *rank* is its index in this order. Its entry and each of its
+//! ops have a *position*, which counts on from block to block.
+//!
+//! To the rest of the allocator, a [`Loop`] is the stretch of blocks that a backward edge spans, grown
+//! until all such stretches nest. In a reducible graph those are the function's own loops. In any
+//! other they still hold every cycle, which is all that liveness needs to be right.
 
 use std::ops::Index;
 
-use legato_mir::Id;
+use legato_mir::IdVec;
 
-use crate::{Block, Function, OpKind};
+use crate::{Block, Function};
 
-/// The frequency of the entry block.
-const ONCE: u32 = 1 << 10;
-const HOTTEST: u32 = 1 << 26;
-/// How often a loop is taken to repeat.
-const TRIPS: u32 = 8;
-
-/// The odds that a branch goes to a block.
-#[derive(Clone, Copy, PartialEq)]
-enum Odds {
-    /// It is marked so, or all ways from it stop the program.
-    Cold = 1,
-    /// It makes a call, as the slow path of a test tends to.
-    Lukewarm = 128,
-    Warm = 256,
-}
+/// Frequencies are integers here, so that their running sums are exact. This is the entry block's.
+const ONCE: f32 = 1024.0;
+const HOTTEST: u32 = 1 << 30;
 
 #[derive(Clone, Copy)]
 pub(crate) struct OrderedBlock {
     pub id: Block,
-    /// The position of its entry. Those of its ops follow.
+    /// The position of its entry. Those of its ops follow, up to `end`.
     pub start: u32,
     pub end: u32,
+    /// At least 1.
     pub frequency: u32,
-    /// The innermost loop. Loop 0 is the whole function.
+    /// An index into [`Order::loops`].
     pub innermost_loop: u32,
-    odds: Odds,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Loop {
     /// The ranks of its first and last blocks.
     pub header: u32,
-    pub last: u32,
+    last: u32,
+    /// Its positions.
     pub start: u32,
     pub end: u32,
     pub parent: u32,
     pub depth: u32,
-    exits: u32,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Node {
-    /// When the search came to it and left it, counted from 1.
-    entered: u32,
-    left: u32,
-    /// The header of the innermost cycle around it, or else the entry.
-    header: u32,
-    /// Itself, or a header further out.
-    leader: u32,
-    /// The blocks that it heads, with itself; later the next free rank among them.
-    span: u32,
 }
 
 #[derive(Default)]
 pub(crate) struct Order {
     /// By rank.
     pub blocks: Vec<OrderedBlock>,
+    /// By the rank of their headers. The first is the whole function.
     pub loops: Vec<Loop>,
-    ranks: Vec<u32>,
-    nodes: Vec<Node>,
+    ranks: IdVec<Block, u32>,
+    /// The blocks in the postorder of the forward edges, so that the entry is the last.
     postorder: Vec<Block>,
-    stack: Vec<(Block, usize)>,
+    /// The blocks that the depth-first walk is inside of, with how many successors each has left.
+    path: Vec<(Block, usize)>,
+    /// For each block, how many blocks the loop that it heads has, or else 1.
+    sizes: IdVec<Block, u32>,
+    /// For each header, the first rank in its loop that is not yet given out.
+    free_ranks: IdVec<Block, u32>,
+    /// The loops found so far that no other holds, from the last to the first.
+    outermost: Vec<Loop>,
 }
 
 impl Index<Block> for Order {
@@ -85,16 +75,18 @@ impl Index<Block> for Order {
 
 impl Order {
     pub fn compute(&mut self, func: &Function) {
-        self.search(func);
-        self.find_cycles(func);
-        self.place(func);
+        self.walk(func);
+        self.rank_blocks(func);
+        self.number_positions(func);
         self.find_loops(func);
-        self.estimate_frequencies(func);
+        if self.loops.len() > 1 {
+            self.nest_loops();
+        }
     }
 
     #[inline]
     pub fn rank(&self, block: Block) -> usize {
-        self.ranks[block.index()] as usize
+        self.ranks[block] as usize
     }
 
     #[inline]
@@ -106,177 +98,101 @@ impl Order {
         self.loops[0].end as usize
     }
 
-    fn search(&mut self, func: &Function) {
-        self.nodes.clear();
-        let node = |leader| Node { leader, span: 1, ..Node::default() };
-        self.nodes.extend((0..func.blocks.len() as u32).map(node));
+    /// Finds the postorder and the sizes. A block's size is zero until the walk has come to it.
+    fn walk(&mut self, func: &Function) {
         self.postorder.clear();
-        let (entry, mut time) = (Block::new(0), 1);
-        self.nodes[0].entered = time;
-        self.stack.push((entry, func.successors(entry).len()));
-        while let Some((block, remaining)) = self.stack.last_mut() {
-            time += 1;
+        self.sizes.reset(func.blocks.len(), 0);
+        self.path.push((Block::FIRST, func.successors(Block::FIRST).len()));
+        while let Some((block, remaining)) = self.path.last_mut() {
+            let block = *block;
             if *remaining == 0 {
-                self.nodes[block.index()].left = time;
-                self.postorder.push(*block);
-                self.stack.pop();
+                self.postorder.push(block);
+                self.path.pop();
                 continue;
             }
             *remaining -= 1;
-            let next = func.successors(*block)[*remaining];
-            if self.nodes[next.index()].entered == 0 {
-                self.nodes[next.index()].entered = time;
-                self.stack.push((next, func.successors(next).len()));
+            let next = func.successors(block)[*remaining];
+            let is_forward = func.blocks[next].rpo_index > func.blocks[block].rpo_index;
+            if is_forward && self.sizes[next] == 0 {
+                self.sizes[next] = 1;
+                self.path.push((next, func.successors(next).len()));
+            }
+        }
+        for &block in &self.postorder {
+            if let Some(header) = func.blocks[block].enclosing_loop {
+                self.sizes[header] += self.sizes[block];
             }
         }
     }
 
-    /// Gives each block to the nearest ancestor in the search that it leads back to.
-    fn find_cycles(&mut self, func: &Function) {
-        let nodes = &mut self.nodes;
-        for &header in self.postorder.iter().filter(|&&at| func.predecessors(at).len() > 1) {
-            let Node { entered, left, .. } = nodes[header.index()];
-            self.stack.push((header, 0));
-            while let Some((block, _)) = self.stack.pop() {
-                for source in func.predecessors(block) {
-                    if !(entered..left).contains(&nodes[source.index()].entered) {
-                        continue;
-                    }
-                    let member = leader(nodes, source.index());
-                    if member != header.index() {
-                        nodes[member].header = header.index() as u32;
-                        nodes[member].leader = header.index() as u32;
-                        nodes[header.index()].span += nodes[member].span;
-                        self.stack.push((Block::new(member), 0));
-                    }
-                }
-            }
-        }
-    }
-
-    fn place(&mut self, func: &Function) {
-        let entry = OrderedBlock {
-            id: Block::new(0),
-            start: 0,
-            end: 0,
-            frequency: 0,
-            innermost_loop: 0,
-            odds: Odds::Warm,
-        };
+    /// Each block takes the next free ranks in the loop around it: one, and more for a loop of its own.
+    fn rank_blocks(&mut self, func: &Function) {
+        let count = func.blocks.len();
+        let entry =
+            OrderedBlock { id: Block::FIRST, start: 0, end: 0, frequency: 0, innermost_loop: 0 };
         self.blocks.clear();
-        self.blocks.resize(self.nodes.len(), entry);
-        self.ranks.clear();
-        self.ranks.resize(self.nodes.len(), 0);
-        self.nodes[0].span = 1;
+        self.blocks.resize(count, entry);
+        self.ranks.reset(count, 0);
+        self.free_ranks.reset(count, 1);
         for &block in self.postorder.iter().rev().skip(1) {
-            let Node { header, span, .. } = self.nodes[block.index()];
-            let rank = self.nodes[header as usize].span;
-            self.nodes[header as usize].span += span;
-            self.nodes[block.index()].span = rank + 1;
-            self.ranks[block.index()] = rank;
+            let header = func.blocks[block].enclosing_loop.unwrap_or(Block::FIRST);
+            let rank = self.free_ranks[header];
+            self.free_ranks[header] += self.sizes[block];
+            self.free_ranks[block] = rank + 1;
+            self.ranks[block] = rank;
             self.blocks[rank as usize].id = block;
         }
+    }
+
+    fn number_positions(&mut self, func: &Function) {
         let mut position = 0;
-        for stop in &mut self.blocks {
-            stop.start = position;
-            position += 1 + func.ops_of(stop.id).len() as u32;
-            stop.end = position;
+        for block in &mut self.blocks {
+            block.start = position;
+            position += 1 + func.ops_of(block.id).len() as u32;
+            block.end = position;
+            block.frequency = ((func.blocks[block.id].frequency * ONCE) as u32).clamp(1, HOTTEST);
         }
     }
 
+    /// Goes from the last block to the first, so that a loop can swallow those that start within it.
     fn find_loops(&mut self, func: &Function) {
         self.loops.clear();
-        for (rank, stop) in self.blocks.iter().enumerate().rev() {
-            let sources = func.predecessors(stop.id).iter().map(|&source| self.rank(source));
-            let latch = if rank == 0 { Some(self.blocks.len() - 1) } else { sources.max() };
-            let Some(mut last) = latch.filter(|&last| last >= rank) else { continue };
-            while let Some((_, end)) =
-                self.stack.pop_if(|(inner, _)| self.ranks[inner.index()] as usize <= last)
-            {
-                last = last.max(end);
+        self.outermost.clear();
+        for (rank, block) in self.blocks.iter().enumerate().skip(1).rev() {
+            let sources = func.predecessors(block.id).iter();
+            let mut last = sources.map(|&source| self.ranks[source]).max().unwrap_or(0);
+            if last < rank as u32 {
+                continue;
             }
-            self.stack.push((stop.id, last));
-            let (start, end) = (stop.start, self.blocks[last].end);
-            let (header, last) = (rank as u32, last as u32);
-            self.loops.push(Loop { header, last, start, end, ..Loop::default() });
+            while let Some(inner) = self.outermost.pop_if(|inner| inner.header <= last) {
+                last = last.max(inner.last);
+            }
+            let end = self.blocks[last as usize].end;
+            let found =
+                Loop { header: rank as u32, last, start: block.start, end, ..Loop::default() };
+            self.outermost.push(found);
+            self.loops.push(found);
         }
-        self.stack.clear();
+        let last = self.blocks.len() - 1;
+        self.loops.push(Loop { last: last as u32, end: self.blocks[last].end, ..Loop::default() });
         self.loops.reverse();
-        let (mut nest, mut next) = (0, 1);
-        for (rank, stop) in (0..).zip(&mut self.blocks) {
-            while self.loops[nest].last < rank {
-                nest = self.loops[nest].parent as usize;
+    }
+
+    /// Gives each loop its parent and its depth, and each block its innermost loop.
+    fn nest_loops(&mut self) {
+        let mut current = 0;
+        let mut next = 1;
+        for (rank, block) in (0..).zip(&mut self.blocks) {
+            while self.loops[current].last < rank {
+                current = self.loops[current].parent as usize;
             }
             if self.loops.get(next).is_some_and(|next| next.header == rank) {
-                self.loops[next].parent = nest as u32;
-                self.loops[next].depth = self.loops[nest].depth + 1;
-                (nest, next) = (next, next + 1);
+                self.loops[next].parent = current as u32;
+                self.loops[next].depth = self.loops[current].depth + 1;
+                current = next;
+                next += 1;
             }
-            stop.innermost_loop = nest as u32;
+            block.innermost_loop = current as u32;
         }
     }
-
-    /// A branch shares its frequency among its targets, and a loop that of its entry among its exits.
-    fn estimate_frequencies(&mut self, func: &Function) {
-        for rank in (0..self.blocks.len()).rev() {
-            let OrderedBlock { id: block, innermost_loop: nest, .. } = self.blocks[rank];
-            let last = self.loops[nest as usize].last as usize;
-            let successors = func.successors(block);
-            let mut is_cold =
-                !successors.is_empty() || func.terminator(block) == OpKind::Unreachable;
-            for &target in successors {
-                let (rank, is_target_cold) = (self.rank(target), self[target].odds == Odds::Cold);
-                is_cold &= is_target_cold;
-                self.loops[nest as usize].exits += u32::from(rank > last && !is_target_cold);
-            }
-            self.blocks[rank].odds = if is_cold || func.blocks[block].is_unlikely {
-                Odds::Cold
-            } else if func.ops[func.ops_of(block)].iter().any(|op| op.kind == OpKind::Call) {
-                Odds::Lukewarm
-            } else {
-                Odds::Warm
-            };
-        }
-        self.blocks[0].frequency = ONCE;
-        for rank in 0..self.blocks.len() {
-            let OrderedBlock { id: block, innermost_loop: nest, frequency, .. } = self.blocks[rank];
-            let nest = self.loops[nest as usize];
-            let ceiling = self.blocks[nest.header as usize].frequency;
-            let frequency = match rank > 0 && nest.header as usize == rank {
-                true => frequency.max(1).saturating_mul(TRIPS).min(HOTTEST),
-                false => frequency.clamp(1, ceiling),
-            };
-            self.blocks[rank].frequency = frequency;
-            self.share(func.successors(block), rank, nest);
-        }
-    }
-
-    #[inline]
-    fn share(&mut self, targets: &[Block], rank: usize, nest: Loop) {
-        let odds = |stop: &OrderedBlock| match stop.odds {
-            Odds::Lukewarm | Odds::Warm if stop.start >= nest.end => 0,
-            odds => odds as u64,
-        };
-        let total: u64 = targets.iter().map(|&target| odds(&self[target])).sum();
-        let frequency = self.blocks[rank].frequency;
-        for &target in targets {
-            let share = match odds(&self[target]) {
-                0 => self.blocks[nest.header as usize].frequency / TRIPS / nest.exits,
-                _ if targets.len() == 1 => frequency,
-                odds => (u64::from(frequency) * odds / total) as u32,
-            };
-            let target = self.rank(target);
-            if target > rank {
-                self.blocks[target].frequency = self.blocks[target].frequency.saturating_add(share);
-            }
-        }
-    }
-}
-
-fn leader(nodes: &mut [Node], mut index: usize) -> usize {
-    while nodes[index].leader as usize != index {
-        nodes[index].leader = nodes[nodes[index].leader as usize].leader;
-        index = nodes[index].leader as usize;
-    }
-    index
 }

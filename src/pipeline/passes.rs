@@ -49,12 +49,12 @@ passes! { |w, observer|
     Tidy     "sink"                 Optimizing => w.memory.sink.run(&mut w.func, &mut w.analyses);
     Tidy     "merge-edges"          Optimizing => optimizer::merge_edges(&mut w.func, &mut w.analyses);
 
-    Select   "select"               Always     => w.memory.generator.select(w.target, w.bodies.module(), &mut w.func)?;
+    Select   "select"               Always     => w.memory.generator.select(w.target, w.bodies.module(), &mut w.func, &mut w.analyses)?;
     Allocate "allocate"             Always     => w.memory.generator.allocate(&mut w.func);
 
     Encode   "frame-layout"         Always     => w.memory.generator.lay_out_frame(w.target, &mut w.func);
     Encode   "branch-folding"       Always     => w.memory.generator.fold_branches();
-    Encode   "block-placement"      Optimizing => w.memory.generator.place_blocks(&w.func);
+    Encode   "block-placement"      Optimizing => w.memory.generator.place_blocks(&w.func, &mut w.analyses);
     Encode   "tail-duplication"     Optimizing => w.memory.generator.duplicate_tails(&w.func);
     Encode   "peephole"             Always     => w.memory.generator.peephole();
     Encode   "encode"               Always     => w.code = w.memory.generator.encode(w.target, w.bodies.module(), &w.func);

@@ -10,6 +10,7 @@ mod operands;
 mod print;
 
 use legato_emit::ConstantPool;
+use legato_mir::cfg::Analyses;
 use legato_mir::{Block, Function, IdVec, List, LocationId};
 use legato_regalloc::{self as regalloc, Clobbers};
 
@@ -131,7 +132,7 @@ impl<T: Target> Default for MachineFunction<T> {
 
 impl<T: Target> MachineFunction<T> {
     /// Takes on the blocks and edges of `func`, with no instructions.
-    pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
+    pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow, analyses: &mut Analyses) {
         self.ops.clear();
         self.graph.clear();
         self.graph.returns_twice = func.returns_twice;
@@ -142,6 +143,9 @@ impl<T: Target> MachineFunction<T> {
         self.code.clear();
         self.pins.clear();
         self.copy_graph(func, &control_flow.order);
+        let (cfg, loops, frequencies) = analyses.frequencies(func);
+        let block_of = |source| self.selected_as[source].expect("the block is reachable");
+        self.graph.set_profile(cfg, loops, frequencies, block_of);
     }
 
     fn copy_graph(&mut self, func: &Function, order: &[Block]) {
@@ -168,14 +172,6 @@ impl<T: Target> MachineFunction<T> {
                 is_aligned: false,
             });
             self.layout.push(block);
-        }
-        for block in self.blocks.iter() {
-            if let [first, second] = self.targets[block.targets.range()]
-                && first != second
-            {
-                self.graph.blocks[first].is_unlikely = func.is_unlikely(block.source, 0);
-                self.graph.blocks[second].is_unlikely = func.is_unlikely(block.source, 1);
-            }
         }
         self.graph.find_predecessors();
     }

@@ -1,16 +1,14 @@
 //! The cache of analyses, which passes share.
 
-use super::{Cfg, Dominators, Profile};
+use super::{Cfg, Dominators, Frequencies, Loops, Profile};
 use crate::Function;
 
-/// How much of the cache is valid. Each analysis needs those before it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-enum Computed {
-    #[default]
-    Nothing,
-    Cfg,
-    Dominators,
-    Profile,
+/// Which parts of the cache are valid. The others need the first.
+#[derive(Clone, Copy, Debug, Default)]
+struct Computed {
+    cfg: bool,
+    dominators: bool,
+    frequencies: bool,
 }
 
 /// The control-flow analyses of one function at a time, each computed when it is first asked for.
@@ -27,30 +25,39 @@ pub struct Analyses {
 impl Analyses {
     pub fn cfg(&mut self, func: &Function) -> &Cfg {
         let cfg_id = func.cfg_id();
-        if self.cfg_id != cfg_id || self.computed == Computed::Nothing {
+        if self.cfg_id != cfg_id || !self.computed.cfg {
             self.results.cfg.compute(func);
             self.cfg_id = cfg_id;
-            self.computed = Computed::Cfg;
+            self.computed = Computed { cfg: true, ..Computed::default() };
         }
         &self.results.cfg
     }
 
     pub fn dominators(&mut self, func: &Function) -> (&Cfg, &Dominators) {
         self.cfg(func);
-        if self.computed < Computed::Dominators {
+        if !self.computed.dominators {
             self.results.dominators.compute(&self.results.cfg);
-            self.computed = Computed::Dominators;
+            self.computed.dominators = true;
         }
         (&self.results.cfg, &self.results.dominators)
     }
 
-    /// All analyses. Frequencies are not guessed again when only a branch's condition changes.
+    /// Frequencies are not guessed again when only a branch's condition changes.
+    pub fn frequencies(&mut self, func: &Function) -> (&Cfg, &Loops, &Frequencies) {
+        self.cfg(func);
+        let Profile { cfg, loops, frequencies, .. } = &mut self.results;
+        if !self.computed.frequencies {
+            loops.compute(cfg);
+            frequencies.compute(func, cfg, loops);
+            self.computed.frequencies = true;
+        }
+        (cfg, loops, frequencies)
+    }
+
+    /// All analyses.
     pub fn profile(&mut self, func: &Function) -> &Profile {
         self.dominators(func);
-        if self.computed < Computed::Profile {
-            self.results.compute_loops_and_frequencies(func);
-            self.computed = Computed::Profile;
-        }
+        self.frequencies(func);
         &self.results
     }
 }

@@ -20,7 +20,7 @@ const SELDOM: f32 = 0.6;
 struct Estimate {
     /// For each run of the function.
     frequency: f32,
-    /// Where its edges start in [`Profile::edges`].
+    /// Where its edges start in [`Frequencies::edges`].
     first_edge: u32,
     /// For a header, how many edges that are not cold leave its loop and no loop around it.
     exits: u32,
@@ -34,6 +34,11 @@ pub struct Profile {
     pub cfg: Cfg,
     pub dominators: Dominators,
     pub loops: Loops,
+    pub frequencies: Frequencies,
+}
+
+#[derive(Debug, Default)]
+pub struct Frequencies {
     estimates: IdVec<Block, Estimate>,
     /// The probability of each edge.
     edges: Vec<f32>,
@@ -44,55 +49,69 @@ impl Profile {
     pub fn compute(&mut self, graph: &impl Graph) {
         self.cfg.compute(graph);
         self.dominators.compute(&self.cfg);
-        self.compute_loops_and_frequencies(graph);
+        self.loops.compute(&self.cfg);
+        self.frequencies.compute(graph, &self.cfg, &self.loops);
     }
 
-    pub(super) fn compute_loops_and_frequencies(&mut self, graph: &impl Graph) {
-        self.loops.compute(&self.cfg, &self.dominators);
+    /// See [`Frequencies::of_block`].
+    #[inline]
+    pub fn frequency(&self, block: Block) -> f32 {
+        self.frequencies.of_block(block)
+    }
+
+    /// See [`Frequencies::of_edge`].
+    #[inline]
+    pub fn edge_frequency(&self, block: Block, index: usize) -> f32 {
+        self.frequencies.of_edge(block, index)
+    }
+}
+
+impl Frequencies {
+    pub fn compute(&mut self, graph: &impl Graph, cfg: &Cfg, loops: &Loops) {
         self.estimates.reset(graph.block_count(), Estimate::default());
         self.edges.clear();
-        for index in (0..self.cfg.reverse_postorder().len()).rev() {
-            self.classify(graph, self.cfg.reverse_postorder()[index]);
+        for &block in cfg.reverse_postorder().iter().rev() {
+            self.classify(graph, loops, block);
         }
         self.estimates[Block::FIRST].frequency = 1.0;
-        for index in 0..self.cfg.reverse_postorder().len() {
-            self.propagate(graph, self.cfg.reverse_postorder()[index]);
+        for &block in cfg.reverse_postorder() {
+            self.propagate(graph, cfg, loops, block);
         }
     }
 
     /// How often `block` runs, for each run of the function.
     #[inline]
-    pub fn frequency(&self, block: Block) -> f32 {
+    pub fn of_block(&self, block: Block) -> f32 {
         self.estimates[block].frequency
     }
 
     /// How often the edge to successor `index` of `block` is taken.
     #[inline]
-    pub fn edge_frequency(&self, block: Block, index: usize) -> f32 {
+    pub fn of_edge(&self, block: Block, index: usize) -> f32 {
         let Estimate { frequency, first_edge, .. } = self.estimates[block];
         frequency * self.edges[first_edge as usize + index]
     }
 
     /// Finds whether `block` is cold, and counts the exits among its edges.
-    fn classify(&mut self, graph: &impl Graph, block: Block) {
+    fn classify(&mut self, graph: &impl Graph, loops: &Loops, block: Block) {
         let successors = graph.successors(block);
         self.estimates[block].is_cold = match successors {
             [] => graph.aborts(block),
             _ => successors.iter().all(|&next| self.estimates[next].is_cold),
         };
-        if successors.len() > 1 && self.loops.header(block).is_some() {
+        if successors.len() > 1 && loops.header(block).is_some() {
             let hint = graph.branch_hint(block);
             for (index, &target) in successors.iter().enumerate() {
-                if let Edge::Exit(header) = self.edge(block, index, target, hint) {
+                if let Edge::Exit(header) = self.edge(loops, block, index, target, hint) {
                     self.estimates[header].exits += 1;
                 }
             }
         }
     }
 
-    fn propagate(&mut self, graph: &impl Graph, block: Block) {
+    fn propagate(&mut self, graph: &impl Graph, cfg: &Cfg, loops: &Loops, block: Block) {
         let estimate = &mut self.estimates[block];
-        if self.loops.header(block) == Some(block) {
+        if loops.header(block) == Some(block) {
             // The limit keeps sums and products of frequencies finite.
             estimate.frequency = (estimate.frequency * ITERATIONS).min(f32::MAX.sqrt());
         }
@@ -103,30 +122,30 @@ impl Profile {
         match successors {
             [] => {}
             [_] => self.edges.push(1.0),
-            _ => self.divide(block, successors, graph.branch_hint(block)),
+            _ => self.divide(loops, block, successors, graph.branch_hint(block)),
         }
         for (&next, probability) in successors.iter().zip(&self.edges[first_edge..]) {
-            if !self.dominators.dominates(next, block) {
+            if !cfg.is_retreating(block, next) {
                 self.estimates[next].frequency += frequency * probability;
             }
         }
     }
 
     /// Appends the probabilities of the edges of a branch.
-    fn divide(&mut self, block: Block, successors: &[Block], hint: BranchHint) {
+    fn divide(&mut self, loops: &Loops, block: Block, successors: &[Block], hint: BranchHint) {
         let mut total_odds = 0.0;
         for (index, &target) in successors.iter().enumerate() {
-            total_odds += match self.edge(block, index, target, hint) {
+            total_odds += match self.edge(loops, block, index, target, hint) {
                 Edge::Exit(_) => 1.0 / (ITERATIONS - 1.0),
                 Edge::Odds(odds) => odds,
             };
         }
         for (index, &target) in successors.iter().enumerate() {
-            self.edges.push(match self.edge(block, index, target, hint) {
+            self.edges.push(match self.edge(loops, block, index, target, hint) {
                 Edge::Exit(header) => {
-                    let entries = self.frequency(header) / ITERATIONS;
+                    let entries = self.of_block(header) / ITERATIONS;
                     let share = entries / self.estimates[header].exits as f32;
-                    (share / self.frequency(block)).min(1.0 / successors.len() as f32)
+                    (share / self.of_block(block)).min(1.0 / successors.len() as f32)
                 }
                 Edge::Odds(odds) => odds / total_odds,
             });
@@ -134,11 +153,18 @@ impl Profile {
     }
 
     #[inline]
-    fn edge(&self, block: Block, index: usize, target: Block, hint: BranchHint) -> Edge {
+    fn edge(
+        &self,
+        loops: &Loops,
+        block: Block,
+        index: usize,
+        target: Block,
+        hint: BranchHint,
+    ) -> Edge {
         let is_this = |edge: Option<u8>| edge.map(usize::from) == Some(index);
         if self.estimates[target].is_cold || is_this(hint.unlikely) {
             Edge::Odds(COLD)
-        } else if let Some(header) = self.loops.outermost_exited(block, target) {
+        } else if let Some(header) = loops.outermost_exited(block, target) {
             Edge::Exit(header)
         } else if is_this(hint.seldom) {
             Edge::Odds(SELDOM)

@@ -1,6 +1,11 @@
-//! Natural loops: those whose header dominates them.
+//! The nesting of loops.
+//!
+//! A header is the target of an edge that goes back in reverse postorder. Its loop is all that leads
+//! to that edge without leaving the header's subtree in the depth-first walk. In a reducible graph those
+//! are the natural loops. In any other, a loop can also be entered from the side, so its header need not
+//! dominate it. The header's immediate dominator always does.
 
-use super::{Cfg, Dominators};
+use super::Cfg;
 use crate::{Block, IdVec};
 
 /// How many loops one edge is seen to leave, which keeps the work for each edge constant.
@@ -24,13 +29,13 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub fn compute(&mut self, cfg: &Cfg, dominators: &Dominators) {
+    pub fn compute(&mut self, cfg: &Cfg) {
         self.blocks.reset(cfg.numbers.len(), Nesting::default());
         let mut has_loops = false;
         // In postorder, inner loops come first.
         for &header in cfg.reverse_postorder().iter().rev() {
             for &latch in cfg.predecessors(header) {
-                if dominators.dominates(header, latch) {
+                if cfg.is_retreating(latch, header) {
                     self.worklist.push(latch);
                 }
             }
@@ -49,7 +54,7 @@ impl Loops {
         self.blocks[header].header = Some(header);
         while let Some(block) = self.worklist.pop() {
             let block = self.outermost_so_far(block);
-            if block == header || !cfg.is_reachable(block) {
+            if block == header {
                 continue;
             }
             let nesting = &mut self.blocks[block];
@@ -58,7 +63,9 @@ impl Loops {
                 None => nesting.header = Some(header),
             }
             nesting.shortcut = Some(header);
-            self.worklist.extend(cfg.predecessors(block));
+            // A predecessor that is not before the header in reverse postorder is in its subtree.
+            let sources = cfg.predecessors(block).iter();
+            self.worklist.extend(sources.filter(|&&source| cfg.is_retreating(source, header)));
         }
     }
 
@@ -95,6 +102,13 @@ impl Loops {
         self.blocks[header].outer
     }
 
+    /// The header of the innermost loop that holds `block`, apart from one that it heads itself.
+    #[inline]
+    pub fn enclosing(&self, block: Block) -> Option<Block> {
+        let Nesting { header, outer, .. } = self.blocks[block];
+        if header == Some(block) { outer } else { header }
+    }
+
     /// How many loops hold `block`.
     #[inline]
     pub fn depth(&self, block: Block) -> u32 {
@@ -104,9 +118,11 @@ impl Loops {
     /// The header of the outermost loop that an edge leaves, if it leaves any.
     #[inline]
     pub fn outermost_exited(&self, from: Block, to: Block) -> Option<Block> {
-        // An edge enters a loop only at its header, so it enters at most one.
+        // An edge enters at most one natural loop. One that enters more counts as an exit.
+        let target_loop = self.header(to);
+        let around_that = target_loop.and_then(|header| self.outer(header));
         let holds_target =
-            |header: Block| Some(header) == self.header(to) || Some(header) == self.outer(to);
+            |header: Block| Some(header) == target_loop || Some(header) == around_that;
         std::iter::successors(self.header(from), |&header| self.outer(header))
             .take(MAX_EXITED)
             .take_while(|&header| !holds_target(header))

@@ -12,7 +12,7 @@ mod prune;
 
 pub use analyses::Analyses;
 pub use dominators::Dominators;
-pub use frequency::Profile;
+pub use frequency::{Frequencies, Profile};
 pub use graph::{BranchHint, Graph};
 pub use loops::Loops;
 pub use prune::remove_unreachable_blocks;
@@ -26,6 +26,8 @@ pub struct Cfg {
     spans: IdVec<Block, (u32, u32)>,
     predecessors: Vec<Block>,
     reverse_postorder: Vec<Block>,
+    /// The index of each block in postorder, or the highest number if it is unreachable.
+    postorder_numbers: IdVec<Block, u32>,
     /// The reachable blocks in preorder, each with the preorder number of its parent in the walk.
     preorder: Vec<(Block, u32)>,
     numbers: IdVec<Block, Option<u32>>,
@@ -56,6 +58,13 @@ impl Cfg {
         self.numbers[block].is_some()
     }
 
+    /// Whether the edge goes back in reverse postorder, as one on every cycle does. None does that
+    /// leads from an unreachable block to a reachable one.
+    #[inline]
+    pub fn is_retreating(&self, from: Block, to: Block) -> bool {
+        self.postorder_numbers[from] <= self.postorder_numbers[to]
+    }
+
     fn find_predecessors(&mut self, graph: &impl Graph) {
         self.spans.reset(graph.block_count(), (0, 0));
         for &target in graph.blocks().flat_map(|block| graph.successors(block)) {
@@ -81,12 +90,14 @@ impl Cfg {
 
     fn walk(&mut self, graph: &impl Graph) {
         self.numbers.reset(graph.block_count(), None);
+        self.postorder_numbers.reset(graph.block_count(), u32::MAX);
         self.preorder.clear();
         self.reverse_postorder.clear();
         self.enter(graph, Block::FIRST, 0);
         while let Some((block, left)) = self.path.last_mut() {
             let block = *block;
             if *left == 0 {
+                self.postorder_numbers[block] = self.reverse_postorder.len() as u32;
                 self.reverse_postorder.push(block);
                 self.path.pop();
                 continue;

@@ -1,5 +1,6 @@
 //! Writes the allocator's input directly, for a machine with so few registers that all spills.
 
+use legato_mir::cfg::Profile;
 use legato_mir::machine::{Bank, Register, RegisterSet};
 use legato_mir::{Id, List};
 use legato_regalloc::{
@@ -42,6 +43,12 @@ impl Builder {
             func.add_block(targets.iter().map(|&index| Block::new(index)));
         }
         func.find_predecessors();
+        let convert = |targets: &Vec<usize>| targets.iter().map(|&index| Id::new(index)).collect();
+        let graph: Vec<Vec<legato_mir::Block>> = successors.iter().map(convert).collect();
+        let mut profile = Profile::default();
+        profile.compute(&graph);
+        let Profile { cfg, loops, frequencies, .. } = &profile;
+        func.set_profile(cfg, loops, frequencies, |block| Block::new(block.index()));
         Builder { func, callee_saved: CALLEE_SAVED, ended_blocks: 0 }
     }
 
