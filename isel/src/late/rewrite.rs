@@ -27,7 +27,7 @@ impl Rewriter {
                 while let [edit, later @ ..] = edits
                     && edit.op as usize == index
                 {
-                    code.push(self.add_edit::<T>(ops, edit, allocation));
+                    code.extend(self.add_edit::<T>(ops, edit, allocation));
                     edits = later;
                 }
                 if allocation.omits(allocated) {
@@ -39,7 +39,7 @@ impl Rewriter {
                     Kind::Target(inst) | Kind::Constant(inst) | Kind::Branch(inst) => {
                         T::visit(inst, &mut assigner);
                     }
-                    Kind::Undefined(register) => assigner.write(register),
+                    Kind::Undefined(_) => continue,
                     _ => {}
                 }
                 code.push(id);
@@ -49,13 +49,13 @@ impl Rewriter {
         machine.is_allocated = true;
     }
 
-    /// Makes the op for `edit`. It has the location of the op that it goes before.
+    /// Makes the op for `edit`, if that needs one. It has the location of the op that it goes before.
     fn add_edit<T: Target>(
         &self,
         ops: &mut IdVec<OpId, Op<T::Inst>>,
         &Edit { op, to, from, bytes, .. }: &Edit,
         allocation: &Allocation,
-    ) -> OpId {
+    ) -> Option<OpId> {
         let next = &ops[self.selected[op as usize]];
         let ty = Class { bank: to.bank(), bytes }.ty();
         let kind = if to.is_virtual() {
@@ -65,28 +65,29 @@ impl Rewriter {
         } else {
             match allocation.home(from) {
                 Home::Definition(definition) => {
-                    rematerialize::<T>(ops[self.selected[definition as usize]].kind, to, &next.kind)
+                    match ops[self.selected[definition as usize]].kind {
+                        Kind::Constant(inst) => {
+                            Kind::Constant(rematerialize::<T>(inst, to, &next.kind))
+                        }
+                        // Whatever `to` holds will do for an undefined value.
+                        _ => return None,
+                    }
                 }
                 home => Kind::Target(T::reload(to, ty, spill_address(home))),
             }
         };
-        ops.push(Op { kind, constraints: None, location: next.location })
+        Some(ops.push(Op { kind, constraints: None, location: next.location }))
     }
 }
 
-/// A copy of the `definition` of a constant that writes `to`, and goes before `next`.
-fn rematerialize<T: Target>(
-    definition: Kind<T::Inst>,
-    to: Register,
-    next: &Kind<T::Inst>,
-) -> Kind<T::Inst> {
-    let Kind::Constant(mut inst) = definition else { return Kind::Undefined(to) };
+/// A copy of the constant `inst` that writes `to`, and goes before `next`.
+fn rematerialize<T: Target>(mut inst: T::Inst, to: Register, next: &Kind<T::Inst>) -> T::Inst {
     let flags_are_dead = matches!(next, Kind::Jump | Kind::Call(_) | Kind::Return(_));
     if !flags_are_dead {
         inst = T::sparing_flags(inst);
     }
     T::visit(&mut inst, &mut OutputSetter(to));
-    Kind::Constant(inst)
+    inst
 }
 
 fn spill_address(home: Home) -> Address {

@@ -97,12 +97,6 @@ impl Peephole {
                     self.transfer(code, op, Transfer { access, value, second: None, base, offset });
                 }
                 Inst::Transfer { place: Place::Ordered(_), .. } => self.note_barrier(),
-                Inst::Transfer {
-                    place: Place::Global { .. } | Place::Lane { .. } | Place::AllLanes(_),
-                    ..
-                }
-                | Inst::Pooled { .. }
-                | Inst::Symbol { .. } => self.note_barrier(),
                 Inst::Transfer { access, .. } => {
                     inst.visit(self);
                     self.note_access(access);
@@ -115,6 +109,8 @@ impl Peephole {
                 Inst::Compute { .. }
                 | Inst::Update { .. }
                 | Inst::Constant { .. }
+                | Inst::Pooled { .. }
+                | Inst::Symbol { .. }
                 | Inst::BlockAddress { .. } => inst.visit(self),
                 _ => self.note_barrier(),
             }
@@ -129,9 +125,6 @@ impl Peephole {
             self.note_use(value);
             return;
         }
-        if access.immediate(Indexing::None, transfer.offset).is_none() {
-            return self.note_barrier();
-        }
         let candidate = Candidate { transfer, op, time: self.now };
         self.candidates[usize::from(base.number())] = access.is_plain.then_some(candidate);
         self.note_use(value);
@@ -143,14 +136,7 @@ impl Peephole {
     fn add(&mut self, code: &mut BlockCode, op: OpId, to: Register, base: Register, offset: i32) {
         if to == base && (offset == 0 || self.try_write_back(code, base, offset)) {
             code.remove(op);
-            if offset == 0 {
-                return;
-            }
-        } else if to == SP
-            || crate::encode::Arithmetic::Add
-                .immediate(legato_mir::Type::I64, offset.into())
-                .is_none()
-        {
+        } else if to == SP {
             self.note_barrier();
         }
         self.note_use(to);
