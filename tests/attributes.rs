@@ -25,7 +25,8 @@ writes this page from the table in `frontends/llvm/src/treatment.rs`.
 
 A name that is not here gets a warning, or an error if it is an intrinsic's. One that ends in `*` stands
 for all others that start so. The `x86.*` and `aarch64.*` intrinsics that `targets/*/src/intrinsics.rs`
-lists become inline assembly: the usual ones of SSE2 and NEON, barriers, `xgetbv`, carries and CRC.
+lists become [target operations](mir.md#target-operations): the usual ones of SSE2 and NEON, barriers,
+`xgetbv`, carries and CRC.
 ";
 
 fn main() -> ExitCode {

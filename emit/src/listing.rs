@@ -1,7 +1,7 @@
 //! A module as text: the bytes that would go into the object, disassembled, with their names.
 //!
-//! Inline assembly, and the intrinsics that are made of it, are not assembled for a listing. Their
-//! text stands between `#APP` and `#NO_APP`, in the assembler's syntax, and takes no room.
+//! Inline assembly is not assembled for a listing. Its text stands between `#APP` and `#NO_APP`,
+//! in the assembler's syntax, and takes no room.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;

@@ -14,6 +14,7 @@ mod machine;
 mod protector;
 mod select;
 mod target;
+mod target_ops;
 
 use legato_emit::Code;
 use legato_mir::cfg::Analyses;
@@ -32,6 +33,7 @@ pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
 };
 pub use target::{Operands, Registers, Target};
+pub use target_ops::{Effect, Offer, Slot, TargetOp, TargetOpRow, bind_target_ops};
 
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, Default)]

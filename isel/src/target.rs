@@ -6,7 +6,7 @@ use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
 use crate::{
-    Address, BlockCode, Emitter, Exit, Frame, Landing, Names, Register, RegisterSet, Role,
+    Address, BlockCode, Emitter, Exit, Frame, Landing, Names, Offer, Register, RegisterSet, Role,
     Selector, Syntax,
 };
 
@@ -45,6 +45,12 @@ pub trait Target: Sync + Sized + 'static {
     #[inline]
     fn platform(&self) -> &'static Platform {
         self.rules().platform()
+    }
+
+    /// A row of its table of operations, which [`crate::target_ops!`] declares. [`Target::select`]
+    /// gets each `G_TARGET_OP` and `G_TARGET_EFFECT` with operands that suit its row.
+    fn target_op(&self, _row: usize) -> Option<Offer> {
+        None
     }
 
     /// Selects a legal instruction. The last one emitted for a terminator is the branch.

@@ -154,8 +154,6 @@ keywords! {
         /// The default syntax of the target's assembler.
         Native = "native",
         Intel = "intel",
-        /// It is the name of one of the target's intrinsics, which has its own constraints.
-        Intrinsic = "intrinsic",
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an instruction holds besides its registers.
 
-use crate::{AssemblySite, Block, CallSite, Clause, List, Slot, Symbol, Type};
+use crate::{AssemblySite, Block, CallSite, Clause, List, Slot, Symbol, TargetOpSite, Type};
 
 /// The one operand of an instruction that is no register. The opcode table says which kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +26,7 @@ pub enum Imm {
     Invoke(CallSite, List<Block>),
     Clauses(List<Clause>),
     Assembly(AssemblySite),
+    TargetOp(TargetOpSite),
 }
 
 macro_rules! accessors {
@@ -58,6 +59,7 @@ accessors! {
     call(it): Imm::Call(it) | Imm::Invoke(it, _) => CallSite;
     clauses(it): Imm::Clauses(it) => List<Clause>;
     assembly(it): Imm::Assembly(it) => AssemblySite;
+    target_op(it): Imm::TargetOp(it) => TargetOpSite;
 }
 
 /// Declares an enum whose variants are keywords of the text formats.

@@ -24,6 +24,7 @@ pub mod machine;
 mod module;
 pub mod opcode;
 pub mod semantics;
+mod target_op;
 pub mod text;
 mod types;
 mod verify;
@@ -46,6 +47,7 @@ pub use module::{
     TlsModel, Visibility,
 };
 pub use opcode::Opcode;
+pub use target_op::{TargetOpName, TargetOpSite};
 pub use types::{Float, Scalar, Type};
 pub use verify::{Stage, Verifier, verify_module};
 

@@ -30,7 +30,7 @@ macro_rules! passes {
 // A pass may have the name of its phase only if it is the last one in that phase.
 passes! { |w, observer|
     Read     "read"                 Always     => w.bodies.load(w.index, &mut w.func, &mut w.scratch)?;
-    Verify   "verify"               Unverified => w.verify(Stage::Generic)?;
+    Verify   "verify"               Unverified => verify_input(w)?;
 
     Combine  "unreachable-blocks"   Optimizing => remove_unreachable_blocks(&mut w.func, &mut w.analyses);
     Combine  "mem2reg"              Optimizing => w.memory.mem2reg.run(&mut w.func, &mut w.analyses);
@@ -58,6 +58,11 @@ passes! { |w, observer|
     Encode   "tail-duplication"     Optimizing => w.memory.generator.duplicate_tails(&w.func);
     Encode   "peephole"             Always     => w.memory.generator.peephole();
     Encode   "encode"               Always     => w.code = w.memory.generator.encode(w.target, w.bodies.module(), &w.func);
+}
+
+fn verify_input<T: Target, B: Bodies>(worker: &mut Worker<T, B>) -> Result<(), Diagnostic> {
+    worker.verify(Stage::Generic)?;
+    legato_isel::bind_target_ops(worker.target, &mut worker.func)
 }
 
 fn split_conditions<T: Target, B: Bodies>(worker: &mut Worker<T, B>) {

@@ -2,11 +2,13 @@
 //! method, and the environment variables that make a run longer.
 
 mod builder;
+mod intrinsics;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use legato_testing::differential::calls::{Calls, Route};
+use legato_testing::differential::intrinsics::Intrinsics;
 use legato_testing::differential::ir::RandomIr;
 use legato_testing::differential::loops::Loops;
 use legato_testing::differential::test;
@@ -18,6 +20,11 @@ fn main() -> ExitCode {
         let name = format!("ir/{}", machine.name);
         suite.add(name.clone(), &RandomIr::tools(machine), move || {
             test(&name, &RandomIr::new(legato(), machine), 1000);
+        });
+        let name = format!("intrinsics/{}", machine.name);
+        suite.add(name.clone(), &Intrinsics::tools(machine), move || {
+            let (signatures, features) = intrinsics::of(machine);
+            test(&name, &Intrinsics::new(legato(), machine, signatures, features), 1000);
         });
         let routes =
             [("clang", Route::Clang(legato())), ("builder", Route::Builder(builder::build))];

@@ -369,7 +369,7 @@ table! {
             "acos" "asin" "atan" "atan2" "cos" "cosh" "exp" "exp10" "exp2" "frexp" "ldexp" "llrint"
             "llround" "log" "log10" "log2" "lrint" "lround" "modf" "pow" "powi" "sin" "sincos"
             "sinh" "tan" "tanh";
-        Honoured "Inline assembly. `eh.sjlj` is for x86-64, and turns control-flow protection off with a warning":
+        Honoured "Operations of the target. `eh.sjlj` is for x86-64, and turns control-flow protection off with a warning":
             "eh.sjlj.longjmp" "eh.sjlj.setjmp" "get.rounding" "readcyclecounter" "thread.pointer";
         Honoured "The stack pointer, the frame pointer (to read), or a reserved register":
             "read_register" "read_volatile_register" "write_register";

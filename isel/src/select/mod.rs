@@ -228,6 +228,12 @@ impl<T: Target> Selector<'_, T> {
         self.push(Kind::Target(inst));
     }
 
+    /// Emits an instruction that has further operands in fixed registers: those of `pins`, whose
+    /// roles are [`crate::Role::ReadFrom`] and then [`crate::Role::WriteTo`].
+    pub fn emit_pinned(&mut self, inst: T::Inst, pins: &[Pin]) {
+        self.push_pinned(Kind::Target(inst), pins);
+    }
+
     /// Emits the instruction that `make` gives for a new register, and gives that register.
     #[inline]
     pub fn compute(&mut self, bank: Bank, make: impl FnOnce(Register) -> T::Inst) -> Register {

@@ -293,7 +293,7 @@ fn is_plain_extension(func: &Function, inst: Inst) -> bool {
 }
 
 fn control(rules: &mut Rules) {
-    rules.of(&[InlineAsm, LandingPad]).legal_for(Types::ANY);
+    rules.of(&[InlineAsm, TargetOp, TargetEffect, LandingPad]).legal_for(Types::ANY);
     rules.of(&[Call, Invoke]).legal_in_registers().custom_for(Types::ANY, calls::split_call);
     rules.of(&[Trap, DebugTrap]).legal_for(Types::ANY);
     rules.of(&[Ret, Br, BrCond, BrJumpTable, BrIndirect, Unreachable]).legal_for(Types::ANY);

@@ -155,6 +155,13 @@ impl Function {
         self.insts[branch].unlikely = self[branch].unlikely.map(|index| 1 - index);
     }
 
+    /// The new opcode has the form of the old one.
+    pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
+        debug_assert_eq!(self[inst].opcode.form(), opcode.form());
+        self.note_change(inst);
+        self.insts[inst].opcode = opcode;
+    }
+
     pub fn set_imm(&mut self, inst: Inst, imm: Imm) {
         self.note_change(inst);
         self.insts[inst].imm = imm;

@@ -16,7 +16,7 @@ use crate::debug::FunctionInfo;
 use crate::{
     Abi, Align, Assembly, AssemblySite, Attributes, Block, Call, CallConv, CallSite, Diagnostic,
     Exceptions, FrameStyle, IdVec, Imm, InputLocation, Inst, List, LocationId, Opcode, Reg,
-    Signature, Slot, Symbol, Type,
+    Signature, Slot, Symbol, TargetOpName, TargetOpSite, Type,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +76,7 @@ pub struct Function {
     pub labels: Vec<(Symbol, Block)>,
     pub calls: IdVec<CallSite, Call>,
     pub assemblies: IdVec<AssemblySite, Assembly>,
+    pub target_ops: IdVec<TargetOpSite, TargetOpName>,
     pub exceptions: Exceptions,
     /// Whether it calls a function such as `setjmp`. It then shares no slot between two values,
     /// and keeps no value in a register across a call.
@@ -112,6 +113,7 @@ impl Function {
         self.labels.clear();
         self.calls.clear();
         self.assemblies.clear();
+        self.target_ops.clear();
         self.exceptions.clear();
         self.returns_twice = false;
         self.frame = None;

@@ -46,7 +46,8 @@ impl Interpreter<'_> {
             InlineAsm
                 if func.defs(inst).is_empty()
                     && func.assemblies[func[inst].imm.assembly()].template.is_empty() => {}
-            opcode @ (InlineAsm | FrameAddress | StripSignature | LandingPad) => {
+            opcode @ (InlineAsm | TargetOp | TargetEffect | FrameAddress | StripSignature
+            | LandingPad) => {
                 return Err(Reason::Fault(format!("the interpreter cannot run {}", opcode.name())));
             }
             Call | Invoke => return self.call_from(func, inst, args),

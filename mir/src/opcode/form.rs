@@ -83,6 +83,7 @@ pub enum Immediate {
     Invoke,
     Clauses,
     Assembly,
+    TargetOp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -273,6 +274,7 @@ pub(super) const CALL: Form =
 pub(super) const INVOKE: Form = CALL.with(Immediate::Invoke);
 pub(super) const LANDING: Form = Form::new(&[Pointer, Selector], &[], Any).with(Immediate::Clauses);
 pub(super) const ASSEMBLY: Form = CALL.with(Immediate::Assembly);
+pub(super) const TARGET_OP: Form = CALL.with(Immediate::TargetOp);
 pub(super) const RETURN: Form = effect(&[Value]).many_uses();
 pub(super) const JUMP: Form = branch(&[]);
 pub(super) const BRANCH: Form = branch(&[Flag]);

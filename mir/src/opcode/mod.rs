@@ -279,6 +279,10 @@ opcodes! {
 
     Call            "G_CALL"                CALL            EFFECT;
     InlineAsm       "G_INLINE_ASM"          ASSEMBLY        EFFECT;
+    /// An operation from the target's own table. Its results depend on its operands alone.
+    TargetOp        "G_TARGET_OP"           TARGET_OP       PURE;
+    /// The same, but it keeps its place. The table decides which of the two an operation is.
+    TargetEffect    "G_TARGET_EFFECT"       TARGET_OP       EFFECT;
     /// The exception and its selector. It follows the phis of a block that only unwinding enters.
     LandingPad      "G_LANDINGPAD"          LANDING         EFFECT;
     /// A call that returns to its first block, or unwinds to its second. The first has no phi and

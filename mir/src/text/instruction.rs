@@ -18,7 +18,7 @@ impl<'a> Body<'a, '_> {
         }
         let (defs, results) = self.results(lexer)?;
         let name = lexer.take(Kind::Word, "an opcode")?;
-        let opcode = Opcode::from_name(name.text)
+        let mut opcode = Opcode::from_name(name.text)
             .ok_or_else(|| name.error(format!("`{}` is no opcode", name.text)))?;
         let form = opcode.form();
         if !form.repeats_def && defs.len() != form.defs.len() {
@@ -46,6 +46,20 @@ impl<'a> Body<'a, '_> {
                 Imm::Invoke(site, self.func.add_blocks(blocks).blocks())
             }
             Immediate::Clauses => self.clauses(lexer)?,
+            // An earlier spelling of a target operation, with empty constraints after its name.
+            Immediate::Assembly if lexer.eat("intrinsic")? => {
+                opcode = Opcode::TargetEffect;
+                let site = self.func.add_target_op(lexer.text()?);
+                lexer.expect(",")?;
+                lexer.text()?;
+                self.further_uses(lexer, &mut uses)?;
+                Imm::TargetOp(site)
+            }
+            Immediate::TargetOp => {
+                let site = self.func.add_target_op(lexer.text()?);
+                self.further_uses(lexer, &mut uses)?;
+                Imm::TargetOp(site)
+            }
             Immediate::Assembly => self.assembly(lexer, &mut uses)?,
             Immediate::Blocks => self.branch(lexer, opcode, &mut uses)?,
             _ => self.operands(lexer, opcode, &defs, &mut uses)?,
@@ -250,10 +264,16 @@ impl<'a> Body<'a, '_> {
         let template = lexer.text()?;
         lexer.expect(",")?;
         let constraints = lexer.text()?;
+        self.further_uses(lexer, uses)?;
+        Ok(Imm::Assembly(self.func.assemblies.push(Assembly { dialect, template, constraints })))
+    }
+
+    /// `, %a, %b`, or nothing.
+    fn further_uses(&mut self, lexer: &mut Lexer<'a>, uses: &mut Regs) -> Parsed<()> {
         while lexer.eat(",")? {
             uses.push(self.reg(lexer)?);
         }
-        Ok(Imm::Assembly(self.func.assemblies.push(Assembly { dialect, template, constraints })))
+        Ok(())
     }
 }
 

@@ -196,6 +196,7 @@ impl Printer<'_> {
         match data.imm {
             Imm::IntPredicate(test) => list.item(format_args!("intpred({})", test.name()))?,
             Imm::FloatPredicate(test) => list.item(format_args!("floatpred({})", test.name()))?,
+            Imm::TargetOp(site) => list.item(quoted(func.target_ops[site].name.as_bytes()))?,
             Imm::Assembly(site) => {
                 let assembly = &func.assemblies[site];
                 let template = quoted(assembly.template.as_bytes());

@@ -51,6 +51,9 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
             ensure!(site.index() < func.assemblies.len(), "{site:?} does not exist");
             func.operands(inst).iter().try_for_each(|&reg| check_assembly_operand(func.ty(reg)))?;
         }
+        (Immediate::TargetOp, Imm::TargetOp(site)) => {
+            ensure!(site.index() < func.target_ops.len(), "{site:?} does not exist");
+        }
         (expected, _) => return Err(fault(format_args!("the immediate must be {expected:?}"))),
     }
     Ok(())

@@ -187,11 +187,11 @@ impl Verifier {
         }
         check_slots(&func.slots)?;
         if is_input && func.frame == Some(FrameStyle::Naked) {
-            use Opcode::{Constant, GlobalValue, InlineAsm, PtrAdd, Unreachable};
+            use Opcode::{Constant, GlobalValue, InlineAsm, PtrAdd, TargetEffect, Unreachable};
             let is_bare = |inst: Inst| {
                 matches!(
                     func[inst].opcode,
-                    InlineAsm | Constant | GlobalValue | PtrAdd | Unreachable
+                    InlineAsm | TargetEffect | Constant | GlobalValue | PtrAdd | Unreachable
                 )
             };
             ensure!(func.insts(func.entry()).all(is_bare), "a naked function holds only assembly");

@@ -77,7 +77,13 @@ fn check(subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
     let uses = func.uses(inst);
     let may_be_empty = matches!(
         opcode,
-        Opcode::Call | Opcode::Invoke | Opcode::InlineAsm | Opcode::Ret | Opcode::Phi
+        Opcode::Call
+            | Opcode::Invoke
+            | Opcode::InlineAsm
+            | Opcode::TargetOp
+            | Opcode::TargetEffect
+            | Opcode::Ret
+            | Opcode::Phi
     );
     check_count("result", defs.len(), form.defs.len(), form.repeats_def, may_be_empty)?;
     check_count("operand", uses.len(), form.uses.len(), form.repeats_use, may_be_empty)?;

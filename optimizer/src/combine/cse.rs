@@ -67,6 +67,7 @@ fn hash(func: &Function, inst: Inst) -> u64 {
         Imm::Int(number) => number as usize,
         Imm::Symbol(symbol) => symbol.index(),
         Imm::Slot(slot) => slot.index(),
+        Imm::TargetOp(site) => site.index(),
         _ => 0,
     };
     let operation = func[inst].opcode as usize ^ func.ty(func.defs(inst)[0]).code() << 8;

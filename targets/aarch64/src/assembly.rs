@@ -36,7 +36,6 @@ pub(crate) const SYNTAX: Syntax = Syntax {
     read_flags: |condition, to| format!("cset w{}, {condition}", to.number()),
     leave: |number, to, label| format!("mov w{}, {number}; b {label}", to.number()),
     stage,
-    intrinsic: crate::intrinsics::intrinsic,
 };
 
 fn class(code: &str) -> Option<RegisterClass> {

@@ -23,8 +23,8 @@ use std::sync::LazyLock;
 
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Emitter, Exit, Frame, Landing, Names, Operands, Register,
-    Registers, Selector, Syntax, Target,
+    Address, BlockCode, ByFeatures, Emitter, Exit, Frame, Landing, Names, Offer, Operands,
+    Register, Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -72,6 +72,10 @@ impl Target for Aarch64 {
 
     fn with_features(&self, list: &str) -> &Self {
         Aarch64::new(self.features.changed_by(list))
+    }
+
+    fn target_op(&self, row: usize) -> Option<Offer> {
+        Some(intrinsics::OPERATIONS.get(row)?.offer(self.features))
     }
 
     fn rules(&self) -> &Rules {

@@ -257,6 +257,13 @@ pub enum Inst {
         to: Register,
         symbol: Symbol,
     },
+    ThreadPointer {
+        to: Register,
+    },
+    /// `__builtin_setjmp` with the buffer in `rax`, which then says whether this is the second return.
+    SetJump,
+    /// `__builtin_longjmp` with the buffer in `rax`.
+    LongJump,
     Assembly(Option<u32>),
     /// An indirect one finds its address in the register.
     Call(Callee, Register),
@@ -361,6 +368,7 @@ impl Inst {
             }
             Inst::Idiom { to, .. }
             | Inst::ThreadLocal { to, .. }
+            | Inst::ThreadPointer { to }
             | Inst::WideConstant { to, .. }
             | Inst::BlockAddress { to, .. }
             | Inst::TableAddress { to } => operands.write(to),
@@ -369,6 +377,8 @@ impl Inst {
                 operands.read(from)
             }
             Inst::Stack { .. }
+            | Inst::SetJump
+            | Inst::LongJump
             | Inst::Assembly(_)
             | Inst::Call(..)
             | Inst::Branch(_)

@@ -1,94 +1,159 @@
-//! The intrinsics that are a few instructions of inline assembly.
+//! The table of target operations. `select/target_op.rs` has the instructions of each [`Encoding`].
 
-use legato_isel::RegisterSet;
+use iced_x86::Code::{self, *};
+use legato_isel::{Slot, TargetOpRow, target_ops};
+use legato_mir::Type;
 
-use crate::assembly::register_name;
-use crate::registers::{RAX, RBP, REGISTERS};
+use crate::features::Feature::{self, *};
+use crate::op::Alu;
+use Encoding::*;
 
-/// Intrinsics that take nothing, one vector, two, or two and a constant. The last parts of each name
-/// spell its mnemonic.
-const PLAIN: &[&str] =
-    &["sse2.pause", "sse.sfence", "sse2.lfence", "sse2.mfence", "avx.vzeroupper"];
-#[rustfmt::skip]
-const UNARY: &[&str] = &[
-    "sse.rcp.ps", "sse.rsqrt.ps", "sse2.cvtps2dq", "sse2.cvttps2dq", "sse2.cvtpd2dq",
-    "sse2.cvttpd2dq", "sse2.cvtpd2ps", "aesni.aesimc",
-];
-#[rustfmt::skip]
-const BINARY: &[&str] = &[
-    "sse.min.ps", "sse.max.ps", "sse.min.ss", "sse.max.ss", "sse2.min.pd", "sse2.max.pd",
-    "sse2.min.sd", "sse2.max.sd", "sse2.pavg.b", "sse2.pavg.w", "sse2.pmadd.wd", "sse2.pmulh.w",
-    "sse2.pmulhu.w", "sse2.psad.bw", "sse2.packsswb.128", "sse2.packssdw.128", "sse2.packuswb.128",
-    "sse2.psll.w", "sse2.psll.d", "sse2.psll.q", "sse2.psrl.w", "sse2.psrl.d", "sse2.psrl.q",
-    "sse2.psra.w", "sse2.psra.d", "sse3.hadd.ps", "sse3.hadd.pd", "ssse3.pshuf.b.128",
-    "ssse3.pmadd.ub.sw.128", "ssse3.pmul.hr.sw.128", "sse41.packusdw", "aesni.aesenc",
-    "aesni.aesenclast", "aesni.aesdec", "aesni.aesdeclast",
-];
-const WITH_MODE: &[&str] = &["sse.cmp.ps", "sse.cmp.ss", "sse2.cmp.pd", "sse2.cmp.sd"];
-const SHIFTS: &[&str] =
-    &["pslli.w", "pslli.d", "pslli.q", "psrli.w", "psrli.d", "psrli.q", "psrai.w", "psrai.d"];
-#[rustfmt::skip]
-const TO_INTEGER: &[&str] = &[
-    "sse.cvtss2si", "sse.cvtss2si64", "sse.cvttss2si", "sse.cvttss2si64", "sse2.cvtsd2si",
-    "sse2.cvtsd2si64", "sse2.cvttsd2si", "sse2.cvttsd2si64", "sse.movmsk.ps", "sse2.movmsk.pd",
-    "sse2.pmovmskb.128",
-];
-
-/// Makes one word of the halves in `edx` and `eax`.
-const JOIN: &str = "shl $$32, %rdx; or %rdx, %rax";
-
-/// The buffer of `__builtin_setjmp` holds the frame pointer, an address and the stack pointer.
-fn machine_state(name: &str) -> Option<[String; 2]> {
-    let (template, constraints) = match name {
-        "readcyclecounter" => return intrinsic("x86.rdtsc"),
-        "thread.pointer" | "thread.pointer.p0" => ("mov %fs:0, $0", "=r"),
-        // The stack pointer steps over the red zone, and the constant has two bits for each mode.
-        "get.rounding" => (
-            "add $$-128, %rsp; push %rcx; fnstcw (%rsp); pop %rcx; sub $$-128, %rsp
-            shr $$9, %ecx; and $$6, %ecx; mov $$0x2d, $0; shr %cl, $0; and $$3, $0",
-            "=r,~{cx}",
-        ),
-        "eh.sjlj.longjmp" => ("mov ($0), %rbp; mov 16($0), %rsp; jmp *8($0)", "r"),
-        "eh.sjlj.setjmp" => {
-            let template =
-                "lea 1f(%rip), %rcx; mov %rcx, 8($1); xor $0, $0; jmp 2f; 1: mov $$1, $0; 2:";
-            let others = REGISTERS.allocatable - RegisterSet::of(&[RAX, RBP]);
-            let clobbers =
-                others.iter().map(|other| format!(",~{{{}}}", register_name(other.into(), 8)));
-            return Some([
-                template.into(),
-                "={ax},{ax}".to_owned() + &clobbers.collect::<String>(),
-            ]);
-        }
-        _ => return None,
-    };
-    Some([template, constraints].map(str::to_owned))
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    /// `op xmm, xmm/m`, which does not read its destination.
+    Unary(Code),
+    /// `op xmm, xmm/m`, and a byte if there is a third operand.
+    Binary(Code),
+    /// SSE's code for the first eight predicates, and AVX's for the others.
+    Compare(Code, Code),
+    /// `op r, xmm`
+    ToInteger(Code),
+    /// The codes for a count in a byte, and for one in a vector register.
+    Shift(Code, Code),
+    /// `op r, r/m`, where the two may differ in size.
+    Checksum(Code),
+    /// It takes a carry and two terms, and gives a carry and the result.
+    WithCarry(Alu),
+    /// An instruction without operands.
+    Bare(Code),
+    /// `op m`
+    OnMemory(Code),
+    /// It leaves a quadword in `edx:eax`, and takes its operand in `ecx` if it has one.
+    ReadPair(Code),
+    ThreadPointer,
+    /// C's `FLT_ROUNDS`.
+    RoundingMode,
+    /// `__builtin_setjmp` and `__builtin_longjmp`.
+    SetJump,
+    LongJump,
 }
 
-pub fn intrinsic(name: &str) -> Option<[String; 2]> {
-    let Some(name) = name.strip_prefix("x86.") else { return machine_state(name) };
-    let stem = name.split_once('.').map_or(name, |(_, stem)| stem);
-    let mnemonic = stem.trim_end_matches(".128").trim_end_matches("64").replace('.', "");
-    let (template, constraints) = match name {
-        "xgetbv" => (format!("xgetbv\n{JOIN}"), "={ax},{cx},~{dx}"),
-        "rdtsc" => (format!("rdtsc\n{JOIN}"), "={ax},~{dx}"),
-        "addcarry.32" | "addcarry.64" => ("neg $0; adc $4, $1; setc $0".into(), "=r,=r,0,1,r"),
-        "subborrow.32" | "subborrow.64" => ("neg $0; sbb $4, $1; setc $0".into(), "=r,=r,0,1,r"),
-        "pclmulqdq" => ("pclmulqdq $3, $2, $0".into(), "=x,0,x,i"),
-        "sse.ldmxcsr" | "sse.stmxcsr" | "sse2.clflush" => (format!("{mnemonic} $0"), "*m"),
-        "sse42.crc32.32.8" | "sse42.crc32.32.16" | "sse42.crc32.32.32" | "sse42.crc32.64.64" => {
-            ("crc32 $2, $0".into(), "=r,0,r")
-        }
-        _ if PLAIN.contains(&name) => (mnemonic, ""),
-        _ if UNARY.contains(&name) => (format!("{mnemonic} $1, $0"), "=x,x"),
-        _ if BINARY.contains(&name) => (format!("{mnemonic} $2, $0"), "=x,0,x"),
-        _ if WITH_MODE.contains(&name) => (format!("{mnemonic} $3, $2, $0"), "=x,0,x,i"),
-        _ if TO_INTEGER.contains(&name) => (format!("{mnemonic} $1, $0"), "=r,x"),
-        _ if name.starts_with("sse2.") && SHIFTS.contains(&stem) => (
-            format!("movd $2, %xmm15\n{} %xmm15, $0", mnemonic.replace('i', "")),
-            "=x,0,r,~{xmm15}",
-        ),
-        _ => return None,
-    };
-    Some([template, constraints.to_owned()])
-}
+const I8: Slot = Slot::Is(Type::I8);
+const I16: Slot = Slot::Is(Type::I16);
+const I32: Slot = Slot::Is(Type::I32);
+const I64: Slot = Slot::Is(Type::I64);
+const PTR: Slot = Slot::Is(Type::P0);
+const V16I8: Slot = Slot::Is(Type::I8.vector(16));
+const V8I16: Slot = Slot::Is(Type::I16.vector(8));
+const V4I32: Slot = Slot::Is(Type::I32.vector(4));
+const V2I64: Slot = Slot::Is(Type::I64.vector(2));
+const V4F32: Slot = Slot::Is(Type::F32.vector(4));
+const V2F64: Slot = Slot::Is(Type::F64.vector(2));
+const BYTE: Slot = Slot::Immediate { ty: Type::I8, max: 0xff };
+const PREDICATE: Slot = Slot::Immediate { ty: Type::I8, max: 31 };
+
+pub static OPERATIONS: &[TargetOpRow<Feature, Encoding>] = target_ops! {
+    // Floats
+    "x86.sse.min.ps"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Minps_xmm_xmmm128);
+    "x86.sse.max.ps"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Maxps_xmm_xmmm128);
+    "x86.sse.cmp.ps"                (V4F32, V4F32, PREDICATE) -> (V4F32), Pure,    Compare(Cmpps_xmm_xmmm128_imm8, VEX_Vcmpps_xmm_xmm_xmmm128_imm8);
+    "x86.sse2.min.pd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Minpd_xmm_xmmm128);
+    "x86.sse2.max.pd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Maxpd_xmm_xmmm128);
+    "x86.sse2.cmp.pd"               (V2F64, V2F64, PREDICATE) -> (V2F64), Pure,    Compare(Cmppd_xmm_xmmm128_imm8, VEX_Vcmppd_xmm_xmm_xmmm128_imm8);
+    "x86.sse.min.ss"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Minss_xmm_xmmm32);
+    "x86.sse.max.ss"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Maxss_xmm_xmmm32);
+    "x86.sse.cmp.ss"                (V4F32, V4F32, PREDICATE) -> (V4F32), Pure,    Compare(Cmpss_xmm_xmmm32_imm8, VEX_Vcmpss_xmm_xmm_xmmm32_imm8);
+    "x86.sse2.min.sd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Minsd_xmm_xmmm64);
+    "x86.sse2.max.sd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Maxsd_xmm_xmmm64);
+    "x86.sse2.cmp.sd"               (V2F64, V2F64, PREDICATE) -> (V2F64), Pure,    Compare(Cmpsd_xmm_xmmm64_imm8, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8);
+    "x86.sse3.hadd.ps"              (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Haddps_xmm_xmmm128), needs Sse3;
+    "x86.sse3.hadd.pd"              (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Haddpd_xmm_xmmm128), needs Sse3;
+    "x86.sse.rcp.ps"                (V4F32) -> (V4F32),                   Pure,    Unary(Rcpps_xmm_xmmm128);
+    "x86.sse.rsqrt.ps"              (V4F32) -> (V4F32),                   Pure,    Unary(Rsqrtps_xmm_xmmm128);
+
+    // Conversions. Those that round by the current mode must not pass a change of it.
+    "x86.sse2.cvttps2dq"            (V4F32) -> (V4I32),                   Pure,    Unary(Cvttps2dq_xmm_xmmm128);
+    "x86.sse2.cvttpd2dq"            (V2F64) -> (V4I32),                   Pure,    Unary(Cvttpd2dq_xmm_xmmm128);
+    "x86.sse2.cvtps2dq"             (V4F32) -> (V4I32),                   Ordered, Unary(Cvtps2dq_xmm_xmmm128);
+    "x86.sse2.cvtpd2dq"             (V2F64) -> (V4I32),                   Ordered, Unary(Cvtpd2dq_xmm_xmmm128);
+    "x86.sse2.cvtpd2ps"             (V2F64) -> (V4F32),                   Ordered, Unary(Cvtpd2ps_xmm_xmmm128);
+    "x86.sse.cvttss2si"             (V4F32) -> (I32),                     Pure,    ToInteger(Cvttss2si_r32_xmmm32);
+    "x86.sse.cvttss2si64"           (V4F32) -> (I64),                     Pure,    ToInteger(Cvttss2si_r64_xmmm32);
+    "x86.sse2.cvttsd2si"            (V2F64) -> (I32),                     Pure,    ToInteger(Cvttsd2si_r32_xmmm64);
+    "x86.sse2.cvttsd2si64"          (V2F64) -> (I64),                     Pure,    ToInteger(Cvttsd2si_r64_xmmm64);
+    "x86.sse.cvtss2si"              (V4F32) -> (I32),                     Ordered, ToInteger(Cvtss2si_r32_xmmm32);
+    "x86.sse.cvtss2si64"            (V4F32) -> (I64),                     Ordered, ToInteger(Cvtss2si_r64_xmmm32);
+    "x86.sse2.cvtsd2si"             (V2F64) -> (I32),                     Ordered, ToInteger(Cvtsd2si_r32_xmmm64);
+    "x86.sse2.cvtsd2si64"           (V2F64) -> (I64),                     Ordered, ToInteger(Cvtsd2si_r64_xmmm64);
+    "x86.sse.movmsk.ps"             (V4F32) -> (I32),                     Pure,    ToInteger(Movmskps_r32_xmm);
+    "x86.sse2.movmsk.pd"            (V2F64) -> (I32),                     Pure,    ToInteger(Movmskpd_r32_xmm);
+    "x86.sse2.pmovmskb.128"         (V16I8) -> (I32),                     Pure,    ToInteger(Pmovmskb_r32_xmm);
+
+    // Integer lanes
+    "x86.sse2.pavg.b"               (V16I8, V16I8) -> (V16I8),            Pure,    Binary(Pavgb_xmm_xmmm128);
+    "x86.sse2.pavg.w"               (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Pavgw_xmm_xmmm128);
+    "x86.sse2.pmadd.wd"             (V8I16, V8I16) -> (V4I32),            Pure,    Binary(Pmaddwd_xmm_xmmm128);
+    "x86.sse2.pmulh.w"              (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Pmulhw_xmm_xmmm128);
+    "x86.sse2.pmulhu.w"             (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Pmulhuw_xmm_xmmm128);
+    "x86.sse2.psad.bw"              (V16I8, V16I8) -> (V2I64),            Pure,    Binary(Psadbw_xmm_xmmm128);
+    "x86.sse2.packsswb.128"         (V8I16, V8I16) -> (V16I8),            Pure,    Binary(Packsswb_xmm_xmmm128);
+    "x86.sse2.packssdw.128"         (V4I32, V4I32) -> (V8I16),            Pure,    Binary(Packssdw_xmm_xmmm128);
+    "x86.sse2.packuswb.128"         (V8I16, V8I16) -> (V16I8),            Pure,    Binary(Packuswb_xmm_xmmm128);
+    "x86.sse41.packusdw"            (V4I32, V4I32) -> (V8I16),            Pure,    Binary(Packusdw_xmm_xmmm128), needs Sse41;
+    "x86.ssse3.pshuf.b.128"         (V16I8, V16I8) -> (V16I8),            Pure,    Binary(Pshufb_xmm_xmmm128), needs Ssse3;
+    "x86.ssse3.pmadd.ub.sw.128"     (V16I8, V16I8) -> (V8I16),            Pure,    Binary(Pmaddubsw_xmm_xmmm128), needs Ssse3;
+    "x86.ssse3.pmul.hr.sw.128"      (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Pmulhrsw_xmm_xmmm128), needs Ssse3;
+
+    // Shifts
+    "x86.sse2.psll.w"               (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Psllw_xmm_xmmm128);
+    "x86.sse2.psll.d"               (V4I32, V4I32) -> (V4I32),            Pure,    Binary(Pslld_xmm_xmmm128);
+    "x86.sse2.psll.q"               (V2I64, V2I64) -> (V2I64),            Pure,    Binary(Psllq_xmm_xmmm128);
+    "x86.sse2.psrl.w"               (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Psrlw_xmm_xmmm128);
+    "x86.sse2.psrl.d"               (V4I32, V4I32) -> (V4I32),            Pure,    Binary(Psrld_xmm_xmmm128);
+    "x86.sse2.psrl.q"               (V2I64, V2I64) -> (V2I64),            Pure,    Binary(Psrlq_xmm_xmmm128);
+    "x86.sse2.psra.w"               (V8I16, V8I16) -> (V8I16),            Pure,    Binary(Psraw_xmm_xmmm128);
+    "x86.sse2.psra.d"               (V4I32, V4I32) -> (V4I32),            Pure,    Binary(Psrad_xmm_xmmm128);
+    "x86.sse2.pslli.w"              (V8I16, I32) -> (V8I16),              Pure,    Shift(Psllw_xmm_imm8, Psllw_xmm_xmmm128);
+    "x86.sse2.pslli.d"              (V4I32, I32) -> (V4I32),              Pure,    Shift(Pslld_xmm_imm8, Pslld_xmm_xmmm128);
+    "x86.sse2.pslli.q"              (V2I64, I32) -> (V2I64),              Pure,    Shift(Psllq_xmm_imm8, Psllq_xmm_xmmm128);
+    "x86.sse2.psrli.w"              (V8I16, I32) -> (V8I16),              Pure,    Shift(Psrlw_xmm_imm8, Psrlw_xmm_xmmm128);
+    "x86.sse2.psrli.d"              (V4I32, I32) -> (V4I32),              Pure,    Shift(Psrld_xmm_imm8, Psrld_xmm_xmmm128);
+    "x86.sse2.psrli.q"              (V2I64, I32) -> (V2I64),              Pure,    Shift(Psrlq_xmm_imm8, Psrlq_xmm_xmmm128);
+    "x86.sse2.psrai.w"              (V8I16, I32) -> (V8I16),              Pure,    Shift(Psraw_xmm_imm8, Psraw_xmm_xmmm128);
+    "x86.sse2.psrai.d"              (V4I32, I32) -> (V4I32),              Pure,    Shift(Psrad_xmm_imm8, Psrad_xmm_xmmm128);
+
+    // Cryptography and checksums
+    "x86.aesni.aesenc"              (V2I64, V2I64) -> (V2I64),            Pure,    Binary(Aesenc_xmm_xmmm128), needs Aes;
+    "x86.aesni.aesenclast"          (V2I64, V2I64) -> (V2I64),            Pure,    Binary(Aesenclast_xmm_xmmm128), needs Aes;
+    "x86.aesni.aesdec"              (V2I64, V2I64) -> (V2I64),            Pure,    Binary(Aesdec_xmm_xmmm128), needs Aes;
+    "x86.aesni.aesdeclast"          (V2I64, V2I64) -> (V2I64),            Pure,    Binary(Aesdeclast_xmm_xmmm128), needs Aes;
+    "x86.aesni.aesimc"              (V2I64) -> (V2I64),                   Pure,    Unary(Aesimc_xmm_xmmm128), needs Aes;
+    "x86.pclmulqdq"                 (V2I64, V2I64, BYTE) -> (V2I64),      Pure,    Binary(Pclmulqdq_xmm_xmmm128_imm8), needs Pclmul;
+    "x86.sse42.crc32.32.8"          (I32, I8) -> (I32),                   Pure,    Checksum(Crc32_r32_rm8), needs Crc32;
+    "x86.sse42.crc32.32.16"         (I32, I16) -> (I32),                  Pure,    Checksum(Crc32_r32_rm16), needs Crc32;
+    "x86.sse42.crc32.32.32"         (I32, I32) -> (I32),                  Pure,    Checksum(Crc32_r32_rm32), needs Crc32;
+    "x86.sse42.crc32.64.64"         (I64, I64) -> (I64),                  Pure,    Checksum(Crc32_r64_rm64), needs Crc32;
+
+    // Arithmetic with a carry
+    "x86.addcarry.32"               (I8, I32, I32) -> (I8, I32),          Pure,    WithCarry(Alu::Adc);
+    "x86.addcarry.64"               (I8, I64, I64) -> (I8, I64),          Pure,    WithCarry(Alu::Adc);
+    "x86.subborrow.32"              (I8, I32, I32) -> (I8, I32),          Pure,    WithCarry(Alu::Sbb);
+    "x86.subborrow.64"              (I8, I64, I64) -> (I8, I64),          Pure,    WithCarry(Alu::Sbb);
+
+    // The state of the processor
+    "x86.sse2.pause"                () -> (),                             Ordered, Bare(Pause);
+    "x86.sse.sfence"                () -> (),                             Ordered, Bare(Sfence);
+    "x86.sse2.lfence"               () -> (),                             Ordered, Bare(Lfence);
+    "x86.sse2.mfence"               () -> (),                             Ordered, Bare(Mfence);
+    "x86.avx.vzeroupper"            () -> (),                             Ordered, Bare(VEX_Vzeroupper), needs Avx;
+    "x86.sse.ldmxcsr"               (PTR) -> (),                          Ordered, OnMemory(Ldmxcsr_m32);
+    "x86.sse.stmxcsr"               (PTR) -> (),                          Ordered, OnMemory(Stmxcsr_m32);
+    "x86.sse2.clflush"              (PTR) -> (),                          Ordered, OnMemory(Clflush_m8);
+    "x86.xgetbv"                    (I32) -> (I64),                       Ordered, ReadPair(Xgetbv), needs Xsave;
+    "x86.rdtsc"                     () -> (I64),                          Ordered, ReadPair(Rdtsc);
+    "readcyclecounter"              () -> (I64),                          Ordered, ReadPair(Rdtsc);
+    "thread.pointer"                () -> (PTR),                          Pure,    ThreadPointer;
+    "get.rounding"                  () -> (I32),                          Ordered, RoundingMode;
+    "eh.sjlj.setjmp"                (PTR) -> (I32),                       Ordered, SetJump;
+    "eh.sjlj.longjmp"               (PTR) -> (),                          Ordered, LongJump;
+};

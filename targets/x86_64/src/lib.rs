@@ -19,8 +19,8 @@ mod select;
 
 use legato_emit::InstructionSet;
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Exit, Frame, Landing, Names, Operands, Register, Registers,
-    Syntax, Target,
+    Address, BlockCode, ByFeatures, Exit, Frame, Landing, Names, Offer, Operands, Register,
+    Registers, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -68,6 +68,10 @@ impl Target for X86_64 {
 
     fn with_features(&self, list: &str) -> &Self {
         X86_64::new(self.features.changed_by(list))
+    }
+
+    fn target_op(&self, row: usize) -> Option<Offer> {
+        Some(intrinsics::OPERATIONS.get(row)?.offer(self.features))
     }
 
     fn rules(&self) -> &Rules {

@@ -78,6 +78,9 @@ pub fn print(inst: &Inst, names: &Names) -> String {
         Inst::ThreadLocal { to, symbol } => {
             format!("thread_local {}, {}", name(to), names.symbol(symbol, 0))
         }
+        Inst::ThreadPointer { to } => format!("mov {}, fs:[0]", name(to)),
+        Inst::SetJump => "builtin_setjmp".into(),
+        Inst::LongJump => "builtin_longjmp".into(),
         Inst::Assembly(number) => names.assembly(number),
         Inst::Call(callee, _) => format!("call {}", names.callee(callee)),
         Inst::Branch(condition) => format!("j{}", suffix(condition.set())),

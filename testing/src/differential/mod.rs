@@ -16,6 +16,7 @@
 mod batch;
 mod cache;
 pub mod calls;
+pub mod intrinsics;
 pub mod ir;
 pub mod loops;
 mod runtime;

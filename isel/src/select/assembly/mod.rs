@@ -17,7 +17,7 @@ mod places;
 mod syntax;
 mod template;
 
-use legato_mir::{Attribute, Dialect, FrameStyle, Inst, Type};
+use legato_mir::{Attribute, FrameStyle, Inst, Type};
 use smallvec::SmallVec;
 
 pub use syntax::{
@@ -27,7 +27,6 @@ pub(crate) use template::Statement;
 
 use super::Selector;
 use super::calls::Pins;
-use crate::machine::Kind;
 use crate::{Address, Bank, Register, RegisterSet, Role, Target};
 use constraints::{Choice, Constraints, Operand};
 use pieces::{Pieces, whole_register};
@@ -69,15 +68,9 @@ fn pinnable<T: Target>(register: NamedRegister, bytes: u32) -> Option<Register> 
 impl<T: Target> Selector<'_, T> {
     pub(super) fn select_assembly(&mut self, inst: Inst) -> Outcome<()> {
         let assembly = &self.func.assemblies[self.func[inst].imm.assembly()];
-        let [template, list] = match assembly.dialect {
-            Dialect::Intrinsic => (T::SYNTAX.intrinsic)(&assembly.template).ok_or_else(|| {
-                format!("the intrinsic `@llvm.{}` is not supported", assembly.template)
-            })?,
-            _ => [assembly.template.clone(), assembly.constraints.clone()],
-        };
-        let constraints = self.read_constraints(inst, &list)?;
+        let constraints = self.read_constraints(inst, &assembly.constraints)?;
         let operands = &constraints.operands;
-        let is_barrier = template.trim().is_empty()
+        let is_barrier = assembly.template.trim().is_empty()
             && constraints.clobbers == NamedSet::default()
             && !operands.iter().any(Operand::is_fixed);
         if is_barrier && self.pass_through(operands) {
@@ -106,7 +99,7 @@ impl<T: Target> Selector<'_, T> {
             position: self.func.location(self.location).position,
             blocks: choices.iter().enumerate().filter_map(block).collect(),
             dialect: assembly.dialect,
-            template,
+            template: assembly.template.clone(),
             operands: (0..operands.len())
                 .map(|index| template_operand(&transfers, &choices, index))
                 .collect(),
@@ -305,14 +298,13 @@ impl<T: Target> Selector<'_, T> {
         let frame = &mut self.machine.frame;
         frame.outgoing = frame.outgoing.max(transfers.places.cell_bytes);
         // It may push, call or change the return address's register, and cells need a frame.
-        let may_call = !text.is_empty() && statement.dialect != Dialect::Intrinsic;
-        frame.has_calls |= may_call || transfers.places.cell_bytes > 0;
+        frame.has_calls |= !text.is_empty() || transfers.places.cell_bytes > 0;
         let mut number = None;
         if !text.is_empty() {
             number = Some(self.machine.assembly.len() as u32);
             self.machine.assembly.push(statement);
         }
-        self.push_pinned(Kind::Target(T::assembly(number)), &transfers.pins);
+        self.emit_pinned(T::assembly(number), &transfers.pins);
         Ok(())
     }
 

@@ -142,6 +142,4 @@ pub struct Syntax {
     pub leave: fn(usize, Register, &str) -> String,
     /// Instructions that load the inputs and store the outputs.
     pub stage: fn(inputs: &[Staged], outputs: &[Staged], clobbers: &NamedSet) -> Glue,
-    /// The template and the constraints that an intrinsic stands for.
-    pub intrinsic: fn(&str) -> Option<[String; 2]>,
 }

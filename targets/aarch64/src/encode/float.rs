@@ -6,7 +6,7 @@ use super::word::{Condition, Guard, Word, family};
 
 impl Word {
     #[inline]
-    pub(super) fn precision(self, ty: Type) -> Word {
+    pub(crate) fn precision(self, ty: Type) -> Word {
         self.with((ty.element() == Type::F64).into(), 22)
     }
 }

@@ -13,8 +13,13 @@ fn lane_size(ty: Type) -> u32 {
 
 impl Word {
     /// Chooses between 64 and 128 bits.
-    pub(super) fn length(self, ty: Type) -> Word {
+    pub(crate) fn length(self, ty: Type) -> Word {
         self.with((ty.bits() > 64).into(), 30)
+    }
+
+    /// Chooses the length and the size of the lanes.
+    pub(crate) fn arranged(self, ty: Type) -> Word {
+        self.length(ty).with(lane_size(ty), 22)
     }
 }
 
@@ -107,7 +112,7 @@ family! {
 
 impl Lanes {
     pub(crate) fn on(self, ty: Type) -> Word {
-        self.word().length(ty).with(lane_size(ty), 22)
+        self.word().arranged(ty)
     }
 
     /// The instruction that reverses the lanes within each group of 16, 32 or 64 bits.

@@ -11,9 +11,13 @@ pub struct Word(pub(super) u32);
 const SOURCES: [u32; 3] = [5, 16, 10];
 
 impl Word {
+    pub(crate) const fn new(bits: u32) -> Word {
+        Word(bits)
+    }
+
     /// Sets the field that starts at bit `at`, which is zero and can hold `value`.
     #[inline]
-    pub(super) const fn with(self, value: u32, at: u32) -> Word {
+    pub(crate) const fn with(self, value: u32, at: u32) -> Word {
         Word(self.0 | value << at)
     }
 

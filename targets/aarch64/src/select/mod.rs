@@ -18,6 +18,7 @@ mod memory;
 mod operand;
 mod pointer;
 mod shuffle;
+mod target_op;
 mod vector;
 mod width;
 
@@ -51,6 +52,7 @@ pub(crate) fn select(selector: &mut Selector, inst: Inst) {
         Select => control::choose(selector, inst),
         BrCond => control::branch(selector, inst),
         BrJumpTable | BrIndirect | Trap | DebugTrap => control::jump(selector, inst),
+        TargetOp | TargetEffect => target_op::select(selector, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube => {
             carry::select(selector, inst)
         }

@@ -46,7 +46,6 @@ pub const SYNTAX: Syntax = Syntax {
         format!("mov ${number}, %{}; jmp {label}", register_name(to.into(), 4))
     },
     stage,
-    intrinsic: crate::intrinsics::intrinsic,
 };
 
 const INTEGER: RegisterFile = RegisterFile::INTEGER;
@@ -103,7 +102,7 @@ fn constant(code: &str, value: i64, bits: u32) -> Option<AssemblyOperand> {
 }
 
 /// The name of the part of `register` that holds so many bytes.
-pub fn register_name(NamedRegister { file, number }: NamedRegister, bytes: u32) -> String {
+fn register_name(NamedRegister { file, number }: NamedRegister, bytes: u32) -> String {
     match (file, FIRST_EIGHT.get(usize::from(number)), bytes) {
         (X87, ..) => format!("st({number})"),
         (MMX, ..) => format!("mm{number}"),

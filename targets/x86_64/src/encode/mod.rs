@@ -3,6 +3,7 @@
 mod assembler;
 mod branch;
 mod direct;
+mod long_jump;
 mod thread_local;
 
 use iced_x86::Code::{Call_rm64, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m};
@@ -78,6 +79,9 @@ pub fn encode(e: &mut Emitter, inst: &Inst) {
             put(e, Cmpxchg16b_m128, &[address.into()]);
         }
         Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
+        Inst::ThreadPointer { to } => thread_local::thread_pointer(e, to),
+        Inst::SetJump => long_jump::set(e),
+        Inst::LongJump => long_jump::jump(e),
         Inst::Assembly(Some(number)) => e.assembly(number),
         Inst::Assembly(None) => {}
         Inst::Call(callee, address) => transfer(e, callee, address, CALL, Call_rm64),

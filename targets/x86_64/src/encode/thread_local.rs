@@ -16,8 +16,7 @@ pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
         put_relative(e, &[0x66, 0x48, 0x8d, 0x3d], Route::TlsIndex, variable);
         return put_relative(e, &[0x66, 0x66, 0x48, super::CALL], Route::Call, finder);
     }
-    // mov to, fs:[0]
-    e.buffer.put(&[0x64, 0x48 | high << 2, 0x8b, low << 3 | 4, 0x25, 0, 0, 0, 0]);
+    thread_pointer(e, to);
     if model == Some(TlsModel::LocalExec) {
         // add to, field
         e.buffer.put(&[0x48 | high, 0x81, 0xc0 | low, 0, 0, 0, 0]);
@@ -26,6 +25,13 @@ pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
         // add to, [rip + field]
         put_relative(e, &[0x48 | high << 2, 0x03, low << 3 | 5], Route::TlsOffsetInGot, variable);
     }
+}
+
+/// `mov to, fs:[0]`
+pub fn thread_pointer(e: &mut Emitter, to: Register) {
+    let high = to.number() >> 3;
+    let low = to.number() & 7;
+    e.buffer.put(&[0x64, 0x48 | high << 2, 0x8b, low << 3 | 4, 0x25, 0, 0, 0, 0]);
 }
 
 /// Puts an instruction that ends in the distance from its own end.

@@ -17,6 +17,7 @@ mod float;
 mod lanes;
 pub mod memory;
 mod shuffle;
+mod target_op;
 mod vector;
 mod widening;
 pub mod x87;
@@ -43,6 +44,7 @@ pub fn select(selector: &mut Selector, inst: Inst) {
         Fence => memory::fence(selector, selector.func[inst].imm.ordering()),
         Prefetch => memory::prefetch(selector, inst),
         StackRestore => memory::restore_stack(selector, inst),
+        TargetOp | TargetEffect => target_op::select(selector, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => {
             carry::select(selector, inst);
         }

@@ -1,6 +1,6 @@
 //! The intrinsics that only a target can express.
 
-use legato_mir::{Assembly, Dialect, Imm, Opcode};
+use legato_mir::{Imm, Opcode};
 
 use super::intrinsic::without_types;
 use super::{Argument, CallSite, Lowering, Value};
@@ -26,12 +26,8 @@ impl Lowering<'_> {
             return Err(unsupported(site.at, format_args!("the intrinsic `@llvm.{name}`")));
         }
         self.mir.func.returns_twice |= site.attributes.returns_twice || name == "eh.sjlj.setjmp";
-        let assembly = self.mir.func.assemblies.push(Assembly {
-            dialect: Dialect::Intrinsic,
-            template: name.to_owned(),
-            constraints: String::new(),
-        });
-        self.mir.inst(Opcode::InlineAsm, &defs, &uses, Imm::Assembly(assembly));
+        let operation = Imm::TargetOp(self.mir.func.add_target_op(name));
+        self.mir.inst(Opcode::TargetEffect, &defs, &uses, operation);
         Ok(self.pack(site.result, &defs))
     }
 

@@ -1,0 +1,198 @@
+//! A target's intrinsics are instructions: they are checked, optimized, and need no assembler.
+//! `differential` compares their results with llc's.
+
+use std::process::Command;
+
+use legato::{Emit, Language, Module, Options, Target};
+
+fn compile(
+    text: &str,
+    language: Language,
+    target: Target,
+    emit: Emit,
+) -> Result<(String, Vec<String>), String> {
+    let mut options = Options::default();
+    options.target = Some(target);
+    options.emit = emit;
+    options.verify = true;
+    let output = Module::from_text("input", text, language).compile(&options);
+    let output = output.map_err(|error| error.message().to_owned())?;
+    Ok((String::from_utf8(output.bytes).unwrap(), output.warnings))
+}
+
+fn listing_of(mir: &str, target: Target) -> String {
+    compile(mir, Language::Mir, target, Emit::Assembly).unwrap().0
+}
+
+/// The listing of x86-64 code, whose functions may have the attributes `#0` for SSSE3.
+fn listing(ir: &str) -> String {
+    let text = format!(
+        "target triple = \"x86_64-linux-gnu\"\n{ir}\nattributes #0 = {{ \"target-features\"=\"+ssse3\" }}"
+    );
+    compile(&text, Language::LlvmIr, Target::X86_64, Emit::Assembly).unwrap().0
+}
+
+#[test]
+fn a_constant_count_is_an_immediate() {
+    let code = listing(
+        "define <8 x i16> @f(<8 x i16> %x) {
+            %y = call <8 x i16> @llvm.x86.sse2.psrai.w(<8 x i16> %x, i32 3)
+            ret <8 x i16> %y
+        }",
+    );
+    assert_eq!(code, "f:\n    psraw xmm0, 3\n    ret\n");
+}
+
+#[test]
+fn equal_operations_are_merged_and_unused_ones_removed() {
+    let code = listing(
+        "define void @f(<16 x i8> %a, <16 x i8> %b, ptr %p) {
+            %first = call <16 x i8> @llvm.x86.sse2.pavg.b(<16 x i8> %a, <16 x i8> %b)
+            store volatile <16 x i8> %first, ptr %p
+            %other = call <2 x i64> @llvm.x86.sse2.psad.bw(<16 x i8> %a, <16 x i8> %b)
+            store volatile <2 x i64> %other, ptr %p
+            %second = call <16 x i8> @llvm.x86.sse2.pavg.b(<16 x i8> %a, <16 x i8> %b)
+            store volatile <16 x i8> %second, ptr %p
+            %unused = call i32 @llvm.x86.sse2.pmovmskb.128(<16 x i8> %a)
+            ret void
+        }",
+    );
+    let counts = ["pavgb", "psadbw", "pmovmskb"].map(|name| code.matches(name).count());
+    assert_eq!(counts, [1, 1, 0], "{code}");
+}
+
+#[test]
+fn operations_with_effects_stay() {
+    let code = listing(
+        "define void @f() {
+            %first = call i64 @llvm.x86.rdtsc()
+            %second = call i64 @llvm.x86.rdtsc()
+            ret void
+        }",
+    );
+    assert_eq!(code.matches("rdtsc").count(), 2, "{code}");
+}
+
+/// Whether the `pshufb` of a loop comes before the loop's label.
+fn is_hoisted(attributes: &str) -> bool {
+    let code = listing(&format!(
+        "define void @f(<16 x i8> %a, <16 x i8> %b, ptr %p) {attributes} {{
+        entry:
+            br label %loop
+        loop:
+            %x = call <16 x i8> @llvm.x86.ssse3.pshuf.b.128(<16 x i8> %a, <16 x i8> %b)
+            store volatile <16 x i8> %x, ptr %p
+            %again = load volatile i1, ptr %p
+            br i1 %again, label %loop, label %done
+        done:
+            ret void
+        }}"
+    ));
+    code.find("pshufb").unwrap() < code.find("\n.L").unwrap()
+}
+
+#[test]
+fn an_operation_leaves_a_loop_only_if_the_function_has_its_feature() {
+    assert!(is_hoisted("#0"));
+    assert!(!is_hoisted(""));
+}
+
+fn function(body: &str) -> String {
+    format!("func @f(%v: <8 x i16>, %n: i32) {{\nbb.0:\n {body}\n G_RET\n}}")
+}
+
+#[test]
+fn a_missing_feature_gets_a_warning() {
+    let mir = function("%r:_(i32) = G_TARGET_OP \"aarch64.crc32w\", %n, %n");
+    let (_, warnings) = compile(&mir, Language::Mir, Target::Aarch64, Emit::Assembly).unwrap();
+    assert!(
+        warnings.len() == 1 && warnings[0].contains("needs the target feature `crc`"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn misuse_is_an_error() {
+    use Target::{Aarch64, X86_64};
+    let cases = [
+        (
+            X86_64,
+            "G_TARGET_OP \"x86.nothing\"",
+            "the intrinsic `@llvm.x86.nothing` is not supported",
+        ),
+        (X86_64, "G_TARGET_OP \"aarch64.isb\", %n", "`@llvm.aarch64.isb` is not supported"),
+        (
+            X86_64,
+            "%r:_(i32) = G_TARGET_OP \"x86.sse2.pavg.w\", %v, %v",
+            "is (<8 x i16>, <8 x i16>) -> (<8 x i16>), not (<8 x i16>, <8 x i16>) -> (i32)",
+        ),
+        (X86_64, "G_TARGET_OP \"x86.sse2.pause\", %n", "is () -> (), not (i32) -> ()"),
+        (X86_64, "%r:_(i999) = G_TARGET_OP \"x86.rdtsc\"", "is () -> (i64), not () -> (i999)"),
+        (
+            Aarch64,
+            "%r:_(<8 x i16>) = G_TARGET_OP \"aarch64.neon.pmul\", %v, %v",
+            "(<8 x i8>) or (<16 x i8>",
+        ),
+        (Aarch64, "G_TARGET_OP \"aarch64.dmb\", %n", "must be a constant from 0 to 15"),
+        (Aarch64, "%c:_(i32) = G_CONSTANT 16\n G_TARGET_OP \"aarch64.dmb\", %c", "from 0 to 15"),
+    ];
+    for (target, body, reason) in cases {
+        let error = compile(&function(body), Language::Mir, target, Emit::Assembly).unwrap_err();
+        assert!(error.contains(reason), "{body}: {error}");
+    }
+}
+
+#[test]
+fn the_table_decides_the_effects_whatever_the_text_says() {
+    let mir = function(
+        "G_TARGET_OP \"x86.sse2.pause\"\n %r:_(<8 x i16>) = G_TARGET_EFFECT \"x86.sse2.pavg.w\", %v, %v",
+    );
+    assert_eq!(listing_of(&mir, Target::X86_64), "f:\n    pause\n    ret\n");
+}
+
+#[test]
+fn the_former_spelling_as_assembly_is_read() {
+    let mir = "func @f(%a: <4 x i32>, %b: <4 x i32>) -> <4 x i32> {\nbb.0:
+        %r:_(<4 x i32>) = G_INLINE_ASM intrinsic \"aarch64.neon.uhadd.v4i32\", \"\", %a, %b\n G_RET %r\n}";
+    assert_eq!(listing_of(mir, Target::Aarch64), "f:\n    uhadd v0.4s, v0.4s, v1.4s\n    ret\n");
+}
+
+#[test]
+fn every_hint_and_barrier_is_listed() {
+    for (name, count) in [("hint", 128), ("isb", 16), ("dmb", 16), ("dsb", 16)] {
+        let steps = (0..count).map(|it| {
+            format!("%c{it}:_(i32) = G_CONSTANT {it}\n G_TARGET_OP \"aarch64.{name}\", %c{it}\n")
+        });
+        let code = listing_of(&function(&steps.collect::<String>()), Target::Aarch64);
+        assert_eq!(code.lines().count(), count + 2, "{code}");
+    }
+}
+
+#[test]
+fn code_in_memory_needs_no_assembler() {
+    let call = if Target::host().unwrap() == Target::X86_64 {
+        "x86.sse2.pavg.b"
+    } else {
+        "aarch64.neon.urhadd.v16i8"
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let ir = format!(
+        "target triple = \"{}\"
+        define i32 @main() {{
+            %mean = call <16 x i8> @llvm.{call}(<16 x i8> splat (i8 3), <16 x i8> splat (i8 80))
+            %byte = extractelement <16 x i8> %mean, i32 5
+            %status = zext i8 %byte to i32
+            ret i32 %status
+        }}",
+        Target::host().unwrap()
+    );
+    let path = folder.path().join("mean.ll");
+    std::fs::write(&path, ir).unwrap();
+    let status = Command::new(env!("CARGO_BIN_EXE_legato"))
+        .env("PATH", folder.path())
+        .arg("run")
+        .arg(path)
+        .status()
+        .unwrap();
+    assert_eq!(status.code(), Some(42));
+}
