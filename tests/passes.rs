@@ -71,6 +71,22 @@ fn an_unknown_pass_is_refused_by_name() {
 }
 
 #[test]
+fn verify_refuses_an_operand_of_assembly_that_fits_no_register() {
+    let compile = |ty: &str| {
+        let text =
+            format!("func @f(%x: {ty}) {{\nbb.0:\n G_INLINE_ASM \"\", \"X\", %x\n G_RET\n}}");
+        let mut options = Options::default();
+        options.emit = Emit::After("verify");
+        Module::from_text("f.mir", text, Language::Mir).compile(&options)
+    };
+    compile("<4 x i32>").unwrap();
+    for ty in ["i37", "i128", "<3 x i32>", "<64 x i32>"] {
+        let error = compile(ty).unwrap_err();
+        assert_eq!(error.message(), format!("G_INLINE_ASM: no register holds {ty}"));
+    }
+}
+
+#[test]
 fn the_manual_lists_each_pass_in_order() {
     let manual = include_str!("../docs/command.md");
     let section = manual.split("\n## ").find(|section| section.starts_with("Passes")).unwrap();

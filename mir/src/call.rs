@@ -168,15 +168,3 @@ pub struct Assembly {
     pub template: String,
     pub constraints: String,
 }
-
-impl Assembly {
-    /// Whether an operand may have this type.
-    pub fn takes(ty: Type) -> bool {
-        let is_whole = matches!(ty.element_bits(), 8 | 16 | 32 | 64);
-        if !ty.is_vector() {
-            return is_whole || ty.is_float() || ty == Type::I1;
-        }
-        let has_lanes = ty.is_int() || [Type::F32, Type::F64].contains(&ty.element());
-        is_whole && has_lanes && ty.lanes() > 1 && matches!(ty.bits(), 64 | 128)
-    }
-}

@@ -1,5 +1,6 @@
 //! What a reader of LLVM's formats must be told of a machine. Each target supplies one value.
 
+use crate::machine::RegisterTypes;
 use crate::{Assembly, Attributes};
 
 pub struct LlvmTarget {
@@ -25,6 +26,16 @@ pub struct LlvmTarget {
     pub physical_register: fn(name: &str) -> Option<PhysicalRegister>,
     /// The opcodes with which functions return in LLVM's MIR.
     pub returns: &'static [&'static str],
+}
+
+impl LlvmTarget {
+    /// The types that one operand of assembly may have.
+    pub const fn registers(&self) -> RegisterTypes {
+        match self.vector_bits {
+            0 => RegisterTypes::SCALAR,
+            bits => RegisterTypes::with_vectors(bits, bits),
+        }
+    }
 }
 
 pub enum NamedRegister {

@@ -4,7 +4,7 @@
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
 use legato_mir::cfg::remove_unreachable_blocks;
-use legato_mir::{Bodies, Diagnostic, Observer, Stage, Verifier};
+use legato_mir::{Bodies, Diagnostic, Observer, Stage, Verifier, verify_assembly_operands};
 use legato_optimizer::{self as optimizer, Combiner, Dce, Mem2Reg, Sink};
 
 use super::{Pass, Worker};
@@ -62,6 +62,7 @@ passes! { |w, observer|
 
 fn verify_input<T: Target, B: Bodies>(worker: &mut Worker<T, B>) -> Result<(), Diagnostic> {
     worker.verify(Stage::Generic)?;
+    verify_assembly_operands(&worker.func, worker.target.rules().registers())?;
     legato_isel::bind_target_ops(worker.target, &mut worker.func)
 }
 

@@ -49,7 +49,6 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
         (Immediate::Clauses, Imm::Clauses(_)) => check_landing_pad(func, inst)?,
         (Immediate::Assembly, Imm::Assembly(site)) => {
             ensure!(site.index() < func.assemblies.len(), "{site:?} does not exist");
-            func.operands(inst).iter().try_for_each(|&reg| check_assembly_operand(func.ty(reg)))?;
         }
         (Immediate::TargetOp, Imm::TargetOp(site)) => {
             ensure!(site.index() < func.target_ops.len(), "{site:?} does not exist");
@@ -144,12 +143,6 @@ fn check_landing_pad(func: &Function, inst: Inst) -> Check {
             ensure!(exists, "the function has no exception type {number}");
         }
     }
-    Ok(())
-}
-
-/// Assembly names registers, so the legalizer cannot cut its operands into pieces.
-fn check_assembly_operand(ty: Type) -> Check {
-    ensure!(crate::Assembly::takes(ty), "no register holds {ty}");
     Ok(())
 }
 

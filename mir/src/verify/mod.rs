@@ -15,9 +15,11 @@ macro_rules! ensure {
 
 mod abi;
 mod immediate;
+mod machine;
 mod module;
 mod types;
 
+pub use machine::verify_assembly_operands;
 pub use module::verify_module;
 pub(crate) use module::{check_data, check_symbol};
 
@@ -233,6 +235,8 @@ impl Verifier {
     ) -> Check {
         let func = subject.func;
         let opcode = func[inst].opcode;
+        let defs = func.defs(inst);
+        let uses = func.uses(inst);
         let types = self.shapes.check(subject, inst)?;
         immediate::check(subject, inst, types)?;
         let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
@@ -246,13 +250,13 @@ impl Verifier {
             self.postponed.push((block, inst));
         }
         if reachable && opcode != Opcode::Phi {
-            for (index, &reg) in func.uses(inst).iter().enumerate() {
+            for (index, &reg) in uses.iter().enumerate() {
                 self.check_dominance(flow, reg, index, block)?;
             }
         }
         // The results of an invoke exist only where it returns.
         let def_block = if opcode == Opcode::Invoke { func.blocks_of(inst)[0] } else { block };
-        for &reg in func.defs(inst) {
+        for &reg in defs {
             let is_first = self.def_blocks[reg].replace(def_block).is_none();
             ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
         }

@@ -78,7 +78,7 @@ impl Lowering<'_> {
     /// `None` for a value that needs no change.
     fn split_of(&self, value: Reg) -> Option<Split> {
         let ty = self.mir.ty(value);
-        if Assembly::takes(ty) {
+        if self.module.target.registers().holds(ty) {
             return None;
         }
         let bits = ty.bits().next_power_of_two().max(8);
