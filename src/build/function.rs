@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use legato_abi::Transfer;
-use legato_mir::cfg::Cfg;
 use legato_mir::debug::Scope;
 use legato_mir::{
     self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, LocationId, Opcode,
@@ -189,8 +188,8 @@ impl<'a> FunctionBuilder<'a> {
     pub fn finish(mut self) -> Result<(), Error> {
         self.attempt("finish", (), Self::close_blocks);
         self.attempt("finish", (), |f| {
-            let verified =
-                f.module.verifier.verify(&f.module.program.module, &f.func, Stage::Generic);
+            let ModuleBuilder { verifier, analyses, program, .. } = &mut *f.module;
+            let verified = verifier.verify_with(&program.module, &f.func, Stage::Generic, analyses);
             verified.map_err(|error| {
                 f.module.location = error.location().source;
                 error.to_string()
@@ -317,14 +316,13 @@ impl<'a> FunctionBuilder<'a> {
         for &block in &open {
             self.place(block);
         }
-        let mut cfg = Cfg::default();
-        cfg.compute(&self.func);
+        let cfg = self.module.analyses.cfg(&self.func);
+        if let Some(&block) = open.iter().find(|&&block| cfg.is_reachable(block)) {
+            self.module.location =
+                self.func.last_inst(block).and_then(|last| self.func.location_of(last).source);
+            return Err("a block that can be reached ends without a branch or a return".into());
+        }
         for block in open {
-            if cfg.is_reachable(block) {
-                self.module.location =
-                    self.func.last_inst(block).and_then(|last| self.func.location_of(last).source);
-                return Err("a block that can be reached ends without a branch or a return".into());
-            }
             self.current = block;
             self.unreachable();
         }

@@ -17,6 +17,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use legato_abi::{Lowered, Platform};
+use legato_mir::cfg::Analyses;
 use legato_mir::{
     self as mir, IdVec, Linkage, Program, SymbolData, SymbolKind, Verifier, debug, verify_module,
 };
@@ -74,6 +75,7 @@ pub struct ModuleBuilder {
     /// The constant that holds each string so far.
     strings: HashMap<Vec<u8>, mir::Symbol>,
     verifier: Verifier,
+    analyses: Analyses,
     /// The latest source location, while a function is being built.
     location: Option<debug::Location>,
     error: Option<Error>,
@@ -95,6 +97,7 @@ impl ModuleBuilder {
             signatures: IdVec::default(),
             strings: HashMap::new(),
             verifier: Verifier::default(),
+            analyses: Analyses::default(),
             location: None,
             error: None,
         }
