@@ -122,3 +122,66 @@ fn machine_yaml() {
         check(&path, "out", &(printed(&yaml) + &printed(&yaml.replace("nuw nsw G_ADD", "ADDWrr"))));
     }
 }
+
+/// What is wrong with each body, whose lines are apart by `|`.
+#[test]
+fn errors_in_machine_yaml() {
+    let cases = [
+        ("%0:_(s8) = G_IMPLICIT_DEF|%0:_(s8) = G_IMPLICIT_DEF", "`%0` is defined twice"),
+        ("bb.0:|bb.0:", "`bb.0` is defined twice"),
+        ("%0:_(s8) = COPY %1", "`%1` is never defined"),
+        ("G_BR %bb.7", "`%bb.7` is never defined"),
+        ("%0:_(p0) = G_FRAME_INDEX %stack.0", "`%stack.0` is never defined"),
+        ("%0:_(s1) = G_IMPLICIT_DEF|G_BRCOND %0, %bb.0", "expected a G_BR after the G_BRCOND"),
+        ("%0:_(s8) = COPY $z0", "the register `$z0` is not supported"),
+        ("%0:_(s64) = COPY $d0|%1:_(s64) = G_FPOW %0", "this form of `G_FPOW` is not supported"),
+        (
+            "%0:_(s8) = COPY $w0|%1:_(s1) = G_ICMP intpred(less), %0, %0",
+            "this form of `G_ICMP` is not supported",
+        ),
+    ];
+    for (body, message) in cases {
+        let yaml = format!("name: f\nbody: |\n  {}\n", body.replace('|', "\n  "));
+        let error = legato_llvm::read_machine_yaml(&yaml, &TARGETS).unwrap_err();
+        assert_eq!(error.message(), message, "{body}");
+        let last_line = yaml.trim_end().rfind("\n  ").unwrap() + "\n  ".len();
+        assert_eq!(error.position().offset(), Some(last_line), "{body}");
+    }
+}
+
+#[test]
+fn damaged_machine_yaml_never_panics() {
+    for (_, yaml) in files("tests/machine", "mir") {
+        for (at, character) in yaml.char_indices() {
+            let stray = ["", "0", "%", "(", "\n", "é", ","][at % 7];
+            let damaged = format!("{}{stray}{}", &yaml[..at], &yaml[at + character.len_utf8()..]);
+            match legato_llvm::read_machine_yaml(&damaged, &TARGETS) {
+                Ok(Program { module, bodies }) => {
+                    for body in &bodies {
+                        _ = Verifier::default().verify(&module, body, Stage::Generic);
+                    }
+                }
+                Err(error) => assert!(error.position().offset().unwrap() <= damaged.len()),
+            }
+        }
+    }
+}
+
+/// An instruction without a `!dbg` node has the place in the source of the one before it.
+#[test]
+fn locations_have_both_the_text_and_the_source() {
+    let ir = "define i8 @f(i8 %x) !dbg !2 {
+  %y = add i8 %x, %x, !dbg !3
+  ret i8 %y
+}
+!0 = distinct !DICompileUnit(file: !1)
+!1 = !DIFile(filename: \"f.c\")
+!2 = distinct !DISubprogram(name: \"f\", file: !1, unit: !0)
+!3 = !DILocation(line: 7, scope: !2)";
+    let mut source = parse(ir).unwrap();
+    source.read_debug_info(false);
+    let func = &Program::collect(&source).unwrap().bodies[0];
+    let locations = func.insts(func.entry()).map(|inst| func.location_of(inst));
+    let found = locations.map(|it| (it.position.offset(), it.source.map(|source| source.line)));
+    assert_eq!(Vec::from_iter(found), [(ir.find("%y ="), Some(7)), (ir.find("ret"), Some(7))]);
+}

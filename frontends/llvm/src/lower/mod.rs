@@ -19,6 +19,8 @@ pub mod layout;
 pub mod metadata;
 pub mod module;
 pub mod signature;
+#[cfg(test)]
+mod tests;
 pub mod types;
 
 use legato_mir::Position;
