@@ -131,7 +131,7 @@ impl<T: Target> Encoder<T> {
             }
         }
         for block in address_taken {
-            let landing = control_flow.landing(func, block);
+            let landing = control_flow.block_at_address(func, block);
             // The entry stands in for a block that is never reached.
             if landing != func.entry() {
                 self.landings.push(machine.destination_of(landing));
@@ -150,7 +150,8 @@ impl<T: Target> Emitter<'_, T> {
 
     /// The label at the address of `block`.
     pub fn label(&self, block: Block) -> Label {
-        self.labels[self.machine.destination_of(self.control_flow.landing(self.func, block))]
+        self.labels
+            [self.machine.destination_of(self.control_flow.block_at_address(self.func, block))]
     }
 
     /// The label of the target with this index among those of the current block.

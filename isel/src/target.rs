@@ -15,6 +15,7 @@ use crate::{
 /// Machine instructions are in SSA form: each virtual register is written by one instruction.
 /// Moves, spills and reloads may come between any two, so they leave the condition flags alone.
 pub trait Target: Sync + Sized + 'static {
+    /// A machine instruction. It holds virtual registers at first, and physical ones after allocation.
     type Inst: Copy;
     /// The instructions that refer to labels.
     type Branch: Branch;
@@ -95,7 +96,10 @@ pub trait Target: Sync + Sized + 'static {
         unreachable!("the convention has no float stack")
     }
 
-    /// Shows `operands` each register of `inst`, in the same order at every call.
+    /// Shows `operands` each register of `inst` with its role, in the same order at every call. The
+    /// visitor may replace the registers, and `inst` must keep what it is given. This is all that the
+    /// allocator knows of an instruction, so it names every register that is read or written, but for the
+    /// flags and those that are not [allocatable](Registers::allocatable).
     fn visit(inst: &mut Self::Inst, operands: &mut impl Operands);
 
     /// The instructions that the allocator inserts, on physical registers. They leave the flags alone.
@@ -104,7 +108,8 @@ pub trait Target: Sync + Sized + 'static {
     fn spill(from: Register, ty: Type, address: Address) -> Self::Inst;
     fn reload(to: Register, ty: Type, address: Address) -> Self::Inst;
 
-    /// Improves one block after allocation, at every level. The frame is laid out by then.
+    /// Improves one block after allocation, at every level, by replacing and removing instructions.
+    /// The frame is laid out by then. It does not see the op that ends the block.
     fn peephole(_: &mut BlockCode<Self>, _: &mut Self::Scratch) {}
 
     /// An instruction as text, before or after allocation. The targets of a branch are added to it.
@@ -120,7 +125,8 @@ pub trait Target: Sync + Sized + 'static {
     /// may follow, with the frame still in place.
     fn epilogue(e: &mut Emitter<Self>, exit: Exit);
 
-    /// Encodes an instruction whose registers are all physical.
+    /// Encodes an instruction whose registers are all physical. Its bytes depend on nothing that was
+    /// encoded before. A branch gets its labels from [`Emitter::two_way`] or [`Emitter::jump_table`].
     fn encode(e: &mut Emitter<Self>, inst: &Self::Inst);
     /// Marks a place that an indirect branch may lead to.
     fn encode_landing(e: &mut Emitter<Self>, landing: Landing);
@@ -142,7 +148,7 @@ pub struct Registers {
     pub frame_pointer: Register,
 }
 
-/// Visits an instruction's registers. Physical ones, such as the stack pointer, are passed over.
+/// Visits an instruction's registers. The allocator ignores physical ones, such as the stack pointer.
 pub trait Operands {
     fn operand(&mut self, register: &mut Register, role: Role);
 
@@ -155,7 +161,8 @@ pub trait Operands {
         self.operand(register, Role::Read);
     }
 
-    /// An input that the instruction can also read from a spill slot, whose address is then given.
+    /// An input that the instruction can also read from a spill slot, whose address is then given. The
+    /// slot has the size of the value's [`Class`](crate::Class), and nothing above that may be read.
     fn read_anywhere(&mut self, register: &mut Register) -> Option<Address>;
 
     #[inline]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use legato_mir::cfg::{Cfg, Frequencies, Loops};
 use legato_mir::machine::{Bank, Register, RegisterSet};
-use legato_mir::{Id, IdVec, List, Type};
+use legato_mir::{IdVec, List, Type};
 
 legato_mir::id!(
     /// A block of machine instructions. [`Block::FIRST`] is the entry.
@@ -24,8 +24,13 @@ impl Class {
     /// rely on how the one that wrote it extended it.
     #[inline]
     pub fn of(ty: Type) -> Class {
-        let smallest = Class::smallest(Bank::of(ty));
-        Class { bytes: smallest.bytes.max(ty.bytes().next_power_of_two() as u8), ..smallest }
+        match Bank::of(ty) {
+            Bank::Integer => Class::smallest(Bank::Integer),
+            bank @ Bank::Vector => {
+                let bytes = ty.bytes().next_power_of_two() as u8;
+                Class { bank, bytes: bytes.max(Class::smallest(bank).bytes) }
+            }
+        }
     }
 
     #[inline]
@@ -174,8 +179,8 @@ pub struct Op {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BlockData {
-    /// Its index in the reverse postorder that the loops were found by. That tells forward edges.
-    pub(crate) rpo_index: u32,
+    /// Its index in the postorder that the loops were found by. A forward edge leads to a lower one.
+    pub(crate) postorder_number: u32,
     /// How often it is expected to run, for each run of the function.
     pub(crate) frequency: f32,
     /// The header of the innermost loop that holds it, apart from one that it heads itself.
@@ -189,9 +194,8 @@ pub struct BlockData {
     predecessors: List<Block>,
 }
 
-/// A function in SSA form. To build one, [clear](Function::clear) it, add all blocks,
-/// [find their predecessors](Function::find_predecessors), [describe](Function::set_profile) how they
-/// run, and then add the ops of each in turn.
+/// A function in SSA form. To build one, [give it its blocks](Function::reset), and then add the ops of
+/// each in turn.
 ///
 /// - Every block is reachable, and no edge leads to the entry.
 /// - Only an [`OpKind::Jump`] leads to a block with phis or several predecessors, so every edge that
@@ -221,7 +225,40 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn clear(&mut self) {
+    /// Starts anew, with blocks that have no ops yet. They are those of an analysed graph, in this `order`.
+    /// `block_of` is the inverse of that.
+    pub fn reset(
+        &mut self,
+        order: &[legato_mir::Block],
+        block_of: impl Fn(legato_mir::Block) -> Block,
+        (cfg, loops, frequencies): (&Cfg, &Loops, &Frequencies),
+    ) {
+        self.clear();
+        for &source in order {
+            let start = self.edges.len();
+            for &target in cfg.successors(source) {
+                self.edges.push(block_of(target));
+            }
+            if self.edges.len() > start + 1 {
+                sort_and_dedup_from(&mut self.edges, start);
+            }
+            let successors = List::since(&self.edges, start);
+            let start = self.edges.len();
+            for &predecessor in cfg.predecessors(source) {
+                self.edges.push(block_of(predecessor));
+            }
+            self.blocks.push(BlockData {
+                postorder_number: cfg.postorder_number(source),
+                frequency: frequencies.of_block(source),
+                enclosing_loop: loops.enclosing(source).map(&block_of),
+                successors,
+                predecessors: List::since(&self.edges, start),
+                ..BlockData::default()
+            });
+        }
+    }
+
+    fn clear(&mut self) {
         self.blocks.clear();
         self.phi_values.clear();
         self.returns_twice = false;
@@ -235,58 +272,6 @@ impl Function {
         self.first_operand = 0;
         self.first_op = 0;
         self.is_constrained = false;
-    }
-
-    /// Adds the next block. A successor may be named more than once.
-    #[inline]
-    pub fn add_block(&mut self, successors: impl IntoIterator<Item = Block>) -> Block {
-        let start = self.edges.len();
-        self.edges.extend(successors);
-        if self.edges.len() > start + 1 {
-            sort_and_dedup_from(&mut self.edges, start);
-        }
-        let successors = List::since(&self.edges, start);
-        self.blocks.push(BlockData { successors, ..BlockData::default() })
-    }
-
-    /// Lists the predecessors of each block, in rising order.
-    pub fn find_predecessors(&mut self) {
-        let edge_count = self.edges.len();
-        let mut counts: IdVec<Block, u32> = IdVec::filled(self.blocks.len(), 0);
-        for &target in &self.edges {
-            counts[target] += 1;
-        }
-        self.edges.resize(2 * edge_count, Block::FIRST);
-        let mut end = edge_count;
-        for (block, &count) in self.blocks.iter_mut().zip(counts.iter()) {
-            end += count as usize;
-            block.predecessors = List::since(&self.edges[..end], end - count as usize);
-        }
-        for source in self.blocks.ids().rev() {
-            for index in self.blocks[source].successors.range() {
-                let target = self.edges[index];
-                counts[target] -= 1;
-                let start = self.blocks[target].predecessors.range().start;
-                self.edges[start + counts[target] as usize] = source;
-            }
-        }
-    }
-
-    /// Takes the order, the loops and the frequencies from the analyses of a graph of the same shape.
-    /// `block_of` gives this function's block for each of that graph's.
-    pub fn set_profile(
-        &mut self,
-        cfg: &Cfg,
-        loops: &Loops,
-        frequencies: &Frequencies,
-        block_of: impl Fn(legato_mir::Block) -> Block,
-    ) {
-        for (index, &source) in (0..).zip(cfg.reverse_postorder()) {
-            let block = block_of(source);
-            self.blocks[block].rpo_index = index;
-            self.blocks[block].frequency = frequencies.of_block(source);
-            self.blocks[block].enclosing_loop = loops.enclosing(source).map(&block_of);
-        }
     }
 
     /// A new virtual register.
@@ -454,8 +439,9 @@ impl Function {
     }
 }
 
+#[inline]
 fn sort_and_dedup_from(blocks: &mut Vec<Block>, start: usize) {
-    blocks[start..].sort_unstable_by_key(|block| block.index());
+    blocks[start..].sort_unstable();
     let mut end = start + 1;
     for index in start + 1..blocks.len() {
         if blocks[end - 1] != blocks[index] {

@@ -112,7 +112,8 @@ impl Order {
             }
             *remaining -= 1;
             let next = func.successors(block)[*remaining];
-            let is_forward = func.blocks[next].rpo_index > func.blocks[block].rpo_index;
+            let is_forward =
+                func.blocks[next].postorder_number < func.blocks[block].postorder_number;
             if is_forward && self.sizes[next] == 0 {
                 self.sizes[next] = 1;
                 self.path.push((next, func.successors(next).len()));

@@ -37,7 +37,7 @@ struct Place {
 #[derive(Default)]
 pub(crate) struct ParallelMove {
     destinations: Vec<Register>,
-    /// By ordinal. No place has a reader or a source once the moves are emitted.
+    /// By [`place_index`]. No place has a reader or a source once the moves are emitted.
     places: Vec<Place>,
     value_count: usize,
     /// For each bank, the register to borrow and the size of the largest value that it may hold.
@@ -65,7 +65,7 @@ impl ParallelMove {
             let best = environment.allocatable.in_bank(bank).narrowed(environment.caller_saved());
             best.first().map(|register| (register, func.widest_size(bank)))
         });
-        let needed = Register::virtual_(Bank::Integer, self.value_count + SCRATCH_SLOTS).ordinal();
+        let needed = Register::PHYSICAL_COUNT + self.value_count + SCRATCH_SLOTS;
         if self.places.len() < needed {
             self.places.resize(needed, Place::default());
         }
@@ -77,12 +77,12 @@ impl ParallelMove {
         if to == from {
             return;
         }
-        let destination = &mut self.places[to.ordinal()];
+        let destination = &mut self.places[place_index(to)];
         if destination.source.is_none() {
             destination.source = Some(from);
             destination.bytes = bytes;
             self.destinations.push(to);
-            self.places[from.ordinal()].readers += 1;
+            self.places[place_index(from)].readers += 1;
         }
     }
 
@@ -99,7 +99,7 @@ impl ParallelMove {
             self.emit_chain(self.destinations[index], out);
         }
         while let Some(to) = self.destinations.pop() {
-            if let Some(from) = self.places[to.ordinal()].source.take() {
+            if let Some(from) = self.places[place_index(to)].source.take() {
                 self.emit_cycle(to, from, out);
             }
         }
@@ -108,9 +108,9 @@ impl ParallelMove {
     /// Emits the move to `to` if nothing reads that, and then those that waited for it.
     #[inline]
     fn emit_chain(&mut self, mut to: Register, out: &mut Output) {
-        while let Place { readers: 0, source: Some(from), bytes } = self.places[to.ordinal()] {
-            self.places[to.ordinal()].source = None;
-            self.places[from.ordinal()].readers -= 1;
+        while let Place { readers: 0, source: Some(from), bytes } = self.places[place_index(to)] {
+            self.places[place_index(to)].source = None;
+            self.places[place_index(from)].readers -= 1;
             self.emit_one(to, from, bytes, out);
             to = from;
         }
@@ -118,7 +118,7 @@ impl ParallelMove {
 
     /// Emits the cycle that the move from `from` to `to` is part of.
     fn emit_cycle(&mut self, to: Register, from: Register, out: &mut Output) {
-        let bytes = self.places[to.ordinal()].bytes;
+        let bytes = self.places[place_index(to)].bytes;
         let all_scratch = out.scratch;
         let saved = match all_scratch.in_bank(to.bank()).first() {
             Some(register) => {
@@ -128,7 +128,7 @@ impl ParallelMove {
             None => self.scratch_slot(to.bank(), ScratchSlot::Cycle),
         };
         self.emit_one(saved, from, bytes, out);
-        self.places[from.ordinal()].readers -= 1;
+        self.places[place_index(from)].readers -= 1;
         self.emit_chain(from, out);
         self.emit_one(to, saved, bytes, out);
         out.scratch = all_scratch;
@@ -156,6 +156,12 @@ impl ParallelMove {
         let index = SCRATCH_SLOTS_PER_BANK * bank as usize + purpose as usize;
         Register::virtual_(bank, self.value_count + index)
     }
+}
+
+/// A dense index among all places.
+#[inline]
+fn place_index(place: Register) -> usize {
+    if place.is_virtual() { Register::PHYSICAL_COUNT + place.index() } else { place.ordinal() }
 }
 
 #[cfg(test)]
@@ -198,13 +204,16 @@ mod tests {
                 moves.emit(0, scratch, &mut edits);
 
                 let mut contents: HashMap<usize, usize> =
-                    (0..PLACES).map(|index| (place(index).ordinal(), index)).collect();
+                    (0..PLACES).map(|index| (place_index(place(index)), index)).collect();
                 for edit in &edits {
                     assert!(!edit.to.is_virtual() || !edit.from.is_virtual(), "{sources:?}");
                     assert!(edit.to != free_register || !scratch.is_empty(), "{sources:?}");
-                    contents.insert(edit.to.ordinal(), contents[&edit.from.ordinal()]);
+                    contents.insert(place_index(edit.to), contents[&place_index(edit.from)]);
                 }
-                assert_eq!(std::array::from_fn(|index| contents[&place(index).ordinal()]), sources);
+                assert_eq!(
+                    std::array::from_fn(|index| contents[&place_index(place(index))]),
+                    sources
+                );
             }
         }
     }

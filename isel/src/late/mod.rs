@@ -1,14 +1,13 @@
-//! The passes over machine IR between register allocation and encoding, in their order.
-
-mod rewrite;
+//! The passes over machine IR between register allocation and encoding.
+//!
+//! They run in this order: [`rewrite`], [`branch_folding`], [`placement`], [`tail_duplication`] and
+//! [`peephole`].
 
 mod branch_folding;
-
-mod placement;
-
-mod tail_duplication;
-
 mod peephole;
+mod placement;
+mod rewrite;
+mod tail_duplication;
 
 pub(crate) use branch_folding::fold_branches;
 pub(crate) use peephole::run_peephole;

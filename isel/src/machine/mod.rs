@@ -11,7 +11,7 @@ mod print;
 
 use legato_emit::ConstantPool;
 use legato_mir::cfg::Analyses;
-use legato_mir::{Block, Function, IdVec, List, LocationId};
+use legato_mir::{Block, Function, Id, IdVec, List, LocationId};
 use legato_regalloc::{self as regalloc, Clobbers};
 
 pub(crate) use legato_regalloc::Block as MachineBlock;
@@ -33,6 +33,8 @@ legato_mir::id!(
 
 /// An instruction `I` of the target, with what shared code must know of it; or one that all targets have.
 #[derive(Clone, Copy)]
+// A tag of its own is faster to match than one that hides in the tag of `I`.
+#[repr(u8)]
 pub(crate) enum Kind<I> {
     Target(I),
     /// Makes a constant or an address from nothing, and so can be rematerialized anywhere.
@@ -134,46 +136,40 @@ impl<T: Target> MachineFunction<T> {
     /// Takes on the blocks and edges of `func`, with no instructions.
     pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow, analyses: &mut Analyses) {
         self.ops.clear();
-        self.graph.clear();
-        self.graph.returns_twice = func.returns_twice;
         self.is_allocated = false;
         self.assembly.clear();
         self.constants.clear();
         self.constraints.clear();
         self.code.clear();
         self.pins.clear();
-        self.copy_graph(func, &control_flow.order);
-        let (cfg, loops, frequencies) = analyses.frequencies(func);
-        let block_of = |source| self.selected_as[source].expect("the block is reachable");
-        self.graph.set_profile(cfg, loops, frequencies, block_of);
-    }
 
-    fn copy_graph(&mut self, func: &Function, order: &[Block]) {
-        self.blocks.clear();
-        self.layout.clear();
-        self.targets.clear();
+        let order = &control_flow.order;
         self.selected_as.reset(func.block_count(), None);
+        self.layout.clear();
         for (index, &source) in order.iter().enumerate() {
-            self.selected_as[source] = Some(legato_mir::Id::new(index));
+            self.selected_as[source] = Some(MachineBlock::new(index));
+            self.layout.push(MachineBlock::new(index));
         }
-        for &source in order {
+        let block_of = |source| self.selected_as[source].expect("the block is reachable");
+        self.graph.reset(order, block_of, analyses.frequencies(func));
+        self.graph.returns_twice = func.returns_twice;
+
+        let cfg = analyses.cfg(func);
+        self.blocks.clear();
+        self.targets.clear();
+        for (&source, &block) in order.iter().zip(&self.layout) {
             let start = self.targets.len();
-            for &target in func.successors(source) {
-                self.targets.push(self.block_of(target));
+            for &target in cfg.successors(source) {
+                self.targets.push(block_of(target));
             }
-            let targets = List::since(&self.targets, start);
-            let block = self.graph.add_block(self.targets[start..].iter().copied());
-            let code = List::EMPTY;
             self.blocks.push(BlockData {
                 source,
-                code,
-                targets,
+                code: List::EMPTY,
+                targets: List::since(&self.targets, start),
                 destination: block,
                 is_aligned: false,
             });
-            self.layout.push(block);
         }
-        self.graph.find_predecessors();
     }
 
     #[inline]

@@ -54,7 +54,10 @@ impl<T: Target> Names<'_, T> {
 
     /// The block that lies at the address of `block`.
     pub fn block(&self, block: Block) -> String {
-        format!("{:?}", self.machine.destination_of(self.control_flow.landing(self.func, block)))
+        format!(
+            "{:?}",
+            self.machine.destination_of(self.control_flow.block_at_address(self.func, block))
+        )
     }
 
     pub fn callee(&self, callee: Callee) -> String {

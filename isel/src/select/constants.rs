@@ -1,11 +1,13 @@
-//! Constants and addresses have no register of their own. Each user makes them anew, ahead of its
-//! first instruction. When optimizing, close neighbours share one, and so does a loop, before which
-//! it is made.
+//! Constants and fixed addresses are *rematerializable*: each user makes them anew, ahead of its own
+//! first instruction, wherever MIR defines them.
+//!
+//! When optimizing, several users share one register in two cases. The users in a hot loop share one
+//! that is *hoisted* to the block before it. Close neighbours share a costly one, which is *deferred*
+//! until selection, going backward, has passed the first of them.
 //!
 //! `G_IMPLICIT_DEF` is the constant zero, so that all its readers agree.
 
 use std::collections::BinaryHeap;
-use std::iter::successors;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg};
@@ -17,15 +19,24 @@ use crate::{Bank, Base, Register, Target};
 
 /// How many instructions apart two users may be and still share a constant.
 const NEIGHBOURHOOD: usize = 12;
+/// A constant is hoisted if its user runs at least this many times as often as the new place.
+const HOISTING_GAIN: f32 = 3.0;
 
+/// The constants that have a register, and are yet to be made.
 #[derive(Default)]
-pub(super) struct Hoisted {
-    /// Where each constant was last asked to be made, and in which register.
-    pub latest: IdVec<Reg, Option<(Block, Register)>>,
-    /// The block, the constant and the register's index. Blocks are selected from the last.
-    waiting: BinaryHeap<(MachineBlock, Inst, usize)>,
-    /// The constants that wait for an earlier user in this block.
-    open: Vec<(Reg, Register)>,
+pub(super) struct SharedConstants {
+    /// The block that each constant was last hoisted to, and its register.
+    last_hoisted: IdVec<Reg, Option<(Block, Register)>>,
+    /// The block, the constant and the index of its register. Blocks are selected from the last.
+    hoisted: BinaryHeap<(MachineBlock, Inst, usize)>,
+    /// Those that wait for an earlier user in the current block.
+    deferred: Vec<(Reg, Register)>,
+}
+
+impl SharedConstants {
+    pub fn reset(&mut self, reg_count: usize) {
+        self.last_hoisted.reset(reg_count, None);
+    }
 }
 
 impl<T: Target> Selector<'_, T> {
@@ -34,54 +45,62 @@ impl<T: Target> Selector<'_, T> {
         self.machine.constants.add(bytes)
     }
 
+    /// Whether the [opcode](Opcode::is_rematerializable) of `inst` is rematerializable, or `inst` is a
+    /// constant for selection alone: `G_IMPLICIT_DEF`, or a vector of constants.
     #[inline]
-    pub(super) fn is_remade(&self, inst: Inst) -> bool {
-        use Opcode::*;
+    pub(super) fn is_rematerializable(&self, inst: Inst) -> bool {
         match self.func[inst].opcode {
-            Constant | Fconstant | FrameIndex | GlobalValue | BlockAddr | ImplicitDef => true,
-            BuildVector => self.is_constant(self.func.defs(inst)[0]),
-            _ => false,
+            Opcode::ImplicitDef => true,
+            Opcode::BuildVector => self.is_constant(self.func.defs(inst)[0]),
+            opcode => opcode.is_rematerializable(),
         }
     }
 
-    /// The register of a constant for the instruction that is being selected.
-    pub(super) fn remake(&mut self, inst: Inst) -> Register {
+    /// The register of the constant `inst` for the instruction that is being selected.
+    pub(super) fn rematerialize(&mut self, inst: Inst) -> Register {
         let reg = self.func.defs(inst)[0];
-        let home = self.profile.and_then(|profile| self.home_of(profile));
-        if let Some((_, register)) =
-            home.and_then(|home| self.state.hoisted.latest[reg].filter(|&(known, _)| known == home))
-        {
-            return register;
-        }
-        if let Some(&(_, register)) = self.state.hoisted.open.iter().find(|&&(open, _)| open == reg)
-        {
-            return register;
+        if let Some(shared) = self.profile.and_then(|profile| self.share(inst, reg, profile)) {
+            return shared;
         }
         let to = self.register_for(self.func.ty(reg));
-        match home {
-            Some(home) => {
-                self.state.hoisted.latest[reg] = Some((home, to));
-                self.state.hoisted.waiting.push((self.machine.block_of(home), inst, to.index()));
-            }
-            None if self.profile.is_some()
-                && self.is_costly(inst)
-                && self.has_earlier_user(reg) =>
-            {
-                self.state.hoisted.open.push((reg, to))
-            }
-            None => self.make(inst, to),
-        }
+        self.materialize(inst, to);
         to
     }
 
-    /// The block before the loop, if most of the loop's iterations compute with this constant.
-    fn home_of(&self, profile: &Profile) -> Option<Block> {
+    /// A register that other users of the constant have or will get, if sharing one pays.
+    fn share(&mut self, inst: Inst, reg: Reg, profile: &Profile) -> Option<Register> {
+        let preheader = self.hoisting_place(profile);
+        let shared = &self.state.shared_constants;
+        if let Some((block, register)) = shared.last_hoisted[reg]
+            && Some(block) == preheader
+        {
+            return Some(register);
+        }
+        if let Some(&(_, register)) = shared.deferred.iter().find(|&&(other, _)| other == reg) {
+            return Some(register);
+        }
+        if preheader.is_none() && !(self.is_costly(inst) && self.has_earlier_user(reg)) {
+            return None;
+        }
+        let to = self.register_for(self.func.ty(reg));
+        let shared = &mut self.state.shared_constants;
+        if let Some(preheader) = preheader {
+            shared.last_hoisted[reg] = Some((preheader, to));
+            shared.hoisted.push((self.machine.block_of(preheader), inst, to.index()));
+        } else {
+            shared.deferred.push((reg, to));
+        }
+        Some(to)
+    }
+
+    /// The block before the current loop, if the current instruction's constants should be made there.
+    fn hoisting_place(&self, profile: &Profile) -> Option<Block> {
         let header = profile.loops.header(self.block)?;
-        let home = profile.dominators.immediate(header)?;
+        let preheader = profile.dominators.immediate(header)?;
         // These only move the constant to its place, which costs as much as making it there.
         let is_passed_on = matches!(self.func[self.current].opcode, Opcode::Br | Opcode::Call);
-        let is_hot = profile.frequency(self.block) >= 3.0 * profile.frequency(home);
-        (is_hot && !is_passed_on).then_some(home)
+        let is_hot = profile.frequency(self.block) >= HOISTING_GAIN * profile.frequency(preheader);
+        (is_hot && !is_passed_on).then_some(preheader)
     }
 
     /// A small integer is made as cheaply as it is copied.
@@ -95,40 +114,43 @@ impl<T: Target> Selector<'_, T> {
     /// Whether an instruction shortly before reads `reg`, with no call from here to there.
     fn has_earlier_user(&self, reg: Reg) -> bool {
         let func = self.func;
-        let earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
-        let mut near = earlier
+        let mut near = self
+            .earlier_insts()
             .take(NEIGHBOURHOOD)
             .take_while(|&inst| !matches!(func[inst].opcode, Opcode::Call | Opcode::Phi));
         func.use_count(reg) > 1 && near.any(|inst| func.uses(inst).contains(&reg))
     }
 
-    /// Makes the open constants, but for those that an earlier user can still make.
-    pub(super) fn make_open(&mut self, is_last_chance: bool) {
-        for index in (0..self.state.hoisted.open.len()).rev() {
-            let (reg, register) = self.state.hoisted.open[index];
-            if is_last_chance || !self.has_earlier_user(reg) {
-                self.state.hoisted.open.swap_remove(index);
-                self.prefix = 0;
-                self.make(self.func.def(reg).expect("a constant has a definition"), register);
+    /// Makes the deferred constants that no earlier user wants, or all at the start of the block.
+    #[inline]
+    pub(super) fn materialize_deferred(&mut self, is_block_start: bool) {
+        for index in (0..self.state.shared_constants.deferred.len()).rev() {
+            let (reg, register) = self.state.shared_constants.deferred[index];
+            if is_block_start || !self.has_earlier_user(reg) {
+                self.state.shared_constants.deferred.swap_remove(index);
+                self.constants_end = 0;
+                let inst = self.func.def(reg).expect("a constant has a definition");
+                self.materialize(inst, register);
             }
         }
     }
 
-    /// Makes the constants that later loops have asked of `block`.
-    pub(super) fn make_hoisted(&mut self, block: MachineBlock) {
-        while let Some(&(home, inst, register)) = self.state.hoisted.waiting.peek()
-            && home == block
+    /// Makes the constants that have been hoisted to `block`.
+    pub(super) fn materialize_hoisted(&mut self, block: MachineBlock) {
+        while let Some(&(preheader, inst, index)) = self.state.shared_constants.hoisted.peek()
+            && preheader == block
         {
-            self.state.hoisted.waiting.pop();
-            self.make(
-                inst,
-                Register::virtual_(Bank::of(self.func.ty(self.func.defs(inst)[0])), register),
-            );
+            self.state.shared_constants.hoisted.pop();
+            let bank = Bank::of(self.func.ty(self.func.defs(inst)[0]));
+            self.materialize(inst, Register::virtual_(bank, index));
         }
     }
 
-    fn make(&mut self, inst: Inst, to: Register) {
-        let (func, start) = (self.func, self.state.pending.len());
+    /// Has the target make the constant `inst`, and moves those ops to where the flags are dead. If it
+    /// takes just one op, the allocator may repeat that.
+    fn materialize(&mut self, inst: Inst, to: Register) {
+        let func = self.func;
+        let start = self.state.pending.len();
         let reg = func.defs(inst)[0];
         let ty = func.ty(reg);
         let imm = func[inst].imm;
@@ -150,9 +172,9 @@ impl<T: Target> Selector<'_, T> {
         {
             self.machine.ops[op].kind = Kind::Constant(inst);
         }
-        if self.prefix < start {
-            self.state.pending[self.prefix..].rotate_right(made);
+        if self.constants_end < start {
+            self.state.pending[self.constants_end..].rotate_right(made);
         }
-        self.prefix += made;
+        self.constants_end += made;
     }
 }

@@ -12,14 +12,21 @@ const HORIZON: usize = 16;
 /// Offsets up to this size can be added to any in a frame without overflow.
 const MAX_OFFSET: u64 = 1 << 28;
 
-impl<T: Target> Selector<'_, T> {
+impl<'a, T: Target> Selector<'a, T> {
+    /// The instructions of this block before the current one, from the nearest.
+    #[inline]
+    pub(super) fn earlier_insts(&self) -> impl Iterator<Item = Inst> + use<'a, T> {
+        let func = self.func;
+        successors(func.prev_inst(self.current), move |&inst| func.prev_inst(inst))
+    }
+
     /// The definition of `reg`, if it has this opcode and folding it into its user saves work: it
     /// has no other user, and would not move to another block.
     #[inline]
     pub fn foldable(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
         let def = self.func.def_if(reg, opcode)?;
-        (self.func.use_count(reg) == 1 && self.func.block_of(def) == Some(self.block))
-            .then_some(def)
+        let is_local = self.func.block_of(def) == Some(self.block);
+        (is_local && self.func.use_count(reg) == 1).then_some(def)
     }
 
     /// The definition of `reg`, if it is in the block that is being selected.
@@ -42,7 +49,7 @@ impl<T: Target> Selector<'_, T> {
     pub fn foldable_load(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
         let func = self.func;
         let load = self.foldable(reg, opcode)?;
-        let earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
+        let earlier = self.earlier_insts();
         earlier
             .take(HORIZON)
             .take_while(|&inst| !func.has_side_effects(inst))
@@ -62,10 +69,12 @@ impl<T: Target> Selector<'_, T> {
 
     /// Takes over the instruction that comes directly before, if it passes `test`.
     pub fn absorb_previous_if(&mut self, test: impl FnOnce(Inst) -> bool) -> Option<Inst> {
-        let func = self.func;
-        let mut earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
-        let previous = earlier.find(|&inst| !self.is_remade(inst))?;
-        self.current = test(previous).then_some(previous)?;
+        let mut earlier = self.earlier_insts();
+        let previous = earlier.find(|&inst| !self.is_rematerializable(inst))?;
+        if !test(previous) {
+            return None;
+        }
+        self.current = previous;
         Some(previous)
     }
 
@@ -73,13 +82,15 @@ impl<T: Target> Selector<'_, T> {
     /// to here and `accept` has an answer for it. The caller then selects that store.
     pub fn absorb_store<R>(&mut self, accept: impl FnOnce(&Self, Inst) -> Option<R>) -> Option<R> {
         let func = self.func;
-        let earlier = successors(func.prev_inst(self.current), |&inst| func.prev_inst(inst));
+        let earlier = self.earlier_insts();
         let is_barrier = |&inst: &Inst| func[inst].opcode.is_load() || func.has_side_effects(inst);
         let store = earlier.take(HORIZON).find(is_barrier)?;
         if func[store].opcode != Opcode::Store || !func[store].imm.mem().is_plain() {
             return None;
         }
-        accept(self, store).inspect(|_| self.absorbed_store = Some(store))
+        let answer = accept(self, store)?;
+        self.absorbed_store = Some(store);
+        Some(answer)
     }
 
     /// Splits `pointer` into another and the constants that are added to it.
@@ -89,10 +100,10 @@ impl<T: Target> Selector<'_, T> {
         for _ in 0..HORIZON {
             let Some(add) = self.func.def_if(pointer, Opcode::PtrAdd) else { break };
             let [_, base, step] = self.func.regs(add);
-            match self.func.constant(step).and_then(|step| step.checked_add(offset)) {
-                Some(sum) if sum.unsigned_abs() <= MAX_OFFSET => (pointer, offset) = (base, sum),
-                _ => break,
-            }
+            let sum = self.func.constant(step).and_then(|step| step.checked_add(offset));
+            let Some(sum) = sum.filter(|sum| sum.unsigned_abs() <= MAX_OFFSET) else { break };
+            pointer = base;
+            offset = sum;
         }
         (pointer, offset as i32)
     }

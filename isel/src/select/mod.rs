@@ -2,6 +2,15 @@
 //!
 //! Users come before definitions, so an instruction is selected only if a user has asked for its
 //! register; one that all its users folded is never seen.
+//!
+//! ```text
+//! %2 = G_SHL %0, 3          never selected: nothing has asked for the register of %2
+//! %3 = G_ADD %1, %2         add %3, %1, %0, lsl 3      asks for %1 and %0
+//! G_RET %3                  return                     selected first, and asks for %3
+//! ```
+//!
+//! The ops for one generic instruction are emitted in their own order and are *pending* until it is
+//! done. They then go before all that has been selected so far.
 
 pub(crate) mod assembly;
 mod calls;
@@ -12,7 +21,7 @@ mod phis;
 use legato_abi::Convention;
 use legato_mir::cfg::Profile;
 use legato_mir::{
-    Attribute, Block, Diagnostic, Function, Id, IdVec, Inst, List, LocationId, Module, Opcode, Reg,
+    Attribute, Block, Diagnostic, Function, IdVec, Inst, List, LocationId, Module, Opcode, Reg,
     Type,
 };
 use legato_regalloc::{Class, Clobbers};
@@ -30,14 +39,14 @@ pub(crate) struct Selection {
     /// The register of each value that has been asked for.
     registers: IdVec<Reg, Option<Register>>,
     virtual_registers: Vec<VirtualRegister>,
-    /// The registers that stand for others, in the order of selection.
+    /// The registers that are aliases, in the order of selection.
     aliased: Vec<Register>,
     /// The ops for the current instruction, in their order.
     pending: Vec<OpId>,
     /// How many ops each block has.
     op_counts: IdVec<MachineBlock, u32>,
     phis: phis::PhiValues,
-    hoisted: constants::Hoisted,
+    shared_constants: constants::SharedConstants,
     /// The invoke that returns to each block, where it leaves results on the float stack.
     late_results: Vec<(Block, Inst)>,
     warnings: Vec<Diagnostic>,
@@ -58,8 +67,8 @@ pub struct Selector<'a, T: Target> {
     location: Option<LocationId>,
     /// An earlier store that has been selected together with a later one.
     absorbed_store: Option<Inst>,
-    /// Where in the pending ops constants and addresses are made.
-    prefix: usize,
+    /// Where among the pending ops the next constant goes: the latest place at which the flags are dead.
+    constants_end: usize,
     /// The function's own.
     convention: &'static Convention,
     variadic: Option<&'a calls::Variadic>,
@@ -82,11 +91,12 @@ impl Selection {
         machine.frame.popped = convention.popped(&params);
         let variadic = func.signature.variadic.then(|| calls::Variadic::new(func, convention));
         self.registers.reset(func.reg_count(), None);
-        self.hoisted.latest.reset(profile.map_or(0, |_| func.reg_count()), None);
+        if profile.is_some() {
+            self.shared_constants.reset(func.reg_count());
+        }
         self.virtual_registers.clear();
         self.phis.collect(func, &machine.selected_as);
         self.op_counts.reset(machine.blocks.len(), 0);
-        let (block, current) = (func.entry(), Inst::new(0));
         let mut selector = Selector {
             target,
             module,
@@ -95,11 +105,11 @@ impl Selection {
             profile,
             state: self,
             machine,
-            block,
-            current,
+            block: func.entry(),
+            current: Inst::FIRST,
             location: None,
             absorbed_store: None,
-            prefix: 0,
+            constants_end: 0,
             convention,
             variadic: variadic.as_ref(),
             error: None,
@@ -124,7 +134,7 @@ impl Selection {
         error.map_or(Ok(()), Err)
     }
 
-    /// Turns the ops around, and settles which register holds each value.
+    /// Puts the ops in forward order, and resolves each chain of aliases from its earliest link.
     fn finish<T: Target>(&mut self, machine: &mut MachineFunction<T>) {
         machine.code.reverse();
         let mut end = 0;
@@ -150,7 +160,7 @@ impl<T: Target> Selector<'_, T> {
     #[inline]
     pub fn input(&mut self, reg: Reg) -> Register {
         match self.func.def(reg) {
-            Some(def) if self.is_remade(def) => self.remake(def),
+            Some(def) if self.is_rematerializable(def) => self.rematerialize(def),
             _ => self.output(reg),
         }
     }
@@ -252,7 +262,7 @@ impl<T: Target> Selector<'_, T> {
     /// Says that the flags are dead, so that later inputs can be made from here on.
     #[inline]
     pub fn settle(&mut self) {
-        self.prefix = self.state.pending.len();
+        self.constants_end = self.state.pending.len();
     }
 
     /// At least `bytes` of the frame, aligned to 16, that last for one generic instruction.
@@ -291,7 +301,7 @@ impl<T: Target> Selector<'_, T> {
         while let Some(op) = self.state.pending.pop() {
             self.machine.code.push(op);
         }
-        self.prefix = 0;
+        self.constants_end = 0;
     }
 
     fn select_block(&mut self, block: MachineBlock) {
@@ -300,25 +310,33 @@ impl<T: Target> Selector<'_, T> {
         let mut next = Some(terminator(func, self.block));
         while let Some(inst) = next.filter(|&inst| func[inst].opcode != Opcode::Phi) {
             self.current = inst;
-            if func.defs(inst).iter().any(|&reg| self.is_needed(reg))
-                || func.has_side_effects(inst) && self.absorbed_store != Some(inst)
-            {
+            if self.is_wanted(inst) {
                 self.location = func[inst].location;
                 self.select(inst);
                 if self.profile.is_some() {
-                    self.make_hoisted(block);
-                    self.make_open(false);
+                    self.materialize_hoisted(block);
+                    self.materialize_deferred(false);
                 }
                 self.flush();
             }
             next = func.prev_inst(self.current);
         }
-        self.make_open(true);
+        self.materialize_deferred(true);
         self.flush();
         if !self.state.late_results.is_empty() {
             self.take_late_results();
         }
         self.select_phis(block);
+    }
+
+    /// Whether `inst` has a result that is needed, or an effect that no later instruction has taken over.
+    #[inline]
+    fn is_wanted(&self, inst: Inst) -> bool {
+        let has_needed_result = match *self.func.defs(inst) {
+            [only] => self.is_needed(only),
+            ref results => results.iter().any(|&reg| self.is_needed(reg)),
+        };
+        has_needed_result || (self.func.has_side_effects(inst) && self.absorbed_store != Some(inst))
     }
 
     #[inline]
@@ -357,7 +375,8 @@ impl<T: Target> Selector<'_, T> {
             }
             _ if self.is_free_cast(inst) => {
                 let [to, from] = func.regs(inst);
-                let (to, from) = (self.output(to), self.input(from));
+                let to = self.output(to);
+                let from = self.input(from);
                 self.alias(to, from);
             }
             _ => T::select(self, inst),
@@ -378,12 +397,13 @@ impl<T: Target> Selector<'_, T> {
 
     fn select_branch(&mut self, inst: Inst) {
         if self.func.blocks_of(inst).is_empty() {
-            return self.push(Kind::Unreachable { traps: true });
+            self.push(Kind::Unreachable { traps: true });
+            return;
         }
         T::select(self, inst);
-        match self.state.pending.last().map(|&op| &mut self.machine.ops[op].kind) {
-            Some(kind @ &mut Kind::Target(branch)) => *kind = Kind::Branch(branch),
-            _ => unreachable!("a terminator's last instruction is the target's branch"),
-        }
+        let last = *self.state.pending.last().expect("a branch takes an instruction");
+        let kind = &mut self.machine.ops[last].kind;
+        let Kind::Target(branch) = *kind else { unreachable!("the target's branch comes last") };
+        *kind = Kind::Branch(branch);
     }
 }

@@ -27,9 +27,13 @@ impl PhiValues {
         self.values.clear();
         for block in func.layout() {
             let count = used_phis(func, block).count();
+            if count == 0 {
+                continue;
+            }
             for (index, phi) in used_phis(func, block).enumerate() {
-                for (&source, &value) in func.blocks_of(phi).iter().zip(func.uses(phi)) {
-                    if machine_blocks[source].is_none() {
+                for (source, value) in func.phi_entries(phi) {
+                    let is_reachable = machine_blocks[source].is_some();
+                    if !is_reachable {
                         continue;
                     }
                     if index == 0 {
@@ -45,7 +49,8 @@ impl PhiValues {
 
 impl<T: Target> Selector<'_, T> {
     pub(super) fn select_phis(&mut self, block: MachineBlock) {
-        let (func, start) = (self.func, self.machine.graph.phi_values.len());
+        let func = self.func;
+        let start = self.machine.graph.phi_values.len();
         for phi in used_phis(func, self.block) {
             let register = self.output(func.defs(phi)[0]);
             self.machine.graph.phi_values.push(register);

@@ -71,7 +71,7 @@ impl Frequencies {
         self.estimates.reset(graph.block_count(), Estimate::default());
         self.edges.clear();
         for &block in cfg.reverse_postorder().iter().rev() {
-            self.classify(graph, loops, block);
+            self.classify(graph, cfg, loops, block);
         }
         self.estimates[Block::FIRST].frequency = 1.0;
         for &block in cfg.reverse_postorder() {
@@ -93,8 +93,8 @@ impl Frequencies {
     }
 
     /// Finds whether `block` is cold, and counts the exits among its edges.
-    fn classify(&mut self, graph: &impl Graph, loops: &Loops, block: Block) {
-        let successors = graph.successors(block);
+    fn classify(&mut self, graph: &impl Graph, cfg: &Cfg, loops: &Loops, block: Block) {
+        let successors = cfg.successors(block);
         self.estimates[block].is_cold = match successors {
             [] => graph.aborts(block),
             _ => successors.iter().all(|&next| self.estimates[next].is_cold),
@@ -118,7 +118,7 @@ impl Frequencies {
         let frequency = estimate.frequency;
         let first_edge = self.edges.len();
         estimate.first_edge = first_edge as u32;
-        let successors = graph.successors(block);
+        let successors = cfg.successors(block);
         match successors {
             [] => {}
             [_] => self.edges.push(1.0),

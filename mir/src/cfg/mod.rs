@@ -17,11 +17,14 @@ pub use graph::{BranchHint, Graph};
 pub use loops::Loops;
 pub use prune::remove_unreachable_blocks;
 
-use crate::{Block, IdVec};
+use crate::{Block, IdVec, List};
 
-/// The predecessors of each block, and a depth-first walk from the entry.
+/// The edges of each block, and a depth-first walk from the entry.
 #[derive(Debug, Default)]
 pub struct Cfg {
+    /// A copy of the graph's successors, which is faster to read.
+    successor_lists: IdVec<Block, List<Block>>,
+    successors: Vec<Block>,
     /// Where each block's predecessors start and end in `predecessors`.
     spans: IdVec<Block, (u32, u32)>,
     predecessors: Vec<Block>,
@@ -37,8 +40,14 @@ pub struct Cfg {
 
 impl Cfg {
     pub fn compute(&mut self, graph: &impl Graph) {
-        self.find_predecessors(graph);
-        self.walk(graph);
+        self.find_edges(graph);
+        self.walk();
+    }
+
+    /// As [`Graph::successors`] gives them.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        &self.successors[self.successor_lists[block].range()]
     }
 
     /// The distinct blocks that branch to `block`, unreachable ones included, in layout order.
@@ -58,6 +67,12 @@ impl Cfg {
         self.numbers[block].is_some()
     }
 
+    /// The index of a reachable block in postorder.
+    #[inline]
+    pub fn postorder_number(&self, block: Block) -> u32 {
+        self.postorder_numbers[block]
+    }
+
     /// Whether the edge goes back in reverse postorder, as one on every cycle does. None does that
     /// leads from an unreachable block to a reachable one.
     #[inline]
@@ -65,10 +80,17 @@ impl Cfg {
         self.postorder_numbers[from] <= self.postorder_numbers[to]
     }
 
-    fn find_predecessors(&mut self, graph: &impl Graph) {
+    fn find_edges(&mut self, graph: &impl Graph) {
         self.spans.reset(graph.block_count(), (0, 0));
-        for &target in graph.blocks().flat_map(|block| graph.successors(block)) {
-            self.spans[target].1 += 1;
+        self.successor_lists.reset(graph.block_count(), List::EMPTY);
+        self.successors.clear();
+        for block in graph.blocks() {
+            let start = self.successors.len();
+            for &target in graph.successors(block) {
+                self.successors.push(target);
+                self.spans[target].1 += 1;
+            }
+            self.successor_lists[block] = List::since(&self.successors, start);
         }
         let mut edges = 0;
         for span in self.spans.iter_mut() {
@@ -78,9 +100,9 @@ impl Cfg {
         }
         self.predecessors.resize(edges as usize, Block::FIRST);
         for block in graph.blocks() {
-            for &target in graph.successors(block) {
-                if self.predecessors(target).last() != Some(&block) {
-                    let end = &mut self.spans[target].1;
+            for &target in &self.successors[self.successor_lists[block].range()] {
+                let (start, end) = &mut self.spans[target];
+                if start == end || self.predecessors[*end as usize - 1] != block {
                     self.predecessors[*end as usize] = block;
                     *end += 1;
                 }
@@ -88,12 +110,12 @@ impl Cfg {
         }
     }
 
-    fn walk(&mut self, graph: &impl Graph) {
-        self.numbers.reset(graph.block_count(), None);
-        self.postorder_numbers.reset(graph.block_count(), u32::MAX);
+    fn walk(&mut self) {
+        self.numbers.reset(self.spans.len(), None);
+        self.postorder_numbers.reset(self.spans.len(), u32::MAX);
         self.preorder.clear();
         self.reverse_postorder.clear();
-        self.enter(graph, Block::FIRST, 0);
+        self.enter(Block::FIRST, 0);
         while let Some((block, left)) = self.path.last_mut() {
             let block = *block;
             if *left == 0 {
@@ -103,17 +125,18 @@ impl Cfg {
                 continue;
             }
             *left -= 1;
-            let target = graph.successors(block)[*left as usize];
+            let target = self.successors[self.successor_lists[block].range()][*left as usize];
             if let (None, Some(parent)) = (self.numbers[target], self.numbers[block]) {
-                self.enter(graph, target, parent);
+                self.enter(target, parent);
             }
         }
         self.reverse_postorder.reverse();
     }
 
-    fn enter(&mut self, graph: &impl Graph, block: Block, parent: u32) {
+    #[inline]
+    fn enter(&mut self, block: Block, parent: u32) {
         self.numbers[block] = Some(self.preorder.len() as u32);
         self.preorder.push((block, parent));
-        self.path.push((block, graph.successors(block).len() as u32));
+        self.path.push((block, self.successor_lists[block].len() as u32));
     }
 }

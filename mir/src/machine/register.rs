@@ -1,6 +1,7 @@
 //! The registers of machine instructions: virtual before allocation, physical after it.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::ops::{BitAnd, BitOr, Sub};
 
 use crate::Type;
@@ -10,7 +11,7 @@ use crate::Type;
 pub enum Bank {
     /// Integers and pointers. The bits above the type's width are arbitrary.
     Integer,
-    /// Floats and vectors, in the low bits of 128.
+    /// Floats and vectors, in the low bits of a register.
     Vector,
 }
 
@@ -23,53 +24,69 @@ impl Bank {
     }
 }
 
-/// The lowest bit is the bank. The others count its physical registers, then the virtual ones.
+/// From the lowest bit: five for the number, one for the bank, one that is set if it is physical, and
+/// the index of a virtual one. The low six bits thus give a physical register's bit in a [`RegisterSet`].
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Register(u32);
+pub struct Register(NonZeroU32);
 
-const PHYSICAL: u32 = 32;
+/// How many physical registers a bank can have.
+const BANK_SIZE: u32 = 32;
+const PHYSICAL_BIT: u32 = 2 * BANK_SIZE;
+const INDEX_SHIFT: u32 = PHYSICAL_BIT.ilog2() + 1;
 
 impl Register {
-    pub const PHYSICAL_COUNT: usize = 2 * PHYSICAL as usize;
+    pub const PHYSICAL_COUNT: usize = PHYSICAL_BIT as usize;
 
     /// The physical register that instructions encode as `number`, which is below 32.
     #[inline]
     pub const fn physical(bank: Bank, number: u8) -> Register {
-        Register((number as u32) << 1 | bank as u32)
+        Register::from_bits(PHYSICAL_BIT | (BANK_SIZE * bank as u32) | number as u32)
     }
 
     #[inline]
     pub const fn virtual_(bank: Bank, index: usize) -> Register {
-        Register((index as u32 + PHYSICAL) << 1 | bank as u32)
+        assert!(
+            index <= (u32::MAX >> INDEX_SHIFT) as usize,
+            "there are too many virtual registers"
+        );
+        // It has no number, so that field keeps it from being zero.
+        Register::from_bits((index as u32) << INDEX_SHIFT | (BANK_SIZE * bank as u32) | 1)
+    }
+
+    #[inline]
+    const fn from_bits(bits: u32) -> Register {
+        Register(NonZeroU32::new(bits).expect("a register has a bit set"))
     }
 
     #[inline]
     pub const fn bank(self) -> Bank {
-        Bank::ALL[self.0 as usize & 1]
+        if self.0.get() & BANK_SIZE == 0 { Bank::Integer } else { Bank::Vector }
     }
 
     #[inline]
     pub const fn is_virtual(self) -> bool {
-        self.0 >> 1 >= PHYSICAL
+        self.0.get() & PHYSICAL_BIT == 0
     }
 
     /// The encoding of a physical register.
     #[inline]
     pub const fn number(self) -> u8 {
         debug_assert!(!self.is_virtual());
-        (self.0 >> 1) as u8
+        (self.0.get() % BANK_SIZE) as u8
     }
 
-    /// A dense index among all registers, in which the physical ones come first.
+    /// The index of a physical register among those of all banks.
     #[inline]
     pub const fn ordinal(self) -> usize {
-        self.0 as usize
+        debug_assert!(!self.is_virtual());
+        self.0.get() as usize % Self::PHYSICAL_COUNT
     }
 
     /// The index of a virtual register.
     #[inline]
     pub const fn index(self) -> usize {
-        ((self.0 >> 1) - PHYSICAL) as usize
+        debug_assert!(self.is_virtual());
+        (self.0.get() >> INDEX_SHIFT) as usize
     }
 }
 
@@ -93,19 +110,20 @@ impl RegisterSet {
     pub const fn of(mut registers: &[Register]) -> RegisterSet {
         let mut set = Self::EMPTY;
         while let [first, rest @ ..] = registers {
-            (set, registers) = (set.with(*first), rest);
+            set = set.with(*first);
+            registers = rest;
         }
         set
     }
 
     /// The registers of `bank` from `first` to `last`, both included.
     pub const fn range(bank: Bank, first: u8, last: u8) -> RegisterSet {
-        RegisterSet(((2 << last) - (1 << first)) << (PHYSICAL * bank as u32))
+        RegisterSet(((2 << last) - (1 << first)) << (BANK_SIZE * bank as u32))
     }
 
     #[inline]
     const fn bit(register: Register) -> u64 {
-        1 << (PHYSICAL * register.bank() as u32 + register.number() as u32)
+        1 << register.ordinal()
     }
 
     #[inline]
@@ -150,19 +168,20 @@ impl RegisterSet {
 
     #[inline]
     pub const fn first(self) -> Option<Register> {
-        match self.0.trailing_zeros() {
-            64 => None,
-            bit => Some(Register::physical(
-                Bank::ALL[(bit / PHYSICAL) as usize],
-                (bit % PHYSICAL) as u8,
-            )),
+        if self.is_empty() {
+            return None;
         }
+        Some(Register::from_bits(PHYSICAL_BIT | self.0.trailing_zeros()))
     }
 
     /// The integer registers, then the vector ones, each by rising number.
     #[inline]
     pub fn iter(mut self) -> impl Iterator<Item = Register> {
-        std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
+        std::iter::from_fn(move || {
+            let first = self.first()?;
+            self.0 &= self.0 - 1;
+            Some(first)
+        })
     }
 }
 

@@ -123,10 +123,9 @@ impl Scan<'_> {
         if let Some(member) = crossing {
             free = free.narrowed(self.safe_for_life(member));
         }
-        for wish in [hinted, fixed].into_iter().flatten() {
-            if free.contains(wish) {
-                return wish;
-            }
+        let is_free = |register: &Register| free.contains(*register);
+        if let Some(wish) = hinted.filter(is_free).or(fixed.filter(is_free)) {
+            return wish;
         }
         free = free.narrowed(self.paid_for);
         free = free.narrowed(free - self.loop_registers);

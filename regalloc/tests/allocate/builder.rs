@@ -38,17 +38,13 @@ impl Builder {
     /// Block `n` leads to `successors[n]`.
     pub fn new(successors: &[Vec<usize>]) -> Builder {
         let mut func = Function::default();
-        func.clear();
-        for targets in successors {
-            func.add_block(targets.iter().map(|&index| Block::new(index)));
-        }
-        func.find_predecessors();
         let convert = |targets: &Vec<usize>| targets.iter().map(|&index| Id::new(index)).collect();
         let graph: Vec<Vec<legato_mir::Block>> = successors.iter().map(convert).collect();
         let mut profile = Profile::default();
         profile.compute(&graph);
         let Profile { cfg, loops, frequencies, .. } = &profile;
-        func.set_profile(cfg, loops, frequencies, |block| Block::new(block.index()));
+        let order: Vec<legato_mir::Block> = (0..graph.len()).map(Id::new).collect();
+        func.reset(&order, |block| Block::new(block.index()), (cfg, loops, frequencies));
         Builder { func, callee_saved: CALLEE_SAVED, ended_blocks: 0 }
     }
 

@@ -198,7 +198,7 @@ impl Peephole {
 
     #[inline]
     fn note_use(&mut self, register: Register) {
-        self.last_use[register.ordinal() % Register::PHYSICAL_COUNT] = self.now;
+        self.last_use[register.ordinal()] = self.now;
     }
 
     /// Neither the zero register nor the stack pointer counts, since a move of the latter is a barrier.

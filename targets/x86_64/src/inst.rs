@@ -118,6 +118,8 @@ impl From<Address> for Operand {
 }
 
 #[derive(Clone, Copy, Debug)]
+// A tag of its own is faster to match than one that hides in a field.
+#[repr(u8)]
 pub enum Inst {
     /// `op to, from`
     Compute {
@@ -170,8 +172,8 @@ pub enum Inst {
         to: Register,
         terms: Memory,
     },
-    /// Compares `value` with zero. If it `is_recent`, it was computed in this block and only the
-    /// zero and sign flags matter, which the instruction before may have set already.
+    /// Compares `value` with zero. If it `is_recent`, only the zero and sign flags matter, and the
+    /// peephole pass removes the test if the instruction before has set those.
     Test {
         size: Size,
         value: Operand,

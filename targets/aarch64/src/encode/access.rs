@@ -70,17 +70,18 @@ impl Access {
         self.form(0x3900_0000)
     }
 
+    /// The form with this offset, if that is within its reach.
     #[inline]
     pub(crate) fn immediate(self, indexing: Indexing, offset: i32) -> Option<Word> {
-        let mode = match (indexing, self.units(offset)) {
-            (Indexing::None, Some(units @ 0..0x1000)) => {
-                return Some(self.at_base().with(units as u32, 10));
-            }
-            (Indexing::None, _) => 0,
-            _ => indexing as u32,
-        };
-        fits_signed(offset, 9)
-            .then(|| self.form(0x3800_0000).with(mode, 10).with_signed(offset, 9, 12))
+        if indexing == Indexing::None
+            && let Some(units @ 0..0x1000) = self.units(offset)
+        {
+            return Some(self.at_base().with(units as u32, 10));
+        }
+        // The other forms have a short offset in bytes.
+        let mode = if indexing == Indexing::None { 0 } else { indexing as u32 };
+        let word = self.form(0x3800_0000).with(mode, 10).with_signed(offset, 9, 12);
+        fits_signed(offset, 9).then_some(word)
     }
 
     /// The index is extended from 32 or 64 bits.
@@ -114,8 +115,8 @@ impl Access {
         };
         let units = self.units(offset).filter(|&units| fits_signed(units, 7))?;
         let word = Word(0x2800_0000).with(size, 30).with(self.bank as u32, 26);
-        let word =
-            word.with(indexing as u32, 23).with((self.direction != Direction::Store).into(), 22);
+        let is_load = self.direction != Direction::Store;
+        let word = word.with(indexing as u32, 23).with(is_load.into(), 22);
         Some(word.with_signed(units, 7, 15).with(second.number().into(), 10))
     }
 
@@ -127,5 +128,11 @@ impl Access {
 
 /// `prfm` for reading: as a stream, or to be kept in the third, the second or the first cache.
 pub(crate) fn prefetch(locality: i64) -> Word {
-    Word(0xF980_0000).with([1, 4, 2, 0][locality as usize], 0)
+    let operation = match locality {
+        0 => 0b001,
+        1 => 0b100,
+        2 => 0b010,
+        _ => 0b000,
+    };
+    Word(0xF980_0000).with(operation, 0)
 }

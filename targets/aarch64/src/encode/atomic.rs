@@ -56,19 +56,26 @@ impl Atomic {
         use Ordering::*;
         let acquires = !matches!(self.ordering, Some(Relaxed | Release));
         let releases = !matches!(self.ordering, Some(Relaxed | Acquire));
-        let [load, store] = match self.is_pair() {
-            true => [LOAD_PAIR, STORE_PAIR],
-            false => [LOAD, STORE].map(|word| word.with(self.scale.into(), 30)),
+        let [load, store] = if self.is_pair() {
+            [LOAD_PAIR, STORE_PAIR]
+        } else {
+            [LOAD, STORE].map(|word| word.with(self.scale.into(), 30))
         };
         [load.with(acquires.into(), 15), store.with(releases.into(), 15)]
     }
 
     pub(super) fn encode(self, e: &mut Emitter, registers: [Register; 4]) {
         if self.is_pair() {
-            return self.exchange_pair(e, registers);
+            self.exchange_pair(e, registers);
+        } else {
+            self.update(e, registers);
         }
-        let ([old, address, value, expected], [load, store]) = (registers, self.accesses());
-        let (again, end) = (e.buffer.label(), e.buffer.label());
+    }
+
+    fn update(self, e: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
+        let [load, store] = self.accesses();
+        let again = e.buffer.label();
+        let end = e.buffer.label();
         e.buffer.bind(again);
         put(e, load.registers(old, [address]));
         let operation = self.opcode.atomic_operation().map(|operation| match operation {
@@ -78,13 +85,17 @@ impl Atomic {
             Opcode::Or => Logical::Orr.on(Type::I64),
             _ => Logical::Eor.on(Type::I64),
         });
-        operation.iter().for_each(|word| put(e, word.registers(SCRATCH, [old, value])));
+        let mut stored = value;
+        if let Some(word) = operation {
+            put(e, word.registers(SCRATCH, [old, value]));
+            stored = SCRATCH;
+        }
         if self.compares() {
             let extend = Extend::new(8 << self.scale, false).unwrap_or(Extend::Uxtx);
             put(e, Arithmetic::Subs.extended(Type::I64, extend, 0).registers(ZR, [old, expected]));
             e.buffer.branch(Branch::If(Condition::Ne.branch()), end);
         }
-        put(e, store.registers(operation.map_or(value, |_| SCRATCH), [address, SECOND_SCRATCH]));
+        put(e, store.registers(stored, [address, SECOND_SCRATCH]));
         e.buffer.branch(retry(), again);
         e.buffer.bind(end);
     }
@@ -92,8 +103,10 @@ impl Atomic {
     /// The values are vectors of two halves. Only a store that takes place shows that the load was
     /// not torn, so the old value is stored again if it is not the expected one.
     fn exchange_pair(self, e: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
+        // Pairs of the registers that `clobbers` names.
         let [found, wanted, new, stored] = [8, 10, 12, 14].map(|first| [x(first), x(first + 1)]);
-        let ([load, store], word) = (self.accesses(), Type::I64);
+        let [load, store] = self.accesses();
+        let word = Type::I64;
         copy(e, SCRATCH, address);
         for (halves, vector) in [(wanted, expected), (new, value)] {
             for (lane, half) in (0..).zip(halves) {
@@ -107,12 +120,8 @@ impl Atomic {
         let guard = Guard { compare_if: Condition::Eq, otherwise: Condition::Ne };
         put(e, guard.compare(word).registers(ABSENT, [found[1], wanted[1]]));
         for half in 0..2 {
-            put(
-                e,
-                Choice::Csel
-                    .when(word, Condition::Eq)
-                    .registers(stored[half], [new[half], found[half]]),
-            );
+            let choose = Choice::Csel.when(word, Condition::Eq);
+            put(e, choose.registers(stored[half], [new[half], found[half]]));
         }
         put(e, store.registers(stored[0], [SCRATCH, SECOND_SCRATCH, stored[1]]));
         e.buffer.branch(retry(), again);

@@ -49,7 +49,7 @@ impl Word {
         if tests_bit { 14 } else { 19 }
     }
 
-    fn going(self, distance: i32) -> Word {
+    fn with_distance(self, distance: i32) -> Word {
         self.with_signed(distance / 4, self.offset_bits(), 5)
     }
 }
@@ -85,10 +85,12 @@ impl legato_emit::Branch for Branch {
                 Branch::Address(SCRATCH).encode(FAR_ADDRESS, distance, out);
                 Jump::Br.word().registers(ABSENT, [SCRATCH])
             }
-            (Branch::If(word), WORD) => word.going(distance),
+            (Branch::If(word), WORD) => word.with_distance(distance),
+            // The opposite branch skips an unconditional one, which reaches further.
             (Branch::If(word), _) => {
-                out.extend(word.inverse().going(size as i32).bytes());
-                return Branch::Always.encode(size - WORD, distance - WORD as i32, out);
+                out.extend(word.inverse().with_distance(size as i32).bytes());
+                Branch::Always.encode(size - WORD, distance - WORD as i32, out);
+                return;
             }
             (Branch::Address(to), WORD) => ADR.with_signed(distance / 4, 19, 5).registers(to, []),
             (Branch::Address(to), _) => {
@@ -105,6 +107,8 @@ impl legato_emit::Branch for Branch {
     }
 
     fn pad(size: u32, out: &mut Vec<u8>) {
-        (0..size / WORD).for_each(|_| out.extend(System::Nop.word().bytes()));
+        for _ in 0..size / WORD {
+            out.extend(System::Nop.word().bytes());
+        }
     }
 }

@@ -18,13 +18,19 @@ pub(super) fn bit_mask(value: u64) -> Option<u32> {
     let upright = value.rotate_right(rotation);
     let ones = upright.trailing_ones();
     let period = ones + upright.leading_zeros();
-    (value.rotate_right(period) == value).then(|| {
-        let length = ((2 * period).wrapping_neg() | (ones - 1)) % 64;
-        (period / 64) << 12 | (rotation.wrapping_neg() % period) << 6 | length
-    })
+    if value.rotate_right(period) != value {
+        return None;
+    }
+    let n = period / 64;
+    let immr = rotation.wrapping_neg() % period;
+    // The high bits of imms give the period, and the low ones the length of the run.
+    let imms = ((2 * period).wrapping_neg() | (ones - 1)) % 64;
+    Some(n << 12 | immr << 6 | imms)
 }
 
 /// The instructions that put `value` in a register, which is the only one that they name.
+///
+/// The first gets as many 16-bit quarters right as it can, and a `movk` corrects each of the others.
 pub(crate) fn moves(value: u64) -> SmallVec<[Word; 4]> {
     let ty = if value >> 32 == 0 { Type::I32 } else { Type::I64 };
     let quarters = 0..register_bits(ty) / 16;
@@ -36,9 +42,9 @@ pub(crate) fn moves(value: u64) -> SmallVec<[Word; 4]> {
         words.extend(rest.map(|index| Move::Movk.quarter(ty, value, index)));
         words
     };
-    let (nonzero, nonfull) = (differing(0).count(), differing(!0).count());
-    let (start, background) = if nonfull < nonzero { (Move::Movn, !0) } else { (Move::Movz, 0) };
-    let needed = nonzero.min(nonfull);
+    let from_zeros = differing(0).count();
+    let from_ones = differing(!0).count();
+    let needed = from_zeros.min(from_ones);
     if needed > 1 {
         let repeat = |half: u64| u64::from(half as u32) * 0x1_0000_0001;
         for pattern in [value, repeat(value), repeat(value >> 32)] {
@@ -49,6 +55,8 @@ pub(crate) fn moves(value: u64) -> SmallVec<[Word; 4]> {
             }
         }
     }
+    let (start, background) =
+        if from_ones < from_zeros { (Move::Movn, !0) } else { (Move::Movz, 0) };
     let mut rest = differing(background);
     finish(start.quarter(ty, value, rest.next().unwrap_or(0)), &mut rest)
 }

@@ -81,7 +81,7 @@ pub(crate) fn encode(e: &mut Emitter, inst: &Inst) {
         Inst::Assembly(Some(number)) => e.assembly(number),
         Inst::Assembly(None) => {}
         Inst::Call(callee, address) => {
-            go_to(e, callee, address, [Jump::Bl, Jump::Blr], Field::Call26)
+            call_or_jump(e, callee, address, [Jump::Bl, Jump::Blr], Field::Call26)
         }
         Inst::Branch { word, tested } => branch(e, word.registers(tested, [])),
         Inst::JumpTable { index } => jump_table(e, index),
@@ -108,7 +108,7 @@ fn constant(e: &mut Emitter, to: Register, bits: u64) {
     }
 }
 
-/// Either register may be the stack pointer.
+/// `to = base + offset`. Either register may be the stack pointer.
 pub(crate) fn add_offset(e: &mut Emitter, to: Register, base: Register, offset: i32) {
     let add = |offset: i32| Arithmetic::Add.immediate(Type::I64, offset.into());
     let low = offset % (LOW_BITS + 1);
@@ -156,6 +156,7 @@ pub(crate) fn transfer(e: &mut Emitter, access: Access, value: Register, address
     }
 }
 
+/// An access whose offset is too large for one instruction.
 fn transfer_far(e: &mut Emitter, access: Access, value: Register, base: Register, offset: i32) {
     let high = Arithmetic::Add.immediate(Type::I64, (offset & !LOW_BITS).into());
     if let (Some(high), Some(low)) = (high, access.immediate(Indexing::None, offset & LOW_BITS)) {
@@ -213,12 +214,13 @@ pub(crate) fn jump_to(e: &mut Emitter, callee: Callee) {
     // A function's entry accepts a jump only through one of the scratch registers.
     if callee == Callee::Indirect && e.frame.attributes.has(Attribute::MarkBlocks) {
         copy(e, SCRATCH, address);
-        return put(e, Jump::Br.word().registers(ABSENT, [SCRATCH]));
+        put(e, Jump::Br.word().registers(ABSENT, [SCRATCH]));
+    } else {
+        call_or_jump(e, callee, address, [Jump::B, Jump::Br], Field::Jump26);
     }
-    go_to(e, callee, address, [Jump::B, Jump::Br], Field::Jump26);
 }
 
-fn go_to(
+fn call_or_jump(
     e: &mut Emitter,
     callee: Callee,
     address: Register,
@@ -229,7 +231,8 @@ fn go_to(
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(crate::linking::library_name(name)),
         Callee::Indirect => {
-            return put(e, indirect.word().registers(ABSENT, [address]));
+            put(e, indirect.word().registers(ABSENT, [address]));
+            return;
         }
     };
     put_relocated(e, direct.word(), field.via(Route::Call), referent, 0);
@@ -241,8 +244,10 @@ fn branch(e: &mut Emitter, word: Word) {
     e.jump(ways.otherwise);
 }
 
+/// Each entry is the distance from the table to a block.
 fn jump_table(e: &mut Emitter, index: Register) {
-    let (table, entry) = (e.jump_table(), Access::new(Direction::LoadSigned64, Type::I32));
+    let table = e.jump_table();
+    let entry = Access::new(Direction::LoadSigned64, Type::I32);
     e.buffer.branch(Branch::Address(SCRATCH), table);
     put(e, entry.indexed(Extend::Uxtx, true).registers(SECOND_SCRATCH, [SCRATCH, index]));
     put(e, Arithmetic::Add.on(Type::I64).registers(SCRATCH, [SCRATCH, SECOND_SCRATCH]));

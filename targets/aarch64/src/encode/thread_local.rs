@@ -15,7 +15,8 @@ const THREAD_POINTER: Word = Word(0xD53B_D040);
 
 pub(super) fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
     let add = Arithmetic::Add.immediate(Type::I64, 0).expect("zero fits").registers(to, [to]);
-    let (page, load) = (ADRP.registers(to, []), Access::new(Direction::Load, Type::P0).at_base());
+    let page = ADRP.registers(to, []);
+    let load = Access::new(Direction::Load, Type::P0).at_base();
     let model = e.module.symbols[symbol].thread_local;
     let (route, steps): (Route, &[(Word, Field)]) = match model {
         Some(TlsModel::LocalExec) => {

@@ -117,7 +117,11 @@ impl Lanes {
 
     /// The instruction that reverses the lanes within each group of 16, 32 or 64 bits.
     pub(crate) fn reversing(bits: u32) -> Lanes {
-        [Lanes::Rev16, Lanes::Rev32, Lanes::Rev64][bits.ilog2() as usize - 4]
+        match bits {
+            16 => Lanes::Rev16,
+            32 => Lanes::Rev32,
+            _ => Lanes::Rev64,
+        }
     }
 }
 
@@ -196,9 +200,10 @@ family! {
 }
 
 impl Element {
-    /// The type is that of the destination, where `lane` is that of the lane.
+    /// `to` is the type of the destination, and `lane` that of the lane with this `index`.
     pub(crate) fn on(self, to: Type, lane: Type, index: u32) -> Word {
-        let is_long = to.bits() > if to.is_vector() { 64 } else { 32 };
+        let short_bits = if to.is_vector() { 64 } else { 32 };
+        let is_long = to.bits() > short_bits;
         self.word().with(is_long.into(), 30).with(2 * index + 1, 16 + lane_size(lane))
     }
 }

@@ -36,9 +36,11 @@ impl Word {
     /// Fills in Rd and the first of Rn, Rm and Ra.
     #[inline]
     pub(crate) fn registers<const N: usize>(self, to: Register, from: [Register; N]) -> Word {
-        let fill =
-            |word: Word, (register, at): (Register, u32)| word.with(register.number().into(), at);
-        from.into_iter().zip(SOURCES).fold(fill(self, (to, 0)), fill)
+        let mut word = self.with(to.number().into(), 0);
+        for (register, at) in from.into_iter().zip(SOURCES) {
+            word = word.with(register.number().into(), at);
+        }
+        word
     }
 
     #[inline]

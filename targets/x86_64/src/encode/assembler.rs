@@ -69,34 +69,32 @@ pub fn put(e: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
 fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
     let short = op.accumulator.filter(|_| matches!(operands[0], Operand::Register(RAX)));
     let code = short.unwrap_or(op.code);
-    match direct::encode(e, code, &op, operands) {
-        Some(direct::Bytes { all, len }) => {
-            let start = e.buffer.bytes_mut().len();
-            if cfg!(debug_assertions) {
-                put_by_iced(e, code, &op, operands);
-                assert_eq!(
-                    e.buffer.bytes_mut().split_off(start),
-                    all[..len],
-                    "{op:?} {operands:?}"
-                );
-            }
-            // A copy of a fixed size needs no call.
-            e.buffer.put(&all);
-            e.buffer.bytes_mut().truncate(start + len);
-        }
-        None => put_by_iced(e, code, &op, operands),
+    let Some(direct::Bytes { all, len }) = direct::encode(e, code, &op, operands) else {
+        put_by_iced(e, code, &op, operands);
+        return;
+    };
+    let start = e.buffer.bytes_mut().len();
+    if cfg!(debug_assertions) {
+        put_by_iced(e, code, &op, operands);
+        let expected = e.buffer.bytes_mut().split_off(start);
+        assert_eq!(expected, all[..len], "{op:?} {operands:?}");
     }
+    // A copy of a fixed size needs no call.
+    e.buffer.put(&all);
+    e.buffer.bytes_mut().truncate(start + len);
 }
 
 #[inline(never)]
 fn put_by_iced(e: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
     e.scratch.start(code);
-    let (mut count, mut reference) = (0, None);
+    let mut count = 0;
+    let mut reference = None;
     for operand in operands {
         match *operand {
             Operand::None => break,
             Operand::Register(register) | Operand::Anywhere(register) => {
-                let register = name(register, op.sizes[usize::from(count > 0)]);
+                let [first_size, later_size] = op.sizes;
+                let register = name(register, if count == 0 { first_size } else { later_size });
                 e.scratch.instruction.set_op_register(count, register);
             }
             Operand::Memory(memory) => {
@@ -117,12 +115,9 @@ fn put_by_iced(e: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
         let bytes = e.buffer.bytes_mut();
         let field = bytes.len() - back;
         bytes[field..][..4].fill(0);
-        e.buffer.reloc(
-            back as u32,
-            Field::Distance32.via(route),
-            referent,
-            i64::from(offset) - back as i64,
-        );
+        // The processor counts from the end of the instruction, and the fixup from the field.
+        let addend = i64::from(offset) - back as i64;
+        e.buffer.reloc(back as u32, Field::Distance32.via(route), referent, addend);
     }
 }
 

@@ -43,18 +43,22 @@ impl legato_emit::Branch for Branch {
     fn encode(self, size: u32, distance: i32, out: &mut Vec<u8>) {
         let field = (distance - size as i32).to_le_bytes();
         match (self, size) {
-            (Branch::Always, SHORT) => return out.extend([0xeb, field[0]]),
-            (Branch::If(condition), SHORT) => {
-                return out.extend([0x70 | condition as u8, field[0]]);
-            }
+            (Branch::Always, SHORT) => out.push(0xeb),
             (Branch::Always, _) => out.push(0xe9),
+            (Branch::If(condition), SHORT) => out.push(0x70 | condition as u8),
             (Branch::If(condition), _) => out.extend([0x0f, 0x80 | condition as u8]),
             // lea r64, [rip + field]
             (Branch::Address(to), _) => {
-                out.extend([0x48 | to.number() >> 3 << 2, 0x8d, (to.number() & 7) << 3 | 5]);
+                let high_bit = to.number() / 8;
+                let low_bits = to.number() % 8;
+                out.extend([0x48 | high_bit << 2, 0x8d, low_bits << 3 | 5]);
             }
         }
-        out.extend(field);
+        if size == SHORT {
+            out.push(field[0]);
+        } else {
+            out.extend(field);
+        }
     }
 
     fn pad(size: u32, out: &mut Vec<u8>) {

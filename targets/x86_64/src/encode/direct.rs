@@ -1,5 +1,9 @@
 //! Encodes the commonest integer instructions from a table, in a fraction of the time that iced-x86
 //! takes. A build with debug assertions compares each of them with what iced-x86 makes.
+//!
+//! ```text
+//! [66] [REX] [0F] opcode [ModRM [SIB] [offset]] [immediate]
+//! ```
 
 use iced_x86::{Code, OpKind};
 use legato_isel::Register;
@@ -21,6 +25,8 @@ enum Shape {
     Group(u8),
     /// `op r`, in the low bits of the opcode.
     Short,
+    /// Nowhere: the opcode implies all registers.
+    Implied,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +58,7 @@ impl<const LEN: usize> Table<LEN> {
             table.sizes(&forms.store, 8 * digit as u16, Store);
             table.sizes(&forms.load, 8 * digit as u16 + 2, Load);
             table.sizes(&forms.immediate, 0x80, Group(digit));
+            table.sizes(&forms.accumulator, 8 * digit as u16 + 4, Implied);
             table.words(&forms.short_immediate, 0x83, Group(digit));
             index += 1;
         }
@@ -69,6 +76,10 @@ impl<const LEN: usize> Table<LEN> {
             index += 1;
         }
         table.sizes(&family::TEST, 0x84, Store);
+        table.sizes(&family::TEST_IMMEDIATE, 0xf6, Group(0));
+        table.sizes(&family::TEST_ACCUMULATOR, 0xa8, Implied);
+        table.sizes(&family::NOT, 0xf6, Group(2));
+        table.sizes(&family::NEG, 0xf6, Group(3));
         table.sizes(&family::MOV_STORE, 0x88, Store);
         table.sizes(&family::MOV_LOAD, 0x8a, Load);
         table.sizes(&family::MOV_IMMEDIATE, 0xc6, Group(0));
@@ -81,7 +92,9 @@ impl<const LEN: usize> Table<LEN> {
         table.words(&family::INC, 0xff, Group(0));
         table.words(&family::DEC, 0xff, Group(1));
         table.one(Code::Mov_r32_imm32, 0xb8, Short, Size::Dword);
-        // These two take 64 bits without a prefix.
+        // These take 64 bits without a prefix.
+        table.one(Code::Retnq, 0xc3, Implied, Size::Dword);
+        table.one(Code::Leaveq, 0xc9, Implied, Size::Dword);
         table.one(Code::Push_r64, 0x50, Short, Size::Dword);
         table.one(Code::Pop_r64, 0x58, Short, Size::Dword);
         table
@@ -111,6 +124,24 @@ impl<const LEN: usize> Table<LEN> {
     }
 }
 
+const OPERAND_SIZE_PREFIX: u8 = 0x66;
+const REX: u8 = 0x40;
+const REX_W: u8 = REX | 8;
+/// Each of these gives the fourth bit of a register's number: that in ModRM's `reg`, the index, the base.
+const REX_R: u8 = REX | 4;
+const REX_X: u8 = REX | 2;
+const REX_B: u8 = REX | 1;
+
+/// The top bits of ModRM.
+const NO_OFFSET: u8 = 0x00;
+const BYTE_OFFSET: u8 = 0x40;
+const DWORD_OFFSET: u8 = 0x80;
+const DIRECT: u8 = 0xc0;
+/// As ModRM's `rm`, the low bits of `rsp` and `r12` mean that a SIB byte follows.
+const NEEDS_SIB: u8 = 4;
+/// With no offset, the low bits of `rbp` and `r13` mean that there is no base.
+const NEEDS_OFFSET: u8 = 5;
+
 /// An instruction of up to 15 bytes.
 #[derive(Default)]
 pub struct Bytes {
@@ -120,9 +151,9 @@ pub struct Bytes {
 
 impl Bytes {
     #[inline(always)]
-    fn push_if(&mut self, is_present: bool, byte: u8) {
-        self.all[self.len % 16] = byte;
-        self.len += usize::from(is_present);
+    fn push(&mut self, byte: u8) {
+        self.all[self.len] = byte;
+        self.len += 1;
     }
 
     /// Appends the low `len` bytes of `value`.
@@ -131,59 +162,119 @@ impl Bytes {
         self.all[self.len..][..4].copy_from_slice(&value.to_le_bytes());
         self.len += len;
     }
+
+    /// Appends the prefixes and the opcode. `rex` is zero if the registers need none.
+    #[inline(always)]
+    fn push_opcode(&mut self, opcode: u16, size: Size, mut rex: u8) {
+        match size {
+            Size::Word => self.push(OPERAND_SIZE_PREFIX),
+            Size::Qword => rex |= REX_W,
+            Size::Byte | Size::Dword => {}
+        }
+        if rex != 0 {
+            self.push(rex);
+        }
+        let [escape, last] = opcode.to_be_bytes();
+        if escape != 0 {
+            self.push(escape);
+        }
+        self.push(last);
+    }
 }
 
-/// The number of a register, and whether it needs a REX prefix so as not to be a high byte.
-#[inline]
-fn name(register: Register, size: Size) -> (u8, bool) {
-    (register.number(), size == Size::Byte && register.number() >= 4)
+/// A register, or a digit in its place: three bits for a field, and what it needs of a REX prefix.
+#[derive(Clone, Copy)]
+struct Field {
+    bits: u8,
+    rex: u8,
+}
+
+impl Field {
+    /// `extension` is the REX prefix that extends this field.
+    #[inline(always)]
+    fn of(register: Register, size: Size, extension: u8) -> Field {
+        let number = register.number();
+        let rex = if number >= 8 {
+            extension
+        } else if size == Size::Byte && number >= 4 {
+            // Without a prefix, this number would name `ah`, `ch`, `dh` or `bh`.
+            REX
+        } else {
+            0
+        };
+        Field { bits: number % 8, rex }
+    }
 }
 
 /// The bytes of `op` as this `code`, unless it is rare or needs a relocation.
-#[inline]
+#[inline(always)]
 pub fn encode(e: &Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<Bytes> {
-    let Form { mut opcode, shape, size } = (*FORMS.forms.get(code as usize)?)?;
-    let ((reg, is_low), rm, rm_size) = match (shape, operands) {
-        (Shape::Load, [Operand::Register(reg), rm]) => (name(*reg, op.sizes[0]), rm, op.sizes[1]),
-        (Shape::Store, [rm, Operand::Register(reg)]) => (name(*reg, op.sizes[1]), rm, op.sizes[0]),
-        (Shape::Group(digit), [rm, ..]) => ((digit, false), rm, op.sizes[0]),
-        (Shape::Short, [rm, ..]) => ((0, false), rm, op.sizes[0]),
+    let form = (*FORMS.forms.get(code as usize)?)?;
+    let [first_size, second_size] = op.sizes;
+    let mut bytes = Bytes::default();
+    match (form.shape, operands) {
+        (Shape::Load, &[Operand::Register(reg), ref rm]) => {
+            push_modrm(&mut bytes, e, form, Field::of(reg, first_size, REX_R), rm, second_size)?;
+        }
+        (Shape::Store, &[ref rm, Operand::Register(reg)]) => {
+            push_modrm(&mut bytes, e, form, Field::of(reg, second_size, REX_R), rm, first_size)?;
+        }
+        (Shape::Group(digit), [rm, ..]) => {
+            push_modrm(&mut bytes, e, form, Field { bits: digit, rex: 0 }, rm, first_size)?;
+        }
+        (Shape::Short, &[Operand::Register(register), ..]) => {
+            let field = Field::of(register, first_size, REX_B);
+            bytes.push_opcode(form.opcode | u16::from(field.bits), form.size, field.rex);
+        }
+        (Shape::Implied, _) => bytes.push_opcode(form.opcode, form.size, 0),
         _ => return None,
-    };
-    let ((base, is_base_low), index, shift, offset) = match *rm {
-        Operand::Register(register) => (name(register, rm_size), NO_INDEX, 0, None),
+    }
+    match op.immediate_kind {
+        None => {}
+        Some(OpKind::Immediate16) => bytes.push_number(op.immediate, 2),
+        Some(OpKind::Immediate32 | OpKind::Immediate32to64) => bytes.push_number(op.immediate, 4),
+        Some(_) => bytes.push(op.immediate as u8),
+    }
+    Some(bytes)
+}
+
+/// Appends all but the immediate of an instruction that has a ModRM byte, if `rm` is of a common kind.
+#[inline(always)]
+fn push_modrm(
+    bytes: &mut Bytes,
+    e: &Emitter,
+    form: Form,
+    reg: Field,
+    rm: &Operand,
+    rm_size: Size,
+) -> Option<()> {
+    match *rm {
+        Operand::Register(register) => {
+            let rm = Field::of(register, rm_size, REX_B);
+            bytes.push_opcode(form.opcode, form.size, reg.rex | rm.rex);
+            bytes.push(DIRECT | reg.bits << 3 | rm.bits);
+        }
         Operand::Memory(Memory::Indexed { address, index, shift }) => {
             let (base, offset) = locate(e, address);
-            ((base.number(), false), index, shift, Some(offset))
+            let base = Field::of(base, Size::Qword, REX_B);
+            let has_index = index != NO_INDEX;
+            let index = Field::of(index, Size::Qword, REX_X);
+            let (mode, offset_len) = match offset {
+                0 if base.bits != NEEDS_OFFSET => (NO_OFFSET, 0),
+                -128..128 => (BYTE_OFFSET, 1),
+                _ => (DWORD_OFFSET, 4),
+            };
+            bytes.push_opcode(form.opcode, form.size, reg.rex | index.rex | base.rex);
+            if has_index || base.bits == NEEDS_SIB {
+                let scale = if has_index { shift } else { 0 };
+                bytes.push(mode | reg.bits << 3 | NEEDS_SIB);
+                bytes.push(scale << 6 | index.bits << 3 | base.bits);
+            } else {
+                bytes.push(mode | reg.bits << 3 | base.bits);
+            }
+            bytes.push_number(offset, offset_len);
         }
         _ => return None,
-    };
-    // A base of `rbp` or `r13` always has an offset, and one of `rsp` or `r12` a SIB byte.
-    let (mode, offset_len) = match offset {
-        None => (3, 0),
-        Some(0) if base & 7 != 5 => (0, 0),
-        Some(-128..128) => (1, 1),
-        Some(_) => (2, 4),
-    };
-    let has_sib = offset.is_some() && (index != NO_INDEX || base & 7 == 4);
-    let shift = if index == NO_INDEX { 0 } else { shift };
-    let (index, is_short) = (index.number(), matches!(shape, Shape::Short));
-    let rex = u8::from(size == Size::Qword) << 3 | reg >> 3 << 2 | index >> 3 << 1 | base >> 3;
-    opcode |= if is_short { u16::from(base & 7) } else { 0 };
-    let mut bytes = Bytes::default();
-    bytes.push_if(size == Size::Word, 0x66);
-    bytes.push_if(rex != 0 || is_low || is_base_low, 0x40 | rex);
-    bytes.push_if(opcode > 0xff, (opcode >> 8) as u8);
-    bytes.push_if(true, opcode as u8);
-    bytes.push_if(!is_short, mode << 6 | (reg & 7) << 3 | if has_sib { 4 } else { base & 7 });
-    bytes.push_if(has_sib, shift << 6 | (index & 7) << 3 | base & 7);
-    bytes.push_number(offset.unwrap_or(0), offset_len);
-    let immediate_len = match op.immediate_kind {
-        None => 0,
-        Some(OpKind::Immediate16) => 2,
-        Some(OpKind::Immediate32 | OpKind::Immediate32to64) => 4,
-        Some(_) => 1,
-    };
-    bytes.push_number(op.immediate, immediate_len);
-    Some(bytes)
+    }
+    Some(())
 }

@@ -84,7 +84,7 @@ pub fn encode(e: &mut Emitter, inst: &Inst) {
         Inst::LongJump => long_jump::jump(e),
         Inst::Assembly(Some(number)) => e.assembly(number),
         Inst::Assembly(None) => {}
-        Inst::Call(callee, address) => transfer(e, callee, address, CALL, Call_rm64),
+        Inst::Call(callee, address) => call_or_jump(e, callee, address, CALL, Call_rm64),
         Inst::Branch(condition) => {
             let TwoWay { inverted, taken, otherwise } = e.two_way();
             let condition = if inverted { condition.inverse() } else { condition };
@@ -105,10 +105,10 @@ fn locked(e: &mut Emitter, op: Op, place: Memory, value: Register) {
 }
 
 pub fn jump_to(e: &mut Emitter, callee: Callee) {
-    transfer(e, callee, e.convention().callee, JUMP, Jmp_rm64);
+    call_or_jump(e, callee, e.convention().callee, JUMP, Jmp_rm64);
 }
 
-fn transfer(
+fn call_or_jump(
     e: &mut Emitter,
     callee: Callee,
     address: Register,
@@ -119,7 +119,8 @@ fn transfer(
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(name),
         Callee::Indirect => {
-            return put(e, Op::new(indirect, Size::Qword), &[address.into()]);
+            put(e, Op::new(indirect, Size::Qword), &[address.into()]);
+            return;
         }
     };
     e.buffer.put(&[direct, 0, 0, 0, 0]);

@@ -8,15 +8,18 @@ use legato_mir::{Symbol, TlsModel, libcall};
 use crate::Emitter;
 
 pub fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
-    let (high, low, variable) = (to.number() >> 3, to.number() & 7, Referent::Symbol(symbol));
+    let variable = Referent::Symbol(symbol);
     let model = e.module.symbols[symbol].thread_local;
     if model == Some(TlsModel::Dynamic) {
         let finder = Referent::Library(libcall("__tls_get_addr"));
         // lea rdi, [rip + field]; call field
         put_relative(e, &[0x66, 0x48, 0x8d, 0x3d], Route::TlsIndex, variable);
-        return put_relative(e, &[0x66, 0x66, 0x48, super::CALL], Route::Call, finder);
+        put_relative(e, &[0x66, 0x66, 0x48, super::CALL], Route::Call, finder);
+        return;
     }
     thread_pointer(e, to);
+    let high = to.number() >> 3;
+    let low = to.number() & 7;
     if model == Some(TlsModel::LocalExec) {
         // add to, field
         e.buffer.put(&[0x48 | high, 0x81, 0xc0 | low, 0, 0, 0, 0]);
