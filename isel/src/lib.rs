@@ -1,8 +1,16 @@
 //! From legal MIR to machine code: all that targets have in common.
 //!
-//! A [`Target`] selects and encodes its own instructions, and describes its registers as data.
-//! Its calling conventions are in `legato_abi`. [`CodeGenerator`] does the rest: block order, calls, register
-//! allocation and frames.
+//! A [`Target`] selects and encodes its own instructions, and describes its registers as data. Its
+//! calling conventions are in `legato_abi`. [`CodeGenerator`] has a method for each pass:
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `control_flow` | Splits edges and orders blocks, still in MIR |
+//! | `select` | Drives the target's patterns, and lowers phis, calls and inline assembly |
+//! | `machine` | Machine IR, what `legato_regalloc` is told of it, and its text |
+//! | `frame` | The layout of the stack frame |
+//! | `late` | The passes after register allocation |
+//! | `encode` | Drives the target's encoder |
 
 mod control_flow;
 mod demands;
