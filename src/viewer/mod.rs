@@ -1,7 +1,7 @@
 //! One page that shows each function after each pass that changes it, side by side.
 //!
-//! Every instruction carries the line of the source that it came from, which is what links the
-//! columns. Registers keep their numbers from pass to pass.
+//! Every instruction of MIR and of the finished code carries the line of the source that it came
+//! from, which is what links the columns. Registers of MIR keep their numbers from pass to pass.
 
 use std::fmt::{Display, Write};
 
@@ -76,7 +76,7 @@ fn write_passes<T: Target>(
         worker.run_pass(pass, None)?;
         let (title, rows) = match pass.form() {
             Form::Mir => (pass.info().name, mir_rows(module, &worker.func)),
-            Form::MachineIr => continue,
+            Form::MachineIr => (pass.info().name, plain_rows(&worker.print_as(Form::MachineIr))),
             Form::Code => ("machine code", code_rows::<T>(module, &mut worker.code)),
         };
         if rows != previous {
@@ -120,6 +120,11 @@ fn mir_rows(module: &Module, func: &Function) -> Vec<Row> {
         }
     }
     rows
+}
+
+/// Text that is not linked to the source.
+fn plain_rows(text: &str) -> Vec<Row> {
+    text.lines().map(|line| Row { line: 0, html: escape(line).into() }).collect()
 }
 
 /// Escapes an instruction, and marks each register in it.
