@@ -98,7 +98,7 @@ pub fn extract(selector: &mut Selector, inst: mir::Inst) -> Register {
             };
             return compute(selector, op.with_byte(lane), vector);
         }
-        Size::Byte if lane % 2 == 0 => return extract_word(selector, vector, lane / 2),
+        Size::Byte if lane.is_multiple_of(2) => return extract_word(selector, vector, lane / 2),
         Size::Byte => {
             let word = extract_word(selector, vector, lane / 2);
             return update(selector, Op::shift(Shift::Shr, Size::Dword, 8), word);
