@@ -2,7 +2,7 @@
 //!
 //! Selection makes it in SSA form, with virtual registers. Allocation replaces those by physical
 //! ones, and adds moves, spills and reloads as instructions like any other. The [late](crate::late)
-//! passes then improve it, and it can be [printed](print) after each of these steps.
+//! passes then improve it, and it can be [printed](mod@print) after each of these steps.
 //!
 //! Ops never move. A block lists its ops by index, so a pass changes only that list.
 

@@ -265,7 +265,7 @@ impl<T: Target> Selector<'_, T> {
         self.constants_end = self.state.pending.len();
     }
 
-    /// At least `bytes` of the frame, aligned to 16, that last for one generic instruction.
+    /// At least `bytes` of the frame, aligned as the stack is, that last for one generic instruction.
     pub fn scratch(&mut self, bytes: u32) -> Address {
         self.machine.frame.scratch = self.machine.frame.scratch.max(bytes);
         Base::Scratch.into()
@@ -387,8 +387,10 @@ impl<T: Target> Selector<'_, T> {
         for (reg, register) in self.state.registers.enumerate() {
             if register.is_some() && self.is_on_float_stack(reg) {
                 let location = self.func.def(reg).and_then(|def| self.func[def].location);
-                let message =
-                    "this needs the x87 unit, which the function's target features turn off";
+                let ty = self.func.ty(reg);
+                let message = format!(
+                    "this needs the unit for {ty}, which the function's target features turn off"
+                );
                 self.error = Some(self.func.diagnostic(location, message));
                 return;
             }
