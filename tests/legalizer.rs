@@ -71,6 +71,8 @@ fn main() -> ExitCode {
         }
         suite.add(format!("{name}/random"), &[], move || check_functions(rules));
     }
+    suite.add("longest_chain", &[], longest_chain_ends);
+    suite.add("circular_rules", &[], circular_rules_are_stopped);
     suite.run()
 }
 
@@ -97,6 +99,38 @@ fn check_functions(rules: &Rules) {
             kernel.compare(&mut Rng::with_seed(seed), &legal, 2);
         }
     }
+}
+
+fn legalize_text(body: &str, rules: &Rules) -> std::thread::Result<()> {
+    let source = format!("func @f(%p: p0) {{\nbb.0:\n{body}\nG_RET\n}}");
+    let mut func = text::parse(&source).unwrap().bodies.remove(0);
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        Legalizer::default().run(&mut func, rules, &mut Analyses::default(), None).unwrap();
+    }))
+}
+
+/// A reduction takes a step for each halving, and then those of its emulated operation.
+fn longest_chain_ends() {
+    let body = "%v:_(<4095 x f16>) = G_LOAD %p :: (load (<4095 x f16>), align 1)
+        %r:_(f16) = G_VECREDUCE_FMAXIMUM %v
+        G_STORE %r, %p :: (store (f16), align 1)";
+    assert!(legalize_text(body, X86_64::new(Features::default()).rules()).is_ok());
+}
+
+fn circular_rules_are_stopped() {
+    let rules = Rules::new(LINUX.c.types, &LINUX, |rules| {
+        rules.of(&[Opcode::Add]).widen_for([Type::I32], 0, Type::I64).widen_for(
+            [Type::I64],
+            0,
+            Type::I32,
+        );
+    });
+    let body = "%v:_(i32) = G_LOAD %p :: (load (i32), align 1)
+        %r:_(i32) = G_ADD %v, %v
+        G_STORE %r, %p :: (store (i32), align 1)";
+    let panic = legalize_text(body, &rules).unwrap_err();
+    let message = panic.downcast_ref::<String>().unwrap();
+    assert!(message.starts_with("the rules go round in a circle: G_ADD at i"), "{message}");
 }
 
 fn legalize(kernel: &Kernel, rules: &Rules) -> Program {

@@ -7,22 +7,29 @@
 //!
 //! # Why it ends
 //!
-//! A step lowers the first of these that it changes:
+//! Each instruction that a step makes is legal, or is closer to legal than the one it replaces. Two
+//! measures say how close, the first before the second:
 //!
-//! 1. How far the opcode is from those that every target has: a lowering uses only simpler
-//!    operations, or ones that the target has. No table holds this order. `tests/legalizer.rs` takes
-//!    every opcode to the end, at a grid of types.
-//! 2. The number of element types that no register has, or that the rules widen.
-//! 3. The distance of the lane count from a register's, or of the width from a word's.
+//! 1. Its *rank*, from the table in `rank.rs`. A rotation is expressed by shifts, and a float by
+//!    integers, and never the other way. Debug builds check at each step that no rank rises.
+//! 2. Its types: first the number of element types that no register has, then the distance of the
+//!    lane count from a register's, or of the width from a word's. A lowering within one rank keeps
+//!    to operations that are not lowered back to it.
 //!
-//! The combiner makes only instructions that are legal on every target.
+//! The combiner makes only instructions that are legal on every machine.
+//!
+//! A target's rules can break the second measure, as by widening what they also narrow. So the
+//! steps that lead to each instruction are kept, and a chain that reaches a limit or repeats itself
+//! is reported as an internal error. `tests/legalizer.rs` takes every opcode to the end, at a grid of types.
 
 mod actions;
 mod alignment;
 mod artifacts;
 mod editor;
+mod rank;
 mod reason;
 mod rules;
+mod termination;
 pub mod types;
 
 use std::ops::Range;
@@ -51,6 +58,7 @@ struct Lists {
     copies: Vec<Inst>,
     /// Instructions whose rule depends on operands that artifacts still hide.
     postponed: Vec<Inst>,
+    ancestry: termination::Ancestry,
 }
 
 /// The legalization of one function.
@@ -73,6 +81,7 @@ impl Legalizer {
         remove_unreachable_blocks(func, analyses);
         actions::calls::check_conventions(func, rules.platform)?;
         alignment::align_slots(func);
+        self.lists.ancestry.reset(func);
         let mut first_made = func.reg_count();
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
         actions::calls::split_signature(&mut pass);
@@ -81,7 +90,9 @@ impl Legalizer {
             while visited < pass.func.inst_count() {
                 let generation = visited..pass.func.inst_count();
                 visited = generation.end;
-                generation.rev().for_each(|index| pass.visit(Inst::new(index)));
+                for index in generation.rev() {
+                    pass.visit(Inst::new(index));
+                }
             }
             let is_done = pass.lists.views.is_empty() && pass.lists.postponed.is_empty();
             self.combiner.run(&mut pass, first_made);
@@ -107,7 +118,8 @@ impl Pass<'_, '_> {
         }
         if func.is_dead(inst) {
             self.report(Some(inst), Reason::Dead, 0..0);
-            return self.erase(inst);
+            self.erase(inst);
+            return;
         }
         let opcode = func[inst].opcode;
         if let Some(folded) = Cast::fold(func, inst) {
@@ -136,15 +148,22 @@ impl Pass<'_, '_> {
             self.lists.postponed.push(inst);
         } else if !matches!(choice.action, Action::Legal) {
             let reason = Reason::Rule(choice.rule, choice.action);
-            self.step(inst, reason, |editor| choice.action.apply(editor, inst));
+            self.step(inst, reason, |editor| {
+                choice.action.apply(editor, inst);
+                if cfg!(debug_assertions) {
+                    termination::check_ranks(editor.func, editor.rules, inst, editor.made());
+                }
+            });
         }
     }
 
     /// Replaces `inst` by what `edit` builds.
     fn step(&mut self, inst: Inst, reason: Reason, edit: impl FnOnce(&mut Editor)) {
-        let start = self.func.inst_count();
-        edit(&mut Editor::new(self.func, self.rules, inst));
-        self.report(Some(inst), reason, start..self.func.inst_count());
+        let mut editor = Editor::new(self.func, self.rules, inst);
+        edit(&mut editor);
+        let made = editor.made();
+        self.lists.ancestry.record(self.func, inst, made.clone());
+        self.report(Some(inst), reason, made);
         self.erase(inst);
     }
 

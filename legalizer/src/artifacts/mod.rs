@@ -129,6 +129,7 @@ impl ArtifactCombiner {
                 editor.redefine(result, value);
             }
             let made = editor.made();
+            pass.lists.ancestry.record(pass.func, view, made.clone());
             pass.report(Some(view), Reason::Artifact, made);
         }
     }

@@ -146,6 +146,10 @@ fn fit_vectors(registers: &RegisterTypes, types: [Type; 2], earlier: &[Rule]) ->
         earlier.iter().any(|rule| rule.keeps_in_registers(types))
     };
     let full_counts = registers.vector_widths().map(|bits| bits / lane_bits);
+    // The operands have failed a rule's guard, and would in a register of another width too.
+    if full_counts.clone().any(|count| count == lanes) && is_supported(lanes) {
+        return None;
+    }
     let half_count = full_counts.clone().take(1).map(|count| count / 2);
     let mut all_counts = half_count.chain(full_counts.clone());
     if let Some(more) = all_counts.find(|&count| count > lanes && is_supported(count)) {

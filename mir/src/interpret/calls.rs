@@ -84,9 +84,9 @@ impl<'p> Interpreter<'p> {
             Callee::Library(name) => Some(self.call_provided(&name, &args)?),
         };
         let Some(mut results) = results else { return Ok(()) };
-        // Legalized code takes an `i128` from the runtime as two words.
+        // Legalized code takes an `i128` or an `f128` from the runtime as two words.
         if let ([wide], [_, _]) = (&results[..], func.defs(inst))
-            && wide.ty() == Type::I128
+            && wide.ty().bits() == Type::I128.bits()
         {
             results = vec![wide.extract(Type::I64, 0), wide.extract(Type::I64, 64)];
         }

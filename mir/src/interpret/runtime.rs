@@ -98,7 +98,7 @@ impl Routine {
             }
             Routine::Math(opcode) => {
                 let ty = args.first().map(|first| first.ty().element()).filter(|ty| ty.is_float());
-                let ty = ty.unwrap_or(Type::F64);
+                let ty = if name.ends_with("f128") { Type::F128 } else { ty.unwrap_or(Type::F64) };
                 Routine::Typed(opcode, ty, ty).call(name, args, noise)
             }
             Routine::Compare(ty, unordered) => {
@@ -109,14 +109,14 @@ impl Routine {
     }
 }
 
-/// `args` as values of `ty`. An `i128` may come as two words, the low one first.
+/// `args` as values of `ty`. An `i128` or an `f128` may come as two words, the low one first.
 fn gather(mut args: &[Value], ty: Type) -> Option<Vec<Value>> {
     let mut operands = Vec::new();
     while let Some(first) = args.first() {
         let is_word = |arg: &Value| arg.ty() == Type::I64;
-        let count = if ty == Type::I128 && is_word(first) { 2 } else { 1 };
+        let count = if ty.bits() == Type::I128.bits() && is_word(first) { 2 } else { 1 };
         let pieces = args.split_off(..count)?;
-        if first.ty() != ty && !(ty.is_int() && pieces.iter().all(is_word)) {
+        if first.ty() != ty && !((ty.is_int() || count == 2) && pieces.iter().all(is_word)) {
             return None;
         }
         operands.push(Value::join(ty, pieces.iter().cloned()));
