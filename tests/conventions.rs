@@ -34,7 +34,9 @@ void report(int number) {
     memset(out, 0, sizeof out);
 }
 "#;
-const DECLARATIONS: &str = "@in = external global [4096 x i8]
+const DECLARATIONS: &str = "!llvm.module.flags = !{!0}
+!0 = !{i32 8, !\"PIC Level\", i32 2}
+@in = external global [4096 x i8]
 @out = external global [4096 x i8]
 declare void @fill()
 declare void @report(i32)
@@ -63,6 +65,8 @@ const TYPES: [(&str, &str); 19] = [
     ("[2 x double]", ""),
     ("{ i64, i64 }", ""),
 ];
+/// llc does not get this attribute, as it checks signatures at the wrong place in tail calls.
+const SIGNED: &str = "\"sign-return-address\"=\"all\"";
 const RECORD: &str = "[3 x i64]";
 
 fn main() -> ExitCode {
@@ -71,11 +75,11 @@ fn main() -> ExitCode {
         let tools = [machine.tools(), vec![LLC]].concat();
         for convention in conventions(machine) {
             suite.add(format!("{}/{convention}", machine.name), &tools, move || {
-                agree(machine, &random_calls(machine, convention));
+                agree(machine, convention, &random_calls(machine, convention));
             });
         }
         suite.add(format!("{}/tail_chains", machine.name), &tools, move || {
-            agree(machine, &tail_chains());
+            agree(machine, "tailcc", &tail_chains());
         });
     }
     suite.run()
@@ -87,6 +91,11 @@ fn conventions(machine: Machine) -> Vec<&'static str> {
         all.push("win64cc");
     }
     all
+}
+
+/// On AArch64, llc saves registers at offsets that its instructions cannot reach.
+fn llc_can_define(machine: Machine, convention: &str) -> bool {
+    machine.is_x86_64() || convention != "preserve_allcc"
 }
 
 /// Two modules that call each other. The first has `main`.
@@ -147,6 +156,12 @@ impl Signature {
         if machine.is_x86_64() {
             types.push(("x86_fp80", ""));
         }
+        if convention == "tailcc" && machine.is_x86_64() {
+            // llc's callers and callees disagree about the size of arguments that are aligned to 16.
+            types.retain(|(ty, _)| {
+                !ty.starts_with('<') && !ty.ends_with("128") && *ty != "x86_fp80"
+            });
+        }
         let result = if rng.u8(..4) == 0 { "void" } else { types[rng.usize(..types.len())].0 };
         // Under this convention llc makes no copy.
         if convention != "preserve_nonecc" {
@@ -154,6 +169,12 @@ impl Signature {
         }
         let count = if rng.bool() { rng.usize(..6) } else { rng.usize(6..48) };
         let mut params: Vec<_> = (0..count).map(|_| types[rng.usize(..types.len())]).collect();
+        if convention == "preserve_nonecc" {
+            // llc cannot select an `i128` of which only a half finds a register.
+            for param in params.iter_mut().skip(5).filter(|param| param.0 == "i128") {
+                param.0 = "i64";
+            }
+        }
         if result == "void" && rng.bool() {
             params.insert(0, ("ptr", "sret([3 x i64])"));
         }
@@ -187,7 +208,9 @@ fn random_calls(machine: Machine, convention: &'static str) -> Program {
         let attributes = rng.choice(["", "", "sspreq", "\"frame-pointer\"=\"all\""]).unwrap();
         writeln!(callees, "define {head} {attributes} {{\n{body}}}").unwrap();
 
-        let own = rng.choice([conventions(machine), vec!["ccc"; 3]].concat()).unwrap();
+        let mut choices = [conventions(machine), vec!["ccc"; 3]].concat();
+        choices.retain(|own| llc_can_define(machine, own));
+        let own = rng.choice(choices).unwrap();
         let body = caller_body(&mut rng, &signature, case);
         writeln!(callers, "declare {head}\ndefine {own} void @caller{case}() {{\n{body}}}")
             .unwrap();
@@ -298,7 +321,7 @@ fn tail_chains() -> Program {
         };
         for (link, &count) in counts.iter().enumerate() {
             let head = callee(link, &mut |index| format!("%a{index}"));
-            let attributes = rng.choice(["", "sspreq", "\"sign-return-address\"=\"all\""]).unwrap();
+            let attributes = rng.choice(["", "sspreq", SIGNED]).unwrap();
             let mut text = format!("define {head} {attributes} {{\n%s0 = add i64 %left, 0\n");
             for index in 0..count {
                 writeln!(text, "%m{index} = mul i64 %s{index}, 31").unwrap();
@@ -327,37 +350,49 @@ fn tail_chains() -> Program {
     program
 }
 
-fn agree(machine: Machine, program: &Program) {
+fn agree(machine: Machine, convention: &str, program: &Program) {
     let mut folder = tempfile::tempdir().unwrap();
     folder.disable_cleanup(true);
+    let path = folder.path().to_owned();
     let run = |tool: &str, arguments: &[&str]| {
-        output(Command::new(tool).args(arguments).current_dir(&folder));
+        output(Command::new(tool).args(arguments).current_dir(&path));
     };
-    fs::write(folder.path().join("driver.c"), DRIVER).unwrap();
+    let compile = |name: &str, text: &str, tool: &str, flags: &[&str]| {
+        let source = format!("{name}.ll");
+        fs::write(path.join(&source), text).unwrap();
+        run(tool, &[flags, &[&source, "-o", &format!("{name}.o")]].concat());
+    };
+    fs::write(path.join("driver.c"), DRIVER).unwrap();
     run(machine.gcc, &["-c", "driver.c"]);
+
+    let has_peer_callees = llc_can_define(machine, convention);
     for (index, text) in program.modules.iter().enumerate() {
-        let source = format!("{index}.ll");
-        fs::write(folder.path().join(&source), text).unwrap();
         for level in ["-O0", "-O2"] {
             let flags = ["compile", "--verify", level, "--target", machine.triple];
-            run(
-                LEGATO,
-                &[&flags[..], &[&source, "-o", &format!("{index}.legato{level}.o")]].concat(),
-            );
+            compile(&format!("{index}.legato{level}"), text, LEGATO, &flags);
         }
         let flags = ["-filetype=obj", "-relocation-model=pic", "-mtriple", machine.triple];
-        run(LLC, &[&flags[..], &[&source, "-o", &format!("{index}.llc.o")]].concat());
+        let text = text.replace(SIGNED, "");
+        compile(&format!("{index}.llc"), &text, LLC, &flags);
+        if !has_peer_callees {
+            compile(&format!("{index}.plain"), &text.replace(convention, ""), LLC, &flags);
+        }
     }
+
     let printed = |first: &str, second: &str| {
         run(machine.gcc, &[&format!("0.{first}.o"), &format!("1.{second}.o"), "driver.o"]);
-        output(&mut machine.command(folder.path().join("a.out")))
+        output(&mut machine.command(path.join("a.out")))
     };
-    let expected = printed("llc", "llc");
+    let expected = if has_peer_callees { printed("llc", "llc") } else { printed("plain", "plain") };
     for own in ["legato-O0", "legato-O2"] {
-        for [first, second] in [[own, "llc"], ["llc", own], [own, own]] {
+        let mut pairs = vec![["llc", own], [own, own]];
+        if has_peer_callees {
+            pairs.push([own, "llc"]);
+        }
+        for [first, second] in pairs {
             let found = printed(first, second);
             let wrong = found.lines().zip(expected.lines()).find(|(found, right)| found != right);
-            assert!(found == expected, "{first} and {second} in {:?}: {wrong:?}", folder.path());
+            assert!(found == expected, "{first} and {second} in {path:?}: {wrong:?}");
         }
     }
     folder.disable_cleanup(false);

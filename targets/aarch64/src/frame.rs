@@ -282,18 +282,26 @@ fn tear_down_frame(e: &mut Emitter, exit: Exit) {
     if e.frame.has_pointer {
         e.buffer.unwind(Unwind::ReleaseFramePointer { depth: shape.depth });
     }
+    // Vector registers that are saved whole are back already. A load of their low halves would
+    // clear the high ones.
+    let has_whole_saves = e.frame.whole_saves().next().is_some();
+    let is_restored = |pair: Pair| has_whole_saves && pair.0.bank() == Bank::Vector;
+    let mut is_released = shape.depth == shape.padding;
     for (pair, depth) in shape.places().rev() {
-        if depth == shape.depth {
-            transfer(e, Direction::Load, pair, Indexing::After, depth - shape.padding);
-        } else {
-            transfer(e, Direction::Load, pair, Indexing::None, shape.depth - depth);
+        if !is_restored(pair) {
+            is_released = depth == shape.depth;
+            if is_released {
+                transfer(e, Direction::Load, pair, Indexing::After, depth - shape.padding);
+            } else {
+                transfer(e, Direction::Load, pair, Indexing::None, shape.depth - depth);
+            }
         }
         e.buffer.unwind(Unwind::Restore { register: pair.0 });
         if let Some(register) = pair.1 {
             e.buffer.unwind(Unwind::Restore { register });
         }
     }
-    if shape.depth > shape.saved {
+    if !is_released {
         add_offset(e, SP, SP, shape.depth - shape.padding);
     }
     e.buffer.unwind(Unwind::MoveStack { depth: shape.padding });

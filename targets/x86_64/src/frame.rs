@@ -87,8 +87,13 @@ pub fn align_stack(e: &mut Emitter) {
     }
 }
 
+/// Where the stack pointer points. Encoding takes the red zone off each address that is based on it.
+fn stack_top(e: &Emitter) -> Address {
+    Address::from(RSP).plus(red_zone(e.frame))
+}
+
 fn touch_stack(e: &mut Emitter) {
-    put(e, Op::test(Size::Dword), &[Address::from(RSP).into(), RSP.into()]);
+    put(e, Op::test(Size::Dword), &[stack_top(e).into(), RSP.into()]);
 }
 
 fn build_frame(e: &mut Emitter) {
@@ -97,7 +102,7 @@ fn build_frame(e: &mut Emitter) {
     let mut depth = WORD + padding;
     if padding > 0 {
         allocate(e, WORD, padding - WORD);
-        let return_address = Address::from(RSP).plus(padding - WORD);
+        let return_address = stack_top(e).plus(padding - WORD);
         put(e, Op::new(Push_rm64, Size::Qword), &[return_address.into()]);
         e.buffer.unwind(Unwind::MoveStack { depth });
     }
@@ -168,7 +173,7 @@ fn raise_return_address(e: &mut Emitter, bytes: i32) {
         return;
     }
     let scratch = e.convention().scratch;
-    let old_place = Address::from(RSP);
+    let old_place = stack_top(e);
     put(e, Op::load(Type::I64), &[scratch.into(), old_place.into()]);
     put(e, Op::store(Type::I64), &[old_place.plus(bytes).into(), scratch.into()]);
     adjust_stack(e, Alu::Add, bytes);
