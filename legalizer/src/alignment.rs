@@ -2,7 +2,8 @@
 
 use legato_mir::{Align, Builder, Function, Id, Imm, Inst, Opcode, Reg, Type};
 
-/// A slot that needs more alignment than the stack has becomes an aligned part of a larger one.
+/// Turns each over-aligned slot into a larger one with the stack's alignment, whose address is
+/// rounded up wherever it is taken.
 pub(crate) fn align_slots(func: &mut Function) {
     if func.slots.iter().all(|slot| slot.align <= Align::STACK) {
         return;
@@ -13,7 +14,8 @@ pub(crate) fn align_slots(func: &mut Function) {
             && func.block_of(inst).is_some()
             && func.slots[slot].align > Align::STACK
         {
-            let ([address], align) = (func.regs(inst), func.slots[slot].align);
+            let [address] = func.regs(inst);
+            let align = func.slots[slot].align;
             let mut builder = Builder::before(func, inst);
             let start = builder.frame_index(slot);
             let aligned = round_up(&mut builder, start, align);
@@ -34,7 +36,7 @@ pub(crate) fn slack(align: Align) -> i64 {
 
 /// Rounds up an address that is aligned as the stack is.
 pub(crate) fn round_up(builder: &mut Builder, address: Reg, align: Align) -> Reg {
-    let beyond = builder.offset(address, slack(align));
+    let padded = builder.offset(address, slack(align));
     let mask = builder.constant(Type::I64, -(align.bytes() as i64));
-    builder.op(Opcode::PtrMask, &[beyond, mask])
+    builder.op(Opcode::PtrMask, &[padded, mask])
 }

@@ -8,14 +8,19 @@ use legato_mir::{FloatPredicate, Inst, IntPredicate, Libcall, Opcode, Reg, Regs,
 use crate::Editor;
 use crate::types::*;
 
+/// Replaces `inst` by a call.
 pub(super) fn libcall(editor: &mut Editor, inst: Inst) {
     use Opcode::*;
-    let (opcode, [ty, from]) = (editor.func[inst].opcode, editor.func.types(inst));
+    let opcode = editor.func[inst].opcode;
+    if matches!(opcode, Memcpy | Memmove | Memset) {
+        call_memory_function(editor, opcode);
+        return;
+    }
+    let [ty, from] = editor.func.types(inst);
     let arguments = Regs::from_slice(editor.func.uses(inst));
     let mut call = |name: Arguments| call(editor, name, ty, &arguments);
     let result = match opcode {
-        Memcpy | Memmove | Memset => return bytes(editor, opcode),
-        Fcmp => compare(editor, editor.func[inst].imm.float_predicate()),
+        Fcmp => compare(editor, editor.imm().float_predicate()),
         Sdiv | Udiv | Srem | Urem | Fadd | Fsub | Fmul | Fdiv => {
             call(format_args!("__{}{}3", stem(opcode), mode(ty)))
         }
@@ -31,6 +36,7 @@ pub(super) fn libcall(editor: &mut Editor, inst: Inst) {
     editor.finish(&[result]);
 }
 
+/// The part of a library function's name that says what it does, as `div` in `__divti3`.
 fn stem(opcode: Opcode) -> &'static str {
     use Opcode::*;
     match opcode {
@@ -54,7 +60,7 @@ fn stem(opcode: Opcode) -> &'static str {
     }
 }
 
-/// libgcc's name for a type.
+/// libgcc's name for a type: its GCC machine mode, as `ti` in `__divti3`.
 fn mode(ty: Type) -> &'static str {
     match ty {
         I32 => "si",
@@ -68,24 +74,26 @@ fn mode(ty: Type) -> &'static str {
     }
 }
 
-fn named(name: Arguments) -> Libcall {
+fn libcall_named(name: Arguments) -> Libcall {
     let mut libcall = Libcall::new();
     libcall.write_fmt(name).expect("library names are short");
     libcall
 }
 
+/// Calls the library function `name`, whose result is a `ty`.
 pub(super) fn call(editor: &mut Editor, name: Arguments, ty: Type, arguments: &[Reg]) -> Reg {
     let result = editor.func.add_reg(ty);
-    editor.libcall(named(name), &[result], arguments);
+    editor.libcall(libcall_named(name), &[result], arguments);
     result
 }
 
-fn bytes(editor: &mut Editor, opcode: Opcode) {
-    let [to, mut from, length] = editor.operands();
-    if opcode == Opcode::Memset {
-        from = editor.zext(from, I32);
-    }
-    editor.libcall(named(format_args!("{}", stem(opcode))), &[], &[to, from, length]);
+/// Calls `memcpy`, `memmove` or `memset`.
+fn call_memory_function(editor: &mut Editor, opcode: Opcode) {
+    let [destination, source, length] = editor.operands();
+    // `memset` takes its byte as an `int`.
+    let source = if opcode == Opcode::Memset { editor.zext(source, I32) } else { source };
+    let name = libcall_named(format_args!("{}", stem(opcode)));
+    editor.libcall(name, &[], &[destination, source, length]);
 }
 
 /// Each of libgcc's comparisons gives an integer whose relation to zero answers one predicate.
@@ -100,7 +108,8 @@ fn compare(editor: &mut Editor, predicate: FloatPredicate) -> Reg {
         Ole => ("le", IntPredicate::Sle),
         Ord => ("unord", IntPredicate::Eq),
         One => {
-            let [less, greater] = [Olt, Ogt].map(|predicate| compare(editor, predicate));
+            let less = compare(editor, Olt);
+            let greater = compare(editor, Ogt);
             return editor.or(less, greater);
         }
         unordered => {
@@ -109,7 +118,7 @@ fn compare(editor: &mut Editor, predicate: FloatPredicate) -> Reg {
         }
     };
     let operands: [Reg; 2] = editor.operands();
-    let order =
-        call(editor, format_args!("__{stem}{}2", mode(editor.ty(operands[0]))), I32, &operands);
+    let mode = mode(editor.ty(operands[0]));
+    let order = call(editor, format_args!("__{stem}{mode}2"), I32, &operands);
     editor.icmp_constant(test, order, 0)
 }

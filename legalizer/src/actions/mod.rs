@@ -14,8 +14,10 @@ use legato_mir::{Inst, Type};
 use crate::Editor;
 use piecewise::{Conversion, piecewise};
 
+/// What the legalizer does with an instruction, like GlobalISel's `LegalizeAction`.
 #[derive(Clone, Copy)]
 pub enum Action {
+    /// Leaves it for the target to select.
     Legal,
     /// Gives the type with this index another element, which is wider unless it is a shift's
     /// amount or a comparison's result.
@@ -26,12 +28,15 @@ pub enum Action {
     MoreElements(u32),
     /// Cuts into vectors of so many lanes, and one for the rest.
     FewerElements(u32),
+    /// Does the operation lane by lane.
     Scalarize,
     /// Works on integers as wide as the elements.
     Bitcast,
     /// Expresses the operation by simpler ones.
     Lower,
+    /// Calls the runtime library.
     Libcall,
+    /// Has the function build the replacement.
     Custom(fn(&mut Editor, Inst)),
 }
 

@@ -2,7 +2,7 @@
 //! piece, and converts the results back. Widening, padding, splitting and bitcasting are all this.
 
 use legato_mir::opcode::Operand;
-use legato_mir::{Cursor, Extension, Imm, Inst, Opcode, Reg, Regs, Type};
+use legato_mir::{Cursor, Extension, Function, Imm, Inst, Opcode, Reg, Regs, Type};
 use smallvec::{SmallVec, smallvec};
 
 use crate::Editor;
@@ -15,14 +15,20 @@ pub(super) enum Conversion {
     Resize(Type, Extension),
     /// Its elements become this float.
     Format(Type),
+    /// It is bitcast to integers as wide as its elements.
     ToInt,
+    /// A multiword integer is cut into its words.
     Words,
+    /// A vector is padded to so many lanes.
     Pad(u32),
+    /// A vector is cut into vectors of so many lanes, and one for the rest.
     Split(u32),
+    /// A vector is cut into its lanes.
     Lanes,
 }
 
 impl Conversion {
+    /// The types of the pieces that a `ty` becomes.
     pub(super) fn types(self, ty: Type) -> SmallVec<[Type; 8]> {
         match self {
             Conversion::Resize(element, _) | Conversion::Format(element) => {
@@ -39,6 +45,7 @@ impl Conversion {
         }
     }
 
+    /// Converts `value` to its pieces.
     pub(super) fn pieces(self, editor: &mut Editor, value: Reg) -> Regs {
         let types = self.types(editor.ty(value));
         match self {
@@ -47,19 +54,14 @@ impl Conversion {
             }
             Conversion::Format(_) => smallvec![editor.convert_float(value, types[0])],
             Conversion::Words => editor.words(value),
-            _ => match editor
-                .func
-                .splat(value)
-                .filter(|&scalar| editor.ty(scalar) == types[0].element())
-            {
-                Some(scalar) => types.iter().map(|&ty| editor.splat(ty, scalar)).collect(),
-                None if types.len() == 1 => smallvec![editor.reinterpret(value, types[0])],
-                None => editor.cut(value, &types),
-            },
+            Conversion::ToInt | Conversion::Pad(_) | Conversion::Split(_) | Conversion::Lanes => {
+                regroup(editor, value, &types)
+            }
         }
     }
 
-    fn whole(self, editor: &mut Editor, ty: Type, pieces: &[Reg]) -> Reg {
+    /// Converts `pieces` back to the `ty` that they stand for.
+    fn reassemble(self, editor: &mut Editor, ty: Type, pieces: &[Reg]) -> Reg {
         match self {
             Conversion::Resize(..) => editor.sext(pieces[0], ty),
             Conversion::Format(_) => editor.convert_float(pieces[0], ty),
@@ -68,6 +70,21 @@ impl Conversion {
     }
 }
 
+/// The bits of `value` in pieces of `types`. The pieces of a splat are splats.
+fn regroup(editor: &mut Editor, value: Reg, types: &[Type]) -> Regs {
+    if let Some(scalar) = editor.func.splat(value)
+        && editor.ty(scalar) == types[0].element()
+    {
+        types.iter().map(|&ty| editor.splat(ty, scalar)).collect()
+    } else if let &[ty] = types {
+        smallvec![editor.reinterpret(value, ty)]
+    } else {
+        editor.cut(value, types)
+    }
+}
+
+/// Replaces `inst`, which has one result, by a copy of it for each piece.
+///
 /// `convert` says what becomes of each operand. One that it leaves alone is given to every piece.
 pub(super) fn piecewise(
     editor: &mut Editor,
@@ -84,47 +101,64 @@ pub(super) fn piecewise_as(
     opcode: Opcode,
     convert: impl Fn(Operand, Type) -> Option<Conversion>,
 ) {
-    let (form, is_phi) = (opcode.form(), opcode == Opcode::Phi);
-    let mut uses: SmallVec<[Regs; 3]> = SmallVec::new();
+    debug_assert_eq!(editor.func.defs(inst).len(), 1);
+    let form = opcode.form();
+    let is_phi = opcode == Opcode::Phi;
+
+    let mut pieces_of_uses: SmallVec<[Regs; 3]> = SmallVec::new();
     for index in 0..editor.func.uses(inst).len() {
         let value = editor.func.uses(inst)[index];
         if is_phi {
+            // An incoming value is converted in its predecessor.
             editor.cursor = editor.func.end_of(editor.func.blocks_of(inst)[index]);
         }
-        let conversion = convert(form.use_(index), editor.ty(value));
-        uses.push(
-            conversion
-                .map_or_else(|| smallvec![value], |conversion| conversion.pieces(editor, value)),
-        );
+        pieces_of_uses.push(match convert(form.use_(index), editor.ty(value)) {
+            Some(conversion) => conversion.pieces(editor, value),
+            None => smallvec![value],
+        });
     }
+
     let ty = editor.ty(editor.func.defs(inst)[0]);
-    debug_assert_eq!(editor.func.defs(inst).len(), 1);
     let conversion = convert(form.def(0), ty);
     let types = conversion.map_or_else(|| smallvec![ty], |conversion| conversion.types(ty));
     if is_phi {
-        // New phis go first, so that the walk to the end of the phis never passes them.
-        let block = editor.func.block_of(inst).expect("the phi stands");
-        editor.cursor =
-            Cursor::Before(editor.func.first_inst(block).expect("the block has the phi"));
+        // New phis go first, so that `after_phis` never has to walk past them.
+        editor.cursor = before_phis(editor.func, inst);
     }
-    let piece = |(index, &ty): (usize, &Type)| {
-        let uses: Regs = uses.iter().map(|pieces| pieces[index.min(pieces.len() - 1)]).collect();
-        repeat(editor, inst, opcode, ty, &uses)
-    };
-    let pieces: Regs = types.iter().enumerate().map(piece).collect();
+    let mut results = Regs::new();
+    for (index, &ty) in types.iter().enumerate() {
+        let piece = |pieces: &Regs| pieces[index.min(pieces.len() - 1)];
+        let uses: Regs = pieces_of_uses.iter().map(piece).collect();
+        results.push(build_like(editor, inst, opcode, ty, &uses));
+    }
+
     if is_phi {
-        let func = &*editor.func;
-        let mut rest = std::iter::successors(Some(inst), |&inst| func.next_inst(inst));
-        editor.cursor = Cursor::Before(
-            rest.find(|&inst| func[inst].opcode != Opcode::Phi).expect("a block has a terminator"),
-        );
+        editor.cursor = after_phis(editor.func, inst);
     }
-    let result = conversion.map_or(pieces[0], |conversion| conversion.whole(editor, ty, &pieces));
+    let result = match conversion {
+        Some(conversion) => conversion.reassemble(editor, ty, &results),
+        None => results[0],
+    };
     editor.finish(&[result]);
 }
 
-/// An instruction with the immediate of `inst`.
-fn repeat(editor: &mut Editor, inst: Inst, opcode: Opcode, ty: Type, uses: &[Reg]) -> Reg {
+/// The start of the block of `phi`.
+fn before_phis(func: &Function, phi: Inst) -> Cursor {
+    let block = func.block_of(phi).expect("the phi is not erased yet");
+    Cursor::Before(func.first_inst(block).expect("the block has the phi"))
+}
+
+/// The place after the last phi in the block of `phi`.
+fn after_phis(func: &Function, phi: Inst) -> Cursor {
+    let mut inst = phi;
+    while func[inst].opcode == Opcode::Phi {
+        inst = func.next_inst(inst).expect("a block has a terminator");
+    }
+    Cursor::Before(inst)
+}
+
+/// Builds an instruction with the immediate of `inst`, and gives its result.
+fn build_like(editor: &mut Editor, inst: Inst, opcode: Opcode, ty: Type, uses: &[Reg]) -> Reg {
     match editor.func[inst].imm {
         Imm::Blocks(_) => {
             let blocks: SmallVec<[_; 4]> = editor.func.blocks_of(inst).into();

@@ -43,20 +43,21 @@ impl<'a> Editor<'a> {
         &self.rules.registers
     }
 
-    /// Whether the target has `opcode` at `ty`, so that a lowering to it cannot come back.
+    /// Whether `opcode` is legal at `ty`. A lowering to a legal opcode cannot lead to a cycle.
     pub fn is_native(&self, opcode: Opcode, ty: Type) -> bool {
         matches!(self.rules.action(opcode, [ty, ty]), Some(Action::Legal))
     }
 
-    /// The unsigned constant in every lane of `value`, if there is one that fits.
+    /// The value of `value`, if it is a constant or a splat of one that fits in a `u64`.
     pub fn known(&self, value: Reg) -> Option<u64> {
         let scalar = self.func.splat(self.func.through_copies(value))?;
         self.func.unsigned_constant(self.func.through_copies(scalar))
     }
 
-    /// The address of a new stack slot.
+    /// The address of a new stack slot of `size` bytes, with its natural alignment.
     pub fn temporary(&mut self, size: u32) -> Reg {
-        let align = Align::natural(Type::int(8 * size.clamp(1, 16)));
+        let aligned_bytes = size.clamp(1, Align::STACK.bytes() as u32);
+        let align = Align::natural(Type::int(8 * aligned_bytes));
         let slot = self.func.slots.push(StackSlot { size, align });
         self.frame_index(slot)
     }
@@ -69,8 +70,8 @@ impl<'a> Editor<'a> {
         if align > Align::STACK { alignment::round_up(self, start, align) } else { start }
     }
 
-    /// The address of item `index`, an `i64`, in an array of items of `size` bytes.
-    pub fn index(&mut self, array: Reg, index: Reg, size: u32) -> Reg {
+    /// The address of element `index`, an `i64`, in an array of elements of `size` bytes.
+    pub fn element_address(&mut self, array: Reg, index: Reg, size: u32) -> Reg {
         let offset = if size.is_power_of_two() {
             self.shift(Opcode::Shl, index, size.ilog2())
         } else {
@@ -80,31 +81,37 @@ impl<'a> Editor<'a> {
         self.ptr_add(array, offset)
     }
 
-    /// A loop that passes `values` through `body` `times` times, and at least once.
-    pub fn repeat<const N: usize>(
+    /// Builds a loop that runs `trip_count` times, which is an `i32` and at least one.
+    ///
+    /// `body` builds one iteration: it takes the loop-carried values, which start as `initial`, and
+    /// gives their next ones. The result is what the last iteration gives.
+    pub fn counted_loop<const N: usize>(
         &mut self,
-        times: Reg,
-        values: [Reg; N],
+        trip_count: Reg,
+        initial: [Reg; N],
         body: impl FnOnce(&mut Self, [Reg; N]) -> [Reg; N],
     ) -> [Reg; N] {
-        let [head, block, tail] = self.open_loop();
-        let left = self.func.add_reg(I32);
-        let current = values.map(|value| self.like(value));
+        let [preheader, block, exit] = self.open_loop();
+        let counter = self.func.add_reg(I32);
+        let current = initial.map(|value| self.add_reg_like(value));
         let next = body(self, current);
-        let rest = self.op_constant(Opcode::Sub, left, 1);
-        let continues = self.icmp_constant(IntPredicate::Ne, rest, 0);
-        self.br_cond(continues, block, tail);
+        let next_counter = self.op_constant(Opcode::Sub, counter, 1);
+        let continues = self.icmp_constant(IntPredicate::Ne, next_counter, 0);
+        self.br_cond(continues, block, exit);
+
         self.cursor = self.func.start_of(block);
-        let phis = (0..N).map(|index| [current[index], values[index], next[index]]);
-        for [phi, first, later] in phis.chain([[left, times, rest]]) {
-            self.with_blocks(Opcode::Phi, &[phi], &[first, later], &[head, block]);
+        let predecessors = [preheader, block];
+        for index in 0..N {
+            let incoming = [initial[index], next[index]];
+            self.with_blocks(Opcode::Phi, &[current[index]], &incoming, &predecessors);
         }
+        self.with_blocks(Opcode::Phi, &[counter], &[trip_count, next_counter], &predecessors);
         self.cursor = Cursor::Before(self.replaced());
         next
     }
 
     /// A new register of the same type as `value`.
-    fn like(&mut self, value: Reg) -> Reg {
+    fn add_reg_like(&mut self, value: Reg) -> Reg {
         let ty = self.ty(value);
         self.func.add_reg(ty)
     }

@@ -34,13 +34,14 @@ impl Editor<'_> {
 
     /// Cuts `value` into parts of `types`, lowest first, which together are as large as it is.
     pub fn cut(&mut self, value: Reg, types: &[Type]) -> Regs {
-        let (whole, first) = (self.ty(value), types[0]);
-        let is_kin = if whole.is_vector() {
+        let whole = self.ty(value);
+        let first = types[0];
+        let can_unmerge = if whole.is_vector() {
             whole.element() == first.element()
         } else {
             whole.is_int() && first.is_scalar_int()
         };
-        if is_kin && types.len() > 1 && types[types.len() - 1] == first {
+        if can_unmerge && types.len() > 1 && types[types.len() - 1] == first {
             let parts = self.add_regs(types.iter().copied());
             self.inst(Opcode::Unmerge, &parts, &[value], Imm::None);
             return parts;
@@ -57,44 +58,49 @@ impl Editor<'_> {
 
     /// The `ty` that starts with `parts`. All have one type, but the last may be smaller.
     pub fn join(&mut self, ty: Type, parts: &[Reg]) -> Reg {
-        let (part, count) = (self.ty(parts[0]), parts.len() as u32);
-        if count == 1 {
-            return self.reinterpret(parts[0], ty);
+        if let &[only] = parts {
+            return self.reinterpret(only, ty);
         }
+        let part = self.ty(parts[0]);
+        let count = parts.len() as u32;
         let mut parts = Regs::from_slice(parts);
-        parts[count as usize - 1] = self.reinterpret(parts[count as usize - 1], part);
-        let (opcode, whole) = match part {
-            _ if part.is_vector() => (Opcode::ConcatVectors, part.vector(part.lanes() * count)),
-            _ if part.is_int() && part != ty.element() => {
-                (Opcode::Merge, Type::int(part.bits() * count))
-            }
-            _ => (Opcode::BuildVector, part.vector(count)),
+        let last = parts.len() - 1;
+        parts[last] = self.reinterpret(parts[last], part);
+        let (opcode, joined_type) = if part.is_vector() {
+            (Opcode::ConcatVectors, part.vector(part.lanes() * count))
+        } else if part.is_int() && part != ty.element() {
+            (Opcode::Merge, Type::int(part.bits() * count))
+        } else {
+            (Opcode::BuildVector, part.vector(count))
         };
-        let whole = self.value(opcode, whole, &parts, Imm::None);
-        self.extract(whole, ty, 0)
+        let joined = self.value(opcode, joined_type, &parts, Imm::None);
+        self.extract(joined, ty, 0)
     }
 
-    /// The words of an integer of several. Those that are known to be constant come as such.
+    /// The words of a multiword integer, lowest first. It looks through the definition, so that
+    /// callers can see which words are constants.
     pub fn words(&mut self, value: Reg) -> Regs {
         let value = self.func.through_copies(value);
-        let count = (self.ty(value).bits() / WORD_BITS) as usize;
+        let count = self.ty(value).bits() / WORD_BITS;
         if let Some(def) = self.func.def(value) {
-            let source = self.func.uses(def).first().copied();
-            match (self.func[def].opcode, source.map(|source| (source, self.ty(source).bits()))) {
-                (Opcode::Constant, _) => {
+            let uses = self.func.uses(def);
+            match self.func[def].opcode {
+                Opcode::Constant => {
                     let word =
                         |index| self.wide_constant(I64, |func, _| func.constant_word(def, index));
-                    return (0..count as u32).map(word).collect();
+                    return (0..count).map(word).collect();
                 }
-                (Opcode::Merge, Some((_, WORD_BITS))) => return self.func.uses(def).into(),
-                (Opcode::Zext, Some((source, ..=WORD_BITS))) => {
-                    let mut words = Regs::from_elem(self.constant(I64, 0), count);
+                Opcode::Merge if self.ty(uses[0]).bits() == WORD_BITS => return uses.into(),
+                Opcode::Zext if self.ty(uses[0]).bits() <= WORD_BITS => {
+                    let source = uses[0];
+                    let zero = self.constant(I64, 0);
+                    let mut words = Regs::from_elem(zero, count as usize);
                     words[0] = self.zext(source, I64);
                     return words;
                 }
                 _ => {}
             }
         }
-        self.cut(value, &vec![I64; count])
+        self.cut(value, &vec![I64; count as usize])
     }
 }

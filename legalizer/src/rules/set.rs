@@ -1,4 +1,8 @@
-//! The words in which rules are stated.
+//! The builder with which targets state their rules, like GlobalISel's `LegalizeRuleSet`.
+//!
+//! Each method appends a rule, and the first rule that applies to an instruction decides. A method
+//! named `_for` applies to the given types, and one named `_when` also asks a [`Guard`]. An `index`
+//! is that of a type variable of the opcode: 0 or 1.
 
 use std::panic::Location;
 
@@ -28,37 +32,46 @@ impl<'a> RuleSet<'a> {
     }
 
     #[track_caller]
-    fn act(self, name: &'static str, types: impl Into<Types>, action: Action) -> Self {
+    fn add_for(self, name: &'static str, types: impl Into<Types>, action: Action) -> Self {
         self.add(name, Policy::For(types.into(), action), None)
+    }
+
+    #[track_caller]
+    fn add_when(
+        self,
+        name: &'static str,
+        types: impl Into<Types>,
+        guard: Guard,
+        action: Action,
+    ) -> Self {
+        self.add(name, Policy::For(types.into(), action), Some(Condition::Operands(guard)))
     }
 
     /// The target selects these. Each is a register type, or a type in memory.
     #[track_caller]
     pub fn legal_for(self, types: impl Into<Types>) -> Self {
-        self.act("legal_for", types, Action::Legal)
+        self.add_for("legal_for", types, Action::Legal)
     }
 
+    /// The target selects these, if `guard` holds.
     #[track_caller]
     pub fn legal_when(self, types: impl Into<Types>, guard: Guard) -> Self {
-        self.add(
-            "legal_when",
-            Policy::For(types.into(), Action::Legal),
-            Some(Condition::Operands(guard)),
-        )
+        self.add_when("legal_when", types, guard, Action::Legal)
     }
 
+    /// Expresses these by simpler operations, if `guard` holds.
     #[track_caller]
     pub fn lower_when(self, types: impl Into<Types>, guard: Guard) -> Self {
-        let policy = Policy::For(types.into(), Action::Lower);
-        self.add("lower_when", policy, Some(Condition::Operands(guard)))
+        self.add_when("lower_when", types, guard, Action::Lower)
     }
 
     /// `edit` builds the replacement, and ends with [`Editor::finish`] if there are results.
     #[track_caller]
     pub fn custom_for(self, types: impl Into<Types>, edit: fn(&mut Editor, Inst)) -> Self {
-        self.act("custom_for", types, Action::Custom(edit))
+        self.add_for("custom_for", types, Action::Custom(edit))
     }
 
+    /// As [`RuleSet::custom_for`], if `guard` holds.
     #[track_caller]
     pub fn custom_when(
         self,
@@ -66,32 +79,31 @@ impl<'a> RuleSet<'a> {
         guard: Guard,
         edit: fn(&mut Editor, Inst),
     ) -> Self {
-        self.add(
-            "custom_when",
-            Policy::For(types.into(), Action::Custom(edit)),
-            Some(Condition::Operands(guard)),
-        )
+        self.add_when("custom_when", types, guard, Action::Custom(edit))
     }
 
     /// Gives type `index` another `element`.
     #[track_caller]
     pub fn widen_for(self, types: impl Into<Types>, index: usize, element: Type) -> Self {
-        self.act("widen_for", types, Action::Widen(index, element))
+        self.add_for("widen_for", types, Action::Widen(index, element))
     }
 
+    /// Expresses these by simpler operations.
     #[track_caller]
     pub fn lower_for(self, types: impl Into<Types>) -> Self {
-        self.act("lower_for", types, Action::Lower)
+        self.add_for("lower_for", types, Action::Lower)
     }
 
+    /// Calls the runtime library for these.
     #[track_caller]
     pub fn libcall_for(self, types: impl Into<Types>) -> Self {
-        self.act("libcall_for", types, Action::Libcall)
+        self.add_for("libcall_for", types, Action::Libcall)
     }
 
+    /// Does these lane by lane.
     #[track_caller]
     pub fn scalarize_for(self, types: impl Into<Types>) -> Self {
-        self.act("scalarize_for", types, Action::Scalarize)
+        self.add_for("scalarize_for", types, Action::Scalarize)
     }
 
     /// A call is legal if its values are the parts that its convention passes.
@@ -107,7 +119,7 @@ impl<'a> RuleSet<'a> {
     /// Works on integers as wide as the elements.
     #[track_caller]
     pub fn bitcast_for(self, types: impl Into<Types>) -> Self {
-        self.act("bitcast_for", types, Action::Bitcast)
+        self.add_for("bitcast_for", types, Action::Bitcast)
     }
 
     /// A scalar integer grows to `i32`, or to a whole number of words.
@@ -147,18 +159,21 @@ impl<'a> RuleSet<'a> {
         self.add("fit_vectors", Policy::FitVectors, None)
     }
 
+    /// Does any remaining vector lane by lane.
     #[track_caller]
     pub fn scalarize(self) -> Self {
-        self.act("scalarize", Types::Where(|[ty, _]| ty.is_vector()), Action::Scalarize)
+        self.add_for("scalarize", Types::Where(|[ty, _]| ty.is_vector()), Action::Scalarize)
     }
 
+    /// Expresses whatever remains by simpler operations.
     #[track_caller]
     pub fn lower(self) -> Self {
-        self.act("lower", Types::ANY, Action::Lower)
+        self.add_for("lower", Types::ANY, Action::Lower)
     }
 
+    /// Calls the runtime library for whatever remains.
     #[track_caller]
     pub fn libcall(self) -> Self {
-        self.act("libcall", Types::ANY, Action::Libcall)
+        self.add_for("libcall", Types::ANY, Action::Libcall)
     }
 }

@@ -11,7 +11,7 @@ use crate::{Feature, Features};
 
 const REGISTER_TYPES: RegisterTypes = RegisterTypes::with_vectors(128, 128);
 
-const BYTES: [Type; 4] = [I8, I16, I32, I64];
+const INTEGERS: [Type; 4] = [I8, I16, I32, I64];
 const FLOATS: [Type; 2] = [F32, F64];
 const SSE_FLOATS: [Type; 5] = [F32, F64, V2F32, V4F32, V2F64];
 const INT_VECTORS: [Type; 7] = [V8I8, V16I8, V4I16, V8I16, V2I32, V4I32, V2I64];
@@ -40,8 +40,8 @@ pub fn rules(features: Features) -> Rules {
 fn extensions(rules: &mut Rules, features: Features) {
     if features.has(Feature::Sse41) {
         rules.of(&[Ffloor, Fceil, Ftrunc, FroundEven, Frint, Fnearbyint]).legal_for(SSE_FLOATS);
-        let extremes = rules.of(&[Smin, Smax, Umin, Umax, Abs]);
-        extremes.legal_for(LANES_8).legal_for(LANES_16).legal_for(LANES_32);
+        let min_max = rules.of(&[Smin, Smax, Umin, Umax, Abs]);
+        min_max.legal_for(LANES_8).legal_for(LANES_16).legal_for(LANES_32);
     }
     if features.has(Feature::Popcnt) {
         rules.of(&[Ctpop]).legal_for(WORDS);
@@ -56,21 +56,21 @@ fn extensions(rules: &mut Rules, features: Features) {
 
 fn integers(rules: &mut Rules) {
     rules.of(&[And, Or, Xor]).legal_for([I1]);
-    rules.of(&[Add, Sub, Mul, And, Or, Xor, Rotl, Rotr]).legal_for(BYTES);
-    rules.of(&[Uaddo, Usubo, Saddo, Ssubo, Uadde, Usube, Sadde, Ssube]).legal_for(BYTES);
-    rules.of(&[Shl, Lshr, Ashr]).legal_for(Types::product(BYTES, BYTES));
+    rules.of(&[Add, Sub, Mul, And, Or, Xor, Rotl, Rotr]).legal_for(INTEGERS);
+    rules.of(&[Uaddo, Usubo, Saddo, Ssubo, Uadde, Usube, Sadde, Ssube]).legal_for(INTEGERS);
+    rules.of(&[Shl, Lshr, Ashr]).legal_for(Types::product(INTEGERS, INTEGERS));
     rules.of(&[Srem, Urem, Umulo, Smulo, Abs, Fshl, Fshr]).legal_for(WORDS);
     rules.of(&[Ctlz, Cttz, CtlzZeroUndef, CttzZeroUndef]).legal_for(WORDS);
     rules.of(&[Bswap]).legal_for([I16, I32, I64]);
-    rules.of(&[Icmp]).legal_for(Types::product([I1], BYTES));
+    rules.of(&[Icmp]).legal_for(Types::product([I1], INTEGERS));
     rules.of(&[Select]).legal_for(Types::product(Vec::from_iter(REGISTER_TYPES.all()), [I1]));
 }
 
 fn atomics(rules: &mut Rules) {
-    rules.of(&[AtomicExchange, AtomicAdd, AtomicSub]).legal_for(BYTES);
+    rules.of(&[AtomicExchange, AtomicAdd, AtomicSub]).legal_for(INTEGERS);
     rules
         .of(&[AtomicAnd, AtomicOr, AtomicXor])
-        .legal_when(BYTES, |func, inst| func.use_count(func.defs(inst)[0]) == 0);
+        .legal_when(INTEGERS, |func, inst| func.use_count(func.defs(inst)[0]) == 0);
 }
 
 fn floats(rules: &mut Rules) {
@@ -108,8 +108,9 @@ fn conversions(rules: &mut Rules) {
         .fit_vectors();
 }
 
+/// Whether a conversion is between vectors of SSE's floats and of integers that it has to widen.
 fn converts_short_lanes(ints: Type, floats: Type) -> bool {
-    ints.is_vector() && ints.element_bits() < 32 && FLOATS.contains(&floats.element())
+    ints.is_vector() && ints.element_bits() < I32.bits() && FLOATS.contains(&floats.element())
 }
 
 fn vectors(rules: &mut Rules) {
@@ -124,15 +125,15 @@ fn vectors(rules: &mut Rules) {
     rules
         .of(&[Shl, Lshr, Ashr])
         .legal_for(Types::same([V2I32, V4I32, V2I64]))
-        .legal_when(Types::same(LANES_16), |func, inst| amount(func, inst).is_some())
+        .legal_when(Types::same(LANES_16), |func, inst| uniform_amount(func, inst).is_some())
         .legal_when(Types::same(LANES_8), |func, inst| {
-            amount(func, inst).is_some_and(|amount| func.constant(amount).is_some())
+            uniform_amount(func, inst).is_some_and(|amount| func.constant(amount).is_some())
         })
         .custom_for(Types::same([V8I8, V16I8, V4I16, V8I16]), shift_bit_by_bit);
 }
 
 /// The amount of a shift, if it is the same in all lanes.
-fn amount(func: &Function, shift: Inst) -> Option<Reg> {
+fn uniform_amount(func: &Function, shift: Inst) -> Option<Reg> {
     func.splat(func.uses(shift)[1])
 }
 
@@ -148,7 +149,8 @@ fn shift_in_sign(editor: &mut Editor, _: Inst) {
     let [value, amount] = editor.operands();
     let sign = negative_lanes(editor, value);
     if editor.known(amount) == Some(u64::from(editor.ty(value).element_bits()) - 1) {
-        return editor.finish(&[sign]);
+        editor.finish(&[sign]);
+        return;
     }
     let positive = editor.xor(value, sign);
     let shifted = editor.lshr(positive, amount);
@@ -158,12 +160,14 @@ fn shift_in_sign(editor: &mut Editor, _: Inst) {
 
 /// Shifts by each power of two, in the lanes whose amount has that bit.
 fn shift_bit_by_bit(editor: &mut Editor, inst: Inst) {
-    let ([mut value, amount], opcode) = (editor.operands(), editor.func[inst].opcode);
+    let [mut value, amount] = editor.operands();
+    let opcode = editor.func[inst].opcode;
     let bits = editor.ty(value).element_bits();
+    // The bit of the amount that is up next lies in the sign bit.
     let mut leading = editor.shift(Shl, amount, bits - bits.ilog2());
     for bit in (0..bits.ilog2()).rev() {
-        let (mask, shifted) =
-            (negative_lanes(editor, leading), editor.shift(opcode, value, 1 << bit));
+        let mask = negative_lanes(editor, leading);
+        let shifted = editor.shift(opcode, value, 1 << bit);
         let differences = editor.xor(value, shifted);
         let changes = editor.and(differences, mask);
         value = editor.xor(value, changes);
@@ -174,10 +178,13 @@ fn shift_bit_by_bit(editor: &mut Editor, inst: Inst) {
 
 /// Each half of an unsigned integer converts exactly as a signed one, so only their sum rounds.
 fn convert_halves(editor: &mut Editor, inst: Inst) {
-    let ([value], [ty, from]) = (editor.operands(), editor.func.types(inst));
+    let [value] = editor.operands();
+    let [ty, from] = editor.func.types(inst);
     let half = from.element_bits() / 2;
-    let halves = [editor.op_constant(And, value, (1 << half) - 1), editor.shift(Lshr, value, half)];
-    let [low, high] = halves.map(|half| editor.cast(Sitofp, ty, half));
+    let low = editor.op_constant(And, value, (1 << half) - 1);
+    let high = editor.shift(Lshr, value, half);
+    let low = editor.cast(Sitofp, ty, low);
+    let high = editor.cast(Sitofp, ty, high);
     let scale = editor.power_of_two(ty, half);
     let high = editor.op(Fmul, &[high, scale]);
     let sum = editor.op(Fadd, &[high, low]);

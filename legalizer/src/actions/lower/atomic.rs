@@ -8,35 +8,42 @@ use crate::Editor;
 use crate::actions::libcall;
 use crate::types::*;
 
-/// Tries to exchange the old value for the new until no other thread has come in between.
-pub(super) fn update(editor: &mut Editor, inst: Inst) -> Reg {
-    let ([address, operand], opcode) = (editor.operands(), editor.func[inst].opcode);
+/// An atomic read-modify-write as a compare-and-swap loop. Gives the old value.
+pub(super) fn read_modify_write(editor: &mut Editor, inst: Inst) -> Reg {
+    let [address, operand] = editor.operands();
+    let opcode = editor.func[inst].opcode;
     let ty = editor.ty(operand);
-    let mem = Mem { ty: ty.as_int(), ..editor.func[inst].imm.mem() };
+    let mem = Mem { ty: ty.as_int(), ..editor.imm().mem() };
     // The first value is only a guess, so a wide one may be torn.
-    let atomic = (mem.ty != I128).then_some(Ordering::Relaxed);
+    let atomic = if mem.ty == I128 { None } else { Some(Ordering::Relaxed) };
     let guess = editor.load(address, Mem { atomic, ..mem });
-    let [head, body, tail] = editor.open_loop();
+
+    let [preheader, body, exit] = editor.open_loop();
     let expected = editor.func.add_reg(mem.ty);
-    let mut new = operand;
-    if let Some(operation) = opcode.atomic_operation() {
-        let old = editor.bitcast(expected, ty);
-        new = editor.op(operation, &[old, operand]);
-    }
+    let new = match opcode.atomic_operation() {
+        Some(operation) => {
+            let old = editor.bitcast(expected, ty);
+            editor.op(operation, &[old, operand])
+        }
+        None => operand,
+    };
     let new = if opcode == Opcode::AtomicNand { editor.not(new) } else { editor.to_int(new) };
-    let found = exchange_if(editor, [address, expected, new], mem);
+    let found = compare_exchange(editor, [address, expected, new], mem);
     let has_changed = editor.icmp(IntPredicate::Ne, found, expected);
-    editor.br_cond(has_changed, body, tail);
+    editor.br_cond(has_changed, body, exit);
     editor.cursor = editor.func.start_of(body);
-    editor.with_blocks(Opcode::Phi, &[expected], &[guess, found], &[head, body]);
+    editor.with_blocks(Opcode::Phi, &[expected], &[guess, found], &[preheader, body]);
+
     editor.cursor = Cursor::Before(inst);
     editor.bitcast(found, ty)
 }
 
-fn exchange_if(editor: &mut Editor, uses: [Reg; 3], mem: Mem) -> Reg {
+/// A `G_ATOMIC_CMPXCHG` of an address, the expected value and the new one. Gives the old value.
+fn compare_exchange(editor: &mut Editor, uses: [Reg; 3], mem: Mem) -> Reg {
     editor.value(Opcode::CompareExchange, mem.ty, &uses, Imm::Mem(mem))
 }
 
+/// Whether a load or a store is atomic.
 pub(crate) fn is_atomic(func: &Function, inst: Inst) -> bool {
     func[inst].imm.mem().atomic.is_some()
 }
@@ -44,55 +51,63 @@ pub(crate) fn is_atomic(func: &Function, inst: Inst) -> bool {
 /// An atomic load, store or `G_ATOMIC_CMPXCHG` of an `i128`. A target that has the last takes the
 /// halves as two lanes, and does the other two by it.
 pub(crate) fn double_word(editor: &mut Editor, inst: Inst) {
-    let (opcode, mem) = (editor.func[inst].opcode, editor.func[inst].imm.mem());
+    let opcode = editor.func[inst].opcode;
+    let mem = editor.imm().mem();
     let pair = I64.vector(2);
     if !editor.is_native(Opcode::CompareExchange, pair) {
-        return call_library(editor, opcode);
+        call_libatomic(editor, opcode);
+        return;
     }
-    let result = match *editor.func.uses(inst) {
-        [address] => {
+    match opcode {
+        Opcode::Load => {
+            // Exchanging zero for zero changes nothing, whatever is there.
+            let [address] = editor.operands();
             let zero = editor.constant(I128, 0);
-            exchange_if(editor, [address, zero, zero], mem)
+            let value = compare_exchange(editor, [address, zero, zero], mem);
+            editor.finish(&[value]);
         }
-        [value, address] => {
+        Opcode::Store => {
+            let [value, address] = editor.operands();
             editor.value(Opcode::AtomicExchange, I128, &[address, value], Imm::Mem(mem));
-            return;
         }
         _ => {
             let [address, expected, new] = editor.operands();
-            let [expected, new] = [expected, new].map(|value| editor.bitcast(value, pair));
-            let old = exchange_if(editor, [address, expected, new], Mem { ty: pair, ..mem });
-            editor.bitcast(old, I128)
+            let expected = editor.bitcast(expected, pair);
+            let new = editor.bitcast(new, pair);
+            let old = compare_exchange(editor, [address, expected, new], Mem { ty: pair, ..mem });
+            let old = editor.bitcast(old, I128);
+            editor.finish(&[old]);
         }
-    };
-    editor.finish(&[result]);
+    }
 }
 
-fn call_library(editor: &mut Editor, opcode: Opcode) {
+/// Replaces an atomic load, store or `G_ATOMIC_CMPXCHG` of an `i128` by a call.
+fn call_libatomic(editor: &mut Editor, opcode: Opcode) {
     /// C's `memory_order_seq_cst`, which serves for every order.
-    const SEQUENTIAL: i64 = 5;
-    let order = editor.constant(I32, SEQUENTIAL);
+    const SEQ_CST: i64 = 5;
+    let order = editor.constant(I32, SEQ_CST);
     let call = |editor: &mut Editor, name: &str, ty: Type, arguments: &[Reg]| {
         libcall::call(editor, format_args!("__atomic_{name}_16"), ty, arguments)
     };
-    let result = match opcode {
+    match opcode {
         Opcode::Load => {
             let [address] = editor.operands();
-            call(editor, "load", I128, &[address, order])
+            let value = call(editor, "load", I128, &[address, order]);
+            editor.finish(&[value]);
         }
         Opcode::Store => {
             let [value, address] = editor.operands();
             call(editor, "store", I8, &[address, value, order]);
-            return;
         }
         _ => {
-            let ([address, expected, new], plain) =
-                (editor.operands(), Mem::new(I128, Align::STACK));
-            let old = editor.temporary(I128.bytes());
-            editor.store(expected, old, plain);
-            call(editor, "compare_exchange", I8, &[address, old, new, order, order]);
-            editor.load(old, plain)
+            // The library takes the expected value in memory, and leaves the old one there.
+            let [address, expected, new] = editor.operands();
+            let mem = Mem::new(I128, Align::STACK);
+            let slot = editor.temporary(I128.bytes());
+            editor.store(expected, slot, mem);
+            call(editor, "compare_exchange", I8, &[address, slot, new, order, order]);
+            let old = editor.load(slot, mem);
+            editor.finish(&[old]);
         }
-    };
-    editor.finish(&[result]);
+    }
 }

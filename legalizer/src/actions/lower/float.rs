@@ -1,93 +1,123 @@
 //! Float operations from their bits, from comparisons, or from a wider format.
 
 use legato_mir::Opcode::{self, *};
-use legato_mir::{Float, FloatPredicate, Inst, IntPredicate, Reg, Regs};
+use legato_mir::{Float, FloatPredicate, Inst, IntPredicate, Reg, Regs, Type};
 
 use super::formats::{format_of, infinity, magnitude};
 use crate::Editor;
 use crate::actions::libcall::call;
 use crate::types::{F64, F80, F128, I1, I32};
 
-pub(super) fn change_sign(editor: &mut Editor, opcode: Opcode) -> Reg {
-    let sign_bit = |editor: &mut Editor, value| {
-        let ty = editor.ty(value).as_int();
-        (editor.to_int(value), editor.ones(ty, ty.element_bits() - 1, ty.element_bits()))
-    };
-    let (value, bits) = if opcode == Fcopysign {
-        let [value, signed] = editor.operands();
-        let (bits, sign) = sign_bit(editor, signed);
-        let (magnitude, sign) = (magnitude(editor, value), editor.and(bits, sign));
-        (value, editor.or(magnitude, sign))
+/// `G_FNEG`, `G_FABS` or `G_FCOPYSIGN`, as logic on the bits.
+pub(super) fn change_sign(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
+    let bits = if opcode == Fcopysign {
+        let [value, sign_source] = editor.operands();
+        let source_bits = editor.to_int(sign_source);
+        let sign_mask = sign_mask(editor, source_bits);
+        let magnitude = magnitude(editor, value);
+        let sign = editor.and(source_bits, sign_mask);
+        editor.or(magnitude, sign)
     } else {
         let [value] = editor.operands();
-        let (bits, sign) = sign_bit(editor, value);
-        (value, if opcode == Fabs { magnitude(editor, value) } else { editor.xor(bits, sign) })
+        let bits = editor.to_int(value);
+        let sign_mask = sign_mask(editor, bits);
+        if opcode == Fabs { magnitude(editor, value) } else { editor.xor(bits, sign_mask) }
     };
-    let ty = editor.ty(value);
     editor.bitcast(bits, ty)
 }
 
-pub(super) fn extreme_number(editor: &mut Editor, opcode: Opcode) -> Reg {
-    let [left, right] = editor.operands();
-    let wins = editor.fcmp(
-        if opcode == Fminnum { FloatPredicate::Olt } else { FloatPredicate::Ogt },
-        left,
-        right,
-    );
-    let (better, is_nan) =
-        (editor.select(wins, left, right), editor.fcmp(FloatPredicate::Uno, right, right));
-    editor.select(is_nan, left, better)
+/// The constant of the type of `bits` in which only the sign bits are set.
+fn sign_mask(editor: &mut Editor, bits: Reg) -> Reg {
+    let ty = editor.ty(bits);
+    editor.ones(ty, ty.element_bits() - 1, ty.element_bits())
 }
 
-pub(super) fn extreme(editor: &mut Editor, opcode: Opcode) -> Reg {
+/// `G_FMINNUM` or `G_FMAXNUM`: if one operand is a NaN, the result is the other.
+pub(super) fn min_max_number(editor: &mut Editor, opcode: Opcode) -> Reg {
     let [left, right] = editor.operands();
-    let (predicate, merge) =
-        if opcode == Fminimum { (FloatPredicate::Olt, Or) } else { (FloatPredicate::Ogt, And) };
-    let (wins, is_nan) =
-        (editor.fcmp(predicate, left, right), editor.fcmp(FloatPredicate::Uno, left, left));
-    let is_left = editor.or(wins, is_nan);
-    let better = editor.select(is_left, left, right);
-    // Equal numbers differ at most in the sign of zero.
-    let (ty, bits) = (editor.ty(left), [left, right].map(|value| editor.to_int(value)));
-    let merged = editor.op(merge, &bits);
-    let (merged, is_equal) =
-        (editor.bitcast(merged, ty), editor.fcmp(FloatPredicate::Oeq, left, right));
-    editor.select(is_equal, merged, better)
+    let predicate = if opcode == Fminnum { FloatPredicate::Olt } else { FloatPredicate::Ogt };
+    let left_wins = editor.fcmp(predicate, left, right);
+    let winner = editor.select(left_wins, left, right);
+    let right_is_nan = editor.fcmp(FloatPredicate::Uno, right, right);
+    editor.select(right_is_nan, left, winner)
 }
 
-/// Each class is a range of the bits without the sign.
+/// `G_FMINIMUM` or `G_FMAXIMUM`: a NaN propagates, and -0 is less than +0.
+pub(super) fn minimum_maximum(editor: &mut Editor, opcode: Opcode) -> Reg {
+    let [left, right] = editor.operands();
+    let ty = editor.ty(left);
+    let predicate = if opcode == Fminimum { FloatPredicate::Olt } else { FloatPredicate::Ogt };
+    let left_wins = editor.fcmp(predicate, left, right);
+    let left_is_nan = editor.fcmp(FloatPredicate::Uno, left, left);
+    let takes_left = editor.or(left_wins, left_is_nan);
+    let winner = editor.select(takes_left, left, right);
+
+    // Equal numbers differ at most in the sign of zero, which merging their bits settles.
+    let merge = if opcode == Fminimum { Or } else { And };
+    let left_bits = editor.to_int(left);
+    let right_bits = editor.to_int(right);
+    let merged = editor.op(merge, &[left_bits, right_bits]);
+    let merged = editor.bitcast(merged, ty);
+    let is_equal = editor.fcmp(FloatPredicate::Oeq, left, right);
+    editor.select(is_equal, merged, winner)
+}
+
+/// The bits of the mask of `G_IS_FPCLASS`, which are LLVM's.
+mod class {
+    pub const SIGNALING_NAN: u32 = 1 << 0;
+    pub const QUIET_NAN: u32 = 1 << 1;
+    pub const NEGATIVE_INFINITY: u32 = 1 << 2;
+    pub const NEGATIVE_NORMAL: u32 = 1 << 3;
+    pub const NEGATIVE_SUBNORMAL: u32 = 1 << 4;
+    pub const NEGATIVE_ZERO: u32 = 1 << 5;
+    pub const POSITIVE_ZERO: u32 = 1 << 6;
+    pub const POSITIVE_SUBNORMAL: u32 = 1 << 7;
+    pub const POSITIVE_NORMAL: u32 = 1 << 8;
+    pub const POSITIVE_INFINITY: u32 = 1 << 9;
+}
+
+/// `G_IS_FPCLASS`. Each class is a range of the bits without the sign.
 pub(super) fn classify(editor: &mut Editor, classes: u32) -> Reg {
+    use class::*;
     let [value] = editor.operands();
-    let (ty, format) = (editor.ty(value).as_int(), format_of(editor.ty(value)));
-    let (normal, infinite) = (1 << format.stored_bits(), infinity(format));
-    let (quiet, sign_bit) = (infinite | 1 << (format.precision() - 2), 1 << (format.bits() - 1));
-    let ranges: [(u128, u128, [u32; 2]); 6] = [
-        (0, 1, [5, 6]),
-        (1, normal, [4, 7]),
-        (normal, infinite, [3, 8]),
-        (infinite, infinite + 1, [2, 9]),
-        (infinite + 1, quiet, [0, 0]),
-        (quiet, sign_bit, [1, 1]),
+    let ty = editor.ty(value).as_int();
+    let format = format_of(editor.ty(value));
+    let first_normal: u128 = 1 << format.stored_bits();
+    let infinite = infinity(format);
+    let first_quiet_nan = infinite | 1 << (format.precision() - 2);
+    let sign_bit = 1 << (format.bits() - 1);
+    let ranges = [
+        (0..1, NEGATIVE_ZERO, POSITIVE_ZERO),
+        (1..first_normal, NEGATIVE_SUBNORMAL, POSITIVE_SUBNORMAL),
+        (first_normal..infinite, NEGATIVE_NORMAL, POSITIVE_NORMAL),
+        (infinite..infinite + 1, NEGATIVE_INFINITY, POSITIVE_INFINITY),
+        (infinite + 1..first_quiet_nan, SIGNALING_NAN, SIGNALING_NAN),
+        (first_quiet_nan..sign_bit, QUIET_NAN, QUIET_NAN),
     ];
-    let (bits, magnitude) = (editor.to_int(value), magnitude(editor, value));
+    let bits = editor.to_int(value);
+    let magnitude = magnitude(editor, value);
     let mut result = None;
-    for (start, end, signs) in ranges {
-        let (tested, sign) = match signs.map(|class| classes >> class & 1 == 1) {
-            [false, false] => continue,
-            [true, true] => (magnitude, 0),
-            [false, true] => (bits, 0),
-            [true, false] => (bits, sign_bit),
+    for (range, negative, positive) in ranges {
+        let (tested, sign) = match (classes & negative != 0, classes & positive != 0) {
+            (false, false) => continue,
+            (true, true) => (magnitude, 0),
+            (false, true) => (bits, 0),
+            (true, false) => (bits, sign_bit),
         };
-        let (start, length) = (editor.bits(ty, sign | start), editor.bits(ty, end - start));
+        let start = editor.bits(ty, sign | range.start);
+        let length = editor.bits(ty, range.end - range.start);
         let offset = editor.sub(tested, start);
         let is_within = editor.icmp(IntPredicate::Ult, offset, length);
-        result = Some(result.map_or(is_within, |other| editor.or(other, is_within)));
+        result = Some(match result {
+            Some(earlier) => editor.or(earlier, is_within),
+            None => is_within,
+        });
     }
     result.unwrap_or_else(|| editor.constant(ty.with_element(I1), 0))
 }
 
-/// The product is exact in f64. The sum is rounded to odd there, so that rounding it again to the
-/// half format gives what rounding once would.
+/// `G_FMA` of a 16-bit format. The product is exact in f64. The sum is rounded to odd there, so that
+/// rounding it again to the half format gives what rounding once would.
 pub(super) fn half_fma(editor: &mut Editor) -> Reg {
     let operands: [Reg; 3] = editor.operands();
     let ty = editor.ty(operands[0]);
@@ -98,12 +128,15 @@ pub(super) fn half_fma(editor: &mut Editor) -> Reg {
     // Knuth's two-sum gives the exact error.
     let kept_addend = editor.op(Fsub, &[sum, product]);
     let kept_product = editor.op(Fsub, &[sum, kept_addend]);
-    let lost =
-        [[product, kept_product], [addend, kept_addend]].map(|terms| editor.op(Fsub, &terms));
-    let (error, zero) = (editor.op(Fadd, &lost), editor.constant(wide, 0));
+    let lost_product = editor.op(Fsub, &[product, kept_product]);
+    let lost_addend = editor.op(Fsub, &[addend, kept_addend]);
+    let error = editor.op(Fadd, &[lost_product, lost_addend]);
+    let zero = editor.constant(wide, 0);
     let is_inexact = editor.fcmp(FloatPredicate::One, error, zero);
-    let [bits, error] = [sum, error].map(|value| editor.to_int(value));
-    let signs = editor.xor(bits, error);
+    // An error of the other sign means that the sum was rounded away from zero.
+    let bits = editor.to_int(sum);
+    let error_bits = editor.to_int(error);
+    let signs = editor.xor(bits, error_bits);
     let step_down = editor.sign(signs);
     let truncated = editor.add(bits, step_down);
     let odd = editor.op_constant(Or, truncated, 1);
@@ -118,7 +151,11 @@ pub(super) fn emulate_f80(editor: &mut Editor, inst: Inst) -> Reg {
     debug_assert_eq!(format_of(editor.func.types(inst)[0]), Float::F80);
     let opcode = editor.func[inst].opcode;
     let mut operands = Regs::from_slice(editor.func.uses(inst));
-    operands.iter_mut().for_each(|value| *value = editor.convert_float(*value, F128));
+    for operand in &mut operands {
+        *operand = editor.convert_float(*operand, F128);
+    }
+    // The two operations look alike, and differ only by the rounding mode. Both become library
+    // calls in this pass, before anything could merge them or move them past `fesetround`.
     let mode = call(editor, format_args!("fegetround"), I32, &[]);
     let [up, down] = editor.rules.platform.directed_roundings.map(|direction| {
         let direction = editor.constant(I32, direction.into());

@@ -5,6 +5,7 @@ use legato_mir::{Extension, Imm, IntPredicate, Opcode, Reg, Type};
 use crate::Editor;
 use crate::types::{I64, P0};
 
+/// `G_SEXT` or `G_ZEXT` to `ty`: an extension with arbitrary bits, which are then set right.
 pub(super) fn extend(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
     let [value] = editor.operands();
     let from = editor.ty(value);
@@ -26,7 +27,8 @@ pub(super) fn extend(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
     editor.and(extended, mask)
 }
 
-pub(super) fn extend_sign(editor: &mut Editor, bits: u32) -> Reg {
+/// `G_SEXT_INREG` of the low `bits`: a shift up and an arithmetic shift down.
+pub(super) fn sign_extend_in_register(editor: &mut Editor, bits: u32) -> Reg {
     let [value] = editor.operands();
     let ty = editor.ty(value);
     if bits == 1 && !(ty.is_vector() && editor.is_native(Opcode::Ashr, ty)) {
@@ -38,14 +40,12 @@ pub(super) fn extend_sign(editor: &mut Editor, bits: u32) -> Reg {
     editor.shift(Opcode::Ashr, raised, spare)
 }
 
+/// Casts of pointers and arithmetic on them, done on their addresses as integers.
 pub(super) fn pointer(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
-    let to_int = |editor: &mut Editor, pointer| match editor.ty(pointer) {
-        P0 => editor.cast(Opcode::PtrToInt, I64, pointer),
-        _ => editor.to_int(pointer),
-    };
     let address = match opcode {
         Opcode::PtrToInt => {
-            let [address] = editor.operands().map(|pointer| to_int(editor, pointer));
+            let [pointer] = editor.operands();
+            let address = address_of(editor, pointer);
             return editor.zext(address, ty);
         }
         Opcode::IntToPtr => {
@@ -54,44 +54,52 @@ pub(super) fn pointer(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
         }
         _ => {
             let [pointer, operand] = editor.operands();
-            let address = to_int(editor, pointer);
-            editor.op(
-                if opcode == Opcode::PtrAdd { Opcode::Add } else { Opcode::And },
-                &[address, operand],
-            )
+            let operation = if opcode == Opcode::PtrAdd { Opcode::Add } else { Opcode::And };
+            let address = address_of(editor, pointer);
+            editor.op(operation, &[address, operand])
         }
     };
     if ty == P0 { editor.cast(Opcode::IntToPtr, P0, address) } else { editor.bitcast(address, ty) }
 }
 
+/// A pointer, or a vector of them, as integers.
+fn address_of(editor: &mut Editor, pointer: Reg) -> Reg {
+    if editor.ty(pointer) == P0 {
+        editor.cast(Opcode::PtrToInt, I64, pointer)
+    } else {
+        editor.to_int(pointer)
+    }
+}
+
+/// `a % b` is `a - a / b * b`.
 pub(super) fn remainder(editor: &mut Editor, opcode: Opcode) -> Reg {
     let [dividend, divisor] = editor.operands();
-    let quotient = editor
-        .op(if opcode == Opcode::Srem { Opcode::Sdiv } else { Opcode::Udiv }, &[dividend, divisor]);
-    let whole = editor.mul(quotient, divisor);
-    editor.sub(dividend, whole)
+    let division = if opcode == Opcode::Srem { Opcode::Sdiv } else { Opcode::Udiv };
+    let quotient = editor.op(division, &[dividend, divisor]);
+    let multiple = editor.mul(quotient, divisor);
+    editor.sub(dividend, multiple)
 }
 
 /// The product of the two operands at twice their width.
 pub(super) fn full_product(editor: &mut Editor, extension: Extension) -> Reg {
-    let operands: [Reg; 2] = editor.operands();
-    let ty = editor.ty(operands[0]);
-    let [left, right] =
-        operands.map(|value| editor.resize(value, ty.with_int(2 * ty.element_bits()), extension));
+    let [left, right] = editor.operands();
+    let ty = editor.ty(left);
+    let wide = ty.with_int(2 * ty.element_bits());
+    let left = editor.resize(left, wide, extension);
+    let right = editor.resize(right, wide, extension);
     editor.mul(left, right)
 }
 
-pub(super) fn multiply_high(editor: &mut Editor, opcode: Opcode) -> Reg {
-    let ty = editor.ty(editor.operands::<2>()[0]);
-    let product = full_product(
-        editor,
-        if opcode == Opcode::Smulh { Extension::Sign } else { Extension::Zero },
-    );
+/// `G_SMULH` or `G_UMULH`: the high half of the full product.
+pub(super) fn multiply_high(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
+    let extension = if opcode == Opcode::Smulh { Extension::Sign } else { Extension::Zero };
+    let product = full_product(editor, extension);
     let high = editor.shift(Opcode::Lshr, product, ty.element_bits());
     editor.low_bits(high, ty)
 }
 
-pub(super) fn extreme(editor: &mut Editor, opcode: Opcode) -> Reg {
+/// A minimum or a maximum, as a comparison and a select.
+pub(super) fn min_max(editor: &mut Editor, opcode: Opcode) -> Reg {
     let [left, right] = editor.operands();
     let predicate = match opcode {
         Opcode::Smin => IntPredicate::Slt,
@@ -103,6 +111,7 @@ pub(super) fn extreme(editor: &mut Editor, opcode: Opcode) -> Reg {
     editor.select(is_left, left, right)
 }
 
+/// `G_ABS` is `(x ^ sign) - sign`.
 pub(super) fn absolute(editor: &mut Editor) -> Reg {
     let [value] = editor.operands();
     let sign = editor.sign(value);
@@ -110,12 +119,13 @@ pub(super) fn absolute(editor: &mut Editor) -> Reg {
     editor.sub(flipped, sign)
 }
 
-pub(super) fn three_way(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
+/// `G_SCMP` or `G_UCMP` is `(a > b) - (a < b)`.
+pub(super) fn three_way_compare(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
     let [left, right] = editor.operands();
-    let greater = if opcode == Opcode::Scmp { IntPredicate::Sgt } else { IntPredicate::Ugt };
-    let [greater, less] = [greater, greater.swapped()].map(|predicate| {
-        let holds = editor.icmp(predicate, left, right);
-        editor.zext(holds, ty)
-    });
-    editor.sub(greater, less)
+    let greater_than = if opcode == Opcode::Scmp { IntPredicate::Sgt } else { IntPredicate::Ugt };
+    let is_greater = editor.icmp(greater_than, left, right);
+    let is_greater = editor.zext(is_greater, ty);
+    let is_less = editor.icmp(greater_than.swapped(), left, right);
+    let is_less = editor.zext(is_less, ty);
+    editor.sub(is_greater, is_less)
 }

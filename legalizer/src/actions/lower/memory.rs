@@ -15,6 +15,7 @@ enum Plan {
     Parts(SmallVec<[Type; 8]>),
 }
 
+/// How to access a `ty` that the target cannot load or store as it is.
 fn plan(registers: &RegisterTypes, ty: Type) -> Plan {
     let bits = ty.bits();
     if ty.is_vector() {
@@ -51,18 +52,21 @@ fn plan_vector(registers: &RegisterTypes, ty: Type) -> Plan {
     }
 }
 
-/// Divides `bits` into the largest power of two that is at most `limit`, and a rest.
+/// Divides `bits` into parts of the largest power of two that is at most `limit`, and a rest.
 fn part_widths(bits: u32, limit: u32) -> impl Iterator<Item = u32> {
     let width = limit.min(1 << bits.ilog2());
     (0..bits).step_by(width as usize).map(move |start| width.min(bits - start))
 }
 
+/// A load of any kind whose result is a `ty`. An extending load becomes a plain one and a cast.
 pub(super) fn load(editor: &mut Editor, opcode: Opcode, ty: Type, mem: Mem) -> Reg {
     let [address] = editor.operands();
     if ty != mem.ty || opcode != Opcode::Load {
         let value = editor.load(address, mem);
+        if ty.is_float() {
+            return editor.convert_float(value, ty);
+        }
         return match opcode {
-            _ if ty.is_float() => editor.convert_float(value, ty),
             Opcode::SextLoad => editor.sext(value, ty),
             Opcode::ZextLoad => editor.zext(value, ty),
             _ => editor.low_bits(value, ty),
@@ -74,35 +78,43 @@ pub(super) fn load(editor: &mut Editor, opcode: Opcode, ty: Type, mem: Mem) -> R
             if ty.is_scalar_int() { editor.low_bits(value, ty) } else { editor.bitcast(value, ty) }
         }
         Plan::Parts(types) => {
-            let offsets = (0..).step_by(types[0].bytes() as usize);
-            let load = |(&ty, offset): (&Type, u32)| {
-                let address = editor.offset(address, offset.into());
-                editor.load(address, mem.part(ty, offset))
-            };
-            let parts: Regs = types.iter().zip(offsets).map(load).collect();
+            let mut parts = Regs::with_capacity(types.len());
+            let mut offset = 0;
+            for part_type in types {
+                let part_address = editor.offset(address, i64::from(offset));
+                parts.push(editor.load(part_address, mem.part(part_type, offset)));
+                offset += part_type.bytes();
+            }
             editor.join(ty, &parts)
         }
     }
 }
 
+/// Replaces a store. A truncating store becomes a cast and a plain one.
 pub(super) fn store(editor: &mut Editor, mem: Mem) {
     let [value, address] = editor.operands();
     let ty = editor.ty(value);
-    let parts: Regs = match plan(editor.registers(), mem.ty) {
-        _ if ty != mem.ty && ty.is_float() => smallvec![editor.convert_float(value, mem.ty)],
-        _ if ty != mem.ty => smallvec![editor.low_bits(value, mem.ty)],
-        Plan::As(other) if ty.is_scalar_int() => smallvec![editor.zext(value, other)],
-        Plan::As(other) => smallvec![editor.bitcast(value, other)],
-        Plan::Parts(types) => editor.cut(value, &types),
+    let parts: Regs = if ty == mem.ty {
+        match plan(editor.registers(), ty) {
+            Plan::As(other) if ty.is_scalar_int() => smallvec![editor.zext(value, other)],
+            Plan::As(other) => smallvec![editor.bitcast(value, other)],
+            Plan::Parts(types) => editor.cut(value, &types),
+        }
+    } else if ty.is_float() {
+        smallvec![editor.convert_float(value, mem.ty)]
+    } else {
+        smallvec![editor.low_bits(value, mem.ty)]
     };
-    let offsets = (0..).step_by(editor.ty(parts[0]).bytes() as usize);
-    for (part, offset) in parts.into_iter().zip(offsets) {
-        let (address, mem) =
-            (editor.offset(address, i64::from(offset)), mem.part(editor.ty(part), offset));
-        editor.store(part, address, mem);
+    let mut offset = 0;
+    for part in parts {
+        let part_type = editor.ty(part);
+        let part_address = editor.offset(address, i64::from(offset));
+        editor.store(part, part_address, mem.part(part_type, offset));
+        offset += part_type.bytes();
     }
 }
 
+/// An over-aligned `G_DYN_STACKALLOC`: allocates more, and rounds the address up.
 pub(super) fn allocate_aligned(editor: &mut Editor, align: Align) -> Reg {
     let [size] = editor.operands();
     let size = editor.op_constant(Opcode::Add, size, alignment::slack(align));

@@ -1,15 +1,19 @@
 //! Arithmetic that reports overflow, or that saturates.
 
 use legato_mir::Opcode::{self, *};
-use legato_mir::{Extension, Inst, IntPredicate, Reg, Regs};
+use legato_mir::{Extension, Inst, IntPredicate, Reg};
 
 use super::integer::full_product;
 use crate::Editor;
 use crate::types::I64;
 
+/// Replaces a sum or a difference that gives a carry or an overflow flag, and may take a carry.
 pub(super) fn sum(editor: &mut Editor, inst: Inst) {
-    let (opcode, uses) = (editor.func[inst].opcode, Regs::from_slice(editor.func.uses(inst)));
-    let (left, right, carry) = (uses[0], uses[1], uses.get(2).copied());
+    let opcode = editor.func[inst].opcode;
+    let uses = editor.func.uses(inst);
+    let left = uses[0];
+    let right = uses[1];
+    let carry = uses.get(2).copied();
     let operation = if matches!(opcode, Uaddo | Saddo | Uadde | Sadde) { Add } else { Sub };
     let mut result = editor.op(operation, &[left, right]);
     if let Some(carry) = carry {
@@ -23,27 +27,35 @@ pub(super) fn sum(editor: &mut Editor, inst: Inst) {
         let other = editor.xor(right, if operation == Add { result } else { left });
         let both = editor.and(changed, other);
         editor.icmp_constant(IntPredicate::Slt, both, 0)
+    } else if operation == Add {
+        borrows(editor, result, left, carry)
     } else {
-        let (less, greater) = if operation == Add { (result, left) } else { (left, right) };
-        let mut wraps = editor.icmp(IntPredicate::Ult, less, greater);
-        if let Some(carry) = carry {
-            let is_equal = editor.icmp(IntPredicate::Eq, less, greater);
-            let tips = editor.and(is_equal, carry);
-            wraps = editor.or(wraps, tips);
-        }
-        wraps
+        borrows(editor, left, right, carry)
     };
     editor.finish(&[result, flag]);
 }
 
+/// Whether `left - right - carry` is negative, of unsigned values.
+fn borrows(editor: &mut Editor, left: Reg, right: Reg, carry: Option<Reg>) -> Reg {
+    let is_less = editor.icmp(IntPredicate::Ult, left, right);
+    let Some(carry) = carry else { return is_less };
+    let is_equal = editor.icmp(IntPredicate::Eq, left, right);
+    let borrows_by_carry = editor.and(is_equal, carry);
+    editor.or(is_less, borrows_by_carry)
+}
+
+/// Replaces a `G_SMULO` or `G_UMULO`. It overflows unless the high half of the full product only
+/// extends the low half.
 pub(super) fn product(editor: &mut Editor, opcode: Opcode) {
     let [left, right] = editor.operands();
-    let (ty, is_signed) = (editor.ty(left), opcode == Smulo);
+    let ty = editor.ty(left);
+    let is_signed = opcode == Smulo;
     let (low, high) = if ty == I64 {
-        (editor.mul(left, right), editor.op(if is_signed { Smulh } else { Umulh }, &[left, right]))
+        let multiply_high = if is_signed { Smulh } else { Umulh };
+        (editor.mul(left, right), editor.op(multiply_high, &[left, right]))
     } else {
-        let product =
-            full_product(editor, if is_signed { Extension::Sign } else { Extension::Zero });
+        let extension = if is_signed { Extension::Sign } else { Extension::Zero };
+        let product = full_product(editor, extension);
         let high = editor.shift(Lshr, product, ty.element_bits());
         (editor.low_bits(product, ty), editor.low_bits(high, ty))
     };
@@ -55,10 +67,12 @@ pub(super) fn product(editor: &mut Editor, opcode: Opcode) {
 /// The limit of the signed range on the side of `value`.
 fn signed_limit(editor: &mut Editor, value: Reg) -> Reg {
     let ty = editor.ty(value);
-    let (sign, largest) = (editor.sign(value), editor.ones(ty, 0, ty.element_bits() - 1));
+    let sign = editor.sign(value);
+    let largest = editor.ones(ty, 0, ty.element_bits() - 1);
     editor.xor(sign, largest)
 }
 
+/// A sum or a difference that gives the limit of its range where it overflows.
 pub(super) fn saturating_sum(editor: &mut Editor, opcode: Opcode) -> Reg {
     let [left, right] = editor.operands();
     let ty = editor.ty(left);
@@ -72,6 +86,7 @@ pub(super) fn saturating_sum(editor: &mut Editor, opcode: Opcode) -> Reg {
     editor.select(overflows, limit, result)
 }
 
+/// A left shift that gives the limit of its range where shifting back does not restore the value.
 pub(super) fn saturating_shift(editor: &mut Editor, opcode: Opcode) -> Reg {
     let [value, amount] = editor.operands();
     let ty = editor.ty(value);

@@ -6,8 +6,8 @@ use legato_mir::{Function, Imm, Inst, IntPredicate, Opcode, Reg, Regs, Type};
 use crate::Editor;
 use crate::types::*;
 
-/// How many logic operations may lie between a mask and the comparison that it comes from.
-const DEPTH: usize = 4;
+/// How many definitions are searched for the comparison that a mask comes from.
+const MAX_DEPTH: usize = 4;
 
 /// If `inst` casts a mask to an integer, the mask's type with the lanes that were compared.
 #[inline]
@@ -17,15 +17,26 @@ pub(crate) fn compared_lanes(
     inst: Inst,
 ) -> Option<Type> {
     use Opcode::*;
-    let [to, from] = (func[inst].opcode == Bitcast).then(|| func.types(inst))?;
+    if func[inst].opcode != Bitcast {
+        return None;
+    }
+    let [to, from] = func.types(inst);
     if !to.is_scalar_int() || from.element() != I1 {
         return None;
     }
-    let source = |&inst: &Inst| func.def(*func.uses(inst).first()?);
-    let mut makers = std::iter::successors(source(&inst), source).take(DEPTH);
-    let maker = makers.find(|&def| !matches!(func[def].opcode, And | Or | Xor | Freeze))?;
-    let lanes = func.types(maker)[1].as_int();
-    (matches!(func[maker].opcode, Icmp | Fcmp) && registers.has_lanes_of(lanes)).then_some(lanes)
+    let mut def = inst;
+    for _ in 0..MAX_DEPTH {
+        def = func.def(*func.uses(def).first()?)?;
+        match func[def].opcode {
+            And | Or | Xor | Freeze => {}
+            Icmp | Fcmp => {
+                let lanes = func.types(def)[1].as_int();
+                return registers.has_lanes_of(lanes).then_some(lanes);
+            }
+            _ => return None,
+        }
+    }
+    None
 }
 
 /// Replaces the cast of a mask by the signs of its lanes, which are as wide as those of `lanes`.
@@ -41,17 +52,21 @@ fn signed_operand(func: &Function, mask: Reg) -> Option<Reg> {
     let compare = func.def_if(mask, Opcode::Icmp)?;
     let [_, value, bound] = func.regs(compare);
     let is_less = func[compare].imm == Imm::IntPredicate(IntPredicate::Slt);
-    (is_less && func.ty(value).is_int() && func.constant(func.splat(bound)?) == Some(0))
-        .then_some(value)
+    if !is_less || !func.ty(value).is_int() {
+        return None;
+    }
+    let bound = func.constant(func.splat(bound)?)?;
+    (bound == 0).then_some(value)
 }
 
+/// `G_SIGN_BITS` of a `ty`, as a `result`. A long vector is done a register at a time.
 pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
     let [vector] = editor.operands();
-    let all = Type::int(ty.lanes());
+    let bit_per_lane = Type::int(ty.lanes());
     if !editor.registers().has_lanes_of(ty) {
         let signs = editor.shift(Opcode::Lshr, vector, ty.element_bits() - 1);
         let signs = editor.low_bits(signs, ty.with_int(1));
-        let bits = editor.bitcast(signs, all);
+        let bits = editor.bitcast(signs, bit_per_lane);
         return editor.zext(bits, result);
     }
     let register_lanes = editor.registers().min_vector_bits() / ty.element_bits();
@@ -66,7 +81,7 @@ pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
             let bits = editor.cast(Opcode::SignBits, I32, *piece);
             *piece = editor.low_bits(bits, Type::int(part.lanes()));
         }
-        editor.join(all, &parts)
+        editor.join(bit_per_lane, &parts)
     };
     editor.zext(bits, result)
 }
@@ -74,20 +89,19 @@ pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
 /// The weights of so many lanes fit in two bytes.
 const MOST_WEIGHTED_LANES: u32 = u16::BITS;
 
-/// Each negative lane adds its own power of two.
+/// The sign bits of one register, as a sum to which each negative lane adds its own power of two.
 fn add_weights(editor: &mut Editor, vector: Reg) -> Reg {
     let ty = editor.ty(vector);
-    let lanes = 0..ty.lanes() as i32;
-    let weight = |lane: i32| editor.constant(ty.element(), 1 << (lane as u32 % ty.element_bits()));
-    let weights: Regs = lanes.clone().map(weight).collect();
+    let weight = |lane: u32| editor.constant(ty.element(), 1 << (lane % ty.element_bits()));
+    let weights: Regs = (0..ty.lanes()).map(weight).collect();
     let weights = editor.build_vector(&weights);
     let signs = editor.sign(vector);
     let mut terms = editor.and(signs, weights);
     if ty.lanes() > ty.element_bits() {
         // A byte has too few bits. Each of the upper half becomes the high byte of a wider lane.
-        let count = lanes.end;
-        let swap_halves: Vec<i32> = lanes.clone().map(|lane| lane ^ (count / 2)).collect();
-        let interleave: Vec<i32> = lanes.map(|lane| lane / 2 + lane % 2 * count).collect();
+        let count = ty.lanes() as i32;
+        let swap_halves: Vec<i32> = (0..count).map(|lane| lane ^ (count / 2)).collect();
+        let interleave: Vec<i32> = (0..count).map(|lane| lane / 2 + lane % 2 * count).collect();
         let swapped = editor.shuffle(terms, terms, &swap_halves);
         let pairs = editor.shuffle(terms, swapped, &interleave);
         terms = editor.bitcast(pairs, I16.vector(ty.lanes() / 2));

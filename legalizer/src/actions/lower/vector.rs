@@ -4,7 +4,7 @@ use legato_mir::Opcode::{self, *};
 use legato_mir::{Align, Function, Imm, Inst, Mem, Reg, Regs};
 
 use crate::Editor;
-use crate::types::{I32, I64};
+use crate::types::{I32, I64, WORD_BITS};
 
 /// Blends the bits of two values of the vector bank under a mask.
 pub(super) fn select(editor: &mut Editor) -> Reg {
@@ -18,7 +18,8 @@ pub(super) fn select(editor: &mut Editor) -> Reg {
         editor.splat(I32.vector(lanes), lane)
     };
     let bits = editor.ty(mask);
-    let [yes, no] = [yes, no].map(|value| editor.reinterpret(value, bits));
+    let yes = editor.reinterpret(yes, bits);
+    let no = editor.reinterpret(no, bits);
     let differences = editor.xor(yes, no);
     let changes = editor.and(differences, mask);
     let blended = editor.xor(no, changes);
@@ -27,17 +28,20 @@ pub(super) fn select(editor: &mut Editor) -> Reg {
 
 /// Whether each lane of a `G_SEXT_INREG`'s operand is all zeros or all ones already.
 pub(crate) fn extends_a_mask(func: &Function, inst: Inst) -> bool {
-    const DEPTH: u32 = 4;
+    const MAX_DEPTH: u32 = 4;
     let [_, value] = func.regs(inst);
-    mask_width(func, value, DEPTH) >= func.ty(value).element_bits()
+    mask_width(func, value, MAX_DEPTH) >= func.ty(value).element_bits()
 }
 
-/// The width of the fields of `value` that are known to be all zeros or all ones.
+/// The width of the fields of `value` that are each known to be all zeros or all ones. It looks
+/// through at most `depth` definitions.
 fn mask_width(func: &Function, value: Reg, depth: u32) -> u32 {
-    let Some(def) = func.def(value).filter(|_| depth > 0 && func.ty(value).is_vector()) else {
+    let ty = func.ty(value);
+    if depth == 0 || !ty.is_vector() {
         return 1;
-    };
-    let (ty, uses) = (func.ty(value), func.uses(def));
+    }
+    let Some(def) = func.def(value) else { return 1 };
+    let uses = func.uses(def);
     let of_uses =
         || uses.iter().map(|&value| mask_width(func, value, depth - 1)).min().unwrap_or(1);
     match func[def].opcode {
@@ -56,10 +60,14 @@ fn mask_width(func: &Function, value: Reg, depth: u32) -> u32 {
 }
 
 /// Extracts or inserts a lane: as an artifact if the index is known, else through memory.
-pub(super) fn lane(editor: &mut Editor, inst: Inst) -> Reg {
-    let uses = Regs::from_slice(editor.func.uses(inst));
-    let (vector, new) = (uses[0], (uses.len() == 3).then(|| uses[1]));
-    let (ty, index) = (editor.ty(vector), editor.zext(uses[uses.len() - 1], I64));
+pub(super) fn extract_or_insert_lane(editor: &mut Editor, inst: Inst) -> Reg {
+    let (vector, new, index) = match *editor.func.uses(inst) {
+        [vector, index] => (vector, None, index),
+        [vector, new, index] => (vector, Some(new), index),
+        _ => unreachable!("the opcode fixes the number of uses"),
+    };
+    let ty = editor.ty(vector);
+    let index = editor.zext(index, I64);
     let Some(index) = editor.known(index) else { return variable_lane(editor, vector, new, index) };
     let offset = (index % u64::from(ty.lanes())) as u32 * ty.element_bits();
     match new {
@@ -68,23 +76,30 @@ pub(super) fn lane(editor: &mut Editor, inst: Inst) -> Reg {
     }
 }
 
+/// Stores `vector` in a slot. Then loads lane `index`, or stores `new` there and loads the vector.
 fn variable_lane(editor: &mut Editor, vector: Reg, new: Option<Reg>, index: Reg) -> Reg {
     let ty = editor.ty(vector);
-    let stored = match ty.element_bits() {
-        _ if !ty.is_int() => ty,
-        ..=64 => editor.registers().with_whole_lanes(ty),
-        bits => ty.with_int(bits.next_multiple_of(64)),
+    // In memory, each lane needs an address of its own.
+    let stored = if !ty.is_int() {
+        ty
+    } else if ty.element_bits() <= WORD_BITS {
+        editor.registers().with_whole_lanes(ty)
+    } else {
+        ty.with_int(ty.element_bits().next_multiple_of(WORD_BITS))
     };
     let convert = |editor: &mut Editor, value, to| {
         if stored == ty { value } else { editor.low_bits(value, to) }
     };
     // The slot has a place for every index that the mask lets through.
-    let (places, size) = (ty.lanes().next_power_of_two(), stored.element().bytes());
-    let (array, vector) = (editor.temporary(places * size), convert(editor, vector, stored));
-    let [whole, single] = [stored, stored.element()].map(|ty| Mem::new(ty, Align::ONE));
+    let places = ty.lanes().next_power_of_two();
+    let size = stored.element().bytes();
+    let array = editor.temporary(places * size);
+    let vector = convert(editor, vector, stored);
+    let whole = Mem::new(stored, Align::ONE);
+    let single = Mem::new(stored.element(), Align::ONE);
     editor.store(vector, array, whole);
     let index = editor.op_constant(And, index, (places - 1).into());
-    let address = editor.index(array, index, size);
+    let address = editor.element_address(array, index, size);
     let Some(new) = new else {
         let lane = editor.load(address, single);
         return convert(editor, lane, ty.element());
@@ -95,45 +110,56 @@ fn variable_lane(editor: &mut Editor, vector: Reg, new: Option<Reg>, index: Reg)
     convert(editor, changed, ty)
 }
 
-/// Names the lanes one by one. The artifact combiner makes shuffles of registers from that.
+/// Builds the result from single lanes. The artifact combiner makes shuffles of registers from that.
 pub(super) fn shuffle(editor: &mut Editor, inst: Inst) -> Reg {
-    let [mut lanes, second] = editor.operands().map(|vector| editor.lanes(vector));
-    lanes.extend(second);
+    let [first, second] = editor.operands();
+    let mut lanes = editor.lanes(first);
+    lanes.extend(editor.lanes(second));
     let element = editor.ty(lanes[0]);
     let mut picked = Regs::new();
     for index in 0..editor.func.mask(inst).len() {
-        picked.push(match usize::try_from(editor.func.mask(inst)[index]) {
-            Ok(lane) => lanes[lane],
-            Err(_) => editor.undef(element),
-        });
+        let lane = editor.func.mask(inst)[index];
+        picked.push(if lane < 0 { editor.undef(element) } else { lanes[lane as usize] });
     }
     editor.build_vector(&picked)
 }
 
-pub(super) fn fold(editor: &mut Editor, opcode: Opcode) -> Reg {
-    let [start, vector] = editor.operands();
+/// A sequential reduction: combines the start value with each lane in turn.
+pub(super) fn reduce_in_order(editor: &mut Editor, opcode: Opcode) -> Reg {
+    let [mut total, vector] = editor.operands();
     let operation = if opcode == ReduceSeqFadd { Fadd } else { Fmul };
-    editor.lanes(vector).into_iter().fold(start, |total, lane| editor.op(operation, &[total, lane]))
+    for lane in editor.lanes(vector) {
+        total = editor.op(operation, &[total, lane]);
+    }
+    total
 }
 
-/// Combines the two halves lane by lane, and reduces the result.
+/// Combines the two halves lane by lane, and reduces the result. An odd lane is combined last.
 pub(super) fn reduce(editor: &mut Editor, opcode: Opcode) -> Reg {
     let operation = opcode.reduction_step().expect("all other opcodes have their lowerings");
     let [vector] = editor.operands();
     let ty = editor.ty(vector);
-    let (element, odd) = (ty.element(), ty.lanes() % 2 == 1);
-    let last = odd.then(|| editor.extract(vector, element, ty.bits() - element.bits()));
+    let element = ty.element();
     if ty.lanes() == 1 {
-        return last.expect("one is odd");
+        return editor.extract(vector, element, 0);
     }
     if ty.lanes() == 2 && ty.is_int() && editor.is_native(operation, ty) {
         let swapped = editor.shuffle(vector, vector, &[1, -1]);
         let combined = editor.op(operation, &[vector, swapped]);
         return editor.extract(combined, element, 0);
     }
+    let odd_lane = if ty.lanes() % 2 == 1 {
+        Some(editor.extract(vector, element, ty.bits() - element.bits()))
+    } else {
+        None
+    };
     let half = ty.vector(ty.lanes() / 2);
-    let halves = [0, half.bits()].map(|offset| editor.extract(vector, half, offset));
-    let combined = editor.op(operation, &halves);
+    let low = editor.extract(vector, half, 0);
+    let high = editor.extract(vector, half, half.bits());
+    let combined = editor.op(operation, &[low, high]);
     let total = editor.value(opcode, element, &[combined], Imm::None);
-    last.map_or(total, |last| editor.op(operation, &[total, last]))
+    match odd_lane {
+        Some(lane) => editor.op(operation, &[total, lane]),
+        None => total,
+    }
 }

@@ -8,6 +8,7 @@ use crate::types::{I64, WORD_BITS};
 
 const WORD_BYTES: u32 = WORD_BITS / 8;
 
+/// The words of a `G_SHL`, `G_LSHR` or `G_ASHR`.
 pub(super) fn shift(editor: &mut Editor, opcode: Opcode) -> Regs {
     let [value, amount] = editor.operands();
     let amount = editor.zext(amount, I64);
@@ -25,7 +26,7 @@ pub(super) fn shift(editor: &mut Editor, opcode: Opcode) -> Regs {
     let shifter = Shifter { opcode, fill };
     let mut shifted = match editor.known(amount) {
         Some(amount) => shifter.by_constant(editor, &words, amount),
-        None if count == 2 => shifter.pair(editor, [words[0], words[1]], amount),
+        None if count == 2 => shifter.two_words(editor, [words[0], words[1]], amount),
         None => shifter.through_memory(editor, &words, amount),
     };
     if is_left {
@@ -34,6 +35,7 @@ pub(super) fn shift(editor: &mut Editor, opcode: Opcode) -> Regs {
     shifted
 }
 
+/// Shifts a list of words toward index zero.
 #[derive(Clone, Copy)]
 struct Shifter {
     opcode: Opcode,
@@ -44,17 +46,21 @@ struct Shifter {
 impl Shifter {
     /// `word` shifted by less than a word, with bits from the `next` one.
     fn funnel(self, editor: &mut Editor, word: Reg, next: Reg, amount: Reg) -> Reg {
-        match self.opcode {
-            _ if word == self.fill && next == self.fill => word,
-            _ if next == self.fill => editor.op(self.opcode, &[word, amount]),
-            Opcode::Shl => editor.op(Opcode::Fshl, &[word, next, amount]),
-            _ => editor.op(Opcode::Fshr, &[next, word, amount]),
+        if word == self.fill && next == self.fill {
+            word
+        } else if next == self.fill {
+            editor.op(self.opcode, &[word, amount])
+        } else if self.opcode == Opcode::Shl {
+            editor.op(Opcode::Fshl, &[word, next, amount])
+        } else {
+            editor.op(Opcode::Fshr, &[next, word, amount])
         }
     }
 
     fn by_constant(self, editor: &mut Editor, words: &[Reg], amount: u64) -> Regs {
-        let (whole, bits) = (amount / u64::from(WORD_BITS), amount % u64::from(WORD_BITS));
-        let word = |index: usize| words.get(index + whole as usize).copied().unwrap_or(self.fill);
+        let whole_words = (amount / u64::from(WORD_BITS)) as usize;
+        let bits = amount % u64::from(WORD_BITS);
+        let word = |index: usize| words.get(index + whole_words).copied().unwrap_or(self.fill);
         if bits == 0 {
             return (0..words.len()).map(word).collect();
         }
@@ -64,37 +70,41 @@ impl Shifter {
             .collect()
     }
 
-    fn pair(self, editor: &mut Editor, [near, far]: [Reg; 2], amount: Reg) -> Regs {
+    /// Shifts by the amount modulo a word, and then selects by whether a whole word moves too.
+    fn two_words(self, editor: &mut Editor, [near, far]: [Reg; 2], amount: Reg) -> Regs {
         let bits = editor.op_constant(Opcode::And, amount, (WORD_BITS - 1).into());
-        let (near, far) =
-            (self.funnel(editor, near, far, bits), editor.op(self.opcode, &[far, bits]));
-        let whole = editor.op_constant(Opcode::And, amount, WORD_BITS.into());
-        let is_small = editor.icmp_constant(IntPredicate::Eq, whole, 0);
+        let near = self.funnel(editor, near, far, bits);
+        let far = editor.op(self.opcode, &[far, bits]);
+        let whole_word = editor.op_constant(Opcode::And, amount, WORD_BITS.into());
+        let is_small = editor.icmp_constant(IntPredicate::Eq, whole_word, 0);
         smallvec![editor.select(is_small, near, far), editor.select(is_small, far, self.fill)]
     }
 
     /// Stores the words and enough fill for any amount, and loads them from further on.
     fn through_memory(self, editor: &mut Editor, words: &[Reg], amount: Reg) -> Regs {
-        let reach = words.len().next_power_of_two();
+        let fill_words = words.len().next_power_of_two();
+        let array_words = words.len() + fill_words;
         let mem = Mem::new(I64, Align::natural(I64));
-        let array = editor.temporary((words.len() + reach) as u32 * WORD_BYTES);
-        let at = |editor: &mut Editor, base, index: usize| {
-            editor.offset(base, index as i64 * i64::from(WORD_BYTES))
-        };
-        for index in 0..words.len() + reach {
-            let address = at(editor, array, index);
+        let offset_of = |index: usize| index as i64 * i64::from(WORD_BYTES);
+        let array = editor.temporary(array_words as u32 * WORD_BYTES);
+        for index in 0..array_words {
+            let address = editor.offset(array, offset_of(index));
             editor.store(words.get(index).copied().unwrap_or(self.fill), address, mem);
         }
-        let whole = editor.shift(Opcode::Lshr, amount, WORD_BITS.ilog2());
-        let whole = editor.op_constant(Opcode::And, whole, reach as i64 - 1);
-        let start = editor.index(array, whole, WORD_BYTES);
+
+        // The mask keeps the loads inside the array even if the amount is too large.
+        let whole_words = editor.shift(Opcode::Lshr, amount, WORD_BITS.ilog2());
+        let whole_words = editor.op_constant(Opcode::And, whole_words, fill_words as i64 - 1);
+        let start = editor.element_address(array, whole_words, WORD_BYTES);
         let bits = editor.op_constant(Opcode::And, amount, (WORD_BITS - 1).into());
+        let mut shifted = Regs::with_capacity(words.len());
         let mut word = editor.load(start, mem);
-        let shifted = |index| {
-            let address = at(editor, start, index);
+        for index in 1..=words.len() {
+            let address = editor.offset(start, offset_of(index));
             let next = editor.load(address, mem);
-            self.funnel(editor, std::mem::replace(&mut word, next), next, bits)
-        };
-        (1..=words.len()).map(shifted).collect()
+            shifted.push(self.funnel(editor, word, next, bits));
+            word = next;
+        }
+        shifted
     }
 }
