@@ -9,7 +9,8 @@ use legato_mir::{Builder, Function, Id, IdVec, Inst, List, Opcode, Reg, Type};
 
 use super::is_view;
 
-/// `width` bits of a value, from bit `at` on, are those of `source` from bit `from` on.
+/// A run of a value's bits: `width` of them, from bit `at` on, are those of `source` from bit `from`
+/// on.
 ///
 /// The source is a constant of any type, or a register that no view defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,7 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// All bits of `reg`, as its own.
     fn whole(func: &Function, reg: Reg) -> Span {
         Span { at: 0, width: func.ty(reg).bits(), source: reg, from: 0 }
     }
@@ -31,13 +33,22 @@ impl Span {
 
     /// What overlaps the bits from `start` to `end`, which then count from zero.
     pub fn clip(self, start: u32, end: u32) -> Option<Span> {
-        let (first, last) = (self.at.max(start), self.end().min(end));
-        (first < last).then(|| Span {
-            at: first - start,
-            width: last - first,
-            from: self.from + first - self.at,
-            ..self
+        let overlap_start = self.at.max(start);
+        let overlap_end = self.end().min(end);
+        if overlap_start >= overlap_end {
+            return None;
+        }
+        Some(Span {
+            at: overlap_start - start,
+            width: overlap_end - overlap_start,
+            source: self.source,
+            from: self.from + overlap_start - self.at,
         })
+    }
+
+    /// Whether `next` goes on where this ends, both in the value and in the source.
+    fn is_continued_by(self, next: Span) -> bool {
+        next.source == self.source && next.at == self.end() && next.from == self.from + self.width
     }
 }
 
@@ -48,30 +59,33 @@ pub(super) struct Provenance {
     spans: Vec<Span>,
     /// Where the list that is being made starts.
     start: usize,
+    /// The values that wait for their operands to be traced.
     stack: Vec<Reg>,
     /// Registers from this index on are legalization's own.
     first_made: usize,
     /// Whether a value has arbitrary bits of the program's that are yet to be chosen.
-    is_open: IdVec<Reg, bool>,
+    has_unchosen_bits: IdVec<Reg, bool>,
     /// The constant that those bits come from, once one has been needed.
     pub zero: Option<Reg>,
 }
 
 /// The instruction that defines `reg`, if it only moves bits.
-fn mover(func: &Function, reg: Reg) -> Option<Inst> {
-    func.def(reg)
-        .filter(|&def| func[def].opcode.is_artifact() || func[def].opcode == Opcode::Reinterpret)
+fn bit_moving_def(func: &Function, reg: Reg) -> Option<Inst> {
+    let def = func.def(reg)?;
+    let opcode = func[def].opcode;
+    (opcode.is_artifact() || opcode == Opcode::Reinterpret).then_some(def)
 }
 
 impl Provenance {
     pub fn reset(&mut self, func: &Function, first_made: usize) {
         self.first_made = first_made;
         self.lists.reset(func.reg_count(), None);
-        self.is_open.reset(func.reg_count(), false);
+        self.has_unchosen_bits.reset(func.reg_count(), false);
         self.spans.clear();
         self.zero = None;
     }
 
+    /// The spans of a value that has been traced.
     pub fn spans(&self, reg: Reg) -> &[Span] {
         &self.spans[self.lists[reg].expect("the value has been traced").range()]
     }
@@ -80,27 +94,27 @@ impl Provenance {
     pub fn trace(&mut self, registers: &RegisterTypes, func: &mut Function, reg: Reg) {
         self.stack.push(reg);
         while let Some(&reg) = self.stack.last() {
+            if self.lists[reg].is_some() {
+                self.stack.pop();
+                continue;
+            }
+            let Some(def) = bit_moving_def(func, reg) else {
+                self.lists[reg] = Some(List::new(&mut self.spans, [Span::whole(func, reg)]));
+                self.stack.pop();
+                continue;
+            };
             let waiting = self.stack.len();
-            match mover(func, reg) {
-                _ if self.lists[reg].is_some() => {}
-                None => {
-                    self.lists[reg] = Some(List::new(&mut self.spans, [Span::whole(func, reg)]))
-                }
-                Some(def) => {
-                    self.stack
-                        .extend(func.uses(def).iter().filter(|&&reg| self.lists[reg].is_none()));
-                    if self.stack.len() > waiting {
-                        continue;
-                    }
-                    for index in 0..func.uses(def).len() {
-                        let operand = func.uses(def)[index];
-                        if self.is_open[operand] && func.use_count(operand) > 1 {
-                            self.choose_arbitrary_bits(registers, func, operand);
-                        }
-                    }
-                    self.describe(func, def);
+            self.stack.extend(func.uses(def).iter().filter(|&&reg| self.lists[reg].is_none()));
+            if self.stack.len() > waiting {
+                continue;
+            }
+            for index in 0..func.uses(def).len() {
+                let operand = func.uses(def)[index];
+                if self.has_unchosen_bits[operand] && func.use_count(operand) > 1 {
+                    self.choose_arbitrary_bits(registers, func, operand);
                 }
             }
+            self.trace_results(func, def);
             self.stack.pop();
         }
     }
@@ -108,7 +122,7 @@ impl Provenance {
     /// Leaves no bit of `reg` outside a span. An instruction that stays chooses the bits when it
     /// runs, so its result becomes the source. Those of a view become zeros.
     fn choose_arbitrary_bits(&mut self, registers: &RegisterTypes, func: &mut Function, reg: Reg) {
-        self.is_open[reg] = false;
+        self.has_unchosen_bits[reg] = false;
         let start = self.spans.len();
         if func.def(reg).is_some_and(|def| is_view(registers, func, def)) {
             let zero = *self.zero.get_or_insert_with(|| {
@@ -131,45 +145,54 @@ impl Provenance {
         self.lists[reg] = Some(List::since(&self.spans, start));
     }
 
-    fn describe(&mut self, func: &Function, inst: Inst) {
-        let uses = func.uses(inst);
-        let reads_open = uses.iter().any(|&reg| self.is_open[reg]);
+    /// Finds the spans of the results of `inst`, whose operands have been traced.
+    fn trace_results(&mut self, func: &Function, inst: Inst) {
+        let reads_unchosen_bits = func.uses(inst).iter().any(|&reg| self.has_unchosen_bits[reg]);
         for (index, &result) in (0..).zip(func.defs(inst)) {
             let ty = func.ty(result);
             self.start = self.spans.len();
-            match func[inst].opcode {
-                Opcode::ImplicitDef => {}
-                Opcode::Unmerge => self.take(uses[0], index * ty.bits(), ty.bits(), 0),
-                Opcode::Extract => self.take(uses[0], func[inst].imm.int() as u32, ty.bits(), 0),
-                Opcode::Insert => {
-                    let (start, width) = (func[inst].imm.int() as u32, func.ty(uses[1]).bits());
-                    self.take(uses[0], 0, start, 0);
-                    self.take(uses[1], 0, width, start);
-                    self.take(uses[0], start + width, ty.bits(), start + width);
-                }
-                Opcode::Anyext | Opcode::Trunc => {
-                    let (to, from) = (ty.element_bits(), func.ty(uses[0]).element_bits());
-                    (0..ty.lanes())
-                        .for_each(|lane| self.take(uses[0], lane * from, to.min(from), lane * to));
-                }
-                // The rest lay their uses side by side.
-                _ => {
-                    let width = func.ty(uses[0]).bits().min(ty.bits());
-                    (0..)
-                        .zip(uses)
-                        .for_each(|(index, &part)| self.take(part, 0, width, index * width));
+            self.append_result(func, inst, index, ty);
+            self.lists[result] = Some(List::since(&self.spans, self.start));
+            if reads_unchosen_bits || result.index() < self.first_made {
+                let covered: u32 = self.spans(result).iter().map(|span| span.width).sum();
+                self.has_unchosen_bits[result] = covered < ty.bits();
+            }
+        }
+    }
+
+    /// Appends the spans of result `index` of `inst`, which is a `ty`.
+    fn append_result(&mut self, func: &Function, inst: Inst, index: u32, ty: Type) {
+        let uses = func.uses(inst);
+        match func[inst].opcode {
+            Opcode::ImplicitDef => {}
+            Opcode::Unmerge => self.append(uses[0], index * ty.bits(), ty.bits(), 0),
+            Opcode::Extract => self.append(uses[0], func[inst].imm.int() as u32, ty.bits(), 0),
+            Opcode::Insert => {
+                let start = func[inst].imm.int() as u32;
+                let width = func.ty(uses[1]).bits();
+                self.append(uses[0], 0, start, 0);
+                self.append(uses[1], 0, width, start);
+                self.append(uses[0], start + width, ty.bits(), start + width);
+            }
+            Opcode::Anyext | Opcode::Trunc => {
+                let to = ty.element_bits();
+                let from = func.ty(uses[0]).element_bits();
+                for lane in 0..ty.lanes() {
+                    self.append(uses[0], lane * from, to.min(from), lane * to);
                 }
             }
-            self.lists[result] = Some(List::since(&self.spans, self.start));
-            if reads_open || result.index() < self.first_made {
-                let covered: u32 = self.spans(result).iter().map(|span| span.width).sum();
-                self.is_open[result] = covered < ty.bits();
+            // The rest lay their uses side by side.
+            _ => {
+                let width = func.ty(uses[0]).bits().min(ty.bits());
+                for (position, &part) in (0..).zip(uses) {
+                    self.append(part, 0, width, position * width);
+                }
             }
         }
     }
 
     /// Appends `width` bits of `reg`, from bit `from` on, as the bits from `at` on.
-    fn take(&mut self, reg: Reg, from: u32, width: u32, at: u32) {
+    fn append(&mut self, reg: Reg, from: u32, width: u32, at: u32) {
         let range = self.lists[reg].expect("uses are traced first").range();
         let first =
             range.start + self.spans[range.clone()].partition_point(|span| span.end() <= from);
@@ -177,12 +200,7 @@ impl Provenance {
             let Some(span) = self.spans[index].clip(from, from + width) else { break };
             let span = Span { at: span.at + at, ..span };
             match self.spans[self.start..].last_mut() {
-                Some(last)
-                    if (last.source, last.end(), last.from + last.width)
-                        == (span.source, span.at, span.from) =>
-                {
-                    last.width += span.width;
-                }
+                Some(last) if last.is_continued_by(span) => last.width += span.width,
                 _ => self.spans.push(span),
             }
         }

@@ -16,9 +16,11 @@ pub type Guard = fn(&Function, Inst) -> bool;
 pub enum Types {
     /// Type 0 is one of these.
     First(Vec<Type>),
+    /// Types 0 and 1 are one of these pairs.
     Pairs(Vec<[Type; 2]>),
     /// Type 0 is one of the first list, and type 1 one of the second.
     Product(Vec<Type>, Vec<Type>),
+    /// Types 0 and 1 satisfy a predicate.
     Where(fn([Type; 2]) -> bool),
 }
 
@@ -80,13 +82,16 @@ pub(super) enum Policy {
 #[derive(Clone, Copy)]
 pub(super) enum Condition {
     Operands(Guard),
+    /// The values of a call are already the parts that its convention passes.
     InRegisters,
 }
 
+/// One entry in an opcode's list of rules.
 #[derive(Clone)]
 pub struct Rule {
     /// The method of [`crate::RuleSet`] that stated it.
     pub name: &'static str,
+    /// Where in the source it was stated.
     pub place: &'static Location<'static>,
     pub(super) policy: Policy,
     pub(super) guard: Option<Condition>,
@@ -123,18 +128,19 @@ impl Rule {
         }
     }
 
-    fn keeps_in_registers(&self, types: [Type; 2]) -> bool {
+    /// Whether the rule names `types`, and does something better with them than to scalarize.
+    fn handles_as_vector(&self, types: [Type; 2]) -> bool {
         let Policy::For(set, action) = &self.policy else { return false };
         set.contains(types) && !matches!(action, Action::Scalarize)
     }
 }
 
+/// Whether `ty` is a vector of integers of at most a word.
 fn has_short_int_lanes(ty: Type) -> bool {
     ty.is_vector() && ty.is_int() && ty.element_bits() <= WORD_BITS
 }
 
-/// Pads to the fewest lanes, or else splits into the most, for which one of the `earlier` rules has
-/// an answer.
+/// Pads to the fewest lanes, or else splits into the most, that one of the `earlier` rules handles.
 fn fit_vectors(registers: &RegisterTypes, types: [Type; 2], earlier: &[Rule]) -> Option<Action> {
     let lanes = types[0].lanes();
     let lane_bits = types[0].element_bits().max(types[1].element_bits());
@@ -143,8 +149,9 @@ fn fit_vectors(registers: &RegisterTypes, types: [Type; 2], earlier: &[Rule]) ->
     }
     let is_supported = |lanes: u32| {
         let types = types.map(|ty| if ty.is_vector() { ty.vector(lanes) } else { ty });
-        earlier.iter().any(|rule| rule.keeps_in_registers(types))
+        earlier.iter().any(|rule| rule.handles_as_vector(types))
     };
+    // The candidates fill a register, or half of the narrowest one. They are in ascending order.
     let full_counts = registers.vector_widths().map(|bits| bits / lane_bits);
     // The operands have failed a rule's guard, and would in a register of another width too.
     if full_counts.clone().any(|count| count == lanes) && is_supported(lanes) {
@@ -155,5 +162,6 @@ fn fit_vectors(registers: &RegisterTypes, types: [Type; 2], earlier: &[Rule]) ->
     if let Some(more) = all_counts.find(|&count| count > lanes && is_supported(count)) {
         return Some(Action::MoreElements(more));
     }
-    full_counts.rev().find(|&count| count < lanes && is_supported(count)).map(Action::FewerElements)
+    let fewer = full_counts.rev().find(|&count| count < lanes && is_supported(count))?;
+    Some(Action::FewerElements(fewer))
 }
