@@ -46,7 +46,12 @@ impl Cpu {
 
     /// The name on the command line.
     pub fn name(self) -> &'static str {
-        ["generic", "x86-64-v2", "x86-64-v3", "native"][self as usize]
+        match self {
+            Cpu::Generic => "generic",
+            Cpu::X86_64V2 => "x86-64-v2",
+            Cpu::X86_64V3 => "x86-64-v3",
+            Cpu::Native => "native",
+        }
     }
 }
 
@@ -85,6 +90,7 @@ impl Target {
         }
     }
 
+    /// Its calling conventions and the rest of its C ABI.
     pub(crate) fn platform(self) -> &'static Platform {
         match self {
             Target::X86_64 => &legato_abi::x86_64::LINUX,
@@ -92,6 +98,7 @@ impl Target {
         }
     }
 
+    /// What the object writers and the JIT must know of it.
     pub(crate) fn instruction_set(self) -> &'static InstructionSet {
         match self {
             Target::X86_64 => X86_64::INSTRUCTION_SET,
@@ -110,16 +117,24 @@ impl Target {
     /// The target to read LLVM IR for. If there is none, any will do: such a module may be
     /// interpreted, and compiling it is an error later.
     pub(crate) fn for_reading(chosen: Option<Target>, triple: Option<&str>) -> Target {
-        let named = || triple.map_or_else(Target::host, str::parse).ok();
-        chosen.or_else(named).unwrap_or(Target::ALL[0])
+        if let Some(chosen) = chosen {
+            return chosen;
+        }
+        let named = match triple {
+            Some(triple) => triple.parse(),
+            None => Target::host(),
+        };
+        named.unwrap_or(Target::ALL[0])
     }
 
+    /// The format of its objects.
     pub(crate) fn format(self) -> Format {
         match self {
             Target::X86_64 | Target::Aarch64 => Format::Elf,
         }
     }
 
+    /// Runs `job` with this target's implementation for `cpu`, which must be one of its own.
     pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {
         let mismatch = || Error::new(format!("the CPU {:?} does not run {self}", cpu.name()));
         match self {
@@ -145,25 +160,31 @@ impl Target {
 }
 
 fn unsupported(triple: &str) -> Error {
-    Error::new(format!(
-        "the target {triple:?} is not supported: legato has {} and {}",
-        Target::X86_64,
-        Target::Aarch64
-    ))
+    let [others @ .., last] = Target::ALL.map(|target| target.to_string());
+    let others = others.join(", ");
+    Error::new(format!("the target {triple:?} is not supported: legato has {others} and {last}"))
+}
+
+/// Whether `part` of a triple is `name`, with or without a version, as in `android24`.
+fn is_named(part: &str, name: &str) -> bool {
+    let is_version = |text: &str| text.chars().all(|c| c.is_ascii_digit() || c == '.');
+    part.strip_prefix(name).is_some_and(is_version)
 }
 
 /// A Linux triple without its vendor, and without the versions of its system and its C library.
 fn normalized(triple: &str) -> String {
+    const C_LIBRARIES: [&str; 3] = ["gnu", "musl", "android"];
     let parts: Vec<&str> = triple.split('-').collect();
-    let is_version = |text: &str| text.chars().all(|it| it.is_ascii_digit() || it == '.');
-    let is_named = |part: &str, name| part.strip_prefix(name).is_some_and(is_version);
+    // The system follows the architecture, or a vendor after that.
     let Some(system @ (1 | 2)) = parts.iter().position(|part| is_named(part, "linux")) else {
         return triple.to_owned();
     };
-    let mut kept = vec![if parts[0] == "amd64" { "x86_64" } else { parts[0] }, "unknown", "linux"];
-    kept.extend(parts[system + 1..].iter().map(|&part| {
-        ["gnu", "musl", "android"].into_iter().find(|name| is_named(part, name)).unwrap_or(part)
-    }));
+    let architecture = if parts[0] == "amd64" { "x86_64" } else { parts[0] };
+    let mut kept = vec![architecture, "unknown", "linux"];
+    for &part in &parts[system + 1..] {
+        let library = C_LIBRARIES.into_iter().find(|name| is_named(part, name));
+        kept.push(library.unwrap_or(part));
+    }
     kept.join("-")
 }
 

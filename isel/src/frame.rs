@@ -19,8 +19,9 @@ use legato_abi::{Assignment, Platform};
 use legato_mir::{Align, Attributes, Callee, Function, IdVec, Slot, Type};
 use legato_regalloc::Allocation;
 
-use crate::{Bank, Register, RegisterSet, Target, demands};
+use crate::{Bank, Register, RegisterSet, Target, function_attributes};
 
+/// What an [`Address`] counts from: a register, or a part of the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Base {
     Register(Register),
@@ -31,6 +32,7 @@ pub enum Base {
     Outgoing,
     /// The end of the outgoing arguments: the latest dynamic allocation.
     Dynamic,
+    /// The register allocator's spill slots.
     Spills,
     /// The stack protector's word.
     Protector,
@@ -38,6 +40,7 @@ pub enum Base {
     Scratch,
 }
 
+/// An offset in bytes from a base.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {
     pub base: Base,
@@ -82,6 +85,8 @@ const SMALL_SLOT: u32 = 16;
 const FRAME_RECORD: i32 = 16;
 const WORD: u32 = 8;
 
+/// A function's stack frame. Selection records what it needs, and it is laid out after register
+/// allocation, when the spills and the saved registers are known.
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
     /// From the top to the stack pointer after the prologue. It is a multiple of 16, unless the
@@ -101,6 +106,7 @@ pub struct Frame {
     /// Free bytes at the top, for tail calls that have more arguments than this function. Where the
     /// return address lies on the stack, the prologue copies it to below these.
     pub top_padding: u32,
+    /// Whether the prologue sets up a frame pointer.
     pub has_pointer: bool,
     pub has_calls: bool,
     /// Whether the body moves the stack pointer. Such a frame is dynamic.
@@ -110,28 +116,34 @@ pub struct Frame {
     /// If the top may be misaligned, the register that the prologue sets to the stack pointer, and
     /// that slots are found from. It is the stack pointer itself if that moves no more.
     pub base: Option<Register>,
-    /// The function's own.
+    /// The function's attributes.
     pub attributes: Attributes,
-    /// What is never allocated.
+    /// The registers that the function's attributes keep from the allocator.
     pub reserved: RegisterSet,
     /// The volatile registers that are saved all the same.
     pub(crate) always_saved: RegisterSet,
     /// The slots that lie below the stack protector, if there is one.
     pub(crate) exposed: Option<Vec<Slot>>,
+    /// The offset of the stack protector from the bottom of the frame.
     protector: u32,
+    /// The size of the outgoing arguments.
     pub(crate) outgoing: u32,
+    /// The size of [`Base::Scratch`].
     pub(crate) scratch: u32,
+    /// The offset of each slot from the bottom of the frame.
     slots: IdVec<Slot, u32>,
 }
 
 impl Frame {
+    /// Starts the frame of `func`, and keeps the memory of the last one.
     pub(crate) fn reset(&mut self, func: &Function, platform: &Platform) {
         let convention = platform.convention(func.signature.conv);
-        let results = convention.assign_results(func.signature.results.iter().map(|it| it.ty));
+        let result_types = func.signature.results.iter().map(|result| result.ty);
+        let results = convention.assign_results(result_types);
         *self = Frame {
             callee_saved: convention.preserved_beside(&results),
             attributes: func.attributes,
-            reserved: demands::reserved(func),
+            reserved: function_attributes::reserved_registers(func),
             slots: std::mem::take(&mut self.slots),
             ..Frame::default()
         };
@@ -175,6 +187,7 @@ impl Frame {
         self.has_allocations || self.align.is_some()
     }
 
+    /// Has the stack pointer rounded down to at least `align`.
     pub(crate) fn align_to(&mut self, align: Align) {
         self.has_pointer = true;
         self.align = self.align.max(Some(align));
@@ -184,6 +197,7 @@ impl Frame {
         self.exposed.is_some()
     }
 
+    /// Chooses the saved registers, and gives each part of the frame its offset, from the bottom up.
     pub(crate) fn lay_out<T: Target>(
         &mut self,
         func: &Function,
@@ -210,6 +224,7 @@ impl Frame {
         self.size = size as u32;
     }
 
+    /// Finds the registers that the function writes and that its convention has it preserve.
     fn choose_saved_registers(
         &mut self,
         func: &Function,
@@ -283,10 +298,14 @@ impl Frame {
             Base::Incoming => self.size,
         };
         let offset = above_bottom as i32 + address.offset;
-        match self.base {
-            _ if !self.is_dynamic() => (stack_pointer, offset),
-            Some(base) if address.base != Base::Incoming => (base, offset),
-            _ => (T::REGISTERS.frame_pointer, offset - self.size as i32 + self.pointer_depth()),
+        if !self.is_dynamic() {
+            return (stack_pointer, offset);
         }
+        if let Some(base) = self.base
+            && address.base != Base::Incoming
+        {
+            return (base, offset);
+        }
+        (T::REGISTERS.frame_pointer, offset - self.size as i32 + self.pointer_depth())
     }
 }

@@ -13,10 +13,10 @@
 //! | `encode` | Drives the target's encoder |
 
 mod control_flow;
-mod demands;
 mod encode;
 mod features;
 mod frame;
+mod function_attributes;
 mod late;
 mod machine;
 mod protector;
@@ -96,14 +96,14 @@ impl<T: Target> CodeGenerator<T> {
         self.machine.frame.reset(func, platform);
         let profile = if self.settings.optimize { Some(analyses.profile(func)) } else { None };
         self.selection.run(target, module, func, self.settings, profile, &mut self.machine)?;
-        demands::meet(func, platform, self.settings, &mut self.machine)
+        function_attributes::apply(func, platform, self.settings, &mut self.machine)
     }
 
     /// Gives each value a register or a place on the stack.
     pub fn allocate(&mut self, func: &mut Function) {
         let graph = &self.machine.graph;
         let environment = Environment {
-            allocatable: demands::usable(func, &self.machine),
+            allocatable: function_attributes::allocatable_registers::<T>(func, &self.machine.frame),
             callee_saved: self.machine.frame.callee_saved,
         };
         self.allocator.run(graph, environment, self.settings.optimize, &mut self.allocation);
@@ -127,7 +127,7 @@ impl<T: Target> CodeGenerator<T> {
     /// Gives the slots their offsets, and decides which registers the prologue saves.
     pub fn lay_out_frame(&mut self, target: &T, func: &mut Function) {
         self.machine.frame.lay_out::<T>(func, target.platform(), &self.allocation);
-        demands::check_frame_size(func, &self.machine.frame);
+        function_attributes::check_frame_size(func, &self.machine.frame);
     }
 
     /// Removes the blocks that hold only a jump.

@@ -10,57 +10,65 @@
 use legato_mir::{Attribute, Function, IdVec, Imm, Inst, Opcode, Reg, Slot};
 
 /// How many additions of constants an address is followed through.
-const DEPTH: usize = 4;
+const MAX_DEPTH: usize = 4;
 
 /// The exposed slots from the smallest up, if the function gets a protector.
 #[inline]
 pub(crate) fn exposed_slots(func: &Function) -> Option<Vec<Slot>> {
-    let least = match func.attributes {
-        it if it.has(Attribute::ProtectAlways) || it.has(Attribute::ProtectSlots) => 0,
-        it if it.has(Attribute::ProtectBuffers) => Attribute::LEAST_BUFFER,
-        _ => return None,
-    };
+    let attributes = &func.attributes;
+    // An exposed slot of this size calls for a protector.
+    let least_size =
+        if attributes.has(Attribute::ProtectAlways) || attributes.has(Attribute::ProtectSlots) {
+            0
+        } else if attributes.has(Attribute::ProtectBuffers) {
+            Attribute::LEAST_BUFFER
+        } else {
+            return None;
+        };
     let mut is_exposed = IdVec::filled(func.slots.len(), false);
-    let mut is_protected = func.attributes.has(Attribute::ProtectAlways);
+    let mut is_protected = attributes.has(Attribute::ProtectAlways);
     for inst in func.layout().flat_map(|block| func.insts(block)) {
         is_protected |= func[inst].opcode == Opcode::DynStackAlloc;
         for index in 0..func.uses(inst).len() {
             if let Some(slot) = exposed_by(func, inst, index) {
                 is_exposed[slot] = true;
-                is_protected |= func.slots[slot].size >= least;
+                is_protected |= func.slots[slot].size >= least_size;
             }
         }
     }
+    if !is_protected {
+        return None;
+    }
     let mut exposed: Vec<Slot> = func.slots.ids().filter(|&slot| is_exposed[slot]).collect();
     exposed.sort_by_key(|&slot| func.slots[slot].size);
-    is_protected.then_some(exposed)
+    Some(exposed)
 }
 
 /// The slot that use `index` of `inst` exposes.
 fn exposed_by(func: &Function, inst: Inst, index: usize) -> Option<Slot> {
-    let (slot, offset) = place_of(func, func.uses(inst)[index])?;
+    let (slot, offset) = slot_and_offset(func, func.uses(inst)[index])?;
     let is_harmless = match (func[inst].opcode, func[inst].imm) {
         // Its result is judged by its own users.
-        (Opcode::PtrAdd, _) => place_of(func, func.defs(inst)[0]).is_some(),
+        (Opcode::PtrAdd, _) => slot_and_offset(func, func.defs(inst)[0]).is_some(),
         (opcode, Imm::Mem(mem)) => {
-            let is_address = index == usize::from(opcode == Opcode::Store);
-            let room = i64::from(func.slots[slot].size) - i64::from(mem.ty.bytes());
-            is_address && (0..=room).contains(&offset)
+            let address_index = if opcode == Opcode::Store { 1 } else { 0 };
+            let last_offset = i64::from(func.slots[slot].size) - i64::from(mem.ty.bytes());
+            index == address_index && (0..=last_offset).contains(&offset)
         }
         _ => false,
     };
-    (!is_harmless).then_some(slot)
+    if is_harmless { None } else { Some(slot) }
 }
 
 /// `address` as a slot and a constant offset.
-fn place_of(func: &Function, mut address: Reg) -> Option<(Slot, i64)> {
+fn slot_and_offset(func: &Function, mut address: Reg) -> Option<(Slot, i64)> {
     let mut offset = 0i64;
-    for _ in 0..DEPTH {
+    for _ in 0..MAX_DEPTH {
         let Some(add) = func.def_if(address, Opcode::PtrAdd) else { break };
         let [_, base, step] = func.regs(add);
         offset = offset.checked_add(func.constant(step)?)?;
         address = base;
     }
-    let index = func.def_if(address, Opcode::FrameIndex)?;
-    Some((func[index].imm.slot(), offset))
+    let frame_index = func.def_if(address, Opcode::FrameIndex)?;
+    Some((func[frame_index].imm.slot(), offset))
 }

@@ -9,33 +9,37 @@ use crate::encode::{
 };
 use crate::inst::{Inst, SCRATCH, SECOND_SCRATCH};
 
-fn load_secret(e: &mut Emitter, to: Register) {
-    load_from_got(e, to, Referent::Library(libcall("__stack_chk_guard")));
-    put(e, Access::new(Direction::Load, Type::I64).at_base().registers(to, [to]));
+/// Loads the C library's secret into `to`.
+fn load_secret(emitter: &mut Emitter, to: Register) {
+    load_from_got(emitter, to, Referent::Library(libcall("__stack_chk_guard")));
+    put(emitter, Access::new(Direction::Load, Type::I64).at_base().registers(to, [to]));
 }
 
-/// A far slot's address is made in [`SCRATCH`].
-fn transfer_copy(e: &mut Emitter, direction: Direction) {
-    transfer(e, Access::new(direction, Type::I64), SECOND_SCRATCH, Base::Protector.into());
+/// Stores or loads the frame's copy of the secret, in [`SECOND_SCRATCH`]. If that lies far away, its
+/// address is made in [`SCRATCH`].
+fn transfer_copy(emitter: &mut Emitter, direction: Direction) {
+    transfer(emitter, Access::new(direction, Type::I64), SECOND_SCRATCH, Base::Protector.into());
 }
 
-pub(crate) fn store(e: &mut Emitter) {
-    load_secret(e, SECOND_SCRATCH);
-    transfer_copy(e, Direction::Store);
+/// Copies the secret into the frame.
+pub(crate) fn store(emitter: &mut Emitter) {
+    load_secret(emitter, SECOND_SCRATCH);
+    transfer_copy(emitter, Direction::Store);
 }
 
-/// Gives the label that [`fail`] must bind.
-pub(crate) fn check(e: &mut Emitter) -> Label {
-    let smashed = e.buffer.label();
-    transfer_copy(e, Direction::Load);
-    load_secret(e, SCRATCH);
-    put(e, Arithmetic::Subs.on(Type::I64).registers(SCRATCH, [SCRATCH, SECOND_SCRATCH]));
-    e.buffer.branch(Branch::If(Condition::Ne.branch()), smashed);
+/// Compares the frame's copy with the secret. Gives the label that it branches to if they differ,
+/// which [`fail`] must bind.
+pub(crate) fn check(emitter: &mut Emitter) -> Label {
+    let smashed = emitter.buffer.label();
+    transfer_copy(emitter, Direction::Load);
+    load_secret(emitter, SCRATCH);
+    put(emitter, Arithmetic::Subs.on(Type::I64).registers(SCRATCH, [SCRATCH, SECOND_SCRATCH]));
+    emitter.buffer.branch(Branch::If(Condition::Ne.branch()), smashed);
     smashed
 }
 
-/// The frame is still in place.
-pub(crate) fn fail(e: &mut Emitter, smashed: Label) {
-    e.buffer.bind(smashed);
-    encode(e, &Inst::Call(Callee::Library(libcall("__stack_chk_fail")), SCRATCH));
+/// Reports a smashed stack, with the frame still in place.
+pub(crate) fn fail(emitter: &mut Emitter, smashed: Label) {
+    emitter.buffer.bind(smashed);
+    encode(emitter, &Inst::Call(Callee::Library(libcall("__stack_chk_fail")), SCRATCH));
 }

@@ -21,8 +21,11 @@ const PAGE: i32 = 4096;
 /// The bytes below the stack pointer that no signal handler touches.
 const RED_ZONE: i32 = 128;
 
+/// The size of the top of the frame, down to the last saved register.
 pub fn saved_bytes(frame: &Frame) -> u32 {
-    frame.top_padding + WORD as u32 * (1 + u32::from(frame.has_pointer) + frame.saved.len())
+    // The return address, and then the frame pointer.
+    let linkage_words = if frame.has_pointer { 2 } else { 1 };
+    frame.top_padding + WORD as u32 * (linkage_words + frame.saved.len())
 }
 
 /// The bytes of the frame that lie below the stack pointer: all of a small leaf's locals.
@@ -40,215 +43,227 @@ fn allocated(frame: &Frame) -> i32 {
     (frame.size - saved_bytes(frame)) as i32 - red_zone(frame)
 }
 
-fn push(e: &mut Emitter, register: Register) {
-    put(e, Op::new(Push_r64, Size::Qword), &[register.into()]);
+fn push(emitter: &mut Emitter, register: Register) {
+    put(emitter, Op::new(Push_r64, Size::Qword), &[register.into()]);
 }
 
-fn pop(e: &mut Emitter, register: Register) {
-    put(e, Op::new(Pop_r64, Size::Qword), &[register.into()]);
+fn pop(emitter: &mut Emitter, register: Register) {
+    put(emitter, Op::new(Pop_r64, Size::Qword), &[register.into()]);
 }
 
-fn adjust_stack(e: &mut Emitter, alu: Alu, bytes: i32) {
-    put(e, Op::alu_immediate(alu, Size::Qword, bytes), &[RSP.into()]);
+fn adjust_stack(emitter: &mut Emitter, alu: Alu, bytes: i32) {
+    put(emitter, Op::alu_immediate(alu, Size::Qword, bytes), &[RSP.into()]);
 }
 
-fn point(e: &mut Emitter, to: Register, base: Register, offset: i32) {
+fn lea(emitter: &mut Emitter, to: Register, base: Register, offset: i32) {
     let address = Address::from(base).plus(offset);
-    put(e, Op::new(Lea_r64_m, Size::Qword), &[to.into(), address.into()]);
+    put(emitter, Op::new(Lea_r64_m, Size::Qword), &[to.into(), address.into()]);
 }
 
-pub fn prologue(e: &mut Emitter) {
-    build_frame(e);
-    e.buffer.unwind(Unwind::EndPrologue);
-    if e.frame.align.is_some() {
-        touch_stack(e);
-        align_stack(e);
+pub fn prologue(emitter: &mut Emitter) {
+    build_frame(emitter);
+    emitter.buffer.unwind(Unwind::EndPrologue);
+    if emitter.frame.align.is_some() {
+        touch_stack(emitter);
+        align_stack(emitter);
     }
-    if let Some(base) = e.frame.base.filter(|&base| base != RSP) {
-        copy(e, base, RSP);
+    if let Some(base) = emitter.frame.base.filter(|&base| base != RSP) {
+        copy(emitter, base, RSP);
     }
-    for (register, ty, address) in e.frame.whole_saves() {
+    for (register, ty, address) in emitter.frame.whole_saves() {
         let operands = [address.into(), register.into()];
         if ty.bytes() == YMM_BYTES {
-            put_ymm(e, VEX_Vmovups_ymmm256_ymm, operands);
+            put_ymm(emitter, VEX_Vmovups_ymmm256_ymm, operands);
         } else {
-            put(e, Op::store(ty), &operands);
+            put(emitter, Op::store(ty), &operands);
         }
     }
-    if e.frame.has_protector() {
-        protector::store(e);
+    if emitter.frame.has_protector() {
+        protector::store(emitter);
     }
 }
 
 /// Rounds the stack pointer down, if the frame asks for that.
-pub fn align_stack(e: &mut Emitter) {
-    if let Some(align) = e.frame.align {
-        adjust_stack(e, Alu::And, -(align.bytes() as i32));
+pub fn align_stack(emitter: &mut Emitter) {
+    if let Some(align) = emitter.frame.align {
+        adjust_stack(emitter, Alu::And, -(align.bytes() as i32));
     }
 }
 
 /// Where the stack pointer points. Encoding takes the red zone off each address that is based on it.
-fn stack_top(e: &Emitter) -> Address {
-    Address::from(RSP).plus(red_zone(e.frame))
+fn stack_top(emitter: &Emitter) -> Address {
+    Address::from(RSP).plus(red_zone(emitter.frame))
 }
 
-fn touch_stack(e: &mut Emitter) {
-    put(e, Op::test(Size::Dword), &[stack_top(e).into(), RSP.into()]);
+/// A stack probe: reads the word at the stack pointer, which faults in a guard page.
+fn touch_stack(emitter: &mut Emitter) {
+    put(emitter, Op::test(Size::Dword), &[stack_top(emitter).into(), RSP.into()]);
 }
 
-fn build_frame(e: &mut Emitter) {
-    let frame = e.frame;
+/// Lowers the stack pointer, saves registers and sets the frame pointer.
+fn build_frame(emitter: &mut Emitter) {
+    let frame = emitter.frame;
     let padding = frame.top_padding as i32;
     let mut depth = WORD + padding;
     if padding > 0 {
-        allocate(e, WORD, padding - WORD);
-        let return_address = stack_top(e).plus(padding - WORD);
-        put(e, Op::new(Push_rm64, Size::Qword), &[return_address.into()]);
-        e.buffer.unwind(Unwind::MoveStack { depth });
+        allocate(emitter, WORD, padding - WORD);
+        let return_address = stack_top(emitter).plus(padding - WORD);
+        put(emitter, Op::new(Push_rm64, Size::Qword), &[return_address.into()]);
+        emitter.buffer.unwind(Unwind::MoveStack { depth });
     }
     if frame.has_pointer {
-        push(e, RBP);
+        push(emitter, RBP);
         depth += WORD;
-        e.buffer.unwind(Unwind::Push { register: RBP, depth });
-        copy(e, RBP, RSP);
-        e.buffer.unwind(Unwind::SetFramePointer { register: RBP, depth });
+        emitter.buffer.unwind(Unwind::Push { register: RBP, depth });
+        copy(emitter, RBP, RSP);
+        emitter.buffer.unwind(Unwind::SetFramePointer { register: RBP, depth });
     }
     for register in frame.saved.iter() {
-        push(e, register);
+        push(emitter, register);
         depth += WORD;
-        e.buffer.unwind(Unwind::Push { register, depth });
+        emitter.buffer.unwind(Unwind::Push { register, depth });
     }
-    allocate(e, depth, allocated(frame));
+    allocate(emitter, depth, allocated(frame));
 }
 
 /// Lowers the stack pointer from `depth` by `bytes`.
-fn allocate(e: &mut Emitter, depth: i32, bytes: i32) {
+fn allocate(emitter: &mut Emitter, depth: i32, bytes: i32) {
     let goal_depth = depth + bytes;
     match bytes {
         0 => return,
         // A push is shorter than a subtraction.
-        WORD => push(e, RSI),
-        ..PAGE => adjust_stack(e, Alu::Sub, bytes),
+        WORD => push(emitter, RSI),
+        ..PAGE => adjust_stack(emitter, Alu::Sub, bytes),
         _ => {
-            let goal = e.convention().callee;
-            point(e, goal, RSP, -bytes);
-            e.buffer.unwind(Unwind::BeginProbes { goal, depth: goal_depth });
-            grow_stack(e, goal);
+            let goal = emitter.convention().callee;
+            lea(emitter, goal, RSP, -bytes);
+            emitter.buffer.unwind(Unwind::BeginProbes { goal, depth: goal_depth });
+            grow_stack(emitter, goal);
         }
     }
-    e.buffer.unwind(Unwind::MoveStack { depth: goal_depth });
+    emitter.buffer.unwind(Unwind::MoveStack { depth: goal_depth });
 }
 
 /// Lowers the stack pointer to `bottom`, and reads each page on the way so as not to skip a guard.
-pub fn grow_stack(e: &mut Emitter, bottom: Register) {
-    let again = e.buffer.label();
-    e.buffer.bind(again);
-    touch_stack(e);
-    adjust_stack(e, Alu::Sub, PAGE);
-    put(e, Op::alu(Alu::Cmp, Size::Qword), &[RSP.into(), bottom.into()]);
-    e.buffer.branch(Branch::If(Condition::Above), again);
-    copy(e, RSP, bottom);
-    touch_stack(e);
+pub fn grow_stack(emitter: &mut Emitter, bottom: Register) {
+    let again = emitter.buffer.label();
+    emitter.buffer.bind(again);
+    touch_stack(emitter);
+    adjust_stack(emitter, Alu::Sub, PAGE);
+    put(emitter, Op::alu(Alu::Cmp, Size::Qword), &[RSP.into(), bottom.into()]);
+    emitter.buffer.branch(Branch::If(Condition::Above), again);
+    copy(emitter, RSP, bottom);
+    touch_stack(emitter);
 }
 
-pub fn epilogue(e: &mut Emitter, exit: Exit) {
-    let smashed = e.frame.has_protector().then(|| protector::check(e));
-    for (register, ty, address) in e.frame.whole_saves() {
+pub fn epilogue(emitter: &mut Emitter, exit: Exit) {
+    let smashed =
+        if emitter.frame.has_protector() { Some(protector::check(emitter)) } else { None };
+    for (register, ty, address) in emitter.frame.whole_saves() {
         let operands = [register.into(), address.into()];
         if ty.bytes() == YMM_BYTES {
-            put_ymm(e, VEX_Vmovups_ymm_ymmm256, operands);
+            put_ymm(emitter, VEX_Vmovups_ymm_ymmm256, operands);
         } else {
-            put(e, Op::load(ty), &operands);
+            put(emitter, Op::load(ty), &operands);
         }
     }
-    tear_down_frame(e, exit);
+    tear_down_frame(emitter, exit);
     if let Some(smashed) = smashed {
-        protector::fail(e, smashed);
+        protector::fail(emitter, smashed);
     }
 }
 
 /// Moves the return address, and the stack pointer with it, up by `bytes`.
-fn raise_return_address(e: &mut Emitter, bytes: i32) {
+fn raise_return_address(emitter: &mut Emitter, bytes: i32) {
     if bytes == 0 {
         return;
     }
-    let scratch = e.convention().scratch;
-    let old_place = stack_top(e);
-    put(e, Op::load(Type::I64), &[scratch.into(), old_place.into()]);
-    put(e, Op::store(Type::I64), &[old_place.plus(bytes).into(), scratch.into()]);
-    adjust_stack(e, Alu::Add, bytes);
+    let scratch = emitter.convention().scratch;
+    let old_place = stack_top(emitter);
+    put(emitter, Op::load(Type::I64), &[scratch.into(), old_place.into()]);
+    put(emitter, Op::store(Type::I64), &[old_place.plus(bytes).into(), scratch.into()]);
+    adjust_stack(emitter, Alu::Add, bytes);
 }
 
-/// The stack pointer is at the return address.
-fn leave(e: &mut Emitter, exit: Exit) {
+/// Returns or jumps to the callee of a tail call. The stack pointer is at the return address.
+fn leave(emitter: &mut Emitter, exit: Exit) {
+    /// The opcode of `ret imm16`.
     const RET_POPPING: u8 = 0xc2;
-    let above_return = e.frame.top_padding as i32 + exit.popped;
-    let popped_by_return = u16::try_from(above_return).ok().filter(|_| exit.callee.is_none());
+    let above_return = emitter.frame.top_padding as i32 + exit.popped;
+    let popped_by_return = match exit.callee {
+        Some(_) => None,
+        None => u16::try_from(above_return).ok(),
+    };
     if popped_by_return.is_none() {
-        raise_return_address(e, above_return);
-        if e.frame.top_padding > 0 {
-            e.buffer.unwind(Unwind::MoveStack { depth: WORD });
+        raise_return_address(emitter, above_return);
+        if emitter.frame.top_padding > 0 {
+            emitter.buffer.unwind(Unwind::MoveStack { depth: WORD });
         }
     }
     if let Some(callee) = exit.callee {
-        jump_to(e, callee);
+        jump_to(emitter, callee);
         return;
     }
-    for register in e.registers_to_clear().iter() {
+    for register in emitter.registers_to_clear().iter() {
         let xor = match register.bank() {
             Bank::Integer => Op::alu(Alu::Xor, Size::Dword),
             Bank::Vector => Xorps_xmm_xmmm128.into(),
         };
-        put(e, xor, &[register.into(), register.into()]);
+        put(emitter, xor, &[register.into(), register.into()]);
     }
     match popped_by_return {
-        None | Some(0) => put(e, Retnq, &[]),
+        None | Some(0) => put(emitter, Retnq, &[]),
         Some(bytes) => {
-            e.buffer.put(&[RET_POPPING]);
-            e.buffer.put(&bytes.to_le_bytes());
+            emitter.buffer.put(&[RET_POPPING]);
+            emitter.buffer.put(&bytes.to_le_bytes());
         }
     }
 }
 
-fn tear_down_frame(e: &mut Emitter, exit: Exit) {
-    let frame = e.frame;
+/// Undoes [`build_frame`], and leaves.
+fn tear_down_frame(emitter: &mut Emitter, exit: Exit) {
+    let frame = emitter.frame;
     let saved: SmallVec<[Register; 6]> = frame.saved.iter().collect();
     let mut depth = saved_bytes(frame) as i32;
     if depth == WORD && allocated(frame) == 0 {
-        leave(e, exit);
+        leave(emitter, exit);
         return;
     }
-    e.buffer.unwind(Unwind::BeginEpilogue);
+    emitter.buffer.unwind(Unwind::BeginEpilogue);
     if frame.has_pointer && saved.is_empty() {
-        put(e, Op::new(Leaveq, Size::Qword), &[]);
+        put(emitter, Op::new(Leaveq, Size::Qword), &[]);
     } else {
-        release_locals(e, depth, exit);
+        release_locals(emitter, depth, exit);
         for &register in saved.iter().rev() {
-            pop(e, register);
+            pop(emitter, register);
             depth -= WORD;
-            e.buffer.unwind(Unwind::Pop { register, depth });
+            emitter.buffer.unwind(Unwind::Pop { register, depth });
         }
         if frame.has_pointer {
-            pop(e, RBP);
+            pop(emitter, RBP);
         }
     }
     if frame.has_pointer {
         let depth = frame.top_padding as i32 + WORD;
-        e.buffer.unwind(Unwind::ReleaseFramePointer { depth });
+        emitter.buffer.unwind(Unwind::ReleaseFramePointer { depth });
     }
-    leave(e, exit);
-    e.buffer.unwind(Unwind::EndEpilogue);
+    leave(emitter, exit);
+    emitter.buffer.unwind(Unwind::EndEpilogue);
 }
 
 /// Raises the stack pointer to the saved registers, which reach `depth` below the top.
-fn release_locals(e: &mut Emitter, depth: i32, exit: Exit) {
+fn release_locals(emitter: &mut Emitter, depth: i32, exit: Exit) {
     // A register that holds no result, or no argument of a tail call.
-    let spare = if exit.callee.is_some() { e.convention().scratch } else { RSI };
-    match allocated(e.frame) {
-        _ if e.frame.is_dynamic() => point(e, RSP, RBP, e.frame.pointer_depth() - depth),
+    let spare = if exit.callee.is_some() { emitter.convention().scratch } else { RSI };
+    match allocated(emitter.frame) {
+        _ if emitter.frame.is_dynamic() => {
+            lea(emitter, RSP, RBP, emitter.frame.pointer_depth() - depth)
+        }
         0 => return,
-        WORD if !(e.frame.callee_saved - e.frame.saved).contains(spare) => pop(e, spare),
-        bytes => adjust_stack(e, Alu::Add, bytes),
+        WORD if !(emitter.frame.callee_saved - emitter.frame.saved).contains(spare) => {
+            pop(emitter, spare)
+        }
+        bytes => adjust_stack(emitter, Alu::Add, bytes),
     }
-    e.buffer.unwind(Unwind::MoveStack { depth });
+    emitter.buffer.unwind(Unwind::MoveStack { depth });
 }

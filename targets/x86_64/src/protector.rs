@@ -9,40 +9,65 @@ use crate::encode::{Branch, encode, put};
 use crate::inst::Inst;
 use crate::op::{Alu, Condition, Op, Size};
 
-/// Gives the register that it is in.
-fn load_secret(e: &mut Emitter) -> Register {
-    let scratch = e.convention().scratch;
-    let rex = 0x48 | (scratch.number() >> 3) << 2;
+/// Loads the C library's secret, and gives the register that it is in.
+fn load_secret(emitter: &mut Emitter) -> Register {
+    const REX_W: u8 = 0x48;
+    const REX_R: u8 = 0x04;
+    const FS_PREFIX: u8 = 0x64;
+    const MOV_LOAD: u8 = 0x8b;
+    const MODRM_RIP_RELATIVE: u8 = 0b101;
+    const MODRM_SIB: u8 = 0b100;
+    const SIB_ABSOLUTE: u8 = 0x25;
+    /// Where both glibc and musl keep the secret in the thread's control block.
+    const SECRET_OFFSET: u8 = 0x28;
+
+    let scratch = emitter.convention().scratch;
+    let rex = if scratch.number() < 8 { REX_W } else { REX_W | REX_R };
     let destination = (scratch.number() & 7) << 3;
-    if e.frame.attributes.has(Attribute::GlobalGuard) {
+    if emitter.frame.attributes.has(Attribute::GlobalGuard) {
         // mov scratch, [rip + field]
-        e.buffer.put(&[rex, 0x8b, destination | 5, 0, 0, 0, 0]);
+        emitter.buffer.put(&[rex, MOV_LOAD, destination | MODRM_RIP_RELATIVE, 0, 0, 0, 0]);
         let guard = Referent::Library(libcall("__stack_chk_guard"));
-        e.buffer.reloc(4, Field::Distance32.via(Route::Got), guard, -4);
-        put(e, Op::load(Type::I64), &[scratch.into(), Address::from(scratch).into()]);
+        emitter.buffer.reloc(4, Field::Distance32.via(Route::Got), guard, -4);
+        put(emitter, Op::load(Type::I64), &[scratch.into(), Address::from(scratch).into()]);
     } else {
-        // mov scratch, fs:[0x28], where both glibc and musl keep it
-        e.buffer.put(&[0x64, rex, 0x8b, destination | 4, 0x25, 0x28, 0, 0, 0]);
+        // mov scratch, fs:[SECRET_OFFSET]
+        let modrm = destination | MODRM_SIB;
+        emitter.buffer.put(&[
+            FS_PREFIX,
+            rex,
+            MOV_LOAD,
+            modrm,
+            SIB_ABSOLUTE,
+            SECRET_OFFSET,
+            0,
+            0,
+            0,
+        ]);
     }
     scratch
 }
 
-pub fn store(e: &mut Emitter) {
-    let secret = load_secret(e);
-    put(e, Op::store(Type::I64), &[Address::from(Base::Protector).into(), secret.into()]);
+/// Copies the secret into the frame.
+pub fn store(emitter: &mut Emitter) {
+    let secret = load_secret(emitter);
+    put(emitter, Op::store(Type::I64), &[Address::from(Base::Protector).into(), secret.into()]);
 }
 
-/// Gives the label that [`fail`] must bind.
-pub fn check(e: &mut Emitter) -> Label {
-    let smashed = e.buffer.label();
-    let secret = load_secret(e);
-    put(e, Op::alu(Alu::Sub, Size::Qword), &[secret.into(), Address::from(Base::Protector).into()]);
-    e.buffer.branch(Branch::If(Condition::NotEqual), smashed);
+/// Compares the frame's copy with the secret. Gives the label that it branches to if they differ,
+/// which [`fail`] must bind.
+pub fn check(emitter: &mut Emitter) -> Label {
+    let smashed = emitter.buffer.label();
+    let secret = load_secret(emitter);
+    let copy = Address::from(Base::Protector);
+    put(emitter, Op::alu(Alu::Sub, Size::Qword), &[secret.into(), copy.into()]);
+    emitter.buffer.branch(Branch::If(Condition::NotEqual), smashed);
     smashed
 }
 
-/// The frame is still in place.
-pub fn fail(e: &mut Emitter, smashed: Label) {
-    e.buffer.bind(smashed);
-    encode(e, &Inst::Call(Callee::Library(libcall("__stack_chk_fail")), e.convention().callee));
+/// Reports a smashed stack, with the frame still in place.
+pub fn fail(emitter: &mut Emitter, smashed: Label) {
+    emitter.buffer.bind(smashed);
+    let callee = Callee::Library(libcall("__stack_chk_fail"));
+    encode(emitter, &Inst::Call(callee, emitter.convention().callee));
 }

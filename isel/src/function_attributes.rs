@@ -1,4 +1,6 @@
-//! Meets what a function's attributes ask of its frame and its registers, once it is selected.
+//! Applies a function's attributes to its frame and its registers, once it is selected.
+//!
+//! An attribute that cannot be honoured is an error, and is never dropped.
 
 use legato_abi::{Convention, Platform};
 use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position};
@@ -9,7 +11,9 @@ use crate::{Bank, Frame, Register, RegisterSet, Settings, Target, protector};
 /// Rounding the stack pointer down to more could skip the guard below a stack.
 const MAX_STACK_ALIGN: u64 = 4096;
 
-pub(crate) fn meet<T: Target>(
+/// Records in the frame of `machine` what the attributes of `func` ask for: saved registers, a stack
+/// protector, a frame pointer and realignment.
+pub(crate) fn apply<T: Target>(
     func: &Function,
     platform: &Platform,
     settings: Settings,
@@ -38,7 +42,7 @@ pub(crate) fn meet<T: Target>(
     }
     machine.frame.exposed = protector::exposed_slots(func);
     machine.frame.has_calls |= machine.frame.has_protector();
-    machine.frame.has_pointer |= wants_pointer(func, settings, &machine.frame);
+    machine.frame.has_pointer |= wants_frame_pointer(func, settings, &machine.frame);
     if let Some(align) = attributes.realign {
         realign(platform, convention, machine, align)?;
     }
@@ -51,12 +55,16 @@ pub(crate) fn meet<T: Target>(
 
 /// The registers that `func` asks to be left alone.
 #[inline]
-pub(crate) fn reserved(func: &Function) -> RegisterSet {
-    let numbers = func.attributes.reserved_numbers();
-    numbers.fold(RegisterSet::EMPTY, |set, it| set.with(Register::physical(Bank::Integer, it)))
+pub(crate) fn reserved_registers(func: &Function) -> RegisterSet {
+    let mut reserved = RegisterSet::EMPTY;
+    for number in func.attributes.reserved_numbers() {
+        reserved = reserved.with(Register::physical(Bank::Integer, number));
+    }
+    reserved
 }
 
-fn wants_pointer(func: &Function, settings: Settings, frame: &Frame) -> bool {
+/// Whether to keep a frame pointer even if nothing in the frame needs one.
+fn wants_frame_pointer(func: &Function, settings: Settings, frame: &Frame) -> bool {
     match func.frame {
         Some(FrameStyle::Linked) => true,
         Some(FrameStyle::NonLeaf) if frame.has_calls => true,
@@ -66,6 +74,7 @@ fn wants_pointer(func: &Function, settings: Settings, frame: &Frame) -> bool {
     }
 }
 
+/// Has the prologue align the stack pointer, and chooses the register that slots are found from.
 fn realign<T: Target>(
     platform: &Platform,
     convention: &Convention,
@@ -102,6 +111,7 @@ fn save_all<T: Target>(
     Ok(())
 }
 
+/// Warns if the frame is larger than the function's limit.
 pub(crate) fn check_frame_size(func: &mut Function, frame: &Frame) {
     let size = frame.size;
     if let Some(limit) = func.attributes.frame_limit.filter(|&limit| size > limit) {
@@ -111,19 +121,23 @@ pub(crate) fn check_frame_size(func: &mut Function, frame: &Frame) {
 }
 
 /// The registers that the allocator may hand out.
-pub(crate) fn usable<T: Target>(func: &Function, machine: &MachineFunction<T>) -> RegisterSet {
-    let frame = &machine.frame;
-    let mut usable = T::REGISTERS.allocatable - frame.reserved;
+pub(crate) fn allocatable_registers<T: Target>(func: &Function, frame: &Frame) -> RegisterSet {
+    let mut allocatable = T::REGISTERS.allocatable - frame.reserved;
     if frame.has_pointer || func.frame == Some(FrameStyle::NonLeaf) {
-        usable = usable.without(T::REGISTERS.frame_pointer);
+        allocatable = allocatable.without(T::REGISTERS.frame_pointer);
     }
-    frame.base.map_or(usable, |base| usable.without(base))
+    if let Some(base) = frame.base {
+        allocatable = allocatable.without(base);
+    }
+    allocatable
 }
 
+/// An error about the function as a whole.
 fn refusal(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new(Position::NONE, message)
 }
 
+/// Fails at the first instruction that has an operand in the vector bank. `reason` ends the message.
 fn refuse_vector_registers<T: Target>(
     func: &Function,
     machine: &MachineFunction<T>,
@@ -139,8 +153,8 @@ fn refuse_vector_registers<T: Target>(
     Ok(())
 }
 
-/// Their halves pass through a vector register. A library call in their place might take a lock,
-/// which the other functions' accesses would not.
+/// Fails at the first atomic access of 128 bits, whose halves pass through a vector register. A
+/// library call in its place might take a lock, which the other functions' accesses would not.
 fn refuse_wide_atomics(func: &Function) -> Result<(), Diagnostic> {
     for inst in func.layout().flat_map(|block| func.insts(block)) {
         if func[inst].opcode == Opcode::CompareExchange && func[inst].imm.mem().ty.is_vector() {
@@ -166,6 +180,8 @@ fn base_pointer<T: Target>(
         free = free.without(fixed);
     }
     free.first().ok_or_else(|| {
-        refusal("assembly or a calling convention leaves no register to find the slots of a realigned stack by")
+        let message = "assembly or a calling convention leaves no register to find the slots of \
+            a realigned stack by";
+        refusal(message)
     })
 }
