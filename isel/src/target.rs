@@ -59,19 +59,19 @@ pub trait Target: Sync + Sized + 'static {
     /// It never sees what is the same on all targets: constants and addresses, which the hooks
     /// below make anew for each use; phis, calls, returns, `G_BR` and `G_UNREACHABLE`; and casts
     /// that leave a register as it is.
-    fn select(s: &mut Selector<Self>, inst: Inst);
+    fn select(selector: &mut Selector<Self>, inst: Inst);
 
     /// Only the bits of `ty` matter.
-    fn integer(s: &mut Selector<Self>, to: Register, ty: Type, value: i64);
+    fn integer(selector: &mut Selector<Self>, to: Register, ty: Type, value: i64);
     /// A float or a vector, as its bytes in memory.
-    fn vector_constant(s: &mut Selector<Self>, to: Register, ty: Type, bytes: &[u8]);
-    fn symbol_address(s: &mut Selector<Self>, to: Register, symbol: Symbol);
+    fn vector_constant(selector: &mut Selector<Self>, to: Register, ty: Type, bytes: &[u8]);
+    fn symbol_address(selector: &mut Selector<Self>, to: Register, symbol: Symbol);
     /// [`Emitter::label`] gives the block's label.
-    fn block_address(s: &mut Selector<Self>, to: Register, block: Block);
-    fn address(s: &mut Selector<Self>, to: Register, address: Address);
+    fn block_address(selector: &mut Selector<Self>, to: Register, block: Block);
+    fn address(selector: &mut Selector<Self>, to: Register, address: Address);
     /// Touches exactly the bytes of `ty`, which is any register type. The address may be unaligned.
-    fn load(s: &mut Selector<Self>, to: Register, ty: Type, address: Address);
-    fn store(s: &mut Selector<Self>, from: Register, ty: Type, address: Address);
+    fn load(selector: &mut Selector<Self>, to: Register, ty: Type, address: Address);
+    fn store(selector: &mut Selector<Self>, from: Register, ty: Type, address: Address);
     /// The one instruction that a hook above made for a constant or an address, in a form that
     /// leaves the flags alone. The allocator repeats such an instruction rather than spill.
     fn sparing_flags(constant: Self::Inst) -> Self::Inst {
@@ -120,18 +120,18 @@ pub trait Target: Sync + Sized + 'static {
     /// The bytes at the top of the frame that hold [`Frame::top_padding`], the return address, the
     /// frame pointer and [`Frame::saved`]. The frame's size is not yet known.
     fn saved_bytes(frame: &Frame) -> u32;
-    fn prologue(e: &mut Emitter<Self>);
+    fn prologue(emitter: &mut Emitter<Self>);
     /// Undoes the prologue, and returns or jumps to a callee, whose arguments it spares. Other code
     /// may follow, with the frame still in place.
-    fn epilogue(e: &mut Emitter<Self>, exit: Exit);
+    fn epilogue(emitter: &mut Emitter<Self>, exit: Exit);
 
     /// Encodes an instruction whose registers are all physical. Its bytes depend on nothing that was
     /// encoded before. A branch gets its labels from [`Emitter::two_way`] or [`Emitter::jump_table`].
-    fn encode(e: &mut Emitter<Self>, inst: &Self::Inst);
+    fn encode(emitter: &mut Emitter<Self>, inst: &Self::Inst);
     /// Marks a place that an indirect branch may lead to.
-    fn encode_landing(e: &mut Emitter<Self>, landing: Landing);
+    fn encode_landing(emitter: &mut Emitter<Self>, landing: Landing);
     /// The shortest instruction that stops the program.
-    fn encode_trap(e: &mut Emitter<Self>);
+    fn encode_trap(emitter: &mut Emitter<Self>);
 }
 
 /// A target's physical registers.

@@ -168,29 +168,29 @@ impl Target for Aarch64 {
         frame::saved_bytes(frame)
     }
 
-    fn prologue(e: &mut Emitter<Self>) {
-        frame::prologue(e);
+    fn prologue(emitter: &mut Emitter<Self>) {
+        frame::prologue(emitter);
     }
 
-    fn epilogue(e: &mut Emitter<Self>, exit: Exit) {
-        frame::epilogue(e, exit);
+    fn epilogue(emitter: &mut Emitter<Self>, exit: Exit) {
+        frame::epilogue(emitter, exit);
     }
 
     #[inline]
-    fn encode(e: &mut Emitter<Self>, inst: &Inst) {
-        encode::encode(e, inst);
+    fn encode(emitter: &mut Emitter<Self>, inst: &Inst) {
+        encode::encode(emitter, inst);
     }
 
-    fn encode_landing(e: &mut Emitter<Self>, landing: Landing) {
+    fn encode_landing(emitter: &mut Emitter<Self>, landing: Landing) {
         match landing {
             // Signing is a landing too.
-            Landing::Call if frame::signs_return(e.frame) => {}
-            Landing::Call => encode::put(e, encode::System::BtiC.word()),
-            Landing::Jump => encode::put(e, encode::System::BtiJ.word()),
+            Landing::Call if frame::signs_return(emitter.frame) => {}
+            Landing::Call => encode::put(emitter, encode::System::BtiC.word()),
+            Landing::Jump => encode::put(emitter, encode::System::BtiJ.word()),
         }
     }
 
-    fn encode_trap(e: &mut Emitter<Self>) {
-        encode::put(e, encode::System::Brk.word());
+    fn encode_trap(emitter: &mut Emitter<Self>) {
+        encode::put(emitter, encode::System::Brk.word());
     }
 }

@@ -174,23 +174,23 @@ impl Target for X86_64 {
         frame::saved_bytes(frame)
     }
 
-    fn prologue(e: &mut Emitter) {
-        frame::prologue(e);
+    fn prologue(emitter: &mut Emitter) {
+        frame::prologue(emitter);
     }
 
-    fn epilogue(e: &mut Emitter, exit: Exit) {
-        frame::epilogue(e, exit);
+    fn epilogue(emitter: &mut Emitter, exit: Exit) {
+        frame::epilogue(emitter, exit);
     }
 
-    fn encode(e: &mut Emitter, inst: &Inst) {
-        encode::encode(e, inst);
+    fn encode(emitter: &mut Emitter, inst: &Inst) {
+        encode::encode(emitter, inst);
     }
 
-    fn encode_landing(e: &mut Emitter, _: Landing) {
-        encode::put(e, iced_x86::Code::Endbr64, &[]);
+    fn encode_landing(emitter: &mut Emitter, _: Landing) {
+        encode::put(emitter, iced_x86::Code::Endbr64, &[]);
     }
 
-    fn encode_trap(e: &mut Emitter) {
-        encode::put(e, iced_x86::Code::Ud2, &[]);
+    fn encode_trap(emitter: &mut Emitter) {
+        encode::put(emitter, iced_x86::Code::Ud2, &[]);
     }
 }

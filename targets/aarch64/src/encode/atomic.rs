@@ -64,20 +64,20 @@ impl Atomic {
         [load.with(acquires.into(), 15), store.with(releases.into(), 15)]
     }
 
-    pub(super) fn encode(self, e: &mut Emitter, registers: [Register; 4]) {
+    pub(super) fn encode(self, emitter: &mut Emitter, registers: [Register; 4]) {
         if self.is_pair() {
-            self.exchange_pair(e, registers);
+            self.exchange_pair(emitter, registers);
         } else {
-            self.update(e, registers);
+            self.update(emitter, registers);
         }
     }
 
-    fn update(self, e: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
+    fn update(self, emitter: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
         let [load, store] = self.accesses();
-        let again = e.buffer.label();
-        let end = e.buffer.label();
-        e.buffer.bind(again);
-        put(e, load.registers(old, [address]));
+        let again = emitter.buffer.label();
+        let end = emitter.buffer.label();
+        emitter.buffer.bind(again);
+        put(emitter, load.registers(old, [address]));
         let operation = self.opcode.atomic_operation().map(|operation| match operation {
             Opcode::Add => Arithmetic::Add.on(Type::I64),
             Opcode::Sub => Arithmetic::Sub.on(Type::I64),
@@ -87,46 +87,49 @@ impl Atomic {
         });
         let mut stored = value;
         if let Some(word) = operation {
-            put(e, word.registers(SCRATCH, [old, value]));
+            put(emitter, word.registers(SCRATCH, [old, value]));
             stored = SCRATCH;
         }
         if self.compares() {
             let extend = Extend::new(8 << self.scale, false).unwrap_or(Extend::Uxtx);
-            put(e, Arithmetic::Subs.extended(Type::I64, extend, 0).registers(ZR, [old, expected]));
-            e.buffer.branch(Branch::If(Condition::Ne.branch()), end);
+            put(
+                emitter,
+                Arithmetic::Subs.extended(Type::I64, extend, 0).registers(ZR, [old, expected]),
+            );
+            emitter.buffer.branch(Branch::If(Condition::Ne.branch()), end);
         }
-        put(e, store.registers(stored, [address, SECOND_SCRATCH]));
-        e.buffer.branch(retry(), again);
-        e.buffer.bind(end);
+        put(emitter, store.registers(stored, [address, SECOND_SCRATCH]));
+        emitter.buffer.branch(retry(), again);
+        emitter.buffer.bind(end);
     }
 
     /// The values are vectors of two halves. Only a store that takes place shows that the load was
     /// not torn, so the old value is stored again if it is not the expected one.
-    fn exchange_pair(self, e: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
+    fn exchange_pair(self, emitter: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
         // Pairs of the registers that `clobbers` names.
         let [found, wanted, new, stored] = [8, 10, 12, 14].map(|first| [x(first), x(first + 1)]);
         let [load, store] = self.accesses();
         let word = Type::I64;
-        copy(e, SCRATCH, address);
+        copy(emitter, SCRATCH, address);
         for (halves, vector) in [(wanted, expected), (new, value)] {
             for (lane, half) in (0..).zip(halves) {
-                put(e, Element::Umov.on(word, word, lane).registers(half, [vector]));
+                put(emitter, Element::Umov.on(word, word, lane).registers(half, [vector]));
             }
         }
-        let again = e.buffer.label();
-        e.buffer.bind(again);
-        put(e, load.registers(found[0], [SCRATCH, ABSENT, found[1]]));
-        put(e, Arithmetic::Subs.on(word).registers(ZR, [found[0], wanted[0]]));
+        let again = emitter.buffer.label();
+        emitter.buffer.bind(again);
+        put(emitter, load.registers(found[0], [SCRATCH, ABSENT, found[1]]));
+        put(emitter, Arithmetic::Subs.on(word).registers(ZR, [found[0], wanted[0]]));
         let guard = Guard { compare_if: Condition::Eq, otherwise: Condition::Ne };
-        put(e, guard.compare(word).registers(ABSENT, [found[1], wanted[1]]));
+        put(emitter, guard.compare(word).registers(ABSENT, [found[1], wanted[1]]));
         for half in 0..2 {
             let choose = Choice::Csel.when(word, Condition::Eq);
-            put(e, choose.registers(stored[half], [new[half], found[half]]));
+            put(emitter, choose.registers(stored[half], [new[half], found[half]]));
         }
-        put(e, store.registers(stored[0], [SCRATCH, SECOND_SCRATCH, stored[1]]));
-        e.buffer.branch(retry(), again);
+        put(emitter, store.registers(stored[0], [SCRATCH, SECOND_SCRATCH, stored[1]]));
+        emitter.buffer.branch(retry(), again);
         for (lane, half) in (0..).zip(found) {
-            put(e, Element::InsInteger.on(word.vector(2), word, lane).registers(old, [half]));
+            put(emitter, Element::InsInteger.on(word.vector(2), word, lane).registers(old, [half]));
         }
     }
 }

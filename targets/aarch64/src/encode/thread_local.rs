@@ -13,11 +13,11 @@ use crate::inst::{ABSENT, SCRATCH, x};
 /// `mrs` from `tpidr_el0`.
 const THREAD_POINTER: Word = Word(0xD53B_D040);
 
-pub(super) fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
+pub(super) fn address(emitter: &mut Emitter, to: Register, symbol: Symbol) {
     let add = Arithmetic::Add.immediate(Type::I64, 0).expect("zero fits").registers(to, [to]);
     let page = ADRP.registers(to, []);
     let load = Access::new(Direction::Load, Type::P0).at_base();
-    let model = e.module.symbols[symbol].thread_local;
+    let model = emitter.module.symbols[symbol].thread_local;
     let (route, steps): (Route, &[(Word, Field)]) = match model {
         Some(TlsModel::LocalExec) => {
             (Route::TlsOffset, &[(add.with(1, 22), Field::High12), (add, Field::Low12)])
@@ -38,13 +38,13 @@ pub(super) fn address(e: &mut Emitter, to: Register, symbol: Symbol) {
     };
     let starts_at_thread = model == Some(TlsModel::LocalExec);
     if starts_at_thread {
-        put(e, THREAD_POINTER.registers(to, []));
+        put(emitter, THREAD_POINTER.registers(to, []));
     }
     for &(word, field) in steps {
-        put_relocated(e, word, field.via(route), Referent::Symbol(symbol), 0);
+        put_relocated(emitter, word, field.via(route), Referent::Symbol(symbol), 0);
     }
     if !starts_at_thread {
-        put(e, THREAD_POINTER.registers(SCRATCH, []));
-        put(e, Arithmetic::Add.on(Type::I64).registers(to, [SCRATCH, to]));
+        put(emitter, THREAD_POINTER.registers(SCRATCH, []));
+        put(emitter, Arithmetic::Add.on(Type::I64).registers(to, [SCRATCH, to]));
     }
 }

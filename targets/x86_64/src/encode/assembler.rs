@@ -50,8 +50,8 @@ struct Reference {
 
 /// The register and the offset that `address` stands for.
 #[inline]
-pub fn locate(e: &Emitter, address: Address) -> (Register, i32) {
-    above_red_zone(e.frame, e.locate(address))
+pub fn locate(emitter: &Emitter, address: Address) -> (Register, i32) {
+    above_red_zone(emitter.frame, emitter.locate(address))
 }
 
 /// Corrects a register and an offset for the part of the frame that lies below the stack pointer.
@@ -62,31 +62,31 @@ pub fn above_red_zone(frame: &Frame, (base, offset): (Register, i32)) -> (Regist
 
 /// Encodes `op` with these operands, and then its immediate. Only the last ones may be absent.
 #[inline]
-pub fn put(e: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
-    put_op(e, op.into(), operands);
+pub fn put(emitter: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
+    put_op(emitter, op.into(), operands);
 }
 
-fn put_op(e: &mut Emitter, op: Op, operands: &[Operand]) {
+fn put_op(emitter: &mut Emitter, op: Op, operands: &[Operand]) {
     let short = op.accumulator.filter(|_| matches!(operands[0], Operand::Register(RAX)));
     let code = short.unwrap_or(op.code);
-    let Some(direct::Bytes { all, len }) = direct::encode(e, code, &op, operands) else {
-        put_by_iced(e, code, &op, operands);
+    let Some(direct::Bytes { all, len }) = direct::encode(emitter, code, &op, operands) else {
+        put_by_iced(emitter, code, &op, operands);
         return;
     };
-    let start = e.buffer.bytes_mut().len();
+    let start = emitter.buffer.bytes_mut().len();
     if cfg!(debug_assertions) {
-        put_by_iced(e, code, &op, operands);
-        let expected = e.buffer.bytes_mut().split_off(start);
+        put_by_iced(emitter, code, &op, operands);
+        let expected = emitter.buffer.bytes_mut().split_off(start);
         assert_eq!(expected, all[..len], "{op:?} {operands:?}");
     }
     // A copy of a fixed size needs no call.
-    e.buffer.put(&all);
-    e.buffer.bytes_mut().truncate(start + len);
+    emitter.buffer.put(&all);
+    emitter.buffer.bytes_mut().truncate(start + len);
 }
 
 #[inline(never)]
-fn put_by_iced(e: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
-    e.scratch.start(code);
+fn put_by_iced(emitter: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
+    emitter.scratch.start(code);
     let mut count = 0;
     let mut reference = None;
     for operand in operands {
@@ -95,108 +95,114 @@ fn put_by_iced(e: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
             Operand::Register(register) | Operand::Anywhere(register) => {
                 let [first_size, later_size] = op.sizes;
                 let register = name(register, if count == 0 { first_size } else { later_size });
-                e.scratch.instruction.set_op_register(count, register);
+                emitter.scratch.instruction.set_op_register(count, register);
             }
             Operand::Memory(memory) => {
-                e.scratch.instruction.set_op_kind(count, OpKind::Memory);
-                reference = set_memory(e, memory);
+                emitter.scratch.instruction.set_op_kind(count, OpKind::Memory);
+                reference = set_memory(emitter, memory);
             }
         }
         count += 1;
     }
     if let Some(kind) = op.immediate_kind {
-        e.scratch.instruction.set_op_kind(count, kind);
-        e.scratch.instruction.set_immediate_i32(count, op.immediate);
+        emitter.scratch.instruction.set_op_kind(count, kind);
+        emitter.scratch.instruction.set_immediate_i32(count, op.immediate);
     }
-    let size = finish(e);
+    let size = finish(emitter);
     if let Some(Reference { route, referent, offset }) = reference {
-        let encoder = e.scratch.encoder.as_ref().expect("it has just been used");
+        let encoder = emitter.scratch.encoder.as_ref().expect("it has just been used");
         let back = size - encoder.get_constant_offsets().displacement_offset();
-        let bytes = e.buffer.bytes_mut();
+        let bytes = emitter.buffer.bytes_mut();
         let field = bytes.len() - back;
         bytes[field..][..4].fill(0);
         // The processor counts from the end of the instruction, and the fixup from the field.
         let addend = i64::from(offset) - back as i64;
-        e.buffer.reloc(back as u32, Field::Distance32.via(route), referent, addend);
+        emitter.buffer.reloc(back as u32, Field::Distance32.via(route), referent, addend);
     }
 }
 
 /// `mov r64, imm64`
-pub fn put_wide(e: &mut Emitter, to: Register, value: u64) {
-    let instruction = e.scratch.start(Code::Mov_r64_imm64);
+pub fn put_wide(emitter: &mut Emitter, to: Register, value: u64) {
+    let instruction = emitter.scratch.start(Code::Mov_r64_imm64);
     instruction.set_op0_register(name(to, Size::Qword));
     instruction.set_op1_kind(OpKind::Immediate64);
     instruction.set_immediate64(value);
-    finish(e);
+    finish(emitter);
 }
 
 /// A shift, whose last operand is a byte whatever the size of the others.
-pub fn put_shift(e: &mut Emitter, op: Op, to: Register, fill: Option<Register>, count: Register) {
+pub fn put_shift(
+    emitter: &mut Emitter,
+    op: Op,
+    to: Register,
+    fill: Option<Register>,
+    count: Register,
+) {
     let shifted =
         [Some(to), fill].into_iter().flatten().map(|register| name(register, op.sizes[0]));
-    let instruction = e.scratch.start(op.code);
+    let instruction = emitter.scratch.start(op.code);
     for (index, register) in (0..).zip(shifted.chain([name(count, Size::Byte)])) {
         instruction.set_op_register(index, register);
     }
-    finish(e);
+    finish(emitter);
 }
 
 /// A load or a store of all that a vector register has under AVX.
-pub fn put_ymm(e: &mut Emitter, code: Code, operands: [Operand; 2]) {
-    e.scratch.start(code);
+pub fn put_ymm(emitter: &mut Emitter, code: Code, operands: [Operand; 2]) {
+    emitter.scratch.start(code);
     for (index, operand) in (0..).zip(operands) {
         match operand {
             Operand::Register(register) => {
-                e.scratch.instruction.set_op_register(index, registers::ymm(register));
+                emitter.scratch.instruction.set_op_register(index, registers::ymm(register));
             }
             Operand::Memory(memory) => {
-                e.scratch.instruction.set_op_kind(index, OpKind::Memory);
-                set_memory(e, memory);
+                emitter.scratch.instruction.set_op_kind(index, OpKind::Memory);
+                set_memory(emitter, memory);
             }
             Operand::Anywhere(_) | Operand::None => unreachable!("a move has two fixed operands"),
         }
     }
-    finish(e);
+    finish(emitter);
 }
 
-pub fn put_x87(e: &mut Emitter, code: Code, places: &[u8]) {
-    let instruction = e.scratch.start(code);
+pub fn put_x87(emitter: &mut Emitter, code: Code, places: &[u8]) {
+    let instruction = emitter.scratch.start(code);
     for (index, &place) in (0..).zip(places) {
         instruction.set_op_register(index, registers::x87(place));
     }
-    finish(e);
+    finish(emitter);
 }
 
 #[inline]
-fn set_memory(e: &mut Emitter, memory: Memory) -> Option<Reference> {
+fn set_memory(emitter: &mut Emitter, memory: Memory) -> Option<Reference> {
     let (route, referent, offset) = match memory {
         Memory::Indexed { address, index, shift } => {
-            let (base, offset) = locate(e, address);
-            e.scratch.instruction.set_memory_base(name(base, Size::Qword));
+            let (base, offset) = locate(emitter, address);
+            emitter.scratch.instruction.set_memory_base(name(base, Size::Qword));
             // The encoder takes this for the least size, and uses more where it has to.
-            e.scratch.set_terms(index, shift, offset, (offset != 0).into());
+            emitter.scratch.set_terms(index, shift, offset, (offset != 0).into());
             return None;
         }
         Memory::Scaled { index, shift, offset } => {
-            e.scratch.set_terms(index, shift, offset, LONG_OFFSET);
+            emitter.scratch.set_terms(index, shift, offset, LONG_OFFSET);
             return None;
         }
         Memory::Symbol(symbol, offset) => (Route::Direct, Referent::Symbol(symbol), offset),
         Memory::Got(symbol) => (Route::Got, Referent::Symbol(symbol), 0),
         Memory::Constant(constant) => (Route::Direct, Referent::Constant(constant), 0),
     };
-    e.scratch.instruction.set_memory_base(iced::Register::RIP);
-    e.scratch.instruction.set_memory_displ_size(LONG_OFFSET);
+    emitter.scratch.instruction.set_memory_base(iced::Register::RIP);
+    emitter.scratch.instruction.set_memory_displ_size(LONG_OFFSET);
     Some(Reference { route, referent, offset })
 }
 
 /// Appends the instruction that has been built, and gives its size.
 #[inline]
-fn finish(e: &mut Emitter) -> usize {
-    let Assembler { encoder, instruction, .. } = &mut *e.scratch;
+fn finish(emitter: &mut Emitter) -> usize {
+    let Assembler { encoder, instruction, .. } = &mut *emitter.scratch;
     let encoder = encoder.get_or_insert_with(|| Encoder::new(64));
-    encoder.set_buffer(std::mem::take(e.buffer.bytes_mut()));
+    encoder.set_buffer(std::mem::take(emitter.buffer.bytes_mut()));
     let size = encoder.encode(instruction, 0);
-    *e.buffer.bytes_mut() = encoder.take_buffer();
+    *emitter.buffer.bytes_mut() = encoder.take_buffer();
     size.unwrap_or_else(|error| panic!("{:?} has wrong operands: {error}", instruction.code()))
 }

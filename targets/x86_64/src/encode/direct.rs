@@ -208,19 +208,33 @@ impl Field {
 
 /// The bytes of `op` as this `code`, unless it is rare or needs a relocation.
 #[inline(always)]
-pub fn encode(e: &Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<Bytes> {
+pub fn encode(emitter: &Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<Bytes> {
     let form = (*FORMS.forms.get(code as usize)?)?;
     let [first_size, second_size] = op.sizes;
     let mut bytes = Bytes::default();
     match (form.shape, operands) {
         (Shape::Load, &[Operand::Register(reg), ref rm]) => {
-            push_modrm(&mut bytes, e, form, Field::of(reg, first_size, REX_R), rm, second_size)?;
+            push_modrm(
+                &mut bytes,
+                emitter,
+                form,
+                Field::of(reg, first_size, REX_R),
+                rm,
+                second_size,
+            )?;
         }
         (Shape::Store, &[ref rm, Operand::Register(reg)]) => {
-            push_modrm(&mut bytes, e, form, Field::of(reg, second_size, REX_R), rm, first_size)?;
+            push_modrm(
+                &mut bytes,
+                emitter,
+                form,
+                Field::of(reg, second_size, REX_R),
+                rm,
+                first_size,
+            )?;
         }
         (Shape::Group(digit), [rm, ..]) => {
-            push_modrm(&mut bytes, e, form, Field { bits: digit, rex: 0 }, rm, first_size)?;
+            push_modrm(&mut bytes, emitter, form, Field { bits: digit, rex: 0 }, rm, first_size)?;
         }
         (Shape::Short, &[Operand::Register(register), ..]) => {
             let field = Field::of(register, first_size, REX_B);
@@ -242,7 +256,7 @@ pub fn encode(e: &Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<
 #[inline(always)]
 fn push_modrm(
     bytes: &mut Bytes,
-    e: &Emitter,
+    emitter: &Emitter,
     form: Form,
     reg: Field,
     rm: &Operand,
@@ -255,7 +269,7 @@ fn push_modrm(
             bytes.push(DIRECT | reg.bits << 3 | rm.bits);
         }
         Operand::Memory(Memory::Indexed { address, index, shift }) => {
-            let (base, offset) = locate(e, address);
+            let (base, offset) = locate(emitter, address);
             let base = Field::of(base, Size::Qword, REX_B);
             let has_index = index != NO_INDEX;
             let index = Field::of(index, Size::Qword, REX_X);

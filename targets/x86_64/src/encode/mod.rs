@@ -25,91 +25,97 @@ const LOCK: u8 = 0xf0;
 /// Lets an indirect branch land where there is no `endbr64`.
 const NO_TRACK: u8 = 0x3e;
 
-pub fn encode(e: &mut Emitter, inst: &Inst) {
+pub fn encode(emitter: &mut Emitter, inst: &Inst) {
     match *inst {
         Inst::Compute { op, to, from: right }
         | Inst::Modify { op, to, right, .. }
-        | Inst::Compare { op, left: to, right } => put(e, op, &[to.into(), right]),
-        Inst::Idiom { op, to } => put(e, op, &[to.into(), to.into()]),
+        | Inst::Compare { op, left: to, right } => put(emitter, op, &[to.into(), right]),
+        Inst::Idiom { op, to } => put(emitter, op, &[to.into(), to.into()]),
         Inst::Effect { op, first, second } => {
-            put(e, op, &[first, second.map_or(Operand::None, Operand::from)]);
+            put(emitter, op, &[first, second.map_or(Operand::None, Operand::from)]);
         }
         Inst::Combine { op, to, left, right } | Inst::Accumulate { op, to, left, right, .. } => {
-            put(e, op, &[to.into(), left.into(), right.into()]);
+            put(emitter, op, &[to.into(), left.into(), right.into()]);
         }
         Inst::Sum { size, to, terms } => {
-            put(e, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
+            put(emitter, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
         }
         Inst::Test { size, value: value @ Operand::Register(_), .. } => {
-            put(e, Op::test(size), &[value, value]);
+            put(emitter, Op::test(size), &[value, value]);
         }
-        Inst::Test { size, value, .. } => put(e, Op::alu_immediate(Alu::Cmp, size, 0), &[value]),
-        Inst::WideConstant { to, value } => assembler::put_wide(e, to, u64::from_le_bytes(value)),
-        Inst::Shift { op, to, fill, .. } => assembler::put_shift(e, op, to, fill, RCX),
-        Inst::SpreadSign { op, .. } => put(e, op, &[]),
-        Inst::Double { op, right, .. } => put(e, op, &[right.into()]),
+        Inst::Test { size, value, .. } => {
+            put(emitter, Op::alu_immediate(Alu::Cmp, size, 0), &[value])
+        }
+        Inst::WideConstant { to, value } => {
+            assembler::put_wide(emitter, to, u64::from_le_bytes(value))
+        }
+        Inst::Shift { op, to, fill, .. } => assembler::put_shift(emitter, op, to, fill, RCX),
+        Inst::SpreadSign { op, .. } => put(emitter, op, &[]),
+        Inst::Double { op, right, .. } => put(emitter, op, &[right.into()]),
         Inst::MoveIf { condition, to, yes, .. } => {
-            let end = e.buffer.label();
-            e.buffer.branch(Branch::If(condition.inverse()), end);
-            copy(e, to, yes);
-            e.buffer.bind(end);
+            let end = emitter.buffer.label();
+            emitter.buffer.branch(Branch::If(condition.inverse()), end);
+            copy(emitter, to, yes);
+            emitter.buffer.bind(end);
         }
-        Inst::Stack { code, places } => assembler::put_x87(e, code, places),
-        Inst::BlockAddress { to, block } => e.buffer.branch(Branch::Address(to), e.label(block)),
+        Inst::Stack { code, places } => assembler::put_x87(emitter, code, places),
+        Inst::BlockAddress { to, block } => {
+            emitter.buffer.branch(Branch::Address(to), emitter.label(block))
+        }
         Inst::TableAddress { to } => {
-            let table = e.jump_table();
-            e.buffer.branch(Branch::Address(to), table);
+            let table = emitter.jump_table();
+            emitter.buffer.branch(Branch::Address(to), table);
         }
         Inst::TableJump { target } => {
-            if e.frame.attributes.has(Attribute::MarkBlocks) {
-                e.buffer.put(&[NO_TRACK]);
+            if emitter.frame.attributes.has(Attribute::MarkBlocks) {
+                emitter.buffer.put(&[NO_TRACK]);
             }
-            put(e, Op::new(Jmp_rm64, Size::Qword), &[target.into()]);
+            put(emitter, Op::new(Jmp_rm64, Size::Qword), &[target.into()]);
         }
         Inst::GrowStack { bottom } => {
-            frame::grow_stack(e, bottom);
-            frame::align_stack(e);
+            frame::grow_stack(emitter, bottom);
+            frame::align_stack(emitter);
         }
-        Inst::Atomic { op, value, place, .. } => locked(e, op, place, value),
+        Inst::Atomic { op, value, place, .. } => locked(emitter, op, place, value),
         Inst::CompareExchange { size, new, place, .. } => {
-            locked(e, Op::sized(&family::CMPXCHG, size), place, new);
+            locked(emitter, Op::sized(&family::CMPXCHG, size), place, new);
         }
         Inst::CompareExchangePair { address, .. } => {
-            e.buffer.put(&[LOCK]);
-            put(e, Cmpxchg16b_m128, &[address.into()]);
+            emitter.buffer.put(&[LOCK]);
+            put(emitter, Cmpxchg16b_m128, &[address.into()]);
         }
-        Inst::ThreadLocal { to, symbol } => thread_local::address(e, to, symbol),
-        Inst::ThreadPointer { to } => thread_local::thread_pointer(e, to),
-        Inst::SetJump => long_jump::set(e),
-        Inst::LongJump => long_jump::jump(e),
-        Inst::Assembly(Some(number)) => e.assembly(number),
+        Inst::ThreadLocal { to, symbol } => thread_local::address(emitter, to, symbol),
+        Inst::ThreadPointer { to } => thread_local::thread_pointer(emitter, to),
+        Inst::SetJump => long_jump::set(emitter),
+        Inst::LongJump => long_jump::jump(emitter),
+        Inst::Assembly(Some(number)) => emitter.assembly(number),
         Inst::Assembly(None) => {}
-        Inst::Call(callee, address) => call_or_jump(e, callee, address, CALL, Call_rm64),
+        Inst::Call(callee, address) => call_or_jump(emitter, callee, address, CALL, Call_rm64),
         Inst::Branch(condition) => {
-            let TwoWay { inverted, taken, otherwise } = e.two_way();
+            let TwoWay { inverted, taken, otherwise } = emitter.two_way();
             let condition = if inverted { condition.inverse() } else { condition };
-            e.buffer.branch(Branch::If(condition), taken);
-            e.jump(otherwise);
+            emitter.buffer.branch(Branch::If(condition), taken);
+            emitter.jump(otherwise);
         }
-        Inst::BranchOnEquality { if_equal } => branch_on_equality(e, if_equal),
+        Inst::BranchOnEquality { if_equal } => branch_on_equality(emitter, if_equal),
     }
 }
 
-pub fn copy(e: &mut Emitter, to: Register, from: Register) {
-    encode(e, &Inst::copy(to, from));
+pub fn copy(emitter: &mut Emitter, to: Register, from: Register) {
+    encode(emitter, &Inst::copy(to, from));
 }
 
-fn locked(e: &mut Emitter, op: Op, place: Memory, value: Register) {
-    e.buffer.put(&[LOCK]);
-    put(e, op, &[place.into(), value.into()]);
+fn locked(emitter: &mut Emitter, op: Op, place: Memory, value: Register) {
+    emitter.buffer.put(&[LOCK]);
+    put(emitter, op, &[place.into(), value.into()]);
 }
 
-pub fn jump_to(e: &mut Emitter, callee: Callee) {
-    call_or_jump(e, callee, e.convention().callee, JUMP, Jmp_rm64);
+pub fn jump_to(emitter: &mut Emitter, callee: Callee) {
+    call_or_jump(emitter, callee, emitter.convention().callee, JUMP, Jmp_rm64);
 }
 
 fn call_or_jump(
-    e: &mut Emitter,
+    emitter: &mut Emitter,
     callee: Callee,
     address: Register,
     direct: u8,
@@ -119,23 +125,23 @@ fn call_or_jump(
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(name),
         Callee::Indirect => {
-            put(e, Op::new(indirect, Size::Qword), &[address.into()]);
+            put(emitter, Op::new(indirect, Size::Qword), &[address.into()]);
             return;
         }
     };
-    e.buffer.put(&[direct, 0, 0, 0, 0]);
-    e.buffer.reloc(4, Field::Distance32.via(Route::Call), referent, -4);
+    emitter.buffer.put(&[direct, 0, 0, 0, 0]);
+    emitter.buffer.reloc(4, Field::Distance32.via(Route::Call), referent, -4);
 }
 
 /// Unordered operands set the zero flag as equal ones do, and the parity flag too.
-fn branch_on_equality(e: &mut Emitter, if_equal: bool) {
-    let TwoWay { inverted, taken, otherwise } = e.two_way();
+fn branch_on_equality(emitter: &mut Emitter, if_equal: bool) {
+    let TwoWay { inverted, taken, otherwise } = emitter.two_way();
     if if_equal == inverted {
-        e.buffer.branch(Branch::If(Condition::NotEqual), taken);
-        e.buffer.branch(Branch::If(Condition::Parity), taken);
+        emitter.buffer.branch(Branch::If(Condition::NotEqual), taken);
+        emitter.buffer.branch(Branch::If(Condition::Parity), taken);
     } else {
-        e.buffer.branch(Branch::If(Condition::NotEqual), otherwise);
-        e.buffer.branch(Branch::If(Condition::NoParity), taken);
+        emitter.buffer.branch(Branch::If(Condition::NotEqual), otherwise);
+        emitter.buffer.branch(Branch::If(Condition::NoParity), taken);
     }
-    e.jump(otherwise);
+    emitter.jump(otherwise);
 }
