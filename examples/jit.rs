@@ -26,17 +26,23 @@ fn build() -> Result<Module, Error> {
     let range = f.parameter(0, "range");
 
     f.set_location(file, 2, 5);
-    let (total, next) = (f.variable("total", Type::I64), f.variable("next", Type::I64));
-    let (zero, bounds) = (f.int(Type::I64, 0), f.get(range));
-    let (start, end) = (f.member(bounds, 0), f.member(bounds, 1));
+    let total = f.variable("total", Type::I64);
+    let next = f.variable("next", Type::I64);
+    let zero = f.int(Type::I64, 0);
+    let bounds = f.get(range);
+    let start = f.member(bounds, 0);
+    let end = f.member(bounds, 1);
     f.set(total, zero);
     f.set(next, start);
-    let (test, body, done) = (f.block(), f.block(), f.block());
+    let test = f.block();
+    let body = f.block();
+    let done = f.block();
     f.jump(test);
 
     f.enter(test);
     f.set_location(file, 3, 5);
-    let (current, so_far) = (f.get(next), f.get(total));
+    let current = f.get(next);
+    let so_far = f.get(total);
     let goes_on = f.compare(Comparison::Lt, current, end);
     f.branch(goes_on, body, done);
 

@@ -12,7 +12,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let main = module.declare("main", &Signature::new(&[], Some(Type::I32)));
 
     let mut f = module.define(main);
-    let (format, two) = (f.string("The root of two is %.4f.\n"), f.float(Type::F64, 2.0));
+    let format = f.string("The root of two is %.4f.\n");
+    let two = f.float(Type::F64, 2.0);
     let root = f.unary(UnaryOp::Sqrt, two);
     f.call(printf, &[format, root]);
     let success = f.int(Type::I32, 0);

@@ -20,6 +20,7 @@ typedef double v1d __attribute__((vector_size(8)));
 typedef void *pointer;
 #define CHECK(n, path, size) if (memcmp(&in##n path, &out##n path, size)) printf(\"%s: %d%s\\n\", step, n, #path);\n";
 
+/// A type as C names it and as the builder does.
 #[derive(Clone)]
 struct CType {
     name: String,
@@ -28,16 +29,39 @@ struct CType {
     leaves: Vec<(String, &'static str)>,
 }
 
+/// An argument or a result. It has the globals `inN` and `outN` of its number.
+struct Passed {
+    number: usize,
+    ty: CType,
+}
+
+/// One signature, with the values of one call.
+struct Case {
+    index: usize,
+    result: Passed,
+    arguments: Vec<Passed>,
+    /// How many of the arguments are named. The others go to `...`.
+    named: usize,
+    /// Whether legato defines a callee too. It cannot take a struct from `...`.
+    defines_callee: bool,
+}
+
 struct Generator {
     rng: Rng,
     module: ModuleBuilder,
+    /// The text for gcc.
     c: String,
     /// The types that C does not promote come first.
     scalars: Vec<(&'static str, Type)>,
     count: usize,
 }
 
+/// How many of the scalars C passes to `...` as they are.
 const UNPROMOTED: usize = 11;
+/// At this depth in structs, every type is a scalar.
+const MAX_DEPTH: u32 = 2;
+/// The bytes of an x87 float that are not padding.
+const X87_BYTES: u32 = 10;
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
@@ -48,8 +72,8 @@ fn main() -> ExitCode {
 }
 
 fn run(machine: Machine) {
-    let target = machine.triple.parse().unwrap();
-    let long_double = if target == Target::X86_64 { Type::F80 } else { Type::F128 };
+    let target: Target = machine.triple.parse().unwrap();
+    let long_double = target.long_double();
     #[rustfmt::skip]
     let scalars = vec![
         ("double", Type::F64), ("int", Type::I32), ("long", Type::I64), ("__int128", Type::I128),
@@ -66,28 +90,25 @@ fn run(machine: Machine) {
         scalars,
         count: 0,
     };
-    (0..CASES).for_each(|case| generator.case(case));
+    for case in 0..CASES {
+        generator.case(case);
+    }
     let calls: String = (0..CASES).map(|case| format!("test{case}();")).collect();
     let folder = tempfile::tempdir().unwrap();
     let path = |name: &str| folder.path().join(name);
-    std::fs::write(
-        path("abi.c"),
-        format!("{}int main(void) {{ {calls} puts(\"done\"); }}", generator.c),
-    )
-    .unwrap();
-    output(
-        Command::new(machine.gcc).args(["-c", "-w", "-Wno-psabi", "abi.c"]).current_dir(&folder),
-    );
+    let gcc = |arguments: &[&str]| {
+        output(Command::new(machine.gcc).args(arguments).current_dir(&folder));
+    };
+    let source = format!("{}int main(void) {{ {calls} puts(\"done\"); }}", generator.c);
+    std::fs::write(path("abi.c"), source).unwrap();
+    gcc(&["-c", "-w", "-Wno-psabi", "abi.c"]);
     let module = generator.module.finish().unwrap();
     for optimize in [false, true] {
         let mut options = Options::default();
-        (options.optimize, options.verify) = (optimize, true);
+        options.optimize = optimize;
+        options.verify = true;
         std::fs::write(path("legato.o"), module.compile(&options).unwrap().bytes).unwrap();
-        output(
-            Command::new(machine.gcc)
-                .args(["abi.o", "legato.o", "-Wl,--fatal-warnings", "-o", "abi"])
-                .current_dir(&folder),
-        );
+        gcc(&["abi.o", "legato.o", "-Wl,--fatal-warnings", "-o", "abi"]);
         assert_eq!(output(&mut machine.command(path("abi"))), "done\n");
     }
 }
@@ -103,42 +124,45 @@ impl Generator {
         CType { name: name.into(), ty, leaves: vec![(String::new(), name)] }
     }
 
-    /// Most fields of a struct are of one type, as those of homogeneous aggregates are.
+    /// One of the first `among` scalars, or a struct.
     fn any_type(&mut self, depth: u32, among: usize) -> CType {
         let usual = self.rng.usize(..among);
-        if depth > 1 || self.rng.bool() {
-            return self.scalar(usual);
+        if depth >= MAX_DEPTH || self.rng.bool() {
+            self.scalar(usual)
+        } else {
+            self.structure(depth, usual)
         }
-        let (name, mut fields, mut members, mut leaves) =
-            (format!("s{}", self.number()), Vec::new(), String::new(), Vec::new());
+    }
+
+    /// Most fields are the scalar `usual`, as those of homogeneous aggregates are of one type.
+    fn structure(&mut self, depth: u32, usual: usize) -> CType {
+        let name = format!("s{}", self.number());
+        let mut fields = Vec::new();
+        let mut members = String::new();
+        let mut leaves = Vec::new();
         for index in 0..self.rng.usize(1..5) {
             let field = if self.rng.u32(..3) > 0 {
                 self.scalar(usual)
             } else {
                 self.any_type(depth + 1, self.scalars.len())
             };
-            let length = (self.rng.u32(..6) == 0).then(|| self.rng.u64(1..4));
-            let suffixes: Vec<String> = length.map_or(vec![String::new()], |length| {
-                (0..length).map(|at| format!("[{at}]")).collect()
-            });
-            for suffix in suffixes {
-                leaves.extend(
-                    field
-                        .leaves
-                        .iter()
-                        .map(|(path, leaf)| (format!(".f{index}{suffix}{path}"), *leaf)),
-                );
+            let mut add_leaves = |prefix: String| {
+                for (path, leaf) in &field.leaves {
+                    leaves.push((format!("{prefix}{path}"), *leaf));
+                }
+            };
+            if self.rng.u32(..6) == 0 {
+                let length = self.rng.u64(1..4);
+                for element in 0..length {
+                    add_leaves(format!(".f{index}[{element}]"));
+                }
+                _ = write!(members, "{} f{index}[{length}];", field.name);
+                fields.push(("", self.module.array_type(field.ty, length)));
+            } else {
+                add_leaves(format!(".f{index}"));
+                _ = write!(members, "{} f{index};", field.name);
+                fields.push(("", field.ty));
             }
-            _ = write!(
-                members,
-                "{} f{index}{};",
-                field.name,
-                length.map_or(String::new(), |length| format!("[{length}]"))
-            );
-            fields.push((
-                "",
-                length.map_or(field.ty, |length| self.module.array_type(field.ty, length)),
-            ));
         }
         // gcc and clang disagree about an empty array of integers, or one beside a lone vector.
         if leaves.iter().all(|&(_, leaf)| leaf == "double") && self.rng.bool() {
@@ -146,130 +170,156 @@ impl Generator {
             fields.push(("", self.module.array_type(Type::F64, 0)));
         }
         let ty = self.module.struct_type(&name, &fields);
-        _ = writeln!(
-            self.c,
-            "typedef struct {{ {members} }} {name}; _Static_assert(sizeof({name}) == {});",
-            self.module.size_of(ty)
-        );
+        let size = self.module.size_of(ty);
+        _ = write!(self.c, "typedef struct {{ {members} }} {name}; ");
+        _ = writeln!(self.c, "_Static_assert(sizeof({name}) == {size});");
         CType { name, ty, leaves }
     }
 
-    fn case(&mut self, case: usize) {
+    fn random_case(&mut self, index: usize) -> Case {
         let named = self.rng.usize(1..14);
         let unnamed = if self.rng.u32(..4) == 0 { self.rng.usize(1..12) } else { 0 };
-        let depth = self.rng.u32(..2) * 2;
-        let pick = |index| {
-            if index <= named {
-                self.any_type(0, self.scalars.len())
-            } else {
-                self.any_type(depth, UNPROMOTED)
-            }
-        };
-        let mut types: Vec<CType> = (0..=named + unnamed).map(pick).collect();
+        let unnamed_depth = self.rng.u32(..2) * MAX_DEPTH;
+        let mut result = self.any_type(0, self.scalars.len());
         // gcc returns this in memory on x86-64, and clang in a register.
-        if types[0].name == "v1d" {
-            types[0] = self.scalar(0);
+        if result.name == "v1d" {
+            result = self.scalar(0);
         }
-        // The result comes first.
-        let values: Vec<(usize, CType)> = types.into_iter().map(|ty| (self.number(), ty)).collect();
-        let defines_callee = unnamed == 0 || depth > 0;
-        self.write_c(case, &values, named, defines_callee);
-
-        let params: Vec<Type> = values[1..=named].iter().map(|(_, param)| param.ty).collect();
-        let signature = Signature::new(&params, Some(values[0].1.ty));
-        let signature = if unnamed > 0 { signature.variadic() } else { signature };
-        let [theirs, ours] =
-            ["gcc", "legato"].map(|side| self.module.declare(&format!("{side}{case}"), &signature));
-        self.define_caller(case, theirs, &values);
-        if defines_callee {
-            let mut f = self.module.define(ours);
-            for (index, (number, param)) in values[1..].iter().enumerate() {
-                let argument =
-                    if index < named { f.argument(index) } else { f.next_argument(param.ty) };
-                store(&mut f, *number, argument);
-            }
-            let result = load(&mut f, &values[0]);
-            f.ret(Some(result));
-            f.finish().unwrap();
+        let mut types = Vec::new();
+        for _ in 0..named {
+            types.push(self.any_type(0, self.scalars.len()));
+        }
+        for _ in 0..unnamed {
+            types.push(self.any_type(unnamed_depth, UNPROMOTED));
+        }
+        Case {
+            index,
+            result: Passed { number: self.number(), ty: result },
+            arguments: types.into_iter().map(|ty| Passed { number: self.number(), ty }).collect(),
+            named,
+            defines_callee: unnamed == 0 || unnamed_depth == MAX_DEPTH,
         }
     }
 
-    fn define_caller(&mut self, case: usize, callee: Symbol, values: &[(usize, CType)]) {
-        let caller = self.module.declare(&format!("caller{case}"), &Signature::new(&[], None));
+    /// Adds a random case to the C text and to the module.
+    fn case(&mut self, index: usize) {
+        let case = self.random_case(index);
+        self.write_globals(&case);
+        self.write_functions(&case);
+
+        let params: Vec<Type> = case.arguments[..case.named].iter().map(|it| it.ty.ty).collect();
+        let mut signature = Signature::new(&params, Some(case.result.ty.ty));
+        if case.arguments.len() > case.named {
+            signature = signature.variadic();
+        }
+        let theirs = self.module.declare(&format!("gcc{index}"), &signature);
+        let ours = self.module.declare(&format!("legato{index}"), &signature);
+        self.define_caller(&case, theirs);
+        if case.defines_callee {
+            self.define_callee(&case, ours);
+        }
+    }
+
+    fn define_callee(&mut self, case: &Case, callee: Symbol) {
+        let mut f = self.module.define(callee);
+        for (index, passed) in case.arguments.iter().enumerate() {
+            let argument =
+                if index < case.named { f.argument(index) } else { f.next_argument(passed.ty.ty) };
+            store(&mut f, passed, argument);
+        }
+        let result = load(&mut f, &case.result);
+        f.ret(Some(result));
+        f.finish().unwrap();
+    }
+
+    fn define_caller(&mut self, case: &Case, callee: Symbol) {
+        let name = format!("caller{}", case.index);
+        let caller = self.module.declare(&name, &Signature::new(&[], None));
         let mut f = self.module.define(caller);
-        let arguments: Vec<Value> = values[1..].iter().map(|value| load(&mut f, value)).collect();
+        let arguments: Vec<Value> = case.arguments.iter().map(|it| load(&mut f, it)).collect();
         let result = f.call(callee, &arguments).unwrap();
-        store(&mut f, values[0].0, result);
+        store(&mut f, &case.result, result);
         f.ret(None);
         f.finish().unwrap();
     }
 
-    fn write_c(
-        &mut self,
-        case: usize,
-        values: &[(usize, CType)],
-        named: usize,
-        defines_callee: bool,
-    ) {
-        let (mut fill, mut check) = (String::new(), String::new());
-        for (n, CType { name, leaves, .. }) in values {
-            _ = writeln!(self.c, "{name} in{n}, out{n};");
-            for (path, leaf) in leaves {
-                let (number, is_x87) =
-                    (self.rng.i64(..), self.scalars.contains(&(leaf, Type::F80)));
-                let value = match *leaf {
-                    "_Bool" => format!("{}", number & 1),
-                    "__int128" => format!("(__int128){number}L * {}L", self.rng.i64(..)),
-                    "v2f" | "v4h" | "v4i" | "v2d" => {
-                        format!("({leaf}){{ {}, {} }} + 1", number as i16, number >> 50)
-                    }
-                    _ => format!("({leaf}){}L", number >> if *leaf == "_Float16" { 50 } else { 0 }),
-                };
-                _ = write!(fill, "in{n}{path} = {value};");
-                _ = write!(
-                    check,
-                    "CHECK({n}, {path}, {})",
-                    if is_x87 { "10".into() } else { format!("sizeof({leaf})") }
-                );
+    /// A C expression for a random scalar of the type `leaf`.
+    fn random_scalar(&mut self, leaf: &str) -> String {
+        let number = self.rng.i64(..);
+        let small = number >> 50;
+        match leaf {
+            "_Bool" => format!("{}", number & 1),
+            "__int128" => format!("(__int128){number}L * {}L", self.rng.i64(..)),
+            "v2f" | "v4h" | "v4i" | "v2d" => {
+                format!("({leaf}){{ {}, {small} }} + 1", number as i16)
             }
-            _ = write!(check, "memset(&out{n}, 0, sizeof out{n});");
+            "_Float16" => format!("({leaf}){small}L"),
+            _ => format!("({leaf}){number}L"),
         }
-        let ((result, CType { name: returned, .. }), params) = (&values[0], &values[1..]);
-        let list = |values: &[(usize, CType)], item: &dyn Fn(usize, &str) -> String| {
-            values.iter().map(|(n, ty)| item(*n, &ty.name)).collect::<Vec<_>>()
-        };
-        let mut declared = list(&params[..named], &|n, ty| format!("{ty} a{n}")).join(", ");
-        let mut body = list(&params[..named], &|n, _| format!("out{n} = a{n};")).concat();
-        if params.len() > named {
-            declared += ", ...";
-            _ = write!(body, "va_list list; va_start(list, a{});", params[named - 1].0);
-            body +=
-                &list(&params[named..], &|n, ty| format!("out{n} = va_arg(list, {ty});")).concat();
+    }
+
+    /// Writes the globals of a case, `fillN` that fills them, and `checkN` that compares them.
+    fn write_globals(&mut self, case: &Case) {
+        let mut fill = String::new();
+        let mut check = String::new();
+        for Passed { number, ty } in [&case.result].into_iter().chain(&case.arguments) {
+            _ = writeln!(self.c, "{} in{number}, out{number};", ty.name);
+            for (path, leaf) in &ty.leaves {
+                _ = write!(fill, "in{number}{path} = {};", self.random_scalar(leaf));
+                let is_x87 = self.scalars.contains(&(leaf, Type::F80));
+                let size = if is_x87 { X87_BYTES.to_string() } else { format!("sizeof({leaf})") };
+                _ = write!(check, "CHECK({number}, {path}, {size})");
+            }
+            _ = write!(check, "memset(&out{number}, 0, sizeof out{number});");
         }
-        _ = writeln!(self.c, "{returned} gcc{case}({declared}) {{ {body} return in{result}; }}");
-        _ = writeln!(self.c, "{returned} legato{case}({declared}); void caller{case}(void);");
-        _ = writeln!(self.c, "static void check{case}(const char *step) {{ {check} }}");
-        let arguments = list(params, &|n, _| format!("in{n}")).join(", ");
-        let back = if defines_callee {
-            format!("out{result} = legato{case}({arguments}); check{case}(\"to legato {case}\");")
-        } else {
-            String::new()
-        };
-        _ = writeln!(
-            self.c,
-            "static void test{case}(void) {{ {fill} caller{case}(); check{case}(\"to gcc {case}\"); {back} }}"
-        );
+        _ = writeln!(self.c, "static void fill{}(void) {{ {fill} }}", case.index);
+        _ = writeln!(self.c, "static void check{}(const char *step) {{ {check} }}", case.index);
+    }
+
+    /// Writes gcc's callee `gccN`, and `testN` that has the calls made in both directions.
+    fn write_functions(&mut self, case: &Case) {
+        let (named, unnamed) = case.arguments.split_at(case.named);
+        let mut params = Vec::new();
+        let mut body = String::new();
+        for Passed { number, ty } in named {
+            params.push(format!("{} a{number}", ty.name));
+            _ = write!(body, "out{number} = a{number};");
+        }
+        if !unnamed.is_empty() {
+            params.push("...".into());
+            _ = write!(body, "va_list list; va_start(list, a{});", named[case.named - 1].number);
+        }
+        for Passed { number, ty } in unnamed {
+            _ = write!(body, "out{number} = va_arg(list, {});", ty.name);
+        }
+        let index = case.index;
+        let result = case.result.number;
+        let returned = &case.result.ty.name;
+        let params = params.join(", ");
+        _ = writeln!(self.c, "{returned} gcc{index}({params}) {{ {body} return in{result}; }}");
+        _ = writeln!(self.c, "{returned} legato{index}({params}); void caller{index}(void);");
+
+        let mut test = format!("fill{index}(); caller{index}(); check{index}(\"to gcc {index}\");");
+        if case.defines_callee {
+            let arguments: Vec<_> =
+                case.arguments.iter().map(|it| format!("in{}", it.number)).collect();
+            _ = write!(test, "out{result} = legato{index}({});", arguments.join(", "));
+            _ = write!(test, "check{index}(\"to legato {index}\");");
+        }
+        _ = writeln!(self.c, "static void test{index}(void) {{ {test} }}");
     }
 }
 
-fn load(f: &mut FunctionBuilder, (number, value): &(usize, CType)) -> Value {
-    let global = f.module().declare_data(&format!("in{number}"));
+/// The value of the global `inN`.
+fn load(f: &mut FunctionBuilder, passed: &Passed) -> Value {
+    let global = f.module().declare_data(&format!("in{}", passed.number));
     let address = f.address(global);
-    f.load(value.ty, address)
+    f.load(passed.ty.ty, address)
 }
 
-fn store(f: &mut FunctionBuilder, number: usize, value: Value) {
-    let global = f.module().declare_data(&format!("out{number}"));
+/// Stores `value` to the global `outN`.
+fn store(f: &mut FunctionBuilder, passed: &Passed, value: Value) {
+    let global = f.module().declare_data(&format!("out{}", passed.number));
     let address = f.address(global);
     f.store(address, value);
 }

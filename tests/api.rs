@@ -42,7 +42,8 @@ fn misuse_is_an_error() {
     assert!(misuse(|f, _| _ = f.int(Type::int(0), 1)).starts_with("int: a type is invalid"));
     for (ty, case) in [(Type::U8, 261), (Type::U8, -1), (Type::I8, 128), (Type::BOOL, 2)] {
         let error = misuse(|f, x| {
-            let (narrow, block) = (f.convert(x, ty), f.block());
+            let narrow = f.convert(x, ty);
+            let block = f.block();
             f.switch(narrow, &[(1, block), (case, block)], block);
         });
         assert_eq!(error, format!("switch: {ty:?} has no value {case}"));
@@ -62,7 +63,8 @@ fn misuse_is_an_error() {
 #[test]
 fn a_value_must_be_computed_on_every_path() {
     let error = misuse(|f, x| {
-        let (arm, join) = (f.block(), f.block());
+        let arm = f.block();
+        let join = f.block();
         f.switch(x, &[(1, arm)], join);
         f.enter(arm);
         let doubled = f.binary(BinaryOp::Add, x, x);
@@ -117,7 +119,9 @@ fn counter() -> Jit {
     let import = module.declare("heavier", &Signature::new(&[sample], Some(sample)));
     let next = module.declare("next", &Signature::new(&[Type::F64], Some(sample)));
     let mut f = module.define(next);
-    let (address, one, weight) = (f.address(calls), f.int(Type::U32, 1), f.argument(0));
+    let address = f.address(calls);
+    let one = f.int(Type::U32, 1);
+    let weight = f.argument(0);
     f.prefetch(address);
     let old = f.load(Type::U32, address);
     let count = f.binary(BinaryOp::Add, old, one);
@@ -193,16 +197,15 @@ fn a_panic_unwinds_through_code_in_memory() {
 
 #[test]
 fn perf_finds_the_functions() {
-    let (jit, path) = (counter(), format!("/tmp/perf-{}.map", std::process::id()));
+    let jit = counter();
+    let path = format!("/tmp/perf-{}.map", std::process::id());
     jit.write_perf_map().unwrap();
     let map = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();
     let last = map.lines().last().unwrap();
-    assert!(
-        last.starts_with(&format!("{:x} ", jit.address("next").unwrap().addr()))
-            && last.ends_with(" next"),
-        "{map}"
-    );
+    let address = jit.address("next").unwrap().addr();
+    assert!(last.starts_with(&format!("{address:x} ")), "{map}");
+    assert!(last.ends_with(" next"), "{map}");
 }
 
 extern "C" fn impostor(_: f64) -> f64 {
@@ -213,16 +216,20 @@ extern "C" fn impostor(_: f64) -> f64 {
 fn with_namesakes(defines_them: bool) -> Module {
     let mut module = ModuleBuilder::new(Target::host().unwrap());
     let signature = Signature::new(&[Type::F64], Some(Type::F64));
-    let [floor, fmod, function] =
-        ["floor", "fmod", "f"].map(|name| module.declare(name, &signature));
-    for namesake in [floor, fmod].into_iter().filter(|_| defines_them) {
-        let mut f = module.define(namesake);
-        let result = f.float(Type::F64, -1.0);
-        f.ret(Some(result));
-        f.finish().unwrap();
+    let floor = module.declare("floor", &signature);
+    let fmod = module.declare("fmod", &signature);
+    let function = module.declare("f", &signature);
+    if defines_them {
+        for namesake in [floor, fmod] {
+            let mut f = module.define(namesake);
+            let result = f.float(Type::F64, -1.0);
+            f.ret(Some(result));
+            f.finish().unwrap();
+        }
     }
     let mut f = module.define(function);
-    let (x, two) = (f.argument(0), f.float(Type::F64, 2.0));
+    let x = f.argument(0);
+    let two = f.float(Type::F64, 2.0);
     let whole = f.unary(UnaryOp::Floor, x);
     let rest = f.binary(BinaryOp::Rem, whole, two);
     let own = f.call(floor, &[x]).unwrap();
@@ -252,7 +259,9 @@ fn an_object_cannot_export_a_library_function_that_it_needs() {
             module.make_local(memset);
         }
         let mut f = module.define(memset);
-        let (to, length, byte) = (f.argument(0), f.argument(1), f.int(Type::U8, 1));
+        let to = f.argument(0);
+        let length = f.argument(1);
+        let byte = f.int(Type::U8, 1);
         f.fill(to, byte, length);
         f.ret(None);
         f.finish().unwrap();

@@ -16,43 +16,54 @@ const LINKING: &str = "tests/clang/linking";
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
-    for (machine, level) in
-        MACHINES.into_iter().flat_map(|it| ["-O0", "-O2"].map(|level| (it, level)))
-    {
-        let tools = [machine.tools(), vec![CLANG, machine.gxx]].concat();
-        for source in programs() {
-            suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
-                let build = Build::new(LEGATO, machine, level);
-                let object = build.object(&source, language_flags(&source), &[]);
-                check_output(&source, &build.run(&[object], &[]));
-            });
+    for machine in MACHINES {
+        for level in ["-O0", "-O2"] {
+            add_builds(&mut suite, machine, level);
         }
-        for linker in ["bfd", "lld"] {
-            let tools = [&tools[..], &["ld.lld-22"]].concat();
-            suite.add(format!("linking/{}{level}/{linker}", machine.name), &tools, move || {
-                links(&Build::new(LEGATO, machine, level), linker);
-            });
-        }
+    }
+    // clang's back end refuses some operands of this program, which checks its own results.
+    for source in programs().filter(|source| !source.ends_with("assembly_operands.c")) {
+        add_reference(&mut suite, vec![source]);
     }
     let linked = ["main.cpp", "library.cpp"].map(|name| Path::new(LINKING).join(name));
-    // clang's back end refuses some operands of this program, which checks its own results.
-    let accepted = programs().filter(|source| !source.ends_with("assembly_operands.c"));
-    for sources in accepted.map(|source| vec![source]).chain([linked.to_vec()]) {
-        let name = format!("reference/{}", sources[0].display());
-        let tools = [Machine::host().tools(), vec![CLANG, Machine::host().gxx]].concat();
-        suite.add(name, &tools, move || clang_reference(&sources));
-    }
-    suite.add("jit", &[CLANG, "as"], || {
-        for name in ["exceptions.cpp", "assembly.c", "tail_calls.c"] {
-            let build = Build::new(LEGATO, Machine::host(), "-O2");
-            let source = Path::new("tests/clang").join(name);
-            let ir = build.ir(&source, &[]);
-            check_output(&source, &output(Command::new(LEGATO).arg("run").arg(ir)));
-        }
-    });
+    add_reference(&mut suite, linked.to_vec());
+    suite.add("jit", &[CLANG, "as"], jit);
     suite.add("rustc", &["rustc", "cc"], rust_with_its_library);
     suite.add("no_assembler", &[], no_assembler);
     suite.run()
+}
+
+/// Adds a test of legato's build of each program, and of each linker.
+fn add_builds(suite: &mut Suite, machine: Machine, level: &'static str) {
+    let tools = [machine.tools(), vec![CLANG, machine.gxx]].concat();
+    for source in programs() {
+        suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
+            let build = Build::new(LEGATO, machine, level);
+            let object = build.object(&source, language_flags(&source), &[]);
+            check_output(&source, &build.run(&[object], &[]));
+        });
+    }
+    let tools = [&tools[..], &["ld.lld-22"]].concat();
+    for linker in ["bfd", "lld"] {
+        suite.add(format!("linking/{}{level}/{linker}", machine.name), &tools, move || {
+            links(&Build::new(LEGATO, machine, level), linker);
+        });
+    }
+}
+
+fn add_reference(suite: &mut Suite, sources: Vec<PathBuf>) {
+    let name = format!("reference/{}", sources[0].display());
+    let tools = [Machine::host().tools(), vec![CLANG, Machine::host().gxx]].concat();
+    suite.add(name, &tools, move || clang_reference(&sources));
+}
+
+fn jit() {
+    for name in ["exceptions.cpp", "assembly.c", "tail_calls.c"] {
+        let build = Build::new(LEGATO, Machine::host(), "-O2");
+        let source = Path::new("tests/clang").join(name);
+        let ir = build.ir(&source, &[]);
+        check_output(&source, &output(Command::new(LEGATO).arg("run").arg(ir)));
+    }
 }
 
 fn programs() -> impl Iterator<Item = PathBuf> {
@@ -82,7 +93,8 @@ fn links(build: &Build, linker: &str) {
     // The compiler driver looks for a linker by this name, in the folder that `-B` gives it.
     let lld = output(Command::new(CLANG).arg("-print-prog-name=ld.lld"));
     std::os::unix::fs::symlink(lld.trim(), build.folder.path().join("ld.lld")).unwrap();
-    let [main, library] = ["main.cpp", "library.cpp"].map(|name| Path::new(LINKING).join(name));
+    let main = Path::new(LINKING).join("main.cpp");
+    let library = Path::new(LINKING).join("library.cpp");
     let chosen = format!("-fuse-ld={linker}");
     let apart = ["--function-sections", "--data-sections"];
 
@@ -97,20 +109,17 @@ fn links(build: &Build, linker: &str) {
 
 /// rustc puts the standard library into the IR only if it also links.
 fn rust_with_its_library() {
-    let (folder, source) = (tempfile::tempdir().unwrap(), Path::new("tests/rustc/runtime.rs"));
+    let folder = tempfile::tempdir().unwrap();
+    let source = Path::new("tests/rustc/runtime.rs");
     let flags = ["--edition=2024", "-O", "-Clto=fat", "--emit=llvm-ir,link", "--out-dir"];
     output(Command::new("rustc").arg(source).args(flags).arg(folder.path()));
     let reference = output(&mut Command::new(folder.path().join("runtime")));
     check(source, "out", &reference);
     for level in ["-O0", "-O2"] {
-        let [ir, program] = ["runtime.ll", "program"].map(|name| folder.path().join(name));
-        output(
-            Command::new(LEGATO)
-                .args(["build", "-g", "--verify", level])
-                .arg(ir)
-                .arg("-o")
-                .arg(&program),
-        );
+        let program = folder.path().join("program");
+        let mut legato = Command::new(LEGATO);
+        legato.args(["build", "-g", "--verify", level]).arg(folder.path().join("runtime.ll"));
+        output(legato.arg("-o").arg(&program));
         check_output(source, &output(&mut Command::new(program)));
     }
 }

@@ -110,7 +110,8 @@ fn a_full_standard_error_changes_no_status() {
 #[test]
 fn a_signal_leaves_no_temporary_files() {
     const TERMINATE: i32 = 15;
-    let (tools, temporary) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let tools = tempfile::tempdir().unwrap();
+    let temporary = tempfile::tempdir().unwrap();
     fs::write(tools.path().join("plain.ll"), "").unwrap();
     fs::write(tools.path().join("assembly.ll"), "module asm \"nop\"").unwrap();
     // This stands for the assembler and the linker. It signals legato, and waits for it to end.
@@ -140,8 +141,8 @@ fn run_passes_on_arguments_and_status() {
 #[test]
 fn files_as_people_save_them_give_the_same_object() {
     for sample in SAMPLES {
-        let (text, extension) =
-            (fs::read_to_string(sample).unwrap(), sample.rsplit('.').next().unwrap());
+        let text = fs::read_to_string(sample).unwrap();
+        let extension = sample.rsplit('.').next().unwrap();
         let clean = run_on(&TO_OUTPUT, &format!("größe 1.{extension}"), &text);
         assert!(clean.1.starts_with(b"\x7fELF"));
         let saved =
@@ -161,12 +162,14 @@ fn files_as_people_save_them_give_the_same_object() {
 
 #[test]
 fn the_object_is_the_same_on_any_number_of_threads() {
-    for (sample, level) in SAMPLES.into_iter().flat_map(|sample| [(sample, "-O0"), (sample, "-O2")])
-    {
-        let [one, many] = ["1", "5"].map(|threads| {
-            run(".", &["compile", sample, level, "-g", "-j", threads, "-o", "-"], b"")
-        });
-        assert!(one.0 == 0 && one == many);
+    for sample in SAMPLES {
+        for level in ["-O0", "-O2"] {
+            let on_threads =
+                |count| run(".", &["compile", sample, level, "-g", "-j", count, "-o", "-"], b"");
+            let on_one = on_threads("1");
+            assert_eq!(on_one.0, 0);
+            assert!(on_one == on_threads("5"), "{sample} {level}");
+        }
     }
 }
 

@@ -16,6 +16,10 @@ const CASES: usize = 60;
 /// The bytes of `@in` and `@out` that each value has to itself.
 const STRIDE: usize = 32;
 const BUFFER_BYTES: usize = 128 * STRIDE;
+// Where values lie in `@in` and `@out`. The arguments come first.
+const UNNAMED_PLACE: usize = 56;
+const RESULT_PLACE: usize = 60;
+const FIRST_LIVE_PLACE: usize = 64;
 /// Enough values of each bank to fill the registers of any target.
 const LIVE_VALUES: usize = 32;
 
@@ -114,6 +118,7 @@ impl Program {
     }
 }
 
+/// The operand for the address of value `index` in `@in` or `@out`.
 fn place(buffer: &str, index: usize) -> String {
     assert!(index * STRIDE < BUFFER_BYTES);
     format!("ptr getelementptr (i8, ptr @{buffer}, i64 {})", index * STRIDE)
@@ -182,9 +187,11 @@ impl Signature {
         Signature { convention, params, unnamed: if is_variadic { 6 } else { 0 }, result }
     }
 
+    /// The parameters, each as `param` writes it from its index, its type and its attribute.
     fn list(&self, param: impl Fn(usize, &str, &str) -> String) -> String {
         let params = self.params.iter().enumerate();
-        let mut items: Vec<_> = params.map(|(index, (ty, how))| param(index, ty, how)).collect();
+        let mut items: Vec<_> =
+            params.map(|(index, (ty, attribute))| param(index, ty, attribute)).collect();
         if self.unnamed > 0 {
             items.push("...".into());
         }
@@ -192,11 +199,12 @@ impl Signature {
     }
 
     fn head(&self, name: &str) -> String {
-        let params = self.list(|index, ty, how| format!("{ty} {how} %a{index}"));
+        let params = self.list(|index, ty, attribute| format!("{ty} {attribute} %a{index}"));
         format!("{} {} @{name}({params})", self.convention, self.result)
     }
 }
 
+/// Callers in the first module, and their callees of this convention in the second.
 fn random_calls(machine: Machine, convention: &'static str) -> Program {
     let mut rng = Rng::with_seed(seed());
     let mut program = Program::new(CASES);
@@ -229,13 +237,13 @@ fn callee_body(rng: &mut Rng, machine: Machine, signature: &Signature) -> String
     if rng.bool() {
         body += "call i32 @getpid()\n";
     }
-    for (index, &(ty, how)) in signature.params.iter().enumerate() {
+    for (index, &(ty, attribute)) in signature.params.iter().enumerate() {
         let out = place("out", index);
-        if how.starts_with("byval") {
+        if attribute.starts_with("byval") {
             writeln!(body, "%r{index} = load {RECORD}, ptr %a{index}").unwrap();
             writeln!(body, "store {RECORD} %r{index}, {out}").unwrap();
             writeln!(body, "store volatile i64 0, ptr %a{index}").unwrap();
-        } else if how.starts_with("sret") {
+        } else if attribute.starts_with("sret") {
             writeln!(body, "store {RECORD} [i64 1, i64 2, i64 3], ptr %a{index}").unwrap();
         } else {
             writeln!(body, "store {ty} %a{index}, {out}").unwrap();
@@ -246,14 +254,19 @@ fn callee_body(rng: &mut Rng, machine: Machine, signature: &Signature) -> String
         body += "%list = alloca ptr\ncall void @llvm.va_start(ptr %list)\n";
         let words = format!("[{} x i64]", signature.unnamed);
         writeln!(body, "%first = load ptr, ptr %list\n%words = load {words}, ptr %first").unwrap();
-        writeln!(body, "store {words} %words, {}", place("out", 56)).unwrap();
+        writeln!(body, "store {words} %words, {}", place("out", UNNAMED_PLACE)).unwrap();
     }
     if rng.bool() {
         body += &overwrite_registers(machine);
     }
     match signature.result {
         "void" => body + "ret void\n",
-        ty => body + &format!("%result = load {ty}, {}\nret {ty} %result\n", place("in", 60)),
+        ty => {
+            body + &format!(
+                "%result = load {ty}, {}\nret {ty} %result\n",
+                place("in", RESULT_PLACE)
+            )
+        }
     }
 }
 
@@ -261,22 +274,22 @@ fn callee_body(rng: &mut Rng, machine: Machine, signature: &Signature) -> String
 fn caller_body(rng: &mut Rng, signature: &Signature, case: usize) -> String {
     let mut body = String::new();
     let kept_types = ["i64", rng.choice(["double", "<2 x i64>"]).unwrap()];
-    let kept: Vec<_> = (64..).zip(kept_types.repeat(LIVE_VALUES)).collect();
+    let kept: Vec<_> = (FIRST_LIVE_PLACE..).zip(kept_types.repeat(LIVE_VALUES)).collect();
     for &(index, ty) in &kept {
         writeln!(body, "%k{index} = load volatile {ty}, {}", place("in", index)).unwrap();
     }
     let mut arguments = Vec::new();
-    for (index, &(ty, how)) in signature.params.iter().enumerate() {
+    for (index, &(ty, attribute)) in signature.params.iter().enumerate() {
         let bare = |place: String| place.trim_start_matches("ptr ").to_owned();
-        let value = if how.starts_with("byval") {
+        let value = if attribute.starts_with("byval") {
             bare(place("in", index))
-        } else if how.starts_with("sret") {
+        } else if attribute.starts_with("sret") {
             bare(place("out", index))
         } else {
             writeln!(body, "%a{index} = load {ty}, {}", place("in", index)).unwrap();
             format!("%a{index}")
         };
-        arguments.push(format!("{ty} {how} {value}"));
+        arguments.push(format!("{ty} {attribute} {value}"));
     }
     for index in 0..signature.unnamed {
         arguments.push(if rng.bool() {
@@ -297,7 +310,8 @@ fn caller_body(rng: &mut Rng, signature: &Signature, case: usize) -> String {
     if result == "void" {
         writeln!(body, "{call}").unwrap();
     } else {
-        writeln!(body, "%result = {call}\nstore {result} %result, {}", place("out", 60)).unwrap();
+        writeln!(body, "%result = {call}\nstore {result} %result, {}", place("out", RESULT_PLACE))
+            .unwrap();
     }
     for &(index, ty) in &kept {
         writeln!(body, "store volatile {ty} %k{index}, {}", place("out", index)).unwrap();
@@ -350,6 +364,8 @@ fn tail_chains() -> Program {
     program
 }
 
+/// Checks that `program` prints the same whichever compiler makes which of its modules. A failure
+/// leaves its files behind.
 fn agree(machine: Machine, convention: &str, program: &Program) {
     let mut folder = tempfile::tempdir().unwrap();
     folder.disable_cleanup(true);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{CLANG, MACHINES, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 const PROGRAM: &str = "tests/debugger/walk.toy";
@@ -31,46 +31,31 @@ fn main() -> ExitCode {
         );
         expect(&seen, &["%up:_(i300) = G_ADD", "in main () at examples/collatz.mir:33"]);
     });
-    for (machine, level) in
-        MACHINES.into_iter().flat_map(|machine| [(machine, "-O0"), (machine, "-O2")])
-    {
-        suite.add(
-            format!("verify/{}{level}", machine.name),
-            &[DWARFDUMP, machine.gcc],
-            move || {
-                for source in [PROGRAM, "tests/programs/language.toy", "examples/collatz.mir"] {
-                    let folder = tempfile::tempdir().unwrap();
-                    for (command, name) in [("compile", "object"), ("build", "program")] {
-                        let file = folder.path().join(name);
-                        output(
-                            Command::new(LEGATO)
-                                .args([
-                                    command,
-                                    source,
-                                    "-g",
-                                    level,
-                                    "--target",
-                                    machine.triple,
-                                    "-o",
-                                ])
-                                .arg(&file),
-                        );
-                        assert!(
-                            output(Command::new(DWARFDUMP).arg("--verify").arg(&file))
-                                .contains("No errors.")
-                        );
-                        assert!(
-                            output(Command::new(DWARFDUMP).arg(&file)).contains("version = 0x0005")
-                        );
-                    }
-                }
-            },
-        );
+    for machine in MACHINES {
+        for level in ["-O0", "-O2"] {
+            let name = format!("verify/{}{level}", machine.name);
+            suite.add(name, &[DWARFDUMP, machine.gcc], move || writes_valid_dwarf(machine, level));
+        }
     }
     for level in ["-O0", "-O2"] {
         suite.add(format!("clang{level}"), &["gdb", "cc", CLANG, DWARFDUMP], move || sees_c(level));
     }
     suite.run()
+}
+
+fn writes_valid_dwarf(machine: Machine, level: &str) {
+    for source in [PROGRAM, "tests/programs/language.toy", "examples/collatz.mir"] {
+        let folder = tempfile::tempdir().unwrap();
+        for (command, name) in [("compile", "object"), ("build", "program")] {
+            let file = folder.path().join(name);
+            let arguments = [command, source, "-g", level, "--target", machine.triple];
+            output(Command::new(LEGATO).args(arguments).arg("-o").arg(&file));
+            let verdict = output(Command::new(DWARFDUMP).arg("--verify").arg(&file));
+            assert!(verdict.contains("No errors."));
+            let dump = output(Command::new(DWARFDUMP).arg(&file));
+            assert!(dump.contains("version = 0x0005"));
+        }
+    }
 }
 
 fn sees_c(level: &str) {
@@ -156,6 +141,7 @@ fn with_executable(source: &str, level: &str, test: impl FnOnce(&str)) {
     test(program.to_str().unwrap());
 }
 
+/// All that gdb prints when it runs `commands` on a program with its arguments.
 fn gdb(program: &[&str], commands: &[&str]) -> String {
     let mut gdb = Command::new("gdb");
     gdb.args(["-batch", "-nx", "-ex", "set breakpoint pending on"]).env_remove("DEBUGINFOD_URLS");
@@ -171,7 +157,9 @@ fn gdb(program: &[&str], commands: &[&str]) -> String {
 /// `seen` has all of `parts`, in this order.
 #[track_caller]
 fn expect(seen: &str, parts: &[&str]) {
-    parts.iter().fold(seen, |rest, part| {
-        rest.split_once(part).unwrap_or_else(|| panic!("no {part:?} in\n{seen}")).1
-    });
+    let mut rest = seen;
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { panic!("no {part:?} in\n{seen}") };
+        rest = after;
+    }
 }

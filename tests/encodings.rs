@@ -28,8 +28,8 @@ fn main() -> ExitCode {
     let mut suite = Suite::default();
     for machine in MACHINES {
         for (path, text) in files(format!("tests/encodings/{}", machine.name), "mir") {
-            let (name, module) =
-                (path.display().to_string(), Module::from_text("input", text, Language::Mir));
+            let name = path.display().to_string();
+            let module = Module::from_text("input", text, Language::Mir);
             let listing = String::from_utf8(compile(&module, machine, Emit::Assembly)).unwrap();
             let expected = listing.clone();
             suite.add(format!("{name}/listing"), &[], move || check(&path, "s", &expected));
@@ -49,38 +49,42 @@ fn main() -> ExitCode {
 
 fn compile(module: &Module, machine: Machine, emit: Emit) -> Vec<u8> {
     let mut options = Options::default();
-    (options.target, options.emit, options.verify) =
-        (Some(machine.triple.parse().unwrap()), emit, true);
+    options.target = Some(machine.triple.parse().unwrap());
+    options.emit = emit;
+    options.verify = true;
     module.compile(&options).unwrap().bytes
 }
 
+/// Checks each instruction of legato's listing against what `objdump` reads in the object.
 fn compare(listing: &str, machine: Machine, object: &Path) {
     let mut objdump = Command::new(machine.objdump);
-    objdump
-        .args(["-d", "--no-show-raw-insn", "--no-addresses"])
-        .args((machine.name == "x86_64").then_some("-Mintel"));
+    objdump.args(["-d", "--no-show-raw-insn", "--no-addresses"]);
+    if machine.is_x86_64() {
+        objdump.arg("-Mintel");
+    }
     let dump = output(objdump.arg(object));
     let mut differences = String::new();
-    for function in listing.split("\n.section").next().unwrap().split("\n\n") {
-        let name = function.split(':').next().unwrap();
+    for function in before(listing, "\n.section").split("\n\n") {
+        let name = before(function, ":");
         let Some((_, theirs)) = dump.split_once(&format!("\n<{name}>:\n")) else {
             panic!("objdump has no {name}")
         };
-        let theirs = theirs
-            .lines()
-            .map(|line| line.split("//").next().unwrap().split(" # ").next().unwrap());
-        let ours = function
-            .lines()
-            .filter(|line| line.starts_with(' '))
-            .take_while(|line| !line.contains(".long"));
-        for (ours, theirs) in ours
-            .zip(theirs.chain(std::iter::repeat("")))
-            .filter(|(ours, theirs)| !agree(ours, theirs))
-        {
-            differences += &format!("{name}: {ours} | {theirs}\n");
+        let mut their_lines = theirs.lines();
+        let our_lines = function.lines().filter(|line| line.starts_with(' '));
+        for ours in our_lines.take_while(|line| !line.contains(".long")) {
+            let commented = their_lines.next().unwrap_or("");
+            let theirs = before(before(commented, "//"), " # ");
+            if !agree(ours, theirs) {
+                differences += &format!("{name}: {ours} | {theirs}\n");
+            }
         }
     }
     assert!(differences.is_empty(), "{differences}");
+}
+
+/// `text` up to the first `mark`, or all of it.
+fn before<'a>(text: &'a str, mark: &str) -> &'a str {
+    text.split_once(mark).map_or(text, |(start, _)| start)
 }
 
 #[derive(Debug)]
@@ -106,39 +110,46 @@ impl PartialEq for Token {
 
 /// Where we write a name, `objdump` has a number, so only what comes before it is compared.
 fn agree(ours: &str, theirs: &str) -> bool {
-    let (ours, theirs) = (tokens(ours), tokens(theirs.split('<').next().unwrap()));
+    let ours = tokens(ours);
+    let theirs = tokens(before(theirs, "<"));
     let same = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
     let has_only_numbers = theirs[same..].iter().all(|token| matches!(token, Token::Integer(_)));
     ours == theirs || same > 0 && has_only_numbers && matches!(ours.get(same), Some(Token::Word(_)))
 }
 
+/// The words and numbers of an instruction, in a spelling that both disassemblers come to.
 fn tokens(line: &str) -> Vec<Token> {
-    let spaced = format!("{line} ").to_lowercase().replace('\t', " ").replace("- ", "-");
-    let line = SYNONYMS
-        .iter()
-        .fold(spaced, |line, (other, own)| line.replace(other, own))
-        .replace("-0x", " -0x")
-        .replace("e+", "e");
+    let mut line = format!("{line} ").to_lowercase().replace('\t', " ").replace("- ", "-");
+    for (other, own) in SYNONYMS {
+        line = line.replace(other, own);
+    }
+    let line = line.replace("-0x", " -0x").replace("e+", "e");
     let mut words: Vec<&str> = line
         .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
         .filter(|word| !word.is_empty())
         .collect();
+    // One of the two leaves these operands out.
     match words[..] {
         ["imul", to, from, _] if to == from => _ = words.remove(1),
         [shift, _, _, "0x0"] if shift.contains("shll") => _ = words.pop(),
         _ => {}
     }
-    let token = |word: &str| {
-        let (sign, digits) = word.strip_prefix('-').map_or((1, word), |digits| (-1, digits));
-        let integer = digits
-            .strip_prefix("0x")
-            .map_or(digits.parse(), |digits| u64::from_str_radix(digits, 16));
-        let number = integer
-            .map(|value| Token::Integer((value as i64).wrapping_mul(sign)))
-            .or(word.parse().map(Token::Float));
-        number.unwrap_or_else(|_| Token::Word(word.into()))
-    };
     words.into_iter().map(token).collect()
+}
+
+fn token(word: &str) -> Token {
+    let (sign, digits) = word.strip_prefix('-').map_or((1, word), |digits| (-1, digits));
+    let magnitude = match digits.strip_prefix("0x") {
+        Some(hexadecimal) => u64::from_str_radix(hexadecimal, 16),
+        None => digits.parse(),
+    };
+    if let Ok(magnitude) = magnitude {
+        Token::Integer((magnitude as i64).wrapping_mul(sign))
+    } else if let Ok(float) = word.parse() {
+        Token::Float(float)
+    } else {
+        Token::Word(word.into())
+    }
 }
 
 /// These files have every form of instruction, so each must be printable before and after allocation.

@@ -3,14 +3,19 @@
 use legato::{Emit, Language, Module, Options, Pass, Target};
 use legato_testing::golden::{check, files};
 
+/// What `make` gives for each target, but only once if that is the same.
 fn for_both_targets(text: &str, make: impl Fn(&Module, Options) -> String) -> String {
     let module = Module::from_text("input", text, Language::Mir);
-    let [first, second] = [Target::X86_64, Target::Aarch64].map(|target| {
+    let make_for = |target| {
         let mut options = Options::default();
-        (options.target, options.verify, options.optimize) = (Some(target), true, false);
+        options.target = Some(target);
+        options.verify = true;
+        options.optimize = false;
         make(&module, options)
-    });
-    if first == second { first } else { format!("; x86-64\n{first}\n; AArch64\n{second}") }
+    };
+    let x86_64 = make_for(Target::X86_64);
+    let aarch64 = make_for(Target::Aarch64);
+    if x86_64 == aarch64 { x86_64 } else { format!("; x86-64\n{x86_64}\n; AArch64\n{aarch64}") }
 }
 
 #[test]

@@ -42,10 +42,8 @@ fn main() -> ExitCode {
 }
 
 fn distribution_flags(build: &Build) -> Vec<&'static str> {
-    let of_target = match build.machine.is_x86_64() {
-        true => "-fcf-protection",
-        false => "-mbranch-protection=standard",
-    };
+    let of_target =
+        if build.machine.is_x86_64() { "-fcf-protection" } else { "-mbranch-protection=standard" };
     vec!["-g", "-fstack-protector-strong", "-fstack-clash-protection", of_target]
 }
 

@@ -37,6 +37,7 @@ fn main() -> ExitCode {
     suite.run()
 }
 
+/// Runs `kernels` in one program on `machine`, each on up to `count` samples.
 fn run(machine: Machine, kernels: impl Iterator<Item = Kernel>, count: usize) {
     let mut rng = Rng::with_seed(seed());
     let with_samples = |kernel: Kernel| {

@@ -5,7 +5,7 @@
 
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{MACHINES, Suite, output};
+use legato_testing::suite::{MACHINES, Machine, Suite, output};
 
 /// The body of `i64 @f(i64 %x, ptr %p)`, and its result for each `%x` of [`INPUTS`].
 type Case = (String, [u64; INPUTS.len()]);
@@ -22,21 +22,27 @@ fn main() -> ExitCode {
         ("chain_of_artifacts", chain_of_artifacts),
     ];
     let mut suite = Suite::default();
-    for ((name, case), machine) in cases.into_iter().flat_map(|it| MACHINES.map(|on| (it, on))) {
-        suite.add(format!("{name}/{}", machine.name), &machine.tools(), move || {
-            let (folder, (body, results)) = (tempfile::tempdir().unwrap(), case());
-            let [source, program] = ["large.ll", "large"].map(|name| folder.path().join(name));
-            std::fs::write(&source, module(&body)).unwrap();
-            for level in ["-O0", "-O2"] {
-                let mut build = Command::new(env!("CARGO_BIN_EXE_legato"));
-                build.args(["build", level, "--target", machine.triple, "--linker", machine.gcc]);
-                output(build.arg(&source).arg("-o").arg(&program));
-                let printed = output(&mut machine.command(&program));
-                assert_eq!(printed, lines(results, |result| result.to_string()), "{level}");
-            }
-        });
+    for (name, case) in cases {
+        for machine in MACHINES {
+            let name = format!("{name}/{}", machine.name);
+            suite.add(name, &machine.tools(), move || run(machine, case()));
+        }
     }
     suite.run()
+}
+
+fn run(machine: Machine, (body, results): Case) {
+    let folder = tempfile::tempdir().unwrap();
+    let source = folder.path().join("large.ll");
+    let program = folder.path().join("large");
+    std::fs::write(&source, module(&body)).unwrap();
+    for level in ["-O0", "-O2"] {
+        let mut build = Command::new(env!("CARGO_BIN_EXE_legato"));
+        build.args(["build", level, "--target", machine.triple, "--linker", machine.gcc]);
+        output(build.arg(&source).arg("-o").arg(&program));
+        let printed = output(&mut machine.command(&program));
+        assert_eq!(printed, lines(results, |result| result.to_string()), "{level}");
+    }
 }
 
 fn lines(numbers: impl IntoIterator<Item = u64>, line: impl Fn(u64) -> String) -> String {
@@ -106,7 +112,8 @@ fn far_branches() -> Case {
 fn far_slots() -> Case {
     let types = ["i8", "i16", "i64", "i128"];
     let stores = lines(0..4, |i| {
-        let (ty, offset) = (types[i as usize], 1_000_003 - 4099 * i);
+        let ty = types[i as usize];
+        let offset = 1_000_003 - 4099 * i;
         format!(
             "%slot{i} = alloca [1000100 x i8]
             %at{i} = getelementptr i8, ptr %slot{i}, i64 {offset}
@@ -115,7 +122,8 @@ fn far_slots() -> Case {
         )
     });
     let loads = lines(0..4, |i| {
-        let (ty, next) = (types[i as usize], i + 1);
+        let ty = types[i as usize];
+        let next = i + 1;
         format!(
             "%old{i} = load volatile {ty}, ptr %at{i}, align 1
             %term{i} = zext {ty} %old{i} to i256
@@ -149,7 +157,9 @@ fn one_switch() -> Case {
 
 fn chain_of_artifacts() -> Case {
     let steps = lines(0..COUNT, |i| {
-        let (wide, narrow, next) = (65 + i % 200, 63 - i % 50, i + 1);
+        let wide = 65 + i % 200;
+        let narrow = 63 - i % 50;
+        let next = i + 1;
         format!(
             "%w{i} = sext i64 %v{i} to i{wide}\n%n{i} = trunc i{wide} %w{i} to i{narrow}
             %v{next} = zext i{narrow} %n{i} to i64"

@@ -3,56 +3,56 @@
 
 mod common;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use legato_testing::golden::check_output;
 use legato_testing::suite::{MACHINES, Suite, output};
 
+const NATIVE: &str = "tests/programs/native";
+
 fn programs(folder: &str) -> impl Iterator<Item = PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     paths.filter(|path| {
-        path.extension()
-            .is_some_and(|extension| ["mir", "ll", "toy"].iter().any(|known| extension == *known))
+        let extension = path.extension().and_then(|extension| extension.to_str());
+        matches!(extension, Some("mir" | "ll" | "toy"))
     })
 }
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
-    for path in
-        ["examples", "tests/programs", "tests/programs/native"].into_iter().flat_map(programs)
-    {
-        let name = |way: &str| format!("{}/{way}", path.display());
-        if !path.starts_with("tests/programs/native") {
-            let path = path.clone();
-            suite.add(name("interpreter"), &[], move || {
-                check_output(
-                    &path,
-                    &output(common::legato().args(["run", "--interpret"]).arg(&path)),
-                );
-            });
-        }
-        for level in common::LEVELS {
-            let path = path.clone();
-            suite.add(name(&format!("jit{level}")), &[], move || {
-                check_output(
-                    &path,
-                    &output(common::legato().args(["run", "--verify", level]).arg(&path)),
-                );
-            });
-        }
-        for (machine, level) in
-            MACHINES.into_iter().flat_map(|machine| common::LEVELS.map(|level| (machine, level)))
-        {
-            let path = path.clone();
-            suite.add(name(&format!("{}{level}", machine.name)), &machine.tools(), move || {
-                let folder = tempfile::tempdir().unwrap();
-                check_output(
-                    &path,
-                    &output(&mut common::build(&path, machine, level, folder.path())),
-                );
-            });
+    for folder in ["examples", "tests/programs", NATIVE] {
+        for path in programs(folder) {
+            add_tests(&mut suite, &path);
         }
     }
     suite.run()
+}
+
+/// Adds a test for each way to run the program.
+fn add_tests(suite: &mut Suite, path: &Path) {
+    let name = |way: &str| format!("{}/{way}", path.display());
+    if !path.starts_with(NATIVE) {
+        let path = path.to_owned();
+        suite.add(name("interpreter"), &[], move || run(&path, &["--interpret"]));
+    }
+    for level in common::LEVELS {
+        let path = path.to_owned();
+        suite.add(name(&format!("jit{level}")), &[], move || run(&path, &["--verify", level]));
+    }
+    for machine in MACHINES {
+        for level in common::LEVELS {
+            let path = path.to_owned();
+            suite.add(name(&format!("{}{level}", machine.name)), &machine.tools(), move || {
+                let folder = tempfile::tempdir().unwrap();
+                let mut program = common::build(&path, machine, level, folder.path());
+                check_output(&path, &output(&mut program));
+            });
+        }
+    }
+}
+
+/// Checks what `legato run` prints with these options.
+fn run(path: &Path, options: &[&str]) {
+    check_output(path, &output(common::legato().arg("run").args(options).arg(path)));
 }

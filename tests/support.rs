@@ -58,8 +58,10 @@ fn letter(action: Action) -> &'static str {
     }
 }
 
+/// The letter of the first step for `opcode` at `ty`, with the first other type that it takes.
 fn cell(rules: &Rules, opcode: Opcode, ty: Type) -> &'static str {
-    let (form, flag) = (opcode.form(), ty.with_int(1));
+    let form = opcode.form();
+    let flag = ty.with_int(1);
     let candidates = match form.relation {
         Relation::Comparison => vec![[if ty.is_vector() { ty.as_int() } else { I1 }, ty]],
         Relation::Condition => vec![[ty, flag]],
@@ -82,7 +84,8 @@ fn cell(rules: &Rules, opcode: Opcode, ty: Type) -> &'static str {
 
 #[test]
 fn the_table_is_current() {
-    let (mut page, aarch64) = (String::from(INTRODUCTION), Aarch64::default());
+    let mut page = String::from(INTRODUCTION);
+    let aarch64 = Aarch64::default();
     for (name, rules) in
         [("x86-64", X86_64::new(Features::default()).rules()), ("AArch64", aarch64.rules())]
     {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{CLANG, MACHINES, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 const PROJECT: [(&str, &str); 6] = [
@@ -31,25 +31,10 @@ fn main() -> ExitCode {
     suite.add("cc/cmake", &[CLANG, "make", "cmake"], || in_project(cmake));
     suite.add("cc/errors", &[CLANG], || in_project(errors));
     for machine in MACHINES {
-        suite.add(
-            format!("cc/{}", machine.name),
-            &[&machine.tools()[..], &[CLANG]].concat(),
-            move || {
-                in_project(|folder| {
-                    output(command(folder, LEGATO).args([
-                        "cc",
-                        "-O2",
-                        "-flto",
-                        "-target",
-                        machine.triple,
-                        "-DGREETING=\"hi\"",
-                        "main.c",
-                        "text.cpp",
-                    ]));
-                    assert_eq!(output(&mut machine.command(folder.join("a.out"))), "hi 42\n");
-                });
-            },
-        );
+        let tools = [machine.tools(), vec![CLANG]].concat();
+        suite.add(format!("cc/{}", machine.name), &tools, move || {
+            in_project(|folder| for_machine(folder, machine));
+        });
     }
     suite.add("reduce", &["grep"], reduce);
     suite.add("html", &["chromium"], page);
@@ -58,12 +43,16 @@ fn main() -> ExitCode {
 
 fn in_project(test: impl FnOnce(&Path)) {
     let folder = tempfile::tempdir().unwrap();
-    PROJECT.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+    for (name, text) in &PROJECT {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
     test(folder.path());
 }
 
+/// A command that runs in `folder`, and has legato as its C and C++ compiler.
 fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
-    let (mut command, compiler) = (Command::new(program), format!("{LEGATO} cc"));
+    let mut command = Command::new(program);
+    let compiler = format!("{LEGATO} cc");
     command
         .current_dir(folder)
         .env("LEGATO_CLANG", CLANG)
@@ -72,17 +61,21 @@ fn command(folder: &Path, program: impl AsRef<std::ffi::OsStr>) -> Command {
     command
 }
 
+fn for_machine(folder: &Path, machine: Machine) {
+    let mut legato = command(folder, LEGATO);
+    legato.args(["cc", "-O2", "-flto", "-target", machine.triple, "-DGREETING=\"hi\""]);
+    output(legato.args(["main.c", "text.cpp"]));
+    assert_eq!(output(&mut machine.command(folder.join("a.out"))), "hi 42\n");
+}
+
 fn make(folder: &Path) {
     output(&mut command(folder, "make"));
     assert_eq!(output(&mut Command::new(folder.join("main"))), "a $b 42\n");
     assert_eq!(fs::read_to_string(folder.join("main.d")).unwrap(), "main.o: main.c shared.h\n");
     // clang would have signed the object.
-    assert!(
-        !fs::read(folder.join("main.o"))
-            .unwrap()
-            .windows(13)
-            .any(|bytes| bytes == b"clang version")
-    );
+    let signature = b"clang version";
+    let object = fs::read(folder.join("main.o")).unwrap();
+    assert!(!object.windows(signature.len()).any(|bytes| bytes == signature));
 }
 
 fn cmake(folder: &Path) {
@@ -92,32 +85,24 @@ fn cmake(folder: &Path) {
 }
 
 fn errors(folder: &Path) {
+    let cc = |arguments: &[&str]| {
+        let mut legato = command(folder, LEGATO);
+        legato.arg("cc").args(arguments);
+        legato
+    };
     let failure = |command: &mut Command| {
         let result = command.output().unwrap();
         assert_eq!(result.status.code(), Some(1));
         String::from_utf8(result.stderr).unwrap()
     };
-    assert!(
-        failure(command(folder, LEGATO).args(["cc", "-c", "bad.c"])).contains("bad.c:1:22: error")
-    );
-    assert!(failure(command(folder, LEGATO).args(["cc", "absent.c"])).contains("no such file"));
-    assert!(
-        failure(
-            command(folder, LEGATO)
-                .args(["cc", "main.c"])
-                .env_remove("LEGATO_CLANG")
-                .env("PATH", "")
-        )
-        .contains("apt install clang")
-    );
-    let emulated =
-        command(folder, LEGATO).args(["cc", "-c", "-femulated-tls", "text.cpp"]).output();
-    let warning = String::from_utf8(emulated.unwrap().stderr).unwrap();
+    assert!(failure(&mut cc(&["-c", "bad.c"])).contains("bad.c:1:22: error"));
+    assert!(failure(&mut cc(&["absent.c"])).contains("no such file"));
+    let without_clang = failure(cc(&["main.c"]).env_remove("LEGATO_CLANG").env("PATH", ""));
+    assert!(without_clang.contains("apt install clang"));
+    let emulated = cc(&["-c", "-femulated-tls", "text.cpp"]).output().unwrap();
+    let warning = String::from_utf8(emulated.stderr).unwrap();
     assert_eq!(warning, "warning: clang's option `-femulated-tls` has no effect\n");
-    assert!(
-        output(command(folder, LEGATO).args(["cc", "-E", "shared.h"]))
-            .contains("int length(void);")
-    );
+    assert!(output(&mut cc(&["-E", "shared.h"])).contains("int length(void);"));
 }
 
 fn reduce() {

@@ -1,8 +1,11 @@
 //! Draws times as bars.
 
 const WIDTH: f64 = 720.0;
+/// Where the bars start.
 const LEFT: f64 = 100.0;
+/// The length of the longest bar.
 const LONGEST: f64 = 540.0;
+/// The distance from one bar to the next.
 const PITCH: f64 = 30.0;
 
 /// An SVG image with one bar for each name and its seconds.

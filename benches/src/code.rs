@@ -21,13 +21,14 @@ pub fn run(legato: &Legato) -> Result<()> {
     let mut rows = Vec::new();
     for program in &programs::ALL {
         eprintln!("running {}", program.name);
-        rows.push(try_out(legato, &backends, program)?);
+        rows.push(build_and_run(legato, &backends, program)?);
     }
     ratios("Run time", &backends, &rows, |outcome| outcome.seconds).record("run")?;
     ratios("Bytes of code", &backends, &rows, |outcome| outcome.bytes).record("size")
 }
 
-fn try_out(
+/// The outcome of `program` under each back end that accepts it. All must print the same.
+fn build_and_run(
     legato: &Legato,
     backends: &[Backend],
     program: &Program,
@@ -49,13 +50,18 @@ fn try_out(
         printed.push(output(&mut Command::new(&executable))?.0);
         commands.push(Command::new(executable));
     }
-    ensure!(printed.is_sorted_by(|a, b| a == b), "the builds of {} disagree", program.name);
+    ensure!(
+        printed.iter().all(|text| *text == printed[0]),
+        "the builds of {} disagree",
+        program.name
+    );
     let mut costs = measure(&mut commands, ROUNDS)?.into_iter();
     let outcome =
         |bytes: Option<f64>| Some(Outcome { bytes: bytes?, seconds: costs.next()?.cpu_seconds });
     Ok(sizes.into_iter().map(outcome).collect())
 }
 
+/// The size of the text sections of an object.
 fn code_bytes(object: &Path) -> Result<f64> {
     let (sections, _) = output(llvm("llvm-size").arg("-A").arg(object))?;
     let code = sections.lines().filter(|line| line.starts_with(".text"));

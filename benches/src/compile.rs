@@ -1,6 +1,7 @@
 //! The time and memory from file to object.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use legato_benches::{Table, geometric_mean, in_project, is_recording, median};
@@ -24,48 +25,69 @@ pub fn run(legato: &Legato) -> Result<()> {
     threads(legato)
 }
 
+/// Measures each back end on the IR that clang makes of each program at the level `front`.
 fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
     let modules: Result<Vec<_>> = programs::ALL.iter().map(|it| it.module(front)).collect();
     let modules = modules?;
-    let object = cached("out.o")?;
     let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
     let mut table = Table::new(&format!("IR from clang {front}"), &names);
     let mut rows = Vec::new();
     for (program, module) in programs::ALL.iter().zip(&modules) {
-        let accepted: Vec<_> =
-            backends.iter().filter(|backend| backend.accepts(legato, module, &object)).collect();
-        let mut commands: Vec<_> =
-            accepted.iter().map(|backend| backend.command(legato, module, &object)).collect();
-        let measured = measure(&mut commands, ROUNDS)?;
-        let cost = |backend| Some(measured[accepted.iter().position(|&it| it == backend)?]);
-        let costs: Vec<_> = backends.iter().map(cost).collect();
+        let costs = costs(legato, backends, module)?;
         let cell =
             |cost: Cost| format!("{:.0} ms, {:.0} MB", cost.cpu_seconds * 1e3, cost.peak_megabytes);
         table.row(program.name, costs.iter().map(|cost| cost.map_or("refused".into(), cell)));
         rows.push(costs);
     }
-    let ratios = |base: usize| -> Vec<Option<f64>> {
-        let mean = |column: usize| {
-            let ratio =
-                |row: &Vec<Option<Cost>>| Some(row[column]?.cpu_seconds / row[base]?.cpu_seconds);
-            Some(geometric_mean(&rows.iter().map(ratio).collect::<Option<Vec<_>>>()?))
-        };
-        (0..backends.len()).map(mean).collect()
-    };
-    for (base, _) in backends.iter().enumerate().filter(|(_, it)| matches!(it, Backend::Llc(_))) {
-        let cell = |ratio: Option<f64>| ratio.map_or(String::new(), |ratio| format!("{ratio:.3}"));
-        table.row(&format!("**Time beside {}**", names[base]), ratios(base).into_iter().map(cell));
+    for (base, backend) in backends.iter().enumerate() {
+        if let Backend::Llc(_) = backend {
+            let cell = |column| match mean_time_ratio(&rows, column, base) {
+                Some(ratio) => format!("{ratio:.3}"),
+                None => String::new(),
+            };
+            table.row(&format!("**Time beside {}**", names[base]), (0..backends.len()).map(cell));
+        }
     }
     if is_recording() && front == "-O2" {
-        let seconds = rows[0].iter().map(|cost| cost.map(|cost| cost.cpu_seconds));
-        let bars: Vec<_> =
-            names.iter().zip(seconds).filter_map(|(n, s)| Some((&**n, s?))).collect();
-        let title = "SQLite, from optimized LLVM IR to an object, on one thread";
-        fs::write(in_project("docs/compile-time.svg"), chart::bars(title, &bars))?;
+        draw_chart(&names, &rows[0])?;
     }
     table.record(&format!("compile{front}"))
 }
 
+/// What compiling `module` costs with each back end that accepts it.
+fn costs(legato: &Legato, backends: &[Backend], module: &Path) -> Result<Vec<Option<Cost>>> {
+    let object = cached("out.o")?;
+    let accepted: Vec<_> =
+        backends.iter().filter(|backend| backend.accepts(legato, module, &object)).collect();
+    let mut commands: Vec<_> =
+        accepted.iter().map(|backend| backend.command(legato, module, &object)).collect();
+    let measured = measure(&mut commands, ROUNDS)?;
+    let cost = |backend| Some(measured[accepted.iter().position(|&it| it == backend)?]);
+    Ok(backends.iter().map(cost).collect())
+}
+
+/// The time of one column divided by that of `base`, over all rows, unless either has a gap.
+fn mean_time_ratio(rows: &[Vec<Option<Cost>>], column: usize, base: usize) -> Option<f64> {
+    let mut ratios = Vec::new();
+    for row in rows {
+        ratios.push(row[column]?.cpu_seconds / row[base]?.cpu_seconds);
+    }
+    Some(geometric_mean(&ratios))
+}
+
+/// Draws the manual's chart from each back end's name and its cost for SQLite.
+fn draw_chart(names: &[String], costs: &[Option<Cost>]) -> Result<()> {
+    let mut bars = Vec::new();
+    for (name, cost) in names.iter().zip(costs) {
+        if let Some(cost) = cost {
+            bars.push((name.as_str(), cost.cpu_seconds));
+        }
+    }
+    let title = "SQLite, from optimized LLVM IR to an object, on one thread";
+    Ok(fs::write(in_project("docs/compile-time.svg"), chart::bars(title, &bars))?)
+}
+
+/// The time of each phase on SQLite, for each instruction of its LLVM IR.
 fn passes(legato: &Legato) -> Result<()> {
     let module = SQLITE.module("-O2")?;
     let object = cached("out.o")?;
@@ -73,6 +95,7 @@ fn passes(legato: &Legato) -> Result<()> {
     let count = fs::read_to_string(&module)?.lines().filter(is_instruction).count() as f64;
     // For each pass, its times at each level.
     let mut passes: Vec<(String, [Vec<f64>; 2])> = Vec::new();
+    // The levels take turns. -O2 starts, since it has all passes and so fixes the order of the rows.
     for (column, level) in LEVELS.into_iter().enumerate().rev().cycle().take(2 * RUNS) {
         let (_, report) = output(legato.command(level, 1, &module, &object).arg("--time-passes"))?;
         // The passes of a phase are indented under it.
@@ -93,6 +116,7 @@ fn passes(legato: &Legato) -> Result<()> {
     table.record("passes")
 }
 
+/// What a second thread gains on SQLite.
 fn threads(legato: &Legato) -> Result<()> {
     let module = SQLITE.module("-O2")?;
     let object = cached("out.o")?;
@@ -100,7 +124,8 @@ fn threads(legato: &Legato) -> Result<()> {
     for level in LEVELS {
         let mut commands = [1, 2].map(|threads| legato.command(level, threads, &module, &object));
         let costs = measure(&mut commands, RUNS)?;
-        let [one, two] = [0, 1].map(|index| costs[index].wall_seconds * 1e3);
+        let one = costs[0].wall_seconds * 1e3;
+        let two = costs[1].wall_seconds * 1e3;
         table.row(
             level,
             [format!("{one:.0} ms"), format!("{two:.0} ms"), format!("{:.2}", one / two)],

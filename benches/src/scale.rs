@@ -22,7 +22,9 @@ pub fn run(legato: &Legato) -> Result<()> {
     let mut table = Table::new("Growth from 5,000", columns);
     let mut worst = 0.0f64;
     for (name, shape) in SHAPES {
-        inputs.iter().zip(SIZES).try_for_each(|(input, size)| fs::write(input, shape(size)))?;
+        for (input, size) in inputs.iter().zip(SIZES) {
+            fs::write(input, shape(size))?;
+        }
         let mut cells = Vec::new();
         for level in ["-O0", "-O2"] {
             let mut commands = inputs.each_ref().map(|it| legato.command(level, 1, it, &object));

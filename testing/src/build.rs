@@ -7,6 +7,7 @@ use tempfile::TempDir;
 
 use crate::suite::{CLANG, Machine, output};
 
+/// One build of a program for a machine at a level of optimization, in a folder of its own.
 pub struct Build {
     legato: &'static str,
     pub machine: Machine,
@@ -20,6 +21,7 @@ impl Build {
         Build { legato, machine, level, folder: tempfile::tempdir().unwrap() }
     }
 
+    /// Has clang write the LLVM IR of `source`, and gives its path.
     pub fn ir(&self, source: impl AsRef<Path>, flags: &[&str]) -> PathBuf {
         let source = source.as_ref();
         let ir = self.folder.path().join(source.file_name().unwrap()).with_extension("ll");
@@ -29,7 +31,8 @@ impl Build {
         ir
     }
 
-    /// Any warning of legato's is a failure.
+    /// Compiles `source` with clang and legato, and gives the object's path. Any warning of legato's
+    /// is a failure.
     pub fn object(
         &self,
         source: impl AsRef<Path>,
@@ -46,7 +49,8 @@ impl Build {
         object
     }
 
-    /// Any warning of the linker's is a failure.
+    /// Links `inputs` into the file `name`, and gives its path. Any warning of the linker's is a
+    /// failure.
     pub fn link(&self, name: &str, inputs: &[PathBuf], flags: &[&str]) -> PathBuf {
         let linked = self.folder.path().join(name);
         let mut gxx = Command::new(self.machine.gxx);

@@ -32,11 +32,13 @@ impl Freedom {
         found: &[u8],
         under_seed: impl Fn(u64) -> Result<Vec<u8>, Stop>,
     ) -> Result<bool, Stop> {
+        if expected == found {
+            return Ok(true);
+        }
+        let mut unexplained = difference(expected, found);
         match self {
-            _ if expected == found => Ok(true),
             Freedom::None => Ok(false),
             Freedom::IndependentBits => {
-                let mut unexplained = difference(expected, found);
                 for seed in 1..=SEEDS_FOR_A_BIT {
                     let arbitrary = difference(expected, &under_seed(seed)?);
                     for (unexplained, arbitrary) in unexplained.iter_mut().zip(arbitrary) {
@@ -49,15 +51,17 @@ impl Freedom {
                 Ok(false)
             }
             Freedom::RelatedBits => {
-                let others = (1..=SEEDS_FOR_RELATIONS)
-                    .map(|seed| Ok(difference(expected, &under_seed(seed)?)));
-                let others: Vec<Vec<u8>> = others.collect::<Result<_, Stop>>()?;
-                Ok(is_like(&difference(expected, found), &others))
+                let mut others = Vec::new();
+                for seed in 1..=SEEDS_FOR_RELATIONS {
+                    others.push(difference(expected, &under_seed(seed)?));
+                }
+                Ok(is_like(&unexplained, &others))
             }
         }
     }
 }
 
+/// The bits in which two outputs differ.
 fn difference(first: &[u8], second: &[u8]) -> Vec<u8> {
     first.iter().zip(second).map(|(first, second)| first ^ second).collect()
 }

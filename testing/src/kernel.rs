@@ -82,11 +82,13 @@ impl Draft {
         self.builder().offset(base, offset.into())
     }
 
+    /// Loads a new input.
     pub fn read(&mut self, ty: Type) -> Reg {
         let address = self.add_input(ty);
         self.builder().load(address, Mem::new(ty, Align::ONE))
     }
 
+    /// Stores `value` as a new output.
     pub fn write(&mut self, value: Reg) {
         let ty = self.func.ty(value);
         let address = self.add_output(ty);
@@ -115,7 +117,9 @@ impl Draft {
             module.functions.push(Definition::new(symbol, Align::ONE, Position::NONE));
         }
         let mut verifier = Verifier::default();
-        bodies.iter().try_for_each(|body| verifier.verify(&module, body, Stage::Generic))?;
+        for body in &bodies {
+            verifier.verify(&module, body, Stage::Generic)?;
+        }
         let program = Program { module, bodies };
         Ok(Kernel {
             program,
@@ -138,13 +142,10 @@ impl Kernel {
         let uses: Vec<Reg> = signature.params.iter().map(argument).collect();
         let defs: Vec<Reg> =
             signature.results.iter().map(|result| draft.func.add_reg(result.ty)).collect();
-        let [args, results] = [signature.params, signature.results]
-            .map(|list| draft.func.add_abis(list.iter().map(|param| param.abi)));
-        draft.builder().call(
-            Call::new(Callee::Symbol(Symbol::new(1)), args, results),
-            &defs,
-            &uses,
-        );
+        let args = draft.func.add_abis(signature.params.iter().map(|param| param.abi));
+        let results = draft.func.add_abis(signature.results.iter().map(|result| result.abi));
+        let call = Call::new(Callee::Symbol(Symbol::new(1)), args, results);
+        draft.builder().call(call, &defs, &uses);
         for &result in &defs {
             draft.write(result);
         }
@@ -156,35 +157,46 @@ impl Kernel {
     /// undefined. A random function must be defined for all.
     pub fn samples(&self, rng: &mut Rng, count: usize) -> Vec<Sample> {
         let bits: u32 = self.inputs.iter().map(|ty| ty.bits()).sum();
+        let inputs: Vec<Vec<u8>> = if bits <= EXHAUSTIVE_BITS {
+            (0..1 << bits).map(|index| self.nth_input(index)).collect()
+        } else {
+            (0..count).map(|_| self.random_input(rng)).collect()
+        };
+        let mut samples = Vec::new();
+        for input in inputs {
+            match self.run(&self.program, &input, 0) {
+                Ok(output) => samples.push(Sample { input, output }),
+                Err(stop) if self.freedom == Freedom::None => panic!("{self}is undefined: {stop}"),
+                Err(_) => {}
+            }
+        }
+        samples
+    }
+
+    /// The input whose values, side by side, have the bits of `index`.
+    fn nth_input(&self, mut index: u64) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        for &ty in &self.inputs {
+            bytes.extend(Value::new(ty, index).to_bytes());
+            index >>= ty.bits();
+        }
+        bytes
+    }
+
+    fn random_input(&self, rng: &mut Rng) -> Vec<u8> {
         let small = self.inputs.first().map_or(1, |ty| ty.element_bits().max(ty.lanes()));
-        let input = |mut index: u64| -> Vec<u8> {
-            let value = |&ty: &Type| {
-                if bits <= EXHAUSTIVE_BITS {
-                    let value = Value::new(ty, index);
-                    index >>= ty.bits();
-                    value
-                } else {
-                    values::random(rng, ty, small)
-                }
-            };
-            self.inputs.iter().map(value).flat_map(|value| value.to_bytes()).collect()
-        };
-        let count = if bits <= EXHAUSTIVE_BITS { 1 << bits } else { count as u64 };
-        let sample = |input: Vec<u8>| match self.run(&self.program, &input, 0) {
-            Ok(output) => Some(Sample { input, output }),
-            Err(stop) if self.freedom == Freedom::None => panic!("{self}is undefined: {stop}"),
-            Err(_) => None,
-        };
-        (0..count).map(input).filter_map(sample).collect()
+        self.inputs.iter().flat_map(|&ty| values::random(rng, ty, small).to_bytes()).collect()
     }
 
     /// Interprets `program`, which is this kernel's or was made from it.
     pub fn run(&self, program: &Program, input: &[u8], seed: u64) -> Result<Vec<u8>, Stop> {
         let mut interpreter = Interpreter::new(program, seed);
         let length = size(&self.outputs) as usize;
-        let pointers = [interpreter.allocate(input)?, interpreter.allocate(&vec![0; length])?];
-        interpreter.call(program.module.functions[0].symbol, &pointers.map(Value::pointer))?;
-        Ok(interpreter.read(pointers[1], length as u64)?.to_vec())
+        let input = interpreter.allocate(input)?;
+        let output = interpreter.allocate(&vec![0; length])?;
+        let kernel = program.module.functions[0].symbol;
+        interpreter.call(kernel, &[Value::pointer(input), Value::pointer(output)])?;
+        Ok(interpreter.read(output, length as u64)?.to_vec())
     }
 
     /// Interprets `program`, which a pass made from this kernel's, and panics where they differ.
@@ -194,9 +206,11 @@ impl Kernel {
         let may_be_undefined = self.freedom == Freedom::IndependentBits;
         assert!(may_be_undefined || !samples.is_empty(), "{self}is undefined for each input");
         for sample in samples {
-            let output = self.run(program, &sample.input, rng.u64(..));
-            let output = output.map_err(|stop| format!("{self}{stop}\n"));
-            if let Err(report) = output.and_then(|output| self.judge(&sample, &output)) {
+            let verdict = match self.run(program, &sample.input, rng.u64(..)) {
+                Ok(output) => self.judge(&sample, &output),
+                Err(stop) => Err(format!("{self}{stop}\n")),
+            };
+            if let Err(report) = verdict {
                 panic!("{report}after it became\n{}", text::print(program));
             }
         }
@@ -204,10 +218,10 @@ impl Kernel {
 
     /// Says how `output` differs from what the kernel may give for the sample, if it does.
     pub fn judge(&self, sample: &Sample, output: &[u8]) -> Result<(), String> {
-        let expected = self.with_one_nan(&sample.output);
-        let found = self.with_one_nan(output);
+        let expected = self.with_canonical_nans(&sample.output);
+        let found = self.with_canonical_nans(output);
         let under_seed =
-            |seed| Ok(self.with_one_nan(&self.run(&self.program, &sample.input, seed)?));
+            |seed| Ok(self.with_canonical_nans(&self.run(&self.program, &sample.input, seed)?));
         match self.freedom.allows(&expected, &found, under_seed) {
             Ok(true) => return Ok(()),
             Ok(false) => {}
@@ -217,13 +231,16 @@ impl Kernel {
         }
         let mut report = format!("{self}  inputs: {:?}\n", decode(&self.inputs, &sample.input));
         let pairs = decode(&self.outputs, &expected).into_iter().zip(decode(&self.outputs, &found));
-        for (index, (expected, found)) in pairs.enumerate().filter(|(_, (a, b))| a != b) {
-            _ = writeln!(report, "  output {index} is {found:?}, not {expected:?}");
+        for (index, (expected, found)) in pairs.enumerate() {
+            if expected != found {
+                _ = writeln!(report, "  output {index} is {found:?}, not {expected:?}");
+            }
         }
         Err(report)
     }
 
-    fn with_one_nan(&self, output: &[u8]) -> Vec<u8> {
+    /// `output` with all ones in place of each NaN that stands for any.
+    fn with_canonical_nans(&self, output: &[u8]) -> Vec<u8> {
         let mut rest = output;
         let canonical = |&ty: &Type| {
             let bytes = rest.split_off(..ty.bytes() as usize).unwrap();
@@ -238,6 +255,7 @@ impl Kernel {
     }
 }
 
+/// The values of `types` that are packed in `bytes`.
 fn decode(types: &[Type], mut bytes: &[u8]) -> Vec<Value> {
     let value = |&ty: &Type| Value::from_bytes(ty, bytes.split_off(..ty.bytes() as usize).unwrap());
     types.iter().map(value).collect()

@@ -42,12 +42,12 @@ impl Batch {
     /// Panics unless `output`, which the program wrote, is right.
     pub fn judge(&self, mut output: &[u8], context: &str) {
         for (_, kernel, sample) in self.runs() {
-            let own = output.split_off(..sample.output.len());
-            let own = own
-                .unwrap_or_else(|| panic!("{context}: the program stopped in or before\n{kernel}"));
-            kernel
-                .judge(sample, own)
-                .unwrap_or_else(|report| panic!("{context}: wrong output from\n{report}"));
+            let Some(own) = output.split_off(..sample.output.len()) else {
+                panic!("{context}: the program stopped in or before\n{kernel}");
+            };
+            if let Err(report) = kernel.judge(sample, own) {
+                panic!("{context}: wrong output from\n{report}");
+            }
         }
     }
 }

@@ -13,12 +13,17 @@ use crate::values;
 const WIDTHS: [u32; 22] =
     [1, 2, 3, 7, 8, 9, 16, 20, 24, 31, 32, 33, 48, 63, 64, 65, 96, 128, 129, 192, 256, 640];
 const LANES: [u32; 10] = [1, 2, 3, 4, 5, 7, 8, 16, 17, 32];
+/// In bits.
 const LARGEST_VECTOR: u32 = 600;
+/// The mask of `G_IS_FPCLASS` has a bit for each.
+const FLOAT_CLASSES: u32 = 10;
 
+/// The scalar types of the grid.
 pub fn scalars() -> impl Iterator<Item = Type> + Clone {
     WIDTHS.map(Type::int).into_iter().chain(Float::ALL.map(Type::float)).chain([Type::P0])
 }
 
+/// All types of the grid, with the scalars first.
 pub fn types() -> impl Iterator<Item = Type> + Clone {
     let vectors = scalars().flat_map(|element| LANES.map(|lanes| element.vector(lanes)));
     scalars().chain(vectors.filter(|ty| ty.bits() <= LARGEST_VECTOR))
@@ -91,6 +96,7 @@ pub fn kernel(rng: &mut Rng, opcode: Opcode, types: [Type; 2]) -> Option<Kernel>
     Some(kernel)
 }
 
+/// The roles and types of the results of `opcode` at these types, and those of its uses.
 pub(crate) fn operand_types(
     opcode: Opcode,
     [first, second]: [Type; 2],
@@ -101,18 +107,21 @@ pub(crate) fn operand_types(
         Opcode::Phi => 1,
         _ => first.bits().max(second.bits()) / first.bits().min(second.bits()),
     };
-    [(form.defs, form.repeats_def), (form.uses, form.repeats_use)].map(|(roles, repeats)| {
-        let typed = roles.iter().map(|&role| match role {
-            Operand::T0 => (role, first),
-            Operand::T1 => (role, second),
-            Operand::Element0 => (role, first.element()),
-            Operand::Flag => (role, first.with_int(1)),
-            _ => (role, Type::P0),
-        });
-        typed.collect::<Vec<_>>().repeat(if repeats { pieces as usize } else { 1 })
-    })
+    let type_of = |role| match role {
+        Operand::T0 => first,
+        Operand::T1 => second,
+        Operand::Element0 => first.element(),
+        Operand::Flag => first.with_int(1),
+        _ => Type::P0,
+    };
+    let operands = |roles: &[Operand], repeats: bool| {
+        let typed: Vec<_> = roles.iter().map(|&role| (role, type_of(role))).collect();
+        if repeats { typed.repeat(pieces as usize) } else { typed }
+    };
+    [operands(form.defs, form.repeats_def), operands(form.uses, form.repeats_use)]
 }
 
+/// A random immediate for `opcode` at these types. For a phi, it also starts a new block.
 pub(crate) fn immediate(
     rng: &mut Rng,
     draft: &mut Draft,
@@ -122,7 +131,7 @@ pub(crate) fn immediate(
     match opcode.form().immediate {
         Immediate::Int => Imm::Int(i64::from(match opcode {
             Opcode::SextInreg => rng.u32(1..first.element_bits().max(2)),
-            Opcode::IsFpclass => rng.u32(..1024),
+            Opcode::IsFpclass => rng.u32(..1 << FLOAT_CLASSES),
             _ => rng.u32(..=first.bits().abs_diff(second.bits())) & u32::MAX << rng.u32(..6),
         })),
         Immediate::Constant => {

@@ -50,6 +50,7 @@ pub fn output_bytes(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
+/// As [`output_bytes`], as text.
 #[track_caller]
 pub fn output(command: &mut Command) -> String {
     String::from_utf8(output_bytes(command)).unwrap()
@@ -110,7 +111,7 @@ impl Machine {
 
     /// What it takes to link and run a program.
     pub fn tools(self) -> Vec<&'static str> {
-        [self.gcc].into_iter().chain((!self.runs_natively()).then_some(self.qemu)).collect()
+        if self.runs_natively() { vec![self.gcc] } else { vec![self.gcc, self.qemu] }
     }
 
     /// The command that runs `program`, under QEMU if it must.

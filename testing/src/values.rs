@@ -16,8 +16,10 @@ pub fn random(rng: &mut Rng, ty: Type, small: u32) -> Value {
 
 fn integer(rng: &mut Rng, bits: u32, small: u32) -> BigInt {
     let bit = |rng: &mut Rng| BigInt::from(1) << rng.u32(..bits);
-    let noise =
-        (0..bits.div_ceil(64)).fold(BigInt::ZERO, |all, _| all << 64 | BigInt::from(rng.u64(..)));
+    let mut noise = BigInt::ZERO;
+    for _ in 0..bits.div_ceil(u64::BITS) {
+        noise = noise << u64::BITS | BigInt::from(rng.u64(..));
+    }
     let value = match rng.u32(..12) {
         0 => BigInt::from(rng.i32(-2..=2)),
         1 => (BigInt::from(1) << (bits - 1)) + rng.i32(-1..=1),
@@ -32,7 +34,8 @@ fn integer(rng: &mut Rng, bits: u32, small: u32) -> BigInt {
     if rng.u32(..4) == 0 { -value } else { value }
 }
 
-/// A NaN is quiet, since a signalling one may or may not stay so.
+/// The bits of a float, often near a limit of its own format or of another. A NaN is quiet, since a
+/// signalling one may or may not stay so.
 fn float(rng: &mut Rng, format: Float) -> u128 {
     let largest = (1 << format.exponent_bits()) - 1;
     let digits = format.precision() - 1;
@@ -55,7 +58,8 @@ fn float(rng: &mut Rng, format: Float) -> u128 {
         3 => rng.u128(..) << rng.u32(..digits) | u128::from(rng.bool()),
         4 => rng.u128(..) << digits.saturating_sub(other.precision()),
         _ => rng.u128(..),
-    } & !(u128::MAX << digits);
+    };
+    fraction &= (1 << digits) - 1;
     if exponent == largest as u128 && fraction != 0 {
         fraction |= 1 << (digits - 1);
     }
@@ -67,9 +71,10 @@ fn float(rng: &mut Rng, format: Float) -> u128 {
 }
 
 pub fn is_nan(value: &Value) -> bool {
-    value.ty().float_format().is_some_and(|format| {
-        let largest = (1 << format.exponent_bits()) - 1;
-        let bits = value.to_u128();
-        bits >> format.stored_bits() & largest == largest && bits << (129 - format.precision()) != 0
-    })
+    let Some(format) = value.ty().float_format() else { return false };
+    let largest_exponent = (1 << format.exponent_bits()) - 1;
+    let bits = value.to_u128();
+    let exponent = (bits >> format.stored_bits()) & largest_exponent;
+    let fraction = bits & ((1 << (format.precision() - 1)) - 1);
+    exponent == largest_exponent && fraction != 0
 }

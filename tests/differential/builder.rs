@@ -101,7 +101,9 @@ impl Function<'_> {
             let value = if is_named { self.f.argument(index) } else { self.f.next_argument(ty) };
             self.values.insert(index, value);
         }
-        case.body.iter().for_each(|statement| self.statement(statement));
+        for statement in &case.body {
+            self.statement(statement);
+        }
         self.f.ret(case.result.map(|result| self.values[&result]));
         self.f.finish()
     }
@@ -117,34 +119,33 @@ impl Function<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) {
-        let (result, made) = match *statement {
+        match *statement {
             Statement::Load { result, offset } => {
                 let ty = self.type_of(result);
                 let address = self.address(offset);
-                (result, self.f.load(ty, address))
+                self.values.insert(result, self.f.load(ty, address));
             }
             Statement::Store { value, offset } => {
                 let address = self.address(offset);
-                return self.f.store(address, self.values[&value]);
+                self.f.store(address, self.values[&value]);
             }
             Statement::Constant { result } => {
                 let ty = self.type_of(result);
                 let bytes = self.case.values[result].bytes.chunks(4);
                 let lanes: Vec<Value> = bytes.map(|lane| self.f.bits(Type::I32, lane)).collect();
-                (result, self.f.compose(ty, &lanes))
+                self.values.insert(result, self.f.compose(ty, &lanes));
             }
             Statement::Convert { result, value } => {
                 let ty = self.type_of(result);
-                (result, self.f.convert(self.values[&value], ty))
+                self.values.insert(result, self.f.convert(self.values[&value], ty));
             }
             Statement::Not { result, value } => {
                 let one = self.f.int(Type::BOOL, 1);
-                (result, self.f.binary(BinaryOp::Xor, self.values[&value], one))
+                self.values.insert(result, self.f.binary(BinaryOp::Xor, self.values[&value], one));
             }
-            Statement::Call(ref call) => return self.call(call),
-            Statement::Repeat { count, ref body } => return self.repeat(self.values[&count], body),
-        };
-        self.values.insert(result, made);
+            Statement::Call(ref call) => self.call(call),
+            Statement::Repeat { count, ref body } => self.repeat(self.values[&count], body),
+        }
     }
 
     fn call(&mut self, call: &Call) {
@@ -165,10 +166,13 @@ impl Function<'_> {
     fn repeat(&mut self, count: Value, body: &[Statement]) {
         let left = self.f.variable("", Type::I32);
         self.f.set(left, count);
-        let [head, exit] = [self.f.block(), self.f.block()];
+        let head = self.f.block();
+        let exit = self.f.block();
         self.f.jump(head);
         self.f.enter(head);
-        body.iter().for_each(|statement| self.statement(statement));
+        for statement in body {
+            self.statement(statement);
+        }
         let before = self.f.get(left);
         let one = self.f.int(Type::I32, 1);
         let after = self.f.binary(BinaryOp::Sub, before, one);

@@ -18,8 +18,12 @@ use legato_benches::{Table, median};
 
 type Hash = extern "C" fn(*const i64, i64) -> i64;
 
-/// The microseconds that compilation took, and what the function then returned.
-type Sample = (f64, i64);
+struct Sample {
+    /// How long compilation took.
+    microseconds: f64,
+    /// What the function then returned.
+    hash: i64,
+}
 
 const WORDS: [i64; 4] = [3, 1, 4, 1];
 
@@ -37,9 +41,9 @@ fn main() -> Result<()> {
             for _ in 0..runs {
                 let first = with_legato(loops, &options)?;
                 let second = with_cranelift(loops, &isa)?;
-                ensure!(first.1 == second.1, "the two functions disagree");
-                ours.push(first.0);
-                theirs.push(second.0);
+                ensure!(first.hash == second.hash, "the two functions disagree");
+                ours.push(first.microseconds);
+                theirs.push(second.microseconds);
             }
             cells.extend([ours, theirs].map(|times| median(times).round()));
         }
@@ -49,7 +53,8 @@ fn main() -> Result<()> {
 }
 
 fn sample(start: Instant, function: Hash) -> Sample {
-    (start.elapsed().as_secs_f64() * 1e6, function(WORDS.as_ptr(), WORDS.len() as i64))
+    let microseconds = start.elapsed().as_secs_f64() * 1e6;
+    Sample { microseconds, hash: function(WORDS.as_ptr(), WORDS.len() as i64) }
 }
 
 fn with_legato(loops: i64, options: &Options) -> Result<Sample> {
@@ -73,7 +78,9 @@ fn with_legato(loops: i64, options: &Options) -> Result<Sample> {
         let at = f.get(index);
         let address = f.element(Type::I64, words, at);
         let word = f.load(Type::I64, address);
-        let [factor, shift, one] = [1001 + 2 * round, 29, 1].map(|n| f.int(Type::I64, n.into()));
+        let factor = f.int(Type::I64, (1001 + 2 * round).into());
+        let shift = f.int(Type::I64, 29);
+        let one = f.int(Type::I64, 1);
         let sum = f.binary(BinaryOp::Add, old, word);
         let product = f.binary(BinaryOp::Mul, sum, factor);
         let high = f.binary(BinaryOp::Shr, product, shift);

@@ -107,14 +107,8 @@ impl Generator for Intrinsics {
         let mut legato = Command::new(&self.legato);
         // No assembler is to be found there.
         legato.env("PATH", batch.path(""));
-        batch.execute(legato.args([
-            "compile",
-            MODULE,
-            "-o",
-            "legato.o",
-            "--verify",
-            options.level,
-        ]))?;
+        legato.args(["compile", MODULE, "-o", "legato.o", "--verify", options.level]);
+        batch.execute(&mut legato)?;
         self.runtime.run(batch, "legato.o")
     }
 
@@ -123,6 +117,7 @@ impl Generator for Intrinsics {
     }
 }
 
+/// The text of a run of calls, each of which may use the results of earlier ones.
 #[derive(Default)]
 struct Chain {
     rng: Rng,
@@ -213,6 +208,7 @@ impl Chain {
     }
 }
 
+/// `ty` as LLVM IR writes it.
 fn spelling(ty: Type) -> String {
     match ty {
         _ if ty.is_vector() => format!("<{} x {}>", ty.lanes(), spelling(ty.element())),

@@ -118,27 +118,34 @@ impl Campaign<'_> {
         Campaign { generator, tested: 0, differing: 0, disputed: Vec::new(), faults: Vec::new() }
     }
 
+    /// Tests the functions of `seeds` as one batch, or in smaller ones if the batch fails as a whole.
     fn check(&mut self, seeds: &[u64]) {
         if self.faults.len() >= FAULT_LIMIT {
             return;
         }
         let batch = Batch::new(seeds);
-        let expected = match (self.generator.prepare(&batch), seeds) {
-            (Ok(expected), _) => expected,
-            (Err(error), &[seed]) => {
-                println!("seed {seed}: a peer failed: {error}");
+        let expected = match self.generator.prepare(&batch) {
+            Ok(expected) => expected,
+            Err(error) if seeds.len() == 1 => {
+                println!("seed {}: a peer failed: {error}", seeds[0]);
                 self.tested += 1;
-                self.disputed.push(seed);
+                self.disputed.push(seeds[0]);
                 return;
             }
-            (Err(_), _) => return self.bisect(seeds),
+            Err(_) => {
+                self.bisect(seeds);
+                return;
+            }
         };
         let mut differences: Vec<Option<Difference>> = seeds.iter().map(|_| None).collect();
         for options in self.generator.options() {
             let lines = match self.generator.run_legato(&batch, options) {
                 Ok(lines) => lines,
                 Err(error) if seeds.len() == 1 => vec![error],
-                Err(error) => return self.bisect_failure(seeds, options, &error),
+                Err(error) => {
+                    self.bisect_failure(seeds, options, &error);
+                    return;
+                }
             };
             for (index, found) in lines.into_iter().enumerate() {
                 if found != expected[index] {

@@ -34,7 +34,7 @@ impl Generator<'_> {
     }
 
     /// A branch of any kind to several arms, which meet again. One edge may skip them all.
-    pub(super) fn choice(&mut self, depth: u32) {
+    pub(super) fn branches(&mut self, depth: u32) {
         let types = self.some_types(4);
         let scope = self.values.len();
         let count = if self.rng.bool() { 2 } else { self.rng.usize(2..6) };
@@ -42,7 +42,7 @@ impl Generator<'_> {
         let join = if self.rng.bool() { targets[0] } else { self.draft.func.reserve_block() };
         let mut edges = Vec::new();
         if join == targets[0] {
-            edges.push((self.block(), self.values_of(&types)));
+            edges.push(Edge { source: self.block(), values: self.values_of(&types) });
         }
         self.branch(&targets);
         for &arm in targets.iter().filter(|&&target| target != join) {
@@ -50,14 +50,14 @@ impl Generator<'_> {
             let length = self.rng.u32(..5);
             self.statements(length, depth + 1);
             let values = self.values_of(&types);
-            edges.push((self.block(), values));
+            edges.push(Edge { source: self.block(), values });
             self.builder().br(join);
             self.values.truncate(scope);
         }
         self.enter(join);
-        let blocks: Vec<Block> = edges.iter().map(|&(block, _)| block).collect();
+        let blocks: Vec<Block> = edges.iter().map(|edge| edge.source).collect();
         for (index, &ty) in types.iter().enumerate() {
-            let uses: Vec<Reg> = edges.iter().map(|(_, values)| values[index]).collect();
+            let uses: Vec<Reg> = edges.iter().map(|edge| edge.values[index]).collect();
             let phi = self.draft.func.add_reg(ty);
             self.builder().with_blocks(Opcode::Phi, &[phi], &uses, &blocks);
             self.values.push(phi);
@@ -66,24 +66,32 @@ impl Generator<'_> {
 
     /// Ends the block with a branch that has an edge to each of `targets`.
     fn branch(&mut self, targets: &[Block]) {
-        if let (&[first, second], true) = (targets, self.rng.u32(..4) > 0) {
+        let prefers_condition = self.rng.u32(..4) > 0;
+        if prefers_condition && let &[first, second] = targets {
             let condition = self.value(Type::I1);
             let (yes, no) = if self.rng.bool() { (first, second) } else { (second, first) };
             self.builder().br_cond(condition, yes, no);
         } else if self.rng.u32(..3) == 0 {
-            let conditions = self.values_of(&vec![Type::I1; targets.len()]);
-            let mut builder = self.builder();
-            let mut address = None;
-            for (&target, condition) in targets.iter().zip(conditions) {
-                let label = builder.func.add_reg(Type::P0);
-                builder.with_blocks(Opcode::BlockAddr, &[label], &[], &[target]);
-                address =
-                    Some(address.map_or(label, |other| builder.select(condition, label, other)));
-            }
-            builder.with_blocks(Opcode::BrIndirect, &[], address.as_slice(), targets);
+            self.indirect_branch(targets);
         } else {
             self.switch(targets);
         }
+    }
+
+    /// Jumps to an address that a chain of selects chooses.
+    fn indirect_branch(&mut self, targets: &[Block]) {
+        let conditions = self.values_of(&vec![Type::I1; targets.len()]);
+        let mut builder = self.builder();
+        let mut address = None;
+        for (&target, condition) in targets.iter().zip(conditions) {
+            let label = builder.func.add_reg(Type::P0);
+            builder.with_blocks(Opcode::BlockAddr, &[label], &[], &[target]);
+            address = Some(match address {
+                Some(earlier) => builder.select(condition, label, earlier),
+                None => label,
+            });
+        }
+        builder.with_blocks(Opcode::BrIndirect, &[], address.as_slice(), targets);
     }
 
     fn switch(&mut self, targets: &[Block]) {
@@ -110,7 +118,7 @@ impl Generator<'_> {
     }
 
     /// A counted loop. Its phis may feed each other in cycles.
-    pub(super) fn repetition(&mut self, depth: u32) {
+    pub(super) fn counted_loop(&mut self, depth: u32) {
         let types = self.some_types(6);
         let mut first = self.values_of(&types);
         let times = self.rng.i64(1..5);
@@ -183,6 +191,7 @@ impl Generator<'_> {
         values.iter().map(|&value| func.add_reg(func.ty(value))).collect()
     }
 
+    /// Defines `phis` at the start of `block`, from the values of `edges`.
     fn add_phis(&mut self, block: Block, phis: &[Reg], edges: &[&Edge]) {
         let sources: Vec<Block> = edges.iter().map(|edge| edge.source).collect();
         let mut builder = self.builder();
@@ -193,37 +202,44 @@ impl Generator<'_> {
         }
     }
 
-    fn params(&mut self, most: usize) -> Vec<Param> {
-        let describe = |ty: Type| {
-            let extensions = [Extension::Any, Extension::Sign, Extension::Zero];
-            let extension =
-                self.rng.choice(extensions).filter(|_| ty.is_scalar_int()).unwrap_or_default();
-            Param { ty, abi: Abi { extension, ..Abi::default() } }
-        };
-        let types: Vec<Type> = self.palette.iter().copied().cycle().take(most).collect();
-        types.into_iter().map(describe).collect()
+    /// `count` parameters or results, which take the types of the palette in turn.
+    fn params(&mut self, count: usize) -> Vec<Param> {
+        let mut params = Vec::new();
+        for &ty in self.palette.iter().cycle().take(count) {
+            let drawn =
+                self.rng.choice([Extension::Any, Extension::Sign, Extension::Zero]).unwrap();
+            let extension = if ty.is_scalar_int() { drawn } else { Extension::default() };
+            params.push(Param { ty, abi: Abi { extension, ..Abi::default() } });
+        }
+        params
     }
 
     /// Calls a new random function, directly or through its address.
     pub(super) fn call(&mut self) {
-        let counts =
-            [self.rng.usize(..20), self.rng.usize(..7)].map(|count| count >> self.rng.u32(..3));
+        let most_params = self.rng.usize(..20);
+        let most_results = self.rng.usize(..7);
+        let param_count = most_params >> self.rng.u32(..3);
+        let result_count = most_results >> self.rng.u32(..3);
         self.rng.shuffle(&mut self.palette);
-        let [params, results] = counts.map(|count| self.params(count));
+        let params = self.params(param_count);
+        let results = self.params(result_count);
         let callee = self.callee(&params, &results);
         self.draft.callees.push(callee);
         let symbol = Symbol::new(self.draft.callees.len());
         let mut uses: Vec<Reg> = params.iter().map(|param| self.value(param.ty)).collect();
         let callee = if self.rng.bool() { Callee::Symbol(symbol) } else { Callee::Indirect };
-        uses.extend((callee == Callee::Indirect).then(|| self.builder().global_value(symbol)));
+        if callee == Callee::Indirect {
+            uses.push(self.builder().global_value(symbol));
+        }
         let func = &mut self.draft.func;
         let defs: Vec<Reg> = results.iter().map(|result| func.add_reg(result.ty)).collect();
-        let [args, results] =
-            [params, results].map(|list| func.add_abis(list.iter().map(|param| param.abi)));
+        let args = func.add_abis(params.iter().map(|param| param.abi));
+        let results = func.add_abis(results.iter().map(|result| result.abi));
         self.builder().call(Call::new(callee, args, results), &defs, &uses);
         self.values.extend(defs);
     }
 
+    /// A short random function of this signature.
     fn callee(&mut self, params: &[Param], results: &[Param]) -> Function {
         let mut draft = Draft::new();
         draft.func.params.clear();

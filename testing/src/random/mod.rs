@@ -16,6 +16,9 @@ use crate::{single, values};
 
 /// The size of the memory that a function may read and write.
 const MEMORY: u32 = 256;
+/// No value is wider.
+const MOST_BITS: u32 = 320;
+/// The types of real programs. The most frequent are listed twice.
 const COMMON: [Type; 12] = [
     Type::I1,
     Type::I8,
@@ -38,20 +41,30 @@ struct Generator<'a> {
     palette: Vec<Type>,
     /// The values that dominate the cursor.
     values: Vec<Reg>,
+    /// The address of the function's memory, once it has been needed.
     memory: Option<Reg>,
+    /// A callee has no inputs to read, and calls nothing itself.
     is_callee: bool,
 }
 
-pub fn kernel(seed: u64) -> Kernel {
-    let rng = &mut Rng::with_seed(seed);
-    let odd_share = rng.u32(..4);
-    let grid: Vec<Type> = single::types().filter(|ty| ty.bits() <= 320).collect();
+/// The types that most of a function's values will have. Some functions get only common ones, and
+/// some only odd ones from the grid.
+fn palette(rng: &mut Rng, count: u64) -> Vec<Type> {
+    let odd_thirds = rng.u32(..4);
+    let grid: Vec<Type> = single::types().filter(|ty| ty.bits() <= MOST_BITS).collect();
+    let scalar_count = grid.iter().filter(|ty| !ty.is_vector()).count();
     let pick = |_| match rng.u32(..6) {
-        share if share >= 2 * odd_share => rng.choice(COMMON).unwrap(),
-        share if share % 2 == 0 => grid[rng.usize(..single::scalars().count() - 1)],
+        sixth if sixth >= 2 * odd_thirds => rng.choice(COMMON).unwrap(),
+        sixth if sixth % 2 == 0 => grid[rng.usize(..scalar_count)],
         _ => *rng.choice(&grid).unwrap(),
     };
-    let palette = (0..2 + seed % 5).map(pick).collect();
+    (0..count).map(pick).collect()
+}
+
+/// The random function of this seed.
+pub fn kernel(seed: u64) -> Kernel {
+    let rng = &mut Rng::with_seed(seed);
+    let palette = palette(rng, 2 + seed % 5);
     let mut generator = Generator {
         rng,
         draft: Draft::new(),
@@ -116,7 +129,7 @@ impl Generator<'_> {
     }
 
     /// `value` with bits that the interpreter and every machine agree on: a NaN becomes zero.
-    fn settled(&mut self, value: Reg) -> Reg {
+    fn without_nan(&mut self, value: Reg) -> Reg {
         let ty = self.ty(value);
         let mut builder = self.builder();
         if !ty.is_float() {
@@ -128,17 +141,18 @@ impl Generator<'_> {
     }
 
     fn write(&mut self, value: Reg) {
-        let value = self.settled(value);
+        let value = self.without_nan(value);
         self.draft.write(value);
     }
 
+    /// Appends `count` statements. `depth` is the number of branches and loops around them.
     fn statements(&mut self, count: u32, depth: u32) {
         for _ in 0..count {
             match self.rng.u32(..40) {
-                0 | 1 if depth < 3 => self.choice(depth),
-                2 if depth < 2 => self.repetition(depth),
+                0 | 1 if depth < 3 => self.branches(depth),
+                2 if depth < 2 => self.counted_loop(depth),
                 3 if !self.is_callee => self.call(),
-                4..=7 => self.access(),
+                4..=7 => self.load_or_store(),
                 8 => self.copy(),
                 9 if depth < 2 => self.irreducible_loop(depth),
                 10 | 11 if depth < 3 => self.same_twice(depth),
@@ -148,23 +162,30 @@ impl Generator<'_> {
         }
     }
 
+    /// The address of the function's memory. The first call makes it, and fills it in the entry.
+    fn memory(&mut self) -> Reg {
+        const FILL: i64 = 0x35;
+        if let Some(memory) = self.memory {
+            return memory;
+        }
+        let func = &mut self.draft.func;
+        let align = Align::new(1 << self.rng.u32(..8)).unwrap();
+        let slot = func.slots.push(StackSlot { size: MEMORY, align });
+        let mut builder = Builder::new(func, func.start_of(func.entry()));
+        let memory = builder.frame_index(slot);
+        let byte = builder.constant(Type::I8, FILL);
+        let length = builder.constant(Type::I64, MEMORY.into());
+        builder.inst(Opcode::Memset, &[], &[memory, byte, length], Imm::None);
+        self.memory = Some(memory);
+        memory
+    }
+
     /// An address with `size` bytes of the function's memory behind it.
     fn address(&mut self, size: u32) -> Reg {
-        let memory = self.memory.unwrap_or_else(|| {
-            let func = &mut self.draft.func;
-            let align = Align::new(1 << self.rng.u32(..8)).unwrap();
-            let slot = func.slots.push(StackSlot { size: MEMORY, align });
-            let mut builder = Builder::new(func, func.start_of(func.entry()));
-            let fill = [
-                builder.frame_index(slot),
-                builder.constant(Type::I8, 0x35),
-                builder.constant(Type::I64, MEMORY.into()),
-            ];
-            builder.inst(Opcode::Memset, &[], &fill, Imm::None);
-            fill[0]
-        });
-        self.memory = Some(memory);
-        let offset = self.rng.u32(..=MEMORY - size - 32) >> self.rng.u32(..8);
+        /// More than the scaled index below can add.
+        const INDEX_ROOM: u32 = 32;
+        let memory = self.memory();
+        let offset = self.rng.u32(..=MEMORY - size - INDEX_ROOM) >> self.rng.u32(..8);
         let address = self.builder().offset(memory, offset.into());
         if self.rng.u32(..3) > 0 {
             return address;
@@ -177,7 +198,7 @@ impl Generator<'_> {
         builder.ptr_add(address, offset)
     }
 
-    fn access(&mut self) {
+    fn load_or_store(&mut self) {
         let ty = self.any_type();
         // Not every pattern of bits is an f80.
         if ty.element() == Type::F80 || ty.bytes() > MEMORY / 2 {
@@ -193,7 +214,7 @@ impl Generator<'_> {
         let mem = Mem::new(stored, Align::ONE);
         if self.rng.bool() {
             let value = self.value(ty);
-            let value = self.settled(value);
+            let value = self.without_nan(value);
             self.builder().store(value, address, mem);
         } else {
             let extending = self.rng.choice([Opcode::SextLoad, Opcode::ZextLoad]).unwrap();
@@ -203,6 +224,7 @@ impl Generator<'_> {
         }
     }
 
+    /// A `G_MEMMOVE` or a `G_MEMSET` within the function's memory.
     fn copy(&mut self) {
         let size = self.rng.u32(..160) >> self.rng.u32(..4);
         let (opcode, source) = if self.rng.bool() {

@@ -4,7 +4,7 @@ use legato_mir::Opcode::{self, *};
 use legato_mir::opcode::{Immediate, Relation};
 use legato_mir::{FloatPredicate, IntPredicate, Reg, Type};
 
-use super::Generator;
+use super::{Generator, MOST_BITS};
 use crate::single;
 
 /// Real programs are mostly these, so they get half of the draws.
@@ -13,14 +13,19 @@ const FREQUENT: [Opcode; 16] =
 
 impl Generator<'_> {
     pub(super) fn operation(&mut self) {
-        let (opcode, types) = std::iter::repeat_with(|| self.propose()).flatten().next().unwrap();
+        let (opcode, types) = loop {
+            if let Some(proposal) = self.propose() {
+                break proposal;
+            }
+        };
         let [_, uses] = single::operand_types(opcode, types);
         let uses = uses.iter().map(|&(_, ty)| self.value(ty)).collect();
         let results = self.apply(opcode, types, uses);
         self.values.extend(results);
     }
 
-    /// The results are a function of `uses` and the generator's random numbers.
+    /// Builds `opcode` on `uses`. The results are a function of those and of the generator's random
+    /// numbers.
     pub(super) fn apply(
         &mut self,
         opcode: Opcode,
@@ -39,6 +44,8 @@ impl Generator<'_> {
         defs.into_iter().map(|result| self.determined(opcode, result, &uses)).collect()
     }
 
+    /// Draws an opcode and its types. Gives nothing if they do not fit together, or if the result
+    /// would not be determined.
     pub(super) fn propose(&mut self) -> Option<(Opcode, [Type; 2])> {
         let all: Vec<Opcode> = single::opcodes().collect();
         let opcode =
@@ -46,7 +53,7 @@ impl Generator<'_> {
         let form = opcode.form();
         let known = self.any_type();
         let partners: Vec<Type> =
-            single::partners(opcode, known).filter(|ty| ty.bits() <= 320).collect();
+            single::partners(opcode, known).filter(|ty| ty.bits() <= MOST_BITS).collect();
         let other = match self.any_type() {
             other if partners.contains(&other) => other,
             _ if self.rng.bool() && partners.contains(&known) => known,
@@ -60,9 +67,15 @@ impl Generator<'_> {
             || makes_from_bits && types[0].element() == Type::F80
             || opcode == Reinterpret && types[0].bits() > types[1].bits()
             || matches!(opcode, Sdiv | Srem) && known.element_bits() == 1;
-        (!is_unfit && single::kernel(self.rng, opcode, types).is_some()).then_some((opcode, types))
+        if is_unfit {
+            return None;
+        }
+        // The verifier says whether the opcode takes these types.
+        single::kernel(self.rng, opcode, types)?;
+        Some((opcode, types))
     }
 
+    /// Replaces those of `uses` for which `opcode` could be undefined, or could show a NaN's bits.
     fn restrict(&mut self, opcode: Opcode, uses: &mut [Reg]) {
         match opcode {
             Shl | Lshr | Ashr | SshlSat | UshlSat => {
@@ -79,30 +92,33 @@ impl Generator<'_> {
             Bitcast | Reinterpret | Extract | Insert | IsFpclass | Fcopysign | Fminnum
             | Fmaxnum | ReduceFmin | ReduceFmax => {
                 for value in uses.iter_mut() {
-                    *value = self.settled(*value);
+                    *value = self.without_nan(*value);
                 }
             }
             _ => {}
         }
     }
 
+    /// The constant in every lane of `value`, if there is one.
     fn known(&self, value: Reg) -> Option<i64> {
         self.draft.func.constant(self.draft.func.splat(value)?)
     }
 
+    /// `value` modulo `limit`.
     fn below(&mut self, value: Reg, limit: u32) -> Reg {
         let ty = self.ty(value);
-        match self.known(value) {
-            _ if ty.element_bits() <= limit.ilog2() => value,
-            Some(known) => self.builder().constant(ty, known.rem_euclid(limit.into())),
-            None if limit.is_power_of_two() => {
-                self.builder().op_constant(And, value, (limit - 1).into())
-            }
-            None => self.builder().op_constant(Urem, value, limit.into()),
+        if ty.element_bits() <= limit.ilog2() {
+            value
+        } else if let Some(known) = self.known(value) {
+            self.builder().constant(ty, known.rem_euclid(limit.into()))
+        } else if limit.is_power_of_two() {
+            self.builder().op_constant(And, value, (limit - 1).into())
+        } else {
+            self.builder().op_constant(Urem, value, limit.into())
         }
     }
 
-    /// Neither zero nor minus one, unless it is one.
+    /// `value`, with one in place of zero and of minus one.
     fn divisor(&mut self, value: Reg) -> Reg {
         if self.known(value).is_some_and(|known| known != 0 && known != -1) {
             return value;
@@ -115,6 +131,7 @@ impl Generator<'_> {
         builder.select(is_unfit, one, value)
     }
 
+    /// `result` without the bits that `opcode` leaves arbitrary.
     fn determined(&mut self, opcode: Opcode, result: Reg, uses: &[Reg]) -> Reg {
         let ty = self.ty(result);
         let from = uses.first().map_or(ty, |&source| self.ty(source));
@@ -134,9 +151,9 @@ impl Generator<'_> {
                 } else {
                     builder.constant(from, 0)
                 };
-                let tests = [[least, uses[0]], [uses[0], limit]]
-                    .map(|[a, b]| builder.fcmp(FloatPredicate::Olt, a, b));
-                let fits = builder.op(And, &tests);
+                let is_above_least = builder.fcmp(FloatPredicate::Olt, least, uses[0]);
+                let is_below_limit = builder.fcmp(FloatPredicate::Olt, uses[0], limit);
+                let fits = builder.and(is_above_least, is_below_limit);
                 let zero = builder.constant(ty, 0);
                 builder.select(fits, result, zero)
             }

@@ -33,22 +33,31 @@ struct Registers {
 impl Registers {
     /// If the registers are too few, no later argument gets one of their kind.
     fn take(&mut self, ty: &CType) -> Option<Vec<Piece>> {
-        let (size, count, next, location): (_, _, _, fn(u32) -> Location) = match homogeneous(ty) {
-            Some((size, count)) => {
-                (size, count, &mut self.next_vector, |number| Location::Vector(number, 0))
-            }
-            None => {
-                if ty.natural_align() == 16 {
-                    self.next_integer = self.next_integer.next_multiple_of(2);
-                }
-                (8, ty.size().div_ceil(8), &mut self.next_integer, Location::Integer)
-            }
-        };
-        let first = *next;
-        *next += count;
-        let piece = |index| Piece { offset: index * size, size, location: location(first + index) };
-        (*next <= ARGUMENTS).then(|| (0..count).map(piece).collect())
+        if let Some((size, count)) = homogeneous(ty) {
+            let location = |number| Location::Vector(number, 0);
+            return take_in_a_row(&mut self.next_vector, count, size, location);
+        }
+        if ty.natural_align() == 16 {
+            self.next_integer = self.next_integer.next_multiple_of(2);
+        }
+        take_in_a_row(&mut self.next_integer, ty.size().div_ceil(8), 8, Location::Integer)
     }
+}
+
+/// Takes `count` registers from number `next` on, for pieces of `size` bytes.
+fn take_in_a_row(
+    next: &mut u32,
+    count: u32,
+    size: u32,
+    location: fn(u32) -> Location,
+) -> Option<Vec<Piece>> {
+    let first = *next;
+    *next += count;
+    if *next > ARGUMENTS {
+        return None;
+    }
+    let piece = |index| Piece { offset: index * size, size, location: location(first + index) };
+    Some((0..count).map(piece).collect())
 }
 
 fn is_indirect(ty: &CType) -> bool {

@@ -67,18 +67,18 @@ pub struct Case {
 impl Case {
     pub fn random(seed: u64, front_end: FrontEnd, is_x86_64: bool) -> Case {
         let types = TypeChooser { rng: Rng::with_seed(seed), front_end, is_x86_64 };
-        let mut maker = Maker { types, case: Case::default() };
-        maker.case.signature = maker.types.signature(true);
-        for param in maker.case.signature.params.clone() {
-            maker.random_value(param);
+        let mut builder = CaseBuilder { types, case: Case::default() };
+        builder.case.signature = builder.types.signature(true);
+        for param in builder.case.signature.params.clone() {
+            builder.random_value(param);
         }
-        match maker.types.rng.u32(..8) {
-            0 | 1 => maker.leaf(),
-            2..=4 => maker.forwarder(),
-            5 | 6 => maker.caller(),
-            _ => maker.repeating_caller(),
+        match builder.types.rng.u32(..8) {
+            0 | 1 => builder.leaf(),
+            2..=4 => builder.forwarder(),
+            5 | 6 => builder.caller(),
+            _ => builder.repeating_caller(),
         }
-        maker.case
+        builder.case
     }
 
     /// All statements, with those of a loop after the loop itself.
@@ -102,12 +102,12 @@ impl Case {
     }
 }
 
-struct Maker {
+struct CaseBuilder {
     types: TypeChooser,
     case: Case,
 }
 
-impl Maker {
+impl CaseBuilder {
     fn leaf(&mut self) {
         self.store_params();
         self.choose_result();

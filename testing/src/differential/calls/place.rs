@@ -11,7 +11,9 @@ pub(super) enum Location {
     Stack(u32),
 }
 
-/// The offset of `x87_depth` in the runtime's `struct registers`.
+// Offsets in the runtime's `struct registers`, which starts with the integer registers.
+const VECTORS: u32 = 256;
+const X87_TOP: u32 = 768;
 pub(super) const X87_DEPTH: u32 = 784;
 
 impl Location {
@@ -19,8 +21,8 @@ impl Location {
     pub fn offset(self) -> u32 {
         match self {
             Location::Integer(number) => 8 * number,
-            Location::Vector(number, byte) => 256 + 16 * number + byte,
-            Location::X87 => 768,
+            Location::Vector(number, byte) => VECTORS + 16 * number + byte,
+            Location::X87 => X87_TOP,
             Location::Stack(offset) => offset,
         }
     }

@@ -117,7 +117,8 @@ impl Script<'_> {
             Passing::Direct(pieces) => pieces,
             Passing::Extended(location) => {
                 let extended = Datum::wrapping(CType::INT, datum.number());
-                return self.bytes(direction, &direction.place(*location, 0), &extended.bytes);
+                self.bytes(direction, &direction.place(*location, 0), &extended.bytes);
+                return;
             }
             Passing::Indirect(_) => unreachable!("the value is in memory"),
         };
@@ -141,7 +142,7 @@ impl Script<'_> {
     }
 
     /// Points `location` at new room in `memory`, and gives the room's offset.
-    fn lend(&mut self, location: Location, ty: &CType) -> u32 {
+    fn point_at_new_memory(&mut self, location: Location, ty: &CType) -> u32 {
         let offset = self.memory_bytes.next_multiple_of(ty.align());
         self.memory_bytes = offset + ty.size();
         self.line(format!("destroy memory {offset} {}", ty.size()));
@@ -149,7 +150,7 @@ impl Script<'_> {
         offset
     }
 
-    /// Gives the offset of the room for an indirect result.
+    /// The commands for before the call. Gives the offset of the room for an indirect result.
     fn enter(&mut self, own: &Placement) -> Option<u32> {
         let case = self.case;
         self.line(format!("destroy memory 0 {}", case.memory_bytes));
@@ -160,7 +161,7 @@ impl Script<'_> {
         }
         for (datum, passing) in case.values.iter().zip(&own.params) {
             if let Passing::Indirect(location) = *passing {
-                let offset = self.lend(location, &datum.ty);
+                let offset = self.point_at_new_memory(location, &datum.ty);
                 self.at_offset(Send, datum, offset);
             } else {
                 self.direct(Send, datum, passing);
@@ -170,11 +171,14 @@ impl Script<'_> {
             self.bytes(Send, &Send.place(location, 0), &[count as u8]);
         }
         match (&own.result, &case.signature.result) {
-            (Some(Passing::Indirect(location)), Some(ty)) => Some(self.lend(*location, ty)),
+            (Some(Passing::Indirect(location)), Some(ty)) => {
+                Some(self.point_at_new_memory(*location, ty))
+            }
             _ => None,
         }
     }
 
+    /// The commands for the hostile callee: it checks the arguments, and makes the result.
     fn answer(&mut self, call: &Call, placement: &Placement) {
         let values = &self.case.values;
         self.line(format!("aligned stack 0 {}", placement.stack_align));
@@ -198,7 +202,8 @@ impl Script<'_> {
         let Some((result, passing)) = call.result.zip(placement.result.as_ref()) else { return };
         let datum = &values[result];
         let Passing::Indirect(location) = *passing else {
-            return self.direct(Send, datum, passing);
+            self.direct(Send, datum, passing);
+            return;
         };
         let pointer = Receive.place(location, 0);
         self.line(format!("aligned behind {pointer} 0 {}", datum.ty.align()));
@@ -209,6 +214,7 @@ impl Script<'_> {
         }
     }
 
+    /// The commands for after the return, which check memory and the result.
     fn leave(&mut self, own: &Placement, result_offset: Option<u32>) {
         let case = self.case;
         for statement in case.statements() {
@@ -222,7 +228,10 @@ impl Script<'_> {
         self.x87_depth(Receive, own.result.as_ref());
         let Some((result, passing)) = case.result.zip(own.result.as_ref()) else { return };
         let datum = &case.values[result];
-        let Some(offset) = result_offset else { return self.direct(Receive, datum, passing) };
+        let Some(offset) = result_offset else {
+            self.direct(Receive, datum, passing);
+            return;
+        };
         self.at_offset(Receive, datum, offset);
         if let Some(returned) = own.returned_address {
             self.line(format!("same behind {} 0 memory {offset}", Receive.place(returned, 0)));

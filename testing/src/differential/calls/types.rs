@@ -42,13 +42,16 @@ impl Scalar {
         matches!(self, Scalar::Bool | Scalar::Signed(_) | Scalar::Unsigned(_))
     }
 
-    /// Floats are finite, since a signalling NaN need not survive a move.
+    /// Fills `bytes` with a valid value. Floats are finite, since a signalling NaN need not survive a
+    /// move.
     fn randomize(self, rng: &mut Rng, bytes: &mut [u8]) {
         rng.fill(bytes);
         match self {
             Scalar::Bool => bytes[0] &= 1,
+            // The exponent's highest bit is clear.
             Scalar::Float(_) => bytes[bytes.len() - 1] &= !0x40,
             Scalar::X87 => {
+                // The stored leading one is set, and the exponent is near its bias.
                 bytes[7] |= 0x80;
                 bytes[9] = bytes[9] & 0x80 | 0x3f;
             }

@@ -13,7 +13,7 @@ impl Writer<'_, '_> {
     pub fn buffer(&mut self) {
         let size = self.pick(&SIZES);
         let align = self.pick(&[1, 4, 16, 32, 256]);
-        let mark = self.one_in(3).then(|| self.new_name("%mark"));
+        let mark = if self.one_in(3) { Some(self.new_name("%mark")) } else { None };
         let address = match &mark {
             Some(mark) => self.dynamic_buffer(mark, size, align),
             None => self.slot(format_args!("[{size} x i8], align {align}")),
@@ -40,6 +40,7 @@ impl Writer<'_, '_> {
         }
     }
 
+    /// Saves the stack pointer as `mark`, and allocates at least `least` bytes.
     fn dynamic_buffer(&mut self, mark: &str, least: u32, align: u32) -> String {
         self.declare("ptr @llvm.stacksave.p0()".into());
         self.declare("void @llvm.stackrestore.p0(ptr)".into());

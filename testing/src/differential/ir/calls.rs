@@ -30,7 +30,8 @@ impl Writer<'_, '_> {
     /// Destroys the registers that a callee may. A constant may be needed on both sides.
     pub fn hostile_call(&mut self) {
         let ty = if self.rng().bool() { self.any_type() } else { Type::I32.with_lanes(4) };
-        let constant = (self.call_depth == 0 && self.rng().bool()).then(|| self.constant(ty));
+        let has_constant = self.call_depth == 0 && self.rng().bool();
+        let constant = if has_constant { Some(self.constant(ty)) } else { None };
         if let Some(constant) = &constant {
             self.observe(constant);
         }
@@ -53,7 +54,9 @@ impl Writer<'_, '_> {
         let signature = self.signature(true);
         let ty = signature.result.ty;
         let call = self.call_of_helper(&signature, Some(throws));
-        let [normal, pad, join] = ["normal", "pad", "join"].map(|prefix| self.new_name(prefix));
+        let normal = self.new_name("normal");
+        let pad = self.new_name("pad");
+        let join = self.new_name("join");
         let result =
             self.assign(ty, format!("invoke {call} to label %{normal} unwind label %{pad}"));
         self.enter(&normal);
@@ -105,6 +108,7 @@ impl Writer<'_, '_> {
         format!("{} {extension} {ty} {name}({})", signature.convention, arguments.join(", "))
     }
 
+    /// Defines a random function of this signature, and gives its name.
     fn helper(&mut self, signature: &Signature) -> String {
         self.case.helper_count += 1;
         let name = format!("@{}.{}", self.case.name, self.case.helper_count);
@@ -129,7 +133,8 @@ impl Writer<'_, '_> {
         let length = self.rng().u32(..3);
         self.statements(length, 1);
         if self.call_depth < MOST_CALL_DEPTH && self.one_in(3) {
-            return self.tail_call(signature, throws);
+            self.tail_call(signature, throws);
+            return;
         }
         if let Some(throws) = throws {
             self.line(format!("call void @throw_if({throws})"));
@@ -166,7 +171,8 @@ impl Writer<'_, '_> {
         {
             let call = self.call_of_helper(own, throws);
             let result = self.assign(ty, format!("musttail call {call}"));
-            return self.line(format!("ret {result}"));
+            self.line(format!("ret {result}"));
+            return;
         }
         let mut signature = self.signature(own.may_throw);
         let is_scalar_integer = |ty: Type| !ty.is_float && !ty.is_vector();

@@ -44,7 +44,8 @@ impl Writer<'_, '_> {
     /// Computes with a partial value, or completes it.
     pub fn use_partial(&mut self) {
         if self.partials.is_empty() {
-            return self.make_partial();
+            self.make_partial();
+            return;
         }
         let index = self.case.rng.usize(..self.partials.len());
         let mut partial = self.partials[index].clone();

@@ -229,6 +229,7 @@ impl<'a, 'b> Writer<'a, 'b> {
     /// Reads from the part of the input that has numbers of this kind.
     fn read_input(&mut self, ty: Type) -> Value {
         let lane_bytes = (ty.bits / 8).next_power_of_two().min(8);
+        // The driver's input has 128 bytes for each size of integer, then 256 for each of float.
         let (start, size) = if ty.is_float {
             (256 + 64 * lane_bytes, 256)
         } else {
