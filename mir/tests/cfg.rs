@@ -316,11 +316,12 @@ fn edit_control_flow(rng: &mut Rng, func: &mut Function) {
 #[test]
 fn the_cache_follows_every_edit_and_every_function() {
     let mut rng = Rng::with_seed(seed());
-    let mut funcs = [graph::random(&mut rng), graph::random(&mut rng)];
+    let mut usual = graph::random(&mut rng);
+    let mut other = graph::random(&mut rng);
     let mut analyses = Analyses::default();
     let mut fresh = Profile::default();
     for _ in 0..5000 {
-        let func = &mut funcs[usize::from(rng.u32(..8) == 0)];
+        let func = if rng.u32(..8) == 0 { &mut other } else { &mut usual };
         edit_control_flow(&mut rng, func);
         if rng.bool() {
             analyses.cfg(func);

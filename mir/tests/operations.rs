@@ -71,8 +71,18 @@ fn patterns() -> impl FnMut() -> u64 {
         let bits = next();
         let shape = next();
         let run = shape % 65;
-        let shapes = [bits, bits.unbounded_shr(run as u32), bits.unbounded_shl(run as u32)];
-        shapes[(shape >> 8) as usize % 3] ^ [0, !0, 1 << 63, 1 << 62][(shape >> 16) as usize % 4]
+        let shifted = match (shape >> 8) % 3 {
+            0 => bits,
+            1 => bits.unbounded_shr(run as u32),
+            _ => bits.unbounded_shl(run as u32),
+        };
+        let flipped_bits = match (shape >> 16) % 4 {
+            0 => 0,
+            1 => u64::MAX,
+            2 => 1 << 63,
+            _ => 1 << 62,
+        };
+        shifted ^ flipped_bits
     }
 }
 

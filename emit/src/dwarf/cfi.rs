@@ -157,7 +157,9 @@ mod tests {
 
     #[test]
     fn rules_follow_the_frame_pointer_and_wait_for_the_end_of_a_run() {
-        let [sp, fp, vector] = [7, 6, 101].map(gimli::Register);
+        let sp = gimli::Register(7);
+        let fp = gimli::Register(6);
+        let vector = gimli::Register(101);
         let steps = [
             (
                 Unwind::Push { register: FP, depth: 16 },

@@ -65,7 +65,8 @@ fn spacing_changes_nothing() {
 fn damaged_text_gives_a_module_or_an_error_within_it() {
     for (_, ir) in files("tests/golden", "ll") {
         for (at, character) in ir.char_indices() {
-            let (before, after) = (&ir[..at], &ir[at + character.len_utf8()..]);
+            let before = &ir[..at];
+            let after = &ir[at + character.len_utf8()..];
             let stray = ["", "é", "0", "}", "\"", "%", "\0"][at % 7];
             for damaged in [before, &format!("{before}{stray}{after}")] {
                 if let Err(error) = parse(damaged).and_then(|s| Program::collect(&s)) {

@@ -144,8 +144,10 @@ pub(super) fn define_wide_printer(
     let digits = f.argument(0);
     let count = f.argument(1);
     let index = f.parameter(1, "");
-    let [zero, one, digit_bits, billion] =
-        [0, 1, DIGIT_BITS.into(), 1_000_000_000].map(|number| f.int(Type::U64, number));
+    let zero = f.int(Type::U64, 0);
+    let one = f.int(Type::U64, 1);
+    let digit_bits = f.int(Type::U64, DIGIT_BITS.into());
+    let billion = f.int(Type::U64, 1_000_000_000);
     let remainder = f.variable("", Type::U64);
     // All digits of the quotient so far, joined by `|`.
     let quotient_bits = f.variable("", Type::U64);

@@ -356,7 +356,8 @@ impl Verifier {
 
 fn check_invoke(flow: Flow, invoke: Inst) -> Check {
     let func = flow.func;
-    let [normal, unwind] = [0, 1].map(|index| func.blocks_of(invoke)[index]);
+    let normal = func.blocks_of(invoke)[0];
+    let unwind = func.blocks_of(invoke)[1];
     let is_own = flow.cfg.predecessors(normal).len() == 1 && func.phis(normal).next().is_none();
     ensure!(is_own, "the block that it returns to can have no phi and no other predecessor");
     ensure!(func.landing_pad(unwind).is_some(), "it must unwind to a G_LANDINGPAD");

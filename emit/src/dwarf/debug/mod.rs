@@ -48,8 +48,8 @@ impl<'a> DebugWriter<'a> {
             directory => text(directory),
         };
         let mut dwarf = DwarfUnit::new(ENCODING);
-        let [directory_line, name_line] =
-            [&directory, &name].map(|text| LineString::String(text.clone()));
+        let directory_line = LineString::String(directory.clone());
+        let name_line = LineString::String(name.clone());
         let mut lines = LineProgram::new(
             ENCODING,
             LineEncoding::default(),

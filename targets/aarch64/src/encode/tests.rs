@@ -122,9 +122,13 @@ fn vectors(forms: &mut Forms) {
         for &form in Packed::ALL {
             forms.add_named(form, ty, vector_sources(form.word()), form.on(ty));
         }
-        ByLane::ALL.iter().for_each(|&form| forms.add_named(form, ty, 2, form.on(ty, 1)));
+        for &form in ByLane::ALL {
+            forms.add_named(form, ty, 2, form.on(ty, 1));
+        }
     }
-    Across::ALL.iter().for_each(|&form| forms.add_named(form, V4F32, 1, form.word()));
+    for &form in Across::ALL {
+        forms.add_named(form, V4F32, 1, form.word());
+    }
     for &form in Lanes::ALL {
         let is_for_bytes = matches!(form, Lanes::Cnt | Lanes::Rev16);
         for ty in [V8I8, if is_for_bytes { V16I8 } else { V8I16 }] {
@@ -138,8 +142,12 @@ fn vectors(forms: &mut Forms) {
         forms.add(("extract from 5", ty), 2, extract_bytes(ty, 5));
     }
     for ty in [V8I8, V4I32] {
-        ShiftLeft::ALL.iter().for_each(|&form| forms.add_named(form, ty, 1, form.by(ty, 3)));
-        ShiftRight::ALL.iter().for_each(|&form| forms.add_named(form, ty, 1, form.by(ty, 3)));
+        for &form in ShiftLeft::ALL {
+            forms.add_named(form, ty, 1, form.by(ty, 3));
+        }
+        for &form in ShiftRight::ALL {
+            forms.add_named(form, ty, 1, form.by(ty, 3));
+        }
         for &form in Element::ALL {
             let to = match form {
                 Element::Smov => I64,
@@ -187,9 +195,15 @@ fn accesses(forms: &mut Forms, direction: Direction, ty: Type) {
 }
 
 fn branches(forms: &mut Forms) {
-    System::ALL.iter().for_each(|&form| forms.add_complete(form, form.word()));
-    Jump::ALL.iter().for_each(|&form| forms.add_complete(form, form.word()));
-    Condition::ALL.iter().for_each(|&condition| forms.add_complete(condition, condition.branch()));
+    for &form in System::ALL {
+        forms.add_complete(form, form.word());
+    }
+    for &form in Jump::ALL {
+        forms.add_complete(form, form.word());
+    }
+    for condition in Condition::ALL {
+        forms.add_complete(condition, condition.branch());
+    }
     let testing = |word: Word| Branch::If(word.registers(x(1), []));
     for (name, branch, reach) in [
         ("always", Branch::Always, 1 << 27),
@@ -212,15 +226,23 @@ fn branches(forms: &mut Forms) {
 #[test]
 fn every_form_decodes_as_listed() {
     let mut forms = Forms::default();
-    WORDS.into_iter().for_each(|ty| integers(&mut forms, ty));
-    [F32, F64].into_iter().for_each(|ty| floats(&mut forms, ty));
+    for ty in WORDS {
+        integers(&mut forms, ty);
+    }
+    for ty in [F32, F64] {
+        floats(&mut forms, ty);
+    }
     vectors(&mut forms);
     for ty in [I8, I16, I32, I64, F16, F32, F64, F128] {
         accesses(&mut forms, Direction::Load, ty);
         accesses(&mut forms, Direction::Store, ty);
     }
-    [I8, I16].into_iter().for_each(|ty| accesses(&mut forms, Direction::LoadSigned32, ty));
-    [I8, I16, I32].into_iter().for_each(|ty| accesses(&mut forms, Direction::LoadSigned64, ty));
+    for ty in [I8, I16] {
+        accesses(&mut forms, Direction::LoadSigned32, ty);
+    }
+    for ty in [I8, I16, I32] {
+        accesses(&mut forms, Direction::LoadSigned64, ty);
+    }
     branches(&mut forms);
     golden::check(Path::new("tests/forms"), "txt", &forms.0);
 }

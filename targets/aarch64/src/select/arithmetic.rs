@@ -15,7 +15,10 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type
     use Opcode::*;
     let opcode = selector.func[inst].opcode;
     let uses = selector.func.uses(inst);
-    let &[left, right] = uses else { return unary(selector, opcode, to, ty, uses[0]) };
+    let &[left, right] = uses else {
+        unary(selector, opcode, to, ty, uses[0]);
+        return;
+    };
     let uses = [left, right];
     match opcode {
         Add => sum(selector, Arithmetic::Add, to, ty, selector.constant_last(uses)),
@@ -164,7 +167,8 @@ fn low_half(selector: &Selector, reg: Reg, is_signed: bool) -> Option<Reg> {
 fn product(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let [result, left, right] = selector.func.regs(inst);
     if let Some(shifted) = operand::shifted(selector, result) {
-        return field::shift_by_constant(selector, to, ty, shifted);
+        field::shift_by_constant(selector, to, ty, shifted);
+        return;
     }
     let factors @ [value, factor] = selector.constant_last([left, right]);
     let power = |of: fn(i64) -> i64| {

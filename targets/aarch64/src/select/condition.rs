@@ -106,8 +106,9 @@ fn comparison(selector: &Selector, mut reg: Reg) -> Option<Term<Inst>> {
                     .map(|_| (def, inverts));
             }
             _ => {
-                (reg, inverts) =
-                    lowest_bit_source(selector, def).map(|(next, flips)| (next, inverts ^ flips))?
+                let (source, flips) = lowest_bit_source(selector, def)?;
+                reg = source;
+                inverts ^= flips;
             }
         }
     }

@@ -129,17 +129,20 @@ fn choose_by(selector: &mut Selector, inst: Inst, condition: Condition) {
     let to = selector.output(result);
     let ty = selector.func.ty(result);
     if ty.is_float() {
-        return selector.op(choose_float(ty, condition), to, (yes, no));
+        selector.op(choose_float(ty, condition), to, (yes, no));
+        return;
     }
     for (condition, kept, other) in [(condition, yes, no), (condition.inverse(), no, yes)] {
         let step = selector.func.constant(other).zip(selector.func.constant(kept));
         if step.is_some_and(|(other, kept)| other.wrapping_sub(kept) == 1) {
             let kept = OrZero(kept).register(selector);
-            return selector.op(Choice::Csinc.when(ty, condition), to, (kept, kept));
+            selector.op(Choice::Csinc.when(ty, condition), to, (kept, kept));
+            return;
         }
         if let Some((choice, base)) = conditional_form(selector, other) {
             let base = base.map_or(ZR, |base| selector.input(base));
-            return selector.op(choice.when(ty, condition), to, (OrZero(kept), base));
+            selector.op(choice.when(ty, condition), to, (OrZero(kept), base));
+            return;
         }
     }
     selector.op(Choice::Csel.when(ty, condition), to, (OrZero(yes), OrZero(no)));

@@ -146,7 +146,8 @@ pub(super) fn extend(selector: &mut Selector, inst: Inst, to: Register, ty: Type
     let Extension { source, bits, is_signed } = extension;
     if extension.is_free(selector) {
         let from = selector.input(source);
-        return selector.alias(to, from);
+        selector.alias(to, from);
+        return;
     }
     let folded = memory::extending_load(selector, to, ty, extension)
         .or_else(|| lanes::signed_lane(selector, to, ty, extension))
@@ -168,7 +169,8 @@ pub(super) fn extend(selector: &mut Selector, inst: Inst, to: Register, ty: Type
 pub(super) fn shift(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let [result, value, amount] = selector.func.regs(inst);
     if let Some(shifted) = shifted(selector, result) {
-        return shift_by_constant(selector, to, ty, shifted);
+        shift_by_constant(selector, to, ty, shifted);
+        return;
     }
     let shift = match selector.func[inst].opcode {
         Opcode::Shl => Shift::Lsl,

@@ -141,10 +141,12 @@ pub(super) fn convert(selector: &mut Selector, inst: Inst, to: Register) {
         rounding(selector, value).unwrap_or(([Crossing::Fcvtzs, Crossing::Fcvtzu], value));
     let word = match selector.func[inst].opcode {
         Opcode::Fptosi | Opcode::FptosiSat => {
-            return selector.op(crossing(signed, Packed::Fcvtzs), to, unrounded);
+            selector.op(crossing(signed, Packed::Fcvtzs), to, unrounded);
+            return;
         }
         Opcode::Fptoui | Opcode::FptouiSat => {
-            return selector.op(crossing(unsigned, Packed::Fcvtzu), to, unrounded);
+            selector.op(crossing(unsigned, Packed::Fcvtzu), to, unrounded);
+            return;
         }
         Opcode::Sitofp => crossing(Crossing::Scvtf, Packed::Scvtf),
         Opcode::Uitofp => crossing(Crossing::Ucvtf, Packed::Ucvtf),
@@ -154,7 +156,8 @@ pub(super) fn convert(selector: &mut Selector, inst: Inst, to: Register) {
             if ty.is_vector()
                 && let Some(whole) = shuffle::upper_half_of(selector, value) =>
         {
-            return selector.op(Packed::Fcvtl.on(ty), to, whole);
+            selector.op(Packed::Fcvtl.on(ty), to, whole);
+            return;
         }
         Opcode::Fpext if ty.is_vector() => Packed::Fcvtl.on(ty.element()),
         Opcode::Fptrunc if ty.is_vector() => Packed::Fcvtn.on(from.element()),
@@ -189,7 +192,10 @@ fn compare_ordered(
         Oeq => Packed::Fcmeq,
         Ogt | Olt | One => Packed::Fcmgt,
         Oge | Ole | Ord => Packed::Fcmge,
-        _ => return lanes::vector_constant(selector, to, ty, 0),
+        _ => {
+            lanes::vector_constant(selector, to, ty, 0);
+            return;
+        }
     };
     match predicate {
         Olt | Ole => selector.op(form.on(ty), to, (right, left)),

@@ -24,7 +24,8 @@ pub(crate) fn vector_constant(selector: &mut Selector, to: Register, ty: Type, b
         _ => (low == high).then_some(low),
     };
     if let Some(word) = float_immediate(ty, low).or_else(|| vector_immediate(half?)) {
-        return selector.op(word, to, ABSENT);
+        selector.op(word, to, ABSENT);
+        return;
     }
     let (lane, lane_bits) = match half {
         Some(half) if half.rotate_left(32) == half => (I32, half >> 32),
@@ -32,7 +33,8 @@ pub(crate) fn vector_constant(selector: &mut Selector, to: Register, ty: Type, b
     };
     if half.is_none() || lane == I64 && moves(low).len() > 1 {
         let constant = selector.pool(&bits.to_le_bytes()[..size as usize]);
-        return selector.emit(inst::Inst::Pooled { to, constant });
+        selector.emit(inst::Inst::Pooled { to, constant });
+        return;
     }
     let scalar = selector.compute(Bank::Integer, |to| inst::Inst::Constant { to, bits: lane_bits });
     let word =
@@ -80,7 +82,8 @@ pub(super) fn insert(selector: &mut Selector, inst: Inst, to: Register, ty: Type
     let index = lane_index(selector, index);
     if index == 0 && selector.func.is_dont_care(vector) {
         let first = in_first_lane(selector, scalar);
-        return selector.alias(to, first);
+        selector.alias(to, first);
+        return;
     }
     let old = selector.input(vector);
     set_lane(selector, to, old, ty, index, scalar);

@@ -156,7 +156,8 @@ fn store(selector: &mut Selector, inst: Inst) {
         let offset = selector.split_offset(pointer).1;
         if ty.bits() == 128 && constant_bits(selector, value) == Some(0) && can_pair(I64, offset) {
             let address = selector.address(pointer);
-            return store_pair(selector, [Stored::Constant(0); 2], I64, address);
+            store_pair(selector, [Stored::Constant(0); 2], I64, address);
+            return;
         }
     }
     let from = stored.register(selector);
@@ -231,7 +232,8 @@ const F80_TOP: u32 = 4;
 
 pub(crate) fn load_exactly(selector: &mut Selector, to: Register, ty: Type, address: Address) {
     if ty != F80 {
-        return transfer_whole(selector, Direction::Load, to, ty, address);
+        transfer_whole(selector, Direction::Load, to, ty, address);
+        return;
     }
     let low = selector.temporary(Bank::Vector);
     let top = selector.temporary(Bank::Vector);
@@ -242,7 +244,8 @@ pub(crate) fn load_exactly(selector: &mut Selector, to: Register, ty: Type, addr
 
 pub(crate) fn store_exactly(selector: &mut Selector, from: Register, ty: Type, address: Address) {
     if ty != F80 {
-        return transfer_whole(selector, Direction::Store, from, ty, address);
+        transfer_whole(selector, Direction::Store, from, ty, address);
+        return;
     }
     let top = selector.vector(Element::DupScalar.on(F16, I16, F80_TOP), from);
     transfer_whole(selector, Direction::Store, from, F64, address);

@@ -118,13 +118,15 @@ pub(super) fn logical(
     let [left, right] = selector.constant_last(uses);
     let constant = selector.func.constant(right);
     if let Some(word) = constant.and_then(|value| operation.immediate(ty, value as u64)) {
-        return selector.op(word, to, left);
+        selector.op(word, to, left);
+        return;
     }
     let unshifted = |value| Shifted { value, shift: Shift::Lsl, amount: 0 };
     let any_shift = |value| foldable_shift(selector, value).unwrap_or(unshifted(value));
     if operation == Logical::Eor && constant == Some(-1) {
         let Shifted { value, shift, amount } = any_shift(left);
-        return selector.op(Logical::Orr.shifted(ty, true, shift, amount), to, (ZR, value));
+        selector.op(Logical::Orr.shifted(ty, true, shift, amount), to, (ZR, value));
+        return;
     }
     let folded = either([left, right], |other, operand| match selector.inverted(operand) {
         Some(inverted) => Some((other, true, any_shift(inverted))),

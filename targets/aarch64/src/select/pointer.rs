@@ -69,7 +69,8 @@ pub(super) fn add(selector: &mut Selector, inst: Inst, to: Register) {
     let [result, pointer, step] = selector.func.regs(inst);
     let (base, offset) = selector.split_offset(result);
     if base == result {
-        return arithmetic::sum(selector, Arithmetic::Add, to, Type::I64, [pointer, step]);
+        arithmetic::sum(selector, Arithmetic::Add, to, Type::I64, [pointer, step]);
+        return;
     }
     // A step from a pointer that has a register anyway keeps its base from living longer.
     let (base, offset) = match selector.func.constant(step) {

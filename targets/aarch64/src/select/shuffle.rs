@@ -153,7 +153,8 @@ impl Shuffle {
         let first = usize::from(!is_used(0));
         let indices = self.indices(selector, first);
         if first == 1 || !is_used(1) {
-            return selector.op(Bytes::Tbl.on(V16I8), to, (self.sources[first], indices));
+            selector.op(Bytes::Tbl.on(V16I8), to, (self.sources[first], indices));
+            return;
         }
         let partial = selector.vector(Bytes::Tbl.on(V16I8), (self.sources[0], indices));
         let indices = self.indices(selector, 1);
@@ -171,7 +172,8 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register) {
     let shuffle = Shuffle::new(selector, inst);
     if let Some(source) = shuffle.operand(V16I8, |lane| lane) {
         let source = selector.input(source);
-        return selector.alias(to, source);
+        selector.alias(to, source);
+        return;
     }
     if arrangements(128).any(|ty| shuffle.truncate(selector, to, ty).is_some()) {
         return;

@@ -13,15 +13,26 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type
     use Opcode::*;
     let opcode = selector.func[inst].opcode;
     let uses = selector.func.uses(inst);
-    let &[left, right] = uses else { return unary(selector, inst, to, ty) };
+    let &[left, right] = uses else {
+        unary(selector, inst, to, ty);
+        return;
+    };
     let uses = [left, right];
-    let form = match opcode {
-        Add | Sub => return sum(selector, opcode == Add, to, ty, uses),
-        Mul => return product(selector, to, ty, uses),
-        Smulh | Umulh => return product_high(selector, opcode == Smulh, to, ty, uses),
-        And | Or | Xor => return logical(selector, opcode, to, ty, selector.constant_last(uses)),
-        Shl | Lshr | Ashr => return shift(selector, opcode, to, ty, uses),
-        Icmp => return compare(selector, selector.func[inst].imm.int_predicate(), to, ty, uses),
+    match opcode {
+        Add | Sub => sum(selector, opcode == Add, to, ty, uses),
+        Mul => product(selector, to, ty, uses),
+        Smulh | Umulh => product_high(selector, opcode == Smulh, to, ty, uses),
+        And | Or | Xor => logical(selector, opcode, to, ty, selector.constant_last(uses)),
+        Shl | Lshr | Ashr => shift(selector, opcode, to, ty, uses),
+        Icmp => compare(selector, selector.func[inst].imm.int_predicate(), to, ty, uses),
+        _ => selector.op(only_form(opcode).on(ty), to, (left, right)),
+    }
+}
+
+/// The instruction for an opcode that always becomes the same one.
+fn only_form(opcode: Opcode) -> Lanes {
+    use Opcode::*;
+    match opcode {
         Smin => Lanes::Smin,
         Smax => Lanes::Smax,
         Umin => Lanes::Umin,
@@ -30,9 +41,8 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type
         UaddSat => Lanes::Uqadd,
         SsubSat => Lanes::Sqsub,
         UsubSat => Lanes::Uqsub,
-        _ => unreachable!("{} is not legal for {ty}", opcode.name()),
-    };
-    selector.op(form.on(ty), to, (left, right));
+        _ => unreachable!("{} is not legal for vectors", opcode.name()),
+    }
 }
 
 fn unary(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
@@ -76,13 +86,16 @@ fn sum(selector: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 
         [[Ssubl, Usubl], [Ssubw, Usubw], [Smlsl, Umlsl]]
     };
     if !adds && selector.known(uses[0]) == Some(0) {
-        return negate(selector, to, ty, uses[1]);
+        negate(selector, to, ty, uses[1]);
+        return;
     }
     if let Some((form, sources)) = absolute_difference(selector, uses).filter(|_| !adds) {
-        return selector.op(form.on(ty), to, sources);
+        selector.op(form.on(ty), to, sources);
+        return;
     }
     if let Some((left, right)) = both_widened(selector, uses) {
-        return selector.op(left.form(long), to, (left.source, right));
+        selector.op(left.form(long), to, (left.source, right));
+        return;
     }
     let mut fused = |total: Reg, term: Reg| {
         if let Some(term) = widened(selector, term) {
@@ -139,10 +152,12 @@ fn negate(selector: &mut Selector, to: Register, ty: Type, value: Reg) {
 
 fn product(selector: &mut Selector, to: Register, ty: Type, uses @ [left, right]: [Reg; 2]) {
     if let Some((left, right)) = both_widened(selector, uses) {
-        return selector.op(left.form([Lanes::Smull, Lanes::Umull]), to, (left.source, right));
+        selector.op(left.form([Lanes::Smull, Lanes::Umull]), to, (left.source, right));
+        return;
     }
     if ty != V2I64 {
-        return selector.op(Lanes::Mul.on(ty), to, (left, right));
+        selector.op(Lanes::Mul.on(ty), to, (left, right));
+        return;
     }
     // Each lane is the product of the low halves, plus the two mixed products in its upper half.
     let [left, right] = uses.map(|reg| selector.input(reg));
@@ -160,7 +175,8 @@ fn product_high(selector: &mut Selector, is_signed: bool, to: Register, ty: Type
     let factors = (selector.input(uses[0]), selector.input(uses[1]));
     let lower = selector.vector(form.on(half), factors);
     if ty == half {
-        return selector.op(ShiftRight::Shrn.by(ty, ty.element_bits()), to, lower);
+        selector.op(ShiftRight::Shrn.by(ty, ty.element_bits()), to, lower);
+        return;
     }
     let upper = selector.vector(form.on(ty), factors);
     selector.op(Lanes::Uzp2.on(ty), to, (lower, upper));
@@ -176,7 +192,10 @@ fn logical(
     let [plain, inverting] = match opcode {
         Opcode::And => [Bytes::And, Bytes::Bic],
         Opcode::Or => [Bytes::Orr, Bytes::Orn],
-        _ if selector.known(right) == Some(-1) => return selector.op(Bytes::Mvn.on(ty), to, left),
+        _ if selector.known(right) == Some(-1) => {
+            selector.op(Bytes::Mvn.on(ty), to, left);
+            return;
+        }
         _ => {
             if blend(selector, to, ty, uses).is_none() {
                 selector.op(Bytes::Eor.on(ty), to, (left, right));
@@ -257,12 +276,14 @@ fn compare(
         (Sle, Some(0)) | (Slt, Some(1)) => Some(Lanes::CmleZero),
         (Ne, Some(0)) => {
             let [value, mask] = selector.fold(left, Opcode::And).unwrap_or([left; 2]);
-            return selector.op(Lanes::Cmtst.on(ty), to, (value, mask));
+            selector.op(Lanes::Cmtst.on(ty), to, (value, mask));
+            return;
         }
         _ => None,
     };
     if let Some(form) = with_zero {
-        return selector.op(form.on(ty), to, left);
+        selector.op(form.on(ty), to, left);
+        return;
     }
     let form = match predicate {
         Eq | Ne => Lanes::Cmeq,

@@ -39,7 +39,8 @@ pub const SYNTAX: Syntax = Syntax {
     comment: "#",
     other_dialects: &[(Dialect::Intel, [".intel_syntax noprefix", ".att_syntax"])],
     read_flags: |condition, to| {
-        let [byte, whole] = [1, 4].map(|bytes| register_name(to.into(), bytes));
+        let byte = register_name(to.into(), 1);
+        let whole = register_name(to.into(), 4);
         format!("set{condition} %{byte}\nmovzbl %{byte}, %{whole}")
     },
     leave: |number, to, label| {

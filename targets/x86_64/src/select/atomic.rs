@@ -17,7 +17,8 @@ pub fn select(selector: &mut Selector, inst: mir::Inst) {
     let uses = func.uses(inst);
     if func.ty(result).is_vector() {
         let old = exchange_pair(selector, inst);
-        return define(selector, result, old);
+        define(selector, result, old);
+        return;
     }
     let size = Size::of(func.ty(result));
     let place = memory::place(selector, uses[0]);
@@ -29,7 +30,8 @@ pub fn select(selector: &mut Selector, inst: mir::Inst) {
     let old = match opcode.atomic_operation() {
         Some(operation) if !selector.is_needed(result) => {
             let op = Op::alu_in_place(Alu::of(operation), size);
-            return selector.emit(Inst::Atomic { op, to: None, value, place });
+            selector.emit(Inst::Atomic { op, to: None, value, place });
+            return;
         }
         Some(Add) => exchange(selector, &family::XADD, value),
         Some(_) => {

@@ -78,7 +78,8 @@ fn link(selector: &mut Selector, inst: mir::Inst) {
         Uaddo | Saddo => operate(selector, Alu::Add, commute(selector, operands)),
         Uadde | Sadde => operate(selector, Alu::Adc, commute(selector, operands)),
         Usubo | Ssubo if func.use_count(result) == 0 => {
-            return condition::subtract(selector, operands);
+            condition::subtract(selector, operands);
+            return;
         }
         Usubo | Ssubo => operate(selector, Alu::Sub, operands),
         _ => operate(selector, Alu::Sbb, operands),

@@ -41,7 +41,8 @@ pub fn choose(selector: &mut Selector, inst: mir::Inst) {
     if func.ty(result).is_float()
         && let Some(value) = float::choose(selector, flag, [yes, no])
     {
-        return define(selector, result, value);
+        define(selector, result, value);
+        return;
     }
     let is_alike = |other: mir::Inst| {
         func[other].opcode == Opcode::Select

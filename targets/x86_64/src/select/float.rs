@@ -69,7 +69,9 @@ pub fn select(selector: &mut Selector, inst: mir::Inst) -> Register {
         Fdiv => binary(selector, DIV, [uses[0], uses[1]]),
         Fsqrt => unary(selector, for_type(SQRT, ty), uses[0]),
         Fma => {
-            let [left, right, addend] = [0, 1, 2].map(|index| selector.input(uses[index]));
+            let left = selector.input(uses[0]);
+            let right = selector.input(uses[1]);
+            let addend = selector.input(uses[2]);
             let op = for_type(MULTIPLY_ADD, ty);
             selector.compute(Bank::Vector, |to| Inst::Accumulate { op, to, addend, left, right })
         }

@@ -46,7 +46,8 @@ pub fn indexed(selector: &mut Selector, add: mir::Inst) -> Memory {
         && addend.unsigned_abs() <= MAX_ADDEND
         && !selector.is_needed(index)
     {
-        (index, address) = (rest, address.plus((addend << shift) as i32));
+        index = rest;
+        address = address.plus((addend << shift) as i32);
     }
     Memory::Indexed { address, index: selector.input(index), shift }
 }

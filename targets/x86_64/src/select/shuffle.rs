@@ -200,7 +200,8 @@ pub fn shuffle(selector: &mut Selector, [first, second]: [Register; 2], mask: Ma
 /// The instruction that interleaves as `mask` does, if its second source starts at byte `second`.
 fn unpack(mask: Mask, second: usize) -> Option<Code> {
     Size::ALL.into_iter().rev().find_map(|size| {
-        let [half, second] = [BYTES / 2, second].map(|bytes| bytes / size.bytes());
+        let half = BYTES / 2 / size.bytes();
+        let second = second / size.bytes();
         let fits = |&(_, start): &([Code; 4], usize)| {
             mask.allows(Mask::of(size, |lane| Some(start + lane / 2 + lane % 2 * second)))
         };

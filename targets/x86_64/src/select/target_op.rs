@@ -18,8 +18,30 @@ const SSE_PREDICATES: u8 = 8;
 pub fn select(selector: &mut Selector, inst: mir::Inst) {
     let func = selector.func;
     let uses = func.uses(inst);
+    match OPERATIONS[func.target_op_row(inst)].encoding {
+        Encoding::WithCarry(alu) => with_carry(selector, alu, inst),
+        Encoding::Bare(code) => effect(selector, code, Operand::None),
+        Encoding::OnMemory(code) => {
+            let place = memory::place(selector, uses[0]);
+            effect(selector, code, place);
+        }
+        Encoding::LongJump => {
+            let buffer = selector.input(uses[0]);
+            selector.emit_pinned(Inst::LongJump, &[(buffer, Role::ReadFrom(RAX))]);
+        }
+        encoding => {
+            let value = result_of(selector, inst, encoding);
+            define(selector, func.defs(inst)[0], value);
+        }
+    }
+}
+
+/// Computes the result of an operation that has exactly one.
+fn result_of(selector: &mut Selector, inst: mir::Inst, encoding: Encoding) -> Register {
+    let func = selector.func;
+    let uses = func.uses(inst);
     let results = func.defs(inst);
-    let value = match OPERATIONS[func.target_op_row(inst)].encoding {
+    match encoding {
         Encoding::Unary(code) => {
             let source = packed_operand(selector, uses[0]);
             compute_vector(selector, code, source)
@@ -51,18 +73,10 @@ pub fn select(selector: &mut Selector, inst: mir::Inst) {
         Encoding::ThreadPointer => selector.compute(Bank::Integer, |to| Inst::ThreadPointer { to }),
         Encoding::RoundingMode => rounding_mode(selector),
         Encoding::SetJump => set_jump(selector, uses[0]),
-        Encoding::WithCarry(alu) => return with_carry(selector, alu, inst),
-        Encoding::Bare(code) => return effect(selector, code, Operand::None),
-        Encoding::OnMemory(code) => {
-            let place = memory::place(selector, uses[0]);
-            return effect(selector, code, place);
+        Encoding::WithCarry(_) | Encoding::Bare(_) | Encoding::OnMemory(_) | Encoding::LongJump => {
+            unreachable!("these do not have one result")
         }
-        Encoding::LongJump => {
-            let buffer = selector.input(uses[0]);
-            return selector.emit_pinned(Inst::LongJump, &[(buffer, Role::ReadFrom(RAX))]);
-        }
-    };
-    define(selector, results[0], value);
+    }
 }
 
 fn byte(selector: &Selector, immediate: Reg) -> u8 {

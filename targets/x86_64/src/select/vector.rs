@@ -303,8 +303,8 @@ fn greater(
         return modify(selector, size.pick(GREATER), left, right);
     }
     // The upper halves decide, unless they are equal.
-    let [above, same] =
-        [GREATER, EQUAL].map(|codes| modify(selector, Dword.pick(codes), left, right));
+    let above = modify(selector, Dword.pick(GREATER), left, right);
+    let same = modify(selector, Dword.pick(EQUAL), left, right);
     let low_above = pick_dwords(selector, above, [0, 0, 2, 2]);
     let by_low = modify(selector, Pand_xmm_xmmm128, same, low_above);
     let by_either = modify(selector, Por_xmm_xmmm128, by_low, above);

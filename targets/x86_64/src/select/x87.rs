@@ -66,7 +66,10 @@ fn push_result(selector: &mut Selector, inst: mir::Inst, depth: u32) {
         Fsub => Fsubp_sti_st0,
         Fmul => Fmulp_sti_st0,
         Fdiv => Fdivp_sti_st0,
-        Fsqrt => return effect(selector, Code::Fsqrt, Operand::None),
+        Fsqrt => {
+            effect(selector, Code::Fsqrt, Operand::None);
+            return;
+        }
         // Pushing and popping convert.
         _ => return,
     };
@@ -117,7 +120,8 @@ pub fn pop(selector: &mut Selector, ty: Type) -> Register {
 /// Truncates to 64 bits, whose low half is right for a narrower type too.
 fn pop_integer(selector: &mut Selector, scratch: Address) {
     if selector.target.features.has(Feature::Sse3) {
-        return effect(selector, Fisttp_m64int, scratch);
+        effect(selector, Fisttp_m64int, scratch);
+        return;
     }
     let usual = scratch.plus(12);
     let truncating = scratch.plus(14);
