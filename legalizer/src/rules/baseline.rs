@@ -239,7 +239,11 @@ fn has_constant_lane(func: &Function, inst: Inst) -> bool {
 }
 
 fn atomics(rules: &mut Rules) {
-    rules.of(&[CompareExchange]).legal_for(BYTES).custom_for([I128], lower::double_word);
+    rules
+        .of(&[CompareExchange])
+        .legal_for(BYTES)
+        .custom_for([I128], lower::double_word)
+        .custom_for([I64.vector(2)], lower::exchange_word_pair);
     rules.of(&[Load, Store]).custom_when([[I128, I128]], lower::is_atomic, lower::double_word);
     rules.of(&[AtomicExchange, AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor]).lower();
     rules.of(&[AtomicNand, AtomicSmax, AtomicSmin, AtomicUmax, AtomicUmin]).lower();

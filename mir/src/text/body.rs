@@ -7,8 +7,8 @@ use super::lexer::{Kind, Lexer, Token};
 use super::{CallAttributes, Parsed};
 use crate::verify::check_slots;
 use crate::{
-    Attribute, Attributes, Block, CallSite, Callee, FrameStyle, Function, Id, Inst, Reg, Slot,
-    StackSlot, Symbol, SymbolKind, Type,
+    Attribute, Attributes, Block, CallSite, Callee, FrameStyle, Function, Id, Imm, Inst, Opcode,
+    Reg, Slot, StackSlot, Symbol, SymbolKind, Tail, Type,
 };
 
 /// Names that may be used before they are defined.
@@ -220,7 +220,28 @@ impl<'a> Body<'a, '_> {
             let site = func[inst].imm.call();
             func.calls[site] = call;
         }
+        relax_legalized_tail_calls(&mut func);
         Ok(func)
+    }
+}
+
+/// Legalization may leave code between a `musttail` call and its return, such as an extension that
+/// the callee has done already. Text does not say that such code changes nothing, so it has to run.
+fn relax_legalized_tail_calls(func: &mut Function) {
+    if func.calls.iter().all(|call| call.tail != Some(Tail::Required)) {
+        return;
+    }
+    for inst in (0..func.inst_count()).map(Inst::new) {
+        let Imm::Call(site) = func[inst].imm else { continue };
+        let last = func.block_of(inst).and_then(|block| func.last_inst(block));
+        let Some(ret) = last.filter(|&last| func[last].opcode == Opcode::Ret) else { continue };
+        let is_returned = func.next_inst(inst) == Some(ret) && func.uses(ret) == func.defs(inst);
+        if func.calls[site].tail == Some(Tail::Required) && !is_returned {
+            func.calls[site].tail = Some(Tail::Allowed);
+            let message =
+                "no return of its results follows this `musttail` call, so it is read as `tail`";
+            func.warnings.push(func.diagnostic(func[inst].location, message));
+        }
     }
 }
 

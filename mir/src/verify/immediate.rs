@@ -109,7 +109,9 @@ fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
         ensure!(!is_update, "the access needs a memory order");
         return Ok(());
     };
-    let is_scalar = !mem.ty.is_vector() || !subject.is_input;
+    // Legalization gives an `i128` this form, and its output can be input again.
+    let is_word_pair = opcode == Opcode::CompareExchange && mem.ty == Type::I64.vector(2);
+    let is_scalar = !mem.ty.is_vector() || is_word_pair;
     let is_native = is_scalar && matches!(mem.ty.bits(), 8 | 16 | 32 | 64 | 128);
     ensure!(
         is_native,

@@ -44,6 +44,18 @@ fn compare_exchange(editor: &mut Editor, uses: [Reg; 3], mem: Mem) -> Reg {
 }
 
 /// Whether a load or a store is atomic.
+/// A `G_ATOMIC_CMPXCHG` that was legalized for a machine that has it, on one that does not.
+pub(crate) fn exchange_word_pair(editor: &mut Editor, inst: Inst) {
+    let [address, expected, new] = editor.operands();
+    let pair = editor.ty(expected);
+    let mem = Mem { ty: I128, ..editor.func[inst].imm.mem() };
+    let expected = editor.bitcast(expected, I128);
+    let new = editor.bitcast(new, I128);
+    let old = compare_exchange(editor, [address, expected, new], mem);
+    let result = editor.bitcast(old, pair);
+    editor.finish(&[result]);
+}
+
 pub(crate) fn is_atomic(func: &Function, inst: Inst) -> bool {
     func[inst].imm.mem().atomic.is_some()
 }

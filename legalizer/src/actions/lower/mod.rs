@@ -15,7 +15,7 @@ mod vector;
 
 use legato_mir::{Imm, Inst, Opcode, Reg};
 
-pub(crate) use atomic::{double_word, is_atomic};
+pub(crate) use atomic::{double_word, exchange_word_pair, is_atomic};
 pub(crate) use copy::{copy_in_a_loop, inline_copy, is_short_copy};
 pub(crate) use signs::{compared_lanes, gather_mask};
 pub(crate) use vector::extends_a_mask;
