@@ -8,10 +8,9 @@ use crate::suite::Machine;
 const GROUPS: u32 = 64;
 
 /// A group has at most one attribute of each list.
-const CHOICES: [&[&str]; 10] = [
+const CHOICES: [&[&str]; 9] = [
     &["ssp", "sspstrong", "sspreq"],
     &["\"frame-pointer\"=\"all\"", "\"frame-pointer\"=\"non-leaf\""],
-    &["\"stackrealign\"", "alignstack=64"],
     &["\"sign-return-address\"=\"non-leaf\"", "\"sign-return-address\"=\"all\""],
     &["\"branch-target-enforcement\""],
     &["\"zero-call-used-regs\"=\"all-gpr\"", "\"zero-call-used-regs\"=\"used\""],
@@ -20,9 +19,10 @@ const CHOICES: [&[&str]; 10] = [
     &["\"no-jump-tables\"=\"true\""],
     &["\"disable-tail-calls\"=\"true\""],
 ];
+const REALIGNMENTS: [&str; 2] = ["\"stackrealign\"", "alignstack=64"];
 const RESERVATION: &str = "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x28\"";
 
-/// Only groups of even numbers reserve registers.
+/// Only groups of even numbers set registers aside, by reserving them or for a realigned stack.
 pub(super) fn random_group(rng: &mut Rng, may_reserve: bool) -> u32 {
     let number = rng.u32(..GROUPS);
     if may_reserve { number } else { number | 1 }
@@ -41,7 +41,11 @@ pub(super) fn demanding_groups(machine: Machine) -> String {
                 group.extend(rng.choice(list).copied());
             }
         }
-        if !machine.is_x86_64() && number % 2 == 0 && rng.bool() {
+        let may_reserve = number % 2 == 0;
+        if may_reserve && rng.bool() {
+            group.extend(rng.choice(REALIGNMENTS));
+        }
+        if may_reserve && !machine.is_x86_64() && rng.bool() {
             group.push(RESERVATION);
         }
         group
