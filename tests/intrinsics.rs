@@ -112,6 +112,41 @@ fn a_missing_feature_gets_a_warning() {
 }
 
 #[test]
+fn a_predicate_may_need_a_feature() {
+    let warnings = |predicate: u8| {
+        let mir = function(&format!(
+            "%x:_(<4 x f32>) = G_BITCAST %v
+            %p:_(i8) = G_CONSTANT {predicate}
+            %r:_(<4 x f32>) = G_TARGET_OP \"x86.sse.cmp.ps\", %x, %x, %p"
+        ));
+        compile(&mir, Language::Mir, Target::X86_64, Emit::Assembly).unwrap().1
+    };
+    assert!(warnings(7).is_empty());
+    assert!(warnings(8)[0].contains("needs the target feature `avx`"));
+}
+
+#[test]
+fn dead_code_may_name_an_unknown_intrinsic() {
+    let code = listing(
+        "define i32 @f() {
+            br i1 false, label %dead, label %live
+        dead:
+            %x = call i32 @llvm.x86.nothing()
+            ret i32 %x
+        live:
+            ret i32 7
+        }",
+    );
+    assert!(code.contains("mov eax, 7"), "{code}");
+}
+
+#[test]
+fn a_naked_function_may_hold_a_pure_operation() {
+    let code = listing("define void @f() naked { call ptr @llvm.thread.pointer.p0() unreachable }");
+    assert!(code.contains("ud2"), "{code}");
+}
+
+#[test]
 fn misuse_is_an_error() {
     use Target::{Aarch64, X86_64};
     let cases = [

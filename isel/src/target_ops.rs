@@ -100,6 +100,8 @@ impl<F: Feature, E> TargetOpRow<F, E> {
 /// ```text
 /// "name" (operands) -> (results) [for overloads], effect, encoding [, needs feature];
 /// ```
+///
+/// Several rows may have one name. The first that suits the operands is taken.
 #[macro_export]
 macro_rules! target_ops {
     (@or $default:expr) => { $default };
@@ -136,12 +138,18 @@ pub fn bind_target_ops<T: Target>(target: &T, func: &mut Function) -> Result<(),
             continue;
         }
         let location = func[inst].location;
-        let spelling = &func.target_ops[written].name;
-        let (row, offer) = find(target, without_types(spelling)).ok_or_else(|| {
-            func.diagnostic(location, format!("the intrinsic `@llvm.{spelling}` is not supported"))
-        })?;
-        check_operands(func, inst, offer.op)
-            .map_err(|message| func.diagnostic(location, message))?;
+        let (row, offer) = match find(target, func, inst, written) {
+            Some(found) => found.map_err(|message| func.diagnostic(location, message))?,
+            None => {
+                let registers = target.rules().registers();
+                if !func.operands(inst).iter().all(|&reg| registers.holds(func.ty(reg))) {
+                    return Err(unknown(func, inst));
+                }
+                // It may lie in dead code. Selection refuses it if it is still there.
+                func.set_opcode(inst, Opcode::TargetEffect);
+                continue;
+            }
+        };
 
         let site = match bound.iter().find(|&&(earlier, _)| earlier == row) {
             Some(&(_, site)) => site,
@@ -166,9 +174,38 @@ pub fn bind_target_ops<T: Target>(target: &T, func: &mut Function) -> Result<(),
     Ok(())
 }
 
-fn find<T: Target>(target: &T, name: &str) -> Option<(usize, Offer)> {
+/// The first row of the name at `site` that the operands of `inst` suit, or else what is wrong with
+/// them for the last. `None` if no row has the name.
+fn find<T: Target>(
+    target: &T,
+    func: &Function,
+    inst: Inst,
+    site: TargetOpSite,
+) -> Option<Result<(usize, Offer), String>> {
+    let name = without_types(&func.target_ops[site].name);
     let offers = (0..).map_while(|row| target.target_op(row));
-    offers.enumerate().find(|(_, offer)| offer.op.name == name)
+    let mut problem = None;
+    for (row, offer) in offers.enumerate().filter(|(_, offer)| offer.op.name == name) {
+        match check_operands(func, inst, offer.op) {
+            Ok(()) => return Some(Ok((row, offer))),
+            Err(message) => problem = Some(message),
+        }
+    }
+    problem.map(Err)
+}
+
+/// Refuses an instruction that [`bind_target_ops`] has found no row for.
+pub(crate) fn check_bound(func: &Function, inst: Inst) -> Result<(), Diagnostic> {
+    match func[inst].imm {
+        Imm::TargetOp(site) if func.target_ops[site].row.is_none() => Err(unknown(func, inst)),
+        _ => Ok(()),
+    }
+}
+
+fn unknown(func: &Function, inst: Inst) -> Diagnostic {
+    let Imm::TargetOp(site) = func[inst].imm else { unreachable!("it is a target operation") };
+    let message = format!("the intrinsic `@llvm.{}` is not supported", func.target_ops[site].name);
+    func.diagnostic(func[inst].location, message)
 }
 
 /// `name` without the types that LLVM appends to it, such as `.v4i32` or `.p0`.

@@ -353,6 +353,16 @@ impl<T: Target> Selector<'_, T> {
                     self.error = Some(self.func.diagnostic(self.location, problem));
                 }
             }
+            Opcode::TargetEffect => match crate::target_ops::check_bound(func, inst) {
+                Ok(()) => T::select(self, inst),
+                Err(refusal) => {
+                    self.error = Some(refusal);
+                    for &result in func.defs(inst) {
+                        let register = self.output(result);
+                        self.push(Kind::Undefined(register));
+                    }
+                }
+            },
             Opcode::FrameAddress => {
                 self.machine.frame.has_pointer = true;
                 let to = self.output(func.defs(inst)[0]);

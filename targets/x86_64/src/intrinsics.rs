@@ -14,8 +14,8 @@ pub enum Encoding {
     Unary(Code),
     /// `op xmm, xmm/m`, and a byte if there is a third operand.
     Binary(Code),
-    /// SSE's code for the first eight predicates, and AVX's for the others.
-    Compare(Code, Code),
+    /// `op xmm, xmm, xmm, imm8`, of AVX.
+    ThreeAddress(Code),
     /// `op r, xmm`
     ToInteger(Code),
     /// The codes for a count in a byte, and for one in a vector register.
@@ -50,22 +50,28 @@ const V2I64: Slot = Slot::Is(Type::I64.vector(2));
 const V4F32: Slot = Slot::Is(Type::F32.vector(4));
 const V2F64: Slot = Slot::Is(Type::F64.vector(2));
 const BYTE: Slot = Slot::Immediate { ty: Type::I8, max: 0xff };
-const PREDICATE: Slot = Slot::Immediate { ty: Type::I8, max: 31 };
+/// The predicate of a comparison. SSE has the first eight.
+const SSE_TEST: Slot = Slot::Immediate { ty: Type::I8, max: 7 };
+const AVX_TEST: Slot = Slot::Immediate { ty: Type::I8, max: 31 };
 
 pub static OPERATIONS: &[TargetOpRow<Feature, Encoding>] = target_ops! {
     // Floats
     "x86.sse.min.ps"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Minps_xmm_xmmm128);
     "x86.sse.max.ps"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Maxps_xmm_xmmm128);
-    "x86.sse.cmp.ps"                (V4F32, V4F32, PREDICATE) -> (V4F32), Pure,    Compare(Cmpps_xmm_xmmm128_imm8, VEX_Vcmpps_xmm_xmm_xmmm128_imm8);
+    "x86.sse.cmp.ps"                (V4F32, V4F32, SSE_TEST) -> (V4F32),  Pure,    Binary(Cmpps_xmm_xmmm128_imm8);
+    "x86.sse.cmp.ps"                (V4F32, V4F32, AVX_TEST) -> (V4F32),  Pure,    ThreeAddress(VEX_Vcmpps_xmm_xmm_xmmm128_imm8), needs Avx;
     "x86.sse2.min.pd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Minpd_xmm_xmmm128);
     "x86.sse2.max.pd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Maxpd_xmm_xmmm128);
-    "x86.sse2.cmp.pd"               (V2F64, V2F64, PREDICATE) -> (V2F64), Pure,    Compare(Cmppd_xmm_xmmm128_imm8, VEX_Vcmppd_xmm_xmm_xmmm128_imm8);
+    "x86.sse2.cmp.pd"               (V2F64, V2F64, SSE_TEST) -> (V2F64),  Pure,    Binary(Cmppd_xmm_xmmm128_imm8);
+    "x86.sse2.cmp.pd"               (V2F64, V2F64, AVX_TEST) -> (V2F64),  Pure,    ThreeAddress(VEX_Vcmppd_xmm_xmm_xmmm128_imm8), needs Avx;
     "x86.sse.min.ss"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Minss_xmm_xmmm32);
     "x86.sse.max.ss"                (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Maxss_xmm_xmmm32);
-    "x86.sse.cmp.ss"                (V4F32, V4F32, PREDICATE) -> (V4F32), Pure,    Compare(Cmpss_xmm_xmmm32_imm8, VEX_Vcmpss_xmm_xmm_xmmm32_imm8);
+    "x86.sse.cmp.ss"                (V4F32, V4F32, SSE_TEST) -> (V4F32),  Pure,    Binary(Cmpss_xmm_xmmm32_imm8);
+    "x86.sse.cmp.ss"                (V4F32, V4F32, AVX_TEST) -> (V4F32),  Pure,    ThreeAddress(VEX_Vcmpss_xmm_xmm_xmmm32_imm8), needs Avx;
     "x86.sse2.min.sd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Minsd_xmm_xmmm64);
     "x86.sse2.max.sd"               (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Maxsd_xmm_xmmm64);
-    "x86.sse2.cmp.sd"               (V2F64, V2F64, PREDICATE) -> (V2F64), Pure,    Compare(Cmpsd_xmm_xmmm64_imm8, VEX_Vcmpsd_xmm_xmm_xmmm64_imm8);
+    "x86.sse2.cmp.sd"               (V2F64, V2F64, SSE_TEST) -> (V2F64),  Pure,    Binary(Cmpsd_xmm_xmmm64_imm8);
+    "x86.sse2.cmp.sd"               (V2F64, V2F64, AVX_TEST) -> (V2F64),  Pure,    ThreeAddress(VEX_Vcmpsd_xmm_xmm_xmmm64_imm8), needs Avx;
     "x86.sse3.hadd.ps"              (V4F32, V4F32) -> (V4F32),            Pure,    Binary(Haddps_xmm_xmmm128), needs Sse3;
     "x86.sse3.hadd.pd"              (V2F64, V2F64) -> (V2F64),            Pure,    Binary(Haddpd_xmm_xmmm128), needs Sse3;
     "x86.sse.rcp.ps"                (V4F32) -> (V4F32),                   Pure,    Unary(Rcpps_xmm_xmmm128);

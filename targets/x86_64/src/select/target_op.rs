@@ -12,9 +12,6 @@ use crate::intrinsics::{Encoding, OPERATIONS};
 use crate::op::{Alu, Condition, Op, Shift, Size};
 use crate::registers::{RAX, RBP, RCX, RDX, REGISTERS};
 
-/// The comparisons that SSE's own encoding has.
-const SSE_PREDICATES: u8 = 8;
-
 pub fn select(selector: &mut Selector, inst: mir::Inst) {
     let func = selector.func;
     let uses = func.uses(inst);
@@ -47,11 +44,8 @@ fn result_of(selector: &mut Selector, inst: mir::Inst, encoding: Encoding) -> Re
             compute_vector(selector, code, source)
         }
         Encoding::Binary(code) => binary(selector, code, uses),
-        Encoding::Compare(sse, _) if byte(selector, uses[2]) < SSE_PREDICATES => {
-            binary(selector, sse, uses)
-        }
-        Encoding::Compare(_, avx) => {
-            let op = Op::from(avx).with_byte(byte(selector, uses[2]));
+        Encoding::ThreeAddress(code) => {
+            let op = Op::from(code).with_byte(byte(selector, uses[2]));
             let left = selector.input(uses[0]);
             let right = selector.input(uses[1]);
             selector.compute(Bank::Vector, |to| Inst::Combine { op, to, left, right })
