@@ -8,6 +8,7 @@ use std::fmt::Write;
 use std::fs;
 use std::process::{Command, ExitCode};
 
+use legato::{Emit, Language, Module, Options, Target};
 use legato_testing::suite::{LLC, MACHINES, Machine, Suite, output};
 use legato_testing::{Rng, seed};
 
@@ -86,7 +87,44 @@ fn main() -> ExitCode {
             agree(machine, "tailcc", &tail_chains());
         });
     }
+    suite.add("saved_vectors", &[], saved_vectors);
+    suite.add("eager_binding", &[], eager_binding);
     suite.run()
+}
+
+fn listing(ir: &str) -> String {
+    let module = Module::from_text("input", ir, Language::LlvmIr);
+    let mut options = Options::default();
+    options.target = Some(Target::X86_64);
+    options.emit = Emit::Assembly;
+    String::from_utf8(module.compile(&options).unwrap().bytes).unwrap()
+}
+
+fn saved_vectors() {
+    let saves = |convention: &str, features: &str, callee: &str, register: &str| {
+        let ir = format!(
+            "declare void @{callee}()
+            define {convention} void @f() \"target-features\"=\"{features}\" {{
+                call void @{callee}()
+                ret void
+            }}"
+        );
+        listing(&ir).lines().filter(|line| line.contains(&format!("], {register}"))).count()
+    };
+    assert_eq!(saves("win64cc", "+sse2", "g", "xmm"), 10);
+    assert_eq!(saves("win64cc", "-sse,-sse2", "g", "xmm"), 0);
+    assert_eq!(saves("preserve_allcc", "+sse2", "g", "xmm"), 16);
+    assert_eq!(saves("preserve_allcc", "+avx", "g", "ymm"), 16);
+    assert_eq!(saves("preserve_allcc", "+avx", "llvm.x86.avx.vzeroupper", "ymm"), 16);
+}
+
+/// The dynamic linker destroys `r10` when it binds lazily, and `dso_local` does not rule that out.
+fn eager_binding() {
+    let text = listing(
+        "declare dso_local preserve_mostcc void @g()
+        define void @f() { call preserve_mostcc void @g() ret void }",
+    );
+    assert!(text.contains("call r11") && text.to_lowercase().contains("got"), "{text}");
 }
 
 fn conventions(machine: Machine) -> Vec<&'static str> {

@@ -16,7 +16,7 @@
 //! pointer is rounded down each time that it is lowered.
 
 use legato_abi::{Assignment, Platform};
-use legato_mir::{Align, Attributes, Callee, Function, IdVec, Slot, Type};
+use legato_mir::{Align, Attribute, Attributes, Callee, Function, IdVec, Slot, Type};
 use legato_regalloc::Allocation;
 
 use crate::{Bank, Register, RegisterSet, Target, function_attributes};
@@ -204,7 +204,7 @@ impl Frame {
         platform: &Platform,
         allocation: &Allocation,
     ) {
-        self.choose_saved_registers(func, platform, allocation);
+        self.choose_saved_registers::<T>(func, platform, allocation);
         let mut spills = allocation.spill_bytes;
         if !self.saved_whole.is_empty() {
             self.whole_offset = Align::STACK.round_up(spills.into()) as u32;
@@ -225,13 +225,14 @@ impl Frame {
     }
 
     /// Finds the registers that the function writes and that its convention has it preserve.
-    fn choose_saved_registers(
+    fn choose_saved_registers<T: Target>(
         &mut self,
         func: &Function,
         platform: &Platform,
         allocation: &Allocation,
     ) {
         let convention = platform.convention(func.signature.conv);
+        let vector_bytes = u32::from(T::REGISTERS.vector_bytes);
         let mut written = allocation.written - self.reserved;
         if let Some(base) = self.base {
             written = written.with(base);
@@ -239,9 +240,18 @@ impl Frame {
         if self.has_protector() {
             written = written.with(convention.scratch);
         }
+        // Code that may not touch vector registers cannot save what its callees destroy of them.
+        let has_vectors = !self.attributes.has(Attribute::NoVectorRegisters);
+        if !has_vectors {
+            written = written.in_bank(Bank::Integer);
+        }
         self.saved = (written & self.callee_saved) | self.always_saved;
-        if convention.preserved_vector_bytes > platform.c.preserved_vector_bytes {
-            let changed = written | allocation.truncated;
+        if has_vectors && convention.preserved_vector_bytes > platform.c.preserved_vector_bytes {
+            let mut changed = written | allocation.truncated;
+            // A target operation may clear the bytes of all registers that lie above any value.
+            if convention.preserved_vector_bytes > vector_bytes && !func.target_ops.is_empty() {
+                changed = self.callee_saved - self.reserved;
+            }
             self.saved_whole = (changed & self.callee_saved).in_bank(Bank::Vector);
             self.whole_bytes = convention.preserved_vector_bytes;
             // What C preserves of them is also saved in the usual way, where an unwinder finds it.

@@ -35,7 +35,7 @@ pub mod types;
 use std::ops::Range;
 
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
-use legato_mir::{Cast, Diagnostic, Function, Id, Inst, Observer, Opcode, Step};
+use legato_mir::{Cast, Diagnostic, Function, Id, Inst, Observer, Opcode, Step, check_slots};
 
 use actions::lower;
 use reason::Reason;
@@ -81,6 +81,7 @@ impl Legalizer {
         remove_unreachable_blocks(func, analyses);
         actions::calls::check_conventions(func, rules.platform)?;
         alignment::align_slots(func);
+        let slot_count = func.slots.len();
         self.lists.ancestry.reset(func);
         let mut first_made = func.reg_count();
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
@@ -100,7 +101,12 @@ impl Legalizer {
             pass.func.forward_copies(&pass.lists.copies);
             pass.lists.copies.clear();
             if is_done {
-                return Ok(());
+                // Copies and temporaries may have made the frame too large.
+                return if pass.func.slots.len() > slot_count {
+                    check_slots(&pass.func.slots)
+                } else {
+                    Ok(())
+                };
             }
             for inst in std::mem::take(&mut pass.lists.postponed) {
                 pass.visit(inst);

@@ -3,8 +3,8 @@
 use crate::debug::ModuleInfo;
 use crate::immediate::keywords;
 use crate::{
-    Align, CallDiagnostic, Diagnostic, Function, IdVec, Position, Protection, Signature, Symbol,
-    Type,
+    Align, CallConv, CallDiagnostic, Diagnostic, Function, IdVec, Position, Protection, Signature,
+    Symbol, Type,
 };
 
 keywords! {
@@ -116,9 +116,14 @@ impl SymbolData {
         let may_be_null = self.linkage == Linkage::Weak && !self.defined;
         let is_local = self.linkage.is_local();
         let is_resolved_late = matches!(self.kind, SymbolKind::Ifunc { .. });
+        // clang says `dso_local` of any function that it may call through a stub. Lazy binding there
+        // spares only the registers that C's convention needs.
+        let has_other_convention =
+            matches!(&self.kind, SymbolKind::Function(signature) if signature.conv != CallConv::C);
+        let is_promised = self.dso_local && (self.defined || !has_other_convention);
         !may_be_null
             && !is_resolved_late
-            && (is_local || self.dso_local || self.visibility != Visibility::Default)
+            && (is_local || is_promised || self.visibility != Visibility::Default)
     }
 }
 

@@ -48,3 +48,13 @@ define void @f() #0 { ret void } attributes #0 = { nounwind shiny(3) "matt"="1" 
 declare void @g(i32) define void @f() { call void @g(i32 shiny 1) ret void }
 attributes #0 = { nounwind
 attributes #0 = { nounwind 7 }
+
+; What calling conventions cannot do.
+define win64cc void @f() { ret void }
+define tailcc void @f(...) { ret void }
+define void @f(ptr %g) { call preserve_nonecc void (...) %g() ret void }
+define preserve_nonecc void @f(i64 %x) "target-features"="+reserve-x20" { ret void }
+define void @f(ptr %g, i64 %n) "stackrealign" { %p = alloca i8, i64 %n call preserve_nonecc void %g(ptr %p) ret void }
+target triple = "x86_64-linux-gnu" define preserve_mostcc void @f(ptr %g) { musttail call preserve_mostcc void %g(ptr null) ret void }
+target triple = "x86_64-linux-gnu" define win64cc void @f(ptr %g, fp128 %x) { musttail call win64cc void %g(ptr %g, fp128 %x) ret void }
+target triple = "x86_64-linux-gnu" define void @f(ptr %g) { call win64cc void %g(ptr byval([900000000 x i8]) %g) call win64cc void %g(ptr byval([900000000 x i8]) %g) ret void }

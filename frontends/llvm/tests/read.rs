@@ -151,6 +151,13 @@ fn errors_in_machine_yaml() {
 }
 
 #[test]
+fn machine_yaml_has_only_the_c_convention() {
+    let yaml = "--- |\n  declare tailcc void @f()\n...\n---\nname: f\nbody: |\n  bb.0:\n";
+    let error = legato_llvm::read_machine_yaml(yaml, &TARGETS).unwrap_err();
+    assert_eq!(error.message(), "the calling convention `tailcc` in LLVM's MIR is not supported");
+}
+
+#[test]
 fn damaged_machine_yaml_never_panics() {
     for (_, yaml) in files("tests/machine", "mir") {
         for (at, character) in yaml.char_indices() {

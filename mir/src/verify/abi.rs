@@ -3,7 +3,7 @@
 use super::types::check_limits;
 use super::{Check, STACK_LIMIT, Subject};
 use crate::{
-    Abi, Callee, Extension, Function, Group, Id, Inst, List, Opcode, Param, Passing, Reg,
+    Abi, CallConv, Callee, Extension, Function, Group, Id, Inst, List, Opcode, Param, Passing, Reg,
     Signature, Tail, Type,
 };
 
@@ -29,7 +29,10 @@ pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst
             ensure!(symbol.index() < module.symbols.len(), "{symbol:?} does not exist");
             ensure!(module.symbols[symbol].thread_local.is_none(), "the callee is thread-local");
         }
-        Callee::Library(name) => ensure!(!name.is_empty(), "the callee has no name"),
+        Callee::Library(name) => {
+            ensure!(!name.is_empty(), "the callee has no name");
+            ensure!(call.conv == CallConv::C, "a library function has the convention `ccc`");
+        }
         Callee::Indirect => {
             let address = args.split_off_last().map(|&address| func.ty(address));
             ensure!(address == Some(Type::P0), "the callee must be a p0");

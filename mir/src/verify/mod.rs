@@ -56,7 +56,8 @@ fn undominated(func: &Function, reg: Reg, index: usize) -> Diagnostic {
     }
 }
 
-pub(crate) fn check_slots(slots: &[StackSlot]) -> Check {
+/// Checks that the slots of a function fit in a frame.
+pub fn check_slots(slots: &[StackSlot]) -> Result<(), Diagnostic> {
     let sizes = slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
     ensure!(sizes.sum::<u64>() < STACK_LIMIT, "the stack slots take 1 GiB or more");
     Ok(())
@@ -189,11 +190,19 @@ impl Verifier {
         }
         check_slots(&func.slots)?;
         if is_input && func.frame == Some(FrameStyle::Naked) {
-            use Opcode::{Constant, GlobalValue, InlineAsm, PtrAdd, TargetEffect, Unreachable};
+            use Opcode::{
+                Constant, GlobalValue, InlineAsm, PtrAdd, TargetEffect, TargetOp, Unreachable,
+            };
             let is_bare = |inst: Inst| {
                 matches!(
                     func[inst].opcode,
-                    InlineAsm | TargetEffect | Constant | GlobalValue | PtrAdd | Unreachable
+                    InlineAsm
+                        | TargetOp
+                        | TargetEffect
+                        | Constant
+                        | GlobalValue
+                        | PtrAdd
+                        | Unreachable
                 )
             };
             ensure!(func.insts(func.entry()).all(is_bare), "a naked function holds only assembly");

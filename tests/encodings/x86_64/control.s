@@ -153,8 +153,10 @@ variadic:
     movups xmmword ptr [rsp + 0x80], xmm5
     movups xmmword ptr [rsp + 0x90], xmm6
     movups xmmword ptr [rsp + 0xa0], xmm7
-    mov dword ptr [rdi], 0x28
-    mov dword ptr [rdi + 4], 0x30
+    mov eax, 0x28
+    mov dword ptr [rdi], eax
+    mov eax, 0x30
+    mov dword ptr [rdi + 4], eax
     lea rax, [rsp + 0xc0]
     mov qword ptr [rdi + 8], rax
     mov rax, rsp

@@ -15,7 +15,8 @@ mod physical;
 use foldhash::HashMap;
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{
-    Align, Definition, Module, Position, Program, Signature, Symbol, SymbolData, SymbolKind,
+    Align, CallConv, Definition, Module, Position, Program, Signature, Symbol, SymbolData,
+    SymbolKind,
 };
 
 use crate::{Result, Source, error, unsupported};
@@ -78,6 +79,12 @@ impl Symbols {
         module.functions.clear();
         for symbol in module.symbols.iter_mut() {
             match &symbol.kind {
+                // Physical registers are matched to parameters by C's order.
+                SymbolKind::Function(signature) if signature.conv != CallConv::C => {
+                    let what =
+                        format!("the calling convention `{}` in LLVM's MIR", signature.conv.name());
+                    return Err(unsupported(Position::at(0), what));
+                }
                 SymbolKind::Function(_) => {
                     *symbol = SymbolData::external(&symbol.name, symbol.kind.clone());
                 }
