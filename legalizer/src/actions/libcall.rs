@@ -16,11 +16,25 @@ pub(super) fn libcall(editor: &mut Editor, inst: Inst) {
         call_memory_function(editor, opcode);
         return;
     }
-    let [ty, from] = editor.func.types(inst);
+    let types = editor.func.types(inst);
     let arguments = Regs::from_slice(editor.func.uses(inst));
-    let mut call = |name: Arguments| call(editor, name, ty, &arguments);
     let result = match opcode {
         Fcmp => compare(editor, editor.imm().float_predicate()),
+        _ => call_operation(editor, opcode, types, &arguments),
+    };
+    editor.finish(&[result]);
+}
+
+/// Calls the function that does an arithmetic `opcode` or a conversion, at these types.
+pub(super) fn call_operation(
+    editor: &mut Editor,
+    opcode: Opcode,
+    [ty, from]: [Type; 2],
+    arguments: &[Reg],
+) -> Reg {
+    use Opcode::*;
+    let mut call = |name: Arguments| call(editor, name, ty, arguments);
+    match opcode {
         Sdiv | Udiv | Srem | Urem | Fadd | Fsub | Fmul | Fdiv => {
             call(format_args!("__{}{}3", stem(opcode), mode(ty)))
         }
@@ -30,10 +44,9 @@ pub(super) fn libcall(editor: &mut Editor, inst: Inst) {
         }
         _ => {
             let function = MathFunction::of_opcode(opcode).expect("libm has the operation");
-            editor.call_math(function, &arguments, &[ty]).expect("the operands suit it")[0]
+            editor.call_math(function, arguments, &[ty]).expect("the operands suit it")[0]
         }
-    };
-    editor.finish(&[result]);
+    }
 }
 
 /// The part of a library function's name that says what it does, as `div` in `__divti3`.

@@ -5,7 +5,7 @@ use legato_mir::{Float, FloatPredicate, Inst, IntPredicate, Reg, Regs, Type};
 
 use super::formats::{format_of, infinity, magnitude};
 use crate::Editor;
-use crate::actions::libcall::call;
+use crate::actions::libcall::{call, call_operation};
 use crate::types::{F64, F80, F128, I1, I32};
 
 /// `G_FNEG`, `G_FABS` or `G_FCOPYSIGN`, as logic on the bits.
@@ -154,13 +154,12 @@ pub(super) fn emulate_f80(editor: &mut Editor, inst: Inst) -> Reg {
     for operand in &mut operands {
         *operand = editor.convert_float(*operand, F128);
     }
-    // The two operations look alike, and differ only by the rounding mode. Both become library
-    // calls in this pass, before anything could merge them or move them past `fesetround`.
     let mode = call(editor, format_args!("fegetround"), I32, &[]);
     let [up, down] = editor.rules.platform.directed_roundings.map(|direction| {
         let direction = editor.constant(I32, direction.into());
         call(editor, format_args!("fesetround"), I32, &[direction]);
-        editor.op(opcode, &operands)
+        // Unlike the opcode, a call is never merged with its twin or moved past `fesetround`.
+        call_operation(editor, opcode, [F128, F128], &operands)
     });
     call(editor, format_args!("fesetround"), I32, &[mode]);
     let is_odd = editor.extract(down, I1, 0);
