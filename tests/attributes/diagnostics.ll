@@ -58,3 +58,4 @@ define void @f(ptr %g, i64 %n) "stackrealign" { %p = alloca i8, i64 %n call pres
 target triple = "x86_64-linux-gnu" define preserve_mostcc void @f(ptr %g) { musttail call preserve_mostcc void %g(ptr null) ret void }
 target triple = "x86_64-linux-gnu" define win64cc void @f(ptr %g, fp128 %x) { musttail call win64cc void %g(ptr %g, fp128 %x) ret void }
 target triple = "x86_64-linux-gnu" define void @f(ptr %g) { call win64cc void %g(ptr byval([900000000 x i8]) %g) call win64cc void %g(ptr byval([900000000 x i8]) %g) ret void }
+target triple = "x86_64-linux-gnu" define preserve_allcc void @f() "target-cpu"="haswell" { ret void }

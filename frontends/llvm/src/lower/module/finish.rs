@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use legato_mir::llvm::LlvmTarget;
-use legato_mir::{Attribute, Data, Diagnostic, Linkage, Symbol, SymbolKind, TlsModel};
+use legato_mir::{Attribute, CallConv, Data, Diagnostic, Linkage, Symbol, SymbolKind, TlsModel};
 
 use super::{LoweredModule, ModuleLowering};
 use crate::lower::attributes::{CallAttributes, FunctionAttributes, Sections};
@@ -111,6 +111,15 @@ impl ModuleLowering {
             (target.wide_vector_warning)(asked.target_cpu.as_deref(), features);
 
         let definition = &mut self.module.functions[index];
+        let has_unnamed_width = header.wide_vector_warning.is_some()
+            && (target.wide_vector_warning)(None, features).is_none();
+        if has_unnamed_width
+            && let SymbolKind::Function(signature) = &self.module.symbols[definition.symbol].kind
+            && signature.conv == CallConv::PreserveAll
+        {
+            let what = "`preserve_allcc` with wide vector registers that only `target-cpu` implies";
+            return Err(unsupported(definition.position, what));
+        }
         definition.features = features.to_owned();
         if definition.section.is_none()
             && let Some(name) = asked.sections.code
