@@ -9,7 +9,8 @@ use super::{ModuleBuilder, Outcome, Symbol};
 /// ```
 /// # use legato::{Data, ModuleBuilder, Target};
 /// let mut module = ModuleBuilder::new(Target::Aarch64);
-/// let (counter, table) = (module.declare_data("counter"), module.declare_data("table"));
+/// let counter = module.declare_data("counter");
+/// let table = module.declare_data("table");
 /// module.define_data(counter, Data::new(7u64.to_le_bytes()).mutable());
 /// module.define_data(table, Data::zeros(16).with_address(8, counter));
 /// module.finish()?;

@@ -49,12 +49,17 @@ pub struct Block(Owner, mir::Block);
 /// let mut module = ModuleBuilder::new(Target::host()?);
 /// let gcd = module.declare("gcd", &Signature::new(&[Type::U64, Type::U64], Some(Type::U64)));
 /// let mut f = module.define(gcd);
-/// let (a, b) = (f.parameter(0, "a"), f.parameter(1, "b"));
-/// let (test, body, done) = (f.block(), f.block(), f.block());
+/// let a = f.parameter(0, "a");
+/// let b = f.parameter(1, "b");
+/// let test = f.block();
+/// let body = f.block();
+/// let done = f.block();
 /// f.jump(test);
 ///
 /// f.enter(test);
-/// let (x, y, zero) = (f.get(a), f.get(b), f.int(Type::U64, 0));
+/// let x = f.get(a);
+/// let y = f.get(b);
+/// let zero = f.int(Type::U64, 0);
 /// let is_done = f.compare(Comparison::Eq, y, zero);
 /// f.branch(is_done, done, body);
 ///

@@ -15,7 +15,8 @@ use super::Owner;
 /// use legato::Type;
 ///
 /// assert_eq!(Type::int(32), Type::I32);
-/// let (hash, pixels) = (Type::uint(256), Type::U8.vector(16));
+/// let hash = Type::uint(256);
+/// let pixels = Type::U8.vector(16);
 /// assert_ne!(hash, pixels);
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
