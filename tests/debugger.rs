@@ -16,8 +16,8 @@ fn main() -> ExitCode {
     });
     suite.add("jit", &["gdb"], || sees_variables(&[LEGATO, "run", "-g", "-O0", PROGRAM]));
     suite.add("jit_without_debug_information", &["gdb"], || {
-        let seen = gdb(&[LEGATO, "run", "-O0", PROGRAM], &["break outer", "run", "backtrace"]);
-        expect(&seen, &["#0", "in outer ()", "#1", "in main ()", "#2", "legato"]);
+        let seen = gdb(&[LEGATO, "run", "-O0", PROGRAM], &["break toy_outer", "run", "backtrace"]);
+        expect(&seen, &["#0", "in toy_outer ()", "#1", "in main ()", "#2", "legato"]);
     });
     suite.add("optimized", &["gdb", "cc"], || {
         with_executable(PROGRAM, "-O2", |program| {
@@ -106,11 +106,11 @@ fn sees_c(level: &str) {
 }
 
 const BACKTRACE: [&str; 6] =
-    ["inner (", "walk.toy:9", "in outer (", "walk.toy:16", "in main (", "walk.toy:20"];
+    ["inner (", "walk.toy:9", "in toy_outer (", "walk.toy:16", "in main (", "walk.toy:20"];
 
 fn sees_variables(program: &[&str]) {
     let commands = [
-        "break outer",
+        "break toy_outer",
         "run",
         "break walk.toy:9",
         "continue",
@@ -128,7 +128,7 @@ fn sees_variables(program: &[&str]) {
         "print path.points[1].x",
     ];
     let seen = gdb(program, &commands);
-    expect(&seen, &["outer (count=1", "walk.toy:15"]);
+    expect(&seen, &["toy_outer (count=1", "walk.toy:15"]);
     expect(&seen, &BACKTRACE);
     let path = "$5 = {points = {{x = 1, y = 0.5}, {x = 7, y = 2.5}}, next = 0x0}";
     expect(&seen, &["$1 = 8\n", "$2 = 1\n", "$3 = -3", "$4 = 2.5\n", path, "$6 = 7\n", "$7 = 7\n"]);
