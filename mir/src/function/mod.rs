@@ -15,7 +15,7 @@ use std::collections::HashMap;
 use crate::debug::FunctionInfo;
 use crate::{
     Abi, Align, Assembly, AssemblySite, Attributes, Block, Call, CallConv, CallSite, Diagnostic,
-    Exceptions, FrameStyle, IdVec, Imm, InputLocation, Inst, List, LocationId, Opcode, Reg,
+    Exceptions, FrameStyle, IdVec, Imm, InputLocation, Inst, List, LocationId, Opcode, Param, Reg,
     Signature, Slot, Symbol, TargetOpName, TargetOpSite, Type,
 };
 
@@ -216,6 +216,27 @@ impl Function {
     #[inline]
     pub fn abis(&self, list: List<Abi>) -> &[Abi] {
         &self.abis[list.range()]
+    }
+
+    /// The types and the attributes of a call's arguments.
+    #[inline]
+    pub fn call_arguments(&self, call: Inst) -> impl Iterator<Item = Param> {
+        self.as_params(self.uses(call), self.call(call).args)
+    }
+
+    /// The types and the attributes of a call's results.
+    #[inline]
+    pub fn call_results(&self, call: Inst) -> impl Iterator<Item = Param> {
+        self.as_params(self.defs(call), self.call(call).results)
+    }
+
+    #[inline]
+    pub(crate) fn as_params(
+        &self,
+        regs: &[Reg],
+        abis: List<Abi>,
+    ) -> impl Iterator<Item = Param> + Clone {
+        regs.iter().zip(self.abis(abis)).map(|(&reg, &abi)| Param { ty: self.ty(reg), abi })
     }
 
     /// Types 0 and 1 of the opcode's form. Type 1 repeats type 0 where the form has only one, and

@@ -47,12 +47,10 @@ pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst
 #[inline]
 fn check_call_values(func: &Function, regs: &[Reg], abis: List<Abi>, are_results: bool) -> Check {
     ensure!(regs.len() == abis.len(), "each argument and result needs one set of attributes");
-    let abis = func.abis(abis);
-    if abis.iter().all(|&abi| abi == Abi::default()) {
+    if func.abis(abis).iter().all(|&abi| abi == Abi::default()) {
         return Ok(());
     }
-    let values = regs.iter().zip(abis).map(|(&reg, &abi)| Param { ty: func.ty(reg), abi });
-    check_values(values, are_results)
+    check_values(func.as_params(regs, abis), are_results)
 }
 
 fn check_values(mut values: impl Iterator<Item = Param> + Clone, are_results: bool) -> Check {

@@ -7,7 +7,7 @@ mod stack_pointer;
 mod tail_calls;
 
 use legato_abi::{Assignment, Convention, Params};
-use legato_mir::{Callee, Function, Inst, Module, Opcode, Param, Symbol, TlsModel, Type};
+use legato_mir::{Callee, Function, Inst, Module, Opcode, Symbol, TlsModel, Type};
 use smallvec::SmallVec;
 
 pub(super) use entry::Variadic;
@@ -20,13 +20,6 @@ use crate::machine::{Kind, Pin};
 use crate::{Address, Bank, Base, Clobbers, Exit, Register, RegisterSet, Role, Target};
 
 pub(super) type Pins = SmallVec<[Pin; 12]>;
-
-/// The types and the attributes of a call's arguments.
-#[inline]
-fn arguments_of(func: &Function, call: Inst) -> Params {
-    let param = |(&reg, &abi)| Param { ty: func.ty(reg), abi };
-    func.uses(call).iter().zip(func.abis(func.call(call).args)).map(param).collect()
-}
 
 /// Where the function's own parameters lie.
 pub(crate) fn assign_params(func: &Function, convention: &Convention) -> Assignment {
@@ -66,7 +59,7 @@ impl<T: Target> Selector<'_, T> {
         let func = self.func;
         let call = func.call(inst);
         let convention = self.target.platform().convention(call.conv);
-        let params = arguments_of(func, inst);
+        let params: Params = func.call_arguments(inst).collect();
         let assignment = convention.assign_arguments(&params, call.named_args);
         let popped = convention.popped(&assignment);
         let is_jump = is_jump(func, inst);

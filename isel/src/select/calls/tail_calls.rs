@@ -2,13 +2,13 @@
 
 use std::iter::successors;
 
-use legato_abi::{Assignment, Convention, Location, Platform};
+use legato_abi::{Assignment, Convention, Location, Params, Platform};
 use legato_mir::{
     Align, Attribute, Block, Builder, Callee, Cursor, Diagnostic, Extension, Function, Id, Imm,
     Inst, Module, Opcode, Passing, Reg, Tail,
 };
 
-use super::{arguments_of, assign_params, needs_address};
+use super::{assign_params, needs_address};
 use crate::Bank;
 use crate::control_flow::terminator;
 
@@ -118,7 +118,7 @@ fn obstacle(
     if func.call(call).conv != func.signature.conv {
         return Some("its calling convention is not the caller's");
     }
-    let params = arguments_of(func, call);
+    let params: Params = func.call_arguments(call).collect();
     let own = assign_params(func, convention);
     let new = convention.assign_arguments(&params, func.call(call).named_args);
     let is_shifted = convention.popped(&own) != convention.popped(&new);

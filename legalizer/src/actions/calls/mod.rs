@@ -7,7 +7,7 @@ mod site;
 mod values;
 mod variadic;
 
-use legato_abi::Platform;
+use legato_abi::{Params, Platform};
 use legato_mir::{CallConv, Diagnostic, Function, Inst, Opcode, Position, Tail};
 
 pub(crate) use signature::split_signature;
@@ -37,7 +37,8 @@ fn check_call(func: &Function, inst: Inst, platform: &Platform) -> Result<(), St
     let call = func.call(inst);
     let convention = platform.find(call.conv, call.named_args.is_some())?;
     if call.tail == Some(Tail::Required) {
-        let parts = convention.argument_parts(&site::arguments(func, inst));
+        let params: Params = func.call_arguments(inst).collect();
+        let parts = convention.argument_parts(&params);
         if parts.iter().any(|&part| convention.is_by_reference(part)) {
             return Err("this `musttail` call cannot be a jump: \
                 an argument travels as the address of a copy"

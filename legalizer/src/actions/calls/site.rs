@@ -1,22 +1,13 @@
 //! The arguments and the results of a call.
 
 use legato_abi::{Params, Platform};
-use legato_mir::{Abi, Call, Function, Inst, List, Param, Reg, Regs, Tail, Type};
+use legato_mir::{Call, Function, Inst, Param, Reg, Regs, Tail, Type};
 
 use super::values::{
     ResultArea, convert_floats, cut_values, fit_in_registers, join_values, pass_by_reference,
     result_pointer,
 };
 use crate::Editor;
-
-#[inline]
-fn describe(func: &Function, values: &[Reg], abis: List<Abi>) -> impl Iterator<Item = Param> {
-    values.iter().zip(func.abis(abis)).map(|(&value, &abi)| Param { ty: func.ty(value), abi })
-}
-
-pub(super) fn arguments(func: &Function, call: Inst) -> Params {
-    describe(func, func.uses(call), func.call(call).args).collect()
-}
 
 /// Whether a call is in terms of its convention's parts already.
 #[inline]
@@ -25,16 +16,16 @@ pub(crate) fn is_split(func: &Function, inst: Inst, platform: &Platform) -> bool
     let convention = platform.convention(call.conv);
     let results = func.defs(inst);
     let is_ready_result = |it: Param| convention.types.holds(it.ty) && !it.abi.like_llvm;
-    describe(func, func.uses(inst), call.args).all(|it| convention.is_ready_argument(it))
-        && describe(func, results, call.results).all(is_ready_result)
+    func.call_arguments(inst).all(|it| convention.is_ready_argument(it))
+        && func.call_results(inst).all(is_ready_result)
         && (results.len() < 2 || convention.results_fit(results.iter().map(|&it| func.ty(it))))
 }
 
 pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
     let mut call = *editor.func.call(inst);
     let convention = editor.rules.platform.convention(call.conv);
-    let params = arguments(editor.func, inst);
-    let results: Params = describe(editor.func, editor.func.defs(inst), call.results).collect();
+    let params: Params = editor.func.call_arguments(inst).collect();
+    let results: Params = editor.func.call_results(inst).collect();
     let uses = Regs::from_slice(editor.func.uses(inst));
 
     let mut parts = convention.argument_parts(&params);
