@@ -8,8 +8,8 @@ pub struct LlvmTarget {
     pub triple: &'static str,
     /// What the names of its own intrinsics start with, after `llvm.`
     pub intrinsic_prefix: &'static str,
-    /// The width of the vector registers that carry arguments and operands of assembly, or zero.
-    pub vector_bits: u32,
+    /// The types that one register carries, as an argument or as an operand of assembly.
+    pub registers: RegisterTypes,
     /// Where the address of the caller's frame lies, from a frame's address.
     pub caller_frame_offset: i64,
     /// Where the return address lies, from a frame's address.
@@ -18,7 +18,7 @@ pub struct LlvmTarget {
     /// sign. `None` if it is another target's.
     pub restriction: fn(feature: &str) -> Option<Attributes>,
     /// The warning for a function with this `target-cpu` and these `target-features`, if other
-    /// compilers would pass its vectors of more than `vector_bits` in one register.
+    /// compilers would pass its vectors that are wider than `registers` in one register.
     pub wide_vector_warning: fn(cpu: Option<&str>, features: &str) -> Option<&'static str>,
     /// The register that `llvm.read_register` knows by this name.
     pub named_register: fn(name: &str) -> Option<NamedRegister>,
@@ -26,16 +26,6 @@ pub struct LlvmTarget {
     pub physical_register: fn(name: &str) -> Option<PhysicalRegister>,
     /// The opcodes with which functions return in LLVM's MIR.
     pub returns: &'static [&'static str],
-}
-
-impl LlvmTarget {
-    /// The types that one operand of assembly may have.
-    pub const fn registers(&self) -> RegisterTypes {
-        match self.vector_bits {
-            0 => RegisterTypes::SCALAR,
-            bits => RegisterTypes::with_vectors(bits, bits),
-        }
-    }
 }
 
 pub enum NamedRegister {

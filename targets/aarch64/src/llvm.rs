@@ -6,7 +6,7 @@ use legato_mir::{Assembly, Attribute, Attributes, Dialect};
 pub static LLVM: LlvmTarget = LlvmTarget {
     triple: "aarch64-unknown-linux-gnu",
     intrinsic_prefix: "aarch64.",
-    vector_bits: 128,
+    registers: legato_abi::aarch64::LINUX.c.types,
     caller_frame_offset: 0,
     return_address_offset: 8,
     restriction,

@@ -6,7 +6,7 @@ use legato_mir::{Attribute, Attributes};
 pub static LLVM: LlvmTarget = LlvmTarget {
     triple: "x86_64-unknown-linux-gnu",
     intrinsic_prefix: "x86.",
-    vector_bits: 128,
+    registers: legato_abi::x86_64::LINUX.c.types,
     caller_frame_offset: 0,
     return_address_offset: 8,
     restriction,

@@ -54,5 +54,6 @@ pub fn is_returned_like_llvm(target: &LlvmTarget, ty: Type, count: usize) -> boo
 #[inline]
 fn is_odd_vector(target: &LlvmTarget, ty: Type) -> bool {
     ty.is_vector()
-        && (ty.bits() != target.vector_bits || !matches!(ty.element_bits(), 8 | 16 | 32 | 64))
+        && (ty.bits() != target.registers.max_vector_bits()
+            || !matches!(ty.element_bits(), 8 | 16 | 32 | 64))
 }

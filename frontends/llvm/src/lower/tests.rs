@@ -1,6 +1,7 @@
 //! Drives the lowering as a reader of another format would, with no text at all.
 
 use legato_mir::llvm::LlvmTarget;
+use legato_mir::machine::RegisterTypes;
 use legato_mir::{
     Abi, CallConv, Function, IntPredicate, Opcode, Position, Stage, Type, Verifier, text,
 };
@@ -17,7 +18,7 @@ const I32: Ty = Ty::Value(Type::I32);
 static PLAIN: LlvmTarget = LlvmTarget {
     triple: "plain",
     intrinsic_prefix: "plain.",
-    vector_bits: 0,
+    registers: RegisterTypes::SCALAR,
     caller_frame_offset: -16,
     return_address_offset: -8,
     restriction: |_| None,

@@ -78,11 +78,12 @@ impl Lowering<'_> {
     /// `None` for a value that needs no change.
     fn split_of(&self, value: Reg) -> Option<Split> {
         let ty = self.mir.ty(value);
-        if self.module.target.registers().holds(ty) {
+        if self.module.target.registers.holds(ty) {
             return None;
         }
         let bits = ty.bits().next_power_of_two().max(8);
-        let vector_bits = if ty.is_vector() { self.module.target.vector_bits } else { 0 };
+        let vector_bits =
+            if ty.is_vector() { self.module.target.registers.max_vector_bits() } else { 0 };
         let word = Type::I64;
         let piece = match bits.min(vector_bits) {
             width if width > word.bits() => word.vector(width / word.bits()),

@@ -21,7 +21,7 @@ impl Lowering<'_> {
         let target = self.module.target;
         let uses = self.argument_regs(arguments);
         let defs = self.new_regs(site.result, site.at)?;
-        let fits = |&reg| self.mir.ty(reg).bits() <= target.vector_bits.max(64);
+        let fits = |&reg| self.mir.ty(reg).bits() <= target.registers.max_vector_bits().max(64);
         if !defs.iter().chain(&uses).all(fits) {
             return Err(unsupported(site.at, format_args!("the intrinsic `@llvm.{name}`")));
         }

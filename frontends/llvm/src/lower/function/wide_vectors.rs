@@ -1,4 +1,4 @@
-//! legato passes a vector that is wider than the target's `vector_bits` in pieces. Where other
+//! legato passes a vector that is wider than the target's registers in pieces. Where other
 //! compilers pass it in one wider register, that gets a warning if their code could see it.
 
 use legato_mir::{Callee, Diagnostic, InputLocation, Opcode, Reg, Symbol};
@@ -16,7 +16,7 @@ impl Lowering<'_> {
     fn first_exposed_wide_vector(&self) -> Option<InputLocation> {
         let module = &self.module.module;
         let func = &*self.mir.func;
-        let widest = self.module.target.vector_bits;
+        let widest = self.module.target.registers.max_vector_bits();
         let is_wide = |&reg: &Reg| func.ty(reg).is_vector() && func.ty(reg).bits() > widest;
         let is_local = |symbol: Symbol| module.symbols[symbol].linkage.is_local();
         let is_exported = !is_local(self.symbol());
