@@ -1,7 +1,7 @@
 //! Signatures and call sites: how values cross function boundaries.
 
 use crate::immediate::keywords;
-use crate::{Align, List, Symbol, Type};
+use crate::{Align, Effects, List, Symbol, Type};
 
 /// How an integer fills the bits above it in a wider register.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -131,6 +131,8 @@ pub struct Call {
     pub tail: Option<Tail>,
     /// Whether selection has made it a jump. A `G_UNREACHABLE` follows such a call.
     pub is_jump: bool,
+    /// What is known of the callee. The inliner fills this in.
+    pub effects: Effects,
 }
 
 impl Call {
@@ -144,6 +146,7 @@ impl Call {
             conv: CallConv::C,
             tail: None,
             is_jump: false,
+            effects: Effects::UNKNOWN,
         }
     }
 }

@@ -1,6 +1,8 @@
 //! What an instruction holds besides its registers.
 
-use crate::{AssemblySite, Block, CallSite, Clause, List, Slot, Symbol, TargetOpSite, Type};
+use crate::{
+    AliasTag, AssemblySite, Block, CallSite, Clause, List, Slot, Symbol, TargetOpSite, Type,
+};
 
 /// The one operand of an instruction that is no register. The opcode table says which kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -231,11 +233,13 @@ pub struct Mem {
     pub align: Align,
     pub volatile: bool,
     pub atomic: Option<Ordering>,
+    /// A hint for type-based alias analysis.
+    pub tag: Option<AliasTag>,
 }
 
 impl Mem {
     pub const fn new(ty: Type, align: Align) -> Mem {
-        Mem { ty, align, volatile: false, atomic: None }
+        Mem { ty, align, volatile: false, atomic: None, tag: None }
     }
 
     /// Whether the access may be dropped, folded or narrowed.

@@ -13,6 +13,7 @@ mod edit;
 mod exceptions;
 mod float;
 mod function;
+mod hints;
 mod id;
 mod immediate;
 #[cfg(feature = "interpreter")]
@@ -39,6 +40,7 @@ pub use diagnostic::Diagnostic;
 pub use edit::{Builder, Cast, Cursor, Editor, Observer, Step};
 pub use exceptions::{Clause, Exceptions};
 pub use function::{Function, InstData, StackSlot};
+pub use hints::{AccessPath, AliasTag, AliasType, AliasTypes, Effects, Inlining, Reach};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
 pub use location::{InputLocation, LocationId, Position};

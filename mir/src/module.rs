@@ -3,8 +3,8 @@
 use crate::debug::ModuleInfo;
 use crate::immediate::keywords;
 use crate::{
-    Align, CallConv, CallDiagnostic, Diagnostic, Function, IdVec, Position, Protection, Signature,
-    Symbol, Type,
+    AliasTypes, Align, CallConv, CallDiagnostic, Diagnostic, Effects, Function, IdVec, Inlining,
+    Position, Protection, Signature, Symbol, Type,
 };
 
 keywords! {
@@ -87,6 +87,8 @@ pub struct SymbolData {
     pub no_builtin: bool,
     /// What is said of a call of it.
     pub on_call: Option<Box<CallDiagnostic>>,
+    /// What the input promises of a call of it.
+    pub effects: Effects,
 }
 
 impl SymbolData {
@@ -108,6 +110,7 @@ impl SymbolData {
             mergeable: false,
             no_builtin: false,
             on_call: None,
+            effects: Effects::UNKNOWN,
         }
     }
 
@@ -183,6 +186,7 @@ pub struct Definition {
     pub features: String,
     /// Bytes that lie right before the entry.
     pub prefix: Vec<u8>,
+    pub inlining: Inlining,
     pub position: Position,
 }
 
@@ -194,6 +198,7 @@ impl Definition {
             section: None,
             features: String::new(),
             prefix: Vec::new(),
+            inlining: Inlining::Auto,
             position,
         }
     }
@@ -205,6 +210,10 @@ pub struct Module {
     pub triple: Option<String>,
     /// A promise that it is linked into an executable, and not into a shared library.
     pub is_executable: bool,
+    /// A promise that no other thread or signal handler changes what a plain load reads. Without
+    /// it, a loop may poll a flag with a plain load.
+    pub is_race_free: bool,
+    pub alias_types: AliasTypes,
     pub symbols: IdVec<Symbol, SymbolData>,
     pub data: Vec<Data>,
     pub functions: Vec<Definition>,

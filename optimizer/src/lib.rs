@@ -5,8 +5,10 @@
 //! in the pass list of the `legato` crate.
 
 mod combine;
+mod context;
 mod dce;
 mod edges;
+mod globals;
 mod jump_threading;
 mod licm;
 mod mem2reg;
@@ -18,7 +20,9 @@ mod split_conditions;
 mod stack_coloring;
 
 pub use combine::{Combiner, Legality, RULES};
+pub use context::{Context, Machine, Steps};
 pub use dce::Dce;
+pub use globals::{Globals, is_final};
 pub use jump_threading::thread_jumps;
 pub use licm::hoist_invariants;
 pub use mem2reg::Mem2Reg;

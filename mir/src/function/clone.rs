@@ -23,9 +23,9 @@ macro_rules! clone_by_fields {
 
 clone_by_fields! {
     Function {
-        signature, params, slots, labels, calls, assemblies, target_ops, exceptions, returns_twice,
-        frame, attributes, locations, debug, warnings, regs, insts, blocks, last_block, cfg_id,
-        phi_index, operands, block_lists, masks, abis, words,
+        signature, params, no_alias, slots, labels, calls, assemblies, target_ops, exceptions,
+        returns_twice, frame, attributes, locations, debug, warnings, regs, insts, blocks,
+        last_block, cfg_id, phi_index, operands, block_lists, masks, abis, words,
     }
     Signature { params, results, variadic, conv }
     Exceptions { personality, types, clauses }

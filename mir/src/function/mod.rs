@@ -71,6 +71,8 @@ pub struct Function {
     pub signature: Signature,
     /// One register for each parameter. No instruction defines them.
     pub params: Vec<Reg>,
+    /// A hint: the parameters that are `noalias`, as C's `restrict` pointers are.
+    pub no_alias: Vec<Reg>,
     pub slots: IdVec<Slot, StackSlot>,
     /// The blocks that the module's label symbols stand for.
     pub labels: Vec<(Symbol, Block)>,
@@ -109,6 +111,7 @@ impl Function {
         self.signature.variadic = false;
         self.signature.conv = CallConv::C;
         self.params.clear();
+        self.no_alias.clear();
         self.slots.clear();
         self.labels.clear();
         self.calls.clear();

@@ -225,6 +225,7 @@ impl<'a> Body<'a, '_> {
         let results = self.func.add_abis(stated.results);
         let conv = stated_conv.unwrap_or_default();
         let site = self.func.calls.push(Call {
+            effects: crate::Effects::UNKNOWN,
             named_args,
             conv,
             tail,
@@ -304,6 +305,6 @@ fn access(lexer: &mut Lexer, opcode: Opcode) -> Parsed<Mem> {
             lexer.expect("align")?;
             align = lexer.alignment()?;
         }
-        Ok(Mem { ty, align, volatile, atomic })
+        Ok(Mem { ty, align, volatile, atomic, tag: None })
     })
 }

@@ -141,6 +141,7 @@ impl<'a> Scope<'a> {
 
     fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<Function> {
         self.module.functions.push(Definition {
+            inlining: crate::Inlining::Auto,
             symbol: item.symbol,
             align: item.align.unwrap_or_default(),
             section: item.section.take(),

@@ -38,7 +38,7 @@ impl Lowering<'_> {
     #[inline]
     fn mem(&self, ty: Type, access: Access) -> Mem {
         let align = access.align.unwrap_or_else(|| self.types().layout.align(ty));
-        Mem { ty, align, volatile: access.volatile, atomic: access.ordering }
+        Mem { ty, align, volatile: access.volatile, atomic: access.ordering, tag: None }
     }
 
     #[inline(never)]
