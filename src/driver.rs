@@ -5,15 +5,15 @@ use std::thread;
 
 use legato_emit::{Code, Listing, ObjectOptions};
 use legato_isel::Target;
-use legato_mir::{Bodies, Diagnostic, Module, text};
+use legato_mir::{Diagnostic, Module, text};
 
-use crate::pipeline::{Clock, PassId, Worker};
+use crate::pipeline::{Clock, PassId, Source, Worker};
 use crate::target::Job;
 use crate::{Emit, Options};
 
 /// Takes every function through the passes, as far as [`Options::emit`] asks.
-pub(crate) struct Compilation<'a, B> {
-    pub bodies: &'a B,
+pub(crate) struct Compilation<'a> {
+    pub bodies: &'a dyn Source,
     pub options: &'a Options,
     pub clock: &'a mut Clock,
     pub warnings: &'a mut Vec<Diagnostic>,
@@ -26,7 +26,7 @@ pub(crate) enum Compiled {
     Code(Vec<Code>),
 }
 
-impl<B: Bodies> Job for Compilation<'_, B> {
+impl Job for Compilation<'_> {
     type Output = Result<Compiled, Diagnostic>;
 
     fn run<T: Target>(mut self, target: &T) -> Self::Output {
@@ -75,13 +75,13 @@ impl Compiled {
     }
 }
 
-impl<B: Bodies> Compilation<'_, B> {
+impl Compilation<'_> {
     /// What `take` makes of each function after the pass `last`, or the first function's error.
     fn each_function<T: Target, R: Send>(
         &mut self,
         target: &T,
         last: PassId,
-        take: impl Fn(&mut Worker<T, B>) -> R + Sync,
+        take: impl Fn(&mut Worker<T>) -> R + Sync,
     ) -> Result<Vec<R>, Diagnostic> {
         let Compilation { bodies, options, .. } = *self;
         let count = bodies.module().functions.len();
@@ -127,7 +127,7 @@ fn on_threads<R: Send>(count: usize, work: impl Fn() -> R + Sync) -> Vec<R> {
 }
 
 /// One thread for each core, as long as each has more to do than it takes to start it.
-fn useful_threads(bodies: &impl Bodies) -> usize {
+fn useful_threads(bodies: &dyn Source) -> usize {
     const INSTRUCTIONS_PER_THREAD: usize = 1000;
     match (bodies.size() / INSTRUCTIONS_PER_THREAD).min(bodies.module().functions.len()) {
         // Even asking for the cores takes as long as compiling a small function.

@@ -37,7 +37,7 @@ impl Job for Explanation<'_> {
 
             let symbol = module.functions[index].symbol;
             _ = writeln!(out, "function {:?}", module.symbols[symbol].name);
-            history.write_step(&mut out, &worker.func, None, 1);
+            history.write_steps(&mut out, &worker.func, None, 1);
             for inst in input.layout().flat_map(|block| input.insts(block)) {
                 if history.steps.contains_key(&Some(inst)) {
                     write_source_line(&mut out, self.text, input, inst);
@@ -65,8 +65,9 @@ fn write_source_line(out: &mut String, text: &str, func: &Function, inst: Inst) 
 struct History {
     /// Each instruction as it was made.
     texts: Vec<String>,
-    /// Why an instruction, or with none the parameters, gave way to which others.
-    steps: HashMap<Option<Inst>, (String, Range<usize>)>,
+    /// What was done to an instruction, or with none to the parameters: each reason in turn, with the
+    /// instructions that it made.
+    steps: HashMap<Option<Inst>, Vec<(String, Range<usize>)>>,
 }
 
 impl History {
@@ -80,26 +81,26 @@ impl History {
 
     fn record(&mut self, module: &Module, func: &Function, step: Step) {
         self.describe_all(module, func);
-        self.steps.insert(step.replaced, (step.reason.into(), step.made));
+        self.steps.entry(step.replaced).or_default().push((step.reason.into(), step.made));
     }
 
     /// Writes `inst` and what became of it. The recursion is as deep as the steps on one instruction,
     /// however large the function is.
     fn write(&self, out: &mut String, func: &Function, inst: Inst, depth: usize) {
         _ = write!(out, "{}{}", INDENT.repeat(depth), self.texts[inst.index()]);
-        match self.steps.get(&Some(inst)) {
-            Some((reason, made)) if made.is_empty() => _ = writeln!(out, "  ; {reason}"),
+        match self.steps.get(&Some(inst)).map(Vec::as_slice) {
+            Some([(reason, made)]) if made.is_empty() => _ = writeln!(out, "  ; {reason}"),
             Some(_) => {
                 out.push('\n');
-                self.write_step(out, func, Some(inst), depth + 1);
+                self.write_steps(out, func, Some(inst), depth + 1);
             }
             None if func.block_of(inst).is_none() => out.push_str("  ; removed\n"),
             None => out.push('\n'),
         }
     }
 
-    fn write_step(&self, out: &mut String, func: &Function, replaced: Option<Inst>, depth: usize) {
-        if let Some((reason, made)) = self.steps.get(&replaced) {
+    fn write_steps(&self, out: &mut String, func: &Function, replaced: Option<Inst>, depth: usize) {
+        for (reason, made) in self.steps.get(&replaced).into_iter().flatten() {
             _ = writeln!(out, "{}=> {reason}", INDENT.repeat(depth));
             for inst in made.clone().map(Inst::new) {
                 self.write(out, func, inst, depth + 1);

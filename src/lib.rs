@@ -41,7 +41,7 @@ pub use build::{
 pub use error::Error;
 pub use jit::Jit;
 pub use module::{Language, Module};
-pub use options::{Emit, Options, Output};
+pub use options::{Emit, Level, Options, Output};
 pub use pipeline::Pass;
 pub use target::{Cpu, Target};
 

@@ -17,7 +17,7 @@ use crate::error::render_warnings;
 use crate::explain::Explanation;
 use crate::pipeline::Clock;
 use crate::viewer::Viewer;
-use crate::{Emit, Error, Jit, Options, Output, Pass, Target};
+use crate::{Emit, Error, Jit, Level, Options, Output, Pass, Target};
 
 /// A language that legato reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,8 @@ macro_rules! with_bodies {
                 let read = || read_llvm_ir(&$module.text, $options);
                 let mut source = $module.located($clock.time(Pass::Read, read))?;
                 if $options.debug {
-                    $clock.time(Pass::Read, || source.read_debug_info(!$options.optimize));
+                    let keeps_addresses = $options.chosen_level() == Level::O0;
+                    $clock.time(Pass::Read, || source.read_debug_info(keeps_addresses));
                 }
                 $module.prepare(source.module_mut(), $destination)?;
                 let $bodies = &source;
@@ -318,7 +319,7 @@ impl Bodies for Built<'_> {
         if !self.options.debug {
             func.debug.clear();
         }
-        if self.options.optimize || func.debug.is_empty() {
+        if self.options.chosen_level() > Level::O0 || func.debug.is_empty() {
             mem2reg.run(func, analyses);
         }
         Ok(())

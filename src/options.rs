@@ -21,6 +21,19 @@ pub enum Emit {
     After(&'static str),
 }
 
+/// How much time goes into making the code fast.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Level {
+    /// The shortest wait: it only legalizes, selects, allocates and encodes.
+    O0,
+    /// Also combines and moves instructions, and allocates registers better. This suits IR that
+    /// another optimizer has worked on.
+    O1,
+    /// Also inlines, and optimizes memory and loops. This suits a front end with no optimizer.
+    O2,
+}
+
 /// How to compile. Start from the default, and set fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -29,8 +42,10 @@ pub struct Options {
     pub target: Option<Target>,
     /// Any processor of the target by default.
     pub cpu: Cpu,
-    /// Whether to spend time on better code, as `-O2` does. This is the default.
+    /// Whether the level is [`Level::O2`], which is the default, or [`Level::O0`].
     pub optimize: bool,
+    /// If set, it is the level whatever [`Options::optimize`] says.
+    pub level: Option<Level>,
     /// Whether to describe lines, variables and types to debuggers, as `-g` does.
     pub debug: bool,
     /// Whether each function gets its own section, for the linker's `--gc-sections`.
@@ -54,6 +69,7 @@ impl Default for Options {
             target: None,
             cpu: Cpu::Generic,
             optimize: true,
+            level: None,
             debug: false,
             function_sections: false,
             data_sections: false,
@@ -62,6 +78,13 @@ impl Default for Options {
             verify: false,
             time_passes: false,
         }
+    }
+}
+
+impl Options {
+    /// The level that `level` and `optimize` come to.
+    pub(crate) fn chosen_level(&self) -> Level {
+        self.level.unwrap_or(if self.optimize { Level::O2 } else { Level::O0 })
     }
 }
 

@@ -1,6 +1,6 @@
 //! MIR in, and MIR, machine IR or an explanation out, for both targets.
 
-use legato::{Emit, Language, Module, Options, Pass, Target};
+use legato::{Emit, Language, Level, Module, Options, Pass, Target};
 use legato_testing::golden::{check, files};
 
 /// What `make` gives for each target, but only once if that is the same.
@@ -43,13 +43,13 @@ fn explanations() {
     }
 }
 
-/// The first line of each file names the passes to print after, with `-O2` before them if it is wanted.
+/// The first line of each file names the passes to print after, with `-O1` before them if it is wanted.
 #[test]
 fn machine_ir() {
     for (path, text) in files("tests/machine", "mir") {
         let words: Vec<&str> = text.lines().next().unwrap().split(' ').collect();
         let print = |module: &Module, mut options: Options| {
-            options.optimize = words.contains(&"-O2");
+            options.level = words.contains(&"-O1").then_some(Level::O1);
             let mut out = String::new();
             let passes = Pass::ALL.iter().flat_map(|phase| phase.parts());
             for pass in passes.filter(|pass| words.contains(pass)) {

@@ -3,6 +3,7 @@
 mod clock;
 mod passes;
 mod phase;
+mod source;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,13 +11,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use legato_emit::Code;
 use legato_isel::Target;
 use legato_mir::cfg::Analyses;
-use legato_mir::{Bodies, Definition, Diagnostic, Function, Observer, Position, Stage, text};
+use legato_mir::{Definition, Diagnostic, Function, Module, Observer, Position, Stage, text};
+use legato_optimizer::Globals;
 
 pub(crate) use clock::Clock;
 use passes::{Memory, PASSES, PassInfo, When};
 pub use phase::Pass;
+use source::Loader;
+pub(crate) use source::Source;
 
-use crate::{Emit, Options};
+use crate::{Emit, Level, Options};
 
 /// A place in the list of passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -85,8 +89,14 @@ impl PassId {
 }
 
 /// Compiles one function after another, in memory that it keeps. After an error, it is of no more use.
-pub(crate) struct Worker<'a, T: Target, B: Bodies> {
-    bodies: &'a B,
+pub(crate) struct Worker<'a, T: Target> {
+    module: &'a Module,
+    load: Loader<'a>,
+    /// Whether what `load` gives has yet to be verified.
+    must_verify: bool,
+    level: Level,
+    /// Only at `-O2`.
+    globals: Option<Globals<'a>>,
     options: &'a Options,
     /// The target that the options name.
     base_target: &'a T,
@@ -101,14 +111,18 @@ pub(crate) struct Worker<'a, T: Target, B: Bodies> {
     pub clock: Clock,
     /// Those of all functions so far.
     pub warnings: Vec<Diagnostic>,
-    scratch: B::Scratch,
     memory: Memory<T>,
 }
 
-impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
-    pub fn new(target: &'a T, bodies: &'a B, options: &'a Options) -> Self {
+impl<'a, T: Target> Worker<'a, T> {
+    pub fn new(target: &'a T, source: &'a dyn Source, options: &'a Options) -> Self {
+        let level = options.chosen_level();
         Worker {
-            bodies,
+            module: source.module(),
+            load: source.loader(),
+            must_verify: !source.is_verified() || options.verify,
+            level,
+            globals: (level == Level::O2).then(|| Globals::new(source.module())),
             options,
             base_target: target,
             index: 0,
@@ -119,7 +133,6 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
             code: Code::default(),
             clock: Clock::new(options),
             warnings: Vec::new(),
-            scratch: B::Scratch::default(),
             memory: Memory::new(options),
         }
     }
@@ -150,9 +163,10 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     #[inline]
     pub fn run_pass(&mut self, pass: PassId, observer: Option<Observer>) -> Result<(), Diagnostic> {
         let is_enabled = match pass.info().when {
-            When::Always => true,
-            When::Optimizing => self.options.optimize,
-            When::Unverified => !B::ARE_VERIFIED || self.options.verify,
+            When::O0 => true,
+            When::O1 => self.level >= Level::O1,
+            When::O2 => self.level >= Level::O2,
+            When::Unverified => self.must_verify,
         };
         if is_enabled { self.run_enabled_pass(pass, observer) } else { Ok(()) }
     }
@@ -178,7 +192,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
     /// The current function as text, after a pass that leaves MIR or machine IR.
     pub fn print_as(&self, form: Form) -> String {
-        let module = self.bodies.module();
+        let module = self.module;
         let symbol = self.definition().symbol;
         match form {
             Form::Mir => text::print_function(module, symbol, &self.func),
@@ -187,15 +201,15 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
     }
 
     fn definition(&self) -> &'a Definition {
-        &self.bodies.module().functions[self.index]
+        &self.module.functions[self.index]
     }
 
     fn function_name(&self) -> &'a str {
-        &self.bodies.module().symbols[self.definition().symbol].name
+        &self.module.symbols[self.definition().symbol].name
     }
 
     fn verify(&mut self, stage: Stage) -> Result<(), Diagnostic> {
-        let module = self.bodies.module();
+        let module = self.module;
         self.memory.verifier.verify_with(module, &self.func, stage, &mut self.analyses)
     }
 
@@ -246,7 +260,7 @@ impl<'a, T: Target, B: Bodies> Worker<'a, T, B> {
 
 #[cfg(test)]
 mod tests {
-    use legato_mir::Module;
+    use legato_mir::Bodies;
 
     use super::*;
 

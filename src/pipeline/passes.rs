@@ -4,11 +4,11 @@
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
 use legato_mir::cfg::remove_unreachable_blocks;
-use legato_mir::{Bodies, Diagnostic, Observer, Stage, Verifier, verify_assembly_operands};
-use legato_optimizer::{self as optimizer, Combiner, Dce, Mem2Reg, Sink};
+use legato_mir::{Diagnostic, Function, Observer, Stage, Verifier, verify_assembly_operands};
+use legato_optimizer::{self as optimizer, Combiner, Context, Dce, Machine, Mem2Reg, Sink, Steps};
 
 use super::{Pass, Worker};
-use crate::Options;
+use crate::{Level, Options};
 
 /// Declares [`PASSES`], and a function for each that works on the given [`Worker`] and observer.
 macro_rules! passes {
@@ -16,7 +16,7 @@ macro_rules! passes {
         pub(crate) const PASSES: &[PassInfo] =
             &[$(PassInfo { name: $name, phase: Pass::$phase, when: When::$when }),*];
 
-        impl<T: Target, B: Bodies> Worker<'_, T, B> {
+        impl<T: Target> Worker<'_, T> {
             pub(super) const FUNCTIONS: [PassFunction<Self>; PASSES.len()] = [$(
                 |$worker, #[allow(unused_variables)] $observer| {
                     $body;
@@ -27,52 +27,75 @@ macro_rules! passes {
     };
 }
 
-// A pass may have the name of its phase only if it is the last one in that phase.
+// A pass may have the name of its phase only if it is the last one in that phase. A pass that runs
+// more than once has a number on each run but the last: `dce.1`, `dce.2`, `dce`.
 passes! { |w, observer|
-    Read     "read"                 Always     => w.bodies.load(w.index, &mut w.func, &mut w.scratch)?;
+    Read     "read"                 O0         => (w.load)(w.index, &mut w.func)?;
     Verify   "verify"               Unverified => verify_input(w)?;
 
-    Combine  "unreachable-blocks"   Optimizing => remove_unreachable_blocks(&mut w.func, &mut w.analyses);
-    Combine  "mem2reg"              Optimizing => w.memory.mem2reg.run(&mut w.func, &mut w.analyses);
-    Combine  "stack-coloring"       Optimizing => optimizer::color_stack_slots(&mut w.func, &mut w.analyses);
-    Combine  "prelegalize-combine"  Optimizing => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
-    Combine  "merge-stores"         Optimizing => optimizer::merge_stores(&mut w.func, &mut w.analyses);
-    Combine  "simplify-cfg"         Optimizing => optimizer::simplify_cfg(&mut w.func, &mut w.analyses);
-    Combine  "jump-threading"       Optimizing => optimizer::thread_jumps(&mut w.func, &mut w.analyses);
-    Combine  "split-conditions"     Optimizing => split_conditions(w);
+    Combine  "unreachable-blocks"   O1         => remove_unreachable_blocks(&mut w.func, &mut w.analyses);
+    Combine  "mem2reg"              O1         => w.memory.mem2reg.run(&mut w.func, &mut w.analyses);
 
-    Legalize "legalize"             Always     => w.memory.legalizer.run(&mut w.func, w.target.rules(), &mut w.analyses, observer)?;
+    Combine  "prelegalize-combine.1" O2         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
+    Combine  "simplify-cfg.1"       O2         => w.optimize(observer, |func, cx| optimizer::simplify_cfg(func, cx.analyses));
+    Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
 
-    Tidy     "postlegalize-combine" Optimizing => combine_legally(w, observer);
-    Tidy     "dce"                  Optimizing => w.memory.dce.run(&mut w.func);
-    Tidy     "licm"                 Optimizing => optimizer::hoist_invariants(&mut w.func, &mut w.analyses);
-    Tidy     "sink"                 Optimizing => w.memory.sink.run(&mut w.func, &mut w.analyses);
-    Tidy     "merge-edges"          Optimizing => optimizer::merge_edges(&mut w.func, &mut w.analyses);
+    Combine  "stack-coloring"       O1         => optimizer::color_stack_slots(&mut w.func, &mut w.analyses);
+    Combine  "prelegalize-combine"  O1         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
+    Combine  "merge-stores"         O1         => optimizer::merge_stores(&mut w.func, &mut w.analyses);
+    Combine  "simplify-cfg"         O1         => optimizer::simplify_cfg(&mut w.func, &mut w.analyses);
+    Combine  "jump-threading"       O1         => optimizer::thread_jumps(&mut w.func, &mut w.analyses);
+    Combine  "split-conditions"     O1         => split_conditions(w);
 
-    Select   "select"               Always     => w.memory.generator.select(w.target, w.bodies.module(), &mut w.func, &mut w.analyses)?;
-    Allocate "allocate"             Always     => w.memory.generator.allocate(&mut w.func);
+    Legalize "legalize"             O0         => w.memory.legalizer.run(&mut w.func, w.target.rules(), &mut w.analyses, observer)?;
 
-    Encode   "frame-layout"         Always     => w.memory.generator.lay_out_frame(w.target, &mut w.func);
-    Encode   "branch-folding"       Always     => w.memory.generator.fold_branches();
-    Encode   "block-placement"      Optimizing => w.memory.generator.place_blocks(&w.func, &mut w.analyses);
-    Encode   "tail-duplication"     Optimizing => w.memory.generator.duplicate_tails(&w.func);
-    Encode   "peephole"             Always     => w.memory.generator.peephole();
-    Encode   "encode"               Always     => w.code = w.memory.generator.encode(w.target, w.bodies.module(), &w.func);
+    Tidy     "postlegalize-combine" O1         => combine_legally(w, observer);
+    Tidy     "dce"                  O1         => w.memory.dce.run(&mut w.func);
+    Tidy     "licm"                 O1         => optimizer::hoist_invariants(&mut w.func, &mut w.analyses);
+    Tidy     "sink"                 O1         => w.memory.sink.run(&mut w.func, &mut w.analyses);
+    Tidy     "merge-edges"          O1         => optimizer::merge_edges(&mut w.func, &mut w.analyses);
+
+    Select   "select"               O0         => w.memory.generator.select(w.target, w.module, &mut w.func, &mut w.analyses)?;
+    Allocate "allocate"             O0         => w.memory.generator.allocate(&mut w.func);
+
+    Encode   "frame-layout"         O0         => w.memory.generator.lay_out_frame(w.target, &mut w.func);
+    Encode   "branch-folding"       O0         => w.memory.generator.fold_branches();
+    Encode   "block-placement"      O1         => w.memory.generator.place_blocks(&w.func, &mut w.analyses);
+    Encode   "tail-duplication"     O1         => w.memory.generator.duplicate_tails(&w.func);
+    Encode   "peephole"             O0         => w.memory.generator.peephole();
+    Encode   "encode"               O0         => w.code = w.memory.generator.encode(w.target, w.module, &w.func);
 }
 
-fn verify_input<T: Target, B: Bodies>(worker: &mut Worker<T, B>) -> Result<(), Diagnostic> {
+impl<T: Target> Worker<'_, T> {
+    /// Runs a pass of `-O2`.
+    fn optimize(&mut self, observer: Option<Observer>, pass: fn(&mut Function, &mut Context)) {
+        let rules = self.target.rules();
+        let is_legal = |func: &Function, inst| rules.is_legal(func, inst);
+        let mut context = Context {
+            symbol: self.definition().symbol,
+            globals: self.globals.as_ref().expect("the level is -O2"),
+            machine: Machine { registers: rules.registers(), is_legal: &is_legal },
+            analyses: &mut self.analyses,
+            mem2reg: &mut self.memory.mem2reg,
+            steps: Steps(observer),
+        };
+        pass(&mut self.func, &mut context);
+    }
+}
+
+fn verify_input<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
     worker.verify(Stage::Generic)?;
     verify_assembly_operands(&worker.func, worker.target.rules().registers())?;
     legato_isel::bind_target_ops(worker.target, &mut worker.func)
 }
 
-fn split_conditions<T: Target, B: Bodies>(worker: &mut Worker<T, B>) {
+fn split_conditions<T: Target>(worker: &mut Worker<T>) {
     if !T::CHAINS_COMPARISONS {
         optimizer::split_conditions(&mut worker.func);
     }
 }
 
-fn combine_legally<T: Target, B: Bodies>(worker: &mut Worker<T, B>, observer: Option<Observer>) {
+fn combine_legally<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
     let Worker { memory, func, analyses, target, .. } = worker;
     let rules = target.rules();
     memory.combiner.run(func, analyses, Some(&|func, inst| rules.is_legal(func, inst)), observer);
@@ -91,7 +114,8 @@ pub(super) struct Memory<T: Target> {
 
 impl<T: Target> Memory<T> {
     pub fn new(options: &Options) -> Self {
-        let settings = Settings { optimize: options.optimize, check: options.verify };
+        let optimize = options.chosen_level() > Level::O0;
+        let settings = Settings { optimize, check: options.verify };
         Memory {
             verifier: Verifier::default(),
             mem2reg: Mem2Reg::default(),
@@ -116,8 +140,10 @@ pub(crate) struct PassInfo {
 /// When a pass runs.
 #[derive(Clone, Copy)]
 pub(crate) enum When {
-    Always,
-    Optimizing,
+    /// At this level and above.
+    O0,
+    O1,
+    O2,
     /// Unless a builder has verified the function already, and `--verify` does not ask again.
     Unverified,
 }

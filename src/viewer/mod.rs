@@ -69,7 +69,7 @@ impl Job for Viewer<'_> {
 fn write_passes<T: Target>(
     out: &mut String,
     module: &Module,
-    worker: &mut Worker<T, Program>,
+    worker: &mut Worker<T>,
 ) -> Result<(), Diagnostic> {
     let mut previous = Vec::new();
     for pass in PassId::LAST.up_to() {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueEnum};
-use legato::{Cpu, Emit, Options, Pass, Target};
+use legato::{Cpu, Emit, Level, Options, Pass, Target};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -105,7 +105,7 @@ pub struct Shared {
     /// The oldest processor that the code has to run on
     #[arg(long, value_name = "CPU", default_value = "generic", value_parser = cpu_parser())]
     cpu: Cpu,
-    /// 0 compiles fastest; the others all mean 2
+    /// 0 compiles fastest, 1 suits IR that is optimized already, and 2 optimizes; 3 and s mean 2
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = ["0", "1", "2", "3", "s"])]
     level: String,
@@ -146,7 +146,11 @@ impl Shared {
         let mut options = Options::default();
         options.target = self.target;
         options.cpu = self.cpu;
-        options.optimize = self.level != "0";
+        options.level = Some(match self.level.as_str() {
+            "0" => Level::O0,
+            "1" => Level::O1,
+            _ => Level::O2,
+        });
         options.debug = self.debug;
         options.function_sections = self.function_sections;
         options.data_sections = self.data_sections;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
-use legato::{Emit, Options};
+use legato::{Emit, Level, Options};
 
 use crate::temporary::Temporary;
 use crate::{Failure, Result, files, print_warnings, report};
@@ -133,7 +133,14 @@ fn generate(mut job: Job, action: usize, folder: &Path) -> Result<ExitStatus> {
         return run_job(&job);
     };
     let mut options = Options::default();
-    options.optimize = has("-O") && !has("-O0");
+    options.level = Some(if !has("-O") || has("-O0") {
+        Level::O0
+    } else if has("-disable-llvm-passes") || has("-disable-llvm-optzns") {
+        Level::O2
+    } else {
+        // clang's middle end has optimized the IR.
+        Level::O1
+    });
     options.debug = has("-debug-info-kind=");
     options.function_sections = has("-ffunction-sections");
     options.data_sections = has("-fdata-sections");
