@@ -4,6 +4,7 @@
 //! the next. It takes a verified function with no unreachable code, and leaves one. Their order is
 //! in the pass list of the `legato` crate.
 
+mod alias;
 mod combine;
 mod context;
 mod dce;
@@ -17,6 +18,7 @@ mod merge_stores;
 mod simplify_cfg;
 mod sink;
 mod split_conditions;
+mod ssa;
 mod stack_coloring;
 
 pub use combine::{Combiner, Legality, RULES};
