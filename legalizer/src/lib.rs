@@ -37,6 +37,7 @@ use std::ops::Range;
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Cast, Diagnostic, Function, Id, Inst, Observer, Opcode, Step, check_slots};
 
+use actions::extended::Shortcut;
 use actions::lower;
 use reason::Reason;
 
@@ -147,6 +148,9 @@ impl Pass<'_, '_> {
     }
 
     fn apply_rules(&mut self, inst: Inst) {
+        if let Some(shortcut) = Shortcut::find(self.func, inst) {
+            return self.step(inst, Reason::Extended, |editor| shortcut.apply(editor));
+        }
         let choice = self.rules.choose(self.func, inst);
         if choice.passed_guard
             && artifacts::has_hidden_operands(&self.rules.registers, self.func, inst)

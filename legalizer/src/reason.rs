@@ -14,6 +14,8 @@ pub(crate) enum Reason<'a> {
     Signature,
     /// A cast was folded into the definition of its source.
     Fold,
+    /// The operands of a wide operation are extensions of narrower values.
+    Extended,
     /// The artifact combiner found the bits.
     Artifact,
     Dead,
@@ -30,6 +32,7 @@ impl Reason<'_> {
             Reason::Signature if replaced.is_none() => "parameters arrive in registers".into(),
             Reason::Signature => "results leave in registers".into(),
             Reason::Fold => "fold into the source".into(),
+            Reason::Extended => "the operands need fewer bits".into(),
             Reason::Artifact if made.is_empty() => "artifact removed".into(),
             Reason::Artifact => "artifact removed: its bits are found".into(),
             Reason::Dead => "unused".into(),

@@ -1,6 +1,7 @@
 //! The steps that rules choose from. Each replaces one instruction by well-typed others.
 
 pub(crate) mod calls;
+pub(crate) mod extended;
 mod libcall;
 pub(crate) mod lower;
 mod narrow;

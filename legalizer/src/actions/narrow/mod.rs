@@ -9,6 +9,8 @@ mod shift;
 use legato_mir::opcode::Operand;
 use legato_mir::{Imm, Inst, IntPredicate, Opcode, Reg, Regs, Type};
 
+pub(super) use multiply::divide_magnitudes;
+
 use super::piecewise::{Conversion, piecewise};
 use crate::Editor;
 use crate::types::{I64, WORD_BITS};

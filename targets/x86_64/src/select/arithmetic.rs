@@ -318,7 +318,7 @@ fn partner(selector: &Selector, inst: mir::Inst) -> Option<Partner> {
         })
     };
     let is_shared = |&reg: &Reg| func.use_count(reg) > 1 || func.constant(reg).is_some();
-    if !selector.settings.optimize || !func.uses(inst).iter().all(is_shared) {
+    if !func.uses(inst).iter().all(is_shared) {
         return None;
     }
     nearest(inst).filter(|other| nearest(other.inst).is_some_and(|back| back.inst == inst))
