@@ -10,7 +10,7 @@ use legato_mir::interpret::Interpreter;
 use legato_mir::{
     self as mir, Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
 };
-use legato_optimizer::Mem2Reg;
+use legato_optimizer::{Mem2Reg, color_all_stack_slots};
 
 use crate::driver::{Compilation, Compiled};
 use crate::error::render_warnings;
@@ -291,7 +291,8 @@ fn read_mir(text: &str) -> Result<Program, Diagnostic> {
     }
 }
 
-/// The functions of a builder, whose variables become SSA values unless a debugger is to see them.
+/// The functions of a builder, whose variables become SSA values unless a debugger is to see them,
+/// and whose temporaries share memory.
 struct Built<'a> {
     program: &'a Program,
     options: &'a Options,
@@ -319,8 +320,13 @@ impl Bodies for Built<'_> {
         if !self.options.debug {
             func.debug.clear();
         }
-        if self.options.chosen_level() > Level::O0 || func.debug.is_empty() {
+        let level = self.options.chosen_level();
+        if level > Level::O0 || func.debug.is_empty() {
             mem2reg.run(func, analyses);
+        }
+        // The optimizer does better with slots that are still apart, and colours them itself.
+        if level < Level::O2 {
+            color_all_stack_slots(func, analyses, level == Level::O0);
         }
         Ok(())
     }

@@ -33,4 +33,4 @@ pub use merge_stores::merge_stores;
 pub use simplify_cfg::simplify_cfg;
 pub use sink::Sink;
 pub use split_conditions::split_conditions;
-pub use stack_coloring::color_stack_slots;
+pub use stack_coloring::{color_all_stack_slots, color_stack_slots};

@@ -1,7 +1,9 @@
 //! Calls, arguments and returns, by the target's C rules.
 
 use legato_abi::Transfer;
-use legato_mir::{self as mir, Align, Call, Callee, Imm, Mem, Opcode, Reg, Regs, StackSlot};
+use legato_mir::{
+    self as mir, Align, Call, Callee, Effects, Imm, Mem, Opcode, Reg, Regs, StackSlot,
+};
 
 use super::layout::is_narrower_than_int;
 use super::{FunctionBuilder, Outcome, Signature, Symbol, Type, Value};
@@ -147,32 +149,28 @@ impl FunctionBuilder<'_> {
 
     /// Takes the registers that a value arrives in off `regs`.
     fn receive(&mut self, ty: Type, transfer: &Transfer, regs: &mut &[Reg]) -> Outcome<Value> {
-        let Transfer::Pieces(pieces) = transfer else {
-            let reg = *regs.split_off_first().expect("each value has a register");
-            return match transfer {
-                Transfer::Stack if ty.in_register().is_some() => self.read(ty, reg),
-                _ => Ok(self.value(ty, reg)),
-            };
-        };
-        let value = self.temporary(ty)?;
-        let own = regs.split_off(..pieces.len()).expect("each piece has a register");
-        self.store_pieces(value.reg, pieces, own);
-        Ok(value)
+        if let Transfer::Pieces(pieces) = transfer {
+            let own = regs.split_off(..pieces.len()).expect("each piece has a register");
+            return self.join_pieces(ty, pieces, own);
+        }
+        let reg = *regs.split_off_first().expect("each value has a register");
+        match transfer {
+            Transfer::Scalar => Ok(self.value(ty, reg)),
+            _ => self.read_final(ty, reg),
+        }
     }
 
     /// The registers that a value leaves in.
     fn send(&mut self, value: Value, transfer: &Transfer) -> Outcome<Regs> {
-        Ok(match transfer {
-            Transfer::Pieces(pieces) => self.load_pieces(value.reg, pieces),
-            // The callee may change the copy.
-            Transfer::Address => Regs::from_elem(self.read(value.ty, value.reg)?.reg, 1),
-            Transfer::Stack if value.ty.in_register().is_some() => {
-                let place = self.temporary(value.ty)?.reg;
-                self.write(place, value)?;
-                Regs::from_elem(place, 1)
-            }
-            Transfer::Scalar | Transfer::Stack => Regs::from_elem(value.reg, 1),
-        })
+        let is_in_memory = value.ty.in_register().is_none() && value.leaves.is_none();
+        let reg = match transfer {
+            Transfer::Pieces(pieces) => return self.cut_into_pieces(value, pieces),
+            Transfer::Scalar => value.reg,
+            Transfer::Stack if is_in_memory => value.reg,
+            // The callee may change what it gets the address of.
+            Transfer::Stack | Transfer::Address => self.copy_to_temporary(value)?,
+        };
+        Ok(Regs::from_elem(reg, 1))
     }
 
     fn make_call(
@@ -190,19 +188,25 @@ impl FunctionBuilder<'_> {
         let unnamed: Vec<Type> =
             arguments[named..].iter().map(|value| promoted(value.ty)).collect();
         let lowered = self.module.lower(signature, &unnamed)?;
-        let in_memory = match (signature.result, &lowered.result) {
-            (Some(ty), Some(Transfer::Address)) => Some(self.temporary(ty)?),
-            _ => None,
-        };
-        let mut uses: Regs = in_memory.iter().map(|place| place.reg).collect();
+        let returns_in_memory = lowered.result == Some(Transfer::Address);
+        let mut uses = Regs::new();
+        // The callee's hold on the place for the result and on copies of arguments ends with the call.
+        let mut uncaptured = u16::from(returns_in_memory);
         for (index, (&argument, transfer)) in arguments.iter().zip(&lowered.params).enumerate() {
             let passed = match signature.params.get(index) {
                 Some(&ty) => self.typed(argument, ty).map(|_| argument),
                 None => self.converted(argument, unnamed[index - named]),
             };
             let passed = passed.map_err(|problem| format!("argument {index}: {problem}"))?;
+            if *transfer == Transfer::Address {
+                uncaptured |= 1u16.unbounded_shl(uses.len() as u32 + u32::from(returns_in_memory));
+            }
             uses.extend(self.send(passed, transfer)?);
         }
+        // The place for the result is made last, so that it can reuse what was only copied.
+        let in_memory = signature.result.filter(|_| returns_in_memory);
+        let in_memory = in_memory.map(|ty| self.temporary(ty)).transpose()?;
+        uses.insert_many(0, in_memory);
         uses.extend(address);
         let mut named_args = None;
         if signature.is_variadic {
@@ -212,12 +216,13 @@ impl FunctionBuilder<'_> {
         let defs: Regs = results.iter().map(|result| self.func.add_reg(result.ty)).collect();
         let args = self.func.add_abis(params.iter().map(|param| param.abi));
         let results = self.func.add_abis(results.iter().map(|result| result.abi));
-        self.emit().call(Call { named_args, ..Call::new(callee, args, results) }, &defs, &uses);
-        match signature.result.zip(lowered.result) {
-            Some((ty, transfer)) if in_memory.is_none() => {
-                self.receive(ty, &transfer, &mut &defs[..]).map(Some)
-            }
-            _ => Ok(in_memory),
+        let effects = Effects { uncaptured, ..Effects::UNKNOWN };
+        let call = Call { named_args, effects, ..Call::new(callee, args, results) };
+        self.emit().call(call, &defs, &uses);
+        let Some((ty, transfer)) = signature.result.zip(lowered.result) else { return Ok(None) };
+        match in_memory {
+            Some(address) => self.read_final(ty, address).map(Some),
+            None => self.receive(ty, &transfer, &mut &defs[..]).map(Some),
         }
     }
 }

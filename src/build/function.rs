@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use legato_abi::Transfer;
 use legato_mir::debug::Scope;
 use legato_mir::{
-    self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, LocationId, Opcode,
-    Position, Reg, Stage,
+    self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, Inlining, LocationId,
+    Opcode, Position, Reg, Regs, Stage,
 };
 
 use super::types::Kind;
@@ -18,14 +18,16 @@ use crate::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
     pub(super) owner: Owner,
-    /// For a struct or an array, the address of a copy that nothing writes.
+    /// For a large struct or array, the address of a copy that nothing writes.
     pub(super) reg: Reg,
+    /// For a small one, the index of its registers in [`FunctionBuilder::leaves`].
+    pub(super) leaves: Option<u32>,
     pub(super) ty: Type,
 }
 
 impl Value {
     pub(super) const NONE: Value =
-        Value { owner: Owner::NOBODY, reg: Reg::FIRST, ty: Type(Kind::Invalid) };
+        Value { owner: Owner::NOBODY, reg: Reg::FIRST, leaves: None, ty: Type(Kind::Invalid) };
 
     /// Its type. That of every pointer is [`Type::PTR`].
     pub fn ty(self) -> Type {
@@ -90,6 +92,8 @@ pub struct FunctionBuilder<'a> {
     /// Whether each block has been entered, and so has a place in the layout.
     is_placed: IdVec<mir::Block, bool>,
     pub(super) arguments: Vec<Value>,
+    /// The registers of each small struct or array.
+    pub(super) leaves: Vec<Regs>,
     /// How the result leaves, if there is one.
     pub(super) result: Option<Transfer>,
     /// The `va_list` of a variadic function.
@@ -99,6 +103,7 @@ pub struct FunctionBuilder<'a> {
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
     pub(super) variable_names: HashSet<String>,
+    inlining: Inlining,
     is_finished: bool,
 }
 
@@ -114,11 +119,13 @@ impl<'a> FunctionBuilder<'a> {
             func,
             is_placed: IdVec::filled(1, true),
             arguments: Vec::new(),
+            leaves: Vec::new(),
             result: None,
             va_list: None,
             location: None,
             outer_scopes: Vec::new(),
             variable_names: HashSet::new(),
+            inlining: Inlining::Auto,
             is_finished: false,
         };
         builder.module.attempt((), |module| module.mark_defined(module.symbol(function)?));
@@ -129,6 +136,17 @@ impl<'a> FunctionBuilder<'a> {
     /// The module, to declare more in it meanwhile.
     pub fn module(&mut self) -> &mut ModuleBuilder {
         self.module
+    }
+
+    /// Has `-O2` replace calls of this function by its body wherever it can, whatever that costs.
+    pub fn always_inline(&mut self) {
+        self.inlining = Inlining::Always;
+    }
+
+    /// Keeps each call of this function a call. Of this and [`always_inline`](Self::always_inline),
+    /// the last one counts.
+    pub fn never_inline(&mut self) {
+        self.inlining = Inlining::Never;
     }
 
     /// A new block, which can be branched to before it is entered.
@@ -205,7 +223,8 @@ impl<'a> FunctionBuilder<'a> {
             return Err(error.clone());
         }
         let program = &mut self.module.program;
-        program.module.functions.push(Definition::new(self.symbol, Align::ONE, Position::NONE));
+        let definition = Definition::new(self.symbol, Align::ONE, Position::NONE);
+        program.module.functions.push(Definition { inlining: self.inlining, ..definition });
         program.bodies.push(std::mem::take(&mut self.func));
         Ok(())
     }
@@ -237,7 +256,7 @@ impl<'a> FunctionBuilder<'a> {
     }
 
     pub(super) fn value(&self, ty: Type, reg: Reg) -> Value {
-        Value { owner: self.owner, reg, ty: ty.erased() }
+        Value { owner: self.owner, reg, leaves: None, ty: ty.erased() }
     }
 
     /// The register of a value that must have this type.

@@ -1,12 +1,10 @@
 //! Addresses, loads and stores.
 
-use legato_mir::{self as mir, Align, Imm, Mem, Opcode, Reg, Regs, Slot, StackSlot};
+use legato_mir::{self as mir, Align, Imm, Mem, Opcode, Reg, Regs};
 
 use super::layout::container;
+use super::pieces::Piece;
 use super::{FunctionBuilder, Outcome, Symbol, Type, Value};
-
-/// An aggregate of up to so many scalars is copied one by one, so that it can live in registers.
-const FEW_LEAVES: usize = 8;
 
 impl FunctionBuilder<'_> {
     /// The address of a function or a global.
@@ -105,48 +103,28 @@ impl FunctionBuilder<'_> {
         self.value(Type::PTR, address)
     }
 
-    /// An aggregate's slot has whole words, as its pieces in registers do.
-    pub(super) fn add_slot(&mut self, ty: Type) -> Outcome<Slot> {
-        let layout = self.module.types.layout(ty)?;
-        let size = if ty.in_register().is_some() {
-            layout.size
-        } else {
-            layout.size.max(1).next_multiple_of(mir::Type::P0.bytes())
-        };
-        Ok(self.func.slots.push(StackSlot { size, align: layout.align }))
-    }
-
-    /// An aggregate that is yet to be filled in.
-    pub(super) fn temporary(&mut self, ty: Type) -> Outcome<Value> {
-        let slot = self.add_slot(ty)?;
-        let address = self.emit().frame_index(slot);
-        Ok(self.value(ty, address))
-    }
-
     pub(super) fn read(&mut self, ty: Type, address: Reg) -> Outcome<Value> {
-        let Some(scalar) = ty.in_register() else {
-            let copy = self.temporary(ty)?;
-            self.write(copy.reg, self.value(ty, address))?;
-            return Ok(copy);
-        };
-        let stored = self.emit().load(address, unaligned(container(scalar)));
-        self.converted(self.value(ty.reshaped(container(scalar)), stored), ty)
+        if let Some(scalar) = ty.in_register() {
+            let stored = self.emit().load(address, unaligned(container(scalar)));
+            return self.converted(self.value(ty.reshaped(container(scalar)), stored), ty);
+        }
+        if let Some(leaves) = self.leaves_of(ty)? {
+            let values = self.load_pieces(address, &leaves);
+            return Ok(self.small_aggregate(ty, values));
+        }
+        let copy = self.copy_to_temporary(self.value(ty, address))?;
+        Ok(self.value(ty, copy))
     }
 
     pub(super) fn write(&mut self, address: Reg, value: Value) -> Outcome<()> {
         self.owner.check(value.owner, "value")?;
         if let Some(scalar) = value.ty.in_register() {
-            let stored = self.converted(value, value.ty.reshaped(container(scalar)))?.reg;
+            let stored = self.as_stored(value)?;
             self.emit().store(stored, address, unaligned(container(scalar)));
-            return Ok(());
-        }
-        let layout = self.module.types.layout(value.ty)?;
-        if (1..=FEW_LEAVES).contains(&layout.leaves.len()) {
-            let leaves = layout.leaves.to_vec();
-            let pieces = self.load_pieces(value.reg, &leaves);
-            self.store_pieces(address, &leaves, &pieces);
+        } else if let Some((leaves, values)) = self.leaves_of(value.ty)?.zip(self.leaves(value)) {
+            self.store_pieces(address, &leaves, &values);
         } else {
-            let size = layout.size;
+            let size = self.module.types.layout(value.ty)?.size;
             let mut builder = self.emit();
             let uses = [address, value.reg, builder.constant(mir::Type::I64, size.into())];
             builder.inst(Opcode::Memcpy, &[], &uses, Imm::None);
@@ -154,16 +132,22 @@ impl FunctionBuilder<'_> {
         Ok(())
     }
 
-    pub(super) fn load_pieces(&mut self, base: Reg, pieces: &[(u32, mir::Type)]) -> Regs {
+    /// A scalar or a vector as memory holds it.
+    pub(super) fn as_stored(&mut self, value: Value) -> Outcome<Reg> {
+        let stored = value.ty.reshaped(container(self.func.ty(value.reg)));
+        Ok(self.converted(value, stored)?.reg)
+    }
+
+    pub(super) fn load_pieces(&mut self, base: Reg, pieces: &[Piece]) -> Regs {
         let mut builder = self.emit();
-        let load = |&(offset, ty): &(u32, mir::Type)| {
+        let load = |&(offset, ty): &Piece| {
             let address = builder.offset(base, offset.into());
             builder.load(address, unaligned(ty))
         };
         pieces.iter().map(load).collect()
     }
 
-    pub(super) fn store_pieces(&mut self, base: Reg, pieces: &[(u32, mir::Type)], values: &[Reg]) {
+    pub(super) fn store_pieces(&mut self, base: Reg, pieces: &[Piece], values: &[Reg]) {
         let mut builder = self.emit();
         for (&(offset, ty), &value) in pieces.iter().zip(values) {
             let address = builder.offset(base, offset.into());

@@ -2,12 +2,14 @@
 //!
 //! No call fails on its own: the first misuse is kept, and `finish` gives it as an error.
 
+mod aggregates;
 mod arithmetic;
 mod calls;
 mod data;
 mod function;
 mod layout;
 mod memory;
+mod pieces;
 mod types;
 mod values;
 mod variables;

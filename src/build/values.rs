@@ -54,6 +54,14 @@ impl FunctionBuilder<'_> {
                 f.such_that(condition, "a bool", |ty| ty.element() == mir::Type::I1)?;
             let yes = f.typed(if_true, if_true.ty)?;
             let no = f.typed(if_false, if_true.ty)?;
+            if let Some((yes, no)) = f.leaves(if_true).zip(f.leaves(if_false)) {
+                f.typed(f.value(Type::plain(f.func.ty(condition)), condition), Type::BOOL)?;
+                let mut builder = f.emit();
+                let chosen =
+                    yes.iter().zip(&no).map(|(&yes, &no)| builder.select(condition, yes, no));
+                let chosen = chosen.collect();
+                return Ok(f.small_aggregate(if_true.ty, chosen));
+            }
             let result = f.emit().select(condition, yes, no);
             Ok(f.value(if_true.ty, result))
         })
@@ -91,10 +99,8 @@ impl FunctionBuilder<'_> {
     /// Field or element `index` of a struct or an array.
     pub fn member(&mut self, value: Value, index: usize) -> Value {
         self.make("member", |f| {
-            let base = f.typed(value, value.ty)?;
-            let (offset, ty) = f.module.types.member(value.ty, index)?;
-            let address = f.emit().offset(base, offset.into());
-            f.read(ty, address)
+            f.typed(value, value.ty)?;
+            f.member_of(value, index)
         })
     }
 
@@ -172,17 +178,6 @@ impl FunctionBuilder<'_> {
         };
         let result = self.emit().wide_constant(scalar, word);
         Ok(self.value(ty, result))
-    }
-
-    fn aggregate(&mut self, ty: Type, members: &[Value]) -> Outcome<Value> {
-        let whole = self.temporary(ty)?;
-        for (index, &member) in members.iter().enumerate() {
-            let (offset, expected) = self.module.types.member(ty, index)?;
-            self.typed(member, expected)?;
-            let address = self.emit().offset(whole.reg, offset.into());
-            self.write(address, member)?;
-        }
-        Ok(whole)
     }
 
     pub(super) fn converted(&mut self, value: Value, ty: Type) -> Outcome<Value> {

@@ -1,10 +1,11 @@
 //! Variables, and the source locations and scopes that a debugger shows them in.
 //!
 //! A variable is a stack slot. Those whose address is not kept become SSA values when the function
-//! is handed to the compiler, unless a debugger is to see them.
+//! is handed to the compiler, unless a debugger is to see them. Of the others, those whose address
+//! does not escape share their memory where they can. Scopes matter only to a debugger.
 
 use legato_mir::debug::{self, Location, RoutineInfo, ScopeInfo};
-use legato_mir::{InputLocation, Position, Reg, Slot};
+use legato_mir::{InputLocation, Position, Reg, Slot, StackSlot};
 
 use super::{File, FunctionBuilder, Outcome, Owner, Type, Value};
 
@@ -118,7 +119,9 @@ impl FunctionBuilder<'_> {
     }
 
     fn add_variable(&mut self, name: &str, ty: Type, parameter: Option<u32>) -> Outcome<Variable> {
-        let slot = self.add_slot(ty)?;
+        let layout = self.module.types.layout(ty)?;
+        let slot =
+            self.func.slots.push(StackSlot { size: layout.size.max(1), align: layout.align });
         let is_described = self.module.location.is_some() && !name.is_empty();
         // A namesake hides the earlier variable only from here on.
         if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {

@@ -40,7 +40,7 @@ passes! { |w, observer|
     Combine  "simplify-cfg.1"       O2         => w.optimize(observer, |func, cx| optimizer::simplify_cfg(func, cx.analyses));
     Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
 
-    Combine  "stack-coloring"       O1         => optimizer::color_stack_slots(&mut w.func, &mut w.analyses);
+    Combine  "stack-coloring"       O1         => color_stack_slots(w);
     Combine  "prelegalize-combine"  O1         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
     Combine  "merge-stores"         O1         => optimizer::merge_stores(&mut w.func, &mut w.analyses);
     Combine  "simplify-cfg"         O1         => optimizer::simplify_cfg(&mut w.func, &mut w.analyses);
@@ -87,6 +87,14 @@ fn verify_input<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
     worker.verify(Stage::Generic)?;
     verify_assembly_operands(&worker.func, worker.target.rules().registers())?;
     legato_isel::bind_target_ops(worker.target, &mut worker.func)
+}
+
+fn color_stack_slots<T: Target>(worker: &mut Worker<T>) {
+    if worker.options.chosen_level() == Level::O2 {
+        optimizer::color_all_stack_slots(&mut worker.func, &mut worker.analyses, false);
+    } else {
+        optimizer::color_stack_slots(&mut worker.func, &mut worker.analyses);
+    }
 }
 
 fn split_conditions<T: Target>(worker: &mut Worker<T>) {

@@ -1,0 +1,166 @@
+//! Stack colouring: lets stack slots whose lifetimes do not overlap share their memory.
+//!
+//! The instructions are numbered in reverse postorder, and each slot gets one interval that covers
+//! every place where it may be live. A linear scan over the intervals then assigns the memory. The
+//! lifetime markers are removed.
+//!
+//! There are two ways to know where a slot is live. [`marked`] follows the markers, and so suits a
+//! slot whose address escapes. [`inferred`] follows the accesses of a slot whose address does not.
+
+mod inferred;
+mod marked;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use legato_mir::cfg::{Analyses, Cfg};
+use legato_mir::{Block, Function, Id, IdVec, Imm, Inst, Opcode, Slot, StackSlot};
+
+/// So many blocks are visited for each instruction of the function. Further slots stay apart.
+const VISITS_PER_INSTRUCTION: usize = 8;
+
+/// The numbers of two instructions, and all between them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Interval {
+    first: u32,
+    last: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Marker {
+    slot: Slot,
+    number: u32,
+    block: Block,
+    inst: Inst,
+}
+
+/// What the searches for the intervals share.
+struct Search<'a> {
+    func: &'a Function,
+    cfg: &'a Cfg,
+    extents: IdVec<Block, Interval>,
+    /// The last slot whose search has reached each block.
+    visited_for: IdVec<Block, Option<Slot>>,
+    budget: usize,
+}
+
+/// Colours the slots that have lifetime markers.
+pub fn color_stack_slots(func: &mut Function, analyses: &mut Analyses) {
+    if !func.slots.is_empty() {
+        // A debugger is told where each variable lies.
+        let is_debugged = !func.debug.variables.is_empty();
+        let intervals = take_lifetimes(func, analyses, false);
+        if !is_debugged {
+            share_memory(func, intervals);
+        }
+    }
+}
+
+/// Also colours the slots whose addresses do not escape, with or without markers.
+///
+/// With `keeps_variables`, each slot that a debugger knows stays apart. Without, the debugger loses
+/// sight of a variable that shares its memory.
+pub fn color_all_stack_slots(func: &mut Function, analyses: &mut Analyses, keeps_variables: bool) {
+    let mut slots = func.slots.iter();
+    if !slots.any(|slot| slot.size > 0) {
+        return;
+    }
+    let mut intervals = take_lifetimes(func, analyses, true);
+    if keeps_variables {
+        let mut is_variable = IdVec::filled(func.slots.len(), false);
+        for variable in &func.debug.variables {
+            is_variable[variable.slot] = true;
+        }
+        intervals.retain(|&(_, slot)| !is_variable[slot]);
+    }
+    share_memory(func, intervals);
+}
+
+/// Finds the slots' intervals, and erases the markers.
+fn take_lifetimes(
+    func: &mut Function,
+    analyses: &mut Analyses,
+    infers: bool,
+) -> Vec<(Interval, Slot)> {
+    let cfg = analyses.cfg(func);
+    let mut markers = Vec::new();
+    let mut extents = IdVec::filled(func.block_count(), Interval::default());
+    let mut number = 0;
+    for &block in cfg.reverse_postorder() {
+        let first = number + 1;
+        for inst in func.insts(block) {
+            number += 1;
+            if matches!(func[inst].opcode, Opcode::LifetimeStart | Opcode::LifetimeEnd) {
+                markers.push(Marker { slot: func[inst].imm.slot(), number, block, inst });
+            }
+        }
+        extents[block] = Interval { first, last: number };
+    }
+    markers.sort_unstable_by_key(|marker| (marker.slot, marker.number));
+
+    let mut search = Search {
+        func,
+        cfg,
+        extents,
+        visited_for: IdVec::filled(func.block_count(), None),
+        budget: VISITS_PER_INSTRUCTION * number as usize,
+    };
+    let has_several = func.slots.iter().filter(|slot| slot.size > 0).nth(1).is_some();
+    let mut intervals =
+        if infers && has_several { inferred::intervals(&mut search) } else { Vec::new() };
+    let inferred_count = intervals.len();
+    for markers in markers.chunk_by(|first, second| first.slot == second.slot) {
+        let slot = markers[0].slot;
+        let inferred = intervals[..inferred_count].binary_search_by_key(&slot, |&(_, slot)| slot);
+        if func.slots[slot].size > 0
+            && inferred.is_err()
+            && let Some(interval) = marked::interval(&mut search, markers)
+        {
+            intervals.push((interval, slot));
+        }
+    }
+    for marker in &markers {
+        func.erase(marker.inst);
+    }
+    intervals
+}
+
+/// Gives each slot, in order of their starts, the largest earlier one that is free by then.
+fn share_memory(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
+    // `longjmp` takes paths that are not seen here.
+    if intervals.len() < 2 || func.returns_twice {
+        return;
+    }
+    intervals.sort_unstable();
+    let mut colors: IdVec<Slot, Option<Slot>> = IdVec::filled(func.slots.len(), None);
+    let mut is_shared = IdVec::filled(func.slots.len(), false);
+    let mut busy_until: BinaryHeap<Reverse<(u32, Slot)>> = BinaryHeap::new();
+    let mut free_by_size: BinaryHeap<(u32, Slot)> = BinaryHeap::new();
+    for (interval, slot) in intervals {
+        while let Some(&Reverse((last, color))) = busy_until.peek()
+            && last < interval.first
+        {
+            busy_until.pop();
+            free_by_size.push((func.slots[color].size, color));
+        }
+        let color = free_by_size.pop().map_or(slot, |(_, color)| color);
+        let needed = std::mem::replace(&mut func.slots[slot], StackSlot::EMPTY);
+        let shared = &mut func.slots[color];
+        shared.size = shared.size.max(needed.size);
+        shared.align = shared.align.max(needed.align);
+        colors[slot] = Some(color);
+        is_shared[color] |= color != slot;
+        busy_until.push(Reverse((interval.last, color)));
+    }
+    for inst in (0..func.inst_count()).map(Inst::new) {
+        if let Imm::Slot(slot) = func[inst].imm
+            && let Some(color) = colors[slot]
+        {
+            func.set_imm(inst, Imm::Slot(color));
+        }
+    }
+    // To a debugger, a variable in an empty slot is optimized away.
+    for variable in func.debug.variables.iter_mut().filter(|variable| is_shared[variable.slot]) {
+        variable.slot = func.slots.push(StackSlot::EMPTY);
+    }
+}
