@@ -3,14 +3,17 @@
 
 mod builder;
 mod intrinsics;
+mod modules;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use legato::Pass;
 use legato_testing::differential::calls::{Calls, Route};
 use legato_testing::differential::intrinsics::Intrinsics;
 use legato_testing::differential::ir::RandomIr;
 use legato_testing::differential::loops::Loops;
+use legato_testing::differential::programs::Programs;
 use legato_testing::differential::test;
 use legato_testing::suite::{MACHINES, Suite};
 
@@ -25,6 +28,13 @@ fn main() -> ExitCode {
         suite.add(name.clone(), &Intrinsics::tools(machine), move || {
             let (signatures, features) = intrinsics::of(machine);
             test(&name, &Intrinsics::new(legato(), machine, signatures, features), 1000);
+        });
+        let name = format!("programs/clang/{}", machine.name);
+        suite.add(name.clone(), &Programs::tools(machine), move || {
+            test(&name, &Programs::new(legato(), mir_passes(), machine), 100);
+        });
+        suite.add(format!("programs/builder/{}", machine.name), &[], move || {
+            modules::test(machine.triple.parse().unwrap(), &mir_passes(), 200);
         });
         let routes =
             [("clang", Route::Clang(legato())), ("builder", Route::Builder(builder::build))];
@@ -42,6 +52,12 @@ fn main() -> ExitCode {
         }
     }
     suite.run()
+}
+
+/// The passes that leave MIR, from the last one that only reads it.
+fn mir_passes() -> Vec<&'static str> {
+    let phases = Pass::ALL.iter().filter(|phase| (Pass::Verify..=Pass::Tidy).contains(phase));
+    phases.flat_map(|phase| phase.parts()).collect()
 }
 
 /// The command under test.

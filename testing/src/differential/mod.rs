@@ -19,6 +19,7 @@ pub mod calls;
 pub mod intrinsics;
 pub mod ir;
 pub mod loops;
+pub mod programs;
 mod runtime;
 
 use std::fmt;
@@ -72,6 +73,11 @@ pub trait Generator {
 
     /// What a prepared batch prints when each of the further peers compiles it.
     fn run_peers(&self, batch: &Batch) -> Vec<Outcome<Lines>>;
+
+    /// The pass that makes a prepared batch of one function go wrong, if that can be told.
+    fn blame(&self, _batch: &Batch, _options: Options, _expected: &str) -> Option<&'static str> {
+        None
+    }
 }
 
 /// Tests `LEGATO_FUNCTIONS` functions, or else `default_count`, and panics if legato is wrong.
@@ -195,9 +201,11 @@ impl Campaign<'_> {
         }
         let is_right_alone = agrees(&self.generator.run_legato(&batch, options));
         let note = if is_right_alone { " (only among the others of its batch)" } else { "" };
+        let blamed = self.generator.blame(&batch, options, expected);
+        let pass = blamed.map_or(String::new(), |pass| format!(", after {pass}"));
         let folder = batch.keep();
         self.faults.push(format!(
-            "seed {seed}, {options}, in {}{note}: expected {expected:?}, found {found:?}",
+            "seed {seed}, {options}{pass}, in {}{note}: expected {expected:?}, found {found:?}",
             folder.display()
         ));
     }

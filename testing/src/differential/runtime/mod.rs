@@ -13,6 +13,7 @@ const MAIN: &str = include_str!("main.c");
 pub struct Runtime {
     pub machine: Machine,
     driver: &'static str,
+    linker: &'static str,
     files: Batch,
 }
 
@@ -28,12 +29,17 @@ impl Runtime {
         files.write("hostile.s", format!("{assembly}{}", symbols()));
         let arguments = ["-O2", "-Wall", "-Werror", "-r", "main.c", "driver.c", "hostile.s"];
         files.compile(machine.gcc, &arguments).unwrap();
-        Runtime { machine, driver, files }
+        Runtime { machine, driver, linker: machine.gcc, files }
+    }
+
+    /// The same for batches in C++.
+    pub(super) fn for_cpp(self) -> Runtime {
+        Runtime { linker: self.machine.gxx, ..self }
     }
 
     /// Links an object of the batch, and runs it.
     pub fn run(&self, batch: &Batch, object: &str) -> Outcome<Lines> {
-        let mut linker = Command::new(self.machine.gcc);
+        let mut linker = Command::new(self.linker);
         linker.arg(object).arg(self.files.path("peer.o"));
         batch.execute(linker.args(["-lm", "-Wl,--fatal-warnings", "-o", "program"]))?;
         let printed = batch.execute(&mut self.machine.command(batch.path("program")))?;
