@@ -1,4 +1,4 @@
-//! How fast and how large the compiled programs are, beside those of `llc -O2`.
+//! How fast and how large the compiled programs are, beside those of `llc -O2` and `clang -O2`.
 
 use std::path::Path;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use legato_benches::{Table, geometric_mean};
 
-use crate::programs::{self, Program};
+use crate::programs::{self, Front, Program};
 use crate::tools::{Backend, Legato, cached, llvm, measure, output};
 
 const ROUNDS: usize = 7;
@@ -17,14 +17,20 @@ struct Outcome {
 }
 
 pub fn run(legato: &Legato) -> Result<()> {
-    let backends = Backend::installed();
+    compare(legato, &Backend::FOR_UNOPTIMIZED, Front::Unoptimized)?;
+    compare(legato, &Backend::installed(), Front::O2)
+}
+
+fn compare(legato: &Legato, backends: &[Backend], front: Front) -> Result<()> {
     let mut rows = Vec::new();
     for program in &programs::ALL {
         eprintln!("running {}", program.name);
-        rows.push(build_and_run(legato, &backends, program)?);
+        rows.push(build_and_run(legato, backends, program, front)?);
     }
-    ratios("Run time", &backends, &rows, |outcome| outcome.seconds).record("run")?;
-    ratios("Bytes of code", &backends, &rows, |outcome| outcome.bytes).record("size")
+    let times = ratios("Run time", backends, &rows, |outcome| outcome.seconds);
+    times.record(&format!("run{}", front.suffix()))?;
+    let sizes = ratios("Bytes of code", backends, &rows, |outcome| outcome.bytes);
+    sizes.record(&format!("size{}", front.suffix()))
 }
 
 /// The outcome of `program` under each back end that accepts it. All must print the same.
@@ -32,8 +38,9 @@ fn build_and_run(
     legato: &Legato,
     backends: &[Backend],
     program: &Program,
+    front: Front,
 ) -> Result<Vec<Option<Outcome>>> {
-    let module = program.module("-O2")?;
+    let module = program.module(front)?;
     let object = cached("code.o")?;
     let mut sizes = Vec::new();
     let mut commands = Vec::new();

@@ -7,30 +7,33 @@ use anyhow::{Context, Result};
 use legato_benches::{Table, geometric_mean, in_project, is_recording, median};
 
 use crate::chart;
-use crate::programs::{self, SQLITE};
+use crate::programs::{self, Front, SQLITE};
 use crate::tools::{Backend, Cost, Legato, cached, measure, output};
 
-const LEVELS: [&str; 2] = ["-O0", "-O2"];
+/// Each level, with the IR that it is meant for.
+const LEVELS: [(&str, Front); 3] =
+    [("-O0", Front::O2), ("-O1", Front::O2), ("-O2", Front::Unoptimized)];
 const ROUNDS: usize = 3;
 /// For the measurements of legato alone, which are quick.
 const RUNS: usize = 15;
 
 pub fn run(legato: &Legato) -> Result<()> {
     let mut backends = Backend::installed();
-    compare(legato, &backends, "-O2")?;
+    compare(legato, &backends, Front::O2)?;
+    compare(legato, &Backend::FOR_UNOPTIMIZED, Front::Unoptimized)?;
     // Nobody gives unoptimized IR to an optimizing code generator.
-    backends.retain(|backend| !matches!(backend, Backend::Legato("-O2") | Backend::Llc("-O2")));
-    compare(legato, &backends, "-O0")?;
+    backends.retain(|backend| !matches!(backend, Backend::Legato("-O1") | Backend::Llc("-O2")));
+    compare(legato, &backends, Front::O0)?;
     passes(legato)?;
     threads(legato)
 }
 
-/// Measures each back end on the IR that clang makes of each program at the level `front`.
-fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
+/// Measures each back end on the IR that clang makes of each program in the manner of `front`.
+fn compare(legato: &Legato, backends: &[Backend], front: Front) -> Result<()> {
     let modules: Result<Vec<_>> = programs::ALL.iter().map(|it| it.module(front)).collect();
     let modules = modules?;
     let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
-    let mut table = Table::new(&format!("IR from clang {front}"), &names);
+    let mut table = Table::new(&front.title(), &names);
     let mut rows = Vec::new();
     for (program, module) in programs::ALL.iter().zip(&modules) {
         let costs = costs(legato, backends, module)?;
@@ -40,7 +43,7 @@ fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
         rows.push(costs);
     }
     for (base, backend) in backends.iter().enumerate() {
-        if let Backend::Llc(_) = backend {
+        if let Backend::Llc(_) | Backend::Clang = backend {
             let cell = |column| match mean_time_ratio(&rows, column, base) {
                 Some(ratio) => format!("{ratio:.3}"),
                 None => String::new(),
@@ -48,10 +51,10 @@ fn compare(legato: &Legato, backends: &[Backend], front: &str) -> Result<()> {
             table.row(&format!("**Time beside {}**", names[base]), (0..backends.len()).map(cell));
         }
     }
-    if is_recording() && front == "-O2" {
+    if is_recording() && front == Front::O2 {
         draw_chart(&names, &rows[0])?;
     }
-    table.record(&format!("compile{front}"))
+    table.record(&format!("compile{}", front.suffix()))
 }
 
 /// What compiling `module` costs with each back end that accepts it.
@@ -89,15 +92,20 @@ fn draw_chart(names: &[String], costs: &[Option<Cost>]) -> Result<()> {
 
 /// The time of each phase on SQLite, for each instruction of its LLVM IR.
 fn passes(legato: &Legato) -> Result<()> {
-    let module = SQLITE.module("-O2")?;
     let object = cached("out.o")?;
     let is_instruction = |line: &&str| line.starts_with("  ") && !line.starts_with("   ");
-    let count = fs::read_to_string(&module)?.lines().filter(is_instruction).count() as f64;
+    let mut inputs = Vec::new();
+    for (level, front) in LEVELS {
+        let module = SQLITE.module(front)?;
+        let count = fs::read_to_string(&module)?.lines().filter(is_instruction).count() as f64;
+        inputs.push((level, module, count));
+    }
     // For each pass, its times at each level.
-    let mut passes: Vec<(String, [Vec<f64>; 2])> = Vec::new();
+    let mut passes: Vec<(String, [Vec<f64>; LEVELS.len()])> = Vec::new();
     // The levels take turns. -O2 starts, since it has all passes and so fixes the order of the rows.
-    for (column, level) in LEVELS.into_iter().enumerate().rev().cycle().take(2 * RUNS) {
-        let (_, report) = output(legato.command(level, 1, &module, &object).arg("--time-passes"))?;
+    let turns = inputs.iter().enumerate().rev().cycle().take(LEVELS.len() * RUNS);
+    for (column, (level, module, count)) in turns {
+        let (_, report) = output(legato.command(level, 1, module, &object).arg("--time-passes"))?;
         // The passes of a phase are indented under it.
         for line in report.lines().filter(|line| !line.contains(" ms    ")) {
             let (time, name) = line.split_once(" ms ").context("a pass has no time")?;
@@ -108,7 +116,8 @@ fn passes(legato: &Legato) -> Result<()> {
             passes[index].1[column].push(time.trim().parse::<f64>()? * 1e6 / count);
         }
     }
-    let mut table = Table::new(&format!("Nanoseconds for each of {count} instructions"), LEVELS);
+    let columns = inputs.iter().map(|(level, _, count)| format!("{level}, of {count}"));
+    let mut table = Table::new("Nanoseconds for each instruction", columns);
     for (name, levels) in passes {
         let cell = |times: Vec<f64>| if times.is_empty() { 0.0 } else { median(times).round() };
         table.row(name.trim(), levels.map(cell));
@@ -118,10 +127,10 @@ fn passes(legato: &Legato) -> Result<()> {
 
 /// What a second thread gains on SQLite.
 fn threads(legato: &Legato) -> Result<()> {
-    let module = SQLITE.module("-O2")?;
     let object = cached("out.o")?;
     let mut table = Table::new("SQLite", ["One thread", "Two threads", "Speed-up"]);
-    for level in LEVELS {
+    for (level, front) in LEVELS {
+        let module = SQLITE.module(front)?;
         let mut commands = [1, 2].map(|threads| legato.command(level, threads, &module, &object));
         let costs = measure(&mut commands, RUNS)?;
         let one = costs[0].wall_seconds * 1e3;

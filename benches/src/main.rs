@@ -7,6 +7,7 @@ mod programs;
 mod scale;
 mod shapes;
 mod tools;
+mod toys;
 
 use anyhow::{Result, bail};
 
@@ -14,8 +15,9 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("compile") => compile::run(&tools::Legato::build()?),
         Some("code") => code::run(&tools::Legato::build()?),
+        Some("toys") => toys::run(&tools::Legato::build()?),
         Some("scale") => scale::run(&tools::Legato::build()?),
         Some("scale-counted") => scale::run_counted(&tools::Legato::build()?),
-        _ => bail!("usage: legato-benches compile|code|scale|scale-counted [--record]"),
+        _ => bail!("usage: legato-benches compile|code|toys|scale|scale-counted [--record]"),
     }
 }

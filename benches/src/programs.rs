@@ -9,6 +9,41 @@ use legato_benches::in_project;
 
 use crate::tools::{cached, llvm, output};
 
+/// How clang makes the IR.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Front {
+    O0,
+    O2,
+    /// With the hints of `-O2` but with no pass run, as from a front end that has no optimizer.
+    Unoptimized,
+}
+
+impl Front {
+    /// How the names of its modules and tables end.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Front::O0 => "-O0",
+            Front::O2 => "-O2",
+            Front::Unoptimized => "-unoptimized",
+        }
+    }
+
+    pub fn title(self) -> String {
+        match self {
+            Front::Unoptimized => "Unoptimized IR".into(),
+            _ => format!("IR from clang {}", self.suffix()),
+        }
+    }
+
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Front::O0 => &["-O0"],
+            Front::O2 => &["-O2"],
+            Front::Unoptimized => &["-O2", "-Xclang", "-disable-llvm-passes"],
+        }
+    }
+}
+
 pub struct Program {
     pub name: &'static str,
     package: &'static str,
@@ -60,9 +95,9 @@ pub const ALL: [Program; 5] = [
 ];
 
 impl Program {
-    /// The whole program as one module, which clang makes at `level` the first time.
-    pub fn module(&self, level: &str) -> Result<PathBuf> {
-        let module = cached(&format!("{}{level}.ll", self.name))?;
+    /// The whole program as one module, which clang makes the first time.
+    pub fn module(&self, front: Front) -> Result<PathBuf> {
+        let module = cached(&format!("{}{}.ll", self.name, front.suffix()))?;
         if module.exists() {
             return Ok(module);
         }
@@ -72,7 +107,7 @@ impl Program {
         for (index, unit) in self.units(&root)?.iter().enumerate() {
             let part = cached(&format!("part{index}.bc"))?;
             let mut clang = llvm("clang");
-            clang.args([level, "-c", "-emit-llvm", "-fPIE", "-w"]);
+            clang.args(front.flags()).args(["-c", "-emit-llvm", "-fPIE", "-w"]);
             clang.args(self.definitions.iter().map(|definition| format!("-D{definition}")));
             output(clang.arg("-I").arg(root.join(self.folders[0])).arg(unit).arg("-o").arg(&part))?;
             link.arg(part);

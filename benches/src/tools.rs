@@ -104,14 +104,20 @@ impl Legato {
 pub enum Backend {
     Legato(&'static str),
     Llc(&'static str),
+    /// `clang -O2`: LLVM's optimizer and its code generator.
+    Clang,
     Tpde,
 }
 
 impl Backend {
-    /// All that are installed, with `llc -O2` last.
+    /// Those that optimize their input, and `-O1` to show what that gains. `clang -O2` is last.
+    pub const FOR_UNOPTIMIZED: [Backend; 3] =
+        [Backend::Legato("-O1"), Backend::Legato("-O2"), Backend::Clang];
+
+    /// All code generators that are installed, with `llc -O2` last.
     pub fn installed() -> Vec<Backend> {
         use Backend::*;
-        let all = [Legato("-O0"), Legato("-O2"), Tpde, Llc("-O0"), Llc("-O2")];
+        let all = [Legato("-O0"), Legato("-O1"), Tpde, Llc("-O0"), Llc("-O2")];
         all.into_iter().filter(|&backend| backend != Tpde || is_installed("tpde-llc")).collect()
     }
 
@@ -119,6 +125,7 @@ impl Backend {
         match self {
             Backend::Legato(level) => format!("legato {level}"),
             Backend::Llc(level) => format!("llc {level}"),
+            Backend::Clang => "clang -O2".into(),
             Backend::Tpde => "tpde-llc".into(),
         }
     }
@@ -128,10 +135,13 @@ impl Backend {
         let mut command = match self {
             Backend::Legato(level) => return legato.command(level, 1, input, object),
             Backend::Llc(_) => llvm("llc"),
+            Backend::Clang => llvm("clang"),
             Backend::Tpde => Command::new("tpde-llc"),
         };
         if let Backend::Llc(level) = self {
             command.args([level, "-filetype=obj", "-relocation-model=pic"]);
+        } else if self == Backend::Clang {
+            command.args(["-O2", "-c", "-w", "-fPIE"]);
         }
         command.arg(input).arg("-o").arg(object);
         command
