@@ -1,0 +1,275 @@
+//! Brings loops into the canonical form that the [parent module](super) describes.
+
+use std::collections::BTreeMap;
+
+use legato_mir::cfg::Profile;
+use legato_mir::{Block, Builder, Cursor, Function, IdVec, Inst, Opcode, Reg};
+
+use super::nest::{Loop, Owners, add_phi, terminator};
+use crate::Context;
+use crate::edges::redirect;
+use crate::ssa::Variable;
+
+/// A loop with more back edges dispatches, as an interpreter's does. A shared latch would slow it.
+const MAX_LATCHES: usize = 8;
+/// A branch with more targets is not searched for the edge to a loop.
+const MAX_TARGETS: usize = 512;
+/// A limit on a loop's exit edges times the uses of its values outside, which bounds the phis.
+const MAX_CLOSING_WORK: usize = 4096;
+
+/// Finds the reducible loops that have just `height` levels of others inside.
+pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Owners {
+    let Profile { cfg, loops, dominators, .. } = profile;
+    let order = cfg.reverse_postorder();
+    let mut heights = IdVec::filled(func.block_count(), 0);
+    for &block in order.iter().rev() {
+        if loops.header(block) == Some(block)
+            && let Some(outer) = loops.outer(block)
+        {
+            heights[outer] = u32::max(heights[outer], heights[block] + 1);
+        }
+    }
+    let mut owners = Owners::filled(func.block_count(), None);
+    let mut irreducible = Vec::new();
+    for &block in order {
+        let is_wanted = loops.header(block) == Some(block) && heights[block] == height;
+        owners[block] = match loops.enclosing(block) {
+            _ if is_wanted => Some(block),
+            enclosing => enclosing.and_then(|header| owners[header]),
+        };
+        irreducible.extend(owners[block].filter(|&header| !dominators.dominates(header, block)));
+    }
+    disown(&mut owners, irreducible);
+    owners
+}
+
+/// Forgets the loops with these headers.
+fn disown(owners: &mut Owners, mut headers: Vec<Block>) {
+    if headers.is_empty() {
+        return;
+    }
+    headers.sort_unstable();
+    for owner in owners.iter_mut() {
+        owner.take_if(|header| headers.binary_search(header).is_ok());
+    }
+}
+
+/// The predecessors of `header` that lie outside its loop, and those inside.
+fn entries_and_latches(profile: &Profile, owners: &Owners, header: Block) -> [Vec<Block>; 2] {
+    let sources = profile.cfg.predecessors(header).iter();
+    let (latches, entries) = sources.partition(|&&source| owners[source] == Some(header));
+    [entries, latches]
+}
+
+/// Says whether any block was added.
+pub(super) fn add_preheaders_and_latches(
+    func: &mut Function,
+    profile: &Profile,
+    owners: &Owners,
+) -> bool {
+    let block_count = func.block_count();
+    for (header, _) in owners.enumerate().filter(|&(block, &owner)| owner == Some(block)) {
+        let [entries, latches] = entries_and_latches(profile, owners, header);
+        let can_move = |&source: &Block| has_movable_edges(func, source);
+        if latches.len() > MAX_LATCHES || !entries.iter().chain(&latches).all(can_move) {
+            continue;
+        }
+        if !matches!(entries[..], [only] if func.terminator_if(only, Opcode::Br).is_some()) {
+            join_edges(func, entries, header);
+        }
+        if latches.len() > 1 {
+            join_edges(func, latches, header);
+        }
+    }
+    func.block_count() > block_count
+}
+
+pub(super) fn has_movable_edges(func: &Function, block: Block) -> bool {
+    use Opcode::*;
+    let branch = terminator(func, block);
+    matches!(func[branch].opcode, Br | BrCond | Switch | BrJumpTable)
+        && func.blocks_of(branch).len() <= MAX_TARGETS
+}
+
+/// Leads the edges from `sources` to `target` through a new block.
+pub(super) fn join_edges(func: &mut Function, mut sources: Vec<Block>, target: Block) -> Block {
+    let last = sources[sources.len() - 1];
+    let joint = func.add_block_after(last);
+    let mut builder = Builder::before(func, terminator(func, last));
+    builder.cursor = Cursor::End(joint);
+    builder.br(target);
+    for &source in &sources {
+        redirect(func, terminator(func, source), target, joint);
+    }
+    sources.sort_unstable();
+    func.edit_phis(target, |func, phi| {
+        let (moved, mut kept): (Vec<_>, Vec<_>) =
+            func.phi_entries(phi).partition(|(source, _)| sources.binary_search(source).is_ok());
+        let mut value = moved[0].1;
+        if moved.iter().any(|&(_, other)| other != value) {
+            value = func.add_reg(func.ty(value));
+            add_phi(func, joint, value, &moved);
+        }
+        kept.push((joint, value));
+        func.set_phi_entries(phi, &kept);
+    });
+    joint
+}
+
+/// The loops that have a preheader and one latch, in reverse postorder.
+pub(super) fn collect<'a>(
+    func: &Function,
+    profile: &'a Profile,
+    owners: &'a Owners,
+) -> Vec<Loop<'a>> {
+    let mut loops = Vec::new();
+    let mut indices = IdVec::<Block, Option<u32>>::filled(func.block_count(), None);
+    for &block in profile.cfg.reverse_postorder() {
+        let Some(header) = owners[block] else { continue };
+        if header == block
+            && let [entries, latches] = entries_and_latches(profile, owners, header)
+            && let (&[preheader], &[latch]) = (&entries[..], &latches[..])
+            && func.terminator_if(preheader, Opcode::Br).is_some()
+        {
+            indices[header] = Some(loops.len() as u32);
+            loops.push(Loop { header, preheader, latch, blocks: Vec::new(), profile, owners });
+        }
+        if let Some(index) = indices[header] {
+            loops[index as usize].blocks.push(block);
+        }
+    }
+    loops
+}
+
+/// A use of a loop's value outside that loop.
+struct Escape {
+    header: Block,
+    value: Reg,
+    user: Inst,
+    index: usize,
+    /// Where the value is read: for a phi, at the end of a predecessor.
+    block: Block,
+}
+
+/// Makes all uses of a loop's values outside it go through phis where it exits. The loops for which
+/// that is impossible or too much work lose their place in `owners`.
+pub(super) fn close(func: &mut Function, cx: &mut Context, owners: &mut Owners) {
+    let profile = cx.analyses.profile(func);
+    let loops = collect(func, profile, owners);
+    for lp in &loops {
+        hoist_constants(func, lp);
+    }
+    let escapes = find_escapes(func, profile, owners);
+    let slot_count = func.slots.len();
+    let mut refused = Vec::new();
+    for lp in &loops {
+        let start = escapes.partition_point(|escape| escape.header < lp.header);
+        let end = escapes.partition_point(|escape| escape.header <= lp.header);
+        let exits = lp.exit_blocks(func);
+        let edges: usize = exits.iter().map(|&exit| profile.cfg.predecessors(exit).len()).sum();
+        if edges * (end - start) > MAX_CLOSING_WORK || leaves_by_returning_call(func, lp) {
+            refused.push(lp.header);
+            continue;
+        }
+        for uses in escapes[start..end].chunk_by(|first, second| first.value == second.value) {
+            close_value(func, lp, &exits, uses);
+        }
+    }
+    disown(owners, refused);
+    if func.slots.len() > slot_count {
+        cx.mem2reg.run(func, cx.analyses);
+    }
+}
+
+/// The block that a `G_INVOKE` returns to can have no phi.
+fn leaves_by_returning_call(func: &Function, lp: &Loop) -> bool {
+    let mut calls = lp.blocks.iter().filter_map(|&block| func.terminator_if(block, Opcode::Invoke));
+    calls.any(|call| !lp.contains(func.blocks_of(call)[0]))
+}
+
+/// Constants cost nothing wherever they stand. Outside the loop, they need no phi and no copy.
+fn hoist_constants(func: &mut Function, lp: &Loop) {
+    let is_constant = |&inst: &Inst| func[inst].opcode.is_rematerializable();
+    let constants: Vec<Inst> = lp.insts(func).filter(is_constant).collect();
+    for inst in constants {
+        func.move_inst(inst, func.end_of(lp.preheader));
+    }
+}
+
+/// In order of loops and values.
+fn find_escapes(func: &Function, profile: &Profile, owners: &Owners) -> Vec<Escape> {
+    let mut homes = IdVec::<Reg, Option<Block>>::filled(func.reg_count(), None);
+    for (block, &owner) in owners.enumerate().filter(|(_, owner)| owner.is_some()) {
+        for &reg in func.insts(block).flat_map(|inst| func.defs(inst)) {
+            homes[reg] = owner;
+        }
+    }
+    let mut escapes = Vec::new();
+    for &home in profile.cfg.reverse_postorder() {
+        for user in func.insts(home) {
+            for (index, &value) in func.uses(user).iter().enumerate() {
+                let Some(header) = homes[value] else { continue };
+                let is_phi = func[user].opcode == Opcode::Phi;
+                let block = if is_phi { func.blocks_of(user)[index] } else { home };
+                if owners[block] != Some(header) {
+                    escapes.push(Escape { header, value, user, index, block });
+                }
+            }
+        }
+    }
+    escapes.sort_by_key(|escape| (escape.header, escape.value));
+    escapes
+}
+
+/// A use that lies behind one exit reads a phi there. One that several exits lead to reads a slot
+/// that each of them fills, from which mem2reg makes the phis on the way.
+fn close_value(func: &mut Function, lp: &Loop, exits: &[Block], uses: &[Escape]) {
+    let Profile { cfg, dominators, .. } = lp.profile;
+    let value = uses[0].value;
+    let ty = func.ty(value);
+    let mut variable = None;
+    let mut reload = |func: &mut Function, cursor: Cursor| {
+        let variable = *variable.get_or_insert_with(|| Variable::new(func, ty));
+        variable.get(&mut Builder::new(func, cursor))
+    };
+
+    let mut phis = BTreeMap::new();
+    let mut needs_slot = false;
+    for &Escape { user, index, block, .. } in uses {
+        let is_only_way = |&&exit: &&Block| {
+            dominators.dominates(exit, block)
+                && cfg.predecessors(exit).iter().all(|&source| lp.contains(source))
+        };
+        let closed = match exits.iter().find(is_only_way) {
+            Some(&exit) => *phis.entry(exit).or_insert_with(|| func.add_reg(ty)),
+            None => {
+                needs_slot = true;
+                let is_phi = func[user].opcode == Opcode::Phi;
+                reload(func, if is_phi { func.end_of(block) } else { Cursor::Before(user) })
+            }
+        };
+        func.set_use(user, index, closed);
+    }
+    if needs_slot {
+        let def = func.def(value).expect("the loop defines it");
+        let home = match func[def].opcode {
+            Opcode::Invoke => func.blocks_of(def)[0],
+            _ => func.block_of(def).expect("the loop holds it"),
+        };
+        for &exit in exits.iter().filter(|&&exit| dominators.dominates(home, exit)) {
+            phis.entry(exit).or_insert_with(|| func.add_reg(ty));
+        }
+    }
+    for (&exit, &result) in &phis {
+        let mut entries = Vec::new();
+        for &source in cfg.predecessors(exit) {
+            let held = if lp.contains(source) { value } else { reload(func, func.end_of(source)) };
+            entries.push((source, held));
+        }
+        add_phi(func, exit, result, &entries);
+    }
+    let Some(variable) = variable else { return };
+    for (exit, result) in phis {
+        variable.set(&mut Builder::new(func, func.start_of(exit)), result);
+    }
+}

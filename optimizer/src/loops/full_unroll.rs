@@ -1,0 +1,97 @@
+//! Full unrolling: a short loop with a constant trip count becomes that many copies of its body.
+//! Its indices are then constants, so that SROA and GVN see through the arrays that it works on.
+
+use foldhash::HashSet;
+use legato_mir::{Function, Opcode, Reg};
+
+use super::copy::Copier;
+use super::induction::{Condition, Induction, is_speculatable};
+use super::nest::{self, Exit, Loop, size_of, terminator};
+use crate::edges::redirect;
+use crate::ssa::is_duplicable;
+use crate::{Context, Steps};
+
+const MAX_TRIP_COUNT: u64 = 32;
+/// The size of all copies of a loop together, without what folds to constants.
+const MAX_UNROLLED_SIZE: usize = 200;
+/// The same for a loop with calls, which gains less.
+const MAX_SIZE_WITH_CALLS: usize = 40;
+/// How much one run of the pass may add to a function.
+const MAX_GROWTH: usize = 4000;
+/// How many levels of a nest are unrolled.
+const MAX_LEVELS: usize = 3;
+
+pub fn unroll_constant_loops(func: &mut Function, cx: &mut Context) {
+    let limit = func.inst_count() + MAX_GROWTH;
+    let pass = |func: &mut Function, loops: &[Loop], steps: &mut Steps| {
+        let mut has_changed = false;
+        for lp in loops {
+            if func.inst_count() < limit
+                && let Some(plan) = Plan::new(func, lp)
+            {
+                steps.note(func, plan.exit.branch, "unroll the loop fully");
+                plan.apply(func, lp);
+                has_changed = true;
+            }
+        }
+        has_changed
+    };
+    nest::repeat_innermost(func, cx, MAX_LEVELS, pass);
+}
+
+struct Plan {
+    exit: Exit,
+    condition: Condition,
+    trip_count: u64,
+}
+
+impl Plan {
+    fn new(func: &Function, lp: &Loop) -> Option<Plan> {
+        let exit = lp.exit(func, lp.latch)?;
+        let induction = Induction::new(func, lp);
+        let condition = induction.exact_condition(func, exit)?;
+        let trip_count = condition.max_trip_count().filter(|&count| count <= MAX_TRIP_COUNT)?;
+        let limit = if lp.has_calls(func) { MAX_SIZE_WITH_CALLS } else { MAX_UNROLLED_SIZE };
+        let is_small =
+            trip_count == 1 || size_of_copy(func, &induction) * trip_count as usize <= limit;
+        let applies = is_small && lp.insts(func).all(|inst| is_duplicable(func, inst));
+        applies.then_some(Plan { exit, condition, trip_count })
+    }
+
+    fn apply(&self, func: &mut Function, lp: &Loop) {
+        let mut copy = Copier::first_iteration(func, lp);
+        let mut previous = lp.preheader;
+        let mut old_target = lp.header;
+        for iteration in 0..self.trip_count {
+            copy.copy_loop(func, lp, previous);
+            let header = copy.block(lp.header);
+            redirect(func, terminator(func, previous), old_target, header);
+            if let Some(stays) = self.condition.outcome(iteration) {
+                nest::decide(func, copy.branch(func, lp.latch), stays == self.exit.stays_if);
+            }
+            previous = copy.block(lp.latch);
+            old_target = header;
+            copy = copy.next_iteration(func, lp);
+        }
+    }
+}
+
+/// The size of one iteration once its counters are constants.
+fn size_of_copy(func: &Function, induction: &Induction) -> usize {
+    let constant_counters =
+        induction.counters.iter().filter(|it| func.is_rematerializable(it.start));
+    let mut folded: HashSet<Reg> = constant_counters.map(|counter| counter.value).collect();
+    let mut size = 0;
+    for inst in induction.lp.insts(func) {
+        let is_constant = |reg: &Reg| folded.contains(reg) || func.is_rematerializable(*reg);
+        let uses = func.uses(inst);
+        if is_speculatable(func, inst) && uses.iter().all(is_constant) {
+            folded.extend(func.defs(inst));
+        } else if !(matches!(func[inst].opcode, Opcode::PtrAdd | Opcode::BrCond)
+            && uses.last().is_some_and(is_constant))
+        {
+            size += size_of(func, inst);
+        }
+    }
+    size
+}

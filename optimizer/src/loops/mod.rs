@@ -1,0 +1,42 @@
+//! The passes over loops, and the analyses that they share.
+//!
+//! A pass sees loops in *canonical form*, which [`nest`] makes for it and tidies up after it:
+//!
+//! - One *preheader* enters the loop and leads nowhere else, and one *latch* goes back to the header.
+//! - The loop is *closed*: outside it, its values are read only by phis on the edges that leave it.
+//!   A pass may then copy or replace a loop without looking any further than those phis.
+//! - Its constants are defined outside it.
+//!
+//! Loops of one *height*, the number of levels of loops inside, have no block in common. So a pass
+//! gets all those of a height at once, and the analyses are computed once for each height. Irreducible
+//! loops, and those that cannot be given this form, are left alone.
+//!
+//! MIR has no flags that rule out wrapping. [`induction`] says how the passes do without.
+
+mod canonical;
+mod copy;
+mod delete;
+mod expand;
+mod fast_path;
+mod full_unroll;
+mod hoist;
+mod induction;
+mod inner;
+mod memory;
+mod nest;
+mod promote;
+mod range;
+mod rotate;
+mod strength;
+mod unroll;
+mod unswitch;
+mod vectorize;
+mod widen;
+
+pub use delete::delete_loops;
+pub use full_unroll::unroll_constant_loops;
+pub use hoist::hoist_from_loops;
+pub use inner::optimize_inner_loops;
+pub use rotate::rotate_loops;
+pub use unswitch::unswitch_loops;
+pub use widen::widen_counters;
