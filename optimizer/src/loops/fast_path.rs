@@ -185,6 +185,7 @@ impl<'a> FastPath<'a> {
 
     /// `displacement` bytes past where `form` is in the first of the iterations that run together.
     pub fn address(&mut self, func: &mut Function, form: &Affine, displacement: i64) -> Reg {
+        let form = &form.clone().offset(displacement);
         let known = self.bases.iter().find_map(|(it, base)| Some((*base, it.distance_to(form)?)));
         let (base, distance) = known.unwrap_or_else(|| {
             let base = self.expander.first(&mut self.outside(func), form, Type::P0);
@@ -194,7 +195,7 @@ impl<'a> FastPath<'a> {
         let offset = self.offset(func, form.step);
         let builder = &mut self.inside(func);
         let moved = builder.ptr_add(base, offset);
-        builder.offset(moved, distance.wrapping_add(displacement))
+        builder.offset(moved, distance)
     }
 
     fn offset(&mut self, func: &mut Function, step: i64) -> Reg {

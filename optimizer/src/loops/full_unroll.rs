@@ -2,16 +2,22 @@
 //! Its indices are then constants, so that SROA and GVN see through the arrays that it works on.
 
 use foldhash::HashSet;
-use legato_mir::{Function, Opcode, Reg};
+use legato_mir::{Function, Imm, Inst, Opcode, Reg};
 
 use super::copy::Copier;
 use super::induction::{Condition, Induction, is_speculatable};
 use super::nest::{self, Exit, Loop, size_of, terminator};
+use super::vectorize::Vectorizer;
+use crate::alias::Address;
 use crate::edges::redirect;
 use crate::ssa::is_duplicable;
 use crate::{Context, Steps};
 
 const MAX_TRIP_COUNT: u64 = 32;
+/// A loop of fewer iterations is not worth a vector loop.
+const MIN_VECTOR_COUNT: u64 = 8;
+/// An array of more elements would not stay in registers.
+const MAX_SCALARIZED_COUNT: u64 = 8;
 /// The size of all copies of a loop together, without what folds to constants.
 const MAX_UNROLLED_SIZE: usize = 200;
 /// The same for a loop with calls, which gains less.
@@ -23,11 +29,13 @@ const MAX_LEVELS: usize = 3;
 
 pub fn unroll_constant_loops(func: &mut Function, cx: &mut Context) {
     let limit = func.inst_count() + MAX_GROWTH;
+    let vectorizer = Vectorizer::new(cx);
     let pass = |func: &mut Function, loops: &[Loop], steps: &mut Steps| {
         let mut has_changed = false;
         for lp in loops {
             if func.inst_count() < limit
                 && let Some(plan) = Plan::new(func, lp)
+                && !(plan.may_be_better_vectorized(func, lp) && vectorizer.plan(func, lp).is_some())
             {
                 steps.note(func, plan.exit.branch, "unroll the loop fully");
                 plan.apply(func, lp);
@@ -56,6 +64,18 @@ impl Plan {
             trip_count == 1 || size_of_copy(func, &induction) * trip_count as usize <= limit;
         let applies = is_small && lp.insts(func).all(|inst| is_duplicable(func, inst));
         applies.then_some(Plan { exit, condition, trip_count })
+    }
+
+    /// Nothing vectorizes the copies. But a short array on the stack gains more from SROA.
+    fn may_be_better_vectorized(&self, func: &Function, lp: &Loop) -> bool {
+        let is_in_slot = |inst: Inst| {
+            let address = func.uses(inst).last().filter(|_| matches!(func[inst].imm, Imm::Mem(_)));
+            address.is_some_and(|&it| {
+                func.def_if(Address::of(func, it).base, Opcode::FrameIndex).is_some()
+            })
+        };
+        self.trip_count >= MIN_VECTOR_COUNT
+            && (self.trip_count > MAX_SCALARIZED_COUNT || !lp.insts(func).any(is_in_slot))
     }
 
     fn apply(&self, func: &mut Function, lp: &Loop) {

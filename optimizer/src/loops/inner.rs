@@ -10,12 +10,12 @@ use super::{strength, unroll};
 use crate::Context;
 
 pub fn optimize_inner_loops(func: &mut Function, cx: &mut Context) {
-    let vectorizer = Vectorizer::new(func, cx);
+    let vectorizer = Vectorizer::new(cx);
     nest::innermost(func, cx, |func, loops, steps| {
         let first_made = func.inst_count();
         for lp in loops.iter().filter(|lp| !lp.is_cold()) {
             let branch = terminator(func, lp.latch);
-            if let Some(plan) = vectorizer.as_ref().and_then(|it| it.plan(func, lp)) {
+            if let Some(plan) = vectorizer.plan(func, lp) {
                 steps.note(func, branch, "vectorize the loop");
                 plan.apply(func);
                 continue;

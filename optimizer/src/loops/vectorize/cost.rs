@@ -27,7 +27,7 @@ pub(super) fn lane_counts(
 ) -> impl Iterator<Item = u32> {
     let register_bits = machine.registers.max_vector_bits();
     let varying = || graph.live_nodes().map(|(_, node)| node).filter(|node| !node.is_uniform());
-    let widths = || varying().flat_map(|it| [it.width, it.operand_width]).filter(|&bits| bits > 1);
+    let widths = || varying().flat_map(|it| [it.width, it.operand_width]);
     let fewest = widths().max().map_or(0, |widest| register_bits / widest);
     let filling = widths().min().map_or(0, |narrowest| register_bits / narrowest);
     let unrolled = if varying().count() <= SMALL_BODY { 2 * fewest } else { fewest };
@@ -87,9 +87,7 @@ impl Model<'_> {
         };
         let resizing = node.operands.iter().map(|&operand| {
             let operand = &self.graph.nodes[operand];
-            let is_mask = operand.ty == Type::I1;
-            let from = if is_mask { operand.operand_width } else { operand.width };
-            let [from, to] = [from, node.operand_width].map(|bits| self.registers(bits));
+            let [from, to] = [operand.width, node.operand_width].map(|bits| self.registers(bits));
             if operand.is_uniform() || operand.ty.is_float() { 0 } else { 2 * from.abs_diff(to) }
         });
         Some(each * self.registers(node.width.max(node.operand_width)) + resizing.sum::<u32>())

@@ -76,10 +76,10 @@ impl Emitter<'_, '_> {
         lane.vector(self.plan.lanes)
     }
 
-    /// `id` in lanes of `width` bits. Masks and floats have only their own width.
+    /// `id` in lanes of `width` bits. Floats have only their own width.
     fn value(&mut self, id: NodeId, width: u32) -> Reg {
         let node = &self.plan.graph.nodes[id];
-        let width = if node.ty.is_float() || node.ty == Type::I1 { node.width } else { width };
+        let width = if node.ty.is_float() { node.width } else { width };
         if let Some(&value) = self.values.get(&(id, width)) {
             return value;
         }
@@ -109,6 +109,9 @@ impl Emitter<'_, '_> {
 
     fn emit_node(&mut self, node: &Node) -> Option<Reg> {
         let ty = self.vector_type(node, node.width);
+        if let (Kind::Operation(Select, _), &[mask, yes, no]) = (node.kind, &node.operands[..]) {
+            return Some(self.blend(mask, [yes, no], ty));
+        }
         let operands: Regs =
             node.operands.iter().map(|&it| self.value(it, node.operand_width)).collect();
         match node.kind {
@@ -116,16 +119,10 @@ impl Emitter<'_, '_> {
             Kind::Counter(counter) => Some(self.counter(counter, ty)),
             Kind::Accumulator => Some(self.func.add_reg(ty)),
             Kind::LowBits(_) => Some(operands[0]),
-            Kind::Operation(Select, _) if ty.is_float() => {
-                // As integers, a select with zero folds to a mask.
-                let [yes, no] =
-                    [1, 2].map(|arm| match self.plan.graph.nodes[node.operands[arm]].kind {
-                        Kind::Constant(bits) => self.inside().constant(ty.as_int(), bits),
-                        _ => self.inside().to_int(operands[arm]),
-                    });
+            Kind::Operation(opcode @ (Icmp | Fcmp), imm) => {
                 let builder = &mut self.inside();
-                let chosen = builder.select(operands[0], yes, no);
-                Some(builder.bitcast(chosen, ty))
+                let flags = builder.value(opcode, ty.with_int(1), &operands, imm);
+                Some(builder.cast(Sext, ty, flags))
             }
             Kind::Operation(opcode, imm) => Some(self.inside().value(opcode, ty, &operands, imm)),
             Kind::Load(access) => Some(self.load(&self.plan.graph.accesses[access], ty)),
@@ -134,6 +131,29 @@ impl Emitter<'_, '_> {
                 None
             }
         }
+    }
+
+    fn blend(&mut self, mask: NodeId, arms: [NodeId; 2], ty: Type) -> Reg {
+        let mask = self.value(mask, ty.element_bits());
+        let [yes, no] = arms.map(|arm| match self.plan.graph.nodes[arm].kind {
+            Kind::Constant(0) => None,
+            _ => Some(self.value(arm, ty.element_bits())),
+        });
+        let builder = &mut self.inside();
+        let blended = match [yes, no].map(|arm| arm.map(|value| builder.to_int(value))) {
+            [None, None] => builder.constant(ty.as_int(), 0),
+            [Some(yes), None] => builder.and(yes, mask),
+            [None, Some(no)] => {
+                let others = builder.not(mask);
+                builder.and(no, others)
+            }
+            [Some(yes), Some(no)] => {
+                let differences = builder.xor(yes, no);
+                let changes = builder.and(differences, mask);
+                builder.xor(no, changes)
+            }
+        };
+        builder.bitcast(blended, ty)
     }
 
     fn counter(&mut self, counter: Counter, ty: Type) -> Reg {

@@ -48,7 +48,7 @@ pub(super) struct Node {
     pub demanded: u32,
     /// The width of the lanes of its result.
     pub width: u32,
-    /// The same for its operands other than masks.
+    /// The same for its operands.
     pub operand_width: u32,
 }
 

@@ -27,14 +27,17 @@ mod narrow;
 mod overlap;
 mod translate;
 
+use std::cell::OnceCell;
+
+use legato_mir::cfg::Analyses;
 use legato_mir::{Attribute, Function, Inst, Opcode};
 
 use super::fast_path::Iterations;
 use super::induction::Induction;
 use super::memory::LoopMemory;
-use super::nest::{self, Loop};
+use super::nest::Loop;
 use crate::alias::Aliases;
-use crate::{Context, Machine};
+use crate::{Context, Globals, Machine};
 use graph::Graph;
 
 /// A larger loop is not looked at.
@@ -43,9 +46,10 @@ const MAX_SIZE: usize = 200;
 const MAX_CONDITIONS: usize = 16;
 
 pub(super) struct Vectorizer<'a> {
-    aliases: Aliases<'a>,
+    globals: &'a Globals<'a>,
     machine: Machine<'a>,
-    is_race_free: bool,
+    /// Most functions have no loop that gets far enough to need it.
+    aliases: OnceCell<Aliases<'a>>,
 }
 
 pub(super) struct Plan<'a> {
@@ -58,25 +62,24 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Vectorizer<'a> {
-    /// `None` if no loop of the function can be vectorized.
-    pub fn new(func: &Function, cx: &mut Context<'a, '_>) -> Option<Self> {
-        let may_use_vectors = cx.machine.registers.has_vectors()
-            && !func.attributes.has(Attribute::NoImplicitFloat)
-            && !func.attributes.has(Attribute::NoVectorRegisters);
-        (may_use_vectors && nest::has_loops(func, cx)).then(|| Vectorizer {
-            aliases: Aliases::compute(func, cx.globals, cx.analyses),
-            machine: cx.machine,
-            is_race_free: cx.globals.module.is_race_free,
-        })
+    pub fn new(cx: &Context<'a, '_>) -> Self {
+        Vectorizer { globals: cx.globals, machine: cx.machine, aliases: OnceCell::new() }
+    }
+
+    fn aliases(&self, func: &Function) -> &Aliases<'a> {
+        self.aliases.get_or_init(|| Aliases::compute(func, self.globals, &mut Analyses::default()))
     }
 
     pub fn plan<'l>(&self, func: &Function, lp: &'l Loop<'l>) -> Option<Plan<'l>> {
+        let may_use_vectors = self.machine.registers.has_vectors()
+            && !func.attributes.has(Attribute::NoImplicitFloat)
+            && !func.attributes.has(Attribute::NoVectorRegisters);
         let is_simple = |inst: Inst| match func[inst].opcode {
             Opcode::Br | Opcode::BrCond => true,
             Opcode::Store => func[inst].imm.mem().is_plain(),
             _ => !func.has_side_effects(inst),
         };
-        if !lp.insts(func).all(is_simple) || lp.size(func) > MAX_SIZE {
+        if !may_use_vectors || !lp.insts(func).all(is_simple) || lp.size(func) > MAX_SIZE {
             return None;
         }
         let (induction, preloads) = self.preload(func, lp);
@@ -89,12 +92,12 @@ impl<'a> Vectorizer<'a> {
                 && induction.last_form(func, result).is_none()
                 && !graph.reductions.iter().any(|reduction| reduction.result == result)
         });
-        let streams = overlap::streams(func, &self.aliases, &induction, &graph, &preloads)?;
+        let streams = overlap::streams(func, self.aliases(func), &induction, &graph, &preloads)?;
         let (lanes, disjoint) =
             cost::lane_counts(&graph, self.machine, iterations.conditions.len())
                 .filter(|&lanes| iterations.may_number(lanes + u32::from(leaves_last)))
                 .find_map(|lanes| {
-                    Some((lanes, overlap::conditions(&self.aliases, &streams, lanes)?))
+                    Some((lanes, overlap::conditions(self.aliases(func), &streams, lanes)?))
                 })?;
         iterations.conditions.extend(disjoint);
         (iterations.conditions.len() <= MAX_CONDITIONS && iterations.may_number(lanes))
@@ -104,7 +107,8 @@ impl<'a> Vectorizer<'a> {
     /// Finds the loads from invariant addresses that the vector loop can do once, ahead of it, given
     /// that no store overlaps them.
     fn preload<'l>(&self, func: &Function, lp: &'l Loop<'l>) -> (Induction<'l>, Vec<Inst>) {
-        let memory = LoopMemory::new(func, lp, &self.aliases, self.is_race_free);
+        let is_race_free = self.globals.module.is_race_free;
+        let memory = (!is_race_free).then(|| LoopMemory::new(func, lp, self.aliases(func), false));
         let plain = Induction::new(func, lp);
         // The loads come before the tests for overlap, and so see memory as it is before the first
         // store. After that store, neither an address nor an exit may depend on what they give.
@@ -116,7 +120,7 @@ impl<'a> Vectorizer<'a> {
                 has_stored |= func[inst].opcode == Opcode::Store;
                 if func[inst].opcode.is_load()
                     && lp.always_passes(block)
-                    && !memory.is_poll(inst)
+                    && !memory.as_ref().is_some_and(|memory| memory.is_poll(inst))
                     && (!has_stored
                         || !may_have_left && plain.is_invariant(func, func.uses(inst)[0]))
                 {

@@ -4,6 +4,8 @@
 //! There are two reasons why narrow lanes may do. Either only the low bits of the result are
 //! *demanded*, or its *range* is so small that extending the lanes gives the whole number. Ranges are
 //! known from the graph. Demands go backward, from the stores and the reductions.
+//!
+//! A mask has all ones or all zeros in lanes as wide as those that were compared.
 
 use legato_mir::Opcode::*;
 use legato_mir::{Imm, IntPredicate, Opcode, Type};
@@ -18,6 +20,11 @@ pub(super) fn choose_widths(graph: &mut Graph) {
     for reduction in &graph.reductions {
         graph.nodes[reduction.next].demanded = graph.nodes[reduction.accumulator].ty.bits();
     }
+    // Lanes narrower than all that comes in and goes out would only have to be widened again.
+    let is_terminal =
+        |node: &&Node| matches!(node.kind, Kind::Load(_) | Kind::Store(_) | Kind::Accumulator);
+    let floor =
+        graph.nodes.iter().filter(is_terminal).map(|node| node.width).min().unwrap_or(u8::BITS);
     for id in graph.nodes.ids().rev() {
         let mut node = graph.nodes[id].clone();
         if let Kind::Store(_) = node.kind {
@@ -26,27 +33,34 @@ pub(super) fn choose_widths(graph: &mut Graph) {
         if node.demanded == 0 {
             continue;
         }
-        let demanded = narrow(graph, &mut node);
+        let demanded = narrow(graph, &mut node, floor);
         for &operand in &node.operands {
             let operand = &mut graph.nodes[operand];
             operand.demanded = operand.demanded.max(demanded);
         }
         graph.nodes[id] = node;
     }
-}
-
-/// The narrowest lanes of at least `bits` bits.
-fn lane_bits(bits: u32) -> u32 {
-    bits.next_power_of_two().max(u8::BITS)
-}
-
-/// The narrowest lanes that hold all numbers of `range`.
-fn bits_for(range: Range, is_signed: bool) -> u32 {
-    [8, 16, 32].into_iter().find(|&bits| range.fits(bits, is_signed)).unwrap_or(64)
+    for id in graph.nodes.ids() {
+        let node = &graph.nodes[id];
+        if node.ty == Type::I1 && !node.is_uniform() {
+            let operands = node.operands.iter().map(|&operand| &graph.nodes[operand]);
+            let widest = operands.filter(|it| !it.is_uniform()).map(|it| it.width).max();
+            let width =
+                if node.operand_width > 1 { node.operand_width } else { widest.unwrap_or(floor) };
+            graph.nodes[id].width = width;
+            graph.nodes[id].operand_width = width;
+        }
+    }
 }
 
 /// Sets the widths of `node`, and gives how many bits of its operands are demanded.
-fn narrow(graph: &Graph, node: &mut Node) -> u32 {
+fn narrow(graph: &Graph, node: &mut Node, floor: u32) -> u32 {
+    let least = floor.min(node.operand_width);
+    let lane_bits = |bits: u32| bits.next_power_of_two().max(least.max(u8::BITS));
+    let bits_for = |range: Range, is_signed| {
+        let fitting = [8, 16, 32].into_iter().find(|&bits| range.fits(bits, is_signed));
+        fitting.unwrap_or(64).max(least)
+    };
     let bits = node.ty.bits();
     let demanded = node.demanded.min(bits);
     let wrapping = lane_bits(demanded).min(bits_for(node.range, node.range.min < 0));
