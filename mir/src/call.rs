@@ -1,7 +1,7 @@
 //! Signatures and call sites: how values cross function boundaries.
 
 use crate::immediate::keywords;
-use crate::{Align, Effects, List, Symbol, Type};
+use crate::{Align, Effects, Inlining, List, Symbol, Type};
 
 /// How an integer fills the bits above it in a wider register.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -133,6 +133,8 @@ pub struct Call {
     pub is_jump: bool,
     /// What is known of the callee. The inliner fills this in.
     pub effects: Effects,
+    /// A hint, which overrides that of the callee unless it is the default.
+    pub inlining: Inlining,
 }
 
 impl Call {
@@ -147,6 +149,7 @@ impl Call {
             tail: None,
             is_jump: false,
             effects: Effects::UNKNOWN,
+            inlining: Inlining::Auto,
         }
     }
 }

@@ -2,6 +2,11 @@
 
 use crate::{List, Symbol};
 
+/// The library function that lets an exception go on after a landing pad. It takes the exception.
+/// A call may pass the selector too, as a hint: without that, the inliner cannot lead the exception
+/// to a landing pad of the caller.
+pub const RESUME: &str = "_Unwind_Resume";
+
 /// One reason to stop at a landing pad. Types go by their number in [`Exceptions::types`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum Clause {

@@ -13,6 +13,8 @@ keywords! {
         Auto = "auto",
         /// The cost model decides, and allows more.
         Preferred = "preferred",
+        /// The cost model decides, and allows less: the function seldom runs, or is to be small.
+        Avoided = "avoided",
         /// Wherever that is possible.
         Always = "always",
         Never = "never",
@@ -40,6 +42,8 @@ pub struct Effects {
     pub always_returns: bool,
     /// Whether it is sure not to return, though it may unwind.
     pub never_returns: bool,
+    /// Whether no exception comes out of it.
+    pub never_unwinds: bool,
     /// Whether it returns null or memory that no other pointer leads to, as `malloc` does.
     pub allocates: bool,
     /// A bit for each of the first arguments that the callee neither stores nor returns any trace of.
@@ -52,9 +56,27 @@ impl Effects {
         writes: Reach::Anything,
         always_returns: false,
         never_returns: false,
+        never_unwinds: false,
         allocates: false,
         uncaptured: 0,
     };
+
+    /// What follows from two true descriptions of one call.
+    pub fn and(self, other: Effects) -> Effects {
+        Effects {
+            reads: self.reads.min(other.reads),
+            writes: self.writes.min(other.writes),
+            always_returns: self.always_returns || other.always_returns,
+            never_returns: self.never_returns || other.never_returns,
+            never_unwinds: self.never_unwinds || other.never_unwinds,
+            allocates: self.allocates || other.allocates,
+            uncaptured: self.uncaptured | other.uncaptured,
+        }
+    }
+
+    pub fn may_unwind(self) -> bool {
+        !self.never_unwinds && !self.always_returns
+    }
 
     pub fn may_capture(self, argument: usize) -> bool {
         self.uncaptured.unbounded_shr(argument as u32) & 1 == 0

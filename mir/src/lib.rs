@@ -38,8 +38,8 @@ pub use call::{
 pub use constant::inverse;
 pub use diagnostic::Diagnostic;
 pub use edit::{Builder, Cast, Cursor, Editor, Observer, Step};
-pub use exceptions::{Clause, Exceptions};
-pub use function::{Function, InstData, StackSlot};
+pub use exceptions::{Clause, Exceptions, RESUME};
+pub use function::{Copier, Function, InstData, StackSlot};
 pub use hints::{AccessPath, AliasTag, AliasType, AliasTypes, Effects, Inlining, Reach};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};

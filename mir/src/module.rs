@@ -85,6 +85,12 @@ pub struct SymbolData {
     pub mergeable: bool,
     /// Whether it only shares the name of a library function, so that no [`crate::Libcall`] means it.
     pub no_builtin: bool,
+    /// A hint: any definition that takes the place of this one means the same, as in C++.
+    pub is_odr: bool,
+    /// A hint: an object that does not refer to the definition may leave it out, as it may a local one.
+    pub is_discardable: bool,
+    /// Whether it is used in a way that the module does not show, so that `-O2` has to keep it as it is.
+    pub is_used: bool,
     /// What is said of a call of it.
     pub on_call: Option<Box<CallDiagnostic>>,
     /// What the input promises of a call of it.
@@ -109,9 +115,17 @@ impl SymbolData {
             retained: false,
             mergeable: false,
             no_builtin: false,
+            is_odr: false,
+            is_discardable: false,
+            is_used: false,
             on_call: None,
             effects: Effects::UNKNOWN,
         }
+    }
+
+    /// What is left of a symbol that nothing refers to any more. Only such a symbol has no name.
+    pub fn removed() -> SymbolData {
+        SymbolData::external("", SymbolKind::Data)
     }
 
     /// Whether code may reach the symbol by a fixed distance, and not through the GOT.
@@ -177,6 +191,9 @@ pub struct Data {
 }
 
 /// A function that the module defines. Its body comes from [`Bodies`].
+///
+/// At `-O2`, the symbol may also be one that is only declared. The body is then a copy of another
+/// object's, which serves for inlining and is never compiled.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Definition {
     pub symbol: Symbol,
@@ -213,6 +230,8 @@ pub struct Module {
     /// A promise that no other thread or signal handler changes what a plain load reads. Without
     /// it, a loop may poll a flag with a plain load.
     pub is_race_free: bool,
+    /// A promise that the loader puts no other definition in the place of one that is not weak.
+    pub has_no_interposition: bool,
     pub alias_types: AliasTypes,
     pub symbols: IdVec<Symbol, SymbolData>,
     pub data: Vec<Data>,

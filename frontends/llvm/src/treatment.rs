@@ -145,17 +145,18 @@ table! {
         Honoured "All code does what these ask":
             "guarded-control-stack" "indirect-tls-seg-refs" "no-builtin-*" "nomerge"
             "null_pointer_is_valid" "uwtable";
-        Hint "Promises and advice to an optimizer":
-            "_ZGV*" "alloc-family" "alloc-variant-zeroed" "allockind" "allocsize" "alwaysinline"
-            "argmemonly" "builtin" "cold" "convergent" "coro_elide_safe"
-            "coro_only_destroy_when_complete" "flatten" "fmv-features" "function-inline-*"
-            "gc-leaf-function" "hot" "inaccessiblemem_or_argmemonly" "inaccessiblememonly"
-            "inlinehint" "jumptable" "memory" "minsize" "modular-format" "mustprogress"
-            "no-inline-line-tables" "nocallback" "nocreateundeforpoison" "nodivergencesource"
-            "noduplicate" "nofree" "noinline" "nooutline" "norecurse" "noreturn" "nosync" "nounwind"
-            "optdebug" "optforfuzzing" "optnone" "optsize" "presplitcoroutine" "readnone" "readonly"
-            "speculatable" "thunk" "uniform-work-group-size" "vector-function-abi-variant"
-            "vscale_range" "willreturn" "writeonly";
+        Hint "Advice to the inliner, and what a call may do. `-O2` follows these":
+            "alwaysinline" "argmemonly" "cold" "inlinehint" "memory" "minsize" "noduplicate"
+            "noinline" "noreturn" "nosync" "nounwind" "optnone" "readnone" "readonly" "willreturn";
+        Hint "Other promises and advice to an optimizer":
+            "_ZGV*" "alloc-family" "alloc-variant-zeroed" "allockind" "allocsize" "builtin"
+            "convergent" "coro_elide_safe" "coro_only_destroy_when_complete" "flatten"
+            "fmv-features" "function-inline-*" "gc-leaf-function" "hot"
+            "inaccessiblemem_or_argmemonly" "inaccessiblememonly" "jumptable" "modular-format"
+            "mustprogress" "no-inline-line-tables" "nocallback" "nocreateundeforpoison"
+            "nodivergencesource" "nofree" "nooutline" "norecurse" "optdebug" "optforfuzzing"
+            "optsize" "presplitcoroutine" "speculatable" "thunk" "uniform-work-group-size"
+            "vector-function-abi-variant" "vscale_range" "writeonly";
         Hint "Licence for other results, or for other code":
             "approx-func-fp-math" "correctly-rounded-divide-sqrt-fp-math" "denormal-fp-math"
             "denormal-fp-math-f32" "denormal_fpenv" "less-precise-fpmad" "min-legal-vector-width"
@@ -188,7 +189,7 @@ table! {
     ValueAttribute "attribute" {
         Honoured "How a value is passed":
             "align" "alignstack" "byval" "signext" "sret" "zeroext";
-        Hint "Promises to an optimizer":
+        Hint "Promises to an optimizer. `-O2` relies on `noalias`, `nocapture` and `captures(none)`":
             "allocalign" "allocptr" "byref" "captures" "dead_on_return" "dead_on_unwind"
             "dereferenceable" "dereferenceable_or_null" "elementtype" "immarg" "initializes"
             "noalias" "nocapture" "noext" "nofpclass" "nofree" "nonnull" "noundef" "range"
@@ -296,10 +297,12 @@ table! {
             "override-stack-alignment";
         Honoured "Thread-local variables of an executable are found faster":
             "PIE Level";
+        Honoured "With either, but for an executable's `PIC Level`, `-O2` inlines only what no other library can replace":
+            "PIC Level" "SemanticInterposition";
         Honoured "Tiny and small; kernel, if stack protectors use a global; medium, if no variable is over the threshold":
             "Code Model" "Large Data Threshold";
         Hint "What the attributes of functions and symbols say too":
-            "PIC Level" "RtLibUseGOT" "SemanticInterposition" "SkipRaxSetup"
+            "RtLibUseGOT" "SkipRaxSetup"
             "cf-branch-label-scheme" "direct-access-external-data" "frame-pointer"
             "indirect_branch_cs_prefix" "no-stack-arg-probe" "probe-stack" "stack-probe-size"
             "uwtable";
@@ -326,7 +329,7 @@ table! {
             "llvm.module.flags";
         Hint "Weights that make one way unlikely steer block layout":
             "prof";
-        Hint "Promises and advice to an optimizer or a linker":
+        Hint "Promises and advice to an optimizer or a linker. `-O2` relies on `tbaa`":
             "alias.scope" "align" "alloc_token" "annotation" "associated" "callback" "callee_type"
             "callees" "callsite" "captures" "coro.outside.frame" "dereferenceable"
             "dereferenceable_or_null" "fpmath" "heapallocsite" "invariant.group" "invariant.load"
@@ -373,7 +376,7 @@ table! {
             "eh.sjlj.longjmp" "eh.sjlj.setjmp" "get.rounding" "readcyclecounter" "thread.pointer";
         Honoured "The stack pointer, the frame pointer (to read), or a reserved register":
             "read_register" "read_volatile_register" "write_register";
-        Honoured "The first argument":
+        Honoured "The first argument. At `-O2`, `expect` marks the other way of a branch as unlikely":
             "annotation" "arithmetic.fence" "expect" "expect.with.probability"
             "launder.invariant.group" "ptr.annotation" "ssa.copy" "strip.invariant.group"
             "threadlocal.address";

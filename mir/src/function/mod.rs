@@ -6,11 +6,14 @@
 
 mod cfg_id;
 mod clone;
+mod copy;
 mod edit;
 mod layout;
 mod phis;
 
 use std::collections::HashMap;
+
+pub use copy::Copier;
 
 use crate::debug::FunctionInfo;
 use crate::{

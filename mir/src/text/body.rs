@@ -131,7 +131,8 @@ impl<'a> Body<'a, '_> {
         Ok(self.slots.mention(name, || self.func.slots.push(StackSlot::EMPTY)))
     }
 
-    /// The lines `frame linked`, `attributes ...`, `returns_twice` and `personality @routine, @type, null`.
+    /// The lines `frame linked`, `attributes ...`, `returns_twice`,
+    /// `personality @routine, @type, null` and `no_alias %a, %b`.
     fn preamble(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
         if lexer.eat("frame")? {
             let Some(style) = lexer.keyword(FrameStyle::from_name)? else {
@@ -154,6 +155,10 @@ impl<'a> Body<'a, '_> {
                 let ty = if lexer.eat("null")? { None } else { Some(self.scope.symbol(lexer)?) };
                 self.func.exceptions.types.push(ty);
             }
+            lexer.end_line()?;
+        }
+        if lexer.eat("no_alias")? {
+            self.func.no_alias = lexer.list(|lexer| self.reg(lexer))?;
             lexer.end_line()?;
         }
         Ok(())

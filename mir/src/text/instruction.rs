@@ -6,8 +6,9 @@ use super::number::parse_constant;
 use super::{CallAttributes, Parsed};
 use crate::opcode::{Form, Immediate};
 use crate::{
-    Abi, Align, Assembly, Block, Call, CallConv, Callee, Clause, Cursor, Dialect, FloatPredicate,
-    Imm, IntPredicate, Libcall, List, Mem, Opcode, Ordering, Regs, Tail, Type,
+    Abi, Align, Assembly, Block, Call, CallConv, Callee, Clause, Cursor, Dialect, Effects,
+    FloatPredicate, Imm, Inlining, IntPredicate, Libcall, List, Mem, Module, Opcode, Ordering,
+    Regs, Tail, Type,
 };
 
 impl<'a> Body<'a, '_> {
@@ -133,7 +134,7 @@ impl<'a> Body<'a, '_> {
         Ok(match form.immediate {
             Immediate::Int => Imm::Int(lexer.integer()?),
             Immediate::Constant => self.constant(lexer, self.func.ty(defs[0]))?,
-            Immediate::Mem => Imm::Mem(access(lexer, opcode)?),
+            Immediate::Mem => Imm::Mem(access(lexer, &self.scope.module, opcode)?),
             Immediate::Align => Imm::Align(lexer.applied("align", Lexer::alignment)?),
             Immediate::Ordering => {
                 let ordering = lexer.keyword(Ordering::from_name)?;
@@ -202,6 +203,8 @@ impl<'a> Body<'a, '_> {
         let tail = lexer.keyword(Tail::from_name)?;
         let stated_conv = lexer.keyword(CallConv::from_name)?;
         let is_exact = lexer.eat("exact")?;
+        let inlining = if lexer.at("inline") { lexer.inlining()? } else { Inlining::Auto };
+        let effects = if lexer.at("effects") { lexer.effects()? } else { Effects::UNKNOWN };
         let token = lexer.token;
         let (callee, address) = match token.kind {
             Kind::Symbol => (Callee::Symbol(self.scope.symbol(lexer)?), None),
@@ -225,7 +228,8 @@ impl<'a> Body<'a, '_> {
         let results = self.func.add_abis(stated.results);
         let conv = stated_conv.unwrap_or_default();
         let site = self.func.calls.push(Call {
-            effects: crate::Effects::UNKNOWN,
+            effects,
+            inlining,
             named_args,
             conv,
             tail,
@@ -291,8 +295,8 @@ fn mask(lexer: &mut Lexer) -> Parsed<Vec<i32>> {
     lexer.list(|lexer| if lexer.eat("undef")? { Ok(-1) } else { lexer.integer() })
 }
 
-/// `:: (volatile load acquire (i32), align 4)`.
-fn access(lexer: &mut Lexer, opcode: Opcode) -> Parsed<Mem> {
+/// `:: (volatile load acquire (i32), align 4, alias_tag.0)`.
+fn access(lexer: &mut Lexer, module: &Module, opcode: Opcode) -> Parsed<Mem> {
     lexer.applied("::", |lexer| {
         let volatile = lexer.eat("volatile")?;
         super::access_name(opcode).split(' ').try_for_each(|word| lexer.expect(word))?;
@@ -301,10 +305,14 @@ fn access(lexer: &mut Lexer, opcode: Opcode) -> Parsed<Mem> {
         let ty = lexer.ty()?;
         lexer.expect(")")?;
         let mut align = Align::natural(ty);
-        if lexer.eat(",")? {
-            lexer.expect("align")?;
+        let mut has_more = lexer.eat(",")?;
+        if has_more && lexer.eat("align")? {
             align = lexer.alignment()?;
+            has_more = lexer.eat(",")?;
+        } else if has_more && !lexer.token.text.starts_with("alias_tag") {
+            return Err(lexer.token.unexpected("`align`"));
         }
-        Ok(Mem { ty, align, volatile, atomic, tag: None })
+        let tag = if has_more { Some(lexer.alias_tag(module)?) } else { None };
+        Ok(Mem { ty, align, volatile, atomic, tag })
     })
 }

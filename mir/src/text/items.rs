@@ -12,8 +12,8 @@ use super::properties::Properties;
 use super::{Parsed, body};
 use crate::verify::{check_data, check_symbol};
 use crate::{
-    Align, Data, DataReloc, Definition, Diagnostic, Function, Id, Linkage, Module, Origin, Program,
-    Protection, Symbol, SymbolData, SymbolKind, Visibility,
+    Align, Data, DataReloc, Definition, Diagnostic, Effects, Function, Id, Inlining, Linkage,
+    Module, Origin, Program, Protection, Symbol, SymbolData, SymbolKind, Visibility,
 };
 
 /// How far into a global its last nonzero byte may lie: all before it is held in memory.
@@ -39,7 +39,7 @@ pub fn parse(source: &str) -> Result<Program, Diagnostic> {
             scope.module.protections.push(protection.ok_or_else(expected)?);
         } else if lexer.eat("assembly")? {
             scope.module.assembly += &(lexer.text()? + "\n");
-        } else {
+        } else if !lexer.module_hint(&mut scope.module)? {
             items.push(scope.header(&mut lexer)?);
         }
         lexer.end_line()?;
@@ -82,6 +82,7 @@ struct Item<'a> {
     section: Option<String>,
     features: Option<String>,
     prefix: Option<Vec<u8>>,
+    inlining: Option<Inlining>,
     params: Vec<Token<'a>>,
     contents: Lexer<'a>,
 }
@@ -129,19 +130,34 @@ impl<'a> Scope<'a> {
             retained: properties.retained.is_some(),
             mergeable: properties.mergeable.is_some(),
             no_builtin: properties.no_builtin.is_some(),
+            is_odr: properties.odr.is_some(),
+            is_discardable: properties.discardable.is_some(),
+            is_used: properties.used.is_some(),
+            effects: properties.effects.unwrap_or(Effects::UNKNOWN),
             ..SymbolData::external(name.name()?, kind)
         });
         if self.names.insert(name.name()?, symbol).is_some() {
             return Err(name.error(format!("{} is declared twice", name.text)));
         }
         let contents = skip_contents(lexer, keyword)?;
-        let Properties { align, section, features, prefix, .. } = properties;
-        Ok(Item { keyword, name, symbol, align, section, features, prefix, params, contents })
+        let Properties { align, section, features, prefix, inlining, .. } = properties;
+        Ok(Item {
+            keyword,
+            name,
+            symbol,
+            align,
+            section,
+            features,
+            prefix,
+            inlining,
+            params,
+            contents,
+        })
     }
 
     fn function(&mut self, item: &mut Item, is_placed: &mut [bool]) -> Parsed<Function> {
         self.module.functions.push(Definition {
-            inlining: crate::Inlining::Auto,
+            inlining: item.inlining.unwrap_or_default(),
             symbol: item.symbol,
             align: item.align.unwrap_or_default(),
             section: item.section.take(),

@@ -4,6 +4,7 @@
 //! names; whether a function makes sense is for the [`crate::Verifier`] to say.
 
 mod body;
+mod hints;
 mod instruction;
 mod items;
 mod lexer;

@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use super::CallAttributes;
 use super::number::write_constant;
 use super::print_module::{Commas, attributes, header, name, quoted, signature, symbol_name};
+use super::{CallAttributes, hints};
 use crate::opcode::Immediate;
 use crate::{
     Abi, Align, Attribute, Attributes, Block, Callee, Clause, Definition, Dialect, Function, Id,
@@ -54,6 +54,7 @@ fn write_header(
     definition: Option<&Definition>,
 ) -> fmt::Result {
     let Some(definition) = definition else { return header(module, symbol, None, None).fmt(f) };
+    hints::inlining(definition.inlining).fmt(f)?;
     if !definition.features.is_empty() {
         write!(f, "features({}) ", quoted(definition.features.as_bytes()))?;
     }
@@ -135,6 +136,12 @@ impl Printer<'_> {
                     None => f.write_str(", null")?,
                 }
             }
+            writeln!(f)?;
+        }
+        if !self.func.no_alias.is_empty() {
+            f.write_str("  no_alias")?;
+            let mut list = Commas::after_word(f);
+            self.func.no_alias.iter().try_for_each(|&param| list.item(self.reg(param)))?;
             writeln!(f)?;
         }
         for (id, slot) in self.func.slots.enumerate() {
@@ -267,6 +274,7 @@ impl Printer<'_> {
             write!(f, " {}", call.conv.name())?;
         }
         f.write_str(if is_exact { " exact " } else { " " })?;
+        write!(f, "{}{}", hints::inlining(call.inlining), hints::effects(call.effects))?;
         let mut args = self.func.uses(inst);
         match &call.callee {
             Callee::Symbol(symbol) => symbol_name(self.module, *symbol).fmt(f)?,
@@ -324,5 +332,9 @@ fn write_access(f: &mut Formatter, opcode: Opcode, mem: Mem) -> fmt::Result {
     if let Some(ordering) = mem.atomic {
         write!(f, "{} ", ordering.name())?;
     }
-    write!(f, "({}), align {})", mem.ty, mem.align.bytes())
+    write!(f, "({}), align {}", mem.ty, mem.align.bytes())?;
+    if let Some(tag) = mem.tag {
+        write!(f, ", {tag:?}")?;
+    }
+    f.write_str(")")
 }

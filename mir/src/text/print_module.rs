@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
+use super::hints;
 use super::lexer::is_name_byte;
 use super::print_function::print_definition;
 use crate::{
@@ -37,6 +38,7 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     if module.is_executable {
         writeln!(f, "executable")?;
     }
+    hints::write_module_hints(f, module)?;
     for protection in &module.protections {
         writeln!(f, "protection {}", protection.name())?;
     }
@@ -46,6 +48,7 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     for (id, symbol) in module.symbols.enumerate() {
         let header = header(module, id, None, None);
         match &symbol.kind {
+            _ if symbol.name.is_empty() => {}
             SymbolKind::Function(_) | SymbolKind::Data if symbol.defined => {}
             SymbolKind::Function(to) => writeln!(f, "declare {header}{}", signature(to, false))?,
             SymbolKind::Data => writeln!(f, "declare {header}")?,
@@ -190,8 +193,12 @@ pub(super) fn header(
             symbol.retained.then_some("retained"),
             symbol.mergeable.then_some("mergeable"),
             symbol.no_builtin.then_some("no_builtin"),
+            symbol.is_odr.then_some("odr"),
+            symbol.is_discardable.then_some("discardable"),
+            symbol.is_used.then_some("used"),
         ];
         words.into_iter().flatten().try_for_each(|word| write!(f, "{word} "))?;
+        hints::effects(symbol.effects).fmt(f)?;
         if let Some(model) = symbol.thread_local {
             write!(f, "thread_local({}) ", model.name())?;
         }

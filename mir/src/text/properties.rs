@@ -3,7 +3,7 @@
 use super::Parsed;
 use super::lexer::{Kind, Lexer, Token};
 use super::syntax::set_once;
-use crate::{Align, CallDiagnostic, Linkage, TlsModel, Visibility};
+use crate::{Align, CallDiagnostic, Effects, Inlining, Linkage, TlsModel, Visibility};
 
 /// Each may be given once, in any order.
 #[derive(Default)]
@@ -14,6 +14,11 @@ pub(super) struct Properties {
     pub retained: Option<()>,
     pub mergeable: Option<()>,
     pub no_builtin: Option<()>,
+    pub odr: Option<()>,
+    pub discardable: Option<()>,
+    pub used: Option<()>,
+    pub effects: Option<Effects>,
+    pub inlining: Option<Inlining>,
     pub thread_local: Option<TlsModel>,
     pub on_call: Option<CallDiagnostic>,
     pub comdat: Option<String>,
@@ -40,6 +45,16 @@ impl Properties {
                 set_once(&mut properties.mergeable, (), token)?;
             } else if lexer.eat("no_builtin")? {
                 set_once(&mut properties.no_builtin, (), token)?;
+            } else if lexer.eat("odr")? {
+                set_once(&mut properties.odr, (), token)?;
+            } else if lexer.eat("discardable")? {
+                set_once(&mut properties.discardable, (), token)?;
+            } else if lexer.eat("used")? {
+                set_once(&mut properties.used, (), token)?;
+            } else if lexer.at("effects") {
+                set_once(&mut properties.effects, lexer.effects()?, token)?;
+            } else if is_code && lexer.at("inline") {
+                set_once(&mut properties.inlining, lexer.inlining()?, token)?;
             } else if lexer.at("thread_local") {
                 let model = lexer.applied("thread_local", |lexer| {
                     let model = lexer.keyword(TlsModel::from_name)?;

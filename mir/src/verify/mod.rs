@@ -26,7 +26,7 @@ pub(crate) use module::{check_data, check_symbol};
 use crate::cfg::{Analyses, Cfg, Dominators};
 use crate::{
     Block, Diagnostic, FrameStyle, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg,
-    StackSlot, SymbolData, SymbolKind,
+    StackSlot, SymbolData, SymbolKind, Type,
 };
 
 /// A frame's slots, and the arguments that a call copies, each stay under this many bytes.
@@ -187,6 +187,10 @@ impl Verifier {
             ensure!(func.ty(reg) == param.ty, "{reg:?} differs from its type in the signature");
             let is_new = self.def_blocks[reg].replace(func.entry()).is_none();
             ensure!(is_new, "{reg:?} stands for two parameters");
+        }
+        for &reg in &func.no_alias {
+            let is_pointer = self.def_blocks[reg].is_some() && func.ty(reg) == Type::P0;
+            ensure!(is_pointer, "only a parameter that is a pointer can be `no_alias`");
         }
         check_slots(&func.slots)?;
         if is_input && func.frame == Some(FrameStyle::Naked) {

@@ -19,12 +19,13 @@ pub fn verify_module(module: &Module) -> Check {
     };
     let mut has_contents = IdVec::filled(module.symbols.len(), false);
     for data in &module.data {
-        claim(module, &mut has_contents, data.symbol, |kind| *kind == SymbolKind::Data)
+        let is_data = |symbol: &SymbolData| symbol.defined && symbol.kind == SymbolKind::Data;
+        claim(module, &mut has_contents, data.symbol, is_data)
             .and_then(|()| check_data(module, data))
             .map_err(|fault| about(data.symbol, Position::NONE, fault))?;
     }
     for function in &module.functions {
-        let is_function = |kind: &SymbolKind| matches!(kind, SymbolKind::Function(_));
+        let is_function = |symbol: &SymbolData| matches!(symbol.kind, SymbolKind::Function(_));
         claim(module, &mut has_contents, function.symbol, is_function)
             .and_then(|()| check_section(function.section.as_deref()))
             .map_err(|fault| about(function.symbol, function.position, fault))?;
@@ -50,10 +51,10 @@ fn claim(
     module: &Module,
     has_contents: &mut IdVec<Symbol, bool>,
     id: Symbol,
-    is_right_kind: fn(&SymbolKind) -> bool,
+    is_right_kind: fn(&SymbolData) -> bool,
 ) -> Check {
     let symbol = module.symbols.get(id.index());
-    let agrees = symbol.is_some_and(|symbol| symbol.defined && is_right_kind(&symbol.kind));
+    let agrees = symbol.is_some_and(is_right_kind);
     ensure!(agrees, "the symbol does not match its definition");
     ensure!(!has_contents[id], "it is defined twice");
     has_contents[id] = true;

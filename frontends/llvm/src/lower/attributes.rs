@@ -9,6 +9,7 @@ use legato_mir::{
     Position,
 };
 
+use super::hints::Hints;
 use super::types::Measures;
 use crate::treatment::{Kind, Treatment, is_off};
 use crate::{Result, error, unsupported};
@@ -69,6 +70,7 @@ pub struct FunctionAttributes {
     pub(super) on_call: Option<CallDiagnostic>,
     pub(super) sections: Sections,
     pub call: CallAttributes,
+    pub hints: Hints,
 }
 
 /// What matters to a call, whether it is said of the call or of its callee.
@@ -80,6 +82,8 @@ pub struct CallAttributes {
     pub(super) is_untracked: bool,
     /// What a trap calls.
     pub(super) trap_function: Option<Arc<str>>,
+    /// Those of the call alone.
+    pub hints: Hints,
 }
 
 /// The section for a definition of each kind that names none.
@@ -105,6 +109,7 @@ impl CallAttributes {
         self.no_builtin |= other.no_builtin;
         self.is_untracked |= other.is_untracked;
         inherit(&mut self.trap_function, &other.trap_function);
+        self.hints.merge(other.hints);
     }
 }
 
@@ -132,6 +137,7 @@ impl FunctionAttributes {
         inherit(&mut self.on_call, &other.on_call);
         self.sections.merge(&other.sections);
         self.call.merge(&other.call);
+        self.hints.merge(other.hints);
     }
 
     /// Adds one attribute, or refuses it.
@@ -143,6 +149,7 @@ impl FunctionAttributes {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<()> {
         let value = value.map(String::from_utf8_lossy);
+        self.hints.add(name, value.as_deref().unwrap_or_default());
         if !Kind::FunctionAttribute.is_honoured(name, value.as_deref(), at, warnings)? {
             return Ok(());
         }

@@ -13,8 +13,10 @@
 //! dominate their uses, is for MIR's verifier to say.
 
 pub mod attributes;
+mod builtins;
 pub mod debug;
 pub mod function;
+pub mod hints;
 pub mod layout;
 pub mod metadata;
 pub mod module;

@@ -37,7 +37,7 @@ pub fn read_machine_yaml(text: &str, targets: &[&'static LlvmTarget]) -> Result<
         if is_ir {
             // Its bodies are not used, and the rest does not depend on the target.
             let mut source =
-                Source::parse_from(&text[..start + part.len()], start, |_| targets[0])?;
+                Source::parse_from(&text[..start + part.len()], start, false, |_| targets[0])?;
             module = std::mem::take(source.module_mut());
         } else {
             documents.extend(Document::read(text, part)?);

@@ -7,6 +7,7 @@ use legato_mir::{Abi, CallConv, Diagnostic, Extension, Passing};
 use super::Parser;
 use super::lexer::{Lexer, Name, unescape};
 use crate::lower::attributes::{AttributeGroup, FunctionAttributes, ValueAttributes};
+use crate::lower::hints::ParameterHints;
 use crate::lower::signature::{self, Parameter};
 use crate::lower::types::Ty;
 use crate::treatment::{Kind, Treatment};
@@ -208,8 +209,43 @@ fn word_attribute<'a>(lexer: &mut Lexer<'a>) -> Result<(&'a str, Option<&'a str>
     }
     let mut inside = *lexer;
     lexer.skip_parentheses()?;
-    let value = if inside.eat(b'(') { Some(inside.word()) } else { None };
-    Ok((key, value))
+    if !inside.eat(b'(') {
+        return Ok((key, None));
+    }
+    if key == "memory" {
+        let rest = &lexer.text()[inside.offset()..];
+        return Ok((key, rest.split(')').next()));
+    }
+    Ok((key, Some(inside.word())))
+}
+
+/// The hints on each parameter in a list that has been read without an error.
+pub fn parameter_hints(mut lexer: Lexer) -> Result<Vec<ParameterHints>> {
+    let mut list = Vec::new();
+    lexer.expect(b'(')?;
+    while lexer.has_item(list.is_empty(), b')')? {
+        let mut hints = ParameterHints::default();
+        while !matches!(lexer.peek(), b',' | b')' | b'%') {
+            if lexer.eat_word("captures") {
+                let mut inside = lexer;
+                hints.is_uncaptured =
+                    inside.eat(b'(') && inside.eat_word("none") && inside.eat(b')');
+            }
+            let word = lexer.peek_word();
+            hints.no_alias |= word == "noalias";
+            hints.is_uncaptured |= word == "nocapture";
+            lexer.skip_item()?;
+        }
+        lexer.skip_to_separator(b')')?;
+        list.push(hints);
+    }
+    Ok(list)
+}
+
+/// Whether `noalias` is among the words from `start` up to the type of a result.
+pub fn has_no_alias(mut start: Lexer, end: usize) -> bool {
+    while start.offset() < end && start.peek_word() != "noalias" && start.skip_item().is_ok() {}
+    start.offset() < end && start.peek_word() == "noalias"
 }
 
 /// Skips the flags that make some results of an instruction poison, or allow inexact ones.

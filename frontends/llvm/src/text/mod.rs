@@ -29,7 +29,7 @@ use crate::lower::debug::DebugInfo;
 use crate::lower::module::LoweredModule;
 use crate::lower::types::TypeTable;
 use lexer::{Lexer, Name};
-use metadata::{TextMetadata, Tuples};
+use metadata::{AccessTags, TextMetadata, Tuples};
 use types::NamedTypes;
 
 /// A module of LLVM IR whose top level has been read.
@@ -41,6 +41,7 @@ pub struct Source<'a> {
     /// One for each function that the module defines.
     extents: Vec<Extent>,
     tuples: Tuples,
+    access_tags: AccessTags,
     /// For each function, the blocks whose addresses data holds.
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     debug: Option<DebugInfo<TextMetadata<'a>>>,
@@ -68,6 +69,11 @@ struct Parser<'a, 'p> {
     warnings: &'p mut Vec<Diagnostic>,
 }
 
+/// The offset past a byte order mark.
+fn start_of(text: &str) -> usize {
+    text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len()
+}
+
 impl<'a> Source<'a> {
     /// Reads all but the bodies of functions. Positions are byte offsets into `text`.
     ///
@@ -76,20 +82,28 @@ impl<'a> Source<'a> {
         text: &'a str,
         target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
     ) -> Result<Source<'a>> {
-        let start = text.len() - text.strip_prefix('\u{feff}').unwrap_or(text).len();
-        Source::parse_from(text, start, target)
+        Source::parse_from(text, start_of(text), false, target)
+    }
+
+    /// The same, with the hints that only `-O2` has a use for.
+    pub fn parse_with_hints(
+        text: &'a str,
+        target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
+    ) -> Result<Source<'a>> {
+        Source::parse_from(text, start_of(text), true, target)
     }
 
     /// The same for IR that starts at an offset into its file.
     pub(crate) fn parse_from(
         text: &'a str,
         start: usize,
+        reads_hints: bool,
         target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
     ) -> Result<Source<'a>> {
         if Position::at(text.len()) == Position::NONE {
             return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB"));
         }
-        let reader = module::ModuleReader::read(text, start)?;
+        let reader = module::ModuleReader::read(text, start, reads_hints)?;
         let target = target(reader.triple());
         reader.finish(target)
     }

@@ -93,6 +93,7 @@ fn settle_tail_extensions(func: &mut Function, convention: &Convention) {
 fn split_params(pass: &mut Pass, convention: &Convention, takes_result_pointer: bool) {
     let func = &mut *pass.func;
     let old_regs = std::mem::take(&mut func.params);
+    func.no_alias.clear();
     let params = std::mem::take(&mut func.signature.params);
     if takes_result_pointer {
         func.add_param(result_pointer(&params));

@@ -153,6 +153,12 @@ impl Lowering<'_> {
                 {
                     return Ok(Lowered::Inline(Value::Reg(result)));
                 }
+                if self.module.reads_hints
+                    && !matches!(exit, Exit::Next(Some(Tail::Required)))
+                    && let Some(result) = self.expand_builtin(site, arguments)
+                {
+                    return Ok(Lowered::Inline(result));
+                }
                 return self.call_function(site, arguments, exit).map(Lowered::Call);
             }
             Callee::Indirect(_) => {
@@ -220,7 +226,10 @@ impl Lowering<'_> {
         }
         let results = self.mir.func.add_abis(abis.iter().copied());
 
-        let call = Call { named_args, conv: site.conv, ..Call::new(callee, args, results) };
+        let mut call = Call { named_args, conv: site.conv, ..Call::new(callee, args, results) };
+        if self.module.reads_hints {
+            self.add_hints(&mut call, site, arguments);
+        }
         let uses = &self.memory.arguments;
         match exit {
             Exit::Next(tail) => self.mir.call(Call { tail, ..call }, &defs, uses),

@@ -38,7 +38,7 @@ impl Lowering<'_> {
             return;
         }
         let branch = self.mir.br_cond(condition, yes, no);
-        if let Some(successor) = unlikely {
+        if let Some(successor) = unlikely.or_else(|| self.unexpected_successor(condition)) {
             self.mir.func.mark_unlikely(branch, successor);
         }
     }

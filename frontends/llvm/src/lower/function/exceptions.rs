@@ -1,6 +1,6 @@
 //! `landingpad` and `resume`.
 
-use legato_mir::{Clause, Imm, List, Opcode, Position, Reg, Symbol, Type, libcall};
+use legato_mir::{Clause, Imm, List, Opcode, Position, RESUME, Reg, Regs, Symbol, Type, libcall};
 
 use super::{Lowering, Value};
 use crate::lower::types::Ty;
@@ -42,7 +42,13 @@ impl Lowering<'_> {
         let Some(&exception) = self.regs(&value).first() else {
             return Err(error(at, "expected the value of a `landingpad`"));
         };
-        self.mir.libcall(libcall("_Unwind_Resume"), &[], &[exception]);
+        let mut uses = Regs::from_elem(exception, 1);
+        if self.module.reads_hints {
+            uses.extend(
+                self.regs(&value).get(1).filter(|&&it| self.mir.ty(it) == Type::I32).copied(),
+            );
+        }
+        self.mir.libcall(libcall(RESUME), &[], &uses);
         self.unreachable();
         Ok(())
     }

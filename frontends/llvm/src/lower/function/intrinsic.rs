@@ -49,6 +49,8 @@ enum Meaning {
     Allowed,
     /// Gives its first argument.
     Identity,
+    /// The same, which is likely to equal the second.
+    Expect,
     /// Does nothing, and gives zero if anything.
     Nothing,
 }
@@ -65,9 +67,8 @@ impl Meaning {
             "assume" | "experimental.noalias.scope.decl" | "is.constant" => Self::Nothing,
             "va_end" | "donothing" | "sideeffect" | "fake.use" => Self::Nothing,
             "var.annotation" | "pseudoprobe" => Self::Nothing,
-            "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" => {
-                Self::Identity
-            }
+            "expect" => Self::Expect,
+            "expect.with.probability" | "annotation" | "ptr.annotation" => Self::Identity,
             "launder.invariant.group" | "strip.invariant.group" => Self::Identity,
             "ssa.copy" | "arithmetic.fence" | "threadlocal.address" => Self::Identity,
             "prefetch" => Self::Prefetch,
@@ -195,6 +196,7 @@ impl Lowering<'_> {
     /// The intrinsic whose name is `llvm.` and this.
     pub fn intrinsic_named<'n>(&self, name: &'n str, at: Position) -> Result<Intrinsic<'n>> {
         let meaning = match Meaning::of(without_types(name)) {
+            Some(Meaning::Expect) if !self.module.reads_hints => Meaning::Identity,
             Some(meaning) => meaning,
             None if self.is_for_target(name) => Meaning::Target,
             None => return Err(unsupported(at, format_args!("the intrinsic `@llvm.{name}`"))),
@@ -250,7 +252,7 @@ impl Lowering<'_> {
     fn expand(&mut self, meaning: Meaning, args: &[Reg], results: &[Type]) -> Option<Regs> {
         let result = match (meaning, args, results) {
             (Meaning::Plain(opcode), ..) => return self.plain(opcode, args, results),
-            (Meaning::Math(function), ..) => return self.mir.call_math(function, args, results),
+            (Meaning::Math(function), ..) => return self.math(function, args, results),
             (Meaning::Expansion(expansion), ..) => {
                 return self.expansion(expansion, args, results);
             }
@@ -317,9 +319,22 @@ impl Lowering<'_> {
                 self.mir.constant(ty, unknown)
             }
             (Meaning::Identity, &[value], _) => value,
+            (Meaning::Expect, &[value, expected], _) => {
+                self.expectation = self.mir.func.constant(expected).map(|it| (value, it));
+                value
+            }
             _ => return None,
         };
         Some(Regs::from_slice(&[result]))
+    }
+
+    fn math(&mut self, function: MathFunction, args: &[Reg], results: &[Type]) -> Option<Regs> {
+        let first_call = self.mir.func.calls.len();
+        let values = self.mir.call_math(function, args, results)?;
+        if self.module.reads_hints {
+            self.mark_pure(first_call, results.len() > 1);
+        }
+        Some(values)
     }
 
     fn plain(&mut self, opcode: Opcode, args: &[Reg], results: &[Type]) -> Option<Regs> {

@@ -1,7 +1,8 @@
 //! Loads, stores and stack space.
 
 use legato_mir::{
-    Align, Extension, Id, Imm, Inst, Mem, Opcode, Ordering, Position, Reg, Regs, StackSlot, Type,
+    AliasTag, Align, Extension, Id, Imm, Inst, Mem, Opcode, Ordering, Position, Reg, Regs,
+    StackSlot, Type,
 };
 
 use super::{Lowering, Value};
@@ -17,6 +18,8 @@ pub struct Access {
     pub volatile: bool,
     /// `None` unless it is atomic. `unordered` counts as relaxed, and each scope as the widest.
     pub ordering: Option<Ordering>,
+    /// `!tbaa`
+    pub tag: Option<AliasTag>,
 }
 
 impl Lowering<'_> {
@@ -38,7 +41,7 @@ impl Lowering<'_> {
     #[inline]
     fn mem(&self, ty: Type, access: Access) -> Mem {
         let align = access.align.unwrap_or_else(|| self.types().layout.align(ty));
-        Mem { ty, align, volatile: access.volatile, atomic: access.ordering, tag: None }
+        Mem { ty, align, volatile: access.volatile, atomic: access.ordering, tag: access.tag }
     }
 
     #[inline(never)]

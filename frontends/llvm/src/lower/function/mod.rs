@@ -31,6 +31,7 @@ mod debug;
 mod element_address;
 mod exceptions;
 mod expansions;
+mod hints;
 mod intrinsic;
 mod memory;
 mod named_register;
@@ -112,6 +113,8 @@ pub struct Lowering<'s> {
     taken_params: usize,
     /// Whether a lifetime starts at an address that is not plainly a slot's.
     has_obscure_lifetime: bool,
+    /// The value that the block's latest `llvm.expect` is about, and what that expects it to be.
+    expectation: Option<(Reg, i64)>,
 }
 
 impl<'s> Lowering<'s> {
@@ -140,6 +143,7 @@ impl<'s> Lowering<'s> {
             for &param in &signature.params {
                 func.add_param(param);
             }
+            func.no_alias.extend(header.no_alias.iter().map(|&index| func.params[index]));
             func.signature.results.extend_from_slice(&signature.results);
             func.signature.variadic = signature.variadic;
             func.signature.conv = signature.conv;
@@ -155,6 +159,7 @@ impl<'s> Lowering<'s> {
             block,
             taken_params: 0,
             has_obscure_lifetime: false,
+            expectation: None,
         }
     }
 
@@ -205,6 +210,7 @@ impl<'s> Lowering<'s> {
     pub fn start_block(&mut self, block: Block) {
         self.mir.func.place_block(block);
         self.block = block;
+        self.expectation = None;
         self.mir.cursor = Cursor::End(block);
     }
 

@@ -8,6 +8,7 @@ use legato_mir::{Attribute, CallConv, Data, Diagnostic, Linkage, Symbol, SymbolK
 
 use super::{LoweredModule, ModuleLowering};
 use crate::lower::attributes::{CallAttributes, FunctionAttributes, Sections};
+use crate::lower::builtins::Builtin;
 use crate::lower::{object_name, signature};
 use crate::{MAX_DEPTH, Result, error, unsupported};
 
@@ -34,9 +35,12 @@ impl ModuleLowering {
             self.relax_thread_locals();
         }
         let callees = self.settle_callees();
+        let builtins = if self.reads_hints { self.settle_hints() } else { HashMap::default() };
         let groups = self.attribute_groups.into_iter().map(|(group, list)| (group, list.call));
         Ok(LoweredModule {
             module: self.module,
+            reads_hints: self.reads_hints,
+            builtins,
             target,
             types: Arc::new(self.types),
             functions: self.functions,
@@ -107,6 +111,7 @@ impl ModuleLowering {
         header.attributes = attributes;
         header.frame = asked.frame;
         header.no_builtins = asked.no_builtins;
+        header.limits_builtins = asked.hints.limits_builtins;
         header.wide_vector_warning =
             (target.wide_vector_warning)(asked.target_cpu.as_deref(), features);
 
@@ -121,12 +126,37 @@ impl ModuleLowering {
             return Err(unsupported(definition.position, what));
         }
         definition.features = features.to_owned();
+        if self.reads_hints {
+            definition.inlining = asked.hints.inlining;
+        }
         if definition.section.is_none()
             && let Some(name) = asked.sections.code
         {
             definition.section = Some(object_name(name.as_bytes(), definition.position)?);
         }
         Ok(())
+    }
+
+    /// Gives the functions of the C library that the module declares.
+    fn settle_hints(&mut self) -> HashMap<Symbol, Builtin> {
+        self.module.is_race_free = true;
+        let is_library = self.flags.is_position_independent && !self.module.is_executable;
+        self.module.has_no_interposition = !is_library && !self.flags.allows_interposition;
+        let mut builtins = HashMap::default();
+        for symbol in self.module.symbols.ids() {
+            let data = &self.module.symbols[symbol];
+            let SymbolKind::Function(signature) = &data.kind else { continue };
+            let asked = self.attributes_of(symbol);
+            let is_plain = data.linkage == Linkage::External && data.on_call.is_none();
+            if !data.defined && is_plain && !asked.call.no_builtin {
+                builtins.extend(Builtin::of(&data.name, signature).map(|it| (symbol, it)));
+            }
+            self.module.symbols[symbol].effects = data.effects.and(asked.hints.effects());
+        }
+        for list in self.attribute_groups.values_mut() {
+            list.call.hints = list.hints;
+        }
+        builtins
     }
 
     fn settle_protections(&mut self) {

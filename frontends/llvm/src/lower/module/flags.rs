@@ -14,6 +14,9 @@ pub(super) struct Flags {
     pub attributes: Attributes,
     /// Whether a function that is only ever called by its name needs no mark at its entry.
     pub marks_only_taken_entries: bool,
+    pub is_position_independent: bool,
+    /// `SemanticInterposition`
+    pub allows_interposition: bool,
     /// Where the kernel's code model is asked for.
     pub kernel_model: Option<Position>,
     /// Where the medium code model is asked for.
@@ -40,6 +43,8 @@ impl ModuleLowering {
             ("Large Data Threshold", _) => flags.large_data_threshold = value.parse().ok(),
             _ if is_off(value) => {}
             ("PIE Level", _) => self.module.is_executable = true,
+            ("PIC Level", _) => flags.is_position_independent = true,
+            ("SemanticInterposition", _) => flags.allows_interposition = true,
             ("Code Model", "1") | ("stack-protector-guard", "tls") => {}
             ("Code Model", "2") => flags.kernel_model = Some(at),
             ("Code Model", "3") => flags.medium_model = Some(at),

@@ -2,10 +2,11 @@
 
 use legato_mir::{
     Abi, Align, Attributes, CallConv, Data, Definition, Linkage, Param, Position, Signature,
-    Symbol, SymbolKind, TlsModel, Visibility,
+    Symbol, SymbolKind, TlsModel, Type, Visibility,
 };
 
 use super::{FunctionHeader, Image, ModuleLowering, StatedAttributes, Sum, SymbolState};
+use crate::lower::hints::ParameterHints;
 use crate::lower::metadata::NodeId;
 use crate::lower::signature::{self, Parameter};
 use crate::lower::types::Ty;
@@ -25,6 +26,12 @@ pub struct Header {
     pub unnamed_addr: bool,
     /// Whether the definition is only a copy, for optimizers, of one in another module.
     pub available_externally: bool,
+    /// Whether the linkage ends in `_odr`.
+    pub is_odr: bool,
+    /// Whether it starts with `linkonce`.
+    pub is_discardable: bool,
+    /// `externally_initialized`
+    pub is_used: bool,
     pub align: Option<Align>,
     pub section: Option<String>,
     /// Empty for the comdat that is named as the symbol is.
@@ -46,6 +53,9 @@ impl Header {
             thread_local: None,
             unnamed_addr: false,
             available_externally: false,
+            is_odr: false,
+            is_discardable: false,
+            is_used: false,
             align: None,
             section: None,
             comdat: None,
@@ -137,7 +147,9 @@ impl ModuleLowering {
         let is_defined = has_body && !header.available_externally;
         self.describe(symbol, SymbolKind::Function(signature), &header, is_defined);
         self.symbols[symbol].attributes = header.attributes;
-        if is_defined {
+        let is_copy = has_body && header.available_externally && self.reads_hints;
+        self.module.symbols[symbol].is_odr |= is_copy;
+        if is_defined || is_copy {
             self.functions.push(FunctionHeader {
                 result: ty.result,
                 personality: header.personality,
@@ -145,12 +157,38 @@ impl ModuleLowering {
                 frame: None,
                 attributes: Attributes::default(),
                 no_builtins: false,
+                limits_builtins: false,
+                no_alias: Vec::new(),
                 wide_vector_warning: None,
             });
             let plain = Definition::new(symbol, header.align.unwrap_or_default(), header.at);
             self.module.functions.push(Definition { section: header.section, ..plain });
         }
-        Ok(is_defined)
+        Ok(is_defined || is_copy)
+    }
+
+    /// The hints on the parameters and the result of the function that has just been added.
+    pub fn add_value_hints(
+        &mut self,
+        symbol: Symbol,
+        parameters: &[Parameter],
+        hints: &[ParameterHints],
+        allocates: bool,
+    ) {
+        let has_body = self.module.functions.last().is_some_and(|it| it.symbol == symbol);
+        let mut header = self.functions.last_mut().filter(|_| has_body);
+        let effects = &mut self.module.symbols[symbol].effects;
+        effects.allocates = allocates;
+        let mut index = 0;
+        for (parameter, hints) in parameters.iter().zip(hints) {
+            if parameter.ty == Ty::Value(Type::P0) {
+                effects.uncaptured |= u16::from(hints.is_uncaptured).unbounded_shl(index as u32);
+                if let Some(header) = header.as_mut().filter(|_| hints.no_alias) {
+                    header.no_alias.push(index);
+                }
+            }
+            index += self.types.measures(parameter.ty).leaves as usize;
+        }
     }
 
     /// An intrinsic gets no symbol: each call of it says all that there is to know.
@@ -179,6 +217,11 @@ impl ModuleLowering {
         data.dso_local = header.dso_local;
         data.thread_local = header.thread_local;
         data.mergeable = header.unnamed_addr && defined && kind == SymbolKind::Data;
+        if self.reads_hints && defined {
+            data.is_odr = header.is_odr;
+            data.is_discardable = header.is_discardable;
+            data.is_used |= header.is_used;
+        }
         data.kind = kind;
         data.defined = defined;
     }

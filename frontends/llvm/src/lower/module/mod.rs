@@ -24,6 +24,7 @@ pub use initializer::{Image, Place, Sum};
 pub use special::{RoutineList, SpecialGlobal};
 
 use super::attributes::{AttributeGroup, CallAttributes, FunctionAttributes};
+use super::builtins::Builtin;
 use super::metadata::NodeId;
 use super::types::{Ty, TypeTable};
 
@@ -48,6 +49,10 @@ pub(super) struct FunctionHeader {
     pub frame: Option<FrameStyle>,
     pub attributes: Attributes,
     pub no_builtins: bool,
+    /// Whether its calls of the C library are taken as they are.
+    pub limits_builtins: bool,
+    /// The indices of the registers of its `noalias` parameters.
+    pub no_alias: Vec<usize>,
     /// See [`LlvmTarget::wide_vector_warning`].
     pub wide_vector_warning: Option<&'static str>,
 }
@@ -57,6 +62,8 @@ pub(super) struct FunctionHeader {
 pub struct ModuleLowering {
     /// A reader sets the triple, and adds to the assembly and the warnings, by itself.
     pub module: Module,
+    /// Whether to pass on what only `-O2` has a use for.
+    pub reads_hints: bool,
     pub types: TypeTable,
     pub attribute_groups: HashMap<AttributeGroup, FunctionAttributes>,
     symbols: IdVec<Symbol, SymbolState>,
@@ -75,6 +82,9 @@ pub struct ModuleLowering {
 /// A module whose top level is complete. Its bodies can now be lowered, on any thread.
 pub struct LoweredModule {
     pub module: Module,
+    pub reads_hints: bool,
+    /// Empty unless hints are read.
+    pub(super) builtins: HashMap<Symbol, Builtin>,
     pub(super) target: &'static LlvmTarget,
     pub types: Arc<TypeTable>,
     /// One for each of `module.functions`.

@@ -12,6 +12,8 @@ pub enum SpecialGlobal {
     Ignored,
     /// Symbols that the linker must keep: see [`ModuleLowering::retain`].
     Used,
+    /// Symbols that the compiler must keep: see [`ModuleLowering::keep`].
+    CompilerUsed,
     /// Constructors or destructors: see [`ModuleLowering::add_routine`].
     Routines(RoutineList),
 }
@@ -25,7 +27,8 @@ impl SpecialGlobal {
     pub fn from_name(name: &str, at: Position) -> Result<SpecialGlobal> {
         let routines = |name, section| Ok(Self::Routines(RoutineList { name, section }));
         match name {
-            "llvm.compiler.used" | "llvm.global.annotations" => Ok(Self::Ignored),
+            "llvm.global.annotations" => Ok(Self::Ignored),
+            "llvm.compiler.used" => Ok(Self::CompilerUsed),
             "llvm.used" => Ok(Self::Used),
             "llvm.global_ctors" => routines("llvm.global_ctors", ".init_array"),
             "llvm.global_dtors" => routines("llvm.global_dtors", ".fini_array"),
@@ -39,6 +42,13 @@ impl ModuleLowering {
     pub fn retain(&mut self, list: &Image) {
         for reloc in &list.relocs {
             self.module.symbols[reloc.symbol].retained = true;
+        }
+    }
+
+    /// Has the optimizer keep each symbol whose address is in `list`.
+    pub fn keep(&mut self, list: &Image) {
+        for reloc in &list.relocs {
+            self.module.symbols[reloc.symbol].is_used = true;
         }
     }
 

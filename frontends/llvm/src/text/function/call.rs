@@ -9,6 +9,7 @@ use crate::lower::attributes::CallAttributes;
 use crate::lower::function::{Argument, CallSite, Callee, Value};
 use crate::lower::types::Ty;
 use crate::text::attributes::{self, Site, has_no_value_attributes};
+use crate::text::lexer::Lexer;
 use crate::{Result, unsupported};
 
 impl<'a> BodyReader<'a, '_> {
@@ -38,7 +39,9 @@ impl<'a> BodyReader<'a, '_> {
 
     /// What the three have in common. The arguments are left in `self.arguments`.
     fn call_site(&mut self) -> Result<CallSite<'a>> {
+        let start = self.lexer.offset();
         let (conv, result_abi) = self.call_prefix()?;
+        let result_start = self.lexer.offset();
         let mut at = self.lexer.position();
         let result =
             if self.lexer.eat_before(b"void @") { Ty::Void } else { self.parser().ty()? };
@@ -60,7 +63,12 @@ impl<'a> BodyReader<'a, '_> {
             self.arguments(true, usize::MAX)?;
             callee
         };
-        let attributes = self.call_attributes()?;
+        let mut attributes = self.call_attributes()?;
+        if self.source.lowered.reads_hints
+            && attributes::has_no_alias(Lexer::new(self.lexer.text(), start), result_start)
+        {
+            attributes.hints.allocate();
+        }
         if self.lexer.peek() == b'[' {
             self.operand_bundles(&callee)?;
         }
@@ -187,6 +195,7 @@ impl<'a> BodyReader<'a, '_> {
         )?;
         if let Some(own) = own {
             all.merge(&own.call);
+            all.hints.merge(own.hints);
         }
         Ok(all)
     }

@@ -47,7 +47,9 @@ impl BodyReader<'_, '_> {
     fn access(&mut self, qualifiers: Qualifiers) -> Result<Access> {
         let address = self.address()?;
         let ordering = if qualifiers.atomic { Some(self.ordering()?) } else { None };
-        Ok(Access { address, align: self.alignment()?, volatile: qualifiers.volatile, ordering })
+        let align = self.alignment()?;
+        let tag = self.source.access_tags.find(&self.lexer);
+        Ok(Access { address, align, volatile: qualifiers.volatile, ordering, tag })
     }
 
     /// `, ptr %address`
@@ -91,7 +93,7 @@ impl BodyReader<'_, '_> {
         self.lexer.comma()?;
         let value = self.typed()?;
         let ordering = Some(self.ordering()?);
-        let access = Access { address, align: self.alignment()?, volatile, ordering };
+        let access = Access { address, align: self.alignment()?, volatile, ordering, tag: None };
         Ok(Value::Reg(self.lower.atomic_rmw(opcode, value, access)))
     }
 
@@ -106,7 +108,7 @@ impl BodyReader<'_, '_> {
         let new = self.typed_as(self.lower.reg_type(expected))?;
         let ordering = Some(self.ordering()?);
         let on_failure = self.ordering()?;
-        let access = Access { address, align: self.alignment()?, volatile, ordering };
+        let access = Access { address, align: self.alignment()?, volatile, ordering, tag: None };
         self.lower.cmpxchg(expected, new, access, on_failure, at)
     }
 

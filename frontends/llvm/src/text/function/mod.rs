@@ -183,6 +183,9 @@ impl<'a> BodyReader<'a, '_> {
             "call" => self.call(None),
             "tail" | "musttail" | "notail" => {
                 self.lexer.expect_word("call")?;
+                if word == "notail" {
+                    self.lower.forbid_tail_calls();
+                }
                 self.call(Tail::from_name(word))
             }
             "invoke" => self.invoke(),

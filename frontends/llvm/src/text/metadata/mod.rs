@@ -1,11 +1,13 @@
 //! The syntax of metadata: attachments, the few tuples that bear on code, and debug information.
 
 mod nodes;
+mod tbaa;
 
 use foldhash::HashMap;
 use legato_mir::Diagnostic;
 
 pub use nodes::{TextMetadata, node_id};
+pub use tbaa::{AccessTags, TypeNodes};
 
 use super::lexer::Lexer;
 use super::literal;
@@ -109,15 +111,19 @@ impl Tuples {
         if self.unlikely.is_empty() {
             return None;
         }
-        let mut lexer = *lexer;
-        while lexer.eat_all(b",!") {
-            if lexer.word() == "prof" {
-                return self.unlikely.get(&node_number(&mut lexer)?).copied();
-            }
-            lexer.skip_metadata().ok()?;
-        }
-        None
+        self.unlikely.get(&attachment(*lexer, "prof")?).copied()
     }
+}
+
+/// The number of the node of this kind, among the attachments that come next.
+fn attachment(mut lexer: Lexer, kind: &str) -> Option<u64> {
+    while lexer.eat_all(b",!") {
+        if lexer.word() == kind {
+            return node_number(&mut lexer);
+        }
+        lexer.skip_metadata().ok()?;
+    }
+    None
 }
 
 /// Takes a tuple, or the number of one of the `known`, and gives a lexer at its first member.

@@ -8,7 +8,7 @@ use crate::lower::object_name;
 use crate::lower::types::Ty;
 use crate::text::Extent;
 use crate::text::attributes::{self, Site};
-use crate::text::lexer::{Name, unescape};
+use crate::text::lexer::{Lexer, Name, unescape};
 use crate::text::metadata::Attachments;
 use crate::{Result, unsupported};
 
@@ -90,13 +90,16 @@ impl ModuleReader<'_> {
         match SpecialGlobal::from_name(name, at)? {
             SpecialGlobal::Ignored => self.lexer.skip_item(),
             SpecialGlobal::Routines(list) => self.routines(ty, &list),
-            SpecialGlobal::Used => {
-                let mut image = Image::new(Symbol::FIRST);
-                self.initializer(&mut image, ty, 0, 0)?;
-                self.lower.retain(&image);
-                Ok(())
-            }
+            SpecialGlobal::CompilerUsed if !self.lower.reads_hints => self.lexer.skip_item(),
+            SpecialGlobal::CompilerUsed => self.symbol_list(ty).map(|list| self.lower.keep(&list)),
+            SpecialGlobal::Used => self.symbol_list(ty).map(|list| self.lower.retain(&list)),
         }
+    }
+
+    fn symbol_list(&mut self, ty: Ty) -> Result<Image> {
+        let mut image = Image::new(Symbol::FIRST);
+        self.initializer(&mut image, ty, 0, 0)?;
+        Ok(image)
     }
 
     /// An array of structures, each of an `i32` and then pointers.
@@ -123,7 +126,9 @@ impl ModuleReader<'_> {
         let mut header = Header::new(Position::NONE);
         self.prefix(&mut header)?;
         let conv = attributes::convention(&mut self.lexer)?;
+        let before_result = self.lexer;
         let result_abi = self.parser().value_attributes(Site::Result)?;
+        let result_start = self.lexer.offset();
         let result = self.parser().ty()?;
         header.at = self.lexer.position();
         let name = self.lexer.name(b'@')?;
@@ -149,6 +154,12 @@ impl ModuleReader<'_> {
             variadic: self.parameters.variadic,
         };
         let is_defined = self.lower.add_function(symbol, &ty, has_body, header)?;
+        if self.lower.reads_hints {
+            let hints =
+                attributes::parameter_hints(Lexer::new(self.lexer.text(), parameters_start))?;
+            let allocates = attributes::has_no_alias(before_result, result_start);
+            self.lower.add_value_hints(symbol, &self.parameters.list, &hints, allocates);
+        }
         if !has_body {
             return Ok(());
         }
@@ -174,7 +185,12 @@ impl ModuleReader<'_> {
                 "private" => header.linkage = Linkage::Private,
                 "internal" => header.linkage = Linkage::Internal,
                 "common" => header.linkage = Linkage::Common,
-                "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => header.linkage = Linkage::Weak,
+                "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => {
+                    header.linkage = Linkage::Weak;
+                    header.is_odr = word.ends_with("_odr");
+                    header.is_discardable = word.starts_with("linkonce");
+                }
+                "externally_initialized" => header.is_used = true,
                 "external" => is_external = true,
                 "extern_weak" => {
                     header.linkage = Linkage::Weak;
@@ -185,11 +201,7 @@ impl ModuleReader<'_> {
                 "hidden" => header.visibility = Visibility::Hidden,
                 "protected" => header.visibility = Visibility::Protected,
                 "unnamed_addr" => header.unnamed_addr = true,
-                "appending"
-                | "default"
-                | "dso_preemptable"
-                | "externally_initialized"
-                | "local_unnamed_addr" => {}
+                "appending" | "default" | "dso_preemptable" | "local_unnamed_addr" => {}
                 "thread_local" => {
                     self.lexer.advance(word.len());
                     header.thread_local = Some(self.thread_local_model()?);

@@ -10,7 +10,7 @@ use memchr::memchr_iter;
 
 use super::attributes::{self, Parameters};
 use super::lexer::{Lexer, Name, unescape};
-use super::metadata::Tuples;
+use super::metadata::{Tuples, TypeNodes};
 use super::types::NamedTypes;
 use super::{Extent, Label, Parser, Source, literal};
 use crate::lower::layout::DataLayout;
@@ -39,6 +39,8 @@ pub struct ModuleReader<'a> {
     extents: Vec<Extent>,
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     tuples: Tuples,
+    /// Empty unless hints are read.
+    type_nodes: TypeNodes<'a>,
     /// Each stands at the first member of an `!llvm.module.flags`.
     flag_lists: Vec<Lexer<'a>>,
     /// The number of each body that has a `!func_sanitize` node, and where that is named.
@@ -56,7 +58,7 @@ pub fn global_name(name: Name, at: Position) -> Result<String> {
 }
 
 impl<'a> ModuleReader<'a> {
-    pub fn read(text: &'a str, start: usize) -> Result<Self> {
+    pub fn read(text: &'a str, start: usize, reads_hints: bool) -> Result<Self> {
         let mut reader = ModuleReader {
             lexer: Lexer::new(text, start),
             lower: ModuleLowering::default(),
@@ -67,10 +69,12 @@ impl<'a> ModuleReader<'a> {
             extents: Vec::new(),
             labels: HashMap::default(),
             tuples: Tuples::default(),
+            type_nodes: TypeNodes::default(),
             flag_lists: Vec::new(),
             sanitizer_types: Vec::new(),
             parameters: Parameters::default(),
         };
+        reader.lower.reads_hints = reads_hints;
         while !reader.lexer.is_at_end() {
             reader.statement()?;
         }
@@ -89,7 +93,8 @@ impl<'a> ModuleReader<'a> {
         self.lower.module.triple.as_deref()
     }
 
-    pub fn finish(self, target: &'static LlvmTarget) -> Result<Source<'a>> {
+    pub fn finish(mut self, target: &'static LlvmTarget) -> Result<Source<'a>> {
+        let access_tags = self.type_nodes.finish(&mut self.lower.module.alias_types);
         let text = self.lexer.text();
         Ok(Source {
             text,
@@ -98,6 +103,7 @@ impl<'a> ModuleReader<'a> {
             globals: self.globals,
             extents: self.extents,
             tuples: self.tuples,
+            access_tags,
             labels: self.labels,
             debug: None,
         })
@@ -212,6 +218,9 @@ impl<'a> ModuleReader<'a> {
     fn metadata(&mut self) -> Result<()> {
         if self.lexer.ahead(1).is_ascii_digit() {
             self.tuples.note(self.lexer);
+            if self.lower.reads_hints {
+                self.type_nodes.note(self.lexer);
+            }
         } else {
             self.note_named_metadata()?;
         }
