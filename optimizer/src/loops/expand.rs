@@ -128,5 +128,9 @@ impl<'a> Expander<'a> {
 }
 
 pub(super) fn multiply(builder: &mut Builder, value: Reg, factor: i64) -> Reg {
-    if factor == 1 { value } else { builder.op_constant(Opcode::Mul, value, factor) }
+    match factor {
+        1 => value,
+        -1 => builder.neg(value),
+        _ => builder.op_constant(Opcode::Mul, value, factor),
+    }
 }

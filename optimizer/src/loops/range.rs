@@ -50,6 +50,7 @@ impl Range {
     pub fn of_operation(opcode: Opcode, bits: u32, left: Range, right: Range) -> Range {
         use Opcode::*;
         let is_amount = right.min == right.max && (0..bits.into()).contains(&right.min);
+        let is_divisor = right.min == right.max && right.min > 0;
         let both = left.union(right);
         let (min, max) = match opcode {
             Add => (left.min + right.min, left.max + right.max),
@@ -65,6 +66,11 @@ impl Range {
                 (left.min >> right.min, left.max >> right.min)
             }
             Ashr if is_amount => (left.min >> right.min, left.max >> right.min),
+            Sdiv | Udiv if is_divisor && (opcode == Sdiv || left.min >= 0) => {
+                (left.min / right.min, left.max / right.min)
+            }
+            Srem if is_divisor && left.min < 0 => (1 - right.min, right.min - 1),
+            Srem | Urem if is_divisor => (0, right.min - 1),
             And if both.min >= 0 => (0, left.max.min(right.max)),
             And if left.min >= 0 => (0, left.max),
             And if right.min >= 0 => (0, right.max),

@@ -46,7 +46,8 @@ fn scalar_cost(node: &Node) -> u32 {
     match node.kind {
         Kind::Counter(_) | Kind::Accumulator | Kind::LowBits(_) => 0,
         Kind::Operation(Fdiv | Fsqrt, _) => 6,
-        Kind::Operation(Smin | Smax | Umin | Umax | Abs, _) => 2,
+        Kind::Operation(Sdiv | Udiv | Srem | Urem, _) => 4,
+        Kind::Operation(Select | Smin | Smax | Umin | Umax | Abs, _) => 2,
         Kind::Operation(SaddSat | UaddSat | SsubSat | UsubSat, _) => 3,
         _ => 1,
     }
@@ -113,6 +114,17 @@ impl Model<'_> {
             Ashr if on_words || node.width == 8 => 4,
             Shl | Lshr | Ashr => 1,
             Rotl | Rotr if operand(1).is_uniform() => 3,
+            // The combiner makes shifts or products of a division by a constant.
+            Sdiv | Udiv | Srem | Urem => {
+                let Kind::Constant(divisor @ 1..) = operand(1).kind else { return None };
+                let quotient = match node.width {
+                    _ if (divisor as u64).is_power_of_two() && !on_words => 3,
+                    16 => 3,
+                    32 => 9,
+                    _ => return None,
+                };
+                if matches!(opcode, Srem | Urem) { quotient + 3 } else { quotient }
+            }
             Bitcast => 0,
             // Its types are those of its row in the target's table.
             TargetOp => return None,

@@ -43,9 +43,30 @@ impl Graph {
             _ if ty == Type::I1 => return None,
             _ if arms == [left, right] => predicate,
             _ if arms == [right, left] => predicate.swapped(),
+            [limit, rest] if limit == right && self.keeps_side(rest, left, predicate, limit) => {
+                predicate.swapped()
+            }
+            [rest, limit] if limit == right && self.keeps_side(rest, left, predicate, limit) => {
+                predicate
+            }
             _ => return None,
         };
         self.extreme(winner(predicate)?, arms, ty)
+    }
+
+    /// Whether `clamped` is `value` with a limit that does not change how that compares with `other`, as
+    /// in `x > 255 ? 255 : max(x, 0)`.
+    fn keeps_side(
+        &self,
+        clamped: NodeId,
+        value: NodeId,
+        predicate: IntPredicate,
+        other: NodeId,
+    ) -> bool {
+        let Range { min, max } = self.nodes[clamped].range;
+        let Kind::Constant(other) = self.nodes[other].kind else { return false };
+        let is_between = (min + 1..max).contains(&other.into());
+        predicate.is_signed() && is_between && self.unclamped(clamped) == Some(value)
     }
 
     /// A minimum or a maximum.

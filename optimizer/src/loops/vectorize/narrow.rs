@@ -95,6 +95,16 @@ fn narrow(graph: &Graph, node: &mut Node, floor: u32) -> u32 {
             }
             (width, width)
         }
+        Kind::Operation(opcode @ (Sdiv | Srem | Udiv | Urem), _) if range(1).min > 0 => {
+            let both = range(0).union(range(1));
+            let is_signed = both.min < 0;
+            if !is_signed {
+                node.kind = with_signedness(opcode, Imm::None, false);
+            } else if matches!(opcode, Udiv | Urem) {
+                return bits;
+            }
+            (bits_for(both, is_signed).max(MIN_PRODUCT_BITS).min(bits), bits)
+        }
         Kind::Operation(Abs, _) => (bits_for(range(0), true), bits),
         Kind::Operation(opcode @ (Sitofp | Uitofp), _)
             if range(0).fits(u32::BITS, true) && (opcode == Sitofp || range(0).min >= 0) =>
@@ -111,7 +121,7 @@ fn narrow(graph: &Graph, node: &mut Node, floor: u32) -> u32 {
     operand_bits.min(width)
 }
 
-/// The signed or the unsigned form of a comparison, a minimum or a maximum.
+/// The signed or the unsigned form of an operation that has both.
 fn with_signedness(opcode: Opcode, imm: Imm, is_signed: bool) -> Kind {
     use IntPredicate::*;
     fn pick<T: std::marker::Copy + PartialEq>(pairs: &[[T; 2]], old: T, is_signed: bool) -> T {
@@ -123,5 +133,8 @@ fn with_signedness(opcode: Opcode, imm: Imm, is_signed: bool) -> Kind {
         Imm::IntPredicate(old) => Imm::IntPredicate(pick(&predicates, old, is_signed)),
         imm => imm,
     };
-    Kind::Operation(pick(&[[Umin, Smin], [Umax, Smax]], opcode, is_signed), imm)
+    Kind::Operation(
+        pick(&[[Umin, Smin], [Umax, Smax], [Udiv, Sdiv], [Urem, Srem]], opcode, is_signed),
+        imm,
+    )
 }
