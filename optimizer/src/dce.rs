@@ -1,6 +1,6 @@
 //! Dead code elimination: removes what no side effect depends on, cycles of phis included.
 
-use legato_mir::{Function, Id, IdVec, Inst};
+use legato_mir::{Function, Id, IdVec, Inst, Opcode};
 
 #[derive(Default)]
 pub struct Dce {
@@ -12,7 +12,7 @@ impl Dce {
     pub fn run(&mut self, func: &mut Function) {
         self.is_live.reset(func.inst_count(), false);
         for inst in (0..func.inst_count()).map(Inst::new) {
-            if func.block_of(inst).is_some() && func.has_side_effects(inst) {
+            if func.block_of(inst).is_some() && is_needed(func, inst) {
                 self.mark_live(func, inst);
             }
         }
@@ -39,4 +39,11 @@ impl Dce {
             }
         }
     }
+}
+
+/// Whether `inst` must run even if nothing uses its results.
+#[inline]
+fn is_needed(func: &Function, inst: Inst) -> bool {
+    func.has_side_effects(inst)
+        && !(func[inst].opcode == Opcode::Call && func.call(inst).effects.is_removable())
 }

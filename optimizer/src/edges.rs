@@ -1,6 +1,8 @@
 //! What the passes that rewrite edges have in common.
 
-use legato_mir::{Block, Function, Inst, Opcode};
+use legato_mir::IdVec;
+use legato_mir::cfg::{Cfg, Dominators};
+use legato_mir::{Block, Function, Inst, Opcode, Reg};
 
 /// An edge is added or removed only where its target's phis have at most so many entries, which
 /// keeps the work linear.
@@ -27,4 +29,35 @@ pub(crate) fn redirect(func: &mut Function, branch: Inst, old: Block, new: Block
             *target = new;
         }
     }
+}
+
+/// The same as [`direct_branch`], or a switch that is small enough to be searched for each edge.
+pub(crate) fn redirectable_branch(func: &Function, block: Block) -> Option<Inst> {
+    const MAX_TARGETS: usize = 64;
+    let is_small = |&switch: &Inst| func.blocks_of(switch).len() <= MAX_TARGETS;
+    direct_branch(func, block)
+        .or_else(|| func.terminator_if(block, Opcode::Switch).filter(is_small))
+}
+
+/// The value that `phi` gets from its predecessor `source`.
+pub(crate) fn phi_value(func: &Function, phi: Inst, source: Block) -> Reg {
+    let entry = func.phi_entries(phi).find(|&(block, _)| block == source);
+    entry.expect("a phi has an entry for each predecessor").1
+}
+
+/// A preorder of the dominator tree in which siblings are in reverse postorder. Each block is followed
+/// by those that it dominates, and comes after its predecessors but for the back edges of loops.
+pub(crate) fn dominator_order(func: &Function, cfg: &Cfg, dominators: &Dominators) -> Vec<Block> {
+    let mut order = cfg.reverse_postorder().to_vec();
+    let mut next_child = IdVec::filled(func.block_count(), 0);
+    for &block in cfg.reverse_postorder() {
+        let mut place = 0;
+        if let Some(parent) = dominators.immediate(block) {
+            place = next_child[parent];
+            next_child[parent] += dominators.subtree(block).len();
+        }
+        order[place] = block;
+        next_child[block] = place + 1;
+    }
+    order
 }

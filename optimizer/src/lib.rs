@@ -4,35 +4,52 @@
 //! the next. It takes a verified function with no unreachable code, and leaves one. Their order is
 //! in the pass list of the `legato` crate.
 
+mod accesses;
 mod alias;
+mod bytes;
+mod clean_cfg;
 mod combine;
+mod constant_data;
 mod context;
 mod dce;
+mod dead_stores;
 mod edges;
 mod globals;
+mod gvn;
+mod if_conversion;
 mod jump_threading;
 mod licm;
 mod loops;
 mod mem2reg;
 mod merge_edges;
 mod merge_stores;
+mod ranges;
 mod simplify_cfg;
 mod sink;
 mod split_conditions;
+mod sroa;
 mod ssa;
 mod stack_coloring;
+mod tail_calls;
 
+pub use clean_cfg::clean_cfg;
 pub use combine::{Combiner, Legality, RULES};
 pub use context::{Context, Machine, Steps};
 pub use dce::Dce;
+pub use dead_stores::remove_dead_stores;
 pub use globals::{Globals, is_final};
+pub use gvn::number_values;
+pub use if_conversion::convert_ifs;
 pub use jump_threading::thread_jumps;
 pub use licm::hoist_invariants;
 pub use loops::*;
 pub use mem2reg::Mem2Reg;
 pub use merge_edges::merge_edges;
 pub use merge_stores::merge_stores;
+pub use ranges::propagate_ranges;
 pub use simplify_cfg::simplify_cfg;
 pub use sink::Sink;
 pub use split_conditions::split_conditions;
+pub use sroa::split_aggregates;
 pub use stack_coloring::{color_all_stack_slots, color_stack_slots};
+pub use tail_calls::{eliminate_tail_recursion, mark_tail_calls};

@@ -11,7 +11,17 @@ use legato_testing::{Kernel, Rng, load, random, seed};
 type Pass = fn(&mut Function, &mut Context);
 
 /// By the names of their example files, in an order in which each gives the next some work.
-const PASSES: &[(&str, Pass)] = &[];
+const PASSES: &[(&str, Pass)] = &[
+    ("clean-cfg", clean_cfg),
+    ("sroa", split_aggregates),
+    ("simplify", |func, cx| Combiner::default().optimize(func, cx.analyses, None)),
+    ("tail-recursion", eliminate_tail_recursion),
+    ("gvn", number_values),
+    ("ranges", propagate_ranges),
+    ("if-conversion", convert_ifs),
+    ("dead-stores", remove_dead_stores),
+    ("tail-calls", mark_tail_calls),
+];
 
 const REGISTERS: RegisterTypes = RegisterTypes::with_vectors(128, 128);
 
@@ -65,10 +75,15 @@ fn examples() {
 
 #[test]
 fn random_functions() {
-    const FUNCTIONS: u64 = 2000;
+    const FUNCTIONS: u64 = 1000;
     for seed in (seed() * FUNCTIONS..).take(FUNCTIONS as usize) {
         let mut kernel = random::kernel(seed);
         kernel.program.module.is_race_free = seed % 2 == 0;
-        kernel.compare(&mut Rng::with_seed(seed), &optimize(&kernel.program, PASSES), 2);
+        let mut program = kernel.program.clone();
+        for pass in PASSES {
+            println!("seed {seed}, {}", pass.0);
+            program = optimize(&program, &[*pass]);
+            kernel.compare(&mut Rng::with_seed(seed), &program, 1);
+        }
     }
 }

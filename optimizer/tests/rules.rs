@@ -54,6 +54,11 @@ fn examples() {
         }
         check(&path, "out", &text::print(&optimize(&program, &mut applied)));
     }
+    // `tests/passes.rs` judges this one.
+    for func in &mut load(include_str!("passes/simplify.mir")).unwrap().bodies {
+        let mut note_rule = |_: &Function, step: Step| _ = applied.insert(step.reason.into());
+        Combiner::default().optimize(func, &mut Analyses::default(), Some(&mut note_rule));
+    }
     let idle: Vec<_> =
         RULES.iter().filter(|rule| !applied.contains(&format!("combine ({rule})"))).collect();
     assert!(idle.is_empty(), "no example for {idle:?}");

@@ -6,12 +6,18 @@ use super::passes::PASSES;
 use super::{Pass, PassId};
 use crate::Options;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Times {
     /// With the work on the module as a whole, which no single pass does.
     phases: [Duration; Pass::ALL.len()],
     /// `None` for a pass that has not run.
     passes: [Option<Duration>; PASSES.len()],
+}
+
+impl Default for Times {
+    fn default() -> Self {
+        Times { phases: Default::default(), passes: [None; PASSES.len()] }
+    }
 }
 
 #[derive(Clone)]

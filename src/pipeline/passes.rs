@@ -36,10 +36,27 @@ passes! { |w, observer|
     Combine  "unreachable-blocks"   O1         => remove_unreachable_blocks(&mut w.func, &mut w.analyses);
     Combine  "mem2reg"              O1         => w.memory.mem2reg.run(&mut w.func, &mut w.analyses);
 
-    Combine  "prelegalize-combine.1" O2         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
-    Combine  "simplify-cfg.1"       O2         => w.optimize(observer, |func, cx| optimizer::simplify_cfg(func, cx.analyses));
+    Combine  "sroa.1"               O2         => w.optimize(observer, optimizer::split_aggregates);
+    Combine  "simplify.1"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
+    Combine  "clean-cfg.1"          O2         => w.optimize(observer, optimizer::clean_cfg);
+    Combine  "gvn.1"                O2         => w.optimize(observer, optimizer::number_values);
+    Combine  "ranges.1"             O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "tail-recursion"       O2         => w.optimize(observer, optimizer::eliminate_tail_recursion);
+    Combine  "sroa.2"               O2         => w.optimize(observer, optimizer::split_aggregates);
+    Combine  "simplify.2"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
+    Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
+    Combine  "ranges.2"             O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "if-conversion"        O2         => w.optimize(observer, optimizer::convert_ifs);
+    Combine  "sroa"                 O2         => w.optimize(observer, optimizer::split_aggregates);
+    Combine  "simplify"             O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
+    Combine  "gvn"                  O2         => w.optimize(observer, optimizer::number_values);
+    Combine  "ranges"               O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
+    Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
+    Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);
 
+    Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);
     Combine  "stack-coloring"       O1         => color_stack_slots(w);
     Combine  "prelegalize-combine"  O1         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
     Combine  "merge-stores"         O1         => optimizer::merge_stores(&mut w.func, &mut w.analyses);

@@ -54,8 +54,13 @@ impl<'a> Aliases<'a> {
         Aliases { globals, objects: Objects::compute(func, globals.module, order) }
     }
 
+    /// What `pointer` points into. `None` if that could be any object at all.
+    pub fn object(&self, func: &Function, pointer: Reg) -> Option<Object> {
+        self.objects.of_new(func, pointer)
+    }
+
     pub fn location(&self, func: &Function, pointer: Reg, size: Option<u64>) -> Location {
-        let object = self.objects.of_new(func, pointer);
+        let object = self.object(func, pointer);
         Location { address: Address::of(func, pointer), size, object, tag: None }
     }
 
@@ -146,6 +151,28 @@ impl<'a> Aliases<'a> {
         location.object.is_some_and(|object| object.is_on_stack() && self.objects.is_hidden(object))
     }
 
+    /// Whether a callee has no way into this function's frame, other than through its arguments.
+    pub fn is_frame_hidden(&self, func: &Function) -> bool {
+        use Opcode::{DynStackAlloc, FrameAddress, VaStart};
+        let mut objects = func.slots.ids().map(Object::Slot).chain(self.own_copies(func));
+        let mut insts = func.layout().flat_map(|block| func.insts(block));
+        objects.all(|object| self.objects.is_hidden(object))
+            && !insts
+                .any(|inst| matches!(func[inst].opcode, DynStackAlloc | FrameAddress | VaStart))
+    }
+
+    /// The objects of the `byval` parameters.
+    fn own_copies(&self, func: &Function) -> impl Iterator<Item = Object> {
+        let objects = func.params.iter().filter_map(|&param| self.object(func, param));
+        objects.filter(|object| object.is_on_stack())
+    }
+
+    /// Whether an argument of `call` may point into this function's frame.
+    pub fn lends_frame(&self, func: &Function, call: Inst) -> bool {
+        let mut pointers = func.uses(call).iter().filter(|&&reg| func.ty(reg) == Type::P0);
+        pointers.any(|&pointer| self.object(func, pointer).is_none_or(Object::is_on_stack))
+    }
+
     /// Whether a plain load of `location` may be meant to see a store from another thread.
     pub fn may_be_polled(&self, location: &Location) -> bool {
         !self.globals.module.is_race_free
@@ -210,7 +237,7 @@ impl<'a> Aliases<'a> {
     }
 
     fn may_point_to(&self, func: &Function, pointer: Reg, location: &Location) -> bool {
-        self.may_share_object(self.objects.of_new(func, pointer), location.object)
+        self.may_share_object(self.object(func, pointer), location.object)
     }
 
     /// For a side effect that is not understood, such as an atomic access or assembly. Any address

@@ -33,10 +33,10 @@ use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Inst, Observer, Op
 use cse::Cse;
 use epochs::Epochs;
 use known_bits::KnownBitsAnalysis;
-pub(crate) use known_bits::low_mask;
+pub(crate) use known_bits::{low_mask, sign_extend, tracked_width};
 use rewrite::Rewrite;
 pub use rules::RULES;
-use rules::Replacement;
+use rules::{Replacement, Stage};
 
 const MAX_DEPTH: u8 = 6;
 
@@ -57,6 +57,7 @@ pub struct Combiner {
 /// What stays the same during one walk.
 struct Walk<'a, 'b> {
     dominators: &'a Dominators,
+    stage: Stage,
     legality: Option<Legality<'a>>,
     observer: Option<Observer<'b>>,
 }
@@ -71,13 +72,28 @@ impl Combiner {
         legality: Option<Legality>,
         observer: Option<Observer>,
     ) {
+        let stage = if legality.is_some() { Stage::Postlegalize } else { Stage::Prelegalize };
         let (_, dominators) = analyses.dominators(func);
-        let mut walk = Walk { dominators, legality, observer };
+        self.walk(func, Walk { dominators, stage, legality, observer });
+    }
+
+    /// A run among the passes of `-O2`.
+    pub fn optimize(
+        &mut self,
+        func: &mut Function,
+        analyses: &mut Analyses,
+        observer: Option<Observer>,
+    ) {
+        let (_, dominators) = analyses.dominators(func);
+        self.walk(func, Walk { dominators, stage: Stage::Optimize, legality: None, observer });
+    }
+
+    fn walk(&mut self, func: &mut Function, mut walk: Walk) {
         self.known_bits.reset(func);
         self.epochs.reset(func);
         self.cse.reset(func);
         self.depths.reset(func.inst_count(), 0);
-        for &block in dominators.preorder() {
+        for &block in walk.dominators.preorder() {
             self.epochs.begin(None);
             let mut next = func.first_inst(block);
             while let Some(inst) = next {
@@ -115,7 +131,7 @@ impl Combiner {
         }
         let first_made = func.inst_count();
         let replacement = self
-            .apply_rules(func, walk.legality, inst, result)
+            .apply_rules(func, walk, inst, result)
             .or_else(|| self.find_equal(func, walk.dominators, block, inst));
         if let Some(replacement) = replacement {
             return self.replace(func, walk, inst, replacement, first_made);
@@ -148,7 +164,7 @@ impl Combiner {
     fn apply_rules(
         &self,
         func: &mut Function,
-        legality: Option<Legality>,
+        walk: &Walk,
         inst: Inst,
         result: Reg,
     ) -> Option<Replacement> {
@@ -157,9 +173,9 @@ impl Combiner {
         }
         let ty = func.ty(result);
         let mut rewrite = Rewrite::new(func, inst, ty, &self.known_bits, &self.epochs);
-        let replacement = rules::apply(&mut rewrite, legality.is_none())?;
+        let replacement = rules::apply(&mut rewrite, walk.stage)?;
         let made = rewrite.made();
-        if let Some(is_legal) = legality
+        if let Some(is_legal) = walk.legality
             && !insts(made.clone()).all(|inst| is_legal(func, inst))
         {
             for inst in insts(made).rev() {

@@ -58,3 +58,67 @@ pub fn double_by_adding(mir: &mut Rewrite) -> Option<Reg> {
     }
     Some(mir.op(Fadd, &[value, value]))
 }
+
+/// The value of an `f32` or `f64` constant that is no NaN.
+fn float_value(mir: &Rewrite, value: Reg) -> Option<f64> {
+    let number = match float_constant(mir, value)? {
+        (bits, Float::F32) => f32::from_bits(bits as u32).into(),
+        (bits, Float::F64) => f64::from_bits(bits),
+        _ => return None,
+    };
+    (!number.is_nan()).then_some(number)
+}
+
+/// Arithmetic on constants -> a constant. An `f64` has so many more bits than an `f32` that rounding
+/// to the one and then to the other changes no result of these operations.
+pub fn fold_floats(mir: &mut Rewrite) -> Option<Reg> {
+    let format =
+        mir.ty.float_format().filter(|format| matches!(format, Float::F32 | Float::F64))?;
+    let uses = mir.func.uses(mir.replaced());
+    let left = float_value(mir, uses[0])?;
+    let right = float_value(mir, uses[uses.len() - 1])?;
+    let result = match mir.opcode {
+        Fadd => left + right,
+        Fsub => left - right,
+        Fmul => left * right,
+        Fdiv => left / right,
+        Fsqrt => left.sqrt(),
+        Fabs => left.abs(),
+        _ => left,
+    };
+    // A program may look at the exception flags that an infinity or a NaN raises.
+    let bits =
+        if format == Float::F32 { (result as f32).to_bits().into() } else { result.to_bits() };
+    let is_finite =
+        if format == Float::F32 { (result as f32).is_finite() } else { result.is_finite() };
+    is_finite.then(|| mir.constant_result(bits))
+}
+
+/// A comparison of constants -> its outcome
+pub fn compare_floats(mir: &mut Rewrite) -> Option<Reg> {
+    let [left, right] = mir.operands();
+    let order = float_value(mir, left)?.partial_cmp(&float_value(mir, right)?);
+    let holds = mir.imm().float_predicate().holds(order);
+    Some(mir.constant_result(holds.into()))
+}
+
+/// x * 1.0 -> x, and x * -1.0 -> -x
+pub fn multiply_by_one(mir: &mut Rewrite) -> Option<Reg> {
+    let [left, right] = mir.operands();
+    let (value, factor) = match float_value(mir, right) {
+        Some(factor) => (left, factor),
+        None => (right, float_value(mir, left)?),
+    };
+    if factor.abs() != 1.0 {
+        return None;
+    }
+    Some(if factor < 0.0 { mir.op(Fneg, &[value]) } else { value })
+}
+
+/// x + -y -> x - y, and x - -y -> x + y
+pub fn add_negated_float(mir: &mut Rewrite) -> Option<Reg> {
+    let [left, right] = mir.operands();
+    let [negated] = mir.match_op(right, Fneg)?;
+    let opposite = if mir.opcode == Fadd { Fsub } else { Fadd };
+    Some(mir.op(opposite, &[left, negated]))
+}

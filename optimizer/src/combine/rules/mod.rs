@@ -3,11 +3,13 @@
 //!
 //! The name of a rule's function is its name in `legato explain`.
 
+mod aggregates;
 mod algebra;
 mod bits;
 mod conditions;
 mod division;
 mod floats;
+mod idioms;
 mod lanes;
 mod loads;
 
@@ -15,11 +17,13 @@ use legato_mir::Opcode::*;
 use legato_mir::Reg;
 
 use super::Rewrite;
+use aggregates::*;
 use algebra::*;
 use bits::*;
 use conditions::*;
 use division::*;
 use floats::*;
+use idioms::*;
 use lanes::*;
 use loads::*;
 
@@ -28,19 +32,32 @@ pub(crate) struct Replacement {
     pub value: Reg,
 }
 
+/// Which run of the combiner this is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    /// Among the passes of `-O2`.
+    Optimize,
+    /// Right before legalization.
+    Prelegalize,
+    Postlegalize,
+}
+
 macro_rules! rules {
-    ($($($opcode:ident)|+ => [$($rule:ident),*] $(prelegalize [$($early:ident),+])?;)*) => {
+    ($(
+        $($opcode:ident)|+ => [$($rule:ident),*]
+        $(generic [$($generic:ident),+])?
+        $(optimize [$($optimize:ident),+])?
+        $(lower [$($lower:ident),+])?;
+    )*) => {
         /// Tries the rules of the instruction's opcode in order.
         #[inline]
-        pub(crate) fn apply(mir: &mut Rewrite, is_prelegalize: bool) -> Option<Replacement> {
+        pub(crate) fn apply(mir: &mut Rewrite, stage: Stage) -> Option<Replacement> {
             match mir.opcode {
                 $($($opcode)|+ => {
-                    $(if let Some(value) = $rule(mir) {
-                        return Some(Replacement { rule: stringify!($rule), value });
-                    })*
-                    $($(if is_prelegalize && let Some(value) = $early(mir) {
-                        return Some(Replacement { rule: stringify!($early), value });
-                    })+)?
+                    $(try_rule!(mir, $rule, true);)*
+                    $($(try_rule!(mir, $generic, stage != Stage::Postlegalize);)+)?
+                    $($(try_rule!(mir, $optimize, stage == Stage::Optimize);)+)?
+                    $($(try_rule!(mir, $lower, stage == Stage::Prelegalize);)+)?
                 })*
                 _ => {}
             }
@@ -48,47 +65,80 @@ macro_rules! rules {
         }
 
         /// The names of all rules, some more than once.
-        pub const RULES: &[&str] = &[$($(stringify!($rule),)* $($(stringify!($early),)+)?)*];
+        pub const RULES: &[&str] = &[$(
+            $(stringify!($rule),)*
+            $($(stringify!($generic),)+)?
+            $($(stringify!($optimize),)+)?
+            $($(stringify!($lower),)+)?
+        )*];
     };
 }
 
-// The rules after `prelegalize` may make any type, and run only before legalization.
+macro_rules! try_rule {
+    ($mir:ident, $rule:ident, $is_enabled:expr) => {
+        if $is_enabled && let Some(value) = $rule($mir) {
+            return Some(Replacement { rule: stringify!($rule), value });
+        }
+    };
+}
+
+// The first list of an opcode is for every run. The others may make any type, so they run only before
+// legalization: `generic` rules always, `optimize` rules among the passes of `-O2`, and `lower` rules
+// after those, from which they would hide what an operation is.
 rules! {
-    Add => [known_result, constant_to_the_right, identity, join_constants, add_negation];
-    Sub => [known_result, identity, same_operands, add_negation];
+    Add => [known_result, constant_to_the_right, identity, join_constants, add_negation]
+        optimize [join_steps, cancel_in_sum, constant_outward];
+    Sub => [known_result, identity, same_operands, add_negation]
+        optimize [subtract_as_add, cancel_in_difference, constant_outward];
     Mul => [known_result, constant_to_the_right, identity, join_constants, multiply_by_shifting]
-        prelegalize [multiply_lanes_by_adding];
+        optimize [multiply_by_negating]
+        lower [multiply_lanes_by_adding];
     And => [known_result, constant_to_the_right, redundant_mask, same_operands, join_constants, demanded_bits]
-        prelegalize [narrow_load];
+        generic [narrow_load]
+        optimize [logic_on_flags];
     Or => [known_result, constant_to_the_right, identity, same_operands, join_constants]
-        prelegalize [join_loads, rotate];
-    Xor => [known_result, constant_to_the_right, identity, same_operands, join_constants, invert_comparison];
+        generic [join_loads, rotate]
+        optimize [logic_on_flags, rotate_by_variable];
+    Xor => [known_result, constant_to_the_right, identity, same_operands, join_constants, invert_comparison]
+        optimize [logic_on_flags];
     Shl => [known_result, identity, join_shifts, shift_back, demanded_bits]
-        prelegalize [shift_an_extension];
+        lower [shift_an_extension];
     Lshr => [known_result, identity, join_shifts, shift_pair, shift_before_truncating]
-        prelegalize [narrow_load];
+        generic [narrow_load];
     Ashr => [known_result, identity, join_shifts, shift_pair, without_sign]
-        prelegalize [narrow_load];
+        generic [narrow_load];
     Udiv | Urem => [known_result]
-        prelegalize [divisibility, remainder_from_quotient, divide_unsigned, narrow_division];
+        optimize [divide_by_shifting]
+        lower [divisibility, remainder_from_quotient, divide_unsigned, narrow_division];
     Sdiv | Srem => [known_result]
-        prelegalize [without_sign, divisibility, remainder_from_quotient, divide_signed];
+        generic [without_sign]
+        lower [divisibility, remainder_from_quotient, divide_signed];
     Umin | Umax | Smin | Smax | Ctpop | Ctlz | Cttz | Bswap => [known_result];
     SextInreg => [known_result, redundant_sign_extension, demanded_bits];
-    Zext => [known_result, join_casts, restore_truncated] prelegalize [extending_load];
-    Sext => [known_result, join_casts, restore_truncated] prelegalize [without_sign, extending_load];
+    Zext => [known_result, join_casts, restore_truncated] generic [extending_load];
+    Sext => [known_result, join_casts, restore_truncated] generic [without_sign, extending_load];
     Anyext => [join_casts];
-    Trunc => [known_result, join_casts, demanded_bits] prelegalize [narrow_load];
-    Bitcast | PtrToInt | IntToPtr => [round_trip];
-    PtrAdd => [identity, join_constants];
-    Icmp => [known_result, swap_comparison, test_of_flag] prelegalize [compare_unextended, single_bit];
-    Select => [known_choice, select_of_inverse] prelegalize [select_as_logic, select_as_sum];
+    Trunc => [known_result, join_casts, demanded_bits] generic [narrow_load] optimize [follow_piece];
+    Bitcast => [round_trip] optimize [plain_bitcast];
+    PtrToInt | IntToPtr => [round_trip];
+    Extract => [] optimize [follow_piece, plain_piece];
+    Insert => [] optimize [insert_constant, idle_insert];
+    PtrAdd => [identity, join_constants] optimize [join_steps, displacement_outward];
+    Icmp => [known_result, swap_comparison, test_of_flag]
+        generic [compare_unextended, single_bit]
+        optimize [compare_choice, compare_operands];
+    Select => [known_choice, select_of_inverse]
+        generic [select_as_logic, select_as_sum]
+        optimize [select_as_extreme, select_as_abs];
     Phi | Freeze => [single_value];
     Fneg => [negate_constant];
-    Sitofp | Uitofp => [] prelegalize [convert_constant];
-    Fmul => [] prelegalize [double_by_adding];
-    Fdiv => [] prelegalize [multiply_by_reciprocal];
-    InsertLane => [] prelegalize [inserts_as_build];
-    ExtractLane => [] prelegalize [follow_lane];
-    ShuffleVector => [] prelegalize [shuffle_as_splat];
+    Sitofp | Uitofp => [] generic [convert_constant];
+    Fadd | Fsub => [] optimize [fold_floats, add_negated_float];
+    Fmul => [] optimize [fold_floats, multiply_by_one] lower [double_by_adding];
+    Fdiv => [] generic [multiply_by_reciprocal] optimize [fold_floats];
+    Fsqrt | Fabs | Fpext | Fptrunc => [] optimize [fold_floats];
+    Fcmp => [] optimize [compare_floats];
+    InsertLane => [] generic [inserts_as_build];
+    ExtractLane => [] generic [follow_lane];
+    ShuffleVector => [] generic [shuffle_as_splat];
 }
