@@ -48,14 +48,21 @@ passes! { |w, observer|
     Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "ranges.2"             O2         => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "if-conversion"        O2         => w.optimize(observer, optimizer::convert_ifs);
-    Combine  "sroa"                 O2         => w.optimize(observer, optimizer::split_aggregates);
+    Combine  "rotate-loops"         O2         => w.optimize(observer, optimizer::rotate_loops);
+    Combine  "hoist-from-loops"     O2         => w.optimize(observer, optimizer::hoist_from_loops);
+    Combine  "unswitch-loops"       O2         => w.optimize(observer, optimizer::unswitch_loops);
+    Combine  "delete-loops"         O2         => w.optimize(observer, optimizer::delete_loops);
+    Combine  "unroll-constant-loops" O2         => w.optimize(observer, optimizer::unroll_constant_loops);
     Combine  "simplify"             O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
+    Combine  "sroa"                 O2         => w.optimize(observer, optimizer::split_aggregates);
     Combine  "gvn"                  O2         => w.optimize(observer, optimizer::number_values);
     Combine  "ranges"               O2         => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
     Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);
 
+    Combine  "widen-counters"       O2         => w.optimize(observer, optimizer::widen_counters);
+    Combine  "inner-loops"          O2         => w.optimize(observer, optimizer::optimize_inner_loops);
     Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);
     Combine  "stack-coloring"       O1         => color_stack_slots(w);
     Combine  "prelegalize-combine"  O1         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
