@@ -87,7 +87,10 @@ impl Walk<'_> {
                 self.exits[block] = Exit::Nowhere;
                 return;
             }
-            (Some(only), None) => self.facts.assume_edge(func, only, block),
+            // What a later block has shown would be taken for a fact about its next run.
+            (Some(only), None) if self.exits[only] != Exit::NotVisited => {
+                self.facts.assume_edge(func, only, block);
+            }
             _ => {}
         }
         self.visit_phis(func, block);
