@@ -43,8 +43,8 @@ fn the_text_after_a_pass_shows_its_work_and_no_later_work() {
     let promoted = text(Emit::After("mem2reg"));
     assert!(promoted.contains("G_PHI") && !promoted.contains("G_LOAD"));
     let is_hoisted = |text: String| text.find("G_MUL").unwrap() < text.find("G_PHI").unwrap();
-    assert!(!is_hoisted(text(Emit::After("dce"))));
-    assert!(is_hoisted(text(Emit::After("licm"))));
+    assert!(!is_hoisted(text(Emit::After("rotate-loops"))));
+    assert!(is_hoisted(text(Emit::After("hoist-from-loops"))));
 }
 
 #[test]
@@ -91,7 +91,9 @@ fn the_viewer_has_a_column_for_each_pass_that_changes_the_function() {
     let module = Module::from_text("f.ll", SOURCE, Language::LlvmIr);
     let page = module.explain_html(&Options::default()).unwrap();
     let has_column = |title: &str| page.contains(&format!("<h2>{title}</h2>"));
-    for title in ["source", "read", "mem2reg", "licm", "select", "allocate", "machine code"] {
+    for title in
+        ["source", "read", "mem2reg", "hoist-from-loops", "select", "allocate", "machine code"]
+    {
         assert!(has_column(title), "{title}");
     }
     assert!(!has_column("merge-stores"));

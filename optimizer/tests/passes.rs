@@ -19,7 +19,14 @@ const PASSES: &[(&str, Pass)] = &[
     ("gvn", number_values),
     ("ranges", propagate_ranges),
     ("if-conversion", convert_ifs),
+    ("rotate-loops", rotate_loops),
+    ("hoist-from-loops", hoist_from_loops),
+    ("unswitch-loops", unswitch_loops),
+    ("delete-loops", delete_loops),
+    ("unroll-constant-loops", unroll_constant_loops),
     ("dead-stores", remove_dead_stores),
+    ("widen-counters", widen_counters),
+    ("inner-loops", optimize_inner_loops),
     ("tail-calls", mark_tail_calls),
 ];
 

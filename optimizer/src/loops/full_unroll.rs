@@ -2,7 +2,7 @@
 //! Its indices are then constants, so that SROA and GVN see through the arrays that it works on.
 
 use foldhash::HashSet;
-use legato_mir::{Function, Imm, Inst, Opcode, Reg};
+use legato_mir::{Function, Inst, Opcode, Reg};
 
 use super::copy::Copier;
 use super::induction::{Condition, Induction, is_speculatable};
@@ -17,9 +17,11 @@ const MAX_TRIP_COUNT: u64 = 32;
 /// A loop of fewer iterations is not worth a vector loop.
 const MIN_VECTOR_COUNT: u64 = 8;
 /// An array of more elements would not stay in registers.
-const MAX_SCALARIZED_COUNT: u64 = 8;
+const MAX_SCALARIZED_COUNT: u64 = 16;
 /// The size of all copies of a loop together, without what folds to constants.
 const MAX_UNROLLED_SIZE: usize = 200;
+/// The same for a loop over an array on the stack, whose accesses SROA may then remove.
+const MAX_SIZE_WITH_SLOTS: usize = 400;
 /// The same for a loop with calls, which gains less.
 const MAX_SIZE_WITH_CALLS: usize = 40;
 /// How much one run of the pass may add to a function.
@@ -59,7 +61,13 @@ impl Plan {
         let induction = Induction::new(func, lp);
         let condition = induction.exact_condition(func, exit)?;
         let trip_count = condition.max_trip_count().filter(|&count| count <= MAX_TRIP_COUNT)?;
-        let limit = if lp.has_calls(func) { MAX_SIZE_WITH_CALLS } else { MAX_UNROLLED_SIZE };
+        let limit = if lp.has_calls(func) {
+            MAX_SIZE_WITH_CALLS
+        } else if indexes_slot(func, lp) {
+            MAX_SIZE_WITH_SLOTS
+        } else {
+            MAX_UNROLLED_SIZE
+        };
         let is_small =
             trip_count == 1 || size_of_copy(func, &induction) * trip_count as usize <= limit;
         let applies = is_small && lp.insts(func).all(|inst| is_duplicable(func, inst));
@@ -68,14 +76,8 @@ impl Plan {
 
     /// Nothing vectorizes the copies. But a short array on the stack gains more from SROA.
     fn may_be_better_vectorized(&self, func: &Function, lp: &Loop) -> bool {
-        let is_in_slot = |inst: Inst| {
-            let address = func.uses(inst).last().filter(|_| matches!(func[inst].imm, Imm::Mem(_)));
-            address.is_some_and(|&it| {
-                func.def_if(Address::of(func, it).base, Opcode::FrameIndex).is_some()
-            })
-        };
         self.trip_count >= MIN_VECTOR_COUNT
-            && (self.trip_count > MAX_SCALARIZED_COUNT || !lp.insts(func).any(is_in_slot))
+            && (self.trip_count > MAX_SCALARIZED_COUNT || !indexes_slot(func, lp))
     }
 
     fn apply(&self, func: &mut Function, lp: &Loop) {
@@ -94,6 +96,16 @@ impl Plan {
             copy = copy.next_iteration(func, lp);
         }
     }
+}
+
+fn indexes_slot(func: &Function, lp: &Loop) -> bool {
+    let is_access =
+        |&inst: &Inst| func[inst].opcode.is_load() || func[inst].opcode == Opcode::Store;
+    lp.insts(func).filter(is_access).any(|access| {
+        let [_, pointer] = func.regs(access);
+        let address = Address::of(func, pointer);
+        !address.terms.is_empty() && func.def_if(address.base, Opcode::FrameIndex).is_some()
+    })
 }
 
 /// The size of one iteration once its counters are constants.

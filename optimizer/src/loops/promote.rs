@@ -60,7 +60,8 @@ impl Cell {
         }
         mem.align = accesses.iter().map(|&inst| func[inst].imm.mem().align).min()?;
         let is_shared = others.iter().any(|&inst| aliases.may_read(func, inst, &location));
-        Some(Cell { address, mem, location, accesses, is_shared })
+        let has_loads = accesses.iter().any(|&inst| func[inst].opcode == Opcode::Load);
+        (has_loads || !is_shared).then_some(Cell { address, mem, location, accesses, is_shared })
     }
 
     pub fn has(&self, access: Inst) -> bool {
