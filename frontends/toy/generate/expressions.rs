@@ -7,6 +7,7 @@ use super::super::Span;
 use super::super::syntax::{Expr, ExprKind, Operator};
 use super::super::types::Shape;
 use super::Generator;
+use super::initializers::repeats;
 
 impl<'a> Generator<'a, '_> {
     /// Only a call can give no value.
@@ -15,6 +16,12 @@ impl<'a> Generator<'a, '_> {
         let values: Vec<Value> = arguments.iter().map(|argument| self.value(argument)).collect();
         self.locate(expr.span);
         if self.context.checked.functions.contains_key(name.text) {
+            if self.context.external.contains(name.text) {
+                let result = self.lower(expr.ty.get());
+                if let Some(value) = self.math(name.text, &values, result) {
+                    return Some(value);
+                }
+            }
             let signature = self.context.signature(self.f.module(), name.text);
             return self.context.call(&mut self.f, name.text, &signature, &values);
         }
@@ -58,19 +65,17 @@ impl<'a> Generator<'a, '_> {
                     elements.iter().map(|element| self.value(element)).collect();
                 self.f.compose(ty, &elements)
             }
-            ExprKind::Struct(name, fields) => {
-                let declared = &self.context.checked.structs[name.text];
+            ExprKind::Struct(name, fields) if !repeats(expr) => {
                 let mut values: Vec<_> =
                     fields.iter().map(|(field, value)| (field.text, self.value(value))).collect();
-                values.sort_by_cached_key(|(given, _)| {
-                    declared.iter().position(|(field, _)| field == given)
-                });
+                values.sort_by_cached_key(|(field, _)| self.field_index(name.text, field));
                 self.f.compose(ty, &values.iter().map(|&(_, value)| value).collect::<Vec<_>>())
             }
             ExprKind::Dereference(_)
             | ExprKind::Field(..)
             | ExprKind::Index(..)
-            | ExprKind::Repeat(..) => {
+            | ExprKind::Repeat(..)
+            | ExprKind::Struct(..) => {
                 let place = self.place(expr);
                 self.read(place)
             }

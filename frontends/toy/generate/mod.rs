@@ -1,11 +1,13 @@
 //! Turns a checked program into a legato module: items here, and what is in functions beside them.
 
 mod expressions;
+mod initializers;
+mod math;
 mod places;
 mod runtime;
 mod statements;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use legato::{
     Block, Error, File, FunctionBuilder, Module, ModuleBuilder, Signature, Symbol, Target, Type,
@@ -27,7 +29,8 @@ struct Context<'a> {
     line_starts: Vec<usize>,
     /// Each function with the signature that it was first declared with.
     functions: HashMap<&'a str, (Symbol, Signature)>,
-    needs_wide_printer: bool,
+    /// The names of the program's `extern` functions.
+    external: HashSet<&'a str>,
 }
 
 /// The state within one function.
@@ -70,7 +73,7 @@ pub fn generate<'a>(
         file,
         line_starts,
         functions: HashMap::new(),
-        needs_wide_printer: false,
+        external: HashSet::new(),
     };
     for &name in &checked.struct_order {
         let fields = checked.structs[name]
@@ -82,13 +85,14 @@ pub fn generate<'a>(
     for function in &program.functions {
         let signature = context.signature(&mut module, function.name.text);
         context.declare(&mut module, function.name.text, &signature);
+        if function.body.is_none() {
+            context.external.insert(function.name.text);
+        }
     }
     for function in &program.functions {
         context.define(&mut module, function)?;
     }
-    if context.needs_wide_printer {
-        runtime::define_wide_printer(&mut context, &mut module)?;
-    }
+    runtime::define(&mut context, &mut module)?;
     module.finish()
 }
 

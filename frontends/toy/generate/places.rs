@@ -26,14 +26,12 @@ impl<'a> Generator<'a, '_> {
                     Shape::Pointer(target) => (target, self.value(base)),
                     _ => (base.ty.get(), self.place(base).address),
                 };
-                let checked = self.context.checked;
-                let Shape::Struct(owner_name) = checked.types.shape(owner) else {
+                let Shape::Struct(owner_name) = self.context.checked.types.shape(owner) else {
                     unreachable!("only structs have fields")
                 };
-                let index =
-                    checked.structs[owner_name].iter().position(|(field, _)| *field == name.text);
+                let index = self.field_index(owner_name, name.text);
                 let owner = self.lower(owner);
-                self.f.field(owner, address, index.expect("the checker has found it"))
+                self.f.field(owner, address, index)
             }
             ExprKind::Index(base, index) => {
                 let (address, index) = match self.shape(base) {
@@ -56,6 +54,11 @@ impl<'a> Generator<'a, '_> {
             }
         };
         Place { address, ty, lane: None }
+    }
+
+    pub(super) fn field_index(&self, owner: &str, name: &str) -> usize {
+        let fields = &self.context.checked.structs[owner];
+        fields.iter().position(|(field, _)| *field == name).expect("the checker has found it")
     }
 
     /// A negative index is very large without its sign, so one comparison finds both faults.
@@ -90,23 +93,5 @@ impl<'a> Generator<'a, '_> {
             value = self.f.with_lane(old, index, value);
         }
         self.f.store(place.address, value);
-    }
-
-    /// Puts the value of `expr` in new memory. An array that repeats one element is filled in place.
-    pub(super) fn initialize(&mut self, address: Value, expr: &'a Expr<'a>) {
-        let ExprKind::Repeat(element, length) = &expr.kind else {
-            let value = self.value(expr);
-            self.f.store(address, value);
-            return;
-        };
-        let element = self.value(element);
-        let start = self.f.int(Type::U64, 0);
-        let end = self.f.int(Type::U64, (*length).into());
-        self.count("", start, end, |generator, exits| {
-            let index = generator.f.get(generator.variable(""));
-            let place = generator.f.element(element.ty(), address, index);
-            generator.f.store(place, element);
-            generator.f.jump(exits.next);
-        });
     }
 }

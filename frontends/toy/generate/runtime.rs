@@ -12,9 +12,10 @@ use super::{Context, Generator};
 /// The exit status of a program that a check has stopped.
 const STOPPED: i128 = 101;
 const STANDARD_ERROR: i128 = 2;
-/// No function of a program can have this name.
+/// No function of a program can have these names.
+const STOP: &str = "toy.stop";
 const WIDE_PRINTER: &str = "toy.print_wide";
-/// That function takes a number in digits of so many bits.
+/// The wide printer takes a number in digits of so many bits.
 const DIGIT_BITS: u32 = 32;
 
 impl Context<'_> {
@@ -26,7 +27,6 @@ impl Context<'_> {
     }
 
     fn print_wide(&mut self, f: &mut FunctionBuilder, digits: Value, count: Value) {
-        self.needs_wide_printer = true;
         let signature = Signature::new(&[Type::PTR, Type::U64], None);
         self.call(f, WIDE_PRINTER, &signature, &[digits, count]);
     }
@@ -34,19 +34,8 @@ impl Context<'_> {
     /// Prints the problem and where it is, after all that the program has printed, and exits.
     fn stop(&mut self, f: &mut FunctionBuilder, span: Span, problem: &str) {
         let (line, column) = self.line_and_column(span);
-        let message = [
-            f.int(Type::I32, STANDARD_ERROR),
-            f.string("%s:%s\n"),
-            f.string(self.path),
-            f.string(format!("{line}:{column}: {problem}")),
-        ];
-        let all_streams = f.int(Type::PTR, 0);
-        let status = f.int(Type::I32, STOPPED);
-        let fflush = Signature::new(&[Type::PTR], Some(Type::I32));
-        self.call(f, "fflush", &fflush, &[all_streams]);
-        let dprintf = Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)).variadic();
-        self.call(f, "dprintf", &dprintf, &message);
-        self.call(f, "exit", &Signature::new(&[Type::I32], None), &[status]);
+        let message = f.string(format!("{line}:{column}: {problem}"));
+        self.call(f, STOP, &Signature::new(&[Type::PTR], None), &[message]);
         f.unreachable();
     }
 }
@@ -132,12 +121,43 @@ impl<'a> Generator<'a, '_> {
     }
 }
 
+/// Defines the functions of the runtime that the program calls.
+pub(super) fn define(context: &mut Context, module: &mut ModuleBuilder) -> Result<(), Error> {
+    if context.functions.contains_key(STOP) {
+        define_stop(context, module)?;
+    }
+    if context.functions.contains_key(WIDE_PRINTER) {
+        define_wide_printer(context, module)?;
+    }
+    Ok(())
+}
+
+/// The function that each failed check calls. It keeps the checks small.
+fn define_stop(context: &mut Context, module: &mut ModuleBuilder) -> Result<(), Error> {
+    let (symbol, _) = context.functions[STOP];
+    module.make_local(symbol);
+    let mut f = module.define(symbol);
+    f.never_inline();
+    let all_streams = f.int(Type::PTR, 0);
+    let fflush = Signature::new(&[Type::PTR], Some(Type::I32));
+    context.call(&mut f, "fflush", &fflush, &[all_streams]);
+    let message = [
+        f.int(Type::I32, STANDARD_ERROR),
+        f.string("%s:%s\n"),
+        f.string(context.path),
+        f.argument(0),
+    ];
+    let dprintf = Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)).variadic();
+    context.call(&mut f, "dprintf", &dprintf, &message);
+    let status = f.int(Type::I32, STOPPED);
+    context.call(&mut f, "exit", &Signature::new(&[Type::I32], None), &[status]);
+    f.unreachable();
+    f.finish()
+}
+
 /// The function that prints a number of `count` digits: it divides them by a billion in
 /// place, prints the quotient unless that is zero, and then the remainder.
-pub(super) fn define_wide_printer(
-    context: &mut Context,
-    module: &mut ModuleBuilder,
-) -> Result<(), Error> {
+fn define_wide_printer(context: &mut Context, module: &mut ModuleBuilder) -> Result<(), Error> {
     let (symbol, _) = context.functions[WIDE_PRINTER];
     module.make_local(symbol);
     let mut f = module.define(symbol);
