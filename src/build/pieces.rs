@@ -2,7 +2,7 @@
 //!
 //! `{ u8, u16, i32 }` has three members, and travels as one `i64`. That takes shifts, and no memory.
 
-use legato_mir::{Builder, Extension, Imm, Opcode, Reg, Regs, Type};
+use legato_mir::{Builder, Imm, Opcode, Reg, Regs, Type};
 
 /// The offset and the type of a scalar or a vector in a struct.
 pub(super) type Piece = (u32, Type);
@@ -54,18 +54,21 @@ fn gather(builder: &mut Builder, ty: Type, parts: &[(i32, Reg)]) -> Reg {
 
 fn gather_bits(builder: &mut Builder, ty: Type, parts: &[(i32, Reg)]) -> Reg {
     let mut whole = None;
-    for &(distance, value) in parts {
-        let mut bits = reinterpret(builder, value, Type::int(builder.ty(value).bits()));
-        if distance < 0 {
-            bits = builder.op_constant(Opcode::Lshr, bits, (-distance).into());
+    for &(distance, mut part) in parts {
+        let skipped = (-distance).max(0) as u32;
+        let start = distance.max(0) as u32;
+        let bits = (builder.ty(part).bits() - skipped).min(ty.bits() - start);
+        if bits < builder.ty(part).bits() {
+            let inner = if bits == ty.bits() { ty } else { Type::int(bits) };
+            part = builder.value(Opcode::Extract, inner, &[part], Imm::Int(skipped.into()));
         }
-        bits = builder.extend_or_truncate(bits, Type::int(ty.bits()), Extension::Zero);
-        if distance > 0 {
-            bits = builder.op_constant(Opcode::Shl, bits, distance.into());
+        if bits == ty.bits() {
+            return reinterpret(builder, part, ty);
         }
-        whole = Some(whole.map_or(bits, |lower| builder.or(lower, bits)));
+        let rest = whole.unwrap_or_else(|| builder.undef(ty));
+        whole = Some(builder.value(Opcode::Insert, ty, &[rest, part], Imm::Int(start.into())));
     }
-    reinterpret(builder, whole.expect("there is a part"), ty)
+    whole.expect("there is a part")
 }
 
 /// The same bits as a `ty`.
