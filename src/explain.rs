@@ -7,9 +7,10 @@ use std::ops::Range;
 use legato_isel::Target;
 use legato_mir::{Diagnostic, Function, Id, Inst, Module, Program, Step, text};
 
-use crate::pipeline::{Form, PassId, Worker};
+use crate::driver::{Compilation, Replay};
+use crate::pipeline::{Clock, Form, PassId, Round, Worker};
 use crate::target::Job;
-use crate::{Options, Pass};
+use crate::{Level, Options, Pass};
 
 const INDENT: &str = "  ";
 
@@ -23,30 +24,83 @@ impl Job for Explanation<'_> {
     type Output = Result<String, Diagnostic>;
 
     fn run<T: Target>(self, target: &T) -> Self::Output {
-        let module = &self.program.module;
-        let mut worker = Worker::new(target, self.program, self.options);
-        let mut out = String::new();
-        for (index, input) in self.program.bodies.iter().enumerate() {
-            let mut history = History::default();
-            history.describe_all(module, input);
-            worker.begin(index);
-            for pass in PassId::end_of(Pass::Tidy).up_to() {
-                worker
-                    .run_pass(pass, Some(&mut |func, step| history.record(module, func, step)))?;
+        let Explanation { program, options, .. } = self;
+        let clock = &mut Clock::new(options);
+        let warnings = &mut Vec::new();
+        let mut compilation =
+            Compilation { bodies: program, options, is_searched: false, clock, warnings };
+        compilation.replay(target, |replay| {
+            let mut worker = Worker::new(target, program, options);
+            worker.surroundings = replay.surroundings;
+            let mut out = String::new();
+            for (index, definition) in program.module.functions.iter().enumerate() {
+                _ = writeln!(out, "function {:?}", program.module.symbols[definition.symbol].name);
+                worker.begin(index);
+                self.write_function(&mut out, &mut worker, replay, index)?;
             }
+            Ok(out)
+        })
+    }
+}
 
-            let symbol = module.functions[index].symbol;
-            _ = writeln!(out, "function {:?}", module.symbols[symbol].name);
-            history.write_steps(&mut out, &worker.func, None, 1);
-            for inst in input.layout().flat_map(|block| input.insts(block)) {
-                if history.steps.contains_key(&Some(inst)) {
-                    write_source_line(&mut out, self.text, input, inst);
-                }
-                history.write(&mut out, &worker.func, inst, 1);
+impl Explanation<'_> {
+    fn write_function<T: Target>(
+        &self,
+        out: &mut String,
+        worker: &mut Worker<T>,
+        replay: &Replay,
+        index: usize,
+    ) -> Result<(), Diagnostic> {
+        let last = PassId::end_of(Pass::Tidy);
+        if self.options.chosen_level() < Level::O2 {
+            self.write_passes(
+                out,
+                worker,
+                &self.program.bodies[index],
+                PassId::FIRST.through(last),
+            )?;
+        } else {
+            // Values are numbered anew after each round, so each gets a tree of its own.
+            worker.run(PassId::FIRST, Round::Prepare.last_pass())?;
+            worker.compact();
+            out.push_str("optimize:\n");
+            let passes = Round::Optimize.first_pass().through(Round::Optimize.last_pass());
+            self.write_passes(out, worker, &worker.func.clone(), passes)?;
+            if !replay.is_needed(&self.program.module, index) {
+                out.push_str("nothing needs it any more, so it gets no code\n\n");
+                return Ok(());
             }
-            _ = writeln!(out, "\n{}", worker.print_as(Form::Mir));
+            worker.compact();
+            out.push_str("generate:\n");
+            let passes = Round::Generate.first_pass().through(last);
+            self.write_passes(out, worker, &worker.func.clone(), passes)?;
         }
-        Ok(out)
+        _ = writeln!(out, "\n{}", worker.print_as(Form::Mir));
+        Ok(())
+    }
+
+    /// Runs `passes`, and writes what they make of each instruction of `input`.
+    fn write_passes<T: Target>(
+        &self,
+        out: &mut String,
+        worker: &mut Worker<T>,
+        input: &Function,
+        passes: impl Iterator<Item = PassId>,
+    ) -> Result<(), Diagnostic> {
+        let module = &self.program.module;
+        let mut history = History::default();
+        history.describe_all(module, input);
+        for pass in passes {
+            worker.run_pass(pass, Some(&mut |func, step| history.record(module, func, step)))?;
+        }
+        history.write_steps(out, &worker.func, None, 1);
+        for inst in input.layout().flat_map(|block| input.insts(block)) {
+            if history.steps.contains_key(&Some(inst)) {
+                write_source_line(out, self.text, input, inst);
+            }
+            history.write(out, &worker.func, inst, 1);
+        }
+        Ok(())
     }
 }
 

@@ -12,7 +12,7 @@ use legato_mir::{
 };
 use legato_optimizer::{Mem2Reg, color_all_stack_slots};
 
-use crate::driver::{Compilation, Compiled};
+use crate::driver::{Compilation, Compiled, Functions};
 use crate::error::render_warnings;
 use crate::explain::Explanation;
 use crate::pipeline::Clock;
@@ -129,7 +129,8 @@ impl Module {
         Ok(Module::from_text(name, text, language))
     }
 
-    pub(crate) fn built(program: Program, target: Target) -> Module {
+    pub(crate) fn built(mut program: Program, target: Target) -> Module {
+        program.module.has_no_interposition = true;
         let name = program.module.debug.files.first().cloned().unwrap_or("module".into());
         Module { name, text: String::new(), origin: Origin::Built(Box::new(program), target) }
     }
@@ -139,11 +140,16 @@ impl Module {
         let mut clock = Clock::new(options);
         let mut warnings = Vec::new();
         let (target, bytes) = with_bodies!(self, options, Destination::File, clock, |bodies| {
-            let module = bodies.module();
-            let target = self.target(module, options)?;
-            let job = Compilation { bodies, options, clock: &mut clock, warnings: &mut warnings };
+            let target = self.target(bodies.module(), options)?;
+            let job = Compilation {
+                bodies,
+                options,
+                is_searched: false,
+                clock: &mut clock,
+                warnings: &mut warnings,
+            };
             let compiled = self.located(target.run(options.cpu, job)?)?;
-            let write = || compiled.write(module, target, options, &mut warnings);
+            let write = || compiled.write(target, options, &mut warnings);
             (target, self.located(clock.time(Pass::Write, write))?)
         });
         let warnings = render_warnings(warnings, &self.name, &self.text);
@@ -164,21 +170,27 @@ impl Module {
         let mut clock = Clock::new(options);
         let mut warnings = Vec::new();
         let image = with_bodies!(self, options, Destination::Memory, clock, |bodies| {
-            let module = bodies.module();
-            let target = self.target(module, options)?;
+            let target = self.target(bodies.module(), options)?;
             if Target::host().ok() != Some(target) {
                 let name = &self.name;
                 return Err(Error::new(format!(
                     "{name}: code for {target} cannot run on this machine"
                 )));
             }
-            let job = Compilation { bodies, options, clock: &mut clock, warnings: &mut warnings };
-            let Compiled::Code(functions) = self.located(target.run(options.cpu, job)?)? else {
+            let job = Compilation {
+                bodies,
+                options,
+                is_searched: true,
+                clock: &mut clock,
+                warnings: &mut warnings,
+            };
+            let Compiled { module, functions } = self.located(target.run(options.cpu, job)?)?;
+            let Functions::Code(functions) = functions else {
                 unreachable!("an object is made of code");
             };
             let isa = target.instruction_set();
             self.located(Image::load(
-                module,
+                &module,
                 functions,
                 isa,
                 options.debug,
@@ -201,7 +213,9 @@ impl Module {
     /// The source of a module from a builder is its first file, if that can be read.
     pub fn explain_html(&self, options: &Options) -> Result<String, Error> {
         let is_built = matches!(self.origin, Origin::Built(..));
-        let reading = Options { debug: is_built, target: options.target, ..Options::default() };
+        let level = Some(options.chosen_level().max(Level::O1));
+        let reading =
+            Options { debug: is_built, target: options.target, level, ..Options::default() };
         let mut program = self.program(&reading)?;
         let source = if is_built {
             std::fs::read_to_string(&self.name).unwrap_or_default()
@@ -223,7 +237,7 @@ impl Module {
         arguments: &[impl AsRef<[u8]>],
         output: impl Write,
     ) -> Result<i32, Error> {
-        let program = self.program(&Options::default())?;
+        let program = self.program(&Options { level: Some(Level::O1), ..Options::default() })?;
         let mut interpreter = Interpreter::new(&program, 0);
         interpreter.set_output(output);
         self.located(interpreter.run_main(arguments).map_err(Diagnostic::from))
@@ -257,9 +271,11 @@ impl Module {
         }
     }
 
-    /// Checks a module that was read. In memory, nothing that it only declares is near.
+    /// Checks a module that was read. In memory, nothing that it only declares is near, and nothing
+    /// takes the place of what it defines.
     fn prepare(&self, module: &mut mir::Module, destination: Destination) -> Result<(), Error> {
         if destination == Destination::Memory {
+            module.has_no_interposition = true;
             for symbol in module.symbols.iter_mut().filter(|symbol| !symbol.defined) {
                 symbol.dso_local = false;
                 symbol.visibility = mir::Visibility::Default;
@@ -280,7 +296,11 @@ impl Module {
 }
 
 fn read_llvm_ir<'a>(text: &'a str, options: &Options) -> Result<Source<'a>, Diagnostic> {
-    Source::parse(text, |triple| Target::for_reading(options.target, triple).llvm())
+    let target = |triple: Option<&str>| Target::for_reading(options.target, triple).llvm();
+    if options.chosen_level() == Level::O2 {
+        return Source::parse_with_hints(text, target);
+    }
+    Source::parse(text, target)
 }
 
 fn read_mir(text: &str) -> Result<Program, Diagnostic> {

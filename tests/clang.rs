@@ -17,7 +17,7 @@ const LINKING: &str = "tests/clang/linking";
 fn main() -> ExitCode {
     let mut suite = Suite::default();
     for machine in MACHINES {
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O1", "-O2"] {
             add_builds(&mut suite, machine, level);
         }
     }
@@ -115,7 +115,7 @@ fn rust_with_its_library() {
     output(Command::new("rustc").arg(source).args(flags).arg(folder.path()));
     let reference = output(&mut Command::new(folder.path().join("runtime")));
     check(source, "out", &reference);
-    for level in ["-O0", "-O2"] {
+    for level in ["-O0", "-O1", "-O2"] {
         let program = folder.path().join("program");
         let mut legato = Command::new(LEGATO);
         legato.args(["build", "-g", "--verify", level]).arg(folder.path().join("runtime.ll"));

@@ -163,7 +163,7 @@ fn files_as_people_save_them_give_the_same_object() {
 #[test]
 fn the_object_is_the_same_on_any_number_of_threads() {
     for sample in SAMPLES {
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O1", "-O2"] {
             let on_threads =
                 |count| run(".", &["compile", sample, level, "-g", "-j", count, "-o", "-"], b"");
             let on_one = on_threads("1");

@@ -421,7 +421,7 @@ fn agree(machine: Machine, convention: &str, program: &Program) {
 
     let has_peer_callees = llc_can_define(machine, convention);
     for (index, text) in program.modules.iter().enumerate() {
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O1", "-O2"] {
             let flags = ["compile", "--verify", level, "--target", machine.triple];
             compile(&format!("{index}.legato{level}"), text, LEGATO, &flags);
         }
@@ -438,7 +438,7 @@ fn agree(machine: Machine, convention: &str, program: &Program) {
         output(&mut machine.command(path.join("a.out")))
     };
     let expected = if has_peer_callees { printed("llc", "llc") } else { printed("plain", "plain") };
-    for own in ["legato-O0", "legato-O2"] {
+    for own in ["legato-O0", "legato-O1", "legato-O2"] {
         let mut pairs = vec![["llc", own], [own, own]];
         if has_peer_callees {
             pairs.push([own, "llc"]);

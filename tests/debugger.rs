@@ -20,8 +20,16 @@ fn main() -> ExitCode {
         expect(&seen, &["#0", "in toy_outer ()", "#1", "in main ()", "#2", "legato"]);
     });
     suite.add("optimized", &["gdb", "cc"], || {
-        with_executable(PROGRAM, "-O2", |program| {
+        with_executable(PROGRAM, "-O1", |program| {
             expect(&gdb(&[program], &["break walk.toy:9", "run", "backtrace"]), &BACKTRACE)
+        });
+    });
+    suite.add("inlined", &["gdb", "cc"], || {
+        with_executable(PROGRAM, "-O2", |program| {
+            let seen = gdb(&[program], &["break walk.toy:9", "run", "backtrace", "info frame"]);
+            let frames = BACKTRACE.map(|part| part.trim_start_matches("in "));
+            expect(&seen, &frames);
+            expect(&seen, &["inlined into frame 1"]);
         });
     });
     suite.add("mir", &["gdb"], || {
@@ -32,12 +40,12 @@ fn main() -> ExitCode {
         expect(&seen, &["%up:_(i300) = G_ADD", "in main () at examples/collatz.mir:33"]);
     });
     for machine in MACHINES {
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O1", "-O2"] {
             let name = format!("verify/{}{level}", machine.name);
             suite.add(name, &[DWARFDUMP, machine.gcc], move || writes_valid_dwarf(machine, level));
         }
     }
-    for level in ["-O0", "-O2"] {
+    for level in ["-O0", "-O1", "-O2"] {
         suite.add(format!("clang{level}"), &["gdb", "cc", CLANG, DWARFDUMP], move || sees_c(level));
     }
     suite.run()
@@ -63,6 +71,7 @@ fn sees_c(level: &str) {
     let ir = folder.path().join("shapes.ll");
     output(
         Command::new(CLANG)
+            .args(if level == "-O2" { &["-Xclang", "-disable-llvm-passes"][..] } else { &[] })
             .args(["-S", "-emit-llvm", "-g", level, "tests/debugger/shapes.c", "-o"])
             .arg(&ir),
     );

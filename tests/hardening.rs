@@ -29,7 +29,7 @@ fn main() -> ExitCode {
     ];
     for machine in MACHINES {
         let tools = [machine.tools(), vec![CLANG, READELF, machine.gxx, machine.objdump]].concat();
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O1", "-O2"] {
             for (name, test) in tests {
                 suite.add(format!("{name}/{}{level}", machine.name), &tools, move || {
                     test(&Build::new(LEGATO, machine, level));

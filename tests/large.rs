@@ -36,7 +36,7 @@ fn run(machine: Machine, (body, results): Case) {
     let source = folder.path().join("large.ll");
     let program = folder.path().join("large");
     std::fs::write(&source, module(&body)).unwrap();
-    for level in ["-O0", "-O2"] {
+    for level in ["-O0", "-O1", "-O2"] {
         let mut build = Command::new(env!("CARGO_BIN_EXE_legato"));
         build.args(["build", level, "--target", machine.triple, "--linker", machine.gcc]);
         output(build.arg(&source).arg("-o").arg(&program));

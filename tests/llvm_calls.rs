@@ -40,7 +40,7 @@ fn main() -> ExitCode {
     let mut suite = Suite::default();
     for machine in MACHINES {
         let tools = [machine.tools(), vec![LLC]].concat();
-        for level in ["-O0", "-O2"] {
+        for level in ["-O0", "-O1", "-O2"] {
             suite.add(format!("{}{level}", machine.name), &tools, move || test(machine, level));
         }
     }

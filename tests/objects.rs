@@ -97,7 +97,7 @@ fn directives_change_the_modules_symbols() {
 fn a_statement_can_join_its_functions_group() {
     let text = r#"
         $f = comdat any
-        define linkonce_odr void @f() comdat {
+        define weak_odr void @f() comdat {
             call void asm "1: nop; .pushsection .sites,\22a?\22; .long 1b - .; .popsection", ""()
             ret void
         }"#;
@@ -116,7 +116,7 @@ fn operands_and_functions_may_have_any_name() {
     let text = r#"
         $"größe 1" = comdat any
         @"a\22b" = hidden global i32 0
-        define linkonce_odr void @"größe 1"() comdat {
+        define weak_odr void @"größe 1"() comdat {
             call void asm ".quad ${0:c}, ${1:c}", "i,i"(ptr @"a\22b", ptr @"größe 1")
             ret void
         }"#;

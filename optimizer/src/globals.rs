@@ -2,9 +2,12 @@
 
 use legato_mir::{Data, IdVec, Linkage, Module, Symbol};
 
+use crate::Usage;
+
 pub struct Globals<'a> {
     pub module: &'a Module,
     definitions: IdVec<Symbol, Option<&'a Data>>,
+    usage: Option<&'a Usage>,
 }
 
 impl<'a> Globals<'a> {
@@ -15,7 +18,12 @@ impl<'a> Globals<'a> {
                 definitions[data.symbol] = Some(data);
             }
         }
-        Globals { module, definitions }
+        Globals { module, definitions, usage: None }
+    }
+
+    /// The same once all bodies have been seen.
+    pub fn with_usage(module: &'a Module, usage: &'a Usage) -> Self {
+        Globals { usage: Some(usage), ..Globals::new(module) }
     }
 
     /// The data that `symbol` is sure to stand for.
@@ -25,7 +33,9 @@ impl<'a> Globals<'a> {
 
     /// The same if it never changes.
     pub(crate) fn constant(&self, symbol: Symbol) -> Option<&'a Data> {
-        self.data(symbol).filter(|data| !data.mutable)
+        let is_local = self.module.symbols[symbol].linkage.is_local();
+        let is_never_written = is_local && self.usage.is_some_and(|it| it.is_only_read(symbol));
+        self.data(symbol).filter(|data| !data.mutable || is_never_written)
     }
 }
 
@@ -33,5 +43,7 @@ impl<'a> Globals<'a> {
 /// Neither the linker nor the loader may then put a different one in its place.
 pub fn is_final(module: &Module, symbol: Symbol) -> bool {
     let data = &module.symbols[symbol];
-    data.defined && !matches!(data.linkage, Linkage::Weak | Linkage::Common) && data.is_near()
+    let may_lose = matches!(data.linkage, Linkage::Weak | Linkage::Common);
+    let may_be_interposed = !data.is_near() && !module.has_no_interposition;
+    data.is_odr || data.defined && !may_lose && !may_be_interposed
 }

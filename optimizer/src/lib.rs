@@ -17,7 +17,10 @@ mod edges;
 mod globals;
 mod gvn;
 mod if_conversion;
+mod inline;
+mod interprocedural;
 mod jump_threading;
+mod library_calls;
 mod licm;
 mod loops;
 mod mem2reg;
@@ -40,7 +43,12 @@ pub use dead_stores::remove_dead_stores;
 pub use globals::{Globals, is_final};
 pub use gvn::number_values;
 pub use if_conversion::convert_ifs;
+pub use inline::Inliner;
+pub use interprocedural::{
+    CallGraph, Callees, Liveness, Publisher, References, Usage, infer_effects,
+};
 pub use jump_threading::thread_jumps;
+pub use library_calls::expand_library_calls;
 pub use licm::hoist_invariants;
 pub use loops::*;
 pub use mem2reg::Mem2Reg;

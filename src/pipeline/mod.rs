@@ -3,6 +3,7 @@
 mod clock;
 mod passes;
 mod phase;
+mod rounds;
 mod source;
 
 use std::any::Any;
@@ -11,12 +12,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use legato_emit::Code;
 use legato_isel::Target;
 use legato_mir::cfg::Analyses;
-use legato_mir::{Definition, Diagnostic, Function, Module, Observer, Position, Stage, text};
-use legato_optimizer::Globals;
+use legato_mir::{
+    Copier, Definition, Diagnostic, Effects, Function, Module, Observer, Position, Stage, text,
+};
+use legato_optimizer::{Publisher, References};
 
 pub(crate) use clock::Clock;
 use passes::{Memory, PASSES, PassInfo, When};
 pub use phase::Pass;
+pub(crate) use rounds::{Round, Surroundings};
 use source::Loader;
 pub(crate) use source::Source;
 
@@ -35,11 +39,16 @@ pub(crate) enum Form {
 }
 
 impl PassId {
+    pub const FIRST: PassId = PassId(0);
     pub const LAST: PassId = PassId(PASSES.len() - 1);
 
-    /// The passes from the first to this one.
-    pub fn up_to(self) -> impl DoubleEndedIterator<Item = PassId> {
-        (0..=self.0).map(PassId)
+    pub fn next(self) -> PassId {
+        PassId(self.0 + 1)
+    }
+
+    /// The passes from this one to `last`.
+    pub fn through(self, last: PassId) -> impl Iterator<Item = PassId> {
+        (self.0..last.0 + 1).map(PassId)
     }
 
     /// The last pass that runs in `phase` or before it.
@@ -95,8 +104,7 @@ pub(crate) struct Worker<'a, T: Target> {
     /// Whether what `load` gives has yet to be verified.
     must_verify: bool,
     level: Level,
-    /// Only at `-O2`.
-    globals: Option<Globals<'a>>,
+    pub surroundings: Surroundings<'a>,
     options: &'a Options,
     /// The target that the options name.
     base_target: &'a T,
@@ -107,6 +115,10 @@ pub(crate) struct Worker<'a, T: Target> {
     target: &'a T,
     pub func: Function,
     analyses: Analyses,
+    /// What `infer-effects` has found.
+    effects: Effects,
+    /// Where a function is compacted.
+    spare: (Copier, Function),
     pub code: Code,
     pub clock: Clock,
     /// Those of all functions so far.
@@ -122,7 +134,7 @@ impl<'a, T: Target> Worker<'a, T> {
             load: source.loader(),
             must_verify: !source.is_verified() || options.verify,
             level,
-            globals: (level == Level::O2).then(|| Globals::new(source.module())),
+            surroundings: Surroundings::default(),
             options,
             base_target: target,
             index: 0,
@@ -130,6 +142,8 @@ impl<'a, T: Target> Worker<'a, T> {
             target,
             func: Function::default(),
             analyses: Analyses::default(),
+            effects: Effects::UNKNOWN,
+            spare: Default::default(),
             code: Code::default(),
             clock: Clock::new(options),
             warnings: Vec::new(),
@@ -137,10 +151,9 @@ impl<'a, T: Target> Worker<'a, T> {
         }
     }
 
-    /// Takes function `index` through the passes up to `last`.
-    pub fn run(&mut self, index: usize, last: PassId) -> Result<(), Diagnostic> {
-        self.begin(index);
-        for pass in last.up_to() {
+    /// Takes the current function through the passes from `first` to `last`.
+    pub fn run(&mut self, first: PassId, last: PassId) -> Result<(), Diagnostic> {
+        for pass in first.through(last) {
             self.run_pass(pass, None)?;
         }
         for warning in std::mem::take(&mut self.func.warnings) {
@@ -149,9 +162,27 @@ impl<'a, T: Target> Worker<'a, T> {
         Ok(())
     }
 
+    /// Ends a round: renumbers the function without what has been erased.
+    pub fn compact(&mut self) {
+        let (copier, spare) = &mut self.spare;
+        copier.compact(&self.func, spare);
+        std::mem::swap(&mut self.func, spare);
+    }
+
+    pub fn references(&mut self) -> References {
+        References::of(&self.func, &mut self.analyses)
+    }
+
+    /// Hands the optimized function to its callers.
+    pub fn publish(&mut self, publisher: Publisher) {
+        let depth = self.memory.inliner.depth();
+        publisher.publish(self.func.clone(), self.effects, depth, &mut self.analyses);
+    }
+
     /// Makes function `index` the one that passes work on.
     pub fn begin(&mut self, index: usize) {
         self.index = index;
+        self.memory.inliner.begin();
         let features = &self.definition().features;
         if features != self.features {
             self.features = features;
@@ -285,7 +316,7 @@ mod tests {
     #[test]
     fn phases_are_in_order_and_each_name_means_one_pass() {
         assert!(PASSES.is_sorted_by_key(|pass| pass.phase));
-        for pass in PassId::LAST.up_to() {
+        for pass in PassId::FIRST.through(PassId::LAST) {
             assert_eq!(PassId::named(pass.info().name), Some(pass));
         }
     }
@@ -295,8 +326,10 @@ mod tests {
         let bodies = Faulty(text::parse("func @f() {\nbb.0:\n G_RET\n}").unwrap().module);
         let target = legato_aarch64::Aarch64::default();
         let options = Options::default();
-        let error =
-            Worker::new(&target, &bodies, &options).run(0, PassId::LAST).unwrap_err().to_string();
+        let error = Worker::new(&target, &bodies, &options)
+            .run(PassId::FIRST, PassId::LAST)
+            .unwrap_err()
+            .to_string();
         assert!(error.starts_with(
             "internal error in the pass `read` of the function \"f\": an invariant is broken"
         ));

@@ -5,7 +5,9 @@ use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
 use legato_mir::cfg::remove_unreachable_blocks;
 use legato_mir::{Diagnostic, Function, Observer, Stage, Verifier, verify_assembly_operands};
-use legato_optimizer::{self as optimizer, Combiner, Context, Dce, Machine, Mem2Reg, Sink, Steps};
+use legato_optimizer::{
+    self as optimizer, Callees, Combiner, Context, Dce, Inliner, Machine, Mem2Reg, Sink, Steps,
+};
 
 use super::{Pass, Worker};
 use crate::{Level, Options};
@@ -36,12 +38,16 @@ passes! { |w, observer|
     Combine  "unreachable-blocks"   O1         => remove_unreachable_blocks(&mut w.func, &mut w.analyses);
     Combine  "mem2reg"              O1         => w.memory.mem2reg.run(&mut w.func, &mut w.analyses);
 
+    // At -O2, the round Optimize starts here.
+    Combine  "inline"               O2         => w.inline(observer, Inliner::run);
     Combine  "sroa.1"               O2         => w.optimize(observer, optimizer::split_aggregates);
     Combine  "simplify.1"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "clean-cfg.1"          O2         => w.optimize(observer, optimizer::clean_cfg);
     Combine  "gvn.1"                O2         => w.optimize(observer, optimizer::number_values);
     Combine  "ranges.1"             O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "inline-indirect"      O2         => w.inline(observer, Inliner::run_on_indirect_calls);
+    Combine  "library-calls"        O2         => w.optimize(observer, optimizer::expand_library_calls);
     Combine  "tail-recursion"       O2         => w.optimize(observer, optimizer::eliminate_tail_recursion);
     Combine  "sroa.2"               O2         => w.optimize(observer, optimizer::split_aggregates);
     Combine  "simplify.2"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
@@ -60,7 +66,9 @@ passes! { |w, observer|
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
     Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);
+    Combine  "infer-effects"        O2         => w.effects = w.with_context(observer, |func, cx, _| optimizer::infer_effects(func, cx));
 
+    // And the round Generate here.
     Combine  "widen-counters"       O2         => w.optimize(observer, optimizer::widen_counters);
     Combine  "inner-loops"          O2         => w.optimize(observer, optimizer::optimize_inner_loops);
     Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);
@@ -93,17 +101,34 @@ passes! { |w, observer|
 impl<T: Target> Worker<'_, T> {
     /// Runs a pass of `-O2`.
     fn optimize(&mut self, observer: Option<Observer>, pass: fn(&mut Function, &mut Context)) {
+        self.with_context(observer, |func, cx, _| pass(func, cx));
+    }
+
+    fn inline(
+        &mut self,
+        observer: Option<Observer>,
+        run: fn(&mut Inliner, &mut Function, &mut Context, &Callees),
+    ) {
+        let callees = self.surroundings.callees.expect("the round is Optimize");
+        self.with_context(observer, |func, cx, inliner| run(inliner, func, cx, callees));
+    }
+
+    fn with_context<R>(
+        &mut self,
+        observer: Option<Observer>,
+        pass: impl FnOnce(&mut Function, &mut Context, &mut Inliner) -> R,
+    ) -> R {
         let rules = self.target.rules();
         let is_legal = |func: &Function, inst| rules.is_legal(func, inst);
         let mut context = Context {
             symbol: self.definition().symbol,
-            globals: self.globals.as_ref().expect("the level is -O2"),
+            globals: self.surroundings.globals.expect("all functions have been prepared"),
             machine: Machine { registers: rules.registers(), is_legal: &is_legal },
             analyses: &mut self.analyses,
             mem2reg: &mut self.memory.mem2reg,
             steps: Steps(observer),
         };
-        pass(&mut self.func, &mut context);
+        pass(&mut self.func, &mut context, &mut self.memory.inliner)
     }
 }
 
@@ -137,6 +162,7 @@ fn combine_legally<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>
 pub(super) struct Memory<T: Target> {
     pub verifier: Verifier,
     mem2reg: Mem2Reg,
+    pub inliner: Inliner,
     combiner: Combiner,
     legalizer: Legalizer,
     dce: Dce,
@@ -151,6 +177,7 @@ impl<T: Target> Memory<T> {
         Memory {
             verifier: Verifier::default(),
             mem2reg: Mem2Reg::default(),
+            inliner: Inliner::default(),
             combiner: Combiner::default(),
             legalizer: Legalizer::default(),
             dce: Dce::default(),

@@ -1,7 +1,8 @@
 //! One page that shows each function after each pass that changes it, side by side.
 //!
 //! Every instruction of MIR and of the finished code carries the line of the source that it came
-//! from, which is what links the columns. Registers of MIR keep their numbers from pass to pass.
+//! from, which is what links the columns. Registers of MIR keep their numbers from pass to pass,
+//! though not from one round of `-O2` to the next.
 
 use std::fmt::{Display, Write};
 
@@ -11,7 +12,8 @@ use legato_isel::Target;
 use legato_mir::{Diagnostic, Function, Module, Program, text};
 
 use crate::Options;
-use crate::pipeline::{Form, PassId, Worker};
+use crate::driver::{Compilation, Replay};
+use crate::pipeline::{Clock, Form, PassId, Round, Worker};
 use crate::target::Job;
 
 pub(crate) struct Viewer<'a> {
@@ -40,19 +42,12 @@ impl Job for Viewer<'_> {
     type Output = Result<String, Diagnostic>;
 
     fn run<T: Target>(self, target: &T) -> Self::Output {
-        let module = &self.program.module;
-        let lines: Vec<&str> = self.source.lines().collect();
-        let mut worker = Worker::new(target, self.program, self.options);
-        let mut body = String::new();
-        for (index, definition) in module.functions.iter().enumerate() {
-            let name = escape(&module.symbols[definition.symbol].name);
-            let open = if index == 0 { " open" } else { "" };
-            _ = writeln!(body, "<details{open}><summary>{name}</summary><div class=\"passes\">");
-            write_column(&mut body, "source", &source_rows(&lines, &self.program.bodies[index]));
-            worker.begin(index);
-            write_passes(&mut body, module, &mut worker)?;
-            body += "</div></details>\n";
-        }
+        let Viewer { program, options, .. } = self;
+        let clock = &mut Clock::new(options);
+        let warnings = &mut Vec::new();
+        let mut compilation =
+            Compilation { bodies: program, options, is_searched: false, clock, warnings };
+        let body = compilation.replay(target, |replay| self.functions(target, replay))?;
         let title = escape(self.name);
         let style = include_str!("style.css");
         let script = include_str!("highlight.js");
@@ -65,14 +60,39 @@ impl Job for Viewer<'_> {
     }
 }
 
-/// Takes the worker's function through all passes, with a column for each that changes it.
+impl Viewer<'_> {
+    fn functions<T: Target>(&self, target: &T, replay: &Replay) -> Result<String, Diagnostic> {
+        let module = &self.program.module;
+        let lines: Vec<&str> = self.source.lines().collect();
+        let mut worker = Worker::new(target, self.program, self.options);
+        worker.surroundings = replay.surroundings;
+        let mut body = String::new();
+        for (index, definition) in module.functions.iter().enumerate() {
+            let name = escape(&module.symbols[definition.symbol].name);
+            let open = if index == 0 { " open" } else { "" };
+            _ = writeln!(body, "<details{open}><summary>{name}</summary><div class=\"passes\">");
+            write_column(&mut body, "source", 0, &source_rows(&lines, &self.program.bodies[index]));
+            worker.begin(index);
+            let is_needed = replay.is_needed(module, index);
+            let last = if is_needed { PassId::LAST } else { Round::Optimize.last_pass() };
+            write_passes(&mut body, module, &mut worker, replay, last)?;
+            body += "</div></details>\n";
+        }
+        Ok(body)
+    }
+}
+
+/// Takes the worker's function through the passes up to `last`, with a column for each that changes it.
 fn write_passes<T: Target>(
     out: &mut String,
     module: &Module,
     worker: &mut Worker<T>,
+    replay: &Replay,
+    last: PassId,
 ) -> Result<(), Diagnostic> {
     let mut previous = Vec::new();
-    for pass in PassId::LAST.up_to() {
+    let mut round = 0;
+    for pass in PassId::FIRST.through(last) {
         worker.run_pass(pass, None)?;
         let (title, rows) = match pass.form() {
             Form::Mir => (pass.info().name, mir_rows(module, &worker.func)),
@@ -80,15 +100,20 @@ fn write_passes<T: Target>(
             Form::Code => ("machine code", code_rows::<T>(module, &mut worker.code)),
         };
         if rows != previous {
-            write_column(out, title, &rows);
+            write_column(out, title, round, &rows);
             previous = rows;
+        }
+        if replay.ends_round(pass) {
+            worker.compact();
+            previous = mir_rows(module, &worker.func);
+            round += 1;
         }
     }
     Ok(())
 }
 
-fn write_column(out: &mut String, title: &str, rows: &[Row]) {
-    _ = write!(out, "<section><h2>{title}</h2><pre>");
+fn write_column(out: &mut String, title: &str, round: u32, rows: &[Row]) {
+    _ = write!(out, "<section data-round=\"{round}\"><h2>{title}</h2><pre>");
     for Row { line, html } in rows {
         _ = write!(out, "<div data-line=\"{line}\">{html}\n</div>");
     }

@@ -21,12 +21,17 @@ impl Build {
         Build { legato, machine, level, folder: tempfile::tempdir().unwrap() }
     }
 
-    /// Has clang write the LLVM IR of `source`, and gives its path.
+    /// Has clang write the LLVM IR of `source`, and gives its path. That is optimized only for `-O1`.
     pub fn ir(&self, source: impl AsRef<Path>, flags: &[&str]) -> PathBuf {
         let source = source.as_ref();
         let ir = self.folder.path().join(source.file_name().unwrap()).with_extension("ll");
         let mut clang = Command::new(CLANG);
-        clang.args(["-S", "-emit-llvm", "-w", self.level, "-target", self.machine.triple]);
+        clang.args(["-S", "-emit-llvm", "-w", "-target", self.machine.triple]);
+        clang.args(match self.level {
+            "-O0" => &["-O0"][..],
+            "-O1" => &["-O2"],
+            _ => &["-O2", "-Xclang", "-disable-llvm-passes"],
+        });
         output(clang.args(flags).arg(source).arg("-o").arg(&ir));
         ir
     }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use legato_testing::suite::{Machine, output};
 
-pub const LEVELS: [&str; 2] = ["-O0", "-O2"];
+pub const LEVELS: [&str; 3] = ["-O0", "-O1", "-O2"];
 
 pub fn legato() -> Command {
     Command::new(env!("CARGO_BIN_EXE_legato"))

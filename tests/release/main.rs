@@ -51,14 +51,15 @@ fn open_all(folder: &str, machine: Machine) {
     assert!(count > 30, "{folder} has only {count} files");
 }
 
-/// The file must compile at both levels, and a program must print what it did.
+/// The file must compile at each level, and a program must print what it did.
 fn open(path: &Path, machine: Machine, work: &Path) {
     let compile = |level| {
         let options = [level, "--verify", "--target", machine.triple, "-o", "/dev/null"];
         output(common::legato().arg("compile").arg(path).args(options));
     };
-    let [unoptimized, optimized] = common::LEVELS;
+    let [unoptimized, combined, optimized] = common::LEVELS;
     compile(unoptimized);
+    compile(combined);
     let expected = path.with_file_name(path.file_prefix().unwrap()).with_extension("out");
     if expected.exists() {
         let run = common::build(path, machine, optimized, work).output().unwrap();

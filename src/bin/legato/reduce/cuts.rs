@@ -4,7 +4,9 @@
 use std::ops::Range;
 
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
-use legato_mir::{Block, Builder, Function, Id, Imm, Inst, Opcode, Program, SymbolData, text};
+use legato_mir::{
+    AliasTypes, Block, Builder, Function, Id, Imm, Inst, Mem, Opcode, Program, SymbolData, text,
+};
 
 #[derive(Clone, Copy)]
 pub enum Cut {
@@ -18,6 +20,8 @@ pub enum Cut {
     Instruction,
     /// A declaration, a global or a stack slot goes.
     Item,
+    /// A hint about the whole module goes.
+    Hint,
 }
 
 /// Counts the places as they are met.
@@ -35,8 +39,8 @@ impl Places {
 
 impl Cut {
     /// Those that remove the most come first.
-    pub const ALL: [Cut; 5] =
-        [Cut::Body, Cut::Terminator, Cut::Branch, Cut::Instruction, Cut::Item];
+    pub const ALL: [Cut; 6] =
+        [Cut::Body, Cut::Terminator, Cut::Branch, Cut::Instruction, Cut::Item, Cut::Hint];
 
     pub fn count_places(self, module: &str) -> usize {
         let mut places = Places { chosen: 0..0, count: 0 };
@@ -53,6 +57,7 @@ impl Cut {
         let cut: fn(&mut Function, &mut Places) = match self {
             Cut::Item => return Some(drop_items(module, places)),
             Cut::Body => return drop_bodies(module, places),
+            Cut::Hint => return drop_hints(module, places),
             Cut::Terminator => drop_terminators,
             Cut::Branch => straighten_branches,
             Cut::Instruction => drop_instructions,
@@ -92,6 +97,23 @@ fn drop_bodies(module: &str, places: &mut Places) -> Option<String> {
         }
     }
     Some(text::print(&Program { module, bodies: kept }))
+}
+
+fn drop_hints(module: &str, places: &mut Places) -> Option<String> {
+    let mut program = text::parse(module).ok()?;
+    program.module.is_race_free &= !places.is_next_chosen();
+    program.module.has_no_interposition &= !places.is_next_chosen();
+    if places.is_next_chosen() {
+        program.module.alias_types = AliasTypes::default();
+        for func in &mut program.bodies {
+            for inst in (0..func.inst_count()).map(Inst::new) {
+                if let Imm::Mem(mem) = func[inst].imm {
+                    func.set_imm(inst, Imm::Mem(Mem { tag: None, ..mem }));
+                }
+            }
+        }
+    }
+    Some(text::print(&program))
 }
 
 fn drop_terminators(func: &mut Function, places: &mut Places) {

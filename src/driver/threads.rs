@@ -1,0 +1,77 @@
+//! Shares functions among threads.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use legato_isel::Target;
+use legato_mir::Diagnostic;
+
+use super::Compilation;
+use crate::pipeline::{Source, Surroundings, Worker};
+
+/// Works on the function with this index, which the worker has begun.
+type Task<'t, T, R> = &'t (dyn Fn(&mut Worker<T>, usize) -> Result<R, Diagnostic> + Sync);
+
+impl Compilation<'_, '_> {
+    /// What `task` makes of each function in `order`, or the first one's error. They are begun in that
+    /// order, so a task may wait for an earlier one.
+    pub(super) fn each_function<T: Target, R: Send>(
+        &mut self,
+        target: &T,
+        order: &[usize],
+        surroundings: Surroundings,
+        task: Task<T, R>,
+    ) -> Result<Vec<R>, Diagnostic> {
+        let Compilation { bodies, options, .. } = *self;
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let mut worker = Worker::new(target, bodies, options);
+            worker.surroundings = surroundings;
+            let mut results = Vec::new();
+            while let place = next.fetch_add(1, Ordering::Relaxed)
+                && let Some(&index) = order.get(place)
+            {
+                worker.begin(index);
+                let outcome = task(&mut worker, index);
+                // All earlier functions have been begun, so the first error is still found.
+                if outcome.is_err() {
+                    next.store(order.len(), Ordering::Relaxed);
+                }
+                results.push((place, outcome));
+            }
+            (results, worker.clock, worker.warnings)
+        };
+        let threads = options.threads.map_or_else(|| useful_threads(bodies), usize::from);
+        let mut results = Vec::with_capacity(order.len());
+        for (share, clock, warnings) in on_threads(threads.min(order.len()), work) {
+            results.extend(share);
+            self.clock.add(clock);
+            self.warnings.extend(warnings);
+        }
+        results.sort_by_key(|&(place, _)| place);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+}
+
+/// Runs `work` on this thread, and on as many others as can be started, up to `count` in all.
+fn on_threads<R: Send>(count: usize, work: impl Fn() -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().spawn_scoped(scope, &work).ok();
+        let others: Vec<_> = (1..count).map_while(spawn).collect();
+        let mut results = vec![work()];
+        for other in others {
+            results.push(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
+}
+
+/// One thread for each core, as long as each has more to do than it takes to start it.
+fn useful_threads(bodies: &dyn Source) -> usize {
+    const INSTRUCTIONS_PER_THREAD: usize = 1000;
+    match (bodies.size() / INSTRUCTIONS_PER_THREAD).min(bodies.module().functions.len()) {
+        // Even asking for the cores takes as long as compiling a small function.
+        0 | 1 => 1,
+        most => thread::available_parallelism().map_or(1, usize::from).min(most),
+    }
+}
