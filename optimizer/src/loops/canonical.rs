@@ -1,12 +1,12 @@
 //! Brings loops into the canonical form that the [parent module](super) describes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use legato_mir::cfg::Profile;
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Inst, Opcode, Reg};
 
 use super::nest::{Loop, Owners, add_phi, terminator};
-use crate::Context;
 use crate::edges::redirect;
 use crate::ssa::Variable;
 
@@ -17,21 +17,26 @@ const MAX_TARGETS: usize = 512;
 /// A limit on a loop's exit edges times the uses of its values outside, which bounds the phis.
 const MAX_CLOSING_WORK: usize = 4096;
 
-/// Finds the reducible loops that have just `height` levels of others inside.
-pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Owners {
-    let Profile { cfg, loops, dominators, .. } = profile;
-    let order = cfg.reverse_postorder();
+/// For each header, how many levels of loops lie inside its own.
+fn heights(func: &Function, profile: &Profile) -> IdVec<Block, u32> {
     let mut heights = IdVec::filled(func.block_count(), 0);
-    for &block in order.iter().rev() {
-        if loops.header(block) == Some(block)
-            && let Some(outer) = loops.outer(block)
+    for &block in profile.cfg.reverse_postorder().iter().rev() {
+        if profile.loops.header(block) == Some(block)
+            && let Some(outer) = profile.loops.outer(block)
         {
             heights[outer] = u32::max(heights[outer], heights[block] + 1);
         }
     }
+    heights
+}
+
+/// Finds the reducible loops of this height.
+pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Owners {
+    let Profile { cfg, loops, dominators, .. } = profile;
+    let heights = heights(func, profile);
     let mut owners = Owners::filled(func.block_count(), None);
     let mut irreducible = Vec::new();
-    for &block in order {
+    for &block in cfg.reverse_postorder() {
         let is_wanted = loops.header(block) == Some(block) && heights[block] == height;
         owners[block] = match loops.enclosing(block) {
             _ if is_wanted => Some(block),
@@ -39,39 +44,36 @@ pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Ow
         };
         irreducible.extend(owners[block].filter(|&header| !dominators.dominates(header, block)));
     }
-    disown(&mut owners, irreducible);
+    irreducible.sort_unstable();
+    for owner in owners.iter_mut() {
+        owner.take_if(|header| irreducible.binary_search(header).is_ok());
+    }
     owners
 }
 
-/// Forgets the loops with these headers.
-fn disown(owners: &mut Owners, mut headers: Vec<Block>) {
-    if headers.is_empty() {
-        return;
-    }
-    headers.sort_unstable();
-    for owner in owners.iter_mut() {
-        owner.take_if(|header| headers.binary_search(header).is_ok());
-    }
-}
-
 /// The predecessors of `header` that lie outside its loop, and those inside.
-fn entries_and_latches(profile: &Profile, owners: &Owners, header: Block) -> [Vec<Block>; 2] {
+fn entries_and_latches(profile: &Profile, header: Block) -> [Vec<Block>; 2] {
     let sources = profile.cfg.predecessors(header).iter();
-    let (latches, entries) = sources.partition(|&&source| owners[source] == Some(header));
+    let (latches, entries) = sources.partition(|&&it| profile.cfg.is_retreating(it, header));
     [entries, latches]
 }
 
-/// Says whether any block was added.
+/// For the loops whose height lies in `wanted`.
 pub(super) fn add_preheaders_and_latches(
     func: &mut Function,
     profile: &Profile,
-    owners: &Owners,
-) -> bool {
-    let block_count = func.block_count();
-    for (header, _) in owners.enumerate().filter(|&(block, &owner)| owner == Some(block)) {
-        let [entries, latches] = entries_and_latches(profile, owners, header);
-        let can_move = |&source: &Block| has_movable_edges(func, source);
-        if latches.len() > MAX_LATCHES || !entries.iter().chain(&latches).all(can_move) {
+    wanted: Range<u32>,
+) {
+    let heights = heights(func, profile);
+    for &header in profile.cfg.reverse_postorder() {
+        if profile.loops.header(header) != Some(header) || !wanted.contains(&heights[header]) {
+            continue;
+        }
+        let [entries, latches] = entries_and_latches(profile, header);
+        if latches.len() > MAX_LATCHES
+            || !latches.iter().all(|&latch| profile.dominators.dominates(header, latch))
+            || !entries.iter().chain(&latches).all(|&source| has_movable_edges(func, source))
+        {
             continue;
         }
         if !matches!(entries[..], [only] if func.terminator_if(only, Opcode::Br).is_some()) {
@@ -81,7 +83,6 @@ pub(super) fn add_preheaders_and_latches(
             join_edges(func, latches, header);
         }
     }
-    func.block_count() > block_count
 }
 
 pub(super) fn has_movable_edges(func: &Function, block: Block) -> bool {
@@ -127,12 +128,20 @@ pub(super) fn collect<'a>(
     for &block in profile.cfg.reverse_postorder() {
         let Some(header) = owners[block] else { continue };
         if header == block
-            && let [entries, latches] = entries_and_latches(profile, owners, header)
+            && let [entries, latches] = entries_and_latches(profile, header)
             && let (&[preheader], &[latch]) = (&entries[..], &latches[..])
             && func.terminator_if(preheader, Opcode::Br).is_some()
         {
             indices[header] = Some(loops.len() as u32);
-            loops.push(Loop { header, preheader, latch, blocks: Vec::new(), profile, owners });
+            loops.push(Loop {
+                header,
+                preheader,
+                latch,
+                blocks: Vec::new(),
+                is_closed: false,
+                profile,
+                owners,
+            });
         }
         if let Some(index) = indices[header] {
             loops[index as usize].blocks.push(block);
@@ -151,33 +160,22 @@ struct Escape {
     block: Block,
 }
 
-/// Makes all uses of a loop's values outside it go through phis where it exits. The loops for which
-/// that is impossible or too much work lose their place in `owners`.
-pub(super) fn close(func: &mut Function, cx: &mut Context, owners: &mut Owners) {
-    let profile = cx.analyses.profile(func);
-    let loops = collect(func, profile, owners);
-    for lp in &loops {
-        hoist_constants(func, lp);
-    }
-    let escapes = find_escapes(func, profile, owners);
-    let slot_count = func.slots.len();
-    let mut refused = Vec::new();
-    for lp in &loops {
+/// Closes the loops that are marked as closed, but for the slots that mem2reg has yet to promote. One for
+/// which that is impossible or too much work loses its mark.
+pub(super) fn close(func: &mut Function, loops: &mut [Loop]) {
+    let escapes = find_escapes(func, loops);
+    for lp in loops.iter_mut().filter(|lp| lp.is_closed) {
         let start = escapes.partition_point(|escape| escape.header < lp.header);
         let end = escapes.partition_point(|escape| escape.header <= lp.header);
         let exits = lp.exit_blocks(func);
-        let edges: usize = exits.iter().map(|&exit| profile.cfg.predecessors(exit).len()).sum();
+        let edges: usize = exits.iter().map(|&it| lp.profile.cfg.predecessors(it).len()).sum();
         if edges * (end - start) > MAX_CLOSING_WORK || leaves_by_returning_call(func, lp) {
-            refused.push(lp.header);
+            lp.is_closed = false;
             continue;
         }
         for uses in escapes[start..end].chunk_by(|first, second| first.value == second.value) {
             close_value(func, lp, &exits, uses);
         }
-    }
-    disown(owners, refused);
-    if func.slots.len() > slot_count {
-        cx.mem2reg.run(func, cx.analyses);
     }
 }
 
@@ -188,7 +186,7 @@ fn leaves_by_returning_call(func: &Function, lp: &Loop) -> bool {
 }
 
 /// Constants cost nothing wherever they stand. Outside the loop, they need no phi and no copy.
-fn hoist_constants(func: &mut Function, lp: &Loop) {
+pub(super) fn hoist_constants(func: &mut Function, lp: &Loop) {
     let is_constant = |&inst: &Inst| func[inst].opcode.is_rematerializable();
     let constants: Vec<Inst> = lp.insts(func).filter(is_constant).collect();
     for inst in constants {
@@ -197,14 +195,17 @@ fn hoist_constants(func: &mut Function, lp: &Loop) {
 }
 
 /// In order of loops and values.
-fn find_escapes(func: &Function, profile: &Profile, owners: &Owners) -> Vec<Escape> {
+fn find_escapes(func: &Function, loops: &[Loop]) -> Vec<Escape> {
+    let mut escapes = Vec::new();
+    let Some(&Loop { profile, owners, .. }) = loops.iter().find(|lp| lp.is_closed) else {
+        return escapes;
+    };
     let mut homes = IdVec::<Reg, Option<Block>>::filled(func.reg_count(), None);
-    for (block, &owner) in owners.enumerate().filter(|(_, owner)| owner.is_some()) {
-        for &reg in func.insts(block).flat_map(|inst| func.defs(inst)) {
-            homes[reg] = owner;
+    for lp in loops.iter().filter(|lp| lp.is_closed) {
+        for &reg in lp.insts(func).flat_map(|inst| func.defs(inst)) {
+            homes[reg] = Some(lp.header);
         }
     }
-    let mut escapes = Vec::new();
     for &home in profile.cfg.reverse_postorder() {
         for user in func.insts(home) {
             for (index, &value) in func.uses(user).iter().enumerate() {

@@ -4,8 +4,8 @@
 use legato_mir::{Builder, Function, Inst, Opcode, Type};
 
 use super::expand::Expander;
-use super::induction::Induction;
-use super::nest::{self, Loop, add_predecessor, incoming, terminator};
+use super::induction::{Counter, Induction};
+use super::nest::{self, Loop, LoopPass, add_predecessor, incoming, terminator};
 use crate::edges::redirect;
 use crate::{Context, Steps};
 
@@ -13,10 +13,21 @@ use crate::{Context, Steps};
 const MAX_LEVELS: usize = 4;
 
 pub fn delete_loops(func: &mut Function, cx: &mut Context) {
-    let pass = |func: &mut Function, loops: &[Loop], steps: &mut Steps| {
-        loops.iter().filter(|lp| delete(func, lp, steps).is_some()).count() > 0
-    };
-    nest::repeat_innermost(func, cx, MAX_LEVELS, pass);
+    nest::innermost(func, cx, MAX_LEVELS, &Deletion);
+}
+
+struct Deletion;
+
+impl LoopPass for Deletion {
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool {
+        lp.blocks.iter().all(|&block| lp.may_leave_from(func, block) == (block == lp.latch))
+            && !lp.insts(func).any(|inst| has_effect(func, inst))
+            && !Counter::all(func, lp).is_empty()
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
+        lp.is_closed && delete(func, lp, steps).is_some()
+    }
 }
 
 fn has_effect(func: &Function, inst: Inst) -> bool {
@@ -29,11 +40,6 @@ fn has_effect(func: &Function, inst: Inst) -> bool {
 
 fn delete(func: &mut Function, lp: &Loop, steps: &mut Steps) -> Option<()> {
     let exit = lp.exit(func, lp.latch)?;
-    if lp.insts(func).any(|inst| has_effect(func, inst))
-        || lp.blocks.iter().any(|&block| block != lp.latch && lp.may_leave_from(func, block))
-    {
-        return None;
-    }
     let induction = Induction::new(func, lp);
     let condition = induction.exact_condition(func, exit).filter(|it| it.is_finite())?;
     // Only then is the count exact, and not merely a lower bound.

@@ -6,7 +6,7 @@ use legato_mir::{Function, Inst, Opcode, Reg};
 
 use super::copy::Copier;
 use super::induction::{Condition, Induction, is_speculatable};
-use super::nest::{self, Exit, Loop, size_of, terminator};
+use super::nest::{self, Exit, Loop, LoopPass, size_of, terminator};
 use super::vectorize::Vectorizer;
 use crate::alias::Address;
 use crate::edges::redirect;
@@ -30,23 +30,34 @@ const MAX_GROWTH: usize = 4000;
 const MAX_LEVELS: usize = 3;
 
 pub fn unroll_constant_loops(func: &mut Function, cx: &mut Context) {
-    let limit = func.inst_count() + MAX_GROWTH;
-    let vectorizer = Vectorizer::new(cx);
-    let pass = |func: &mut Function, loops: &[Loop], steps: &mut Steps| {
-        let mut has_changed = false;
-        for lp in loops {
-            if func.inst_count() < limit
-                && let Some(plan) = Plan::new(func, lp)
-                && !(plan.may_be_better_vectorized(func, lp) && vectorizer.plan(func, lp).is_some())
-            {
-                steps.note(func, plan.exit.branch, "unroll the loop fully");
-                plan.apply(func, lp);
-                has_changed = true;
-            }
+    let pass =
+        FullUnrolling { vectorizer: Vectorizer::new(cx), limit: func.inst_count() + MAX_GROWTH };
+    nest::innermost(func, cx, MAX_LEVELS, &pass);
+}
+
+struct FullUnrolling<'a> {
+    vectorizer: Vectorizer<'a>,
+    /// The count of instructions at which the function has grown enough.
+    limit: usize,
+}
+
+impl LoopPass for FullUnrolling<'_> {
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool {
+        Plan::new(func, lp).is_some()
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
+        if !lp.is_closed || func.inst_count() >= self.limit {
+            return false;
         }
-        has_changed
-    };
-    nest::repeat_innermost(func, cx, MAX_LEVELS, pass);
+        let Some(plan) = Plan::new(func, lp) else { return false };
+        if plan.may_be_better_vectorized(func, lp) && self.vectorizer.plan(func, lp).is_some() {
+            return false;
+        }
+        steps.note(func, plan.exit.branch, "unroll the loop fully");
+        plan.apply(func, lp);
+        true
+    }
 }
 
 struct Plan {

@@ -16,13 +16,15 @@
 //! An invariant exit that has been tested ahead leaves the loop. A place that the loop both loads and
 //! stores is [promoted](super::promote).
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 use legato_mir::{Block, Cursor, Function, Inst, Opcode, Passing, Reach, Reg, Type};
 
 use super::copy::Copier;
-use super::induction::is_speculatable;
+use super::induction::{Induction, is_speculatable};
 use super::memory::LoopMemory;
-use super::nest::{self, Exit, Loop, aborts, add_predecessor, incoming, terminator};
+use super::nest::{self, Exit, Loop, LoopPass, aborts, add_predecessor, incoming, terminator};
 use super::promote::Cell;
 use crate::alias::{Aliases, always_continues};
 use crate::edges::{has_small_phis, redirect};
@@ -42,15 +44,32 @@ pub fn hoist_from_loops(func: &mut Function, cx: &mut Context) {
         return;
     }
     let aliases = Aliases::compute(func, cx.globals, cx.analyses);
-    let is_race_free = cx.globals.module.is_race_free;
-    nest::inside_out(func, cx, |func, loops, steps| {
+    let pass = Hoisting { aliases, is_race_free: cx.globals.module.is_race_free };
+    nest::inside_out(func, cx, &pass);
+}
+
+struct Hoisting<'a> {
+    aliases: Aliases<'a>,
+    is_race_free: bool,
+}
+
+impl LoopPass for Hoisting<'_> {
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool {
+        let is_pure = |&&block: &&Block| {
+            func.insts_reversed(block).skip(1).all(|it| !func.has_side_effects(it))
+        };
+        let mut exits =
+            lp.blocks.iter().take_while(is_pure).filter_map(|&block| lp.exit(func, block));
+        let induction = LazyCell::new(|| Induction::assuming(func, lp, |_| true));
+        exits.any(|exit| aborts(func, exit.outside) || induction.is_invariant(func, exit.condition))
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
         let first_made = func.inst_count();
-        for lp in loops {
-            let memory = LoopMemory::new(func, lp, &aliases, is_race_free);
-            Hoister::new(func, lp, &memory, is_race_free).run(func, steps);
-        }
+        let memory = LoopMemory::new(func, lp, &self.aliases, self.is_race_free);
+        Hoister::new(func, lp, &memory, self.is_race_free).run(func, steps);
         func.inst_count() > first_made
-    });
+    }
 }
 
 struct Hoister<'a> {
@@ -266,6 +285,7 @@ impl<'a> Hoister<'a> {
     fn can_test_ahead(&self, func: &Function, block: Block, exit: Exit) -> bool {
         let mut passed_on = func.phis(exit.outside).map(|phi| incoming(func, phi, block));
         self.is_pure
+            && self.lp.is_closed
             && self.lp.always_passes(block)
             && (self.is_invariant(func, exit.condition) || aborts(func, exit.outside))
             && self.is_early(func, exit.condition)

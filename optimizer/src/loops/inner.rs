@@ -4,34 +4,58 @@
 
 use legato_mir::Function;
 
-use super::nest::{self, terminator};
+use super::fast_path::Iterations;
+use super::induction::Induction;
+use super::nest::{self, Loop, LoopPass, terminator};
 use super::vectorize::Vectorizer;
 use super::{strength, unroll};
-use crate::Context;
+use crate::{Context, Steps};
+
+/// A larger loop is left as it is.
+const MAX_SIZE: usize = 400;
 
 pub fn optimize_inner_loops(func: &mut Function, cx: &mut Context) {
-    let vectorizer = Vectorizer::new(cx);
-    nest::innermost(func, cx, |func, loops, steps| {
-        let first_made = func.inst_count();
-        for lp in loops.iter().filter(|lp| !lp.is_cold()) {
-            let branch = terminator(func, lp.latch);
-            if let Some(plan) = vectorizer.plan(func, lp) {
-                steps.note(func, branch, "vectorize the loop");
-                plan.apply(func);
-                continue;
-            }
-            // Across a call, further registers would be spilled.
-            if lp.has_calls(func) {
-                continue;
-            }
-            strength::reduce_products(func, lp, steps);
-            if let Some(plan) = unroll::Plan::new(func, lp) {
-                steps.note(func, branch, "unroll the loop");
-                plan.apply(func);
-                continue;
-            }
-            strength::reduce_addresses(func, lp, steps);
+    let pass = InnerLoops { vectorizer: Vectorizer::new(cx) };
+    nest::innermost(func, cx, 1, &pass);
+}
+
+struct InnerLoops<'a> {
+    vectorizer: Vectorizer<'a>,
+}
+
+impl LoopPass for InnerLoops<'_> {
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool {
+        // The vectorizer may find that loads are invariant.
+        is_worth_work(func, lp)
+            && Iterations::new(func, &Induction::assuming(func, lp, |_| true)).is_some()
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
+        if !is_worth_work(func, lp) {
+            return false;
         }
-        func.inst_count() > first_made
-    });
+        let branch = terminator(func, lp.latch);
+        if lp.is_closed
+            && let Some(plan) = self.vectorizer.plan(func, lp)
+        {
+            steps.note(func, branch, "vectorize the loop");
+            plan.apply(func);
+            return true;
+        }
+        let has_copies = strength::reduce_products(func, lp, steps);
+        if lp.is_closed
+            && let Some(plan) = unroll::Plan::new(func, lp)
+        {
+            steps.note(func, branch, "unroll the loop");
+            plan.apply(func);
+            return true;
+        }
+        strength::reduce_addresses(func, lp, steps);
+        has_copies
+    }
+}
+
+/// A call takes longer than all that could be saved, and further registers would be spilled across it.
+fn is_worth_work(func: &Function, lp: &Loop) -> bool {
+    !lp.is_cold() && !lp.has_calls(func) && lp.size(func) <= MAX_SIZE
 }

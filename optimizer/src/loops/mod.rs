@@ -3,13 +3,13 @@
 //! A pass sees loops in *canonical form*, which [`nest`] makes for it and tidies up after it:
 //!
 //! - One *preheader* enters the loop and leads nowhere else, and one *latch* goes back to the header.
-//! - The loop is *closed*: outside it, its values are read only by phis on the edges that leave it.
-//!   A pass may then copy or replace a loop without looking any further than those phis.
 //! - Its constants are defined outside it.
+//! - If the pass asks for that, the loop is *closed*: outside it, its values are read only by phis on
+//!   the edges that leave it. The pass may then copy or replace it, and look no further than those.
 //!
-//! Loops of one *height*, the number of levels of loops inside, have no block in common. So a pass
-//! gets all those of a height at once, and the analyses are computed once for each height. Irreducible
-//! loops, and those that cannot be given this form, are left alone.
+//! Loops of one *height*, the number of levels of loops inside, have no block in common. So the
+//! analyses are computed once for each height, however many of its loops change. Irreducible loops, and
+//! those that cannot be given this form, are left alone.
 //!
 //! MIR has no flags that rule out wrapping. [`induction`] says how the passes do without.
 

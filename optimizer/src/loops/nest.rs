@@ -1,6 +1,6 @@
 //! A loop in canonical form, and the driver that hands such loops to a pass.
 
-use legato_mir::cfg::{Profile, remove_unreachable_blocks};
+use legato_mir::cfg::{Analyses, Profile, remove_unreachable_blocks};
 use legato_mir::{Block, Builder, Function, Id, IdVec, Inst, Opcode, Reg, Type};
 
 use super::canonical;
@@ -23,6 +23,8 @@ pub(super) struct Loop<'a> {
     pub latch: Block,
     /// In reverse postorder, with those of inner loops.
     pub blocks: Vec<Block>,
+    /// Whether only phis on its exit edges read its values outside it.
+    pub is_closed: bool,
     /// Describes the function as it was before any loop of this height was changed.
     pub profile: &'a Profile,
     pub owners: &'a Owners,
@@ -162,37 +164,32 @@ pub(super) fn decide(func: &mut Function, branch: Inst, holds: bool) {
     func.set_use(branch, 0, flag);
 }
 
-/// Calls `pass` with the loops of each height, from the innermost out.
-pub(super) fn inside_out(
-    func: &mut Function,
-    cx: &mut Context,
-    mut pass: impl FnMut(&mut Function, &[Loop], &mut Steps) -> bool,
-) -> bool {
-    let mut has_changed = false;
+/// A transformation of loops.
+pub(super) trait LoopPass {
+    /// Whether the pass may change the edges that leave `lp`, which then has to be closed.
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool;
+
+    /// Says whether it has left anything to tidy up: copies, constant branches, unreachable blocks or
+    /// slots to promote.
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool;
+}
+
+/// Runs `pass` on the loops of each height, from the innermost out.
+pub(super) fn inside_out(func: &mut Function, cx: &mut Context, pass: &impl LoopPass) {
     for height in 0..nesting_depth(func, cx).min(MAX_LEVELS) {
-        has_changed |= with_loops(func, cx, height, &mut pass);
+        canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), height..MAX_LEVELS);
+        run_at_height(func, cx, height, pass);
     }
-    has_changed
 }
 
-/// Calls `pass` with the loops that hold no others.
-pub(super) fn innermost(
-    func: &mut Function,
-    cx: &mut Context,
-    mut pass: impl FnMut(&mut Function, &[Loop], &mut Steps) -> bool,
-) -> bool {
-    has_loops(func, cx) && with_loops(func, cx, 0, &mut pass)
-}
-
-/// Runs `pass` on the innermost loops until it changes nothing, but at most so many times.
-pub(super) fn repeat_innermost(
-    func: &mut Function,
-    cx: &mut Context,
-    times: usize,
-    mut pass: impl FnMut(&mut Function, &[Loop], &mut Steps) -> bool,
-) {
+/// Runs `pass` on the loops that hold no others, until it changes nothing but at most so many times.
+pub(super) fn innermost(func: &mut Function, cx: &mut Context, times: usize, pass: &impl LoopPass) {
     for _ in 0..times {
-        if !innermost(func, cx, &mut pass) {
+        if !has_loops(func, cx) {
+            break;
+        }
+        canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), 0..1);
+        if !run_at_height(func, cx, 0, pass) {
             break;
         }
     }
@@ -215,23 +212,27 @@ fn nesting_depth(func: &Function, cx: &mut Context) -> u32 {
     cfg.reverse_postorder().iter().map(|&block| loops.depth(block)).max().unwrap_or(0)
 }
 
-/// Brings the loops of one height into canonical form, and runs `pass`, which says whether it has
-/// changed any. It may leave copies, constant branches, unreachable blocks and slots to promote.
-fn with_loops(
-    func: &mut Function,
-    cx: &mut Context,
-    height: u32,
-    pass: &mut impl FnMut(&mut Function, &[Loop], &mut Steps) -> bool,
-) -> bool {
-    let mut owners = canonical::find_owners(func, cx.analyses.profile(func), height);
-    if canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), &owners) {
-        owners = canonical::find_owners(func, cx.analyses.profile(func), height);
-    }
+/// Says whether any loop has changed.
+fn run_at_height(func: &mut Function, cx: &mut Context, height: u32, pass: &impl LoopPass) -> bool {
     let first_made = func.inst_count();
-    canonical::close(func, cx, &mut owners);
-    let loops = canonical::collect(func, cx.analyses.profile(func), &owners);
     let slot_count = func.slots.len();
-    let has_changed = !loops.is_empty() && pass(func, &loops, &mut cx.steps);
+    let profile = cx.analyses.profile(func);
+    let owners = canonical::find_owners(func, profile, height);
+    let mut loops = canonical::collect(func, profile, &owners);
+    for lp in &mut loops {
+        canonical::hoist_constants(func, lp);
+        lp.is_closed = pass.needs_closing(func, lp);
+    }
+    canonical::close(func, &mut loops);
+    if func.slots.len() > slot_count {
+        // The loops hold on to the shared analyses.
+        cx.mem2reg.run(func, &mut Analyses::default());
+    }
+    let slot_count = func.slots.len();
+    let mut has_changed = false;
+    for lp in &loops {
+        has_changed |= pass.run(func, lp, &mut cx.steps);
+    }
     if has_changed {
         simplify_cfg(func, cx.analyses);
         remove_unreachable_blocks(func, cx.analyses);

@@ -12,7 +12,9 @@ use foldhash::HashMap;
 use legato_mir::{Builder, Cursor, Function, Imm, Inst, Opcode, Reg};
 
 use super::copy::Copier;
-use super::nest::{self, Exit, Loop, aborts, add_phi, add_predecessor, size_of, terminator};
+use super::nest::{
+    self, Exit, Loop, LoopPass, aborts, add_phi, add_predecessor, size_of, terminator,
+};
 use super::range::constant_outcome;
 use crate::ssa::is_duplicable;
 use crate::{Context, Steps};
@@ -21,16 +23,21 @@ use crate::{Context, Steps};
 const MAX_HEADER_SIZE: usize = 16;
 
 pub fn rotate_loops(func: &mut Function, cx: &mut Context) {
-    nest::inside_out(func, cx, |func, loops, steps| {
-        let mut has_changed = false;
-        for lp in loops {
-            if let Some(exit) = test_at_top(func, lp) {
-                rotate(func, lp, exit, steps);
-                has_changed = true;
-            }
-        }
-        has_changed
-    });
+    nest::inside_out(func, cx, &Rotation);
+}
+
+struct Rotation;
+
+impl LoopPass for Rotation {
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool {
+        test_at_top(func, lp).is_some()
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
+        let Some(exit) = test_at_top(func, lp).filter(|_| lp.is_closed) else { return false };
+        rotate(func, lp, exit, steps);
+        true
+    }
 }
 
 fn test_at_top(func: &Function, lp: &Loop) -> Option<Exit> {

@@ -19,15 +19,15 @@ const MIN_SHARE: f32 = 0.5;
 const MAX_SCALE: i64 = 8;
 
 /// A counter times an invariant, as in the index `k * n + j`, becomes a phi that grows by an invariant.
-/// Its step is the difference between its values in the first two iterations.
-pub(super) fn reduce_products(func: &mut Function, lp: &Loop, steps: &mut Steps) {
+/// Its step is the difference between its values in the first two iterations. Says whether there was one.
+pub(super) fn reduce_products(func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
     if !lp.insts(func).any(|inst| func[inst].opcode == Opcode::Mul) {
-        return;
+        return false;
     }
     let induction = Induction::new(func, lp);
     let (computation, products) = find_products(func, &induction);
     if !(1..=MAX_PRODUCTS).contains(&products.len()) {
-        return;
+        return false;
     }
     let entry = Cursor::Before(terminator(func, lp.preheader));
     let [first, second] = [0, 1].map(|iteration| {
@@ -56,6 +56,7 @@ pub(super) fn reduce_products(func: &mut Function, lp: &Loop, steps: &mut Steps)
         Builder::before(func, def).copy(product, counter);
         func.erase(def);
     }
+    true
 }
 
 /// The instructions that are invariant or linear in the counters. And of the linear values that hold a

@@ -6,7 +6,7 @@ use legato_mir::{Block, Function, Inst, Opcode};
 use super::copy::Copier;
 use super::expand::Expander;
 use super::induction::Induction;
-use super::nest::{self, Loop, terminator};
+use super::nest::{self, Loop, LoopPass, terminator};
 use crate::ssa::is_duplicable;
 use crate::{Context, Steps};
 
@@ -18,18 +18,24 @@ const MAX_BRANCHES: usize = 2;
 const MIN_SHARE: f32 = 0.5;
 
 pub fn unswitch_loops(func: &mut Function, cx: &mut Context) {
-    let pass = |func: &mut Function, loops: &[Loop], steps: &mut Steps| {
-        let mut has_changed = false;
-        for lp in loops {
-            if let Some(branch) = invariant_branch(func, lp) {
-                steps.note(func, branch, "unswitch the loop");
-                unswitch(func, lp, branch);
-                has_changed = true;
-            }
-        }
-        has_changed
-    };
-    nest::repeat_innermost(func, cx, MAX_BRANCHES, pass);
+    nest::innermost(func, cx, MAX_BRANCHES, &Unswitching);
+}
+
+struct Unswitching;
+
+impl LoopPass for Unswitching {
+    fn needs_closing(&self, func: &Function, lp: &Loop) -> bool {
+        invariant_branch(func, lp).is_some()
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
+        let Some(branch) = lp.is_closed.then(|| invariant_branch(func, lp)).flatten() else {
+            return false;
+        };
+        steps.note(func, branch, "unswitch the loop");
+        unswitch(func, lp, branch);
+        true
+    }
 }
 
 fn invariant_branch(func: &Function, lp: &Loop) -> Option<Inst> {

@@ -1,4 +1,4 @@
-//! Widens a narrow counter that is extended in its loop, as C's `int` index is, if it cannot wrap.
+//! Widens a narrow counter that is extended in an innermost loop, as C's `int` index is, if it cannot wrap.
 //!
 //! A counter `i` that is tested by `i + 1 < n` lies between its start and `n - 1`. Given the guard
 //! `start < n`, neither it nor `i + 1` wraps, so a 64-bit counter can stand for its extensions. With
@@ -7,7 +7,7 @@
 use legato_mir::{Builder, Extension, Function, Imm, Inst, IntPredicate, Opcode, Type};
 
 use super::induction::{Counter, offset_from};
-use super::nest::{self, Exit, Loop, add_phi, incoming};
+use super::nest::{self, Exit, Loop, LoopPass, add_phi, incoming};
 use super::range::{Range, comparison};
 use crate::{Context, Steps};
 
@@ -15,17 +15,24 @@ use crate::{Context, Steps};
 const MAX_EXITS: usize = 8;
 
 pub fn widen_counters(func: &mut Function, cx: &mut Context) {
-    nest::inside_out(func, cx, |func, loops, steps| {
-        let first_made = func.inst_count();
-        for lp in loops {
-            for counter in Counter::all(func, lp) {
-                if func.ty(counter.value).bits() < Type::I64.bits() && counter.step != 0 {
-                    widen(func, lp, counter, steps);
-                }
+    nest::innermost(func, cx, 1, &Widening);
+}
+
+struct Widening;
+
+impl LoopPass for Widening {
+    fn needs_closing(&self, _: &Function, _: &Loop) -> bool {
+        false
+    }
+
+    fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
+        for counter in Counter::all(func, lp) {
+            if func.ty(counter.value).bits() < Type::I64.bits() && counter.step != 0 {
+                widen(func, lp, counter, steps);
             }
         }
-        func.inst_count() > first_made
-    });
+        false
+    }
 }
 
 fn widen(func: &mut Function, lp: &Loop, counter: Counter, steps: &mut Steps) -> Option<()> {
@@ -59,8 +66,8 @@ fn widen(func: &mut Function, lp: &Loop, counter: Counter, steps: &mut Steps) ->
     for (inst, offset) in extensions {
         let result = func.defs(inst)[0];
         let builder = &mut Builder::before(func, inst);
-        let value = builder.op_constant(Opcode::Add, wide, offset);
-        builder.copy(result, value);
+        let offset = builder.constant(Type::I64, offset);
+        builder.inst(Opcode::Add, &[result], &[wide, offset], Imm::None);
         func.erase(inst);
     }
     Some(())
