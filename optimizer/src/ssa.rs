@@ -65,10 +65,6 @@ impl Variable {
         Variable { slot: func.slots.push(StackSlot { size: ty.bytes(), align: mem.align }), mem }
     }
 
-    pub fn ty(self) -> Type {
-        self.mem.ty
-    }
-
     pub fn set(self, builder: &mut Builder, value: Reg) {
         let address = builder.frame_index(self.slot);
         builder.store(value, address, self.mem);

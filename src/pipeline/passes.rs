@@ -53,6 +53,7 @@ passes! { |w, observer|
     Combine  "simplify.2"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "ranges.2"             O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "merge-tests"          O2         => w.optimize(observer, optimizer::merge_tests);
     Combine  "if-conversion"        O2         => w.optimize(observer, optimizer::convert_ifs);
     Combine  "rotate-loops"         O2         => w.optimize(observer, optimizer::rotate_loops);
     Combine  "hoist-from-loops"     O2         => w.optimize(observer, optimizer::hoist_from_loops);
@@ -63,6 +64,7 @@ passes! { |w, observer|
     Combine  "sroa"                 O2         => w.optimize(observer, optimizer::split_aggregates);
     Combine  "gvn"                  O2         => w.optimize(observer, optimizer::number_values);
     Combine  "ranges"               O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "forward-copies"       O2         => w.optimize(observer, optimizer::forward_copies);
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
     Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);

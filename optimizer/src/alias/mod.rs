@@ -15,7 +15,7 @@ mod objects;
 mod types;
 
 use legato_mir::cfg::Analyses;
-use legato_mir::{AliasTag, Function, Inst, Opcode, Passing, Reach, Reg, Type};
+use legato_mir::{AliasTag, Function, Inst, Opcode, Passing, Reach, Reg, Slot, Type};
 
 pub(crate) use address::Address;
 pub(crate) use objects::Object;
@@ -149,6 +149,11 @@ impl<'a> Aliases<'a> {
     /// Whether no other thread, signal handler or caller can see `location`.
     pub fn is_private(&self, location: &Location) -> bool {
         location.object.is_some_and(|object| object.is_on_stack() && self.objects.is_hidden(object))
+    }
+
+    /// Whether the address of `slot` has not escaped.
+    pub fn is_slot_hidden(&self, slot: Slot) -> bool {
+        self.objects.is_hidden(Object::Slot(slot))
     }
 
     /// Whether a callee has no way into this function's frame, other than through its arguments.
