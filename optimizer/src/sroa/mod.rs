@@ -12,6 +12,7 @@
 //! %w(i64) = G_LOAD slot + 0        %w = (G_LOAD slot + 0) joined with (G_LOAD slot + 4)
 //! ```
 
+mod joins;
 mod partition;
 mod uses;
 
@@ -40,6 +41,7 @@ pub fn split_aggregates(func: &mut Function, cx: &mut Context) {
         }
     }
     erase_idle_markers(func);
+    joins::split_joins(func, cx);
 }
 
 fn rewrite(func: &mut Function, cx: &mut Context, uses: &Uses, partitions: &Partitions) {

@@ -79,7 +79,16 @@ pub fn plain_piece(mir: &mut Rewrite) -> Option<Reg> {
         let lane = mir.value(ExtractLane, whole_ty.element(), &[whole, index], Imm::None);
         return Some(mir.bitcast(lane, ty));
     }
-    if !whole_ty.is_scalar_int() || mir.width_of(whole).is_none() || ty.bits() == whole_ty.bits() {
+    // Inlining, or splitting a join, may yet show how these were put together.
+    let may_be_packed = mir
+        .func
+        .def(whole)
+        .is_none_or(|def| matches!(mir.func[def].opcode, Call | Invoke | Phi | Select));
+    if may_be_packed
+        || !whole_ty.is_scalar_int()
+        || mir.width_of(whole).is_none()
+        || ty.bits() == whole_ty.bits()
+    {
         return None;
     }
     let shifted = mir.shift(Lshr, whole, offset);
@@ -115,6 +124,15 @@ pub fn insert_constant(mir: &mut Rewrite) -> Option<Reg> {
 pub fn idle_insert(mir: &mut Rewrite) -> Option<Reg> {
     let [whole, piece] = mir.operands();
     mir.func.is_dont_care(piece).then_some(whole)
+}
+
+/// A piece of a value, put into that value or into arbitrary bits where it was -> that value
+pub fn restore_piece(mir: &mut Rewrite) -> Option<Reg> {
+    let [rest, piece] = mir.operands();
+    let def = mir.func.def_if(piece, Extract)?;
+    let [_, whole] = mir.func.regs(def);
+    let is_in_place = mir.ty(whole) == mir.ty && mir.func[def].imm.int() == mir.imm().int();
+    (is_in_place && (rest == whole || mir.func.is_dont_care(rest))).then_some(whole)
 }
 
 /// A bitcast of a constant -> a constant, and one between an integer and a pointer -> the usual cast

@@ -149,6 +149,55 @@ pub fn logic_on_flags(mir: &mut Rewrite) -> Option<Reg> {
     Some(mir.cast_to_result(Zext, flag))
 }
 
+/// c ? zext(a) : 0 -> zext(c ? a : 0), and likewise for any extended flags, 0 and 1
+pub fn select_of_flags(mir: &mut Rewrite) -> Option<Reg> {
+    let [condition, yes, no] = mir.operands();
+    let is_flag = |value| mir.match_op(value, Zext).is_some_and(|[flag]| mir.ty(flag) == Type::I1);
+    let is_bit = |value| is_flag(value) || mir.number(value).is_some_and(|number| number <= 1);
+    if !(is_flag(yes) && is_bit(no) || is_bit(yes) && is_flag(no)) {
+        return None;
+    }
+    let [yes, no] = [yes, no].map(|value| mir.low_bits(value, Type::I1));
+    let flag = mir.select(condition, yes, no);
+    Some(mir.cast_to_result(Zext, flag))
+}
+
+/// x >= a & x <= b -> x - a <= b - a without a sign, and likewise x < a | x > b
+pub fn join_bounds(mir: &mut Rewrite) -> Option<Reg> {
+    use IntPredicate::*;
+    let tests: [Reg; 2] = mir.operands();
+    // The value, whether it has a sign, and the least and the greatest one that `test` leaves inside.
+    let bounds = |test: Reg| {
+        let [value, limit] = mir.match_one_use(test, Icmp)?;
+        let predicate = mir.func[mir.func.def(test)?].imm.int_predicate();
+        let predicate = if mir.opcode == And { predicate } else { predicate.inverse() };
+        let limit: i128 = if predicate.is_signed() {
+            mir.signed_number(limit)?.into()
+        } else {
+            mir.number(limit)?.into()
+        };
+        let range = match predicate {
+            Sge | Uge => [Some(limit), None],
+            Sgt | Ugt => [Some(limit + 1), None],
+            Sle | Ule => [None, Some(limit)],
+            Slt | Ult => [None, Some(limit - 1)],
+            Eq | Ne => return None,
+        };
+        Some(((value, predicate.is_signed()), range))
+    };
+    let (first, [first_low, first_high]) = bounds(tests[0])?;
+    let (second, [second_low, second_high]) = bounds(tests[1])?;
+    let low = first_low.or(second_low)?;
+    let high = first_high.or(second_high)?;
+    let (value, _) = first;
+    if first != second || low > high || !mir.ty(value).is_scalar_int() || mir.ty != Type::I1 {
+        return None;
+    }
+    let predicate = if mir.opcode == And { Ule } else { Ugt };
+    let distance = mir.op_constant(Sub, value, low as i64);
+    Some(mir.icmp_constant(predicate, distance, (high - low) as i64))
+}
+
 /// x < y ? x : y -> min(x, y), and likewise for the maximum
 pub fn select_as_extreme(mir: &mut Rewrite) -> Option<Reg> {
     use IntPredicate::*;

@@ -95,10 +95,10 @@ rules! {
         lower [multiply_lanes_by_adding];
     And => [known_result, constant_to_the_right, redundant_mask, same_operands, join_constants, demanded_bits]
         generic [narrow_load]
-        optimize [logic_on_flags];
+        optimize [logic_on_flags, join_bounds];
     Or => [known_result, constant_to_the_right, identity, same_operands, join_constants]
         generic [join_loads, rotate]
-        optimize [logic_on_flags, rotate_by_variable];
+        optimize [logic_on_flags, join_bounds, rotate_by_variable];
     Xor => [known_result, constant_to_the_right, identity, same_operands, join_constants, invert_comparison]
         optimize [logic_on_flags];
     Shl => [known_result, identity, join_shifts, shift_back, demanded_bits]
@@ -122,14 +122,14 @@ rules! {
     Bitcast => [round_trip] optimize [plain_bitcast];
     PtrToInt | IntToPtr => [round_trip];
     Extract => [] optimize [follow_piece, plain_piece];
-    Insert => [] optimize [insert_constant, idle_insert];
+    Insert => [] optimize [insert_constant, idle_insert, restore_piece];
     PtrAdd => [identity, join_constants] optimize [join_steps, displacement_outward];
     Icmp => [known_result, swap_comparison, test_of_flag]
         generic [compare_unextended, single_bit]
         optimize [compare_choice, compare_operands];
     Select => [known_choice, select_of_inverse]
         generic [select_as_logic, select_as_sum]
-        optimize [select_as_extreme, select_as_abs];
+        optimize [select_as_extreme, select_as_abs, select_of_flags];
     Phi | Freeze => [single_value];
     Fneg => [negate_constant];
     Sitofp | Uitofp => [] generic [convert_constant];
