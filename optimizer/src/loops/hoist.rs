@@ -32,8 +32,12 @@ use crate::{Context, Steps};
 
 /// Hoisting costs a register, so it has to save at least this factor in executions.
 const MIN_GAIN: f32 = 2.0;
-/// More values would mostly be spilled.
+/// A loop of up to this size has few temporaries, and later passes need it free of invariants.
+const SMALL_SIZE: usize = 64;
+/// How many values may be hoisted from such a loop.
 const MAX_HOISTED: usize = 32;
+/// How many values can live through a larger loop, and leave registers for its temporaries.
+const MAX_LIVE_THROUGH: usize = 10;
 /// How many places of a loop are considered for promotion.
 const MAX_CELLS: usize = 16;
 /// How many instructions of a loop may be copied to test its exits ahead.
@@ -80,7 +84,8 @@ struct Hoister<'a> {
     entry: Inst,
     /// Invariant values that are too cheap to hoist for their own sake.
     left_behind: HashSet<Reg>,
-    hoisted: usize,
+    /// How many more values may live through the loop. One that is spilled is as dear as a load.
+    room: usize,
     /// Whether the first iteration is sure to get this far, once it has passed the exits in `ahead`.
     is_sure: bool,
     /// Whether it has had no side effect so far.
@@ -104,7 +109,7 @@ impl<'a> Hoister<'a> {
             is_race_free,
             entry: terminator(func, lp.preheader),
             left_behind: HashSet::default(),
-            hoisted: 0,
+            room: room(func, lp),
             is_sure: true,
             is_pure: true,
             early: func.phis(lp.header).map(|phi| func.defs(phi)[0]).collect(),
@@ -130,8 +135,7 @@ impl<'a> Hoister<'a> {
             let mut next = func.first_inst(block);
             while let Some(inst) = next.filter(|&inst| !func[inst].opcode.is_terminator()) {
                 next = func.next_inst(inst);
-                let may_hoist = is_hot && self.hoisted < MAX_HOISTED;
-                if may_hoist && self.visit(func, inst, is_passed && self.is_sure) {
+                if is_hot && self.visit(func, inst, is_passed && self.is_sure) {
                     steps.note(func, inst, "hoist out of the loop");
                 } else {
                     self.pass_over(func, inst, is_passed);
@@ -167,9 +171,10 @@ impl<'a> Hoister<'a> {
                 self.left_behind.extend(func.defs(inst));
                 return false;
             }
-            _ if is_speculatable(func, inst) => false,
-            Sdiv | Udiv | Srem | Urem => true,
+            Sdiv | Udiv | Srem | Urem => !is_speculatable(func, inst),
             Call if self.is_invariant_call(func, inst) => true,
+            _ if self.room == 0 => return false,
+            _ if is_speculatable(func, inst) => false,
             Load | SextLoad | ZextLoad if self.memory.is_stable(func, inst) => {
                 !self.is_dereferenceable(func, inst)
             }
@@ -186,7 +191,7 @@ impl<'a> Hoister<'a> {
             self.test_ahead(func);
         }
         self.hoist(func, inst);
-        self.hoisted += 1;
+        self.room = self.room.saturating_sub(1);
         true
     }
 
@@ -214,6 +219,7 @@ impl<'a> Hoister<'a> {
     fn consider_cell(&mut self, func: &mut Function, access: Inst, is_reached: bool) {
         let may_fault = !self.is_dereferenceable(func, access);
         if may_fault && !is_reached
+            || self.room == 0
             || self.tried_cells == MAX_CELLS
             || self.cells.iter().any(|cell| cell.has(access))
         {
@@ -229,6 +235,7 @@ impl<'a> Hoister<'a> {
             self.hoist(func, def);
         }
         self.cells.push(cell);
+        self.room -= 1;
     }
 
     /// Moves `inst` before the loop, with those of its operands that were left behind.
@@ -312,6 +319,20 @@ impl<'a> Hoister<'a> {
             }
         }
     }
+}
+
+fn room(func: &Function, lp: &Loop) -> usize {
+    if lp.size(func) <= SMALL_SIZE {
+        return MAX_HOISTED;
+    }
+    let carried = func.phis(lp.header).map(|phi| func.defs(phi)[0]);
+    let users = lp.insts(func).filter(|&inst| func[inst].opcode != Opcode::Phi);
+    let used = users.flat_map(|inst| func.uses(inst)).copied();
+    let from_outside = used.filter(|&reg| !lp.defines(func, reg) && !func.is_rematerializable(reg));
+    // Integer registers are the ones that run out.
+    let live: HashSet<Reg> =
+        carried.chain(from_outside).filter(|&it| !func.ty(it).is_float()).collect();
+    MAX_LIVE_THROUGH.saturating_sub(live.len())
 }
 
 /// Whether selection makes `inst` part of the instructions that use it, at no cost.
