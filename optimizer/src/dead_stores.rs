@@ -102,13 +102,16 @@ impl Search<'_> {
         'paths: while let Some((block, indices)) = self.worklist.pop() {
             for other in indices {
                 let access = &self.accesses.all[other];
-                if func.block_of(access.inst).is_none() {
-                    continue;
-                }
-                if budget == 0 || self.aliases.may_read(func, access.inst, location) {
+                if budget == 0 {
                     return false;
                 }
                 budget -= 1;
+                if func.block_of(access.inst).is_none() {
+                    continue;
+                }
+                if self.aliases.may_read(func, access.inst, location) {
+                    return false;
+                }
                 let overwrites = access.location.as_ref().and_then(|it| it.offset_of(location));
                 if overwrites.is_some() || ends_lifetime(func, access.inst, location) {
                     continue 'paths;

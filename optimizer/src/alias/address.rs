@@ -1,7 +1,9 @@
 //! Takes an address apart into a base, scaled indices and a constant.
 
 use arrayvec::ArrayVec;
-use legato_mir::{Builder, Function, Opcode, Reg, Type};
+use legato_mir::{Block, Builder, Function, IntPredicate, Opcode, Reg, Type};
+
+use crate::edges::branch_targets;
 
 /// How many additions are seen through.
 const MAX_STEPS: usize = 8;
@@ -69,6 +71,17 @@ impl Address {
         is_constant.then(|| other.offset.wrapping_sub(self.offset))
     }
 
+    /// The most that the terms add where `block` runs, if they are known to be small and not negative.
+    pub fn spread(&self, func: &Function, block: Block) -> Option<u32> {
+        let mut spread = 0u32;
+        for term in &self.terms {
+            let most =
+                largest_index(func, term.index, block)?.checked_mul(term.scale.try_into().ok()?)?;
+            spread = spread.checked_add(most.try_into().ok()?)?;
+        }
+        Some(spread)
+    }
+
     pub fn registers(&self) -> impl Iterator<Item = Reg> {
         std::iter::once(self.base).chain(self.terms.iter().map(|term| term.index))
     }
@@ -82,4 +95,31 @@ impl Address {
         }
         builder.offset(pointer, self.offset)
     }
+}
+
+/// The largest value without a sign that `index` has in `block`, by a bounds check or by a mask.
+fn largest_index(func: &Function, index: Reg, block: Block) -> Option<u64> {
+    let narrow = func.operands_of(index, Opcode::Zext).map_or(index, |[narrow]| narrow);
+    let mask = || func.unsigned_constant(func.operands_of::<2>(narrow, Opcode::And)?[1]);
+    checked_limit(func, index, block).or_else(|| checked_limit(func, narrow, block)).or_else(mask)
+}
+
+/// The same if the block that defines `index` ends in a check of it that stops the program. All other
+/// blocks that can use `index` then lie behind that check.
+fn checked_limit(func: &Function, index: Reg, block: Block) -> Option<u64> {
+    let home = func.def(index).map_or(Some(func.entry()), |def| func.block_of(def))?;
+    let branch = func.terminator_if(home, Opcode::BrCond)?;
+    let test = func.def_if(func.uses(branch)[0], Opcode::Icmp)?;
+    let [_, tested, limit] = func.regs(test);
+    let limit = func.unsigned_constant(limit).filter(|_| tested == index)?;
+    let [yes, no] = branch_targets(func, branch);
+    let (largest, failed) = match func[test].imm.int_predicate() {
+        IntPredicate::Ult => (limit.checked_sub(1)?, no),
+        IntPredicate::Ule => (limit, no),
+        IntPredicate::Uge => (limit.checked_sub(1)?, yes),
+        IntPredicate::Ugt => (limit, yes),
+        _ => return None,
+    };
+    let stops = func.terminator_if(failed, Opcode::Unreachable).is_some();
+    (stops && block != home && block != failed).then_some(largest)
 }

@@ -3,7 +3,8 @@
 //!
 //! Three things can tell two [`Location`]s apart, and are asked in this order.
 //!
-//! 1. Their [`Address`]es differ by a constant. That settles it either way.
+//! 1. Their [`Address`]es differ by a constant. That settles it either way. Or they have one base, and
+//!    bounds checks keep their indices so small that one ends before the other starts.
 //! 2. They lie in different [`Object`]s.
 //! 3. The [`types`] of the accesses cannot overlap.
 //!
@@ -29,6 +30,8 @@ pub(crate) struct Location {
     pub address: Address,
     /// `None` stands for any part of the object, before the address too.
     pub size: Option<u64>,
+    /// The [`Address::spread`] at the access, if it is known.
+    pub spread: Option<u32>,
     /// `None` if it could be any at all.
     pub object: Option<Object>,
     pub tag: Option<AliasTag>,
@@ -61,14 +64,16 @@ impl<'a> Aliases<'a> {
 
     pub fn location(&self, func: &Function, pointer: Reg, size: Option<u64>) -> Location {
         let object = self.object(func, pointer);
-        Location { address: Address::of(func, pointer), size, object, tag: None }
+        Location { address: Address::of(func, pointer), size, spread: None, object, tag: None }
     }
 
     /// What a load of any kind reads, or a `G_STORE` writes.
     pub fn accessed(&self, func: &Function, inst: Inst) -> Location {
         let mem = func[inst].imm.mem();
         let [_, pointer] = func.regs(inst);
-        Location { tag: mem.tag, ..self.location(func, pointer, Some(mem.ty.bytes().into())) }
+        let location = self.location(func, pointer, Some(mem.ty.bytes().into()));
+        let spread = func.block_of(inst).and_then(|block| location.address.spread(func, block));
+        Location { tag: mem.tag, spread, ..location }
     }
 
     /// The bytes at use `index` of a `G_MEMCPY`, a `G_MEMMOVE` or a `G_MEMSET`.
@@ -94,6 +99,12 @@ impl<'a> Aliases<'a> {
                 || distance.wrapping_neg() & known_bits < second_size;
             if is_exact || !overlaps {
                 return overlaps;
+            }
+            if let Some((first_spread, second_spread)) = first.spread.zip(second.spread)
+                && distance >= first_size.saturating_add(first_spread.into())
+                && distance.wrapping_neg() >= second_size.saturating_add(second_spread.into())
+            {
+                return false;
             }
         }
         if !self.may_share_object(first.object, second.object) {

@@ -197,6 +197,9 @@ impl<'a> Loads<'a> {
             let address = translate(func, &query.location.address, source, join)?;
             let mut query = query.clone();
             query.location.object = self.search.aliases.object(func, address.base);
+            if query.location.address != address {
+                query.location.spread = None;
+            }
             query.location.address = address;
             if let Some(sources) = self.search.sources_at_end(func, &query, source) {
                 supplies.push(Supply::Sources(sources));
