@@ -266,6 +266,12 @@ impl Body<'_> {
                 let arguments = [self.f.string("%lx\n"), self.value(value)];
                 self.f.call(printf, &arguments);
             }
+            Statement::Stop => {
+                let exit = self.f.module().declare("exit", &Signature::new(&[Type::I32], None));
+                let status = self.f.int(Type::I32, 1);
+                self.f.call(exit, &[status]);
+                self.f.unreachable();
+            }
             Statement::Throw | Statement::Try(..) | Statement::Cleanup(_) => {
                 unreachable!("the program has no exceptions")
             }

@@ -6,6 +6,8 @@ static uint64_t hash;
 
 void observe(uint64_t value) { hash = hash_words(hash + 1, &value, sizeof value); }
 
+void stop(void) { fail("stopped at %016lx", hash); }
+
 void answer_call(void) {}
 
 const char *run_case(void *function) {

@@ -9,6 +9,7 @@ pub(super) fn prelude() -> String {
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned u32;
 typedef unsigned long u64; typedef float f32; typedef double f64;
 extern \"C\" void observe(u64) noexcept;
+extern \"C\" [[noreturn]] void stop() noexcept;
 struct Cleanup { u64 number; ~Cleanup() { observe(number); } };\n",
     );
     for ty in ["i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"] {
@@ -209,6 +210,7 @@ impl Writer<'_> {
                 format!("{result}{callee}({})", list(arguments))
             }
             Statement::Observe(value) => format!("observe({})", expression(value)),
+            Statement::Stop => "stop()".into(),
             Statement::Throw => "throw 0".into(),
             Statement::Cleanup(number) => format!("Cleanup c{}{{{number}}}", self.new_label()),
             compound => return self.compound(compound),

@@ -204,6 +204,8 @@ pub enum Statement {
     },
     /// Hands a `u64` to the outside world.
     Observe(Expr),
+    /// Ends the program, as a failed check does.
+    Stop,
     Throw,
     /// The second block runs if the first throws.
     Try(Block, Block),

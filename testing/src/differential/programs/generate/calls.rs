@@ -176,7 +176,7 @@ impl Generator {
     }
 
     fn global_pointer(&self) -> Expr {
-        self.roots[self.program.globals.len() - 1].expr.clone()
+        self.roots[self.global_count - 1].expr.clone()
     }
 
     /// Lets an address escape for the time of a call.

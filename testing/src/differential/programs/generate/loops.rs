@@ -208,6 +208,8 @@ impl Generator {
                 let condition = self.condition(0);
                 let assignment = self.nested(Self::assignment);
                 self.emit(Statement::If(condition, assignment, Block::new()));
+            } else if self.one_in(4) {
+                self.checked_access();
             } else {
                 self.assignment();
             }

@@ -75,6 +75,10 @@ struct Generator {
     scalars: Vec<Type>,
     structs: Vec<Type>,
     behaviours: Vec<Behaviour>,
+    /// How many of the roots are globals. The last of those is the global pointer.
+    global_count: usize,
+    /// A `u8` that is zero, which no compiler can know.
+    zero: Expr,
 
     /// The index of the function that is being made, and the rest is about that.
     function: usize,
@@ -101,6 +105,8 @@ pub fn generate(seed: u64, has_exceptions: bool) -> Program {
         scalars: Vec::new(),
         structs: Vec::new(),
         behaviours: Vec::new(),
+        zero: Expr::constant(&Type::U8, 0),
+        global_count: 0,
         function: 0,
         roots: Vec::new(),
         comparisons: Vec::new(),
@@ -186,6 +192,16 @@ impl Generator {
         }
         let pointer = self.pointer_type();
         self.add_global(pointer, false);
+        self.global_count = self.roots.len();
+        let (variable, zero) = self.add_variable(Type::U8);
+        let numbers = Vec::new();
+        self.program.globals.push(Global {
+            variable,
+            numbers,
+            is_constant: false,
+            is_internal: false,
+        });
+        self.zero = zero;
     }
 
     fn add_global(&mut self, ty: Type, is_constant: bool) {

@@ -24,7 +24,8 @@ impl Generator {
     fn statement(&mut self) {
         let nests = self.context.depth > 0 && self.cost < self.budget;
         match self.rng.u32(..if nests { 36 } else { 20 }) {
-            0..=5 => self.assignment(),
+            0..=4 => self.assignment(),
+            5 => self.checked_access(),
             6..=10 => self.declaration(),
             11 => self.copy_struct(),
             12 => self.bytes(),
@@ -49,6 +50,31 @@ impl Generator {
             value = place.clone().binary(self.pick(&[Add, Add, Sub, Xor, Or]), value);
         }
         self.emit(Statement::Assign(place, value));
+    }
+
+    /// Stores to an element of an array after a bounds check, which fails now and then.
+    pub(super) fn checked_access(&mut self) {
+        let is_array =
+            |ty: &Type| ty.elements().is_some_and(|(it, length)| is_scalar(it) && length > 1);
+        let array = self.place(&is_array, true, usize::MAX).expect("a global is one");
+        let (_, length) = array.ty.elements().expect("it is an array");
+        let index = self.index(length);
+        let hidden = self.zero.clone().convert(&index.ty);
+        let index = self.declare_hidden(index.binary(Add, hidden).convert(&Type::U64));
+        let limit = i128::from(length) - i128::from(self.one_in(20));
+        let mut limit = Expr::constant(&Type::U64, limit);
+        if self.one_in(3) {
+            limit = limit.binary(Add, self.zero.clone().convert(&Type::U64));
+        }
+        let stop = self.nested(|this| {
+            this.mix_leaf(array.clone());
+            this.emit(Statement::Observe(this.checksum.clone()));
+            this.emit(Statement::Stop);
+        });
+        self.emit(Statement::If(index.clone().compare(Predicate::Ge, limit), stop, Block::new()));
+        let element = array.element(index);
+        let value = self.value(&element.ty, 1);
+        self.emit(Statement::Assign(element, value));
     }
 
     fn declaration(&mut self) {
@@ -253,7 +279,7 @@ impl Generator {
 
     /// Mixes parts of the roots from index `first` on into the checksum.
     pub(super) fn mix_some(&mut self, first: usize) {
-        let first = first.max(self.program.globals.len());
+        let first = first.max(self.global_count);
         for index in first..self.roots.len() {
             if self.rng.bool() {
                 self.mix_leaf(self.roots[index].expr.clone());
