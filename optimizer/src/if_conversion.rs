@@ -84,7 +84,12 @@ impl Diamond {
         let of_phis =
             func.phis(self.join).map(|phi| self.arms.map(|arm| phi_value(func, phi, arm)));
         let stored = self.stores.map(|stores| stores.map(|store| func.uses(store)[0]));
+        let tests_floats = func.def_if(func.uses(self.branch)[0], Opcode::Fcmp).is_some();
         for [yes, no] in of_phis.chain(stored) {
+            // Some machines have to branch after all to choose a float by a test of integers.
+            if yes != no && func.ty(yes).is_float() && !tests_floats {
+                return None;
+            }
             if yes != no {
                 total += select_cost(func.ty(yes))?;
             }

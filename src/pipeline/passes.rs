@@ -42,9 +42,9 @@ passes! { |w, observer|
     Combine  "inline"               O2         => w.inline(observer, Inliner::run);
     Combine  "sroa.1"               O2         => w.optimize(observer, optimizer::split_aggregates);
     Combine  "simplify.1"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
-    Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
-    Combine  "clean-cfg.1"          O2         => w.optimize(observer, optimizer::clean_cfg);
+    Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);
     Combine  "gvn.1"                O2         => w.optimize(observer, optimizer::number_values);
+    Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "ranges.1"             O2         => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "inline-indirect"      O2         => w.inline(observer, Inliner::run_on_indirect_calls);
     Combine  "library-calls"        O2         => w.optimize(observer, optimizer::expand_library_calls);
@@ -52,9 +52,11 @@ passes! { |w, observer|
     Combine  "sroa.2"               O2         => w.optimize(observer, optimizer::split_aggregates);
     Combine  "simplify.2"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
-    Combine  "ranges.2"             O2         => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "merge-tests"          O2         => w.optimize(observer, optimizer::merge_tests);
-    Combine  "if-conversion"        O2         => w.optimize(observer, optimizer::convert_ifs);
+    Combine  "if-conversion.1"      O2         => w.optimize(observer, optimizer::convert_ifs);
+    Combine  "infer-effects"        O2         => w.effects = w.with_context(observer, |func, cx, _| optimizer::infer_effects(func, cx));
+
+    // And the round Generate here.
     Combine  "rotate-loops"         O2         => w.optimize(observer, optimizer::rotate_loops);
     Combine  "hoist-from-loops"     O2         => w.optimize(observer, optimizer::hoist_from_loops);
     Combine  "unswitch-loops"       O2         => w.optimize(observer, optimizer::unswitch_loops);
@@ -67,10 +69,7 @@ passes! { |w, observer|
     Combine  "forward-copies"       O2         => w.optimize(observer, optimizer::forward_copies);
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
     Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
-    Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);
-    Combine  "infer-effects"        O2         => w.effects = w.with_context(observer, |func, cx, _| optimizer::infer_effects(func, cx));
-
-    // And the round Generate here.
+    Combine  "if-conversion"        O2         => w.optimize(observer, optimizer::convert_ifs);
     Combine  "widen-counters"       O2         => w.optimize(observer, optimizer::widen_counters);
     Combine  "inner-loops"          O2         => w.optimize(observer, optimizer::optimize_inner_loops);
     Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);

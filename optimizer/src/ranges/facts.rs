@@ -56,6 +56,17 @@ pub(super) fn edge_condition(func: &Function, source: Block, target: Block) -> O
     (yes != no).then(|| (func.uses(branch)[0], target == yes))
 }
 
+/// Whether anything but one comparison could gain from a fact about `reg`.
+#[inline]
+fn may_be_asked_again(func: &Function, reg: Reg) -> bool {
+    use Opcode::*;
+    match func.def(reg).map(|def| func[def].opcode) {
+        Some(Constant) => false,
+        Some(Zext | Sext | Add | Phi) => true,
+        _ => func.use_count(reg) > 1,
+    }
+}
+
 /// For an operation with an overflow flag, the one without, and the order in which it overflows.
 pub(super) fn unchecked(opcode: Opcode) -> Option<(Opcode, Order)> {
     use Opcode::*;
@@ -178,7 +189,7 @@ impl<'a> Facts<'a> {
     pub fn assume(&mut self, func: &Function, comparison: Comparison, depth: u32) {
         for side in [comparison, comparison.swapped()] {
             let Comparison { left, predicate, right } = side;
-            if func.constant(left).is_some() || left.index() >= self.latest.len() {
+            if !may_be_asked_again(func, left) || left.index() >= self.latest.len() {
                 continue;
             }
             let earlier = self.latest[left].replace(self.comparisons.len() as u32);
@@ -253,11 +264,15 @@ impl<'a> Facts<'a> {
                     self.decide(func, Comparison::behind(func, func.defs(inst)[0], true)?)?;
                 Some(Range::exactly(holds.into(), 1))
             }
-            (Select, &[condition, yes, no]) => Some(match self.truth(func, condition) {
+            (Select, &[condition, yes, no]) => Some(match self.truth(func, condition, inst) {
                 Some(holds) => self.range(func, if holds { yes } else { no }),
                 None => self.range(func, yes).union(self.range(func, no)),
             }),
             (opcode, uses @ ([_] | [_, _])) => {
+                let is_unknown = |&reg: &Reg| self.known(reg).is_none() && func.constant(reg).is_none();
+                if matches!(opcode, Add | Sub | Xor | Trunc | PtrToInt | IntToPtr) && uses.iter().any(is_unknown) {
+                    return None;
+                }
                 let mut operands = ArrayVec::<Range, 2>::new();
                 for &reg in uses {
                     width(func.ty(reg))?;
@@ -279,11 +294,16 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// The value that the `i1` has here.
-    pub fn truth(&self, func: &Function, flag: Reg) -> Option<bool> {
-        match self.range(func, flag).constant() {
-            Some(value) => Some(value != 0),
-            None => self.decide(func, Comparison::behind(func, flag, true)?),
+    /// The value that the `i1` has at its `user`.
+    pub fn truth(&self, func: &Function, flag: Reg, user: Inst) -> Option<bool> {
+        if let Some(value) = self.range(func, flag).constant() {
+            return Some(value != 0);
         }
+        // Nothing has been learned since a comparison in the same block was evaluated.
+        let home = func.def(flag).and_then(|def| func.block_of(def));
+        if home == func.block_of(user) {
+            return None;
+        }
+        self.decide(func, Comparison::behind(func, flag, true)?)
     }
 }

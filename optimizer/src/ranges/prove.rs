@@ -16,23 +16,30 @@ impl Facts<'_> {
     pub fn decide(&self, func: &Function, comparison: Comparison) -> Option<bool> {
         let left = self.current_range(func, comparison.left);
         let right = self.current_range(func, comparison.right);
-        let comparison = Comparison {
-            left: self.bound(comparison.left),
-            right: self.bound(comparison.right),
-            ..comparison
-        };
-        for (claim, answer) in [(comparison, true), (comparison.inverse(), false)] {
-            if left.where_true(claim.predicate.inverse(), right).is_none()
-                || self.holds(func, claim)
-            {
-                return Some(answer);
-            }
+        if let Some(holds) = left.compare(comparison.predicate, right) {
+            return Some(holds);
         }
-        None
+        let left = self.bound(comparison.left);
+        let right = self.bound(comparison.right);
+        let comparison = Comparison { left, right, ..comparison };
+        if self.holds(func, comparison) {
+            Some(true)
+        } else if self.holds(func, comparison.inverse()) {
+            Some(false)
+        } else {
+            None
+        }
     }
 
     fn bound(&self, reg: Reg) -> Reg {
         self.bindings.iter().find(|&&(phi, _)| phi == reg).map_or(reg, |&(_, value)| value)
+    }
+
+    /// Whether a search could get anywhere from `reg`.
+    fn has_links(&self, func: &Function, reg: Reg) -> bool {
+        use Opcode::*;
+        let is_opaque = |def| matches!(func[def].opcode, Load | SextLoad | ZextLoad | Call | Phi | PtrAdd);
+        self.comparisons_of(reg).next().is_some() || !func.def(reg).is_none_or(is_opaque)
     }
 
     pub fn holds(&self, func: &Function, claim: Comparison) -> bool {
@@ -42,7 +49,7 @@ impl Facts<'_> {
         if self.comparisons_of(left).take(BUDGET as usize).any(is_same) {
             return true;
         }
-        if func.constant(right).is_some() {
+        if func.constant(right).is_some() || left != right && !self.has_links(func, left) && !self.has_links(func, right) {
             return false;
         }
         let is_at_most = |order, left, right, margin| {

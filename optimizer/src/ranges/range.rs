@@ -130,13 +130,16 @@ impl Range {
     }
 
     /// `None` if no value lies in both.
+    #[inline]
     pub fn intersection(self, other: Range) -> Option<Range> {
-        let mut range = self.overlap(other)?;
-        // Each of the intervals may now say more than the other.
-        for order in Order::BOTH {
-            range = range.overlap(Range::wrapping(range.interval(order), self.bits))?;
-        }
-        Some(range)
+        let range = self.overlap(other)?;
+        // An interval that lies within one half of all values says as much in the other order.
+        let [low, high] = range.unsigned.map(|end| sign_extend(end, self.bits));
+        let signed = if (low < 0) == (high < 0) { [low, high] } else { range.signed };
+        let [low, high] = range.signed;
+        let unsigned = range.signed.map(|end| end as u64 & low_mask(self.bits));
+        let unsigned = if (low < 0) == (high < 0) { unsigned } else { range.unsigned };
+        range.overlap(Range { unsigned, signed, bits: self.bits })
     }
 
     #[inline]
@@ -146,6 +149,26 @@ impl Range {
         let signed = [self.signed[0].max(other.signed[0]), self.signed[1].min(other.signed[1])];
         let is_empty = unsigned[0] > unsigned[1] || signed[0] > signed[1];
         (!is_empty).then_some(Range { unsigned, signed, bits: self.bits })
+    }
+
+    /// The outcome of comparing any of its values with any of `other`, if that is always the same.
+    #[inline]
+    pub fn compare(self, predicate: IntPredicate, other: Range) -> Option<bool> {
+        use IntPredicate::*;
+        let order = Order::of(predicate);
+        let is_less = |left: Range, right: Range| {
+            let left = left.interval(order);
+            let right = right.interval(order);
+            (left.max < right.min || left.min >= right.max).then_some(left.max < right.min)
+        };
+        match predicate {
+            Eq | Ne if self.overlap(other).is_none() => Some(predicate == Ne),
+            Eq | Ne => self.constant().and(other.constant()).map(|_| predicate == Eq),
+            Ult | Slt => is_less(self, other),
+            Ugt | Sgt => is_less(other, self),
+            Uge | Sge => is_less(self, other).map(|holds| !holds),
+            Ule | Sle => is_less(other, self).map(|holds| !holds),
+        }
     }
 
     /// Those of its values that stand in this relation to some value of `other`, or a few more.
@@ -170,9 +193,11 @@ impl Range {
         for order in Order::BOTH {
             let Interval { min, max } = self.interval(order);
             let excluded = constant.interval(order).min;
-            let min = min + i128::from(min == excluded);
-            let max = max - i128::from(max == excluded);
-            self = self.narrowed(Interval { min, max })?;
+            if min == excluded {
+                self = self.narrowed(Interval { min: min + 1, max })?;
+            } else if max == excluded {
+                self = self.narrowed(Interval { min, max: max - 1 })?;
+            }
         }
         Some(self)
     }
@@ -306,7 +331,9 @@ mod tests {
                 }
             }
             for &predicate in IntPredicate::ALL {
-                if fold(Icmp, Imm::IntPredicate(predicate), 1, &words) == Some(1) {
+                let is_true = fold(Icmp, Imm::IntPredicate(predicate), 1, &words) == Some(1);
+                assert_ne!(left.compare(predicate, right), Some(!is_true));
+                if is_true {
                     let narrowed = left.where_true(predicate, right);
                     assert!(
                         narrowed.is_some_and(|it| holds(it, a)),

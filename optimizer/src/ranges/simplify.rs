@@ -12,7 +12,10 @@ use crate::combine::low_mask;
 #[inline]
 pub(super) fn visit(func: &mut Function, facts: &mut Facts, steps: &mut Steps, inst: Inst) {
     let opcode = func[inst].opcode;
-    if opcode.is_rematerializable() && opcode != FrameIndex && opcode != GlobalValue {
+    if opcode.is_rematerializable() {
+        if let Some(range) = facts.evaluate(func, inst) {
+            facts.define(func.defs(inst)[0], range);
+        }
         return;
     }
     if opcode != Phi {
@@ -54,7 +57,7 @@ fn use_constants(func: &mut Function, facts: &Facts, steps: &mut Steps, inst: In
         let used = func.uses(inst)[index];
         let ty = func.ty(used);
         let value = if is_test && index == 0 && ty == Type::I1 {
-            facts.truth(func, used).map(i64::from)
+            facts.truth(func, used, inst).map(i64::from)
         } else {
             facts.known(used).and_then(|range| range.constant())
         };

@@ -1,7 +1,7 @@
 //! Floats, where the result stays exactly the same.
 
 use legato_mir::Opcode::*;
-use legato_mir::{Float, Reg};
+use legato_mir::{Float, Inst, Reg, Regs, Type};
 
 use crate::combine::{Rewrite, low_mask};
 
@@ -121,4 +121,61 @@ pub fn add_negated_float(mir: &mut Rewrite) -> Option<Reg> {
     let [negated] = mir.match_op(right, Fneg)?;
     let opposite = if mir.opcode == Fadd { Fsub } else { Fadd };
     Some(mir.op(opposite, &[left, negated]))
+}
+
+/// An `f64` that is sure to hold an `f32`.
+enum Single {
+    Extended(Reg),
+    Constant(f32),
+}
+
+impl Single {
+    fn of(mir: &Rewrite, value: Reg) -> Option<Single> {
+        if mir.ty(value) != Type::F64 {
+            return None;
+        }
+        if let Some([source]) = mir.match_op(value, Fpext) {
+            return (mir.ty(source) == Type::F32).then_some(Single::Extended(source));
+        }
+        let number = float_value(mir, value)?;
+        (f64::from(number as f32) == number).then_some(Single::Constant(number as f32))
+    }
+
+    /// Builds the operands of `inst` as `f32`s, if all are.
+    fn operands(mir: &mut Rewrite, inst: Inst) -> Option<Regs> {
+        let singles = mir.func.uses(inst).iter().map(|&operand| Single::of(mir, operand));
+        let singles: Vec<Single> = singles.collect::<Option<_>>()?;
+        let build = |single| match single {
+            Single::Extended(source) => source,
+            Single::Constant(number) => mir.bits(Type::F32, number.to_bits().into()),
+        };
+        Some(singles.into_iter().map(build).collect())
+    }
+}
+
+/// fptrunc(fpext(x) + fpext(y)) -> x + y, and likewise where rounding twice changes nothing
+pub fn truncate_promoted(mir: &mut Rewrite) -> Option<Reg> {
+    let [wide] = mir.operands();
+    let def = mir.func.def(wide).filter(|_| mir.ty == Type::F32)?;
+    match mir.func[def].opcode {
+        Fpext => Some(mir.func.uses(def)[0]).filter(|&source| mir.ty(source) == Type::F32),
+        opcode @ (Fadd | Fsub | Fmul | Fdiv | Fsqrt) if mir.has_one_use(wide) => {
+            let operands = Single::operands(mir, def)?;
+            Some(mir.op(opcode, &operands))
+        }
+        _ => None,
+    }
+}
+
+/// fabs(fpext x) -> fpext(fabs x), and fpext(x) < fpext(y) -> x < y
+pub fn operate_unpromoted(mir: &mut Rewrite) -> Option<Reg> {
+    let Rewrite { opcode, ty, .. } = *mir;
+    let imm = mir.imm();
+    let inst = mir.replaced();
+    let operands = Single::operands(mir, inst)?;
+    if opcode == Fcmp {
+        return Some(mir.value(Fcmp, ty, &operands, imm));
+    }
+    let narrow = mir.op(opcode, &operands);
+    Some(mir.cast_to_result(Fpext, narrow))
 }

@@ -131,13 +131,15 @@ rules! {
         generic [select_as_logic, select_as_sum]
         optimize [select_as_extreme, select_as_abs, select_of_flags];
     Phi | Freeze => [single_value];
-    Fneg => [negate_constant];
+    Fneg => [negate_constant] optimize [operate_unpromoted];
     Sitofp | Uitofp => [] generic [convert_constant];
     Fadd | Fsub => [] optimize [fold_floats, add_negated_float];
     Fmul => [] optimize [fold_floats, multiply_by_one] lower [double_by_adding];
     Fdiv => [] generic [multiply_by_reciprocal] optimize [fold_floats];
-    Fsqrt | Fabs | Fpext | Fptrunc => [] optimize [fold_floats];
-    Fcmp => [] optimize [compare_floats];
+    Fsqrt | Fpext => [] optimize [fold_floats];
+    Fabs => [] optimize [fold_floats, operate_unpromoted];
+    Fptrunc => [] optimize [fold_floats, truncate_promoted];
+    Fcmp => [] optimize [compare_floats, operate_unpromoted];
     InsertLane => [] generic [inserts_as_build];
     ExtractLane => [] generic [follow_lane];
     ShuffleVector => [] generic [shuffle_as_splat];
