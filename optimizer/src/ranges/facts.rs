@@ -269,8 +269,11 @@ impl<'a> Facts<'a> {
                 None => self.range(func, yes).union(self.range(func, no)),
             }),
             (opcode, uses @ ([_] | [_, _])) => {
-                let is_unknown = |&reg: &Reg| self.known(reg).is_none() && func.constant(reg).is_none();
-                if matches!(opcode, Add | Sub | Xor | Trunc | PtrToInt | IntToPtr) && uses.iter().any(is_unknown) {
+                let is_unknown =
+                    |&reg: &Reg| self.known(reg).is_none() && func.constant(reg).is_none();
+                if matches!(opcode, Add | Sub | Xor | Trunc | PtrToInt | IntToPtr)
+                    && uses.iter().any(is_unknown)
+                {
                     return None;
                 }
                 let mut operands = ArrayVec::<Range, 2>::new();

@@ -182,7 +182,9 @@ fn only_target(func: &Function, facts: &Facts, block: Block) -> Option<Block> {
     match func[branch].opcode {
         Opcode::BrCond => {
             let [yes, no] = branch_targets(func, branch);
-            facts.truth(func, func.uses(branch)[0], branch).map(|holds| if holds { yes } else { no })
+            facts
+                .truth(func, func.uses(branch)[0], branch)
+                .map(|holds| if holds { yes } else { no })
         }
         Opcode::Switch => {
             let value = func.uses(branch)[0];

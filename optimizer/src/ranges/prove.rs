@@ -38,7 +38,8 @@ impl Facts<'_> {
     /// Whether a search could get anywhere from `reg`.
     fn has_links(&self, func: &Function, reg: Reg) -> bool {
         use Opcode::*;
-        let is_opaque = |def| matches!(func[def].opcode, Load | SextLoad | ZextLoad | Call | Phi | PtrAdd);
+        let is_opaque =
+            |def| matches!(func[def].opcode, Load | SextLoad | ZextLoad | Call | Phi | PtrAdd);
         self.comparisons_of(reg).next().is_some() || !func.def(reg).is_none_or(is_opaque)
     }
 
@@ -49,7 +50,9 @@ impl Facts<'_> {
         if self.comparisons_of(left).take(BUDGET as usize).any(is_same) {
             return true;
         }
-        if func.constant(right).is_some() || left != right && !self.has_links(func, left) && !self.has_links(func, right) {
+        if func.constant(right).is_some()
+            || left != right && !self.has_links(func, left) && !self.has_links(func, right)
+        {
             return false;
         }
         let is_at_most = |order, left, right, margin| {
