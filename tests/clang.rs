@@ -28,6 +28,7 @@ fn main() -> ExitCode {
     let linked = ["main.cpp", "library.cpp"].map(|name| Path::new(LINKING).join(name));
     add_reference(&mut suite, linked.to_vec());
     suite.add("jit", &[CLANG, "as"], jit);
+    suite.add("interposition", &[CLANG, Machine::host().gxx], interposition);
     suite.add("rustc", &["rustc", "cc"], rust_with_its_library);
     suite.add("no_assembler", &[], no_assembler);
     suite.run()
@@ -105,6 +106,14 @@ fn links(build: &Build, linker: &str) {
     let shared =
         build.link("library.so", &[build.object(&library, &["-fPIC"], &[])], &[&chosen, "-shared"]);
     check_output(&main, &build.run(&[build.object(&main, &[], &[]), shared], &[&chosen]));
+}
+
+fn interposition() {
+    let build = Build::new(LEGATO, Machine::host(), "-O2");
+    let source = Path::new(LINKING).join("interposed.c");
+    let library = build.object(&source, &["-fPIC", "-DLIBRARY"], &[]);
+    let shared = build.link("library.so", &[library], &["-shared"]);
+    check_output(&source, &build.run(&[build.object(&source, &[], &[]), shared], &[]));
 }
 
 /// rustc puts the standard library into the IR only if it also links.

@@ -133,7 +133,7 @@ fn mapping_symbols_tell_code_from_tables() {
     for statement in ["", r#"call void asm "nop", ""()"#] {
         let text = format!(
             "define void @f(i32 %x) {{\n{statement}\n switch i32 %x, label %end [{cases}]\n{blocks}
-             end: ret void\n}}\ndefine void @g(i32 %x) {{ ret void }}"
+             end: ret void\n}}\ndefine weak void @g(i32 %x) {{ ret void }}"
         );
         let output = compile(AARCH64, &text).unwrap();
         let file = parse(&output);

@@ -39,7 +39,7 @@ pub use constant::inverse;
 pub use diagnostic::Diagnostic;
 pub use edit::{Builder, Cast, Cursor, Editor, Observer, Step};
 pub use exceptions::{Clause, Exceptions, RESUME};
-pub use function::{Copier, Function, InstData, StackSlot};
+pub use function::{Copier, Function, InstData, Packed, StackSlot};
 pub use hints::{AccessPath, AliasTag, AliasType, AliasTypes, Effects, Inlining, Reach};
 pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Symbol};
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};

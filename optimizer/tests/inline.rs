@@ -6,12 +6,24 @@ use std::fmt::Write;
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::machine::RegisterTypes;
-use legato_mir::{Copier, Function, Program, Stage, Step, Verifier, text, verify_module};
+use legato_mir::{Copier, Function, Packed, Program, Stage, Step, Verifier, text, verify_module};
 use legato_optimizer::*;
 use legato_testing::golden::{check, files};
 use legato_testing::load;
 
 const REGISTERS: RegisterTypes = RegisterTypes::with_vectors(128, 128);
+
+fn compacted(func: &Function) -> Function {
+    let mut compact = Function::default();
+    Copier::default().compact(func, &mut compact);
+    compact
+}
+
+fn unpacked(packed: &Packed) -> Function {
+    let mut func = Function::default();
+    packed.unpack(&mut func);
+    func
+}
 
 /// The decisions, and the program that they lead to.
 fn inline(program: &Program) -> (String, Program) {
@@ -21,7 +33,8 @@ fn inline(program: &Program) -> (String, Program) {
     let graph = CallGraph::new(module, &references);
     let usage = Usage::new(module, &references, false);
     let globals = &Globals::with_usage(module, &usage);
-    let prepared: Vec<_> = program.bodies.iter().map(|it| Some(Box::new(it.clone()))).collect();
+    let pack = |func| Some(Box::new(Packed::new(&mut compacted(func))));
+    let prepared: Vec<_> = program.bodies.iter().map(pack).collect();
     let callees = Callees::new(module, &graph, &usage, &prepared);
 
     let mut decisions = String::new();
@@ -46,15 +59,13 @@ fn inline(program: &Program) -> (String, Program) {
         Verifier::default().verify(module, &func, Stage::Generic).unwrap();
         Dce::default().run(&mut func);
         let effects = infer_effects(&func, cx);
-        let mut compact = Function::default();
-        Copier::default().compact(&func, &mut compact);
-        callees.publisher(index).publish(compact, effects, inliner.depth(), analyses);
+        callees.publisher(index).publish(&mut compacted(&func), effects, inliner.depth(), analyses);
     }
 
     let liveness = Liveness::new(module, &callees);
     let bodies = callees.into_bodies().enumerate();
     let needed = bodies.filter(|&(index, _)| liveness.is_needed(module, index));
-    let bodies = needed.map(|(_, body)| *body.unwrap()).collect();
+    let bodies = needed.map(|(_, body)| unpacked(&body.unwrap())).collect();
     let module = liveness.prune(module).unwrap_or_else(|| module.clone());
     (decisions, Program { module, bodies })
 }

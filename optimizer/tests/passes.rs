@@ -15,6 +15,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("clean-cfg", clean_cfg),
     ("sroa", split_aggregates),
     ("simplify", |func, cx| Combiner::default().optimize(func, cx.analyses, None)),
+    ("library-calls", expand_library_calls),
     ("tail-recursion", eliminate_tail_recursion),
     ("gvn", number_values),
     ("ranges", propagate_ranges),

@@ -1,12 +1,12 @@
 //! Takes a module through the three [`Round`]s of `-O2`.
 //!
-//! Between rounds each body is held once, compacted. It is freed as soon as a worker has taken it up.
+//! Between rounds each body is held once, packed. It is freed as soon as a worker has taken it up.
 
 use std::borrow::Cow;
 use std::sync::Mutex;
 
 use legato_isel::Target;
-use legato_mir::{Diagnostic, Function, Module};
+use legato_mir::{Diagnostic, Module, Packed};
 use legato_optimizer::{CallGraph, Callees, Globals, Liveness, References, Usage};
 
 use super::{Compilation, Take, is_defined};
@@ -14,14 +14,14 @@ use crate::pipeline::{PassId, Round, Surroundings, Worker};
 use crate::{Level, Pass};
 
 /// The bodies that wait for a round, by the indices of their functions.
-struct Waiting(Vec<Mutex<Option<Box<Function>>>>);
+struct Waiting(Vec<Mutex<Option<Box<Packed>>>>);
 
 impl Waiting {
-    fn new(bodies: impl IntoIterator<Item = Option<Box<Function>>>) -> Waiting {
+    fn new(bodies: impl IntoIterator<Item = Option<Box<Packed>>>) -> Waiting {
         Waiting(bodies.into_iter().map(Mutex::new).collect())
     }
 
-    fn take(&self, index: usize) -> Option<Box<Function>> {
+    fn take(&self, index: usize) -> Option<Box<Packed>> {
         self.0[index].lock().expect("nothing panics while it holds the lock").take()
     }
 }
@@ -77,7 +77,7 @@ impl<'a> Compilation<'a, '_> {
         let surroundings = Surroundings { globals: Some(&globals), callees: None };
         let first = Round::Generate.first_pass();
         let results = self.each_function(target, &order, surroundings, &|worker, index| {
-            worker.func.clone_from(&waiting.take(index).expect("it has been optimized"));
+            waiting.take(index).expect("it has been optimized").unpack(&mut worker.func);
             worker.run(first, last)?;
             Ok(take(worker))
         })?;
@@ -107,7 +107,7 @@ impl<'a> Compilation<'a, '_> {
     fn prepare<T: Target>(
         &mut self,
         target: &T,
-    ) -> Result<(Survey, Vec<Option<Box<Function>>>), Diagnostic> {
+    ) -> Result<(Survey, Vec<Option<Box<Packed>>>), Diagnostic> {
         let module = self.bodies.module();
         let order: Vec<usize> = (0..module.functions.len()).collect();
         let last = Round::Prepare.last_pass();
@@ -122,7 +122,7 @@ impl<'a> Compilation<'a, '_> {
                     Err(error) => return Err(error),
                 }
                 worker.compact();
-                Ok((worker.references(), Some(Box::new(worker.func.clone()))))
+                Ok((worker.references(), Some(Box::new(Packed::new(&mut worker.func)))))
             })?;
         let (references, bodies): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         let survey = self.clock.time(Pass::Combine, || Survey {
@@ -139,7 +139,7 @@ impl<'a> Compilation<'a, '_> {
         survey: &Survey,
         globals: &Globals,
         callees: &Callees,
-        prepared: Vec<Option<Box<Function>>>,
+        prepared: Vec<Option<Box<Packed>>>,
         stop: Option<(PassId, Take<T, R>)>,
     ) -> Result<Vec<R>, Diagnostic> {
         let module = self.bodies.module();
@@ -150,7 +150,7 @@ impl<'a> Compilation<'a, '_> {
         let task = |worker: &mut Worker<T>, index: usize| {
             let publisher = callees.publisher(index);
             let Some(body) = waiting.take(index) else { return Ok(None) };
-            worker.func.clone_from(&body);
+            body.unpack(&mut worker.func);
             drop(body);
             worker.run(first, pause)?;
             let taken = stop.filter(|_| is_defined(module, index)).map(|(_, take)| take(worker));

@@ -176,7 +176,7 @@ impl<'a, T: Target> Worker<'a, T> {
     /// Hands the optimized function to its callers.
     pub fn publish(&mut self, publisher: Publisher) {
         let depth = self.memory.inliner.depth();
-        publisher.publish(self.func.clone(), self.effects, depth, &mut self.analyses);
+        publisher.publish(&mut self.func, self.effects, depth, &mut self.analyses);
     }
 
     /// Makes function `index` the one that passes work on.

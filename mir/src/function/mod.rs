@@ -9,11 +9,13 @@ mod clone;
 mod copy;
 mod edit;
 mod layout;
+mod pack;
 mod phis;
 
 use std::collections::HashMap;
 
 pub use copy::Copier;
+pub use pack::Packed;
 
 use crate::debug::FunctionInfo;
 use crate::{

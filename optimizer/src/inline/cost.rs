@@ -6,16 +6,14 @@
 //! leaves out the accesses to the caller's slots, which SROA is likely to remove.
 
 use legato_mir::semantics::{self, Word};
-use legato_mir::{
-    Block, Callee, Function, IdVec, Inlining, Inst, IntPredicate, Module, Opcode, Passing, Reg,
-};
+use legato_mir::{Block, Function, IdVec, Inlining, Inst, IntPredicate, Opcode, Passing, Reg};
 
-use super::{Candidate, Decision};
+use super::{Candidate, Decision, Unpacked, is_call};
 use crate::Callees;
 use crate::interprocedural::callees::Body;
 
 /// The size up to which an ordinary call is inlined.
-const LIMIT: u32 = 50;
+const LIMIT: u32 = 35;
 const LIMIT_IN_LOOP: u32 = 100;
 const LIMIT_IF_COLD: u32 = 3;
 /// For the only call of a function that then disappears.
@@ -31,11 +29,13 @@ const CALL_SIZE: u32 = 4;
 const HUGE_BITS: u32 = 1024;
 
 /// A callee with more instructions than this, free ones included, counts as too large unseen.
-const MAX_SIMPLIFIED_INSTRUCTIONS: usize = 1500;
+const MAX_SIMPLIFIED_INSTRUCTIONS: usize = 600;
 /// A caller that has this many instructions takes only the callees that are no larger than their calls.
 const MAX_CALLER_INSTRUCTIONS: usize = 20_000;
 /// The same for the callees that ask to be inlined.
 const MAX_FORCED_INSTRUCTIONS: usize = 100_000;
+/// Even such a callee stays if it has more instructions than this.
+const MAX_FORCED_CALLEE: usize = 10_000;
 /// Through how many levels large bodies are inlined: by choice, and if they ask for it.
 const MAX_DEPTH: u32 = 8;
 const MAX_FORCED_DEPTH: u32 = 32;
@@ -76,10 +76,10 @@ impl Model {
 
     pub fn decide(
         &mut self,
-        module: &Module,
         func: &Function,
         callees: &Callees,
         candidate: &Candidate,
+        unpacked: &mut Unpacked,
     ) -> Decision {
         let summary = &candidate.body.summary;
         let is_forced = candidate.hint == Inlining::Always && candidate.caller != candidate.callee;
@@ -95,7 +95,7 @@ impl Model {
         let reason = if is_forced {
             self.force(func, candidate)?
         } else {
-            self.weigh(module, func, callees, candidate)?
+            self.weigh(func, callees, candidate, unpacked)?
         };
         self.frame += frame;
         self.depth = self.depth.max(summary.depth + u32::from(summary.size > LIMIT_IN_LOOP));
@@ -103,9 +103,10 @@ impl Model {
     }
 
     fn force(&self, func: &Function, candidate: &Candidate) -> Decision {
-        let Body { func: inner, summary, is_optimized, .. } = candidate.body;
+        let Body { packed: inner, summary, is_optimized, .. } = candidate.body;
         let is_small = summary.size <= LIMIT && inner.inst_count() <= MAX_SIMPLIFIED_INSTRUCTIONS;
         let has_room = func.inst_count() + inner.inst_count() <= MAX_FORCED_INSTRUCTIONS
+            && inner.inst_count() <= MAX_FORCED_CALLEE
             && summary.depth < MAX_FORCED_DEPTH;
         if !(has_room || is_small && *is_optimized) {
             return Err("stays: the caller has grown too large");
@@ -115,18 +116,18 @@ impl Model {
 
     fn weigh(
         &mut self,
-        module: &Module,
         func: &Function,
         callees: &Callees,
         candidate: &Candidate,
+        unpacked: &mut Unpacked,
     ) -> Decision {
         let Candidate { site, body, .. } = *candidate;
         let size = body.summary.size;
         if candidate.caller == candidate.callee {
-            return weigh_recursion(func, candidate);
+            return weigh_recursion(func, candidate, unpacked.of(candidate));
         }
         let call_size = instruction_size(func, site.inst);
-        let is_bounded = body.func.inst_count() <= MAX_SIMPLIFIED_INSTRUCTIONS;
+        let is_bounded = body.packed.inst_count() <= MAX_SIMPLIFIED_INSTRUCTIONS;
         if size <= call_size && is_bounded {
             return Ok("inlined: the callee is no larger than the call");
         }
@@ -137,10 +138,10 @@ impl Model {
         if size <= limit && is_bounded {
             return Ok("inlined: the callee is small");
         }
-        if size <= LIMIT_OF_LAST_CALL && is_last_call(module, func, callees, candidate) {
+        if size <= LIMIT_OF_LAST_CALL && is_last_call(func, callees, candidate) {
             return Ok("inlined: it is the only call of a function that nothing else needs");
         }
-        if is_bounded && self.is_small_when_simplified(func, candidate, limit) {
+        if is_bounded && self.is_small_when_simplified(func, candidate, limit, unpacked) {
             return Ok("inlined: the callee is small, given these arguments");
         }
         if site.frequency < COLD_FREQUENCY {
@@ -154,8 +155,8 @@ impl Model {
         func: &Function,
         candidate: &Candidate,
         limit: u32,
+        unpacked: &mut Unpacked,
     ) -> bool {
-        let inner = &candidate.body.func;
         let call = candidate.site.inst;
         let arguments = func.uses(call).iter().zip(func.call_arguments(call));
         let arguments = arguments.map(|(&reg, param)| match param.abi.passing {
@@ -163,9 +164,15 @@ impl Model {
             _ => known_argument(func, reg),
         });
         let arguments: Vec<Known> = arguments.collect();
-        if arguments.iter().all(|&known| known == Known::Nothing) {
+        // Only a constant can leave out most of a function.
+        let is_near = candidate.body.summary.size <= 2 * limit;
+        let may_help = |known: &Known| {
+            matches!(known, Known::Constant(_)) || *known != Known::Nothing && is_near
+        };
+        if !arguments.iter().any(may_help) {
             return false;
         }
+        let inner = unpacked.of(candidate);
         self.values.reset(inner.reg_count(), Known::Nothing);
         for (&param, known) in inner.params.iter().zip(arguments) {
             self.values[param] = known;
@@ -285,34 +292,41 @@ fn limit(candidate: &Candidate) -> u32 {
     }
     let limit = if frequency >= LOOP_FREQUENCY { LIMIT_IN_LOOP } else { LIMIT };
     // Straight code mixes best with the caller's.
-    let is_favoured =
-        candidate.hint == Inlining::Preferred || candidate.body.func.block_count() == 1;
+    let is_favoured = candidate.hint == Inlining::Preferred || candidate.body.summary.is_straight;
     let limit = if is_favoured { limit * 3 / 2 } else { limit };
     // The calls in such a body may be inlined in turn.
     if candidate.body.is_optimized { limit } else { limit >> (1 + candidate.site.nesting) }
 }
 
-/// A function that calls itself twice makes half as many calls with one copy of itself inside. One
-/// that calls itself once is better left to become a loop.
-fn weigh_recursion(func: &Function, candidate: &Candidate) -> Decision {
+/// A function that calls itself twice makes fewer calls with one copy of itself inside. But a call that
+/// can become a loop is better left to that.
+fn weigh_recursion(func: &Function, candidate: &Candidate, inner: &Function) -> Decision {
     let Candidate { site, body, .. } = *candidate;
-    let own: Callee = func.call(site.inst).callee;
-    let is_branching = body.func.calls.iter().filter(|call| call.callee == own).count() > 1;
     let is_small =
-        body.summary.size <= LIMIT_OF_RECURSION && func.inst_count() < 4 * body.func.inst_count();
-    if is_branching && is_small && site.nesting == 0 {
-        return Ok("inlined: one level of a small recursive function");
+        body.summary.size <= LIMIT_OF_RECURSION && func.inst_count() < 4 * inner.inst_count();
+    if !is_small || site.nesting > 0 || ends_within(func, site.inst, 1) {
+        return Err("stays: it is recursive");
     }
-    Err("stays: it is recursive")
+    let own = func.call(site.inst).callee;
+    let insts = inner.layout().flat_map(|block| inner.insts(block));
+    let calls: Vec<Inst> =
+        insts.filter(|&it| is_call(inner, it) && inner.call(it).callee == own).collect();
+    if calls.len() < 2 || calls.iter().any(|&call| ends_within(inner, call, 0)) {
+        return Err("stays: it is recursive");
+    }
+    Ok("inlined: one level of a small recursive function")
 }
 
-fn is_last_call(
-    module: &Module,
-    func: &Function,
-    callees: &Callees,
-    candidate: &Candidate,
-) -> bool {
+/// Whether at most `count` instructions lie between `call` and a return or a jump.
+fn ends_within(func: &Function, call: Inst, count: usize) -> bool {
+    let later = std::iter::successors(func.next_inst(call), |&inst| func.next_inst(inst));
+    let opcodes = later.map(|inst| func[inst].opcode).filter(|&it| it != Opcode::LifetimeEnd);
+    opcodes.take(count + 1).any(|opcode| matches!(opcode, Opcode::Ret | Opcode::Br))
+}
+
+fn is_last_call(func: &Function, callees: &Callees, candidate: &Candidate) -> bool {
     let Candidate { site, caller, callee, body, .. } = *candidate;
+    let module = callees.module;
     let symbol = module.functions[callee].symbol;
     let is_last = module.symbols[symbol].linkage.is_local()
         && callees.usage.is_only_called(symbol)
@@ -320,7 +334,7 @@ fn is_last_call(
         && callees.graph.nodes[callee].caller == Some(caller)
         && site.nesting == 0;
     // A small function that seldom needs its large helper should stay small enough to be inlined.
-    let is_guard = func.inst_count() <= 2 * LIMIT as usize
+    let is_guard = func.inst_count() <= 3 * LIMIT as usize
         && site.frequency < 0.9
         && callees.usage.calls(module.functions[caller].symbol) > 1;
     let is_cold = site.frequency < COLD_FREQUENCY || candidate.hint == Inlining::Avoided;

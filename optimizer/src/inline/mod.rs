@@ -58,8 +58,25 @@ struct Candidate<'a> {
 /// Either decision comes with its reason.
 type Decision = Result<&'static str, &'static str>;
 
+/// The body of the latest callee whose code was needed.
+#[derive(Default)]
+struct Unpacked {
+    callee: Option<usize>,
+    func: Function,
+}
+
+impl Unpacked {
+    fn of(&mut self, candidate: &Candidate) -> &Function {
+        if self.callee.replace(candidate.callee) != Some(candidate.callee) {
+            candidate.body.packed.unpack(&mut self.func);
+        }
+        &self.func
+    }
+}
+
 #[derive(Default)]
 pub struct Inliner {
+    unpacked: Unpacked,
     copier: Copier,
     cost: cost::Model,
     sites: Vec<Site>,
@@ -71,6 +88,8 @@ impl Inliner {
     /// Comes before the first run on each function.
     pub fn begin(&mut self) {
         self.cost.begin();
+        // The next caller may see another version of it.
+        self.unpacked.callee = None;
     }
 
     /// Through how many levels large bodies have been inlined into the function.
@@ -139,13 +158,21 @@ impl Inliner {
         let Candidate { site, body, .. } = *candidate;
         let module = cx.globals.module;
         let decision = obstacles::check(module, func, candidate)
-            .and_then(|()| self.cost.decide(module, func, callees, candidate));
+            .and_then(|()| self.cost.decide(func, callees, candidate, &mut self.unpacked));
         let reason = match decision {
             Ok(reason) => reason,
             Err(reason) => return cx.steps.note(func, site.inst, reason),
         };
         let first_made = func.inst_count();
-        splice::inline_call(func, site.inst, body, &mut self.copier, &mut self.copies);
+        let inner = self.unpacked.of(candidate);
+        splice::inline_call(
+            func,
+            site.inst,
+            inner,
+            &body.summary,
+            &mut self.copier,
+            &mut self.copies,
+        );
         cx.steps.replaced(func, site.inst, reason, first_made);
         if site.nesting == MAX_NESTING {
             return;
@@ -219,9 +246,13 @@ fn note_effects(
 ) {
     let mut effects = func.call(inst).effects;
     if let Callee::Symbol(symbol) = func.call(inst).callee {
-        effects = effects.and(cx.globals.module.symbols[symbol].effects);
-        let body = callees.resolve(symbol).and_then(|callee| callees.body(caller, callee));
-        if let Some(body) = body.filter(|body| obstacles::agrees(func, inst, &body.func.signature))
+        let data = &cx.globals.module.symbols[symbol];
+        effects = effects.and(data.effects);
+        // A call that is to be reported must not vanish for doing nothing.
+        let callee = callees.resolve(symbol).filter(|_| data.on_call.is_none());
+        let body = callee.and_then(|callee| callees.body(caller, callee));
+        if let Some(body) =
+            body.filter(|body| obstacles::agrees(func, inst, &body.packed.header().signature))
         {
             effects = effects.and(body.effects);
         }

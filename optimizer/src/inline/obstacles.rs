@@ -17,7 +17,7 @@ pub(super) fn check(module: &Module, func: &Function, candidate: &Candidate) -> 
     let inst = candidate.site.inst;
     let call = func.call(inst);
     let summary = &candidate.body.summary;
-    let inner = &candidate.body.func;
+    let inner = candidate.body.packed.header();
     let caller = &module.functions[candidate.caller];
     let callee = &module.functions[candidate.callee];
 
@@ -101,7 +101,7 @@ fn check_exceptions(func: &Function, candidate: &Candidate) -> Check {
         require(unwinding::has_small_pad(func, inst), "stays: its landing pad has too many edges")?;
     }
     let outer = &func.exceptions;
-    let inner = &candidate.body.func.exceptions;
+    let inner = &candidate.body.packed.header().exceptions;
     if let (Some(outer), Some(inner)) = (outer.personality, inner.personality) {
         require(outer == inner, "stays: the callee has another personality")?;
     }

@@ -14,26 +14,25 @@
 //! ```
 
 use legato_mir::{
-    Align, Builder, Copier, Cursor, Function, Id, Imm, Inst, Opcode, Passing, Regs, Slot,
+    Align, Builder, Copier, Cursor, Function, Id, Imm, Inst, Opcode, Param, Passing, Regs, Slot,
     StackSlot, Type,
 };
 
-use super::{obstacles, unwinding};
-use crate::interprocedural::callees::Body;
+use super::{Summary, obstacles, unwinding};
 
 /// `copies` gains those that define the call's results.
 pub(super) fn inline_call(
     func: &mut Function,
     site: Inst,
-    body: &Body,
+    inner: &Function,
+    summary: &Summary,
     copier: &mut Copier,
     copies: &mut Vec<Inst>,
 ) {
-    let inner = &body.func;
     let handler = (func[site].opcode == Opcode::Invoke).then(|| unwinding::Handler::of(func, site));
     let call = if handler.is_some() { unwinding::drop_unwind_edge(func, site) } else { site };
     obstacles::inherit_protector(&mut func.attributes, inner.attributes);
-    if body.summary.reads_selectors {
+    if summary.reads_selectors {
         let types = &mut func.exceptions.types;
         types.extend(inner.exceptions.types.iter().skip(types.len()));
     }
@@ -42,10 +41,9 @@ pub(super) fn inline_call(
     let first_inst = func.inst_count();
     let start = func.prev_inst(call);
     let head = func.block_of(call).expect("the call is not erased");
-    let arguments = pass_arguments(func, call, body);
+    let arguments = pass_arguments(func, call, &inner.signature.params);
     let may_leave_frame = func.call(call).tail.is_some() && func.slots.len() == first_slot;
-    let is_straight =
-        inner.block_count() == 1 && inner.terminator_if(inner.entry(), Opcode::Ret).is_some();
+    let is_straight = summary.is_straight;
     let cursor = if is_straight {
         Cursor::Before(call)
     } else {
@@ -82,8 +80,7 @@ fn unknown_source(func: &Function) -> Option<legato_mir::debug::Location> {
 }
 
 /// The value of each parameter. What is passed by value is copied to a new slot.
-fn pass_arguments(func: &mut Function, call: Inst, body: &Body) -> Regs {
-    let params = &body.func.signature.params;
+fn pass_arguments(func: &mut Function, call: Inst, params: &[Param]) -> Regs {
     let mut arguments = Regs::from_slice(&func.uses(call)[..params.len()]);
     for (index, param) in params.iter().enumerate() {
         let Passing::ByValue(size) = param.abi.passing else { continue };

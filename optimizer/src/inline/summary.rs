@@ -12,6 +12,8 @@ use super::unwinding::is_resume;
 pub(crate) struct Summary {
     /// About how many machine instructions it has.
     pub size: u32,
+    /// Whether it is one block that returns.
+    pub is_straight: bool,
     /// The bytes in its slots.
     pub frame: u64,
     /// See [`super::Inliner::depth`].
@@ -32,7 +34,9 @@ impl Summary {
     pub fn of(module: &Module, func: &Function, analyses: &mut Analyses, depth: u32) -> Summary {
         let order = analyses.cfg(func).reverse_postorder().to_vec();
         let frame = func.slots.iter().map(|slot| u64::from(slot.size)).sum();
-        let mut summary = Summary { frame, depth, ..Summary::default() };
+        let is_straight =
+            func.block_count() == 1 && func.terminator_if(func.entry(), Opcode::Ret).is_some();
+        let mut summary = Summary { is_straight, frame, depth, ..Summary::default() };
         for &block in &order {
             let mut size = 0;
             for inst in func.insts(block) {

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use legato_mir::cfg::Analyses;
-use legato_mir::{Effects, Function, Inlining, Module, Symbol, SymbolKind};
+use legato_mir::{Effects, Function, Inlining, Module, Packed, Symbol, SymbolKind};
 
 use super::{CallGraph, References, Usage};
 use crate::inline::Summary;
@@ -13,7 +13,7 @@ use crate::is_final;
 const MAX_EARLY_INSTRUCTIONS: usize = 120;
 
 pub(crate) struct Body {
-    pub func: Function,
+    pub packed: Packed,
     pub summary: Summary,
     pub is_optimized: bool,
     pub effects: Effects,
@@ -21,7 +21,7 @@ pub(crate) struct Body {
 }
 
 pub struct Callees<'a> {
-    module: &'a Module,
+    pub(crate) module: &'a Module,
     pub(crate) graph: &'a CallGraph,
     pub(crate) usage: &'a Usage,
     /// The small functions that a cycle puts after one of their callers, as they were prepared.
@@ -36,20 +36,22 @@ impl<'a> Callees<'a> {
         module: &'a Module,
         graph: &'a CallGraph,
         usage: &'a Usage,
-        prepared: &[Option<Box<Function>>],
+        prepared: &[Option<Box<Packed>>],
     ) -> Self {
         let analyses = &mut Analyses::default();
+        let func = &mut Function::default();
         let mut early = Vec::with_capacity(prepared.len());
-        for (index, func) in prepared.iter().enumerate() {
+        for (index, packed) in prepared.iter().enumerate() {
             let is_forced = module.functions[index].inlining == Inlining::Always;
-            let is_kept = |func: &&Function| {
-                let is_small = func.inst_count() <= MAX_EARLY_INSTRUCTIONS;
+            let is_kept = |packed: &&Packed| {
+                let is_small = packed.inst_count() <= MAX_EARLY_INSTRUCTIONS;
                 graph.nodes[index].is_wanted_early && (is_small || is_forced)
             };
-            early.push(func.as_deref().filter(is_kept).map(|func| {
+            early.push(packed.as_deref().filter(is_kept).map(|packed| {
+                packed.unpack(func);
                 Box::new(Body {
-                    func: func.clone(),
                     summary: Summary::of(module, func, analyses, 0),
+                    packed: Packed::new(func),
                     is_optimized: false,
                     effects: Effects::UNKNOWN,
                     references: References::default(),
@@ -91,8 +93,8 @@ impl<'a> Callees<'a> {
     }
 
     /// The body of each function that has been optimized.
-    pub fn into_bodies(self) -> impl Iterator<Item = Option<Box<Function>>> + use<> {
-        self.optimized.into_iter().map(|place| Some(Box::new(place.into_inner()??.func)))
+    pub fn into_bodies(self) -> impl Iterator<Item = Option<Box<Packed>>> + use<> {
+        self.optimized.into_iter().map(|place| Some(Box::new(place.into_inner()??.packed)))
     }
 }
 
@@ -103,11 +105,18 @@ pub struct Publisher<'a> {
 }
 
 impl Publisher<'_> {
-    /// `depth` is what [`crate::Inliner::depth`] says of the function.
-    pub fn publish(self, func: Function, effects: Effects, depth: u32, analyses: &mut Analyses) {
-        let summary = Summary::of(self.module, &func, analyses, depth);
-        let references = References::of(&func, analyses);
-        let body = Body { func, summary, is_optimized: true, effects, references };
+    /// `func` has been compacted, and is emptied. `depth` is what [`crate::Inliner::depth`] says of the function.
+    pub fn publish(
+        self,
+        func: &mut Function,
+        effects: Effects,
+        depth: u32,
+        analyses: &mut Analyses,
+    ) {
+        let summary = Summary::of(self.module, func, analyses, depth);
+        let references = References::of(func, analyses);
+        let body =
+            Body { packed: Packed::new(func), summary, is_optimized: true, effects, references };
         self.place.get_or_init(|| Some(Box::new(body)));
     }
 }
