@@ -7,7 +7,7 @@ use legato_mir::cfg::Profile;
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Inst, Opcode, Reg};
 
 use super::nest::{Loop, Owners, add_phi, terminator};
-use crate::edges::redirect;
+use crate::edges::{has_small_phis, redirect};
 use crate::ssa::Variable;
 
 /// A loop with more back edges dispatches, as an interpreter's does. A shared latch would slow it.
@@ -169,7 +169,10 @@ pub(super) fn close(func: &mut Function, loops: &mut [Loop]) {
         let end = escapes.partition_point(|escape| escape.header <= lp.header);
         let exits = lp.exit_blocks(func);
         let edges: usize = exits.iter().map(|&it| lp.profile.cfg.predecessors(it).len()).sum();
-        if edges * (end - start) > MAX_CLOSING_WORK || leaves_by_returning_call(func, lp) {
+        if edges * (end - start) > MAX_CLOSING_WORK
+            || !exits.iter().all(|&exit| has_small_phis(func, exit))
+            || leaves_by_returning_call(func, lp)
+        {
             lp.is_closed = false;
             continue;
         }

@@ -25,19 +25,15 @@ use super::copy::Copier;
 use super::induction::{Induction, is_speculatable};
 use super::memory::LoopMemory;
 use super::nest::{self, Exit, Loop, LoopPass, aborts, add_predecessor, incoming, terminator};
-use super::promote::Cell;
+use super::promote::{Cell, spare_registers};
 use crate::alias::{Aliases, always_continues};
-use crate::edges::{has_small_phis, redirect};
+use crate::edges::redirect;
 use crate::{Context, Steps};
 
 /// Hoisting costs a register, so it has to save at least this factor in executions.
 const MIN_GAIN: f32 = 2.0;
-/// A loop of up to this size has few temporaries, and later passes need it free of invariants.
-const SMALL_SIZE: usize = 64;
-/// How many values may be hoisted from such a loop.
-const MAX_HOISTED: usize = 32;
-/// How many values can live through a larger loop, and leave registers for its temporaries.
-const MAX_LIVE_THROUGH: usize = 10;
+/// A hoisted value that is spilled is as dear as a load, so this only bounds the frame.
+const MAX_HOISTED: usize = 256;
 /// How many places of a loop are considered for promotion.
 const MAX_CELLS: usize = 16;
 /// How many instructions of a loop may be copied to test its exits ahead.
@@ -84,8 +80,7 @@ struct Hoister<'a> {
     entry: Inst,
     /// Invariant values that are too cheap to hoist for their own sake.
     left_behind: HashSet<Reg>,
-    /// How many more values may live through the loop. One that is spilled is as dear as a load.
-    room: usize,
+    hoisted: usize,
     /// Whether the first iteration is sure to get this far, once it has passed the exits in `ahead`.
     is_sure: bool,
     /// Whether it has had no side effect so far.
@@ -109,7 +104,7 @@ impl<'a> Hoister<'a> {
             is_race_free,
             entry: terminator(func, lp.preheader),
             left_behind: HashSet::default(),
-            room: room(func, lp),
+            hoisted: 0,
             is_sure: true,
             is_pure: true,
             early: func.phis(lp.header).map(|phi| func.defs(phi)[0]).collect(),
@@ -135,7 +130,8 @@ impl<'a> Hoister<'a> {
             let mut next = func.first_inst(block);
             while let Some(inst) = next.filter(|&inst| !func[inst].opcode.is_terminator()) {
                 next = func.next_inst(inst);
-                if is_hot && self.visit(func, inst, is_passed && self.is_sure) {
+                let may_hoist = is_hot && self.hoisted < MAX_HOISTED;
+                if may_hoist && self.visit(func, inst, is_passed && self.is_sure) {
                     steps.note(func, inst, "hoist out of the loop");
                 } else {
                     self.pass_over(func, inst, is_passed);
@@ -171,10 +167,9 @@ impl<'a> Hoister<'a> {
                 self.left_behind.extend(func.defs(inst));
                 return false;
             }
-            Sdiv | Udiv | Srem | Urem => !is_speculatable(func, inst),
-            Call if self.is_invariant_call(func, inst) => true,
-            _ if self.room == 0 => return false,
             _ if is_speculatable(func, inst) => false,
+            Sdiv | Udiv | Srem | Urem => true,
+            Call if self.is_invariant_call(func, inst) => true,
             Load | SextLoad | ZextLoad if self.memory.is_stable(func, inst) => {
                 !self.is_dereferenceable(func, inst)
             }
@@ -191,7 +186,7 @@ impl<'a> Hoister<'a> {
             self.test_ahead(func);
         }
         self.hoist(func, inst);
-        self.room = self.room.saturating_sub(1);
+        self.hoisted += 1;
         true
     }
 
@@ -219,13 +214,16 @@ impl<'a> Hoister<'a> {
     fn consider_cell(&mut self, func: &mut Function, access: Inst, is_reached: bool) {
         let may_fault = !self.is_dereferenceable(func, access);
         if may_fault && !is_reached
-            || self.room == 0
             || self.tried_cells == MAX_CELLS
             || self.cells.iter().any(|cell| cell.has(access))
         {
             return;
         }
         self.tried_cells += 1;
+        if self.cells.len() >= spare_registers(func, self.lp) {
+            self.tried_cells = MAX_CELLS;
+            return;
+        }
         let Some(cell) = Cell::find(func, self.lp, self.memory, access) else { return };
         if may_fault {
             self.test_ahead(func);
@@ -235,7 +233,6 @@ impl<'a> Hoister<'a> {
             self.hoist(func, def);
         }
         self.cells.push(cell);
-        self.room -= 1;
     }
 
     /// Moves `inst` before the loop, with those of its operands that were left behind.
@@ -296,7 +293,6 @@ impl<'a> Hoister<'a> {
             && self.lp.always_passes(block)
             && (self.is_invariant(func, exit.condition) || aborts(func, exit.outside))
             && self.is_early(func, exit.condition)
-            && has_small_phis(func, exit.outside)
             && passed_on.all(|value| self.is_early(func, value))
     }
 
@@ -319,20 +315,6 @@ impl<'a> Hoister<'a> {
             }
         }
     }
-}
-
-fn room(func: &Function, lp: &Loop) -> usize {
-    if lp.size(func) <= SMALL_SIZE {
-        return MAX_HOISTED;
-    }
-    let carried = func.phis(lp.header).map(|phi| func.defs(phi)[0]);
-    let users = lp.insts(func).filter(|&inst| func[inst].opcode != Opcode::Phi);
-    let used = users.flat_map(|inst| func.uses(inst)).copied();
-    let from_outside = used.filter(|&reg| !lp.defines(func, reg) && !func.is_rematerializable(reg));
-    // Integer registers are the ones that run out.
-    let live: HashSet<Reg> =
-        carried.chain(from_outside).filter(|&it| !func.ty(it).is_float()).collect();
-    MAX_LIVE_THROUGH.saturating_sub(live.len())
 }
 
 /// Whether selection makes `inst` part of the instructions that use it, at no cost.

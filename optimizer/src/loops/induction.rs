@@ -161,11 +161,22 @@ impl Condition {
         use IntPredicate::*;
         let left = self.left.clone().offset(self.left.step.wrapping_mul(iteration));
         let is_value = |form: &Affine, reg: Reg| {
-            let is_term = matches!(form.terms[..], [Term { value, factor: 1, .. }] if value == reg);
-            func.ty(reg).bits() == self.bits && is_term && form.constant == 0
+            let (base, offset) = func.with_constant(reg, Opcode::Add).unwrap_or((reg, 0));
+            match form.terms[..] {
+                _ if func.ty(reg).bits() != self.bits => false,
+                [] => func.constant(reg) == Some(form.constant),
+                [Term { value, factor: 1, .. }] => {
+                    [(reg, 0), (base, offset)].contains(&(value, form.constant))
+                }
+                _ => false,
+            }
         };
         let is_guard = |(predicate, first, second): (IntPredicate, Reg, Reg)| {
-            predicate == self.predicate && is_value(&left, first) && is_value(&self.right, second)
+            let (first, second) =
+                if predicate == self.predicate { (first, second) } else { (second, first) };
+            [predicate, predicate.swapped()].contains(&self.predicate)
+                && is_value(&left, first)
+                && is_value(&self.right, second)
         };
         if guards(func, lp).any(is_guard) {
             return true;

@@ -1,11 +1,12 @@
 //! Keeps a place in memory in a register while a loop runs.
 //!
 //! The place is loaded once before the loop, and the loop's loads take the latest value. Its stores
-//! sink to the exits if nothing else reads the place, and no path gains a store that others could
-//! see. Otherwise they stay.
+//! sink to the exits if nothing else reads the place, and every way out has passed one of them.
+//! Otherwise they stay.
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use legato_mir::{Block, Builder, Function, Inst, Mem, Opcode, Reg};
 
 use super::canonical::{has_movable_edges, join_edges};
@@ -13,7 +14,28 @@ use super::memory::LoopMemory;
 use super::nest::{Loop, terminator};
 use crate::Steps;
 use crate::alias::Location;
+use crate::edges::has_small_phis;
 use crate::ssa::Variable;
+
+/// A loop of up to this size has few temporaries.
+const SMALL_SIZE: usize = 64;
+/// How many values can live through a larger loop, and leave registers for its temporaries.
+const MAX_LIVE_THROUGH: usize = 10;
+
+/// How many cells are worth promoting. One that is spilled costs more than it did in its own place.
+pub(super) fn spare_registers(func: &Function, lp: &Loop) -> usize {
+    if lp.size(func) <= SMALL_SIZE {
+        return usize::MAX;
+    }
+    let carried = func.phis(lp.header).map(|phi| func.defs(phi)[0]);
+    let users = lp.insts(func).filter(|&inst| func[inst].opcode != Opcode::Phi);
+    let used = users.flat_map(|inst| func.uses(inst)).copied();
+    let from_outside = used.filter(|&reg| !lp.defines(func, reg) && !func.is_rematerializable(reg));
+    // Integer registers are the ones that run out.
+    let live: HashSet<Reg> =
+        carried.chain(from_outside).filter(|&it| !func.ty(it).is_float()).collect();
+    MAX_LIVE_THROUGH.saturating_sub(live.len())
+}
 
 /// A place with an invariant address, which the loop changes only by storing all of it.
 pub(super) struct Cell {
@@ -116,8 +138,12 @@ impl Cell {
         !self.is_shared
             && (1..=MAX_EXITS).contains(&exiting.len())
             && exiting.iter().all(|&block| has_movable_edges(func, block))
-            && (memory.aliases.is_private(&self.location)
-                || !memory.may_be_watched && exiting.iter().all(follows_store))
+            && exiting.iter().all(follows_store)
+            && exiting
+                .iter()
+                .flat_map(|&it| func.successors(it))
+                .all(|&it| has_small_phis(func, it))
+            && (!memory.may_be_watched || memory.aliases.is_private(&self.location))
     }
 
     fn store_on_exits(&self, func: &mut Function, lp: &Loop, exiting: &[Block], value: Variable) {

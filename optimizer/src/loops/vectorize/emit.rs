@@ -2,7 +2,9 @@
 
 use foldhash::HashMap;
 use legato_mir::Opcode::*;
-use legato_mir::{Align, Builder, Extension, Function, Imm, Mem, Opcode, Reg, Regs, Type};
+use legato_mir::{
+    Align, Builder, Extension, Function, Imm, LocationId, Mem, Opcode, Reg, Regs, Type,
+};
 
 use super::Plan;
 use super::graph::{Access, Kind, Node, NodeId, Reduction};
@@ -21,8 +23,10 @@ impl Plan<'_> {
             values: HashMap::default(),
             members: HashMap::default(),
             counters: Vec::new(),
+            location: None,
         };
         for (id, node) in graph.live_nodes() {
+            emitter.location = node.location;
             if let Some(value) = emitter.emit_node(node) {
                 emitter.values.insert((id, node.width), value);
             }
@@ -64,11 +68,13 @@ struct Emitter<'a, 'f> {
     members: HashMap<usize, Vec<(u32, Reg)>>,
     /// For each vector of a counter's values: its phi, its first value and its step.
     counters: Vec<[Reg; 3]>,
+    /// That of the node whose turn it is.
+    location: Option<LocationId>,
 }
 
 impl Emitter<'_, '_> {
     fn inside(&mut self) -> Builder<'_> {
-        self.path.inside(self.func)
+        Builder { location: self.location, ..self.path.inside(self.func) }
     }
 
     fn vector_type(&self, node: &Node, width: u32) -> Type {

@@ -4,7 +4,7 @@
 //! has no node of its own, and an operand may have another type than its user.
 
 use arrayvec::ArrayVec;
-use legato_mir::{IdVec, Imm, Inst, Opcode, Reg, Type, id};
+use legato_mir::{IdVec, Imm, Inst, LocationId, Opcode, Reg, Type, id};
 
 use crate::loops::induction::{Affine, Counter};
 use crate::loops::range::Range;
@@ -44,6 +44,7 @@ pub(super) struct Node {
     pub ty: Type,
     pub range: Range,
     pub chain: Option<Chain>,
+    pub location: Option<LocationId>,
     /// How many low bits are read. A node is dead if none is.
     pub demanded: u32,
     /// The width of the lanes of its result.
@@ -94,6 +95,8 @@ pub(super) struct Graph {
     pub nodes: IdVec<NodeId, Node>,
     pub accesses: Vec<Access>,
     pub reductions: Vec<Reduction>,
+    /// Given to each new node.
+    pub location: Option<LocationId>,
 }
 
 impl Graph {
@@ -104,6 +107,7 @@ impl Graph {
             ty,
             range,
             chain: None,
+            location: self.location,
             demanded: 0,
             width: ty.bits(),
             operand_width: ty.bits(),

@@ -99,6 +99,7 @@ impl Translator<'_> {
             self.masks.insert(block, mask);
         }
         for inst in func.insts(block) {
+            self.graph.location = func[inst].location;
             // The store of the first arm waits for that of the second, and no load may overtake it.
             let waits = |store: &HalfStore| !self.are_arms(store.block, block);
             if matches!(func[inst].imm, Imm::Mem(_)) && self.half_store.as_ref().is_some_and(waits)
