@@ -12,9 +12,11 @@ use crate::{Context, Steps};
 pub fn clean_cfg(func: &mut Function, cx: &mut Context) {
     let is_addressed = scan(func, &mut cx.steps);
     fold_terminators(func, cx);
-    forward_empty_blocks(func, cx, &is_addressed);
-    fold_terminators(func, cx);
     merge_blocks(func, cx, &is_addressed);
+    if forward_empty_blocks(func, cx, &is_addressed) {
+        fold_terminators(func, cx);
+        merge_blocks(func, cx, &is_addressed);
+    }
 }
 
 /// Ends each block at a call that never returns. Says of each block whether its address is taken.
@@ -126,9 +128,16 @@ pub(crate) fn switch_target(func: &Function, switch: Inst, value: i64) -> Block 
     func.blocks_of(switch)[case.map_or(0, |index| index + 1)]
 }
 
-/// Later blocks go first, so that a chain of empty blocks is skipped as a whole.
-fn forward_empty_blocks(func: &mut Function, cx: &mut Context, is_addressed: &IdVec<Block, bool>) {
+/// Later blocks go first, so that a chain of empty blocks is skipped as a whole. Says whether that has
+/// left a branch with one target.
+fn forward_empty_blocks(
+    func: &mut Function,
+    cx: &mut Context,
+    is_addressed: &IdVec<Block, bool>,
+) -> bool {
     let cfg = cx.analyses.cfg(func);
+    let mut has_emptied = false;
+    let mut has_joined_edges = false;
     for &block in cfg.reverse_postorder()[1..].iter().rev() {
         let Some(jump) = func.terminator_if(block, Opcode::Br) else { continue };
         let target = func.blocks_of(jump)[0];
@@ -143,9 +152,27 @@ fn forward_empty_blocks(func: &mut Function, cx: &mut Context, is_addressed: &Id
             && has_small_phis(func, target)
             && are_phis_only_passed_on(func, block, target)
         {
-            forward(func, cfg.predecessors(block), block, target);
+            let mut is_bypassed = true;
+            for &source in cfg.predecessors(block) {
+                let is_joining = redirectable_branch(func, source).is_some()
+                    && func.successors(source).contains(&target);
+                let has_moved = forward(func, source, block, target, is_joining);
+                has_joined_edges |= has_moved && is_joining;
+                is_bypassed &= has_moved;
+            }
+            if is_bypassed {
+                func.edit_phis(target, |func, phi| func.retain_phi_entries(phi, |it| it != block));
+                while let Some(inst) = func.last_inst(block) {
+                    func.erase(inst);
+                }
+                has_emptied = true;
+            }
         }
     }
+    if has_emptied {
+        drop_empty_blocks(func);
+    }
+    has_joined_edges
 }
 
 pub(crate) fn is_loop_header(cfg: &Cfg, block: Block) -> bool {
@@ -166,31 +193,42 @@ fn own_phi(func: &Function, block: Block, value: Reg) -> Option<Inst> {
     func.def_if(value, Opcode::Phi).filter(|&phi| func.block_of(phi) == Some(block))
 }
 
-/// Makes the `sources` of the empty `block` go straight to its `target`, as far as they can.
-fn forward(func: &mut Function, sources: &[Block], block: Block, target: Block) {
-    for &source in sources {
-        let Some(branch) = redirectable_branch(func, source) else { continue };
-        let value_from_source = |func: &Function, phi: Inst| {
-            let value = phi_value(func, phi, block);
-            own_phi(func, block, value).map_or(value, |own| phi_value(func, own, source))
-        };
-        if func.successors(source).contains(&target) {
-            let agrees = |phi| phi_value(func, phi, source) == value_from_source(func, phi);
-            if !func.phis(target).all(agrees) {
-                continue;
-            }
-        } else if has_small_phis(func, target) {
-            func.edit_phis(target, |func, phi| {
-                let mut entries: Vec<_> = func.phi_entries(phi).collect();
-                entries.push((source, value_from_source(func, phi)));
-                func.set_phi_entries(phi, &entries);
-            });
-        } else {
-            continue;
+/// Makes `source` go straight to the `target` of the empty `block`, and says whether it could. The edge
+/// `is_joining` if `source` has one to `target` already.
+fn forward(
+    func: &mut Function,
+    source: Block,
+    block: Block,
+    target: Block,
+    is_joining: bool,
+) -> bool {
+    let Some(branch) = redirectable_branch(func, source) else { return false };
+    let value_from_source = |func: &Function, phi: Inst| {
+        let value = phi_value(func, phi, block);
+        own_phi(func, block, value).map_or(value, |own| phi_value(func, own, source))
+    };
+    if is_joining {
+        let agrees = |phi| phi_value(func, phi, source) == value_from_source(func, phi);
+        if !func.phis(target).all(agrees) {
+            return false;
         }
-        redirect(func, branch, block, target);
-        func.edit_phis(block, |func, phi| func.retain_phi_entries(phi, |other| other != source));
+    } else if has_small_phis(func, target) {
+        func.edit_phis(target, |func, phi| {
+            let mut entries: Vec<_> = func.phi_entries(phi).collect();
+            entries.push((source, value_from_source(func, phi)));
+            func.set_phi_entries(phi, &entries);
+        });
+    } else {
+        return false;
     }
+    redirect(func, branch, block, target);
+    func.edit_phis(block, |func, phi| func.retain_phi_entries(phi, |other| other != source));
+    true
+}
+
+fn drop_empty_blocks(func: &mut Function) {
+    let layout: Vec<Block> = func.layout().filter(|&it| func.last_inst(it).is_some()).collect();
+    func.set_layout(&layout);
 }
 
 /// Removes trivial phis, and appends each block to its only predecessor if that jumps to it.
@@ -222,8 +260,7 @@ fn merge_blocks(func: &mut Function, cx: &mut Context, is_addressed: &IdVec<Bloc
         }
     }
     if has_merged {
-        let layout: Vec<Block> = func.layout().filter(|&it| func.last_inst(it).is_some()).collect();
-        func.set_layout(&layout);
+        drop_empty_blocks(func);
     }
 }
 

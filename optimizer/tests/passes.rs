@@ -25,7 +25,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("hoist-from-loops", hoist_from_loops),
     ("unswitch-loops", unswitch_loops),
     ("delete-loops", delete_loops),
-    ("unroll-constant-loops", unroll_constant_loops),
+    ("unroll-constant-loops", |func, cx| _ = unroll_constant_loops(func, cx)),
     ("forward-copies", forward_copies),
     ("dead-stores", remove_dead_stores),
     ("widen-counters", widen_counters),

@@ -61,9 +61,9 @@ passes! { |w, observer|
     Combine  "hoist-from-loops"     O2         => w.optimize(observer, optimizer::hoist_from_loops);
     Combine  "unswitch-loops"       O2         => w.optimize(observer, optimizer::unswitch_loops);
     Combine  "delete-loops"         O2         => w.optimize(observer, optimizer::delete_loops);
-    Combine  "unroll-constant-loops" O2         => w.optimize(observer, optimizer::unroll_constant_loops);
-    Combine  "simplify"             O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
-    Combine  "sroa"                 O2         => w.optimize(observer, optimizer::split_aggregates);
+    Combine  "unroll-constant-loops" O2         => w.memory.has_unrolled = w.with_context(observer, |func, cx, _| optimizer::unroll_constant_loops(func, cx));
+    Combine  "simplify"             O2         => if w.memory.has_unrolled { w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer) };
+    Combine  "sroa"                 O2         => if w.memory.has_unrolled { w.optimize(observer, optimizer::split_aggregates) };
     Combine  "gvn"                  O2         => w.optimize(observer, optimizer::number_values);
     Combine  "ranges"               O2         => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "forward-copies"       O2         => w.optimize(observer, optimizer::forward_copies);
@@ -168,6 +168,8 @@ pub(super) struct Memory<T: Target> {
     legalizer: Legalizer,
     dce: Dce,
     sink: Sink,
+    /// Whether a loop of the current function has been unrolled in full.
+    has_unrolled: bool,
     pub generator: CodeGenerator<T>,
 }
 
@@ -183,6 +185,7 @@ impl<T: Target> Memory<T> {
             legalizer: Legalizer::default(),
             dce: Dce::default(),
             sink: Sink::default(),
+            has_unrolled: false,
             generator: CodeGenerator::new(settings),
         }
     }

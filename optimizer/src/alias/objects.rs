@@ -135,7 +135,7 @@ impl Objects {
     #[inline]
     fn note_escapes(&mut self, func: &Function, inst: Inst) {
         for (index, &reg) in func.uses(inst).iter().enumerate() {
-            let object = self.of(reg);
+            let Some(object) = self.of_regs[reg] else { continue };
             if !object.is_local() || !self.escapes(func, inst, index, object) {
                 continue;
             }

@@ -29,10 +29,11 @@ const MAX_GROWTH: usize = 4000;
 /// How many levels of a nest are unrolled.
 const MAX_LEVELS: usize = 3;
 
-pub fn unroll_constant_loops(func: &mut Function, cx: &mut Context) {
+/// Says whether it has unrolled any.
+pub fn unroll_constant_loops(func: &mut Function, cx: &mut Context) -> bool {
     let pass =
         FullUnrolling { vectorizer: Vectorizer::new(cx), limit: func.inst_count() + MAX_GROWTH };
-    nest::innermost(func, cx, MAX_LEVELS, &pass);
+    nest::innermost(func, cx, MAX_LEVELS, &pass)
 }
 
 struct FullUnrolling<'a> {

@@ -183,7 +183,14 @@ pub(super) fn inside_out(func: &mut Function, cx: &mut Context, pass: &impl Loop
 }
 
 /// Runs `pass` on the loops that hold no others, until it changes nothing but at most so many times.
-pub(super) fn innermost(func: &mut Function, cx: &mut Context, times: usize, pass: &impl LoopPass) {
+/// Says whether any has changed.
+pub(super) fn innermost(
+    func: &mut Function,
+    cx: &mut Context,
+    times: usize,
+    pass: &impl LoopPass,
+) -> bool {
+    let mut has_changed = false;
     for _ in 0..times {
         if !has_loops(func, cx) {
             break;
@@ -192,7 +199,9 @@ pub(super) fn innermost(func: &mut Function, cx: &mut Context, times: usize, pas
         if !run_at_height(func, cx, 0, pass) {
             break;
         }
+        has_changed = true;
     }
+    has_changed
 }
 
 /// Whether the function has loops that may be changed.
