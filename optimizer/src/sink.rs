@@ -3,12 +3,25 @@
 //!
 //! The walk goes backward, so all users of a result have been seen, in their final places, when its
 //! definition has its turn.
+//!
+//! At `-O2` a load moves too, to a block that runs less often, if no side effect and no join lies on
+//! the way. A struct that is passed by value is read as a whole, though most paths need little of it.
 
 use legato_mir::cfg::{Analyses, Profile};
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Imm, Inst, Opcode, Reg};
 
+use crate::accesses::is_access;
+
 /// Frequencies within this factor differ only by rounding.
 const SAME_FREQUENCY: f32 = 1.01;
+
+/// The states of memory at the start and at the end of a block. Each is named after the block in which
+/// it came about, and whether a side effect made it.
+#[derive(Clone, Copy)]
+struct Epochs {
+    start: (Block, bool),
+    end: (Block, bool),
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Users {
@@ -22,6 +35,8 @@ enum Users {
 #[derive(Default)]
 pub struct Sink {
     users: IdVec<Reg, Users>,
+    /// Empty unless loads are to move.
+    epochs: IdVec<Block, Epochs>,
 }
 
 /// The one result of an instruction that is pure, and whose place matters.
@@ -38,7 +53,27 @@ pub(crate) fn movable_result(func: &Function, inst: Inst) -> Option<Reg> {
 
 impl Sink {
     pub fn run(&mut self, func: &mut Function, analyses: &mut Analyses) {
+        self.epochs.clear();
+        self.walk(func, analyses.profile(func));
+    }
+
+    pub fn run_with_loads(&mut self, func: &mut Function, analyses: &mut Analyses) {
         let profile = analyses.profile(func);
+        let first = (func.entry(), false);
+        self.epochs.reset(func.block_count(), Epochs { start: first, end: first });
+        for &block in profile.cfg.reverse_postorder() {
+            let start = match profile.cfg.predecessors(block) {
+                &[source] => self.epochs[source].end,
+                _ => (block, false),
+            };
+            let has_effect = func.insts(block).any(|inst| changes_memory(func, inst));
+            self.epochs[block] =
+                Epochs { start, end: if has_effect { (block, true) } else { start } };
+        }
+        self.walk(func, profile);
+    }
+
+    fn walk(&mut self, func: &mut Function, profile: &Profile) {
         let order = profile.cfg.reverse_postorder();
         self.users.reset(func.reg_count(), Users::None);
         // A phi reads each value at the end of the block that it comes from.
@@ -50,17 +85,30 @@ impl Sink {
         }
         for &block in order.iter().rev() {
             let mut previous = func.last_inst(block);
+            let mut moves_loads = !self.epochs.is_empty();
             while let Some(inst) = previous.filter(|&inst| func[inst].opcode != Opcode::Phi) {
                 self.copy_comparison(func, block, inst);
                 previous = func.prev_inst(inst);
-                self.sink(func, profile, block, inst);
+                moves_loads = moves_loads && !changes_memory(func, inst);
+                let place = if moves_loads && func[inst].opcode.is_load() {
+                    self.better_place_for_load(func, profile, block, inst)
+                } else {
+                    self.better_place(func, profile, block, inst)
+                };
+                self.sink(func, block, inst, place);
             }
         }
     }
 
     #[inline]
-    fn sink(&mut self, func: &mut Function, profile: &Profile, block: Block, inst: Inst) {
-        let Some((target, user)) = self.better_place(func, profile, block, inst) else {
+    fn sink(
+        &mut self,
+        func: &mut Function,
+        block: Block,
+        inst: Inst,
+        place: Option<(Block, Inst)>,
+    ) {
+        let Some((target, user)) = place else {
             for &reg in func.uses(inst) {
                 self.note_user(reg, block, inst);
             }
@@ -132,4 +180,29 @@ impl Sink {
         let live = func.uses(inst).iter().filter(|&&reg| !func.is_rematerializable(reg)).count();
         (is_next || live == 0 || is_address && live == 1).then_some((target, user))
     }
+
+    /// The same for a plain load that no side effect follows in its block.
+    fn better_place_for_load(
+        &self,
+        func: &Function,
+        profile: &Profile,
+        block: Block,
+        load: Inst,
+    ) -> Option<(Block, Inst)> {
+        let Users::In(target, user) = self.users[func.defs(load)[0]] else { return None };
+        let Epochs { start, end } = self.epochs[target];
+        if start != self.epochs[block].end
+            || profile.frequency(target) * SAME_FREQUENCY > profile.frequency(block)
+            || profile.loops.header(target) != profile.loops.header(block)
+        {
+            return None;
+        }
+        let first = func.insts(target).find(|&inst| func[inst].opcode != Opcode::Phi)?;
+        Some((target, if start == end { user } else { first }))
+    }
+}
+
+#[inline]
+fn changes_memory(func: &Function, inst: Inst) -> bool {
+    is_access(func, inst) && func.has_side_effects(inst)
 }

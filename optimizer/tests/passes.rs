@@ -31,6 +31,7 @@ const PASSES: &[(&str, Pass)] = &[
     ("widen-counters", widen_counters),
     ("inner-loops", optimize_inner_loops),
     ("tail-calls", mark_tail_calls),
+    ("sink", |func, cx| Sink::default().run_with_loads(func, cx.analyses)),
 ];
 
 const REGISTERS: RegisterTypes = RegisterTypes::with_vectors(128, 128);

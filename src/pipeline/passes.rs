@@ -85,7 +85,7 @@ passes! { |w, observer|
     Tidy     "postlegalize-combine" O1         => combine_legally(w, observer);
     Tidy     "dce"                  O1         => w.memory.dce.run(&mut w.func);
     Tidy     "licm"                 O1         => optimizer::hoist_invariants(&mut w.func, &mut w.analyses);
-    Tidy     "sink"                 O1         => w.memory.sink.run(&mut w.func, &mut w.analyses);
+    Tidy     "sink"                 O1         => sink(w);
     Tidy     "merge-edges"          O1         => optimizer::merge_edges(&mut w.func, &mut w.analyses);
 
     Select   "select"               O0         => w.memory.generator.select(w.target, w.module, &mut w.func, &mut w.analyses)?;
@@ -144,6 +144,14 @@ fn color_stack_slots<T: Target>(worker: &mut Worker<T>) {
         optimizer::color_all_stack_slots(&mut worker.func, &mut worker.analyses, false);
     } else {
         optimizer::color_stack_slots(&mut worker.func, &mut worker.analyses);
+    }
+}
+
+fn sink<T: Target>(worker: &mut Worker<T>) {
+    if worker.options.chosen_level() == Level::O2 {
+        worker.memory.sink.run_with_loads(&mut worker.func, &mut worker.analyses);
+    } else {
+        worker.memory.sink.run(&mut worker.func, &mut worker.analyses);
     }
 }
 
