@@ -48,6 +48,9 @@ pub use target_ops::{Effect, Offer, Slot, TargetOp, TargetOpRow, bind_target_ops
 pub struct Settings {
     /// Spend time on better code.
     pub optimize: bool,
+    /// Copy small `byval` arguments by words. Their fields have mostly just been stored, and a load that
+    /// spans several stores must wait until those have reached the cache.
+    pub copies_words: bool,
     /// Prove each register allocation with regalloc2's checker.
     pub check: bool,
 }

@@ -184,7 +184,8 @@ pub(super) struct Memory<T: Target> {
 impl<T: Target> Memory<T> {
     pub fn new(options: &Options) -> Self {
         let optimize = options.chosen_level() > Level::O0;
-        let settings = Settings { optimize, check: options.verify };
+        let copies_words = options.chosen_level() == Level::O2;
+        let settings = Settings { optimize, copies_words, check: options.verify };
         Memory {
             verifier: Verifier::default(),
             mem2reg: Mem2Reg::default(),

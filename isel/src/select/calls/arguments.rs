@@ -8,6 +8,8 @@ use crate::{Address, Bank, Role, Selector, Target};
 
 /// A larger `byval` argument is copied by `memcpy`.
 const INLINE_COPY_BYTES: u32 = 128;
+/// The largest one that [`Settings::copies_words`](crate::Settings::copies_words) is about.
+const WORD_COPY_BYTES: u32 = 96;
 
 impl<T: Target> Selector<'_, T> {
     /// Stores the arguments that go on the stack, from `stack` on, and pins the others.
@@ -79,7 +81,8 @@ impl<T: Target> Selector<'_, T> {
     }
 
     fn copy_bytes(&mut self, to: Address, from: Address, size: u32) {
-        let may_use_vectors = !self.func.attributes.has(Attribute::NoImplicitFloat);
+        let by_words = self.settings.copies_words && size <= WORD_COPY_BYTES;
+        let may_use_vectors = !by_words && !self.func.attributes.has(Attribute::NoImplicitFloat);
         let mut offset = 0;
         for ty in self.target.rules().registers().copy_types(may_use_vectors) {
             while size - offset >= ty.bytes() {
