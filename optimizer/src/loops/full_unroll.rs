@@ -2,11 +2,12 @@
 //! Its indices are then constants, so that SROA and GVN see through the arrays that it works on.
 
 use foldhash::HashSet;
-use legato_mir::{Function, Inst, Opcode, Reg};
+use legato_mir::{Block, Function, Inst, Opcode, Reg};
 
 use super::copy::Copier;
 use super::induction::{Condition, Induction, is_speculatable};
 use super::nest::{self, Exit, Loop, LoopPass, size_of, terminator};
+use super::range::comparison;
 use super::vectorize::Vectorizer;
 use crate::alias::Address;
 use crate::edges::redirect;
@@ -33,7 +34,12 @@ const MAX_LEVELS: usize = 3;
 pub fn unroll_constant_loops(func: &mut Function, cx: &mut Context) -> bool {
     let pass =
         FullUnrolling { vectorizer: Vectorizer::new(cx), limit: func.inst_count() + MAX_GROWTH };
-    nest::innermost(func, cx, MAX_LEVELS, &pass)
+    let has_changed = nest::innermost(func, cx, MAX_LEVELS, &pass);
+    if !nest::around_innermost(func, cx, &pass) {
+        return has_changed;
+    }
+    nest::innermost(func, cx, 1, &pass);
+    true
 }
 
 struct FullUnrolling<'a> {
@@ -52,7 +58,12 @@ impl LoopPass for FullUnrolling<'_> {
             return false;
         }
         let Some(plan) = Plan::new(func, lp) else { return false };
-        if plan.may_be_better_vectorized(func, lp) && self.vectorizer.plan(func, lp).is_some() {
+        let is_innermost =
+            lp.blocks.iter().all(|&it| lp.profile.loops.header(it) == Some(lp.header));
+        if is_innermost
+            && plan.may_be_better_vectorized(func, lp)
+            && self.vectorizer.plan(func, lp).is_some()
+        {
             return false;
         }
         steps.note(func, plan.exit.branch, "unroll the loop fully");
@@ -83,6 +94,7 @@ impl Plan {
         let is_small =
             trip_count == 1 || size_of_copy(func, &induction) * trip_count as usize <= limit;
         let applies = is_small && lp.insts(func).all(|inst| is_duplicable(func, inst));
+        let applies = applies && !keeps_inner_loop(func, &induction);
         applies.then_some(Plan { exit, condition, trip_count })
     }
 
@@ -108,6 +120,30 @@ impl Plan {
             copy = copy.next_iteration(func, lp);
         }
     }
+}
+
+/// A loop with others inside is unrolled only if it is triangular, and works on the stack: their limits
+/// then become constants, so that they can be unrolled in turn.
+fn keeps_inner_loop(func: &Function, induction: &Induction) -> bool {
+    let lp = induction.lp;
+    let becomes_constant = |reg: Reg| {
+        induction
+            .exact_affine(func, reg)
+            .is_some_and(|form| form.terms.is_empty() && form.step != 0)
+    };
+    let is_inner_latch = |&&block: &&Block| {
+        let goes_back = |&next: &Block| {
+            next != lp.header && lp.contains(next) && lp.profile.cfg.is_retreating(block, next)
+        };
+        func.successors(block).iter().any(goes_back)
+    };
+    let is_triangular = |&latch: &Block| {
+        let branch = func.terminator_if(latch, Opcode::BrCond);
+        let test = branch.and_then(|branch| comparison(func, func.uses(branch)[0], true));
+        test.is_some_and(|(_, left, right)| becomes_constant(left) || becomes_constant(right))
+    };
+    let mut latches = lp.blocks.iter().filter(is_inner_latch).peekable();
+    latches.peek().is_some() && !(latches.all(is_triangular) && indexes_slot(func, lp))
 }
 
 fn indexes_slot(func: &Function, lp: &Loop) -> bool {

@@ -388,6 +388,11 @@ impl Walk<'_> {
             return Some(Affine { step: counter.step, ..self.form(counter.start, is_signed)? });
         }
         if self.induction.is_invariant(func, reg) {
+            if let Some([left, right]) = func.operands_of(reg, Sub)
+                && let Some(number) = func.constant(left)
+            {
+                return Some(Affine::constant(number).plus(-1, &self.form(right, is_signed)?));
+            }
             return match func.with_constant(reg, Add).or_else(|| func.with_constant(reg, PtrAdd)) {
                 Some((base, offset)) => Some(self.form(base, is_signed)?.offset(offset)),
                 None => Some(Affine::term(reg, is_signed || func.ty(reg).bits() == 64)),

@@ -204,6 +204,19 @@ pub(super) fn innermost(
     has_changed
 }
 
+/// Runs `pass` on the loops that hold one level of others. Says whether any has changed.
+pub(super) fn around_innermost(
+    func: &mut Function,
+    cx: &mut Context,
+    pass: &impl LoopPass,
+) -> bool {
+    if nesting_depth(func, cx) < 2 {
+        return false;
+    }
+    canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), 1..2);
+    run_at_height(func, cx, 1, pass)
+}
+
 /// Whether the function has loops that may be changed.
 pub(super) fn has_loops(func: &Function, cx: &mut Context) -> bool {
     let cfg = cx.analyses.cfg(func);

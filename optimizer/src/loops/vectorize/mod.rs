@@ -4,8 +4,8 @@
 //!
 //! 1. [`translate`] turns the body into a [`graph`] of operations on lanes, with selects for its
 //!    branches. Each phi must be a counter or an integer reduction, each access must step through
-//!    consecutive or [interleaved](interleave) elements, and each exit must test a counter. Exits, such as bounds checks, only limit
-//!    the count.
+//!    consecutive or [interleaved](interleave) elements, and each exit must test a counter. Exits,
+//!    such as bounds checks, only limit the count.
 //! 2. [`narrow`] gives each operation the narrowest lanes that yield the same result.
 //! 3. [`cost`] picks a number of lanes, or refuses.
 //! 4. [`overlap`] says under which conditions the accesses may be reordered.
