@@ -49,8 +49,11 @@ impl<'a> Generator<'a, '_> {
 
     fn contents(&mut self, expr: &'a Expr<'a>) -> Contents {
         let ty = self.lower(expr.ty.get());
+        // A fill may call the library's `memset`, which an object cannot have beside one of its own.
+        let may_fill = !self.context.checked.functions.contains_key("memset")
+            || self.context.external.contains("memset");
         match &expr.kind {
-            ExprKind::Repeat(..) if is_zero(expr) => Contents::Zeros(ty),
+            ExprKind::Repeat(..) if may_fill && is_zero(expr) => Contents::Zeros(ty),
             &ExprKind::Repeat(ref element, length) => {
                 let ty = self.lower(element.ty.get());
                 Contents::Repeat { element: Box::new(self.contents(element)), ty, length }
