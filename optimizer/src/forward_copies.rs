@@ -6,7 +6,8 @@
 //! - A slot that is filled and then copied to another is that other one: results are built in place.
 
 use legato_mir::{
-    Block, Builder, Function, Id, IdVec, Inst, InstData, Opcode, Passing, Reach, Slot, Type,
+    Block, Builder, Function, Id, IdVec, Imm, Inst, InstData, Opcode, Passing, Reach, Slot,
+    StackSlot, Type,
 };
 
 use crate::Context;
@@ -41,6 +42,9 @@ pub fn forward_copies(func: &mut Function, cx: &mut Context) {
             .of_constant(func, cx, &usages)
             .or_else(|| copy.of_temporary(func, &aliases, &usages));
         if let Some((slot, replacement)) = found {
+            if func[replacement].opcode == Opcode::FrameIndex {
+                pass_on_start(func, inst, slot, func[replacement].imm);
+            }
             replacements[slot] = Some(replacement);
             // What is known of these two slots no longer holds.
             for object in [copy.to.object, copy.from.object] {
@@ -234,6 +238,18 @@ fn whole_slot(func: &Function, location: &Location, usages: &IdVec<Slot, Usage>)
         && location.address.offset == 0
         && location.size == Some(func.slots[slot].size.into());
     (is_whole && usages[slot].is_open).then_some(slot)
+}
+
+/// The `copy` showed stack colouring that the old contents of `target` do not matter. The start of the
+/// `temporary` shows that in its place. A slot with markers needs one for its earlier contents too.
+fn pass_on_start(func: &mut Function, copy: Inst, temporary: Slot, target: Imm) {
+    let starts_temporary = |&inst: &Inst| {
+        func[inst].opcode == Opcode::LifetimeStart && func[inst].imm.slot() == temporary
+    };
+    let start = earlier_accesses(func, copy).find(starts_temporary).expect("it has been seen");
+    func.set_imm(start, target);
+    func.slots[temporary] = StackSlot::EMPTY;
+    Builder::new(func, func.start_of(func.entry())).inst(Opcode::LifetimeStart, &[], &[], target);
 }
 
 /// Each replacement is an instruction that makes the other address.

@@ -21,6 +21,8 @@ struct Access {
     number: u32,
     block: Block,
     is_kill: bool,
+    /// A marker kills, but needs no memory.
+    is_marker: bool,
 }
 
 /// The intervals of the slots whose addresses do not escape, in order of the slots.
@@ -29,19 +31,24 @@ pub(super) fn intervals(search: &mut Search) -> Vec<(Interval, Slot)> {
     let earliest = earliest_reachable(search);
     let mut intervals = Vec::new();
     for accesses in accesses.chunk_by(|first, second| first.slot == second.slot) {
-        if let Some(interval) = interval(search, accesses, earliest[accesses[0].block]) {
+        if let Some(interval) = interval(search, accesses, &earliest) {
             intervals.push((interval, accesses[0].slot));
         }
     }
     intervals
 }
 
-/// Where the slot of these accesses may be live, or `None` past the budget. No access leads to an
-/// instruction before the number `earliest`.
-fn interval(search: &mut Search, accesses: &[Access], earliest: u32) -> Option<Interval> {
-    let slot = accesses[0].slot;
-    let mut interval =
-        Interval { first: accesses[0].number, last: accesses[accesses.len() - 1].number };
+/// Where the slot of these accesses may be live. `None` past the budget.
+fn interval(
+    search: &mut Search,
+    accesses: &[Access],
+    earliest: &IdVec<Block, u32>,
+) -> Option<Interval> {
+    let first = accesses.iter().find(|access| !access.is_marker).unwrap_or(&accesses[0]);
+    let last = accesses.iter().rfind(|access| !access.is_marker).unwrap_or(first);
+    let slot = first.slot;
+    let earliest = earliest[first.block];
+    let mut interval = Interval { first: first.number, last: last.number };
     // The blocks that need what the slot holds when they are entered.
     let mut worklist: Vec<Block> = accesses
         .chunk_by(|first, second| first.block == second.block)
@@ -103,7 +110,7 @@ fn find_accesses(search: &Search) -> Vec<Access> {
                 Opcode::FrameIndex => derived_from = Some(func[inst].imm.slot()),
                 Opcode::LifetimeStart => {
                     let slot = func[inst].imm.slot();
-                    accesses.push(Access { slot, number, block, is_kill: true });
+                    accesses.push(Access { slot, number, block, is_kill: true, is_marker: true });
                 }
                 _ => {}
             }
@@ -113,7 +120,7 @@ fn find_accesses(search: &Search) -> Vec<Access> {
                     derived_from = Some(slot);
                 } else if only_accesses(func, inst, index) {
                     let is_kill = overwrites(func, inst, index, slot);
-                    accesses.push(Access { slot, number, block, is_kill });
+                    accesses.push(Access { slot, number, block, is_kill, is_marker: false });
                 } else {
                     continue;
                 }
