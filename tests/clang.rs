@@ -29,6 +29,7 @@ fn main() -> ExitCode {
     add_reference(&mut suite, linked.to_vec());
     suite.add("jit", &[CLANG, "as"], jit);
     suite.add("interposition", &[CLANG, Machine::host().gxx], interposition);
+    suite.add("polling", &["cc"], polling);
     suite.add("rustc", &["rustc", "cc"], rust_with_its_library);
     suite.add("no_assembler", &[], no_assembler);
     suite.run()
@@ -56,6 +57,17 @@ fn add_reference(suite: &mut Suite, sources: Vec<PathBuf>) {
     let name = format!("reference/{}", sources[0].display());
     let tools = [Machine::host().tools(), vec![CLANG, Machine::host().gxx]].concat();
     suite.add(name, &tools, move || clang_reference(&sources));
+}
+
+/// A toy program waits for threads that are written in C.
+fn polling() {
+    let folder = tempfile::tempdir().unwrap();
+    let [peer, program] = ["peer.o", "waits"].map(|name| folder.path().join(name));
+    output(Command::new("cc").args(["-c", "tests/polling/peer.c", "-o"]).arg(&peer));
+    let mut build = Command::new(LEGATO);
+    output(build.args(["build", "tests/polling/waits.toy"]).arg(&peer).arg("-o").arg(&program));
+    let printed = output(Command::new("timeout").arg("60").arg(program));
+    assert_eq!(printed, "50500 10\ntrue\n7\nticked\n");
 }
 
 fn jit() {

@@ -249,3 +249,57 @@ fn hints_are_read_only_at_o2_and_survive_as_text() {
     assert!(hinted.contains("G_CALL @strlen"));
     assert_eq!(read(&Module::from_text("test.mir", &hinted, Language::Mir), Level::O2), hinted);
 }
+
+/// Neither the end of a block after a call that never returns, nor an accumulator, may get between
+/// such a call and its return.
+#[test]
+fn a_promised_jump_stays_one() {
+    let text = "
+        declare tailcc void @stop(i64) noreturn
+        declare tailcc i64 @other(i64)
+        define tailcc void @stopping(i64 %n) {
+          tail call tailcc void @stop(i64 %n)
+          ret void
+        }
+        define internal tailcc i64 @summing(i64 %n) {
+          %small = icmp ult i64 %n, 5
+          br i1 %small, label %jump, label %recurse
+        jump:
+          %jumped = tail call tailcc i64 @other(i64 %n)
+          ret i64 %jumped
+        recurse:
+          %half = lshr i64 %n, 1
+          %rest = call tailcc i64 @summing(i64 %half)
+          %sum = add i64 %rest, %n
+          ret i64 %sum
+        }
+        @kept = global ptr @summing";
+    let mir = mir(text);
+    for callee in ["@stop(", "@other("] {
+        let mut from_call =
+            mir.lines().skip_while(|it| !it.contains("G_CALL") || !it.contains(callee));
+        assert!(from_call.nth(1).is_some_and(|next| next.contains("G_RET")), "{mir}");
+    }
+}
+
+#[test]
+fn a_caller_without_tail_calls_still_inlines() {
+    let text = r#"
+        define available_externally i32 @copy() alwaysinline { ret i32 7 }
+        define i32 @caller() "disable-tail-calls"="true" {
+          %seven = call i32 @copy()
+          ret i32 %seven
+        }"#;
+    assert!(!mir(text).contains("G_CALL"));
+}
+
+#[test]
+fn a_name_with_a_dollar_in_assembly_is_kept() {
+    let text = r#"
+        @"my$variable" = internal global i32 1
+        define void @f() {
+          call void asm sideeffect ".long my$$variable - .", ""()
+          ret void
+        }"#;
+    assert!(mir(text).contains("global internal align(4) @my$variable"), "{}", mir(text));
+}

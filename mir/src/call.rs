@@ -138,6 +138,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// Whether the program relies on its being a jump.
+    pub fn must_jump(&self) -> bool {
+        self.tail == Some(Tail::Required) || self.tail.is_some() && self.conv == CallConv::Tail
+    }
+
     /// An ordinary call of a function that is not variadic.
     pub fn new(callee: Callee, args: List<Abi>, results: List<Abi>) -> Call {
         Call {

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use legato_mir::{Block, Function, IdVec, Inst, List, Opcode};
+use legato_mir::{Block, Function, IdVec, Inst, List, Opcode, Reg};
 
 use crate::alias::{Aliases, Location};
 
@@ -87,4 +87,22 @@ impl Census {
             (address.base, &address.terms, address.offset.div_euclid(Self::GRANULE) + granule);
         foldhash::fast::FixedState::default().hash_one(key) as usize & (self.0.len() - 1)
     }
+}
+
+/// Whether the result of `load` is at once compared with `earlier`, which a load of the same place gave.
+/// That makes sense only as a poll, so the two loads must both stay.
+pub(crate) fn watches_for_change(func: &Function, load: Inst, earlier: Reg) -> bool {
+    use Opcode::*;
+    const HORIZON: usize = 8;
+    let uncast = |reg: Reg| {
+        let reg = func.through_copies(reg);
+        let is_cast = |&def: &Inst| matches!(func[def].opcode, Trunc | Zext | Sext | Extract);
+        func.def(reg).filter(is_cast).map_or(reg, |cast| func.through_copies(func.uses(cast)[0]))
+    };
+    let pair = [func.defs(load)[0], uncast(earlier)];
+    let later = std::iter::successors(func.next_inst(load), |&inst| func.next_inst(inst));
+    later.take(HORIZON).any(|inst| {
+        matches!(func[inst].opcode, Icmp | Fcmp | Sub | Fsub | Xor)
+            && pair.iter().all(|&value| func.uses(inst).iter().any(|&reg| uncast(reg) == value))
+    })
 }

@@ -148,12 +148,17 @@ fn slot_usages(func: &Function, aliases: &Aliases, accesses: &[Inst]) -> IdVec<S
             usages[slot].writes += u32::from(!only_reads);
         }
     }
-    // Two slots that become one would compare equal.
+    // Two slots that become one would compare equal, here or in a callee.
     for inst in func.layout().flat_map(|block| func.insts(block)) {
-        if func[inst].opcode == Opcode::Icmp {
-            for (_, slot) in slot_operands(func, aliases, inst) {
-                usages[slot].is_open = false;
-            }
+        let may_compare = |index: usize| match func[inst].opcode {
+            Opcode::Call | Opcode::Invoke => func
+                .call_arguments(inst)
+                .nth(index)
+                .is_none_or(|it| it.abi.passing == Passing::Direct),
+            opcode => opcode == Opcode::Icmp,
+        };
+        for (_, slot) in slot_operands(func, aliases, inst).filter(|it| may_compare(it.0)) {
+            usages[slot].is_open = false;
         }
     }
     usages

@@ -8,7 +8,7 @@
 
 use legato_mir::{
     Align, Builder, Call, Callee, Cursor, FloatPredicate, Function, Imm, Inlining, Inst,
-    IntPredicate, Mem, Opcode, Reach, Reg, Tail, Type,
+    IntPredicate, Mem, Opcode, Reach, Reg, Type,
 };
 
 use crate::Context;
@@ -59,7 +59,7 @@ fn operands<const N: usize>(
     let call = func.call(inst);
     let Callee::Library(name) = call.callee else { return None };
     let operands: [Reg; N] = func.operands(inst).try_into().ok()?;
-    let is_free = call.inlining != Inlining::Never && call.tail != Some(Tail::Required);
+    let is_free = call.inlining != Inlining::Never && !call.must_jump();
     let agrees = func.defs(inst).len() == 1 && operands.map(|reg| func.ty(reg)) == types;
     (names.contains(&name.as_str()) && is_free && agrees).then_some(operands)
 }

@@ -5,7 +5,8 @@
 //! then gathers the other operands in an accumulator, which each remaining return applies.
 
 use legato_mir::{
-    Attribute, Block, Builder, Callee, Cursor, Function, Inst, Opcode, Passing, Reg, Regs, Tail,
+    Attribute, Block, Builder, Call, Callee, Cursor, Function, Inst, Opcode, Passing, Reg, Regs,
+    Tail,
 };
 
 use crate::alias::Aliases;
@@ -26,10 +27,11 @@ struct TailCall {
 
 pub fn eliminate_tail_recursion(func: &mut Function, cx: &mut Context) {
     let callee = Callee::Symbol(cx.symbol);
-    let is_required = |tail| tail == Some(Tail::Required);
     if !func.calls.iter().any(|call| call.callee == callee)
         || !is_final(cx.globals.module, cx.symbol)
         || func.signature.variadic
+        // The immediates of assembly are safe from other passes only in the entry block.
+        || !func.assemblies.is_empty()
         || func.signature.params.iter().any(|it| matches!(it.abi.passing, Passing::ByValue(_)))
     {
         return;
@@ -40,8 +42,8 @@ pub fn eliminate_tail_recursion(func: &mut Function, cx: &mut Context) {
             && func.call(tail.call).conv == func.signature.conv
             && func.call_arguments(tail.call).eq(func.signature.params.iter().copied())
     });
-    // Nothing may come between a `musttail` call and its return.
-    let may_accumulate = !func.calls.iter().any(|call| is_required(call.tail));
+    // Nothing may come between a call that must be a jump and its return.
+    let may_accumulate = !func.calls.iter().any(Call::must_jump);
     let operation =
         calls.iter().find_map(|tail| tail.accumulation).map(|it| it.0).filter(|_| may_accumulate);
     calls.retain(|tail| tail.accumulation.is_none_or(|(opcode, _)| Some(opcode) == operation));

@@ -16,7 +16,7 @@ mod objects;
 mod types;
 
 use legato_mir::cfg::Analyses;
-use legato_mir::{AliasTag, Function, Inst, Opcode, Passing, Reach, Reg, Slot, Type};
+use legato_mir::{AliasTag, Align, Function, Inst, Opcode, Passing, Reach, Reg, Slot, Type};
 
 pub(crate) use address::Address;
 pub(crate) use objects::Object;
@@ -110,6 +110,10 @@ impl<'a> Aliases<'a> {
         if !self.may_share_object(first.object, second.object) {
             return false;
         }
+        // Two slots of different types may have been made one.
+        if first.object == second.object && matches!(first.object, Some(Object::Slot(_))) {
+            return true;
+        }
         let (Some(first), Some(second)) = (first.tag, second.tag) else { return true };
         types::may_alias(&self.globals.module.alias_types, first, second)
     }
@@ -126,7 +130,10 @@ impl<'a> Aliases<'a> {
                 self.may_alias(&self.accessed(func, inst), location)
             }
             Memcpy | Memmove | Memset => self.may_alias(&self.block_at(func, inst, 0), location),
-            Call | Invoke => self.reaches(func, inst, func.call(inst).effects.writes, location),
+            Call | Invoke => {
+                self.reaches(func, inst, func.call(inst).effects.writes, location)
+                    || self.gives_time_to_others(func, inst, location)
+            }
             LifetimeStart | LifetimeEnd => {
                 self.may_share_object(Some(Object::Slot(func[inst].imm.slot())), location.object)
             }
@@ -151,6 +158,7 @@ impl<'a> Aliases<'a> {
                 outlives_frame && !effects.always_returns
                     || self.reaches(func, inst, effects.reads, location)
                     || self.is_passed_by_value(func, inst, location)
+                    || self.gives_time_to_others(func, inst, location)
             }
             Ret => outlives_frame,
             _ => func.has_side_effects(inst) && self.has_other_effect_on(func, inst, location),
@@ -170,17 +178,14 @@ impl<'a> Aliases<'a> {
     /// Whether a callee has no way into this function's frame, other than through its arguments.
     pub fn is_frame_hidden(&self, func: &Function) -> bool {
         use Opcode::{DynStackAlloc, FrameAddress, VaStart};
-        let mut objects = func.slots.ids().map(Object::Slot).chain(self.own_copies(func));
+        let params = func.params.iter().zip(&func.signature.params);
+        let copies = params.filter(|(_, param)| matches!(param.abi.passing, Passing::ByValue(_)));
+        let slots = func.slots.ids().map(Object::Slot);
+        let mut objects = slots.chain(copies.map(|(&reg, _)| Object::Stack(reg)));
         let mut insts = func.layout().flat_map(|block| func.insts(block));
         objects.all(|object| self.objects.is_hidden(object))
             && !insts
                 .any(|inst| matches!(func[inst].opcode, DynStackAlloc | FrameAddress | VaStart))
-    }
-
-    /// The objects of the `byval` parameters.
-    fn own_copies(&self, func: &Function) -> impl Iterator<Item = Object> {
-        let objects = func.params.iter().filter_map(|&param| self.object(func, param));
-        objects.filter(|object| object.is_on_stack())
     }
 
     /// Whether an argument of `call` may point into this function's frame.
@@ -208,6 +213,19 @@ impl<'a> Aliases<'a> {
         let end =
             u64::try_from(offset).ok().zip(location.size).map(|(at, size)| at.saturating_add(size));
         terms.is_empty() && end.zip(extent).is_some_and(|(end, extent)| end <= extent)
+    }
+
+    /// Whether the place of a load or a store can be read anywhere in the function, with the alignment
+    /// that the access claims.
+    pub fn is_speculatable(&self, func: &Function, access: Inst) -> bool {
+        let location = self.accessed(func, access);
+        let align = match location.object {
+            Some(Object::Slot(slot)) => func.slots[slot].align,
+            Some(Object::Global(it)) => self.globals.data(it).map_or(Align::ONE, |data| data.align),
+            _ => Align::ONE,
+        };
+        self.is_dereferenceable(func, &location)
+            && align.at_offset(location.address.offset as u64) >= func[access].imm.mem().align
     }
 
     #[inline]
@@ -243,6 +261,11 @@ impl<'a> Aliases<'a> {
                 })
             }
         }
+    }
+
+    /// Whether `call` may be a wait or a delay, in which another thread is to get at `location`.
+    fn gives_time_to_others(&self, func: &Function, call: Inst, location: &Location) -> bool {
+        !func.call(call).effects.always_returns && self.may_be_polled(location)
     }
 
     fn is_passed_by_value(&self, func: &Function, call: Inst, location: &Location) -> bool {

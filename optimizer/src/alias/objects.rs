@@ -54,6 +54,7 @@ impl Objects {
         };
         // After a second return, control has come by a path that no edge shows.
         if func.returns_twice {
+            objects.forget();
             return objects;
         }
         objects.note_parameters(func);
@@ -71,13 +72,19 @@ impl Objects {
             }
         }
         if !(0..MAX_ROUNDS).any(|_| objects.propagate(func, &derived)) {
-            objects.of_regs.clear();
+            objects.forget();
         } else if has_locals {
             for inst in order.iter().flat_map(|&block| func.insts(block)) {
                 objects.note_escapes(func, inst);
             }
         }
         objects
+    }
+
+    fn forget(&mut self) {
+        self.of_regs.clear();
+        self.escaped_slots.fill(true);
+        self.escaped_regs.fill(true);
     }
 
     /// A register that is newer than the analysis may point anywhere, into any local object too.

@@ -38,6 +38,8 @@ use rewrite::Rewrite;
 pub use rules::RULES;
 use rules::{Replacement, Stage};
 
+use crate::accesses::watches_for_change;
+
 const MAX_DEPTH: u8 = 6;
 
 /// Says whether the target can select an instruction as it stands.
@@ -201,6 +203,9 @@ impl Combiner {
             return Some(Replacement { rule: "forward_store", value });
         }
         let value = self.cse.find_or_insert(func, dominators, &self.epochs, block, inst)?;
+        if func[inst].opcode.is_load() && watches_for_change(func, inst, value) {
+            return None;
+        }
         Some(Replacement { rule: "common_subexpression", value })
     }
 

@@ -10,7 +10,7 @@ use legato_mir::cfg::Cfg;
 use legato_mir::{Align, Block, Builder, Cursor, Function, Inst, Mem, Opcode, Reg, Regs, Type};
 
 use super::search::{Outcome, Query, Search, Source, defines_address};
-use crate::accesses::{Accesses, Census, written};
+use crate::accesses::{Accesses, Census, watches_for_change, written};
 use crate::alias::{Address, Aliases, Location, always_continues};
 use crate::edges::phi_value;
 use crate::ssa::Variable;
@@ -112,6 +112,7 @@ impl<'a> Loads<'a> {
         !query.may_be_polled
             && !is_block_operation(func, source.inst)
             && func.types(source.inst) == func.types(store)
+            && func[source.inst].imm.mem().tag == func[store].imm.mem().tag
             && bytes::has_whole_bytes(query.ty)
             && value(source.inst) == value(store)
     }
@@ -141,6 +142,9 @@ impl<'a> Loads<'a> {
             None if may_have_source => self.find(func, block, index, &query)?,
             None => return None,
         };
+        if query.may_be_polled && watches_for_change(func, load, loaded) {
+            return None;
+        }
         Some(bytes::extend_as(&mut Builder::before(func, load), load, loaded))
     }
 

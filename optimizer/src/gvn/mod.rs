@@ -83,6 +83,9 @@ impl Walk<'_> {
             // There it dominates all that could share it.
             let first = func.first_inst(func.entry()).expect("a block has a terminator");
             func.move_inst(inst, Cursor::Before(first));
+        } else if !func.assemblies.is_empty() && block != func.entry() && is_symbolic(func, inst) {
+            // No pass copies the entry, so this stays fit to be an immediate of assembly.
+            func.move_inst(inst, func.end_of(func.entry()));
         }
     }
 
@@ -94,4 +97,17 @@ impl Walk<'_> {
         }
         func.erase(inst);
     }
+}
+
+/// Whether `inst` adds constants to the address of a symbol, or casts such a sum.
+fn is_symbolic(func: &Function, inst: Inst) -> bool {
+    use Opcode::*;
+    const MAX_DEPTH: usize = 8;
+    let operand = |&inst: &Inst| match (func[inst].opcode, func.uses(inst)) {
+        (PtrToInt | IntToPtr, &[source]) => func.def(source),
+        (PtrAdd | Add, &[base, step]) => func.constant(step).and(func.def(base)),
+        _ => None,
+    };
+    let mut chain = std::iter::successors(Some(inst), operand).take(MAX_DEPTH);
+    chain.any(|def| func[def].opcode == GlobalValue)
 }

@@ -6,7 +6,9 @@
 //! leaves out the accesses to the caller's slots, which SROA is likely to remove.
 
 use legato_mir::semantics::{self, Word};
-use legato_mir::{Block, Function, IdVec, Inlining, Inst, IntPredicate, Opcode, Passing, Reg};
+use legato_mir::{
+    Block, Callee, Function, IdVec, Inlining, Inst, IntPredicate, Opcode, Passing, Reg,
+};
 
 use super::{Candidate, Decision, Unpacked, is_call};
 use crate::Callees;
@@ -83,7 +85,7 @@ impl Model {
     ) -> Decision {
         let summary = &candidate.body.summary;
         let is_forced = candidate.hint == Inlining::Always && candidate.caller != candidate.callee;
-        let [each, all] = match callees.graph.nodes[candidate.caller].is_recursive {
+        let [each, all] = match may_recurse(func, callees, candidate.caller) {
             _ if is_forced => FORCED_FRAME_LIMITS,
             true => RECURSIVE_FRAME_LIMITS,
             false => FRAME_LIMITS,
@@ -341,6 +343,17 @@ fn is_last_call(func: &Function, callees: &Callees, candidate: &Candidate) -> bo
     is_last && body.is_optimized && body.summary.depth < MAX_DEPTH && !is_guard && !is_cold
 }
 
+/// Whether `caller` lies on a cycle of direct calls, or may be called through a pointer by what it calls
+/// through a pointer.
+fn may_recurse(func: &Function, callees: &Callees, caller: usize) -> bool {
+    /// Only the first calls are looked at, which keeps the time for each site constant.
+    const MAX_CALLS: usize = 256;
+    let mut calls = func.calls.iter().take(MAX_CALLS);
+    callees.graph.nodes[caller].is_recursive
+        || !callees.usage.is_only_called(callees.module.functions[caller].symbol)
+            && calls.any(|call| call.callee == Callee::Indirect)
+}
+
 /// The bytes that `call` passes by value.
 fn copied_bytes(func: &Function, call: Inst) -> u64 {
     let size = |passing| if let Passing::ByValue(size) = passing { u64::from(size) } else { 0 };
@@ -363,7 +376,10 @@ pub(super) fn instruction_size(func: &Function, inst: Inst) -> u32 {
         Call | Invoke => CALL_SIZE + uses.len() as u32,
         Memcpy | Memmove | Memset => CALL_SIZE,
         Switch => 1 + uses.len() as u32,
-        InlineAsm => 1 + func.assemblies[func[inst].imm.assembly()].template.lines().count() as u32,
+        InlineAsm => {
+            1 + func.assemblies[func[inst].imm.assembly()].template.split(['\n', ';']).count()
+                as u32
+        }
         _ => 1 + func.types(inst)[0].bits() / HUGE_BITS,
     }
 }

@@ -23,7 +23,7 @@ mod unwinding;
 use legato_mir::cfg::remove_unreachable_blocks;
 use legato_mir::{
     Builder, Callee, Copier, Cursor, Function, Id, Imm, Inlining, Inst, Opcode, Passing, Reach,
-    Regs, Symbol, SymbolKind, Tail,
+    Regs, Symbol, SymbolKind,
 };
 
 pub(crate) use summary::Summary;
@@ -269,7 +269,7 @@ fn note_effects(
             unwinding::drop_unwind_edge(func, inst);
             cx.steps.replaced(func, inst, "the callee does not unwind", first_made);
         }
-    } else if effects.never_returns && func.calls[site].tail != Some(Tail::Required) {
+    } else if effects.never_returns && !func.calls[site].must_jump() {
         end_block_after(func, cx, inst);
     }
 }

@@ -1,8 +1,7 @@
 //! Decides whether a call can be inlined without changing what the program means or is promised.
 
 use legato_mir::{
-    Attribute, Attributes, CallConv, Function, Inlining, Inst, Module, Opcode, Param, Signature,
-    Tail,
+    Attribute, Attributes, Function, Inlining, Inst, Module, Opcode, Param, Signature,
 };
 
 use super::{Candidate, unwinding};
@@ -23,8 +22,7 @@ pub(super) fn check(module: &Module, func: &Function, candidate: &Candidate) -> 
 
     require(candidate.hint != Inlining::Never, "stays: it is never to be inlined")?;
     summary.obstacle.map_or(Ok(()), Err)?;
-    let is_promised = call.tail.is_some() && call.conv == CallConv::Tail;
-    require(call.tail != Some(Tail::Required) && !is_promised, "stays: it has to be a jump")?;
+    require(!call.must_jump(), "stays: it has to be a jump")?;
     require(agrees(func, inst, &inner.signature), "stays: it differs from the callee's signature")?;
     require(module.symbols[callee.symbol].on_call.is_none(), "stays: it is to be reported")?;
     require(
@@ -77,15 +75,19 @@ const PROTECTORS: [Attribute; 3] =
 
 /// The attributes that bear on all of a function's code, and not just on its entry or its frame.
 fn demands(mut attributes: Attributes) -> Attributes {
-    for attribute in PROTECTORS.into_iter().chain([Attribute::MarkEntry]) {
+    for attribute in PROTECTORS.into_iter().chain([Attribute::MarkEntry, Attribute::NoTailCalls]) {
         attributes.remove(attribute);
     }
     attributes.frame_limit = None;
     attributes
 }
 
-/// Has a caller with a stack protector guard as much as the callee did.
-pub(super) fn inherit_protector(caller: &mut Attributes, callee: Attributes) {
+/// Has the caller keep the callee's calls from being jumps if the callee did, and, if it has a stack
+/// protector, guard as much as the callee did.
+pub(super) fn inherit_attributes(caller: &mut Attributes, callee: Attributes) {
+    if callee.has(Attribute::NoTailCalls) {
+        caller.insert(Attribute::NoTailCalls);
+    }
     for protector in PROTECTORS {
         if caller.asks_for_protector() && callee.has(protector) {
             caller.insert(protector);

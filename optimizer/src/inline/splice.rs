@@ -31,7 +31,7 @@ pub(super) fn inline_call(
 ) {
     let handler = (func[site].opcode == Opcode::Invoke).then(|| unwinding::Handler::of(func, site));
     let call = if handler.is_some() { unwinding::drop_unwind_edge(func, site) } else { site };
-    obstacles::inherit_protector(&mut func.attributes, inner.attributes);
+    obstacles::inherit_attributes(&mut func.attributes, inner.attributes);
     if summary.reads_selectors {
         let types = &mut func.exceptions.types;
         types.extend(inner.exceptions.types.iter().skip(types.len()));

@@ -1,9 +1,7 @@
 //! What the inliner notes of a body once, for all its calls.
 
 use legato_mir::cfg::Analyses;
-use legato_mir::{
-    Block, CallConv, Callee, FrameStyle, Function, IdVec, Inst, Module, Opcode, RESUME, Reg, Tail,
-};
+use legato_mir::{Block, Callee, FrameStyle, Function, IdVec, Inst, Module, Opcode, RESUME, Reg};
 
 use super::cost::{block_size, instruction_size};
 use super::unwinding::is_resume;
@@ -72,8 +70,7 @@ impl Summary {
             }
             Call | Invoke => {
                 let call = func.call(inst);
-                let is_promised = call.tail.is_some() && call.conv == CallConv::Tail;
-                if is_promised || call.tail == Some(Tail::Required) {
+                if call.must_jump() {
                     self.obstacle = Some("stays: a call in the callee has to be a jump");
                 }
                 let name = match &call.callee {
@@ -94,14 +91,16 @@ fn may_define_symbols(template: &str) -> bool {
     const HARMLESS: [&str; 7] =
         [".p2align", ".align", ".balign", ".byte", ".word", ".long", ".inst"];
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.$\"".contains(c);
-    template.split(['\n', ';']).any(|statement| {
-        let is_number = |c: char| c.is_ascii_digit() || c.is_whitespace() || c == ':';
-        let statement = statement.trim_start_matches(is_number);
-        let rest = statement.trim_start_matches(is_in_name);
-        let word = &statement[..statement.len() - rest.len()];
-        rest.trim_start().starts_with([':', '='])
-            || word.starts_with('.') && !HARMLESS.contains(&word)
-    })
+    // A comment could hide the start of a statement.
+    template.contains("/*")
+        || template.split(['\n', ';']).any(|statement| {
+            let is_number = |c: char| c.is_ascii_digit() || c.is_whitespace() || c == ':';
+            let statement = statement.trim_start_matches(is_number);
+            let rest = statement.trim_start_matches(is_in_name);
+            let word = &statement[..statement.len() - rest.len()];
+            rest.trim_start().starts_with([':', '='])
+                || word.starts_with('.') && !HARMLESS.contains(&word)
+        })
 }
 
 /// Whether the selector of a landing pad reaches anything but phis and the call that resumes.

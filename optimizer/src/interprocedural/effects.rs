@@ -45,8 +45,9 @@ pub fn infer_effects(func: &Function, cx: &mut Context) -> Effects {
     }
     let mut effects = inference.effects;
     effects.always_returns &= !has_loop && !effects.never_returns;
-    // It may be waiting for another thread, whose other stores the caller then expects to see.
+    // It may be waiting for another thread, which then reads and writes as if on its behalf.
     if has_loop && effects.reads != Reach::Nothing && !module.is_race_free {
+        effects.reads = Reach::Anything;
         effects.writes = Reach::Anything;
     }
     // Bits that say nothing would only clutter the text.

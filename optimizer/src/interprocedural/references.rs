@@ -43,7 +43,9 @@ impl References {
                     Callee::Library(name) => references.add_text(&name),
                     Callee::Indirect => {}
                 },
-                Imm::Assembly(site) => references.add_text(&func.assemblies[site].template),
+                Imm::Assembly(site) => {
+                    references.add_text(&func.assemblies[site].template.replace("$$", "$"))
+                }
                 _ if func[inst].opcode == Opcode::PtrAdd => {
                     let [sum, base, _] = func.regs(inst);
                     bases[sum] = bases[base];

@@ -105,7 +105,9 @@ impl<'a> Names<'a> {
         if name.chars().all(is_in_word) {
             self.words.contains(name)
         } else {
-            self.text.contains(name)
+            // Few names pass the first test, and only those cost a search.
+            let mut parts = name.split(|c| !is_in_word(c)).filter(|part| !part.is_empty());
+            parts.all(|part| self.words.contains(part)) && self.text.contains(name)
         }
     }
 }

@@ -171,7 +171,7 @@ impl<'a> Hoister<'a> {
             Sdiv | Udiv | Srem | Urem => true,
             Call if self.is_invariant_call(func, inst) => true,
             Load | SextLoad | ZextLoad if self.memory.is_stable(func, inst) => {
-                !self.is_dereferenceable(func, inst)
+                !self.memory.aliases.is_speculatable(func, inst)
             }
             Load => {
                 self.consider_cell(func, inst, is_reached);
@@ -188,11 +188,6 @@ impl<'a> Hoister<'a> {
         self.hoist(func, inst);
         self.hoisted += 1;
         true
-    }
-
-    fn is_dereferenceable(&self, func: &Function, access: Inst) -> bool {
-        let aliases = self.memory.aliases;
-        aliases.is_dereferenceable(func, &aliases.accessed(func, access))
     }
 
     fn is_invariant_call(&self, func: &Function, call: Inst) -> bool {
@@ -212,7 +207,7 @@ impl<'a> Hoister<'a> {
     }
 
     fn consider_cell(&mut self, func: &mut Function, access: Inst, is_reached: bool) {
-        let may_fault = !self.is_dereferenceable(func, access);
+        let may_fault = !self.memory.aliases.is_speculatable(func, access);
         if may_fault && !is_reached
             || self.tried_cells == MAX_CELLS
             || self.cells.iter().any(|cell| cell.has(access))

@@ -1,13 +1,13 @@
 //! What a loop does to memory, and which of its loads may be polls.
 //!
 //! Unless the module is race-free, a plain load may be meant to see what another thread stores, and
-//! must then stay in its loop. In a loop that is not counted, any load from a place that others can
-//! see is taken for such a *poll*. In a counted one, it is a poll if its address is invariant and its
-//! value reaches a branch, as that of a cancel flag does. A length that an index is checked against
-//! is no poll.
+//! must then stay in its loop. A loop may be *waiting* for that if it is not counted, or if the value
+//! of a load from an invariant address reaches a branch or a select, as that of a cancel flag does. A
+//! length that an index is checked against does not count. In a loop that may be waiting, each load
+//! from a place that others can see is a *poll*, since a flag may announce other data.
 
 use foldhash::HashSet;
-use legato_mir::{Block, Function, Inst, Opcode, Reach, Reg};
+use legato_mir::{Block, Function, Inst, Opcode, Reach, Reg, Type};
 
 use super::induction::Induction;
 use super::nest::{Loop, aborts, terminator};
@@ -74,14 +74,13 @@ impl<'a> LoopMemory<'a> {
         let may_be_polled = |load| self.aliases.may_be_polled(&self.aliases.accessed(func, load));
         let is_fixed = |load| !may_be_polled(load) && self.is_stable(func, load);
         let is_counted = Induction::assuming(func, lp, is_fixed).is_counted(func);
-        let suspects: Vec<Inst> = if is_counted && self.are_effects_few() {
-            self.loads_that_steer(func, lp)
-        } else {
-            lp.insts(func).filter(|&inst| func[inst].opcode.is_load()).collect()
-        };
-        let is_poll = |&it: &Inst| !func[it].opcode.is_load() || may_be_polled(it);
-        self.polls = suspects.into_iter().filter(is_poll).collect();
-        self.may_be_watched = !is_counted || !self.polls.is_empty();
+        let is_poll = |it: Inst| !func[it].opcode.is_load() || may_be_polled(it);
+        let may_wait = !is_counted
+            || !self.are_effects_few()
+            || self.loads_that_steer(func, lp).into_iter().any(is_poll);
+        let loads = lp.insts(func).filter(|&inst| may_wait && func[inst].opcode.is_load());
+        self.polls = loads.filter(|&load| may_be_polled(load)).collect();
+        self.may_be_watched = may_wait;
     }
 
     /// The loads from invariant addresses, and the calls that read, whose values reach a branch.
@@ -92,6 +91,14 @@ impl<'a> LoopMemory<'a> {
             match checked_index(func, &induction, block) {
                 Some(index) => pending.push(index),
                 None => pending.extend(func.uses(terminator(func, block)).first()),
+            }
+        }
+        // If-conversion has made selects and flags of some branches.
+        for inst in lp.insts(func) {
+            let flag = func.uses(inst).first().filter(|&&it| func.ty(it) == Type::I1);
+            pending.extend(flag.filter(|_| func[inst].opcode != Opcode::BrCond));
+            if func[inst].opcode == Opcode::Phi && func.ty(func.defs(inst)[0]) == Type::I1 {
+                pending.push(func.defs(inst)[0]);
             }
         }
         // Whatever is not a plain store may branch on its operands, or pass them on.
@@ -115,6 +122,8 @@ impl<'a> LoopMemory<'a> {
                 let feeds = |store: &mut Inst| self.aliases.may_write(func, *store, &location);
                 pending.extend(stores.extract_if(.., feeds).map(|store| func.uses(store)[0]));
                 if !induction.is_invariant(func, reg) && is_indexed(func, &induction, def) {
+                    let address = Address::of(func, func.uses(def)[0]);
+                    pending.extend(address.terms.iter().map(|term| term.index));
                     continue;
                 }
                 found.push(def);
