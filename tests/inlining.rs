@@ -303,3 +303,18 @@ fn a_name_with_a_dollar_in_assembly_is_kept() {
         }"#;
     assert!(mir(text).contains("global internal align(4) @my$variable"), "{}", mir(text));
 }
+
+#[test]
+fn assembly_that_may_define_a_label_is_not_copied() {
+    let text = r#"
+        define internal void @labelled() {
+          call void asm sideeffect "/* once */ only_once: nop", ""()
+          ret void
+        }
+        define void @twice() {
+          call void @labelled()
+          call void @labelled()
+          ret void
+        }"#;
+    assert_eq!(mir(text).matches("only_once").count(), 1);
+}

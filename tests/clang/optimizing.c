@@ -58,8 +58,6 @@ APART void symbolic_operand(int x) {
   __asm__ volatile("" : : "i"(&array[2]));
 }
 
-static void labelled(void) { __asm__ volatile("/* once */ only_once: nop"); }
-
 APART int sum(const int *numbers) {
   volatile int scratch[64] = {0};
   return numbers[0] + numbers[1] + scratch[1];
@@ -83,7 +81,5 @@ int main(void) {
   int is_aligned[9] = {0};
   guarded_alignment(out, 9, is_aligned, out[0]);
   symbolic_operand(3);
-  labelled();
-  labelled();
   printf("%d %d\n", array[2], rotating_pointers(20, array));
 }

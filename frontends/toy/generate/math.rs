@@ -4,6 +4,9 @@ use legato::{BinaryOp, Type, UnaryOp, Value};
 
 use super::Generator;
 
+/// A program that declares one of these needs the library's `sqrt`, which sets `errno`.
+const ERRNO_READERS: [&str; 2] = ["__errno_location", "perror"];
+
 impl Generator<'_, '_> {
     /// The result of the `extern` function `name`, if it is one of those and is declared as in C.
     pub(super) fn math(&mut self, name: &str, arguments: &[Value], result: Type) -> Option<Value> {
@@ -15,8 +18,9 @@ impl Generator<'_, '_> {
         if arguments.iter().any(|argument| argument.ty() != result) {
             return None;
         }
+        let reads_errno = ERRNO_READERS.iter().any(|&it| self.context.external.contains(it));
         Some(match (name, arguments) {
-            ("sqrt", &[x]) => self.f.unary(UnaryOp::Sqrt, x),
+            ("sqrt", &[x]) if !reads_errno => self.f.unary(UnaryOp::Sqrt, x),
             ("fabs", &[x]) => self.f.unary(UnaryOp::Abs, x),
             ("floor", &[x]) => self.f.unary(UnaryOp::Floor, x),
             ("ceil", &[x]) => self.f.unary(UnaryOp::Ceil, x),
