@@ -7,8 +7,8 @@
 use super::Function;
 use crate::debug::{Location, Scope, ScopeInfo, Variable};
 use crate::{
-    Block, Call, CallSite, Clause, Cursor, IdVec, Imm, InputLocation, Inst, List, LocationId, Reg,
-    Regs, Slot, StackSlot, TargetOpName, TargetOpSite,
+    Block, Call, CallSite, Clause, Cursor, IdVec, Imm, InputLocation, Inst, List, LocationId,
+    Opcode, Reg, Regs, Slot, StackSlot, TargetOpName, TargetOpSite,
 };
 
 /// An inlined scope that lies deeper than this in its own function counts as its parent. A long
@@ -112,7 +112,7 @@ impl Copier {
         }
         for block in from.layout() {
             let cursor = if block == from.entry() { entry } else { Cursor::End(self.block(block)) };
-            for inst in from.insts(block) {
+            for inst in from.insts(block).filter(|&inst| !marks_nothing(from, inst)) {
                 self.copy_inst(from, to, inst, cursor);
             }
         }
@@ -230,6 +230,13 @@ impl Copier {
             to.debug.variables.push(Variable { declared, slot, ..variable.clone() });
         }
     }
+}
+
+/// Whether `inst` marks the lifetime of a slot that has been promoted.
+#[inline]
+fn marks_nothing(func: &Function, inst: Inst) -> bool {
+    matches!(func[inst].opcode, Opcode::LifetimeStart | Opcode::LifetimeEnd)
+        && func.slots[func[inst].imm.slot()].size == 0
 }
 
 fn copy_call(from: &Function, to: &mut Function, inst: Inst) -> CallSite {

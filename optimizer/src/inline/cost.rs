@@ -10,20 +10,25 @@ use legato_mir::{
     Block, Callee, Function, IdVec, Inlining, Inst, IntPredicate, Opcode, Passing, Reg,
 };
 
-use super::{Candidate, Decision, Unpacked, is_call};
+use super::{Candidate, Decision, Site, Unpacked, is_call};
 use crate::Callees;
 use crate::interprocedural::callees::Body;
 
 /// The size up to which an ordinary call is inlined.
 const LIMIT: u32 = 35;
-const LIMIT_IN_LOOP: u32 = 100;
+const LIMIT_IN_LOOP: u32 = 80;
+/// For a call outside loops that most runs of the caller pass by.
+const LIMIT_IF_RARE: u32 = 10;
 const LIMIT_IF_COLD: u32 = 3;
+/// A callee with more calls than this gets a limit that is so much lower, outside loops.
+const MANY_CALLS: u32 = 10;
 /// For the only call of a function that then disappears.
 const LIMIT_OF_LAST_CALL: u32 = 1500;
 /// For a function that calls itself more than once.
 const LIMIT_OF_RECURSION: u32 = 30;
-/// The frequencies from which on a call counts as in a loop, and below which as cold.
+/// The frequency from which on a call counts as in a loop, and those below which as rare and as cold.
 const LOOP_FREQUENCY: f32 = 2.0;
+const RARE_FREQUENCY: f32 = 0.45;
 const COLD_FREQUENCY: f32 = 0.002;
 /// The size of a call without its arguments, with the spills that it causes.
 const CALL_SIZE: u32 = 4;
@@ -136,7 +141,7 @@ impl Model {
         if func.inst_count() > MAX_CALLER_INSTRUCTIONS {
             return Err("stays: the caller has grown too large");
         }
-        let limit = limit(candidate) + call_size;
+        let limit = limit(callees, candidate) + call_size;
         if size <= limit && is_bounded {
             return Ok("inlined: the callee is small");
         }
@@ -287,12 +292,21 @@ fn known_argument(func: &Function, reg: Reg) -> Known {
 }
 
 /// The size up to which the callee is worth inlining here.
-fn limit(candidate: &Candidate) -> u32 {
-    let frequency = candidate.site.frequency;
+fn limit(callees: &Callees, candidate: &Candidate) -> u32 {
+    let Site { frequency, is_in_loop, .. } = candidate.site;
     if frequency < COLD_FREQUENCY || candidate.hint == Inlining::Avoided {
         return LIMIT_IF_COLD;
     }
-    let limit = if frequency >= LOOP_FREQUENCY { LIMIT_IN_LOOP } else { LIMIT };
+    let calls = callees.usage.calls(callees.module.functions[candidate.callee].symbol);
+    let limit = if frequency >= LOOP_FREQUENCY {
+        LIMIT_IN_LOOP
+    } else if is_in_loop {
+        LIMIT
+    } else if frequency < RARE_FREQUENCY {
+        LIMIT_IF_RARE
+    } else {
+        LIMIT_IF_RARE.max(LIMIT * MANY_CALLS / calls.max(MANY_CALLS))
+    };
     // Straight code mixes best with the caller's.
     let is_favoured = candidate.hint == Inlining::Preferred || candidate.body.summary.is_straight;
     let limit = if is_favoured { limit * 3 / 2 } else { limit };

@@ -40,6 +40,7 @@ struct Site {
     inst: Inst,
     /// How often it runs, for each run of the caller.
     frequency: f32,
+    is_in_loop: bool,
     /// How many inlined bodies it has come through.
     nesting: u32,
 }
@@ -140,11 +141,12 @@ impl Inliner {
     }
 
     fn find_sites(&mut self, func: &Function, cx: &mut Context) {
-        let (cfg, _, frequencies) = cx.analyses.frequencies(func);
+        let (cfg, loops, frequencies) = cx.analyses.frequencies(func);
         for &block in cfg.reverse_postorder() {
             let frequency = frequencies.of_block(block);
+            let is_in_loop = loops.header(block).is_some();
             let calls = func.insts(block).filter(|&inst| is_call(func, inst));
-            self.sites.extend(calls.map(|inst| Site { inst, frequency, nesting: 0 }));
+            self.sites.extend(calls.map(|inst| Site { inst, frequency, is_in_loop, nesting: 0 }));
         }
     }
 
