@@ -69,7 +69,10 @@ pub fn mark_tail_calls(func: &mut Function, cx: &mut Context) {
 
 /// Those that need nothing of the caller's frame.
 fn tail_calls(func: &Function, cx: &mut Context) -> Vec<TailCall> {
-    if func.calls.is_empty() || func.returns_twice || func.attributes.has(Attribute::NoTailCalls) {
+    // A callee that returns in this function's place would not clear the registers.
+    let forbids = [Attribute::NoTailCalls, Attribute::ZeroIntegers, Attribute::ZeroVectors];
+    let is_forbidden = forbids.into_iter().any(|attribute| func.attributes.has(attribute));
+    if func.calls.is_empty() || func.returns_twice || is_forbidden {
         return Vec::new();
     }
     let mut calls: Vec<TailCall> =

@@ -102,7 +102,9 @@ passes! { |w, observer|
 impl<T: Target> Worker<'_, T> {
     /// Runs a pass of `-O2`.
     fn optimize(&mut self, observer: Option<Observer>, pass: fn(&mut Function, &mut Context)) {
-        self.with_context(observer, |func, cx, _| pass(func, cx));
+        if !self.func.has_hidden_edges() {
+            self.with_context(observer, |func, cx, _| pass(func, cx));
+        }
     }
 
     fn inline(

@@ -270,6 +270,14 @@ impl Function {
             .is_some_and(|unlikely| usize::from(unlikely) == index)
     }
 
+    /// Whether assembly with labels may jump straight to the address of a block, past the branch that
+    /// stands for its edges. The blocks must then stay as they are.
+    pub fn has_hidden_edges(&self) -> bool {
+        let takes_address = |data: &InstData| data.opcode == Opcode::BlockAddr;
+        self.assemblies.iter().any(|assembly| assembly.constraints.contains("!i"))
+            && (!self.labels.is_empty() || self.insts.iter().any(takes_address))
+    }
+
     /// Whether `inst` must run even if nothing uses its results.
     #[inline]
     pub fn has_side_effects(&self, inst: Inst) -> bool {

@@ -22,6 +22,8 @@ pub(crate) struct Summary {
     pub obstacle: Option<&'static str>,
     /// Why it is inlined only if it asks for that.
     pub doubt: Option<&'static str>,
+    /// With that, it can look at the frame of its caller too.
+    pub takes_frame_address: bool,
     /// Whether it depends on the numbers that its types of exceptions have.
     pub reads_selectors: bool,
     /// Whether it lets an exception go on without saying what its selector is.
@@ -62,7 +64,10 @@ impl Summary {
             DynStackAlloc | StackRestore => {
                 self.obstacle = Some("stays: the callee moves the stack pointer");
             }
-            FrameAddress => self.doubt = Some("stays: the callee looks at its frame"),
+            FrameAddress => {
+                self.takes_frame_address = true;
+                self.doubt = Some("stays: the callee looks at its frame");
+            }
             InlineAsm
                 if may_define_symbols(&func.assemblies[func[inst].imm.assembly()].template) =>
             {

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use legato_mir::cfg::Analyses;
 use legato_mir::{Effects, Function, Inlining, Module, Packed, Symbol, SymbolKind};
 
+use super::references::Use;
 use super::{CallGraph, References, Usage};
 use crate::inline::Summary;
 use crate::is_final;
@@ -64,7 +65,7 @@ impl<'a> Callees<'a> {
 
     /// Is to be called before the work on function `index` begins, for each function in the graph's order.
     pub fn publisher(&self, index: usize) -> Publisher<'_> {
-        Publisher { module: self.module, place: &self.optimized[index] }
+        Publisher { callees: self, index }
     }
 
     /// The function that a call of `symbol` is sure to run, or one that means the same.
@@ -100,8 +101,8 @@ impl<'a> Callees<'a> {
 
 /// The duty to tell callers of a function. If it is dropped, as after an error, they go on without.
 pub struct Publisher<'a> {
-    module: &'a Module,
-    place: &'a OnceLock<Option<Box<Body>>>,
+    callees: &'a Callees<'a>,
+    index: usize,
 }
 
 impl Publisher<'_> {
@@ -113,16 +114,23 @@ impl Publisher<'_> {
         depth: u32,
         analyses: &mut Analyses,
     ) {
-        let summary = Summary::of(self.module, func, analyses, depth);
+        let Publisher { callees, index } = self;
+        let mut summary = Summary::of(callees.module, func, analyses, depth);
         let references = References::of(func, analyses);
+        let calls = references.symbols.iter().filter(|&&(_, kind)| kind == Use::Call);
+        let mut called =
+            calls.filter_map(|&(symbol, _)| callees.body(index, callees.resolve(symbol)?));
+        if called.any(|body| body.summary.takes_frame_address) {
+            summary.doubt = Some("stays: a function that the callee calls may look at its frame");
+        }
         let body =
             Body { packed: Packed::new(func), summary, is_optimized: true, effects, references };
-        self.place.get_or_init(|| Some(Box::new(body)));
+        callees.optimized[index].get_or_init(|| Some(Box::new(body)));
     }
 }
 
 impl Drop for Publisher<'_> {
     fn drop(&mut self) {
-        self.place.get_or_init(|| None);
+        self.callees.optimized[self.index].get_or_init(|| None);
     }
 }
