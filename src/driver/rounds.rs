@@ -13,6 +13,9 @@ use super::{Compilation, Take, is_defined};
 use crate::pipeline::{PassId, Round, Surroundings, Worker};
 use crate::{Level, Pass};
 
+/// The body of each function that could be read.
+type Prepared = Vec<Option<Box<Packed>>>;
+
 /// The bodies that wait for a round, by the indices of their functions.
 struct Waiting(Vec<Mutex<Option<Box<Packed>>>>);
 
@@ -104,10 +107,7 @@ impl<'a> Compilation<'a, '_> {
         follow(&Replay { surroundings, liveness: Some(&liveness) })
     }
 
-    fn prepare<T: Target>(
-        &mut self,
-        target: &T,
-    ) -> Result<(Survey, Vec<Option<Box<Packed>>>), Diagnostic> {
+    fn prepare<T: Target>(&mut self, target: &T) -> Result<(Survey, Prepared), Diagnostic> {
         let module = self.bodies.module();
         let order: Vec<usize> = (0..module.functions.len()).collect();
         let last = Round::Prepare.last_pass();
@@ -139,7 +139,7 @@ impl<'a> Compilation<'a, '_> {
         survey: &Survey,
         globals: &Globals,
         callees: &Callees,
-        prepared: Vec<Option<Box<Packed>>>,
+        prepared: Prepared,
         stop: Option<(PassId, Take<T, R>)>,
     ) -> Result<Vec<R>, Diagnostic> {
         let module = self.bodies.module();

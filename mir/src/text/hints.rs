@@ -56,7 +56,7 @@ impl Lexer<'_> {
         let token = self.advance()?;
         let index = token.text.strip_prefix(prefix).and_then(|digits| digits.parse().ok());
         let index = index.filter(|&index| index < table.len());
-        index.map(I::new).ok_or_else(|| token.unexpected(&format!("an earlier `{prefix}N`")))
+        index.map(I::new).ok_or_else(|| token.unexpected(format!("an earlier `{prefix}N`")))
     }
 
     /// `inline(always)`

@@ -12,6 +12,9 @@ use crate::text::lexer::Lexer;
 /// A type that nests deeper than this is left out.
 const MAX_DEPTH: u32 = 64;
 
+/// Each with its offset.
+type Members = Vec<(u64, AliasType)>;
+
 /// The tuples that may be such nodes. Each lexer stands at the first member.
 #[derive(Default)]
 pub struct TypeNodes<'a> {
@@ -20,7 +23,7 @@ pub struct TypeNodes<'a> {
     /// What each type that has been asked for has become.
     resolved: HashMap<u64, Option<AliasType>>,
     /// Two nodes with the same contents are one.
-    by_contents: HashMap<(&'a str, Vec<(u64, AliasType)>), AliasType>,
+    by_contents: HashMap<(&'a str, Members), AliasType>,
 }
 
 /// The tag of each access node, by its number.
