@@ -2,15 +2,13 @@
 //! joins blocks that follow each other, and leads edges past blocks that do nothing.
 
 use legato_mir::cfg::{Cfg, remove_unreachable_blocks};
-use legato_mir::{
-    Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, IntPredicate, Opcode, Reg,
-};
+use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Inst, IntPredicate, Opcode, Reg};
 
 use crate::edges::{branch_targets, has_small_phis, phi_value, redirect, redirectable_branch};
 use crate::{Context, Steps};
 
 pub fn clean_cfg(func: &mut Function, cx: &mut Context) {
-    let is_addressed = scan(func, &mut cx.steps);
+    let is_addressed = addressed_blocks(func);
     fold_terminators(func, cx);
     merge_blocks(func, cx, &is_addressed);
     if forward_empty_blocks(func, cx, &is_addressed) {
@@ -19,27 +17,15 @@ pub fn clean_cfg(func: &mut Function, cx: &mut Context) {
     }
 }
 
-/// Ends each block at a call that never returns. Says of each block whether its address is taken.
-fn scan(func: &mut Function, steps: &mut Steps) -> IdVec<Block, bool> {
+/// Says of each block whether its address is taken.
+fn addressed_blocks(func: &Function) -> IdVec<Block, bool> {
     let mut is_addressed = IdVec::filled(func.block_count(), false);
     for &(_, block) in &func.labels {
         is_addressed[block] = true;
     }
     for inst in (0..func.inst_count()).map(Inst::new) {
-        let Some(block) = func.block_of(inst) else { continue };
-        match func[inst].opcode {
-            Opcode::BlockAddr => is_addressed[func.blocks_of(inst)[0]] = true,
-            Opcode::Call if func.call(inst).effects.never_returns => {
-                let next = func.next_inst(inst).expect("a call is no terminator");
-                if func[next].opcode != Opcode::Unreachable && func.call(inst).tail.is_none() {
-                    steps.note(func, inst, "it never returns");
-                    func.split_block(next);
-                    is_addressed.push(false);
-                    let mut builder = Builder::new(func, Cursor::End(block));
-                    builder.inst(Opcode::Unreachable, &[], &[], Imm::None);
-                }
-            }
-            _ => {}
+        if func[inst].opcode == Opcode::BlockAddr && func.block_of(inst).is_some() {
+            is_addressed[func.blocks_of(inst)[0]] = true;
         }
     }
     is_addressed

@@ -61,15 +61,15 @@ passes! { |w, observer|
     Combine  "hoist-from-loops"     O2         => w.optimize(observer, optimizer::hoist_from_loops);
     Combine  "unswitch-loops"       O2         => w.optimize(observer, optimizer::unswitch_loops);
     Combine  "delete-loops"         O2         => w.optimize(observer, optimizer::delete_loops);
-    Combine  "unroll-constant-loops" O2         => w.memory.has_unrolled = w.with_context(observer, |func, cx, _| optimizer::unroll_constant_loops(func, cx));
-    Combine  "simplify"             O2         => if w.memory.has_unrolled { w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer) };
-    Combine  "sroa"                 O2         => if w.memory.has_unrolled { w.optimize(observer, optimizer::split_aggregates) };
-    Combine  "gvn"                  O2         => w.optimize(observer, optimizer::number_values);
-    Combine  "ranges"               O2         => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "unroll-constant-loops" O2         => unroll_constant_loops(w, observer);
+    Combine  "simplify"             Unrolled   => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
+    Combine  "sroa"                 Unrolled   => w.optimize(observer, optimizer::split_aggregates);
+    Combine  "gvn"                  SmallLoops => w.optimize(observer, optimizer::number_values);
+    Combine  "ranges"               Loops      => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "forward-copies"       O2         => w.optimize(observer, optimizer::forward_copies);
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
     Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
-    Combine  "if-conversion"        O2         => w.optimize(observer, optimizer::convert_ifs);
+    Combine  "if-conversion"        Loops      => w.optimize(observer, optimizer::convert_ifs);
     Combine  "widen-counters"       O2         => w.optimize(observer, optimizer::widen_counters);
     Combine  "inner-loops"          O2         => w.optimize(observer, optimizer::optimize_inner_loops);
     Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);
@@ -157,6 +157,23 @@ fn sink<T: Target>(worker: &mut Worker<T>) {
     }
 }
 
+fn unroll_constant_loops<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
+    /// In a larger function, a second GVN finds too little for its time.
+    const MAX_SMALL_INSTRUCTIONS: usize = 1200;
+    let is_small = worker.func.inst_count() <= MAX_SMALL_INSTRUCTIONS;
+    worker.memory.repeat = worker.with_context(observer, |func, cx, _| {
+        if optimizer::unroll_constant_loops(func, cx) {
+            Repeat::Unrolled
+        } else if !optimizer::has_loops(func, cx) {
+            Repeat::Nothing
+        } else if is_small {
+            Repeat::SmallLoops
+        } else {
+            Repeat::Loops
+        }
+    });
+}
+
 fn split_conditions<T: Target>(worker: &mut Worker<T>) {
     if !T::CHAINS_COMPARISONS {
         optimizer::split_conditions(&mut worker.func);
@@ -178,8 +195,7 @@ pub(super) struct Memory<T: Target> {
     legalizer: Legalizer,
     dce: Dce,
     sink: Sink,
-    /// Whether a loop of the current function has been unrolled in full.
-    has_unrolled: bool,
+    pub repeat: Repeat,
     pub generator: CodeGenerator<T>,
 }
 
@@ -196,7 +212,7 @@ impl<T: Target> Memory<T> {
             legalizer: Legalizer::default(),
             dce: Dce::default(),
             sink: Sink::default(),
-            has_unrolled: false,
+            repeat: Repeat::Nothing,
             generator: CodeGenerator::new(settings),
         }
     }
@@ -218,6 +234,22 @@ pub(crate) enum When {
     O0,
     O1,
     O2,
+    /// At `-O2`, if the function gets at least this [`Repeat`].
+    Loops,
+    SmallLoops,
+    Unrolled,
     /// Unless a builder has verified the function already, and `--verify` does not ask again.
     Unverified,
+}
+
+/// How much of the round Optimize is worth doing again after the passes on loops.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Repeat {
+    Nothing,
+    /// The function has loops.
+    Loops,
+    /// It is small too.
+    SmallLoops,
+    /// A loop has been unrolled in full.
+    Unrolled,
 }

@@ -201,11 +201,13 @@ impl Function {
                 self.regs[to].replaced_by = Some(source);
             }
         }
-        for index in 0..self.operands.len() {
-            if self.regs[self.operands[index]].replaced_by.is_some() {
-                self.operands[index] = self.replacement(self.operands[index]);
+        let mut operands = std::mem::take(&mut self.operands);
+        for operand in &mut operands {
+            if self.regs[*operand].replaced_by.is_some() {
+                *operand = self.replacement(*operand);
             }
         }
+        self.operands = operands;
     }
 
     /// The end of the chain of replacements from `reg`. The walk halves the chain as it goes.

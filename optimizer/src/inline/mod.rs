@@ -59,19 +59,29 @@ struct Candidate<'a> {
 /// Either decision comes with its reason.
 type Decision = Result<&'static str, &'static str>;
 
-/// The body of the latest callee whose code was needed.
+/// The bodies of the latest callees whose code was needed, each with its index and whether it is the
+/// optimized one.
 #[derive(Default)]
-struct Unpacked {
-    callee: Option<usize>,
-    func: Function,
-}
+struct Unpacked(Vec<(Option<(usize, bool)>, Function)>);
 
 impl Unpacked {
+    const SMALL_BODIES: usize = 61;
+    /// All larger bodies share one place, which bounds the memory.
+    const MAX_SMALL_INSTRUCTIONS: usize = 256;
+
     fn of(&mut self, candidate: &Candidate) -> &Function {
-        if self.callee.replace(candidate.callee) != Some(candidate.callee) {
-            candidate.body.packed.unpack(&mut self.func);
+        let Candidate { callee, body, .. } = *candidate;
+        let is_small = body.packed.inst_count() <= Self::MAX_SMALL_INSTRUCTIONS;
+        let place = if is_small { 1 + callee % Self::SMALL_BODIES } else { 0 };
+        if self.0.len() <= place {
+            self.0.resize_with(place + 1, Default::default);
         }
-        &self.func
+        let (held, func) = &mut self.0[place];
+        let wanted = (callee, body.is_optimized);
+        if held.replace(wanted) != Some(wanted) {
+            body.packed.unpack(func);
+        }
+        func
     }
 }
 
@@ -89,8 +99,6 @@ impl Inliner {
     /// Comes before the first run on each function.
     pub fn begin(&mut self) {
         self.cost.begin();
-        // The next caller may see another version of it.
-        self.unpacked.callee = None;
     }
 
     /// Through how many levels large bodies have been inlined into the function.

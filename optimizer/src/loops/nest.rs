@@ -218,7 +218,7 @@ pub(super) fn around_innermost(
 }
 
 /// Whether the function has loops that may be changed.
-pub(super) fn has_loops(func: &Function, cx: &mut Context) -> bool {
+pub fn has_loops(func: &Function, cx: &mut Context) -> bool {
     let cfg = cx.analyses.cfg(func);
     let goes_back =
         |&block: &Block| cfg.successors(block).iter().any(|&next| cfg.is_retreating(block, next));
