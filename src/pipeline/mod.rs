@@ -18,7 +18,7 @@ use legato_mir::{
 use legato_optimizer::{Publisher, References};
 
 pub(crate) use clock::Clock;
-use passes::{Memory, PASSES, PassInfo, Repeat, When};
+use passes::{Looping, Memory, PASSES, PassInfo, When};
 pub use phase::Pass;
 pub(crate) use rounds::{Round, Surroundings};
 use source::Loader;
@@ -197,9 +197,9 @@ impl<'a, T: Target> Worker<'a, T> {
             When::O0 => true,
             When::O1 => self.level >= Level::O1,
             When::O2 => self.level >= Level::O2,
-            When::Loops => self.memory.repeat >= Repeat::Loops,
-            When::SmallLoops => self.memory.repeat >= Repeat::SmallLoops,
-            When::Unrolled => self.memory.repeat >= Repeat::Unrolled,
+            When::Loops => self.memory.looping >= Looping::Loops,
+            When::SmallLoops => self.memory.looping >= Looping::SmallLoops,
+            When::Unrolled => self.memory.looping >= Looping::Unrolled,
             When::Unverified => self.must_verify,
         };
         if is_enabled { self.run_enabled_pass(pass, observer) } else { Ok(()) }

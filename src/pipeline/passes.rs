@@ -3,7 +3,7 @@
 
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
-use legato_mir::cfg::remove_unreachable_blocks;
+use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Diagnostic, Function, Observer, Stage, Verifier, verify_assembly_operands};
 use legato_optimizer::{
     self as optimizer, Callees, Combiner, Context, Dce, Inliner, Machine, Mem2Reg, Sink, Steps,
@@ -44,37 +44,37 @@ passes! { |w, observer|
     Combine  "simplify.1"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "clean-cfg"            O2         => w.optimize(observer, optimizer::clean_cfg);
     Combine  "gvn.1"                O2         => w.optimize(observer, optimizer::number_values);
-    Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "ranges.1"             O2         => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "inline-indirect"      O2         => w.inline(observer, Inliner::run_on_indirect_calls);
     Combine  "library-calls"        O2         => w.optimize(observer, optimizer::expand_library_calls);
     Combine  "tail-recursion"       O2         => w.optimize(observer, optimizer::eliminate_tail_recursion);
     Combine  "sroa.2"               O2         => w.optimize(observer, optimizer::split_aggregates);
-    Combine  "simplify.2"           O2         => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
-    Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
+    Combine  "dce.1"                O2         => w.memory.dce.run(&mut w.func);
     Combine  "merge-tests"          O2         => w.optimize(observer, optimizer::merge_tests);
     Combine  "if-conversion.1"      O2         => w.optimize(observer, optimizer::convert_ifs);
     Combine  "infer-effects"        O2         => w.effects = w.with_context(observer, |func, cx, _| optimizer::infer_effects(func, cx));
 
     // And the round Generate here.
-    Combine  "rotate-loops"         O2         => w.optimize(observer, optimizer::rotate_loops);
-    Combine  "hoist-from-loops"     O2         => w.optimize(observer, optimizer::hoist_from_loops);
-    Combine  "unswitch-loops"       O2         => w.optimize(observer, optimizer::unswitch_loops);
-    Combine  "delete-loops"         O2         => w.optimize(observer, optimizer::delete_loops);
-    Combine  "unroll-constant-loops" O2         => unroll_constant_loops(w, observer);
+    Combine  "find-loops"           O2         => w.memory.looping = Looping::of(&w.func, &mut w.analyses);
+    Combine  "simplify.2"           Loops      => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
+    Combine  "rotate-loops"         Loops      => w.optimize(observer, optimizer::rotate_loops);
+    Combine  "hoist-from-loops"     Loops      => w.optimize(observer, optimizer::hoist_from_loops);
+    Combine  "unswitch-loops"       Loops      => w.optimize(observer, optimizer::unswitch_loops);
+    Combine  "delete-loops"         Loops      => w.optimize(observer, optimizer::delete_loops);
+    Combine  "unroll-constant-loops" Loops      => unroll_constant_loops(w, observer);
     Combine  "simplify"             Unrolled   => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "sroa"                 Unrolled   => w.optimize(observer, optimizer::split_aggregates);
     Combine  "gvn"                  SmallLoops => w.optimize(observer, optimizer::number_values);
-    Combine  "ranges"               Loops      => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "ranges"               SmallLoops => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "forward-copies"       O2         => w.optimize(observer, optimizer::forward_copies);
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
-    Combine  "dce.3"                O2         => w.memory.dce.run(&mut w.func);
-    Combine  "if-conversion"        Loops      => w.optimize(observer, optimizer::convert_ifs);
-    Combine  "widen-counters"       O2         => w.optimize(observer, optimizer::widen_counters);
-    Combine  "inner-loops"          O2         => w.optimize(observer, optimizer::optimize_inner_loops);
+    Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
+    Combine  "if-conversion"        SmallLoops => w.optimize(observer, optimizer::convert_ifs);
+    Combine  "widen-counters"       Loops      => w.optimize(observer, optimizer::widen_counters);
+    Combine  "inner-loops"          Loops      => w.optimize(observer, optimizer::optimize_inner_loops);
     Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);
     Combine  "stack-coloring"       O1         => color_stack_slots(w);
-    Combine  "prelegalize-combine"  O1         => w.memory.combiner.run(&mut w.func, &mut w.analyses, None, observer);
+    Combine  "prelegalize-combine"  O1         => combine_before_legalizing(w, observer);
     Combine  "merge-stores"         O1         => optimizer::merge_stores(&mut w.func, &mut w.analyses);
     Combine  "simplify-cfg"         O1         => optimizer::simplify_cfg(&mut w.func, &mut w.analyses);
     Combine  "jump-threading"       O1         => optimizer::thread_jumps(&mut w.func, &mut w.analyses);
@@ -158,20 +158,17 @@ fn sink<T: Target>(worker: &mut Worker<T>) {
 }
 
 fn unroll_constant_loops<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
-    /// In a larger function, a second GVN finds too little for its time.
-    const MAX_SMALL_INSTRUCTIONS: usize = 1200;
-    let is_small = worker.func.inst_count() <= MAX_SMALL_INSTRUCTIONS;
-    worker.memory.repeat = worker.with_context(observer, |func, cx, _| {
-        if optimizer::unroll_constant_loops(func, cx) {
-            Repeat::Unrolled
-        } else if !optimizer::has_loops(func, cx) {
-            Repeat::Nothing
-        } else if is_small {
-            Repeat::SmallLoops
-        } else {
-            Repeat::Loops
-        }
-    });
+    if worker.with_context(observer, |func, cx, _| optimizer::unroll_constant_loops(func, cx)) {
+        worker.memory.looping = Looping::Unrolled;
+    }
+}
+
+fn combine_before_legalizing<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
+    let Worker { memory, func, analyses, level, .. } = worker;
+    match level {
+        Level::O2 => memory.combiner.optimize_and_lower(func, analyses, observer),
+        _ => memory.combiner.run(func, analyses, None, observer),
+    }
 }
 
 fn split_conditions<T: Target>(worker: &mut Worker<T>) {
@@ -195,7 +192,7 @@ pub(super) struct Memory<T: Target> {
     legalizer: Legalizer,
     dce: Dce,
     sink: Sink,
-    pub repeat: Repeat,
+    pub looping: Looping,
     pub generator: CodeGenerator<T>,
 }
 
@@ -212,7 +209,7 @@ impl<T: Target> Memory<T> {
             legalizer: Legalizer::default(),
             dce: Dce::default(),
             sink: Sink::default(),
-            repeat: Repeat::Nothing,
+            looping: Looping::None,
             generator: CodeGenerator::new(settings),
         }
     }
@@ -234,7 +231,7 @@ pub(crate) enum When {
     O0,
     O1,
     O2,
-    /// At `-O2`, if the function gets at least this [`Repeat`].
+    /// At `-O2`, if the function has at least this [`Looping`].
     Loops,
     SmallLoops,
     Unrolled,
@@ -242,14 +239,26 @@ pub(crate) enum When {
     Unverified,
 }
 
-/// How much of the round Optimize is worth doing again after the passes on loops.
+/// What the loops of the current function call for. A second run of a pass pays only in a small function,
+/// or after unrolling.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Repeat {
-    Nothing,
-    /// The function has loops.
+pub(super) enum Looping {
+    None,
     Loops,
-    /// It is small too.
+    /// It has loops, and is small.
     SmallLoops,
     /// A loop has been unrolled in full.
     Unrolled,
+}
+
+impl Looping {
+    pub fn of(func: &Function, analyses: &mut Analyses) -> Looping {
+        if !optimizer::has_loops(func, analyses) {
+            Looping::None
+        } else if optimizer::is_large(func) {
+            Looping::Loops
+        } else {
+            Looping::SmallLoops
+        }
+    }
 }

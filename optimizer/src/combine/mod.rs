@@ -90,6 +90,20 @@ impl Combiner {
         self.walk(func, Walk { dominators, stage: Stage::Optimize, legality: None, observer });
     }
 
+    /// The run before legalization at `-O2`, which has the rules of both of the others.
+    pub fn optimize_and_lower(
+        &mut self,
+        func: &mut Function,
+        analyses: &mut Analyses,
+        observer: Option<Observer>,
+    ) {
+        let (_, dominators) = analyses.dominators(func);
+        self.walk(
+            func,
+            Walk { dominators, stage: Stage::OptimizeAndLower, legality: None, observer },
+        );
+    }
+
     fn walk(&mut self, func: &mut Function, mut walk: Walk) {
         self.known_bits.reset(func);
         self.epochs.reset(func);

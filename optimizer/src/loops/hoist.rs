@@ -40,7 +40,7 @@ const MAX_CELLS: usize = 16;
 const MAX_AHEAD: usize = 64;
 
 pub fn hoist_from_loops(func: &mut Function, cx: &mut Context) {
-    if !nest::has_loops(func, cx) {
+    if !nest::has_loops(func, cx.analyses) {
         return;
     }
     let aliases = Aliases::compute(func, cx.globals, cx.analyses);

@@ -15,12 +15,14 @@ use crate::{Context, Steps};
 const MAX_SIZE: usize = 400;
 
 pub fn optimize_inner_loops(func: &mut Function, cx: &mut Context) {
-    let pass = InnerLoops { vectorizer: Vectorizer::new(cx) };
+    let pass =
+        InnerLoops { vectorizer: Vectorizer::new(cx), is_small_function: !nest::is_large(func) };
     nest::innermost(func, cx, 1, &pass);
 }
 
 struct InnerLoops<'a> {
     vectorizer: Vectorizer<'a>,
+    is_small_function: bool,
 }
 
 impl LoopPass for InnerLoops<'_> {
@@ -43,7 +45,9 @@ impl LoopPass for InnerLoops<'_> {
             return true;
         }
         let has_copies = strength::reduce_products(func, lp, steps);
+        let is_nested = lp.profile.loops.depth(lp.header) > 1;
         if lp.is_closed
+            && (is_nested || self.is_small_function)
             && let Some(plan) = unroll::Plan::new(func, lp)
         {
             steps.note(func, branch, "unroll the loop");

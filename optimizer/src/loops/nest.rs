@@ -9,6 +9,7 @@ use crate::{Context, Steps, simplify_cfg};
 
 /// Only so many levels of a nest are changed, counted from the inside. That keeps the work linear.
 const MAX_LEVELS: u32 = 5;
+const MAX_LEVELS_IF_LARGE: u32 = 2;
 /// A frequency that only an unlikely branch, or a way to an abort, falls below.
 const COLD: f32 = 1.0 / 2048.0;
 
@@ -176,8 +177,9 @@ pub(super) trait LoopPass {
 
 /// Runs `pass` on the loops of each height, from the innermost out.
 pub(super) fn inside_out(func: &mut Function, cx: &mut Context, pass: &impl LoopPass) {
-    for height in 0..nesting_depth(func, cx).min(MAX_LEVELS) {
-        canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), height..MAX_LEVELS);
+    let levels = if is_large(func) { MAX_LEVELS_IF_LARGE } else { MAX_LEVELS };
+    for height in 0..nesting_depth(func, cx).min(levels) {
+        canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), height..levels);
         run_at_height(func, cx, height, pass);
     }
 }
@@ -192,7 +194,7 @@ pub(super) fn innermost(
 ) -> bool {
     let mut has_changed = false;
     for _ in 0..times {
-        if !has_loops(func, cx) {
+        if !has_loops(func, cx.analyses) {
             break;
         }
         canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), 0..1);
@@ -217,9 +219,15 @@ pub(super) fn around_innermost(
     run_at_height(func, cx, 1, pass)
 }
 
+/// Whether a walk over all of `func` costs much, beside what it can gain in any one loop.
+pub fn is_large(func: &Function) -> bool {
+    const MAX_SMALL_INSTRUCTIONS: usize = 1000;
+    func.inst_count() > MAX_SMALL_INSTRUCTIONS
+}
+
 /// Whether the function has loops that may be changed.
-pub fn has_loops(func: &Function, cx: &mut Context) -> bool {
-    let cfg = cx.analyses.cfg(func);
+pub fn has_loops(func: &Function, analyses: &mut Analyses) -> bool {
+    let cfg = analyses.cfg(func);
     let goes_back =
         |&block: &Block| cfg.successors(block).iter().any(|&next| cfg.is_retreating(block, next));
     // A second return from `setjmp` is an edge that the graph lacks.
@@ -227,7 +235,7 @@ pub fn has_loops(func: &Function, cx: &mut Context) -> bool {
 }
 
 fn nesting_depth(func: &Function, cx: &mut Context) -> u32 {
-    if !has_loops(func, cx) {
+    if !has_loops(func, cx.analyses) {
         return 0;
     }
     let (cfg, loops, _) = cx.analyses.frequencies(func);

@@ -39,6 +39,8 @@ pub(crate) enum Stage {
     Optimize,
     /// Right before legalization.
     Prelegalize,
+    /// Both at once, at the end of `-O2`.
+    OptimizeAndLower,
     Postlegalize,
 }
 
@@ -56,8 +58,8 @@ macro_rules! rules {
                 $($($opcode)|+ => {
                     $(try_rule!(mir, $rule, true);)*
                     $($(try_rule!(mir, $generic, stage != Stage::Postlegalize);)+)?
-                    $($(try_rule!(mir, $optimize, stage == Stage::Optimize);)+)?
-                    $($(try_rule!(mir, $lower, stage == Stage::Prelegalize);)+)?
+                    $($(try_rule!(mir, $optimize, matches!(stage, Stage::Optimize | Stage::OptimizeAndLower));)+)?
+                    $($(try_rule!(mir, $lower, matches!(stage, Stage::Prelegalize | Stage::OptimizeAndLower));)+)?
                 })*
                 _ => {}
             }
