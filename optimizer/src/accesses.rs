@@ -20,7 +20,7 @@ pub(crate) struct Accesses {
 
 impl Accesses {
     pub fn find(func: &Function, aliases: &Aliases, blocks: &[Block]) -> Accesses {
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(func.inst_count() / 2);
         let mut of_blocks = IdVec::filled(func.block_count(), List::EMPTY);
         for &block in blocks {
             let start = all.len();

@@ -8,15 +8,17 @@ use std::ops::Range;
 use legato_mir::cfg::Cfg;
 use legato_mir::{Block, Function, IdVec, Inst, Opcode, Slot, Type};
 
-use crate::Context;
 use crate::accesses::{Accesses, Census};
 use crate::alias::{Aliases, Location, Object};
+use crate::{Context, is_large};
 
 /// How many accesses and edges the search from one store may look at.
 const BUDGET: usize = 96;
 
 pub fn remove_dead_stores(func: &mut Function, cx: &mut Context) {
-    if func.returns_twice {
+    // Nearly all dead stores go to slots, so a large function without any is spared the search.
+    let has_slots = func.slots.iter().any(|slot| slot.size > 0);
+    if func.returns_twice || !has_slots && is_large(func) {
         return;
     }
     let aliases = &Aliases::compute(func, cx.globals, cx.analyses);

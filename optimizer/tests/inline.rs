@@ -59,7 +59,13 @@ fn inline(program: &Program) -> (String, Program) {
         Verifier::default().verify(module, &func, Stage::Generic).unwrap();
         Dce::default().run(&mut func);
         let effects = infer_effects(&func, cx);
-        callees.publisher(index).publish(&mut compacted(&func), effects, inliner.depth(), analyses);
+        callees.publisher(index).publish(
+            &mut compacted(&func),
+            Packed::new,
+            effects,
+            inliner.depth(),
+            analyses,
+        );
     }
 
     let liveness = Liveness::new(module, &callees);

@@ -122,7 +122,7 @@ impl<'a> Compilation<'a, '_> {
                     Err(error) => return Err(error),
                 }
                 worker.compact();
-                Ok((worker.references(), Some(Box::new(Packed::new(&mut worker.func)))))
+                Ok((worker.references(), Some(Box::new((worker.pack)(&mut worker.func)))))
             })?;
         let (references, bodies): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         let survey = self.clock.time(Pass::Combine, || Survey {

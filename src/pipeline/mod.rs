@@ -13,12 +13,13 @@ use legato_emit::Code;
 use legato_isel::Target;
 use legato_mir::cfg::Analyses;
 use legato_mir::{
-    Copier, Definition, Diagnostic, Effects, Function, Module, Observer, Position, Stage, text,
+    Copier, Definition, Diagnostic, Effects, Function, Module, Observer, Packed, Position, Stage,
+    text,
 };
 use legato_optimizer::{Publisher, References};
 
 pub(crate) use clock::Clock;
-use passes::{Looping, Memory, PASSES, PassInfo, When};
+use passes::{Memory, PASSES, PassInfo, When};
 pub use phase::Pass;
 pub(crate) use rounds::{Round, Surroundings};
 use source::Loader;
@@ -117,6 +118,8 @@ pub(crate) struct Worker<'a, T: Target> {
     analyses: Analyses,
     /// What `infer-effects` has found.
     effects: Effects,
+    /// How a function is held for the next round.
+    pub pack: fn(&mut Function) -> Packed,
     /// Where a function is compacted.
     spare: (Copier, Function),
     pub code: Code,
@@ -143,6 +146,11 @@ impl<'a, T: Target> Worker<'a, T> {
             func: Function::default(),
             analyses: Analyses::default(),
             effects: Effects::UNKNOWN,
+            pack: if is_worth_packing(source, level) {
+                Packed::new
+            } else {
+                |func| Packed::loosely(func)
+            },
             spare: Default::default(),
             code: Code::default(),
             clock: Clock::new(options),
@@ -176,7 +184,7 @@ impl<'a, T: Target> Worker<'a, T> {
     /// Hands the optimized function to its callers.
     pub fn publish(&mut self, publisher: Publisher) {
         let depth = self.memory.inliner.depth();
-        publisher.publish(&mut self.func, self.effects, depth, &mut self.analyses);
+        publisher.publish(&mut self.func, self.pack, self.effects, depth, &mut self.analyses);
     }
 
     /// Makes function `index` the one that passes work on.
@@ -197,9 +205,9 @@ impl<'a, T: Target> Worker<'a, T> {
             When::O0 => true,
             When::O1 => self.level >= Level::O1,
             When::O2 => self.level >= Level::O2,
-            When::Loops => self.memory.looping >= Looping::Loops,
-            When::SmallLoops => self.memory.looping >= Looping::SmallLoops,
-            When::Unrolled => self.memory.looping >= Looping::Unrolled,
+            When::Loops => self.memory.looping.has_loops,
+            When::SmallLoops => self.memory.looping.has_loops && self.memory.looping.is_small,
+            When::Unrolled => self.memory.looping.has_unrolled,
             When::Unverified => self.must_verify,
         };
         if is_enabled { self.run_enabled_pass(pass, observer) } else { Ok(()) }
@@ -290,6 +298,12 @@ impl<'a, T: Target> Worker<'a, T> {
         }
         Diagnostic::new(self.definition().position, error.message())
     }
+}
+
+/// Whether the bodies would take enough memory between rounds to be worth the time of packing them.
+fn is_worth_packing(source: &dyn Source, level: Level) -> bool {
+    const MAX_LOOSE_INSTRUCTIONS: usize = 100_000;
+    level == Level::O2 && source.size() > MAX_LOOSE_INSTRUCTIONS
 }
 
 #[cfg(test)]

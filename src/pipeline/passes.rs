@@ -158,9 +158,8 @@ fn sink<T: Target>(worker: &mut Worker<T>) {
 }
 
 fn unroll_constant_loops<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
-    if worker.with_context(observer, |func, cx, _| optimizer::unroll_constant_loops(func, cx)) {
-        worker.memory.looping = Looping::Unrolled;
-    }
+    worker.memory.looping.has_unrolled =
+        worker.with_context(observer, |func, cx, _| optimizer::unroll_constant_loops(func, cx));
 }
 
 fn combine_before_legalizing<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
@@ -209,7 +208,7 @@ impl<T: Target> Memory<T> {
             legalizer: Legalizer::default(),
             dce: Dce::default(),
             sink: Sink::default(),
-            looping: Looping::None,
+            looping: Looping::default(),
             generator: CodeGenerator::new(settings),
         }
     }
@@ -231,34 +230,28 @@ pub(crate) enum When {
     O0,
     O1,
     O2,
-    /// At `-O2`, if the function has at least this [`Looping`].
+    /// At `-O2`, if the function has loops.
     Loops,
+    /// If it is small too.
     SmallLoops,
+    /// If a loop has been unrolled in full.
     Unrolled,
     /// Unless a builder has verified the function already, and `--verify` does not ask again.
     Unverified,
 }
 
-/// What the loops of the current function call for. A second run of a pass pays only in a small function,
-/// or after unrolling.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Looping {
-    None,
-    Loops,
-    /// It has loops, and is small.
-    SmallLoops,
-    /// A loop has been unrolled in full.
-    Unrolled,
+/// What decides which passes the current function gets in the last round.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Looping {
+    pub has_loops: bool,
+    /// Only then does a second run of a costly pass pay.
+    pub is_small: bool,
+    pub has_unrolled: bool,
 }
 
 impl Looping {
-    pub fn of(func: &Function, analyses: &mut Analyses) -> Looping {
-        if !optimizer::has_loops(func, analyses) {
-            Looping::None
-        } else if optimizer::is_large(func) {
-            Looping::Loops
-        } else {
-            Looping::SmallLoops
-        }
+    fn of(func: &Function, analyses: &mut Analyses) -> Looping {
+        let has_loops = optimizer::has_loops(func, analyses);
+        Looping { has_loops, is_small: !optimizer::is_large(func), has_unrolled: false }
     }
 }

@@ -10,8 +10,9 @@ use crate::{Cursor, Id, Imm, InputLocation, LocationId, Opcode, Position, Reg, R
 /// An immediate shares an equal one among the latest so many.
 const RECENT_IMMEDIATES: usize = 8;
 
+#[derive(Default)]
 pub struct Packed {
-    /// All but the registers, the instructions, the blocks and the locations.
+    /// All that the other fields do not hold.
     header: Function,
     inst_count: usize,
     types: Box<[Type]>,
@@ -80,13 +81,18 @@ impl Packed {
         }
     }
 
-    /// The function's signature, attributes, slots, calls and exceptions, but none of its code.
+    /// Holds `func` as it is, which takes more memory and less time.
+    pub fn loosely(func: &Function) -> Packed {
+        Packed { header: func.clone(), ..Packed::default() }
+    }
+
+    /// The function's signature, attributes, slots, calls and exceptions, but perhaps not its code.
     pub fn header(&self) -> &Function {
         &self.header
     }
 
     pub fn inst_count(&self) -> usize {
-        self.inst_count
+        self.header.inst_count() + self.inst_count
     }
 
     /// Makes `func` what was packed, with the same numbers for everything.

@@ -58,7 +58,7 @@ impl Objects {
             return objects;
         }
         objects.note_parameters(func);
-        let mut derived = Vec::new();
+        let mut derived = Vec::with_capacity(func.inst_count() / 4);
         let mut has_locals = func.params.iter().any(|&param| objects.of(param).is_local());
         for inst in order.iter().flat_map(|&block| func.insts(block)) {
             for &result in func.defs(inst).iter().filter(|&&def| func.ty(def) == Type::P0) {

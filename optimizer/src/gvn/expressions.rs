@@ -13,7 +13,7 @@ pub(super) struct Expressions(std::collections::HashMap<u64, Inst, FixedState>);
 
 impl Expressions {
     pub fn new(func: &Function) -> Self {
-        let capacity = func.inst_count() / 4;
+        let capacity = func.inst_count() / 2;
         Expressions(std::collections::HashMap::with_capacity_and_hasher(
             capacity,
             FixedState::default(),

@@ -110,6 +110,7 @@ impl Publisher<'_> {
     pub fn publish(
         self,
         func: &mut Function,
+        pack: fn(&mut Function) -> Packed,
         effects: Effects,
         depth: u32,
         analyses: &mut Analyses,
@@ -123,8 +124,7 @@ impl Publisher<'_> {
         if called.any(|body| body.summary.takes_frame_address) {
             summary.doubt = Some("stays: a function that the callee calls may look at its frame");
         }
-        let body =
-            Body { packed: Packed::new(func), summary, is_optimized: true, effects, references };
+        let body = Body { packed: pack(func), summary, is_optimized: true, effects, references };
         callees.optimized[index].get_or_init(|| Some(Box::new(body)));
     }
 }

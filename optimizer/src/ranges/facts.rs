@@ -105,8 +105,8 @@ impl<'a> Facts<'a> {
         Facts {
             module,
             ranges: IdVec::filled(func.reg_count(), None),
-            narrowed: Vec::new(),
-            comparisons: Vec::new(),
+            narrowed: Vec::with_capacity(func.block_count()),
+            comparisons: Vec::with_capacity(func.block_count()),
             latest: IdVec::filled(func.reg_count(), None),
             bindings: Vec::new(),
         }
