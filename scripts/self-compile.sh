@@ -13,7 +13,7 @@ CARGO_PROFILE_RELEASE_LTO=fat CARGO_PROFILE_RELEASE_DEBUG=false \
     cargo rustc --release --locked --target-dir "$work" --bin legato -- \
     --emit "llvm-ir=$work/legato.ll"
 
-for level in -O0 -O2; do
+for level in -O0 -O1 -O2; do
     "$work/release/legato" compile "$level" "$work/legato.ll" -o "$work/first.o"
     cc "$work/first.o" -o "$work/second" -lm
     "$work/second" compile "$level" "$work/legato.ll" -o "$work/second.o"

@@ -19,7 +19,7 @@ use legato_mir::cfg::Analyses;
 use legato_mir::{AliasTag, Align, Function, Inst, Opcode, Passing, Reach, Reg, Slot, Type};
 
 pub(crate) use address::Address;
-pub(crate) use objects::Object;
+pub(crate) use objects::{Object, sources};
 use objects::Objects;
 
 use crate::Globals;

@@ -175,7 +175,7 @@ impl Objects {
 
 /// The pointers that the result of `inst` is derived from, if any.
 #[inline]
-fn sources(func: &Function, inst: Inst) -> &[Reg] {
+pub(crate) fn sources(func: &Function, inst: Inst) -> &[Reg] {
     match func[inst].opcode {
         Opcode::PtrAdd => &func.uses(inst)[..1],
         Opcode::Select => &func.uses(inst)[1..],

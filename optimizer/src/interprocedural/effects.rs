@@ -8,6 +8,7 @@ use legato_mir::cfg::Cfg;
 use legato_mir::{Effects, FrameStyle, Function, IdVec, Inst, Opcode, Passing, Reach, Reg, Type};
 
 use crate::Context;
+use crate::alias::sources;
 
 /// If the origins have not settled after so many rounds, nothing is known.
 const MAX_ROUNDS: usize = 8;
@@ -57,16 +58,6 @@ pub fn infer_effects(func: &Function, cx: &mut Context) -> Effects {
     }
     effects.uncaptured &= pointers;
     effects
-}
-
-/// The pointers that the result of `inst` is derived from, if any.
-fn sources(func: &Function, inst: Inst) -> &[Reg] {
-    match func[inst].opcode {
-        Opcode::PtrAdd => &func.uses(inst)[..1],
-        Opcode::Select => &func.uses(inst)[1..],
-        Opcode::Phi | Opcode::Copy | Opcode::Freeze => func.uses(inst),
-        _ => &[],
-    }
 }
 
 fn origins(func: &Function, cfg: &Cfg) -> Option<IdVec<Reg, Origins>> {
