@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use legato::{Emit, Language, Module, Options};
+use legato::{Emit, Language, Level, Module, Options};
 use legato_testing::golden::{check, files};
 use legato_testing::suite::{MACHINES, Machine, Suite, output};
 
@@ -49,6 +49,7 @@ fn main() -> ExitCode {
 
 fn compile(module: &Module, machine: Machine, emit: Emit) -> Vec<u8> {
     let mut options = Options::default();
+    options.level = Some(Level::O1);
     options.target = Some(machine.triple.parse().unwrap());
     options.emit = emit;
     options.verify = true;
