@@ -116,7 +116,10 @@ fn the_passes_that_run_are_timed() {
         assert!(output.times.iter().map(|(phase, _)| phase).eq(Pass::ALL));
         output.pass_times.iter().map(|&(name, _)| name).collect()
     };
-    assert_eq!(timed(true), all_passes());
+    let mut expected = all_passes();
+    // These two follow full unrolling.
+    expected.retain(|name| !["simplify", "sroa"].contains(name));
+    assert_eq!(timed(true), expected);
     let unoptimized = timed(false);
     assert!(unoptimized.contains(&"legalize") && !unoptimized.contains(&"licm"));
 }

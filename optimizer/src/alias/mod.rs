@@ -19,8 +19,8 @@ use legato_mir::cfg::Analyses;
 use legato_mir::{AliasTag, Align, Function, Inst, Opcode, Passing, Reach, Reg, Slot, Type};
 
 pub(crate) use address::Address;
-pub(crate) use objects::{Object, sources};
 use objects::Objects;
+pub(crate) use objects::{Object, sources};
 
 use crate::Globals;
 

@@ -1,7 +1,7 @@
 //! The arguments and the results of a call.
 
 use legato_abi::{Params, Platform};
-use legato_mir::{Call, Function, Inst, Param, Reg, Regs, Tail, Type};
+use legato_mir::{Call, Effects, Function, Inst, Param, Reg, Regs, Tail, Type};
 
 use super::values::{
     ResultArea, convert_floats, cut_values, fit_in_registers, join_values, pass_by_reference,
@@ -60,6 +60,8 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
     if lends_frame && call.tail == Some(Tail::Allowed) {
         call.tail = None;
     }
+    // The values are numbered anew, and some may now pass through memory.
+    call.effects = Effects::UNKNOWN;
 
     call.args = editor.func.add_abis(parts.iter().map(|part| part.abi));
     call.results = editor.func.add_abis(result_parts.iter().map(|part| part.abi));
