@@ -89,7 +89,7 @@ impl Function {
     /// Whether the opcode that defines `reg` [is rematerializable](Opcode::is_rematerializable).
     #[inline]
     pub fn is_rematerializable(&self, reg: Reg) -> bool {
-        self.def(reg).is_some_and(|def| self[def].opcode.is_rematerializable())
+        self.def_opcode(reg).is_some_and(Opcode::is_rematerializable)
     }
 
     /// Whether `reg` has arbitrary bits that its one user may choose as it likes.

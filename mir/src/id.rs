@@ -132,6 +132,12 @@ impl<I, T: Clone> Clone for IdVec<I, T> {
     }
 }
 
+impl<I, T> Extend<T> for IdVec<I, T> {
+    fn extend<Items: IntoIterator<Item = T>>(&mut self, items: Items) {
+        self.items.extend(items);
+    }
+}
+
 impl<I, T> Deref for IdVec<I, T> {
     type Target = [T];
 

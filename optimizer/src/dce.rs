@@ -11,8 +11,9 @@ pub struct Dce {
 impl Dce {
     pub fn run(&mut self, func: &mut Function) {
         self.is_live.reset(func.inst_count(), false);
-        for inst in (0..func.inst_count()).map(Inst::new) {
-            if func.block_of(inst).is_some() && is_needed(func, inst) {
+        // Most definitions have a lower index than their users, and so need no worklist.
+        for inst in (0..func.inst_count()).rev().map(Inst::new) {
+            if self.is_live[inst] || func.block_of(inst).is_some() && is_needed(func, inst) {
                 self.mark_live(func, inst);
             }
         }
@@ -23,20 +24,20 @@ impl Dce {
         }
     }
 
-    /// Marks `root` and all that it depends on.
+    /// Marks `root` and what it depends on. The operands of an instruction with a lower index are left
+    /// to its own turn.
     #[inline]
     fn mark_live(&mut self, func: &Function, root: Inst) {
         self.is_live[root] = true;
-        self.worklist.push(root);
-        while let Some(inst) = self.worklist.pop() {
-            for &reg in func.uses(inst) {
-                if let Some(def) = func.def(reg)
-                    && !self.is_live[def]
-                {
-                    self.is_live[def] = true;
+        let mut next = Some(root);
+        while let Some(inst) = next {
+            for def in func.uses(inst).iter().filter_map(|&reg| func.def(reg)) {
+                if def > root && !self.is_live[def] {
                     self.worklist.push(def);
                 }
+                self.is_live[def] = true;
             }
+            next = self.worklist.pop();
         }
     }
 }

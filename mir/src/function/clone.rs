@@ -24,8 +24,8 @@ macro_rules! clone_by_fields {
 clone_by_fields! {
     Function {
         signature, params, no_alias, slots, labels, calls, assemblies, target_ops, exceptions,
-        returns_twice, frame, attributes, locations, debug, warnings, regs, insts, blocks,
-        last_block, cfg_id, phi_index, operands, block_lists, masks, abis, words,
+        returns_twice, frame, attributes, locations, debug, warnings, regs, replacements, insts,
+        blocks, last_block, cfg_id, phi_index, operands, block_lists, masks, abis, words,
     }
     Signature { params, results, variadic, conv }
     Exceptions { personality, types, clauses }

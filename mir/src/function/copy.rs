@@ -4,11 +4,11 @@
 //! mention. That goes for debug scopes too, so those of code that has been folded away do not pile
 //! up as one function is inlined into the next.
 
-use super::Function;
+use super::{Function, InstData};
 use crate::debug::{Location, Scope, ScopeInfo, Variable};
 use crate::{
-    Block, Call, CallSite, Clause, Cursor, IdVec, Imm, InputLocation, Inst, List, LocationId,
-    Opcode, Reg, Regs, Slot, StackSlot, TargetOpName, TargetOpSite,
+    Block, Call, CallSite, Clause, Cursor, Id, IdVec, Imm, InputLocation, Inst, List, LocationId,
+    Opcode, Reg, Slot, StackSlot, TargetOpName, TargetOpSite,
 };
 
 /// An inlined scope that lies deeper than this in its own function counts as its parent. A long
@@ -122,15 +122,22 @@ impl Copier {
     #[inline]
     fn copy_inst(&mut self, from: &Function, to: &mut Function, inst: Inst, cursor: Cursor) {
         let data = &from[inst];
-        let mut operands = Regs::new();
-        for &reg in from.operands(inst) {
-            operands.push(self.reg(from, to, reg));
+        let copy = Inst::new(to.insts.len());
+        let first_operand = to.operands.len() as u32;
+        for &reg in from.defs(inst) {
+            let reg = self.reg(from, to, reg);
+            to.regs[reg].define(copy, data.opcode);
+            to.operands.push(reg);
         }
-        let (defs, uses) = operands.split_at(data.defs as usize);
+        for &reg in from.uses(inst) {
+            let reg = self.reg(from, to, reg);
+            to.regs[reg].uses += 1;
+            to.operands.push(reg);
+        }
         let imm = self.immediate(from, to, inst);
         let location = data.location.map(|location| self.location(from, to, location));
-        let copy = to.insert(cursor, location, data.opcode, defs, uses, imm);
-        to.insts[copy].unlikely = data.unlikely;
+        to.insts.push(InstData { imm, location, first_operand, ..*data });
+        to.link(copy, cursor);
     }
 
     #[inline]

@@ -9,7 +9,7 @@ impl Function {
     /// Makes a register that nothing defines yet.
     #[inline]
     pub fn add_reg(&mut self, ty: Type) -> Reg {
-        self.regs.push(RegData { ty, def: None, uses: 0, replaced_by: None })
+        self.regs.push(RegData { ty, def: None, opcode: None, uses: 0 })
     }
 
     /// Settles the type of a register that was used before its definition was read.
@@ -54,7 +54,7 @@ impl Function {
         // There are few operands, so pushing each is cheaper than a call of `memcpy`.
         for &reg in defs {
             self.operands.push(reg);
-            self.regs[reg].def = Some(inst);
+            self.regs[reg].define(inst, opcode);
         }
         for &reg in uses {
             self.operands.push(reg);
@@ -65,8 +65,9 @@ impl Function {
             imm,
             unlikely: None,
             location,
-            operands: List::since(&self.operands, start),
-            defs: defs.len() as u32,
+            first_operand: start as u32,
+            def_count: defs.len() as u32,
+            use_count: uses.len() as u32,
             block: None,
             prev: None,
             next: None,
@@ -79,11 +80,12 @@ impl Function {
     pub fn erase(&mut self, inst: Inst) {
         self.unlink(inst);
         let data = &self.insts[inst];
-        let (defs, uses) = self.operands[data.operands.range()].split_at(data.defs as usize);
-        for &reg in defs {
-            self.regs[reg].def.take_if(|def| *def == inst);
+        for &reg in &self.operands[data.defs()] {
+            if self.regs[reg].def == Some(inst) {
+                self.regs[reg].undefine();
+            }
         }
-        for &reg in uses {
+        for &reg in &self.operands[data.uses()] {
             self.regs[reg].uses -= 1;
         }
     }
@@ -111,10 +113,10 @@ impl Function {
         }
     }
 
+    #[inline]
     pub fn set_use(&mut self, inst: Inst, index: usize, reg: Reg) {
-        let data = &self.insts[inst];
-        let operands = &mut self.operands[data.operands.range()];
-        let old = std::mem::replace(&mut operands[data.defs as usize + index], reg);
+        let uses = &mut self.operands[self.insts[inst].uses()];
+        let old = std::mem::replace(&mut uses[index], reg);
         self.regs[old].uses -= 1;
         self.regs[reg].uses += 1;
     }
@@ -122,26 +124,26 @@ impl Function {
     /// Gives `inst` other uses, of any number.
     pub fn set_uses(&mut self, inst: Inst, uses: &[Reg]) {
         let data = &mut self.insts[inst];
-        let old = data.operands.range();
-        let first_use = old.start + data.defs as usize;
-        for &reg in &self.operands[first_use..old.end] {
+        for &reg in &self.operands[data.uses()] {
             self.regs[reg].uses -= 1;
         }
         for &reg in uses {
             self.regs[reg].uses += 1;
         }
         let start = self.operands.len();
-        self.operands.extend_from_within(old.start..first_use);
+        self.operands.extend_from_within(data.defs());
         self.operands.extend_from_slice(uses);
-        data.operands = List::since(&self.operands, start);
+        data.first_operand = start as u32;
+        data.use_count = uses.len() as u32;
     }
 
     /// Makes the instruction that defines `from`, which nothing uses, define `to` instead.
     pub fn rename_def(&mut self, from: Reg, to: Reg) {
-        let inst = self.regs[from].def.take().expect("an instruction defines it");
-        let operands = &mut self.operands[self.insts[inst].operands.range()];
-        *operands.iter_mut().find(|def| **def == from).expect("it is among the operands") = to;
-        self.regs[to].def = Some(inst);
+        let inst = self.def(from).expect("an instruction defines it");
+        let defs = &mut self.operands[self.insts[inst].defs()];
+        *defs.iter_mut().find(|def| **def == from).expect("it is among the definitions") = to;
+        self.regs[from].undefine();
+        self.regs[to].define(inst, self.insts[inst].opcode);
     }
 
     pub fn mark_unlikely(&mut self, branch: Inst, successor: usize) {
@@ -160,6 +162,11 @@ impl Function {
         debug_assert_eq!(self[inst].opcode.form(), opcode.form());
         self.note_change(inst);
         self.insts[inst].opcode = opcode;
+        for &reg in &self.operands[self.insts[inst].defs()] {
+            if self.regs[reg].def == Some(inst) {
+                self.regs[reg].define(inst, opcode);
+            }
+        }
     }
 
     pub fn set_imm(&mut self, inst: Inst, imm: Imm) {
@@ -186,6 +193,8 @@ impl Function {
         if copies.is_empty() {
             return;
         }
+        self.replacements.extend((self.replacements.len()..self.regs.len()).map(Reg::new));
+        let mut has_users = false;
         for &copy in copies {
             if self.block_of(copy).is_none() {
                 continue;
@@ -193,28 +202,35 @@ impl Function {
             let [to, from] = self.regs(copy);
             let source = self.replacement(from);
             self.unlink(copy);
-            self.regs[to].def = None;
+            self.regs[to].undefine();
             self.regs[source].uses -= 1;
             // Copies can form a cycle only in unreachable code.
             if source != to {
-                self.regs[source].uses += std::mem::take(&mut self.regs[to].uses);
-                self.regs[to].replaced_by = Some(source);
+                let uses = std::mem::take(&mut self.regs[to].uses);
+                self.regs[source].uses += uses;
+                self.replacements[to] = source;
+                has_users |= uses > 0;
             }
         }
-        let mut operands = std::mem::take(&mut self.operands);
-        for operand in &mut operands {
-            if self.regs[*operand].replaced_by.is_some() {
-                *operand = self.replacement(*operand);
-            }
+        if !has_users {
+            return;
         }
-        self.operands = operands;
+        // With no chains left, the sweep needs no branch.
+        for &copy in copies {
+            let to = self.defs(copy)[0];
+            self.replacements[to] = self.replacement(to);
+        }
+        for operand in &mut self.operands {
+            *operand = self.replacements[*operand];
+        }
     }
 
     /// The end of the chain of replacements from `reg`. The walk halves the chain as it goes.
+    #[inline]
     fn replacement(&mut self, mut reg: Reg) -> Reg {
-        while let Some(next) = self.regs[reg].replaced_by {
-            let further = self.regs[next].replaced_by.unwrap_or(next);
-            self.regs[reg].replaced_by = Some(further);
+        while self.replacements[reg] != reg {
+            let further = self.replacements[self.replacements[reg]];
+            self.replacements[reg] = further;
             reg = further;
         }
         reg

@@ -13,6 +13,7 @@ mod pack;
 mod phis;
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 pub use copy::Copier;
 pub use pack::Packed;
@@ -28,9 +29,23 @@ use crate::{
 struct RegData {
     ty: Type,
     def: Option<Inst>,
+    /// That of `def`. Most questions about a register end here, and never look at the instruction.
+    opcode: Option<Opcode>,
     uses: u32,
-    /// Set when the copy that defined this register is forwarded.
-    replaced_by: Option<Reg>,
+}
+
+impl RegData {
+    #[inline]
+    fn define(&mut self, inst: Inst, opcode: Opcode) {
+        self.def = Some(inst);
+        self.opcode = Some(opcode);
+    }
+
+    #[inline]
+    fn undefine(&mut self) {
+        self.def = None;
+        self.opcode = None;
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,13 +56,34 @@ pub struct InstData {
     pub unlikely: Option<u8>,
     /// Where this instruction came from, through any number of steps.
     pub location: Option<LocationId>,
-    /// The definitions, then the uses.
-    operands: List<Reg>,
-    defs: u32,
+    /// The index in the function's pool of the first definition. The uses follow the definitions.
+    first_operand: u32,
+    def_count: u32,
+    use_count: u32,
     /// `None` once erased.
     block: Option<Block>,
     prev: Option<Inst>,
     next: Option<Inst>,
+}
+
+/// Places in the function's pool of operands.
+impl InstData {
+    #[inline]
+    fn defs(&self) -> Range<usize> {
+        let start = self.first_operand as usize;
+        start..start + self.def_count as usize
+    }
+
+    #[inline]
+    fn uses(&self) -> Range<usize> {
+        let start = self.defs().end;
+        start..start + self.use_count as usize
+    }
+
+    #[inline]
+    fn operands(&self) -> Range<usize> {
+        self.defs().start..self.uses().end
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -95,6 +131,8 @@ pub struct Function {
     /// What a pass accepted, but has doubts about.
     pub warnings: Vec<Diagnostic>,
     regs: IdVec<Reg, RegData>,
+    /// For a register whose copy has been forwarded, what stands for it. Any other has itself.
+    replacements: IdVec<Reg, Reg>,
     insts: IdVec<Inst, InstData>,
     blocks: IdVec<Block, BlockData>,
     last_block: Option<Block>,
@@ -130,6 +168,7 @@ impl Function {
         self.debug.clear();
         self.warnings.clear();
         self.regs.clear();
+        self.replacements.clear();
         self.insts.clear();
         self.blocks.clear();
         self.last_block = None;
@@ -172,7 +211,14 @@ impl Function {
     /// The definition of `reg`, if it has this opcode.
     #[inline]
     pub fn def_if(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
-        self.def(reg).filter(|&inst| self[inst].opcode == opcode)
+        let data = &self.regs[reg];
+        if data.opcode == Some(opcode) { data.def } else { None }
+    }
+
+    /// The opcode of the instruction that defines `reg`.
+    #[inline]
+    pub fn def_opcode(&self, reg: Reg) -> Option<Opcode> {
+        self.regs[reg].opcode
     }
 
     #[inline]
@@ -183,17 +229,17 @@ impl Function {
     /// The definitions, then the uses.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Reg] {
-        &self.operands[self[inst].operands.range()]
+        &self.operands[self[inst].operands()]
     }
 
     #[inline]
     pub fn defs(&self, inst: Inst) -> &[Reg] {
-        &self.operands(inst)[..self[inst].defs as usize]
+        &self.operands[self[inst].defs()]
     }
 
     #[inline]
     pub fn uses(&self, inst: Inst) -> &[Reg] {
-        &self.operands(inst)[self[inst].defs as usize..]
+        &self.operands[self[inst].uses()]
     }
 
     /// The definitions, then the uses, of an instruction that is known to have `N` operands.
@@ -288,6 +334,11 @@ impl Function {
     #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
         self.defs(inst).iter().all(|&reg| self.use_count(reg) == 0) && !self.has_side_effects(inst)
+    }
+
+    #[inline]
+    pub fn reads_copy(&self, inst: Inst) -> bool {
+        self.uses(inst).iter().any(|&reg| self.def_opcode(reg) == Some(Opcode::Copy))
     }
 
     /// The register that `reg` is a copy of, through any number of copies.

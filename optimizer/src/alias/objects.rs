@@ -59,6 +59,7 @@ impl Objects {
         }
         objects.note_parameters(func);
         let mut derived = Vec::with_capacity(func.inst_count() / 4);
+        let mut phis = Vec::new();
         let mut has_locals = func.params.iter().any(|&param| objects.of(param).is_local());
         for inst in order.iter().flat_map(|&block| func.insts(block)) {
             for &result in func.defs(inst).iter().filter(|&&def| func.ty(def) == Type::P0) {
@@ -67,11 +68,15 @@ impl Objects {
                     has_locals |= object.is_local();
                     objects.of_regs[result] = Some(object);
                 } else {
+                    objects.of_regs[result] = objects.derive(func, inst);
                     derived.push(inst);
+                    if func[inst].opcode == Opcode::Phi {
+                        phis.push(inst);
+                    }
                 }
             }
         }
-        if !(0..MAX_ROUNDS).any(|_| objects.propagate(func, &derived)) {
+        if !objects.settle(func, &derived, &phis) {
             objects.forget();
         } else if has_locals {
             for inst in order.iter().flat_map(|&block| func.insts(block)) {
@@ -127,16 +132,25 @@ impl Objects {
         }
     }
 
-    /// Says whether the objects have settled.
-    fn propagate(&mut self, func: &Function, derived: &[Inst]) -> bool {
-        let mut has_settled = true;
-        for &inst in derived {
-            let known = sources(func, inst).iter().filter_map(|&source| self.of_regs[source]);
-            let object = known.reduce(meet);
-            let old = std::mem::replace(&mut self.of_regs[func.defs(inst)[0]], object);
-            has_settled &= old == object;
+    /// Goes over `derived` again for as long as one of the `phis` among them is out of date. Says whether
+    /// that has come to an end.
+    fn settle(&mut self, func: &Function, derived: &[Inst], phis: &[Inst]) -> bool {
+        for _ in 0..MAX_ROUNDS {
+            let holds = |&phi: &Inst| self.of_regs[func.defs(phi)[0]] == self.derive(func, phi);
+            if phis.iter().all(holds) {
+                return true;
+            }
+            for &inst in derived {
+                self.of_regs[func.defs(inst)[0]] = self.derive(func, inst);
+            }
         }
-        has_settled
+        false
+    }
+
+    /// The object of the result of `inst`, by those of its sources that have been reached.
+    #[inline]
+    fn derive(&self, func: &Function, inst: Inst) -> Option<Object> {
+        sources(func, inst).iter().filter_map(|&source| self.of_regs[source]).reduce(meet)
     }
 
     #[inline]

@@ -105,8 +105,14 @@ impl KnownBitsAnalysis {
     /// Works out the bits of the result of `inst`, which has just one.
     #[inline]
     pub fn visit(&mut self, func: &Function, inst: Inst, result: Reg) {
+        if !matches!(func[inst].opcode, Load | PtrAdd | Call) {
+            self.compute(func, inst, result);
+        }
+    }
+
+    fn compute(&mut self, func: &Function, inst: Inst, result: Reg) {
         let Some(bits) = tracked_width(func.ty(result)) else { return };
-        let known = self.derive(func, inst, bits).unwrap_or(KnownBits::UNKNOWN);
+        let Some(known) = self.derive(func, inst, bits) else { return };
         let leading = |mask: u64| (mask << (64 - bits)).leading_ones();
         let sign_bits = leading(known.zeros).max(leading(known.ones));
         self.0.grow(func.reg_count(), KnownBits::UNKNOWN);
@@ -122,7 +128,6 @@ impl KnownBitsAnalysis {
         let loaded_bits = || imm.mem().ty.element_bits();
         match (opcode, uses) {
             (Constant, _) => Some(KnownBits::exactly(imm.int() as u64, bits)),
-            (Load | PtrAdd | Call, _) => None,
             (ZextLoad, _) => Some(KnownBits::at_most(low_mask(loaded_bits()), bits)),
             (SextLoad, _) => Some(KnownBits::UNKNOWN.sign_extended(loaded_bits(), bits)),
             (Phi | Copy | BuildVector, _) => meet(uses),

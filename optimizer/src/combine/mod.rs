@@ -153,9 +153,8 @@ impl Combiner {
             return self.replace(func, walk, inst, replacement, first_made);
         }
         // In the entry block, a constant dominates all that could share it.
-        if opcode.is_rematerializable()
-            && let Some(first) = func.first_inst(func.entry()).filter(|&first| first != inst)
-        {
+        if opcode.is_rematerializable() && block != func.entry() {
+            let first = func.first_inst(func.entry()).expect("a block has a terminator");
             func.move_inst(inst, Cursor::Before(first));
         }
         next
@@ -269,6 +268,9 @@ fn insts(indices: Range<usize>) -> impl DoubleEndedIterator<Item = Inst> {
 /// Makes `inst` read the sources of the copies that it reads.
 #[inline]
 fn skip_copies(func: &mut Function, inst: Inst) {
+    if !func.reads_copy(inst) {
+        return;
+    }
     for index in 0..func.uses(inst).len() {
         let used = func.uses(inst)[index];
         if let Some(copy) = func.def_if(used, Opcode::Copy) {

@@ -104,7 +104,10 @@ impl<'a> Rewrite<'a> {
     /// `value` as an operation with a number on the right. That of a shift is less than the width.
     #[inline]
     pub fn match_with_number(&self, value: Reg, opcode: Opcode) -> Option<(Reg, u64)> {
-        let [left, right] = self.match_op(value, opcode)?;
+        self.with_number(opcode, self.match_op(value, opcode)?)
+    }
+
+    fn with_number(&self, opcode: Opcode, [left, right]: [Reg; 2]) -> Option<(Reg, u64)> {
         let number = self.number(right)?;
         let bits = self.width_of(left)?;
         let is_shift = matches!(opcode, Opcode::Shl | Opcode::Lshr | Opcode::Ashr);
@@ -114,7 +117,7 @@ impl<'a> Rewrite<'a> {
     /// The same for the instruction that is being rewritten.
     #[inline]
     pub fn operand_and_number(&self) -> Option<(Reg, u64)> {
-        self.match_with_number(self.result(), self.opcode)
+        self.with_number(self.opcode, self.func.uses(self.replaced()).try_into().ok()?)
     }
 
     /// Builds a constant of the result's type.

@@ -57,11 +57,9 @@ impl Walk<'_> {
         block: Block,
         inst: Inst,
     ) {
-        for index in 0..func.uses(inst).len() {
-            let used = func.uses(inst)[index];
-            let source = func.through_copies(used);
-            if source != used {
-                func.set_use(inst, index, source);
+        if func.reads_copy(inst) {
+            for index in 0..func.uses(inst).len() {
+                func.set_use(inst, index, func.through_copies(func.uses(inst)[index]));
             }
         }
         let opcode = func[inst].opcode;

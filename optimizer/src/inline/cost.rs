@@ -284,7 +284,7 @@ fn known_argument(func: &Function, reg: Reg) -> Known {
         return Known::Constant(Word::new(value as u64, bits));
     }
     let base = func.with_constant(reg, Opcode::PtrAdd).map_or(reg, |(base, _)| base);
-    match func.def(base).map(|def| func[def].opcode) {
+    match func.def_opcode(base) {
         Some(Opcode::FrameIndex) => Known::Slot,
         Some(Opcode::GlobalValue) => Known::Symbol,
         _ => Known::Nothing,

@@ -51,11 +51,26 @@ pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Ow
     owners
 }
 
-/// The predecessors of `header` that lie outside its loop, and those inside.
-fn entries_and_latches(profile: &Profile, header: Block) -> [Vec<Block>; 2] {
-    let sources = profile.cfg.predecessors(header).iter();
-    let (latches, entries) = sources.partition(|&&it| profile.cfg.is_retreating(it, header));
-    [entries, latches]
+/// The predecessors of `header` that lie outside its loop.
+fn entries(profile: &Profile, header: Block) -> impl Iterator<Item = Block> {
+    let sources = profile.cfg.predecessors(header).iter().copied();
+    sources.filter(move |&source| !profile.cfg.is_retreating(source, header))
+}
+
+/// Those that lie inside.
+fn latches(profile: &Profile, header: Block) -> impl Iterator<Item = Block> {
+    let sources = profile.cfg.predecessors(header).iter().copied();
+    sources.filter(move |&source| profile.cfg.is_retreating(source, header))
+}
+
+/// The preheader and the latch, if the loop has just one of each.
+fn preheader_and_latch(func: &Function, profile: &Profile, header: Block) -> Option<[Block; 2]> {
+    if profile.cfg.predecessors(header).len() != 2 {
+        return None;
+    }
+    let preheader = entries(profile, header).next()?;
+    func.terminator_if(preheader, Opcode::Br)?;
+    Some([preheader, latches(profile, header).next()?])
 }
 
 /// For the loops whose height lies in `wanted`.
@@ -69,7 +84,11 @@ pub(super) fn add_preheaders_and_latches(
         if profile.loops.header(header) != Some(header) || !wanted.contains(&heights[header]) {
             continue;
         }
-        let [entries, latches] = entries_and_latches(profile, header);
+        if preheader_and_latch(func, profile, header).is_some() {
+            continue;
+        }
+        let entries: Vec<Block> = entries(profile, header).collect();
+        let latches: Vec<Block> = latches(profile, header).collect();
         if latches.len() > MAX_LATCHES
             || !latches.iter().all(|&latch| profile.dominators.dominates(header, latch))
             || !entries.iter().chain(&latches).all(|&source| has_movable_edges(func, source))
@@ -128,9 +147,7 @@ pub(super) fn collect<'a>(
     for &block in profile.cfg.reverse_postorder() {
         let Some(header) = owners[block] else { continue };
         if header == block
-            && let [entries, latches] = entries_and_latches(profile, header)
-            && let (&[preheader], &[latch]) = (&entries[..], &latches[..])
-            && func.terminator_if(preheader, Opcode::Br).is_some()
+            && let Some([preheader, latch]) = preheader_and_latch(func, profile, header)
         {
             indices[header] = Some(loops.len() as u32);
             loops.push(Loop {
@@ -190,10 +207,14 @@ fn leaves_by_returning_call(func: &Function, lp: &Loop) -> bool {
 
 /// Constants cost nothing wherever they stand. Outside the loop, they need no phi and no copy.
 pub(super) fn hoist_constants(func: &mut Function, lp: &Loop) {
-    let is_constant = |&inst: &Inst| func[inst].opcode.is_rematerializable();
-    let constants: Vec<Inst> = lp.insts(func).filter(is_constant).collect();
-    for inst in constants {
-        func.move_inst(inst, func.end_of(lp.preheader));
+    for &block in &lp.blocks {
+        let mut next = func.first_inst(block);
+        while let Some(inst) = next {
+            next = func.next_inst(inst);
+            if func[inst].opcode.is_rematerializable() {
+                func.move_inst(inst, func.end_of(lp.preheader));
+            }
+        }
     }
 }
 

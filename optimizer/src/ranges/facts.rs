@@ -60,7 +60,7 @@ pub(super) fn edge_condition(func: &Function, source: Block, target: Block) -> O
 #[inline]
 fn may_be_asked_again(func: &Function, reg: Reg) -> bool {
     use Opcode::*;
-    match func.def(reg).map(|def| func[def].opcode) {
+    match func.def_opcode(reg) {
         Some(Constant) => false,
         Some(Zext | Sext | Add | Phi) => true,
         _ => func.use_count(reg) > 1,

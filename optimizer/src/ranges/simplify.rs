@@ -12,6 +12,10 @@ use crate::combine::low_mask;
 #[inline]
 pub(super) fn visit(func: &mut Function, facts: &mut Facts, steps: &mut Steps, inst: Inst) {
     let opcode = func[inst].opcode;
+    // The range of a constant is found when it is asked for.
+    if opcode == Constant || opcode == Br {
+        return;
+    }
     if opcode.is_rematerializable() {
         if let Some(range) = facts.evaluate(func, inst) {
             facts.define(func.defs(inst)[0], range);

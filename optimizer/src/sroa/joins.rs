@@ -32,6 +32,7 @@ struct Piece {
 }
 
 impl Piece {
+    #[inline]
     fn of(func: &Function, inst: Inst) -> Option<Piece> {
         let opcode = func[inst].opcode;
         let ty = || func.ty(func.defs(inst)[0]);

@@ -92,8 +92,21 @@ impl Search {
                 steps += 1;
             }
         }
-        self.found.sort_unstable();
+        self.sort_found(value);
         steps
+    }
+
+    fn sort_found(&mut self, value: Register) {
+        /// If the value is live in one of so many blocks, to pick those out is faster than a sort.
+        const DENSITY: usize = 4;
+        let first = self.found.iter().copied().min().unwrap_or(0);
+        let last = self.found.iter().copied().max().unwrap_or(0);
+        if (last - first) as usize >= DENSITY * self.found.len() {
+            return self.found.sort_unstable();
+        }
+        let is_live = |&rank: &u32| self.marks[rank as usize].value == Some(value);
+        self.found.clear();
+        self.found.extend((first..last + 1).filter(is_live));
     }
 
     #[inline]

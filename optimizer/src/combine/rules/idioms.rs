@@ -15,8 +15,9 @@ pub fn subtract_as_add(mir: &mut Rewrite) -> Option<Reg> {
 /// (x + a) + b -> x + (a + b), even if the inner sum stays
 pub fn join_steps(mir: &mut Rewrite) -> Option<Reg> {
     let opcode = mir.opcode;
-    let (inner, second) = mir.operand_and_number()?;
+    let [inner, step] = mir.operands();
     let (value, first) = mir.match_with_number(inner, opcode)?;
+    let second = mir.number(step)?;
     let ty = mir.ty.as_int();
     let sum = mir.constant(ty, first.wrapping_add(second) as i64);
     Some(mir.op(opcode, &[value, sum]))
@@ -43,7 +44,7 @@ pub fn constant_outward(mir: &mut Rewrite) -> Option<Reg> {
 /// p + ((i + c) << n) -> (p + (i << n)) + (c << n), where an addressing mode takes the constant
 pub fn displacement_outward(mir: &mut Rewrite) -> Option<Reg> {
     let [base, step] = mir.operands();
-    if mir.ty != Type::P0 {
+    if mir.ty != Type::P0 || !matches!(mir.func.def_opcode(step), Some(Add | Shl | Mul)) {
         return None;
     }
     let scaled = |opcode| Some((opcode, mir.match_with_number(step, opcode)?));
