@@ -195,6 +195,12 @@ impl<T> List<T> {
         Self { start: start as u32, len: (pool.len() - start) as u32, item: PhantomData }
     }
 
+    /// At most the first `len` items.
+    #[inline]
+    pub fn truncated(self, len: usize) -> Self {
+        Self { len: self.len.min(len as u32), ..self }
+    }
+
     #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len as usize

@@ -23,10 +23,8 @@ fn addressed_blocks(func: &Function) -> IdVec<Block, bool> {
     for &(_, block) in &func.labels {
         is_addressed[block] = true;
     }
-    for inst in (0..func.inst_count()).map(Inst::new) {
-        if func[inst].opcode == Opcode::BlockAddr && func.block_of(inst).is_some() {
-            is_addressed[func.blocks_of(inst)[0]] = true;
-        }
+    for inst in func.find_all(Opcode::BlockAddr) {
+        is_addressed[func.blocks_of(inst)[0]] = true;
     }
     is_addressed
 }
@@ -156,7 +154,7 @@ fn forward_empty_blocks(
         }
     }
     if has_emptied {
-        drop_empty_blocks(func);
+        func.drop_empty_blocks();
     }
     has_joined_edges
 }
@@ -212,11 +210,6 @@ fn forward(
     true
 }
 
-fn drop_empty_blocks(func: &mut Function) {
-    let layout: Vec<Block> = func.layout().filter(|&it| func.last_inst(it).is_some()).collect();
-    func.set_layout(&layout);
-}
-
 /// Removes trivial phis, and appends each block to its only predecessor if that jumps to it.
 fn merge_blocks(func: &mut Function, cx: &mut Context, is_addressed: &IdVec<Block, bool>) {
     let cfg = cx.analyses.cfg(func);
@@ -246,7 +239,7 @@ fn merge_blocks(func: &mut Function, cx: &mut Context, is_addressed: &IdVec<Bloc
         }
     }
     if has_merged {
-        drop_empty_blocks(func);
+        func.drop_empty_blocks();
     }
 }
 

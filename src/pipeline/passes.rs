@@ -56,7 +56,7 @@ passes! { |w, observer|
 
     // And the round Generate here.
     Combine  "find-loops"           O2         => w.memory.looping = Looping::of(&w.func, &mut w.analyses);
-    Combine  "simplify.2"           Loops      => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
+    Combine  "simplify.2"           Loops      => w.memory.combiner.optimize_innermost_loops(&mut w.func, &mut w.analyses, observer);
     Combine  "rotate-loops"         Loops      => w.optimize(observer, optimizer::rotate_loops);
     Combine  "hoist-from-loops"     Loops      => w.optimize(observer, optimizer::hoist_from_loops);
     Combine  "unswitch-loops"       Loops      => w.optimize(observer, optimizer::unswitch_loops);

@@ -8,6 +8,7 @@ use crate::Function;
 struct Computed {
     cfg: bool,
     dominators: bool,
+    loops: bool,
     frequencies: bool,
 }
 
@@ -42,12 +43,20 @@ impl Analyses {
         (&self.results.cfg, &self.results.dominators)
     }
 
+    pub fn loops(&mut self, func: &Function) -> (&Cfg, &Loops) {
+        self.cfg(func);
+        if !self.computed.loops {
+            self.results.loops.compute(&self.results.cfg);
+            self.computed.loops = true;
+        }
+        (&self.results.cfg, &self.results.loops)
+    }
+
     /// Frequencies are not guessed again when only a branch's condition changes.
     pub fn frequencies(&mut self, func: &Function) -> (&Cfg, &Loops, &Frequencies) {
-        self.cfg(func);
+        self.loops(func);
         let Profile { cfg, loops, frequencies, .. } = &mut self.results;
         if !self.computed.frequencies {
-            loops.compute(cfg);
             frequencies.compute(func, cfg, loops);
             self.computed.frequencies = true;
         }

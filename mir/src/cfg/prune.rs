@@ -16,17 +16,19 @@ pub fn remove_unreachable_blocks(func: &mut Function, analyses: &mut Analyses) {
 }
 
 fn remove(func: &mut Function, cfg: &Cfg) {
-    let mut layout: Vec<Block> = func.layout().filter(|&block| cfg.is_reachable(block)).collect();
-    let mut addressed: Vec<Block> = func.labels.iter().map(|&(_, block)| block).collect();
-    for inst in (0..func.inst_count()).map(Inst::new) {
-        let Some(block) = func.block_of(inst) else { continue };
-        match func[inst].opcode {
-            _ if !cfg.is_reachable(block) => func.erase(inst),
-            Opcode::Phi => func.retain_phi_entries(inst, |source| cfg.is_reachable(source)),
-            Opcode::BlockAddr => addressed.push(func.blocks_of(inst)[0]),
-            _ => {}
+    let mut layout = Vec::with_capacity(func.block_count());
+    layout.extend(func.layout().filter(|&block| cfg.is_reachable(block)));
+    for block in (0..func.block_count()).map(Block::new).filter(|&it| !cfg.is_reachable(it)) {
+        while let Some(inst) = func.last_inst(block) {
+            func.erase(inst);
         }
     }
+    let phis: Vec<Inst> = func.find_all(Opcode::Phi).collect();
+    for phi in phis {
+        func.retain_phi_entries(phi, |source| cfg.is_reachable(source));
+    }
+    let mut addressed: Vec<Block> = func.labels.iter().map(|&(_, block)| block).collect();
+    addressed.extend(func.find_all(Opcode::BlockAddr).map(|inst| func.blocks_of(inst)[0]));
     for block in addressed {
         if func.last_inst(block).is_none() {
             Builder::new(func, Cursor::End(block)).inst(Opcode::Unreachable, &[], &[], Imm::None);

@@ -136,8 +136,7 @@ impl Copier {
         }
         let imm = self.immediate(from, to, inst);
         let location = data.location.map(|location| self.location(from, to, location));
-        to.insts.push(InstData { imm, location, first_operand, ..*data });
-        to.link(copy, cursor);
+        to.push_inst(InstData { imm, location, first_operand, ..*data }, cursor);
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl Function {
             self.operands.push(reg);
             self.regs[reg].uses += 1;
         }
-        self.insts.push(InstData {
+        let data = InstData {
             opcode,
             imm,
             unlikely: None,
@@ -71,9 +71,8 @@ impl Function {
             block: None,
             prev: None,
             next: None,
-        });
-        self.link(inst, at);
-        inst
+        };
+        self.push_inst(data, at)
     }
 
     /// Removes `inst` from its block. Its opcode and operands can still be read.

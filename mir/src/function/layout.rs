@@ -54,6 +54,20 @@ impl Function {
         self.last_block = order.last().copied();
     }
 
+    /// Takes the blocks that have no instructions out of the layout.
+    pub fn drop_empty_blocks(&mut self) {
+        self.cfg_id.invalidate();
+        let mut last = self.entry();
+        while let Some(next) = self.blocks[last].next {
+            if self.first_inst(next).is_some() {
+                last = next;
+            } else {
+                self.blocks[last].next = self.blocks[next].next;
+            }
+        }
+        self.last_block = Some(last);
+    }
+
     /// The block that holds `inst`; `None` once it is erased.
     #[inline]
     pub fn block_of(&self, inst: Inst) -> Option<Block> {
@@ -148,24 +162,35 @@ impl Function {
     /// Moves `inst` to another place.
     pub fn move_inst(&mut self, inst: Inst, to: Cursor) {
         self.unlink(inst);
-        self.link(inst, to);
-    }
-
-    #[inline(always)]
-    pub(super) fn link(&mut self, inst: Inst, at: Cursor) {
-        let (block, prev, next) = match at {
-            Cursor::End(block) => (block, self.blocks[block].last, None),
-            Cursor::Before(next) => {
-                let block = self[next].block.expect("the cursor's instruction was erased");
-                (block, self[next].prev, Some(next))
-            }
-        };
+        let (block, prev, next) = self.neighbours(to);
         *self.link_after(block, prev) = Some(inst);
         *self.link_before(block, next) = Some(inst);
         let data = &mut self.insts[inst];
         data.block = Some(block);
         data.prev = prev;
         data.next = next;
+    }
+
+    /// Adds an instruction to the arena, and puts it in its place.
+    #[inline(always)]
+    pub(super) fn push_inst(&mut self, data: InstData, at: Cursor) -> Inst {
+        let (block, prev, next) = self.neighbours(at);
+        let inst = self.insts.push(InstData { block: Some(block), prev, next, ..data });
+        *self.link_after(block, prev) = Some(inst);
+        *self.link_before(block, next) = Some(inst);
+        inst
+    }
+
+    /// The block of `cursor`, and the instructions before and after it.
+    #[inline(always)]
+    fn neighbours(&self, cursor: Cursor) -> (Block, Option<Inst>, Option<Inst>) {
+        match cursor {
+            Cursor::End(block) => (block, self.blocks[block].last, None),
+            Cursor::Before(next) => {
+                let block = self[next].block.expect("the cursor's instruction was erased");
+                (block, self[next].prev, Some(next))
+            }
+        }
     }
 
     pub(super) fn unlink(&mut self, inst: Inst) {

@@ -221,6 +221,12 @@ impl Function {
         self.regs[reg].opcode
     }
 
+    /// The live instructions with this opcode, which has one result. That is faster than a walk.
+    #[inline]
+    pub fn find_all(&self, opcode: Opcode) -> impl Iterator<Item = Inst> {
+        self.regs.iter().filter(move |reg| reg.opcode == Some(opcode)).filter_map(|reg| reg.def)
+    }
+
     #[inline]
     pub fn use_count(&self, reg: Reg) -> u32 {
         self.regs[reg].uses

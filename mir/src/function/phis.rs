@@ -1,7 +1,7 @@
 //! Reads and edits the entries of phis: for each predecessor, a value.
 
 use super::Function;
-use crate::{Block, Inst, Opcode, Reg, Regs};
+use crate::{Block, Imm, Inst, Opcode, Reg, Regs};
 
 /// A phi of up to this many entries is searched. A larger one is indexed.
 const SMALL_PHI: usize = 32;
@@ -26,10 +26,21 @@ impl Function {
 
     /// Keeps the entries for the predecessors that `keep` accepts.
     pub fn retain_phi_entries(&mut self, phi: Inst, keep: impl Fn(Block) -> bool) {
-        if !self.blocks_of(phi).iter().all(|&source| keep(source)) {
-            let kept: Vec<_> = self.phi_entries(phi).filter(|&(source, _)| keep(source)).collect();
-            self.set_phi_entries(phi, &kept);
+        let data = &mut self.insts[phi];
+        let sources = &mut self.block_lists[data.imm.blocks().range()];
+        let values = &mut self.operands[data.uses()];
+        let mut kept = 0;
+        for index in 0..sources.len() {
+            if keep(sources[index]) {
+                sources[kept] = sources[index];
+                values[kept] = values[index];
+                kept += 1;
+            } else {
+                self.regs[values[index]].uses -= 1;
+            }
         }
+        data.use_count = kept as u32;
+        data.imm = Imm::Blocks(data.imm.blocks().truncated(kept));
     }
 
     /// Calls `edit` with each phi of `block`.

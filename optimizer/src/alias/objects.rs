@@ -188,7 +188,7 @@ impl Objects {
 }
 
 /// The pointers that the result of `inst` is derived from, if any.
-#[inline]
+#[inline(always)]
 pub(crate) fn sources(func: &Function, inst: Inst) -> &[Reg] {
     match func[inst].opcode {
         Opcode::PtrAdd => &func.uses(inst)[..1],

@@ -103,13 +103,14 @@ impl KnownBitsAnalysis {
     }
 
     /// Works out the bits of the result of `inst`, which has just one.
-    #[inline]
+    #[inline(always)]
     pub fn visit(&mut self, func: &Function, inst: Inst, result: Reg) {
         if !matches!(func[inst].opcode, Load | PtrAdd | Call) {
             self.compute(func, inst, result);
         }
     }
 
+    #[inline(never)]
     fn compute(&mut self, func: &Function, inst: Inst, result: Reg) {
         let Some(bits) = tracked_width(func.ty(result)) else { return };
         let Some(known) = self.derive(func, inst, bits) else { return };

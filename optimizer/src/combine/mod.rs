@@ -27,7 +27,7 @@ mod rules;
 
 use std::ops::Range;
 
-use legato_mir::cfg::{Analyses, Dominators};
+use legato_mir::cfg::{Analyses, Cfg, Dominators};
 use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Inst, Observer, Opcode, Reg, Step};
 
 use cse::Cse;
@@ -39,6 +39,8 @@ pub use rules::RULES;
 use rules::{Replacement, Stage};
 
 use crate::accesses::watches_for_change;
+use crate::edges::branch_targets;
+use crate::loops::innermost_blocks;
 
 const MAX_DEPTH: u8 = 6;
 
@@ -58,10 +60,25 @@ pub struct Combiner {
 
 /// What stays the same during one walk.
 struct Walk<'a, 'b> {
+    cfg: &'a Cfg,
     dominators: &'a Dominators,
     stage: Stage,
     legality: Option<Legality<'a>>,
+    /// If there is one, only constants are visited in the blocks that it lacks.
+    focus: Option<IdVec<Block, bool>>,
     observer: Option<Observer<'b>>,
+}
+
+impl<'a, 'b> Walk<'a, 'b> {
+    fn new(
+        func: &Function,
+        analyses: &'a mut Analyses,
+        stage: Stage,
+        observer: Option<Observer<'b>>,
+    ) -> Self {
+        let (cfg, dominators) = analyses.dominators(func);
+        Walk { cfg, dominators, stage, legality: None, focus: None, observer }
+    }
 }
 
 impl Combiner {
@@ -75,8 +92,7 @@ impl Combiner {
         observer: Option<Observer>,
     ) {
         let stage = if legality.is_some() { Stage::Postlegalize } else { Stage::Prelegalize };
-        let (_, dominators) = analyses.dominators(func);
-        self.walk(func, Walk { dominators, stage, legality, observer });
+        self.walk(func, Walk { legality, ..Walk::new(func, analyses, stage, observer) });
     }
 
     /// A run among the passes of `-O2`.
@@ -86,8 +102,18 @@ impl Combiner {
         analyses: &mut Analyses,
         observer: Option<Observer>,
     ) {
-        let (_, dominators) = analyses.dominators(func);
-        self.walk(func, Walk { dominators, stage: Stage::Optimize, legality: None, observer });
+        self.walk(func, Walk::new(func, analyses, Stage::Optimize, observer));
+    }
+
+    /// The same for the loops that hold no others, which are about to be measured and vectorized.
+    pub fn optimize_innermost_loops(
+        &mut self,
+        func: &mut Function,
+        analyses: &mut Analyses,
+        observer: Option<Observer>,
+    ) {
+        let focus = Some(innermost_blocks(func, analyses));
+        self.walk(func, Walk { focus, ..Walk::new(func, analyses, Stage::Optimize, observer) });
     }
 
     /// The run before legalization at `-O2`, which has the rules of both of the others.
@@ -97,11 +123,7 @@ impl Combiner {
         analyses: &mut Analyses,
         observer: Option<Observer>,
     ) {
-        let (_, dominators) = analyses.dominators(func);
-        self.walk(
-            func,
-            Walk { dominators, stage: Stage::OptimizeAndLower, legality: None, observer },
-        );
+        self.walk(func, Walk::new(func, analyses, Stage::OptimizeAndLower, observer));
     }
 
     fn walk(&mut self, func: &mut Function, mut walk: Walk) {
@@ -109,11 +131,22 @@ impl Combiner {
         self.epochs.reset(func);
         self.cse.reset(func);
         self.depths.reset(func.inst_count(), 0);
-        for &block in walk.dominators.preorder() {
+        let mut index = 0;
+        while let Some(&block) = walk.dominators.preorder().get(index) {
+            if walk.stage == Stage::Optimize && is_bypassed(func, walk.cfg, block) {
+                index = walk.dominators.subtree(block).end as usize;
+                continue;
+            }
+            index += 1;
             self.epochs.begin(None);
+            let is_in_focus = walk.focus.as_ref().is_none_or(|focus| focus[block]);
             let mut next = func.first_inst(block);
             while let Some(inst) = next {
-                next = self.visit(func, &mut walk, block, inst);
+                next = if is_in_focus || func[inst].opcode == Opcode::Constant {
+                    self.visit(func, &mut walk, block, inst)
+                } else {
+                    func.next_inst(inst)
+                };
             }
         }
         func.forward_copies(&self.copies);
@@ -258,6 +291,20 @@ impl Combiner {
         std::iter::successors(Some(copy), |&made| func.prev_inst(made))
             .take_while(|made| made.index() >= first_made)
             .last()
+    }
+}
+
+/// Whether the only branch to `block` has become a constant one that goes elsewhere. That is common in a
+/// body that was inlined with constant arguments.
+#[inline]
+fn is_bypassed(func: &Function, cfg: &Cfg, block: Block) -> bool {
+    let &[source] = cfg.predecessors(block) else { return false };
+    let Some(branch) = func.terminator_if(source, Opcode::BrCond) else { return false };
+    let [yes, no] = branch_targets(func, branch);
+    match func.constant(func.uses(branch)[0]) {
+        None => false,
+        Some(0) => block != no,
+        Some(_) => block != yes,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use legato_mir::cfg::Profile;
+use legato_mir::cfg::{Analyses, Cfg, Loops, Profile};
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Inst, Opcode, Reg};
 
 use super::nest::{Loop, Owners, add_phi, terminator};
@@ -18,11 +18,11 @@ const MAX_TARGETS: usize = 512;
 const MAX_CLOSING_WORK: usize = 4096;
 
 /// For each header, how many levels of loops lie inside its own.
-fn heights(func: &Function, profile: &Profile) -> IdVec<Block, u32> {
+fn heights(func: &Function, cfg: &Cfg, loops: &Loops) -> IdVec<Block, u32> {
     let mut heights = IdVec::filled(func.block_count(), 0);
-    for &block in profile.cfg.reverse_postorder().iter().rev() {
-        if profile.loops.header(block) == Some(block)
-            && let Some(outer) = profile.loops.outer(block)
+    for &block in cfg.reverse_postorder().iter().rev() {
+        if loops.header(block) == Some(block)
+            && let Some(outer) = loops.outer(block)
         {
             heights[outer] = u32::max(heights[outer], heights[block] + 1);
         }
@@ -30,10 +30,21 @@ fn heights(func: &Function, profile: &Profile) -> IdVec<Block, u32> {
     heights
 }
 
+/// Says of each block whether it lies in a loop that holds no other.
+pub(crate) fn innermost_blocks(func: &Function, analyses: &mut Analyses) -> IdVec<Block, bool> {
+    let (cfg, loops) = analyses.loops(func);
+    let heights = heights(func, cfg, loops);
+    let mut is_innermost = IdVec::filled(func.block_count(), false);
+    for &block in cfg.reverse_postorder() {
+        is_innermost[block] = loops.header(block).is_some_and(|header| heights[header] == 0);
+    }
+    is_innermost
+}
+
 /// Finds the reducible loops of this height.
 pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Owners {
     let Profile { cfg, loops, dominators, .. } = profile;
-    let heights = heights(func, profile);
+    let heights = heights(func, cfg, loops);
     let mut owners = Owners::filled(func.block_count(), None);
     let mut irreducible = Vec::new();
     for &block in cfg.reverse_postorder() {
@@ -51,46 +62,37 @@ pub(super) fn find_owners(func: &Function, profile: &Profile, height: u32) -> Ow
     owners
 }
 
-/// The predecessors of `header` that lie outside its loop.
-fn entries(profile: &Profile, header: Block) -> impl Iterator<Item = Block> {
-    let sources = profile.cfg.predecessors(header).iter().copied();
-    sources.filter(move |&source| !profile.cfg.is_retreating(source, header))
-}
-
-/// Those that lie inside.
-fn latches(profile: &Profile, header: Block) -> impl Iterator<Item = Block> {
-    let sources = profile.cfg.predecessors(header).iter().copied();
-    sources.filter(move |&source| profile.cfg.is_retreating(source, header))
-}
-
-/// The preheader and the latch, if the loop has just one of each.
-fn preheader_and_latch(func: &Function, profile: &Profile, header: Block) -> Option<[Block; 2]> {
-    if profile.cfg.predecessors(header).len() != 2 {
-        return None;
-    }
-    let preheader = entries(profile, header).next()?;
-    func.terminator_if(preheader, Opcode::Br)?;
-    Some([preheader, latches(profile, header).next()?])
+/// The preheader and the latch, if the loop of `header` has just one of each.
+fn preheader_and_latch(func: &Function, cfg: &Cfg, header: Block) -> Option<[Block; 2]> {
+    let &[first, second] = cfg.predecessors(header) else { return None };
+    let [preheader, latch] =
+        if cfg.is_retreating(first, header) { [second, first] } else { [first, second] };
+    let is_preheader = !cfg.is_retreating(preheader, header)
+        && func.terminator_if(preheader, Opcode::Br).is_some();
+    is_preheader.then_some([preheader, latch])
 }
 
 /// For the loops whose height lies in `wanted`.
 pub(super) fn add_preheaders_and_latches(
     func: &mut Function,
-    profile: &Profile,
+    analyses: &mut Analyses,
     wanted: Range<u32>,
 ) {
-    let heights = heights(func, profile);
-    for &header in profile.cfg.reverse_postorder() {
-        if profile.loops.header(header) != Some(header) || !wanted.contains(&heights[header]) {
-            continue;
-        }
-        if preheader_and_latch(func, profile, header).is_some() {
-            continue;
-        }
-        let entries: Vec<Block> = entries(profile, header).collect();
-        let latches: Vec<Block> = latches(profile, header).collect();
+    let (cfg, loops) = analyses.loops(func);
+    let heights = heights(func, cfg, loops);
+    let is_lacking = |&header: &Block| {
+        loops.header(header) == Some(header)
+            && wanted.contains(&heights[header])
+            && preheader_and_latch(func, cfg, header).is_none()
+    };
+    let headers: Vec<Block> = cfg.reverse_postorder().iter().copied().filter(is_lacking).collect();
+    let (cfg, dominators) = analyses.dominators(func);
+    for header in headers {
+        let sources = cfg.predecessors(header).iter();
+        let (latches, entries): (Vec<Block>, Vec<Block>) =
+            sources.partition(|&&source| cfg.is_retreating(source, header));
         if latches.len() > MAX_LATCHES
-            || !latches.iter().all(|&latch| profile.dominators.dominates(header, latch))
+            || !latches.iter().all(|&latch| dominators.dominates(header, latch))
             || !entries.iter().chain(&latches).all(|&source| has_movable_edges(func, source))
         {
             continue;
@@ -147,7 +149,7 @@ pub(super) fn collect<'a>(
     for &block in profile.cfg.reverse_postorder() {
         let Some(header) = owners[block] else { continue };
         if header == block
-            && let Some([preheader, latch]) = preheader_and_latch(func, profile, header)
+            && let Some([preheader, latch]) = preheader_and_latch(func, &profile.cfg, header)
         {
             indices[header] = Some(loops.len() as u32);
             loops.push(Loop {

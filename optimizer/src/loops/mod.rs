@@ -33,6 +33,7 @@ mod unswitch;
 mod vectorize;
 mod widen;
 
+pub(crate) use canonical::innermost_blocks;
 pub use delete::delete_loops;
 pub use full_unroll::unroll_constant_loops;
 pub use hoist::hoist_from_loops;

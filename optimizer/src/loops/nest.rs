@@ -179,7 +179,7 @@ pub(super) trait LoopPass {
 pub(super) fn inside_out(func: &mut Function, cx: &mut Context, pass: &impl LoopPass) {
     let levels = if is_large(func) { MAX_LEVELS_IF_LARGE } else { MAX_LEVELS };
     for height in 0..nesting_depth(func, cx).min(levels) {
-        canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), height..levels);
+        canonical::add_preheaders_and_latches(func, cx.analyses, height..levels);
         run_at_height(func, cx, height, pass);
     }
 }
@@ -197,7 +197,7 @@ pub(super) fn innermost(
         if !has_loops(func, cx.analyses) {
             break;
         }
-        canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), 0..1);
+        canonical::add_preheaders_and_latches(func, cx.analyses, 0..1);
         if !run_at_height(func, cx, 0, pass) {
             break;
         }
@@ -215,7 +215,7 @@ pub(super) fn around_innermost(
     if nesting_depth(func, cx) < 2 {
         return false;
     }
-    canonical::add_preheaders_and_latches(func, cx.analyses.profile(func), 1..2);
+    canonical::add_preheaders_and_latches(func, cx.analyses, 1..2);
     run_at_height(func, cx, 1, pass)
 }
 
@@ -238,7 +238,7 @@ fn nesting_depth(func: &Function, cx: &mut Context) -> u32 {
     if !has_loops(func, cx.analyses) {
         return 0;
     }
-    let (cfg, loops, _) = cx.analyses.frequencies(func);
+    let (cfg, loops) = cx.analyses.loops(func);
     cfg.reverse_postorder().iter().map(|&block| loops.depth(block)).max().unwrap_or(0)
 }
 

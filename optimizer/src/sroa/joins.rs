@@ -81,6 +81,9 @@ pub(super) fn split_joins(func: &mut Function, cx: &mut Context) {
 /// Each instruction that reads a piece of a join, after that join.
 fn find_readers(func: &Function) -> Vec<(Inst, Inst)> {
     let reader = |inst: Inst| {
+        if !matches!(func[inst].opcode, Extract | ExtractLane | Trunc | Bitcast) {
+            return None;
+        }
         func.block_of(inst)?;
         Piece::of(func, inst)?;
         let join = func.def(func.uses(inst)[0])?;

@@ -1,14 +1,22 @@
 //! Puts the start of glibc's heap in huge pages. Faults on small ones take a tenth of the time at
 //! `-O0`.
+//!
+//! The host of a virtual machine may take back huge pages that have been free for some seconds, and a
+//! fault on one of those costs five times as much as on its small pages. A long run at `-O2` has
+//! little to gain and more to lose, so only its first few pages are huge.
+
+use legato::Level;
 
 const RESERVE: usize = 512 << 20;
 const HUGE_PAGE: usize = 2 << 20;
+const HUGE_BYTES_AT_O2: usize = 3 * HUGE_PAGE;
 /// glibc's default for how many blocks may have mappings of their own.
 const MAPPINGS: libc::c_int = 65_536;
 
 /// Only pages that get used take memory. If the system refuses, the heap stays as it was.
 #[expect(unsafe_code, reason = "the allocator has no other interface")]
-pub fn use_huge_pages() {
+pub fn use_huge_pages(level: Option<Level>) {
+    let length = if level == Some(Level::O2) { HUGE_BYTES_AT_O2 } else { RESERVE - HUGE_PAGE };
     // SAFETY: the settings and the advice change no contents, and the block is freed once.
     unsafe {
         // Under a cap on memory, the reserve would be lost to other threads.
@@ -26,7 +34,7 @@ pub fn use_huge_pages() {
         let block = libc::malloc(RESERVE);
         if !block.is_null() {
             let start = block.byte_add(block.align_offset(HUGE_PAGE));
-            libc::madvise(start, RESERVE - HUGE_PAGE, libc::MADV_HUGEPAGE);
+            libc::madvise(start, length, libc::MADV_HUGEPAGE);
         }
         libc::mallopt(libc::M_MMAP_MAX, MAPPINGS);
         libc::free(block);

@@ -44,8 +44,12 @@ fn main() -> ExitCode {
     let command = Command::parse();
     // A program that runs in this process gets the allocator as it would be in its own.
     #[cfg(target_env = "gnu")]
-    if !matches!(command, Command::Run { .. }) {
-        heap::use_huge_pages();
+    match &command {
+        Command::Run { .. } => {}
+        Command::Compile { shared, .. } | Command::Build { shared, .. } => {
+            heap::use_huge_pages(shared.options().level);
+        }
+        _ => heap::use_huge_pages(None),
     }
     run(command).unwrap_or_else(|Failure(message)| {
         report(message);
