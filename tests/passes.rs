@@ -21,16 +21,24 @@ exit:
 }";
 
 fn compile(emit: Emit, optimize: bool) -> Result<Output, Error> {
+    compile_source(SOURCE, emit, optimize)
+}
+
+fn compile_source(source: &str, emit: Emit, optimize: bool) -> Result<Output, Error> {
     let mut options = Options::default();
     options.emit = emit;
     options.optimize = optimize;
     options.verify = true;
     options.time_passes = true;
-    Module::from_text("f.ll", SOURCE, Language::LlvmIr).compile(&options)
+    Module::from_text("f.ll", source, Language::LlvmIr).compile(&options)
 }
 
 fn text(emit: Emit) -> String {
     String::from_utf8(compile(emit, true).unwrap().bytes).unwrap()
+}
+
+fn text_after(pass: &'static str, source: &str) -> String {
+    String::from_utf8(compile_source(source, Emit::After(pass), true).unwrap().bytes).unwrap()
 }
 
 fn all_passes() -> Vec<&'static str> {
@@ -56,6 +64,83 @@ fn mir_after_any_pass_compiles_again() {
         }
         assert_eq!(text(Emit::After(phase.name())), text(Emit::Mir(*phase)));
     }
+}
+
+/// `merge-tests` makes new constants for the cases, which the combiner merges with older ones.
+#[test]
+fn a_switch_outside_loops_keeps_constant_cases() {
+    let source = "
+        declare void @use(i32)
+        define void @f(i32 %n, i32 %x) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i32 [0, %entry], [%next, %loop]
+          call void @use(i32 %i)
+          %next = add i32 %i, 1
+          %again = icmp ult i32 %next, %n
+          br i1 %again, label %loop, label %first
+        first:
+          %is_zero = icmp eq i32 %x, 0
+          br i1 %is_zero, label %hit, label %second
+        second:
+          %is_one = icmp eq i32 %x, 1
+          br i1 %is_one, label %hit, label %third
+        third:
+          %is_seven = icmp eq i32 %x, 7
+          br i1 %is_seven, label %hit, label %fourth
+        fourth:
+          %is_hundred = icmp eq i32 %x, 100
+          br i1 %is_hundred, label %hit, label %exit
+        hit:
+          call void @use(i32 %x)
+          br label %exit
+        exit:
+          ret void
+        }";
+    let text = text_after("simplify.2", source);
+    assert!(text.contains("G_SWITCH") && !text.contains("COPY"), "{text}");
+}
+
+/// Rotation puts a guard before the inner loop, which follows from that of the outer one.
+#[test]
+fn a_large_function_with_checks_in_loops_gets_a_second_run_of_ranges() {
+    let padding = "call void @use(i64 %n)\n".repeat(2000);
+    let source = format!(
+        "declare void @use(i64)
+        declare void @abort() noreturn
+        define void @f(i64 %n, i64 %length) {{
+        entry:
+          {padding}
+          br label %outer
+        outer:
+          %i = phi i64 [0, %entry], [%next_i, %step]
+          %has_row = icmp ult i64 %i, %n
+          br i1 %has_row, label %inner, label %exit
+        inner:
+          %j = phi i64 [0, %outer], [%next_j, %body]
+          %has_column = icmp ult i64 %j, %n
+          br i1 %has_column, label %check, label %step
+        check:
+          %index = xor i64 %i, %j
+          %is_inside = icmp ult i64 %index, %length
+          br i1 %is_inside, label %body, label %fail
+        body:
+          call void @use(i64 %index)
+          %next_j = add i64 %j, 1
+          br label %inner
+        step:
+          %next_i = add i64 %i, 1
+          br label %outer
+        fail:
+          call void @abort()
+          unreachable
+        exit:
+          ret void
+        }}"
+    );
+    let branches = |pass| text_after(pass, &source).matches("G_BRCOND").count();
+    assert_eq!(branches("ranges"), branches("gvn") - 1);
 }
 
 #[test]

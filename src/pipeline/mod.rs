@@ -206,7 +206,7 @@ impl<'a, T: Target> Worker<'a, T> {
             When::O1 => self.level >= Level::O1,
             When::O2 => self.level >= Level::O2,
             When::Loops => self.memory.looping.has_loops,
-            When::SmallLoops => self.memory.looping.has_loops && self.memory.looping.is_small,
+            When::Revisited => self.memory.looping.is_revisited,
             When::Unrolled => self.memory.looping.has_unrolled,
             When::Unverified => self.must_verify,
         };

@@ -64,12 +64,12 @@ passes! { |w, observer|
     Combine  "unroll-constant-loops" Loops      => unroll_constant_loops(w, observer);
     Combine  "simplify"             Unrolled   => w.memory.combiner.optimize(&mut w.func, &mut w.analyses, observer);
     Combine  "sroa"                 Unrolled   => w.optimize(observer, optimizer::split_aggregates);
-    Combine  "gvn"                  SmallLoops => w.optimize(observer, optimizer::number_values);
-    Combine  "ranges"               SmallLoops => w.optimize(observer, optimizer::propagate_ranges);
+    Combine  "gvn"                  Revisited  => w.optimize(observer, optimizer::number_values);
+    Combine  "ranges"               Revisited  => w.optimize(observer, optimizer::propagate_ranges);
     Combine  "forward-copies"       O2         => w.optimize(observer, optimizer::forward_copies);
     Combine  "dead-stores"          O2         => w.optimize(observer, optimizer::remove_dead_stores);
     Combine  "dce.2"                O2         => w.memory.dce.run(&mut w.func);
-    Combine  "if-conversion"        SmallLoops => w.optimize(observer, optimizer::convert_ifs);
+    Combine  "if-conversion"        Revisited  => w.optimize(observer, optimizer::convert_ifs);
     Combine  "widen-counters"       Loops      => w.optimize(observer, optimizer::widen_counters);
     Combine  "inner-loops"          Loops      => w.optimize(observer, optimizer::optimize_inner_loops);
     Combine  "tail-calls"           O2         => w.optimize(observer, optimizer::mark_tail_calls);
@@ -232,8 +232,8 @@ pub(crate) enum When {
     O2,
     /// At `-O2`, if the function has loops.
     Loops,
-    /// If it is small too.
-    SmallLoops,
+    /// If it is also worth a second run of a costly pass.
+    Revisited,
     /// If a loop has been unrolled in full.
     Unrolled,
     /// Unless a builder has verified the function already, and `--verify` does not ask again.
@@ -244,14 +244,15 @@ pub(crate) enum When {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Looping {
     pub has_loops: bool,
-    /// Only then does a second run of a costly pass pay.
-    pub is_small: bool,
+    pub is_revisited: bool,
     pub has_unrolled: bool,
 }
 
 impl Looping {
     fn of(func: &Function, analyses: &mut Analyses) -> Looping {
         let has_loops = optimizer::has_loops(func, analyses);
-        Looping { has_loops, is_small: !optimizer::is_large(func), has_unrolled: false }
+        let is_revisited = has_loops
+            && (!optimizer::is_large(func) || optimizer::has_checks_in_loops(func, analyses));
+        Looping { has_loops, is_revisited, has_unrolled: false }
     }
 }

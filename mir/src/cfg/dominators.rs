@@ -90,7 +90,7 @@ impl Dominators {
 
     fn find_semidominator(&mut self, cfg: &Cfg, number: u32) {
         let (block, mut least) = cfg.preorder[number as usize];
-        for from in cfg.predecessors(block).iter().filter_map(|&from| cfg.numbers[from]) {
+        for from in cfg.predecessors(block).iter().filter_map(|&from| cfg.preorder_number(from)) {
             let candidate = if from <= number { from } else { self.eval(number, from).1 };
             least = least.min(candidate);
         }
@@ -138,7 +138,7 @@ impl Dominators {
         let block = |number: u32| cfg.preorder[number as usize].0;
         let edges = (1..self.nodes.len() as u32)
             .map(|number| (block(self.nodes[number as usize].dominator), block(number)));
-        self.tree.reset(cfg.numbers.len(), Subtree { parent: None, start: u32::MAX, size: 0 });
+        self.tree.reset(cfg.nodes.len(), Subtree { parent: None, start: u32::MAX, size: 0 });
         for &(block, _) in &cfg.preorder {
             self.tree[block] = Subtree { parent: None, start: 0, size: 1 };
         }

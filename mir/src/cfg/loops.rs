@@ -30,7 +30,7 @@ pub struct Loops {
 
 impl Loops {
     pub fn compute(&mut self, cfg: &Cfg) {
-        self.blocks.reset(cfg.numbers.len(), Nesting::default());
+        self.blocks.reset(cfg.nodes.len(), Nesting::default());
         let mut has_loops = false;
         // In postorder, inner loops come first.
         for &header in cfg.reverse_postorder().iter().rev() {

@@ -19,42 +19,65 @@ pub use prune::remove_unreachable_blocks;
 
 use crate::{Block, IdVec, List};
 
+/// What is known of one block.
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    successors: List<Block>,
+    /// Where its predecessors start in [`Cfg::predecessors`], and how many there are.
+    first_predecessor: u32,
+    predecessor_count: u32,
+    /// Its indices in preorder and in postorder, or [`UNREACHED`].
+    preorder_number: u32,
+    postorder_number: u32,
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+impl Node {
+    const EMPTY: Node = Node {
+        successors: List::EMPTY,
+        first_predecessor: 0,
+        predecessor_count: 0,
+        preorder_number: UNREACHED,
+        postorder_number: UNREACHED,
+    };
+}
+
 /// The edges of each block, and a depth-first walk from the entry.
 #[derive(Debug, Default)]
 pub struct Cfg {
+    nodes: IdVec<Block, Node>,
     /// A copy of the graph's successors, which is faster to read.
-    successor_lists: IdVec<Block, List<Block>>,
     successors: Vec<Block>,
-    /// Where each block's predecessors start and end in `predecessors`.
-    spans: IdVec<Block, (u32, u32)>,
+    /// The block that each of those edges leaves.
+    sources: Vec<Block>,
     predecessors: Vec<Block>,
     reverse_postorder: Vec<Block>,
-    /// The index of each block in postorder, or the highest number if it is unreachable.
-    postorder_numbers: IdVec<Block, u32>,
     /// The reachable blocks in preorder, each with the preorder number of its parent in the walk.
     preorder: Vec<(Block, u32)>,
-    numbers: IdVec<Block, Option<u32>>,
-    /// The blocks that the walk is inside of, with how many successors each has left.
-    path: Vec<(Block, u32)>,
+    /// The blocks around the one that the walk is in, each with the successors that it has left.
+    path: Vec<(Block, List<Block>)>,
 }
 
 impl Cfg {
     pub fn compute(&mut self, graph: &impl Graph) {
-        self.find_edges(graph);
+        self.find_successors(graph);
+        self.find_predecessors();
         self.walk();
     }
 
     /// As [`Graph::successors`] gives them.
     #[inline]
     pub fn successors(&self, block: Block) -> &[Block] {
-        &self.successors[self.successor_lists[block].range()]
+        &self.successors[self.nodes[block].successors.range()]
     }
 
     /// The distinct blocks that branch to `block`, unreachable ones included, in layout order.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        let (start, end) = self.spans[block];
-        &self.predecessors[start as usize..end as usize]
+        let node = &self.nodes[block];
+        let start = node.first_predecessor as usize;
+        &self.predecessors[start..start + node.predecessor_count as usize]
     }
 
     /// The reachable blocks. Where it is free to, a block's first successor follows it.
@@ -64,79 +87,85 @@ impl Cfg {
 
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.numbers[block].is_some()
+        self.preorder_number(block).is_some()
     }
 
     /// The index of a reachable block in postorder.
     #[inline]
     pub fn postorder_number(&self, block: Block) -> u32 {
-        self.postorder_numbers[block]
+        self.nodes[block].postorder_number
     }
 
     /// Whether the edge goes back in reverse postorder, as one on every cycle does. None does that
     /// leads from an unreachable block to a reachable one.
     #[inline]
     pub fn is_retreating(&self, from: Block, to: Block) -> bool {
-        self.postorder_numbers[from] <= self.postorder_numbers[to]
+        self.postorder_number(from) <= self.postorder_number(to)
     }
 
-    fn find_edges(&mut self, graph: &impl Graph) {
-        self.spans.reset(graph.block_count(), (0, 0));
-        self.successor_lists.reset(graph.block_count(), List::EMPTY);
+    #[inline]
+    fn preorder_number(&self, block: Block) -> Option<u32> {
+        Some(self.nodes[block].preorder_number).filter(|&number| number != UNREACHED)
+    }
+
+    /// Also counts the edges into each block.
+    fn find_successors(&mut self, graph: &impl Graph) {
+        self.nodes.reset(graph.block_count(), Node::EMPTY);
         self.successors.clear();
+        self.sources.clear();
         for block in graph.blocks() {
             let start = self.successors.len();
             for &target in graph.successors(block) {
                 self.successors.push(target);
-                self.spans[target].1 += 1;
+                self.sources.push(block);
+                self.nodes[target].predecessor_count += 1;
             }
-            self.successor_lists[block] = List::since(&self.successors, start);
+            self.nodes[block].successors = List::since(&self.successors, start);
         }
+    }
+
+    fn find_predecessors(&mut self) {
         let mut edges = 0;
-        for span in self.spans.iter_mut() {
-            let count = span.1;
-            *span = (edges, edges);
-            edges += count;
+        for node in self.nodes.iter_mut() {
+            node.first_predecessor = edges;
+            edges += std::mem::take(&mut node.predecessor_count);
         }
         self.predecessors.resize(edges as usize, Block::FIRST);
-        for block in graph.blocks() {
-            for &target in &self.successors[self.successor_lists[block].range()] {
-                let (start, end) = &mut self.spans[target];
-                if start == end || self.predecessors[*end as usize - 1] != block {
-                    self.predecessors[*end as usize] = block;
-                    *end += 1;
-                }
-            }
+        let predecessors = &mut self.predecessors[..];
+        for (&source, &target) in self.sources.iter().zip(&self.successors) {
+            let node = &mut self.nodes[target];
+            let end = (node.first_predecessor + node.predecessor_count) as usize;
+            let is_repeated = node.predecessor_count > 0 && predecessors[end - 1] == source;
+            predecessors[end] = source;
+            node.predecessor_count += u32::from(!is_repeated);
         }
     }
 
+    /// Takes the successors of a block from the last to the first.
     fn walk(&mut self) {
-        self.numbers.reset(self.spans.len(), None);
-        self.postorder_numbers.reset(self.spans.len(), u32::MAX);
-        self.preorder.clear();
-        self.reverse_postorder.clear();
-        self.enter(Block::FIRST, 0);
-        while let Some((block, left)) = self.path.last_mut() {
-            let block = *block;
-            if *left == 0 {
-                self.postorder_numbers[block] = self.reverse_postorder.len() as u32;
-                self.reverse_postorder.push(block);
-                self.path.pop();
+        let Cfg { nodes, successors, reverse_postorder: postorder, preorder, path, .. } = self;
+        preorder.clear();
+        postorder.clear();
+        let mut block = Block::FIRST;
+        let mut left = nodes[block].successors;
+        nodes[block].preorder_number = 0;
+        preorder.push((block, 0));
+        loop {
+            let is_new = |&target: &Block| nodes[target].preorder_number == UNREACHED;
+            if let Some(index) = successors[left.range()].iter().rposition(is_new) {
+                path.push((block, left.truncated(index)));
+                let parent = nodes[block].preorder_number;
+                block = successors[left.range().start + index];
+                left = nodes[block].successors;
+                nodes[block].preorder_number = preorder.len() as u32;
+                preorder.push((block, parent));
                 continue;
             }
-            *left -= 1;
-            let target = self.successors[self.successor_lists[block].range()][*left as usize];
-            if let (None, Some(parent)) = (self.numbers[target], self.numbers[block]) {
-                self.enter(target, parent);
-            }
+            nodes[block].postorder_number = postorder.len() as u32;
+            postorder.push(block);
+            let Some(outer) = path.pop() else { break };
+            (block, left) = outer;
         }
-        self.reverse_postorder.reverse();
-    }
-
-    #[inline]
-    fn enter(&mut self, block: Block, parent: u32) {
-        self.numbers[block] = Some(self.preorder.len() as u32);
-        self.preorder.push((block, parent));
-        self.path.push((block, self.successor_lists[block].len() as u32));
+        postorder.reverse();
     }
 }

@@ -64,7 +64,7 @@ struct Walk<'a, 'b> {
     dominators: &'a Dominators,
     stage: Stage,
     legality: Option<Legality<'a>>,
-    /// If there is one, only constants are visited in the blocks that it lacks.
+    /// If there is one, only constants and copies are visited in the blocks that it lacks.
     focus: Option<IdVec<Block, bool>>,
     observer: Option<Observer<'b>>,
 }
@@ -142,7 +142,8 @@ impl Combiner {
             let is_in_focus = walk.focus.as_ref().is_none_or(|focus| focus[block]);
             let mut next = func.first_inst(block);
             while let Some(inst) = next {
-                next = if is_in_focus || func[inst].opcode == Opcode::Constant {
+                let is_trivial = matches!(func[inst].opcode, Opcode::Constant | Opcode::Copy);
+                next = if is_in_focus || is_trivial {
                     self.visit(func, &mut walk, block, inst)
                 } else {
                     func.next_inst(inst)
@@ -186,8 +187,9 @@ impl Combiner {
             return self.replace(func, walk, inst, replacement, first_made);
         }
         // In the entry block, a constant dominates all that could share it.
-        if opcode.is_rematerializable() && block != func.entry() {
-            let first = func.first_inst(func.entry()).expect("a block has a terminator");
+        if opcode.is_rematerializable()
+            && let Some(first) = func.first_inst(func.entry()).filter(|&first| first != inst)
+        {
             func.move_inst(inst, Cursor::Before(first));
         }
         next

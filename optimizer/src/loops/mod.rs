@@ -38,7 +38,7 @@ pub use delete::delete_loops;
 pub use full_unroll::unroll_constant_loops;
 pub use hoist::hoist_from_loops;
 pub use inner::optimize_inner_loops;
-pub use nest::{has_loops, is_large};
+pub use nest::{has_checks_in_loops, has_loops, is_large};
 pub use rotate::rotate_loops;
 pub use unswitch::unswitch_loops;
 pub use widen::widen_counters;

@@ -234,6 +234,16 @@ pub fn has_loops(func: &Function, analyses: &mut Analyses) -> bool {
     !func.returns_twice && cfg.reverse_postorder().iter().any(goes_back)
 }
 
+/// Whether an innermost loop has a check that stops the program, as one of an index does.
+pub fn has_checks_in_loops(func: &Function, analyses: &mut Analyses) -> bool {
+    let is_innermost = canonical::innermost_blocks(func, analyses);
+    let mut blocks = func.layout().filter(|&block| is_innermost[block]);
+    blocks.any(|block| {
+        let mut targets = func.successors(block).iter();
+        targets.any(|&target| !is_innermost[target] && aborts(func, target))
+    })
+}
+
 fn nesting_depth(func: &Function, cx: &mut Context) -> u32 {
     if !has_loops(func, cx.analyses) {
         return 0;
