@@ -144,6 +144,19 @@ fn a_large_function_with_checks_in_loops_gets_a_second_run_of_ranges() {
 }
 
 #[test]
+fn a_division_by_zero_is_left_to_trap() {
+    for operation in ["udiv", "sdiv", "urem", "srem"] {
+        for dividend in ["0", "7", "%x"] {
+            let source = format!(
+                "define i32 @f(i32 %x) {{\n%y = {operation} i32 {dividend}, 0\nret i32 %y\n}}"
+            );
+            let text = text_after("prelegalize-combine", &source);
+            assert!(text.contains("DIV") || text.contains("REM"), "{text}");
+        }
+    }
+}
+
+#[test]
 fn after_the_last_pass_comes_the_listing() {
     assert_eq!(text(Emit::After(all_passes().last().unwrap())), text(Emit::Assembly));
     assert_eq!(text(Emit::After(Pass::Write.name())), text(Emit::Assembly));

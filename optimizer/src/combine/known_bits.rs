@@ -289,6 +289,8 @@ fn arithmetic(opcode: Opcode, left: KnownBits, right: KnownBits, bits: u32) -> O
         Sub => bounded(u64::MAX, left_twos.min(right_twos))
             .with_sign_copies(sign_copies.saturating_sub(1)),
         Mul => bounded(left_max.saturating_mul(right_max), left_twos + right_twos),
+        // It is undefined, but a trap serves the user better than a folded result.
+        Udiv | Urem if right_max == 0 => return None,
         Udiv => bounded(left_max / right.ones.max(1), 0),
         Urem | Umin => bounded(left_max.min(right_max), 0),
         Umax | Smin | Smax => left.meet(right),

@@ -260,8 +260,10 @@ impl Range {
                 (left.min >> shortest).min(left.min >> longest),
                 (left.max >> shortest).max(left.max >> longest),
             ),
-            Udiv => (left.min / right.max.max(1), left.max / right.min.max(1)),
-            Urem => (0, left.max.min(right.max.max(1) - 1)),
+            // A division by zero is left to trap.
+            Udiv | Urem if right.max == 0 => return None,
+            Udiv => (left.min / right.max, left.max / right.min.max(1)),
+            Urem => (0, left.max.min(right.max - 1)),
             Sdiv if right.min > 0 => (
                 (left.min / right.min).min(left.min / right.max),
                 (left.max / right.min).max(left.max / right.max),
