@@ -13,7 +13,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, default_libcall_names};
-use legato::{BinaryOp, Comparison, ModuleBuilder, Options, Signature, Target, Type};
+use legato::{BinaryOp, Comparison, Level, ModuleBuilder, Options, Signature, Target, Type};
 use legato_benches::{Table, median};
 
 type Hash = extern "C" fn(*const i64, i64) -> i64;
@@ -28,14 +28,13 @@ struct Sample {
 const WORDS: [i64; 4] = [3, 1, 4, 1];
 
 fn main() -> Result<()> {
-    let columns = ["legato -O0", "Cranelift, none", "legato -O2", "Cranelift, speed"];
-    let mut table = Table::new("Microseconds", columns);
+    let mut table = Table::new("Microseconds", ["legato", "Cranelift"]);
+    let levels = [(Level::O0, "none"), (Level::O1, "speed"), (Level::O2, "speed")];
     for (name, loops, runs) in [("One loop", 1, 501), ("500 loops", 500, 21)] {
-        let mut cells = Vec::new();
-        for (optimize, level) in [(false, "none"), (true, "speed")] {
-            let isa = cranelift_isa(level)?;
+        for (level, peer_level) in levels {
+            let isa = cranelift_isa(peer_level)?;
             let mut options = Options::default();
-            options.optimize = optimize;
+            options.level = Some(level);
             let mut ours = Vec::new();
             let mut theirs = Vec::new();
             for _ in 0..runs {
@@ -45,9 +44,9 @@ fn main() -> Result<()> {
                 ours.push(first.microseconds);
                 theirs.push(second.microseconds);
             }
-            cells.extend([ours, theirs].map(|times| median(times).round()));
+            let title = format!("{name}, -{level:?} beside `{peer_level}`");
+            table.row(&title, [ours, theirs].map(|times| median(times).round()));
         }
-        table.row(name, cells);
     }
     table.record("jit")
 }
