@@ -318,3 +318,64 @@ fn assembly_that_may_define_a_label_is_not_copied() {
         }"#;
     assert_eq!(mir(text).matches("only_once").count(), 1);
 }
+
+/// A local function of two blocks, with `stores` instructions that nothing can remove.
+fn callee_of_size(stores: usize) -> String {
+    let stores = "store volatile i32 %x, ptr %p\n".repeat(stores);
+    format!(
+        "define internal void @callee(ptr %p, i32 %x) {{
+           %idle = icmp eq i32 %x, 0
+           br i1 %idle, label %exit, label %work
+         work:
+           {stores}
+           br label %exit
+         exit:
+           ret void
+         }}\n"
+    )
+}
+
+/// An exported function that makes `call`, once or in a loop.
+fn caller(name: &str, call: &str, is_in_loop: bool) -> String {
+    let next = if is_in_loop { "br i1 %again, label %body, label %exit" } else { "br label %exit" };
+    format!(
+        "define void @{name}(ptr %p, i32 %x) {{
+           %slot = alloca i32
+           br label %body
+         body:
+           call void {call}
+           %again = load volatile i1, ptr %p
+           {next}
+         exit:
+           ret void
+         }}\n"
+    )
+}
+
+#[test]
+fn the_only_call_of_a_large_function_is_inlined_if_that_can_gain_something() {
+    let is_inlined = |size, call, is_in_loop| {
+        !mir(&(callee_of_size(size) + &caller("f", call, is_in_loop))).contains("G_CALL")
+    };
+    let plain = "@callee(ptr %p, i32 %x)";
+    assert!(is_inlined(100, plain, false));
+    assert!(!is_inlined(200, plain, false));
+    assert!(is_inlined(200, plain, true));
+    assert!(is_inlined(200, "@callee(ptr %p, i32 1)", false));
+    assert!(is_inlined(200, "@callee(ptr %slot, i32 %x)", false));
+    assert!(!is_inlined(2000, plain, true));
+}
+
+#[test]
+fn a_function_with_many_calls_has_to_be_smaller() {
+    let is_inlined = |size, calls: usize, is_in_loop| {
+        let mut text = callee_of_size(size);
+        for index in 0..calls {
+            text += &caller(&format!("f{index}"), "@callee(ptr %p, i32 %x)", is_in_loop);
+        }
+        !mir(&text).contains("G_CALL")
+    };
+    assert!(is_inlined(30, 4, false) && !is_inlined(30, 8, false));
+    assert!(is_inlined(70, 10, true) && !is_inlined(70, 20, true));
+    assert!(is_inlined(10, 100, false) && is_inlined(30, 100, true));
+}

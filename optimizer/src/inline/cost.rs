@@ -20,10 +20,14 @@ const LIMIT_IN_LOOP: u32 = 80;
 /// For a call outside loops that most runs of the caller pass by.
 const LIMIT_IF_RARE: u32 = 10;
 const LIMIT_IF_COLD: u32 = 3;
-/// A callee with more calls than this gets a limit that is so much lower, outside loops.
-const MANY_CALLS: u32 = 10;
+/// A callee with more calls than this gets a limit that is lower in proportion: at a call outside loops,
+/// and at one in a loop.
+const MANY_CALLS: u32 = 4;
+const MANY_CALLS_IN_LOOP: u32 = 10;
 /// For the only call of a function that then disappears.
 const LIMIT_OF_LAST_CALL: u32 = 1500;
+/// The same outside loops and with no known argument, where little but the call itself is saved.
+const LIMIT_OF_PLAIN_LAST_CALL: u32 = 120;
 /// For a function that calls itself more than once.
 const LIMIT_OF_RECURSION: u32 = 30;
 /// The frequency from which on a call counts as in a loop, and those below which as rare and as cold.
@@ -145,7 +149,7 @@ impl Model {
         if size <= limit && is_bounded {
             return Ok("inlined: the callee is small");
         }
-        if size <= LIMIT_OF_LAST_CALL && is_last_call(func, callees, candidate) {
+        if size <= limit_of_last_call(func, site) && is_last_call(func, callees, candidate) {
             return Ok("inlined: it is the only call of a function that nothing else needs");
         }
         if is_bounded && self.is_small_when_simplified(func, candidate, limit, unpacked) {
@@ -298,20 +302,30 @@ fn limit(callees: &Callees, candidate: &Candidate) -> u32 {
         return LIMIT_IF_COLD;
     }
     let calls = callees.usage.calls(callees.module.functions[candidate.callee].symbol);
+    let shared = |limit: u32, many: u32| limit * many / calls.max(many);
     let limit = if frequency >= LOOP_FREQUENCY {
-        LIMIT_IN_LOOP
+        LIMIT.max(shared(LIMIT_IN_LOOP, MANY_CALLS_IN_LOOP))
     } else if is_in_loop {
         LIMIT
     } else if frequency < RARE_FREQUENCY {
         LIMIT_IF_RARE
     } else {
-        LIMIT_IF_RARE.max(LIMIT * MANY_CALLS / calls.max(MANY_CALLS))
+        LIMIT_IF_RARE.max(shared(LIMIT, MANY_CALLS))
     };
     // Straight code mixes best with the caller's.
     let is_favoured = candidate.hint == Inlining::Preferred || candidate.body.summary.is_straight;
     let limit = if is_favoured { limit * 3 / 2 } else { limit };
     // The calls in such a body may be inlined in turn.
     if candidate.body.is_optimized { limit } else { limit >> (1 + candidate.site.nesting) }
+}
+
+fn limit_of_last_call(func: &Function, site: Site) -> u32 {
+    let is_known = |&argument: &Reg| known_argument(func, argument) != Known::Nothing;
+    if site.is_in_loop || func.uses(site.inst).iter().any(is_known) {
+        LIMIT_OF_LAST_CALL
+    } else {
+        LIMIT_OF_PLAIN_LAST_CALL
+    }
 }
 
 /// A function that calls itself twice makes fewer calls with one copy of itself inside. But a call that
@@ -394,6 +408,6 @@ pub(super) fn instruction_size(func: &Function, inst: Inst) -> u32 {
             1 + func.assemblies[func[inst].imm.assembly()].template.split(['\n', ';']).count()
                 as u32
         }
-        _ => 1 + func.types(inst)[0].bits() / HUGE_BITS,
+        _ => 1 + func.operands(inst).first().map_or(0, |&reg| func.ty(reg).bits() / HUGE_BITS),
     }
 }
