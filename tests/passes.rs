@@ -221,3 +221,41 @@ fn the_passes_that_run_are_timed() {
     let unoptimized = timed(false);
     assert!(unoptimized.contains(&"legalize") && !unoptimized.contains(&"licm"));
 }
+
+#[test]
+fn what_the_legalizer_makes_is_combined() {
+    let source = r#"
+        target triple = "x86_64-unknown-linux-gnu"
+        define void @fill(ptr %p, i32 %x) {
+          %one = insertelement <16 x i32> poison, i32 %x, i64 0
+          %all = shufflevector <16 x i32> %one, <16 x i32> poison, <16 x i32> zeroinitializer
+          store <16 x i32> %all, ptr %p
+          ret void
+        }"#;
+    let splats = |pass| text_after(pass, source).matches("G_BUILD_VECTOR").count();
+    assert_eq!(splats("legalize"), 4);
+    assert_eq!(splats("postlegalize-combine"), 1);
+}
+
+#[test]
+fn a_phi_that_becomes_a_constant_late_is_folded_into_its_users() {
+    let source = r#"
+        @text = private constant [4 x i8] c"abc\00"
+        declare i64 @strlen(ptr)
+        declare void @g()
+        define i64 @f(i64 %y) {
+        entry:
+          %length = call i64 @strlen(ptr @text)
+          %is_three = icmp eq i64 %length, 3
+          br i1 %is_three, label %join, label %other
+        other:
+          call void @g()
+          br label %join
+        join:
+          %side = phi i64 [8, %entry], [%y, %other]
+          %area = mul i64 %side, %side
+          ret i64 %area
+        }"#;
+    let text = text_after("dce", source);
+    assert!(text.contains("G_CONSTANT 64") && !text.contains("G_MUL"), "{text}");
+}

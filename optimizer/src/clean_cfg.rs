@@ -4,7 +4,9 @@
 use legato_mir::cfg::{Cfg, remove_unreachable_blocks};
 use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Inst, IntPredicate, Opcode, Reg};
 
-use crate::edges::{branch_targets, has_small_phis, phi_value, redirect, redirectable_branch};
+use crate::edges::{
+    branch_targets, decided_targets, has_small_phis, phi_value, redirect, redirectable_branch,
+};
 use crate::{Context, Steps};
 
 pub fn clean_cfg(func: &mut Function, cx: &mut Context) {
@@ -71,9 +73,8 @@ fn fold_conditional(func: &mut Function, branch: Inst) -> Option<Block> {
         func.swap_successors(branch);
     }
     let [yes, no] = branch_targets(func, branch);
-    match func.constant(func.uses(branch)[0]) {
-        Some(0) => Some(no),
-        Some(_) => Some(yes),
+    match decided_targets(func, branch) {
+        Some([taken, _]) => Some(taken),
         None if yes == no || is_never_entered(func, no) => Some(yes),
         None if is_never_entered(func, yes) => Some(no),
         None => None,

@@ -8,9 +8,10 @@ use std::ops::Range;
 use legato_mir::cfg::Cfg;
 use legato_mir::{Block, Function, IdVec, Inst, Opcode, Slot, Type};
 
+use crate::Context;
 use crate::accesses::{Accesses, Census};
 use crate::alias::{Aliases, Location, Object};
-use crate::{Context, is_large};
+use crate::loops::is_large;
 
 /// How many accesses and edges the search from one store may look at.
 const BUDGET: usize = 96;

@@ -17,6 +17,14 @@ pub(crate) fn branch_targets(func: &Function, branch: Inst) -> [Block; 2] {
     func.blocks_of(branch).try_into().expect("a conditional branch has two targets")
 }
 
+/// The targets of a `G_BRCOND` whose condition is a constant: the one taken, and the other.
+#[inline]
+pub(crate) fn decided_targets(func: &Function, branch: Inst) -> Option<[Block; 2]> {
+    let condition = func.constant(func.uses(branch)[0])?;
+    let [yes, no] = branch_targets(func, branch);
+    Some(if condition == 0 { [no, yes] } else { [yes, no] })
+}
+
 /// The terminator of `block`, if its edges may be led elsewhere.
 pub(crate) fn direct_branch(func: &Function, block: Block) -> Option<Inst> {
     func.last_inst(block).filter(|&last| matches!(func[last].opcode, Opcode::Br | Opcode::BrCond))

@@ -3,7 +3,7 @@
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Block, Builder, Function, Inst, Opcode};
 
-use crate::edges::{branch_targets, has_small_phis};
+use crate::edges::{branch_targets, decided_targets, has_small_phis};
 
 pub fn simplify_cfg(func: &mut Function, analyses: &mut Analyses) {
     let mut has_folded = false;
@@ -24,12 +24,11 @@ pub fn simplify_cfg(func: &mut Function, analyses: &mut Analyses) {
 
 /// Says whether `branch` has become a jump.
 fn fold_branch(func: &mut Function, block: Block, branch: Inst) -> bool {
-    let [condition] = func.regs(branch);
     let [yes, no] = branch_targets(func, branch);
-    let (taken, dropped) = match func.constant(condition) {
-        None if yes != no => return false,
-        None | Some(0) => (no, yes),
-        Some(_) => (yes, no),
+    let [taken, dropped] = match decided_targets(func, branch) {
+        Some(targets) => targets,
+        None if yes == no => [yes, no],
+        None => return false,
     };
     if !has_small_phis(func, dropped) {
         return false;

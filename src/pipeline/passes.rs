@@ -168,6 +168,7 @@ fn combine_before_legalizing<T: Target>(worker: &mut Worker<T>, observer: Option
         Level::O2 => memory.combiner.optimize_and_lower(func, analyses, observer),
         _ => memory.combiner.run(func, analyses, None, observer),
     }
+    memory.combined_insts = func.inst_count();
 }
 
 fn split_conditions<T: Target>(worker: &mut Worker<T>) {
@@ -177,9 +178,14 @@ fn split_conditions<T: Target>(worker: &mut Worker<T>) {
 }
 
 fn combine_legally<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
-    let Worker { memory, func, analyses, target, .. } = worker;
+    let Worker { memory, func, analyses, target, level, .. } = worker;
     let rules = target.rules();
-    memory.combiner.run(func, analyses, Some(&|func, inst| rules.is_legal(func, inst)), observer);
+    let is_legal = &|func: &Function, inst| rules.is_legal(func, inst);
+    let Memory { combiner, combined_insts, .. } = memory;
+    match level {
+        Level::O2 => combiner.run_on_new_code(func, analyses, *combined_insts, is_legal, observer),
+        _ => combiner.run(func, analyses, Some(is_legal), observer),
+    }
 }
 
 /// What the passes keep from one function to the next, so that they seldom allocate.
@@ -188,6 +194,8 @@ pub(super) struct Memory<T: Target> {
     mem2reg: Mem2Reg,
     pub inliner: Inliner,
     combiner: Combiner,
+    /// How many instructions there were after `prelegalize-combine`.
+    combined_insts: usize,
     legalizer: Legalizer,
     dce: Dce,
     sink: Sink,
@@ -205,6 +213,7 @@ impl<T: Target> Memory<T> {
             mem2reg: Mem2Reg::default(),
             inliner: Inliner::default(),
             combiner: Combiner::default(),
+            combined_insts: 0,
             legalizer: Legalizer::default(),
             dce: Dce::default(),
             sink: Sink::default(),
@@ -251,8 +260,7 @@ pub(super) struct Looping {
 impl Looping {
     fn of(func: &Function, analyses: &mut Analyses) -> Looping {
         let has_loops = optimizer::has_loops(func, analyses);
-        let is_revisited = has_loops
-            && (!optimizer::is_large(func) || optimizer::has_checks_in_loops(func, analyses));
+        let is_revisited = has_loops && optimizer::is_worth_revisiting(func, analyses);
         Looping { has_loops, is_revisited, has_unrolled: false }
     }
 }

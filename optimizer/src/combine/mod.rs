@@ -39,7 +39,7 @@ pub use rules::RULES;
 use rules::{Replacement, Stage};
 
 use crate::accesses::watches_for_change;
-use crate::edges::branch_targets;
+use crate::edges::decided_targets;
 use crate::loops::innermost_blocks;
 
 const MAX_DEPTH: u8 = 6;
@@ -64,7 +64,7 @@ struct Walk<'a, 'b> {
     dominators: &'a Dominators,
     stage: Stage,
     legality: Option<Legality<'a>>,
-    /// If there is one, only constants and copies are visited in the blocks that it lacks.
+    /// If there is one, only constants, copies and phis are visited in the blocks that it lacks.
     focus: Option<IdVec<Block, bool>>,
     observer: Option<Observer<'b>>,
 }
@@ -126,6 +126,26 @@ impl Combiner {
         self.walk(func, Walk::new(func, analyses, Stage::OptimizeAndLower, observer));
     }
 
+    /// The run after legalization at `-O2`. The instructions before index `first_new` have just had a
+    /// run, and seldom gain from another. So it focuses on the blocks with a later pure operation.
+    pub fn run_on_new_code(
+        &mut self,
+        func: &mut Function,
+        analyses: &mut Analyses,
+        first_new: usize,
+        legality: Legality,
+        observer: Option<Observer>,
+    ) {
+        let mut focus = IdVec::filled(func.block_count(), false);
+        for inst in insts(first_new..func.inst_count()) {
+            if let Some(block) = func.block_of(inst) {
+                focus[block] |= !func.has_side_effects(inst) && !is_always_visited(func, inst);
+            }
+        }
+        let walk = Walk::new(func, analyses, Stage::Postlegalize, observer);
+        self.walk(func, Walk { legality: Some(legality), focus: Some(focus), ..walk });
+    }
+
     fn walk(&mut self, func: &mut Function, mut walk: Walk) {
         self.known_bits.reset(func);
         self.epochs.reset(func);
@@ -139,11 +159,10 @@ impl Combiner {
             }
             index += 1;
             self.epochs.begin(None);
-            let is_in_focus = walk.focus.as_ref().is_none_or(|focus| focus[block]);
             let mut next = func.first_inst(block);
             while let Some(inst) = next {
-                let is_trivial = matches!(func[inst].opcode, Opcode::Constant | Opcode::Copy);
-                next = if is_in_focus || is_trivial {
+                let is_in_focus = walk.focus.as_ref().is_none_or(|focus| focus[block]);
+                next = if is_in_focus || is_always_visited(func, inst) {
                     self.visit(func, &mut walk, block, inst)
                 } else {
                     func.next_inst(inst)
@@ -268,6 +287,10 @@ impl Combiner {
     ) -> Option<Inst> {
         let opcode = func[inst].opcode;
         let result = func.defs(inst)[0];
+        // Its users may fold now, in any block that follows. No side effect of this one has been skipped.
+        if opcode == Opcode::Phi && func.constant(value).is_some() {
+            walk.focus = None;
+        }
         // A copy may stand among phis, since none is left when the walk ends.
         let copy = Builder::before(func, inst).copy(result, value);
         self.depths.grow(func.inst_count(), self.depths[inst] + 1);
@@ -302,12 +325,13 @@ impl Combiner {
 fn is_bypassed(func: &Function, cfg: &Cfg, block: Block) -> bool {
     let &[source] = cfg.predecessors(block) else { return false };
     let Some(branch) = func.terminator_if(source, Opcode::BrCond) else { return false };
-    let [yes, no] = branch_targets(func, branch);
-    match func.constant(func.uses(branch)[0]) {
-        None => false,
-        Some(0) => block != no,
-        Some(_) => block != yes,
-    }
+    decided_targets(func, branch).is_some_and(|[taken, _]| taken != block)
+}
+
+/// These cost little, and what is learned of them serves other blocks.
+#[inline]
+fn is_always_visited(func: &Function, inst: Inst) -> bool {
+    matches!(func[inst].opcode, Opcode::Constant | Opcode::Copy | Opcode::Phi)
 }
 
 fn insts(indices: Range<usize>) -> impl DoubleEndedIterator<Item = Inst> {

@@ -220,9 +220,15 @@ pub(super) fn around_innermost(
 }
 
 /// Whether a walk over all of `func` costs much, beside what it can gain in any one loop.
-pub fn is_large(func: &Function) -> bool {
-    const MAX_SMALL_INSTRUCTIONS: usize = 1000;
-    func.inst_count() > MAX_SMALL_INSTRUCTIONS
+pub(crate) fn is_large(func: &Function) -> bool {
+    const MAX_MEDIUM_INSTRUCTIONS: usize = 1000;
+    func.inst_count() > MAX_MEDIUM_INSTRUCTIONS
+}
+
+/// Whether a second run of `gvn` and `ranges` may pay for what the passes over loops have uncovered.
+pub fn is_worth_revisiting(func: &Function, analyses: &mut Analyses) -> bool {
+    const MAX_SMALL_INSTRUCTIONS: usize = 400;
+    func.inst_count() <= MAX_SMALL_INSTRUCTIONS || has_checks_in_loops(func, analyses)
 }
 
 /// Whether the function has loops that may be changed.
@@ -235,7 +241,7 @@ pub fn has_loops(func: &Function, analyses: &mut Analyses) -> bool {
 }
 
 /// Whether an innermost loop has a check that stops the program, as one of an index does.
-pub fn has_checks_in_loops(func: &Function, analyses: &mut Analyses) -> bool {
+fn has_checks_in_loops(func: &Function, analyses: &mut Analyses) -> bool {
     let is_innermost = canonical::innermost_blocks(func, analyses);
     let mut blocks = func.layout().filter(|&block| is_innermost[block]);
     blocks.any(|block| {

@@ -32,7 +32,7 @@ struct Piece {
 }
 
 impl Piece {
-    #[inline]
+    #[inline(always)]
     fn of(func: &Function, inst: Inst) -> Option<Piece> {
         let opcode = func[inst].opcode;
         let ty = || func.ty(func.defs(inst)[0]);
@@ -81,11 +81,8 @@ pub(super) fn split_joins(func: &mut Function, cx: &mut Context) {
 /// Each instruction that reads a piece of a join, after that join.
 fn find_readers(func: &Function) -> Vec<(Inst, Inst)> {
     let reader = |inst: Inst| {
-        if !matches!(func[inst].opcode, Extract | ExtractLane | Trunc | Bitcast) {
-            return None;
-        }
-        func.block_of(inst)?;
         Piece::of(func, inst)?;
+        func.block_of(inst)?;
         let join = func.def(func.uses(inst)[0])?;
         matches!(func[join].opcode, Phi | Select).then_some((join, inst))
     };
