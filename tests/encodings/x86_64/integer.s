@@ -193,3 +193,9 @@ field:
     sar edi, 0x1b
     mov rax, rdi
     ret
+
+add_to_truncated:
+    lea eax, [rdi + 5]
+    mov dword ptr [rsi], eax
+    mov rax, rdi
+    ret

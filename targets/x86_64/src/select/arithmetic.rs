@@ -26,10 +26,15 @@ fn binary(selector: &mut Selector, alu: Alu, size: Size, [left, right]: [Reg; 2]
 }
 
 /// Whether a result is best put in the register of `reg`. Parameters and the results of calls
-/// arrive in registers that their users seldom want.
+/// arrive in registers that their users seldom want, and a cast may share that of a source that lives on.
 fn is_overwritable(selector: &Selector, reg: Reg) -> bool {
-    selector.dies_here(reg)
-        && selector.func.def(reg).is_some_and(|def| selector.func[def].opcode != Call)
+    let func = selector.func;
+    let has_own_register = |def: mir::Inst| match func[def].opcode {
+        Call => false,
+        Trunc | Zext => func.use_count(func.uses(def)[0]) == 1,
+        _ => true,
+    };
+    selector.dies_here(reg) && func.def(reg).is_some_and(has_own_register)
 }
 
 pub fn add_to_pointer(selector: &mut Selector, inst: mir::Inst) -> Register {
