@@ -4,7 +4,7 @@ use crate::Opcode::{Anyext, Constant, Sext, Trunc, Zext};
 use crate::{Builder, Extension, Function, Inst, Reg, Type};
 
 /// How many casts one fold looks through. Each link of a longer chain folds too, so it shrinks fast.
-const DEPTH: usize = 4;
+const DEPTH: usize = 5;
 
 /// `source` in the type `ty`: extended in this way if that is wider, else truncated.
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ impl Cast {
         if func[def].opcode == Constant && !cast.ty.is_vector() {
             return Some(cast);
         }
-        Some(cast.absorb_source(func)?.absorb_sources(func))
+        cast.absorb_source(func).map(|_| cast.absorb_sources(func))
     }
 
     /// The same value as one cast, if the source is a cast too. Vectors are left alone, since
@@ -63,8 +63,14 @@ impl Cast {
     }
 
     pub(super) fn absorb_sources(mut self, func: &Function) -> Cast {
+        let mut is_shared = false;
         for _ in 0..DEPTH {
             let Some(shorter) = self.absorb_source(func) else { break };
+            // Whoever else reads a cast on the way has seen the arbitrary bits that come through it.
+            if is_shared && func.reads_arbitrary_bits(self.source, self.ty) {
+                break;
+            }
+            is_shared |= func.use_count(self.source) > 1;
             self = shorter;
         }
         self
