@@ -24,8 +24,9 @@ impl Source {
                 BuildVector => return Source::Scalar(uses[lane as usize]),
                 InsertLane => match mir.number(uses[2]) {
                     Some(index) if index == lane => return Source::Scalar(uses[1]),
-                    Some(_) => vector = uses[0],
-                    None => break,
+                    Some(index) if index < mir.ty(vector).lanes().into() => vector = uses[0],
+                    // An index out of range leaves no lane as it was.
+                    _ => break,
                 },
                 ShuffleVector => {
                     let Ok(pick) = u64::try_from(mir.func.mask(def)[lane as usize]) else { break };
