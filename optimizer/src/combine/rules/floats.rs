@@ -126,6 +126,8 @@ pub fn add_negated_float(mir: &mut Rewrite) -> Option<Reg> {
 /// An `f64` that is sure to hold an `f32`.
 enum Single {
     Extended(Reg),
+    /// The absolute value of an extended one.
+    Magnitude(Reg),
     Constant(f32),
 }
 
@@ -134,8 +136,12 @@ impl Single {
         if mir.ty(value) != Type::F64 {
             return None;
         }
-        if let Some([source]) = mir.match_op(value, Fpext) {
-            return (mir.ty(source) == Type::F32).then_some(Single::Extended(source));
+        let unextended = |wide| mir.match_op(wide, Fpext).filter(|&[it]| mir.ty(it) == Type::F32);
+        if let Some([source]) = unextended(value) {
+            return Some(Single::Extended(source));
+        }
+        if let Some([wide]) = mir.match_one_use(value, Fabs) {
+            return unextended(wide).map(|[source]| Single::Magnitude(source));
         }
         let number = float_value(mir, value)?;
         (f64::from(number as f32) == number).then_some(Single::Constant(number as f32))
@@ -145,11 +151,15 @@ impl Single {
     fn operands(mir: &mut Rewrite, inst: Inst) -> Option<Regs> {
         let singles = mir.func.uses(inst).iter().map(|&operand| Single::of(mir, operand));
         let singles: Vec<Single> = singles.collect::<Option<_>>()?;
-        let build = |single| match single {
+        Some(singles.into_iter().map(|single| single.build(mir)).collect())
+    }
+
+    fn build(self, mir: &mut Rewrite) -> Reg {
+        match self {
             Single::Extended(source) => source,
+            Single::Magnitude(source) => mir.op(Fabs, &[source]),
             Single::Constant(number) => mir.bits(Type::F32, number.to_bits().into()),
-        };
-        Some(singles.into_iter().map(build).collect())
+        }
     }
 }
 
@@ -159,6 +169,7 @@ pub fn truncate_promoted(mir: &mut Rewrite) -> Option<Reg> {
     let def = mir.func.def(wide).filter(|_| mir.ty == Type::F32)?;
     match mir.func[def].opcode {
         Fpext => Some(mir.func.uses(def)[0]).filter(|&source| mir.ty(source) == Type::F32),
+        Fabs => Some(Single::of(mir, wide)?.build(mir)),
         opcode @ (Fadd | Fsub | Fmul | Fdiv | Fsqrt) if mir.has_one_use(wide) => {
             let operands = Single::operands(mir, def)?;
             Some(mir.op(opcode, &operands))
@@ -167,11 +178,17 @@ pub fn truncate_promoted(mir: &mut Rewrite) -> Option<Reg> {
     }
 }
 
-/// fabs(fpext x) -> fpext(fabs x), and fpext(x) < fpext(y) -> x < y
+/// -fpext(x) -> fpext(-x), and fpext(x) < fpext(y) -> x < y
+///
+/// An absolute value stays where it is, since an extension after it could set the sign of a NaN.
 pub fn operate_unpromoted(mir: &mut Rewrite) -> Option<Reg> {
     let Rewrite { opcode, ty, .. } = *mir;
     let imm = mir.imm();
     let inst = mir.replaced();
+    // The new extension may give any NaN, so nothing must have seen or fixed the sign of the old one.
+    if opcode == Fneg {
+        mir.match_one_use::<1>(mir.func.uses(inst)[0], Fpext)?;
+    }
     let operands = Single::operands(mir, inst)?;
     if opcode == Fcmp {
         return Some(mir.value(Fcmp, ty, &operands, imm));

@@ -2,7 +2,7 @@
 
 use legato_mir::Opcode::*;
 use legato_mir::semantics::{Word, fold};
-use legato_mir::{IntPredicate, Reg, Type};
+use legato_mir::{Imm, IntPredicate, Reg, Type};
 
 use crate::combine::{Rewrite, low_mask};
 
@@ -103,11 +103,15 @@ pub fn compare_operands(mir: &mut Rewrite) -> Option<Reg> {
     if !predicate.is_equality() || !mir.has_one_use(left) {
         return None;
     }
-    if let Some((value, step)) = mir.match_with_number(left, Add) {
-        return Some(mir.icmp_constant(predicate, value, number.wrapping_sub(step) as i64));
-    }
-    let [first, second] = mir.match_op(left, Sub).or_else(|| mir.match_op(left, Xor))?;
-    (number == 0).then(|| mir.icmp(predicate, first, second))
+    let operands = if let Some((value, step)) = mir.match_with_number(left, Add) {
+        let ty = mir.ty(value);
+        [value, mir.constant(ty, number.wrapping_sub(step) as i64)]
+    } else {
+        mir.match_op(left, Sub).or_else(|| mir.match_op(left, Xor)).filter(|_| number == 0)?
+    };
+    // The lanes of the result may be of any width.
+    let ty = mir.ty;
+    Some(mir.value(Icmp, ty, &operands, Imm::IntPredicate(predicate)))
 }
 
 /// A comparison of what is one of two constants, as an extended flag is -> that flag or its inverse

@@ -138,8 +138,7 @@ rules! {
     Fadd | Fsub => [] optimize [fold_floats, add_negated_float];
     Fmul => [] optimize [fold_floats, multiply_by_one] lower [double_by_adding];
     Fdiv => [] generic [multiply_by_reciprocal] optimize [fold_floats];
-    Fsqrt | Fpext => [] optimize [fold_floats];
-    Fabs => [] optimize [fold_floats, operate_unpromoted];
+    Fsqrt | Fpext | Fabs => [] optimize [fold_floats];
     Fptrunc => [] optimize [fold_floats, truncate_promoted];
     Fcmp => [] optimize [compare_floats, operate_unpromoted];
     InsertLane => [] generic [inserts_as_build];
