@@ -6,7 +6,7 @@ use legato_mir::{Float, FloatPredicate, Inst, IntPredicate, Reg, Regs, Type};
 use super::formats::{format_of, infinity, magnitude};
 use crate::Editor;
 use crate::actions::libcall::{call, call_operation};
-use crate::types::{F64, F80, F128, I1, I32};
+use crate::types::{F16, F64, F80, F128, I1, I32};
 
 /// `G_FNEG`, `G_FABS` or `G_FCOPYSIGN`, as logic on the bits.
 pub(super) fn change_sign(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
@@ -116,8 +116,9 @@ pub(super) fn classify(editor: &mut Editor, classes: u32) -> Reg {
     result.unwrap_or_else(|| editor.constant(ty.with_element(I1), 0))
 }
 
-/// `G_FMA` of a 16-bit format. The product is exact in f64. The sum is rounded to odd there, so that
-/// rounding it again to the half format gives what rounding once would.
+/// `G_FMA` of a 16-bit format. The product is exact in f64. With the few exponents of f16, so is any
+/// sum that is near a tie. For bf16 the sum is rounded to odd, so that rounding it again gives what
+/// rounding once would.
 pub(super) fn half_fma(editor: &mut Editor) -> Reg {
     let operands: [Reg; 3] = editor.operands();
     let ty = editor.ty(operands[0]);
@@ -125,6 +126,9 @@ pub(super) fn half_fma(editor: &mut Editor) -> Reg {
     let [left, right, addend] = operands.map(|value| editor.convert_float(value, wide));
     let product = editor.op(Fmul, &[left, right]);
     let sum = editor.op(Fadd, &[product, addend]);
+    if ty.element() == F16 {
+        return editor.convert_float(sum, ty);
+    }
     // Knuth's two-sum gives the exact error.
     let kept_addend = editor.op(Fsub, &[sum, product]);
     let kept_product = editor.op(Fsub, &[sum, kept_addend]);
