@@ -160,7 +160,8 @@ opcodes! {
     Scmp            "G_SCMP"                THREE_WAY       PURE;
     Ucmp            "G_UCMP"                THREE_WAY       PURE;
 
-    /// Arithmetic rounds once, to nearest with ties to even. A NaN result is any NaN.
+    /// Arithmetic rounds once, to nearest with ties to even. A NaN result is any quiet NaN, or any
+    /// NaN at all if it is computed from a signalling one. The same holds for conversions.
     Fadd            "G_FADD"                FLOAT_BINARY    COMMUTES;
     Fsub            "G_FSUB"                FLOAT_BINARY    PURE;
     Fmul            "G_FMUL"                FLOAT_BINARY    COMMUTES;
@@ -181,7 +182,7 @@ opcodes! {
     FroundEven      "G_INTRINSIC_ROUNDEVEN" FLOAT_UNARY     PURE;
     Frint           "G_FRINT"               FLOAT_UNARY     PURE;
     Fnearbyint      "G_FNEARBYINT"          FLOAT_UNARY     PURE;
-    /// A quiet NaN loses to a number. Of two zeros, either may win.
+    /// A quiet NaN loses to a number, and a signalling one may. Of two zeros, either may win.
     Fminnum         "G_FMINNUM"             FLOAT_BINARY    COMMUTES;
     Fmaxnum         "G_FMAXNUM"             FLOAT_BINARY    COMMUTES;
     /// A NaN wins, and -0 is less than +0.
@@ -217,6 +218,7 @@ opcodes! {
     ReduceSmax      "G_VECREDUCE_SMAX"      INT_REDUCE      PURE        Sign;
     ReduceUmin      "G_VECREDUCE_UMIN"      INT_REDUCE      PURE        Zero;
     ReduceUmax      "G_VECREDUCE_UMAX"      INT_REDUCE      PURE        Zero;
+    /// These take the lanes in any order.
     ReduceFmin      "G_VECREDUCE_FMIN"      FLOAT_REDUCE    PURE;
     ReduceFmax      "G_VECREDUCE_FMAX"      FLOAT_REDUCE    PURE;
     ReduceFminimum  "G_VECREDUCE_FMINIMUM"  FLOAT_REDUCE    PURE;
@@ -225,7 +227,8 @@ opcodes! {
     ReduceSeqFadd   "G_VECREDUCE_SEQ_FADD"  FLOAT_FOLD      PURE;
     ReduceSeqFmul   "G_VECREDUCE_SEQ_FMUL"  FLOAT_FOLD      PURE;
 
-    /// From a narrower type in memory, it extends as `G_ANYEXT` or `G_FPEXT` does.
+    /// From a narrower type in memory, it extends as `G_ANYEXT` or `G_FPEXT` does. An atomic one of
+    /// 128 bits may write back what it has read.
     Load            "G_LOAD"                LOAD            READS;
     SextLoad        "G_SEXTLOAD"            EXTENDING_LOAD  READS;
     ZextLoad        "G_ZEXTLOAD"            EXTENDING_LOAD  READS;
