@@ -33,6 +33,7 @@ mod termination;
 pub mod types;
 
 use std::ops::Range;
+use std::panic::Location;
 
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Cast, Diagnostic, Function, Id, Inst, Observer, Opcode, Step, check_slots};
@@ -43,6 +44,7 @@ use reason::Reason;
 
 pub use actions::Action;
 pub use editor::Editor;
+pub use reason::built_in_rules;
 pub use rules::{Guard, Rule, RuleSet, Rules, Types};
 
 /// The memory that legalization reuses from function to function.
@@ -124,7 +126,7 @@ impl Pass<'_, '_> {
             return;
         }
         if func.is_dead(inst) {
-            self.report(Some(inst), Reason::Dead, 0..0);
+            self.report(Some(inst), Reason::Dead, 0..0, None);
             self.erase(inst);
             return;
         }
@@ -139,7 +141,7 @@ impl Pass<'_, '_> {
                 self.apply_rules(inst);
             }
         } else if let Some(lanes) = lower::compared_lanes(&self.rules.registers, func, inst) {
-            self.step(inst, Reason::Fold, |editor| lower::gather_mask(editor, lanes));
+            self.step(inst, Reason::Mask, |editor| lower::gather_mask(editor, lanes));
         } else if artifacts::is_view(&self.rules.registers, func, inst) {
             self.lists.views.push(inst);
         } else if opcode == Opcode::Copy {
@@ -172,16 +174,24 @@ impl Pass<'_, '_> {
         let mut editor = Editor::new(self.func, self.rules, inst);
         edit(&mut editor);
         let made = editor.made();
+        let built_at = editor.built_at();
         self.lists.ancestry.record(self.func, inst, made.clone());
-        self.report(Some(inst), reason, made);
+        self.report(Some(inst), reason, made, built_at);
         self.erase(inst);
     }
 
     #[inline]
-    fn report(&mut self, replaced: Option<Inst>, reason: Reason, made: Range<usize>) {
+    fn report(
+        &mut self,
+        replaced: Option<Inst>,
+        reason: Reason,
+        made: Range<usize>,
+        built_at: Option<&'static Location>,
+    ) {
         if let Some(observer) = &mut self.observer {
+            let rule = reason.rule(built_at);
             let reason = reason.describe(replaced, &made);
-            observer(self.func, Step { replaced, reason: &reason, made });
+            observer(self.func, Step { replaced, reason: &reason, made, rule });
         }
     }
 

@@ -1,9 +1,10 @@
 //! Why a step of legalization was taken, as `legato explain` says it.
 
 use std::ops::Range;
+use std::panic::Location;
 use std::path::Path;
 
-use legato_mir::Inst;
+use legato_mir::{AppliedRule, Inst};
 
 use crate::{Action, Rule};
 
@@ -14,6 +15,8 @@ pub(crate) enum Reason<'a> {
     Signature,
     /// A cast was folded into the definition of its source.
     Fold,
+    /// The cast of a comparison's lanes to an integer became a `G_SIGN_BITS`.
+    Mask,
     /// The operands of a wide operation are extensions of narrower values.
     Extended,
     /// The artifact combiner found the bits.
@@ -21,7 +24,31 @@ pub(crate) enum Reason<'a> {
     Dead,
 }
 
+/// The names of the rules that the legalizer applies by itself, which no table of [`Rule`]s lists.
+pub fn built_in_rules() -> impl Iterator<Item = &'static str> {
+    use Reason::*;
+    [Signature, Fold, Mask, Extended, Artifact].into_iter().filter_map(Reason::name)
+}
+
 impl Reason<'_> {
+    fn name(self) -> Option<&'static str> {
+        Some(match self {
+            Reason::Rule(rule, _) => rule.name,
+            Reason::Signature => "split_signature",
+            Reason::Fold => "fold_cast",
+            Reason::Mask => "gather_mask",
+            Reason::Extended => "extended_operands",
+            Reason::Artifact => "rebuild_artifact",
+            Reason::Dead => return None,
+        })
+    }
+
+    #[cold]
+    pub fn rule(self, built_at: Option<&'static Location>) -> Option<AppliedRule<'static>> {
+        let stated_at = if let Reason::Rule(rule, _) = self { Some(rule.place) } else { None };
+        Some(AppliedRule { stated_at, built_at, ..AppliedRule::named(self.name()?) })
+    }
+
     #[cold]
     pub fn describe(self, replaced: Option<Inst>, made: &Range<usize>) -> String {
         match self {
@@ -31,7 +58,7 @@ impl Reason<'_> {
             }
             Reason::Signature if replaced.is_none() => "parameters arrive in registers".into(),
             Reason::Signature => "results leave in registers".into(),
-            Reason::Fold => "fold into the source".into(),
+            Reason::Fold | Reason::Mask => "fold into the source".into(),
             Reason::Extended => "the operands need fewer bits".into(),
             Reason::Artifact if made.is_empty() => "artifact removed".into(),
             Reason::Artifact => "artifact removed: its bits are found".into(),

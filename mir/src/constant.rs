@@ -102,9 +102,13 @@ impl Function {
     /// The cast must then not be folded into that extension, which would choose them again.
     #[inline]
     pub fn shares_arbitrary_bits(&self, reg: Reg, ty: Type) -> bool {
-        self.def_if(reg, Opcode::Anyext).is_some_and(|extension| {
-            self.use_count(reg) > 1 && ty.bits() > self.ty(self.uses(extension)[0]).bits()
-        })
+        self.reads_arbitrary_bits(reg, ty) && self.use_count(reg) > 1
+    }
+
+    /// Whether a cast of `reg` to `ty` reads bits that a `G_ANYEXT` has chosen.
+    #[inline]
+    pub(crate) fn reads_arbitrary_bits(&self, reg: Reg, ty: Type) -> bool {
+        self.operands_of(reg, Opcode::Anyext).is_some_and(|[low]| ty.bits() > self.ty(low).bits())
     }
 
     /// The unsigned value of `reg`, if a `G_CONSTANT` defines it and the value fits.

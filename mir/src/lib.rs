@@ -18,6 +18,7 @@ mod id;
 mod immediate;
 #[cfg(feature = "interpreter")]
 pub mod interpret;
+pub mod known_bits;
 pub mod library;
 pub mod llvm;
 mod location;
@@ -37,7 +38,7 @@ pub use call::{
 };
 pub use constant::inverse;
 pub use diagnostic::Diagnostic;
-pub use edit::{Builder, Cast, Cursor, Editor, Observer, Step};
+pub use edit::{AppliedRule, Builder, Cast, Cursor, Editor, Observer, Step};
 pub use exceptions::{Clause, Exceptions, RESUME};
 pub use function::{Copier, Function, InstData, Packed, StackSlot};
 pub use hints::{AccessPath, AliasTag, AliasType, AliasTypes, Effects, Inlining, Reach};

@@ -33,7 +33,7 @@ impl Steps<'_> {
     pub(crate) fn replaced(&mut self, func: &Function, inst: Inst, why: &str, first_made: usize) {
         if let Some(observer) = &mut self.0 {
             let made = first_made..func.inst_count();
-            observer(func, Step { replaced: Some(inst), reason: why, made });
+            observer(func, Step { replaced: Some(inst), reason: why, made, rule: None });
         }
     }
 

@@ -38,7 +38,7 @@ mod stack_coloring;
 mod tail_calls;
 
 pub use clean_cfg::clean_cfg;
-pub use combine::{Combiner, Legality, RULES};
+pub use combine::{Combiner, KnownBitsAnalysis, Legality, combiner_rules};
 pub use context::{Context, Machine, Steps};
 pub use dce::Dce;
 pub use dead_stores::remove_dead_stores;
@@ -58,7 +58,7 @@ pub use mem2reg::Mem2Reg;
 pub use merge_edges::merge_edges;
 pub use merge_stores::merge_stores;
 pub use merge_tests::merge_tests;
-pub use ranges::propagate_ranges;
+pub use ranges::{Interval, Order, Range, propagate_ranges};
 pub use simplify_cfg::simplify_cfg;
 pub use sink::Sink;
 pub use split_conditions::split_conditions;

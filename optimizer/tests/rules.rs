@@ -60,7 +60,7 @@ fn examples() {
         Combiner::default().optimize(func, &mut Analyses::default(), Some(&mut note_rule));
     }
     let idle: Vec<_> =
-        RULES.iter().filter(|rule| !applied.contains(&format!("combine ({rule})"))).collect();
+        combiner_rules().filter(|rule| !applied.contains(&format!("combine ({rule})"))).collect();
     assert!(idle.is_empty(), "no example for {idle:?}");
 }
 

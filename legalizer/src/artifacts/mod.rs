@@ -82,7 +82,7 @@ impl ArtifactCombiner {
             self.rebuild(pass);
             if pass.observer.is_some() {
                 for &view in views.iter().filter(|&&view| !self.was_rebuilt(view)) {
-                    pass.report(Some(view), Reason::Artifact, 0..0);
+                    pass.report(Some(view), Reason::Artifact, 0..0, None);
                 }
             }
             for &view in &views {
@@ -130,7 +130,7 @@ impl ArtifactCombiner {
             }
             let made = editor.made();
             pass.lists.ancestry.record(pass.func, view, made.clone());
-            pass.report(Some(view), Reason::Artifact, made);
+            pass.report(Some(view), Reason::Artifact, made, None);
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod pieces;
 
+use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
+use std::panic::Location;
 
 use legato_mir::machine::RegisterTypes;
 use legato_mir::{Align, Cursor, Function, Inst, IntPredicate, Opcode, Reg, StackSlot, Type};
@@ -16,6 +18,7 @@ use crate::{Action, Rules, alignment};
 pub struct Editor<'a> {
     base: legato_mir::Editor<'a>,
     pub(crate) rules: &'a Rules,
+    built_at: Cell<Option<&'static Location<'static>>>,
 }
 
 impl<'a> Deref for Editor<'a> {
@@ -34,7 +37,29 @@ impl DerefMut for Editor<'_> {
 
 impl<'a> Editor<'a> {
     pub(crate) fn new(func: &'a mut Function, rules: &'a Rules, replaced: Inst) -> Self {
-        Editor { base: legato_mir::Editor::new(func, replaced), rules }
+        Editor { base: legato_mir::Editor::new(func, replaced), rules, built_at: Cell::new(None) }
+    }
+
+    /// A place in the code that builds the replacement: where it reads the operands, or else
+    /// where it finishes. The prover points there if the replacement is wrong.
+    pub(crate) fn built_at(&self) -> Option<&'static Location<'static>> {
+        self.built_at.get()
+    }
+
+    /// As [`legato_mir::Editor::operands`].
+    #[inline]
+    #[track_caller]
+    pub fn operands<const N: usize>(&self) -> [Reg; N] {
+        self.built_at.set(self.built_at().or(Some(Location::caller())));
+        self.base.operands()
+    }
+
+    /// As [`legato_mir::Editor::finish`].
+    #[inline]
+    #[track_caller]
+    pub fn finish(&mut self, values: &[Reg]) {
+        self.built_at.set(self.built_at().or(Some(Location::caller())));
+        self.base.finish(values);
     }
 
     /// The types that the machine's registers hold.

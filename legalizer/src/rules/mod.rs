@@ -67,6 +67,11 @@ impl Rules {
         RuleSet::new(&mut self.lists, opcodes)
     }
 
+    /// The rules for `opcode`, in the order in which they are tried.
+    pub fn list(&self, opcode: Opcode) -> &[Rule] {
+        &self.lists[opcode as usize]
+    }
+
     /// Whether `inst` can be selected as it stands.
     pub fn is_legal(&self, func: &Function, inst: Inst) -> bool {
         match func[inst].opcode {
@@ -81,9 +86,16 @@ impl Rules {
     /// The step for `opcode` at these types whatever its operands are, or `None` for an opcode
     /// that the artifact combiner deals with.
     pub fn action(&self, opcode: Opcode, types: [Type; 2]) -> Option<Action> {
-        self.candidates(opcode, types)
-            .find(|(rule, _)| rule.guard.is_none())
-            .map(|(_, action)| action)
+        self.unguarded(opcode, types).map(|(_, action)| action)
+    }
+
+    /// The rule that chooses that step.
+    pub fn rule(&self, opcode: Opcode, types: [Type; 2]) -> Option<&Rule> {
+        self.unguarded(opcode, types).map(|(rule, _)| rule)
+    }
+
+    fn unguarded(&self, opcode: Opcode, types: [Type; 2]) -> Option<(&Rule, Action)> {
+        self.candidates(opcode, types).find(|(rule, _)| rule.guard.is_none())
     }
 
     /// Whether `opcode` is legal at these types whatever its operands are.

@@ -98,6 +98,11 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Whether it only says what is legal, and so replaces nothing.
+    pub fn is_legality(&self) -> bool {
+        matches!(self.policy, Policy::For(_, Action::Legal))
+    }
+
     /// The action for `types`, if the rule applies. The `earlier` rules of the opcode did not.
     pub(super) fn decide(
         &self,

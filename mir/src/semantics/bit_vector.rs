@@ -61,6 +61,11 @@ pub trait BitVector: Clone {
         self.bits_from(self.width() - 1, 1)
     }
 
+    /// A shift by the width or more leaves only copies of the sign.
+    fn ashr(&self, amount: &Self) -> Self {
+        self.is_negative().select(&self.not().lshr(amount).not(), &self.lshr(amount))
+    }
+
     /// The signed order.
     fn is_less(&self, other: &Self) -> Self {
         let sign = self.signed_min();

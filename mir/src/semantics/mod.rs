@@ -164,7 +164,7 @@ fn shift<B: BitVector>(opcode: Opcode, a: &B, amount: &B) -> B {
     let (back, limit) = match opcode {
         Shl => return a.shl(amount),
         Lshr => return a.lshr(amount),
-        Ashr => return a.is_negative().select(&a.not().lshr(amount).not(), &a.lshr(amount)),
+        Ashr => return a.ashr(amount),
         UshlSat => (Lshr, a.constant(-1)),
         _ => (Ashr, signed_limit_toward(a)),
     };

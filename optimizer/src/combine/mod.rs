@@ -28,14 +28,15 @@ mod rules;
 use std::ops::Range;
 
 use legato_mir::cfg::{Analyses, Cfg, Dominators};
-use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Inst, Observer, Opcode, Reg, Step};
+use legato_mir::{
+    AppliedRule, Block, Builder, Cursor, Function, Id, IdVec, Inst, Observer, Opcode, Reg, Step,
+};
 
 use cse::Cse;
 use epochs::Epochs;
-use known_bits::KnownBitsAnalysis;
+pub use known_bits::KnownBitsAnalysis;
 pub(crate) use known_bits::{low_mask, sign_extend, tracked_width};
 use rewrite::Rewrite;
-pub use rules::RULES;
 use rules::{Replacement, Stage};
 
 use crate::accesses::watches_for_change;
@@ -43,6 +44,16 @@ use crate::edges::decided_targets;
 use crate::loops::innermost_blocks;
 
 const MAX_DEPTH: u8 = 6;
+
+/// The rules that the walk applies itself, which the table of opcodes does not list.
+const COMMON_SUBEXPRESSION: &str = "common_subexpression";
+const FORWARD_STORE: &str = "forward_store";
+const STORE_DEMANDED_BITS: &str = "store_demanded_bits";
+
+/// The names of all rules, some more than once.
+pub fn combiner_rules() -> impl Iterator<Item = &'static str> {
+    rules::RULES.iter().copied().chain([COMMON_SUBEXPRESSION, FORWARD_STORE, STORE_DEMANDED_BITS])
+}
 
 /// Says whether the target can select an instruction as it stands.
 pub type Legality<'a> = &'a dyn Fn(&Function, Inst) -> bool;
@@ -186,7 +197,7 @@ impl Combiner {
         let next = func.next_inst(inst);
         skip_copies(func, inst);
         if func.has_side_effects(inst) {
-            self.visit_side_effect(func, inst);
+            self.visit_side_effect(func, walk, inst);
             return next;
         }
         let &[result] = func.defs(inst) else { return next };
@@ -214,19 +225,20 @@ impl Combiner {
         next
     }
 
-    fn visit_side_effect(&mut self, func: &mut Function, inst: Inst) {
+    fn visit_side_effect(&mut self, func: &mut Function, walk: &mut Walk, inst: Inst) {
         if func[inst].opcode != Opcode::Store || !func[inst].imm.mem().is_plain() {
             self.epochs.begin(None);
             return;
         }
         self.epochs.begin(Some(inst));
-        let [value, _] = func.regs(inst);
         let stored = func[inst].imm.mem().ty;
-        let rewrite = Rewrite::new(func, inst, stored, &self.known_bits, &self.epochs);
-        let demanded = low_mask(stored.element_bits());
-        if let Some(simpler) = rewrite.simplify_demanded_bits(value, demanded) {
-            func.set_use(inst, 0, simpler);
+        let mut rewrite = Rewrite::new(func, inst, stored, &self.known_bits, &self.epochs);
+        let Some(store) = rules::store_demanded_bits(&mut rewrite) else { return };
+        if let Some(observer) = &mut walk.observer {
+            self.report(func, observer, STORE_DEMANDED_BITS, inst, store.index());
         }
+        func.erase(inst);
+        self.epochs.begin(Some(store));
     }
 
     #[inline]
@@ -267,13 +279,13 @@ impl Combiner {
         if func[inst].opcode == Opcode::Load
             && let Some(value) = self.epochs.stored_value(func, inst)
         {
-            return Some(Replacement { rule: "forward_store", value });
+            return Some(Replacement { rule: FORWARD_STORE, value });
         }
         let value = self.cse.find_or_insert(func, dominators, &self.epochs, block, inst)?;
         if func[inst].opcode.is_load() && watches_for_change(func, inst, value) {
             return None;
         }
-        Some(Replacement { rule: "common_subexpression", value })
+        Some(Replacement { rule: COMMON_SUBEXPRESSION, value })
     }
 
     /// Puts a copy in the place of `inst`, and gives the first new instruction that stands there.
@@ -303,11 +315,7 @@ impl Combiner {
         if let Some(observer) = &mut walk.observer
             && !opcode.is_rematerializable()
         {
-            let reason = &format!("combine ({rule})");
-            observer(
-                func,
-                Step { replaced: Some(inst), reason, made: first_made..copy.index() + 1 },
-            );
+            self.report(func, observer, rule, inst, first_made);
         }
         // What a phi reads may lie ahead of the walk, and constants are worth finding again.
         func.erase_recursively(inst, |def| {
@@ -316,6 +324,23 @@ impl Combiner {
         std::iter::successors(Some(copy), |&made| func.prev_inst(made))
             .take_while(|made| made.index() >= first_made)
             .last()
+    }
+
+    /// Tells that `rule` has replaced `inst` by the instructions from index `first_made` on.
+    #[cold]
+    fn report(
+        &self,
+        func: &Function,
+        observer: &mut Observer,
+        rule: &'static str,
+        inst: Inst,
+        first_made: usize,
+    ) {
+        let reason = &format!("combine ({rule})");
+        let known_bits = |reg| self.known_bits.of(reg);
+        let rule = Some(AppliedRule { known_bits: Some(&known_bits), ..AppliedRule::named(rule) });
+        let made = first_made..func.inst_count();
+        observer(func, Step { replaced: Some(inst), reason, made, rule });
     }
 }
 

@@ -21,7 +21,7 @@ use legato_mir::{Block, Function, IdVec, Inst, Opcode, Reg, Regs};
 
 use facts::{Facts, Mark, width};
 use induction::Counter;
-use range::Range;
+pub use range::{Interval, Order, Range};
 use threading::Thread;
 
 use crate::clean_cfg::{clean_cfg, switch_target};

@@ -6,7 +6,7 @@ use crate::combine::{low_mask, sign_extend};
 
 /// The two ways to read bits as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Order {
+pub enum Order {
     Unsigned,
     Signed,
 }
@@ -31,7 +31,7 @@ impl Order {
 
 /// Whole numbers that do not wrap, with both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Interval {
+pub struct Interval {
     pub min: i128,
     pub max: i128,
 }
@@ -65,7 +65,7 @@ impl Interval {
 
 /// A value lies in both an unsigned and a signed interval. Neither is ever empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Range {
+pub struct Range {
     unsigned: [u64; 2],
     signed: [i64; 2],
     pub bits: u32,

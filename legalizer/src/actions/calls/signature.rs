@@ -119,5 +119,5 @@ fn split_params(pass: &mut Pass, convention: &Convention, takes_result_pointer: 
         editor.redefine(old, value);
     }
     let made = editor.made();
-    pass.report(None, Reason::Signature, made);
+    pass.report(None, Reason::Signature, made, None);
 }

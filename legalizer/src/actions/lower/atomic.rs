@@ -43,7 +43,6 @@ fn compare_exchange(editor: &mut Editor, uses: [Reg; 3], mem: Mem) -> Reg {
     editor.value(Opcode::CompareExchange, mem.ty, &uses, Imm::Mem(mem))
 }
 
-/// Whether a load or a store is atomic.
 /// A `G_ATOMIC_CMPXCHG` that was legalized for a machine that has it, on one that does not.
 pub(crate) fn exchange_word_pair(editor: &mut Editor, inst: Inst) {
     let [address, expected, new] = editor.operands();
@@ -56,6 +55,7 @@ pub(crate) fn exchange_word_pair(editor: &mut Editor, inst: Inst) {
     editor.finish(&[result]);
 }
 
+/// Whether a load or a store is atomic.
 pub(crate) fn is_atomic(func: &Function, inst: Inst) -> bool {
     func[inst].imm.mem().atomic.is_some()
 }

@@ -69,6 +69,7 @@ fn result_of(editor: &mut Editor, opcode: Opcode, ty: Type) -> Reg {
 }
 
 /// The words of each operand.
+#[track_caller]
 fn operand_words<const N: usize>(editor: &mut Editor) -> [Regs; N] {
     editor.operands().map(|value| editor.words(value))
 }

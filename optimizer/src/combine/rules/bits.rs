@@ -1,7 +1,7 @@
 //! Masks, shifts and extensions, by known, sign and demanded bits.
 
 use legato_mir::Opcode::*;
-use legato_mir::{Cast, Extension, Imm, Reg, Regs};
+use legato_mir::{Cast, Extension, Imm, Inst, Reg, Regs};
 
 use crate::combine::{Rewrite, low_mask};
 
@@ -30,6 +30,15 @@ pub fn demanded_bits(mir: &mut Rewrite) -> Option<Reg> {
     let mut uses = Regs::from_slice(uses);
     uses[0] = simpler;
     Some(mir.value(opcode, ty, &uses, imm))
+}
+
+/// The same for a store, which reads only the bits that fit in memory. Gives the new store.
+#[inline]
+pub fn store_demanded_bits(mir: &mut Rewrite) -> Option<Inst> {
+    let [value, address] = mir.operands();
+    let simpler = mir.simplify_demanded_bits(value, low_mask(mir.ty.element_bits()))?;
+    let mem = mir.imm().mem();
+    Some(mir.store(simpler, address, mem))
 }
 
 /// (x << a) << b -> x << (a + b)

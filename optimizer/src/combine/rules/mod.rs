@@ -19,6 +19,7 @@ use legato_mir::Reg;
 use super::Rewrite;
 use aggregates::*;
 use algebra::*;
+pub(super) use bits::store_demanded_bits;
 use bits::*;
 use conditions::*;
 use division::*;
@@ -66,8 +67,8 @@ macro_rules! rules {
             None
         }
 
-        /// The names of all rules, some more than once.
-        pub const RULES: &[&str] = &[$(
+        /// The names in the table, some more than once.
+        pub(super) const RULES: &[&str] = &[$(
             $(stringify!($rule),)*
             $($(stringify!($generic),)+)?
             $($(stringify!($optimize),)+)?
