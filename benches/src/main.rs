@@ -18,6 +18,9 @@ fn main() -> Result<()> {
         Some("toys") => toys::run(&tools::Legato::build()?),
         Some("scale") => scale::run(&tools::Legato::build()?),
         Some("scale-counted") => scale::run_counted(&tools::Legato::build()?),
-        _ => bail!("usage: legato-benches compile|code|toys|scale|scale-counted [--record]"),
+        Some("modules") => programs::list_modules(),
+        _ => {
+            bail!("usage: legato-benches compile|code|toys|scale|scale-counted|modules [--record]")
+        }
     }
 }

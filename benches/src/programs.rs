@@ -94,6 +94,16 @@ pub const ALL: [Program; 5] = [
     },
 ];
 
+/// Makes the IR of each program from each front, and prints the paths. The prover reads those files.
+pub fn list_modules() -> Result<()> {
+    for program in &ALL {
+        for front in [Front::O0, Front::O2, Front::Unoptimized] {
+            println!("{}", program.module(front)?.display());
+        }
+    }
+    Ok(())
+}
+
 impl Program {
     /// The whole program as one module, which clang makes the first time.
     pub fn module(&self, front: Front) -> Result<PathBuf> {

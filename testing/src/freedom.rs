@@ -14,7 +14,7 @@ const FEW_OUTPUTS: usize = 12;
 
 /// How much of a kernel's output is left open.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Freedom {
+pub enum Freedom {
     /// Each input has one output.
     None,
     /// Some bits are arbitrary, each by itself, as in the result of one instruction.

@@ -2,7 +2,7 @@
 
 pub mod build;
 pub mod differential;
-mod freedom;
+pub mod freedom;
 pub mod golden;
 pub mod graph;
 mod kernel;
@@ -10,7 +10,7 @@ pub mod native;
 pub mod random;
 pub mod single;
 pub mod suite;
-mod values;
+pub mod values;
 
 pub use fastrand::Rng;
 pub use kernel::{Kernel, Sample};

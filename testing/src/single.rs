@@ -67,13 +67,22 @@ pub(crate) fn partners(opcode: Opcode, first: Type) -> impl Iterator<Item = Type
 
 /// `opcode` at these types, if it takes them. Immediates are random, and some operands constant.
 pub fn kernel(rng: &mut Rng, opcode: Opcode, types: [Type; 2]) -> Option<Kernel> {
+    build(rng, opcode, types, true)
+}
+
+/// The same with no constant operand.
+pub fn general_kernel(rng: &mut Rng, opcode: Opcode, types: [Type; 2]) -> Option<Kernel> {
+    build(rng, opcode, types, false)
+}
+
+fn build(rng: &mut Rng, opcode: Opcode, types: [Type; 2], has_constants: bool) -> Option<Kernel> {
     let form = opcode.form();
     let mut draft = Draft::new();
     let [defs, uses] = operand_types(opcode, types);
     let operand = |(index, &(role, ty)): (usize, &(Operand, Type))| match role {
         Operand::Pointer if opcode == Opcode::Store => draft.add_output(types[1]),
         Operand::Pointer => draft.add_input(types[1]),
-        _ if index == 0 || rng.bool() => draft.read(ty),
+        _ if index == 0 || !has_constants || rng.bool() => draft.read(ty),
         _ => {
             let small = types[0].element_bits().max(types[0].lanes());
             let shape = if rng.bool() { ty.element() } else { ty };

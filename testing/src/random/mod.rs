@@ -5,8 +5,10 @@
 
 mod arbitrary;
 mod control;
+mod extended;
 mod operations;
 
+pub use extended::extended_operands;
 use fastrand::Rng;
 use legato_mir::{Align, Builder, Imm, Mem, Opcode, Reg, StackSlot, Type};
 
