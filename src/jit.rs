@@ -10,7 +10,7 @@ use std::io::Write;
 
 use legato_jit::{Image, Wanted, process_symbol};
 
-use crate::Error;
+use crate::{Error, ErrorKind};
 
 /// A module in this process's memory, from [`Module::jit`](crate::Module::jit).
 ///
@@ -83,10 +83,10 @@ impl Jit {
     pub unsafe fn function<F: Copy>(&self, name: &str) -> Result<F, Error> {
         let address = self.find_function(name)?;
         if size_of::<F>() != size_of_val(&address) {
-            return Err(Error::new(format!(
-                "{} is no function pointer",
-                std::any::type_name::<F>()
-            )));
+            return Err(Error::new(
+                ErrorKind::Misuse,
+                format!("{} is no function pointer", std::any::type_name::<F>()),
+            ));
         }
         // SAFETY: the sizes agree, and the caller vouches for the type.
         Ok(unsafe { std::mem::transmute_copy(&address) })
@@ -105,7 +105,7 @@ impl Jit {
         let arguments = arguments.iter().map(|argument| CString::new(argument.as_ref()));
         let arguments = arguments
             .collect::<Result<_, _>>()
-            .map_err(|_| Error::new("an argument has a zero byte"))?;
+            .map_err(|_| Error::new(ErrorKind::Misuse, "an argument has a zero byte"))?;
         // SAFETY: as the caller promises.
         Ok(unsafe { self.image.run(main, arguments) })
     }
@@ -128,7 +128,10 @@ impl Jit {
             Some(symbol) if symbol.is_function => {
                 Ok(std::ptr::with_exposed_provenance(symbol.address))
             }
-            _ => Err(Error::new(format!("the module defines no function {name:?}"))),
+            _ => Err(Error::new(
+                ErrorKind::Misuse,
+                format!("the module defines no function {name:?}"),
+            )),
         }
     }
 }

@@ -38,7 +38,7 @@ pub use build::{
     BinaryOp, Block, Comparison, Data, File, FunctionBuilder, ModuleBuilder, Signature, Symbol,
     Type, UnaryOp, Value, Variable,
 };
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use jit::Jit;
 pub use module::{Language, Module};
 pub use options::{Emit, Level, Options, Output};

@@ -17,7 +17,7 @@ use crate::error::render_warnings;
 use crate::explain::Explanation;
 use crate::pipeline::Clock;
 use crate::viewer::Viewer;
-use crate::{Emit, Error, Jit, Level, Options, Output, Pass, Target};
+use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target};
 
 /// A language that legato reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,10 +122,13 @@ impl Module {
     /// The same from the contents of a file, which must be UTF-8.
     pub fn from_bytes(name: &str, bytes: Vec<u8>, language: Language) -> Result<Module, Error> {
         if legato_llvm::is_bitcode(&bytes) {
-            return Err(Error::new(format!("{name}: {}", legato_llvm::BITCODE_MESSAGE)));
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("{name}: {}", legato_llvm::BITCODE_MESSAGE),
+            ));
         }
-        let text =
-            String::from_utf8(bytes).map_err(|error| Error::new(format!("{name}: {error}")))?;
+        let text = String::from_utf8(bytes)
+            .map_err(|error| Error::new(ErrorKind::Invalid, format!("{name}: {error}")))?;
         Ok(Module::from_text(name, text, language))
     }
 
@@ -173,9 +176,10 @@ impl Module {
             let target = self.target(bodies.module(), options)?;
             if Target::host().ok() != Some(target) {
                 let name = &self.name;
-                return Err(Error::new(format!(
-                    "{name}: code for {target} cannot run on this machine"
-                )));
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    format!("{name}: code for {target} cannot run on this machine"),
+                ));
             }
             let job = Compilation {
                 bodies,
@@ -258,7 +262,8 @@ impl Module {
     }
 
     fn target(&self, module: &mir::Module, options: &Options) -> Result<Target, Error> {
-        let failure = |problem: &str| Error::new(format!("{}: {problem}", self.name));
+        let failure =
+            |problem: &str| Error::new(ErrorKind::Unsupported, format!("{}: {problem}", self.name));
         match (options.target, &self.origin, &module.triple) {
             (Some(target), Origin::Built(_, own), _) if target != *own => {
                 Err(failure(&format!("it was built for {own}, not {target}")))
@@ -290,7 +295,10 @@ impl Module {
                 return Error::located(&diagnostic, &self.name, &self.text);
             };
             let place = diagnostic.location().source.map(|at| program.module.debug.place(at));
-            Error::new(format!("{}: {diagnostic}", place.as_ref().unwrap_or(&self.name)))
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("{}: {diagnostic}", place.as_ref().unwrap_or(&self.name)),
+            )
         })
     }
 }

@@ -13,7 +13,7 @@ use target_lexicon::{
     Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
 };
 
-use crate::{Error, Type};
+use crate::{Error, ErrorKind, Type};
 
 /// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +136,12 @@ impl Target {
 
     /// Runs `job` with this target's implementation for `cpu`, which must be one of its own.
     pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {
-        let mismatch = || Error::new(format!("the CPU {:?} does not run {self}", cpu.name()));
+        let mismatch = || {
+            Error::new(
+                ErrorKind::Unsupported,
+                format!("the CPU {:?} does not run {self}", cpu.name()),
+            )
+        };
         match self {
             Target::X86_64 => {
                 let features = match cpu {
@@ -162,7 +167,10 @@ impl Target {
 fn unsupported(triple: &str) -> Error {
     let [others @ .., last] = Target::ALL.map(|target| target.to_string());
     let others = others.join(", ");
-    Error::new(format!("the target {triple:?} is not supported: legato has {others} and {last}"))
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("the target {triple:?} is not supported: legato has {others} and {last}"),
+    )
 }
 
 /// Whether `part` of a triple is `name`, with or without a version, as in `android24`.

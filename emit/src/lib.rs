@@ -27,7 +27,8 @@ mod sections;
 pub use assembler::{Assembler, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, Label};
 pub use code::{
-    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Referent, Reloc, Route, Unwind,
+    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Referent, Reloc, Route,
+    StackMap, TrapSite, Unwind,
 };
 pub use elf::{SymbolFile, fixup_of_relocation};
 pub use format::{Format, ObjectOptions};

@@ -30,7 +30,7 @@ pub use function::{Block, FunctionBuilder, Value};
 pub use types::{Signature, Type};
 pub use variables::Variable;
 
-use crate::{Error, Module, Target};
+use crate::{Error, ErrorKind, Module, Target};
 use layout::Types;
 use types::Kind;
 
@@ -189,7 +189,8 @@ impl ModuleBuilder {
         if let Some(error) = self.error {
             return Err(error);
         }
-        verify_module(&self.program.module).map_err(|error| Error::new(error.message()))?;
+        verify_module(&self.program.module)
+            .map_err(|error| Error::new(ErrorKind::Misuse, error.message()))?;
         self.program.module.debug.types = self.types.descriptions;
         Ok(Module::built(self.program, self.target))
     }
@@ -207,7 +208,7 @@ impl ModuleBuilder {
 
     fn fail(&mut self, message: &str) {
         let place = self.location.map(|at| self.program.module.debug.place(at) + ": ");
-        self.error = Some(Error::new(place.unwrap_or_default() + message));
+        self.error = Some(Error::new(ErrorKind::Misuse, place.unwrap_or_default() + message));
     }
 
     fn symbol(&self, Symbol(owner, symbol): Symbol) -> Outcome<mir::Symbol> {

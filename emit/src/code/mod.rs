@@ -44,6 +44,22 @@ pub struct Landing<Place = u32> {
     pub clauses: List<Clause>,
 }
 
+/// Instructions that stop the program with a signal, or may, and the code that the input gave them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TrapSite<Place = u32> {
+    pub start: Place,
+    pub end: Place,
+    pub code: u16,
+}
+
+/// Where a function keeps the references that it needs after a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StackMap<Place = u32> {
+    pub return_address: Place,
+    /// The distance of each from the function's frame pointer. There is at least one.
+    pub offsets: Box<[i32]>,
+}
+
 /// A compiled function. All offsets count from the function's start, and each list is in
 /// their order.
 #[derive(Default)]
@@ -58,6 +74,8 @@ pub struct Code {
     /// Where the module's label symbols lie, in any order.
     pub labels: Vec<(Symbol, u32)>,
     pub landings: Vec<Landing>,
+    pub traps: Vec<TrapSite>,
+    pub stack_maps: Vec<StackMap>,
     pub exceptions: Exceptions,
     pub debug: CodeInfo,
     pub(crate) assembly: Vec<Statement>,
