@@ -52,6 +52,11 @@ pub struct Options {
     pub function_sections: bool,
     /// The same for each global.
     pub data_sections: bool,
+    /// Whether every function keeps a frame pointer, so that a collector or a profiler can walk
+    /// the stack.
+    pub frame_pointers: bool,
+    /// Whether every function leaves the pinned register alone: `r15` on x86-64, `x21` on AArch64.
+    pub pinned_register: bool,
     /// An object by default.
     pub emit: Emit,
     /// How many threads compile functions: by default one for each core, or fewer for a small
@@ -73,6 +78,8 @@ impl Default for Options {
             debug: false,
             function_sections: false,
             data_sections: false,
+            frame_pointers: false,
+            pinned_register: false,
             emit: Emit::Object,
             threads: None,
             verify: false,

@@ -43,6 +43,8 @@ pub struct Platform {
     pub classify: fn(Layout) -> StructClass,
     /// Where a landing pad finds the exception and its selector.
     pub exception: [Register; 2],
+    /// The register that a sandbox can keep for itself. C preserves it.
+    pub pinned: Register,
     /// The values of `FE_UPWARD` and `FE_DOWNWARD`.
     pub directed_roundings: [i32; 2],
 }

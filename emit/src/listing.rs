@@ -74,6 +74,7 @@ pub fn disassemble(
         let mut site = Site { module, code, offset: offset as u32, labels: &mut labels };
         let mut text = String::new();
         let size = decode(&mut site, &mut text);
+        add_notes(code, offset as u32, size as u32, &mut text);
         lines.push((offset as u32, text));
         offset += size;
     }
@@ -88,6 +89,18 @@ pub fn disassemble(
     }
     lines.sort_by_key(|&(offset, _)| offset);
     (lines, labels.into_iter().map(|offset| (offset, label_name(offset))).collect())
+}
+
+/// Appends the trap code or the stack map of the instruction of `size` bytes at `offset`.
+fn add_notes(code: &Code, offset: u32, size: u32, text: &mut String) {
+    let trap = code.traps.get(code.traps.partition_point(|trap| trap.end <= offset));
+    if let Some(trap) = trap.filter(|trap| trap.start <= offset) {
+        _ = write!(text, "  ; trap {}", trap.code);
+    }
+    let found = code.stack_maps.binary_search_by_key(&(offset + size), |map| map.return_address);
+    if let Ok(index) = found {
+        _ = write!(text, "  ; roots {:?}", code.stack_maps[index].offsets);
+    }
 }
 
 /// The text of a module, function by function.

@@ -6,7 +6,8 @@ use legato_mir::debug::Variable;
 use legato_mir::{Attribute, Block, FrameStyle, Function, IdVec, Module, Opcode};
 
 use crate::control_flow::{ControlFlow, terminator};
-use crate::machine::{Kind, MachineBlock, MachineFunction, Op};
+use crate::frame::StackLimit;
+use crate::machine::{Kind, MachineBlock, MachineFunction, Op, OpId, Site};
 use crate::{Address, Bank, Frame, Register, RegisterSet, Role, Target};
 
 /// The memory that encoding reuses.
@@ -228,6 +229,9 @@ impl<T: Target> Emitter<'_, T> {
         if func.attributes.has(Attribute::MarkEntry) {
             T::encode_landing(self, Landing::Call);
         }
+        if let Some(limit) = machine.frame.limit {
+            self.encode_stack_check(limit);
+        }
         if func.frame != Some(FrameStyle::Naked) {
             T::prologue(self);
         }
@@ -252,7 +256,7 @@ impl<T: Target> Emitter<'_, T> {
                 if has_lines {
                     self.buffer.locate(func.location(op.location).source);
                 }
-                self.encode_op(op);
+                self.encode_op(id, op);
             }
         }
         for &(symbol, block) in &func.labels {
@@ -260,15 +264,26 @@ impl<T: Target> Emitter<'_, T> {
         }
     }
 
+    /// Traps before the prologue, unless the whole frame fits above the limit.
+    fn encode_stack_check(&mut self, limit: StackLimit) {
+        let fits = self.buffer.label();
+        T::check_stack(self, limit.place, self.frame.reach(), fits);
+        let trap = self.buffer.here();
+        T::encode_trap(self);
+        self.buffer.trap_since(trap, limit.code);
+        self.buffer.bind(fits);
+    }
+
     #[inline]
-    fn encode_op(&mut self, op: &Op<T::Inst>) {
+    fn encode_op(&mut self, id: OpId, op: &Op<T::Inst>) {
         match &op.kind {
+            Kind::Target(inst) if !self.machine.sites.is_empty() => self.encode_site(id, inst),
             Kind::Target(inst) | Kind::Constant(inst) | Kind::Branch(inst) => T::encode(self, inst),
             Kind::Call(call) => {
-                T::encode(self, call);
+                self.encode_site(id, call);
                 self.mark_return_address();
             }
-            Kind::Invoke(call) => self.encode_invoke(call),
+            Kind::Invoke(call) => self.encode_invoke(id, call),
             Kind::Jump => self.jump(self.target_label(0)),
             Kind::Return(exit) => T::epilogue(self, *exit),
             Kind::Unreachable { traps: true } => T::encode_trap(self),
@@ -277,11 +292,29 @@ impl<T: Target> Emitter<'_, T> {
         }
     }
 
-    fn encode_invoke(&mut self, call: &T::Inst) {
+    /// Encodes the instruction of an op that may have a [`Site`].
+    fn encode_site(&mut self, id: OpId, inst: &T::Inst) {
+        match self.machine.site_of(id) {
+            None => T::encode(self, inst),
+            Some(Site::Trap(code)) => {
+                let start = self.buffer.here();
+                T::encode(self, inst);
+                self.buffer.trap_since(start, code);
+            }
+            Some(Site::Safepoint(roots)) => {
+                T::encode(self, inst);
+                self.buffer.stack_map(
+                    self.frame.root_offsets(self.func, &self.machine.roots[roots.range()]),
+                );
+            }
+        }
+    }
+
+    fn encode_invoke(&mut self, id: OpId, call: &T::Inst) {
         let func = self.func;
         let unwind = func.successors(self.machine.blocks[self.block].source)[1];
         let pad = func.landing_pad(unwind).expect("an invoke unwinds to a landing pad");
-        T::encode(self, call);
+        self.encode_site(id, call);
         self.buffer.unwind_to(self.target_label(1), func[pad].imm.clauses());
         self.mark_return_address();
         self.jump(self.target_label(0));

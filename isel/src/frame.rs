@@ -16,7 +16,7 @@
 //! pointer is rounded down each time that it is lowered.
 
 use legato_abi::{Assignment, Platform};
-use legato_mir::{Align, Attribute, Attributes, Callee, Function, IdVec, Slot, Type};
+use legato_mir::{Align, Attribute, Attributes, Callee, Function, IdVec, Slot, Symbol, Type};
 use legato_regalloc::Allocation;
 
 use crate::{Bank, Register, RegisterSet, Target, function_attributes};
@@ -79,6 +79,21 @@ pub struct Exit {
     pub popped: i32,
 }
 
+/// Where the prologue reads the lowest address that the frame may have.
+#[derive(Clone, Copy, Debug)]
+pub enum LimitPlace {
+    /// So many bytes past the address that a physical register holds on entry.
+    Register(Register, i32),
+    Global(Symbol, i32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StackLimit {
+    pub place: LimitPlace,
+    /// That of the trap.
+    pub code: u16,
+}
+
 /// Slots up to this size lie near the stack pointer, where their offsets are short.
 const SMALL_SLOT: u32 = 16;
 /// The saved frame pointer and the return address, which lie above the frame pointer.
@@ -122,6 +137,7 @@ pub struct Frame {
     pub reserved: RegisterSet,
     /// The volatile registers that are saved all the same.
     pub(crate) always_saved: RegisterSet,
+    pub(crate) limit: Option<StackLimit>,
     /// The slots that lie below the stack protector, if there is one.
     pub(crate) exposed: Option<Vec<Slot>>,
     /// The offset of the stack protector from the bottom of the frame.
@@ -143,7 +159,7 @@ impl Frame {
         *self = Frame {
             callee_saved: convention.preserved_beside(&results),
             attributes: func.attributes,
-            reserved: function_attributes::reserved_registers(func),
+            reserved: function_attributes::reserved_registers(func, platform),
             slots: std::mem::take(&mut self.slots),
             ..Frame::default()
         };
@@ -285,6 +301,23 @@ impl Frame {
             self.slots[slot] = place(slot);
         }
         end
+    }
+
+    /// How far below its value on entry the stack pointer may be after the prologue, at most.
+    pub(crate) fn reach(&self) -> i32 {
+        (self.size + self.align.map_or(0, |align| align.bytes() as u32)) as i32
+    }
+
+    /// The distance from the frame pointer to each word of `roots`, in ascending order.
+    pub(crate) fn root_offsets(&self, func: &Function, roots: &[Slot]) -> Box<[i32]> {
+        let mut offsets = Vec::new();
+        for &root in roots {
+            let start = self.slots[root] as i32 - self.size as i32 + self.pointer_depth();
+            let end = start + func.slots[root].size as i32;
+            offsets.extend((start..end).step_by(WORD as usize));
+        }
+        offsets.sort_unstable();
+        offsets.into()
     }
 
     /// Where a debugger finds `slot`, unless it is empty or its distance from the top varies.

@@ -44,6 +44,9 @@ pub(crate) fn apply<T: Target>(
     machine.frame.has_calls |= machine.frame.has_protector();
     machine.frame.has_pointer |= wants_frame_pointer(func, settings, &machine.frame);
     if let Some(align) = attributes.realign {
+        if !machine.roots.is_empty() {
+            return Err(refusal("a function with stack maps cannot realign its stack"));
+        }
         realign(platform, convention, machine, align)?;
     }
     if machine.frame.align.is_some_and(|align| align.bytes() > MAX_STACK_ALIGN) {
@@ -55,8 +58,11 @@ pub(crate) fn apply<T: Target>(
 
 /// The registers that `func` asks to be left alone.
 #[inline]
-pub(crate) fn reserved_registers(func: &Function) -> RegisterSet {
+pub(crate) fn reserved_registers(func: &Function, platform: &Platform) -> RegisterSet {
     let mut reserved = RegisterSet::EMPTY;
+    if func.attributes.has(Attribute::PinRegister) {
+        reserved = reserved.with(platform.pinned);
+    }
     for number in func.attributes.reserved_numbers() {
         reserved = reserved.with(Register::physical(Bank::Integer, number));
     }
@@ -104,6 +110,11 @@ fn save_all<T: Target>(
     }
     if func.calls.iter().any(|call| call.is_jump) {
         return Err(refusal("a function with `no_caller_saved_registers` cannot end in a jump"));
+    }
+    if machine.frame.limit.is_some() {
+        return Err(refusal(
+            "a function with `no_caller_saved_registers` cannot have a stack limit",
+        ));
     }
     let results = convention.assign_results(func.signature.results.iter().map(|result| result.ty));
     let volatile = machine.frame.volatile::<T>().in_bank(Bank::Integer);

@@ -31,7 +31,7 @@ use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
 pub use encode::{Emitter, Landing, TwoWay};
 pub use features::{ByFeatures, Feature, FeatureSet};
-pub use frame::{Address, Base, Exit, Frame};
+pub use frame::{Address, Base, Exit, Frame, LimitPlace};
 pub use late::{BlockCode, OpView};
 pub use legato_mir::machine::{Bank, Register, RegisterSet};
 pub use legato_regalloc::{Class, Clobbers, Role};
@@ -97,6 +97,7 @@ impl<T: Target> CodeGenerator<T> {
         select::restore_after_calls(func, platform);
         self.machine.reset(func, &self.control_flow, analyses);
         self.machine.frame.reset(func, platform);
+        self.selection.find_safepoints(func, analyses, &mut self.machine);
         let profile = if self.settings.optimize { Some(analyses.profile(func)) } else { None };
         self.selection.run(target, module, func, self.settings, profile, &mut self.machine)?;
         function_attributes::apply(func, platform, self.settings, &mut self.machine)

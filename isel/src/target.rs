@@ -1,13 +1,13 @@
 //! What a target implements.
 
 use legato_abi::Platform;
-use legato_emit::{Branch, InstructionSet};
+use legato_emit::{Branch, InstructionSet, Label};
 use legato_legalizer::Rules;
 use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
 
 use crate::{
-    Address, BlockCode, Emitter, Exit, Frame, Landing, Names, Offer, Register, RegisterSet, Role,
-    Selector, Syntax,
+    Address, BlockCode, Emitter, Exit, Frame, Landing, LimitPlace, Names, Offer, Register,
+    RegisterSet, Role, Selector, Syntax,
 };
 
 /// An instruction set. A value of it holds the chosen CPU's features, and the platform's conventions.
@@ -120,6 +120,9 @@ pub trait Target: Sync + Sized + 'static {
     /// The bytes at the top of the frame that hold [`Frame::top_padding`], the return address, the
     /// frame pointer and [`Frame::saved`]. The frame's size is not yet known.
     fn saved_bytes(frame: &Frame) -> u32;
+    /// Goes to `fits` if the stack pointer lies at least `bytes` above the address that is stored at
+    /// `limit`, and else falls through. It runs before the prologue, in scratch registers.
+    fn check_stack(emitter: &mut Emitter<Self>, limit: LimitPlace, bytes: i32, fits: Label);
     fn prologue(emitter: &mut Emitter<Self>);
     /// Undoes the prologue, and returns or jumps to a callee, whose arguments it spares. Other code
     /// may follow, with the frame still in place.

@@ -53,6 +53,8 @@ keywords! {
         ZeroIntegers = "zero_integers",
         /// Likewise for vector registers.
         ZeroVectors = "zero_vectors",
+        /// The platform's pinned register is neither allocated nor saved.
+        PinRegister = "pin_register",
     }
 }
 

@@ -1,7 +1,7 @@
 //! Signatures and call sites: how values cross function boundaries.
 
 use crate::immediate::keywords;
-use crate::{Align, Effects, Inlining, List, Symbol, Type};
+use crate::{Align, Effects, Inlining, List, Reach, Symbol, Type};
 
 /// How an integer fills the bits above it in a wider register.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -141,6 +141,14 @@ impl Call {
     /// Whether the program relies on its being a jump.
     pub fn must_jump(&self) -> bool {
         self.tail == Some(Tail::Required) || self.tail.is_some() && self.conv == CallConv::Tail
+    }
+
+    /// Whether a collector may run during the call, and change the caller's [roots](crate::roots).
+    #[inline]
+    pub fn is_safepoint(&self) -> bool {
+        self.effects.writes == Reach::Anything
+            && !matches!(self.callee, Callee::Library(_))
+            && !self.is_jump
     }
 
     /// An ordinary call of a function that is not variadic.

@@ -233,13 +233,15 @@ pub struct Mem {
     pub align: Align,
     pub volatile: bool,
     pub atomic: Option<Ordering>,
+    /// The code under which a fault of this access is listed. Such an access is volatile.
+    pub trap: Option<u16>,
     /// A hint for type-based alias analysis.
     pub tag: Option<AliasTag>,
 }
 
 impl Mem {
     pub const fn new(ty: Type, align: Align) -> Mem {
-        Mem { ty, align, volatile: false, atomic: None, tag: None }
+        Mem { ty, align, volatile: false, atomic: None, trap: None, tag: None }
     }
 
     /// Whether the access may be dropped, folded or narrowed.

@@ -25,6 +25,7 @@ mod location;
 pub mod machine;
 mod module;
 pub mod opcode;
+pub mod roots;
 pub mod semantics;
 mod target_op;
 pub mod text;

@@ -135,7 +135,8 @@ struct Usage {
 fn slot_usages(func: &Function, aliases: &Aliases, accesses: &[Inst]) -> IdVec<Slot, Usage> {
     let mut usages = IdVec::default();
     for slot in func.slots.ids() {
-        usages.push(Usage { is_open: aliases.is_slot_hidden(slot), accesses: 0, writes: 0 });
+        let is_open = aliases.is_slot_hidden(slot) && !func.slots[slot].is_root;
+        usages.push(Usage { is_open, accesses: 0, writes: 0 });
     }
     for &inst in accesses {
         for (index, slot) in slot_operands(func, aliases, inst) {

@@ -62,7 +62,7 @@ pub(crate) struct Variable {
 impl Variable {
     pub fn new(func: &mut Function, ty: Type) -> Variable {
         let mem = Mem::new(ty, Align::natural(ty));
-        Variable { slot: func.slots.push(StackSlot { size: ty.bytes(), align: mem.align }), mem }
+        Variable { slot: func.slots.push(StackSlot::new(ty.bytes(), mem.align)), mem }
     }
 
     pub fn set(self, builder: &mut Builder, value: Reg) {

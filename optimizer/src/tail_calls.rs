@@ -75,6 +75,10 @@ fn tail_calls(func: &Function, cx: &mut Context) -> Vec<TailCall> {
     if func.calls.is_empty() || func.returns_twice || is_forbidden {
         return Vec::new();
     }
+    // Endless recursion is meant to reach the limit.
+    if func.stack_limit().is_some() {
+        return Vec::new();
+    }
     let mut calls: Vec<TailCall> =
         func.layout().filter_map(|block| tail_call(func, block)).collect();
     if !calls.is_empty() {

@@ -35,7 +35,7 @@ impl FunctionBuilder<'_> {
     pub(super) fn temporary(&mut self, ty: Type) -> Outcome<Reg> {
         let layout = self.module.types.layout(ty)?;
         let size = layout.size.max(1).next_multiple_of(mir::Type::P0.bytes());
-        let slot = self.func.slots.push(StackSlot { size, align: layout.align });
+        let slot = self.func.slots.push(StackSlot::new(size, layout.align));
         let mut builder = self.emit();
         builder.inst(Opcode::LifetimeStart, &[], &[], Imm::Slot(slot));
         Ok(builder.frame_index(slot))

@@ -135,10 +135,10 @@ impl FunctionBuilder<'_> {
             self.arguments.push(argument);
         }
         if self.signature.is_variadic {
-            let slot = self.func.slots.push(StackSlot {
-                size: self.module.platform.c.va_list.bytes,
-                align: Align::STACK,
-            });
+            let slot = self
+                .func
+                .slots
+                .push(StackSlot::new(self.module.platform.c.va_list.bytes, Align::STACK));
             let mut builder = self.emit();
             let list = builder.frame_index(slot);
             builder.inst(Opcode::VaStart, &[], &[list], Imm::None);

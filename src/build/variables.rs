@@ -120,8 +120,7 @@ impl FunctionBuilder<'_> {
 
     fn add_variable(&mut self, name: &str, ty: Type, parameter: Option<u32>) -> Outcome<Variable> {
         let layout = self.module.types.layout(ty)?;
-        let slot =
-            self.func.slots.push(StackSlot { size: layout.size.max(1), align: layout.align });
+        let slot = self.func.slots.push(StackSlot::new(layout.size.max(1), layout.align));
         let is_described = self.module.location.is_some() && !name.is_empty();
         // A namesake hides the earlier variable only from here on.
         if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {

@@ -4,7 +4,10 @@
 use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
-use legato_mir::{Diagnostic, Function, Observer, Stage, Verifier, verify_assembly_operands};
+use legato_mir::{
+    Attribute, Diagnostic, FrameStyle, Function, Observer, Stage, Verifier,
+    verify_assembly_operands,
+};
 use legato_optimizer::{
     self as optimizer, Callees, Combiner, Context, Dce, Inliner, Machine, Mem2Reg, Sink, Steps,
 };
@@ -32,7 +35,7 @@ macro_rules! passes {
 // A pass may have the name of its phase only if it is the last one in that phase. A pass that runs
 // more than once has a number on each run but the last: `dce.1`, `dce.2`, `dce`.
 passes! { |w, observer|
-    Read     "read"                 O0         => (w.load)(w.index, &mut w.func)?;
+    Read     "read"                 O0         => read(w)?;
     Verify   "verify"               Unverified => verify_input(w)?;
 
     Combine  "unreachable-blocks"   O1         => remove_unreachable_blocks(&mut w.func, &mut w.analyses);
@@ -133,6 +136,19 @@ impl<T: Target> Worker<'_, T> {
         };
         pass(&mut self.func, &mut context, &mut self.memory.inliner)
     }
+}
+
+/// Loads the body, and adds what the options ask of every function.
+fn read<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
+    (worker.load)(worker.index, &mut worker.func)?;
+    let func = &mut worker.func;
+    if worker.options.frame_pointers && func.frame != Some(FrameStyle::Naked) {
+        func.frame = Some(FrameStyle::Linked);
+    }
+    if worker.options.pinned_register {
+        func.attributes.insert(Attribute::PinRegister);
+    }
+    Ok(())
 }
 
 fn verify_input<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {

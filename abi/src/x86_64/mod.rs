@@ -15,6 +15,7 @@ pub const LINUX: Platform = Platform {
     other_conventions: &other_conventions(&preserve::ALL),
     classify: sysv::classify,
     exception: [RAX, RDX],
+    pinned: R15,
     directed_roundings: [0x800, 0x400],
 };
 

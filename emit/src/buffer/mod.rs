@@ -26,7 +26,7 @@ use legato_mir::{Align, Clause, IdVec, List, Position, Symbol, id};
 pub(crate) use outline::{Part, Unfinished};
 
 use crate::code::Statement;
-use crate::{Code, Fixup, Landing, Referent, Reloc, Unwind};
+use crate::{Code, Fixup, Landing, Referent, Reloc, StackMap, TrapSite, Unwind};
 
 id!(
     /// A place in a function's code.
@@ -90,6 +90,8 @@ pub struct Buffer<B> {
     /// The targets of all jump tables.
     entries: Vec<Label>,
     landings: Vec<Landing<Label>>,
+    traps: Vec<TrapSite<Label>>,
+    stack_maps: Vec<StackMap<Label>>,
     assembly: Vec<Statement>,
 }
 
@@ -107,6 +109,8 @@ impl<B> Default for Buffer<B> {
             tables: Vec::new(),
             entries: Vec::new(),
             landings: Vec::new(),
+            traps: Vec::new(),
+            stack_maps: Vec::new(),
             assembly: Vec::new(),
         }
     }
@@ -137,6 +141,11 @@ impl<B: Branch> Buffer<B> {
     #[inline]
     pub fn bind(&mut self, label: Label) {
         self.labels[label] = self.mark();
+    }
+
+    /// A new label for the end of what has been put.
+    pub fn here(&mut self) -> Label {
+        self.labels.push(self.mark())
     }
 
     /// Lets the module's label `symbol` stand for `label`.
@@ -170,9 +179,20 @@ impl<B: Branch> Buffer<B> {
 
     /// Says that the call that was put last unwinds to `pad`.
     pub fn unwind_to(&mut self, pad: Label, clauses: List<Clause>) {
-        let return_address = self.label();
-        self.bind(return_address);
+        let return_address = self.here();
         self.landings.push(Landing { return_address, pad, clauses });
+    }
+
+    /// Says that what has been put since `start` may trap with `code`.
+    pub fn trap_since(&mut self, start: Label, code: u16) {
+        let end = self.here();
+        self.traps.push(TrapSite { start, end, code });
+    }
+
+    /// Says where the references lie during the call that was put last.
+    pub fn stack_map(&mut self, offsets: Box<[i32]>) {
+        let return_address = self.here();
+        self.stack_maps.push(StackMap { return_address, offsets });
     }
 
     /// Relocates the field that starts `back` bytes before the end of what has been put.
@@ -227,6 +247,17 @@ impl<B: Branch> Buffer<B> {
             clauses: landing.clauses,
         };
         code.landings = self.landings.iter().map(placed).collect();
+        let placed = |trap: &TrapSite<Label>| TrapSite {
+            start: self.offset(self.labels[trap.start]),
+            end: self.offset(self.labels[trap.end]),
+            code: trap.code,
+        };
+        code.traps = self.traps.iter().map(placed).collect();
+        let placed = |map: &StackMap<Label>| StackMap {
+            return_address: self.offset(self.labels[map.return_address]),
+            offsets: map.offsets.clone(),
+        };
+        code.stack_maps = self.stack_maps.iter().map(placed).collect();
         let placed = |&(mark, reloc)| Reloc { offset: self.offset(mark), ..reloc };
         code.relocs = self.relocs.iter().map(placed).collect();
         let placed = |&(mark, event)| (self.offset(mark), event);
@@ -248,6 +279,8 @@ impl<B: Branch> Buffer<B> {
         self.tables.clear();
         self.entries.clear();
         self.landings.clear();
+        self.traps.clear();
+        self.stack_maps.clear();
     }
 
     #[inline]

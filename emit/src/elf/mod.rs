@@ -6,6 +6,7 @@
 mod assembly;
 mod link_order;
 mod machines;
+mod runtime_tables;
 mod sections;
 mod symbol_file;
 mod symbols;
@@ -143,6 +144,7 @@ impl<'a> ObjectWriter<'a> {
                 addend: reloc.addend,
             });
         }
+        self.add_runtime_tables(definition, code, start);
         if !code.has_frame_directives {
             let handlers = self.add_handlers(code);
             self.unwind.add(definition.symbol, code, handlers);

@@ -26,6 +26,8 @@ pub(super) struct Sections<'a> {
     pub ending_in_code: HashSet<SectionId>,
     /// Each section that belongs to a comdat.
     grouped: Vec<(&'a str, SectionId)>,
+    /// By its name and a section of code, each table that describes that code.
+    tables: HashMap<(&'static str, SectionId), SectionId>,
     /// The section whose strings the linker merges.
     pub strings: Option<SectionId>,
 }
@@ -87,6 +89,29 @@ impl<'a> ObjectWriter<'a> {
         self.note_section(&key, section);
         self.sections.by_key.insert(key, section);
         section
+    }
+
+    /// The read-only section `name` that the linker keeps or drops with `code`, a member of `comdat`.
+    pub(super) fn table_of(
+        &mut self,
+        name: &'static str,
+        code: SectionId,
+        comdat: Option<&'a str>,
+    ) -> SectionId {
+        if let Some(&table) = self.sections.tables.get(&(name, code)) {
+            return table;
+        }
+        let table = self.object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData);
+        if let SectionFlags::Elf { sh_flags, .. } = self.object.section_flags_mut(table) {
+            *sh_flags |= elf::SHF_LINK_ORDER;
+            if let Some(comdat) = comdat {
+                *sh_flags |= elf::SHF_GROUP;
+                self.sections.grouped.push((comdat, table));
+            }
+        }
+        self.link_section(table, code);
+        self.sections.tables.insert((name, code), table);
+        table
     }
 
     /// Records what a new section means for the rest of the object.

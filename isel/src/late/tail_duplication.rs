@@ -37,7 +37,9 @@ fn append_copy<T: Target>(
     machine.code.extend_from_within(machine.blocks[block].code.range());
     machine.code.pop();
     for index in machine.blocks[tail].code.range() {
-        let copy = machine.ops.push(machine.ops[machine.code[index]]);
+        let original = machine.code[index];
+        let copy = machine.ops.push(machine.ops[original]);
+        machine.sites.extend(machine.site_of(original).map(|site| (copy, site)));
         machine.code.push(copy);
     }
     machine.blocks[block].code = List::since(&machine.code, start);

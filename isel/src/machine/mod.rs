@@ -11,7 +11,7 @@ mod print;
 
 use legato_emit::ConstantPool;
 use legato_mir::cfg::Analyses;
-use legato_mir::{Block, Function, Id, IdVec, List, LocationId};
+use legato_mir::{Block, Function, Id, IdVec, List, LocationId, Slot};
 use legato_regalloc::{self as regalloc, Clobbers};
 
 pub(crate) use legato_regalloc::Block as MachineBlock;
@@ -78,6 +78,15 @@ pub(crate) struct Constraints {
     pub clobbers: Clobbers,
 }
 
+/// What a language's runtime is told of an op.
+#[derive(Clone, Copy)]
+pub(crate) enum Site {
+    /// It may trap with this code.
+    Trap(u16),
+    /// It is a call, during which these roots are live.
+    Safepoint(List<Slot>),
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct BlockData {
     /// The block of MIR that it was selected from.
@@ -104,7 +113,10 @@ pub(crate) struct MachineFunction<T: Target> {
     pub assembly: Vec<Statement>,
     pub constants: ConstantPool,
     pub constraints: IdVec<ConstraintsId, Constraints>,
+    /// In order of the ops.
+    pub sites: Vec<(OpId, Site)>,
     /// The pools of the lists above.
+    pub roots: Vec<Slot>,
     pub code: Vec<OpId>,
     pub targets: Vec<MachineBlock>,
     pub pins: Vec<Pin>,
@@ -124,6 +136,8 @@ impl<T: Target> Default for MachineFunction<T> {
             assembly: Vec::new(),
             constants: ConstantPool::default(),
             constraints: IdVec::default(),
+            sites: Vec::new(),
+            roots: Vec::new(),
             code: Vec::new(),
             targets: Vec::new(),
             pins: Vec::new(),
@@ -140,6 +154,8 @@ impl<T: Target> MachineFunction<T> {
         self.assembly.clear();
         self.constants.clear();
         self.constraints.clear();
+        self.sites.clear();
+        self.roots.clear();
         self.code.clear();
         self.pins.clear();
 
@@ -197,6 +213,11 @@ impl<T: Target> MachineFunction<T> {
     #[inline]
     pub fn terminator(&self, block: MachineBlock) -> &Kind<T::Inst> {
         &self.ops[self.code[self.blocks[block].code.range().end - 1]].kind
+    }
+
+    pub fn site_of(&self, op: OpId) -> Option<Site> {
+        let index = self.sites.binary_search_by_key(&op, |&(op, _)| op).ok()?;
+        Some(self.sites[index].1)
     }
 
     pub fn add_constraints(&mut self, pins: &[Pin], clobbers: Clobbers) -> ConstraintsId {

@@ -17,12 +17,14 @@ mod calls;
 mod constants;
 mod matchers;
 mod phis;
+mod safepoints;
+mod sandbox;
 
 use legato_abi::Convention;
 use legato_mir::cfg::Profile;
 use legato_mir::{
-    Attribute, Block, Diagnostic, Function, IdVec, Inst, List, LocationId, Module, Opcode, Reg,
-    Type,
+    Attribute, Block, Diagnostic, Function, IdVec, Imm, Inst, List, LocationId, Module, Opcode,
+    Reg, Slot, Type,
 };
 use legato_regalloc::{Class, Clobbers};
 
@@ -49,6 +51,8 @@ pub(crate) struct Selection {
     shared_constants: constants::SharedConstants,
     /// The invoke that returns to each block, where it leaves results on the float stack.
     late_results: Vec<(Block, Inst)>,
+    /// The calls that have live roots, in the order of their numbers.
+    safepoints: Vec<(Inst, List<Slot>)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -313,6 +317,11 @@ impl<T: Target> Selector<'_, T> {
             if self.is_wanted(inst) {
                 self.location = func[inst].location;
                 self.select(inst);
+                if let Imm::Mem(mem) = &func[inst].imm
+                    && let Some(code) = mem.trap
+                {
+                    self.note_trap(code);
+                }
                 if self.profile.is_some() {
                     self.materialize_hoisted(block);
                     self.materialize_deferred(false);
@@ -368,12 +377,17 @@ impl<T: Target> Selector<'_, T> {
                 let to = self.output(func.defs(inst)[0]);
                 T::address(self, to, T::REGISTERS.frame_pointer.into());
             }
+            Opcode::CodedTrap => self.select_coded_trap(inst),
+            Opcode::ReadPinned | Opcode::WritePinned => self.select_pinned(inst),
+            Opcode::StackLimit => self.select_stack_limit(inst),
             Opcode::Unreachable
                 if func.prev_inst(inst).is_some_and(|call| calls::is_jump(func, call)) => {}
             Opcode::VaStart => self.select_va_start(inst),
             Opcode::Ret => self.select_return(inst),
             Opcode::Unreachable => {
-                let stops = |before| matches!(func[before].opcode, Opcode::Call | Opcode::Trap);
+                let stops = |before| {
+                    matches!(func[before].opcode, Opcode::Call | Opcode::Trap | Opcode::CodedTrap)
+                };
                 let traps = !func.prev_inst(inst).is_some_and(stops);
                 self.push(Kind::Unreachable { traps });
             }

@@ -83,14 +83,14 @@ impl<'a> Editor<'a> {
     pub fn temporary(&mut self, size: u32) -> Reg {
         let aligned_bytes = size.clamp(1, Align::STACK.bytes() as u32);
         let align = Align::natural(Type::int(8 * aligned_bytes));
-        let slot = self.func.slots.push(StackSlot { size, align });
+        let slot = self.func.slots.push(StackSlot::new(size, align));
         self.frame_index(slot)
     }
 
     /// The address of new memory on the stack, which may need more alignment than the stack has.
     pub fn aligned_temporary(&mut self, size: u32, align: Align) -> Reg {
         let size = size + alignment::slack(align) as u32;
-        let slot = self.func.slots.push(StackSlot { size, align: Align::STACK });
+        let slot = self.func.slots.push(StackSlot::new(size, Align::STACK));
         let start = self.frame_index(slot);
         if align > Align::STACK { alignment::round_up(self, start, align) } else { start }
     }

@@ -281,6 +281,7 @@ fn memory(rules: &mut Rules) {
         .of(&[FrameIndex, GlobalValue, BlockAddr, Fence, StackSave, StackRestore, VaStart])
         .legal_for(Types::ANY);
     rules.of(&[ThreadLocal, FrameAddress, Prefetch]).legal_for(Types::ANY);
+    rules.of(&[ReadPinned, WritePinned, StackLimit]).legal_for(Types::ANY);
     rules.of(&[StripSignature]).custom_for(Types::ANY, lower::keep_operand);
     rules.of(&[LifetimeStart, LifetimeEnd]).custom_for(Types::ANY, |_, _| {});
     rules.of(&[VaArg]).custom_for(Types::ANY, calls::next_argument);
@@ -299,7 +300,7 @@ fn is_plain_extension(func: &Function, inst: Inst) -> bool {
 fn control(rules: &mut Rules) {
     rules.of(&[InlineAsm, TargetOp, TargetEffect, LandingPad]).legal_for(Types::ANY);
     rules.of(&[Call, Invoke]).legal_in_registers().custom_for(Types::ANY, calls::split_call);
-    rules.of(&[Trap, DebugTrap]).legal_for(Types::ANY);
+    rules.of(&[Trap, CodedTrap, DebugTrap]).legal_for(Types::ANY);
     rules.of(&[Ret, Br, BrCond, BrJumpTable, BrIndirect, Unreachable]).legal_for(Types::ANY);
     rules.of(&[Switch]).lower();
 }

@@ -98,11 +98,17 @@ struct BlockData {
 pub struct StackSlot {
     pub size: u32,
     pub align: Align,
+    /// Whether each word of it is a reference that a collector may change. See [`crate::roots`].
+    pub is_root: bool,
 }
 
 impl StackSlot {
     /// What is left of a slot that is no longer needed.
-    pub const EMPTY: StackSlot = StackSlot { size: 0, align: Align::ONE };
+    pub const EMPTY: StackSlot = StackSlot::new(0, Align::ONE);
+
+    pub const fn new(size: u32, align: Align) -> StackSlot {
+        StackSlot { size, align, is_root: false }
+    }
 }
 
 /// The body of a function. Block 0 is the entry and has no predecessors.
@@ -328,6 +334,16 @@ impl Function {
         let takes_address = |data: &InstData| data.opcode == Opcode::BlockAddr;
         self.assemblies.iter().any(|assembly| assembly.constraints.contains("!i"))
             && (!self.labels.is_empty() || self.insts.iter().any(takes_address))
+    }
+
+    /// The function's `G_STACK_LIMIT`, if it has one. Nothing but its address is computed before it.
+    pub fn stack_limit(&self) -> Option<Inst> {
+        let has_effect = |&inst: &Inst| {
+            self.has_side_effects(inst)
+                && !matches!(self[inst].opcode, Opcode::ReadPinned | Opcode::LifetimeStart)
+        };
+        let first = self.insts(self.entry()).find(has_effect)?;
+        (self[first].opcode == Opcode::StackLimit).then_some(first)
     }
 
     /// Whether `inst` must run even if nothing uses its results.

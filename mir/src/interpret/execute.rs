@@ -52,7 +52,7 @@ impl Interpreter<'_> {
             }
             Call | Invoke => return self.call_from(func, inst, args),
             Ret => return self.return_with(args),
-            Trap | DebugTrap => return Err(Reason::Trap),
+            Trap | CodedTrap | DebugTrap => return Err(Reason::Trap),
             opcode if opcode.is_terminator() => {
                 let target = self.choose_successor(opcode, args, func.blocks_of(inst))?;
                 self.enter_block(func, func.block_of(inst), target);
@@ -115,6 +115,7 @@ impl Interpreter<'_> {
             BlockAddr => block_address(self.frame().address, func.blocks_of(inst)[0]),
             DynStackAlloc => self.allocate_on_stack(args[0].to_u64(), imm.align())?,
             StackSave => self.memory.frontier(),
+            ReadPinned => self.pinned,
             Load | SextLoad | ZextLoad => {
                 return self.load(opcode, ty, args[0].to_u64(), imm.mem());
             }
@@ -138,6 +139,12 @@ impl Interpreter<'_> {
             VaStart => self.write_va_list(word(0), self.frame().variadic_arguments),
             VaCopy => self.write_va_list(word(0), self.read_va_list(word(1))?),
             // With one thread and no cache, there is nothing to order or to fetch.
+            WritePinned => {
+                self.pinned = word(0);
+                Ok(())
+            }
+            // The interpreter's frames lie on no stack, and it has a limit of its own.
+            StackLimit => Ok(()),
             Fence | Prefetch | LifetimeStart | LifetimeEnd => Ok(()),
             opcode => unreachable!("{} has a result", opcode.name()),
         }

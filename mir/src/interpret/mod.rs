@@ -101,6 +101,8 @@ pub struct Interpreter<'p> {
     frames: Vec<Frame<'p>>,
     /// The registers of all frames. One is `None` until its definition has run.
     registers: Vec<Option<Value>>,
+    /// What the pinned register holds.
+    pinned: u64,
     step_limit: u64,
     /// Where output goes. Without a writer, it collects in `buffer`.
     writer: Option<Box<dyn Write + 'p>>,
@@ -122,6 +124,7 @@ impl<'p> Interpreter<'p> {
             noise: Noise::new(seed),
             frames: Vec::new(),
             registers: Vec::new(),
+            pinned: 0,
             step_limit: u64::MAX,
             writer: None,
             buffer: Vec::new(),

@@ -265,7 +265,7 @@ impl Builder<'_> {
     pub fn slot_for(&mut self, ty: Type) -> Reg {
         let align = Align::natural(ty);
         let size = align.round_up(ty.bytes().into()) as u32;
-        let slot = self.func.slots.push(StackSlot { size, align });
+        let slot = self.func.slots.push(StackSlot::new(size, align));
         self.frame_index(slot)
     }
 }

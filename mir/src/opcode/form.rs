@@ -260,12 +260,13 @@ pub(super) const FLOAT_UPDATE: Form = atomic(&[Pointer, T0], Class::ScalarFloat)
 pub(super) const COPY_BYTES: Form = effect(&[Pointer, Pointer, Word]);
 pub(super) const SET_BYTES: Form = effect(&[Pointer, Byte, Word]);
 pub(super) const MARK_SLOT: Form = NOTHING.with(Immediate::Slot);
+pub(super) const CODE: Form = NOTHING.with(Immediate::Int);
 pub(super) const FENCE: Form = NOTHING.with(Immediate::Ordering);
 pub(super) const ALLOCATE: Form = Form::new(&[Pointer], &[Word], Any).with(Immediate::Align);
 pub(super) const GET_POINTER: Form = Form::new(&[Pointer], &[], Any);
 pub(super) const POINTER_UNARY: Form = Form::new(&[Pointer], &[Pointer], Any);
 pub(super) const TAKE_POINTER: Form = effect(&[Pointer]);
-pub(super) const HINT: Form = TAKE_POINTER.with(Immediate::Int);
+pub(super) const POINTER_AND_INT: Form = TAKE_POINTER.with(Immediate::Int);
 pub(super) const TAKE_POINTERS: Form = effect(&[Pointer, Pointer]);
 pub(super) const NEXT_ARGUMENT: Form = Form::new(&[T0], &[Pointer], Any);
 

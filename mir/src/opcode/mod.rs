@@ -263,7 +263,7 @@ opcodes! {
     AtomicFminimum  "G_ATOMICRMW_FMINIMUM"  FLOAT_UPDATE    EFFECT;
     Fence           "G_FENCE"               FENCE           EFFECT;
     /// Hints that the address, which may be any, is soon used: from 0 for once to 3 for often.
-    Prefetch        "G_PREFETCH"            HINT            EFFECT;
+    Prefetch        "G_PREFETCH"            POINTER_AND_INT EFFECT;
     /// A slot that has these markers is used only between them, so it may share its memory.
     LifetimeStart   "G_LIFETIME_START"      MARK_SLOT       EFFECT;
     LifetimeEnd     "G_LIFETIME_END"        MARK_SLOT       EFFECT;
@@ -274,6 +274,12 @@ opcodes! {
     FrameAddress    "G_FRAME_ADDRESS"       GET_POINTER     EFFECT;
     /// A return address that was read from a frame, without the signature that it may have there.
     StripSignature  "G_STRIP_SIGNATURE"     POINTER_UNARY   EFFECT;
+    /// The pinned register, which all functions of a thread share.
+    ReadPinned      "G_READ_PINNED"         GET_POINTER     EFFECT;
+    WritePinned     "G_WRITE_PINNED"        TAKE_POINTER    EFFECT;
+    /// Has the function trap with this code on entry, if its frame would reach below the address
+    /// that the operand points to. That is a parameter, the pinned register or a global, plus a constant.
+    StackLimit      "G_STACK_LIMIT"         POINTER_AND_INT EFFECT;
     /// Fills the target's `va_list`, which takes at most 32 bytes aligned to 8.
     VaStart         "G_VASTART"             TAKE_POINTER    EFFECT;
     /// Destination, source.
@@ -293,6 +299,8 @@ opcodes! {
     Invoke          "G_INVOKE"              INVOKE          ENDS;
     /// Stops the program with a signal.
     Trap            "G_TRAP"                NOTHING         EFFECT;
+    /// The same, and its address is listed under the immediate.
+    CodedTrap       "G_CODED_TRAP"          CODE            EFFECT;
     /// Stops in a debugger, or raises `SIGTRAP`. The program may then go on.
     DebugTrap       "G_DEBUGTRAP"           NOTHING         EFFECT;
     Ret             "G_RET"                 RETURN          ENDS;

@@ -164,13 +164,14 @@ impl<'a> Body<'a, '_> {
         Ok(())
     }
 
-    /// `slot.0: size(16) align(8)`.
+    /// `slot.0: size(16) align(8) root`.
     fn slot_definition(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
         let name = lexer.advance()?;
         lexer.expect(":")?;
         let size = lexer.applied("size", Lexer::integer)?;
         let align = lexer.applied("align", Lexer::alignment)?;
-        self.slots.define(name, || self.func.slots.push(StackSlot { size, align }))?;
+        let is_root = lexer.eat("root")?;
+        self.slots.define(name, || self.func.slots.push(StackSlot { size, align, is_root }))?;
         lexer.end_line()
     }
 

@@ -128,7 +128,9 @@ impl<'a> Body<'a, '_> {
             _ => Imm::None,
         };
         self.uses(lexer, form, uses)?;
-        if matches!(form.immediate, Immediate::Int | Immediate::Align | Immediate::Mask) {
+        let has_immediate_last =
+            matches!(form.immediate, Immediate::Int | Immediate::Align | Immediate::Mask);
+        if has_immediate_last && !form.uses.is_empty() {
             lexer.expect(",")?;
         }
         Ok(match form.immediate {
@@ -295,7 +297,7 @@ fn mask(lexer: &mut Lexer) -> Parsed<Vec<i32>> {
     lexer.list(|lexer| if lexer.eat("undef")? { Ok(-1) } else { lexer.integer() })
 }
 
-/// `:: (volatile load acquire (i32), align 4, alias_tag.0)`.
+/// `:: (volatile load acquire (i32), align 4, trap 7, alias_tag.0)`.
 fn access(lexer: &mut Lexer, module: &Module, opcode: Opcode) -> Parsed<Mem> {
     lexer.applied("::", |lexer| {
         let volatile = lexer.eat("volatile")?;
@@ -309,10 +311,16 @@ fn access(lexer: &mut Lexer, module: &Module, opcode: Opcode) -> Parsed<Mem> {
         if has_more && lexer.eat("align")? {
             align = lexer.alignment()?;
             has_more = lexer.eat(",")?;
-        } else if has_more && !lexer.token.text.starts_with("alias_tag") {
-            return Err(lexer.token.unexpected("`align`"));
+        }
+        let mut trap = None;
+        if has_more && lexer.eat("trap")? {
+            trap = Some(lexer.integer()?);
+            has_more = lexer.eat(",")?;
+        }
+        if has_more && !lexer.token.text.starts_with("alias_tag") {
+            return Err(lexer.token.unexpected("`align`, `trap` or an alias tag"));
         }
         let tag = if has_more { Some(lexer.alias_tag(module)?) } else { None };
-        Ok(Mem { ty, align, volatile, atomic, tag })
+        Ok(Mem { ty, align, volatile, atomic, trap, tag })
     })
 }

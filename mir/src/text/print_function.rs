@@ -145,7 +145,8 @@ impl Printer<'_> {
             writeln!(f)?;
         }
         for (id, slot) in self.func.slots.enumerate() {
-            writeln!(f, "  {id:?}: size({}) align({})", slot.size, slot.align.bytes())?;
+            let root = if slot.is_root { " root" } else { "" };
+            writeln!(f, "  {id:?}: size({}) align({}){root}", slot.size, slot.align.bytes())?;
         }
         let mut labels = self.func.labels.clone();
         labels.sort_by_key(|&(_, block)| block);
@@ -333,6 +334,9 @@ fn write_access(f: &mut Formatter, opcode: Opcode, mem: Mem) -> fmt::Result {
         write!(f, "{} ", ordering.name())?;
     }
     write!(f, "({}), align {}", mem.ty, mem.align.bytes())?;
+    if let Some(code) = mem.trap {
+        write!(f, ", trap {code}")?;
+    }
     if let Some(tag) = mem.tag {
         write!(f, ", {tag:?}")?;
     }

@@ -23,7 +23,11 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
             let most = types[0].bits().div_ceil(64) as usize;
             ensure!((2..=most).contains(&words.len()), "the constant is no {}", types[0]);
         }
-        (Immediate::Int, Imm::Int(value)) => check_int(opcode, value, types)?,
+        (Immediate::Int, Imm::Int(value)) => {
+            let is_misplaced = opcode == Opcode::StackLimit && func.stack_limit() != Some(inst);
+            ensure!(!is_misplaced, "a stack limit comes before all other effects of its function");
+            check_int(opcode, value, types)?;
+        }
         (Immediate::Mem, Imm::Mem(mem)) => check_access(subject, opcode, mem, types[0])?,
         (Immediate::Ordering, Imm::Ordering(ordering)) => {
             ensure!(ordering != Ordering::Relaxed, "a fence cannot be monotonic");
@@ -85,6 +89,7 @@ fn check_int(opcode: Opcode, value: i64, [first, second]: [Type; 2]) -> Check {
     let (least, most) = match opcode {
         Opcode::SextInreg => (1, first.element_bits() - 1),
         Opcode::Prefetch => (0, 3),
+        Opcode::CodedTrap | Opcode::StackLimit => (0, u16::MAX.into()),
         Opcode::IsFpclass => (0, (1 << FLOAT_CLASSES) - 1),
         Opcode::Extract => (0, last_offset(first, second)?),
         _ => (0, last_offset(second, first)?),
@@ -104,6 +109,7 @@ fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
     if subject.is_input && matches!(opcode, Opcode::SextLoad | Opcode::ZextLoad) {
         ensure!(mem.ty != ty, "the type in memory must be narrower than {ty}");
     }
+    ensure!(mem.trap.is_none() || mem.volatile, "an access with a trap code must be volatile");
     let is_update = !opcode.is_load() && opcode != Opcode::Store;
     let Some(ordering) = mem.atomic else {
         ensure!(!is_update, "the access needs a memory order");

@@ -25,7 +25,7 @@ pub(crate) use module::{check_data, check_symbol};
 
 use crate::cfg::{Analyses, Cfg, Dominators};
 use crate::{
-    Block, Diagnostic, FrameStyle, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg,
+    Align, Block, Diagnostic, FrameStyle, Function, Id, IdVec, Inst, Module, Opcode, Position, Reg,
     StackSlot, SymbolData, SymbolKind, Type,
 };
 
@@ -60,6 +60,14 @@ fn undominated(func: &Function, reg: Reg, index: usize) -> Diagnostic {
 pub fn check_slots(slots: &[StackSlot]) -> Result<(), Diagnostic> {
     let sizes = slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
     ensure!(sizes.sum::<u64>() < STACK_LIMIT, "the stack slots take 1 GiB or more");
+    for root in slots.iter().filter(|slot| slot.is_root) {
+        let is_aligned = (Align::natural(Type::P0)..=Align::STACK).contains(&root.align);
+        let holds_words = root.size > 0 && root.size.is_multiple_of(Type::P0.bytes());
+        ensure!(
+            is_aligned && holds_words,
+            "a root holds whole pointers, and is aligned to 8 or 16"
+        );
+    }
     Ok(())
 }
 

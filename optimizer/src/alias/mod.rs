@@ -132,6 +132,7 @@ impl<'a> Aliases<'a> {
             Memcpy | Memmove | Memset => self.may_alias(&self.block_at(func, inst, 0), location),
             Call | Invoke => {
                 self.reaches(func, inst, func.call(inst).effects.writes, location)
+                    || is_root(func, location) && func.call(inst).is_safepoint()
                     || self.gives_time_to_others(func, inst, location)
             }
             LifetimeStart | LifetimeEnd => {
@@ -157,6 +158,7 @@ impl<'a> Aliases<'a> {
                 let effects = func.call(inst).effects;
                 outlives_frame && !effects.always_returns
                     || self.reaches(func, inst, effects.reads, location)
+                    || is_root(func, location) && func.call(inst).is_safepoint()
                     || self.is_passed_by_value(func, inst, location)
                     || self.gives_time_to_others(func, inst, location)
             }
@@ -285,12 +287,17 @@ impl<'a> Aliases<'a> {
         use Opcode::*;
         match func[inst].opcode {
             Br | BrCond | Switch | BrJumpTable | BrIndirect | Ret | Unreachable => false,
-            Prefetch | LandingPad => false,
+            Prefetch | LandingPad | ReadPinned | WritePinned => false,
             // These end or begin the life of memory on the stack.
             DynStackAlloc | StackRestore => !matches!(location.object, Some(Object::Slot(_))),
             _ => !self.is_private(location),
         }
     }
+}
+
+/// Whether a collector knows of `location`, even if its address has not escaped.
+fn is_root(func: &Function, location: &Location) -> bool {
+    matches!(location.object, Some(Object::Slot(slot)) if func.slots[slot].is_root)
 }
 
 /// Whether control is sure to go on to the next instruction after `inst`, which is no terminator.
@@ -301,6 +308,7 @@ pub(crate) fn always_continues(func: &Function, inst: Inst) -> bool {
         Call => func.call(inst).effects.always_returns,
         Store => func[inst].imm.mem().is_plain(),
         Memcpy | Memmove | Memset | LifetimeStart | LifetimeEnd | Prefetch | LandingPad => true,
+        ReadPinned | WritePinned => true,
         _ => !func.has_side_effects(inst),
     }
 }

@@ -31,6 +31,8 @@ pub(super) fn check(module: &Module, func: &Function, candidate: &Candidate) -> 
     )?;
     let demands_same = demands(func.attributes) == demands(inner.attributes);
     require(demands_same, "stays: the callee has other attributes")?;
+    let is_limited = !summary.limits_stack || func.stack_limit().is_some();
+    require(is_limited, "stays: only the callee has a stack limit")?;
     check_exceptions(func, candidate)?;
     if candidate.hint == Inlining::Always {
         return Ok(());

@@ -53,7 +53,17 @@ pub(super) fn inline_call(
     let source = func.location_of(call).source.or_else(|| unknown_source(func));
     copier.splice(inner, func, cursor, &arguments, source);
 
-    let made: Vec<Inst> = (first_inst..func.inst_count()).map(Inst::new).collect();
+    let mut made: Vec<Inst> = (first_inst..func.inst_count()).map(Inst::new).collect();
+    if summary.limits_stack {
+        // The callee's frame is now a part of the caller's, which has a limit of its own.
+        made.retain(|&inst| {
+            let is_limit = func[inst].opcode == Opcode::StackLimit;
+            if is_limit {
+                func.erase(inst);
+            }
+            !is_limit
+        });
+    }
     for &inst in &made {
         // A call that may have been lent some of the caller's frame is no tail call.
         if let Imm::Call(site) = func[inst].imm
@@ -86,7 +96,7 @@ fn pass_arguments(func: &mut Function, call: Inst, params: &[Param]) -> Regs {
         let Passing::ByValue(size) = param.abi.passing else { continue };
         // The stack gives each argument at least the alignment of a word.
         let align = param.abi.align.max(Align::natural(Type::P0));
-        let slot = func.slots.push(StackSlot { size, align });
+        let slot = func.slots.push(StackSlot::new(size, align));
         let mut builder = Builder::before(func, call);
         let copy = builder.frame_index(slot);
         let length = builder.constant(Type::I64, size.into());
@@ -108,7 +118,8 @@ fn mark_lifetimes(func: &mut Function, first_slot: usize, made: &[Inst], [first,
     let location = func[last].location;
     for (index, is_marked) in (first_slot..).zip(is_marked) {
         let slot = Slot::new(index);
-        if !is_marked && func.slots[slot].size > 0 {
+        // A collector may look at a root outside its lifetime, so it has to keep its contents.
+        if !is_marked && func.slots[slot].size > 0 && !func.slots[slot].is_root {
             let imm = Imm::Slot(slot);
             func.insert(Cursor::Before(first), location, Opcode::LifetimeStart, &[], &[], imm);
             func.insert(Cursor::Before(last), location, Opcode::LifetimeEnd, &[], &[], imm);

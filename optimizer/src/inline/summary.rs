@@ -24,6 +24,8 @@ pub(crate) struct Summary {
     pub doubt: Option<&'static str>,
     /// With that, it can look at the frame of its caller too.
     pub takes_frame_address: bool,
+    /// Whether it has a `G_STACK_LIMIT`.
+    pub limits_stack: bool,
     /// Whether it depends on the numbers that its types of exceptions have.
     pub reads_selectors: bool,
     /// Whether it lets an exception go on without saying what its selector is.
@@ -64,6 +66,7 @@ impl Summary {
             DynStackAlloc | StackRestore => {
                 self.obstacle = Some("stays: the callee moves the stack pointer");
             }
+            StackLimit => self.limits_stack = true,
             FrameAddress => {
                 self.takes_frame_address = true;
                 self.doubt = Some("stays: the callee looks at its frame");

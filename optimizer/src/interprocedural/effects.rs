@@ -121,6 +121,7 @@ impl Inference<'_> {
                 self.capture(uses);
             }
             Icmp | Prefetch | LifetimeStart | LifetimeEnd | LandingPad | DynStackAlloc => {}
+            ReadPinned => self.effects.reads = Reach::Anything,
             Br | BrCond | Switch | BrJumpTable | BrIndirect | Unreachable => {}
             opcode => {
                 self.capture(uses);

@@ -53,6 +53,7 @@ impl Cells {
             let place = self.places[address].expect("it was noted");
             // Any other use lets the address escape.
             self.is_kept[slot] |= place.known_uses != func.use_count(address);
+            self.is_kept[slot] |= func.slots[slot].is_root;
         }
         self.accesses.retain(|access| !self.is_kept[access.slot]);
         self.accesses.sort_by_key(|access| (access.slot, access.offset));

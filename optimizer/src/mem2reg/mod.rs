@@ -13,7 +13,7 @@ mod frontiers;
 mod plan;
 
 use legato_mir::cfg::{Analyses, Cfg, Dominators, remove_unreachable_blocks};
-use legato_mir::{Builder, Function, Inst, Opcode, Reg, StackSlot};
+use legato_mir::{Builder, Function, Inst, Opcode, Reg, StackSlot, roots};
 
 use budget::Budget;
 use cells::{Access, Cells};
@@ -40,6 +40,9 @@ impl Mem2Reg {
             return;
         }
         remove_unreachable_blocks(func, analyses);
+        if roots::has_roots(func) {
+            release_roots(func, analyses.cfg(func));
+        }
         self.cells.find(func, analyses.cfg(func).reverse_postorder());
         if !self.cells.accesses.is_empty() {
             let (cfg, dominators) = analyses.dominators(func);
@@ -63,6 +66,17 @@ impl Mem2Reg {
         }
         func.forward_copies(&rewriter.copies);
         rewriter.copies.clear();
+    }
+}
+
+/// Makes a plain slot of each root that is live at no safepoint.
+fn release_roots(func: &mut Function, cfg: &Cfg) {
+    let liveness = roots::Liveness::compute(func, cfg);
+    for slot in func.slots.iter_mut() {
+        slot.is_root = false;
+    }
+    for slot in liveness.needed_roots() {
+        func.slots[slot].is_root = true;
     }
 }
 

@@ -17,7 +17,7 @@ mod partition;
 mod uses;
 
 use legato_mir::{
-    Align, Builder, Function, Id, Inst, Mem, Opcode, Reg, Regs, Slot, StackSlot, Type,
+    Align, Builder, Function, Id, Inst, Mem, Opcode, Reg, Regs, Slot, StackSlot, Type, roots,
 };
 
 use partition::{Cell, Partitions};
@@ -28,6 +28,10 @@ use crate::{Context, bytes};
 pub fn split_aggregates(func: &mut Function, cx: &mut Context) {
     if func.returns_twice {
         return;
+    }
+    // Inlining may have removed the last safepoint that a root lived across.
+    if roots::has_roots(func) {
+        cx.mem2reg.run(func, cx.analyses);
     }
     if func.slots.iter().any(|slot| slot.size > 0) {
         let mut uses = Uses::find(func, cx.analyses.cfg(func).reverse_postorder());

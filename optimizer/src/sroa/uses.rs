@@ -54,6 +54,9 @@ impl Uses {
             places: IdVec::filled(func.reg_count(), None),
             addresses: Vec::new(),
         };
+        for (slot, data) in func.slots.enumerate() {
+            uses.is_kept[slot] = data.is_root;
+        }
         for inst in order.iter().flat_map(|&block| func.insts(block)) {
             if let Some(access) = uses.visit(func, inst) {
                 uses.accesses.push((inst, access));

@@ -125,8 +125,15 @@ fn take_lifetimes(
     intervals
 }
 
-/// Gives each slot, in order of their starts, the largest earlier one that is free by then.
+/// A collector takes all that a root holds for a reference, so roots share only with each other.
 fn share_memory(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
+    let of_roots = intervals.extract_if(.., |&mut (_, slot)| func.slots[slot].is_root).collect();
+    share_among(func, of_roots);
+    share_among(func, intervals);
+}
+
+/// Gives each slot, in order of their starts, the largest earlier one that is free by then.
+fn share_among(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
     // `longjmp` takes paths that are not seen here.
     if intervals.len() < 2 || func.returns_twice {
         return;
@@ -148,6 +155,7 @@ fn share_memory(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
         let shared = &mut func.slots[color];
         shared.size = shared.size.max(needed.size);
         shared.align = shared.align.max(needed.align);
+        shared.is_root = needed.is_root;
         colors[slot] = Some(color);
         is_shared[color] |= color != slot;
         busy_until.push(Reverse((interval.last, color)));

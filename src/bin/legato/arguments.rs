@@ -115,6 +115,9 @@ pub struct Shared {
     /// How many threads compile functions [default: all cores]
     #[arg(short = 'j', value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// Keep a frame pointer in every function
+    #[arg(long)]
+    frame_pointers: bool,
     /// Put each function in a section of its own
     #[arg(long)]
     function_sections: bool,
@@ -152,6 +155,7 @@ impl Shared {
             _ => Level::O2,
         });
         options.debug = self.debug;
+        options.frame_pointers = self.frame_pointers;
         options.function_sections = self.function_sections;
         options.data_sections = self.data_sections;
         options.threads = self.threads;

@@ -4,8 +4,8 @@
 //! made by one subtraction. In any other, the lowest pair's store makes room for all pairs, and
 //! the rest of the frame follows. Padding for tail calls is made before all that.
 
-use legato_emit::Unwind;
-use legato_isel::{Bank, Exit, Frame, Register};
+use legato_emit::{Label, Unwind};
+use legato_isel::{Address, Bank, Exit, Frame, LimitPlace, Register};
 use legato_legalizer::types::V16I8;
 use legato_mir::{Align, Attribute, Type};
 use smallvec::SmallVec;
@@ -14,7 +14,7 @@ use crate::encode::{
     self, Access, Arithmetic, Branch, Bytes, Condition, Direction, Emitter, Extend, Indexing, Jump,
     Logical, System, add_offset, copy, jump_to, put,
 };
-use crate::inst::{ABSENT, FP, LR, SCRATCH, SECOND_SCRATCH, SP, ZR, x};
+use crate::inst::{ABSENT, FP, Inst, LR, SCRATCH, SECOND_SCRATCH, SP, ZR, x};
 use crate::protector;
 
 /// Never allocated, but volatile on Linux unless it is reserved.
@@ -124,6 +124,25 @@ fn toggle_signature(emitter: &mut Emitter, step: System, event: Unwind) {
         put(emitter, step.word());
         emitter.buffer.unwind(event);
     }
+}
+
+/// See [`legato_isel::Target::check_stack`].
+pub(crate) fn check_stack(emitter: &mut Emitter, limit: LimitPlace, bytes: i32, fits: Label) {
+    let place = match limit {
+        LimitPlace::Register(base, offset) => Address::from(base).plus(offset),
+        LimitPlace::Global(symbol, offset) => {
+            encode::encode(emitter, &Inst::Symbol { to: SECOND_SCRATCH, symbol, offset: 0 });
+            Address::from(SECOND_SCRATCH).plus(offset)
+        }
+    };
+    let too_deep = emitter.buffer.label();
+    encode::transfer(emitter, Access::new(Direction::Load, Type::I64), SECOND_SCRATCH, place);
+    encode::encode(emitter, &Inst::Constant { to: SCRATCH, bits: bytes as u64 });
+    put(emitter, Arithmetic::Adds.on(Type::I64).registers(SCRATCH, [SCRATCH, SECOND_SCRATCH]));
+    emitter.buffer.branch(Branch::If(Condition::Hs.branch()), too_deep);
+    compare_stack(emitter);
+    emitter.buffer.branch(Branch::If(Condition::Hs.branch()), fits);
+    emitter.buffer.bind(too_deep);
 }
 
 pub(crate) fn prologue(emitter: &mut Emitter) {

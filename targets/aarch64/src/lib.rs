@@ -21,10 +21,10 @@ mod select;
 
 use std::sync::LazyLock;
 
-use legato_emit::InstructionSet;
+use legato_emit::{InstructionSet, Label};
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Emitter, Exit, Frame, Landing, Names, Offer, Operands,
-    Register, Registers, Selector, Syntax, Target,
+    Address, BlockCode, ByFeatures, Emitter, Exit, Frame, Landing, LimitPlace, Names, Offer,
+    Operands, Register, Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -166,6 +166,10 @@ impl Target for Aarch64 {
 
     fn saved_bytes(frame: &Frame) -> u32 {
         frame::saved_bytes(frame)
+    }
+
+    fn check_stack(emitter: &mut Emitter<Self>, limit: LimitPlace, bytes: i32, fits: Label) {
+        frame::check_stack(emitter, limit, bytes, fits);
     }
 
     fn prologue(emitter: &mut Emitter<Self>) {

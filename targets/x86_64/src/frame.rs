@@ -4,14 +4,15 @@ use iced_x86::Code::{
     Lea_r64_m, Leaveq, Pop_r64, Push_r64, Push_rm64, Retnq, VEX_Vmovups_ymm_ymmm256,
     VEX_Vmovups_ymmm256_ymm, Xorps_xmm_xmmm128,
 };
-use legato_emit::Unwind;
-use legato_isel::{Address, Bank, Exit, Frame, Register};
+use legato_emit::{Label, Unwind};
+use legato_isel::{Address, Bank, Exit, Frame, LimitPlace, Register};
 use legato_mir::{Attribute, Type};
 use smallvec::SmallVec;
 
-use crate::encode::{Branch, copy, jump_to, put, put_ymm};
+use crate::encode::{Branch, copy, encode, jump_to, put, put_ymm};
 use crate::op::{Alu, Condition, Op, Size};
 use crate::registers::{RBP, RSI, RSP};
+use crate::select::constant;
 use crate::{Emitter, protector};
 
 const WORD: i32 = 8;
@@ -58,6 +59,25 @@ fn adjust_stack(emitter: &mut Emitter, alu: Alu, bytes: i32) {
 fn lea(emitter: &mut Emitter, to: Register, base: Register, offset: i32) {
     let address = Address::from(base).plus(offset);
     put(emitter, Op::new(Lea_r64_m, Size::Qword), &[to.into(), address.into()]);
+}
+
+/// See [`legato_isel::Target::check_stack`].
+pub fn check_stack(emitter: &mut Emitter, limit: LimitPlace, bytes: i32, fits: Label) {
+    let scratch = emitter.convention().scratch;
+    let place = match limit {
+        LimitPlace::Register(base, offset) => Address::from(base).plus(offset),
+        LimitPlace::Global(symbol, offset) => {
+            encode(emitter, &constant::symbol(scratch, symbol, emitter.module));
+            Address::from(scratch).plus(offset)
+        }
+    };
+    let too_deep = emitter.buffer.label();
+    put(emitter, Op::load(Type::I64), &[scratch.into(), place.into()]);
+    put(emitter, Op::alu_immediate(Alu::Add, Size::Qword, bytes), &[scratch.into()]);
+    emitter.buffer.branch(Branch::If(Condition::Below), too_deep);
+    put(emitter, Op::alu(Alu::Cmp, Size::Qword), &[RSP.into(), scratch.into()]);
+    emitter.buffer.branch(Branch::If(Condition::Below.inverse()), fits);
+    emitter.buffer.bind(too_deep);
 }
 
 pub fn prologue(emitter: &mut Emitter) {

@@ -17,10 +17,10 @@ mod protector;
 mod registers;
 mod select;
 
-use legato_emit::InstructionSet;
+use legato_emit::{InstructionSet, Label};
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Exit, Frame, Landing, Names, Offer, Operands, Register,
-    Registers, Syntax, Target,
+    Address, BlockCode, ByFeatures, Exit, Frame, Landing, LimitPlace, Names, Offer, Operands,
+    Register, Registers, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -172,6 +172,10 @@ impl Target for X86_64 {
 
     fn saved_bytes(frame: &Frame) -> u32 {
         frame::saved_bytes(frame)
+    }
+
+    fn check_stack(emitter: &mut Emitter, limit: LimitPlace, bytes: i32, fits: Label) {
+        frame::check_stack(emitter, limit, bytes, fits);
     }
 
     fn prologue(emitter: &mut Emitter) {

@@ -28,7 +28,7 @@ impl Generator<'_> {
     }
 
     fn new_slot(&mut self, ty: Type) -> Reg {
-        let slot = self.draft.func.slots.push(StackSlot { size: ty.bytes(), align: Align::ONE });
+        let slot = self.draft.func.slots.push(StackSlot::new(ty.bytes(), Align::ONE));
         self.builder().frame_index(slot)
     }
 

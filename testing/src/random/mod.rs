@@ -172,7 +172,7 @@ impl Generator<'_> {
         }
         let func = &mut self.draft.func;
         let align = Align::new(1 << self.rng.u32(..8)).unwrap();
-        let slot = func.slots.push(StackSlot { size: MEMORY, align });
+        let slot = func.slots.push(StackSlot::new(MEMORY, align));
         let mut builder = Builder::new(func, func.start_of(func.entry()));
         let memory = builder.frame_index(slot);
         let byte = builder.constant(Type::I8, FILL);

@@ -56,7 +56,7 @@ fn stack_object(object: &Yaml, at: Position) -> Result<(i64, StackSlot)> {
     let size = u32::try_from(object["size"].as_i64().unwrap_or(0)).ok();
     let align = Align::new(object["alignment"].as_i64().unwrap_or(1) as u64);
     match size.zip(align) {
-        Some((size, align)) => Ok((id, StackSlot { size, align })),
+        Some((size, align)) => Ok((id, StackSlot::new(size, align))),
         None => Err(error(at, format!("`%stack.{id}` has an impossible size or alignment"))),
     }
 }

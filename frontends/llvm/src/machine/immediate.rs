@@ -105,6 +105,7 @@ impl Body<'_, '_> {
             None => Some(Align::natural(stored)),
         };
         Ok(Mem {
+            trap: None,
             tag: None,
             ty: stored,
             align: align.ok_or_else(|| error(line.at, "an alignment must be a power of two"))?,

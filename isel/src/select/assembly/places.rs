@@ -11,7 +11,7 @@ use legato_mir::{Align, Opcode, Reg};
 use super::constraints::{Choice, Constraints};
 use super::syntax::{AssemblyOperand, NamedRegister, NamedSet, RegisterClass, RegisterFile};
 use super::{Outcome, Selector, allocatable};
-use crate::{Address, Base, Target, function_attributes};
+use crate::{Address, Base, Target};
 
 /// The offsets that the loads and stores of all targets have.
 const SHORT_OFFSETS: std::ops::Range<i32> = -256..256;
@@ -182,7 +182,7 @@ impl<'a, 's, T: Target> Attempt<'a, 's, T> {
         let moves_stack =
             |inst| matches!(func[inst].opcode, Opcode::DynStackAlloc | Opcode::StackRestore);
         let is_dynamic = is_tight && func.layout().any(|block| func.insts(block).any(moves_stack));
-        let reserved = function_attributes::reserved_registers(func);
+        let reserved = selector.machine.frame.reserved;
         let spare = T::SYNTAX.spare - reserved;
         let spare = if is_dynamic { spare.without(T::REGISTERS.frame_pointer) } else { spare };
         let spare = if is_tight { spare.into() } else { NamedSet::default() };

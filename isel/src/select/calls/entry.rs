@@ -21,7 +21,7 @@ impl Variadic {
             named.registers.vector = convention.arguments.vector.len() as u32;
         }
         let start = (convention.va_list.start)(convention, &named);
-        let slot = StackSlot { size: start.save_area_bytes, align: Align::STACK };
+        let slot = StackSlot::new(start.save_area_bytes, Align::STACK);
         Variadic { start, save_area: func.slots.push(slot) }
     }
 

@@ -94,9 +94,11 @@ impl<T: Target> Selector<'_, T> {
             let vector_bytes = convention.preserved_vector_bytes.min(c.preserved_vector_bytes);
             let clobbers = clobbers::<T>(preserved & c.preserved, vector_bytes);
             self.emit_call(Kind::Invoke(transfer), &pins, clobbers);
+            self.note_safepoint(inst);
         } else {
             let clobbers = clobbers::<T>(preserved, convention.preserved_vector_bytes);
             self.emit_call(Kind::Call(transfer), &pins, clobbers);
+            self.note_safepoint(inst);
             self.pop_results(inst);
         }
     }

@@ -67,6 +67,9 @@ pub(crate) fn double_word(editor: &mut Editor, inst: Inst) {
     let mem = editor.imm().mem();
     let pair = I64.vector(2);
     if !editor.is_native(Opcode::CompareExchange, pair) {
+        if mem.trap.is_some() {
+            probe(editor, inst, mem);
+        }
         call_libatomic(editor, opcode);
         return;
     }
@@ -90,6 +93,20 @@ pub(crate) fn double_word(editor: &mut Editor, inst: Inst) {
             let old = editor.bitcast(old, I128);
             editor.finish(&[old]);
         }
+    }
+}
+
+/// Touches the first word of an atomic access, so that a fault has its trap code. One in a library
+/// would have none. The access is aligned, so all of it lies in that word's page.
+fn probe(editor: &mut Editor, inst: Inst, mem: Mem) {
+    let opcode = editor.func[inst].opcode;
+    let address = editor.func.uses(inst)[usize::from(opcode == Opcode::Store)];
+    let word = Mem { ty: I64, atomic: Some(Ordering::Relaxed), ..mem };
+    if opcode == Opcode::Load {
+        editor.load(address, word);
+    } else {
+        let zero = editor.constant(I64, 0);
+        compare_exchange(editor, [address, zero, zero], word);
     }
 }
 

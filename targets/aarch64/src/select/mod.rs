@@ -51,7 +51,7 @@ pub(crate) fn select(selector: &mut Selector, inst: Inst) {
         StripSignature => control::strip_signature(selector, inst),
         Select => control::choose(selector, inst),
         BrCond => control::branch(selector, inst),
-        BrJumpTable | BrIndirect | Trap | DebugTrap => control::jump(selector, inst),
+        BrJumpTable | BrIndirect | Trap | CodedTrap | DebugTrap => control::jump(selector, inst),
         TargetOp | TargetEffect => target_op::select(selector, inst),
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube => {
             carry::select(selector, inst)

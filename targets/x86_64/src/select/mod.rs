@@ -39,7 +39,7 @@ pub fn select(selector: &mut Selector, inst: Inst) {
         BrCond => control::branch(selector, inst),
         BrJumpTable => control::jump_through_table(selector, inst),
         BrIndirect => control::jump_to_address(selector, inst),
-        Trap => build::effect(selector, Ud2, Operand::None),
+        Trap | CodedTrap => build::effect(selector, Ud2, Operand::None),
         DebugTrap => build::effect(selector, Int3, Operand::None),
         Fence => memory::fence(selector, selector.func[inst].imm.ordering()),
         Prefetch => memory::prefetch(selector, inst),

@@ -48,7 +48,7 @@ impl Lowering<'_> {
     fn atomic(&mut self, opcode: Opcode, uses: &[Reg], access: Access) -> Reg {
         let ty = self.mir.ty(uses[1]);
         let align = access.align.unwrap_or(Align::natural(ty));
-        let mem = Mem { ty, align, volatile: access.volatile, atomic: access.ordering, tag: None };
+        let mem = Mem { volatile: access.volatile, atomic: access.ordering, ..Mem::new(ty, align) };
         self.mir.value(opcode, ty, uses, Imm::Mem(mem))
     }
 

@@ -37,7 +37,7 @@ impl Lowering<'_> {
                 && self.mir.ty(address) == Type::P0 =>
             {
                 let align = Align::natural(Type::P0);
-                let slot = self.mir.func.slots.push(StackSlot { size: Type::P0.bytes(), align });
+                let slot = self.mir.func.slots.push(StackSlot::new(Type::P0.bytes(), align));
                 let place = self.mir.frame_index(slot);
                 self.mir.store(address, place, Mem::new(Type::P0, align));
                 is_indirect = true;

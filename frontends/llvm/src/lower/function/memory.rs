@@ -41,7 +41,14 @@ impl Lowering<'_> {
     #[inline]
     fn mem(&self, ty: Type, access: Access) -> Mem {
         let align = access.align.unwrap_or_else(|| self.types().layout.align(ty));
-        Mem { ty, align, volatile: access.volatile, atomic: access.ordering, tag: access.tag }
+        Mem {
+            ty,
+            align,
+            volatile: access.volatile,
+            atomic: access.ordering,
+            trap: None,
+            tag: access.tag,
+        }
     }
 
     #[inline(never)]
@@ -93,7 +100,7 @@ impl Lowering<'_> {
         {
             let size = i32::try_from(measures.size.saturating_mul(count))
                 .map_err(|_| unsupported(at, "an `alloca` of 2 GiB or more"))?;
-            let slot = self.mir.func.slots.push(StackSlot { size: size as u32, align });
+            let slot = self.mir.func.slots.push(StackSlot::new(size as u32, align));
             return Ok(self.mir.frame_index(slot));
         }
         let size = match count {
