@@ -270,22 +270,25 @@ impl<'a> ObjectWriter<'a> {
     /// Adds the table of a function's landing pads, if it has any.
     fn add_handlers(&mut self, code: &Code) -> Option<Handlers> {
         let table = ExceptionTable::of(code)?;
-        let personality = self.pointer_to(table.personality);
+        // GNU ld ignores addends when it merges unwind tables, so it takes two personalities for one
+        // if their pointers share a section.
+        let own_section = format!(".data.rel.ro.personality.{}", self.pointers.len());
+        let personality = self.pointer_to(table.personality, own_section);
         let section = self.section(".gcc_except_table", SectionKind::ReadOnlyData);
         let start = self.append(section, &table.bytes, ExceptionTable::ALIGN);
         for (offset, ty) in table.types {
-            let pointer = self.pointer_to(ty);
+            let pointer = self.pointer_to(ty, ".data.rel.ro".into());
             self.refer(start.plus(offset), Field::Distance32, pointer, 0);
         }
         Some(Handlers { personality, table: self.name_place(start) })
     }
 
     /// A place that holds the address of `symbol`, for tables that the dynamic loader leaves alone.
-    fn pointer_to(&mut self, symbol: Symbol) -> Symbol {
+    fn pointer_to(&mut self, symbol: Symbol, section: String) -> Symbol {
         if let Some(&pointer) = self.pointers.get(&symbol) {
             return pointer;
         }
-        let section = self.section(".data.rel.ro", SectionKind::Data);
+        let section = self.keyed_section(SectionKey::plain(section), SectionKind::Data);
         let from = self.append(section, &[0; 8], 8);
         self.refer(from, Field::Address64, symbol, 0);
         let pointer = self.name_place(from);
