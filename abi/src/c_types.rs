@@ -12,6 +12,7 @@ pub struct Layout<'a> {
     pub size: u32,
     pub align: Align,
     /// The scalars and vectors in it with their offsets, unless it is larger than [`Layout::SMALL`].
+    /// Those of a union overlap, and those of a packed struct may be misaligned.
     pub leaves: &'a [(u32, Type)],
     /// Whether it holds an array of no elements, at any depth.
     pub has_empty_array: bool,
@@ -115,9 +116,13 @@ impl Platform {
             StructClass::Together(pieces) => {
                 let first = params.len();
                 params.extend(as_params(&pieces));
-                if pieces.len() > 1 {
+                // On the stack, a packed struct is aligned to a word, though its members ask for more.
+                let word = Align::natural(Type::P0);
+                let is_packed =
+                    pieces.iter().any(|&(_, ty)| Align::natural(ty) > layout.align.max(word));
+                if pieces.len() > 1 || is_packed {
                     params[first].abi.group = Group::Array(pieces.len() as u16);
-                    params[first].abi.align = layout.align;
+                    params[first].abi.align = if is_packed { word } else { layout.align };
                 }
                 Transfer::Pieces(pieces)
             }

@@ -94,9 +94,8 @@ fn group_align(first: Param) -> Align {
 /// A struct travels as up to four like floats or vectors, as up to two words, or by address.
 pub(super) fn classify(layout: Layout) -> StructClass {
     if let Some(ty) = homogeneous_member(layout) {
-        return StructClass::Together(
-            layout.leaves.iter().map(|&(offset, _)| (offset, ty)).collect(),
-        );
+        let starts = (0..layout.size).step_by(ty.bytes().next_power_of_two() as usize);
+        return StructClass::Together(starts.map(|start| (start, ty)).collect());
     }
     if layout.size > 2 * WORD_BYTES {
         return StructClass::Address;
@@ -107,13 +106,15 @@ pub(super) fn classify(layout: Layout) -> StructClass {
 
 /// What each member counts as, if the struct is a homogeneous aggregate.
 fn homogeneous_member(layout: Layout) -> Option<Type> {
-    const MOST_MEMBERS: usize = 4;
+    const MOST_MEMBERS: u32 = 4;
     // gcc and clang agree that an empty array keeps an aggregate from being homogeneous.
-    if layout.has_empty_array || layout.leaves.len() > MOST_MEMBERS {
+    if layout.has_empty_array {
         return None;
     }
     let first = member(layout.leaves.first()?.1)?;
-    layout.leaves.iter().all(|&(_, leaf)| member(leaf) == Some(first)).then_some(first)
+    // The members of a union lie on top of each other, so it is the size that counts them.
+    let is_few = layout.size <= MOST_MEMBERS * first.bytes().next_power_of_two();
+    (is_few && layout.leaves.iter().all(|&(_, leaf)| member(leaf) == Some(first))).then_some(first)
 }
 
 /// What `ty` counts as in a homogeneous aggregate. Vectors of one size are all alike.

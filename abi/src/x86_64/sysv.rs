@@ -67,37 +67,83 @@ pub(super) fn assign_group(convention: &Convention, group: &[Param], assignment:
     }
 }
 
-/// Each eightbyte of a small struct goes by what lies in it.
-pub(super) fn classify(layout: Layout) -> StructClass {
-    // gcc has no register class for this vector, and clang follows it.
-    let has_classless_vector = layout.leaves.iter().any(|&(_, ty)| ty == Type::F64.vector(1));
-    if layout.size > 2 * WORD_BYTES || has_classless_vector {
-        return StructClass::Stack;
-    }
-    match *layout.leaves {
-        [(0, ty @ (Type::F80 | Type::F128))] => StructClass::Separate(vec![(0, ty)]),
-        [(0, ty)] if ty.is_vector() && ty.bytes() > WORD_BYTES => {
-            StructClass::Separate(vec![(0, Type::I64.vector(2))])
+/// What lies in eight bytes of a struct, as the psABI calls it.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    None,
+    Integer,
+    Sse,
+    /// The upper half of a vector register.
+    SseUp,
+    X87,
+    X87Up,
+    Memory,
+}
+
+impl Class {
+    /// That of eight bytes in which both lie.
+    fn merge(self, other: Class) -> Class {
+        match (self, other) {
+            _ if self == other => self,
+            (Class::None, only) | (only, Class::None) => only,
+            (Class::Memory, _) | (_, Class::Memory) => Class::Memory,
+            (Class::Integer, _) | (_, Class::Integer) => Class::Integer,
+            (Class::X87 | Class::X87Up, _) | (_, Class::X87 | Class::X87Up) => Class::Memory,
+            _ => Class::Sse,
         }
-        _ => {
-            let starts = (0..layout.size).step_by(WORD_BYTES as usize);
-            StructClass::Separate(starts.map(|start| (start, eightbyte(layout, start))).collect())
+    }
+
+    /// Those of the first eight bytes of a `ty`, and of any further ones.
+    fn of(ty: Type) -> [Class; 2] {
+        match ty {
+            Type::F80 => [Class::X87, Class::X87Up],
+            // gcc has no register class for this vector, and clang follows it.
+            _ if ty == Type::F64.vector(1) => [Class::Memory; 2],
+            _ if ty.is_float() || ty.is_vector() && ty.bytes() > 4 => [Class::Sse, Class::SseUp],
+            _ => [Class::Integer; 2],
         }
     }
 }
 
-/// The type that the eight bytes from `start` on travel as.
-fn eightbyte(layout: Layout, start: u32) -> Type {
-    let overlaps =
-        |&&(offset, ty): &&(u32, Type)| offset < start + WORD_BYTES && offset + ty.bytes() > start;
-    let is_sse = |&(_, ty): &(u32, Type)| ty.is_float() || ty.is_vector() && ty.bytes() > 4;
-    let is_all_sse = layout.leaves.iter().filter(overlaps).all(is_sse);
-    let is_short = layout.size - start <= 4;
-    match (is_all_sse, is_short) {
-        (true, true) => Type::F32,
-        (true, false) => Type::F64,
-        (false, true) => Type::I32,
-        (false, false) => Type::I64,
+/// Each eightbyte of a small struct goes by what lies in it.
+pub(super) fn classify(layout: Layout) -> StructClass {
+    let is_misaligned =
+        |&(offset, ty): &(u32, Type)| !u64::from(offset).is_multiple_of(Align::natural(ty).bytes());
+    if layout.size > 2 * WORD_BYTES || layout.leaves.iter().any(is_misaligned) {
+        return StructClass::Stack;
+    }
+    let mut classes = [Class::None; 2];
+    for &(offset, ty) in layout.leaves {
+        let covered = classes[(offset / WORD_BYTES) as usize..].iter_mut();
+        for (class, own) in
+            covered.zip(Class::of(ty)).take(ty.bytes().div_ceil(WORD_BYTES) as usize)
+        {
+            *class = class.merge(own);
+        }
+    }
+    let whole = match classes {
+        [Class::X87, Class::X87Up] => Type::F80,
+        [Class::Sse, Class::SseUp] if layout.leaves == [(0, Type::F128)] => Type::F128,
+        [Class::Sse, Class::SseUp] => Type::I64.vector(2),
+        [Class::Memory | Class::X87, _] | [_, Class::Memory | Class::X87Up] => {
+            return StructClass::Stack;
+        }
+        _ => {
+            let starts = (0..layout.size).step_by(WORD_BYTES as usize);
+            let piece = |(start, class)| (start, eightbyte(class, layout.size - start));
+            return StructClass::Separate(starts.zip(classes).map(piece).collect());
+        }
+    };
+    StructClass::Separate(vec![(0, whole)])
+}
+
+/// The type that eight bytes travel as, if the struct ends `left` bytes after their start.
+fn eightbyte(class: Class, left: u32) -> Type {
+    match (class, left <= 4) {
+        (Class::Integer, true) => Type::I32,
+        (Class::Integer, false) => Type::I64,
+        (_, true) => Type::F32,
+        (_, false) => Type::F64,
     }
 }
 
