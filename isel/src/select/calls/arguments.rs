@@ -25,9 +25,10 @@ impl<T: Target> Selector<'_, T> {
         if assignment.stack_bytes > 0 {
             for ((&reg, &param), &location) in values.iter().zip(params).zip(&assignment.locations)
             {
-                // A jump's `byval` argument is this function's own, and in its place.
+                // A jump's `byval` argument is this function's own and in its place, or in a slot.
                 let is_copy = matches!(param.abi.passing, Passing::ByValue(_));
-                let is_in_place = is_copy && is_jump(self.func, call);
+                let is_in_place =
+                    is_copy && is_jump(self.func, call) && self.func.def(reg).is_none();
                 if let Location::Stack(offset) = location
                     && !is_in_place
                 {

@@ -5,7 +5,7 @@ use std::iter::successors;
 use legato_abi::{Assignment, Convention, Location, Params, Platform};
 use legato_mir::{
     Align, Attribute, Block, Builder, Callee, Cursor, Diagnostic, Extension, Function, Id, Imm,
-    Inst, Module, Opcode, Passing, Reg, Tail,
+    Inst, Module, Opcode, Passing, Reg, StackSlot, Tail, Type, libcall,
 };
 
 use super::{assign_params, needs_address};
@@ -39,6 +39,7 @@ pub(crate) fn choose_tail_calls(
         add_possible_jumps(module, func, convention, &mut jumps);
     }
     for call in jumps {
+        detach_copies(func, convention, call);
         let block = func.block_of(call).expect("the call is not erased");
         let site = func[call].imm.call();
         func.calls[site].is_jump = true;
@@ -48,6 +49,65 @@ pub(crate) fn choose_tail_calls(
         Builder::new(func, Cursor::End(block)).inst(Opcode::Unreachable, &[], &[], Imm::None);
     }
     Ok(())
+}
+
+/// Has each `byval` argument of a jump come from a slot of its own, unless it is in its place
+/// already. Its old source may lie among the arguments that the new ones overwrite.
+fn detach_copies(func: &mut Function, convention: &Convention, call: Inst) {
+    for (index, size) in moved_copies(func, convention, call) {
+        let slot = func.slots.push(StackSlot::new(size, Align::STACK));
+        let source = func.uses(call)[index];
+        let mut builder = Builder::before(func, call);
+        let copy = builder.frame_index(slot);
+        let length = builder.constant(Type::I64, size.into());
+        builder.libcall(libcall("memcpy"), &[], &[copy, source, length]);
+        func.set_use(call, index, copy);
+    }
+}
+
+/// The index and the size of each `byval` argument that a jump would have to move.
+fn moved_copies(func: &Function, convention: &Convention, call: Inst) -> Vec<(usize, u32)> {
+    let mut moved = Vec::new();
+    if func.call_arguments(call).all(|param| !matches!(param.abi.passing, Passing::ByValue(_))) {
+        return moved;
+    }
+    let jump = Jump::new(func, convention, call);
+    for (index, param) in jump.params.iter().enumerate() {
+        if let Passing::ByValue(size) = param.abi.passing
+            && (jump.is_shifted || !jump.is_own(index))
+        {
+            moved.push((index, size));
+        }
+    }
+    moved
+}
+
+/// The arguments of a call, beside those of the function that it would take the place of.
+struct Jump<'a> {
+    func: &'a Function,
+    call: Inst,
+    params: Params,
+    own: Assignment,
+    new: Assignment,
+    /// Whether those on the stack start at another address.
+    is_shifted: bool,
+}
+
+impl<'a> Jump<'a> {
+    fn new(func: &'a Function, convention: &Convention, call: Inst) -> Self {
+        let params: Params = func.call_arguments(call).collect();
+        let own = assign_params(func, convention);
+        let new = convention.assign_arguments(&params, func.call(call).named_args);
+        let is_shifted = convention.popped(&own) != convention.popped(&new);
+        Jump { func, call, params, own, new, is_shifted }
+    }
+
+    /// Whether argument `index` is the function's own parameter, at the same location.
+    fn is_own(&self, index: usize) -> bool {
+        self.func.params.get(index) == Some(&self.func.uses(self.call)[index])
+            && self.func.signature.params[index] == self.params[index]
+            && self.own.locations[index] == self.new.locations[index]
+    }
 }
 
 /// The `musttail` calls.
@@ -118,24 +178,18 @@ fn obstacle(
     if func.call(call).conv != func.signature.conv {
         return Some("its calling convention is not the caller's");
     }
-    let params: Params = func.call_arguments(call).collect();
-    let own = assign_params(func, convention);
-    let new = convention.assign_arguments(&params, func.call(call).named_args);
-    let is_shifted = convention.popped(&own) != convention.popped(&new);
-    let is_own = |index: usize| {
-        func.params.get(index) == Some(&func.uses(call)[index])
-            && func.signature.params[index] == params[index]
-            && own.locations[index] == new.locations[index]
-    };
-    let is_copied = |&index: &usize| matches!(params[index].abi.passing, Passing::ByValue(_));
-    let own_align = if is_shifted { Align::STACK } else { own.stack_align.max(Align::STACK) };
+    let jump = Jump::new(func, convention, call);
+    let Jump { own, new, is_shifted, .. } = &jump;
+    // Moving a `byval` argument takes two copies, which is worth it only where a jump is promised.
+    let may_copy = func.call(call).must_jump();
+    let own_align = if *is_shifted { Align::STACK } else { own.stack_align.max(Align::STACK) };
     if new.stack_bytes > own.stack_bytes && convention.popped_bytes.is_none() {
         Some("its arguments need more of the stack than the caller's")
     } else if new.stack_align > own_align {
         Some("its arguments need more alignment than the caller's")
-    } else if !(0..params.len()).filter(is_copied).all(|index| is_own(index) && !is_shifted) {
+    } else if !may_copy && !moved_copies(func, convention, call).is_empty() {
         Some("a `byval` argument is not the caller's own")
-    } else if !keeps_preserved(module, func, convention, call, &new, is_own) {
+    } else if !keeps_preserved(module, func, convention, call, new, |index| jump.is_own(index)) {
         Some("it changes a register that the caller has to preserve")
     } else {
         None
