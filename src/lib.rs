@@ -35,8 +35,8 @@ mod target;
 mod viewer;
 
 pub use build::{
-    BinaryOp, Block, Comparison, Data, File, FunctionBuilder, ModuleBuilder, Signature, Symbol,
-    Type, UnaryOp, Value, Variable,
+    Access, AtomicOp, BinaryOp, Block, Call, Clause, Comparison, Convention, Data, File,
+    FunctionBuilder, Inlining, ModuleBuilder, Signature, Symbol, Type, UnaryOp, Value, Variable,
 };
 pub use error::{Error, ErrorKind};
 pub use jit::Jit;

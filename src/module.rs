@@ -12,6 +12,7 @@ use legato_mir::{
 };
 use legato_optimizer::{Mem2Reg, color_all_stack_slots};
 
+use crate::build::Signatures;
 use crate::driver::{Compilation, Compiled, Functions};
 use crate::error::render_warnings;
 use crate::explain::Explanation;
@@ -58,6 +59,8 @@ pub struct Module {
     name: String,
     text: String,
     origin: Origin,
+    /// Empty unless it comes from a builder.
+    signatures: Signatures,
 }
 
 #[derive(Clone, Debug)]
@@ -116,7 +119,12 @@ impl Module {
         // With carriage returns alone between its lines, the first comment would hide all the rest.
         let text: String = text.into();
         let text = if text.contains('\n') { text } else { text.replace('\r', "\n") };
-        Module { name: name.into(), text, origin: Origin::Text(language) }
+        Module {
+            name: name.into(),
+            text,
+            origin: Origin::Text(language),
+            signatures: Signatures::default(),
+        }
     }
 
     /// The same from the contents of a file, which must be UTF-8.
@@ -132,10 +140,21 @@ impl Module {
         Ok(Module::from_text(name, text, language))
     }
 
-    pub(crate) fn built(mut program: Program, target: Target) -> Module {
+    pub(crate) fn built(mut program: Program, signatures: Signatures, target: Target) -> Module {
         program.module.has_no_interposition = true;
         let name = program.module.debug.files.first().cloned().unwrap_or("module".into());
-        Module { name, text: String::new(), origin: Origin::Built(Box::new(program), target) }
+        Module {
+            name,
+            text: String::new(),
+            origin: Origin::Built(Box::new(program), target),
+            signatures,
+        }
+    }
+
+    /// The signature that a builder has declared `symbol` with, if it is a function.
+    #[allow(dead_code, reason = "it is for the engine")]
+    pub(crate) fn signature(&self, symbol: mir::Symbol) -> Option<&crate::Signature> {
+        self.signatures.get(mir::Id::index(symbol))?.as_ref()
     }
 
     /// Compiles the module to an object, or to text.

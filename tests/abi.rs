@@ -11,6 +11,7 @@ use legato_testing::suite::{MACHINES, Machine, Suite, output};
 use legato_testing::{Rng, seed};
 
 const CASES: usize = 250;
+const PACKED: &str = "struct __attribute__((packed))";
 const PRELUDE: &str = "#include <stdarg.h>\n#include <stdio.h>\n#include <string.h>
 typedef float v2f __attribute__((vector_size(8)));
 typedef short v4h __attribute__((vector_size(8)));
@@ -25,8 +26,18 @@ typedef void *pointer;
 struct CType {
     name: String,
     ty: Type,
-    /// The path to each scalar, and its C type.
+    /// The path to each scalar, and its C type. Of a union, those of one member.
     leaves: Vec<(String, &'static str)>,
+    /// Whether it is or holds a packed struct.
+    is_packed: bool,
+    has_long_double: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Record {
+    Struct,
+    Packed,
+    Union,
 }
 
 /// An argument or a result. It has the globals `inN` and `outN` of its number.
@@ -121,10 +132,11 @@ impl Generator {
 
     fn scalar(&self, index: usize) -> CType {
         let (name, ty) = self.scalars[index];
-        CType { name: name.into(), ty, leaves: vec![(String::new(), name)] }
+        let leaves = vec![(String::new(), name)];
+        CType { name: name.into(), ty, leaves, is_packed: false, has_long_double: ty == Type::F80 }
     }
 
-    /// One of the first `among` scalars, or a struct.
+    /// One of the first `among` scalars, or a struct or a union.
     fn any_type(&mut self, depth: u32, among: usize) -> CType {
         let usual = self.rng.usize(..among);
         if depth >= MAX_DEPTH || self.rng.bool() {
@@ -137,43 +149,68 @@ impl Generator {
     /// Most fields are the scalar `usual`, as those of homogeneous aggregates are of one type.
     fn structure(&mut self, depth: u32, usual: usize) -> CType {
         let name = format!("s{}", self.number());
+        let records = [Record::Struct, Record::Struct, Record::Packed, Record::Union];
+        let record = self.rng.choice(records).unwrap();
+        let count = self.rng.usize(1..5);
+        let active = self.rng.usize(..count);
         let mut fields = Vec::new();
         let mut members = String::new();
         let mut leaves = Vec::new();
-        for index in 0..self.rng.usize(1..5) {
-            let field = if self.rng.u32(..3) > 0 {
+        let mut is_packed = record == Record::Packed;
+        let mut has_long_double = false;
+        let mut is_nested = false;
+        let mut is_all_double = true;
+        for index in 0..count {
+            let mut field = if self.rng.u32(..3) > u32::from(record == Record::Union) {
                 self.scalar(usual)
             } else {
                 self.any_type(depth + 1, self.scalars.len())
             };
-            let mut add_leaves = |prefix: String| {
-                for (path, leaf) in &field.leaves {
-                    leaves.push((format!("{prefix}{path}"), *leaf));
-                }
-            };
-            if self.rng.u32(..6) == 0 {
+            // docs/builder.md has this exception.
+            let is_record = |field: &CType| field.ty.lane_bits() == 0;
+            let nests = is_nested || is_record(&field);
+            if record == Record::Union && nests && (has_long_double || field.has_long_double) {
+                field = self.scalar(0);
+            }
+            is_nested |= is_record(&field);
+            is_packed |= field.is_packed;
+            has_long_double |= field.has_long_double;
+            is_all_double &= field.name == "double";
+            let mut paths = vec![format!(".f{index}")];
+            // In an array, gcc looks for misaligned fields in the first element alone, and clang in all.
+            if !field.is_packed && self.rng.u32(..6) == 0 {
                 let length = self.rng.u64(1..4);
-                for element in 0..length {
-                    add_leaves(format!(".f{index}[{element}]"));
-                }
+                paths = (0..length).map(|element| format!(".f{index}[{element}]")).collect();
                 _ = write!(members, "{} f{index}[{length}];", field.name);
                 fields.push(("", self.module.array_type(field.ty, length)));
             } else {
-                add_leaves(format!(".f{index}"));
                 _ = write!(members, "{} f{index};", field.name);
                 fields.push(("", field.ty));
             }
+            for prefix in paths.iter().filter(|_| record != Record::Union || index == active) {
+                for (path, leaf) in &field.leaves {
+                    leaves.push((format!("{prefix}{path}"), *leaf));
+                }
+            }
         }
         // gcc and clang disagree about an empty array of integers, or one beside a lone vector.
-        if leaves.iter().all(|&(_, leaf)| leaf == "double") && self.rng.bool() {
+        if record == Record::Struct && is_all_double && self.rng.bool() {
             members += "double none[0];";
             fields.push(("", self.module.array_type(Type::F64, 0)));
         }
-        let ty = self.module.struct_type(&name, &fields);
+        let (keyword, ty) = match record {
+            Record::Struct => ("struct", self.module.struct_type(&name, &fields)),
+            Record::Packed => (PACKED, self.module.packed_struct_type(&name, &fields)),
+            Record::Union => ("union", self.module.union_type(&name, &fields)),
+        };
         let size = self.module.size_of(ty);
-        _ = write!(self.c, "typedef struct {{ {members} }} {name}; ");
-        _ = writeln!(self.c, "_Static_assert(sizeof({name}) == {size});");
-        CType { name, ty, leaves }
+        let align = self.module.align_of(ty);
+        _ = write!(self.c, "typedef {keyword} {{ {members} }} {name}; ");
+        _ = writeln!(
+            self.c,
+            "_Static_assert(sizeof({name}) == {size} && _Alignof({name}) == {align});"
+        );
+        CType { name, ty, leaves, is_packed, has_long_double }
     }
 
     fn random_case(&mut self, index: usize) -> Case {

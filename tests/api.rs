@@ -52,7 +52,7 @@ fn misuse_is_an_error() {
         let block = f.block();
         f.jump(block);
     });
-    assert_eq!(open, "finish: a block that can be reached ends without a branch or a return");
+    assert_eq!(open, "finish: block 1 can be reached, but was never entered");
     let incomplete = misuse(|f, _| {
         let node = f.module().forward_struct("Node");
         f.variable("node", node);

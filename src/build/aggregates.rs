@@ -1,23 +1,30 @@
 //! The values of structs and arrays.
 //!
 //! A *small* aggregate, of a few scalars and vectors, is a list of registers: one for each of those
-//! *leaves*, as memory would hold it. Any other is the address of a copy that nothing writes. Such a
+//! *leaves*, as memory would hold it. Any other, and any with a union, is the address of a copy that nothing writes. Such a
 //! temporary's address does not escape, so it shares its memory with others once it is used up.
 
 use legato_mir::{self as mir, Imm, Opcode, Reg, Regs, StackSlot};
 
-use super::layout::container;
+use super::layout::Types;
 use super::pieces::{Piece, recut};
-use super::{FunctionBuilder, Outcome, Type, Value};
+use super::{Access, FunctionBuilder, Outcome, Type, Value};
 
 /// The most leaves of a small aggregate.
 const FEW_LEAVES: usize = 8;
 
-impl FunctionBuilder<'_> {
+impl Types {
     /// The leaves of `ty`, if it is a small aggregate.
+    pub fn small_leaves(&self, ty: Type) -> Outcome<Option<&[Piece]>> {
+        let leaves = self.layout(ty)?.leaves;
+        let is_small = (1..=FEW_LEAVES).contains(&leaves.len()) && !self.has_union(ty);
+        Ok(is_small.then_some(leaves))
+    }
+}
+
+impl FunctionBuilder<'_> {
     pub(super) fn leaves_of(&self, ty: Type) -> Outcome<Option<Vec<Piece>>> {
-        let leaves = self.module.types.layout(ty)?.leaves;
-        Ok((1..=FEW_LEAVES).contains(&leaves.len()).then(|| leaves.to_vec()))
+        Ok(self.module.types.small_leaves(ty)?.map(<[Piece]>::to_vec))
     }
 
     pub(super) fn small_aggregate(&mut self, ty: Type, leaves: Regs) -> Value {
@@ -81,6 +88,21 @@ impl FunctionBuilder<'_> {
         Ok(self.value(ty, whole))
     }
 
+    /// A union whose first bytes are those of `members`, which is one value of a field's type.
+    pub(super) fn union(&mut self, ty: Type, fields: &[Type], members: &[Value]) -> Outcome<Value> {
+        let &[member] = members else {
+            return Err(format!("a union is made of one member, not of {}", members.len()));
+        };
+        self.typed(member, member.ty)?;
+        if fields.iter().all(|&field| self.typed(member, field).is_err()) {
+            let types = &self.module.types;
+            return Err(format!("{} has no field of {}", types.name(ty), types.name(member.ty)));
+        }
+        let whole = self.temporary(ty)?;
+        self.write(whole, member)?;
+        Ok(self.value(ty, whole))
+    }
+
     pub(super) fn member_of(&mut self, whole: Value, index: usize) -> Outcome<Value> {
         let (offset, ty) = self.module.types.member(whole.ty, index)?;
         let Some(values) = self.leaves(whole) else {
@@ -89,8 +111,8 @@ impl FunctionBuilder<'_> {
         };
         let leaves = self.module.types.layout(whole.ty)?.leaves;
         let values = &values[leaves.partition_point(|&(start, _)| start < offset)..];
-        if let Some(scalar) = ty.in_register() {
-            return self.converted(self.value(ty.reshaped(container(scalar)), values[0]), ty);
+        if ty.in_register().is_some() {
+            return Ok(self.value_of_stored(ty, values[0]));
         }
         match self.leaves_of(ty)? {
             Some(inner) => Ok(self.small_aggregate(ty, values[..inner.len()].into())),
@@ -110,7 +132,7 @@ impl FunctionBuilder<'_> {
             return Ok(self.small_aggregate(ty, leaves));
         }
         let address = self.temporary(ty)?;
-        self.store_pieces(address, pieces, values);
+        self.store_pieces(address, pieces, values, Access::new());
         Ok(self.value(ty, address))
     }
 
@@ -118,7 +140,7 @@ impl FunctionBuilder<'_> {
     pub(super) fn cut_into_pieces(&mut self, value: Value, pieces: &[Piece]) -> Outcome<Regs> {
         Ok(match self.leaves_of(value.ty)?.zip(self.leaves(value)) {
             Some((leaves, values)) => recut(&mut self.emit(), &leaves, &values, pieces),
-            None => self.load_pieces(value.reg, pieces),
+            None => self.load_pieces(value.reg, pieces, Access::new()),
         })
     }
 }

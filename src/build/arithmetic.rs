@@ -172,6 +172,35 @@ impl FunctionBuilder<'_> {
         })
     }
 
+    /// [`binary`](Self::binary) with a constant of the type of `left`, in every lane of a vector. It
+    /// wraps to an integer type, and is rounded to a float.
+    pub fn binary_imm(&mut self, op: BinaryOp, left: Value, right: i128) -> Value {
+        let right = self.make("binary_imm", |f| f.constant_like(left, right));
+        self.binary(op, left, right)
+    }
+
+    /// [`compare`](Self::compare) with a constant, which for an integer is in its type's range.
+    pub fn compare_imm(&mut self, how: Comparison, left: Value, right: i128) -> Value {
+        let right = self.make("compare_imm", |f| {
+            if !f.in_register(left)?.1.is_float() {
+                left.ty.check_range(right)?;
+            }
+            f.constant_like(left, right)
+        });
+        self.compare(how, left, right)
+    }
+
+    fn constant_like(&mut self, model: Value, number: i128) -> Outcome<Value> {
+        let (_, ty) = self.in_register(model)?;
+        if !ty.is_float() {
+            return self.int_constant(model.ty, number);
+        }
+        if number.unsigned_abs() > 1 << f64::MANTISSA_DIGITS {
+            return Err(format!("{number} is too large to be given for a float"));
+        }
+        Ok(self.float(model.ty, number as f64))
+    }
+
     /// An operation on one value.
     pub fn unary(&mut self, op: UnaryOp, value: Value) -> Value {
         self.make("unary", |f| {

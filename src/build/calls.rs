@@ -1,49 +1,120 @@
-//! Calls, arguments and returns, by the target's C rules.
+//! Calls and tail calls.
 
 use legato_abi::Transfer;
-use legato_mir::{
-    self as mir, Align, Call, Callee, Effects, Imm, Mem, Opcode, Reg, Regs, StackSlot,
-};
+use legato_mir::{self as mir, Effects, Id, Regs, Tail};
+use smallvec::SmallVec;
 
-use super::layout::is_narrower_than_int;
-use super::{FunctionBuilder, Outcome, Signature, Symbol, Type, Value};
+use super::parameters::promoted;
+use super::signature::{Lowered, count_places};
+use super::{Block, FunctionBuilder, Outcome, Owner, Signature, Symbol, Type, Value};
+
+/// Whether `-O2` replaces a call by the callee's body.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Inlining {
+    /// The cost model decides.
+    #[default]
+    Auto,
+    /// The cost model decides, and allows more.
+    Preferred,
+    /// Wherever that is possible, whatever it costs.
+    Always,
+    /// The call stays.
+    Never,
+}
+
+impl Inlining {
+    pub(super) fn in_mir(self, is_cold: bool) -> mir::Inlining {
+        match self {
+            Inlining::Auto if is_cold => mir::Inlining::Avoided,
+            Inlining::Auto => mir::Inlining::Auto,
+            Inlining::Preferred => mir::Inlining::Preferred,
+            Inlining::Always => mir::Inlining::Always,
+            Inlining::Never => mir::Inlining::Never,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Callee<'a> {
+    Direct(Symbol),
+    Indirect(Value, &'a Signature),
+    /// A function of libc or libgcc, which needs no symbol.
+    Library(&'static str, &'a Signature),
+}
+
+/// Whom a call goes to, and how. [`FunctionBuilder::call_with`] and
+/// [`FunctionBuilder::tail_call`] take it.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Call<'a> {
+    callee: Callee<'a>,
+    unwind: Option<Block>,
+    inlining: Inlining,
+    is_cold: bool,
+    returns_twice: bool,
+}
+
+impl<'a> Call<'a> {
+    /// A call of a declared function.
+    pub fn direct(function: Symbol) -> Call<'a> {
+        Call::new(Callee::Direct(function))
+    }
+
+    /// A call of the function at `address`.
+    pub fn indirect(address: Value, signature: &'a Signature) -> Call<'a> {
+        Call::new(Callee::Indirect(address, signature))
+    }
+
+    pub(super) fn library(name: &'static str, signature: &'a Signature) -> Call<'a> {
+        Call::new(Callee::Library(name, signature))
+    }
+
+    fn new(callee: Callee<'a>) -> Call<'a> {
+        Call {
+            callee,
+            unwind: None,
+            inlining: Inlining::Auto,
+            is_cold: false,
+            returns_twice: false,
+        }
+    }
+
+    /// Leads an exception to a block that starts with a
+    /// [`landing_pad`](FunctionBuilder::landing_pad). With `None`, it leaves the function.
+    pub fn unwinding_to(self, block: impl Into<Option<Block>>) -> Call<'a> {
+        Call { unwind: block.into(), ..self }
+    }
+
+    /// A hint for this call, which overrides that of the callee.
+    pub fn inlining(self, inlining: Inlining) -> Call<'a> {
+        Call { inlining, ..self }
+    }
+
+    /// Hints that the call, and so its block, hardly ever runs.
+    pub fn cold(self) -> Call<'a> {
+        Call { is_cold: true, ..self }
+    }
+
+    /// Says that the callee may return twice, as `setjmp` does.
+    pub fn returns_twice(self) -> Call<'a> {
+        Call { returns_twice: true, ..self }
+    }
+}
+
+type Values = SmallVec<[Value; 1]>;
+
+/// A call whose arguments are in their registers.
+struct Prepared {
+    signature: Signature,
+    lowered: Lowered,
+    call: mir::Call,
+    defs: Regs,
+    /// All but the places for results in memory.
+    uses: Regs,
+}
 
 impl FunctionBuilder<'_> {
-    /// The function's argument `index`.
-    pub fn argument(&mut self, index: usize) -> Value {
-        self.make("argument", |f| {
-            f.arguments.get(index).copied().ok_or_else(|| format!("there is no argument {index}"))
-        })
-    }
-
-    /// C's `va_arg`, in a variadic function. The type is no struct or array.
-    pub fn next_argument(&mut self, ty: Type) -> Value {
-        self.make("next_argument", |f| {
-            let list = f.va_list.ok_or("the function is not variadic")?;
-            let passed = promoted(ty);
-            let scalar = passed
-                .in_register()
-                .ok_or("an unnamed argument cannot be read as a struct or an array")?;
-            if f.module.platform.is_on_stack(scalar) {
-                return f.next_on_stack(list, ty);
-            }
-            let value = f.emit().value(Opcode::VaArg, scalar, &[list], Imm::None);
-            f.converted(f.value(passed, value), ty)
-        })
-    }
-
-    /// Takes an unnamed argument of one word that is never passed in a register.
-    fn next_on_stack(&mut self, list: Reg, ty: Type) -> Outcome<Value> {
-        let offset = self.module.platform.c.va_list.stack_field;
-        let word = Mem::new(mir::Type::P0, Align::natural(mir::Type::P0));
-        let mut builder = self.emit();
-        let field = builder.offset(list, offset.into());
-        let address = builder.load(field, word);
-        let next = builder.offset(address, word.ty.bytes().into());
-        builder.store(next, field, word);
-        self.read(ty, address)
-    }
-
     /// Calls a declared function, and gives its result if it has one.
     ///
     /// The unnamed arguments of a variadic function are promoted as in C. After a second return from
@@ -67,11 +138,7 @@ impl FunctionBuilder<'_> {
     /// # Ok::<(), legato::Error>(())
     /// ```
     pub fn call(&mut self, function: Symbol, arguments: &[Value]) -> Option<Value> {
-        self.attempt("call", Some(Value::NONE), |f| {
-            let symbol = f.module.symbol(function)?;
-            f.note_returns_twice(symbol);
-            f.make_call(Callee::Symbol(symbol), None, &f.module.signature(symbol)?, arguments)
-        })
+        self.attempt("call", Some(Value::NONE), |f| f.call_one(Call::direct(function), arguments))
     }
 
     /// Calls the function at `address`.
@@ -82,22 +149,105 @@ impl FunctionBuilder<'_> {
         arguments: &[Value],
     ) -> Option<Value> {
         self.attempt("call_indirect", Some(Value::NONE), |f| {
-            f.make_call(Callee::Indirect, Some(f.typed(address, Type::PTR)?), signature, arguments)
+            f.call_one(Call::indirect(address, signature), arguments)
         })
     }
 
-    /// Ends the block by returning.
-    pub fn ret(&mut self, value: Option<Value>) {
-        self.attempt("ret", (), |f| {
-            let values = match (value, f.signature.result.zip(f.result.clone())) {
-                (None, None) => Regs::new(),
-                (Some(value), Some((ty, transfer))) => f.results(value, ty, &transfer)?,
-                (None, Some(_)) => return Err("the function returns a value".into()),
-                (Some(_), None) => return Err("the function returns nothing".into()),
-            };
-            f.emit().ret(&values);
+    /// Makes any call, and gives all its results. The block goes on after it.
+    ///
+    /// ```
+    /// # use legato::{BinaryOp, Call, Inlining, ModuleBuilder, Signature, Target, Type};
+    /// let mut module = ModuleBuilder::new(Target::host()?);
+    /// let pair = [Type::I32, Type::I32];
+    /// let divide = module.declare("divide", &Signature::new(&pair, None).with_results(&pair));
+    /// let mut f = module.define(divide);
+    /// let [a, b] = [f.argument(0), f.argument(1)];
+    /// let results = [f.binary(BinaryOp::Div, a, b), f.binary(BinaryOp::Rem, a, b)];
+    /// f.ret_values(&results);
+    /// f.finish()?;
+    ///
+    /// let main = module.declare("main", &Signature::new(&[], Some(Type::I32)));
+    /// let mut f = module.define(main);
+    /// let arguments = [f.int(Type::I32, 47), f.int(Type::I32, 10)];
+    /// let results = f.call_with(Call::direct(divide).inlining(Inlining::Never), &arguments);
+    /// f.ret(Some(results[1]));
+    /// f.finish()?;
+    /// assert_eq!(module.finish()?.interpret(&["demo"], Vec::new())?, 7);
+    /// # Ok::<(), legato::Error>(())
+    /// ```
+    pub fn call_with(&mut self, call: Call, arguments: &[Value]) -> Vec<Value> {
+        match self.attempt("call_with", None, |f| f.make_call(call, arguments).map(Some)) {
+            Some(results) => results.into_vec(),
+            None => vec![Value::NONE; self.expected_results(call)],
+        }
+    }
+
+    /// Ends the block with a jump to a function that returns in this one's place. The two have the
+    /// same results and the same convention. This function's variables are gone by then.
+    ///
+    /// Under [`Convention::Tail`](crate::Convention::Tail), the parameters may be any. Under the
+    /// others it is an error if the arguments need more of the stack than this function's own.
+    ///
+    /// ```
+    /// # use legato::{Call, Convention, ModuleBuilder, Signature, Target, Type};
+    /// let mut module = ModuleBuilder::new(Target::host()?);
+    /// let tail = |params| Signature::new(params, Some(Type::I64)).with_convention(Convention::Tail);
+    /// let many = module.declare("many", &tail(&[Type::I64; 20]));
+    /// let one = module.declare("one", &tail(&[Type::I64]));
+    /// let mut f = module.define(one);
+    /// let x = f.argument(0);
+    /// f.tail_call(Call::direct(many), &[x; 20]);
+    /// f.finish()?;
+    /// # Ok::<(), legato::Error>(())
+    /// ```
+    pub fn tail_call(&mut self, call: Call, arguments: &[Value]) {
+        self.attempt("tail_call", (), |f| {
+            if call.unwind.is_some() || call.returns_twice {
+                return Err("a tail call leaves no frame to unwind or to return to".into());
+            }
+            let Prepared { signature, lowered, call, defs, mut uses } =
+                f.prepare(call, arguments)?;
+            f.check_tail_call(&signature, &lowered)?;
+            uses.insert_from_slice(0, &f.func.params[..count_places(&lowered.results)]);
+            let mut builder = f.emit();
+            builder.call(mir::Call { tail: Some(Tail::Required), ..call }, &defs, &uses);
+            builder.ret(&defs);
             Ok(())
         });
+    }
+
+    fn check_tail_call(&mut self, callee: &Signature, lowered: &Lowered) -> Outcome<()> {
+        let own = &self.signature;
+        let erased = |ty: &Type| ty.erased();
+        if !callee.results.iter().map(erased).eq(own.results.iter().map(erased)) {
+            return Err("the callee has other results than this function".into());
+        }
+        let problem = if callee.convention != own.convention {
+            let [callee, own] = [callee.convention, own.convention];
+            format!("the callee's convention is {callee:?}, and this function's {own:?}")
+        } else if own.is_variadic {
+            "this function is variadic".into()
+        } else if let Some(index) = lowered.params.iter().position(|it| *it == Transfer::Address) {
+            format!("argument {index} travels as the address of a copy in this function's frame")
+        } else {
+            return Ok(());
+        };
+        self.module.unsupported(format!("it cannot be a jump: {problem}"))
+    }
+
+    /// How many results the front end expects of a call that has failed. It may well index them.
+    fn expected_results(&self, call: Call) -> usize {
+        match call.callee {
+            Callee::Indirect(_, signature) | Callee::Library(_, signature) => {
+                signature.results.len()
+            }
+            Callee::Direct(Symbol(Owner::NOBODY, count)) => count.index(),
+            Callee::Direct(function) => {
+                let symbol = self.module.symbol(function);
+                let signature = symbol.and_then(|symbol| self.module.signature(symbol));
+                signature.map_or(1, |signature| signature.results.len())
+            }
+        }
     }
 
     /// C compilers know by its name that a function such as `setjmp` may return twice.
@@ -108,78 +258,85 @@ impl FunctionBuilder<'_> {
             NAMES.contains(&self.module.name(callee).trim_start_matches('_'));
     }
 
-    /// The registers in which the function returns `value`.
-    fn results(&mut self, value: Value, ty: Type, transfer: &Transfer) -> Outcome<Regs> {
-        self.typed(value, ty)?;
-        match transfer {
-            Transfer::Address => {
-                self.write(self.func.params[0], value)?;
-                Ok(Regs::new())
+    pub(super) fn call_one(&mut self, call: Call, arguments: &[Value]) -> Outcome<Option<Value>> {
+        match self.make_call(call, arguments)?[..] {
+            [] => Ok(None),
+            [result] => Ok(Some(result)),
+            _ => Err("the function has several results, which only `call_with` gives".into()),
+        }
+    }
+
+    fn make_call(&mut self, options: Call, arguments: &[Value]) -> Outcome<Values> {
+        let Prepared { signature, lowered, call, defs, mut uses } =
+            self.prepare(options, arguments)?;
+        // The places for results are made last, so that they can reuse what was only copied.
+        let mut places = Regs::new();
+        for (&ty, transfer) in signature.results.iter().zip(&lowered.results) {
+            if *transfer == Transfer::Address {
+                places.push(self.temporary(ty)?);
             }
-            _ => self.send(value, transfer),
         }
+        uses.insert_from_slice(0, &places);
+        match options.unwind {
+            Some(pad) => self.invoke(call, &defs, &uses, pad)?,
+            None => _ = self.emit().call(call, &defs, &uses),
+        }
+        let mut places = &places[..];
+        let mut defs = &defs[..];
+        let mut results = Values::new();
+        for (&ty, transfer) in signature.results.iter().zip(&lowered.results) {
+            let regs = if *transfer == Transfer::Address { &mut places } else { &mut defs };
+            results.push(self.receive(ty, transfer, regs)?);
+        }
+        Ok(results)
     }
 
-    pub(super) fn receive_arguments(&mut self) -> Outcome<()> {
-        self.signature = self.module.signature(self.symbol)?;
-        let lowered = self.module.lower(&self.signature, &[])?;
-        let regs: Regs =
-            lowered.signature.params.iter().map(|&param| self.func.add_param(param)).collect();
-        // The place for a result in memory comes first.
-        let mut regs =
-            if lowered.result == Some(Transfer::Address) { &regs[1..] } else { &regs[..] };
-        self.func.signature = lowered.signature;
-        self.result = lowered.result;
-        for (index, transfer) in lowered.params.iter().enumerate() {
-            let argument = self.receive(self.signature.params[index], transfer, &mut regs)?;
-            self.arguments.push(argument);
-        }
-        if self.signature.is_variadic {
-            let slot = self
-                .func
-                .slots
-                .push(StackSlot::new(self.module.platform.c.va_list.bytes, Align::STACK));
-            let mut builder = self.emit();
-            let list = builder.frame_index(slot);
-            builder.inst(Opcode::VaStart, &[], &[list], Imm::None);
-            self.va_list = Some(list);
-        }
-        Ok(())
-    }
-
-    /// Takes the registers that a value arrives in off `regs`.
-    fn receive(&mut self, ty: Type, transfer: &Transfer, regs: &mut &[Reg]) -> Outcome<Value> {
-        if let Transfer::Pieces(pieces) = transfer {
-            let own = regs.split_off(..pieces.len()).expect("each piece has a register");
-            return self.join_pieces(ty, pieces, own);
-        }
-        let reg = *regs.split_off_first().expect("each value has a register");
-        match transfer {
-            Transfer::Scalar => Ok(self.value(ty, reg)),
-            _ => self.read_final(ty, reg),
-        }
-    }
-
-    /// The registers that a value leaves in.
-    fn send(&mut self, value: Value, transfer: &Transfer) -> Outcome<Regs> {
-        let is_in_memory = value.ty.in_register().is_none() && value.leaves.is_none();
-        let reg = match transfer {
-            Transfer::Pieces(pieces) => return self.cut_into_pieces(value, pieces),
-            Transfer::Scalar => value.reg,
-            Transfer::Stack if is_in_memory => value.reg,
-            // The callee may change what it gets the address of.
-            Transfer::Stack | Transfer::Address => self.copy_to_temporary(value)?,
+    fn prepare(&mut self, options: Call, arguments: &[Value]) -> Outcome<Prepared> {
+        let mut address = None;
+        let (callee, signature) = match options.callee {
+            Callee::Direct(function) => {
+                let symbol = self.module.symbol(function)?;
+                self.note_returns_twice(symbol);
+                (mir::Callee::Symbol(symbol), self.module.signature(symbol)?)
+            }
+            Callee::Indirect(value, signature) => {
+                address = Some(self.typed(value, Type::PTR)?);
+                (mir::Callee::Indirect, signature.clone())
+            }
+            Callee::Library(name, signature) => {
+                (mir::Callee::Library(mir::libcall(name)), signature.clone())
+            }
         };
-        Ok(Regs::from_elem(reg, 1))
+        let (lowered, mut uses, effects) = self.pass_arguments(&signature, arguments)?;
+        uses.extend(address);
+        let mut named_args = None;
+        if signature.is_variadic {
+            named_args = Some(self.module.lower(&signature, &[])?.signature.params.len() as u32);
+        }
+        let mir::Signature { params, results, conv, .. } = &lowered.signature;
+        let defs = results.iter().map(|result| self.func.add_reg(result.ty)).collect();
+        let args = self.func.add_abis(params.iter().map(|param| param.abi));
+        let results = self.func.add_abis(results.iter().map(|result| result.abi));
+        let call = mir::Call {
+            named_args,
+            effects,
+            conv: *conv,
+            inlining: options.inlining.in_mir(options.is_cold),
+            ..mir::Call::new(callee, args, results)
+        };
+        self.func.returns_twice |= options.returns_twice;
+        if options.is_cold {
+            self.mark_current_cold();
+        }
+        Ok(Prepared { signature, lowered, call, defs, uses })
     }
 
-    fn make_call(
+    /// Checks the arguments, and gives their registers with what that tells of the call's effects.
+    fn pass_arguments(
         &mut self,
-        callee: Callee,
-        address: Option<Reg>,
         signature: &Signature,
         arguments: &[Value],
-    ) -> Outcome<Option<Value>> {
+    ) -> Outcome<(Lowered, Regs, Effects)> {
         let named = signature.params.len();
         let given = arguments.len();
         if given < named || given > named && !signature.is_variadic {
@@ -188,10 +345,10 @@ impl FunctionBuilder<'_> {
         let unnamed: Vec<Type> =
             arguments[named..].iter().map(|value| promoted(value.ty)).collect();
         let lowered = self.module.lower(signature, &unnamed)?;
-        let returns_in_memory = lowered.result == Some(Transfer::Address);
+        let places = count_places(&lowered.results) as u32;
         let mut uses = Regs::new();
-        // The callee's hold on the place for the result and on copies of arguments ends with the call.
-        let mut uncaptured = u16::from(returns_in_memory);
+        // The callee's hold on the places for results and on copies of arguments ends with the call.
+        let mut uncaptured = !u16::MAX.unbounded_shl(places);
         for (index, (&argument, transfer)) in arguments.iter().zip(&lowered.params).enumerate() {
             let passed = match signature.params.get(index) {
                 Some(&ty) => self.typed(argument, ty).map(|_| argument),
@@ -199,39 +356,10 @@ impl FunctionBuilder<'_> {
             };
             let passed = passed.map_err(|problem| format!("argument {index}: {problem}"))?;
             if *transfer == Transfer::Address {
-                uncaptured |= 1u16.unbounded_shl(uses.len() as u32 + u32::from(returns_in_memory));
+                uncaptured |= 1u16.unbounded_shl(uses.len() as u32 + places);
             }
             uses.extend(self.send(passed, transfer)?);
         }
-        // The place for the result is made last, so that it can reuse what was only copied.
-        let in_memory = signature.result.filter(|_| returns_in_memory);
-        let in_memory = in_memory.map(|ty| self.temporary(ty)).transpose()?;
-        uses.insert_many(0, in_memory);
-        uses.extend(address);
-        let mut named_args = None;
-        if signature.is_variadic {
-            named_args = Some(self.module.lower(signature, &[])?.signature.params.len() as u32);
-        }
-        let mir::Signature { params, results, .. } = lowered.signature;
-        let defs: Regs = results.iter().map(|result| self.func.add_reg(result.ty)).collect();
-        let args = self.func.add_abis(params.iter().map(|param| param.abi));
-        let results = self.func.add_abis(results.iter().map(|result| result.abi));
-        let effects = Effects { uncaptured, ..Effects::UNKNOWN };
-        let call = Call { named_args, effects, ..Call::new(callee, args, results) };
-        self.emit().call(call, &defs, &uses);
-        let Some((ty, transfer)) = signature.result.zip(lowered.result) else { return Ok(None) };
-        match in_memory {
-            Some(address) => self.read_final(ty, address).map(Some),
-            None => self.receive(ty, &transfer, &mut &defs[..]).map(Some),
-        }
-    }
-}
-
-/// C's default argument promotion.
-fn promoted(ty: Type) -> Type {
-    match ty.in_register() {
-        Some(mir::Type::F32) => Type::F64,
-        Some(scalar) if is_narrower_than_int(scalar) => Type::I32,
-        _ => ty,
+        Ok((lowered, uses, Effects { uncaptured, ..Effects::UNKNOWN }))
     }
 }

@@ -1,7 +1,8 @@
 //! The contents of globals.
 
-use legato_mir::{self as mir, Align, DataReloc, Linkage};
+use legato_mir::{self as mir, Align, DataReloc, Linkage, SymbolKind};
 
+use super::access::alignment;
 use super::{ModuleBuilder, Outcome, Symbol};
 
 /// What a global holds when the program starts. It is read-only and aligned to 16 by default.
@@ -64,20 +65,18 @@ impl Data {
 impl ModuleBuilder {
     /// Gives a declared global its contents.
     pub fn define_data(&mut self, global: Symbol, data: Data) {
-        self.attempt((), |module| module.add_data(global, data));
+        self.attempt((), |module| module.add_data(module.symbol(global)?, data));
     }
 
-    fn add_data(&mut self, global: Symbol, mut data: Data) -> Outcome<()> {
-        let symbol = self.symbol(global)?;
+    fn add_data(&mut self, symbol: mir::Symbol, mut data: Data) -> Outcome<()> {
         self.mark_defined(symbol)?;
-        let align =
-            Align::new(data.align).ok_or_else(|| format!("{} is no alignment", data.align))?;
+        let align = alignment(data.align)?;
         self.program.module.symbols[symbol].align = align;
         data.addresses.sort_by_key(|&(offset, _)| offset);
         let reloc = |&(offset, target)| {
             Ok(DataReloc {
                 offset,
-                symbol: self.symbol(target)?,
+                symbol: self.shared_symbol(target)?,
                 addend: 0,
                 origin: mir::Origin::Zero,
             })
@@ -101,11 +100,9 @@ impl ModuleBuilder {
         if let Some(&known) = self.strings.get(bytes) {
             return Ok(known);
         }
-        let mut names = (self.strings.len()..).map(|number| format!(".Lstring.{number}"));
-        let name = names.find(|name| !self.names.contains_key(name)).expect("some number is free");
-        let global = self.declare_data(&name);
-        self.add_data(global, Data::new([bytes, &[0]].concat()).aligned(1))?;
-        let symbol = self.symbol(global)?;
+        let name = self.unused_name(".Lstring", self.strings.len());
+        let symbol = self.declare_symbol(&name, SymbolKind::Data, None)?;
+        self.add_data(symbol, Data::new([bytes, &[0]].concat()).aligned(1))?;
         self.program.module.symbols[symbol].linkage = Linkage::Private;
         self.strings.insert(bytes.into(), symbol);
         Ok(symbol)

@@ -1,14 +1,14 @@
-//! A function under construction: its blocks, and the branches between them.
+//! A function under construction: its values, and what becomes of a misuse.
 
 use std::collections::HashSet;
 
-use legato_abi::Transfer;
 use legato_mir::debug::Scope;
 use legato_mir::{
-    self as mir, Align, Builder, Cursor, Definition, Function, IdVec, Imm, Inlining, LocationId,
-    Opcode, Position, Reg, Regs, Stage,
+    self as mir, Align, Definition, Function, IdVec, LocationId, Position, Reg, Regs,
 };
 
+use super::blocks::BlockState;
+use super::signature::Transfers;
 use super::types::Kind;
 use super::{ModuleBuilder, Outcome, Owner, Signature, Symbol, Type};
 use crate::Error;
@@ -34,10 +34,6 @@ impl Value {
         self.ty
     }
 }
-
-/// A basic block: straight code that ends in a branch or a return.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Block(Owner, mir::Block);
 
 /// Builds the body of one function. [`ModuleBuilder::define`] makes it.
 ///
@@ -88,14 +84,16 @@ pub struct FunctionBuilder<'a> {
     pub(super) symbol: mir::Symbol,
     pub(super) signature: Signature,
     pub(super) func: Function,
-    current: mir::Block,
-    /// Whether each block has been entered, and so has a place in the layout.
-    is_placed: IdVec<mir::Block, bool>,
+    pub(super) current: mir::Block,
+    pub(super) blocks: IdVec<mir::Block, BlockState>,
+    /// How many blocks the front end has made.
+    pub(super) block_count: u32,
+    pub(super) block_names: Vec<(mir::Block, String)>,
     pub(super) arguments: Vec<Value>,
     /// The registers of each small struct or array.
     pub(super) leaves: Vec<Regs>,
-    /// How the result leaves, if there is one.
-    pub(super) result: Option<Transfer>,
+    /// How each result leaves.
+    pub(super) results: Transfers,
     /// The `va_list` of a variadic function.
     pub(super) va_list: Option<Reg>,
     /// What new instructions get.
@@ -103,7 +101,11 @@ pub struct FunctionBuilder<'a> {
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
     pub(super) variable_names: HashSet<String>,
-    inlining: Inlining,
+    inlining: mir::Inlining,
+    /// The first misuse. It becomes the module's, unless the function is abandoned.
+    error: Option<Error>,
+    /// Whether it was this builder that marked the symbol as defined.
+    has_symbol: bool,
     is_finished: bool,
 }
 
@@ -117,20 +119,35 @@ impl<'a> FunctionBuilder<'a> {
             signature: Signature::new(&[], None),
             current: func.add_block(),
             func,
-            is_placed: IdVec::filled(1, true),
+            blocks: IdVec::filled(1, BlockState::ENTRY),
+            block_count: 0,
+            block_names: Vec::new(),
             arguments: Vec::new(),
             leaves: Vec::new(),
-            result: None,
+            results: Transfers::new(),
             va_list: None,
             location: None,
             outer_scopes: Vec::new(),
             variable_names: HashSet::new(),
-            inlining: Inlining::Auto,
+            inlining: mir::Inlining::Auto,
+            error: None,
+            has_symbol: false,
             is_finished: false,
         };
-        builder.module.attempt((), |module| module.mark_defined(module.symbol(function)?));
-        builder.attempt("define", (), Self::receive_arguments);
+        builder.start(function);
         builder
+    }
+
+    fn start(&mut self, function: Symbol) {
+        if self.module.error.is_some() {
+            return;
+        }
+        let symbol = self.module.symbol(function);
+        match symbol.and_then(|symbol| self.module.mark_defined(symbol)) {
+            Ok(()) => self.has_symbol = true,
+            Err(problem) => self.error = Some(self.module.new_error(&problem)),
+        }
+        self.attempt("define", (), Self::receive_arguments);
     }
 
     /// The module, to declare more in it meanwhile.
@@ -140,88 +157,36 @@ impl<'a> FunctionBuilder<'a> {
 
     /// Has `-O2` replace calls of this function by its body wherever it can, whatever that costs.
     pub fn always_inline(&mut self) {
-        self.inlining = Inlining::Always;
+        self.inlining = mir::Inlining::Always;
     }
 
     /// Keeps each call of this function a call. Of this and [`always_inline`](Self::always_inline),
     /// the last one counts.
     pub fn never_inline(&mut self) {
-        self.inlining = Inlining::Never;
+        self.inlining = mir::Inlining::Never;
     }
 
-    /// A new block, which can be branched to before it is entered.
-    pub fn block(&mut self) -> Block {
-        Block(self.owner, self.reserve_block())
-    }
-
-    /// Makes `block` the current one. Unless legato optimizes, blocks are laid out in the order in
-    /// which they are first entered.
-    pub fn enter(&mut self, block: Block) {
-        self.attempt("enter", (), |f| {
-            let block = f.own_block(block)?;
-            if f.is_ended(block) {
-                return Err("the block has ended".into());
-            }
-            f.place(block);
-            Ok(())
-        });
-    }
-
-    /// Ends the block with a jump.
-    pub fn jump(&mut self, target: Block) {
-        self.attempt("jump", (), |f| f.end(Opcode::Br, &[], &[target]));
-    }
-
-    /// Ends the block with a branch on a [`Type::BOOL`].
-    pub fn branch(&mut self, condition: Value, if_true: Block, if_false: Block) {
-        self.attempt("branch", (), |f| {
-            f.end(Opcode::BrCond, &[f.typed(condition, Type::BOOL)?], &[if_true, if_false])
-        });
-    }
-
-    /// Ends the block with a branch to the case that equals an integer. Cases are distinct, and
-    /// in the range of its type. Those of [`Type::U128`] from 2<sup>127</sup> on are given as negative.
-    pub fn switch(&mut self, value: Value, cases: &[(i128, Block)], default: Block) {
-        self.attempt("switch", (), |f| {
-            let mut uses = vec![f.integer(value)?];
-            for &(case, _) in cases {
-                if !is_in_range(case, value.ty) {
-                    return Err(format!("{:?} has no value {case}", value.ty));
-                }
-                uses.push(f.int_constant(value.ty, case)?.reg);
-            }
-            let blocks: Vec<Block> =
-                [default].into_iter().chain(cases.iter().map(|&(_, block)| block)).collect();
-            f.end(Opcode::Switch, &uses, &blocks)
-        });
-    }
-
-    /// Ends the block by stopping the program with a signal.
-    pub fn trap(&mut self) {
-        self.emit().inst(Opcode::Trap, &[], &[], Imm::None);
-        self.unreachable();
-    }
-
-    /// Ends the block with a promise that the program never gets here.
-    pub fn unreachable(&mut self) {
-        self.emit().inst(Opcode::Unreachable, &[], &[], Imm::None);
-    }
-
-    /// Checks the function and adds it to the module, or gives the first misuse.
+    /// Checks the function and adds it to the module, or gives the first misuse. After a misuse,
+    /// [`ModuleBuilder::finish`] fails too.
     pub fn finish(mut self) -> Result<(), Error> {
+        self.complete()
+    }
+
+    fn complete(&mut self) -> Result<(), Error> {
         self.attempt("finish", (), Self::close_blocks);
         self.attempt("finish", (), |f| {
             let ModuleBuilder { verifier, analyses, program, .. } = &mut *f.module;
-            let verified = verifier.verify_with(&program.module, &f.func, Stage::Generic, analyses);
+            let verified =
+                verifier.verify_with(&program.module, &f.func, mir::Stage::Generic, analyses);
             verified.map_err(|error| {
                 f.module.location = error.location().source;
                 error.to_string()
             })
         });
-        self.is_finished = true;
-        if let Some(error) = &self.module.error {
+        if let Some(error) = self.error.as_ref().or(self.module.error.as_ref()) {
             return Err(error.clone());
         }
+        self.is_finished = true;
         let program = &mut self.module.program;
         let definition = Definition::new(self.symbol, Align::ONE, Position::NONE);
         program.module.functions.push(Definition { inlining: self.inlining, ..definition });
@@ -236,14 +201,26 @@ impl<'a> FunctionBuilder<'a> {
         fallback: T,
         work: impl FnOnce(&mut Self) -> Outcome<T>,
     ) -> T {
-        if self.module.error.is_some() {
+        if self.has_failed() {
             return fallback;
         }
         work(self).unwrap_or_else(|problem| {
-            let function = self.module.name(self.symbol);
-            self.module.fail(&format!("in {function:?}: {method}: {problem}"));
+            self.fail(&format!("{method}: {problem}"));
             fallback
         })
+    }
+
+    fn has_failed(&self) -> bool {
+        self.error.is_some() || self.module.error.is_some()
+    }
+
+    /// Keeps a misuse, if it is the first.
+    #[cold]
+    pub(super) fn fail(&mut self, problem: &str) {
+        if !self.has_failed() {
+            let function = self.module.name(self.symbol).to_owned();
+            self.error = Some(self.module.new_error(&format!("in {function:?}: {problem}")));
+        }
     }
 
     /// Makes a value with `work`.
@@ -255,7 +232,8 @@ impl<'a> FunctionBuilder<'a> {
         self.attempt(method, Value::NONE, work)
     }
 
-    pub(super) fn value(&self, ty: Type, reg: Reg) -> Value {
+    /// Every value is born here.
+    pub(super) fn value(&mut self, ty: Type, reg: Reg) -> Value {
         Value { owner: self.owner, reg, leaves: None, ty: ty.erased() }
     }
 
@@ -292,80 +270,16 @@ impl<'a> FunctionBuilder<'a> {
     pub(super) fn integer(&self, value: Value) -> Outcome<Reg> {
         Ok(self.such_that(value, "an integer", mir::Type::is_scalar_int)?.0)
     }
-
-    /// Appends to the current block, or after its end to one that nothing leads to.
-    pub(super) fn emit(&mut self) -> Builder<'_> {
-        if self.is_ended(self.current) {
-            let block = self.reserve_block();
-            self.place(block);
-        }
-        Builder { func: &mut self.func, cursor: Cursor::End(self.current), location: self.location }
-    }
-
-    fn reserve_block(&mut self) -> mir::Block {
-        self.is_placed.push(false);
-        self.func.reserve_block()
-    }
-
-    fn place(&mut self, block: mir::Block) {
-        if !self.is_placed[block] {
-            self.is_placed[block] = true;
-            self.func.place_block(block);
-        }
-        self.current = block;
-    }
-
-    fn own_block(&self, Block(owner, block): Block) -> Outcome<mir::Block> {
-        self.owner.check(owner, "block")?;
-        Ok(block)
-    }
-
-    fn is_ended(&self, block: mir::Block) -> bool {
-        matches!(self.func.end_of(block), Cursor::Before(_))
-    }
-
-    fn end(&mut self, opcode: Opcode, uses: &[Reg], targets: &[Block]) -> Outcome<()> {
-        let targets =
-            targets.iter().map(|&target| self.own_block(target)).collect::<Outcome<Vec<_>>>()?;
-        self.emit().with_blocks(opcode, &[], uses, &targets);
-        Ok(())
-    }
-
-    /// A block may stay open only if nothing leads to it.
-    fn close_blocks(&mut self) -> Outcome<()> {
-        let open: Vec<_> = self.is_placed.ids().filter(|&block| !self.is_ended(block)).collect();
-        if open.is_empty() {
-            return Ok(());
-        }
-        for &block in &open {
-            self.place(block);
-        }
-        let cfg = self.module.analyses.cfg(&self.func);
-        if let Some(&block) = open.iter().find(|&&block| cfg.is_reachable(block)) {
-            self.module.location =
-                self.func.last_inst(block).and_then(|last| self.func.location_of(last).source);
-            return Err("a block that can be reached ends without a branch or a return".into());
-        }
-        for block in open {
-            self.current = block;
-            self.unreachable();
-        }
-        Ok(())
-    }
-}
-
-fn is_in_range(number: i128, ty: Type) -> bool {
-    match ty.lane_bits() {
-        bits if ty.is_signed() => matches!(number.unbounded_shr(bits - 1), 0 | -1),
-        i128::BITS => true,
-        bits => number.unbounded_shr(bits) == 0,
-    }
 }
 
 impl Drop for FunctionBuilder<'_> {
     fn drop(&mut self) {
         if !self.is_finished {
-            self.attempt("drop", (), |_| Err("the function was never finished".into()));
+            self.fail("drop: the function was never finished");
+        }
+        // A misuse of the module can only have come later.
+        if let Some(error) = self.error.take() {
+            self.module.error = Some(error);
         }
         self.module.location = None;
     }

@@ -2,14 +2,25 @@
 //!
 //! No call fails on its own: the first misuse is kept, and `finish` gives it as an error.
 
+mod access;
 mod aggregates;
 mod arithmetic;
+mod atomics;
+mod blocks;
 mod calls;
 mod data;
+mod describe;
+mod exceptions;
 mod function;
 mod layout;
+mod masked;
 mod memory;
+mod parameters;
 mod pieces;
+mod runtime;
+mod signature;
+mod stack;
+mod table;
 mod types;
 mod values;
 mod variables;
@@ -18,24 +29,37 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use legato_abi::{Lowered, Platform};
+use legato_abi::Platform;
 use legato_mir::cfg::Analyses;
 use legato_mir::{
-    self as mir, IdVec, Linkage, Program, SymbolData, SymbolKind, Verifier, debug, verify_module,
+    self as mir, Id, IdVec, Linkage, Program, SymbolData, SymbolKind, TlsModel, Verifier, debug,
+    verify_module,
 };
 
+pub use access::Access;
 pub use arithmetic::{BinaryOp, Comparison, UnaryOp};
+pub use atomics::AtomicOp;
+pub use blocks::Block;
+pub use calls::{Call, Inlining};
 pub use data::Data;
-pub use function::{Block, FunctionBuilder, Value};
-pub use types::{Signature, Type};
+pub use exceptions::Clause;
+pub use function::{FunctionBuilder, Value};
+pub use signature::{Convention, Signature};
+pub(crate) use table::SharedTypes;
+pub use types::Type;
 pub use variables::Variable;
 
 use crate::{Error, ErrorKind, Module, Target};
 use layout::Types;
+use runtime::Runtime;
+use table::Record;
 use types::Kind;
 
 /// A result, or what was wrong with the call.
 type Outcome<T> = Result<T, String>;
+
+/// The signature of each symbol that is a function.
+pub(crate) type Signatures = IdVec<mir::Symbol, Option<Signature>>;
 
 /// Tells the handles of one builder from those of all others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,34 +97,53 @@ pub struct ModuleBuilder {
     program: Program,
     types: Types,
     names: HashMap<String, mir::Symbol>,
-    signatures: IdVec<mir::Symbol, Option<Signature>>,
+    signatures: Signatures,
     /// The constant that holds each string so far.
     strings: HashMap<Vec<u8>, mir::Symbol>,
+    runtime: Runtime,
+    is_strict: bool,
     verifier: Verifier,
     analyses: Analyses,
     /// The latest source location, while a function is being built.
     location: Option<debug::Location>,
+    /// The kind of the next error.
+    failure: ErrorKind,
     error: Option<Error>,
 }
 
 impl ModuleBuilder {
     /// An empty module. The target decides how structs are passed.
     pub fn new(target: Target) -> ModuleBuilder {
-        let owner = Owner::new();
+        ModuleBuilder::with_types(target, Types::new(None))
+    }
+
+    /// An empty module whose types are valid in all builders that share `types`.
+    ///
+    /// Equal definitions give the same type. A struct's name may get other fields than an earlier
+    /// builder gave it, which makes a new type. Until then, `forward_struct` gives the earlier one.
+    #[cfg_attr(not(test), allow(dead_code, reason = "it is for builders of one engine"))]
+    pub(crate) fn sharing(target: Target, types: SharedTypes) -> ModuleBuilder {
+        ModuleBuilder::with_types(target, Types::new(Some(types)))
+    }
+
+    fn with_types(target: Target, types: Types) -> ModuleBuilder {
         let mut program = Program::default();
         program.module.triple = Some(target.to_string());
         ModuleBuilder {
-            owner,
+            owner: Owner::new(),
             target,
             platform: target.platform(),
             program,
-            types: Types::new(owner),
+            types,
             names: HashMap::new(),
             signatures: IdVec::default(),
             strings: HashMap::new(),
+            runtime: Runtime::default(),
+            is_strict: false,
             verifier: Verifier::default(),
             analyses: Analyses::default(),
             location: None,
+            failure: ErrorKind::Misuse,
             error: None,
         }
     }
@@ -116,12 +159,38 @@ impl ModuleBuilder {
     /// assert_eq!((module.size_of(node), module.align_of(node)), (16, 8));
     /// ```
     pub fn struct_type(&mut self, name: &str, fields: &[(&str, Type)]) -> Type {
-        self.attempt(Type(Kind::Invalid), |module| module.types.define_struct(name, fields))
+        self.record_type(Record::Struct, name, fields)
     }
 
-    /// The struct of this name, which can be pointed to before its fields are given.
+    /// A struct with no padding and an alignment of one, as by C's `__attribute__((packed))`.
+    pub fn packed_struct_type(&mut self, name: &str, fields: &[(&str, Type)]) -> Type {
+        self.record_type(Record::Packed, name, fields)
+    }
+
+    /// A C union. It serves wherever a struct does, and shares their names.
+    ///
+    /// [`compose`](FunctionBuilder::compose) makes one from a single value of any field's type, and
+    /// [`member`](FunctionBuilder::member) reads its first bytes as any field.
+    ///
+    /// ```
+    /// # use legato::{ModuleBuilder, Target, Type};
+    /// let mut module = ModuleBuilder::new(Target::X86_64);
+    /// let text = module.array_type(Type::U8, 9);
+    /// let word = module.union_type("Word", &[("number", Type::F64), ("text", text)]);
+    /// let packet = module.packed_struct_type("Packet", &[("tag", Type::U8), ("word", word)]);
+    /// assert_eq!((module.size_of(word), module.size_of(packet)), (16, 17));
+    /// ```
+    pub fn union_type(&mut self, name: &str, fields: &[(&str, Type)]) -> Type {
+        self.record_type(Record::Union, name, fields)
+    }
+
+    fn record_type(&mut self, record: Record, name: &str, fields: &[(&str, Type)]) -> Type {
+        self.attempt(Type(Kind::Invalid), |module| module.types.define_record(record, name, fields))
+    }
+
+    /// The struct or union of this name, which can be pointed to before its fields are given.
     pub fn forward_struct(&mut self, name: &str) -> Type {
-        self.types.named_struct(name)
+        self.types.named_record(name)
     }
 
     /// An array of less than 1 GiB.
@@ -159,15 +228,36 @@ impl ModuleBuilder {
     /// `memset`, `memmove` or a function of libgcc that its own code needs, which is an error; and
     /// there a `floor` that is only declared is the C library's.
     pub fn declare(&mut self, name: &str, signature: &Signature) -> Symbol {
-        self.attempt(Symbol::NONE, |module| {
-            let kind = SymbolKind::Function(module.lower(signature, &[])?.signature);
-            module.declare_symbol(name, kind, Some(signature))
+        // Even after a failure, a call gives as many results as the front end expects.
+        let failed = Symbol(Owner::NOBODY, mir::Symbol::new(signature.results.len()));
+        self.attempt(failed, |module| {
+            Ok(Symbol(module.owner, module.declare_function(name, signature)?))
         })
     }
 
     /// A global. Unless [`define_data`](Self::define_data) fills it, it comes from elsewhere.
     pub fn declare_data(&mut self, name: &str) -> Symbol {
-        self.attempt(Symbol::NONE, |module| module.declare_symbol(name, SymbolKind::Data, None))
+        self.declare_global(name, None)
+    }
+
+    /// A global of which each thread has its own copy. [`FunctionBuilder::address`] gives that of the
+    /// running thread, and [`define_data`](Self::define_data) what each starts with.
+    pub fn declare_thread_local(&mut self, name: &str) -> Symbol {
+        self.declare_global(name, Some(TlsModel::Dynamic))
+    }
+
+    fn declare_global(&mut self, name: &str, model: Option<TlsModel>) -> Symbol {
+        self.attempt(Symbol::NONE, |module| {
+            let is_new = !module.names.contains_key(name);
+            let symbol = module.declare_symbol(name, SymbolKind::Data, None)?;
+            let known = &mut module.program.module.symbols[symbol].thread_local;
+            if is_new {
+                *known = model;
+            } else if known.is_some() != model.is_some() {
+                return Err(format!("{name:?} is declared in two ways"));
+            }
+            Ok(Symbol(module.owner, symbol))
+        })
     }
 
     /// Keeps other objects from seeing a symbol that this module defines, as C's `static` does.
@@ -186,13 +276,16 @@ impl ModuleBuilder {
 
     /// The module, or the first misuse of this builder or of a function's.
     pub fn finish(mut self) -> Result<Module, Error> {
-        if let Some(error) = self.error {
+        if let Some(error) = self.error.take() {
             return Err(error);
         }
+        self.define_runtime()?;
         verify_module(&self.program.module)
             .map_err(|error| Error::new(ErrorKind::Misuse, error.message()))?;
-        self.program.module.debug.types = self.types.descriptions;
-        Ok(Module::built(self.program, self.target))
+        if !self.program.module.debug.files.is_empty() {
+            self.program.module.debug.types = self.types.describe_all();
+        }
+        Ok(Module::built(self.program, self.signatures, self.target))
     }
 
     /// Runs `work`, unless something has failed. The result of a failure is `fallback`.
@@ -201,18 +294,35 @@ impl ModuleBuilder {
             return fallback;
         }
         work(self).unwrap_or_else(|message| {
-            self.fail(&message);
+            self.error = Some(self.new_error(&message));
             fallback
         })
     }
 
-    fn fail(&mut self, message: &str) {
+    #[cold]
+    fn new_error(&mut self, message: &str) -> Error {
+        let kind = std::mem::replace(&mut self.failure, ErrorKind::Misuse);
         let place = self.location.map(|at| self.program.module.debug.place(at) + ": ");
-        self.error = Some(Error::new(ErrorKind::Misuse, place.unwrap_or_default() + message));
+        Error::new(kind, place.unwrap_or_default() + message)
+    }
+
+    /// Fails with a request that makes sense, but that legato or the target cannot meet.
+    fn unsupported<T>(&mut self, problem: String) -> Outcome<T> {
+        self.failure = ErrorKind::Unsupported;
+        Err(problem)
     }
 
     fn symbol(&self, Symbol(owner, symbol): Symbol) -> Outcome<mir::Symbol> {
         self.owner.check(owner, "symbol")?;
+        Ok(symbol)
+    }
+
+    /// A symbol that has one address for all threads.
+    fn shared_symbol(&self, symbol: Symbol) -> Outcome<mir::Symbol> {
+        let symbol = self.symbol(symbol)?;
+        if self.program.module.symbols[symbol].thread_local.is_some() {
+            return Err(format!("{:?} has another address in each thread", self.name(symbol)));
+        }
         Ok(symbol)
     }
 
@@ -226,14 +336,15 @@ impl ModuleBuilder {
             .ok_or_else(|| format!("{:?} is no function", self.name(symbol)))
     }
 
-    /// A signature in MIR's terms, with `unnamed` arguments after its own.
-    fn lower(&self, signature: &Signature, unnamed: &[Type]) -> Outcome<Lowered> {
-        let params = signature.params.iter().chain(unnamed).map(|&ty| self.types.in_signature(ty));
-        let result = signature.result.map(|ty| self.types.in_signature(ty)).transpose()?;
-        let mut lowered =
-            self.platform.lower(params.collect::<Outcome<Vec<_>>>()?.into_iter(), result);
-        lowered.signature.variadic = signature.is_variadic;
-        Ok(lowered)
+    /// A name for something that the builder adds: `stem`, and a number from `first` on.
+    fn unused_name(&self, stem: &str, first: usize) -> String {
+        let mut names = (first..).map(|number| format!("{stem}.{number}"));
+        names.find(|name| !self.names.contains_key(name)).expect("some number is free")
+    }
+
+    fn declare_function(&mut self, name: &str, signature: &Signature) -> Outcome<mir::Symbol> {
+        let kind = SymbolKind::Function(self.lower(signature, &[])?.signature);
+        self.declare_symbol(name, kind, Some(signature))
     }
 
     fn declare_symbol(
@@ -241,19 +352,19 @@ impl ModuleBuilder {
         name: &str,
         kind: SymbolKind,
         signature: Option<&Signature>,
-    ) -> Outcome<Symbol> {
+    ) -> Outcome<mir::Symbol> {
         if let Some(&symbol) = self.names.get(name) {
             if self.signatures[symbol].as_ref() != signature {
                 return Err(format!("{name:?} is declared in two ways"));
             }
-            return Ok(Symbol(self.owner, symbol));
+            return Ok(symbol);
         }
         let no_builtin = mir::library::is_reserved(name);
         let data = SymbolData { no_builtin, ..SymbolData::external(name, kind) };
         let symbol = self.program.module.symbols.push(data);
         self.signatures.push(signature.cloned());
         self.names.insert(name.into(), symbol);
-        Ok(Symbol(self.owner, symbol))
+        Ok(symbol)
     }
 
     fn mark_defined(&mut self, symbol: mir::Symbol) -> Outcome<()> {
@@ -267,5 +378,6 @@ impl ModuleBuilder {
 }
 
 impl Symbol {
+    /// What a failed call gives. The index of such a symbol is the number of its results.
     const NONE: Symbol = Symbol(Owner::NOBODY, mir::Symbol::FIRST);
 }

@@ -72,7 +72,7 @@ fn gather_bits(builder: &mut Builder, ty: Type, parts: &[(i32, Reg)]) -> Reg {
 }
 
 /// The same bits as a `ty`.
-fn reinterpret(builder: &mut Builder, value: Reg, ty: Type) -> Reg {
+pub(super) fn reinterpret(builder: &mut Builder, value: Reg, ty: Type) -> Reg {
     match (builder.ty(value), ty) {
         (Type::P0, Type::I64) => builder.cast(Opcode::PtrToInt, ty, value),
         (Type::I64, Type::P0) => builder.cast(Opcode::IntToPtr, ty, value),

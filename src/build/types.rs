@@ -4,11 +4,11 @@ use std::fmt;
 
 use legato_mir::{self as mir, Scalar};
 
-use super::Owner;
+use super::{Outcome, Owner};
 
 /// The type of a value or of a place in memory. Sizes and alignments are those of C.
 ///
-/// Numbers and vectors need no module. Structs, arrays and described pointers come from a
+/// Numbers and vectors need no module. Structs, unions, arrays and described pointers come from a
 /// [`ModuleBuilder`](crate::ModuleBuilder) and belong to it.
 ///
 /// ```
@@ -138,6 +138,16 @@ impl Type {
         }
     }
 
+    /// Checks that an integer or a pointer of this type, or a lane of it, can equal `number`.
+    pub(super) fn check_range(self, number: i128) -> Outcome<()> {
+        let is_in_range = match self.lane_bits() {
+            bits if self.is_signed() => matches!(number.unbounded_shr(bits - 1), 0 | -1),
+            i128::BITS => true,
+            bits => number.unbounded_shr(bits) == 0,
+        };
+        if is_in_range { Ok(()) } else { Err(format!("{self:?} has no value {number}")) }
+    }
+
     /// The type of values: what a pointer points to matters only to a debugger.
     pub(super) fn erased(self) -> Type {
         if matches!(self.0, Kind::Pointer(..)) { Type::PTR } else { self }
@@ -160,33 +170,5 @@ impl fmt::Debug for Type {
             Kind::Aggregate(_, index) => write!(f, "aggregate {index}"),
             Kind::Invalid => f.write_str("an invalid type"),
         }
-    }
-}
-
-/// The parameters and the result of a function, which follows the target's C convention.
-///
-/// ```
-/// use legato::{Signature, Type};
-///
-/// let printf = Signature::new(&[Type::PTR], Some(Type::I32)).variadic();
-/// assert_ne!(printf, Signature::new(&[Type::PTR], Some(Type::I32)));
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Signature {
-    pub(super) params: Vec<Type>,
-    pub(super) result: Option<Type>,
-    pub(super) is_variadic: bool,
-}
-
-impl Signature {
-    /// Structs are passed and returned by value. An array goes as a struct that holds it would.
-    pub fn new(params: &[Type], result: Option<Type>) -> Signature {
-        Signature { params: params.to_vec(), result, is_variadic: false }
-    }
-
-    /// The same with C's `...` after the parameters.
-    #[must_use]
-    pub fn variadic(self) -> Signature {
-        Signature { is_variadic: true, ..self }
     }
 }

@@ -2,7 +2,7 @@
 
 use legato_mir::{self as mir, Extension, Imm, Opcode, Reg};
 
-use super::layout::Parts;
+use super::table::{Parts, Record};
 use super::{FunctionBuilder, Outcome, Type, Value};
 
 impl FunctionBuilder<'_> {
@@ -50,12 +50,16 @@ impl FunctionBuilder<'_> {
     /// One of two values of any type. A vector of [`Type::BOOL`] chooses lane by lane.
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
         self.make("select", |f| {
-            let (condition, _) =
-                f.such_that(condition, "a bool", |ty| ty.element() == mir::Type::I1)?;
+            let flags = match condition.ty.lanes().and(if_true.ty.lanes()) {
+                Some(lanes) => Type::BOOL.vector(lanes),
+                None => Type::BOOL,
+            };
+            // A signed integer of one bit serves too.
+            let signed = condition.ty.reshaped(f.register_type(flags)?);
+            let condition = f.typed(condition, signed).or_else(|_| f.typed(condition, flags))?;
             let yes = f.typed(if_true, if_true.ty)?;
             let no = f.typed(if_false, if_true.ty)?;
             if let Some((yes, no)) = f.leaves(if_true).zip(f.leaves(if_false)) {
-                f.typed(f.value(Type::plain(f.func.ty(condition)), condition), Type::BOOL)?;
                 let mut builder = f.emit();
                 let chosen =
                     yes.iter().zip(&no).map(|(&yes, &no)| builder.select(condition, yes, no));
@@ -67,14 +71,18 @@ impl FunctionBuilder<'_> {
         })
     }
 
-    /// A struct, an array or a vector from all its members.
+    /// A struct, an array or a vector from all its members, or a union from one.
     pub fn compose(&mut self, ty: Type, members: &[Value]) -> Value {
         self.make("compose", |f| {
             let vector = ty.in_register().filter(|ty| ty.is_vector());
             let count = match vector {
                 Some(vector) => vector.lanes() as usize,
                 None => match f.module.types.composite(ty)?.parts {
-                    Parts::Fields(ref fields) => fields.len(),
+                    Parts::Fields(Record::Union, ref fields) => {
+                        let fields: Vec<Type> = fields.iter().map(|field| field.ty).collect();
+                        return f.union(ty, &fields, members);
+                    }
+                    Parts::Fields(_, ref fields) => fields.len(),
                     Parts::Elements(_, length) => length as usize,
                     _ => return Err(format!("{} has no members", f.module.types.name(ty))),
                 },
@@ -96,7 +104,7 @@ impl FunctionBuilder<'_> {
         })
     }
 
-    /// Field or element `index` of a struct or an array.
+    /// Field or element `index` of a struct, a union or an array.
     pub fn member(&mut self, value: Value, index: usize) -> Value {
         self.make("member", |f| {
             f.typed(value, value.ty)?;
@@ -155,7 +163,7 @@ impl FunctionBuilder<'_> {
         self.such_that(value, "a vector", mir::Type::is_vector)
     }
 
-    fn register_type(&self, ty: Type) -> Outcome<mir::Type> {
+    pub(super) fn register_type(&self, ty: Type) -> Outcome<mir::Type> {
         self.module.types.layout(ty)?;
         ty.in_register().ok_or_else(|| {
             format!("{} is no number, pointer or vector", self.module.types.name(ty))

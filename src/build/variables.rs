@@ -71,7 +71,7 @@ impl FunctionBuilder<'_> {
             f.module.owner.check(owner, "file")?;
             let scope = match f.module.location {
                 Some(location) => location.scope,
-                None => f.describe_function(file, line)?,
+                None => f.describe_function(file, line),
             };
             f.move_to(Location { file, line, column, scope });
             Ok(())
@@ -96,12 +96,15 @@ impl FunctionBuilder<'_> {
     }
 
     /// Tells debuggers of the function, and gives its outermost scope.
-    fn describe_function(&mut self, file: debug::File, line: u32) -> Outcome<debug::Scope> {
-        let result = self.signature.result.map(|ty| self.module.types.describe(ty)).transpose()?;
+    fn describe_function(&mut self, file: debug::File, line: u32) -> debug::Scope {
+        let result = match self.signature.results[..] {
+            [ty] => Some(self.module.types.descriptions.number(ty)),
+            _ => None,
+        };
         let name = self.module.name(self.symbol).into();
         let info = RoutineInfo { name, linkage_name: None, file, line, result };
         let routine = self.module.program.module.debug.routines.push(info);
-        Ok(self.func.debug.scopes.push(ScopeInfo::Function(routine)))
+        self.func.debug.scopes.push(ScopeInfo::Function(routine))
     }
 
     fn open_scope(&mut self) {
@@ -129,7 +132,7 @@ impl FunctionBuilder<'_> {
         if is_described && let Some(declared) = self.module.location {
             let variable = debug::Variable {
                 name: name.into(),
-                ty: self.module.types.describe(ty)?,
+                ty: self.module.types.descriptions.number(ty),
                 declared,
                 parameter,
                 slot,

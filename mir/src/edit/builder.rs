@@ -244,6 +244,27 @@ impl<'a> Builder<'a> {
         self.inst(Opcode::Store, &[], &[value, address], Imm::Mem(mem))
     }
 
+    /// The address of each lane of a masked access to a `ty`, through one pointer or a vector of them.
+    /// A lane that is masked off has that of a spare slot, so no branch is needed.
+    ///
+    /// `None` if the shapes differ, or the bytes of a lane are no power of two.
+    pub fn masked_places(&mut self, address: Reg, mask: Reg, ty: Type) -> Option<Regs> {
+        let element = ty.element();
+        let is_contiguous = !self.ty(address).is_vector();
+        if !ty.is_vector() || element.bits() < 8 || !element.bits().is_power_of_two() {
+            return None;
+        }
+        let spare = self.slot_for(element);
+        let mut places = self.extract_lanes(address, ty)?;
+        let mask = self.extract_lanes(mask, ty)?;
+        for ((lane, place), is_active) in (0..).zip(&mut places).zip(mask) {
+            let offset = if is_contiguous { lane * i64::from(element.bytes()) } else { 0 };
+            let wanted = self.offset(*place, offset);
+            *place = self.select(is_active, wanted, spare);
+        }
+        Some(places)
+    }
+
     pub fn call(&mut self, call: Call, results: &[Reg], uses: &[Reg]) -> Inst {
         let site = self.func.calls.push(call);
         self.inst(Opcode::Call, results, uses, Imm::Call(site))

@@ -103,14 +103,16 @@ impl Lowering<'_> {
             }
             // Before LLVM 22, the alignment is an argument.
             (Expansion::MaskedLoad, &[address, .., mask, others], &[ty]) => {
-                let (places, mem) = self.masked_places(address, mask, ty)?;
+                let places = self.mir.masked_places(address, mask, ty)?;
+                let mem = Mem::new(ty.element(), Align::ONE);
                 let lanes: Regs = places.iter().map(|&place| self.mir.load(place, mem)).collect();
                 let loaded = self.mir.build_vector(&lanes);
                 self.mir.select(mask, loaded, others)
             }
             (Expansion::MaskedStore, &[values, address, .., mask], _) => {
                 let ty = self.mir.ty(values);
-                let (places, mem) = self.masked_places(address, mask, ty)?;
+                let places = self.mir.masked_places(address, mask, ty)?;
+                let mem = Mem::new(ty.element(), Align::ONE);
                 for (value, place) in self.mir.extract_lanes(values, ty)?.into_iter().zip(places) {
                     self.mir.store(value, place, mem);
                 }
@@ -154,23 +156,5 @@ impl Lowering<'_> {
         let lanes: Regs =
             (0..ty.lanes()).map(|lane| self.mir.constant(ty.element(), lane.into())).collect();
         self.mir.build_vector(&lanes)
-    }
-
-    /// The address of each lane. One that is masked off has that of a spare slot, so no branch is needed.
-    fn masked_places(&mut self, address: Reg, mask: Reg, ty: Type) -> Option<(Regs, Mem)> {
-        let element = ty.element();
-        let is_contiguous = !self.mir.ty(address).is_vector();
-        if !ty.is_vector() || element.bits() < 8 || !element.bits().is_power_of_two() {
-            return None;
-        }
-        let spare = self.mir.slot_for(element);
-        let mut places = self.mir.extract_lanes(address, ty)?;
-        let mask = self.mir.extract_lanes(mask, ty)?;
-        for ((lane, place), is_active) in (0..).zip(&mut places).zip(mask) {
-            let offset = if is_contiguous { lane * i64::from(element.bytes()) } else { 0 };
-            let wanted = self.mir.offset(*place, offset);
-            *place = self.mir.select(is_active, wanted, spare);
-        }
-        Some((places, Mem::new(element, Align::ONE)))
     }
 }
