@@ -51,7 +51,6 @@ impl Error {
     }
 
     /// The module `name` needs `symbols`, and nothing defines them.
-    #[expect(dead_code, reason = "the linker does not collect them yet")]
     pub(crate) fn unresolved(name: &str, symbols: Vec<String>) -> Error {
         let quoted: Vec<String> = symbols.iter().map(|symbol| format!("{symbol:?}")).collect();
         let message = match &quoted[..] {

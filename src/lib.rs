@@ -1,7 +1,8 @@
 //! A compiler back end for x86-64 and AArch64 Linux, in the manner of LLVM's GlobalISel.
 //!
 //! A front end makes a [`Module`] with a [`ModuleBuilder`], or reads one from LLVM IR or MIR. The
-//! module then compiles to an ELF object, or into this process as a [`Jit`].
+//! module then compiles to an ELF object, or into this process: by itself as a [`Jit`], or beside
+//! others in an [`Engine`].
 //!
 //! ```
 //! use legato::{BinaryOp, ModuleBuilder, Options, Signature, Target, Type};
@@ -25,6 +26,7 @@
 
 mod build;
 mod driver;
+mod engine;
 mod error;
 mod explain;
 mod jit;
@@ -38,8 +40,9 @@ pub use build::{
     Access, AtomicOp, BinaryOp, Block, Call, Clause, Comparison, Convention, Data, File,
     FunctionBuilder, Inlining, ModuleBuilder, Signature, Symbol, Type, UnaryOp, Value, Variable,
 };
+pub use engine::{Added, Engine};
 pub use error::{Error, ErrorKind};
-pub use jit::Jit;
+pub use jit::{Jit, LoadedFunction};
 pub use module::{Language, Module};
 pub use options::{Emit, Level, Options, Output};
 pub use pipeline::Pass;

@@ -1,9 +1,10 @@
 //! A module from text or from a builder, and what can be done with it.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 
-use legato_jit::Image;
+use legato_jit::{Linker, Mode, Request};
 use legato_llvm::Source;
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
@@ -16,6 +17,7 @@ use crate::build::Signatures;
 use crate::driver::{Compilation, Compiled, Functions};
 use crate::error::render_warnings;
 use crate::explain::Explanation;
+use crate::jit::{Linking, link_error};
 use crate::pipeline::Clock;
 use crate::viewer::Viewer;
 use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target};
@@ -73,7 +75,7 @@ enum Origin {
 #[derive(Clone, Copy, PartialEq)]
 enum Destination {
     File,
-    Memory,
+    Memory(Mode),
 }
 
 /// Binds `$bodies` to the functions of `$module`, whose type depends on their origin, for `$work`.
@@ -102,7 +104,8 @@ macro_rules! with_bodies {
                 $work
             }
             Origin::Built(program, _) => {
-                let $bodies = &Built { program, options: $options };
+                let module = prepared(&program.module, $destination);
+                let $bodies = &Built { module: &module, program, options: $options };
                 $work
             }
         }
@@ -186,24 +189,28 @@ impl Module {
     /// Some operations call the C library, as a float's remainder calls `fmod`. In a module from a
     /// builder, no import or function of that name takes its place. In one from text it does, as in C.
     pub fn jit(&self, options: &Options, imports: &[(&str, *const ())]) -> Result<Jit, Error> {
-        let options = &Options { emit: Emit::Object, ..options.clone() };
-        let follows_c = matches!(self.origin, Origin::Text(_));
-        let resolve = crate::jit::resolver(imports, follows_c);
+        Jit::new(self, options, imports)
+    }
+
+    /// Compiles the module and adds it to `linker`. It gives the warnings.
+    pub(crate) fn link(
+        &self,
+        linker: &Linker,
+        options: &Options,
+        linking: Linking,
+    ) -> Result<Vec<String>, Error> {
+        let options = &Options { emit: Emit::Object, time_passes: false, ..options.clone() };
         let mut clock = Clock::new(options);
         let mut warnings = Vec::new();
-        let image = with_bodies!(self, options, Destination::Memory, clock, |bodies| {
+        with_bodies!(self, options, Destination::Memory(linking.mode), clock, |bodies| {
             let target = self.target(bodies.module(), options)?;
-            if Target::host().ok() != Some(target) {
-                let name = &self.name;
-                return Err(Error::new(
-                    ErrorKind::Unsupported,
-                    format!("{name}: code for {target} cannot run on this machine"),
-                ));
-            }
+            target.check_is_host().map_err(|error| {
+                Error::new(error.kind(), format!("{}: {}", self.name, error.message()))
+            })?;
             let job = Compilation {
                 bodies,
                 options,
-                is_searched: true,
+                is_searched: linking.mode == Mode::Single,
                 clock: &mut clock,
                 warnings: &mut warnings,
             };
@@ -211,17 +218,23 @@ impl Module {
             let Functions::Code(functions) = functions else {
                 unreachable!("an object is made of code");
             };
-            let isa = target.instruction_set();
-            self.located(Image::load(
-                &module,
-                functions,
-                isa,
-                options.debug,
-                &resolve,
-                &mut warnings,
-            ))?
+            let request = Request {
+                module: &module,
+                mode: linking.mode,
+                may_replace: linking.may_replace,
+                debug: options.debug,
+                follows_c: matches!(self.origin, Origin::Text(_)),
+                searches_process: linking.searches_process,
+                resolve: linking.resolve,
+                source_signature: &|_| None,
+            };
+            match linker.add(&request, functions, &mut warnings) {
+                Ok(()) => {}
+                Err(legato_jit::Error::Assembly(problem)) => self.located(Err(problem))?,
+                Err(error) => return Err(link_error(Some(&self.name), error)),
+            }
         });
-        Ok(Jit::new(image, render_warnings(warnings, &self.name, &self.text)))
+        Ok(render_warnings(warnings, &self.name, &self.text))
     }
 
     /// Describes, for each instruction, the steps that make it legal and the rule behind each.
@@ -295,15 +308,10 @@ impl Module {
         }
     }
 
-    /// Checks a module that was read. In memory, nothing that it only declares is near, and nothing
-    /// takes the place of what it defines.
+    /// Checks a module that was read, and fits it to its destination.
     fn prepare(&self, module: &mut mir::Module, destination: Destination) -> Result<(), Error> {
-        if destination == Destination::Memory {
-            module.has_no_interposition = true;
-            for symbol in module.symbols.iter_mut().filter(|symbol| !symbol.defined) {
-                symbol.dso_local = false;
-                symbol.visibility = mir::Visibility::Default;
-            }
+        if let Destination::Memory(mode) = destination {
+            legato_jit::prepare(module, mode);
         }
         self.located(verify_module(module))
     }
@@ -320,6 +328,17 @@ impl Module {
             )
         })
     }
+}
+
+/// A builder's module, fitted to its destination.
+fn prepared(module: &mir::Module, destination: Destination) -> Cow<'_, mir::Module> {
+    let mut module = Cow::Borrowed(module);
+    if let Destination::Memory(mode) = destination
+        && !legato_jit::is_prepared(&module, mode)
+    {
+        legato_jit::prepare(module.to_mut(), mode);
+    }
+    module
 }
 
 fn read_llvm_ir<'a>(text: &'a str, options: &Options) -> Result<Source<'a>, Diagnostic> {
@@ -341,6 +360,7 @@ fn read_mir(text: &str) -> Result<Program, Diagnostic> {
 /// The functions of a builder, whose variables become SSA values unless a debugger is to see them,
 /// and whose temporaries share memory.
 struct Built<'a> {
+    module: &'a mir::Module,
     program: &'a Program,
     options: &'a Options,
 }
@@ -350,7 +370,7 @@ impl Bodies for Built<'_> {
     const ARE_VERIFIED: bool = true;
 
     fn module(&self) -> &mir::Module {
-        &self.program.module
+        self.module
     }
 
     fn size(&self) -> usize {

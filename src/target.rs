@@ -70,6 +70,27 @@ impl Target {
         Target::from_triple(&Triple::host())
     }
 
+    pub(crate) fn check_is_host(self) -> Result<(), Error> {
+        if Target::host().ok() == Some(self) {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::Unsupported,
+            format!("code for {self} cannot run on this machine"),
+        ))
+    }
+
+    /// Refuses a processor of another target.
+    pub(crate) fn check_cpu(self, cpu: Cpu) -> Result<(), Error> {
+        struct Nothing;
+        impl Job for Nothing {
+            type Output = ();
+
+            fn run<T: legato_isel::Target>(self, _: &T) {}
+        }
+        self.run(cpu, Nothing)
+    }
+
     /// C's `long double`.
     pub fn long_double(self) -> Type {
         match self {

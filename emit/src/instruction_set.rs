@@ -57,7 +57,39 @@ pub enum ReturnAddress {
 pub struct Linking {
     /// Code that jumps to the address in the eight bytes after it.
     pub stub: [u8; 8],
+    /// Code that jumps to the address in a variable, which its fields refer to.
+    pub indirect_jump: Template,
+    /// Code that takes two words after it. It jumps to the address in the first, with the second as
+    /// the fourth integer argument of a C function.
+    pub binding_stub: [u8; 16],
+    /// Code that jumps to the address in the eight bytes after it, with the thread pointer as the
+    /// second argument. It is empty if no code has a [`Route::TlsDescriptor`](crate::Route).
+    pub descriptor_stub: &'static [u8],
+    /// Whether all cores run new code as soon as it is written, without being told of it.
+    pub has_coherent_instruction_cache: bool,
+    /// The address in this process of a symbol that only the static `libgcc.a` has.
+    pub static_symbol: fn(&str) -> Option<usize>,
     /// Makes the field at the start of `bytes`, which lie at `place`, refer to `target`. It gives
     /// `None` if the field cannot hold that.
     pub patch: fn(Field, bytes: &mut [u8], target: u64, place: u64) -> Option<()>,
+}
+
+/// At most 16 bytes of code, whose fields all refer to one place.
+pub struct Template {
+    pub bytes: &'static [u8],
+    /// The offset, the shape and the addend of each field.
+    pub fields: &'static [(u8, Field, i64)],
+}
+
+#[cfg(test)]
+impl Linking {
+    pub(crate) const NONE: Linking = Linking {
+        stub: [0; _],
+        indirect_jump: Template { bytes: &[], fields: &[] },
+        binding_stub: [0; _],
+        descriptor_stub: &[],
+        has_coherent_instruction_cache: true,
+        static_symbol: |_| None,
+        patch: |_, _, _, _| None,
+    };
 }

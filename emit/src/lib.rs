@@ -30,9 +30,9 @@ pub use code::{
     Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Referent, Reloc, Route,
     StackMap, TrapSite, Unwind,
 };
-pub use elf::{SymbolFile, fixup_of_relocation};
+pub use elf::{SymbolFile, fixup_of_relocation, reservation};
 pub use format::{Format, ObjectOptions};
-pub use instruction_set::{InstructionSet, Linking, ReturnAddress};
+pub use instruction_set::{InstructionSet, Linking, ReturnAddress, Template};
 pub use listing::{Disassemble, Listing, Site, disassemble};
 pub use object::{self, Architecture};
 pub use sections::{check_size, section_of};

@@ -152,7 +152,7 @@ mod tests {
         dwarf_number: |register| 100 * register.bank() as u16 + u16::from(register.number()),
         assembler: Assembler::NONE,
         disassemble: |_, _| unreachable!(),
-        linking: Linking { stub: [0; 8], patch: |_, _, _, _| None },
+        linking: Linking::NONE,
     };
 
     #[test]

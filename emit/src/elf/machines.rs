@@ -9,6 +9,8 @@ use crate::Route::{self, *};
 use crate::{Fixup, InstructionSet};
 
 pub(super) struct Machine {
+    /// Its number in the header of a file.
+    pub number: elf::Machine,
     /// If a fixup has several rows, the first is the one to write. An assembler may use the others.
     relocations: &'static [(Field, Route, RelocationType)],
     /// Whether the symbols `$x` and `$d` tell instructions from data within a section.
@@ -47,6 +49,7 @@ pub fn fixup_of_relocation(isa: &InstructionSet, flags: RelocationFlags) -> Opti
 }
 
 static X86_64: Machine = Machine {
+    number: elf::EM_X86_64,
     relocations: &[
         (Distance32, Call, elf::R_X86_64_PLT32),
         (Distance32, Direct, elf::R_X86_64_PC32),
@@ -70,6 +73,7 @@ static X86_64: Machine = Machine {
 const GNU_PROPERTY_AARCH64_FEATURE_1_GCS: u32 = 1 << 2;
 
 static AARCH64: Machine = Machine {
+    number: elf::EM_AARCH64,
     relocations: &[
         (Call26, Call, elf::R_AARCH64_CALL26),
         (Jump26, Call, elf::R_AARCH64_JUMP26),

@@ -6,6 +6,7 @@
 mod assembly;
 mod link_order;
 mod machines;
+mod reservation;
 mod runtime_tables;
 mod sections;
 mod symbol_file;
@@ -24,6 +25,7 @@ use object::{
 };
 
 pub use machines::fixup_of_relocation;
+pub use reservation::reservation;
 pub use symbol_file::SymbolFile;
 pub(crate) use symbols::symbol_type;
 

@@ -6,7 +6,7 @@
 
 use foldhash::HashMap;
 use legato_emit::assembler::{Assembled, SectionRole, assembler_name, is_mark};
-use legato_emit::{Code, Referent, fixup_of_relocation};
+use legato_emit::{Code, Referent, Route, fixup_of_relocation};
 use legato_mir::{Linkage, Symbol};
 use object::read::elf::{ElfFile64, ElfSection64, ElfSymbol64};
 use object::{
@@ -14,12 +14,15 @@ use object::{
     SymbolSection, elf,
 };
 
-use super::{
-    Destination, Export, Import, NO_IFUNCS, NO_THREAD_LOCALS, Place, Plan, Segment, UNWIND_TABLE,
-};
-use crate::{Result, Wanted};
+use super::{Destination, Export, Import, Kind, Need, Place, Plan, UNWIND_TABLE};
+use crate::error::{Error, Result};
+use crate::graph::Node;
+use crate::memory::Segment;
 
 const NO_PLACE: &str = "the assembly refers to no place";
+const NO_THREAD_LOCALS: &str =
+    "in memory, assembly cannot define or refer to thread-local variables: build an executable";
+const NO_IFUNCS: &str = "in memory, assembly cannot define ifuncs: build an executable";
 
 pub(super) struct AssemblerOutput<'a> {
     file: ElfFile64<'a, LittleEndian>,
@@ -78,7 +81,7 @@ impl<'a> Plan<'a> {
             return Ok(Fate::Dropped);
         }
         if flags.contains(elf::SHF_TLS) {
-            return Err(NO_THREAD_LOCALS.into());
+            return Err(Error::unsupported(NO_THREAD_LOCALS));
         }
         if name == UNWIND_TABLE {
             return Ok(Fate::Loaded(self.append_unwind_entries(section.data()?.to_vec())));
@@ -105,7 +108,9 @@ impl<'a> Plan<'a> {
     ) -> Result<Place> {
         const LIMIT: u64 = 1 << 40;
         if size.max(align) > LIMIT {
-            return Err(format!("the assembly makes `{name}` too large for memory").into());
+            return Err(Error::unsupported(format!(
+                "the assembly makes `{name}` too large for memory"
+            )));
         }
         let section = self.sections.named(name, segment);
         Ok(self.sections.reserve(section, size, align.next_power_of_two()))
@@ -146,8 +151,9 @@ impl<'a> Plan<'a> {
         symbol: &ElfSymbol64<'a, '_, LittleEndian>,
         own: Option<Symbol>,
     ) -> Result<Option<Destination<'a>>> {
-        if symbol.elf_symbol().st_type() == elf::STT_GNU_IFUNC {
-            return Err(NO_IFUNCS.into());
+        let is_own = own.is_some_and(|own| self.module.symbols[own].defined);
+        if symbol.elf_symbol().st_type() == elf::STT_GNU_IFUNC && !is_own {
+            return Err(Error::unsupported(NO_IFUNCS));
         }
         let name = symbol.name()?;
         let mut size = symbol.size();
@@ -168,12 +174,19 @@ impl<'a> Plan<'a> {
             SymbolSection::Section(index) => {
                 let start = match output.sections[index.0] {
                     Fate::Loaded(start) => start,
+                    // A field that refers to it is refused, but the text may only have its name.
+                    Fate::Placeholder(original)
+                        if self.module.symbols[original].thread_local.is_some() =>
+                    {
+                        return Ok(None);
+                    }
                     Fate::Placeholder(original) => {
                         // Another name for one of the module's symbols has its size.
                         if size == 0 {
                             size = self.sizes[original].saturating_sub(symbol.address());
                         }
-                        self.place_of(original).ok_or(NO_PLACE)?
+                        self.retain(original);
+                        self.places[original].ok_or_else(|| Error::unsupported(NO_PLACE))?
                     }
                     Fate::References | Fate::Dropped => return Ok(None),
                 };
@@ -184,26 +197,58 @@ impl<'a> Plan<'a> {
         if matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File) || is_mark(name) {
             return Ok(Some(destination));
         }
-        if let Some(own) = own {
-            if self.module.symbols[own].defined {
-                if self.destinations[own] != destination {
-                    return Err(format!("both the module and its assembly define `{name}`").into());
+        match own {
+            Some(own) if is_own => {
+                if self.places[own].map(Destination::Inside) != Some(destination) {
+                    let message = format!("both the module and its assembly define `{name}`");
+                    return Err(Error::Unsupported(message));
                 }
-                return Ok(Some(destination));
+                return Ok(Some(self.destinations[own]));
             }
-            self.destinations[own] = destination;
+            Some(own) => self.destinations[own] = destination,
+            None => {}
         }
-        if let Destination::Inside(place) = destination {
-            let is_function = symbol.kind() == SymbolKind::Text;
-            self.exports.push(Export { name, place, size, is_function });
+        if let Destination::Inside(_) = destination {
+            self.export_from_assembly(symbol, destination, size, own)?;
         }
         Ok(Some(destination))
+    }
+
+    fn export_from_assembly(
+        &mut self,
+        symbol: &ElfSymbol64<'a, '_, LittleEndian>,
+        body: Destination<'a>,
+        size: u64,
+        declaration: Option<Symbol>,
+    ) -> Result<()> {
+        let kind = match symbol.elf_symbol().st_type() {
+            elf::STT_FUNC => Kind::Function,
+            elf::STT_NOTYPE => Kind::Untyped,
+            _ => Kind::Data,
+        };
+        let linkage = if symbol.is_local() {
+            Linkage::Internal
+        } else if symbol.is_weak() || symbol.is_common() {
+            Linkage::Weak
+        } else {
+            Linkage::External
+        };
+        let index = self.exports.len();
+        if let Some(declaration) = declaration.filter(|_| !symbol.is_local()) {
+            self.shared[declaration] = Some(index);
+        }
+        let name = symbol.name()?;
+        let node = self.module_node() + 1 + index as Node;
+        let export =
+            Export { name, body, size, kind, linkage, symbol: None, node, needs_entry: false };
+        self.exports.push(export);
+        Ok(())
     }
 
     /// What a name stands for that the assembly only uses.
     fn undefined(&mut self, name: &'a str, is_weak: bool, own: Option<Symbol>) -> Destination<'a> {
         let Some(own) = own else {
-            return Destination::Import(Import { name, wanted: Wanted::ByModule, is_weak });
+            return self.destination_of(Import { is_weak, ..Import::named(name) });
         };
         if let Destination::Import(import) = &mut self.destinations[own] {
             import.is_weak = is_weak || self.module.symbols[own].linkage == Linkage::Weak;
@@ -217,9 +262,19 @@ impl<'a> Plan<'a> {
         relocation: &Relocation,
         symbols: &Destinations<'a>,
     ) -> Result<()> {
-        let fixup = fixup_of_relocation(self.isa, relocation.flags())
-            .ok_or("the assembly has a relocation that code in memory cannot have")?;
-        let destination = destination_of(relocation, symbols).ok_or(NO_PLACE)?;
+        let fixup = fixup_of_relocation(self.isa, relocation.flags()).ok_or_else(|| {
+            Error::unsupported("the assembly has a relocation that code in memory cannot have")
+        })?;
+        if !matches!(fixup.route, Route::Direct | Route::Call | Route::Got) {
+            return Err(Error::unsupported(NO_THREAD_LOCALS));
+        }
+        let destination =
+            destination_of(relocation, symbols).ok_or_else(|| Error::unsupported(NO_PLACE))?;
+        match destination {
+            Destination::Import(import) => self.add_need(self.module_node(), Need::Import(import)),
+            Destination::Shared(index) => self.add_need(self.module_node(), Need::Export(index)),
+            _ => {}
+        }
         self.sections.refer(place, fixup, destination, relocation.addend())
     }
 
@@ -240,12 +295,16 @@ impl<'a> Plan<'a> {
         let destination = match destination_of(relocation, symbols) {
             Some(Destination::Inside(place)) => Destination::Inside(place.plus(addend)),
             Some(destination) if addend == 0 => destination,
-            _ => return Err(format!("the assembly gives `{name}` no address of its own").into()),
+            _ => {
+                return Err(Error::unsupported(format!(
+                    "the assembly gives `{name}` no address of its own"
+                )));
+            }
         };
         if let Referent::Symbol(symbol) = *referent {
             self.destinations[symbol] = destination;
         } else {
-            self.libraries.insert(name, destination);
+            self.libraries.insert(name, (destination, None));
         }
         Ok(())
     }

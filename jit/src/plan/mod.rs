@@ -1,47 +1,70 @@
 //! Gives all that a module defines a place, and turns its references into patches.
 //!
 //! Everything is placed before any reference is followed, since references go both ways between
-//! functions, data and assembly.
+//! functions, data and assembly. A plan does not depend on what other modules are loaded.
 
 mod assembly;
 mod sections;
+mod symbols;
+mod unwind;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use legato_emit::assembler::Assembled;
-use legato_emit::dwarf::{ExceptionTable, Handlers, RelocationTarget, UnwindTable};
-use legato_emit::{Code, Field, InstructionSet, Referent, Route, section_of};
-use legato_mir::{Data, Definition, Id, IdVec, Linkage, Module, Origin, Symbol, SymbolKind};
+use legato_emit::{Code, Field, InstructionSet, Referent, section_of};
+use legato_mir::{Data, Definition, IdVec, Linkage, Module, Origin, Symbol, SymbolKind};
 use object::SectionKind;
 
-pub(crate) use sections::{Destination, Import, Place, Sections, Segment};
+pub(crate) use sections::{Destination, Import, Patch, Place, Sections};
+pub(crate) use symbols::{Export, Kind, Need, original};
+pub(crate) use unwind::{UNWIND_TABLE, function_entries};
 
-use crate::{Result, Wanted};
+use crate::error::{Error, Result};
+use crate::graph::Node;
+use crate::memory::Segment;
+use crate::{Mode, runtime};
 use assembly::AssemblerOutput;
-use sections::NO_THREAD_LOCALS;
+use symbols::node_of;
 
-const NO_IFUNCS: &str = "code in memory cannot have ifuncs: build an executable";
-const UNWIND_TABLE: &str = ".eh_frame";
+/// A thread-local variable that the module defines.
+pub(crate) enum ThreadLocal {
+    /// With the place of its initial value, unless that is zero.
+    Variable { size: u64, align: u64, image: Option<Place> },
+    /// A place within the variable that has this index.
+    Alias { target: usize, offset: i64 },
+}
 
-/// A function or a global that can be looked up by its name.
-pub(crate) struct Export<'a> {
-    pub name: &'a str,
-    pub place: Place,
-    pub size: u64,
-    pub is_function: bool,
+/// An ifunc is code that jumps to the address in `cell`, which `resolver` gives.
+pub(crate) struct Ifunc {
+    pub resolver: Place,
+    pub cell: Place,
 }
 
 pub(crate) struct Plan<'a> {
     pub module: &'a Module,
     pub functions: &'a [Code],
     pub isa: &'a InstructionSet,
+    pub mode: Mode,
     pub sections: Sections<'a>,
     pub exports: Vec<Export<'a>>,
+    /// Each that a patch refers to, with the stub of a [`runtime::module_function`] of its name.
+    pub imports: Vec<(Import<'a>, Option<Place>)>,
+    pub thread_locals: Vec<ThreadLocal>,
+    pub ifuncs: Vec<Ifunc>,
+    /// What each definition refers to. Nothing is noted for a module that stays by itself.
+    pub needs: Vec<(Node, Need<'a>)>,
     /// The index of the `.eh_frame` section, if there is anything to unwind.
     pub unwind_table: Option<usize>,
-    /// What each symbol stands for. Places that only the unwind table names follow the module's.
+    /// How many functions that section describes.
+    pub frame_count: usize,
+    /// Where each definition lies. Places that only the unwind table names follow the module's.
+    pub places: IdVec<Symbol, Option<Place>>,
+    /// What a reference to each symbol stands for.
     destinations: IdVec<Symbol, Destination<'a>>,
+    /// The index of the export of each symbol that other modules can name.
+    shared: IdVec<Symbol, Option<usize>>,
     sizes: IdVec<Symbol, u64>,
-    libraries: HashMap<&'a str, Destination<'a>>,
+    /// What each library function stands for, and the module's symbol if that is it.
+    libraries: HashMap<&'a str, (Destination<'a>, Option<Symbol>)>,
     constants: HashMap<&'a [u8], Place>,
 }
 
@@ -51,32 +74,24 @@ impl<'a> Plan<'a> {
         functions: &'a [Code],
         assembled: Option<&'a Assembled>,
         isa: &'a InstructionSet,
+        mode: Mode,
     ) -> Result<Self> {
-        let mut plan = Plan {
-            module,
-            functions,
-            isa,
-            sections: Sections::new(&isa.linking),
-            exports: Vec::new(),
-            unwind_table: None,
-            destinations: IdVec::default(),
-            sizes: IdVec::filled(module.symbols.len(), 0),
-            libraries: HashMap::default(),
-            constants: HashMap::default(),
-        };
-        for symbol in module.symbols.iter() {
-            let is_weak = symbol.linkage == Linkage::Weak;
-            let import = Import { name: &symbol.name, wanted: Wanted::ByModule, is_weak };
-            plan.destinations.push(Destination::Import(import));
-        }
+        let mut plan = Plan::empty(module, functions, isa, mode);
         let assembly = assembled.map(|assembled| plan.place_assembly(assembled)).transpose()?;
         for (definition, code) in module.functions.iter().zip(functions) {
             plan.place_function(definition, code, assembly.as_ref());
         }
         for data in &module.data {
-            plan.place_data(data)?;
+            plan.place_data(data);
         }
+        plan.place_ifuncs()?;
         plan.place_aliases()?;
+        for (symbol, data) in module.symbols.enumerate().filter(|(_, data)| !data.defined) {
+            let is_weak = data.linkage == Linkage::Weak;
+            let is_thread_local = data.thread_local.is_some();
+            let import = Import { is_weak, is_thread_local, ..Import::named(&data.name) };
+            plan.destinations[symbol] = plan.destination_of(import);
+        }
         plan.export_symbols();
 
         if let Some(assembly) = &assembly {
@@ -89,20 +104,59 @@ impl<'a> Plan<'a> {
             plan.link_data(data)?;
         }
         plan.add_unwind_table()?;
+        plan.list_imports();
         Ok(plan)
     }
 
-    /// Where `symbol` lies, unless it is outside the image.
-    pub fn place_of(&self, symbol: Symbol) -> Option<Place> {
-        match self.destinations[symbol] {
-            Destination::Inside(place) => Some(place),
-            Destination::Import(_) | Destination::Absolute(_) => None,
+    fn empty(
+        module: &'a Module,
+        functions: &'a [Code],
+        isa: &'a InstructionSet,
+        mode: Mode,
+    ) -> Self {
+        let count = module.symbols.len();
+        Plan {
+            module,
+            functions,
+            isa,
+            mode,
+            sections: Sections::new(&isa.linking),
+            exports: Vec::new(),
+            imports: Vec::new(),
+            thread_locals: Vec::new(),
+            ifuncs: Vec::new(),
+            needs: Vec::new(),
+            unwind_table: None,
+            frame_count: 0,
+            places: IdVec::filled(count, None),
+            destinations: IdVec::filled(count, Destination::Absolute(0)),
+            shared: IdVec::filled(count, None),
+            sizes: IdVec::filled(count, 0),
+            libraries: HashMap::default(),
+            constants: HashMap::default(),
         }
     }
 
+    /// Some names that a module only declares are a linker's to define.
+    fn destination_of(&self, import: Import<'a>) -> Destination<'a> {
+        if import.is_thread_local {
+            return Destination::Import(import);
+        }
+        if import.name == runtime::DSO_HANDLE {
+            return Destination::Handle;
+        }
+        self.sections.bound(import.name).map_or(Destination::Import(import), Destination::Inside)
+    }
+
     fn define(&mut self, symbol: Symbol, place: Place, size: u64) {
+        self.places[symbol] = Some(place);
         self.destinations[symbol] = Destination::Inside(place);
         self.sizes[symbol] = size;
+    }
+
+    fn define_thread_local(&mut self, symbol: Symbol, variable: ThreadLocal) {
+        self.destinations[symbol] = Destination::ThreadLocal(self.thread_locals.len());
+        self.thread_locals.push(variable);
     }
 
     fn place_function(
@@ -121,6 +175,10 @@ impl<'a> Plan<'a> {
         self.define(definition.symbol, start, code.bytes.len() as u64);
         for &(label, offset) in &code.labels {
             self.define(label, start.plus(offset.into()), 0);
+            self.add_need(node_of(label), Need::Node(node_of(definition.symbol)));
+        }
+        if definition.section.is_some() {
+            self.retain(definition.symbol);
         }
     }
 
@@ -133,60 +191,85 @@ impl<'a> Plan<'a> {
         self.sections.reserve(section, size, self.isa.align_of(definition))
     }
 
-    fn place_data(&mut self, data: &'a Data) -> Result<()> {
-        let (name, kind) = section_of(data, &self.module.symbols[data.symbol]);
+    fn place_data(&mut self, data: &'a Data) {
+        let symbol = &self.module.symbols[data.symbol];
+        let size = data.size;
+        let align = data.align.bytes();
+        let (name, kind) = section_of(data, symbol);
+        if kind == SectionKind::UninitializedTls {
+            let variable = ThreadLocal::Variable { size, align, image: None };
+            return self.define_thread_local(data.symbol, variable);
+        }
         let segment = match kind {
-            SectionKind::Tls | SectionKind::UninitializedTls => return Err(NO_THREAD_LOCALS.into()),
             SectionKind::Text => Segment::Code,
-            SectionKind::ReadOnlyData => Segment::Constants,
+            SectionKind::ReadOnlyData | SectionKind::Tls => Segment::Constants,
+            // Addresses are filled in before the bytes go to their place, which can thus be read-only.
+            SectionKind::Data if !data.mutable && data.section.is_none() => Segment::Constants,
             _ => Segment::Variables,
         };
         let section = self.sections.named(name, segment);
-        let start = self.sections.reserve(section, data.size, data.align.bytes());
+        // Each global needs an address of its own, but a named section is to have no gaps.
+        let room = if data.section.is_some() { size } else { size.max(1) };
+        let start = self.sections.reserve(section, room, align);
         // Pages of zeros take no memory as long as nothing writes to them.
         if !kind.is_bss() {
             self.sections.write(start, &data.bytes[..]);
         }
-        self.define(data.symbol, start, data.size);
+        self.define(data.symbol, start, size);
+        if kind == SectionKind::Tls {
+            let variable = ThreadLocal::Variable { size, align, image: Some(start) };
+            self.define_thread_local(data.symbol, variable);
+        } else if data.section.is_some() {
+            self.retain(data.symbol);
+        }
+    }
+
+    fn place_ifuncs(&mut self) -> Result<()> {
+        for (symbol, data) in self.module.symbols.enumerate() {
+            let SymbolKind::Ifunc { resolver } = data.kind else { continue };
+            let resolver_place = self.places[resolver].ok_or_else(|| {
+                Error::unsupported(format!("the resolver of {:?} is not in its module", data.name))
+            })?;
+            let section = self.sections.named(".got.plt", Segment::Variables);
+            let word = size_of::<usize>() as u64;
+            let cell = self.sections.reserve(section, word, word);
+            let unresolved = (runtime::unresolved_ifunc as *const ()).expose_provenance();
+            self.sections.point(cell, Destination::Absolute(unresolved as u64));
+            let code = self.sections.indirect_jump(cell);
+            self.define(symbol, code, self.isa.linking.indirect_jump.bytes.len() as u64);
+            self.ifuncs.push(Ifunc { resolver: resolver_place, cell });
+            self.retain(resolver);
+        }
         Ok(())
     }
 
     fn place_aliases(&mut self) -> Result<()> {
         for (symbol, data) in self.module.symbols.enumerate() {
-            match data.kind {
-                SymbolKind::Alias { target, offset } => {
-                    if let Some(place) = self.place_of(target) {
-                        let size = self.sizes[target].saturating_sub(offset as u64);
-                        self.define(symbol, place.plus(offset as u64), size);
-                    }
+            let SymbolKind::Alias { target, offset } = data.kind else { continue };
+            self.add_need(node_of(symbol), Need::Node(node_of(target)));
+            match self.destinations[target] {
+                Destination::Inside(place) => {
+                    let size = self.sizes[target].saturating_sub(offset as u64);
+                    self.define(symbol, place.plus(offset as u64), size);
                 }
-                SymbolKind::Ifunc { .. } => return Err(NO_IFUNCS.into()),
-                _ => {}
+                Destination::ThreadLocal(target) => {
+                    self.define_thread_local(symbol, ThreadLocal::Alias { target, offset });
+                }
+                _ => {
+                    let message = format!("the alias {:?} names no definition", data.name);
+                    return Err(Error::Unsupported(message));
+                }
             }
         }
         Ok(())
     }
 
-    fn export_symbols(&mut self) {
-        for (symbol, data) in self.module.symbols.enumerate() {
-            let is_nameless = data.linkage == Linkage::Private || data.kind == SymbolKind::Label;
-            let Some(place) = self.place_of(symbol).filter(|_| !is_nameless) else { continue };
-            let original = match data.kind {
-                SymbolKind::Alias { target, .. } => &self.module.symbols[target],
-                _ => data,
-            };
-            let is_function = matches!(original.kind, SymbolKind::Function(_));
-            let size = self.sizes[symbol];
-            self.exports.push(Export { name: &data.name, place, size, is_function });
-        }
-    }
-
-    fn link_function(&mut self, symbol: Symbol, code: &'a Code) -> Result<()> {
-        let start = self.place_of(symbol).expect("each function has been placed");
+    fn link_function(&mut self, function: Symbol, code: &'a Code) -> Result<()> {
+        let start = self.places[function].expect("each function has been placed");
         for reloc in &code.relocs {
             let destination = match &reloc.referent {
-                Referent::Symbol(symbol) => self.destinations[*symbol],
-                Referent::Library(name) => self.library(name),
+                Referent::Symbol(symbol) => self.follow(function, *symbol),
+                Referent::Library(name) => self.library(function, name),
                 Referent::Constant(constant) => {
                     Destination::Inside(self.constant(code.constants.bytes(*constant)))
                 }
@@ -197,22 +280,41 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    /// As in C, a function that the module exports or declares under the name is the library's,
-    /// unless it says otherwise.
-    fn library(&mut self, name: &'a str) -> Destination<'a> {
-        let symbols = &self.module.symbols;
-        let is_builtin =
-            |&own: &Symbol| !symbols[own].linkage.is_local() && !symbols[own].no_builtin;
-        *self.libraries.entry(name).or_insert_with(|| {
-            match self.module.find(name).filter(is_builtin) {
-                Some(own) => self.destinations[own],
-                None => Destination::Import(Import {
-                    name,
-                    wanted: Wanted::ByOperation,
-                    is_weak: false,
-                }),
+    /// What the library function `name` stands for in `user`.
+    fn library(&mut self, user: Symbol, name: &'a str) -> Destination<'a> {
+        let found = match self.libraries.get(name) {
+            Some(&found) => found,
+            None => {
+                let found = self.find_library(name);
+                *self.libraries.entry(name).or_insert(found)
             }
-        })
+        };
+        match found {
+            (_, Some(own)) => return self.follow(user, own),
+            (Destination::Import(import), _) => self.add_need(node_of(user), Need::Import(import)),
+            _ => {}
+        }
+        found.0
+    }
+
+    /// As in C, a function that the module exports under the name is the library's, unless it says
+    /// otherwise.
+    fn find_library(&self, name: &'a str) -> (Destination<'a>, Option<Symbol>) {
+        if name == runtime::TLS_GET_ADDR {
+            let function = (runtime::index_function as *const ()).expose_provenance();
+            return (Destination::Absolute(function as u64), None);
+        }
+        let is_builtin = |&own: &Symbol| {
+            let data = &self.module.symbols[own];
+            !data.linkage.is_local() && !data.no_builtin
+        };
+        let own = self.module.find(name).filter(is_builtin);
+        let import = match own.map(|own| self.destinations[own]) {
+            None => Import::named(name),
+            Some(Destination::Import(import)) => import,
+            Some(destination) => return (destination, own),
+        };
+        (Destination::Import(Import { is_for_operation: true, ..import }), None)
     }
 
     fn constant(&mut self, bytes: &'a [u8]) -> Place {
@@ -223,9 +325,10 @@ impl<'a> Plan<'a> {
     }
 
     fn link_data(&mut self, data: &Data) -> Result<()> {
-        let start = self.place_of(data.symbol).expect("all data has been placed");
         for reloc in &data.relocs {
+            let start = self.places[data.symbol].expect("data that holds an address has a place");
             let place = start.plus(reloc.offset);
+            let destination = self.follow(data.symbol, reloc.symbol);
             let field = match reloc.origin {
                 Origin::Zero => Field::Address64,
                 Origin::Itself => Field::Distance32,
@@ -236,72 +339,34 @@ impl<'a> Plan<'a> {
                     continue;
                 }
             };
-            self.sections.refer(
-                place,
-                field.direct(),
-                self.destinations[reloc.symbol],
-                reloc.addend,
-            )?;
+            self.sections.refer(place, field.direct(), destination, reloc.addend)?;
         }
         Ok(())
     }
 
     fn distance(&self, from: Symbol, to: Symbol) -> Result<u64> {
-        match (self.place_of(from), self.place_of(to)) {
+        match (self.places[from], self.places[to]) {
             (Some(from), Some(to)) if from.section == to.section => {
                 Ok(to.offset.wrapping_sub(from.offset))
             }
-            _ => Err("data holds the distance between the labels of two functions".into()),
+            _ => Err(Error::unsupported(
+                "data holds the distance between the labels of two functions",
+            )),
         }
     }
 
-    /// Appends the functions' entries to those that the assembly has brought, and ends the table.
-    fn add_unwind_table(&mut self) -> Result<()> {
-        if self.functions.is_empty() && self.unwind_table.is_none() {
-            return Ok(());
-        }
-        let mut table = UnwindTable::new(self.isa);
-        for (definition, code) in self.module.functions.iter().zip(self.functions) {
-            if !code.has_frame_directives {
-                let handlers =
-                    ExceptionTable::of(code).map(|it| self.add_handlers(it)).transpose()?;
-                table.add(definition.symbol, code, handlers);
+    fn list_imports(&mut self) {
+        let mut seen = HashSet::default();
+        for patch in &self.sections.patches {
+            if let Destination::Import(import) = patch.destination
+                && seen.insert(import)
+            {
+                self.imports.push((import, None));
             }
         }
-        let table = table.write();
-        let start = self.append_unwind_entries(table.bytes().to_vec());
-        for field in &table.relocations {
-            let RelocationTarget::Symbol(index) = field.target else {
-                unreachable!("an unwind table refers to no section");
-            };
-            let place = start.plus(field.offset as u64);
-            let destination = self.destinations[Symbol::new(index)];
-            self.sections.refer(place, Field::Distance32.direct(), destination, field.addend)?;
+        for (import, stub) in &mut self.imports {
+            let function = runtime::module_function(import.name);
+            *stub = function.map(|function| self.sections.binding_stub(function));
         }
-        // The unwinder reads entries until one has the length zero.
-        self.append_unwind_entries(vec![0; size_of::<u32>()]);
-        Ok(())
-    }
-
-    fn append_unwind_entries(&mut self, entries: Vec<u8>) -> Place {
-        // The table lies with the code, which spares most small modules a page.
-        let section = self.sections.named(UNWIND_TABLE, Segment::Code);
-        self.unwind_table = Some(section);
-        // Each entry's size is a multiple of this, so no padding ends the table early.
-        self.sections.append(section, entries, size_of::<u32>() as u64)
-    }
-
-    fn add_handlers(&mut self, table: ExceptionTable) -> Result<Handlers> {
-        let section = self.sections.named(".gcc_except_table", Segment::Constants);
-        let start = self.sections.append(section, table.bytes, ExceptionTable::ALIGN);
-        for (offset, ty) in table.types {
-            let fixup = Field::Distance32.via(Route::Got);
-            self.sections.refer(start.plus(offset), fixup, self.destinations[ty], 0)?;
-        }
-        let personality = self.sections.pointer_to(self.destinations[table.personality]);
-        Ok(Handlers {
-            personality: self.destinations.push(Destination::Inside(personality)),
-            table: self.destinations.push(Destination::Inside(start)),
-        })
     }
 }

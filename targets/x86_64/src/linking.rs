@@ -1,6 +1,6 @@
 //! What objects, debuggers and the JIT need to know of the instruction set.
 
-use legato_emit::{Architecture, Field, InstructionSet, Linking, ReturnAddress};
+use legato_emit::{Architecture, Field, InstructionSet, Linking, ReturnAddress, Template};
 use legato_mir::machine::{Bank, Register};
 
 use crate::assembly::ASSEMBLER;
@@ -22,6 +22,16 @@ pub const INSTRUCTION_SET: InstructionSet = InstructionSet {
     linking: Linking {
         // jmp [rip + 2]
         stub: [0xff, 0x25, 2, 0, 0, 0, INT3, INT3],
+        // jmp [rip + field]
+        indirect_jump: Template {
+            bytes: &[0xff, 0x25, 0, 0, 0, 0],
+            fields: &[(2, Field::Distance32, -4)],
+        },
+        // mov rcx, [rip + 17]; jmp [rip + 3]
+        binding_stub: [0x48, 0x8b, 0x0d, 17, 0, 0, 0, 0xff, 0x25, 3, 0, 0, 0, INT3, INT3, INT3],
+        descriptor_stub: &[],
+        has_coherent_instruction_cache: true,
+        static_symbol,
         patch,
     },
 };
@@ -48,4 +58,28 @@ fn patch(field: Field, bytes: &mut [u8], target: u64, place: u64) -> Option<()> 
         _ => return None,
     }
     Some(())
+}
+
+/// What `__builtin_cpu_supports` and its kin use.
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+#[expect(unsafe_code, reason = "it names symbols for the JIT, and only takes their addresses")]
+fn static_symbol(name: &str) -> Option<usize> {
+    #[link(name = "gcc")]
+    unsafe extern "C" {
+        static __cpu_model: u8;
+        static __cpu_features2: u8;
+        fn __cpu_indicator_init();
+    }
+    let address = match name {
+        "__cpu_model" => &raw const __cpu_model,
+        "__cpu_features2" => &raw const __cpu_features2,
+        "__cpu_indicator_init" => __cpu_indicator_init as *const u8,
+        _ => return None,
+    };
+    Some(address.expose_provenance())
+}
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux")))]
+fn static_symbol(_: &str) -> Option<usize> {
+    None
 }

@@ -2,8 +2,6 @@
 //!
 //! Each case is a module whose function `f` gives 42. The assembly in them is the same on all targets.
 
-use std::process::ExitCode;
-
 use legato::{Jit, Language, Module, Options};
 use legato_testing::suite::Suite;
 
@@ -42,6 +40,42 @@ const PLAIN: &[(&str, &str)] = &[
             %x = load volatile i32, ptr getelementptr (i8, ptr @first, i64 4)
             ret i32 %x
         }"#,
+    ),
+    (
+        "bounds_hold_constants_and_variables",
+        r#"@first = internal constant i32 1, section "set"
+        @second = internal global i32 2, section "set"
+        @__start_set = external hidden global i8
+        @__stop_set = external hidden global i8
+        define i32 @f() {
+            %start = ptrtoint ptr @__start_set to i32
+            %stop = ptrtoint ptr @__stop_set to i32
+            %size = sub i32 %stop, %start
+            %x = add i32 %size, 34
+            ret i32 %x
+        }"#,
+    ),
+    (
+        "thread_local_alias_and_absence",
+        "@pair = thread_local(localexec) global [2 x i32] [i32 1, i32 42]
+        @second = thread_local alias i32, getelementptr (i8, ptr @pair, i64 4)
+        @absent = extern_weak thread_local global i32
+        define i32 @f() {
+            %x = load i32, ptr @second
+            %null = ptrtoint ptr @absent to i32
+            %y = add i32 %x, %null
+            ret i32 %y
+        }",
+    ),
+    (
+        "ifunc",
+        "@chosen = internal ifunc i32 (), ptr @choose
+        define internal i32 @answer() { ret i32 42 }
+        define internal ptr @choose() { ret ptr @answer }
+        define i32 @f() {
+            %x = call i32 @chosen()
+            ret i32 %x
+        }",
     ),
     (
         "prefix",
@@ -101,6 +135,17 @@ const WITH_ASSEMBLY: &[(&str, &str)] = &[
         }"#,
     ),
     (
+        "assembly_has_section_bounds",
+        r#"module asm ".section set,\22a\22; .skip 42; .data; .balign 8; ends: .quad __start_set, __stop_set"
+        @ends = external global [2 x i64]
+        define i32 @f() {
+            %start = load i32, ptr @ends
+            %stop = load i32, ptr getelementptr (i8, ptr @ends, i64 8)
+            %size = sub i32 %stop, %start
+            ret i32 %size
+        }"#,
+    ),
+    (
         "statement_adds_to_a_section",
         r#"@listed = external global i32
         define i32 @f() {
@@ -112,20 +157,28 @@ const WITH_ASSEMBLY: &[(&str, &str)] = &[
 ];
 
 const REFUSED: &[(&str, &str)] = &[
-    ("@x = thread_local global i32 1", "cannot have thread-local variables"),
+    (
+        r#"module asm ".section .tdata,\22awT\22; .long 1""#,
+        "assembly cannot define or refer to thread-local",
+    ),
+    (
+        r#"module asm ".text; .type g, @gnu_indirect_function; g: nop""#,
+        "assembly cannot define ifuncs",
+    ),
     (
         "@x = external thread_local global i32\n define ptr @f() { ret ptr @x }",
-        "cannot have thread-local variables",
+        "\"x\" is not defined",
     ),
-    ("@g = ifunc void (), ptr @r\n define ptr @r() { ret ptr null }", "cannot have ifuncs"),
-    (r#"module asm ".section .tdata,\22awT\22; .long 1""#, "cannot have thread-local variables"),
+    (
+        "@__start_none = external global i32\n @p = global ptr @__start_none",
+        "\"__start_none\" is not defined",
+    ),
     (r#"module asm ".data; .quad nowhere_at_all""#, "\"nowhere_at_all\" is not defined"),
     (r#"module asm ".data; here: .short here""#, "a relocation that code in memory cannot have"),
     (r#"module asm ".comm huge, 0x7fffffffffffff, 8""#, "too large for memory"),
 ];
 
-fn main() -> ExitCode {
-    let mut suite = Suite::default();
+pub fn add_tests(suite: &mut Suite) {
     for (cases, tools) in [(PLAIN, &[][..]), (WITH_ASSEMBLY, &["as"])] {
         for &(name, ir) in cases {
             suite.add(name, tools, move || gives_42(ir));
@@ -142,17 +195,18 @@ fn main() -> ExitCode {
         &["as"],
         unwinds_through_both_kinds_of_frames,
     );
-    suite.run()
 }
 
 fn load(ir: &str, imports: &[(&str, *const ())]) -> Result<Jit, legato::Error> {
     Module::from_text("test.ll", ir, Language::LlvmIr).jit(&Options::default(), imports)
 }
 
-#[expect(unsafe_code, reason = "it calls compiled code")]
 fn call_f(jit: &Jit) -> i32 {
-    // SAFETY: this is the signature of each `f`, and `jit` outlives the call.
-    let f: extern "C-unwind" fn() -> i32 = unsafe { jit.function("f") }.unwrap();
+    // SAFETY: the cases are sound, this is the signature of each `f`, and `jit` outlives the call.
+    let f: extern "C-unwind" fn() -> i32 = unsafe {
+        jit.run_constructors();
+        jit.function("f").unwrap()
+    };
     f()
 }
 

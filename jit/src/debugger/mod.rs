@@ -2,8 +2,12 @@
 
 #![allow(unsafe_code, reason = "gdb reads a linked list through raw pointers")]
 
+pub(crate) mod symbol_file;
+
 use std::ptr::{self, NonNull};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use crate::lock;
 
 #[repr(C)]
 struct Entry {
@@ -38,11 +42,29 @@ std::arch::global_asm!(
     ".balign 8",
     "__jit_debug_descriptor: .quad 1, 0, 0",
     ".popsection",
+    // A copy of the function that gdb does not know.
+    ".pushsection .text.legato_untouched_return, \"ax\"",
+    ".weak legato_untouched_return",
+    ".hidden legato_untouched_return",
+    ".balign 4",
+    "legato_untouched_return: ret",
+    ".popsection",
 );
 
 unsafe extern "C" {
     static mut __jit_debug_descriptor: Descriptor;
     fn __jit_debug_register_code();
+    fn legato_untouched_return();
+}
+
+/// Whether a debugger is listening now, which shows in the breakpoint that it has on the function.
+///
+/// If the function is another JIT's, this errs on the side of saying so.
+pub(crate) fn is_attached() -> bool {
+    // SAFETY: code can be read, and each function has at least one byte.
+    let first_byte =
+        |function: unsafe extern "C" fn()| unsafe { (function as *const u8).read_volatile() };
+    first_byte(__jit_debug_register_code) != first_byte(legato_untouched_return)
 }
 
 static LIST: Mutex<()> = Mutex::new(());
@@ -100,7 +122,7 @@ impl Drop for Registration {
 
 /// Has `relink` put `entry` into the list or take it out, and tells the debugger.
 fn change_list(action: u32, entry: *mut Entry, relink: impl FnOnce(&mut Descriptor)) {
-    let _lock = LIST.lock().unwrap_or_else(PoisonError::into_inner);
+    let _lock = lock(&LIST);
     let descriptor = &raw mut __jit_debug_descriptor;
     // SAFETY: the lock guards the descriptor, and the function only returns.
     unsafe {

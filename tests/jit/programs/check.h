@@ -1,0 +1,1 @@
+#define CHECK(condition) do { if (!(condition)) return __LINE__; } while (0)
