@@ -3,14 +3,16 @@
 #![allow(unsafe_code, reason = "whoever calls or frees compiled code must vouch for that")]
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::AssertUnwindSafe;
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::{fmt, ptr};
 
 use legato_jit::{Linker, Mode};
 
+use crate::build::SharedTypes;
 use crate::jit::{Linking, as_function, find_function, link_error, write_perf_map};
-use crate::{Error, LoadedFunction, Module, ModuleBuilder, Options, Target};
+use crate::{Error, LoadedFunction, Module, ModuleBuilder, Options, Signature, Target};
 
 type Resolver = Box<dyn Fn(&str) -> Option<*const ()> + Send + Sync>;
 
@@ -47,6 +49,7 @@ pub struct Engine {
     linker: Linker,
     target: Target,
     options: Options,
+    types: SharedTypes,
     mode: Mode,
     searches_process: bool,
     imports: RwLock<HashMap<String, usize>>,
@@ -74,6 +77,7 @@ impl Engine {
             linker: Linker::new(target.instruction_set()),
             target,
             options: options.clone(),
+            types: SharedTypes::default(),
             mode: Mode::Shared,
             searches_process: true,
             imports: RwLock::default(),
@@ -151,7 +155,7 @@ impl Engine {
 
     /// A builder for a module of this engine. Its types are valid in all of the engine's builders.
     pub fn builder(&self) -> ModuleBuilder {
-        ModuleBuilder::new(self.target)
+        ModuleBuilder::sharing(self.target, self.types.clone())
     }
 
     /// Compiles `module`, and links it with the others. If that fails, the engine is as it was.
@@ -195,10 +199,22 @@ impl Engine {
     }
 
     fn link(&self, module: &Module, may_replace: bool) -> Result<Added, Error> {
-        let Engine { mode, searches_process, .. } = *self;
-        let linking =
-            Linking { mode, may_replace, searches_process, resolve: &|it| self.resolve(it) };
+        let linking = Linking {
+            mode: self.mode,
+            may_replace,
+            searches_process: self.searches_process,
+            resolve: &|name| self.resolve(name),
+            hash_signature: &|signature| self.hash_signature(signature),
+        };
         Ok(Added { warnings: module.link(&self.linker, &self.options, linking)? })
+    }
+
+    /// A signature with the structs of a builder that is not the engine's has none. It is compared
+    /// only by how it is passed.
+    fn hash_signature(&self, signature: &Signature) -> Option<u64> {
+        let mut types = signature.params().iter().chain(signature.results());
+        let is_comparable = types.all(|&ty| self.types.knows(ty));
+        is_comparable.then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(signature))
     }
 
     fn resolve(&self, name: &str) -> Option<usize> {

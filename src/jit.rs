@@ -12,7 +12,7 @@ use std::ptr;
 
 use legato_jit::{Linker, Mode};
 
-use crate::{Error, ErrorKind, Module, Options, Target};
+use crate::{Error, ErrorKind, Module, Options, Signature, Target};
 
 /// A module in this process's memory, from [`Module::jit`](crate::Module::jit).
 ///
@@ -52,8 +52,13 @@ impl Jit {
     ) -> Result<Jit, Error> {
         let imports: HashMap<&str, *const ()> = imports.iter().copied().collect();
         let resolve = &|name: &str| Some(imports.get(name)?.expose_provenance());
-        let linking =
-            Linking { mode: Mode::Single, may_replace: false, searches_process: true, resolve };
+        let linking = Linking {
+            mode: Mode::Single,
+            may_replace: false,
+            searches_process: true,
+            resolve,
+            hash_signature: &|_| None,
+        };
         let linker = Linker::new(Target::host()?.instruction_set());
         let warnings = module.link(&linker, options, linking)?;
         Ok(Jit { linker, warnings })
@@ -185,6 +190,8 @@ pub(crate) struct Linking<'a> {
     pub may_replace: bool,
     pub searches_process: bool,
     pub resolve: &'a dyn Fn(&str) -> Option<usize>,
+    /// What a builder's signature is compared by, if it can be compared with those of other modules.
+    pub hash_signature: &'a dyn Fn(&Signature) -> Option<u64>,
 }
 
 /// `error` as users see it, after the name of the `module` that has caused it.

@@ -155,8 +155,7 @@ impl Module {
     }
 
     /// The signature that a builder has declared `symbol` with, if it is a function.
-    #[allow(dead_code, reason = "it is for the engine")]
-    pub(crate) fn signature(&self, symbol: mir::Symbol) -> Option<&crate::Signature> {
+    fn signature(&self, symbol: mir::Symbol) -> Option<&crate::Signature> {
         self.signatures.get(mir::Id::index(symbol))?.as_ref()
     }
 
@@ -226,7 +225,7 @@ impl Module {
                 follows_c: matches!(self.origin, Origin::Text(_)),
                 searches_process: linking.searches_process,
                 resolve: linking.resolve,
-                source_signature: &|_| None,
+                source_signature: &|symbol| (linking.hash_signature)(self.signature(symbol)?),
             };
             match linker.add(&request, functions, &mut warnings) {
                 Ok(()) => {}

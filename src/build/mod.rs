@@ -121,7 +121,6 @@ impl ModuleBuilder {
     ///
     /// Equal definitions give the same type. A struct's name may get other fields than an earlier
     /// builder gave it, which makes a new type. Until then, `forward_struct` gives the earlier one.
-    #[cfg_attr(not(test), allow(dead_code, reason = "it is for builders of one engine"))]
     pub(crate) fn sharing(target: Target, types: SharedTypes) -> ModuleBuilder {
         ModuleBuilder::with_types(target, Types::new(Some(types)))
     }

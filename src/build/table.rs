@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use legato_mir::{self as mir, Align};
 
+use super::types::Kind;
 use super::{Owner, Type};
 
 /// How the fields of a record are placed.
@@ -83,6 +84,14 @@ impl Default for SharedTypes {
 impl SharedTypes {
     pub(super) fn owner(&self) -> Owner {
         self.0.owner
+    }
+
+    /// Whether `ty` means the same in all builders that share this table.
+    pub(crate) fn knows(&self, ty: Type) -> bool {
+        match ty.0 {
+            Kind::Pointer(owner, _) | Kind::Aggregate(owner, _) => owner == self.owner(),
+            Kind::Plain { .. } | Kind::Invalid => true,
+        }
     }
 
     pub(super) fn entry(&self, number: u32) -> &Entry {

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Weak};
 
-use legato::{Cpu, Engine, ErrorKind, LoadedFunction, Options, Target};
+use legato::{
+    Cpu, Engine, ErrorKind, LoadedFunction, ModuleBuilder, Options, Signature, Target, Type,
+};
 use legato_testing::suite::Suite;
 
 use crate::heap::ALLOCATIONS;
@@ -17,6 +19,7 @@ pub fn add_tests(suite: &mut Suite) {
         modules_share_functions_and_globals,
         local_symbols_never_clash,
         a_name_has_one_kind_and_one_signature,
+        builders_share_types,
         a_failed_add_changes_nothing,
         imports_are_searched_in_order,
         the_process_can_be_left_out,
@@ -84,6 +87,32 @@ fn a_name_has_one_kind_and_one_signature() {
     }
     assert_misuse(engine.add(&constant("f", 2)), "\"f\" is defined already");
     assert_eq!(call(&engine, "f"), 1);
+}
+
+fn builders_share_types() {
+    let engine = new_engine();
+    let mut module = engine.builder();
+    let pair = module.struct_type("Pair", &[("x", Type::I32), ("y", Type::I32)]);
+    let signature = Signature::new(&[pair], Some(Type::I32));
+    let second = module.declare("second", &signature);
+    let mut f = module.define(second);
+    let argument = f.argument(0);
+    let y = f.member(argument, 1);
+    f.ret(Some(y));
+    f.finish().unwrap();
+    engine.add(&module.finish().unwrap()).unwrap();
+
+    let declaring = |mut module: ModuleBuilder, param, result| {
+        module.declare("second", &Signature::new(&[param], Some(result)));
+        engine.add(&module.finish().unwrap())
+    };
+    declaring(engine.builder(), pair, Type::I32).unwrap();
+    // These two are passed just as the right one is.
+    assert_misuse(declaring(engine.builder(), pair, Type::U32), "\"second\" has another signature");
+    assert_misuse(declaring(engine.builder(), Type::I64, Type::I32), "has another signature");
+    let mut stranger = ModuleBuilder::new(Target::host().unwrap());
+    let twin = stranger.struct_type("Pair", &[("x", Type::I32), ("y", Type::I32)]);
+    declaring(stranger, twin, Type::I32).unwrap();
 }
 
 fn a_failed_add_changes_nothing() {

@@ -43,10 +43,8 @@ fn find_symbol(library: &Library, name: &str) -> Option<usize> {
 
 /// Whether a module declares `name` only so that its landing pads or its stack protector work.
 pub(crate) fn is_for_exceptions(name: &str) -> bool {
-    const NAMES: [&str; 7] = [
+    const NAMES: [&str; 5] = [
         "_Unwind_Resume",
-        "_Unwind_RaiseException",
-        "_Unwind_DeleteException",
         "__gcc_personality_v0",
         "__gxx_personality_v0",
         "__stack_chk_fail",
