@@ -31,12 +31,13 @@ pub struct Access {
     align: Option<u64>,
     pub(super) is_volatile: bool,
     pub(super) ordering: Option<Ordering>,
+    trap: Option<u16>,
 }
 
 impl Access {
     /// A plain access.
     pub const fn new() -> Access {
-        Access { offset: 0, align: None, is_volatile: false, ordering: None }
+        Access { offset: 0, align: None, is_volatile: false, ordering: None, trap: None }
     }
 
     /// Goes to the place that lies so many bytes past the address.
@@ -58,6 +59,22 @@ impl Access {
     /// and the place is aligned to its size.
     pub const fn atomic(self, ordering: Ordering) -> Access {
         Access { ordering: Some(ordering), ..self }
+    }
+
+    /// Lets it fault on purpose, as on a guard page. It is then volatile, and a signal handler gets
+    /// `code` from [`LoadedFunction::trap_at`](crate::LoadedFunction::trap_at).
+    pub const fn trapping(self, code: u16) -> Access {
+        Access { trap: Some(code), ..self.volatile() }
+    }
+
+    /// Checks a copy or a fill.
+    pub(super) fn check_not_trapping(self) -> Outcome<()> {
+        match self.trap {
+            Some(_) => {
+                Err("a copy, a fill or an access to a large aggregate has no trap code".into())
+            }
+            None => Ok(()),
+        }
     }
 
     /// Checks all that does not depend on the type.
@@ -99,6 +116,7 @@ impl Access {
         Mem {
             volatile: self.is_volatile,
             atomic: self.ordering.map(ordering_in_mir),
+            trap: self.trap,
             ..Mem::new(ty, align.at_offset(offset.into()))
         }
     }

@@ -29,6 +29,7 @@ impl FunctionBuilder<'_> {
 
     pub(super) fn small_aggregate(&mut self, ty: Type, leaves: Regs) -> Value {
         let value = Value { leaves: Some(self.leaves.len() as u32), ..self.value(ty, leaves[0]) };
+        self.note_references(ty, &leaves);
         self.leaves.push(leaves);
         value
     }

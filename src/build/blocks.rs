@@ -1,7 +1,7 @@
 //! Blocks, and the branches between them.
 //!
-//! A front end's block is a chain of MIR's: a call that unwinds to a landing pad ends one, and the
-//! code after it goes to the next.
+//! A front end's block is a chain of MIR's: a call that unwinds to a landing pad ends one, as does
+//! a check that may trap, and the code after it goes to the next.
 
 use std::collections::HashSet;
 use std::panic::Location;
@@ -188,11 +188,27 @@ impl FunctionBuilder<'_> {
         let pad = self.own_block(pad)?;
         let returned = self.reserve_block(None);
         self.emit().invoke(call, defs, uses, [returned, pad]);
-        let head = self.blocks[self.current].head;
-        self.blocks[returned].head = head;
-        self.blocks[head].tail = returned;
-        self.place(returned);
+        self.go_on_in(returned);
         Ok(())
+    }
+
+    /// Gives a new, empty block to which control leaves if `condition` holds, and goes on otherwise.
+    pub(super) fn branch_off(&mut self, condition: Reg) -> mir::Block {
+        let aside = self.reserve_block(None);
+        let rest = self.reserve_block(None);
+        self.emit().br_cond(condition, aside, rest);
+        self.go_on_in(rest);
+        self.place(aside);
+        self.current = rest;
+        aside
+    }
+
+    /// Makes `next` the end of the current block's chain.
+    fn go_on_in(&mut self, next: mir::Block) {
+        let head = self.blocks[self.current].head;
+        self.blocks[next].head = head;
+        self.blocks[head].tail = next;
+        self.place(next);
     }
 
     /// Whether the current block is one of the front end's own, and still empty.

@@ -34,6 +34,7 @@ impl Types {
         while let Some(&ty) = wanted.types.get(described.len()) {
             described.push(match ty.0 {
                 Kind::Plain { ty: plain, .. } => describe_plain(ty, plain, &mut wanted),
+                Kind::Reference => describe_plain(Type::PTR, mir::Type::P0, &mut wanted),
                 _ => self.describe_composite(ty, &mut wanted),
             });
         }

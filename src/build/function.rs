@@ -8,6 +8,7 @@ use legato_mir::{
 };
 
 use super::blocks::BlockState;
+use super::sandbox::StackLimit;
 use super::signature::Transfers;
 use super::types::Kind;
 use super::{ModuleBuilder, Outcome, Owner, Signature, Symbol, Type};
@@ -29,7 +30,7 @@ impl Value {
     pub(super) const NONE: Value =
         Value { owner: Owner::NOBODY, reg: Reg::FIRST, leaves: None, ty: Type(Kind::Invalid) };
 
-    /// Its type. That of every pointer is [`Type::PTR`].
+    /// Its type. That of every pointer but a reference is [`Type::PTR`].
     pub fn ty(self) -> Type {
         self.ty
     }
@@ -92,6 +93,9 @@ pub struct FunctionBuilder<'a> {
     pub(super) arguments: Vec<Value>,
     /// The registers of each small struct or array.
     pub(super) leaves: Vec<Regs>,
+    /// The registers that hold a [`Type::REF`].
+    pub(super) references: Vec<Reg>,
+    pub(super) stack_limit: Option<StackLimit>,
     /// How each result leaves.
     pub(super) results: Transfers,
     /// The `va_list` of a variadic function.
@@ -124,6 +128,8 @@ impl<'a> FunctionBuilder<'a> {
             block_names: Vec::new(),
             arguments: Vec::new(),
             leaves: Vec::new(),
+            references: Vec::new(),
+            stack_limit: None,
             results: Transfers::new(),
             va_list: None,
             location: None,
@@ -187,6 +193,10 @@ impl<'a> FunctionBuilder<'a> {
             return Err(error.clone());
         }
         self.is_finished = true;
+        self.root_references();
+        if let Some(limit) = self.stack_limit {
+            limit.apply(&mut self.func);
+        }
         let program = &mut self.module.program;
         let definition = Definition::new(self.symbol, Align::ONE, Position::NONE);
         program.module.functions.push(Definition { inlining: self.inlining, ..definition });
@@ -234,7 +244,17 @@ impl<'a> FunctionBuilder<'a> {
 
     /// Every value is born here.
     pub(super) fn value(&mut self, ty: Type, reg: Reg) -> Value {
+        match ty.0 {
+            Kind::Reference => self.references.push(reg),
+            Kind::Aggregate(..) => self.note_references(ty, &[]),
+            _ => {}
+        }
         Value { owner: self.owner, reg, leaves: None, ty: ty.erased() }
+    }
+
+    /// The register of an address: a pointer or a reference.
+    pub(super) fn pointer(&self, value: Value) -> Outcome<Reg> {
+        self.typed(value, if value.ty == Type::REF { Type::REF } else { Type::PTR })
     }
 
     /// The register of a value that must have this type.

@@ -14,8 +14,7 @@ use super::types::{Kind, Type};
 
 /// A struct or an array must fit in a stack frame.
 const SIZE_LIMIT: u64 = 1 << 30;
-const INVALID_TYPE: &str =
-    "a type is invalid: integers and vectors have 1 to 65,536 bits, and 1 to 4,096 scalar lanes";
+const INVALID_TYPE: &str = "a type is invalid: integers and vectors have 1 to 65,536 bits, and 1 to 4,096 lanes of numbers or plain pointers";
 
 /// One builder's view of a table of types.
 pub(super) struct Types {
@@ -63,7 +62,9 @@ impl Types {
             {
                 Ok(self.table.entry(index))
             }
-            Kind::Plain { .. } => Err(format!("expected a struct or an array, found {ty:?}")),
+            Kind::Plain { .. } | Kind::Reference => {
+                Err(format!("expected a struct or an array, found {ty:?}"))
+            }
             Kind::Invalid => Err(INVALID_TYPE.into()),
             _ => Err("a type belongs to another module".into()),
         }
@@ -128,7 +129,7 @@ impl Types {
 
     pub fn pointer(&mut self, target: Type) -> Outcome<Type> {
         let name = match target.0 {
-            Kind::Plain { .. } => None,
+            Kind::Plain { .. } | Kind::Reference => None,
             _ => self.entry(target)?.name.clone(),
         };
         let parts = name.map_or(Parts::Pointer(target), Parts::PointerToRecord);
@@ -145,6 +146,7 @@ impl Types {
         let mut composite = self.lay_out(parts, size, align, elements)?;
         composite.has_empty_array = has_empty_array || length == 0;
         composite.has_union = self.has_union(element);
+        composite.reference_count = self.reference_count(element).saturating_mul(length as u32);
         Ok(self.aggregate(self.table.intern(None, composite)))
     }
 
@@ -182,6 +184,7 @@ impl Types {
         let mut align = Align::ONE;
         let mut has_empty_array = false;
         let mut has_union = record == Record::Union;
+        let mut reference_count = 0u32;
         let mut placed = Vec::new();
         for &(name, ty) in fields {
             let layout = self.layout(ty)?;
@@ -191,13 +194,14 @@ impl Types {
             align = align.max(field_align);
             has_empty_array |= layout.has_empty_array;
             has_union |= self.has_union(ty);
+            reference_count = reference_count.saturating_add(self.reference_count(ty));
             placed.push(Field { name: name.into(), offset: checked_size(offset)?, ty });
         }
         let size = checked_size(align.round_up(end))?;
         let members: Vec<_> = placed.iter().map(|field| (field.offset, field.ty)).collect();
         let parts = Parts::Fields(record, placed);
         let composite = self.lay_out(parts, size, align, members.into_iter())?;
-        Ok(Composite { has_empty_array, has_union, ..composite })
+        Ok(Composite { has_empty_array, has_union, reference_count, ..composite })
     }
 
     /// Each of the `members` comes with its offset.
@@ -223,7 +227,15 @@ impl Types {
                 add((start + offset, ty));
             }
         }
-        Ok(Composite { parts, size, align, leaves, has_empty_array: false, has_union: false })
+        Ok(Composite {
+            parts,
+            size,
+            align,
+            leaves,
+            has_empty_array: false,
+            has_union: false,
+            reference_count: 0,
+        })
     }
 }
 

@@ -73,7 +73,7 @@ impl FunctionBuilder<'_> {
         let mask = self.typed(mask, Type::BOOL.vector(ty.lanes()))?;
         let base: Reg = match address.ty.lanes() {
             Some(_) => self.typed(address, Type::PTR.vector(ty.lanes()))?,
-            None => self.typed(address, Type::PTR)?,
+            None => self.pointer(address)?,
         };
         let mut builder = self.emit();
         let start = builder.offset(base, access.offset);

@@ -24,7 +24,7 @@ impl FunctionBuilder<'_> {
     /// The address of field `index` in the struct `ty` at `address`.
     pub fn field(&mut self, ty: Type, address: Value, index: usize) -> Value {
         self.make("field", |f| {
-            let address = f.typed(address, Type::PTR)?;
+            let address = f.pointer(address)?;
             let (offset, _) = f.module.types.member(ty, index)?;
             let field = f.emit().offset(address, offset.into());
             Ok(f.value(Type::PTR, field))
@@ -35,7 +35,7 @@ impl FunctionBuilder<'_> {
     pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
         self.make("offset", |f| {
             let ty = address.ty.lanes().map_or(Type::PTR, |lanes| Type::PTR.vector(lanes));
-            let base = f.typed(address, ty)?;
+            let base = if ty == Type::PTR { f.pointer(address)? } else { f.typed(address, ty)? };
             let moved = f.emit().offset(base, bytes);
             Ok(f.value(ty, moved))
         })
@@ -45,7 +45,7 @@ impl FunctionBuilder<'_> {
     /// vector of them gives a vector of addresses.
     pub fn element(&mut self, ty: Type, address: Value, index: Value) -> Value {
         self.make("element", |f| {
-            let address = f.typed(address, Type::PTR)?;
+            let address = f.pointer(address)?;
             let size = f.module.types.layout(ty)?.size;
             f.such_that(index, "an integer", mir::Type::is_int)?;
             let lanes = index.ty.lanes();
@@ -67,7 +67,7 @@ impl FunctionBuilder<'_> {
 
     /// Reads a value of any type. The address need not be aligned.
     pub fn load(&mut self, ty: Type, address: Value) -> Value {
-        self.make("load", |f| f.read(ty, f.typed(address, Type::PTR)?))
+        self.make("load", |f| f.read(ty, f.pointer(address)?))
     }
 
     /// Reads a value in the way that `access` says.
@@ -83,7 +83,7 @@ impl FunctionBuilder<'_> {
     pub fn prefetch(&mut self, address: Value) {
         const IN_ALL_CACHES: Imm = Imm::Int(3);
         self.attempt("prefetch", (), |f| {
-            let address = f.typed(address, Type::PTR)?;
+            let address = f.pointer(address)?;
             f.emit().inst(Opcode::Prefetch, &[], &[address], IN_ALL_CACHES);
             Ok(())
         });
@@ -91,7 +91,7 @@ impl FunctionBuilder<'_> {
 
     /// Writes a value of any type. The address need not be aligned.
     pub fn store(&mut self, address: Value, value: Value) {
-        self.attempt("store", (), |f| f.write(f.typed(address, Type::PTR)?, value));
+        self.attempt("store", (), |f| f.write(f.pointer(address)?, value));
     }
 
     /// Writes a value in the way that `access` says.
@@ -106,7 +106,7 @@ impl FunctionBuilder<'_> {
     /// C's `memmove`. The length is any integer.
     pub fn copy(&mut self, to: Value, from: Value, length: Value) {
         self.attempt("copy", (), |f| {
-            let [to, from] = [f.typed(to, Type::PTR)?, f.typed(from, Type::PTR)?];
+            let [to, from] = [f.pointer(to)?, f.pointer(from)?];
             f.bulk_operation(Opcode::Memmove, to, from, length)
         });
     }
@@ -118,7 +118,7 @@ impl FunctionBuilder<'_> {
         self.attempt("copy_with", (), |f| {
             access.check_not_atomic()?;
             let [to, from] = [f.place_at(to, access)?, f.place_at(from, access)?];
-            f.bulk_operation(copy_opcode(access), to, from, length)
+            f.bulk_operation(copy_opcode(access)?, to, from, length)
         });
     }
 
@@ -135,6 +135,7 @@ impl FunctionBuilder<'_> {
 
     fn fill_bytes(&mut self, to: Value, byte: Value, length: Value, access: Access) -> Outcome<()> {
         access.check_not_atomic()?;
+        access.check_not_trapping()?;
         let opcode = if access.is_volatile { Opcode::MemsetInline } else { Opcode::Memset };
         let to = self.place_at(to, access)?;
         self.bulk_operation(opcode, to, self.typed(byte, Type::U8)?, length)
@@ -164,7 +165,7 @@ impl FunctionBuilder<'_> {
 
     /// The address that an access goes to, after its offset.
     pub(super) fn place_at(&mut self, address: Value, access: Access) -> Outcome<Reg> {
-        let base = self.typed(address, Type::PTR)?;
+        let base = self.pointer(address)?;
         Ok(self.emit().offset(base, access.offset))
     }
 
@@ -215,7 +216,7 @@ impl FunctionBuilder<'_> {
         let size = self.module.types.layout(ty)?.size;
         let mut builder = self.emit();
         let uses = [to, from, builder.constant(mir::Type::I64, size.into())];
-        builder.inst(copy_opcode(access), &[], &uses, Imm::None);
+        builder.inst(copy_opcode(access)?, &[], &uses, Imm::None);
         Ok(())
     }
 
@@ -257,6 +258,7 @@ impl FunctionBuilder<'_> {
     }
 }
 
-fn copy_opcode(access: Access) -> Opcode {
-    if access.is_volatile { Opcode::MemcpyInline } else { Opcode::Memcpy }
+fn copy_opcode(access: Access) -> Outcome<Opcode> {
+    access.check_not_trapping()?;
+    Ok(if access.is_volatile { Opcode::MemcpyInline } else { Opcode::Memcpy })
 }

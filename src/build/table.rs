@@ -46,6 +46,8 @@ pub(super) struct Composite {
     pub has_empty_array: bool,
     /// Whether it is or holds a union, so that its leaves may overlap.
     pub has_union: bool,
+    /// How many of its scalars are of [`Type::REF`].
+    pub reference_count: u32,
 }
 
 pub(super) struct Entry {

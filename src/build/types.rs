@@ -28,6 +28,7 @@ pub(super) enum Kind {
         ty: mir::Type,
         is_signed: bool,
     },
+    Reference,
     /// These two are indices into their module's table.
     Pointer(Owner, u32),
     Aggregate(Owner, u32),
@@ -80,6 +81,12 @@ impl Type {
         F128 = Type::plain(mir::Type::F128);
         /// An address. Any pointer may stand for any other.
         PTR = Type::plain(mir::Type::P0);
+        /// A pointer that a garbage collector may change during any call. Stack maps list each one
+        /// that is needed afterwards, and a variable of it starts as null.
+        ///
+        /// It serves as an address as it is. An address that is computed from it moves with it, for
+        /// as long as that stays a value. No vector holds references.
+        REF = Type(Kind::Reference);
     }
 
     /// A signed integer of 1 to 65,536 bits.
@@ -101,7 +108,8 @@ impl Type {
 
     /// A SIMD vector of this number or pointer: up to 4,096 lanes and 65,536 bits.
     pub fn vector(self, lanes: u32) -> Type {
-        let ty = self.in_register().and_then(|ty| ty.checked_vector(lanes.into()));
+        let lane = self.in_register().filter(|_| self != Type::REF);
+        let ty = lane.and_then(|ty| ty.checked_vector(lanes.into()));
         ty.map_or(Type(Kind::Invalid), |ty| self.reshaped(ty))
     }
 
@@ -133,7 +141,7 @@ impl Type {
     pub(super) fn in_register(self) -> Option<mir::Type> {
         match self.0 {
             Kind::Plain { ty, .. } => Some(ty),
-            Kind::Pointer(..) => Some(mir::Type::P0),
+            Kind::Reference | Kind::Pointer(..) => Some(mir::Type::P0),
             Kind::Aggregate(..) | Kind::Invalid => None,
         }
     }
@@ -166,6 +174,7 @@ impl fmt::Debug for Type {
                 (Scalar::Pointer, _) => f.write_str("ptr"),
                 _ => write!(f, "{ty}"),
             },
+            Kind::Reference => f.write_str("ref"),
             Kind::Pointer(..) => f.write_str("ptr"),
             Kind::Aggregate(_, index) => write!(f, "aggregate {index}"),
             Kind::Invalid => f.write_str("an invalid type"),

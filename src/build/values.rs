@@ -212,6 +212,11 @@ impl FunctionBuilder<'_> {
             (true, false) => builder.cast(Opcode::FptouiSat, to, source),
             (false, true) if value.ty.is_signed() => builder.cast(Opcode::Sitofp, to, source),
             (false, true) => builder.cast(Opcode::Uitofp, to, source),
+            // The pointer itself stays as it is when the new reference moves.
+            (false, false) if from == to && ty == Type::REF => {
+                builder.op(Opcode::Freeze, &[source])
+            }
+            (false, false) if from == to => source,
             (false, false) if from.is_pointer() => builder.cast(Opcode::PtrToInt, to, source),
             (false, false) if to.is_pointer() => {
                 let address = builder.extend_or_truncate(source, to.as_int(), extension);

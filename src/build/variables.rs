@@ -5,7 +5,7 @@
 //! does not escape share their memory where they can. Scopes matter only to a debugger.
 
 use legato_mir::debug::{self, Location, RoutineInfo, ScopeInfo};
-use legato_mir::{InputLocation, Position, Reg, Slot, StackSlot};
+use legato_mir::{InputLocation, Position, Reg, Slot};
 
 use super::{File, FunctionBuilder, Outcome, Owner, Type, Value};
 
@@ -44,7 +44,8 @@ impl FunctionBuilder<'_> {
     pub fn get(&mut self, variable: Variable) -> Value {
         self.make("get", |f| {
             let address = f.place_of(variable)?;
-            f.read(variable.ty, address)
+            let value = f.read(variable.ty, address)?;
+            f.read_separate_roots(value, variable.slot)
         })
     }
 
@@ -53,13 +54,22 @@ impl FunctionBuilder<'_> {
         self.attempt("set", (), |f| {
             let address = f.place_of(variable)?;
             f.typed(value, variable.ty)?;
-            f.write(address, value)
+            f.write(address, value)?;
+            f.write_separate_roots(value, variable.slot)
         });
     }
 
     /// The variable's address, which is good until the function returns.
     pub fn address_of(&mut self, variable: Variable) -> Value {
-        self.make("address_of", |f| f.place_of(variable).map(|address| f.value(Type::PTR, address)))
+        self.make("address_of", |f| {
+            let address = f.place_of(variable)?;
+            if !f.separate_roots(variable.ty, variable.slot)?.is_empty() {
+                return Err(
+                    "a variable that holds both references and other data has no address".into()
+                );
+            }
+            Ok(f.value(Type::PTR, address))
+        })
     }
 
     /// Says where in the source the code that follows comes from. Both numbers count from one.
@@ -122,8 +132,7 @@ impl FunctionBuilder<'_> {
     }
 
     fn add_variable(&mut self, name: &str, ty: Type, parameter: Option<u32>) -> Outcome<Variable> {
-        let layout = self.module.types.layout(ty)?;
-        let slot = self.func.slots.push(StackSlot::new(layout.size.max(1), layout.align));
+        let slot = self.variable_slot(ty)?;
         let is_described = self.module.location.is_some() && !name.is_empty();
         // A namesake hides the earlier variable only from here on.
         if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {
