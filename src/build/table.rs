@@ -92,7 +92,7 @@ impl SharedTypes {
     pub(crate) fn knows(&self, ty: Type) -> bool {
         match ty.0 {
             Kind::Pointer(owner, _) | Kind::Aggregate(owner, _) => owner == self.owner(),
-            Kind::Plain { .. } | Kind::Invalid => true,
+            Kind::Plain { .. } | Kind::Reference | Kind::Invalid => true,
         }
     }
 
