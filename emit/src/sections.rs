@@ -101,7 +101,7 @@ pub fn check_size(module: &Module) -> Result<(), Diagnostic> {
         }
         let name = &module.symbols[symbol].name;
         let message = format!("@{name}: the object's initialized data would exceed 1 GiB");
-        Err(Diagnostic::new(Position::NONE, message))
+        Err(Diagnostic::new(Position::NONE, message).unsupported())
     };
     for data in &module.data {
         let (_, kind) = section_of(data, &module.symbols[data.symbol]);

@@ -145,7 +145,7 @@ pub(crate) fn allocatable_registers<T: Target>(func: &Function, frame: &Frame) -
 
 /// An error about the function as a whole.
 fn refusal(message: impl Into<String>) -> Diagnostic {
-    Diagnostic::new(Position::NONE, message)
+    Diagnostic::new(Position::NONE, message).unsupported()
 }
 
 /// Fails at the first instruction that has an operand in the vector bank. `reason` ends the message.
@@ -158,7 +158,7 @@ fn refuse_vector_registers<T: Target>(
         let operands = machine.graph.operands_of(allocated);
         if operands.iter().any(|operand| operand.value.bank() == Bank::Vector) {
             let message = format!("this needs a floating-point or vector register, and {reason}");
-            return Err(func.diagnostic(machine.ops[op].location, message));
+            return Err(func.diagnostic(machine.ops[op].location, message).unsupported());
         }
     }
     Ok(())
@@ -171,7 +171,7 @@ fn refuse_wide_atomics(func: &Function) -> Result<(), Diagnostic> {
         if func[inst].opcode == Opcode::CompareExchange && func[inst].imm.mem().ty.is_vector() {
             let message = "an atomic access of 128 bits needs a vector register, and the \
                 function's attributes forbid that";
-            return Err(func.diagnostic(func[inst].location, message));
+            return Err(func.diagnostic(func[inst].location, message).unsupported());
         }
     }
     Ok(())

@@ -205,7 +205,7 @@ pub(crate) fn check_bound(func: &Function, inst: Inst) -> Result<(), Diagnostic>
 fn unknown(func: &Function, inst: Inst) -> Diagnostic {
     let Imm::TargetOp(site) = func[inst].imm else { unreachable!("it is a target operation") };
     let message = format!("the intrinsic `@llvm.{}` is not supported", func.target_ops[site].name);
-    func.diagnostic(func[inst].location, message)
+    func.diagnostic(func[inst].location, message).unsupported()
 }
 
 /// `name` without the types that LLVM appends to it, such as `.v4i32` or `.p0`.

@@ -13,8 +13,8 @@ use legato_emit::Code;
 use legato_isel::Target;
 use legato_mir::cfg::Analyses;
 use legato_mir::{
-    Copier, Definition, Diagnostic, Effects, Function, Module, Observer, Packed, Position, Stage,
-    text,
+    Copier, Definition, Diagnostic, DiagnosticKind, Effects, Function, Module, Observer, Packed,
+    Position, Stage, text,
 };
 use legato_optimizer::{Publisher, References};
 
@@ -64,6 +64,7 @@ impl PassId {
             Emit::Mir(phase) => PassId::end_of(phase.min(Pass::Tidy)),
             Emit::After(name) => PassId::named(name).ok_or_else(|| {
                 Diagnostic::new(Position::NONE, format!("there is no pass {name:?} to stop after"))
+                    .of_kind(DiagnosticKind::Misuse)
             })?,
         };
         match pass.form() {
@@ -208,7 +209,8 @@ impl<'a, T: Target> Worker<'a, T> {
             When::Loops => self.memory.looping.has_loops,
             When::Revisited => self.memory.looping.is_revisited,
             When::Unrolled => self.memory.looping.has_unrolled,
-            When::Unverified => self.must_verify,
+            // A builder cannot look target operations up, since it does not know the processor.
+            When::Unverified => self.must_verify || !self.func.target_ops.is_empty(),
         };
         if is_enabled { self.run_enabled_pass(pass, observer) } else { Ok(()) }
     }
@@ -279,7 +281,7 @@ impl<'a, T: Target> Worker<'a, T> {
              This is a bug in legato. For a small case to report, run\n  \
              legato reduce FILE -- legato compile -o /dev/null OPTIONS"
         );
-        Diagnostic::new(Position::NONE, message)
+        Diagnostic::new(Position::NONE, message).of_kind(DiagnosticKind::Internal)
     }
 
     /// One with no position names its function, so that it is not taken for a repetition.
@@ -293,10 +295,7 @@ impl<'a, T: Target> Worker<'a, T> {
 
     /// An error with no position of its own points at the function.
     fn locate(&self, error: Diagnostic) -> Diagnostic {
-        if error.location().is_known() {
-            return error;
-        }
-        Diagnostic::new(self.definition().position, error.message())
+        error.in_function(self.function_name(), self.definition().position)
     }
 }
 

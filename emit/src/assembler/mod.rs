@@ -28,7 +28,7 @@ use std::io::ErrorKind;
 use std::process::Command;
 
 use foldhash::HashMap;
-use legato_mir::{Diagnostic, Id, Module, Position, Symbol};
+use legato_mir::{Diagnostic, DiagnosticKind, Id, Module, Position, Symbol};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 
@@ -112,8 +112,9 @@ enum Mark {
     Left(usize, usize),
 }
 
+/// The assembler could not do its work.
 fn failure(message: impl ToString) -> Diagnostic {
-    Diagnostic::new(Position::NONE, message.to_string())
+    Diagnostic::new(Position::NONE, message.to_string()).of_kind(DiagnosticKind::System)
 }
 
 /// Completes the functions that have inline assembly. It gives nothing if there is no assembly.
@@ -161,7 +162,7 @@ pub fn assemble(
             return Ok(Some(Assembled { object, references: mentions.shared }));
         }
     }
-    Err(failure("the size of the inline assembly does not settle"))
+    Err(failure("the size of the inline assembly does not settle").unsupported())
 }
 
 /// If a statement adds to the function's unwind rules, the assembler writes all of them.
@@ -179,7 +180,7 @@ fn note_frame_directives(code: &mut Code) -> Result<(), Diagnostic> {
     let Some(statement) = adding else { return Ok(()) };
     if !code.landings.is_empty() {
         let message = "`.cfi` directives are not supported in a function with landing pads";
-        return Err(Diagnostic::new(statement.position, message));
+        return Err(Diagnostic::new(statement.position, message).unsupported());
     }
     code.has_frame_directives = true;
     Ok(())

@@ -45,7 +45,8 @@ pub(crate) fn write(
     mut functions: Vec<Code>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Diagnostic> {
-    let failure = |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string());
+    let failure =
+        |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string()).unsupported();
     let assembled = assemble(module, isa, options, &mut functions, warnings)?;
     let mut writer = ObjectWriter::new(module, isa, options);
     if let Some(assembled) = &assembled {

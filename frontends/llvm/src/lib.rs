@@ -38,7 +38,7 @@ fn error(at: Position, message: impl Into<String>) -> Diagnostic {
 /// The error for valid IR that legato cannot compile.
 #[cold]
 fn unsupported(at: Position, construct: impl std::fmt::Display) -> Diagnostic {
-    error(at, format!("{construct} is not supported"))
+    error(at, format!("{construct} is not supported")).unsupported()
 }
 
 /// How deep types and constants may nest. It bounds all recursion over input.

@@ -415,7 +415,7 @@ impl<T: Target> Selector<'_, T> {
                 let message = format!(
                     "this needs the unit for {ty}, which the function's target features turn off"
                 );
-                self.error = Some(self.func.diagnostic(location, message));
+                self.error = Some(self.func.diagnostic(location, message).unsupported());
                 return;
             }
         }

@@ -74,6 +74,6 @@ impl<T: Target> Selector<'_, T> {
     }
 
     fn refuse(&mut self, message: &str) {
-        self.error = Some(self.func.diagnostic(self.location, message));
+        self.error = Some(self.func.diagnostic(self.location, message).unsupported());
     }
 }

@@ -119,7 +119,7 @@ impl<'p> Interpreter<'p> {
                 Ok(function(self, &args)?.into_iter().collect())
             }
             (_, Some(routine)) => Ok(vec![routine.call(name, &args, &mut self.noise)?]),
-            _ => Err(Reason::Fault(format!("the interpreter does not provide `{name}`"))),
+            _ => Err(Reason::unsupported(format!("the interpreter does not provide `{name}`"))),
         }
     }
 

@@ -32,7 +32,11 @@ impl Interpreter<'_> {
                 args.extend(func.uses(inst).iter().map(|&reg| self.get(reg)));
                 self.step(func, inst, &args)
             };
-            outcome.map_err(|reason| Stop { reason, location: func.location_of(inst) })?;
+            outcome.map_err(|reason| Stop {
+                reason,
+                location: func.location_of(inst),
+                function: None,
+            })?;
             if self.frames.is_empty() {
                 // The last instruction was the return, so its operands are the results.
                 return Ok(args);
@@ -48,7 +52,10 @@ impl Interpreter<'_> {
                     && func.assemblies[func[inst].imm.assembly()].template.is_empty() => {}
             opcode @ (InlineAsm | TargetOp | TargetEffect | FrameAddress | StripSignature
             | LandingPad) => {
-                return Err(Reason::Fault(format!("the interpreter cannot run {}", opcode.name())));
+                return Err(Reason::unsupported(format!(
+                    "the interpreter cannot run {}",
+                    opcode.name()
+                )));
             }
             Call | Invoke => return self.call_from(func, inst, args),
             Ret => return self.return_with(args),

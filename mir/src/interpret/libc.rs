@@ -157,7 +157,10 @@ fn pointer(address: u64) -> Returned {
 }
 
 pub(super) fn output_error(error: std::io::Error) -> Reason {
-    Reason::Fault(format!("cannot write the program's output: {error}"))
+    Reason::Failure(
+        crate::DiagnosticKind::System,
+        format!("cannot write the program's output: {error}"),
+    )
 }
 
 impl Interpreter<'_> {

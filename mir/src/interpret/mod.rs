@@ -31,8 +31,8 @@ pub use num_bigint::BigInt;
 pub use value::Value;
 
 use crate::{
-    Abi, Align, Diagnostic, Function, IdVec, InputLocation, Linkage, Origin, Program, Symbol,
-    SymbolKind, Type,
+    Abi, Align, Diagnostic, DiagnosticKind, Function, IdVec, InputLocation, Linkage, Origin,
+    Position, Program, Symbol, SymbolKind, Type,
 };
 use calls::Frame;
 use memory::{Kind, Memory};
@@ -46,8 +46,16 @@ pub enum Reason {
     /// It ran a `G_TRAP` or called `abort`.
     Trap,
     StepLimit,
-    /// It did something undefined, or something that the interpreter does not provide.
+    /// It did something undefined.
     Fault(String),
+    /// The interpreter cannot go on, as when it does not provide what the program needs.
+    Failure(DiagnosticKind, String),
+}
+
+impl Reason {
+    fn unsupported(message: String) -> Reason {
+        Reason::Failure(DiagnosticKind::Unsupported, message)
+    }
 }
 
 type Outcome<T> = Result<T, Reason>;
@@ -58,7 +66,7 @@ impl fmt::Display for Reason {
             Reason::Exit(status) => write!(f, "the program exited with status {status}"),
             Reason::Trap => f.write_str("the program trapped"),
             Reason::StepLimit => f.write_str("the program reached the step limit"),
-            Reason::Fault(message) => f.write_str(message),
+            Reason::Fault(message) | Reason::Failure(_, message) => f.write_str(message),
         }
     }
 }
@@ -68,17 +76,27 @@ impl fmt::Display for Reason {
 pub struct Stop {
     pub reason: Reason,
     pub location: InputLocation,
+    /// The name of the function that was running.
+    pub function: Option<String>,
 }
 
 impl From<Reason> for Stop {
     fn from(reason: Reason) -> Self {
-        Stop { reason, location: InputLocation::default() }
+        Stop { reason, location: InputLocation::default(), function: None }
     }
 }
 
 impl From<Stop> for Diagnostic {
     fn from(stop: Stop) -> Self {
-        Diagnostic::new(stop.location, stop.to_string())
+        let kind = match stop.reason {
+            Reason::Failure(kind, _) => kind,
+            _ => DiagnosticKind::Fault,
+        };
+        let diagnostic = Diagnostic::new(stop.location, stop.to_string()).of_kind(kind);
+        match &stop.function {
+            Some(name) => diagnostic.in_function(name, Position::NONE),
+            None => diagnostic,
+        }
     }
 }
 
@@ -154,6 +172,7 @@ impl<'p> Interpreter<'p> {
         let params = self.bodies[function].map_or(&[][..], |body| &body.signature.params);
         let abis = params.iter().map(|param| param.abi).chain(std::iter::repeat(Abi::default()));
         let results = self.run(function, args.iter().cloned().zip(abis).collect());
+        let results = results.map_err(|stop| Stop { function: self.running_function(), ..stop });
         while !self.frames.is_empty() {
             self.pop_frame();
         }
@@ -164,10 +183,19 @@ impl<'p> Interpreter<'p> {
         results
     }
 
+    fn running_function(&self) -> Option<String> {
+        let module = &self.program.module;
+        let address = self.frames.last()?.address;
+        let running = module.functions.iter().find(|it| self.addresses[it.symbol] == address)?;
+        Some(module.symbols[running.symbol].name.clone())
+    }
+
     /// Runs `main` and returns the exit status. `args` starts with the program's name.
     pub fn run_main(&mut self, args: &[impl AsRef<[u8]>]) -> Result<i32, Stop> {
         let main = self.program.module.find("main");
-        let main = main.ok_or_else(|| Reason::Fault("the program has no @main".into()))?;
+        let main = main.ok_or_else(|| {
+            Reason::Failure(DiagnosticKind::Invalid, "the program has no @main".into())
+        })?;
         let mut table = Vec::new();
         for arg in args {
             table.extend(self.allocate(&[arg.as_ref(), &[0]].concat())?.to_le_bytes());

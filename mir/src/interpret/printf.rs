@@ -120,7 +120,9 @@ impl Directive<'_> {
             'd' | 'i' | 'u' | 'o' | 'x' | 'X' | 'c' | 's' | 'p' => {
                 [Type::I64, Type::P0].contains(&ty)
             }
-            _ => return Err(Reason::Fault(format!("the interpreter has no `%{conversion}`"))),
+            _ => {
+                return Err(Reason::unsupported(format!("the interpreter has no `%{conversion}`")));
+            }
         };
         ensure!(is_suited, "the argument for `%{conversion}` has the wrong type");
         let Field { mut prefix, mut body, zeros } = match conversion {

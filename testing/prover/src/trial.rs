@@ -113,7 +113,9 @@ impl Trial {
         let under_seed = |seed| Ok(self.bytes(&run(&self.before, inputs, seed)?));
         let verdict = match &found {
             Ok(found) => freedom.allows(&self.bytes(&expected), &self.bytes(found), under_seed),
-            Err(Stop { reason: Reason::Fault(why), .. }) if why.contains("does not provide") => {
+            Err(Stop { reason: Reason::Failure(_, why), .. })
+                if why.contains("does not provide") =>
+            {
                 return Outcome::NotRun;
             }
             Err(_) => (1..SEEDS).try_for_each(|seed| under_seed(seed).map(drop)).map(|()| false),

@@ -101,7 +101,8 @@ impl<'a> Source<'a> {
         target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
     ) -> Result<Source<'a>> {
         if Position::at(text.len()) == Position::NONE {
-            return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB"));
+            return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB")
+                .unsupported());
         }
         let reader = module::ModuleReader::read(text, start, reads_hints)?;
         let target = target(reader.triple());

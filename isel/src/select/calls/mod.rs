@@ -154,7 +154,7 @@ impl<T: Target> Selector<'_, T> {
         if let Some(register) = (needed & reserved).first() {
             let number = register.number();
             let message = format!("register {number} is reserved, but the convention needs it");
-            self.error = Some(self.func.diagnostic(self.location, message));
+            self.error = Some(self.func.diagnostic(self.location, message).unsupported());
         }
     }
 

@@ -132,7 +132,7 @@ fn required_jumps(
         };
         if let Some(problem) = problem {
             let message = format!("this `musttail` call cannot be a jump: {problem}");
-            return Err(func.diagnostic(func[inst].location, message));
+            return Err(func.diagnostic(func[inst].location, message).unsupported());
         }
         jumps.push(inst);
     }

@@ -18,7 +18,7 @@ pub(crate) use variadic::{copy_list, next_argument};
 #[inline]
 pub(crate) fn check_conventions(func: &Function, platform: &Platform) -> Result<(), Diagnostic> {
     if let Err(problem) = platform.find(func.signature.conv, func.signature.variadic) {
-        return Err(Diagnostic::new(Position::NONE, problem));
+        return Err(Diagnostic::new(Position::NONE, problem).unsupported());
     }
     if func.calls.iter().all(|call| call.conv == CallConv::C) {
         return Ok(());
@@ -27,7 +27,7 @@ pub(crate) fn check_conventions(func: &Function, platform: &Platform) -> Result<
         if matches!(func[inst].opcode, Opcode::Call | Opcode::Invoke)
             && let Err(problem) = check_call(func, inst, platform)
         {
-            return Err(func.diagnostic(func[inst].location, problem));
+            return Err(func.diagnostic(func[inst].location, problem).unsupported());
         }
     }
     Ok(())
