@@ -37,11 +37,12 @@ mod target;
 mod viewer;
 
 pub use build::{
-    Access, AtomicOp, BinaryOp, Block, Call, Clause, Comparison, Convention, Data, File,
-    FunctionBuilder, Inlining, ModuleBuilder, Signature, Symbol, Type, UnaryOp, Value, Variable,
+    Access, Assembly, AtomicOp, Attribute, BinaryOp, Block, Call, Clause, Comparison, Convention,
+    Data, File, FunctionBuilder, Inlining, ModuleBuilder, Signature, Symbol, Type, UnaryOp, Value,
+    Variable,
 };
 pub use engine::{Added, Engine};
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, Location};
 pub use jit::{Jit, LoadedFunction};
 pub use module::{Language, Module};
 pub use options::{Emit, Level, Options, Output};

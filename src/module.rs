@@ -316,15 +316,11 @@ impl Module {
     }
 
     fn located<T>(&self, result: Result<T, Diagnostic>) -> Result<T, Error> {
-        result.map_err(|diagnostic| {
-            let Origin::Built(program, _) = &self.origin else {
-                return Error::located(&diagnostic, &self.name, &self.text);
-            };
-            let place = diagnostic.location().source.map(|at| program.module.debug.place(at));
-            Error::new(
-                ErrorKind::Unsupported,
-                format!("{}: {diagnostic}", place.as_ref().unwrap_or(&self.name)),
-            )
+        result.map_err(|diagnostic| match &self.origin {
+            Origin::Text(_) => Error::located(&diagnostic, &self.name, &self.text),
+            Origin::Built(program, _) => {
+                Error::in_built(&diagnostic, &self.name, &program.module.debug)
+            }
         })
     }
 }

@@ -119,6 +119,17 @@ impl Target {
         }
     }
 
+    /// Whether it has an optional feature that LLVM calls `name`.
+    pub(crate) fn has_feature(self, name: &str) -> bool {
+        fn is_among<F: legato_isel::Feature>(name: &str) -> bool {
+            F::ALL.iter().any(|feature| feature.name() == name)
+        }
+        match self {
+            Target::X86_64 => is_among::<legato_x86_64::Feature>(name),
+            Target::Aarch64 => is_among::<legato_aarch64::Feature>(name),
+        }
+    }
+
     /// What the object writers and the JIT must know of it.
     pub(crate) fn instruction_set(self) -> &'static InstructionSet {
         match self {

@@ -72,7 +72,11 @@ fn a_value_must_be_computed_on_every_path() {
         f.enter(join);
         f.ret(Some(doubled));
     });
-    assert_eq!(error, "finish: G_RET: operand 1 is not defined on every path to here");
+    assert_eq!(
+        error,
+        "finish: block 2 uses a value from block 1, whose operation may not have run; keep it in a \
+         variable"
+    );
 }
 
 #[test]

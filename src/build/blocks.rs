@@ -170,7 +170,7 @@ impl FunctionBuilder<'_> {
 
     #[cold]
     fn start_dead_code(&mut self) {
-        if self.module.is_strict {
+        if self.is_strict {
             self.fail(&format!("code follows the end of {}", self.block_name(self.current)));
         }
         let block = self.reserve_block(None);

@@ -1,6 +1,6 @@
 //! The contents of globals.
 
-use legato_mir::{self as mir, Align, DataReloc, Linkage, SymbolKind};
+use legato_mir::{self as mir, Align, DataReloc, Linkage, Origin, SymbolKind};
 
 use super::access::alignment;
 use super::{ModuleBuilder, Outcome, Symbol};
@@ -24,7 +24,15 @@ pub struct Data {
     size: u64,
     align: u64,
     is_mutable: bool,
-    addresses: Vec<(u64, Symbol)>,
+    addresses: Vec<Address>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Address {
+    offset: u64,
+    symbol: Symbol,
+    addend: i64,
+    origin: Origin,
 }
 
 impl Data {
@@ -56,8 +64,20 @@ impl Data {
     }
 
     /// Puts the address of `symbol` in the eight zero bytes at `offset`.
-    pub fn with_address(mut self, offset: u64, symbol: Symbol) -> Data {
-        self.addresses.push((offset, symbol));
+    pub fn with_address(self, offset: u64, symbol: Symbol) -> Data {
+        self.with_address_plus(offset, symbol, 0)
+    }
+
+    /// The same for the address that lies `addend` bytes past `symbol`.
+    pub fn with_address_plus(mut self, offset: u64, symbol: Symbol, addend: i64) -> Data {
+        self.addresses.push(Address { offset, symbol, addend, origin: Origin::Zero });
+        self
+    }
+
+    /// Puts in the four zero bytes at `offset` the signed distance from them to the address that lies
+    /// `addend` bytes past `symbol`. The module defines that symbol, so the loader changes nothing.
+    pub fn with_relative_address(mut self, offset: u64, symbol: Symbol, addend: i64) -> Data {
+        self.addresses.push(Address { offset, symbol, addend, origin: Origin::Itself });
         self
     }
 }
@@ -68,18 +88,13 @@ impl ModuleBuilder {
         self.attempt((), |module| module.add_data(module.symbol(global)?, data));
     }
 
-    fn add_data(&mut self, symbol: mir::Symbol, mut data: Data) -> Outcome<()> {
+    pub(super) fn add_data(&mut self, symbol: mir::Symbol, mut data: Data) -> Outcome<()> {
         self.mark_defined(symbol)?;
         let align = alignment(data.align)?;
         self.program.module.symbols[symbol].align = align;
-        data.addresses.sort_by_key(|&(offset, _)| offset);
-        let reloc = |&(offset, target)| {
-            Ok(DataReloc {
-                offset,
-                symbol: self.shared_symbol(target)?,
-                addend: 0,
-                origin: mir::Origin::Zero,
-            })
+        data.addresses.sort_by_key(|address| address.offset);
+        let reloc = |&Address { offset, symbol, addend, origin }| {
+            Ok(DataReloc { offset, symbol: self.shared_symbol(symbol)?, addend, origin })
         };
         let relocs = data.addresses.iter().map(reloc).collect::<Outcome<_>>()?;
         let Data { bytes, size, is_mutable: mutable, .. } = data;
@@ -92,6 +107,19 @@ impl ModuleBuilder {
             bytes,
             relocs,
         });
+        Ok(())
+    }
+
+    /// An import may lie further away than four bytes can say.
+    pub(super) fn check_relative_addresses(&self) -> Outcome<()> {
+        let module = &self.program.module;
+        for data in &module.data {
+            let mut relative = data.relocs.iter().filter(|reloc| reloc.origin == Origin::Itself);
+            if let Some(reloc) = relative.find(|reloc| !module.symbols[reloc.symbol].defined) {
+                let [holder, import] = [data.symbol, reloc.symbol].map(|it| self.name(it));
+                return Err(format!("{holder:?} holds the distance to the import {import:?}"));
+            }
+        }
         Ok(())
     }
 

@@ -65,6 +65,8 @@ impl FunctionBuilder<'_> {
 
     /// Ends the block by throwing a pointer or a 64-bit integer, to the landing pad `unwind` or else
     /// out of the function. If nothing catches it, the program aborts.
+    ///
+    /// No stack map lists the payload on its way. Keep a reference in a root of the collector instead.
     pub fn throw(&mut self, payload: Value, unwind: Option<Block>) {
         self.attempt("throw", (), |f| {
             f.such_that(payload, "a pointer or a 64-bit integer", is_payload)?;

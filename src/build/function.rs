@@ -10,6 +10,7 @@ use legato_mir::{
 use super::blocks::BlockState;
 use super::sandbox::StackLimit;
 use super::signature::Transfers;
+use super::strict::VariableUses;
 use super::types::Kind;
 use super::{ModuleBuilder, Outcome, Owner, Signature, Symbol, Type};
 use crate::Error;
@@ -105,6 +106,9 @@ pub struct FunctionBuilder<'a> {
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
     pub(super) variable_names: HashSet<String>,
+    /// Whether the module was strict when the function was begun.
+    pub(super) is_strict: bool,
+    pub(super) variable_uses: VariableUses,
     inlining: mir::Inlining,
     /// The first misuse. It becomes the module's, unless the function is abandoned.
     error: Option<Error>,
@@ -117,6 +121,8 @@ impl<'a> FunctionBuilder<'a> {
     pub(super) fn new(module: &'a mut ModuleBuilder, function: Symbol) -> Self {
         let mut func = Function::default();
         let mut builder = FunctionBuilder {
+            is_strict: module.is_strict,
+            variable_uses: VariableUses::default(),
             module,
             owner: Owner::new(),
             symbol: function.1,
@@ -178,16 +184,55 @@ impl<'a> FunctionBuilder<'a> {
         self.complete()
     }
 
+    /// As [`finish`](Self::finish), but a function that has failed is [abandoned](Self::abandon).
+    ///
+    /// ```
+    /// # use legato::{ModuleBuilder, Signature, Target, Type};
+    /// let mut module = ModuleBuilder::new(Target::X86_64);
+    /// let answer = module.declare("answer", &Signature::new(&[], Some(Type::I32)));
+    /// let mut f = module.define(answer);
+    /// f.ret(None);
+    /// let error = f.finish_or_abandon().unwrap_err();
+    /// assert_eq!(error.function(), Some("answer"));
+    ///
+    /// let mut f = module.define(answer);
+    /// let result = f.int(Type::I32, 42);
+    /// f.ret(Some(result));
+    /// f.finish_or_abandon()?;
+    /// module.finish()?;
+    /// # Ok::<(), legato::Error>(())
+    /// ```
+    pub fn finish_or_abandon(mut self) -> Result<(), Error> {
+        self.complete().inspect_err(|_| self.abandon())
+    }
+
+    /// Drops the function and its misuses. It can be defined again, and until then nothing else in
+    /// the module may use it, unless it is [imported](crate::Attribute::Imported).
+    ///
+    /// What was done through [`module`](Self::module) stays, and so does a misuse there.
+    pub fn abandon(mut self) {
+        self.error = None;
+        self.is_finished = true;
+        if self.has_symbol {
+            self.module.abandon(self.symbol);
+        }
+        for &(label, _) in &self.func.labels {
+            self.module.abandon(label);
+        }
+    }
+
+    fn verify(&mut self) -> Outcome<()> {
+        let ModuleBuilder { verifier, analyses, program, .. } = &mut *self.module;
+        let verified =
+            verifier.verify_with(&program.module, &self.func, mir::Stage::Generic, analyses);
+        verified.map_err(|refusal| self.explain(&refusal))
+    }
+
     fn complete(&mut self) -> Result<(), Error> {
-        self.attempt("finish", (), Self::close_blocks);
         self.attempt("finish", (), |f| {
-            let ModuleBuilder { verifier, analyses, program, .. } = &mut *f.module;
-            let verified =
-                verifier.verify_with(&program.module, &f.func, mir::Stage::Generic, analyses);
-            verified.map_err(|error| {
-                f.module.location = error.location().source;
-                error.to_string()
-            })
+            f.close_blocks()?;
+            f.verify()?;
+            f.check_variables()
         });
         if let Some(error) = self.error.as_ref().or(self.module.error.as_ref()) {
             return Err(error.clone());
@@ -229,7 +274,8 @@ impl<'a> FunctionBuilder<'a> {
     pub(super) fn fail(&mut self, problem: &str) {
         if !self.has_failed() {
             let function = self.module.name(self.symbol).to_owned();
-            self.error = Some(self.module.new_error(&format!("in {function:?}: {problem}")));
+            let error = self.module.new_error(&format!("in {function:?}: {problem}"));
+            self.error = Some(error.in_function(&function));
         }
     }
 

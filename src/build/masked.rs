@@ -1,6 +1,6 @@
 //! Masked loads and stores, gathers and scatters.
 
-use legato_mir::{self as mir, Align, Mem, Reg, Regs};
+use legato_mir::{Align, Mem, Regs};
 
 use super::{Access, FunctionBuilder, Outcome, Type, Value};
 
@@ -71,7 +71,7 @@ impl FunctionBuilder<'_> {
         access.check_not_atomic()?;
         let (_, ty) = self.vector(model)?;
         let mask = self.typed(mask, Type::BOOL.vector(ty.lanes()))?;
-        let base: Reg = match address.ty.lanes() {
+        let base = match address.ty.lanes() {
             Some(_) => self.typed(address, Type::PTR.vector(ty.lanes()))?,
             None => self.pointer(address)?,
         };
@@ -79,7 +79,7 @@ impl FunctionBuilder<'_> {
         let start = builder.offset(base, access.offset);
         let places = builder.masked_places(start, mask, ty);
         let places = places.ok_or("the bytes of a lane must be a power of two")?;
-        let lane: mir::Type = ty.element();
+        let lane = ty.element();
         let mem = access.mem(lane, 0);
         // Neither later lanes nor the place of those that are masked off are aligned to more.
         Ok((places, Mem { align: mem.align.min(Align::natural(lane)), ..mem }))

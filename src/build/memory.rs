@@ -34,7 +34,7 @@ impl FunctionBuilder<'_> {
     /// The address so many bytes past `address`, which may be a vector of them.
     pub fn offset(&mut self, address: Value, bytes: i64) -> Value {
         self.make("offset", |f| {
-            let ty = address.ty.lanes().map_or(Type::PTR, |lanes| Type::PTR.vector(lanes));
+            let ty = Type::PTR.shaped_like(address.ty);
             let base = if ty == Type::PTR { f.pointer(address)? } else { f.typed(address, ty)? };
             let moved = f.emit().offset(base, bytes);
             Ok(f.value(ty, moved))
@@ -48,9 +48,8 @@ impl FunctionBuilder<'_> {
             let address = f.pointer(address)?;
             let size = f.module.types.layout(ty)?.size;
             f.such_that(index, "an integer", mir::Type::is_int)?;
-            let lanes = index.ty.lanes();
-            let shaped = |ty: Type| lanes.map_or(ty, |lanes| ty.vector(lanes));
-            let index = f.converted(index, shaped(Type::I64))?.reg;
+            let addresses = Type::PTR.shaped_like(index.ty);
+            let index = f.converted(index, Type::I64.shaped_like(index.ty))?.reg;
             let mut builder = f.emit();
             let offset = match size {
                 1 => index,
@@ -61,7 +60,7 @@ impl FunctionBuilder<'_> {
             };
             let base = builder.splat(builder.ty(index).with_element(mir::Type::P0), address);
             let element = builder.ptr_add(base, offset);
-            Ok(f.value(shaped(Type::PTR), element))
+            Ok(f.value(addresses, element))
         })
     }
 

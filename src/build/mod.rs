@@ -6,6 +6,7 @@ mod access;
 mod aggregates;
 mod arithmetic;
 mod atomics;
+mod attributes;
 mod blocks;
 mod calls;
 mod data;
@@ -13,8 +14,10 @@ mod describe;
 mod exceptions;
 mod function;
 mod layout;
+mod machine;
 mod masked;
 mod memory;
+mod operations;
 mod parameters;
 mod pieces;
 mod references;
@@ -22,10 +25,13 @@ mod runtime;
 mod sandbox;
 mod signature;
 mod stack;
+mod strict;
+mod symbols;
 mod table;
 mod types;
 mod values;
 mod variables;
+mod wording;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -34,22 +40,25 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use legato_abi::Platform;
 use legato_mir::cfg::Analyses;
 use legato_mir::{
-    self as mir, Id, IdVec, Linkage, Program, SymbolData, SymbolKind, TlsModel, Verifier, debug,
+    self as mir, Id, IdVec, Program, SymbolData, SymbolKind, TlsModel, Verifier, debug,
     verify_module,
 };
 
 pub use access::Access;
-pub use arithmetic::{BinaryOp, Comparison, UnaryOp};
 pub use atomics::AtomicOp;
+pub use attributes::Attribute;
 pub use blocks::Block;
 pub use calls::{Call, Inlining};
 pub use data::Data;
 pub use exceptions::Clause;
 pub use function::{FunctionBuilder, Value};
+pub use machine::Assembly;
+pub use operations::{BinaryOp, Comparison, UnaryOp};
 pub use signature::{Convention, Signature};
 pub(crate) use table::SharedTypes;
 pub use types::Type;
 pub use variables::Variable;
+pub(crate) use wording::in_builder_words;
 
 use crate::{Error, ErrorKind, Module, Target};
 use layout::Types;
@@ -102,7 +111,14 @@ pub struct ModuleBuilder {
     signatures: Signatures,
     /// The constant that holds each string so far.
     strings: HashMap<Vec<u8>, mir::Symbol>,
+    attributes: Vec<(mir::Symbol, Attribute)>,
+    /// Those that all functions have.
+    common_attributes: Vec<Attribute>,
+    /// The functions and labels that have lost a definition. Some may have got another.
+    abandoned: Vec<mir::Symbol>,
     runtime: Runtime,
+    /// Whether an operation has become a call of libm.
+    uses_libm: bool,
     is_strict: bool,
     verifier: Verifier,
     analyses: Analyses,
@@ -139,7 +155,11 @@ impl ModuleBuilder {
             names: HashMap::new(),
             signatures: IdVec::default(),
             strings: HashMap::new(),
+            attributes: Vec::new(),
+            common_attributes: Vec::new(),
+            abandoned: Vec::new(),
             runtime: Runtime::default(),
+            uses_libm: false,
             is_strict: false,
             verifier: Verifier::default(),
             analyses: Analyses::default(),
@@ -147,6 +167,16 @@ impl ModuleBuilder {
             failure: ErrorKind::Misuse,
             error: None,
         }
+    }
+
+    /// Makes three things misuses that are otherwise allowed, for the functions that are defined from
+    /// here on:
+    ///
+    /// - a symbol that is neither defined nor marked [`Attribute::Imported`] or [`Attribute::Weak`];
+    /// - a variable that some path reads before it is set or its address is taken;
+    /// - code after the end of a block.
+    pub fn set_strict(&mut self, is_strict: bool) {
+        self.is_strict = is_strict;
     }
 
     /// A struct with these fields in this order, laid out as C does. Each name is defined once.
@@ -263,11 +293,7 @@ impl ModuleBuilder {
 
     /// Keeps other objects from seeing a symbol that this module defines, as C's `static` does.
     pub fn make_local(&mut self, symbol: Symbol) {
-        self.attempt((), |module| {
-            let symbol = module.symbol(symbol)?;
-            module.program.module.symbols[symbol].linkage = Linkage::Internal;
-            Ok(())
-        })
+        self.set_attribute(symbol, Attribute::Local);
     }
 
     /// Starts the body of a declared function, in its entry block.
@@ -281,12 +307,23 @@ impl ModuleBuilder {
             return Err(error);
         }
         self.define_runtime()?;
-        verify_module(&self.program.module)
-            .map_err(|error| Error::new(ErrorKind::Misuse, error.message()))?;
+        self.complete().map_err(|problem| self.new_error(&in_builder_words(&problem)))?;
         if !self.program.module.debug.files.is_empty() {
             self.program.module.debug.types = self.types.describe_all();
         }
         Ok(Module::built(self.program, self.signatures, self.target))
+    }
+
+    fn complete(&mut self) -> Outcome<()> {
+        self.check_undefined()?;
+        self.apply_attributes()?;
+        self.check_relative_addresses()?;
+        if self.uses_libm {
+            for symbol in self.program.module.symbols.iter_mut() {
+                symbol.no_builtin |= mir::library::is_math(&symbol.name);
+            }
+        }
+        verify_module(&self.program.module).map_err(|error| error.message().into())
     }
 
     /// Runs `work`, unless something has failed. The result of a failure is `fallback`.
@@ -303,8 +340,7 @@ impl ModuleBuilder {
     #[cold]
     fn new_error(&mut self, message: &str) -> Error {
         let kind = std::mem::replace(&mut self.failure, ErrorKind::Misuse);
-        let place = self.location.map(|at| self.program.module.debug.place(at) + ": ");
-        Error::new(kind, place.unwrap_or_default() + message)
+        Error::new(kind, message).at_source(&self.program.module.debug, self.location)
     }
 
     /// Fails with a request that makes sense, but that legato or the target cannot meet.

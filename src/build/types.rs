@@ -137,6 +137,11 @@ impl Type {
         Type(Kind::Plain { ty, is_signed: self.is_signed() })
     }
 
+    /// This scalar, in as many lanes as `model` has.
+    pub(super) fn shaped_like(self, model: Type) -> Type {
+        model.lanes().map_or(self, |lanes| self.vector(lanes))
+    }
+
     /// The MIR type of all but an aggregate.
     pub(super) fn in_register(self) -> Option<mir::Type> {
         match self.0 {

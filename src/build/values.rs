@@ -26,12 +26,41 @@ impl FunctionBuilder<'_> {
         self.make("bits", |f| f.constant(ty, bytes, 0))
     }
 
+    /// A number, a pointer or a vector whose bits may be any. Every use sees the same ones.
+    pub fn arbitrary(&mut self, ty: Type) -> Value {
+        self.make("arbitrary", |f| {
+            if ty == Type::REF {
+                return Err("a collector cannot follow an arbitrary reference".into());
+            }
+            let plain = f.register_type(ty)?;
+            let mut builder = f.emit();
+            let undefined = builder.undef(plain);
+            let frozen = builder.op(Opcode::Freeze, &[undefined]);
+            Ok(f.value(ty, frozen))
+        })
+    }
+
     /// The same number in another type, lane by lane, as Rust's `as` gives it.
     ///
     /// An integer is truncated, or extended by its own signedness. A float is rounded; toward zero
     /// and with saturation if it becomes an integer. Pointers and integers convert to each other.
     pub fn convert(&mut self, value: Value, ty: Type) -> Value {
         self.make("convert", |f| f.converted(value, ty))
+    }
+
+    /// [`convert`](Self::convert) from a float to an integer without saturation, which is faster. A
+    /// number out of range and a NaN give arbitrary bits.
+    pub fn convert_unchecked(&mut self, value: Value, ty: Type) -> Value {
+        self.make("convert_unchecked", |f| {
+            let (source, from) = f.such_that(value, "a float", mir::Type::is_float)?;
+            let to = f.register_type(ty)?;
+            if !to.is_int() || !from.same_shape(to) {
+                return Err(format!("{:?} cannot become {ty:?}", value.ty));
+            }
+            let opcode = if ty.is_signed() { Opcode::Fptosi } else { Opcode::Fptoui };
+            let result = f.emit().cast(opcode, to, source);
+            Ok(f.value(ty, result))
+        })
     }
 
     /// The same bits in another type that has as many. Neither is a struct or an array.
@@ -152,8 +181,10 @@ impl FunctionBuilder<'_> {
             let other = f.typed(second, first.ty)?;
             let ty = first.ty.reshaped(from.element()).vector(lanes.len().try_into().unwrap_or(0));
             f.register_type(ty)?;
-            let mask: Vec<i32> =
-                lanes.iter().map(|&lane| lane.try_into().unwrap_or(i32::MAX)).collect();
+            if let Some(lane) = lanes.iter().find(|&&lane| lane >= 2 * from.lanes()) {
+                return Err(format!("two {:?} have no lane {lane}", first.ty));
+            }
+            let mask: Vec<i32> = lanes.iter().map(|&lane| lane as i32).collect();
             let result = f.emit().shuffle(source, other, &mask);
             Ok(f.value(ty, result))
         })

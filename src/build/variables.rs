@@ -44,6 +44,7 @@ impl FunctionBuilder<'_> {
     pub fn get(&mut self, variable: Variable) -> Value {
         self.make("get", |f| {
             let address = f.place_of(variable)?;
+            f.note_use(variable.slot, true);
             let value = f.read(variable.ty, address)?;
             f.read_separate_roots(value, variable.slot)
         })
@@ -54,6 +55,7 @@ impl FunctionBuilder<'_> {
         self.attempt("set", (), |f| {
             let address = f.place_of(variable)?;
             f.typed(value, variable.ty)?;
+            f.note_use(variable.slot, false);
             f.write(address, value)?;
             f.write_separate_roots(value, variable.slot)
         });
@@ -68,6 +70,7 @@ impl FunctionBuilder<'_> {
                     "a variable that holds both references and other data has no address".into()
                 );
             }
+            f.note_use(variable.slot, false);
             Ok(f.value(Type::PTR, address))
         })
     }
@@ -133,6 +136,7 @@ impl FunctionBuilder<'_> {
 
     fn add_variable(&mut self, name: &str, ty: Type, parameter: Option<u32>) -> Outcome<Variable> {
         let slot = self.variable_slot(ty)?;
+        self.note_variable(slot, name);
         let is_described = self.module.location.is_some() && !name.is_empty();
         // A namesake hides the earlier variable only from here on.
         if is_described && !self.variable_names.insert(name.into()) && parameter.is_none() {

@@ -3,9 +3,13 @@
 #![allow(unsafe_code, reason = "compiled code is called")]
 
 mod calls;
+mod errors;
 mod exceptions;
 mod harness;
 mod memory;
+mod opcodes;
+mod operations;
+mod symbols;
 
 use std::process::ExitCode;
 
@@ -18,12 +22,23 @@ type Test = (&'static str, fn());
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
-    for &(name, test) in [calls::TESTS, exceptions::TESTS, memory::TESTS].concat().iter() {
+    let tests = [
+        calls::TESTS,
+        errors::TESTS,
+        exceptions::TESTS,
+        memory::TESTS,
+        opcodes::TESTS,
+        operations::TESTS,
+        symbols::TESTS,
+    ];
+    for (name, test) in tests.concat() {
         suite.add(name, &[], test);
     }
     for machine in MACHINES {
         let tools = [machine.tools(), vec![machine.gxx]].concat();
-        for &(name, test) in [calls::LINKED, exceptions::LINKED, memory::LINKED].concat().iter() {
+        for (name, test) in
+            [calls::LINKED, exceptions::LINKED, memory::LINKED, symbols::LINKED].concat()
+        {
             suite.add(format!("{}/{name}", machine.name), &tools, move || test(machine));
         }
     }

@@ -120,9 +120,14 @@ impl MathFunction {
         FUNCTIONS.iter().find(|it| it.opcode.is_none() && it.stem == stem).copied()
     }
 
-    /// The function and the format for which an opcode becomes a call of `name`.
-    pub(super) fn of_operation(name: &str) -> Option<(MathFunction, Float)> {
-        FUNCTIONS.iter().filter(|function| function.opcode.is_some()).find_map(|&function| {
+    /// Whether an opcode means the same.
+    pub(super) fn is_operation(self) -> bool {
+        self.opcode.is_some()
+    }
+
+    /// The function and the format that libm calls `name`.
+    pub(super) fn of_name(name: &str) -> Option<(MathFunction, Float)> {
+        FUNCTIONS.iter().find_map(|&function| {
             let rest = name.strip_prefix(function.stem)?;
             Some((function, FORMATS.into_iter().find(|&format| suffix(format) == rest)?))
         })

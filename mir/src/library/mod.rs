@@ -11,14 +11,22 @@ const OTHERS: [&str; 5] = ["memcpy", "memmove", "memset", "fegetround", "fesetro
 
 /// Whether an operation could become a call of this name. All of libgcc's start with `__`.
 pub fn is_reserved(name: &str) -> bool {
-    name.starts_with("__") || OTHERS.contains(&name) || MathFunction::of_operation(name).is_some()
+    name.starts_with("__")
+        || OTHERS.contains(&name)
+        || MathFunction::of_name(name).is_some_and(|(function, _)| function.is_operation())
 }
 
-/// Another function of the C library that does the work of `name`, which [`is_reserved`].
+/// Whether [`Builder::call_math`](crate::Builder::call_math) could call this name in libm.
+pub fn is_math(name: &str) -> bool {
+    MathFunction::of_name(name).is_some()
+}
+
+/// Another function of the C library that does the work of `name`, which [`is_reserved`] or
+/// [`is_math`].
 pub fn substitute(name: &str) -> Option<Libcall> {
     if name == "memcpy" {
         return Some(crate::libcall("memmove"));
     }
-    let (function, format) = MathFunction::of_operation(name)?;
+    let (function, format) = MathFunction::of_name(name)?;
     function.second_name(format)
 }
