@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use legato::{
-    BinaryOp, Comparison, Cpu, FunctionBuilder, ModuleBuilder, Options, Signature, Symbol, Type,
-    Value,
+    BinaryOp, Comparison, Cpu, FunctionBuilder, Level, ModuleBuilder, Options, Signature, Symbol,
+    Type, Value,
 };
 use legato_testing::differential::calls::{self, CType, Call, Case, Scalar, Statement, ValueIndex};
 use legato_testing::differential::{self, Outcome};
@@ -12,12 +12,20 @@ use legato_testing::suite::Machine;
 
 /// The object of the functions `caseN`.
 pub fn build(cases: &[Case], machine: Machine, chosen: differential::Options) -> Outcome<Vec<u8>> {
+    compile(cases, machine, &options(chosen)).map_err(|error| error.to_string())
+}
+
+pub fn options(chosen: differential::Options) -> Options {
     let mut options = Options::default();
-    options.optimize = chosen.level != "-O0";
+    options.level = Some(match chosen.level {
+        "-O0" => Level::O0,
+        "-O1" => Level::O1,
+        _ => Level::O2,
+    });
     options.cpu = *Cpu::ALL.iter().find(|cpu| cpu.name() == chosen.cpu).unwrap();
     options.threads = Some(std::num::NonZeroUsize::MIN);
     options.verify = true;
-    compile(cases, machine, &options).map_err(|error| error.to_string())
+    options
 }
 
 fn compile(cases: &[Case], machine: Machine, options: &Options) -> Result<Vec<u8>, legato::Error> {
@@ -64,9 +72,13 @@ impl Types {
                 module.array_type(element, (*length).into())
             }
             CType::Struct(..) if self.structs.contains_key(ty) => self.structs[ty],
-            CType::Struct(fields, _) => {
+            CType::Struct(fields, attribute) => {
                 let fields: Vec<_> = fields.iter().map(|it| ("", self.get(module, it))).collect();
-                let made = module.struct_type(&format!("s{}", self.structs.len()), &fields);
+                let name = format!("s{}", self.structs.len());
+                let made = match attribute {
+                    calls::Attribute::Packed => module.packed_struct_type(&name, &fields),
+                    _ => module.struct_type(&name, &fields),
+                };
                 self.structs.insert(ty.clone(), made);
                 made
             }
@@ -114,8 +126,7 @@ impl Function<'_> {
 
     fn address(&mut self, offset: u32) -> Value {
         let base = self.f.address(self.memory);
-        let offset = self.f.int(Type::I64, offset.into());
-        self.f.element(Type::U8, base, offset)
+        self.f.offset(base, offset.into())
     }
 
     fn statement(&mut self, statement: &Statement) {

@@ -36,6 +36,10 @@ fn main() -> ExitCode {
         suite.add(format!("programs/builder/{}", machine.name), &[], move || {
             modules::test(machine.triple.parse().unwrap(), &mir_passes(), 200);
         });
+        let name = format!("programs/native-builder/{}", machine.name);
+        suite.add(name.clone(), &Programs::tools(machine), move || {
+            test(&name, &Programs::built(modules::build_object, machine), 100);
+        });
         let routes =
             [("clang", Route::Clang(legato())), ("builder", Route::Builder(builder::build))];
         for (front_end, route) in routes {

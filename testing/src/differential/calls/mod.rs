@@ -19,7 +19,7 @@ use std::path::PathBuf;
 pub use case::{Call, Case, Statement, ValueIndex};
 use signature::FrontEnd;
 pub use signature::Signature;
-pub use types::{CType, Scalar};
+pub use types::{Attribute, CType, Scalar};
 
 use super::{Batch, Generator, Lines, Options, Outcome, Runtime};
 use crate::suite::{CLANG, Machine};

@@ -25,7 +25,7 @@ const MOST_STRUCT_BYTES: u32 = 128;
 /// Who is told of the types, and so which of them can occur.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FrontEnd {
-    /// It has attributes on structs, odd vectors, and `va_arg` of a struct.
+    /// It has over-aligned structs, odd vectors, and `va_arg` of a struct.
     Clang,
     Builder,
 }
@@ -101,9 +101,8 @@ impl TypeChooser {
             fields.insert(index, CType::Array(usual.clone().into(), 0));
         }
         let attribute = match self.rng.u32(..8) {
-            _ if self.front_end == FrontEnd::Builder => Attribute::None,
             0 => Attribute::Packed,
-            1 => Attribute::Aligned(8 << self.rng.u32(..4)),
+            1 if self.front_end == FrontEnd::Clang => Attribute::Aligned(8 << self.rng.u32(..4)),
             _ => Attribute::None,
         };
         CType::Struct(fields, attribute)

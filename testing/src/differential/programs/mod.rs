@@ -1,14 +1,14 @@
 //! Random programs that give the optimizer work: small functions that call each other, memory that is
 //! reached in several ways, branches that repeat a test, and loops of many shapes.
 //!
-//! Here they go as C++ through clang, with no pass run, and legato, beside gcc. `tests/differential`
-//! also gives them to the builder, and has the interpreter judge them.
+//! They go to legato as C++ through clang, with no pass run, or through the builder, and gcc is the
+//! judge. `tests/differential` also has the interpreter judge what the builder makes.
 
 mod generate;
 mod source;
 pub mod syntax;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use generate::generate;
@@ -27,19 +27,38 @@ pub fn describe(program: &syntax::Program) -> String {
     source::prelude() + &source::program(0, program)
 }
 
+/// Gives the object of the functions `caseN`, made through legato's builder from these seeds.
+pub type Build = fn(&[u64], Machine, Options) -> Outcome<Vec<u8>>;
+
+/// How the programs reach legato.
+enum Route {
+    /// As clang's LLVM IR, for this command. There is MIR after each of `passes`.
+    Clang {
+        legato: PathBuf,
+        passes: Vec<&'static str>,
+    },
+    Builder(Build),
+}
+
 pub struct Programs {
-    legato: PathBuf,
-    /// The passes after which there is MIR, in order.
-    passes: Vec<&'static str>,
+    route: Route,
     host: Runtime,
     target: Runtime,
 }
 
 impl Programs {
     pub fn new(legato: PathBuf, passes: Vec<&'static str>, machine: Machine) -> Programs {
+        Programs::by_route(Route::Clang { legato, passes }, machine)
+    }
+
+    pub fn built(build: Build, machine: Machine) -> Programs {
+        Programs::by_route(Route::Builder(build), machine)
+    }
+
+    fn by_route(route: Route, machine: Machine) -> Programs {
         let [host, target] =
             [Machine::host(), machine].map(|machine| Runtime::new(machine, DRIVER).for_cpp());
-        Programs { legato, passes, host, target }
+        Programs { route, host, target }
     }
 
     pub fn tools(machine: Machine) -> Vec<&'static str> {
@@ -48,10 +67,16 @@ impl Programs {
     }
 
     /// What the batch prints if the MIR after `pass` is compiled at `-O0`.
-    fn run_after(&self, batch: &Batch, options: Options, pass: &str) -> Outcome<Lines> {
+    fn run_after(
+        &self,
+        legato: &Path,
+        batch: &Batch,
+        options: Options,
+        pass: &str,
+    ) -> Outcome<Lines> {
         let mir = format!("{pass}.mir");
         let compile = |arguments: &[&str]| {
-            let mut legato = Command::new(&self.legato);
+            let mut legato = Command::new(legato);
             batch
                 .execute(legato.args(["compile", "--verify", "--cpu", options.cpu]).args(arguments))
         };
@@ -77,24 +102,39 @@ impl Generator for Programs {
         batch.write(SOURCE, &text);
         let triple = self.target.machine.triple;
         let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-target", triple];
-        batch.translate(SOURCE, &[&flags[..], &DIALECT].concat())?;
+        if let Route::Clang { .. } = self.route {
+            batch.translate(SOURCE, &[&flags[..], &DIALECT].concat())?;
+        }
         let arguments = [&DIALECT[..], &["-O0", "-c", SOURCE]].concat();
         self.host.run_peer_cached(batch, self.host.machine.gxx, &arguments, &text)
     }
 
     fn run_legato(&self, batch: &Batch, options: Options) -> Outcome<Lines> {
-        let object = batch.compile_module(&self.legato, self.target.machine, options)?;
+        let machine = self.target.machine;
+        let object = match &self.route {
+            Route::Clang { legato, .. } => batch.compile_module(legato, machine, options)?,
+            Route::Builder(build) => {
+                batch.write("legato.o", build(&batch.seeds, machine, options)?);
+                "legato.o"
+            }
+        };
         self.target.run(batch, object)
     }
 
     fn run_peers(&self, batch: &Batch) -> Vec<Outcome<Lines>> {
+        if let Route::Builder(_) = self.route {
+            let arguments = [&DIALECT[..], &["-O1", "-c", SOURCE]].concat();
+            return vec![self.target.run_peer(batch, self.target.machine.gxx, &arguments)];
+        }
         let arguments = ["-O0", "-filetype=obj", "-relocation-model=pic", MODULE];
         vec![self.target.run_peer(batch, LLC, &arguments)]
     }
 
     fn blame(&self, batch: &Batch, options: Options, expected: &str) -> Option<&'static str> {
-        let is_right =
-            |pass: &&str| self.run_after(batch, options, pass).is_ok_and(|it| it == [expected]);
-        self.passes.get(self.passes.partition_point(is_right)).copied()
+        let Route::Clang { legato, passes } = &self.route else { return None };
+        let is_right = |pass: &&str| {
+            self.run_after(legato, batch, options, pass).is_ok_and(|it| it == [expected])
+        };
+        passes.get(passes.partition_point(is_right)).copied()
     }
 }
