@@ -7,6 +7,7 @@ mod errors;
 mod exceptions;
 mod harness;
 mod memory;
+mod misuse;
 mod opcodes;
 mod operations;
 mod symbols;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         errors::TESTS,
         exceptions::TESTS,
         memory::TESTS,
+        misuse::TESTS,
         opcodes::TESTS,
         operations::TESTS,
         symbols::TESTS,
