@@ -3,6 +3,7 @@
 //! An attribute may be set before or after the definition, so all take effect when the module is
 //! finished.
 
+use legato_abi::Transfer;
 use legato_mir::{
     self as mir, Align, Callee, Definition, FrameStyle, Function, IdVec, Imm, Linkage, Protection,
     Reach, SymbolData, SymbolKind, TlsModel, Visibility,
@@ -234,6 +235,7 @@ impl ModuleBuilder {
             match attribute {
                 Attribute::Constructor(priority) => module.list(".init_array", priority, symbol)?,
                 Attribute::Destructor(priority) => module.list(".fini_array", priority, symbol)?,
+                Attribute::ReadOnly | Attribute::Pure => module.allow_copies(symbol)?,
                 _ => module.attributes.push((symbol, attribute)),
             }
             Ok(())
@@ -290,6 +292,20 @@ impl ModuleBuilder {
         } else {
             Err(format!("{:?}: {attribute:?} is for {noun}", data.name))
         }
+    }
+
+    /// Lets a function that touches no memory still reach the structs that it gets and gives there.
+    fn allow_copies(&mut self, function: mir::Symbol) -> Outcome<()> {
+        let signature = self.signature(function)?;
+        let lowered = self.lower(&signature, &[])?;
+        let mut transfers = lowered.params.iter().chain(&lowered.results);
+        let has_copies = transfers.any(|it| matches!(it, Transfer::Stack | Transfer::Address));
+        if has_copies || signature.is_variadic {
+            let effects = &mut self.program.module.symbols[function].effects;
+            effects.reads = effects.reads.max(Reach::Arguments);
+            effects.writes = Reach::Arguments;
+        }
+        Ok(())
     }
 
     /// Adds a function to the list of those that the loader runs.

@@ -7,10 +7,11 @@ use legato::{
 use legato_testing::suite::Machine;
 use legato_testing::{Rng, seed};
 
-use crate::harness::{LEVELS, builder, define, options, run};
+use crate::harness::{LEVELS, builder, define, host_builder, jits, options, run};
 use crate::{LinkedTest, Test};
 
-pub const TESTS: &[Test] = &[("impossible_tail_calls", impossible_tail_calls)];
+pub const TESTS: &[Test] =
+    &[("tail_calls_in_memory", in_memory), ("impossible_tail_calls", impossible_tail_calls)];
 pub const LINKED: &[LinkedTest] = &[("calls", calls)];
 
 /// A type, with how it is made of smaller ones.
@@ -309,6 +310,18 @@ fn calls(machine: Machine) {
         windows(&mut module);
     }
     run(machine, "calls.c", &[&module.finish().unwrap()]);
+}
+
+fn in_memory() {
+    let mut module = host_builder();
+    long_ring(&mut module);
+    for jit in jits(&module.finish().unwrap(), &[]) {
+        // SAFETY: this is the function's signature, and `jit` outlives the thread.
+        let start: extern "C" fn(u64) = unsafe { jit.function("long_ring") }.unwrap();
+        // It traps if a value is wrong.
+        let small = std::thread::Builder::new().stack_size(64 << 10);
+        small.spawn(move || start(10_000_000)).unwrap().join().unwrap();
+    }
 }
 
 fn impossible_tail_calls() {

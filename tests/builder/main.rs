@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "compiled code is called")]
 
 mod calls;
+mod debugger;
 mod errors;
 mod exceptions;
 mod harness;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
     for (name, test) in tests.concat() {
         suite.add(name, &[], test);
     }
+    suite.add("debugger", &["gdb", Machine::host().gcc], debugger::sees_unions_and_packed_structs);
     for machine in MACHINES {
         let tools = [machine.tools(), vec![machine.gxx]].concat();
         for (name, test) in

@@ -24,6 +24,12 @@ _Thread_local long initial = 11, local = 12;
 
 long replaced(void) { return 2; }
 
+struct triple {
+    long a, b, c;
+};
+struct triple reversed(struct triple t) { return (struct triple){t.c, t.b, t.a}; }
+long reversed_first(long a, long b, long c);
+
 // The constructors and the destructors count from one to five.
 static int last_note;
 
@@ -45,6 +51,7 @@ int main(void) {
     assert(in_group() == 1 && merged == 0);
     assert(__stop_entries - __start_entries == 2 && memcmp(__start_entries, "\1\2", 2) == 0);
     assert(call_replaced() == 2 && find_absent() == 0);
+    assert(reversed_first(4, 5, 6) == 6);
     assert(other_seven() == 7 && resolved() == 7 && fourteen() == 14);
     const char *volatile entry = (const char *)other_seven;
     assert(memcmp(entry - 4, "pre!", 4) == 0);

@@ -8,10 +8,14 @@ use legato::{
 };
 use legato_testing::suite::{Machine, output};
 
-use crate::harness::{builder, define, mir, options, run};
+use crate::harness::{builder, define, host_builder, jits, mir, options, run};
 use crate::{LinkedTest, Test};
 
-pub const TESTS: &[Test] = &[("hints", hints), ("attributes_of_code", attributes_of_code)];
+pub const TESTS: &[Test] = &[
+    ("symbols_in_memory", in_memory),
+    ("hints", hints),
+    ("attributes_of_code", attributes_of_code),
+];
 pub const LINKED: &[LinkedTest] = &[("symbols", symbols), ("symbol_table", symbol_table)];
 
 fn getter() -> Signature {
@@ -92,6 +96,20 @@ fn linkage(module: &mut ModuleBuilder) {
             f.ret(Some(value));
         });
     }
+}
+
+/// `reversed_first(a, b, c)` passes a struct in memory through the pure `reversed`, and gives `c`.
+fn pure_call(module: &mut ModuleBuilder) {
+    let triple = module.array_type(Type::I64, 3);
+    let reversed = module.declare("reversed", &Signature::new(&[triple], Some(triple)));
+    module.set_attribute(reversed, Attribute::Pure);
+    let signature = Signature::new(&[Type::I64; 3], Some(Type::I64));
+    define(module, "reversed_first", &signature, |f, arguments| {
+        let argument = f.compose(triple, arguments);
+        let result = f.call(reversed, &[argument]).unwrap();
+        let first = f.member(result, 0);
+        f.ret(Some(first));
+    });
 }
 
 fn constructors(module: &mut ModuleBuilder) {
@@ -206,6 +224,7 @@ fn namesake(module: &mut ModuleBuilder) {
 fn symbols(machine: Machine) {
     let mut module = twin(machine, 1);
     linkage(&mut module);
+    pure_call(&mut module);
     constructors(&mut module);
     threaded_code(&mut module);
     instructions(&mut module, machine);
@@ -213,6 +232,23 @@ fn symbols(machine: Machine) {
     let modules = [module, twin(machine, 2)].map(|module| module.finish().unwrap());
     assert_eq!(modules[0].compile(&options(Level::O2)).unwrap().warnings, [""; 0]);
     run(machine, "symbols.c", &[&modules[0], &modules[1]]);
+}
+
+fn in_memory() {
+    let mut module = host_builder();
+    threaded_code(&mut module);
+    instructions(&mut module, Machine::host());
+    namesake(&mut module);
+    for jit in jits(&module.finish().unwrap(), &[]) {
+        // SAFETY: these are the functions' signatures, and `jit` outlives the calls.
+        unsafe {
+            let interpret: extern "C" fn(&[u8; 4]) -> i64 = jit.function("interpret").unwrap();
+            let subtract: extern "C" fn(i64, i64) -> i64 = jit.function("subtract").unwrap();
+            let sine_twice: extern "C" fn(f64) -> f64 = jit.function("sine_twice").unwrap();
+            assert_eq!((interpret(&[1, 2, 1, 0]), subtract(50, 8)), (9, 42));
+            assert_eq!(sine_twice(0.5), 0.5f64.sin() + 10.0);
+        }
+    }
 }
 
 /// What `readelf` says of visibility, sections and the note of protections.
