@@ -14,6 +14,8 @@
 //! G_STORE %b, %p                     G_STORE %b, %p2
 //! ```
 
+use std::collections::HashMap;
+
 use legato_mir::cfg::Analyses;
 use legato_mir::{
     self as mir, Align, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Mem, Opcode, Reg, Slot,
@@ -175,8 +177,9 @@ fn clear(func: &mut Function, root: Slot) {
 /// A pointer that moves with a reference.
 #[derive(Clone, Copy)]
 struct Tracked {
-    reference: Reg,
-    /// How far it lies past the reference, unless it is the reference itself.
+    /// The reference, or the result of a `G_PTRMASK` of another tracked pointer.
+    base: Reg,
+    /// How far it lies past its base, unless it is the base itself.
     offset: Option<Reg>,
     /// The stretch of code that defines it.
     stretch: u32,
@@ -186,6 +189,8 @@ struct Rooting<'a> {
     func: &'a mut Function,
     is_reference: IdVec<Reg, bool>,
     tracked: IdVec<Reg, Option<Tracked>>,
+    /// For a base that is no reference, the pointer that was masked, and the mask.
+    masks: HashMap<Reg, (Tracked, Reg)>,
     roots: IdVec<Reg, Option<Slot>>,
     /// Each block and each safepoint starts a new one, so nothing moves within a stretch.
     stretch: u32,
@@ -199,7 +204,14 @@ impl<'a> Rooting<'a> {
             is_reference[reference] = func.def_opcode(reference) != Some(Opcode::Constant);
         }
         let tracked = IdVec::filled(count, None);
-        Rooting { func, is_reference, tracked, roots: IdVec::filled(count, None), stretch: 0 }
+        Rooting {
+            func,
+            is_reference,
+            tracked,
+            masks: HashMap::new(),
+            roots: IdVec::filled(count, None),
+            stretch: 0,
+        }
     }
 
     fn run(mut self, analyses: &mut Analyses) {
@@ -219,7 +231,7 @@ impl<'a> Rooting<'a> {
     fn visit(&mut self, inst: Inst) {
         let opcode = self.func[inst].opcode;
         debug_assert_ne!(opcode, Opcode::Phi, "a front end has only variables");
-        let base = self.func.uses(inst).first().and_then(|&base| self.tracked[base]);
+        let source = self.func.uses(inst).first().and_then(|&first| self.tracked[first]);
         for index in 0..self.func.uses(inst).len() {
             let used = self.tracked[self.func.uses(inst)[index]];
             if let Some(stale) = used.filter(|used| used.stretch != self.stretch) {
@@ -230,8 +242,8 @@ impl<'a> Rooting<'a> {
         if opcode == Opcode::Call && self.func.call(inst).is_safepoint() {
             self.stretch += 1;
         }
-        if let (Opcode::PtrAdd | Opcode::PtrMask, Some(base)) = (opcode, base) {
-            self.derive(inst, base);
+        if let (Opcode::PtrAdd | Opcode::PtrMask, Some(source)) = (opcode, source) {
+            self.derive(inst, source);
         }
         for index in 0..self.func.defs(inst).len() {
             self.define(self.func.defs(inst)[index]);
@@ -243,34 +255,42 @@ impl<'a> Rooting<'a> {
 
     fn define(&mut self, reg: Reg) {
         if self.is_reference[reg] {
-            self.tracked[reg] =
-                Some(Tracked { reference: reg, offset: None, stretch: self.stretch });
+            self.tracked[reg] = Some(Tracked { base: reg, offset: None, stretch: self.stretch });
         }
     }
 
-    /// Tracks the result of a `G_PTR_ADD` or a `G_PTRMASK` of `base`.
-    fn derive(&mut self, inst: Inst, base: Tracked) {
-        let [result, pointer, operand] = self.func.regs(inst);
-        let is_mask = self.func[inst].opcode == Opcode::PtrMask;
-        let mut builder = Builder::before(self.func, inst);
-        let mut step = operand;
-        if is_mask {
-            let whole = builder.cast(Opcode::PtrToInt, mir::Type::I64, pointer);
-            let kept = builder.op(Opcode::And, &[whole, operand]);
-            step = builder.op(Opcode::Sub, &[kept, whole]);
-        }
-        let offset = base.offset.map_or(step, |before| builder.op(Opcode::Add, &[before, step]));
-        self.tracked[result] =
-            Some(Tracked { offset: Some(offset), stretch: self.stretch, ..base });
+    /// Tracks the result of a `G_PTR_ADD` or a `G_PTRMASK` of `source`.
+    fn derive(&mut self, inst: Inst, source: Tracked) {
+        let [result, _, operand] = self.func.regs(inst);
+        let stretch = self.stretch;
+        self.tracked[result] = Some(if self.func[inst].opcode == Opcode::PtrMask {
+            self.masks.insert(result, (source, operand));
+            Tracked { base: result, offset: None, stretch }
+        } else {
+            let mut builder = Builder::before(self.func, inst);
+            let sum = source.offset.map_or(operand, |before| builder.add(before, operand));
+            Tracked { offset: Some(sum), stretch, ..source }
+        });
     }
 
     /// Where `pointer` is when `user` runs.
-    fn reload(&mut self, pointer: Tracked, user: Inst) -> Reg {
-        let root = self.root_of(pointer.reference);
+    fn reload(&mut self, mut pointer: Tracked, user: Inst) -> Reg {
+        // What leads from the reference to the pointer, from the last step to the first.
+        let mut steps = Vec::new();
+        loop {
+            steps.extend(pointer.offset.map(|offset| (Opcode::PtrAdd, offset)));
+            let Some(&(masked, mask)) = self.masks.get(&pointer.base) else { break };
+            steps.push((Opcode::PtrMask, mask));
+            pointer = masked;
+        }
+        let root = self.root_of(pointer.base);
         let mut builder = Builder::before(self.func, user);
         let address = builder.frame_index(root);
-        let reference = builder.load(address, word_access());
-        pointer.offset.map_or(reference, |offset| builder.ptr_add(reference, offset))
+        let mut fresh = builder.load(address, word_access());
+        for &(opcode, operand) in steps.iter().rev() {
+            fresh = builder.op(opcode, &[fresh, operand]);
+        }
+        fresh
     }
 
     fn root_of(&mut self, reference: Reg) -> Slot {
