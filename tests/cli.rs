@@ -6,7 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use legato_testing::golden::{check, files};
+use legato_testing::golden::{check, check_output, files};
 
 /// The exit status, the output and the errors of `legato arguments` in `folder`.
 fn run(folder: impl AsRef<Path>, arguments: &[&str], input: &[u8]) -> (i32, Vec<u8>, String) {
@@ -239,4 +239,31 @@ fn what_exceeds_a_limit_is_refused() {
         run_on(&TO_OUTPUT, "zeros.ll", "@g = global [8000000000 x i8] zeroinitializer").1.len()
             < 1000
     );
+}
+
+#[test]
+fn the_repl_keeps_and_replaces_definitions() {
+    let path = Path::new("tests/repl/session.txt");
+    let session = fs::read_to_string(path).unwrap();
+    let as_saved = format!("\u{feff}{}", session.replace('\n', "\r\n"));
+    for (level, input) in [("-O0", &session), ("-O1", &as_saved), ("-O2", &session)] {
+        let (status, output, errors) = run(".", &["repl", "--verify", level], input.as_bytes());
+        assert_eq!(status, 1);
+        check_output(path, &String::from_utf8(output).unwrap());
+        check(path, "errors", &errors);
+    }
+}
+
+#[test]
+fn the_repl_loads_files_and_shows_code() {
+    let entries =
+        "main()\nfn triplé(x: i32) -> i32 { return 3 * x; }\n:mir triplé\n:asm power\n:quit\n?";
+    let (status, output, errors) = run(".", &["repl", "examples/modpow.toy"], entries.as_bytes());
+    assert_eq!((status, &*errors), (0, ""));
+    let output = String::from_utf8(output).unwrap();
+    let shown = output.strip_prefix(&fs::read_to_string("examples/modpow.out").unwrap()).unwrap();
+    let (mir, listing) = shown.split_once("}\n").unwrap();
+    assert!(mir.starts_with("func ") && mir.contains("G_RET"), "{mir}");
+    assert!(listing.starts_with("power.1:\n") && listing.contains("multiply.1"), "{listing}");
+    assert!(!listing.contains("main"), "{listing}");
 }

@@ -10,11 +10,14 @@ mod check;
 mod generate;
 mod lexer;
 mod parser;
+mod session;
 mod syntax;
 mod types;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use legato::{Module, Target};
+
+pub use session::{Session, is_complete};
 
 /// How deep expressions, blocks and types may nest. It bounds all recursion.
 const MAX_DEPTH: u32 = 400;
@@ -52,13 +55,15 @@ type Result<T> = std::result::Result<T, Box<Error>>;
 /// The module for the program `text`, or an error message that shows where it went wrong.
 pub fn compile(path: &str, text: &str, target: Target) -> std::result::Result<Module, String> {
     let text = text.trim_start_matches('\u{feff}');
-    let render = |error: Box<Error>| {
-        let marked =
-            AnnotationKind::Primary.span(error.span.start..error.span.end).label(&error.label);
-        let snippet = Snippet::source(text).path(path).annotation(marked);
-        Renderer::plain().render(&[Level::ERROR.primary_title(&error.message).element(snippet)])
-    };
+    let render = |error: Box<Error>| render(path, text, &error);
     let program = parser::parse(text).map_err(render)?;
     let checked = check::check(&program).map_err(render)?;
     generate::generate(&program, &checked, path, text, target).map_err(|error| error.to_string())
+}
+
+/// The message with the lines of `text` that it is about.
+fn render(path: &str, text: &str, error: &Error) -> String {
+    let marked = AnnotationKind::Primary.span(error.span.start..error.span.end).label(&error.label);
+    let snippet = Snippet::source(text).path(path).annotation(marked);
+    Renderer::plain().render(&[Level::ERROR.primary_title(&error.message).element(snippet)])
 }

@@ -17,19 +17,41 @@ const KEYWORDS: [&str; 18] = [
 const LONGEST_NUMBER: usize = 100_000;
 
 pub fn parse(text: &str) -> Result<Program<'_>> {
-    let mut parser =
-        Parser { tokens: tokens(text)?, next: 0, depth: 0, deepest: 0, allows_struct: true };
+    let mut parser = Parser::new(text)?;
     let mut program = Program::default();
     while parser.peek().kind != Kind::End {
-        if parser.eat("struct") {
-            let name = parser.name()?;
-            parser.expect("{")?;
-            program.structs.push(Struct { name, fields: parser.list("}", Parser::typed_name)? });
-        } else {
-            program.functions.push(parser.function()?);
-        }
+        parser.item(&mut program)?;
     }
     Ok(program)
+}
+
+/// Items and statements in any order. The last statement needs no `;`.
+pub fn parse_entry(text: &str) -> Result<Entry<'_>> {
+    let mut parser = Parser::new(text)?;
+    let mut entry = Entry::default();
+    while parser.peek().kind != Kind::End {
+        let start = parser.peek().span;
+        let statement = match parser.peek().text {
+            "struct" | "fn" | "extern" => {
+                parser.item(&mut entry.program)?;
+                continue;
+            }
+            "{" | "if" | "while" | "for" => parser.statement()?,
+            _ => match (parser.simple_statement()?, parser.peek().kind) {
+                (Statement::Expr(shown), Kind::End) => {
+                    entry.shown = Some(shown);
+                    break;
+                }
+                (statement, Kind::End) => statement,
+                (statement, _) => {
+                    parser.expect(";")?;
+                    statement
+                }
+            },
+        };
+        entry.statements.push((statement, parser.since(start)));
+    }
+    Ok(entry)
 }
 
 /// An operator with its precedence. Higher binds tighter.
@@ -70,6 +92,10 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Result<Self> {
+        Ok(Parser { tokens: tokens(text)?, next: 0, depth: 0, deepest: 0, allows_struct: true })
+    }
+
     fn peek(&self) -> Token<'a> {
         self.tokens[self.next]
     }
@@ -194,6 +220,19 @@ impl<'a> Parser<'a> {
         } else {
             self.name().map(TypeName::Named).or_else(|_| self.unexpected("a type"))
         }
+    }
+
+    fn item(&mut self, program: &mut Program<'a>) -> Result<()> {
+        let start = self.peek().span;
+        if self.eat("struct") {
+            let name = self.name()?;
+            self.expect("{")?;
+            let fields = self.list("}", Parser::typed_name)?;
+            program.structs.push(Struct { name, span: self.since(start), fields });
+        } else {
+            program.functions.push(self.function()?);
+        }
+        Ok(())
     }
 
     fn function(&mut self) -> Result<Function<'a>> {

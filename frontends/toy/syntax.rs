@@ -21,8 +21,18 @@ pub struct Program<'a> {
     pub functions: Vec<Function<'a>>,
 }
 
+/// What a REPL reads at once.
+#[derive(Default)]
+pub struct Entry<'a> {
+    pub program: Program<'a>,
+    pub statements: Vec<(Statement<'a>, Span)>,
+    /// An expression at the end that has no `;`.
+    pub shown: Option<Expr<'a>>,
+}
+
 pub struct Struct<'a> {
     pub name: Name<'a>,
+    pub span: Span,
     pub fields: Vec<(Name<'a>, TypeName<'a>)>,
 }
 

@@ -166,7 +166,16 @@ impl<'a> Types<'a> {
 
     /// The type as errors name it.
     pub fn name(&self, ty: Ty) -> String {
-        match self.shape(ty) {
+        self.spell(ty, Self::shape)
+    }
+
+    /// The type as a program would write it.
+    pub fn settled_name(&self, ty: Ty) -> String {
+        self.spell(ty, Self::settled)
+    }
+
+    fn spell(&self, ty: Ty, shape_of: fn(&Self, Ty) -> Shape<'a>) -> String {
+        match shape_of(self, ty) {
             Shape::Nothing | Shape::Same(_) => "()".into(),
             Shape::Bool => "bool".into(),
             Shape::Int { bits, is_signed } => {
@@ -174,9 +183,11 @@ impl<'a> Types<'a> {
             }
             Shape::Float(float) => format!("{float:?}"),
             Shape::Str => "str".into(),
-            Shape::Pointer(target) => format!("*{}", self.name(target)),
-            Shape::Array(element, length) => format!("[{}; {length}]", self.name(element)),
-            Shape::Vector(lane, lanes) => format!("<{lanes} x {}>", self.name(lane)),
+            Shape::Pointer(target) => format!("*{}", self.spell(target, shape_of)),
+            Shape::Array(element, length) => {
+                format!("[{}; {length}]", self.spell(element, shape_of))
+            }
+            Shape::Vector(lane, lanes) => format!("<{lanes} x {}>", self.spell(lane, shape_of)),
             Shape::Struct(name) => name.into(),
             Shape::AnyInt => "{integer}".into(),
             Shape::AnyFloat => "{float}".into(),

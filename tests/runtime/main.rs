@@ -15,6 +15,8 @@ use std::process::{Command, ExitCode};
 use legato::{Data, Language, Level, Module, ModuleBuilder, Options, Symbol};
 use legato_testing::suite::{MACHINES, Machine, Suite, output};
 
+type Test = fn(Machine, Level);
+
 const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 fn main() -> ExitCode {
@@ -24,7 +26,7 @@ fn main() -> ExitCode {
             assert_eq!(lisp::program::run(PRIMES, options(level)).unwrap(), PRIMES_RESULT);
         });
         for machine in MACHINES {
-            let tests: [(&str, fn(Machine, Level)); 3] =
+            let tests: [(&str, Test); 3] =
                 [("lisp", lisp_object), ("references", references::run), ("sandbox", sandbox::run)];
             for (name, test) in tests {
                 let name = format!("{name}/{}/{level:?}", machine.name);

@@ -53,6 +53,33 @@ struct Checker<'a> {
 }
 
 pub fn check<'a>(program: &'a Program<'a>) -> Result<Checked<'a>> {
+    check_items(program)?.finish()
+}
+
+/// `earlier` has a `let` or a `var` with a type for each variable that earlier entries have left.
+pub fn check_entry<'a>(
+    entry: &'a Entry<'a>,
+    earlier: &[(Statement<'a>, Span)],
+) -> Result<Checked<'a>> {
+    let mut checker = check_items(&entry.program)?;
+    checker.result = Ty::NOTHING;
+    checker.locals.clear();
+    for (statement, _) in earlier {
+        if let Statement::Let { name, is_mutable, ty: Some(ty), .. } = statement {
+            let local = Local { ty: checker.resolve(ty)?, is_mutable: *is_mutable };
+            checker.bind(name.text, local);
+        }
+    }
+    for (statement, span) in &entry.statements {
+        checker.statement(statement, *span)?;
+    }
+    if let Some(shown) = &entry.shown {
+        checker.infer(shown)?;
+    }
+    checker.finish()
+}
+
+fn check_items<'a>(program: &'a Program<'a>) -> Result<Checker<'a>> {
     let out = Checked {
         types: Types::new(),
         structs: HashMap::new(),
@@ -75,10 +102,7 @@ pub fn check<'a>(program: &'a Program<'a>) -> Result<Checked<'a>> {
     for function in &program.functions {
         checker.function(function)?;
     }
-    for &(value, literal) in &checker.literals {
-        checker.range(value, literal)?;
-    }
-    Ok(checker.out)
+    Ok(checker)
 }
 
 fn distinct<'a>(mut names: impl Iterator<Item = Name<'a>>) -> Result<()> {
@@ -92,6 +116,13 @@ fn distinct<'a>(mut names: impl Iterator<Item = Name<'a>>) -> Result<()> {
 }
 
 impl<'a> Checker<'a> {
+    fn finish(self) -> Result<Checked<'a>> {
+        for &(value, literal) in &self.literals {
+            self.range(value, literal)?;
+        }
+        Ok(self.out)
+    }
+
     fn shape(&self, ty: Ty) -> Shape<'a> {
         self.out.types.shape(ty)
     }
@@ -134,7 +165,7 @@ impl<'a> Checker<'a> {
     fn structs(&mut self, structs: &[Struct<'a>]) -> Result<()> {
         distinct(structs.iter().map(|item| item.name))?;
         self.out.structs.extend(structs.iter().map(|item| (item.name.text, Vec::new())));
-        for Struct { name, fields } in structs {
+        for Struct { name, fields, .. } in structs {
             if Shape::builtin(name.text).is_some() {
                 return name.span.error(format!("`{}` is a type already", name.text));
             }

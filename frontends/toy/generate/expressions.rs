@@ -47,7 +47,10 @@ impl<'a> Generator<'a, '_> {
             ExprKind::Bool(value) => self.f.int(ty, (*value).into()),
             ExprKind::String(bytes) => self.f.string(bytes),
             ExprKind::Null => self.f.int(ty, 0),
-            ExprKind::Variable(name) => self.f.get(self.variable(name)),
+            ExprKind::Variable(name) => {
+                let address = self.address_of(name);
+                self.f.load(ty, address)
+            }
             ExprKind::Negate(operand) => self.unary(UnaryOp::Neg, operand),
             ExprKind::Not(operand) => self.unary(UnaryOp::Not, operand),
             ExprKind::AddressOf(place) => self.place(place).address,

@@ -82,7 +82,8 @@ impl<'a> Generator<'a, '_> {
                 let start = self.f.int(Type::U64, 0);
                 let end = self.f.int(Type::U64, length.into());
                 self.count("", start, end, |generator, exits| {
-                    let index = generator.f.get(generator.variable(""));
+                    let counter = generator.address_of("");
+                    let index = generator.f.load(Type::U64, counter);
                     let place = generator.f.element(ty, address, index);
                     generator.put(place, element);
                     generator.f.jump(exits.next);

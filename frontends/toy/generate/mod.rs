@@ -1,5 +1,6 @@
 //! Turns a checked program into a legato module: items here, and what is in functions beside them.
 
+mod entry;
 mod expressions;
 mod initializers;
 mod math;
@@ -14,9 +15,11 @@ use legato::{
     Value, Variable,
 };
 
+pub use entry::Links;
+
 use super::Span;
 use super::check::Checked;
-use super::syntax::{Expr, Function, Program};
+use super::syntax::{Entry, Expr, Function, Program};
 use super::types::{Shape, Ty};
 
 /// What all functions share.
@@ -31,6 +34,8 @@ struct Context<'a> {
     functions: HashMap<&'a str, (Symbol, Signature)>,
     /// The names of the program's `extern` functions.
     external: HashSet<&'a str>,
+    /// Only in a REPL.
+    links: Option<&'a Links>,
 }
 
 /// The state within one function.
@@ -38,12 +43,20 @@ struct Generator<'a, 'f> {
     context: &'f mut Context<'a>,
     f: FunctionBuilder<'f>,
     /// The variables in sight under each name, the innermost last.
-    variables: HashMap<&'a str, Vec<Variable>>,
+    variables: HashMap<&'a str, Vec<Storage>>,
     /// Their names, in the order of their declarations.
     declared: Vec<&'a str>,
     /// The open loops, the innermost last.
     loops: Vec<Loop>,
     is_main: bool,
+}
+
+/// Where a variable lies.
+#[derive(Clone, Copy)]
+enum Storage {
+    Local(Variable),
+    /// It is one of a REPL's.
+    Global(Symbol),
 }
 
 #[derive(Clone, Copy)]
@@ -62,41 +75,74 @@ pub fn generate<'a>(
     target: Target,
 ) -> Result<Module, Error> {
     let mut module = ModuleBuilder::new(target);
-    let line_starts =
-        [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let file = module.file(path);
-    let mut context = Context {
-        checked,
-        target,
-        path,
-        text,
-        file,
-        line_starts,
-        functions: HashMap::new(),
-        external: HashSet::new(),
-    };
-    for &name in &checked.struct_order {
-        let fields = checked.structs[name]
-            .iter()
-            .map(|&(field, ty)| (field, context.lower(&mut module, ty)));
-        let fields: Vec<_> = fields.collect();
-        module.struct_type(name, &fields);
-    }
-    for function in &program.functions {
-        let signature = context.signature(&mut module, function.name.text);
-        context.declare(&mut module, function.name.text, &signature);
-        if function.body.is_none() {
-            context.external.insert(function.name.text);
-        }
-    }
-    for function in &program.functions {
-        context.define(&mut module, function)?;
-    }
+    let mut context = Context::new(&mut module, checked, (path, text), target);
+    context.items(&mut module, program)?;
+    runtime::define(&mut context, &mut module)?;
+    module.finish()
+}
+
+/// The same for an entry of a REPL. Its `source` is a path and the text.
+pub fn generate_entry<'a>(
+    mut module: ModuleBuilder,
+    entry: &'a Entry,
+    checked: &'a Checked<'a>,
+    links: &'a Links,
+    source: (&'a str, &'a str),
+    target: Target,
+) -> Result<Module, Error> {
+    let mut context = Context::new(&mut module, checked, source, target);
+    context.links = Some(links);
+    context.items(&mut module, &entry.program)?;
+    entry::define(&mut context, &mut module, entry, links)?;
     runtime::define(&mut context, &mut module)?;
     module.finish()
 }
 
 impl<'a> Context<'a> {
+    fn new(
+        module: &mut ModuleBuilder,
+        checked: &'a Checked<'a>,
+        (path, text): (&'a str, &'a str),
+        target: Target,
+    ) -> Self {
+        let line_starts =
+            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Context {
+            checked,
+            target,
+            path,
+            text,
+            file: module.file(path),
+            line_starts,
+            functions: HashMap::new(),
+            external: HashSet::new(),
+            links: None,
+        }
+    }
+
+    fn items(&mut self, module: &mut ModuleBuilder, program: &'a Program) -> Result<(), Error> {
+        for &name in &self.checked.struct_order {
+            let fields = self.checked.structs[name].iter();
+            let fields: Vec<_> =
+                fields.map(|&(field, ty)| (field, self.lower(module, ty))).collect();
+            module.struct_type(name, &fields);
+        }
+        for function in &program.functions {
+            let name = function.name.text;
+            let signature = self.signature(module, name);
+            self.declare(module, name, &signature);
+            if function.body.is_none() && self.linked_symbol(name).is_none() {
+                self.external.insert(name);
+            }
+        }
+        program.functions.iter().try_for_each(|function| self.define(module, function))
+    }
+
+    /// The symbol of a function that some entry of a REPL defines.
+    fn linked_symbol(&self, name: &str) -> Option<&'a str> {
+        self.links?.functions.get(name).map(String::as_str)
+    }
+
     fn lower(&self, module: &mut ModuleBuilder, ty: Ty) -> Type {
         match self.checked.types.settled(ty) {
             Shape::Int { bits, is_signed: true } => Type::int(bits),
@@ -142,9 +188,10 @@ impl<'a> Context<'a> {
         name: &'a str,
         signature: &Signature,
     ) -> &(Symbol, Signature) {
+        let symbol = self.linked_symbol(name).unwrap_or(name);
         self.functions
             .entry(name)
-            .or_insert_with(|| (module.declare(name, signature), signature.clone()))
+            .or_insert_with(|| (module.declare(symbol, signature), signature.clone()))
     }
 
     /// The program may have declared one of the runtime's C functions in a way of its own.
@@ -172,18 +219,15 @@ impl<'a> Context<'a> {
         let name = function.name;
         let (symbol, _) = self.functions[name.text];
         let result = self.checked.functions[name.text].result;
-        let mut generator = Generator {
-            context: self,
-            f: module.define(symbol),
-            variables: HashMap::new(),
-            declared: Vec::new(),
-            loops: Vec::new(),
-            is_main: name.text == "main",
-        };
+        let mut generator = Generator::new(self, module.define(symbol), name.text == "main");
+        // It may be redefined. The engine knows that, but a listing of the module would not.
+        if generator.context.links.is_some() {
+            generator.f.never_inline();
+        }
         generator.locate(name.span);
         for (index, (name, _)) in function.params.iter().enumerate() {
             let variable = generator.f.parameter(index, name.text);
-            generator.bind(name.text, variable);
+            generator.bind(name.text, Storage::Local(variable));
         }
         generator.statements(body);
         generator.locate(body.end);
@@ -202,7 +246,12 @@ impl<'a> Context<'a> {
     }
 }
 
-impl<'a> Generator<'a, '_> {
+impl<'a, 'f> Generator<'a, 'f> {
+    fn new(context: &'f mut Context<'a>, f: FunctionBuilder<'f>, is_main: bool) -> Self {
+        let variables = HashMap::new();
+        Generator { context, f, variables, declared: Vec::new(), loops: Vec::new(), is_main }
+    }
+
     fn locate(&mut self, span: Span) {
         let (line, column) = self.context.line_and_column(span);
         self.f.set_location(self.context.file, line, column);
@@ -216,12 +265,15 @@ impl<'a> Generator<'a, '_> {
         self.context.lower(self.f.module(), ty)
     }
 
-    fn bind(&mut self, name: &'a str, variable: Variable) {
+    fn bind(&mut self, name: &'a str, variable: Storage) {
         self.variables.entry(name).or_default().push(variable);
         self.declared.push(name);
     }
 
-    fn variable(&self, name: &str) -> Variable {
-        *self.variables[name].last().expect("the checker has found it")
+    fn address_of(&mut self, name: &str) -> Value {
+        match *self.variables[name].last().expect("the checker has found it") {
+            Storage::Local(variable) => self.f.address_of(variable),
+            Storage::Global(symbol) => self.f.address(symbol),
+        }
     }
 }

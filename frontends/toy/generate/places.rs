@@ -19,7 +19,7 @@ impl<'a> Generator<'a, '_> {
     pub(super) fn place(&mut self, expr: &'a Expr<'a>) -> Place {
         let ty = self.lower(expr.ty.get());
         let address = match &expr.kind {
-            ExprKind::Variable(name) => self.f.address_of(self.variable(name)),
+            ExprKind::Variable(name) => self.address_of(name),
             ExprKind::Dereference(pointer) => self.value(pointer),
             ExprKind::Field(base, name) => {
                 let (owner, address) = match self.shape(base) {

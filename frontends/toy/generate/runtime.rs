@@ -26,6 +26,11 @@ impl Context<'_> {
         self.call(f, "printf", &signature, &arguments);
     }
 
+    pub(super) fn flush(&mut self, f: &mut FunctionBuilder) {
+        let all_streams = f.int(Type::PTR, 0);
+        self.call(f, "fflush", &Signature::new(&[Type::PTR], Some(Type::I32)), &[all_streams]);
+    }
+
     fn print_wide(&mut self, f: &mut FunctionBuilder, digits: Value, count: Value) {
         let signature = Signature::new(&[Type::PTR, Type::U64], None);
         self.call(f, WIDE_PRINTER, &signature, &[digits, count]);
@@ -52,24 +57,31 @@ impl<'a> Generator<'a, '_> {
 
     /// Prints the values with spaces between them, and ends the line.
     pub(super) fn print(&mut self, arguments: &[Expr], values: &[Value]) {
+        let shapes = arguments.iter().map(|argument| self.shape(argument));
+        let values: Vec<_> = shapes.zip(values.iter().copied()).collect();
+        self.print_values(&values, "\n");
+    }
+
+    /// Prints the values with spaces between them, and then the format `end`.
+    pub(super) fn print_values(&mut self, values: &[(Shape, Value)], end: &str) {
         let mut format = String::new();
         let mut pending = Vec::new();
-        for (index, (argument, &value)) in arguments.iter().zip(values).enumerate() {
+        for (index, &(shape, value)) in values.iter().enumerate() {
             if index > 0 {
                 format.push(' ');
             }
-            let (directive, printable) = self.printable(self.shape(argument), value);
+            let (directive, printable) = self.printable(shape, value);
             format += directive;
             pending.push(printable);
             // `printf` cannot print such digits, so the line is printed in parts.
-            if let Shape::Int { bits: bits @ 65.., .. } = self.shape(argument) {
+            if let Shape::Int { bits: bits @ 65.., .. } = shape {
                 self.context.printf(&mut self.f, &format, &pending);
                 format.clear();
                 pending.clear();
                 self.print_magnitude(value, bits);
             }
         }
-        self.context.printf(&mut self.f, &(format + "\n"), &pending);
+        self.context.printf(&mut self.f, &(format + end), &pending);
     }
 
     /// A directive of `printf` with its argument. That of a wide integer is only the sign.
@@ -138,9 +150,7 @@ fn define_stop(context: &mut Context, module: &mut ModuleBuilder) -> Result<(), 
     module.make_local(symbol);
     let mut f = module.define(symbol);
     f.never_inline();
-    let all_streams = f.int(Type::PTR, 0);
-    let fflush = Signature::new(&[Type::PTR], Some(Type::I32));
-    context.call(&mut f, "fflush", &fflush, &[all_streams]);
+    context.flush(&mut f);
     let message = [
         f.int(Type::I32, STANDARD_ERROR),
         f.string("%s:%s\n"),
@@ -149,9 +159,15 @@ fn define_stop(context: &mut Context, module: &mut ModuleBuilder) -> Result<(), 
     ];
     let dprintf = Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)).variadic();
     context.call(&mut f, "dprintf", &dprintf, &message);
-    let status = f.int(Type::I32, STOPPED);
-    context.call(&mut f, "exit", &Signature::new(&[Type::I32], None), &[status]);
-    f.unreachable();
+    if context.links.is_some() {
+        // A REPL goes on with its next entry.
+        let nothing = f.int(Type::PTR, 0);
+        f.throw(nothing, None);
+    } else {
+        let status = f.int(Type::I32, STOPPED);
+        context.call(&mut f, "exit", &Signature::new(&[Type::I32], None), &[status]);
+        f.unreachable();
+    }
     f.finish()
 }
 

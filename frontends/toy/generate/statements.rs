@@ -4,7 +4,7 @@ use legato::{BinaryOp, Block as Label, Comparison, Type, Value};
 
 use super::super::Span;
 use super::super::syntax::{Block, Expr, Statement};
-use super::{Generator, Loop};
+use super::{Generator, Loop, Storage};
 
 impl<'a> Generator<'a, '_> {
     pub(super) fn statements(&mut self, block: &'a Block<'a>) {
@@ -28,14 +28,14 @@ impl<'a> Generator<'a, '_> {
         self.scoped(|generator| generator.statements(block));
     }
 
-    fn statement(&mut self, statement: &'a Statement<'a>, span: Span) {
+    pub(super) fn statement(&mut self, statement: &'a Statement<'a>, span: Span) {
         match statement {
             Statement::Let { name, value, .. } => {
                 let ty = self.lower(value.ty.get());
                 let variable = self.f.variable(name.text, ty);
                 let address = self.f.address_of(variable);
                 self.initialize(address, value);
-                self.bind(name.text, variable);
+                self.bind(name.text, Storage::Local(variable));
             }
             Statement::Assign { place, op, value } => {
                 let operand = self.value(value);
@@ -142,7 +142,7 @@ impl<'a> Generator<'a, '_> {
         let next = self.f.block();
         let done = self.f.block();
         let counter = self.f.variable(name, start.ty());
-        self.bind(name, counter);
+        self.bind(name, Storage::Local(counter));
         self.f.set(counter, start);
         self.go_to(test);
         let current = self.f.get(counter);

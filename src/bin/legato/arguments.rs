@@ -66,6 +66,14 @@ pub enum Command {
         #[arg(last = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
     },
+    /// Enter the toy language line by line, and run it in this process
+    Repl {
+        /// Toy files to enter first
+        #[arg(value_name = "FILE")]
+        inputs: Vec<PathBuf>,
+        #[command(flatten)]
+        shared: Shared,
+    },
     /// Show each legalization step, with the rule that chose it
     Explain {
         #[arg(value_name = "FILE")]

@@ -7,6 +7,7 @@ mod files;
 mod heap;
 mod link;
 mod reduce;
+mod repl;
 mod temporary;
 #[path = "../../../frontends/toy/lib.rs"]
 mod toy;
@@ -45,7 +46,7 @@ fn main() -> ExitCode {
     // A program that runs in this process gets the allocator as it would be in its own.
     #[cfg(target_env = "gnu")]
     match &command {
-        Command::Run { .. } => {}
+        Command::Run { .. } | Command::Repl { .. } => {}
         Command::Compile { shared, .. } | Command::Build { shared, .. } => {
             heap::use_huge_pages(shared.options().level);
         }
@@ -90,6 +91,7 @@ fn run(command: Command) -> Result<ExitCode> {
             };
             files::write(&output, text.as_bytes(), &[input])?;
         }
+        Command::Repl { inputs, shared } => return repl::run(&inputs, shared.options()),
         Command::Cc { arguments } => return cc::run(arguments),
         Command::Reduce { input, output, command } => reduce::run(&input, &output, &command)?,
         Command::Completions { shell } => {
