@@ -78,6 +78,10 @@ pub struct IdVec<I, T> {
 }
 
 impl<I: Id, T> IdVec<I, T> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { items: Vec::with_capacity(capacity), id: PhantomData }
+    }
+
     #[inline]
     pub fn push(&mut self, item: T) -> I {
         self.items.push(item);

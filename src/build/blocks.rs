@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::panic::Location;
 
 use legato_mir::{self as mir, Builder, Cursor, Function, Imm, Linkage, Opcode, Reg, SymbolKind};
+use smallvec::SmallVec;
 
 use super::{FunctionBuilder, Outcome, Owner, Symbol, Type, Value};
 
@@ -261,8 +262,10 @@ impl FunctionBuilder<'_> {
     }
 
     fn end(&mut self, opcode: Opcode, uses: &[Reg], targets: &[Block]) -> Outcome<()> {
-        let targets =
-            targets.iter().map(|&target| self.own_block(target)).collect::<Outcome<Vec<_>>>()?;
+        let targets = targets
+            .iter()
+            .map(|&target| self.own_block(target))
+            .collect::<Outcome<SmallVec<[_; 2]>>>()?;
         self.emit().with_blocks(opcode, &[], uses, &targets);
         Ok(())
     }

@@ -119,7 +119,10 @@ pub struct FunctionBuilder<'a> {
 
 impl<'a> FunctionBuilder<'a> {
     pub(super) fn new(module: &'a mut ModuleBuilder, function: Symbol) -> Self {
-        let mut func = Function::default();
+        // Growing the arenas is much of a lone function's cost. In a large module, spare room is worse.
+        const FIRST_CAPACITY: usize = 64;
+        let is_first = module.program.bodies.is_empty();
+        let mut func = Function::with_capacity(if is_first { FIRST_CAPACITY } else { 0 });
         let mut builder = FunctionBuilder {
             is_strict: module.is_strict,
             variable_uses: VariableUses::default(),

@@ -3,6 +3,7 @@
 //! A type is laid out when it is made, from types that already are, so nothing here recurses.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use legato_abi::{CType, Layout};
 use legato_mir::{self as mir, Abi, Align, Extension, Param};
@@ -18,7 +19,8 @@ const INVALID_TYPE: &str = "a type is invalid: integers and vectors have 1 to 65
 
 /// One builder's view of a table of types.
 pub(super) struct Types {
-    table: SharedTypes,
+    /// Unset until it is needed, since most small modules have no composite types.
+    table: OnceLock<SharedTypes>,
     /// Whether other builders have the table too.
     is_shared: bool,
     /// The records that this builder has defined.
@@ -49,18 +51,22 @@ impl Types {
     pub fn new(shared: Option<SharedTypes>) -> Types {
         Types {
             is_shared: shared.is_some(),
-            table: shared.unwrap_or_default(),
+            table: shared.map_or_else(OnceLock::new, OnceLock::from),
             records: HashMap::new(),
             descriptions: Descriptions::default(),
         }
     }
 
+    fn table(&self) -> &SharedTypes {
+        self.table.get_or_init(SharedTypes::default)
+    }
+
     pub fn entry(&self, ty: Type) -> Outcome<&Entry> {
         match ty.0 {
             Kind::Pointer(owner, index) | Kind::Aggregate(owner, index)
-                if owner == self.table.owner() =>
+                if owner == self.table().owner() =>
             {
-                Ok(self.table.entry(index))
+                Ok(self.table().entry(index))
             }
             Kind::Plain { .. } | Kind::Reference => {
                 Err(format!("expected a struct or an array, found {ty:?}"))
@@ -135,7 +141,7 @@ impl Types {
         let parts = name.map_or(Parts::Pointer(target), Parts::PointerToRecord);
         let word = mir::Type::P0;
         let composite = self.lay_out(parts, word.bytes(), Align::natural(word), [].into_iter())?;
-        Ok(Type(Kind::Pointer(self.table.owner(), self.table.intern(None, composite))))
+        Ok(Type(Kind::Pointer(self.table().owner(), self.table().intern(None, composite))))
     }
 
     pub fn array(&mut self, element: Type, length: u64) -> Outcome<Type> {
@@ -147,13 +153,13 @@ impl Types {
         composite.has_empty_array = has_empty_array || length == 0;
         composite.has_union = self.has_union(element);
         composite.reference_count = self.reference_count(element).saturating_mul(length as u32);
-        Ok(self.aggregate(self.table.intern(None, composite)))
+        Ok(self.aggregate(self.table().intern(None, composite)))
     }
 
     /// The record of this name, which has no fields yet if it is new.
     pub fn named_record(&self, name: &str) -> Type {
         let own = self.records.get(name).copied();
-        own.unwrap_or_else(|| self.aggregate(self.table.named(name)))
+        own.unwrap_or_else(|| self.aggregate(self.table().named(name)))
     }
 
     pub fn define_record(
@@ -169,14 +175,14 @@ impl Types {
                 return Err(format!("{} is defined twice", self.name(known)));
             }
         }
-        let ty = self.aggregate(self.table.intern(Some(name), composite));
+        let ty = self.aggregate(self.table().intern(Some(name), composite));
         self.records.insert(name.into(), ty);
         self.descriptions.number(ty);
         Ok(ty)
     }
 
     fn aggregate(&self, index: u32) -> Type {
-        Type(Kind::Aggregate(self.table.owner(), index))
+        Type(Kind::Aggregate(self.table().owner(), index))
     }
 
     fn place_fields(&self, record: Record, fields: &[(&str, Type)]) -> Outcome<Composite> {

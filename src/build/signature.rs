@@ -66,12 +66,20 @@ impl Convention {
 ///     .with_convention(Convention::Tail);
 /// assert_eq!(divide.results().len(), 2);
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
     pub(super) params: SmallVec<[Type; 4]>,
     pub(super) results: SmallVec<[Type; 1]>,
     pub(super) is_variadic: bool,
     pub(super) convention: Convention,
+}
+
+// Each call clones one, and a derived `Clone` would copy the types one by one.
+impl Clone for Signature {
+    fn clone(&self) -> Signature {
+        let params = SmallVec::from_slice(&self.params);
+        Signature { params, results: SmallVec::from_slice(&self.results), ..*self }
+    }
 }
 
 impl Signature {

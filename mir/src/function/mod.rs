@@ -153,6 +153,16 @@ pub struct Function {
 }
 
 impl Function {
+    /// An empty function that can take about so many instructions before its arenas grow.
+    pub fn with_capacity(insts: usize) -> Function {
+        Function {
+            regs: IdVec::with_capacity(insts),
+            insts: IdVec::with_capacity(insts),
+            operands: Vec::with_capacity(3 * insts),
+            ..Function::default()
+        }
+    }
+
     /// Empties the function and keeps its memory.
     pub fn clear(&mut self) {
         self.signature.params.clear();
