@@ -4,16 +4,19 @@ use std::cell::RefCell;
 use std::os::unix::process::ExitStatusExt;
 
 use legato::{
-    BinaryOp, Block, Call, Clause, Comparison, FunctionBuilder, Inlining, Level, Module,
+    BinaryOp, Block, Call, Clause, Comparison, Engine, FunctionBuilder, Inlining, Level, Module,
     ModuleBuilder, Pass, Signature, Type, Value,
 };
 use legato_testing::suite::Machine;
 
-use crate::harness::{builder, define, host_builder, jits, mir, run, run_with};
+use crate::harness::{builder, define, host_builder, jits, mir, options, run, run_with};
 use crate::{LinkedTest, Test};
 
-pub const TESTS: &[Test] =
-    &[("exceptions_in_memory", in_memory), ("exceptions_are_inlined", are_inlined)];
+pub const TESTS: &[Test] = &[
+    ("exceptions_in_memory", in_memory),
+    ("exceptions_in_an_engine", in_an_engine),
+    ("exceptions_are_inlined", are_inlined),
+];
 pub const LINKED: &[LinkedTest] =
     &[("exceptions_with_c", with_c), ("exceptions_with_cpp", with_cpp)];
 
@@ -120,9 +123,10 @@ extern "C-unwind" fn panic(payload: i64) {
     std::panic::resume_unwind(Box::new(payload))
 }
 
+type Action = extern "C-unwind" fn(i64);
+type Runner = extern "C-unwind" fn(Action, i64) -> i64;
+
 fn in_memory() {
-    type Action = extern "C-unwind" fn(i64);
-    type Runner = extern "C-unwind" fn(Action, i64) -> i64;
     let throwers = jits(&thrower(host_builder()), &[]);
     let catcher = catcher(host_builder()).finish().unwrap();
     let catchers = jits(&catcher, &[("note", take_note as *const ())]);
@@ -146,6 +150,18 @@ fn in_memory() {
             });
         }
     });
+}
+
+/// The routines find the C library even where the module's own imports may not.
+fn in_an_engine() {
+    let engine = Engine::new(&options(Level::O1)).unwrap().without_process_symbols();
+    engine.import("note", take_note as *const ());
+    engine.add(&thrower(engine.builder())).unwrap();
+    engine.add(&catcher(engine.builder()).finish().unwrap()).unwrap();
+    // SAFETY: these are the functions' signatures, and `engine` outlives the calls.
+    let fail: Action = unsafe { engine.function("fail") }.unwrap();
+    let rethrown: Runner = unsafe { engine.function("rethrown") }.unwrap();
+    assert_eq!((rethrown(fail, 41), NOTES.take()), (42, vec![1, 2, 4]));
 }
 
 fn are_inlined() {
