@@ -166,7 +166,7 @@ impl Generator {
             } else {
                 self.any_type(depth + 1, self.scalars.len())
             };
-            // docs/builder.md has this exception.
+            // The builder refuses some of these.
             let is_record = |field: &CType| field.ty.lane_bits() == 0;
             let nests = is_nested || is_record(&field);
             if record == Record::Union && nests && (has_long_double || field.has_long_double) {

@@ -109,6 +109,35 @@ impl Types {
         matches!(ty.0, Kind::Aggregate(..)) && self.composite(ty).is_ok_and(|it| it.has_union)
     }
 
+    /// Whether the way in which C passes `ty` may depend on how its leaves are nested, which a
+    /// [`Layout`] does not say. An x87 float sends a union to memory if it meets another float first,
+    /// and not if it meets an integer first.
+    pub fn nests_x87(&self, mut ty: Type) -> bool {
+        const X87: mir::Type = mir::Type::F80;
+        // Whether there are x87 floats, integers, and others.
+        let kinds = |ty| {
+            let leaves = self.layout(ty).map_or(&[][..], |layout| layout.leaves);
+            let is_integer =
+                |leaf: mir::Type| !leaf.is_float() && (!leaf.is_vector() || leaf.bytes() <= 4);
+            let has = |test: &dyn Fn(mir::Type) -> bool| leaves.iter().any(|&(_, leaf)| test(leaf));
+            [has(&|it| it == X87), has(&is_integer), has(&|it| it != X87 && !is_integer(it))]
+        };
+        let is_candidate =
+            self.has_union(ty) && self.layout(ty).is_ok_and(|it| it.size == plain_size(X87));
+        if !is_candidate || !matches!(kinds(ty), [true, true, _]) {
+            return false;
+        }
+        let is_mixed = |ty| kinds(ty).into_iter().filter(|&has| has).count() > 1;
+        loop {
+            ty = match self.composite(ty).map(|composite| &composite.parts) {
+                Ok(&Parts::Elements(element, _)) => element,
+                Ok(Parts::Fields(_, fields)) if fields.len() == 1 => fields[0].ty,
+                Ok(Parts::Fields(_, fields)) => return fields.iter().any(|it| is_mixed(it.ty)),
+                _ => return false,
+            };
+        }
+    }
+
     pub fn in_signature(&self, ty: Type) -> Outcome<CType<'_>> {
         let Some(scalar) = ty.in_register() else { return self.layout(ty).map(CType::Struct) };
         let extension = if !is_narrower_than_int(scalar) {

@@ -155,7 +155,10 @@ impl ModuleBuilder {
                 self.add_own_results(lowered, results)?
             }
             (_, results @ ([] | [_])) => self.lower_as_c(params, results.first().copied())?,
-            (_, results) => self.add_own_results(self.lower_as_c(params, None)?, results)?,
+            (_, results) => {
+                let lowered = self.lower_as_c(params, None)?;
+                self.add_own_results(lowered, results)?
+            }
         };
         lowered.signature.variadic = signature.is_variadic;
         lowered.signature.conv = signature.convention.in_mir();
@@ -178,10 +181,20 @@ impl ModuleBuilder {
     }
 
     fn lower_as_c<'a>(
-        &self,
-        params: impl Iterator<Item = &'a Type>,
+        &mut self,
+        params: impl Iterator<Item = &'a Type> + Clone,
         result: Option<Type>,
     ) -> Outcome<Lowered> {
+        if self.platform.c.is_on_float_stack(mir::Type::F80)
+            && let Some(ty) =
+                params.clone().copied().chain(result).find(|&ty| self.types.nests_x87(ty))
+        {
+            let name = self.types.name(ty);
+            return self.unsupported(format!(
+                "{name} cannot be passed by value, since it overlays an x87 float, an integer and \
+                 a nested aggregate of mixed kinds"
+            ));
+        }
         let params: SmallVec<[CType; 8]> =
             params.map(|&ty| self.types.in_signature(ty)).collect::<Outcome<_>>()?;
         let result = result.map(|ty| self.types.in_signature(ty)).transpose()?;

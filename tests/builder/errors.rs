@@ -15,6 +15,7 @@ pub const TESTS: &[Test] = &[
     ("misused_calls", misused_calls),
     ("misused_blocks", misused_blocks),
     ("misused_symbols", misused_symbols),
+    ("nested_x87_unions", nested_x87_unions),
     ("errors_of_passes", errors_of_passes),
     ("errors_in_text", errors_in_text),
     ("abandoning", abandoning),
@@ -374,4 +375,26 @@ fn strict_mode() {
         read_after([set, |_, _, _| {}]).unwrap(),
         "in \"main\": finish: the variable \"x\" may be read in block 3 before it is set"
     );
+}
+
+/// C passes the second of these in memory, though it has the leaves of the first.
+fn nested_x87_unions() {
+    for (target, is_nested, is_refused) in [
+        (Target::X86_64, false, false),
+        (Target::X86_64, true, true),
+        (Target::Aarch64, true, false),
+    ] {
+        let mut module = ModuleBuilder::new(target);
+        let words = ("words", module.array_type(Type::U64, 2));
+        let inner = [("float", Type::F80), ("int", Type::I32)];
+        let fields = match is_nested {
+            false => vec![inner[0], inner[1], words],
+            true => vec![("inner", module.union_type("Inner", &inner)), words],
+        };
+        let outer = module.union_type("Outer", &fields);
+        let wrapped = module.struct_type("Wrapped", &[("outer", outer)]);
+        module.declare("f", &Signature::new(&[wrapped], None));
+        let kind = module.finish().err().map(|error| error.kind());
+        assert_eq!(kind, is_refused.then_some(ErrorKind::Unsupported));
+    }
 }
