@@ -33,6 +33,7 @@ mod jit;
 mod module;
 mod options;
 mod pipeline;
+mod recycled;
 mod target;
 mod viewer;
 

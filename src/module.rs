@@ -9,7 +9,7 @@ use legato_llvm::Source;
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
-    self as mir, Bodies, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
+    self as mir, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
 };
 use legato_optimizer::{Mem2Reg, color_all_stack_slots};
 
@@ -18,7 +18,7 @@ use crate::driver::{Compilation, Compiled, Functions};
 use crate::error::render_warnings;
 use crate::explain::Explanation;
 use crate::jit::{Linking, link_error};
-use crate::pipeline::Clock;
+use crate::pipeline::{self, Clock, Loader, Source as _};
 use crate::viewer::Viewer;
 use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target};
 
@@ -283,7 +283,7 @@ impl Module {
         let mut clock = Clock::new(options);
         let program =
             self.located(with_bodies!(self, options, Destination::File, clock, |bodies| {
-                Program::collect(bodies)
+                bodies.collect()
             }))?;
         let mut verifier = Verifier::default();
         for body in &program.bodies {
@@ -360,10 +360,7 @@ struct Built<'a> {
     options: &'a Options,
 }
 
-impl Bodies for Built<'_> {
-    type Scratch = (Mem2Reg, Analyses);
-    const ARE_VERIFIED: bool = true;
-
+impl pipeline::Source for Built<'_> {
     fn module(&self) -> &mir::Module {
         self.module
     }
@@ -372,12 +369,26 @@ impl Bodies for Built<'_> {
         self.program.size()
     }
 
+    fn is_verified(&self) -> bool {
+        true
+    }
+
+    fn loader(&self) -> Loader<'_> {
+        Box::new(|index, func, mem2reg, analyses| {
+            self.load(index, func, mem2reg, analyses);
+            Ok(())
+        })
+    }
+}
+
+impl Built<'_> {
     fn load(
         &self,
         index: usize,
         func: &mut Function,
-        (mem2reg, analyses): &mut Self::Scratch,
-    ) -> Result<(), Diagnostic> {
+        mem2reg: &mut Mem2Reg,
+        analyses: &mut Analyses,
+    ) {
         func.clone_from(&self.program.bodies[index]);
         if !self.options.debug {
             func.debug.clear();
@@ -390,6 +401,5 @@ impl Bodies for Built<'_> {
         if level < Level::O2 {
             color_all_stack_slots(func, analyses, level == Level::O0);
         }
-        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The list of passes as users see it: each pass can be timed and stopped after.
 
-use legato::{Emit, Error, Language, Module, Options, Output, Pass};
+use legato::{Emit, Error, Language, Level, Module, Options, Output, Pass};
 
 /// A variable, and a product that its loop does not change.
 const SOURCE: &str = "
@@ -258,4 +258,37 @@ fn a_phi_that_becomes_a_constant_late_is_folded_into_its_users() {
         }"#;
     let text = text_after("dce", source);
     assert!(text.contains("G_CONSTANT 64") && !text.contains("G_MUL"), "{text}");
+}
+
+/// A thread keeps the memory of its passes, and must keep nothing else.
+#[test]
+fn an_object_does_not_depend_on_what_its_thread_compiled_before() {
+    let calling = |value: i32| {
+        let text = format!(
+            "define internal i32 @callee() {{ ret i32 {value} }}
+            define i32 @caller() {{ %x = call i32 @callee()\n ret i32 %x }}"
+        );
+        Module::from_text("calling.ll", text, Language::LlvmIr)
+    };
+    let mut modules = vec![calling(1), calling(2)];
+    for entry in std::fs::read_dir("tests/programs").unwrap() {
+        let path = entry.unwrap().path();
+        if let Some(language) = Language::of_path(&path) {
+            modules.push(Module::from_text(
+                "program",
+                std::fs::read_to_string(path).unwrap(),
+                language,
+            ));
+        }
+    }
+    for level in [Level::O0, Level::O1, Level::O2] {
+        let mut options = Options::default();
+        options.level = Some(level);
+        options.debug = true;
+        for module in &modules {
+            let compile = || module.compile(&options).unwrap().bytes;
+            let on_new_thread = std::thread::scope(|scope| scope.spawn(compile).join().unwrap());
+            assert!(compile() == on_new_thread, "{level:?}");
+        }
+    }
 }

@@ -256,8 +256,6 @@ impl Module {
 pub trait Bodies: Sync {
     /// Memory that one thread reuses from body to body.
     type Scratch: Default + Send;
-    /// Whether each body is known to pass the verifier.
-    const ARE_VERIFIED: bool = false;
 
     fn module(&self) -> &Module;
 

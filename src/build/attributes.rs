@@ -380,7 +380,7 @@ impl ModuleBuilder {
         let mir::Program { module, bodies } = &self.program;
         for (definition, body) in module.functions.iter().zip(bodies) {
             if body.frame == Some(FrameStyle::Naked) {
-                let verified = self.verifier.verify(module, body, mir::Stage::Generic);
+                let verified = self.buffers.verifier.verify(module, body, mir::Stage::Generic);
                 verified.map_err(|error| format!("{:?}: {error}", self.name(definition.symbol)))?;
             }
         }

@@ -277,7 +277,7 @@ impl FunctionBuilder<'_> {
             self.place(block);
         }
         if !open.is_empty() {
-            let cfg = self.module.analyses.cfg(&self.func);
+            let cfg = self.module.buffers.analyses.cfg(&self.func);
             if let Some(&block) = open.iter().find(|&&block| cfg.is_reachable(block)) {
                 return Err(self.explain_open_block(block));
             }

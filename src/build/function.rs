@@ -12,7 +12,7 @@ use super::sandbox::StackLimit;
 use super::signature::Transfers;
 use super::strict::VariableUses;
 use super::types::Kind;
-use super::{ModuleBuilder, Outcome, Owner, Signature, Symbol, Type};
+use super::{Buffers, ModuleBuilder, Outcome, Owner, Signature, Symbol, Type};
 use crate::Error;
 
 /// The result of an operation. It never changes, and can be used wherever that operation is sure
@@ -225,7 +225,8 @@ impl<'a> FunctionBuilder<'a> {
     }
 
     fn verify(&mut self) -> Outcome<()> {
-        let ModuleBuilder { verifier, analyses, program, .. } = &mut *self.module;
+        let ModuleBuilder { buffers, program, .. } = &mut *self.module;
+        let Buffers { verifier, analyses } = &mut **buffers;
         let verified =
             verifier.verify_with(&program.module, &self.func, mir::Stage::Generic, analyses);
         verified.map_err(|refusal| self.explain(&refusal))

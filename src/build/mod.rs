@@ -60,7 +60,7 @@ pub use types::Type;
 pub use variables::Variable;
 pub(crate) use wording::in_builder_words;
 
-use crate::{Error, ErrorKind, Module, Target};
+use crate::{Error, ErrorKind, Module, Target, recycled};
 use layout::Types;
 use runtime::Runtime;
 use table::Record;
@@ -120,13 +120,19 @@ pub struct ModuleBuilder {
     /// Whether an operation has become a call of libm.
     uses_libm: bool,
     is_strict: bool,
-    verifier: Verifier,
-    analyses: Analyses,
+    buffers: Box<Buffers>,
     /// The latest source location, while a function is being built.
     location: Option<debug::Location>,
     /// The kind of the next error.
     failure: ErrorKind,
     error: Option<Error>,
+}
+
+/// Memory that is reused from function to function, and by the next builder on this thread.
+#[derive(Default)]
+struct Buffers {
+    verifier: Verifier,
+    analyses: Analyses,
 }
 
 impl ModuleBuilder {
@@ -161,8 +167,7 @@ impl ModuleBuilder {
             runtime: Runtime::default(),
             uses_libm: false,
             is_strict: false,
-            verifier: Verifier::default(),
-            analyses: Analyses::default(),
+            buffers: recycled::take().unwrap_or_default(),
             location: None,
             failure: ErrorKind::Misuse,
             error: None,
@@ -311,6 +316,7 @@ impl ModuleBuilder {
         if !self.program.module.debug.files.is_empty() {
             self.program.module.debug.types = self.types.describe_all();
         }
+        recycled::keep(self.buffers, mir::Bodies::size(&self.program));
         Ok(Module::built(self.program, self.signatures, self.target))
     }
 

@@ -144,7 +144,7 @@ impl FunctionBuilder<'_> {
             clear(&mut self.func, root);
         }
         if !self.references.is_empty() && !self.func.calls.is_empty() {
-            Rooting::new(&mut self.func, &self.references).run(&mut self.module.analyses);
+            Rooting::new(&mut self.func, &self.references).run(&mut self.module.buffers.analyses);
         }
     }
 }

@@ -88,7 +88,7 @@ impl FunctionBuilder<'_> {
         if uses.is_empty() {
             return Ok(());
         }
-        let (cfg, dominators) = self.module.analyses.dominators(&self.func);
+        let (cfg, dominators) = self.module.buffers.analyses.dominators(&self.func);
         let unmarked = IdVec::filled(self.func.block_count(), None);
         let mut search = Search { cfg, dominators, sets: unmarked.clone(), visited: unmarked };
         uses.sort_by_key(|it| it.slot);

@@ -102,7 +102,7 @@ impl FunctionBuilder<'_> {
     /// Tells of an operand of `inst` whose operation may not have run.
     fn misplaced_value(&mut self, block: mir::Block, inst: Inst) -> Option<String> {
         let func = &self.func;
-        let (cfg, dominators) = self.module.analyses.dominators(func);
+        let (cfg, dominators) = self.module.buffers.analyses.dominators(func);
         if !cfg.is_reachable(block) {
             return None;
         }

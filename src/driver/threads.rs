@@ -23,6 +23,7 @@ impl Compilation<'_, '_> {
         task: Task<T, R>,
     ) -> Result<Vec<R>, Diagnostic> {
         let Compilation { bodies, options, .. } = *self;
+        let size = bodies.size();
         let next = AtomicUsize::new(0);
         let work = || {
             let mut worker = Worker::new(target, bodies, options);
@@ -39,7 +40,8 @@ impl Compilation<'_, '_> {
                 }
                 results.push((place, outcome));
             }
-            (results, worker.clock, worker.warnings)
+            let (clock, warnings) = worker.finish(size);
+            (results, clock, warnings)
         };
         let threads = options.threads.map_or_else(|| useful_threads(bodies), usize::from);
         let mut results = Vec::with_capacity(order.len());
@@ -55,6 +57,9 @@ impl Compilation<'_, '_> {
 
 /// Runs `work` on this thread, and on as many others as can be started, up to `count` in all.
 fn on_threads<R: Send>(count: usize, work: impl Fn() -> R + Sync) -> Vec<R> {
+    if count <= 1 {
+        return vec![work()];
+    }
     thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, &work).ok();
         let others: Vec<_> = (1..count).map_while(spawn).collect();

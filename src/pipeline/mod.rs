@@ -16,16 +16,15 @@ use legato_mir::{
     Copier, Definition, Diagnostic, DiagnosticKind, Effects, Function, Module, Observer, Packed,
     Position, Stage, text,
 };
-use legato_optimizer::{Publisher, References};
+use legato_optimizer::{Inliner, Publisher, References};
 
 pub(crate) use clock::Clock;
 use passes::{Memory, PASSES, PassInfo, When};
 pub use phase::Pass;
 pub(crate) use rounds::{Round, Surroundings};
-use source::Loader;
-pub(crate) use source::Source;
+pub(crate) use source::{Loader, Source};
 
-use crate::{Emit, Level, Options};
+use crate::{Emit, Level, Options, recycled};
 
 /// A place in the list of passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,17 +121,46 @@ pub(crate) struct Worker<'a, T: Target> {
     /// How a function is held for the next round.
     pub pack: fn(&mut Function) -> Packed,
     /// Where a function is compacted.
-    spare: (Copier, Function),
+    spare: Box<(Copier, Function)>,
     pub code: Code,
     pub clock: Clock,
     /// Those of all functions so far.
     pub warnings: Vec<Diagnostic>,
-    memory: Memory<T>,
+    memory: Box<Memory<T>>,
+    /// Whether a pass has stopped halfway, and may have left its memory in any state.
+    has_failed: bool,
+}
+
+/// What a [`Worker`] leaves to the next one on its thread.
+struct Buffers<T: Target> {
+    /// The level, and whether passes are verified. The passes are set up for these.
+    settings: (Level, bool),
+    func: Function,
+    analyses: Analyses,
+    spare: Box<(Copier, Function)>,
+    memory: Box<Memory<T>>,
+}
+
+impl<T: Target> Buffers<T> {
+    fn for_options(options: &Options) -> Self {
+        let settings = (options.chosen_level(), options.verify);
+        match recycled::take::<Self>() {
+            Some(buffers) if buffers.settings == settings => *buffers,
+            _ => Buffers {
+                settings,
+                func: Function::default(),
+                analyses: Analyses::default(),
+                spare: Default::default(),
+                memory: Box::new(Memory::new(options)),
+            },
+        }
+    }
 }
 
 impl<'a, T: Target> Worker<'a, T> {
     pub fn new(target: &'a T, source: &'a dyn Source, options: &'a Options) -> Self {
         let level = options.chosen_level();
+        let Buffers { func, analyses, spare, memory, .. } = Buffers::for_options(options);
         Worker {
             module: source.module(),
             load: source.loader(),
@@ -144,20 +172,36 @@ impl<'a, T: Target> Worker<'a, T> {
             index: 0,
             features: "",
             target,
-            func: Function::default(),
-            analyses: Analyses::default(),
+            func,
+            analyses,
             effects: Effects::UNKNOWN,
             pack: if is_worth_packing(source, level) {
                 Packed::new
             } else {
                 |func| Packed::loosely(func)
             },
-            spare: Default::default(),
+            spare,
             code: Code::default(),
             clock: Clock::new(options),
             warnings: Vec::new(),
-            memory: Memory::new(options),
+            memory,
+            has_failed: false,
         }
+    }
+
+    /// Ends the work on a module of so many `instructions`, and gives the times and the warnings.
+    pub fn finish(self, instructions: usize) -> (Clock, Vec<Diagnostic>) {
+        let Worker { func, analyses, spare, mut memory, .. } = self;
+        if !self.has_failed {
+            // It alone remembers anything of the module: the bodies of callees, by their indices.
+            memory.inliner = Inliner::default();
+            let settings = (self.level, self.options.verify);
+            recycled::keep(
+                Box::new(Buffers { settings, func, analyses, spare, memory }),
+                instructions,
+            );
+        }
+        (self.clock, self.warnings)
     }
 
     /// Takes the current function through the passes from `first` to `last`.
@@ -173,7 +217,7 @@ impl<'a, T: Target> Worker<'a, T> {
 
     /// Ends a round: renumbers the function without what has been erased.
     pub fn compact(&mut self) {
-        let (copier, spare) = &mut self.spare;
+        let (copier, spare) = &mut *self.spare;
         copier.compact(&self.func, spare);
         std::mem::swap(&mut self.func, spare);
     }
@@ -229,9 +273,13 @@ impl<'a, T: Target> Worker<'a, T> {
             Ok(())
         }));
         self.clock.stop(pass, start);
-        outcome
-            .unwrap_or_else(|panic| Err(self.internal_error(&*panic, pass)))
-            .map_err(|error| self.locate(error))
+        let error = match outcome {
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(error)) => error,
+            Err(panic) => self.internal_error(&*panic, pass),
+        };
+        self.has_failed = true;
+        Err(self.locate(error))
     }
 
     /// The current function as text, after a pass that leaves MIR or machine IR.

@@ -140,7 +140,12 @@ impl<T: Target> Worker<'_, T> {
 
 /// Loads the body, and adds what the options ask of every function.
 fn read<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
-    (worker.load)(worker.index, &mut worker.func)?;
+    (worker.load)(
+        worker.index,
+        &mut worker.func,
+        &mut worker.memory.mem2reg,
+        &mut worker.analyses,
+    )?;
     let func = &mut worker.func;
     if worker.options.frame_pointers && func.frame != Some(FrameStyle::Naked) {
         func.frame = Some(FrameStyle::Linked);
@@ -197,7 +202,7 @@ fn combine_legally<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>
     let Worker { memory, func, analyses, target, level, .. } = worker;
     let rules = target.rules();
     let is_legal = &|func: &Function, inst| rules.is_legal(func, inst);
-    let Memory { combiner, combined_insts, .. } = memory;
+    let Memory { combiner, combined_insts, .. } = &mut **memory;
     match level {
         Level::O2 => combiner.run_on_new_code(func, analyses, *combined_insts, is_legal, observer),
         _ => combiner.run(func, analyses, Some(is_legal), observer),
