@@ -3,11 +3,12 @@
 #![allow(unsafe_code, reason = "whoever calls or frees compiled code must vouch for that")]
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::{fmt, ptr};
 
+use foldhash::quality::FixedState;
 use legato_jit::{Linker, Mode};
 
 use crate::build::SharedTypes;
@@ -214,7 +215,7 @@ impl Engine {
     fn hash_signature(&self, signature: &Signature) -> Option<u64> {
         let mut types = signature.params().iter().chain(signature.results());
         let is_comparable = types.all(|&ty| self.types.knows(ty));
-        is_comparable.then(|| BuildHasherDefault::<DefaultHasher>::new().hash_one(signature))
+        is_comparable.then(|| FixedState::default().hash_one(signature))
     }
 
     fn resolve(&self, name: &str) -> Option<usize> {

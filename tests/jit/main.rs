@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "it calls and frees compiled code")]
 
 mod engine;
+mod environments;
 mod heap;
 mod lifetime;
 mod linking;
@@ -25,7 +26,11 @@ macro_rules! add_tests {
 use add_tests;
 
 fn main() -> ExitCode {
+    if std::env::var_os(environments::DEBUGGEE).is_some() {
+        return environments::run_as_debuggee();
+    }
     let mut suite = Suite::default();
+    environments::add_tests(&mut suite);
     linking::add_tests(&mut suite);
     engine::add_tests(&mut suite);
     lifetime::add_tests(&mut suite);

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::lock;
 use crate::plan::{Import, Kind, Place};
-use crate::runtime::{Variable, is_for_exceptions, process_symbol};
+use crate::runtime::{Variable, is_runtime_support, process_symbol};
 
 pub(super) struct Imports<'a> {
     request: &'a Request<'a>,
@@ -86,7 +86,7 @@ impl<'a> Imports<'a> {
         let request = self.request;
         let name = import.name;
         let may_search =
-            request.searches_process || import.is_for_operation || is_for_exceptions(name);
+            request.searches_process || import.is_for_operation || is_runtime_support(name);
         let from_user = || (request.resolve)(name);
         if import.is_thread_local {
             let variable = may_search.then(|| Variable::of_process(name)).flatten();

@@ -9,10 +9,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use legato_emit::{InstructionSet, Linking};
-use rustix::param::page_size;
 
 use super::region::pointer;
-use super::{Allocation, Segment};
+use super::{Allocation, Segment, page_size};
 use crate::lock;
 
 const CODE_SIZE: usize = 16;

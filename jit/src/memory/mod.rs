@@ -39,6 +39,11 @@ unsafe extern "C" {
     fn __deregister_frame(table: usize);
 }
 
+fn page_size() -> usize {
+    // SAFETY: it only reads a number.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 /// Pages with one protection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Segment {

@@ -23,11 +23,10 @@ use legato_emit::{InstructionSet, reservation};
 use libloading::os::unix::Library;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
-use rustix::param::page_size;
 
 use super::free_list::FreeList;
 use super::search_table::SearchTable;
-use super::{Segment, Segments};
+use super::{Segment, Segments, page_size};
 use crate::lock;
 
 /// Free pages go back to the system whenever so many bytes of a part have been freed.

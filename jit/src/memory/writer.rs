@@ -19,12 +19,11 @@ use std::sync::{Mutex, Once};
 use legato_emit::Linking;
 use rustix::fs::{Mode, OFlags};
 use rustix::mm::{self, MapFlags, ProtFlags};
-use rustix::param::page_size;
 use rustix::thread::{MembarrierCommand, membarrier};
 
-use super::Segment;
 use super::entry::jump_through;
 use super::region::{pointer, protect};
+use super::{Segment, page_size};
 use crate::lock;
 
 unsafe extern "C" {
@@ -39,7 +38,9 @@ static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// The size that a block must be a multiple of, and be aligned to, for [`write`].
 pub(super) fn unit(linking: &Linking) -> usize {
-    if memory_file(linking).is_some() { 1 } else { page_size() }
+    // This spares a system call. Only the write itself has to be sure of its process.
+    let is_open = FILE.load(Ordering::Relaxed) != NO_FILE;
+    if is_open || memory_file(linking).is_some() { 1 } else { page_size() }
 }
 
 /// Puts `bytes` at the start of `block`.

@@ -187,7 +187,9 @@ impl<'a> Plan<'a> {
         let name = definition.section.as_deref().unwrap_or(".text");
         let section = self.sections.named(name, Segment::Code);
         let lead_in = self.isa.lead_in(definition, self.sections.all[section].size);
-        self.sections.append(section, lead_in, 1);
+        if !lead_in.is_empty() {
+            self.sections.append(section, lead_in, 1);
+        }
         self.sections.reserve(section, size, self.isa.align_of(definition))
     }
 

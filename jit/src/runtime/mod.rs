@@ -8,5 +8,5 @@ mod thread_local;
 
 pub(crate) use lifecycle::{DSO_HANDLE, Handle, Startup, module_function, unresolved_ifunc};
 pub use process::run_main;
-pub(crate) use process::{Arguments, is_for_exceptions, process_symbol};
+pub(crate) use process::{Arguments, is_runtime_support, process_symbol};
 pub(crate) use thread_local::{TLS_GET_ADDR, Variable, descriptor_function, index_function};

@@ -42,7 +42,7 @@ fn find_symbol(library: &Library, name: &str) -> Option<usize> {
 }
 
 /// Whether a module declares `name` only so that its landing pads or its stack protector work.
-pub(crate) fn is_for_exceptions(name: &str) -> bool {
+pub(crate) fn is_runtime_support(name: &str) -> bool {
     const NAMES: [&str; 5] = [
         "_Unwind_Resume",
         "__gcc_personality_v0",
