@@ -213,7 +213,7 @@ impl<T: Target> Emitter<'_, T> {
         if self.func.attributes.has(Attribute::ZeroVectors) && has_vectors {
             cleared = cleared | volatile.in_bank(Bank::Vector);
         }
-        cleared = cleared - self.frame.saved;
+        cleared = cleared - self.frame.saved - self.frame.reserved;
         let exit = self.machine.code_of(self.block).last().expect("a block has an end");
         for &(_, role) in self.machine.pins_of(&self.machine.ops[*exit]) {
             if let Role::ReadFrom(result) = role {

@@ -36,6 +36,7 @@ fn main() -> ExitCode {
     }
     suite.add("references/misuse", &[], references::misuse);
     suite.add("sandbox/misuse", &[], sandbox::misuse);
+    suite.add("sandbox/assembly", &[], sandbox::assembly_cannot_borrow_the_pinned_register);
     suite.run()
 }
 

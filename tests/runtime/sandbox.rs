@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use legato::{
-    Access, AtomicOp, BinaryOp, Comparison, Convention, ErrorKind, FunctionBuilder, Level,
-    ModuleBuilder, Signature, Symbol, Target, Type, Value,
+    Access, Assembly, AtomicOp, Attribute, BinaryOp, Comparison, Convention, ErrorKind,
+    FunctionBuilder, Level, ModuleBuilder, Signature, Symbol, Target, Type, Value,
 };
 use legato_testing::suite::Machine;
 
@@ -271,7 +271,7 @@ impl Cases {
         });
     }
 
-    /// The register is shared by caller and callee, and survives pressure and the C library.
+    /// The register is shared by caller and callee, and survives pressure, clearing and the C library.
     fn pinned_register(&mut self) {
         let step = self.module.declare("step", &signature());
         let mut f = self.module.define(step);
@@ -294,6 +294,16 @@ impl Cases {
         f.ret(Some(pinned));
         f.finish().unwrap();
 
+        let clearing = signature().with_convention(Convention::PreserveNone);
+        let clear = self.module.declare("clear", &clearing);
+        self.module.set_attribute(clear, Attribute::ZeroRegisters);
+        let mut f = self.module.define(clear);
+        f.never_inline();
+        let context = f.argument(0);
+        set_progress(&mut f, context, 1);
+        f.ret(None);
+        f.finish().unwrap();
+
         let getpid = self.module.declare("getpid", &Signature::new(&[], Some(Type::I32)));
         self.add("pinned".into(), false, |f, context, code| {
             let saved = f.pinned();
@@ -301,6 +311,7 @@ impl Cases {
             for steps in 1..4 {
                 f.call(step, &[context]);
                 f.call(getpid, &[]);
+                f.call(clear, &[context]);
                 f.call(peek, &[]);
                 let moved = f.pinned();
                 let moved = f.offset(moved, 1);
@@ -312,6 +323,25 @@ impl Cases {
             }
             f.set_pinned(saved);
         });
+    }
+}
+
+pub fn assembly_cannot_borrow_the_pinned_register() {
+    for (target, register) in [(Target::X86_64, "r15"), (Target::Aarch64, "x21")] {
+        for constraints in ["=r,r,~{@}", "=r,{@}", "={@},r"] {
+            let mut module = ModuleBuilder::new(target);
+            let function = module.declare("f", &signature());
+            let mut f = module.define(function);
+            let pointer = f.argument(0);
+            let constraints = constraints.replace('@', register);
+            f.assembly(Assembly::new("nop", &constraints), &[pointer], &[Type::PTR]);
+            f.ret(None);
+            f.finish().unwrap();
+            let mut options = super::options(Level::O1);
+            options.pinned_register = true;
+            let error = module.finish().unwrap().compile(&options).unwrap_err();
+            assert!(error.message().contains("the pinned register cannot be"), "{error}");
+        }
     }
 }
 

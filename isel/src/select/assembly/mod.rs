@@ -91,6 +91,7 @@ impl<T: Target> Selector<'_, T> {
         for (index, operand) in operands.iter().enumerate().filter(|(_, it)| it.is_output) {
             self.expect_output(&mut transfers, index, operand, &choices[index]);
         }
+        self.check_pinned_register(&transfers)?;
         let block = |(index, choice): (usize, &Choice)| match *choice {
             Choice::Block(block) => Some((index, block)),
             _ => None,
@@ -110,6 +111,21 @@ impl<T: Target> Selector<'_, T> {
             let is_tied = |choice: &Choice| matches!(*choice, Choice::Tied(to) if to == index);
             let tied = choices.iter().position(is_tied).map(|input| &operands[input]);
             self.take_output(&operands[index], tied, found);
+        }
+        Ok(())
+    }
+
+    /// Nothing saves the pinned register, so a statement cannot borrow it.
+    fn check_pinned_register(&self, transfers: &Transfers) -> Outcome<()> {
+        let pinned = self.target.platform().pinned;
+        let is_operand = |&(_, role): &(Register, Role)| {
+            role == Role::ReadFrom(pinned) || role == Role::WriteTo(pinned)
+        };
+        if self.func.attributes.has(Attribute::PinRegister)
+            && (transfers.destroyed.contains(pinned.into())
+                || transfers.pins.iter().any(is_operand))
+        {
+            return Err("the pinned register cannot be an operand or a clobber of assembly".into());
         }
         Ok(())
     }
