@@ -15,10 +15,13 @@ impl FunctionBuilder<'_> {
         })
     }
 
-    /// C's `va_arg`, in a variadic function. The type is no struct or array.
+    /// C's `va_arg`, in a variadic function. The type is no struct, array or reference.
     pub fn next_argument(&mut self, ty: Type) -> Value {
         self.make("next_argument", |f| {
             let list = f.va_list.ok_or("the function is not variadic")?;
+            if ty == Type::REF {
+                return Err("no stack map lists an unnamed argument, so it is no reference".into());
+            }
             let passed = promoted(ty);
             let scalar = passed
                 .in_register()

@@ -177,7 +177,7 @@ fn clear(func: &mut Function, root: Slot) {
 /// A pointer that moves with a reference.
 #[derive(Clone, Copy)]
 struct Tracked {
-    /// The reference, or the result of a `G_PTRMASK` of another tracked pointer.
+    /// The reference, or what a [`Step`] has made of another tracked pointer.
     base: Reg,
     /// How far it lies past its base, unless it is the base itself.
     offset: Option<Reg>,
@@ -185,12 +185,21 @@ struct Tracked {
     stretch: u32,
 }
 
+/// How a pointer is made from another.
+#[derive(Clone, Copy)]
+enum Step {
+    Add(Reg),
+    Mask(Reg),
+    /// To each lane of a vector of this type.
+    Splat(mir::Type),
+}
+
 struct Rooting<'a> {
     func: &'a mut Function,
     is_reference: IdVec<Reg, bool>,
     tracked: IdVec<Reg, Option<Tracked>>,
-    /// For a base that is no reference, the pointer that was masked, and the mask.
-    masks: HashMap<Reg, (Tracked, Reg)>,
+    /// For a base that is no reference, the pointer that it was made from, and how.
+    origins: HashMap<Reg, (Tracked, Step)>,
     roots: IdVec<Reg, Option<Slot>>,
     /// Each block and each safepoint starts a new one, so nothing moves within a stretch.
     stretch: u32,
@@ -208,7 +217,7 @@ impl<'a> Rooting<'a> {
             func,
             is_reference,
             tracked,
-            masks: HashMap::new(),
+            origins: HashMap::new(),
             roots: IdVec::filled(count, None),
             stretch: 0,
         }
@@ -232,6 +241,11 @@ impl<'a> Rooting<'a> {
         let opcode = self.func[inst].opcode;
         debug_assert_ne!(opcode, Opcode::Phi, "a front end has only variables");
         let source = self.func.uses(inst).first().and_then(|&first| self.tracked[first]);
+        let is_derived = match opcode {
+            Opcode::PtrAdd | Opcode::PtrMask => true,
+            Opcode::BuildVector => self.func.uses(inst).windows(2).all(|pair| pair[0] == pair[1]),
+            _ => false,
+        };
         for index in 0..self.func.uses(inst).len() {
             let used = self.tracked[self.func.uses(inst)[index]];
             if let Some(stale) = used.filter(|used| used.stretch != self.stretch) {
@@ -242,7 +256,7 @@ impl<'a> Rooting<'a> {
         if opcode == Opcode::Call && self.func.call(inst).is_safepoint() {
             self.stretch += 1;
         }
-        if let (Opcode::PtrAdd | Opcode::PtrMask, Some(source)) = (opcode, source) {
+        if is_derived && let Some(source) = source {
             self.derive(inst, source);
         }
         for index in 0..self.func.defs(inst).len() {
@@ -259,17 +273,22 @@ impl<'a> Rooting<'a> {
         }
     }
 
-    /// Tracks the result of a `G_PTR_ADD` or a `G_PTRMASK` of `source`.
+    /// Tracks the result of a `G_PTR_ADD`, a `G_PTRMASK` or a splat of `source`.
     fn derive(&mut self, inst: Inst, source: Tracked) {
-        let [result, _, operand] = self.func.regs(inst);
+        let result = self.func.defs(inst)[0];
+        let step = match self.func[inst].opcode {
+            Opcode::PtrAdd => Step::Add(self.func.uses(inst)[1]),
+            Opcode::PtrMask => Step::Mask(self.func.uses(inst)[1]),
+            _ => Step::Splat(self.func.ty(result)),
+        };
         let stretch = self.stretch;
-        self.tracked[result] = Some(if self.func[inst].opcode == Opcode::PtrMask {
-            self.masks.insert(result, (source, operand));
-            Tracked { base: result, offset: None, stretch }
-        } else {
+        self.tracked[result] = Some(if let Step::Add(offset) = step {
             let mut builder = Builder::before(self.func, inst);
-            let sum = source.offset.map_or(operand, |before| builder.add(before, operand));
+            let sum = source.offset.map_or(offset, |before| builder.add(before, offset));
             Tracked { offset: Some(sum), stretch, ..source }
+        } else {
+            self.origins.insert(result, (source, step));
+            Tracked { base: result, offset: None, stretch }
         });
     }
 
@@ -278,17 +297,21 @@ impl<'a> Rooting<'a> {
         // What leads from the reference to the pointer, from the last step to the first.
         let mut steps = Vec::new();
         loop {
-            steps.extend(pointer.offset.map(|offset| (Opcode::PtrAdd, offset)));
-            let Some(&(masked, mask)) = self.masks.get(&pointer.base) else { break };
-            steps.push((Opcode::PtrMask, mask));
-            pointer = masked;
+            steps.extend(pointer.offset.map(Step::Add));
+            let Some(&(origin, step)) = self.origins.get(&pointer.base) else { break };
+            steps.push(step);
+            pointer = origin;
         }
         let root = self.root_of(pointer.base);
         let mut builder = Builder::before(self.func, user);
         let address = builder.frame_index(root);
         let mut fresh = builder.load(address, word_access());
-        for &(opcode, operand) in steps.iter().rev() {
-            fresh = builder.op(opcode, &[fresh, operand]);
+        for &step in steps.iter().rev() {
+            fresh = match step {
+                Step::Add(offset) => builder.ptr_add(fresh, offset),
+                Step::Mask(mask) => builder.op(Opcode::PtrMask, &[fresh, mask]),
+                Step::Splat(ty) => builder.splat(ty, fresh),
+            };
         }
         fresh
     }

@@ -388,6 +388,9 @@ impl<'a> Body<'a> {
                 self.f.load(ty, element)
             }
             7 => {
+                if self.below(3) == 0 {
+                    return self.gathered();
+                }
                 let link = self.link();
                 self.statement();
                 return self.f.load(ty, link);
@@ -405,6 +408,21 @@ impl<'a> Body<'a> {
         let other = self.object();
         let is_null = self.f.compare_imm(Comparison::Eq, maybe_null, 0);
         self.f.select(is_null, other, maybe_null)
+    }
+
+    /// Follows a link, through a vector with the addresses of both.
+    fn gathered(&mut self) -> Value {
+        let object = self.object();
+        let indices = [self.f.int(Type::U8, 1), self.f.int(Type::U8, 2)];
+        let indices = self.f.compose(Type::U8.vector(2), &indices);
+        let past = self.f.element(self.program.ty, object, indices);
+        self.statement();
+        let links = self.f.offset(past, -8);
+        self.statement();
+        let number = self.number();
+        let index = self.f.binary_imm(BinaryOp::Rem, number, LINKS.into());
+        let link = self.f.lane(links, index);
+        self.f.load(self.program.ty, link)
     }
 
     /// Holds an object by a reference with a tag in its low bits.
@@ -455,7 +473,7 @@ pub fn misuse() {
         let numbers = f.module().array_type(Type::U64, length);
         f.module().struct_type("Mixed", &[("object", Type::REF), ("numbers", numbers)])
     }
-    let cases: [(&str, Misuse); 8] = [
+    let cases: [(&str, Misuse); 9] = [
         ("set: expected ptr, found ref", |f, object| {
             let variable = f.variable("", Type::PTR);
             f.set(variable, object);
@@ -484,10 +502,11 @@ pub fn misuse() {
             f.compose(ty, &[object]);
         }),
         ("limit_stack: expected ptr, found ref", |f, object| f.limit_stack(object, 1)),
+        ("no stack map lists an unnamed argument", |f, _| _ = f.next_argument(Type::REF)),
     ];
     for (expected, misuse) in cases {
         let mut module = ModuleBuilder::new(Target::X86_64);
-        let function = module.declare("f", &Signature::new(&[Type::REF], None));
+        let function = module.declare("f", &Signature::new(&[Type::REF], None).variadic());
         let mut f = module.define(function);
         let object = f.argument(0);
         misuse(&mut f, object);
