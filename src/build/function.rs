@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use legato_mir::debug::Scope;
+use legato_mir::debug::{Location, Scope};
 use legato_mir::{
     self as mir, Align, Definition, Function, IdVec, LocationId, Position, Reg, Regs,
 };
@@ -103,6 +103,8 @@ pub struct FunctionBuilder<'a> {
     pub(super) va_list: Option<Reg>,
     /// What new instructions get.
     pub(super) location: Option<LocationId>,
+    /// The source location of the function that is being built around this one, if there is any.
+    outer_location: Option<Location>,
     /// The scope to go back to for each that has been entered.
     pub(super) outer_scopes: Vec<Option<Scope>>,
     pub(super) variable_names: HashSet<String>,
@@ -126,6 +128,7 @@ impl<'a> FunctionBuilder<'a> {
         let mut builder = FunctionBuilder {
             is_strict: module.is_strict,
             variable_uses: VariableUses::default(),
+            outer_location: module.location.take(),
             module,
             owner: Owner::new(),
             symbol: function.1,
@@ -165,7 +168,7 @@ impl<'a> FunctionBuilder<'a> {
         self.attempt("define", (), Self::receive_arguments);
     }
 
-    /// The module, to declare more in it meanwhile.
+    /// The module, to declare or define more in it meanwhile.
     pub fn module(&mut self) -> &mut ModuleBuilder {
         self.module
     }
@@ -351,6 +354,6 @@ impl Drop for FunctionBuilder<'_> {
         if let Some(error) = self.error.take() {
             self.module.error = Some(error);
         }
-        self.module.location = None;
+        self.module.location = self.outer_location;
     }
 }

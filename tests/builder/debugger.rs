@@ -1,11 +1,11 @@
-//! What gdb shows of the builder's types.
+//! What gdb shows of the builder's types and scopes.
 
 use std::process::Command;
 
 use legato::{Level, Signature, Type};
 use legato_testing::suite::{Machine, output};
 
-use crate::harness::{define, host_builder, options};
+use crate::harness::{LEVELS, define, host_builder, options};
 
 pub fn sees_unions_and_packed_structs() {
     let mut module = host_builder();
@@ -48,5 +48,32 @@ pub fn sees_unions_and_packed_structs() {
     let whole = "$1 = {tag = -7, word = {number = 2, bits = 1073741824}, next = 0x";
     for expected in [whole, "$2 = -7", "$3 = 14", "type = union Word {"] {
         assert!(seen.contains(expected), "{seen}");
+    }
+}
+
+/// A front end may define a closure in the middle of the function that makes it.
+pub fn nested_functions_keep_their_own_scopes() {
+    let mut module = host_builder();
+    let file = module.file("nested.src");
+    let signature = Signature::new(&[Type::PTR], None);
+    define(&mut module, "outer", &signature, |f, arguments| {
+        f.set_location(file, 1, 1);
+        f.enter_scope();
+        let inner = define(f.module(), "inner", &signature, |f, _| {
+            f.set_location(file, 2, 1);
+            f.parameter(0, "pointer");
+            f.ret(None);
+        });
+        f.variable("later", Type::U8);
+        f.call(inner, arguments);
+        f.ret(None);
+    });
+    let module = module.finish().unwrap();
+    for level in LEVELS {
+        let mut options = options(level);
+        options.debug = true;
+        let object = module.compile(&options).unwrap().bytes;
+        let has_later = object.windows(5).any(|name| name == b"later");
+        assert!(has_later || level != Level::O0);
     }
 }

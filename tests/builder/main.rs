@@ -38,6 +38,7 @@ fn main() -> ExitCode {
         suite.add(name, &[], test);
     }
     suite.add("debugger", &["gdb", Machine::host().gcc], debugger::sees_unions_and_packed_structs);
+    suite.add("nested", &[], debugger::nested_functions_keep_their_own_scopes);
     for machine in MACHINES {
         let tools = [machine.tools(), vec![machine.gxx]].concat();
         for (name, test) in
