@@ -184,17 +184,22 @@ fn replace_structs(
 ) -> Declarations {
     let mut own = Declarations::new();
     let mut changed = Vec::new();
+    let mut repeated = Declarations::new();
     for item in &entry.program.structs {
         let key = (Namespace::Struct, item.name.text.to_owned());
         // Spaces, comments and a last comma do not tell two definitions apart.
         let text = words(&source[item.span.start..item.span.end]).join(" ").replace(", }", "}");
-        if declarations.remove(&key).is_some_and(|old| old.text != text) {
-            changed.push(key.1.clone());
+        match declarations.remove(&key) {
+            Some(old) if old.text == text => _ = repeated.insert(key.clone(), old),
+            Some(_) => changed.push(key.1.clone()),
+            None => {}
         }
         own.insert(key, Declaration { text, symbol: None, module: None });
     }
     while let Some(ty) = changed.pop() {
         let names_it = |_: &_, it: &mut Declaration| words(&it.text).contains(&&*ty);
+        // The same text makes another struct, if one that it names has changed.
+        changed.extend(repeated.extract_if(.., names_it).map(|((_, name), _)| name));
         for ((namespace, name), _) in declarations.extract_if(.., names_it) {
             let is_replaced = namespace == Namespace::Function
                 && entry.program.functions.iter().any(|function| function.name.text == name);
