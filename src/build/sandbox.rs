@@ -1,7 +1,7 @@
 //! What a sandbox needs: traps with codes, a limit on the stack, and the pinned register.
 
 use legato_mir::{
-    self as mir, Align, Builder, Cursor, Function, Imm, Inst, IntPredicate, Mem, Opcode, Reg,
+    self as mir, Align, Builder, Cursor, Function, Id, Imm, Inst, IntPredicate, Mem, Opcode, Reg,
     Symbol,
 };
 
@@ -45,8 +45,8 @@ impl FunctionBuilder<'_> {
     /// [`stack_allocate`](Self::stack_allocate) adds, would reach below the address that is stored
     /// at `address`. The frame is checked on entry, wherever this is called.
     ///
-    /// `address` is a constant offset from a global, from [`pinned`](Self::pinned) as it is on entry,
-    /// or from an argument that is passed in a register.
+    /// `address` is a constant offset from a global, from [`pinned`](Self::pinned) before any
+    /// [`set_pinned`](Self::set_pinned), or from an argument that is passed in a register.
     ///
     /// ```
     /// # use legato::{ModuleBuilder, Options, Signature, Target, Type};
@@ -105,6 +105,9 @@ impl FunctionBuilder<'_> {
         }
         let base = match func.def(address).map(|def| (func[def].opcode, func[def].imm)) {
             None => LimitBase::Parameter(address),
+            Some((Opcode::ReadPinned, _)) if self.follows_set_pinned(address) => {
+                return Err("the limit is read on entry, before `set_pinned` has run".into());
+            }
             Some((Opcode::ReadPinned, _)) => LimitBase::Pinned,
             Some((Opcode::GlobalValue, Imm::Symbol(symbol))) => LimitBase::Global(symbol),
             _ => {
@@ -114,6 +117,12 @@ impl FunctionBuilder<'_> {
             }
         };
         Ok((base, offset))
+    }
+
+    /// Whether the front end had written the pinned register before it made `value`.
+    fn follows_set_pinned(&self, value: Reg) -> bool {
+        let earlier = 0..self.func.def(value).map_or(0, Inst::index);
+        earlier.map(Inst::new).any(|inst| self.func[inst].opcode == Opcode::WritePinned)
     }
 }
 

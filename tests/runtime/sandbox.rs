@@ -347,7 +347,7 @@ pub fn assembly_cannot_borrow_the_pinned_register() {
 
 pub fn misuse() {
     type Misuse = fn(&mut FunctionBuilder, Value);
-    let cases: [(&str, ErrorKind, Misuse); 7] = [
+    let cases: [(&str, ErrorKind, Misuse); 8] = [
         ("no constant offset", ErrorKind::Misuse, |f, pointer| {
             let loaded = f.load(Type::PTR, pointer);
             f.limit_stack(loaded, 1);
@@ -355,6 +355,11 @@ pub fn misuse() {
         ("a stack limit already", ErrorKind::Misuse, |f, pointer| {
             f.limit_stack(pointer, 1);
             f.limit_stack(pointer, 2);
+        }),
+        ("before `set_pinned` has run", ErrorKind::Misuse, |f, pointer| {
+            f.set_pinned(pointer);
+            let pinned = f.pinned();
+            f.limit_stack(pinned, 1);
         }),
         ("passed in a register", ErrorKind::Unsupported, |f, _| {
             let last = f.argument(9);
