@@ -29,6 +29,7 @@ pub fn add_tests(suite: &mut Suite) {
         a_comdat_is_used_and_constructed_once,
         addresses_lead_to_functions,
         no_page_is_writable_and_executable,
+        modules_reach_each_other_across_regions,
         a_forked_child_has_its_own_code,
         only_the_host_is_a_target,
     );
@@ -195,7 +196,9 @@ fn weak_functions_give_way() {
     engine.add(&weak("second", 20)).unwrap();
     let hook = function(&engine, "hook");
     assert_eq!([hook(), call(&engine, "first"), call(&engine, "second")], [10, 11, 11]);
-    engine.add(&constant("hook", 30)).unwrap();
+    engine.add(&ir("@own = global ptr @hook\n define i32 @hook() { ret i32 30 }")).unwrap();
+    // SAFETY: the global is a pointer.
+    assert_eq!(unsafe { *engine.address("own").unwrap().cast::<*const ()>() }, hook as *const ());
     engine.add(&weak("third", 40)).unwrap();
     assert_eq!([hook(), call(&engine, "first"), call(&engine, "third")], [30, 31, 31]);
     assert_misuse(engine.add(&constant("hook", 50)), "\"hook\" is defined already");
@@ -267,6 +270,20 @@ fn no_page_is_writable_and_executable() {
     let of = |name| permissions(engine.address(name).unwrap().addr());
     assert_eq!(["f", "c", "table", "v"].map(of), ["r-xp", "r--p", "r--p", "rw-p"]);
     assert_eq!(permissions(engine.loaded_function("f").unwrap().range().start), "r-xp");
+}
+
+/// Each module is larger than the first region, and together they are wider than any field.
+fn modules_reach_each_other_across_regions() {
+    let engine = new_engine();
+    engine.add(&constant("f0", 0)).unwrap();
+    for number in 1..=12 {
+        let callee = format!("f{}", number - 1);
+        let large = format!("@large{number} = global [200000000 x i8] zeroinitializer");
+        let caller = successor(&format!("f{number}"), &callee);
+        engine.add(&ir(&format!("{large}\n declare i32 @{callee}()\n{caller}"))).unwrap();
+    }
+    engine.add(&ir(&format!("declare i32 @f12()\n{}", successor("last", "f12")))).unwrap();
+    assert_eq!(call(&engine, "last"), 13);
 }
 
 /// Other tests' threads may hold a lock of the JIT at the fork, so a child that hangs is tried again.

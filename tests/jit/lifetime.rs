@@ -136,7 +136,7 @@ fn locals_keep_names_in_use_until_their_last_user_goes() {
 
 fn freed_memory_is_reused_and_zero() {
     let engine = new_engine();
-    let module = ir("@v = internal global [3000 x i32] zeroinitializer
+    let module = ir("@v = global [3000 x i32] zeroinitializer
         define i32 @f() {
             %first = atomicrmw add ptr @v, i32 1 monotonic
             %middle = atomicrmw add ptr getelementptr (i8, ptr @v, i64 6000), i32 1 monotonic
@@ -145,15 +145,16 @@ fn freed_memory_is_reused_and_zero() {
             %y = add i32 %x, %last
             ret i32 %y
         }");
-    let rounds = 200;
     let mut places = HashSet::new();
-    for _ in 0..rounds {
+    let is_reused = |_| {
         engine.add(&module).unwrap();
         assert_eq!([call(&engine, "f"), call(&engine, "f")], [0, 3]);
-        places.insert(engine.address("f"));
-        remove(&engine, &["f"]).unwrap();
-    }
-    assert!(places.len() < rounds);
+        let is_new = places.insert(engine.address("v"));
+        remove(&engine, &["f", "v"]).unwrap();
+        !is_new
+    };
+    // Other tests may take what has been freed.
+    assert!((0..1000).any(is_reused));
 }
 
 thread_local! {

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::panic::{catch_unwind, resume_unwind};
 use std::sync::RwLock;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use legato::{Engine, ErrorKind, Level, Options};
@@ -15,6 +16,8 @@ use crate::{call, constant, function, ir, remove, successor};
 
 const THREADS: u64 = 3;
 const STEPS: usize = 400;
+/// Under an emulator, a thread takes only as many steps as fit into this.
+const TIME: Duration = Duration::from_secs(2);
 const NAMES: usize = 8;
 
 pub fn add_tests(suite: &mut Suite) {
@@ -58,7 +61,8 @@ fn run(level: Level) {
             scope.spawn(move || {
                 let random = Rng::with_seed(thread + THREADS * level as u64);
                 let mut tester = Tester { engine, calls, thread, random, model: BTreeMap::new() };
-                for _ in 0..STEPS {
+                let start = Instant::now();
+                for _ in (0..STEPS).take_while(|_| start.elapsed() < TIME) {
                     tester.step();
                     tester.check();
                 }

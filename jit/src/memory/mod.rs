@@ -59,9 +59,10 @@ impl Segment {
 /// One of these for each [`Segment`].
 pub(crate) type Segments<T> = [T; Segment::ALL.len()];
 
-/// The size of each part of the first region. Each further region has twice as much.
+/// The least size of each part of the first region. Each further region has twice as much.
 const FIRST_CAPACITY: usize = 8 << 20;
 const MAX_DOUBLINGS: usize = 5;
+const MAX_CAPACITY: usize = FIRST_CAPACITY << MAX_DOUBLINGS;
 
 /// A region lives as long as it has a block, or is the current one.
 struct Pool {
@@ -123,8 +124,9 @@ impl Allocation {
         }
         let needs = layouts.map(|layout| layout.size() + layout.align());
         // A huge module gets a region to itself, which goes when the module does.
-        let is_shared = needs.iter().all(|&need| need <= capacity);
-        let region = Arc::new(Region::new(isa, if is_shared { [capacity; _] } else { needs })?);
+        let is_shared = needs.iter().all(|&need| need <= MAX_CAPACITY);
+        let capacities = if is_shared { needs.map(|need| need.max(capacity)) } else { needs };
+        let region = Arc::new(Region::new(isa, capacities)?);
         let allocation = Allocation::within(region, layouts).expect("the new region has room");
         if is_shared {
             let mut pool = lock(&POOL);

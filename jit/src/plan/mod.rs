@@ -10,7 +10,7 @@ mod unwind;
 
 use foldhash::{HashMap, HashSet};
 use legato_emit::assembler::Assembled;
-use legato_emit::{Code, Field, InstructionSet, Referent, section_of};
+use legato_emit::{Code, Field, InstructionSet, Referent, Route, section_of};
 use legato_mir::{Data, Definition, IdVec, Linkage, Module, Origin, Symbol, SymbolKind};
 use object::SectionKind;
 
@@ -276,6 +276,8 @@ impl<'a> Plan<'a> {
                     Destination::Inside(self.constant(code.constants.bytes(*constant)))
                 }
             };
+            let is_call = reloc.fixup.route == Route::Call;
+            let destination = if is_call { self.callee(destination) } else { destination };
             let field = start.plus(reloc.offset.into());
             self.sections.refer(field, reloc.fixup, destination, reloc.addend)?;
         }

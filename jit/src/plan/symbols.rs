@@ -104,14 +104,20 @@ impl<'a> Plan<'a> {
                 self.exports[index].needs_entry = false;
             }
         }
-        for (symbol, data) in module.symbols.enumerate() {
-            let Some(index) = self.shared[symbol] else { continue };
-            let export = &self.exports[index];
-            // Even a strong variable lies where a weak namesake does, if that came first.
-            if export.kind != Kind::Function || export.needs_entry || crate::may_lose(data) {
+        // Even a strong definition has the address of a weak namesake, if that came first.
+        for (symbol, &index) in self.shared.enumerate() {
+            if let Some(index) = index {
                 self.destinations[symbol] = Destination::Shared(index);
             }
         }
+    }
+
+    /// Where a call of `destination` can go. That is the module's own body, if none can replace it.
+    pub(super) fn callee(&self, destination: Destination<'a>) -> Destination<'a> {
+        let Destination::Shared(index) = destination else { return destination };
+        let export = &self.exports[index];
+        let may_lose = export.symbol.is_some_and(|it| crate::may_lose(&self.module.symbols[it]));
+        if export.needs_entry || may_lose { destination } else { export.body }
     }
 
     /// What `symbol` stands for in the definition of `user`.
