@@ -1,5 +1,5 @@
 //! The function in Cranelift, as that is best deployed: without its verifier, in one long-lived
-//! module that has reserved its memory, and with contexts that are reused.
+//! module, and with contexts that are reused.
 
 use anyhow::Result;
 use cranelift_codegen::Context;
@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, types::I64};
 use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use cranelift_jit::{ArenaMemoryProvider, JITBuilder, JITModule};
+use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module, default_libcall_names};
 
 use crate::Hash;
@@ -26,9 +26,7 @@ impl Cranelift {
         flags.set("enable_verifier", "false")?;
         let isa = cranelift_native::builder().map_err(anyhow::Error::msg)?;
         let isa = isa.finish(settings::Flags::new(flags))?;
-        let mut builder = JITBuilder::with_isa(isa, default_libcall_names());
-        builder.memory_provider(Box::new(ArenaMemoryProvider::new_with_size(1 << 30)?));
-        let module = JITModule::new(builder);
+        let module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
         let context = module.make_context();
         Ok(Cranelift { module, context, scratch: FunctionBuilderContext::new() })
     }
