@@ -24,8 +24,12 @@ pub fn add_tests(suite: &mut Suite) {
         imports_are_searched_in_order,
         the_process_can_be_left_out,
         a_resolver_can_add_what_is_missing,
+        a_resolver_can_add_several_names_and_thread_locals,
         weak_functions_give_way,
         weak_and_common_variables_are_merged,
+        a_function_has_one_address,
+        a_variable_that_stays_must_serve_for_the_new_one,
+        equivalent_definitions_stay_at_every_level,
         a_comdat_is_used_and_constructed_once,
         addresses_lead_to_functions,
         no_page_is_writable_and_executable,
@@ -182,6 +186,34 @@ fn a_resolver_can_add_what_is_missing() {
     engine.add(&ir(&format!("declare i32 @lazy()\n{}", successor("f", "lazy")))).unwrap();
     assert_eq!(call(&engine, "f"), 42);
     assert_misuse(remove(&engine, &["lazy"]), "while \"f\" refers to it");
+}
+
+fn a_resolver_can_add_several_names_and_thread_locals() {
+    let engine = Arc::new_cyclic(|engine: &Weak<Engine>| {
+        let engine = engine.clone();
+        new_engine().with_resolver(move |name| {
+            let engine = engine.upgrade()?;
+            let text = match name {
+                "t" => "@t = thread_local global i32 40",
+                _ => "@a = global i32 1\n @b = global i32 1",
+            };
+            engine.add(&ir(text)).unwrap();
+            engine.address(name)
+        })
+    });
+    let text = "@a = external global i32
+        @b = external global i32
+        @t = external thread_local global i32
+        define i32 @f() {
+            %a = load i32, ptr @a
+            %b = load i32, ptr @b
+            %t = load i32, ptr @t
+            %x = add i32 %a, %b
+            %y = add i32 %x, %t
+            ret i32 %y
+        }";
+    engine.add(&ir(text)).unwrap();
+    assert_eq!(call(&engine, "f"), 42);
 }
 
 fn weak_functions_give_way() {

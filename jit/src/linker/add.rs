@@ -86,7 +86,7 @@ impl Linker {
             .then(|| symbol_file::of_image(&addition.image, request.debug))
             .transpose()?;
 
-        let (imports, mut names) = Imports::gather(self, request, &addition.image)?;
+        let (imports, mut names) = Imports::gather(self, request, &addition.image);
         addition.check_declarations(&names)?;
         addition.decide(&names)?;
         imports.check(&names, &addition.image)?;

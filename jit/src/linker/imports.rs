@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, MutexGuard};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::names::{Held, Names, SymbolType};
 use super::{Linker, Request};
@@ -18,32 +18,41 @@ pub(super) struct Imports<'a> {
     outside: HashMap<Import<'a>, Option<usize>>,
     /// The variables of the process that are among that.
     pub thread_locals: Vec<Arc<Variable>>,
+    /// The thread-local variables for which the user has given an address.
+    supplied_thread_locals: HashSet<&'a str>,
 }
 
 impl<'a> Imports<'a> {
     /// Takes the linker's lock, at a moment when each import of `image` is either held or has been
-    /// looked for outside. That looking may run user code, so it is done without the lock.
+    /// looked for outside. That looking may run user code, so it is done without the lock. As the
+    /// code may add or remove any name, the linker is asked again after each.
     pub fn gather<'l>(
         linker: &'l Linker,
         request: &'a Request<'a>,
         image: &Image<'a>,
-    ) -> Result<(Imports<'a>, MutexGuard<'l, Names>)> {
-        let mut imports =
-            Imports { request, outside: HashMap::default(), thread_locals: Vec::new() };
+    ) -> (Imports<'a>, MutexGuard<'l, Names>) {
+        let mut imports = Imports {
+            request,
+            outside: HashMap::default(),
+            thread_locals: Vec::new(),
+            supplied_thread_locals: HashSet::default(),
+        };
+        let all = &image.plan.imports;
+        let mut next = 0;
         loop {
             let names = lock(&linker.names);
-            let is_open = |import: &Import| {
-                !imports.outside.contains_key(import) && imports.held(&names, *import).is_none()
+            let is_open = |&index: &usize| {
+                let (import, _) = all[index];
+                !imports.outside.contains_key(&import) && imports.held(&names, import).is_none()
             };
-            let open: Vec<_> = image.plan.imports.iter().filter(|(it, _)| is_open(it)).collect();
-            if open.is_empty() {
-                return Ok((imports, names));
-            }
+            let Some(index) = (next..all.len()).chain(0..next).find(is_open) else {
+                return (imports, names);
+            };
             drop(names);
-            for &(import, stub) in open {
-                let address = imports.look_outside(import, stub, image)?;
-                imports.outside.insert(import, address);
-            }
+            let (import, stub) = all[index];
+            let address = imports.look_outside(import, stub, image);
+            imports.outside.insert(import, address);
+            next = index + 1;
         }
     }
 
@@ -67,6 +76,11 @@ impl<'a> Imports<'a> {
             if let Some(held) = self.held(names, import) {
                 let kind = if import.is_thread_local { Kind::ThreadLocal } else { Kind::Untyped };
                 SymbolType::of_kind(kind).check(import.name, held.ty)?;
+            } else if self.supplied_thread_locals.contains(import.name) {
+                let name = import.name;
+                let message =
+                    format!("{name:?} is thread-local, so one address cannot stand for it");
+                return Err(Error::Conflict(message));
             } else if self.outside[&import].is_none() && !import.is_weak {
                 missing.push(import.name.to_owned());
             }
@@ -79,10 +93,10 @@ impl<'a> Imports<'a> {
     /// `stub` is the module's own version of a function of the process, if it needs one.
     fn look_outside(
         &mut self,
-        import: Import,
+        import: Import<'a>,
         stub: Option<Place>,
         image: &Image,
-    ) -> Result<Option<usize>> {
+    ) -> Option<usize> {
         let request = self.request;
         let name = import.name;
         let may_search =
@@ -90,14 +104,13 @@ impl<'a> Imports<'a> {
         let from_user = || (request.resolve)(name);
         if import.is_thread_local {
             let variable = may_search.then(|| Variable::of_process(name)).flatten();
+            // The address is of no use, but a resolver may have added the definition to get it.
             if variable.is_none() && from_user().is_some() {
-                let message =
-                    format!("{name:?} is thread-local, so one address cannot stand for it");
-                return Err(Error::Conflict(message));
+                self.supplied_thread_locals.insert(name);
             }
             let address = variable.as_ref().map(|it| Arc::as_ptr(it).expose_provenance());
             self.thread_locals.extend(variable);
-            return Ok(address);
+            return address;
         }
         let from_process = || {
             let own = stub.map(|stub| image.address(stub));
@@ -105,8 +118,8 @@ impl<'a> Imports<'a> {
                 .or_else(|| process_symbol(name))
         };
         if import.is_for_operation && !request.follows_c {
-            return Ok(from_process().or_else(from_user));
+            return from_process().or_else(from_user);
         }
-        Ok(from_user().or_else(|| may_search.then(from_process)?))
+        from_user().or_else(|| may_search.then(from_process)?)
     }
 }
