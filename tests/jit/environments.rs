@@ -14,6 +14,7 @@ pub const DEBUGGEE: &str = "LEGATO_TEST_DEBUGGEE";
 pub fn add_tests(suite: &mut Suite) {
     suite.add("environments/late_debugger", &["gdb"], a_late_debugger_sees_earlier_modules);
     suite.add("environments/no_library", &[CLANG], exceptions_work_without_a_reserved_library);
+    suite.add("environments/descriptors", &[], the_first_descriptors_are_the_program_s);
 }
 
 pub fn run_as_debuggee() -> ExitCode {
@@ -70,4 +71,17 @@ fn exceptions_work_without_a_reserved_library() {
         shell.args(["-c", &script, env!("CARGO_BIN_EXE_legato")]).current_dir(&folder);
         assert_eq!(output(&mut shell), expected);
     }
+}
+
+fn the_first_descriptors_are_the_program_s() {
+    let source = "declare i32 @dup(i32)
+        define i32 @main() {
+            %first = call i32 @dup(i32 1)
+            ret i32 %first
+        }";
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("dup.ll"), source).unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "\"$0\" run dup.ll 3<&-; echo $?", env!("CARGO_BIN_EXE_legato")]);
+    assert_eq!(output(shell.current_dir(&folder)), "3\n");
 }

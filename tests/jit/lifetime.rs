@@ -8,7 +8,8 @@ use legato::{Module, Options};
 use legato_testing::suite::Suite;
 
 use crate::{
-    add_tests, assert_misuse, call, constant, function, ir, new_engine, remove, successor,
+    add_tests, assert_misuse, call, constant, function, ir, new_engine, permissions, remove,
+    successor,
 };
 
 pub fn add_tests(suite: &mut Suite) {
@@ -20,7 +21,9 @@ pub fn add_tests(suite: &mut Suite) {
         a_running_call_finishes_in_the_old_code,
         what_is_referred_to_stays,
         locals_keep_names_in_use_until_their_last_user_goes,
+        a_strong_body_that_its_module_calls_keeps_names_in_use,
         freed_memory_is_reused_and_zero,
+        freed_memory_loses_the_protection_that_a_program_gave_it,
         constructors_run_by_priority_and_destructors_on_removal,
         a_jit_ends_when_it_is_dropped,
     );
@@ -155,6 +158,18 @@ fn freed_memory_is_reused_and_zero() {
     };
     // Other tests may take what has been freed.
     assert!((0..1000).any(is_reused));
+}
+
+fn freed_memory_loses_the_protection_that_a_program_gave_it() {
+    let engine = new_engine();
+    // This keeps the region mapped.
+    engine.add(&constant("neighbour", 0)).unwrap();
+    engine.add(&ir("@stack = global [131072 x i8] zeroinitializer, align 65536")).unwrap();
+    let guard = engine.address("stack").unwrap();
+    // SAFETY: the pages are the variable's, which nothing uses.
+    assert_eq!(unsafe { libc::mprotect(guard.cast_mut().cast(), 65536, libc::PROT_NONE) }, 0);
+    remove(&engine, &["stack"]).unwrap();
+    assert_eq!(permissions(guard.addr()), "rw-p");
 }
 
 thread_local! {

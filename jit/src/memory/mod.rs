@@ -24,6 +24,7 @@ mod writer;
 use std::alloc::Layout;
 use std::io;
 use std::ops::Range;
+use std::os::fd::{OwnedFd, RawFd};
 use std::sync::{Arc, Mutex, Weak};
 
 use legato_emit::InstructionSet;
@@ -42,6 +43,13 @@ unsafe extern "C" {
 fn page_size() -> usize {
     // SAFETY: it only reads a number.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// Gives a descriptor that stays open a high number, if it can. Programs count on having the low ones.
+fn move_aside(file: OwnedFd) -> OwnedFd {
+    // From 64 on, the kernel has to grow its table, which is slow in a process with threads.
+    const FIRST: RawFd = 48;
+    rustix::io::fcntl_dupfd_cloexec(&file, FIRST).unwrap_or(file)
 }
 
 /// Pages with one protection.

@@ -26,7 +26,7 @@ use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 
 use super::free_list::FreeList;
 use super::search_table::SearchTable;
-use super::{Segment, Segments, page_size};
+use super::{Segment, Segments, move_aside, page_size};
 use crate::lock;
 
 /// Free pages go back to the system whenever so many bytes of a part have been freed.
@@ -163,7 +163,7 @@ impl Addresses {
         size: usize,
         table_size: usize,
     ) -> Option<(Addresses, usize)> {
-        let mut file = File::from(memfd_create("legato", MemfdFlags::CLOEXEC).ok()?);
+        let mut file = File::from(move_aside(memfd_create("legato", MemfdFlags::CLOEXEC).ok()?));
         let table = SearchTable::HEADER as u64..table_size as u64;
         file.write_all(&reservation(isa, page_size() as u64, size as u64, table)).ok()?;
         // A debugger opens this path too, and to it `/proc/self` is another process.
@@ -252,12 +252,16 @@ unsafe fn discard(pages: Range<usize>) -> bool {
 
 /// # Safety
 ///
-/// `block` is writable, and nothing uses it.
+/// `block` is one of variables, and nothing uses it.
 unsafe fn zero(block: Range<usize>) {
     // SAFETY: the ranges lie within the block.
     let fill = |range: Range<usize>| unsafe { pointer(range.start).write_bytes(0, range.len()) };
     let pages = whole_pages(block.clone());
-    // SAFETY: so do the pages.
+    if !pages.is_empty() {
+        // SAFETY: so do the pages. A program may have protected some, as the guard of a stack.
+        let _ = unsafe { protect(pages.clone(), Segment::Variables) };
+    }
+    // SAFETY: likewise.
     if unsafe { discard(pages.clone()) } {
         fill(block.start..pages.start);
         fill(pages.end..block.end);

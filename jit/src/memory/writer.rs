@@ -23,7 +23,7 @@ use rustix::thread::{MembarrierCommand, membarrier};
 
 use super::entry::jump_through;
 use super::region::{pointer, protect};
-use super::{Segment, page_size};
+use super::{Segment, move_aside, page_size};
 use crate::lock;
 
 unsafe extern "C" {
@@ -148,7 +148,7 @@ fn open_memory_file(linking: &Linking) -> Option<c_int> {
     HANDLER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(close_in_child)) });
 
     let flags = OFlags::RDWR | OFlags::CLOEXEC;
-    let file = rustix::fs::open("/proc/self/mem", flags, Mode::empty()).ok()?;
+    let file = move_aside(rustix::fs::open("/proc/self/mem", flags, Mode::empty()).ok()?);
     let borrowed = std::os::fd::AsFd::as_fd(&file);
     (has_our_addresses(borrowed) && can_replace_code(linking, borrowed)).then(|| file.into_raw_fd())
 }
