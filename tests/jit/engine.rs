@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use legato::{
-    Cpu, Engine, ErrorKind, LoadedFunction, ModuleBuilder, Options, Signature, Target, Type,
+    Cpu, Engine, ErrorKind, Level, LoadedFunction, ModuleBuilder, Options, Signature, Target, Type,
 };
 use legato_testing::suite::Suite;
 
@@ -37,6 +37,7 @@ pub fn add_tests(suite: &mut Suite) {
         a_forked_child_has_its_own_code,
         only_the_host_is_a_target,
     );
+    suite.add("engine/weak_symbols_of_assembly_are_merged", &["as"], weak_assembly_is_merged);
 }
 
 extern "C" fn host<const VALUE: i32>() -> i32 {
@@ -92,6 +93,10 @@ fn a_name_has_one_kind_and_one_signature() {
     }
     assert_misuse(engine.add(&constant("f", 2)), "\"f\" is defined already");
     assert_eq!(call(&engine, "f"), 1);
+    // An ifunc tells no signature, but the callers still have theirs.
+    let ifunc = "@f = ifunc i32 (), ptr @choose\n define internal ptr @choose() { ret ptr null }";
+    engine.redefine(&ir(ifunc)).unwrap();
+    assert_misuse(engine.redefine(&ir("define void @f() { ret void }")), "another signature");
 }
 
 fn builders_share_types() {
@@ -250,6 +255,95 @@ fn weak_and_common_variables_are_merged() {
     assert_eq!(["a", "b", "c"].map(|name| call(&engine, name)), [6, 7, 8]);
     assert_misuse(engine.add(&module("global i32 5", "d")), "\"v\" is defined already");
     remove(&engine, &["a", "b", "c", "v"]).unwrap();
+}
+
+fn a_function_has_one_address() {
+    for linkage in ["weak", "weak_odr"] {
+        let engine = new_engine();
+        engine.add(&ir(&format!("define {linkage} i32 @hook() {{ ret i32 1 }}"))).unwrap();
+        let strong = "@stored = global ptr @hook
+            define dso_local i32 @hook() { ret i32 1 }
+            define i32 @taken() { ret i32 ptrtoint (ptr @hook to i32) }";
+        engine.add(&ir(strong)).unwrap();
+        let hook = engine.address("hook").unwrap().addr();
+        // SAFETY: the global is a pointer.
+        assert_eq!(unsafe { *engine.address("stored").unwrap().cast::<usize>() }, hook);
+        assert_eq!(call(&engine, "taken"), hook as i32);
+    }
+    let engine = new_engine();
+    engine.add(&ir("define weak i32 @hook() { ret i32 1 }")).unwrap();
+    let prefixed = "define i32 @hook() !func_sanitize !0 { ret i32 2 }\n !0 = !{i32 7, i32 42}";
+    assert_misuse(engine.add(&ir(prefixed)), "add the strong one first");
+}
+
+fn a_variable_that_stays_must_serve_for_the_new_one() {
+    // Each first one puts `v` at an odd address, or makes it too small.
+    let odd = |linkage| {
+        format!(
+            "@before = global i8 1, align 2\n @v = {linkage} global [16 x i8] c\"0123456789abcdef\", align 1"
+        )
+    };
+    let small = |kind| format!("@v = {kind} global i32 0");
+    for (first, second, reason) in [
+        (odd("weak"), "@v = common global [16 x i8] zeroinitializer, align 16", "more aligned"),
+        (odd("weak_odr"), "@v = global [16 x i8] zeroinitializer, align 16", "cannot give way"),
+        (small("weak_odr"), "@v = global i64 0, align 4", "cannot give way"),
+        (small("weak thread_local"), "@v = weak thread_local global i64 0, align 4", "larger"),
+        (
+            small("weak thread_local"),
+            "@v = weak thread_local global i32 0, align 64",
+            "more aligned",
+        ),
+        (small("weak"), "@v = global i32 5\n @other = alias i32, ptr @v", "cannot give way"),
+        (small("weak"), "@v = global i32 5, section \"set\"", "cannot give way"),
+    ] {
+        let engine = new_engine();
+        engine.add(&ir(&first)).unwrap();
+        assert_misuse(engine.add(&ir(second)), reason);
+    }
+}
+
+fn equivalent_definitions_stay_at_every_level() {
+    for level in [Level::O0, Level::O1, Level::O2] {
+        let mut options = Options::default();
+        options.level = Some(level);
+        let engine = Engine::new(&options).unwrap();
+        let text = |linkage| {
+            ir(&format!(
+                "@c = {linkage} constant i32 1
+                @v = {linkage} global i32 1
+                define {linkage} i32 @f() {{
+                    %x = atomicrmw add ptr @v, i32 1 monotonic
+                    ret i32 %x
+                }}"
+            ))
+        };
+        engine.add(&text("weak_odr")).unwrap();
+        assert_eq!(call(&engine, "f"), 1);
+        assert_misuse(engine.redefine(&constant("f", 0)), "\"f\" cannot be redefined");
+        engine.add(&text("")).unwrap();
+        assert_eq!(call(&engine, "f"), 2);
+    }
+}
+
+fn weak_assembly_is_merged() {
+    let engine = new_engine();
+    for user in ["a", "b"] {
+        let text = format!(
+            r#"module asm ".comm v, 4, 4; .data; .balign 8; pointer: .quad v"
+            @v = external global i32
+            @pointer = external global ptr
+            define i32 @{user}() {{
+                %p = load ptr, ptr @pointer
+                %x = atomicrmw add ptr %p, i32 1 monotonic
+                %y = atomicrmw add ptr @v, i32 10 monotonic
+                ret i32 %y
+            }}"#
+        );
+        engine.add(&ir(&text)).unwrap();
+    }
+    assert_eq!([call(&engine, "a"), call(&engine, "b")], [1, 12]);
+    assert_misuse(remove(&engine, &["a", "v"]), "\"v\" cannot be removed");
 }
 
 fn a_comdat_is_used_and_constructed_once() {

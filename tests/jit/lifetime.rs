@@ -18,6 +18,7 @@ pub fn add_tests(suite: &mut Suite) {
         all_callers_get_the_new_code,
         nothing_is_inferred_from_a_redefinable_function,
         redefinition_has_to_be_asked_for,
+        a_redefinable_function_is_aligned,
         a_running_call_finishes_in_the_old_code,
         what_is_referred_to_stays,
         locals_keep_names_in_use_until_their_last_user_goes,
@@ -78,6 +79,20 @@ fn redefinition_has_to_be_asked_for() {
     assert_eq!([call(&engine, "f"), call(&engine, "g")], [1, 3]);
 }
 
+fn a_redefinable_function_is_aligned() {
+    let engine = new_engine().with_redefinition();
+    let aligned =
+        |name: &str, align| ir(&format!("define i32 @{name}() align {align} {{ ret i32 1 }}"));
+    for (name, align) in [("a", 64), ("b", 64), ("c", 65536)] {
+        engine.add(&aligned(name, align)).unwrap();
+        engine.redefine(&aligned(name, align)).unwrap();
+        assert_eq!((engine.address(name).unwrap().addr() % align, call(&engine, name)), (0, 1));
+    }
+    let looser =
+        ["a", "b"].into_iter().find(|it| !engine.address(it).unwrap().addr().is_multiple_of(128));
+    assert_misuse(engine.redefine(&aligned(looser.unwrap(), 128)), "is more aligned here");
+}
+
 fn a_running_call_finishes_in_the_old_code() {
     static MEETING: Barrier = Barrier::new(2);
     extern "C" fn pause() -> i32 {
@@ -135,6 +150,17 @@ fn locals_keep_names_in_use_until_their_last_user_goes() {
     assert_misuse(remove(&engine, &["base"]), "while \"second\" refers to it");
     remove(&engine, &["second"]).unwrap();
     remove(&engine, &["base"]).unwrap();
+}
+
+fn a_strong_body_that_its_module_calls_keeps_names_in_use() {
+    let engine = new_engine();
+    engine.add(&constant("base", 1)).unwrap();
+    engine.add(&ir("define weak_odr i32 @f() { ret i32 2 }")).unwrap();
+    let text =
+        "declare i32 @base()\n".to_owned() + &successor("f", "base") + &successor("user", "f");
+    engine.add(&ir(&text)).unwrap();
+    assert_misuse(remove(&engine, &["base"]), "\"base\" cannot be removed");
+    remove(&engine, &["base", "user"]).unwrap();
 }
 
 fn freed_memory_is_reused_and_zero() {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use legato_emit::Code;
 use legato_emit::assembler::assemble;
-use legato_mir::{Diagnostic, IdVec, Module, Origin, Symbol};
+use legato_mir::{Diagnostic, IdVec, Module, Origin, Symbol, SymbolKind};
 
 use super::Linker;
 use super::imports::Imports;
-use super::names::{Fate, Held, Names, Rival, Strength, SymbolType};
+use super::names::{Fate, Held, Mobility, Names, Rival, Strength, SymbolType};
 use super::remove::Release;
 use crate::debugger::{self, Registration, symbol_file};
 use crate::error::{Error, Result};
@@ -133,7 +133,10 @@ impl<'a> Addition<'a> {
                     .map_or(SymbolType::of_kind(export.kind), |it| request.type_of(it)),
                 strength: Strength::of(export.linkage, is_odr),
                 body: image.own_address(export.body).expect("the module defines it"),
-                entry: export.needs_entry.then(|| Entry::new(plan.isa)).transpose()?,
+                entry: export
+                    .needs_entry
+                    .then(|| Entry::new(plan.isa, export.align))
+                    .transpose()?,
             });
         }
         Ok(Addition { request, plan, image, outcomes })
@@ -151,20 +154,18 @@ impl<'a> Addition<'a> {
     /// Settles the fate of each export whose name is held already.
     fn decide(&mut self, names: &Names) -> Result<()> {
         let module = self.plan.module;
-        let mut movable_aligns = None;
+        let mut mobilities = None;
         for (export, outcome) in self.plan.exports.iter().zip(&mut self.outcomes) {
             let held = names.held.get(export.name).filter(|_| outcome.fate != Fate::Local);
             let Some(held) = held else { continue };
             outcome.ty.check(export.name, held.ty)?;
             let data = export.symbol.filter(|_| export.kind == Kind::Data);
             let rival = Rival {
-                name: export.name,
+                export,
                 strength: outcome.strength,
                 is_in_comdat: comdat_of(module, export).is_some(),
-                needs_entry: export.needs_entry,
-                size: export.size,
-                movable_align: data.and_then(|data| {
-                    movable_aligns.get_or_insert_with(|| find_movable(module))[data]
+                mobility: data.map_or(Mobility::Relative, |data| {
+                    mobilities.get_or_insert_with(|| find_mobilities(module))[data]
                 }),
             };
             outcome.fate = rival.fate(held, self.request.may_replace)?;
@@ -299,6 +300,10 @@ impl<'a> Addition<'a> {
             match outcome.fate {
                 Fate::New | Fate::Replaces => roots.push(export.node),
                 Fate::Initializes => edges.push((plan.module_node(), Target::Node(export.node))),
+                // The module's own calls still go to its own body.
+                Fate::Confirms if export.kind == Kind::Function => {
+                    edges.push((plan.module_node(), Target::Node(export.node)));
+                }
                 Fate::Local | Fate::Confirms | Fate::Loses => {}
             }
         }
@@ -335,8 +340,10 @@ impl Names {
             Fate::Replaces => {
                 let entry = held.entry.take().expect("only a function with an entry is replaced");
                 entry.lead_to(new.body);
-                let old =
-                    std::mem::replace(held, Held { entry: Some(entry), users: held.users, ..new });
+                // The callers keep the signature that they know, even if the new body tells none.
+                let ty = held.ty.completed_by(new.ty);
+                let new = Held { entry: Some(entry), ty, users: held.users, ..new };
+                let old = std::mem::replace(held, new);
                 release.add_root(&old.unit, old.node);
                 self.superseded.entry(name).or_default().push(old.unit);
             }
@@ -370,13 +377,16 @@ fn comdat_of<'m>(module: &'m Module, export: &Export) -> Option<&'m str> {
     module.symbols[export.symbol?].comdat.as_deref()
 }
 
-/// The alignment of each global whose bytes mean the same at any address.
-fn find_movable(module: &Module) -> IdVec<Symbol, Option<u64>> {
-    let mut aligns = IdVec::filled(module.symbols.len(), None);
-    for data in &module.data {
-        if data.relocs.iter().all(|reloc| reloc.origin != Origin::Itself) {
-            aligns[data.symbol] = Some(data.align.bytes());
+fn find_mobilities(module: &Module) -> IdVec<Symbol, Mobility> {
+    let mut mobilities = IdVec::filled(module.symbols.len(), Mobility::Pinned);
+    for data in module.data.iter().filter(|data| data.section.is_none()) {
+        let is_relative = data.relocs.iter().any(|reloc| reloc.origin == Origin::Itself);
+        mobilities[data.symbol] = if is_relative { Mobility::Relative } else { Mobility::Free };
+    }
+    for symbol in module.symbols.iter() {
+        if let SymbolKind::Alias { target, .. } = symbol.kind {
+            mobilities[target] = Mobility::Pinned;
         }
     }
-    aligns
+    mobilities
 }

@@ -12,7 +12,7 @@ use legato_mir::{Linkage, Module, Passing, Signature, Symbol, SymbolKind};
 use crate::error::{Error, Result};
 use crate::graph::Node;
 use crate::memory::Entry;
-use crate::plan::{Kind, original};
+use crate::plan::{Export, Kind, original};
 use crate::runtime::Startup;
 use crate::unit::Unit;
 
@@ -52,6 +52,15 @@ impl Held {
     /// What code that names it gets.
     pub fn address(&self) -> usize {
         self.entry.as_ref().map_or(self.body, Entry::address)
+    }
+
+    /// Whether its address is a multiple of `align`, in each thread.
+    fn is_aligned(&self, align: u64) -> bool {
+        let known = match (self.ty.kind, &self.unit.runtime) {
+            (Kind::ThreadLocal, Some(runtime)) => runtime.thread_locals[&self.body].align(),
+            _ => self.address(),
+        };
+        (known as u64).is_multiple_of(align)
     }
 }
 
@@ -97,6 +106,15 @@ impl SymbolType {
             kind: Kind::of(module, symbol),
             lowered,
             source: source.and_then(NonZeroU64::new),
+        }
+    }
+
+    /// This, with the signatures of `other` where it has none.
+    pub fn completed_by(self, other: SymbolType) -> SymbolType {
+        SymbolType {
+            kind: self.kind,
+            lowered: self.lowered.or(other.lowered),
+            source: self.source.or(other.source),
         }
     }
 
@@ -167,54 +185,70 @@ pub(super) enum Fate {
     Loses,
 }
 
+/// Whether a namesake at another address can stand for a definition.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mobility {
+    /// Yes, and its bytes mean the same there.
+    Free,
+    /// Yes, but its bytes cannot be copied there.
+    Relative,
+    /// No, since its module also finds it by an alias or in a section.
+    Pinned,
+}
+
 /// A definition of a name that is held already.
 pub(super) struct Rival<'a> {
-    pub name: &'a str,
+    pub export: &'a Export<'a>,
     pub strength: Strength,
     pub is_in_comdat: bool,
-    pub needs_entry: bool,
-    pub size: u64,
-    /// For data whose bytes mean the same at any address, the alignment that it needs.
-    pub movable_align: Option<u64>,
+    pub mobility: Mobility,
 }
 
 impl Rival<'_> {
     /// What a linker would do. If the module `may_replace` functions, it does that too.
     pub fn fate(&self, held: &Held, may_replace: bool) -> Result<Fate> {
-        let name = self.name;
+        let Export { name, size, align, needs_entry, has_prefix, .. } = *self.export;
         let conflict = |problem: &str| Err(Error::Conflict(format!("{name:?} {problem}")));
         let is_function = held.ty.kind == Kind::Function;
-        let can_replace = held.is_redefinable && self.needs_entry;
-        let is_larger =
-            held.ty.kind == Kind::Data && self.size > held.size.into() && held.size < u32::MAX;
+        let is_variable = matches!(held.ty.kind, Kind::Data | Kind::ThreadLocal);
+        let is_redefinition = may_replace && held.is_redefinable && needs_entry;
+        let is_larger = is_variable && size > held.size.into() && held.size < u32::MAX;
+        let is_aligned = held.is_aligned(align);
+        let more_aligned =
+            || conflict("is more aligned here than in the engine: add this definition first");
+        let replace = || if is_aligned { Ok(Fate::Replaces) } else { more_aligned() };
+
         let is_weak = self.strength != Strength::Strong;
         if is_weak || self.is_in_comdat {
-            let outranks = !is_weak || held.strength != Strength::Strong;
-            if may_replace && can_replace && outranks {
-                return Ok(Fate::Replaces);
+            let is_held_weak = held.strength != Strength::Strong;
+            if is_redefinition && (!is_weak || is_held_weak) {
+                return replace();
             }
-            if is_larger && held.strength != Strength::Strong {
+            if is_held_weak && is_larger {
                 return conflict(
                     "is larger here than in the engine: add the largest definition first",
                 );
             }
+            if is_held_weak && is_variable && !is_aligned {
+                return more_aligned();
+            }
             return Ok(Fate::Loses);
         }
+
+        let fits = !is_larger && is_aligned && self.mobility != Mobility::Pinned;
+        let can_initialize = self.mobility == Mobility::Free && held.unit.is_variable(held.body);
         match held.strength {
-            Strength::Strong if may_replace && can_replace => Ok(Fate::Replaces),
-            Strength::Strong if may_replace && is_function => conflict(
+            Strength::Strong if is_redefinition => replace(),
+            Strength::Strong | Strength::Equivalent if may_replace && is_function => conflict(
                 "cannot be redefined: that takes an engine with redefinition, \
                  and a function that has no prefix and is not written in assembly",
             ),
             Strength::Strong if may_replace => conflict("is defined already, and is no function"),
             Strength::Strong => conflict("is defined already"),
-            Strength::Equivalent => Ok(Fate::Confirms),
-            Strength::Weak if held.entry.is_some() => Ok(Fate::Replaces),
-            Strength::Weak => {
-                let fits = |align| !is_larger && (held.body as u64).is_multiple_of(align);
-                if self.movable_align.is_some_and(fits) && held.unit.is_variable(held.body) {
-                    return Ok(Fate::Initializes);
-                }
+            Strength::Equivalent if fits => Ok(Fate::Confirms),
+            Strength::Weak if held.entry.is_some() && !has_prefix => replace(),
+            Strength::Weak if fits && can_initialize => Ok(Fate::Initializes),
+            Strength::Weak | Strength::Equivalent => {
                 conflict("has a weak definition that cannot give way: add the strong one first")
             }
         }

@@ -16,21 +16,27 @@ use crate::lock;
 
 const CODE_SIZE: usize = 16;
 
-/// The code and the cell of each entry that nothing has.
-static SPARE: Mutex<Vec<(usize, &'static AtomicUsize)>> = Mutex::new(Vec::new());
+/// The code and the cell of an entry that nothing has.
+type Spare = (usize, &'static AtomicUsize);
+
+/// By the logarithm of their alignment.
+static SPARE: Mutex<[Vec<Spare>; usize::BITS as usize]> = Mutex::new([const { Vec::new() }; _]);
 
 pub(crate) struct Entry {
     code: usize,
     cell: &'static AtomicUsize,
+    align_log2: u8,
 }
 
 impl Entry {
-    pub fn new(isa: &InstructionSet) -> io::Result<Entry> {
+    /// Its address is a multiple of `align`.
+    pub fn new(isa: &InstructionSet, align: u64) -> io::Result<Entry> {
+        let align_log2 = CODE_SIZE.max(align as usize).ilog2() as u8;
         loop {
-            if let Some((code, cell)) = lock(&SPARE).pop() {
-                return Ok(Entry { code, cell });
+            if let Some((code, cell)) = lock(&SPARE)[usize::from(align_log2)].pop() {
+                return Ok(Entry { code, cell, align_log2 });
             }
-            add_spare_entries(isa)?;
+            add_spare_entries(isa, align_log2)?;
         }
     }
 
@@ -47,30 +53,32 @@ impl Drop for Entry {
     fn drop(&mut self) {
         // A call that comes too late then faults at once.
         self.lead_to(0);
-        lock(&SPARE).push((self.code, self.cell));
+        lock(&SPARE)[usize::from(self.align_log2)].push((self.code, self.cell));
     }
 }
 
 #[cold]
-fn add_spare_entries(isa: &InstructionSet) -> io::Result<()> {
-    let count = page_size() / CODE_SIZE;
-    let page = Layout::array::<[u8; CODE_SIZE]>(count).expect("it is one page");
+fn add_spare_entries(isa: &InstructionSet, align_log2: u8) -> io::Result<()> {
+    let stride = 1 << align_log2;
+    let count = page_size().div_ceil(stride);
+    let page = Layout::from_size_align(page_size(), stride).map_err(io::Error::other)?;
     let cells = Layout::array::<AtomicUsize>(count).expect("it is less than a page");
     let mut memory = Allocation::new(isa, [page, Layout::new::<()>(), cells])?;
     let first_code = memory.block(Segment::Code).start;
     let first_cell = memory.block(Segment::Variables).start;
     let places = (0..count)
-        .map(|index| (first_code + index * CODE_SIZE, first_cell + index * size_of::<usize>()));
+        .map(|index| (first_code + index * stride, first_cell + index * size_of::<usize>()));
 
     let mut bytes = vec![isa.filler; page.size()];
-    for ((code, cell), bytes) in places.clone().zip(bytes.chunks_mut(CODE_SIZE)) {
+    for ((code, cell), bytes) in places.clone().zip(bytes.chunks_mut(stride)) {
         jump_through(&isa.linking, bytes, code, cell);
     }
     memory.write(isa, Segment::Code, &bytes)?;
     std::mem::forget(memory);
     // SAFETY: the cells are aligned, are never freed, and are only used atomically.
     let cell_at = |cell| unsafe { AtomicUsize::from_ptr(pointer(cell).cast()) };
-    lock(&SPARE).extend(places.rev().map(|(code, cell)| (code, cell_at(cell))));
+    let spare = places.rev().map(|(code, cell)| (code, cell_at(cell)));
+    lock(&SPARE)[usize::from(align_log2)].extend(spare);
     Ok(())
 }
 

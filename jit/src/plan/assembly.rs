@@ -15,6 +15,7 @@ use object::{
 };
 
 use super::{Destination, Export, Import, Kind, Need, Place, Plan, UNWIND_TABLE};
+use crate::Mode;
 use crate::error::{Error, Result};
 use crate::graph::Node;
 use crate::memory::Segment;
@@ -197,30 +198,31 @@ impl<'a> Plan<'a> {
         if matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File) || is_mark(name) {
             return Ok(Some(destination));
         }
-        match own {
-            Some(own) if is_own => {
-                if self.places[own].map(Destination::Inside) != Some(destination) {
-                    let message = format!("both the module and its assembly define `{name}`");
-                    return Err(Error::Unsupported(message));
-                }
-                return Ok(Some(self.destinations[own]));
+        if let Some(own) = own.filter(|_| is_own) {
+            if self.places[own].map(Destination::Inside) != Some(destination) {
+                let message = format!("both the module and its assembly define `{name}`");
+                return Err(Error::Unsupported(message));
             }
-            Some(own) => self.destinations[own] = destination,
-            None => {}
+            return Ok(Some(self.destinations[own]));
         }
-        if let Destination::Inside(_) = destination {
-            self.export_from_assembly(symbol, destination, size, own)?;
+        let destination = match destination {
+            Destination::Inside(_) => self.export_from_assembly(symbol, destination, size, own)?,
+            _ => destination,
+        };
+        if let Some(own) = own {
+            self.destinations[own] = destination;
         }
         Ok(Some(destination))
     }
 
+    /// Gives what a reference to `symbol` stands for.
     fn export_from_assembly(
         &mut self,
         symbol: &ElfSymbol64<'a, '_, LittleEndian>,
         body: Destination<'a>,
         size: u64,
         declaration: Option<Symbol>,
-    ) -> Result<()> {
+    ) -> Result<Destination<'a>> {
         let kind = match symbol.elf_symbol().st_type() {
             elf::STT_FUNC => Kind::Function,
             elf::STT_NOTYPE => Kind::Untyped,
@@ -239,10 +241,22 @@ impl<'a> Plan<'a> {
         }
         let name = symbol.name()?;
         let node = self.module_node() + 1 + index as Node;
-        let export =
-            Export { name, body, size, kind, linkage, symbol: None, node, needs_entry: false };
-        self.exports.push(export);
-        Ok(())
+        // The value of a common symbol is its alignment.
+        let value = symbol.elf_symbol().st_value.get(LittleEndian);
+        self.exports.push(Export {
+            name,
+            body,
+            size,
+            align: if symbol.is_common() { value.next_power_of_two() } else { 1 },
+            kind,
+            linkage,
+            symbol: None,
+            node,
+            needs_entry: false,
+            has_prefix: false,
+        });
+        let may_lose = linkage == Linkage::Weak && self.mode != Mode::Single;
+        Ok(if may_lose { Destination::Shared(index) } else { body })
     }
 
     /// What a name stands for that the assembly only uses.

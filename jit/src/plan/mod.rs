@@ -200,6 +200,7 @@ impl<'a> Plan<'a> {
         let (name, kind) = section_of(data, symbol);
         if kind == SectionKind::UninitializedTls {
             let variable = ThreadLocal::Variable { size, align, image: None };
+            self.sizes[data.symbol] = size;
             return self.define_thread_local(data.symbol, variable);
         }
         let segment = match kind {

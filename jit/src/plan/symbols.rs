@@ -41,6 +41,8 @@ pub(crate) struct Export<'a> {
     /// The module's own definition, whatever the name comes to stand for.
     pub body: Destination<'a>,
     pub size: u64,
+    /// What the module may assume of its address.
+    pub align: u64,
     pub kind: Kind,
     pub linkage: Linkage,
     /// `None` if the assembly defines it.
@@ -48,6 +50,8 @@ pub(crate) struct Export<'a> {
     pub node: Node,
     /// Whether it is a function that another may replace, so that all must call it by an entry.
     pub needs_entry: bool,
+    /// Whether it is a function with data before it.
+    pub has_prefix: bool,
 }
 
 /// What a definition refers to.
@@ -88,20 +92,30 @@ impl<'a> Plan<'a> {
                 name: &data.name,
                 body: self.destinations[symbol],
                 size: self.sizes[symbol],
+                align: 1,
                 kind,
                 linkage: data.linkage,
                 symbol: Some(symbol),
                 node: node_of(symbol),
                 needs_entry,
+                has_prefix: false,
             });
             if is_shared {
                 self.shared[symbol] = Some(index);
             }
         }
-        // A prefix has to lie before the address that callers know.
-        for definition in module.functions.iter().filter(|it| !it.prefix.is_empty()) {
+        for definition in &module.functions {
             if let Some(index) = self.shared[definition.symbol] {
-                self.exports[index].needs_entry = false;
+                let export = &mut self.exports[index];
+                export.align = definition.align.bytes();
+                export.has_prefix = !definition.prefix.is_empty();
+                // A prefix has to lie before the address that callers know.
+                export.needs_entry &= !export.has_prefix;
+            }
+        }
+        for data in &module.data {
+            if let Some(index) = self.shared[data.symbol] {
+                self.exports[index].align = data.align.bytes();
             }
         }
         // Even a strong definition has the address of a weak namesake, if that came first.
@@ -116,7 +130,10 @@ impl<'a> Plan<'a> {
     pub(super) fn callee(&self, destination: Destination<'a>) -> Destination<'a> {
         let Destination::Shared(index) = destination else { return destination };
         let export = &self.exports[index];
-        let may_lose = export.symbol.is_some_and(|it| crate::may_lose(&self.module.symbols[it]));
+        let may_lose = match export.symbol {
+            Some(symbol) => crate::may_lose(&self.module.symbols[symbol]),
+            None => export.linkage == Linkage::Weak,
+        };
         if export.needs_entry || may_lose { destination } else { export.body }
     }
 

@@ -75,6 +75,17 @@ impl Variable {
         Arc::new_cyclic(|this| Variable { this: this.clone(), slot, source })
     }
 
+    /// What the address of each copy is known to be a multiple of.
+    pub fn align(&self) -> usize {
+        match &self.source {
+            Source::Module { layout, .. } => layout.align(),
+            Source::Alias { target, offset } => {
+                1 << (target.align() | *offset as usize).trailing_zeros()
+            }
+            Source::Process(_) => 1,
+        }
+    }
+
     /// The address of the calling thread's copy.
     #[inline]
     pub fn address(&self) -> usize {

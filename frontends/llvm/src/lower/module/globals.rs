@@ -217,8 +217,9 @@ impl ModuleLowering {
         data.dso_local = header.dso_local;
         data.thread_local = header.thread_local;
         data.mergeable = header.unnamed_addr && defined && kind == SymbolKind::Data;
+        // The JIT links by this at every level.
+        data.is_odr = header.is_odr && defined;
         if self.reads_hints && defined {
-            data.is_odr = header.is_odr;
             data.is_discardable = header.is_discardable;
             data.is_used |= header.is_used;
         }
