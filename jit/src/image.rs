@@ -221,9 +221,11 @@ impl<'a> Image<'a> {
     pub fn startup(&mut self) -> Option<Startup> {
         const LISTS: [(&str, i64); 3] =
             [(".preinit_array", i64::MIN), (".init_array", i64::MAX), (".fini_array", i64::MAX)];
-        let [mut constructors, later, destructors] =
+        let [mut constructors, later, mut destructors] =
             LISTS.map(|(stem, priority)| self.function_list(stem, priority));
         constructors.extend(later);
+        constructors.extend(self.old_function_list(".ctors"));
+        destructors.extend(self.old_function_list(".dtors"));
         let ifuncs = self.plan.ifuncs.iter();
         let ifuncs: Vec<_> =
             ifuncs.map(|it| (self.address(it.resolver), self.address(it.cell))).collect();
@@ -232,6 +234,15 @@ impl<'a> Image<'a> {
         }
         let handle = self.handle.get_or_insert_with(Handle::new).clone();
         Some(Startup { handle, ifuncs, constructors, destructors })
+    }
+
+    /// As [`Self::function_list`], for a list from before `.init_array`, whose entries and priorities run backwards.
+    fn old_function_list(&mut self, stem: &str) -> impl Iterator<Item = (i64, usize)> + use<> {
+        let list = self.function_list(stem, i64::MAX);
+        list.into_iter().rev().map(|(priority, function)| match priority {
+            i64::MAX => (priority, function),
+            _ => (i64::from(u16::MAX).saturating_sub(priority), function),
+        })
     }
 
     /// The addresses in the sections whose names start with `stem`, with the priority that follows it.

@@ -100,6 +100,10 @@ impl Allocation {
     /// The variables are zero. There is always some code, so its address tells allocations apart.
     pub fn new(isa: &InstructionSet, mut layouts: Segments<Layout>) -> io::Result<Allocation> {
         let unit = writer::unit(&isa.linking);
+        // An empty block has no place of its own, and so no alignment.
+        for layout in layouts.iter_mut().filter(|layout| layout.size() == 0 && layout.align() > 1) {
+            *layout = Layout::from_size_align(1, layout.align()).map_err(io::Error::other)?;
+        }
         for (segment, least_align) in [(Segment::Code, GRANULE), (Segment::Constants, 1)] {
             let layout = &mut layouts[segment as usize];
             let align = unit.max(least_align);
