@@ -73,7 +73,7 @@ impl Engine {
     pub fn new(options: &Options) -> Result<Engine, Error> {
         let target = options.target.map_or_else(Target::host, Ok)?;
         target.check_is_host()?;
-        target.check_cpu(options.cpu)?;
+        target.check_processor(options)?;
         Ok(Engine {
             linker: Linker::new(target.instruction_set()),
             target,

@@ -172,7 +172,7 @@ impl Module {
                 clock: &mut clock,
                 warnings: &mut warnings,
             };
-            let compiled = self.located(target.run(options.cpu, job)?)?;
+            let compiled = self.located(target.run(options, job)?)?;
             let write = || compiled.write(target, options, &mut warnings);
             (target, self.located(clock.time(Pass::Write, write))?)
         });
@@ -213,7 +213,7 @@ impl Module {
                 clock: &mut clock,
                 warnings: &mut warnings,
             };
-            let Compiled { module, functions } = self.located(target.run(options.cpu, job)?)?;
+            let Compiled { module, functions } = self.located(target.run(options, job)?)?;
             let Functions::Code(functions) = functions else {
                 unreachable!("an object is made of code");
             };
@@ -240,7 +240,7 @@ impl Module {
     pub fn explain(&self, options: &Options) -> Result<String, Error> {
         let program = self.program(options)?;
         let explanation = Explanation { program: &program, text: &self.text, options };
-        self.located(self.target(&program.module, options)?.run(options.cpu, explanation)?)
+        self.located(self.target(&program.module, options)?.run(options, explanation)?)
     }
 
     /// A web page that shows each function after each pass, from the source to the bytes.
@@ -261,7 +261,7 @@ impl Module {
             text::describe_lines(&mut program, &self.name, &source);
         }
         let viewer = Viewer { program: &program, name: &self.name, source: &source, options };
-        self.located(self.target(&program.module, options)?.run(options.cpu, viewer)?)
+        self.located(self.target(&program.module, options)?.run(options, viewer)?)
     }
 
     /// Runs `main` in the reference interpreter, and gives its exit status.

@@ -42,6 +42,9 @@ pub struct Options {
     pub target: Option<Target>,
     /// Any processor of the target by default.
     pub cpu: Cpu,
+    /// What the processor has or lacks besides, by LLVM's names: `+aes,-fma`. A feature brings
+    /// along those that it builds on. A function's own list comes after this one.
+    pub features: String,
     /// Whether the level is [`Level::O2`], which is the default, or [`Level::O0`].
     pub optimize: bool,
     /// If set, it is the level whatever [`Options::optimize`] says.
@@ -73,6 +76,7 @@ impl Default for Options {
         Options {
             target: None,
             cpu: Cpu::Generic,
+            features: String::new(),
             optimize: true,
             level: None,
             debug: false,

@@ -13,7 +13,7 @@ use target_lexicon::{
     Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
 };
 
-use crate::{Error, ErrorKind, Type};
+use crate::{Error, ErrorKind, Options, Type};
 
 /// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,15 +34,18 @@ pub enum Cpu {
     Generic,
     /// With SSE4, POPCNT and CMPXCHG16B.
     X86_64V2,
-    /// With LZCNT, BMI and FMA too.
+    /// With AVX2, FMA, LZCNT and BMI too.
     X86_64V3,
     /// The one that this process runs on.
     Native,
+    /// As [`Cpu::X86_64V3`], with AVX-512.
+    X86_64V4,
 }
 
 impl Cpu {
     /// All of them, in the order in which the command line lists them.
-    pub const ALL: &[Cpu] = &[Cpu::Generic, Cpu::X86_64V2, Cpu::X86_64V3, Cpu::Native];
+    pub const ALL: &[Cpu] =
+        &[Cpu::Generic, Cpu::X86_64V2, Cpu::X86_64V3, Cpu::Native, Cpu::X86_64V4];
 
     /// The name on the command line.
     pub fn name(self) -> &'static str {
@@ -50,6 +53,7 @@ impl Cpu {
             Cpu::Generic => "generic",
             Cpu::X86_64V2 => "x86-64-v2",
             Cpu::X86_64V3 => "x86-64-v3",
+            Cpu::X86_64V4 => "x86-64-v4",
             Cpu::Native => "native",
         }
     }
@@ -80,15 +84,15 @@ impl Target {
         ))
     }
 
-    /// Refuses a processor of another target.
-    pub(crate) fn check_cpu(self, cpu: Cpu) -> Result<(), Error> {
+    /// Refuses a processor or a feature of another target.
+    pub(crate) fn check_processor(self, options: &Options) -> Result<(), Error> {
         struct Nothing;
         impl Job for Nothing {
             type Output = ();
 
             fn run<T: legato_isel::Target>(self, _: &T) {}
         }
-        self.run(cpu, Nothing)
+        self.run(options, Nothing)
     }
 
     /// C's `long double`.
@@ -166,8 +170,23 @@ impl Target {
         }
     }
 
-    /// Runs `job` with this target's implementation for `cpu`, which must be one of its own.
-    pub(crate) fn run<J: Job>(self, cpu: Cpu, job: J) -> Result<J::Output, Error> {
+    /// Checks a list such as `+a,-b`.
+    fn check_features(self, list: &str) -> Result<(), Error> {
+        for feature in list.split_terminator(',') {
+            let problem = match feature.strip_prefix(['+', '-']) {
+                Some(name) if self.has_feature(name) => continue,
+                Some(name) => format!("legato knows no feature {name:?} of {self}"),
+                None => format!("the feature {feature:?} needs a `+` or a `-`"),
+            };
+            return Err(Error::new(ErrorKind::Unsupported, problem));
+        }
+        Ok(())
+    }
+
+    /// Runs `job` with this target's implementation for the processor that `options` describe.
+    pub(crate) fn run<J: Job>(self, options: &Options, job: J) -> Result<J::Output, Error> {
+        self.check_features(&options.features)?;
+        let cpu = options.cpu;
         let mismatch = || {
             Error::new(
                 ErrorKind::Unsupported,
@@ -180,17 +199,18 @@ impl Target {
                     Cpu::Generic => FeatureSet::EMPTY,
                     Cpu::X86_64V2 => legato_x86_64::Feature::v2(),
                     Cpu::X86_64V3 => legato_x86_64::Feature::v3(),
+                    Cpu::X86_64V4 => legato_x86_64::Feature::v4(),
                     Cpu::Native => legato_x86_64::Feature::host().ok_or_else(mismatch)?,
                 };
-                Ok(job.run(X86_64::new(features)))
+                Ok(job.run(X86_64::new(features.changed_by(&options.features))))
             }
             Target::Aarch64 => {
                 let features = match cpu {
                     Cpu::Generic => FeatureSet::EMPTY,
-                    Cpu::X86_64V2 | Cpu::X86_64V3 => return Err(mismatch()),
+                    Cpu::X86_64V2 | Cpu::X86_64V3 | Cpu::X86_64V4 => return Err(mismatch()),
                     Cpu::Native => legato_aarch64::Feature::host().ok_or_else(mismatch)?,
                 };
-                Ok(job.run(Aarch64::new(features)))
+                Ok(job.run(Aarch64::new(features.changed_by(&options.features))))
             }
         }
     }

@@ -25,6 +25,7 @@ pub(crate) fn parse(words: &str, mut is_own: impl FnMut(&str) -> bool) -> Outcom
             _ => match word.split_once('=').ok_or_else(unknown)? {
                 ("target", triple) => options.target = Some(triple.parse()?),
                 ("threads", count) => options.threads = Some(count.parse().map_err(|_| unknown())?),
+                ("features", list) => options.features = list.to_owned(),
                 ("cpu", name) => {
                     options.cpu =
                         *Cpu::ALL.iter().find(|cpu| cpu.name() == name).ok_or_else(unknown)?;

@@ -113,6 +113,9 @@ pub struct Shared {
     /// The oldest processor that the code has to run on
     #[arg(long, value_name = "CPU", default_value = "generic", value_parser = cpu_parser())]
     cpu: Cpu,
+    /// What the processor has or lacks besides, such as +aes,-fma
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    features: Vec<String>,
     /// 0 compiles fastest, 1 suits IR that is optimized already, and 2 optimizes; 3 and s mean 2
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = ["0", "1", "2", "3", "s"])]
@@ -157,6 +160,7 @@ impl Shared {
         let mut options = Options::default();
         options.target = self.target;
         options.cpu = self.cpu;
+        options.features = self.features.join(",");
         options.level = Some(match self.level.as_str() {
             "0" => Level::O0,
             "1" => Level::O1,
