@@ -141,6 +141,56 @@ fn dead_code_may_name_an_unknown_intrinsic() {
 }
 
 #[test]
+fn an_unknown_intrinsic_may_have_any_types() {
+    let function = |is_live: bool| {
+        format!(
+            "target triple = \"x86_64-linux-gnu\"
+            define void @f(ptr %p) {{
+                br i1 {is_live}, label %call, label %done
+            call:
+                %wide = load <99 x i64>, ptr %p
+                %mask = call <99 x i1> @llvm.x86.nothing(<99 x i64> %wide)
+                store <99 x i1> %mask, ptr %p
+                ret void
+            done:
+                ret void
+            }}"
+        )
+    };
+    let outcome =
+        |is_live| compile(&function(is_live), Language::LlvmIr, Target::X86_64, Emit::Assembly);
+    assert_eq!(outcome(false).unwrap().0, "f:\n    ret\n");
+    assert!(outcome(true).unwrap_err().contains("`@llvm.x86.nothing` is not supported"));
+}
+
+#[test]
+fn a_multiply_add_is_fused_where_the_processor_can() {
+    let code = |target: Target, features: &str, ty: &str| {
+        let ir = format!(
+            "target triple = \"{target}\"
+            define {ty} @f({ty} %a, {ty} %b, {ty} %c) \"target-features\"=\"{features}\" {{
+                %sum = call {ty} @llvm.fmuladd({ty} %a, {ty} %b, {ty} %c)
+                ret {ty} %sum
+            }}"
+        );
+        compile(&ir, Language::LlvmIr, target, Emit::Assembly).unwrap().0
+    };
+    let cases = [
+        (Target::Aarch64, "", "double", "fmadd d0, d0, d1, d2"),
+        (Target::Aarch64, "", "<4 x float>", "fmla v2.4s, v0.4s, v1.4s"),
+        (Target::Aarch64, "", "fp128", "__multf3"),
+        (Target::X86_64, "+fma", "float", "vfmadd"),
+        (Target::X86_64, "+fma", "<3 x double>", "vfmadd"),
+        (Target::X86_64, "+fma", "x86_fp80", "fmulp"),
+        (Target::X86_64, "", "float", "mulss xmm0, xmm1\n    addss xmm0, xmm2"),
+    ];
+    for (target, features, ty, expected) in cases {
+        let code = code(target, features, ty);
+        assert!(code.contains(expected), "{code}");
+    }
+}
+
+#[test]
 fn a_naked_function_may_hold_a_pure_operation() {
     let code = listing("define void @f() naked { call ptr @llvm.thread.pointer.p0() unreachable }");
     assert!(code.contains("ud2"), "{code}");

@@ -41,7 +41,10 @@ pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
 };
 pub use target::{Operands, Registers, Target};
-pub use target_ops::{Effect, Offer, Slot, TargetOp, TargetOpRow, bind_target_ops};
+pub use target_ops::{
+    Allowed, Effect, Expansion, Offer, Several, Slot, TargetOp, TargetOpRow, TargetOpTable,
+    bind_target_ops,
+};
 
 /// How a function is compiled.
 #[derive(Clone, Copy, Debug, Default)]

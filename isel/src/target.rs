@@ -1,13 +1,15 @@
 //! What a target implements.
 
+use std::ops::Range;
+
 use legato_abi::Platform;
 use legato_emit::{Branch, InstructionSet, Label};
 use legato_legalizer::Rules;
-use legato_mir::{Align, Block, Callee, Inst, Symbol, Type};
+use legato_mir::{Align, Block, Callee, Inst, Regs, Symbol, Type};
 
 use crate::{
-    Address, BlockCode, Emitter, Exit, Frame, Landing, LimitPlace, Names, Offer, Register,
-    RegisterSet, Role, Selector, Syntax,
+    Address, BlockCode, Emitter, Exit, Expansion, Frame, Landing, LimitPlace, Names, Offer,
+    Register, RegisterSet, Role, Selector, Syntax,
 };
 
 /// An instruction set. A value of it holds the chosen CPU's features, and the platform's conventions.
@@ -48,9 +50,26 @@ pub trait Target: Sync + Sized + 'static {
         self.rules().platform()
     }
 
-    /// A row of its table of operations, which [`crate::target_ops!`] declares. [`Target::select`]
-    /// gets each `G_TARGET_OP` and `G_TARGET_EFFECT` with operands that suit its row.
+    /// A row of its [table of operations](crate::TargetOpTable). [`Target::select`] gets each
+    /// `G_TARGET_OP` and `G_TARGET_EFFECT` with operands that suit its row.
     fn target_op(&self, _row: usize) -> Option<Offer> {
+        None
+    }
+
+    /// The rows that have this name.
+    fn target_ops_named(&self, _name: &str) -> Range<usize> {
+        0..0
+    }
+
+    /// May build what replaces a target operation, before any optimization, and give its results.
+    /// If it gives `None` it has built nothing, and the operation stays.
+    fn expand_target_op(&self, _: &mut Expansion) -> Option<Regs> {
+        None
+    }
+
+    /// The type in which a target operation takes or gives a `ty` that no register holds. It has the
+    /// bits of `ty` as a whole. Any more are zero in an operand, and ignored in a result.
+    fn carrier(&self, _ty: Type) -> Option<Type> {
         None
     }
 

@@ -1,6 +1,9 @@
-//! The operations that only one target has.
+//! The operations whose meaning is for the target to say.
 
-use crate::{Function, Inst, id};
+use crate::{Function, Inst, Type, id};
+
+/// The operation `a * b + c` of every target, which rounds once if the processor can, and else twice.
+pub const MULTIPLY_ADD: &str = "fmuladd";
 
 id!(
     /// An entry of [`Function::target_ops`].
@@ -22,6 +25,13 @@ pub struct TargetOpName {
 impl Function {
     pub fn add_target_op(&mut self, name: impl Into<String>) -> TargetOpSite {
         self.target_ops.push(TargetOpName { name: name.into(), row: None })
+    }
+
+    /// The float type of the three operands and the result of a [`MULTIPLY_ADD`], if it has such.
+    pub fn multiply_add_type(&self, inst: Inst) -> Option<Type> {
+        let (&[result], uses @ [_, _, _]) = (self.defs(inst), self.uses(inst)) else { return None };
+        let ty = self.ty(result);
+        (ty.is_float() && uses.iter().all(|&reg| self.ty(reg) == ty)).then_some(ty)
     }
 
     /// The place in the target's table of what `inst` does.

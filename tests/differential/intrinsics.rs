@@ -1,48 +1,73 @@
 //! The signatures of the targets' operations, for the generator of intrinsics.
 
 use legato_aarch64::Aarch64;
-use legato_isel::{Effect, Slot, Target, TargetOp};
+use legato_isel::{Allowed, Slot, Target, TargetOp};
 use legato_testing::differential::intrinsics::{Intrinsic, Operand};
 use legato_testing::suite::Machine;
 use legato_x86_64::X86_64;
 
-/// The intrinsics of a machine, and the features that they need.
-pub fn of(machine: Machine) -> (Vec<Intrinsic>, &'static str) {
+/// Those that are only compiled: their outcome differs from run to run, or any operand will not do.
+const NOT_RUN: &[&str] = &[
+    "eh.sjlj.longjmp",
+    "eh.sjlj.setjmp",
+    "readcyclecounter",
+    "thread.pointer",
+    "aarch64.hint",
+    "x86.rdtsc",
+    "x86.sse.ldmxcsr",
+    "x86.xgetbv",
+    // It changes registers that may hold values.
+    "x86.avx.vzeroupper",
+];
+
+pub fn of(machine: Machine) -> Vec<Intrinsic> {
     if machine.is_x86_64() {
-        (signatures(X86_64::new(Default::default())), "+avx,+crc32,+aes,+pclmul")
+        use legato_x86_64::Feature;
+        let runnable = Feature::host().unwrap_or_else(Feature::v3);
+        signatures(X86_64::new(Default::default()), X86_64::new(runnable))
     } else {
-        (signatures(Aarch64::new(Default::default())), "+neon,+crc")
+        use legato_aarch64::{Feature, Features};
+        // QEMU has them all.
+        let all = <Feature as legato_isel::Feature>::ALL;
+        let runnable = Feature::host().unwrap_or_else(|| Features::of(all.iter().copied()));
+        signatures(Aarch64::new(Default::default()), Aarch64::new(runnable))
     }
 }
 
-fn signatures(target: &impl Target) -> Vec<Intrinsic> {
-    let ops = (0..).map_while(|row| target.target_op(row)).map(|offer| offer.op);
+/// `baseline` has no optional feature, and `machine` those of the processor that runs the tests.
+fn signatures<T: Target>(baseline: &T, machine: &T) -> Vec<Intrinsic> {
     let mut intrinsics = Vec::new();
-    for op in ops.filter(|op| is_repeatable(op)) {
-        for overload in op.variants() {
-            let operand = |&slot: &Slot| match slot {
-                Slot::Immediate { ty, max } => Operand::Immediate(ty, max),
-                _ => Operand::Value(slot.types(overload)[0]),
-            };
-            // A reduction of narrow lanes gives an integer of any size.
-            let is_reduction = matches!(op.results, [Slot::OneOf(_)]);
-            intrinsics.push(Intrinsic {
-                mask: is_reduction.then(|| (1 << overload.element_bits()) - 1),
-                name: op.name.into(),
-                operands: op.operands.iter().map(operand).collect(),
-                results: op.results.iter().map(|slot| slot.types(overload)[0]).collect(),
-            });
-        }
+    let offers = (0..).map_while(|row| baseline.target_op(row).zip(machine.target_op(row)));
+    for (offer, on_machine) in offers.filter(|(offer, _)| !offer.op.name.starts_with("legato.")) {
+        let op = offer.op;
+        intrinsics.push(Intrinsic {
+            name: op.name.clone(),
+            operands: (0..op.operands.len()).map(|index| operand(op, index)).collect(),
+            results: op.results.clone(),
+            mask: defined_bits(op),
+            features: offer.missing_features,
+            runs: on_machine.missing_features.is_empty() && !NOT_RUN.contains(&op.name.as_str()),
+        });
     }
     intrinsics
 }
 
-/// Whether it gives the same results in every run. A conversion that depends on the rounding mode
-/// does, since nothing changes that here.
-fn is_repeatable(op: &TargetOp) -> bool {
-    match op.operands {
-        [] => false,
-        [Slot::Is(ty)] if ty.is_vector() => true,
-        _ => op.effect == Effect::Pure,
+fn operand(op: &TargetOp, index: usize) -> Operand {
+    match op.operands[index] {
+        Slot::Value(ty) => Operand::Value(ty),
+        Slot::Immediate(ty, Allowed::Among(values)) => Operand::Immediate(ty, values.to_vec()),
+        Slot::Immediate(ty, Allowed::Between(min, max)) => {
+            // A few hundred stand for a wide range.
+            let mut values: Vec<u64> = (min..max).take(255).collect();
+            values.push(max);
+            Operand::Immediate(ty, values)
+        }
     }
+}
+
+/// A reduction of narrow lanes leaves the rest of its result open.
+fn defined_bits(op: &TargetOp) -> Option<u64> {
+    let name = op.name.strip_prefix("aarch64.neon.")?;
+    let is_reduction = ["saddv", "uaddv", "smaxv", "umaxv", "sminv", "uminv"].contains(&name);
+    is_reduction.then(|| u64::MAX >> (u64::BITS - op.operands[0].ty().element_bits()))
 }

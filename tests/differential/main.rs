@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use legato::Pass;
 use legato_testing::differential::calls::{Calls, Route};
-use legato_testing::differential::intrinsics::Intrinsics;
+use legato_testing::differential::intrinsics::{Grouping, Intrinsics};
 use legato_testing::differential::ir::RandomIr;
 use legato_testing::differential::loops::Loops;
 use legato_testing::differential::programs::Programs;
@@ -24,10 +24,16 @@ fn main() -> ExitCode {
         suite.add(name.clone(), &RandomIr::tools(machine), move || {
             test(&name, &RandomIr::new(legato(), machine), 1000);
         });
-        let name = format!("intrinsics/{}", machine.name);
+        let name = format!("intrinsics/each/{}", machine.name);
         suite.add(name.clone(), &Intrinsics::tools(machine), move || {
-            let (signatures, features) = intrinsics::of(machine);
-            test(&name, &Intrinsics::new(legato(), machine, signatures, features), 1000);
+            let signatures = intrinsics::of(machine);
+            let count = signatures.len() as u64;
+            test(&name, &Intrinsics::new(legato(), machine, signatures, Grouping::Alone), count);
+        });
+        let name = format!("intrinsics/chains/{}", machine.name);
+        suite.add(name.clone(), &Intrinsics::tools(machine), move || {
+            let signatures = intrinsics::of(machine);
+            test(&name, &Intrinsics::new(legato(), machine, signatures, Grouping::Chains), 500);
         });
         let name = format!("programs/clang/{}", machine.name);
         suite.add(name.clone(), &Programs::tools(machine), move || {

@@ -361,7 +361,7 @@ table! {
             "vector.reduce.fminimum" "vector.reduce.fmul" "vector.reduce.mul" "vector.reduce.or"
             "vector.reduce.smax" "vector.reduce.smin" "vector.reduce.umax" "vector.reduce.umin"
             "vector.reduce.xor";
-        Honoured "A few MIR instructions. `fmuladd` is unfused, and a masked access is one for each lane":
+        Honoured "A few MIR instructions. `fmuladd` is fused where the processor can, and a masked access is one for each lane":
             "addressofreturnaddress" "canonicalize" "clear_cache" "eh.typeid.for"
             "experimental.cttz.elts" "experimental.vector.extract.last.active" "fmuladd"
             "frameaddress" "get.active.lane.mask" "load.relative" "masked.gather" "masked.load"

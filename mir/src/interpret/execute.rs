@@ -4,7 +4,7 @@ use super::calls::{Argument, Frame};
 use super::memory::Kind;
 use super::{Interpreter, Outcome, Reason, Stop, Value, evaluate};
 use crate::Opcode::{self, *};
-use crate::{Align, Block, Function, Id, Imm, Inst, InstData, Mem, Symbol, Type};
+use crate::{Align, Block, Function, Id, Imm, Inst, InstData, MULTIPLY_ADD, Mem, Symbol, Type};
 
 pub(super) fn block_address(function: u64, block: Block) -> u64 {
     function + block.index() as u64
@@ -50,6 +50,14 @@ impl Interpreter<'_> {
             InlineAsm
                 if func.defs(inst).is_empty()
                     && func.assemblies[func[inst].imm.assembly()].template.is_empty() => {}
+            TargetOp | TargetEffect
+                if func.target_ops[func[inst].imm.target_op()].name == MULTIPLY_ADD
+                    && let Some(ty) = func.multiply_add_type(inst) =>
+            {
+                let product = evaluate::plain(Fmul, ty, &args[..2], &mut self.noise)?;
+                let sum = evaluate::plain(Fadd, ty, &[product, args[2].clone()], &mut self.noise)?;
+                self.set(func.defs(inst)[0], sum);
+            }
             opcode @ (InlineAsm | TargetOp | TargetEffect | FrameAddress | StripSignature
             | LandingPad) => {
                 return Err(Reason::unsupported(format!(

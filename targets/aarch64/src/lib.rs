@@ -19,6 +19,7 @@ mod protector;
 mod registers;
 mod select;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use legato_emit::{InstructionSet, Label};
@@ -75,7 +76,11 @@ impl Target for Aarch64 {
     }
 
     fn target_op(&self, row: usize) -> Option<Offer> {
-        Some(intrinsics::OPERATIONS.get(row)?.offer(self.features))
+        intrinsics::OPERATIONS.offer(row, self.features)
+    }
+
+    fn target_ops_named(&self, name: &str) -> Range<usize> {
+        intrinsics::OPERATIONS.named(name)
     }
 
     fn rules(&self) -> &Rules {

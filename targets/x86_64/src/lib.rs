@@ -17,6 +17,8 @@ mod protector;
 mod registers;
 mod select;
 
+use std::ops::Range;
+
 use legato_emit::{InstructionSet, Label};
 use legato_isel::{
     Address, BlockCode, ByFeatures, Exit, Frame, Landing, LimitPlace, Names, Offer, Operands,
@@ -71,7 +73,11 @@ impl Target for X86_64 {
     }
 
     fn target_op(&self, row: usize) -> Option<Offer> {
-        Some(intrinsics::OPERATIONS.get(row)?.offer(self.features))
+        intrinsics::OPERATIONS.offer(row, self.features)
+    }
+
+    fn target_ops_named(&self, name: &str) -> Range<usize> {
+        intrinsics::OPERATIONS.named(name)
     }
 
     fn rules(&self) -> &Rules {

@@ -299,9 +299,9 @@ impl Lowering<'_> {
                 });
                 self.mir.op(opcode, &uses)
             }
-            (Meaning::MultiplyAdd, &[left, right, addend], _) => {
-                let product = self.mir.op(Opcode::Fmul, &[left, right]);
-                self.mir.op(Opcode::Fadd, &[product, addend])
+            (Meaning::MultiplyAdd, &[left, _, _], _) => {
+                let operation = Imm::TargetOp(self.mir.func.add_target_op(mir::MULTIPLY_ADD));
+                self.mir.value(Opcode::TargetOp, self.mir.ty(left), args, operation)
             }
             (Meaning::FloatClass, &[value, classes], &[ty]) => {
                 let classes = Imm::Int(self.mir.func.constant(classes)?);

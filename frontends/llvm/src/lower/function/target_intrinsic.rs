@@ -4,27 +4,22 @@ use legato_mir::{Imm, Opcode};
 
 use super::intrinsic::without_types;
 use super::{Argument, CallSite, Lowering, Value};
-use crate::{Result, unsupported};
+use crate::Result;
 
 /// Those that belong to no one target.
 const MACHINE_STATE: [&str; 5] =
     ["eh.sjlj.setjmp", "eh.sjlj.longjmp", "get.rounding", "readcyclecounter", "thread.pointer"];
 
 impl Lowering<'_> {
-    /// Whether the target has it is for the target to say, as long as registers hold its values.
+    /// Whether the target has it is for the target to say.
     pub(super) fn target_intrinsic(
         &mut self,
         name: &str,
         site: &CallSite,
         arguments: &[Argument],
     ) -> Result<Value> {
-        let target = self.module.target;
         let uses = self.argument_regs(arguments);
         let defs = self.new_regs(site.result, site.at)?;
-        let fits = |&reg| self.mir.ty(reg).bits() <= target.registers.max_vector_bits().max(64);
-        if !defs.iter().chain(&uses).all(fits) {
-            return Err(unsupported(site.at, format_args!("the intrinsic `@llvm.{name}`")));
-        }
         self.mir.func.returns_twice |= site.attributes.returns_twice || name == "eh.sjlj.setjmp";
         let operation = Imm::TargetOp(self.mir.func.add_target_op(name));
         self.mir.inst(Opcode::TargetEffect, &defs, &uses, operation);
