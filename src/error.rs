@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use legato_mir::{Diagnostic, DiagnosticKind, debug};
+use legato_mir::{Diagnostic, DiagnosticKind, Topic, debug};
 
 use crate::build::in_builder_words;
 
@@ -216,20 +216,61 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {}
 
-/// The warnings about the file `name` in the order of its `text`. One that repeats an earlier
-/// one is left out.
-pub(crate) fn render_warnings(
-    mut warnings: Vec<Diagnostic>,
-    name: &str,
-    text: &str,
-) -> Vec<String> {
+/// What a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// A frame is larger than its function's limit.
+    FrameSize,
+    /// A function is called that the input says should not be.
+    ForbiddenCall,
+    /// The assembler has doubts about the input's assembly.
+    Assembly,
+    /// Anything else.
+    Other,
+}
+
+/// The parts of a warning, for a front end that words it in its own way.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Warning {
+    /// What it is about.
+    pub kind: WarningKind,
+    /// What is doubtful, without the source line.
+    pub message: String,
+    /// Its place in the module's text, if it has one.
+    pub location: Option<Location>,
+}
+
+/// Puts warnings in the order of the text, and leaves out each that repeats an earlier one.
+pub(crate) fn tidy_warnings(warnings: &mut Vec<Diagnostic>) {
     warnings.sort_by_key(Diagnostic::position);
     let mut told = HashSet::new();
+    warnings.retain(|warning| told.insert(warning.message().to_owned()));
+}
+
+/// The warnings about the file `name`, each with its line of `text`.
+pub(crate) fn render_warnings(warnings: &[Diagnostic], name: &str, text: &str) -> Vec<String> {
     let render = |warning| {
         report(Level::WARNING, warning, name, text)
             .unwrap_or_else(|| format!("warning: {name}: {warning}"))
     };
-    warnings.iter().filter(|warning| told.insert(warning.message())).map(render).collect()
+    warnings.iter().map(render).collect()
+}
+
+impl Warning {
+    /// One about the file `name`, whose contents are `text`.
+    pub(crate) fn located(warning: &Diagnostic, name: &str, text: &str) -> Warning {
+        let kind = match warning.topic() {
+            Topic::FrameSize => WarningKind::FrameSize,
+            Topic::ForbiddenCall => WarningKind::ForbiddenCall,
+            Topic::Assembly => WarningKind::Assembly,
+            Topic::Other => WarningKind::Other,
+        };
+        let offset = warning.position().offset().filter(|_| !text.is_empty());
+        let location = offset.map(|offset| Location::in_text(name, text, offset));
+        Warning { kind, message: warning.message().to_owned(), location }
+    }
 }
 
 /// The message with its line of `text`, if it has one.

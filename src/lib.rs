@@ -43,10 +43,10 @@ pub use build::{
     Variable,
 };
 pub use engine::{Added, Engine};
-pub use error::{Error, ErrorKind, Location};
+pub use error::{Error, ErrorKind, Location, Warning, WarningKind};
 pub use jit::{Jit, LoadedFunction};
 pub use module::{Language, Module};
-pub use options::{Emit, Level, Options, Output};
+pub use options::{Emit, Level, Options, Output, StackFrame};
 pub use pipeline::Pass;
 pub use target::{Cpu, Target};
 

@@ -15,12 +15,12 @@ use legato_optimizer::{Mem2Reg, color_all_stack_slots};
 
 use crate::build::Signatures;
 use crate::driver::{Compilation, Compiled, Functions};
-use crate::error::render_warnings;
+use crate::error::{render_warnings, tidy_warnings};
 use crate::explain::Explanation;
 use crate::jit::{Linking, link_error};
 use crate::pipeline::{self, Clock, Loader, Source as _};
 use crate::viewer::Viewer;
-use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target};
+use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target, Warning};
 
 /// A language that legato reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,6 +163,7 @@ impl Module {
     pub fn compile(&self, options: &Options) -> Result<Output, Error> {
         let mut clock = Clock::new(options);
         let mut warnings = Vec::new();
+        let mut frames = Vec::new();
         let (target, bytes) = with_bodies!(self, options, Destination::File, clock, |bodies| {
             let target = self.target(bodies.module(), options)?;
             let job = Compilation {
@@ -173,11 +174,23 @@ impl Module {
                 warnings: &mut warnings,
             };
             let compiled = self.located(target.run(options, job)?)?;
+            if options.list_frames {
+                frames = compiled.frames();
+            }
             let write = || compiled.write(target, options, &mut warnings);
             (target, self.located(clock.time(Pass::Write, write))?)
         });
-        let warnings = render_warnings(warnings, &self.name, &self.text);
-        Ok(Output { bytes, target, times: clock.times(), pass_times: clock.pass_times(), warnings })
+        tidy_warnings(&mut warnings);
+        let details = warnings.iter().map(|it| Warning::located(it, &self.name, &self.text));
+        Ok(Output {
+            bytes,
+            target,
+            times: clock.times(),
+            pass_times: clock.pass_times(),
+            warnings: render_warnings(&warnings, &self.name, &self.text),
+            warning_details: details.collect(),
+            frames,
+        })
     }
 
     /// Compiles the module into this process.
@@ -233,7 +246,8 @@ impl Module {
                 Err(error) => return Err(link_error(Some(&self.name), error)),
             }
         });
-        Ok(render_warnings(warnings, &self.name, &self.text))
+        tidy_warnings(&mut warnings);
+        Ok(render_warnings(&warnings, &self.name, &self.text))
     }
 
     /// Describes, for each instruction, the steps that make it legal and the rule behind each.

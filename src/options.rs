@@ -1,9 +1,10 @@
 //! What to compile to, and what comes out.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use crate::{Cpu, Pass, Target};
+use crate::{Cpu, Location, Pass, Target, Warning};
 
 /// The kind of output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub enum Emit {
     /// The functions as text after the single pass or the phase with this name, as
     /// [`Pass::parts`] and [`Pass::name`] give them. After the last pass, that is the listing.
     After(&'static str),
+    /// Text from which GNU `as` or LLVM's assembler makes an object that behaves the same.
+    AssemblerSource,
 }
 
 /// How much time goes into making the code fast.
@@ -69,6 +72,11 @@ pub struct Options {
     pub verify: bool,
     /// Whether to fill in [`Output::times`] and [`Output::pass_times`].
     pub time_passes: bool,
+    /// Whether to fill in [`Output::frames`].
+    pub list_frames: bool,
+    /// Further arguments of GNU `as`, which translates inline assembly for an object. `-I` and a
+    /// folder, say, tell it where to find the files of `.incbin`.
+    pub assembler_arguments: Vec<OsString>,
 }
 
 impl Default for Options {
@@ -88,6 +96,8 @@ impl Default for Options {
             threads: None,
             verify: false,
             time_passes: false,
+            list_frames: false,
+            assembler_arguments: Vec::new(),
         }
     }
 }
@@ -113,4 +123,22 @@ pub struct Output {
     pub pass_times: Vec<(&'static str, Duration)>,
     /// What was accepted with doubts, such as an unknown attribute. Each is ready to print.
     pub warnings: Vec<String>,
+    /// The parts of each of [`Output::warnings`].
+    pub warning_details: Vec<Warning>,
+    /// The frame of each function that has become code, if [`Options::list_frames`] asked for it.
+    pub frames: Vec<StackFrame>,
+}
+
+/// How much stack a function takes, without its callees.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StackFrame {
+    /// The name of its symbol.
+    pub function: String,
+    /// Where it is in the source, under [`Options::debug`]. The column is 1.
+    pub location: Option<Location>,
+    /// The bytes that its call and its prologue take.
+    pub size: u64,
+    /// Whether it takes more at run time.
+    pub is_dynamic: bool,
 }

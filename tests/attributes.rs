@@ -150,7 +150,8 @@ fn module_with(kind: Kind, name: &str) -> String {
 /// A family is stood for by one of its members.
 fn names_with(kind: Kind, treatment: Treatment) -> impl Iterator<Item = String> {
     let rows = kind.rows().iter().filter(move |row| row.treatment == treatment);
-    rows.flat_map(|row| row.names).map(|name| name.replace('*', "x"))
+    let names = rows.flat_map(|row| row.names);
+    names.map(|name| name.replace("constrained.*", "constrained.fadd").replace('*', "x"))
 }
 
 fn refusals() {

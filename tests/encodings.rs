@@ -1,12 +1,12 @@
 //! Each file in `encodings` compiles to the listing beside it, and GNU `objdump` reads the same
-//! instructions in the object.
+//! instructions in the object. It reads them again in what each assembler makes of the source.
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use legato::{Emit, Language, Level, Module, Options};
 use legato_testing::golden::{check, files};
-use legato_testing::suite::{MACHINES, Machine, Suite, output};
+use legato_testing::suite::{CLANG, MACHINES, Machine, Suite, output};
 
 /// What the two disassemblers spell differently.
 const SYNONYMS: [(&str, &str); 12] = [
@@ -36,6 +36,10 @@ fn main() -> ExitCode {
             let printed = module.clone();
             suite.add(format!("{name}/machine-ir"), &[], move || {
                 print_machine_ir(&printed, machine)
+            });
+            let assembled = module.clone();
+            suite.add(format!("{name}/source"), &[machine.objdump, CLANG], move || {
+                compare_source(&assembled, machine)
             });
             suite.add(format!("{name}/objdump"), &[machine.objdump], move || {
                 let object = tempfile::NamedTempFile::new().unwrap();
@@ -81,6 +85,53 @@ fn compare(listing: &str, machine: Machine, object: &Path) {
         }
     }
     assert!(differences.is_empty(), "{differences}");
+}
+
+/// Checks what GNU's and LLVM's assembler make of the source against the object.
+fn compare_source(module: &Module, machine: Machine) {
+    let folder = tempfile::tempdir().unwrap();
+    let [source, object] = ["a.s", "a.o"].map(|name| folder.path().join(name));
+    std::fs::write(&source, compile(module, machine, Emit::AssemblerSource)).unwrap();
+    std::fs::write(&object, compile(module, machine, Emit::Object)).unwrap();
+    let expected = instructions(machine, &object);
+    let mut llvm = Command::new(CLANG);
+    llvm.args(["-c", "-target", machine.triple]);
+    for mut assembler in [Command::new(format!("{}-as", machine.triple)), llvm] {
+        output(assembler.arg(&source).arg("-o").arg(&object));
+        let found = instructions(machine, &object);
+        let mut pairs = found.iter().zip(&expected);
+        assert_eq!(pairs.find(|(found, expected)| found != expected), None, "{assembler:?}");
+        assert_eq!(found.len(), expected.len(), "{assembler:?}");
+    }
+}
+
+/// The instructions of an object, without what depends on their sizes: padding, distances, and the
+/// jump tables, which follow the last instruction that leaves a function.
+fn instructions(machine: Machine, object: &Path) -> Vec<String> {
+    let mut objdump = Command::new(machine.objdump);
+    let dump = output(objdump.args(["-d", "--no-show-raw-insn", "--no-addresses"]).arg(object));
+    let is_padding =
+        |line: &str| ["nop", "int3", "udf", "xchg %ax,%ax"].iter().any(|it| line.contains(it));
+    let mut all = Vec::new();
+    for function in dump.split("\n\n") {
+        let lines = function.lines().filter_map(|line| line.strip_prefix('\t'));
+        let lines = lines.map(|line| {
+            before(before(line, "<"), "//").split_whitespace().collect::<Vec<_>>().join(" ")
+        });
+        let mut lines: Vec<String> = lines.filter(|line| !is_padding(line)).collect();
+        if lines.iter().any(|line| line.contains("jmp *")) {
+            lines.truncate(lines.iter().rposition(|line| line == "ret").unwrap_or(0));
+        }
+        lines.retain(|line| !line.starts_with('.'));
+        for line in &mut lines {
+            if let Some((start, rest)) = line.split_once("(%rip)") {
+                let start = start.trim_end_matches(|it: char| !" ,*".contains(it));
+                *line = format!("{start}(%rip){rest}");
+            }
+        }
+        all.extend(lines);
+    }
+    all
 }
 
 /// `text` up to the first `mark`, or all of it.

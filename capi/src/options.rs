@@ -15,6 +15,7 @@ pub(crate) fn parse(words: &str, mut is_own: impl FnMut(&str) -> bool) -> Outcom
             "level=2" => options.level = Some(Level::O2),
             "emit=obj" => options.emit = Emit::Object,
             "emit=asm" => options.emit = Emit::Assembly,
+            "emit=gas" => options.emit = Emit::AssemblerSource,
             "emit=mir" => options.emit = Emit::Mir(Pass::Tidy),
             "debug" => options.debug = true,
             "frame-pointers" => options.frame_pointers = true,

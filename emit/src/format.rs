@@ -1,5 +1,7 @@
 //! The choice among the object writers.
 
+use std::ffi::OsString;
+
 use legato_mir::{Diagnostic, Module};
 
 use crate::{Code, InstructionSet, elf};
@@ -11,11 +13,13 @@ pub enum Format {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct ObjectOptions {
+pub struct ObjectOptions<'a> {
     pub debug: bool,
     /// Whether each function, or each global, gets a section that the linker can drop.
     pub function_sections: bool,
     pub data_sections: bool,
+    /// Further arguments of the system's assembler.
+    pub assembler_arguments: &'a [OsString],
 }
 
 impl Format {
@@ -30,6 +34,19 @@ impl Format {
     ) -> Result<Vec<u8>, Diagnostic> {
         match self {
             Format::Elf => elf::write(module, isa, options, functions, warnings),
+        }
+    }
+
+    /// The text from which an assembler makes an object that behaves the same.
+    pub fn write_source(
+        self,
+        module: &Module,
+        isa: &InstructionSet,
+        options: ObjectOptions,
+        functions: Vec<Code>,
+    ) -> Result<String, Diagnostic> {
+        match self {
+            Format::Elf => elf::source::write(module, isa, options, functions),
         }
     }
 }

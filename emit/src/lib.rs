@@ -11,7 +11,7 @@
 //! | `sections` | Which section each definition belongs to |
 //! | [`assembler`] | Has the system's assembler translate users' assembly |
 //! | [`dwarf`] | Unwind tables, exception tables and debug information |
-//! | `elf` | The writer of one [`Format`] |
+//! | `elf` | The writers of one [`Format`]: of objects, and of source for an assembler |
 //! | `listing` | Code and data as text |
 
 pub mod assembler;

@@ -6,22 +6,57 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use legato_mir::{Data, Definition, Id, Module, Origin, Symbol, SymbolKind};
+use legato_mir::{Data, Definition, Id, Module, Origin, Symbol, SymbolKind, Type};
 
 use crate::{Code, Referent, Reloc, section_of};
 
 /// Appends the text of the instruction at a site, and gives its size.
 pub type Disassemble = fn(&mut Site, &mut String) -> usize;
 
+/// What a text calls the places that a function refers to.
+pub(crate) trait Naming {
+    /// The place at this offset in the function.
+    fn label(&self, offset: u32) -> String;
+
+    fn referent(&self, code: &Code, referent: Referent) -> String;
+}
+
+/// The names in a listing.
+impl Naming for Module {
+    fn label(&self, offset: u32) -> String {
+        label_name(offset)
+    }
+
+    fn referent(&self, code: &Code, referent: Referent) -> String {
+        match referent {
+            Referent::Symbol(symbol) => symbol_name(self, symbol),
+            Referent::Library(name) => name.to_string(),
+            Referent::Constant(constant) => {
+                format!(".Lconstant.{}", code.constants.hexadecimal(constant))
+            }
+        }
+    }
+}
+
 /// An instruction that is being listed, and the names of what it refers to.
 pub struct Site<'a> {
-    module: &'a Module,
+    naming: &'a dyn Naming,
     code: &'a Code,
     offset: u32,
     labels: &'a mut BTreeSet<u32>,
 }
 
 impl<'a> Site<'a> {
+    /// The offsets that it names are added to `labels`.
+    pub(crate) fn new(
+        naming: &'a dyn Naming,
+        code: &'a Code,
+        offset: u32,
+        labels: &'a mut BTreeSet<u32>,
+    ) -> Self {
+        Site { naming, code, offset, labels }
+    }
+
     /// The code from this instruction on.
     pub fn bytes(&self) -> &'a [u8] {
         &self.code.instructions()[self.offset as usize..]
@@ -31,7 +66,7 @@ impl<'a> Site<'a> {
     pub fn label(&mut self, distance: i64) -> String {
         let target = self.offset.wrapping_add(distance as u32);
         self.labels.insert(target);
-        label_name(target)
+        self.naming.label(target)
     }
 
     /// The relocation within the first `size` bytes, its offset counted from the first.
@@ -44,14 +79,7 @@ impl<'a> Site<'a> {
 
     /// Names the place `addend` bytes past `referent`.
     pub fn name(&self, referent: Referent, addend: i64) -> String {
-        let name = match referent {
-            Referent::Symbol(symbol) => symbol_name(self.module, symbol),
-            Referent::Library(name) => name.to_string(),
-            Referent::Constant(constant) => {
-                format!(".Lconstant.{}", self.code.constants.hexadecimal(constant))
-            }
-        };
-        displaced(name, addend)
+        displaced(self.naming.referent(self.code, referent), addend)
     }
 }
 
@@ -71,24 +99,32 @@ pub fn disassemble(
     }
     let mut offset = 0;
     while offset < code.instructions().len() {
-        let mut site = Site { module, code, offset: offset as u32, labels: &mut labels };
+        let mut site = Site::new(module, code, offset as u32, &mut labels);
         let mut text = String::new();
         let size = decode(&mut site, &mut text);
         add_notes(code, offset as u32, size as u32, &mut text);
         lines.push((offset as u32, text));
         offset += size;
     }
+    for (offset, table, target) in table_entries(code) {
+        labels.insert(target);
+        lines.push((offset, format!(".long {} - {}", label_name(target), label_name(table))));
+    }
+    lines.sort_by_key(|&(offset, _)| offset);
+    (lines, labels.into_iter().map(|offset| (offset, label_name(offset))).collect())
+}
+
+/// For each entry of a jump table: its own offset, that of its table, and that of its target.
+pub(crate) fn table_entries(code: &Code) -> Vec<(u32, u32, u32)> {
+    let mut all = Vec::new();
     for (index, &start) in code.tables.iter().enumerate() {
         let end = code.tables.get(index + 1).map_or(code.bytes.len(), |&end| end as usize);
         let entries = code.bytes[start as usize..end].as_chunks().0;
         for (offset, &entry) in (start..).step_by(4).zip(entries) {
-            let target = start.wrapping_add(u32::from_le_bytes(entry));
-            labels.insert(target);
-            lines.push((offset, format!(".long {} - {}", label_name(target), label_name(start))));
+            all.push((offset, start, start.wrapping_add(u32::from_le_bytes(entry))));
         }
     }
-    lines.sort_by_key(|&(offset, _)| offset);
-    (lines, labels.into_iter().map(|offset| (offset, label_name(offset))).collect())
+    all
 }
 
 /// Appends the trap code or the stack map of the instruction of `size` bytes at `offset`.
@@ -175,7 +211,8 @@ impl<'a> Listing<'a> {
             self.add_bytes(data, listed, reloc.offset);
             let address = displaced(symbol_name(self.module, reloc.symbol), reloc.addend);
             match reloc.origin {
-                Origin::Itself => line!(self, "    .long {address} - ."),
+                Origin::Itself(Type::I32) => line!(self, "    .long {address} - ."),
+                Origin::Itself(_) => line!(self, "    .quad {address} - ."),
                 Origin::Label(base, ty) => {
                     line!(
                         self,
@@ -222,6 +259,6 @@ fn quoted(name: &str) -> String {
     if is_plain { name.to_owned() } else { format!("{name:?}") }
 }
 
-fn displaced(name: String, addend: i64) -> String {
+pub(crate) fn displaced(name: String, addend: i64) -> String {
     if addend == 0 { name } else { format!("{name}{addend:+}") }
 }

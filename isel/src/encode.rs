@@ -95,6 +95,8 @@ impl<T: Target> Encoder<T> {
         emitter.encode_function(&self.landings);
         let mut code = self.buffer.finish();
         code.constants.clone_from(&machine.constants);
+        code.frame_size = machine.frame.size;
+        code.has_dynamic_frame = machine.frame.has_allocations;
         if func.exceptions.personality.is_some() {
             code.exceptions.clone_from(&func.exceptions);
         }

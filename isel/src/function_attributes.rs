@@ -3,7 +3,7 @@
 //! An attribute that cannot be honoured is an error, and is never dropped.
 
 use legato_abi::{Convention, Platform};
-use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position};
+use legato_mir::{Align, Attribute, Diagnostic, FrameStyle, Function, Opcode, Position, Topic};
 
 use crate::machine::MachineFunction;
 use crate::{Bank, Frame, Register, RegisterSet, Settings, Target, protector};
@@ -127,7 +127,7 @@ pub(crate) fn check_frame_size(func: &mut Function, frame: &Frame) {
     let size = frame.size;
     if let Some(limit) = func.attributes.frame_limit.filter(|&limit| size > limit) {
         let message = format!("the frame takes {size} bytes, over the limit of {limit}");
-        func.warnings.push(Diagnostic::new(Position::NONE, message));
+        func.warnings.push(Diagnostic::new(Position::NONE, message).about(Topic::FrameSize));
     }
 }
 

@@ -20,6 +20,10 @@ pub struct ModuleInfo {
     pub directory: String,
     /// A `DW_LANG` code; C if there is none.
     pub language: Option<u16>,
+    /// That of DWARF, from 2 to 5; the latest if there is none.
+    pub version: Option<u16>,
+    /// What the front end has recorded of its arguments.
+    pub command_line: String,
     pub types: IdVec<SourceType, TypeInfo>,
     pub routines: IdVec<Routine, RoutineInfo>,
     pub globals: Vec<GlobalInfo>,

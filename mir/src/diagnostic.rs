@@ -21,9 +21,19 @@ pub enum DiagnosticKind {
     Internal,
 }
 
+/// What a warning is about, for those who turn some off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    FrameSize,
+    ForbiddenCall,
+    Assembly,
+    Other,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
     kind: DiagnosticKind,
+    topic: Topic,
     location: InputLocation,
     function: Option<String>,
     message: String,
@@ -39,6 +49,7 @@ impl Diagnostic {
     pub fn new(location: impl Into<InputLocation>, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             kind: DiagnosticKind::Invalid,
+            topic: Topic::Other,
             location: location.into(),
             function: None,
             message: message.into(),
@@ -47,6 +58,11 @@ impl Diagnostic {
 
     pub fn of_kind(mut self, kind: DiagnosticKind) -> Self {
         self.0.kind = kind;
+        self
+    }
+
+    pub fn about(mut self, topic: Topic) -> Self {
+        self.0.topic = topic;
         self
     }
 
@@ -66,6 +82,10 @@ impl Diagnostic {
 
     pub fn kind(&self) -> DiagnosticKind {
         self.0.kind
+    }
+
+    pub fn topic(&self) -> Topic {
+        self.0.topic
     }
 
     pub fn location(&self) -> InputLocation {

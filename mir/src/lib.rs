@@ -38,7 +38,7 @@ pub use call::{
     Signature, Tail, libcall,
 };
 pub use constant::inverse;
-pub use diagnostic::{Diagnostic, DiagnosticKind};
+pub use diagnostic::{Diagnostic, DiagnosticKind, Topic};
 pub use edit::{AppliedRule, Builder, Cast, Cursor, Editor, Observer, Step};
 pub use exceptions::{Clause, Exceptions, RESUME};
 pub use function::{Copier, Function, InstData, Packed, StackSlot};

@@ -14,6 +14,11 @@ pub struct LlvmTarget {
     pub caller_frame_offset: i64,
     /// Where the return address lies, from a frame's address.
     pub return_address_offset: i64,
+    /// Whether `mcount`, which `-pg` calls, is passed its caller's return address. Otherwise it looks
+    /// into the caller's frame.
+    pub mcount_takes_return_address: bool,
+    /// The constraint of inline assembly for a register that holds floats.
+    pub float_constraint: &'static str,
     /// What a target feature that takes registers away demands of a function. The name has its
     /// sign. `None` if it is another target's.
     pub restriction: fn(feature: &str) -> Option<Attributes>,

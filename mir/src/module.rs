@@ -158,9 +158,9 @@ pub struct DataReloc {
 pub enum Origin {
     /// Eight bytes hold the address.
     Zero,
-    /// Four bytes hold the signed distance from themselves, as in the look-up tables of
+    /// An `i32` or an `i64` holds the signed distance from itself, as in the look-up tables of
     /// position-independent code.
-    Itself,
+    Itself(Type),
     /// An integer of this type holds the distance between two labels of one function.
     Label(Symbol, Type),
 }
@@ -170,8 +170,7 @@ impl DataReloc {
     pub fn ty(&self) -> Type {
         match self.origin {
             Origin::Zero => Type::P0,
-            Origin::Itself => Type::I32,
-            Origin::Label(_, ty) => ty,
+            Origin::Itself(ty) | Origin::Label(_, ty) => ty,
         }
     }
 }

@@ -77,7 +77,12 @@ impl Data {
     /// Puts in the four zero bytes at `offset` the signed distance from them to the address that lies
     /// `addend` bytes past `symbol`. The module defines that symbol, so the loader changes nothing.
     pub fn with_relative_address(mut self, offset: u64, symbol: Symbol, addend: i64) -> Data {
-        self.addresses.push(Address { offset, symbol, addend, origin: Origin::Itself });
+        self.addresses.push(Address {
+            offset,
+            symbol,
+            addend,
+            origin: Origin::Itself(legato_mir::Type::I32),
+        });
         self
     }
 }
@@ -114,7 +119,8 @@ impl ModuleBuilder {
     pub(super) fn check_relative_addresses(&self) -> Outcome<()> {
         let module = &self.program.module;
         for data in &module.data {
-            let mut relative = data.relocs.iter().filter(|reloc| reloc.origin == Origin::Itself);
+            let mut relative =
+                data.relocs.iter().filter(|reloc| matches!(reloc.origin, Origin::Itself(_)));
             if let Some(reloc) = relative.find(|reloc| !module.symbols[reloc.symbol].defined) {
                 let [holder, import] = [data.symbol, reloc.symbol].map(|it| self.name(it));
                 return Err(format!("{holder:?} holds the distance to the import {import:?}"));

@@ -7,11 +7,12 @@ use std::borrow::Cow;
 
 use legato_emit::{Code, Listing, ObjectOptions};
 use legato_isel::Target;
-use legato_mir::{Diagnostic, Module, text};
+use legato_mir::debug::ScopeInfo;
+use legato_mir::{Definition, Diagnostic, Module, text};
 
 use crate::pipeline::{Clock, PassId, Round, Source, Surroundings, Worker};
 use crate::target::Job;
-use crate::{Emit, Level, Options};
+use crate::{Emit, Level, Location, Options, StackFrame};
 
 pub(crate) use rounds::Replay;
 
@@ -88,6 +89,25 @@ fn is_defined(module: &Module, index: usize) -> bool {
 }
 
 impl Compiled<'_> {
+    pub fn frames(&self) -> Vec<StackFrame> {
+        let Functions::Code(functions) = &self.functions else { return Vec::new() };
+        let debug = &self.module.debug;
+        let frame = |(definition, code): (&Definition, &Code)| StackFrame {
+            function: self.module.symbols[definition.symbol].name.clone(),
+            location: match code.debug.scopes.first() {
+                Some(&ScopeInfo::Function(routine)) => {
+                    let routine = &debug.routines[routine];
+                    let file = debug.files[routine.file].clone();
+                    Some(Location { file, line: routine.line, column: 1 })
+                }
+                _ => None,
+            },
+            size: code.frame_size.into(),
+            is_dynamic: code.has_dynamic_frame,
+        };
+        self.module.functions.iter().zip(functions).map(frame).collect()
+    }
+
     /// The contents of the output file.
     pub fn write(
         self,
@@ -97,6 +117,12 @@ impl Compiled<'_> {
     ) -> Result<Vec<u8>, Diagnostic> {
         let module = &*self.module;
         let isa = target.instruction_set();
+        let object_options = ObjectOptions {
+            debug: options.debug,
+            function_sections: options.function_sections,
+            data_sections: options.data_sections,
+            assembler_arguments: &options.assembler_arguments,
+        };
         match self.functions {
             Functions::Text(mut parts) => {
                 parts.insert(0, text::print_globals(module));
@@ -104,9 +130,10 @@ impl Compiled<'_> {
                 Ok(parts.join("\n").into())
             }
             Functions::Code(functions) if options.emit == Emit::Object => {
-                let &Options { debug, function_sections, data_sections, .. } = options;
-                let options = ObjectOptions { debug, function_sections, data_sections };
-                target.format().write_object(module, isa, options, functions, warnings)
+                target.format().write_object(module, isa, object_options, functions, warnings)
+            }
+            Functions::Code(functions) if options.emit == Emit::AssemblerSource => {
+                Ok(target.format().write_source(module, isa, object_options, functions)?.into())
             }
             Functions::Code(functions) => {
                 let mut listing = Listing::new(module, isa.disassemble);

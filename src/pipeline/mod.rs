@@ -59,7 +59,7 @@ impl PassId {
     /// The pass after which `emit` wants each function as text, if it wants that.
     pub fn to_print_after(emit: Emit) -> Result<Option<PassId>, Diagnostic> {
         let pass = match emit {
-            Emit::Object | Emit::Assembly => return Ok(None),
+            Emit::Object | Emit::Assembly | Emit::AssemblerSource => return Ok(None),
             Emit::Mir(phase) => PassId::end_of(phase.min(Pass::Tidy)),
             Emit::After(name) => PassId::named(name).ok_or_else(|| {
                 Diagnostic::new(Position::NONE, format!("there is no pass {name:?} to stop after"))
@@ -338,7 +338,7 @@ impl<'a, T: Target> Worker<'a, T> {
             return warning;
         }
         let message = format!("in {:?}: {warning}", self.function_name());
-        Diagnostic::new(self.definition().position, message)
+        Diagnostic::new(self.definition().position, message).about(warning.topic())
     }
 
     /// An error with no position of its own points at the function.

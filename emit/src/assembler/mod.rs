@@ -24,18 +24,22 @@ mod scratch;
 mod source;
 mod text;
 
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::process::Command;
 
 use foldhash::HashMap;
-use legato_mir::{Diagnostic, DiagnosticKind, Id, Module, Position, Symbol};
+use legato_mir::{Diagnostic, DiagnosticKind, Id, Module, Position, Symbol, Topic};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, SectionIndex};
 
 pub use source::{assembler_name, block_label};
+pub(crate) use source::{frame_directive, quoted, string, type_name};
+pub(crate) use text::names as mentioned_names;
 pub use text::{is_name_character, token_length};
 
-use crate::{Code, InstructionSet, ObjectOptions, Referent};
+use crate::{Code, Disassemble, InstructionSet, ObjectOptions, Referent};
 use scratch::ScratchFile;
 use source::{Mentions, Source};
 
@@ -47,7 +51,7 @@ const PLACEHOLDER: &str = ".legato.symbol.";
 pub(crate) const REFERENCES: &str = ".legato.references";
 
 /// More than the usual size in bytes of a line of assembly.
-const GUESSED_LINE: u32 = 8;
+pub(crate) const GUESSED_LINE: u32 = 8;
 const RUNS: usize = 3;
 
 /// How to use the GNU assembler for a target.
@@ -64,6 +68,20 @@ pub struct Assembler {
     pub adapt: fn(String) -> String,
     /// Directives for so many blank bytes that count as instructions.
     pub reserve_code: fn(u32) -> String,
+    /// Gives the text that it, and LLVM's assembler too, turns into an instruction that does the same.
+    pub spell: Disassemble,
+    /// The directives after which it takes the instructions of a function with these features.
+    pub enable: fn(features: &str) -> Vec<String>,
+}
+
+impl Assembler {
+    /// Users' assembly, rewritten only if GNU's assembler would read it otherwise than LLVM's.
+    pub(crate) fn portable<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let statements = text::split_statements(text, self.has_hash_comments);
+        let adapted = (self.adapt)(statements.clone());
+        let has_foreign_comment = self.has_hash_comments && text.contains("//");
+        if adapted == statements && !has_foreign_comment { text.into() } else { adapted.into() }
+    }
 }
 
 /// The assembler's work, for an object writer or the JIT.
@@ -148,7 +166,8 @@ pub fn assemble(
         let mut source = Source::new(module, isa);
         source.write(&assembly, &mentions, options, functions);
         let mut remarks = Vec::new();
-        let object = run_assembler(&isa.assembler, &source, &mut remarks)?;
+        let object =
+            run_assembler(&isa.assembler, options.assembler_arguments, &source, &mut remarks)?;
         let marks = Marks::read(&object).map_err(failure)?;
         let mut is_settled = true;
         for (index, code) in functions.iter_mut().enumerate() {
@@ -246,6 +265,7 @@ impl<'a> Marks<'a> {
 
 fn run_assembler(
     assembler: &Assembler,
+    arguments: &[OsString],
     source: &Source,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Diagnostic> {
@@ -258,7 +278,8 @@ fn run_assembler(
     let is_host = assembler.program.starts_with(std::env::consts::ARCH);
     let program = if is_host { "as" } else { assembler.program };
     let mut command = Command::new(program);
-    command.args(assembler.options).arg(&input).arg("-o").arg(&output).env("LC_ALL", "C");
+    command.args(assembler.options).args(arguments);
+    command.arg(&input).arg("-o").arg(&output).env("LC_ALL", "C");
     let outcome = command.output().map_err(|error| match error.kind() {
         ErrorKind::NotFound => {
             failure(format!("assembly needs `{program}`: install GNU binutils for the target"))
@@ -282,7 +303,7 @@ fn run_assembler(
         let first = remarks("Error: ", "refuses").chain(remarks("error: ", "refuses")).next();
         return Err(first.unwrap_or_else(|| failure(format!("`{program}`: {}", outcome.status))));
     }
-    warnings.extend(remarks("Warning: ", "warns of"));
+    warnings.extend(remarks("Warning: ", "warns of").map(|warning| warning.about(Topic::Assembly)));
     std::fs::read(output).map_err(|error| failure(format!("{program}: {error}")))
 }
 
@@ -295,5 +316,7 @@ impl Assembler {
         has_hash_comments: false,
         adapt: |text| text,
         reserve_code: |_| String::new(),
+        spell: |_, _| unreachable!(),
+        enable: |_| Vec::new(),
     };
 }

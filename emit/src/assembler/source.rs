@@ -35,19 +35,29 @@ pub fn block_label(uid: impl Display, operand: usize) -> String {
     format!(".Lblock{uid}.{operand}")
 }
 
-fn quoted(name: &str) -> String {
+pub(crate) fn quoted(name: &str) -> String {
     let is_plain = name.chars().all(is_name_character)
         && name.starts_with(|first: char| !first.is_ascii_digit() && first != '$');
     if is_plain { name.to_owned() } else { format!("\"{name}\"") }
 }
 
 /// A string for a directive. Its escapes are octal, since a hexadecimal one has no fixed length.
-fn string(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
+pub(crate) fn string(bytes: &[u8]) -> String {
+    let escaped = bytes.iter().map(|&byte| match byte {
         b' '..=b'~' if !b"\"\\".contains(&byte) => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
     });
     format!("\"{}\"", escaped.collect::<String>())
+}
+
+/// What `.type` calls a definition of `symbol`.
+pub(crate) fn type_name(module: &Module, symbol: Symbol) -> &'static str {
+    match symbol_type(module, symbol) {
+        elf::STT_FUNC => "function",
+        elf::STT_GNU_IFUNC => "gnu_indirect_function",
+        elf::STT_TLS => "tls_object",
+        _ => "object",
+    }
 }
 
 /// What assembly and the rest of the module know of each other.
@@ -167,14 +177,9 @@ impl<'a> Source<'a> {
             Linkage::Weak => line!(self, ".weak {name}"),
             _ => {}
         }
-        let kind = match symbol_type(self.module, symbol) {
-            _ if data.kind == SymbolKind::Label => return,
-            elf::STT_FUNC => "function",
-            elf::STT_GNU_IFUNC => "gnu_indirect_function",
-            elf::STT_TLS => "tls_object",
-            _ => "object",
-        };
-        line!(self, ".type {name}, @{kind}");
+        if data.kind != SymbolKind::Label {
+            line!(self, ".type {name}, @{}", type_name(self.module, symbol));
+        }
     }
 
     /// Defines `symbol` in an empty section, which stands for its real place.
@@ -187,9 +192,9 @@ impl<'a> Source<'a> {
     /// The arguments of `.section` for a function.
     fn section_of(&self, definition: &Definition, options: ObjectOptions) -> String {
         let key = SectionKey::of_function(self.module, definition, options);
-        let name = string(&key.name);
+        let name = string(key.name.as_bytes());
         let retained = if key.is_retained { "R" } else { "" };
-        match key.comdat.map(string) {
+        match key.comdat.map(|group| string(group.as_bytes())) {
             Some(group) => format!("{name},\"axG{retained}\",@progbits,{group},comdat"),
             None => format!("{name},\"ax{retained}\",@progbits"),
         }
@@ -279,7 +284,7 @@ impl Mark {
     }
 }
 
-fn frame_directive(rule: Rule) -> String {
+pub(crate) fn frame_directive(rule: Rule) -> String {
     match rule {
         Rule::Cfa(register, offset) => format!(".cfi_def_cfa {}, {offset}", register.0),
         Rule::CfaRegister(register) => format!(".cfi_def_cfa_register {}", register.0),

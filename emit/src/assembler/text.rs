@@ -71,7 +71,7 @@ pub fn is_name_character(character: char) -> bool {
 }
 
 /// Everything in split `text` that could be a symbol's name.
-pub(super) fn names(text: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|character| !is_name_character(character));
     let quoted = text.lines().flat_map(|line| line.split('"').skip(1).step_by(2));
     // A `$` at the start may also mark a constant.

@@ -2,7 +2,7 @@
 
 use legato_mir::Align;
 
-use super::{Branch, Buffer, Filling, Mark, TABLE_ENTRY};
+use super::{Branch, Buffer, Filling, Label, Mark, TABLE_ENTRY};
 use crate::code::Statement;
 use crate::{Code, Unwind, block_label};
 
@@ -29,6 +29,8 @@ pub(crate) trait Unfinished: Send {
 
     /// Lays `code` out with the sizes of its statements, if the chosen branches reach.
     fn fill(&mut self, code: &mut Code) -> bool;
+
+    fn offset_of(&self, label: Label) -> u32;
 }
 
 impl<B: Branch> Buffer<B> {
@@ -117,5 +119,9 @@ impl<B: Branch> Unfinished for Buffer<B> {
         }
         self.lay_out(code);
         true
+    }
+
+    fn offset_of(&self, label: Label) -> u32 {
+        self.offset(self.labels[label])
     }
 }

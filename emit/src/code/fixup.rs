@@ -67,6 +67,11 @@ pub struct Fixup {
 }
 
 impl Field {
+    /// The field of data that holds a distance as an `i32` or an `i64`.
+    pub fn distance(ty: legato_mir::Type) -> Field {
+        if ty.bits() == 64 { Field::Distance64 } else { Field::Distance32 }
+    }
+
     #[inline]
     pub const fn via(self, route: Route) -> Fixup {
         Fixup { field: self, route }

@@ -78,6 +78,9 @@ pub struct Code {
     pub stack_maps: Vec<StackMap>,
     pub exceptions: Exceptions,
     pub debug: CodeInfo,
+    /// The bytes of stack that it takes, and whether it takes more at run time.
+    pub frame_size: u32,
+    pub has_dynamic_frame: bool,
     pub(crate) assembly: Vec<Statement>,
     /// Code with inline assembly is laid out as if that took no room, until [`Code::fill_assembly`].
     pub(crate) unfinished: Option<Box<dyn Unfinished>>,
@@ -127,6 +130,11 @@ impl Code {
         let reaches = buffer.fill(self);
         self.unfinished = Some(buffer);
         reaches
+    }
+
+    /// Where one of [`Statement::labels`] lies, once the function is laid out.
+    pub(crate) fn offset_of(&self, label: Label) -> u32 {
+        self.unfinished.as_ref().expect("code with assembly keeps its buffer").offset_of(label)
     }
 
     /// The parts of `bytes` that are not blanks for inline assembly.

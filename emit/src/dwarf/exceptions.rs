@@ -14,7 +14,7 @@ use legato_mir::{Clause, Symbol};
 use crate::Code;
 
 /// The 32-bit distance to a place that holds an address.
-pub(super) const INDIRECT: DwEhPe =
+pub(crate) const INDIRECT: DwEhPe =
     DwEhPe(DW_EH_PE_indirect.0 | DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 const TYPE_BYTES: usize = 4;
 
@@ -51,19 +51,37 @@ impl ExceptionTable {
     }
 }
 
+/// What a personality routine is to do at each landing pad of a function.
+pub(crate) struct Actions {
+    /// For each of [`Code::landings`], one more than the offset of its chain, or zero.
+    pub of_landings: Vec<u32>,
+    pub chains: Vec<u8>,
+    pub filters: Vec<u8>,
+}
+
+impl Actions {
+    pub fn of(code: &Code) -> Actions {
+        let mut chains = Bytes::new(LittleEndian);
+        let mut filters = Bytes::new(LittleEndian);
+        let mut action_of_clauses = HashMap::default();
+        let mut of_landings = Vec::new();
+        for landing in &code.landings {
+            let action = action_of_clauses.entry(landing.clauses.range()).or_insert_with(|| {
+                let clauses = code.exceptions.of(landing.clauses);
+                add_actions(clauses, &mut chains, &mut filters).expect("a vector takes any bytes")
+            });
+            of_landings.push(*action);
+        }
+        Actions { of_landings, chains: chains.into_vec(), filters: filters.into_vec() }
+    }
+}
+
 /// The table, and where in it the types end. Their entries are left zero.
 fn write_table(code: &Code) -> Result<(Vec<u8>, usize)> {
+    let actions = Actions::of(code);
     let mut sites = Bytes::new(LittleEndian);
-    let mut actions = Bytes::new(LittleEndian);
-    let mut filters = Bytes::new(LittleEndian);
-    let mut action_of_clauses = HashMap::default();
     let mut covered = 0;
-    for landing in &code.landings {
-        let action = match action_of_clauses.get(&landing.clauses.range()) {
-            Some(&action) => action,
-            None => add_actions(code.exceptions.of(landing.clauses), &mut actions, &mut filters)?,
-        };
-        action_of_clauses.insert(landing.clauses.range(), action);
+    for (landing, &action) in code.landings.iter().zip(&actions.of_landings) {
         // The routine looks up the call's last byte, and stops the program if no site has it.
         let last_byte = landing.return_address - 1;
         add_site(&mut sites, covered..last_byte, 0, 0)?;
@@ -76,14 +94,14 @@ fn write_table(code: &Code) -> Result<(Vec<u8>, usize)> {
     body.write_u8(DW_EH_PE_uleb128.0)?;
     body.write_uleb128(sites.len() as u64)?;
     body.write(sites.slice())?;
-    body.write(actions.slice())?;
+    body.write(&actions.chains)?;
     body.write(&vec![0; TYPE_BYTES * code.exceptions.types.len()])?;
     let mut table = Bytes::new(LittleEndian);
     table.write(&[DW_EH_PE_omit.0, INDIRECT.0])?;
     table.write_uleb128(body.len() as u64)?;
     table.write(body.slice())?;
     let end_of_types = table.len();
-    table.write(filters.slice())?;
+    table.write(&actions.filters)?;
     Ok((table.into_vec(), end_of_types))
 }
 

@@ -11,7 +11,7 @@ use super::exceptions::INDIRECT;
 use super::section::Section;
 use crate::{Code, InstructionSet};
 
-const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
+pub(crate) const RELATIVE: DwEhPe = DwEhPe(DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0);
 
 /// The places that a function with landing pads refers to.
 pub struct Handlers {

@@ -11,7 +11,10 @@ mod section;
 
 pub(crate) use cfi::CfiBuilder;
 pub use debug::DebugWriter;
+pub(crate) use debug::line_rows;
 pub use exceptions::ExceptionTable;
+pub(crate) use exceptions::{Actions, INDIRECT};
+pub(crate) use frames::RELATIVE;
 pub use frames::{Handlers, UnwindTable};
 pub use gimli::write::RelocationTarget;
 pub use section::Section;

@@ -1,6 +1,6 @@
 //! What the ELF supplement of each architecture lays down: relocation numbers, above all.
 
-use legato_mir::Protection;
+use legato_mir::{Module, Protection};
 use object::elf::{self, GnuPropertyType, RelocationType};
 use object::{Architecture, RelocationFlags};
 
@@ -28,6 +28,12 @@ impl Machine {
             Architecture::Aarch64 => &AARCH64,
             other => unreachable!("no target writes ELF for {other:?}"),
         }
+    }
+
+    /// The value of [`Machine::protection_property`] for the object of `module`.
+    pub fn protections_of(&self, module: &Module) -> u32 {
+        let rows = self.protection_bits.iter();
+        rows.filter(|(it, _)| module.protections.contains(it)).map(|(_, bit)| bit).sum()
     }
 
     pub fn relocation(&self, fixup: Fixup) -> RelocationType {

@@ -9,6 +9,7 @@ mod machines;
 mod reservation;
 mod runtime_tables;
 mod sections;
+pub(crate) mod source;
 mod symbol_file;
 mod symbols;
 
@@ -83,7 +84,7 @@ struct ObjectWriter<'a> {
     isa: &'a InstructionSet,
     machine: &'static Machine,
     object: Object<'a>,
-    options: ObjectOptions,
+    options: ObjectOptions<'a>,
     sections: sections::Sections<'a>,
     /// The place and size of each symbol that has been defined.
     places: IdVec<Symbol, Option<(Place, u64)>>,
@@ -104,7 +105,7 @@ struct ObjectWriter<'a> {
 }
 
 impl<'a> ObjectWriter<'a> {
-    fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions) -> Self {
+    fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions<'a>) -> Self {
         ObjectWriter {
             module,
             isa,
@@ -207,12 +208,7 @@ impl<'a> ObjectWriter<'a> {
 
     /// Adds the note that says which protections all of the object's code is fit for.
     fn add_protection_note(&mut self) {
-        let mut bits = 0;
-        for (protection, bit) in self.machine.protection_bits {
-            if self.module.protections.contains(protection) {
-                bits |= bit;
-            }
-        }
+        let bits = self.machine.protections_of(self.module);
         if bits != 0 {
             self.object.add_elf_gnu_property_u32(self.machine.protection_property, bits);
         }
@@ -242,7 +238,9 @@ impl<'a> ObjectWriter<'a> {
             let from = start.plus(reloc.offset);
             match reloc.origin {
                 Origin::Zero => self.refer(from, Field::Address64, reloc.symbol, reloc.addend),
-                Origin::Itself => self.refer(from, Field::Distance32, reloc.symbol, reloc.addend),
+                Origin::Itself(ty) => {
+                    self.refer(from, Field::distance(ty), reloc.symbol, reloc.addend)
+                }
                 Origin::Label(base, ty) => {
                     let distance = self.distance(base, reloc.symbol)?;
                     let value = distance.wrapping_add_signed(reloc.addend).to_le_bytes();

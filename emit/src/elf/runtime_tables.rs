@@ -13,7 +13,9 @@ use legato_mir::Definition;
 use super::{ObjectWriter, Place};
 use crate::{Code, Field};
 
-const ENTRY_ALIGN: u64 = 4;
+pub(super) const TRAPS: &str = "legato_traps";
+pub(super) const STACK_MAPS: &str = "legato_stack_maps";
+pub(super) const ENTRY_ALIGN: u64 = 4;
 
 impl<'a> ObjectWriter<'a> {
     /// Adds the entries of a function that lies at `start`.
@@ -27,14 +29,14 @@ impl<'a> ObjectWriter<'a> {
             let size = u16::try_from(trap.end - trap.start).expect("one access takes little code");
             let rest = [size.to_le_bytes(), trap.code.to_le_bytes()];
             let place = start.plus(trap.start.into());
-            self.add_entry("legato_traps", definition, place, rest.as_flattened());
+            self.add_entry(TRAPS, definition, place, rest.as_flattened());
         }
         for map in &code.stack_maps {
             let count = map.offsets.len() as i32;
             let numbers = [&count].into_iter().chain(&map.offsets);
             let rest: Vec<u8> = numbers.flat_map(|number| number.to_le_bytes()).collect();
             let place = start.plus(map.return_address.into());
-            self.add_entry("legato_stack_maps", definition, place, &rest);
+            self.add_entry(STACK_MAPS, definition, place, &rest);
         }
     }
 

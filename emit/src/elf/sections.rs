@@ -9,13 +9,18 @@ use super::symbols::local;
 use super::{ObjectWriter, Place};
 use crate::sections::{SectionKey, is_within};
 
-/// The sections whose names give them a type.
-const TYPES_BY_NAME: [(&str, elf::SectionType); 4] = [
-    (".init_array", elf::SHT_INIT_ARRAY),
-    (".fini_array", elf::SHT_FINI_ARRAY),
-    (".preinit_array", elf::SHT_PREINIT_ARRAY),
-    (".note", elf::SHT_NOTE),
+/// The sections whose names give them a type, with what an assembler calls that.
+const TYPES_BY_NAME: [(&str, elf::SectionType, &str); 4] = [
+    (".init_array", elf::SHT_INIT_ARRAY, "init_array"),
+    (".fini_array", elf::SHT_FINI_ARRAY, "fini_array"),
+    (".preinit_array", elf::SHT_PREINIT_ARRAY, "preinit_array"),
+    (".note", elf::SHT_NOTE, "note"),
 ];
+
+pub(super) fn special_type(section: &str) -> Option<(elf::SectionType, &'static str)> {
+    let row = TYPES_BY_NAME.iter().find(|(stem, ..)| is_within(section, stem));
+    row.map(|&(_, section_type, name)| (section_type, name))
+}
 
 #[derive(Default)]
 pub(super) struct Sections<'a> {
@@ -73,8 +78,7 @@ impl<'a> ObjectWriter<'a> {
         }
         let section = self.object.add_section(Vec::new(), key.name.as_bytes().into(), kind);
         if let SectionFlags::Elf { sh_type, sh_flags } = self.object.section_flags_mut(section) {
-            let by_name = TYPES_BY_NAME.iter().find(|(stem, _)| is_within(&key.name, stem));
-            if let Some(&(_, special)) = by_name
+            if let Some((special, _)) = special_type(&key.name)
                 && kind != SectionKind::Other
             {
                 *sh_type = special;
@@ -153,7 +157,7 @@ impl<'a> ObjectWriter<'a> {
 }
 
 /// Whether the linker may merge `data` with an equal string, or with the end of a longer one.
-fn is_mergeable_string(data: &Data, symbol: &SymbolData) -> bool {
+pub(super) fn is_mergeable_string(data: &Data, symbol: &SymbolData) -> bool {
     let is_plain = symbol.comdat.is_none() && symbol.thread_local.is_none() && !symbol.retained;
     let length = || data.bytes.iter().take_while(|&&byte| byte != 0).count() as u64;
     symbol.mergeable

@@ -139,29 +139,11 @@ impl ObjectWriter<'_> {
         Ok(())
     }
 
-    /// As in C, a function that the module exports or declares under the name is the library's,
-    /// unless it says otherwise. A linker cannot tell such namesakes apart, so the library's function
-    /// is then called by its second name.
     fn library(&mut self, name: Libcall) -> Result<SymbolId> {
-        let module = self.module;
-        let global = |name: &str| {
-            let symbol = module.find(name)?;
-            let is_local = module.symbols[symbol].linkage.is_local();
-            (!is_local).then_some((symbol, &module.symbols[symbol]))
-        };
-        let called = match global(&name) {
-            None => name,
-            Some((_, data)) if data.no_builtin && data.defined => {
-                let is_free = |other: &Libcall| global(other).is_none_or(|(_, data)| !data.defined);
-                library::substitute(&name).filter(is_free).ok_or_else(|| {
-                    format!(
-                        "the code needs the library's `{name}`, which the module's own would \
-                         replace: rename that, or make it local"
-                    )
-                })?
-            }
-            Some((symbol, _)) => return Ok(self.symbol_entry(symbol)),
-        };
+        let called = library_name(self.module, name)?;
+        if let Some(symbol) = global_named(self.module, &name).filter(|_| called == name) {
+            return Ok(self.symbol_entry(symbol));
+        }
         let st_info = elf::SymbolInfo::new(elf::STB_GLOBAL, elf::STT_NOTYPE);
         let flags = SymbolFlags::Elf { st_info, st_other: elf::STV_DEFAULT.into() };
         Ok(self.object.add_symbol(write::Symbol { flags, ..undefined(&called) }))
@@ -183,6 +165,30 @@ impl ObjectWriter<'_> {
             && [elf::STT_FUNC, elf::STT_OBJECT].contains(&st_info.st_type());
         self.places[symbol].map(|(place, _)| place).filter(|_| is_plain)
     }
+}
+
+fn global_named(module: &Module, name: &str) -> Option<Symbol> {
+    module.find(name).filter(|&symbol| !module.symbols[symbol].linkage.is_local())
+}
+
+/// The name by which the object calls a function of the library.
+///
+/// As in C, a function that the module exports or declares under the name is the library's, unless it
+/// says otherwise. A linker cannot tell such namesakes apart, so the library's function is then called
+/// by its second name.
+pub(super) fn library_name(module: &Module, name: Libcall) -> Result<Libcall, String> {
+    let definition = |name: &str| {
+        global_named(module, name).map(|symbol| &module.symbols[symbol]).filter(|data| data.defined)
+    };
+    if !definition(&name).is_some_and(|data| data.no_builtin) {
+        return Ok(name);
+    }
+    library::substitute(&name).filter(|other| definition(other).is_none()).ok_or_else(|| {
+        format!(
+            "the code needs the library's `{name}`, which the module's own would replace: rename \
+             that, or make it local"
+        )
+    })
 }
 
 pub(super) fn undefined(name: &str) -> write::Symbol {

@@ -140,6 +140,11 @@ table! {
             "target-cpu";
         Honoured "Calls":
             "dontcall-error" "dontcall-warn" "returns_twice" "trap-func-name";
+        Honoured "A call of `mcount` or of `__cyg_profile_func_*`. The function is not inlined":
+            "instrument-function-entry" "instrument-function-entry-inlined"
+            "instrument-function-exit" "instrument-function-exit-inlined";
+        Honoured "A call of libm stays as it is. The rest is in the `experimental.constrained` intrinsics":
+            "strictfp";
         Honoured "`#pragma clang section`":
             "bss-section" "data-section" "implicit-section-name" "relro-section" "rodata-section";
         Honoured "All code does what these ask":
@@ -163,11 +168,9 @@ table! {
             "no-infs-fp-math" "no-nans-fp-math" "no-realign-stack" "no-signed-zeros-fp-math"
             "no-stack-arg-probe" "no-trapping-math" "nonlazybind" "prefer-vector-width"
             "reciprocal-estimates" "tls-load-hoist" "tune-cpu" "unsafe-fp-math";
-        Hint "What such a function does is in its `experimental.constrained` intrinsics":
-            "strictfp";
         Hint "For passes that instrument the IR before a back end sees it":
             "cfi-canonical-jump-table" "disable_sanitizer_instrumentation" "hwasan-abi"
-            "instrument-function-entry" "instrument-function-exit" "noprofile" "nosanitize_bounds"
+            "noprofile" "nosanitize_bounds"
             "nosanitize_coverage" "profile-sample-accurate" "sample-profile-suffix-elision-policy"
             "sanitize_*" "skipprofile" "use-sample-profile" "xray-*";
         Hint "For Windows alone":
@@ -175,7 +178,7 @@ table! {
             "marked_for_windows_hot_patching";
         Refused "Hooks and patch sites":
             "fentry-call" "function-instrument" "hybrid_patchable"
-            "instrument-function-entry-inlined" "instrument-function-exit-inlined" "mnop-mcount"
+            "mnop-mcount"
             "mrecord-mcount" "patchable-function" "patchable-function-entry"
             "patchable-function-entry-section" "patchable-function-prefix"
             "xray-instruction-threshold";
@@ -306,8 +309,10 @@ table! {
             "cf-branch-label-scheme" "direct-access-external-data" "frame-pointer"
             "indirect_branch_cs_prefix" "no-stack-arg-probe" "probe-stack" "stack-probe-size"
             "uwtable";
-        Hint "Debug information is written in one form":
-            "CodeView*" "DWARF64" "Debug Info Version" "Dwarf Version"
+        Honoured "Versions 2 to 5":
+            "Dwarf Version";
+        Hint "Debug information is written as 32-bit DWARF":
+            "CodeView*" "DWARF64" "Debug Info Version"
             "debug-info-assignment-tracking";
         Hint "For optimizers, instrumentation and linkers of IR":
             "CFI Canonical Jump Tables" "CG Profile" "CSProfileSummary" "Cross-DSO CFI"
@@ -330,6 +335,7 @@ table! {
         Hint "Weights that make one way unlikely steer block layout":
             "prof";
         Hint "Promises and advice to an optimizer or a linker. `-O2` relies on `tbaa`":
+            "PGOFuncName" "PGOName"
             "alias.scope" "align" "alloc_token" "annotation" "associated" "callback" "callee_type"
             "callees" "callsite" "captures" "coro.outside.frame" "dereferenceable"
             "dereferenceable_or_null" "fpmath" "heapallocsite" "invariant.group" "invariant.load"
@@ -372,6 +378,8 @@ table! {
             "acos" "asin" "atan" "atan2" "cos" "cosh" "exp" "exp10" "exp2" "frexp" "ldexp" "llrint"
             "llround" "log" "log10" "log2" "lrint" "lround" "modf" "pow" "powi" "sin" "sincos"
             "sinh" "tan" "tanh";
+        Honoured "The operation runs once and in its place, by the current rounding mode, and raises its flags":
+            "experimental.constrained.*";
         Honoured "Operations of the target. `eh.sjlj` is for x86-64, and turns control-flow protection off with a warning":
             "eh.sjlj.longjmp" "eh.sjlj.setjmp" "get.rounding" "readcyclecounter" "thread.pointer";
         Honoured "The stack pointer, the frame pointer (to read), or a reserved register":
@@ -393,7 +401,7 @@ table! {
             "convert.from.fp16" "convert.to.fp16" "coro.*" "eh.dwarf.cfa" "eh.exceptioncode"
             "eh.exceptionpointer" "eh.recoverfp" "eh.return.i32" "eh.return.i64" "eh.sjlj.callsite"
             "eh.sjlj.functioncontext" "eh.sjlj.lsda" "eh.sjlj.setup.dispatch" "eh.unwind.init"
-            "experimental.constrained.*" "experimental.convergence.*" "experimental.deoptimize"
+            "experimental.convergence.*" "experimental.deoptimize"
             "experimental.gc.*" "experimental.get.vector.length" "experimental.guard"
             "experimental.memset.pattern" "experimental.patchpoint" "experimental.patchpoint.void"
             "experimental.stackmap" "experimental.vector.compress" "experimental.vector.histogram.*"

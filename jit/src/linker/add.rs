@@ -380,7 +380,7 @@ fn comdat_of<'m>(module: &'m Module, export: &Export) -> Option<&'m str> {
 fn find_mobilities(module: &Module) -> IdVec<Symbol, Mobility> {
     let mut mobilities = IdVec::filled(module.symbols.len(), Mobility::Pinned);
     for data in module.data.iter().filter(|data| data.section.is_none()) {
-        let is_relative = data.relocs.iter().any(|reloc| reloc.origin == Origin::Itself);
+        let is_relative = data.relocs.iter().any(|reloc| matches!(reloc.origin, Origin::Itself(_)));
         mobilities[data.symbol] = if is_relative { Mobility::Relative } else { Mobility::Free };
     }
     for symbol in module.symbols.iter() {

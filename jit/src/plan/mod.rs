@@ -336,7 +336,7 @@ impl<'a> Plan<'a> {
             let destination = self.follow(data.symbol, reloc.symbol);
             let field = match reloc.origin {
                 Origin::Zero => Field::Address64,
-                Origin::Itself => Field::Distance32,
+                Origin::Itself(ty) => Field::distance(ty),
                 Origin::Label(base, ty) => {
                     let distance = self.distance(base, reloc.symbol)?;
                     let bytes = distance.wrapping_add_signed(reloc.addend).to_le_bytes();

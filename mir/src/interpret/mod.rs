@@ -275,7 +275,7 @@ impl<'p> Interpreter<'p> {
                 let place = self.addresses[data.symbol] + reloc.offset;
                 let value = address.wrapping_sub(match reloc.origin {
                     Origin::Zero => 0,
-                    Origin::Itself => place,
+                    Origin::Itself(_) => place,
                     Origin::Label(base, _) => self.addresses[base],
                 });
                 let size = reloc.ty().bytes() as usize;

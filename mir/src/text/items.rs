@@ -182,14 +182,22 @@ impl<'a> Scope<'a> {
         Ok((symbol, offset.try_into().map_err(|_| token.error("the offset is out of range"))?))
     }
 
-    /// `relative`, `from(i32 @label)` or nothing.
+    /// `relative`, `relative(i64)`, `from(i32 @label)` or nothing.
     fn origin(&self, lexer: &mut Lexer) -> Parsed<Origin> {
         if lexer.at("from") {
             let (ty, base) =
                 lexer.applied("from", |lexer| Ok((lexer.scalar()?, self.symbol(lexer)?)))?;
             return Ok(Origin::Label(base, ty));
         }
-        Ok(if lexer.eat("relative")? { Origin::Itself } else { Origin::Zero })
+        if !lexer.eat("relative")? {
+            return Ok(Origin::Zero);
+        }
+        if !lexer.eat("(")? {
+            return Ok(Origin::Itself(crate::Type::I32));
+        }
+        let ty = lexer.scalar()?;
+        lexer.expect(")")?;
+        Ok(Origin::Itself(ty))
     }
 
     fn data(&mut self, item: &mut Item) -> Parsed<()> {

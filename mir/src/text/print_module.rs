@@ -83,7 +83,8 @@ fn write_initializer(f: &mut Formatter, module: &Module, data: &Data) -> fmt::Re
         write_bytes(&mut list, &data.bytes, start, reloc.offset)?;
         let prefix = match reloc.origin {
             Origin::Zero => String::new(),
-            Origin::Itself => "relative ".into(),
+            Origin::Itself(crate::Type::I32) => "relative ".into(),
+            Origin::Itself(ty) => format!("relative({ty}) "),
             Origin::Label(base, ty) => format!("from({ty} {}) ", symbol_name(module, base)),
         };
         list.item(format_args!("{prefix}{}", address(module, reloc.symbol, reloc.addend)))?;

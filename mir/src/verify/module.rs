@@ -128,6 +128,9 @@ fn check_reloc_symbols(module: &Module, reloc: &DataReloc) -> Check {
     ensure!(reloc.symbol.index() < module.symbols.len(), "{:?} does not exist", reloc.symbol);
     let is_shared = module.symbols[reloc.symbol].thread_local.is_none();
     ensure!(is_shared, "data cannot hold the address of a thread-local variable");
+    if let Origin::Itself(ty) = reloc.origin {
+        ensure!(ty.is_scalar_int() && matches!(ty.bits(), 32 | 64), "a distance cannot be {ty}");
+    }
     if let Origin::Label(base, ty) = reloc.origin {
         let is_label = |id: Symbol| {
             module.symbols.get(id.index()).is_some_and(|symbol| symbol.kind == SymbolKind::Label)

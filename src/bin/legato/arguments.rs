@@ -15,7 +15,7 @@ Examples:
   legato build -g -O0 examples/nbody.toy -o nbody
   clang -O2 -S -emit-llvm lua.c && legato compile lua.ll
   legato compile lua.ll --target aarch64-linux-gnu --emit asm
-  make CC=\"legato cc\"
+  make CC=legato-cc
   legato explain examples/collatz.mir --html passes.html";
 
 /// A compiler back end for x86-64 and AArch64 Linux.
@@ -24,7 +24,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "legato", version, after_help = EXAMPLES)]
 pub enum Command {
-    /// Compile a file to an ELF object, a listing or MIR
+    /// Compile a file to an ELF object, assembly or MIR
     Compile {
         #[arg(value_name = "FILE")]
         input: PathBuf,
@@ -87,6 +87,12 @@ pub enum Command {
     /// Compile C or C++, with clang as the front end. It takes a C compiler's arguments
     #[command(disable_help_flag = true)]
     Cc {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "ARGS")]
+        arguments: Vec<OsString>,
+    },
+    /// The same as `clang++`: it takes all sources for C++, and always links C++'s runtime
+    #[command(name = "c++", disable_help_flag = true)]
+    Cxx {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
     },
@@ -179,8 +185,13 @@ impl Shared {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
+    /// An ELF object
     Obj,
+    /// A listing, for reading
     Asm,
+    /// Source for GNU's or LLVM's assembler
+    Gas,
+    /// Generic machine IR
     Mir,
 }
 
@@ -211,6 +222,7 @@ impl Product {
         match (self.emit, self.stop_after) {
             (None | Some(Kind::Obj), None) => Emit::Object,
             (Some(Kind::Asm), None) => Emit::Assembly,
+            (Some(Kind::Gas), None) => Emit::AssemblerSource,
             (Some(Kind::Mir), None) => Emit::Mir(Pass::Tidy),
             (None | Some(Kind::Mir), Some(pass)) => Emit::After(pass),
             (Some(_), Some(_)) => {

@@ -42,7 +42,18 @@ impl From<legato::Error> for Failure {
 type Result<T> = std::result::Result<T, Failure>;
 
 fn main() -> ExitCode {
-    let command = Command::parse();
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let outcome = match cc::invocation(&words) {
+        Some((language, arguments)) => cc::run(language, arguments),
+        None => run(Command::parse_from(words)),
+    };
+    outcome.unwrap_or_else(|Failure(message)| {
+        report(message);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
     // A program that runs in this process gets the allocator as it would be in its own.
     #[cfg(target_env = "gnu")]
     match &command {
@@ -52,13 +63,6 @@ fn main() -> ExitCode {
         }
         _ => heap::use_huge_pages(None),
     }
-    run(command).unwrap_or_else(|Failure(message)| {
-        report(message);
-        ExitCode::FAILURE
-    })
-}
-
-fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Compile { input, output, shared, product } => {
             let mut options = shared.options();
@@ -92,7 +96,8 @@ fn run(command: Command) -> Result<ExitCode> {
             files::write(&output, text.as_bytes(), &[input])?;
         }
         Command::Repl { inputs, shared } => return repl::run(&inputs, shared.options()),
-        Command::Cc { arguments } => return cc::run(arguments),
+        Command::Cc { arguments } => return cc::run(cc::Language::C, arguments),
+        Command::Cxx { arguments } => return cc::run(cc::Language::Cxx, arguments),
         Command::Reduce { input, output, command } => reduce::run(&input, &output, &command)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -18,6 +18,8 @@ pub(crate) const ASSEMBLER: Assembler = Assembler {
     adapt: |text| text,
     // The mapping symbols would mark the bytes of `.skip` as data.
     reserve_code: |bytes| format!(".rept {}\n.inst 0\n.endr", bytes / 4),
+    spell: crate::spell::spell,
+    enable: crate::spell::enable,
 };
 
 pub(crate) const SYNTAX: Syntax = Syntax {

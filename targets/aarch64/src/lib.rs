@@ -18,6 +18,7 @@ mod print;
 mod protector;
 mod registers;
 mod select;
+mod spell;
 
 use std::ops::Range;
 use std::sync::LazyLock;

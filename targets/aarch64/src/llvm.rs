@@ -9,6 +9,8 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     registers: legato_abi::aarch64::LINUX.c.types,
     caller_frame_offset: 0,
     return_address_offset: 8,
+    mcount_takes_return_address: true,
+    float_constraint: "w",
     restriction,
     wide_vector_warning: |_, _| None,
     named_register,

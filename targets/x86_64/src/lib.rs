@@ -16,6 +16,7 @@ mod print;
 mod protector;
 mod registers;
 mod select;
+mod spell;
 
 use std::ops::Range;
 

@@ -9,6 +9,8 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     registers: legato_abi::x86_64::LINUX.c.types,
     caller_frame_offset: 0,
     return_address_offset: 8,
+    mcount_takes_return_address: false,
+    float_constraint: "x",
     restriction,
     wide_vector_warning,
     named_register,

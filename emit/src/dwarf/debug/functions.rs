@@ -1,37 +1,24 @@
-//! The line table of a function, and the entries of its scopes and variables.
+//! The entries of a function, and of its scopes and variables.
 
-use gimli::write::{AttributeValue, Expression, Range, UnitEntryId};
-use legato_mir::debug::{File, Location, Routine, Scope, ScopeInfo, Variable};
-use legato_mir::{Align, Id, IdVec, Symbol};
+use gimli::write::{AttributeValue, Expression, UnitEntryId};
+use legato_mir::debug::{File, Routine, Scope, ScopeInfo, Variable};
+use legato_mir::{Align, IdVec, Symbol};
 
-use super::{DebugWriter, address};
+use super::DebugWriter;
+use super::lines::{Run, runs};
 use crate::Code;
 
 /// Scopes that nest deeper count as their parents, which bounds the recursion of DWARF's readers.
 const MAX_DEPTH: u32 = 200;
 
-/// The code from `start` up to `end` comes from `location`.
-#[derive(Clone, Copy)]
-struct Run {
-    start: u32,
-    end: u32,
-    location: Location,
-}
-
 impl DebugWriter<'_> {
     pub fn add_function(&mut self, symbol: Symbol, code: &Code) {
-        let Some(&ScopeInfo::Function(routine)) = code.debug.scopes.first() else { return };
-        let info = &self.info.routines[routine];
-        let size = code.bytes.len() as u32;
-        let header = Location { file: info.file, line: info.line, column: 0, scope: Scope::new(0) };
-        let starts: Vec<_> =
-            [(0, header)].into_iter().chain(code.debug.lines.iter().copied()).collect();
-        let ends = starts[1..].iter().map(|&(end, _)| end).chain([size]);
-        let runs =
-            starts.iter().zip(ends).map(|(&(start, location), end)| Run { start, end, location });
-        let runs: Vec<Run> = runs.filter(|run| run.start < run.end).collect();
-        self.add_lines(symbol, &runs, header, size);
-        self.ranges.push(Range::StartLength { begin: address(symbol, 0), length: size.into() });
+        let runs = runs(self.info, code);
+        if runs.is_empty() {
+            return;
+        }
+        self.add_lines(symbol, code, &runs);
+        self.ranges.push(self.range(symbol, 0, code.bytes.len() as u32));
 
         let entries = self.add_scopes(symbol, code, &runs);
         let mut variables: Vec<_> = code.debug.variables.iter().collect();
@@ -41,30 +28,6 @@ impl DebugWriter<'_> {
                 self.add_variable(scope, variable, *offset);
             }
         }
-    }
-
-    fn add_lines(&mut self, symbol: Symbol, runs: &[Run], header: Location, size: u32) {
-        let lines = &mut self.dwarf.unit.line_program;
-        lines.begin_sequence(Some(address(symbol, 0)));
-        let body = runs.iter().position(|run| ![0, header.line].contains(&run.location.line));
-        let mut previous = None;
-        for (index, &Run { start, location, .. }) in runs.iter().enumerate() {
-            let row = lines.row();
-            row.address_offset = start.into();
-            row.file = self.files[location.file];
-            row.line = location.line.into();
-            row.column = location.column.into();
-            let line = Some((location.file, location.line));
-            row.is_statement = location.line != 0 && previous != line;
-            if location.line != 0 {
-                previous = line;
-            }
-            // A function of one line has its body where the columns start to differ.
-            row.prologue_end = index == body.unwrap_or(runs.len().min(3) - 1);
-            row.is_statement |= row.prologue_end;
-            lines.generate_row();
-        }
-        lines.end_sequence(size.into());
     }
 
     /// The entry of each scope that has code.
@@ -86,10 +49,6 @@ impl DebugWriter<'_> {
                 }
             }
         }
-        let range = |&(start, end): &(u32, u32)| Range::StartLength {
-            begin: address(symbol, start),
-            length: (end - start).into(),
-        };
         let mut entries: IdVec<Scope, Option<UnitEntryId>> = IdVec::default();
         for (scope, &info) in scopes.enumerate() {
             if shown[scope] != scope {
@@ -99,7 +58,9 @@ impl DebugWriter<'_> {
             } else {
                 let parent = info.parent().and_then(|parent| entries[parent]);
                 let entry = self.add_scope(parent.unwrap_or(self.dwarf.unit.root()), info, symbol);
-                self.set_ranges(entry, spans[scope].iter().map(range).collect());
+                let ranges =
+                    spans[scope].iter().map(|&(start, end)| self.range(symbol, start, end));
+                self.set_ranges(entry, ranges.collect());
                 entries.push(Some(entry));
             }
         }

@@ -1,6 +1,7 @@
-//! DWARF 5: one unit for the module, with its lines, functions, variables and types.
+//! Debug information: one unit for the module, with its lines, functions, variables and types.
 
 mod functions;
+mod lines;
 mod types;
 
 use std::convert::Infallible;
@@ -13,9 +14,11 @@ use gimli::{DwAt, DwLang, DwTag, Encoding, LineEncoding};
 use legato_mir::debug::{File, ModuleInfo, Routine, SourceType};
 use legato_mir::{Id, IdVec, Module, Symbol};
 
+pub(crate) use lines::line_rows;
+
 use super::Section;
 
-const ENCODING: Encoding = Encoding { format: gimli::Format::Dwarf32, version: 5, address_size: 8 };
+const DEFAULT_VERSION: u16 = 5;
 
 /// Collects the debug information of a module, function by function.
 pub struct DebugWriter<'a> {
@@ -27,6 +30,8 @@ pub struct DebugWriter<'a> {
     /// The entry that the inlined copies of a routine refer to.
     origins: IdVec<Routine, Option<UnitEntryId>>,
     ranges: Vec<Range>,
+    /// Whether an assembler will make the table of lines, and may change the size of any code.
+    is_for_assembler: bool,
 }
 
 fn address(symbol: Symbol, offset: u32) -> Address {
@@ -41,17 +46,33 @@ fn text(text: &str) -> Vec<u8> {
 impl<'a> DebugWriter<'a> {
     /// `None` for a module without debug information.
     pub fn new(module: &'a Module) -> Option<Self> {
+        Self::with_purpose(module, false)
+    }
+
+    /// The same for source text. No section then holds a distance within code, and the files are
+    /// numbered from one. The table of lines is of no use.
+    pub(crate) fn for_assembler(module: &'a Module) -> Option<Self> {
+        Self::with_purpose(module, true)
+    }
+
+    fn version(&self) -> u16 {
+        self.dwarf.unit.version()
+    }
+
+    fn with_purpose(module: &'a Module, is_for_assembler: bool) -> Option<Self> {
         let info = &module.debug;
         let name = text(info.files.first()?);
         let directory = match info.directory.as_str() {
             "" => text(&std::env::current_dir().unwrap_or_default().to_string_lossy()),
             directory => text(directory),
         };
-        let mut dwarf = DwarfUnit::new(ENCODING);
+        let version = info.version.unwrap_or(DEFAULT_VERSION);
+        let encoding = Encoding { format: gimli::Format::Dwarf32, version, address_size: 8 };
+        let mut dwarf = DwarfUnit::new(encoding);
         let directory_line = LineString::String(directory.clone());
         let name_line = LineString::String(name.clone());
         let mut lines = LineProgram::new(
-            ENCODING,
+            encoding,
             LineEncoding::default(),
             directory_line,
             None,
@@ -59,12 +80,11 @@ impl<'a> DebugWriter<'a> {
             None,
         );
         let mut files = IdVec::default();
-        for path in info.files.iter() {
-            files.push(lines.add_file(
-                LineString::String(text(path)),
-                lines.default_directory(),
-                None,
-            ));
+        for (file, path) in info.files.enumerate() {
+            // gimli gives equal paths one number, which is zero for the unit's own.
+            let path =
+                if is_for_assembler { format!("/{}", file.index()).into() } else { text(path) };
+            files.push(lines.add_file(LineString::String(path), lines.default_directory(), None));
         }
         dwarf.unit.line_program = lines;
         let origins = IdVec::filled(info.routines.len(), None);
@@ -76,10 +96,12 @@ impl<'a> DebugWriter<'a> {
             types: IdVec::default(),
             origins,
             ranges: Vec::new(),
+            is_for_assembler,
         };
         let root = writer.dwarf.unit.root();
         let language = info.language.map_or(gimli::DW_LANG_C11, DwLang);
-        writer.set_text(root, gimli::DW_AT_producer, concat!("legato ", env!("CARGO_PKG_VERSION")));
+        let producer = format!("legato {} {}", env!("CARGO_PKG_VERSION"), info.command_line);
+        writer.set_text(root, gimli::DW_AT_producer, producer.trim_end());
         writer.set(root, gimli::DW_AT_language, AttributeValue::Language(language));
         writer.set(root, gimli::DW_AT_name, AttributeValue::String(name));
         writer.set(root, gimli::DW_AT_comp_dir, AttributeValue::String(directory));
@@ -92,7 +114,14 @@ impl<'a> DebugWriter<'a> {
     pub fn finish(mut self) -> Vec<(&'static str, Section)> {
         if !self.ranges.is_empty() {
             let ranges = std::mem::take(&mut self.ranges);
-            self.set_ranges(self.dwarf.unit.root(), ranges);
+            let root = self.dwarf.unit.root();
+            if self.version() >= 5 {
+                self.set_ranges(root, ranges);
+            } else {
+                // In older versions, all lists of ranges count from the unit's lowest address.
+                self.set(root, gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
+                self.set_range_list(root, ranges);
+            }
         }
         let mut sections = Sections::new(Section::default());
         self.dwarf.write(&mut sections).expect("every entry that is referred to exists");
@@ -153,13 +182,29 @@ impl<'a> DebugWriter<'a> {
         }
     }
 
-    fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
-        if let [Range::StartLength { begin, length }] = ranges[..] {
-            self.set(entry, gimli::DW_AT_low_pc, AttributeValue::Address(begin));
-            self.set_number(entry, gimli::DW_AT_high_pc, length);
+    /// The code of `function` from `start` up to `end`.
+    fn range(&self, function: Symbol, start: u32, end: u32) -> Range {
+        let begin = address(function, start);
+        // Before version 4, an entry cannot state a length.
+        if self.is_for_assembler || self.version() < 4 {
+            Range::StartEnd { begin, end: address(function, end) }
         } else {
-            let list = self.dwarf.unit.ranges.add(RangeList(ranges));
-            self.set(entry, gimli::DW_AT_ranges, AttributeValue::RangeListRef(list));
+            Range::StartLength { begin, length: (end - start).into() }
         }
+    }
+
+    fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
+        let (begin, end) = match ranges[..] {
+            [Range::StartLength { begin, length }] => (begin, AttributeValue::Udata(length)),
+            [Range::StartEnd { begin, end }] => (begin, AttributeValue::Address(end)),
+            _ => return self.set_range_list(entry, ranges),
+        };
+        self.set(entry, gimli::DW_AT_low_pc, AttributeValue::Address(begin));
+        self.set(entry, gimli::DW_AT_high_pc, end);
+    }
+
+    fn set_range_list(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
+        let list = self.dwarf.unit.ranges.add(RangeList(ranges));
+        self.set(entry, gimli::DW_AT_ranges, AttributeValue::RangeListRef(list));
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{
-    Abi, Align, Attribute, Attributes, CallDiagnostic, Diagnostic, Extension, FrameStyle, Passing,
-    Position,
+    Abi, Align, Attribute, Attributes, CallDiagnostic, Diagnostic, Extension, FrameStyle, Libcall,
+    Passing, Position,
 };
 
 use super::hints::Hints;
@@ -69,6 +69,7 @@ pub struct FunctionAttributes {
     /// `dontcall-error` or `dontcall-warn`
     pub(super) on_call: Option<CallDiagnostic>,
     pub(super) sections: Sections,
+    pub(super) hooks: Hooks,
     pub call: CallAttributes,
     pub hints: Hints,
 }
@@ -94,6 +95,43 @@ pub(super) struct Sections {
     pub data: Option<Arc<str>>,
     pub constants: Option<Arc<str>>,
     pub relocated_constants: Option<Arc<str>>,
+}
+
+/// The functions of a profiler that a function calls.
+#[derive(Clone, Default)]
+pub(super) struct Hooks {
+    pub at_entry: Vec<Hook>,
+    pub at_exit: Vec<Hook>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Hook {
+    pub function: Libcall,
+    pub arguments: HookArguments,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum HookArguments {
+    /// See [`LlvmTarget::mcount_takes_return_address`].
+    AsMcount,
+    /// The function's own address, and its return address.
+    FunctionAndCaller,
+}
+
+impl Hook {
+    /// `None` if it is not known what the function takes.
+    fn named(name: &str) -> Option<Hook> {
+        // This byte only says that the name is the symbol's.
+        let name = name.strip_prefix('\u{1}').unwrap_or(name);
+        let arguments = match name {
+            "mcount" | "_mcount" | "__mcount" => HookArguments::AsMcount,
+            "__cyg_profile_func_enter" | "__cyg_profile_func_exit" => {
+                HookArguments::FunctionAndCaller
+            }
+            _ => return None,
+        };
+        Some(Hook { function: Libcall::from(name).ok()?, arguments })
+    }
 }
 
 /// Gives `setting` the other value, unless it has one already.
@@ -136,6 +174,8 @@ impl FunctionAttributes {
         self.no_builtins |= other.no_builtins;
         inherit(&mut self.on_call, &other.on_call);
         self.sections.merge(&other.sections);
+        self.hooks.at_entry.extend(&other.hooks.at_entry);
+        self.hooks.at_exit.extend(&other.hooks.at_exit);
         self.call.merge(&other.call);
         self.hints.merge(other.hints);
     }
@@ -182,6 +222,12 @@ impl FunctionAttributes {
             ("data-section", _) => self.sections.data = named(),
             ("rodata-section", _) => self.sections.constants = named(),
             ("relro-section", _) => self.sections.relocated_constants = named(),
+            ("instrument-function-entry" | "instrument-function-entry-inlined", _) => {
+                self.hooks.at_entry.push(Hook::named(value)?);
+            }
+            ("instrument-function-exit" | "instrument-function-exit-inlined", _) => {
+                self.hooks.at_exit.push(Hook::named(value)?);
+            }
             ("warn-stack-size", _) => self.attributes.frame_limit = Some(value.parse().ok()?),
             ("stack-protector-buffer-size", _) => {
                 self.protects_small_buffers = value.parse::<u32>().ok()? < Attribute::LEAST_BUFFER;
@@ -225,7 +271,7 @@ impl FunctionAttributes {
             ("noimplicitfloat", _) => self.demand(&[NoImplicitFloat]),
             ("use-soft-float", _) => self.demand(&[NoImplicitFloat, NoVectorRegisters]),
             ("no-builtins" | "no-builtin-bcmp", _) => self.no_builtins = true,
-            ("nobuiltin", _) => self.call.no_builtin = true,
+            ("nobuiltin" | "strictfp", _) => self.call.no_builtin = true,
             ("returns_twice", _) => self.call.returns_twice = true,
             // All code does what the others ask.
             _ => {}

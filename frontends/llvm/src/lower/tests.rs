@@ -21,6 +21,8 @@ static PLAIN: LlvmTarget = LlvmTarget {
     registers: RegisterTypes::SCALAR,
     caller_frame_offset: -16,
     return_address_offset: -8,
+    mcount_takes_return_address: false,
+    float_constraint: "x",
     restriction: |_| None,
     wide_vector_warning: |_, _| None,
     named_register: |_| None,

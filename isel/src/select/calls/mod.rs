@@ -140,7 +140,7 @@ impl<T: Target> Selector<'_, T> {
         if on_call.is_error {
             self.error = Some(diagnostic);
         } else {
-            self.state.warnings.push(diagnostic);
+            self.state.warnings.push(diagnostic.about(legato_mir::Topic::ForbiddenCall));
         }
     }
 

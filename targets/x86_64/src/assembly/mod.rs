@@ -19,6 +19,8 @@ pub const ASSEMBLER: Assembler = Assembler {
     has_hash_comments: true,
     adapt: intel::adapt,
     reserve_code: |bytes| format!(".skip {bytes}"),
+    spell: crate::spell::spell,
+    enable: |_| Vec::new(),
 };
 
 pub const SYNTAX: Syntax = Syntax {

@@ -29,7 +29,8 @@ pub struct DebugInfo<M> {
 impl<M: Metadata> DebugInfo<M> {
     /// Fills in the module's [`ModuleInfo`]. `None` if there is no compile unit.
     pub fn lower(metadata: M, lowered: &mut LoweredModule, keeps_addresses: bool) -> Option<Self> {
-        let mut info = ModuleInfo::default();
+        let mut info =
+            ModuleInfo { version: lowered.module.debug.version, ..ModuleInfo::default() };
         let mut debug = DebugInfo {
             files: add_files(&metadata, &mut info)?,
             metadata,
@@ -95,6 +96,11 @@ fn of_kind(metadata: &impl Metadata, wanted: &str) -> Vec<NodeId> {
 fn add_files(metadata: &impl Metadata, info: &mut ModuleInfo) -> Option<HashMap<NodeId, File>> {
     let unit = metadata.node(*of_kind(metadata, "DICompileUnit").first()?)?;
     info.directory = unit.child("file")?.string("directory");
+    // A map of prefixes may have emptied it, and the current directory must then not show.
+    if info.directory.is_empty() {
+        info.directory = ".".into();
+    }
+    info.command_line = unit.string("flags");
     info.language = match unit.keyword("language").strip_prefix("DW_LANG_") {
         Some("Rust") => Some(DW_LANG_RUST),
         Some(name) if name.starts_with("C_plus_plus") => Some(DW_LANG_C_PLUS_PLUS_14),

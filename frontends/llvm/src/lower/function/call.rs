@@ -79,6 +79,10 @@ impl Lowering<'_> {
         arguments: &[Argument],
         tail: Option<Tail>,
     ) -> Result<Value> {
+        if tail == Some(Tail::Required) {
+            self.call_exit_hooks();
+            self.has_left = true;
+        }
         match self.lower_site(site, arguments, Exit::Next(tail))? {
             Lowered::Call(value) | Lowered::Inline(value) => Ok(value),
         }

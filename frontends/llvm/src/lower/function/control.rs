@@ -58,6 +58,9 @@ impl Lowering<'_> {
     }
 
     pub fn ret(&mut self, value: Value) {
+        if !std::mem::take(&mut self.has_left) {
+            self.call_exit_hooks();
+        }
         self.mir.ret(regs(&self.memory.members, &value));
     }
 

@@ -58,9 +58,7 @@ impl Lowering<'_> {
                 self.frame_address(self.mir.func.constant(depth)?)?
             }
             (Expansion::ReturnAddress, &[depth], _) => {
-                let frame = self.frame_address(self.mir.func.constant(depth)?)?;
-                let signed = self.load_pointer(frame, self.module.target.return_address_offset);
-                self.mir.op(Opcode::StripSignature, &[signed])
+                self.return_address(self.mir.func.constant(depth)?)?
             }
             (Expansion::ReturnAddressPlace, [], _) => {
                 let frame = self.frame_address(0)?;
@@ -121,6 +119,13 @@ impl Lowering<'_> {
             _ => return None,
         };
         Some(smallvec![result])
+    }
+
+    /// Where the function returns to that is `depth` calls further out.
+    pub(super) fn return_address(&mut self, depth: i64) -> Option<Reg> {
+        let frame = self.frame_address(depth)?;
+        let signed = self.load_pointer(frame, self.module.target.return_address_offset);
+        Some(self.mir.op(Opcode::StripSignature, &[signed]))
     }
 
     /// The address of the frame that is `depth` calls further out.

@@ -7,6 +7,7 @@ use legato_mir::{
 };
 use smallvec::SmallVec;
 
+use super::constrained::Constrained;
 use super::expansions::Expansion;
 use super::shuffles::Shuffle;
 use super::{Argument, CallSite, Lowering, Value};
@@ -36,6 +37,7 @@ enum Meaning {
     /// The opcode, but a NaN loses to a number.
     PreferNumber(Opcode),
     Math(MathFunction),
+    Constrained(Constrained),
     Expansion(Expansion),
     Shuffle(Shuffle),
     Lifetime(Opcode),
@@ -155,6 +157,7 @@ impl Meaning {
             "vector.reduce.fadd" => Plain(ReduceSeqFadd),
             "vector.reduce.fmul" => Plain(ReduceSeqFmul),
             _ if let Some(expansion) = Expansion::from_name(name) => Self::Expansion(expansion),
+            _ if let Some(asked) = Constrained::from_name(name) => Self::Constrained(asked),
             _ if let Some(shuffle) = Shuffle::from_name(name) => Self::Shuffle(shuffle),
             _ => Self::Math(MathFunction::without_opcode(name)?),
         })
@@ -168,6 +171,14 @@ impl Intrinsic<'_> {
             Meaning::Nothing | Meaning::Allowed => 0,
             Meaning::Identity => 1,
             _ => usize::MAX,
+        }
+    }
+
+    /// What takes in the strings of metadata that follow the other arguments, if it has any.
+    pub fn settings(&mut self) -> Option<&mut Constrained> {
+        match &mut self.meaning {
+            Meaning::Constrained(asked) => Some(asked),
+            _ => None,
         }
     }
 
@@ -228,7 +239,13 @@ impl Lowering<'_> {
         }
         let leaves = self.types().leaves(site.result, site.at)?;
         let types: SmallVec<[Type; 2]> = leaves.iter().map(|leaf| leaf.ty).collect();
-        let regs = self.expand(meaning, &args, &types).ok_or_else(misuse)?;
+        let regs = match (meaning, &types[..]) {
+            (Meaning::Constrained(asked), &[ty]) => {
+                self.constrained(asked, &args, ty, site.at)?.map(|reg| Regs::from_slice(&[reg]))
+            }
+            _ => self.expand(meaning, &args, &types),
+        };
+        let regs = regs.ok_or_else(misuse)?;
         if !regs.iter().map(|&reg| self.mir.ty(reg)).eq(types) {
             return Err(misuse());
         }

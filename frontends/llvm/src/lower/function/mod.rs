@@ -11,7 +11,7 @@
 //! }
 //! ```
 //!
-//! a reader calls `new`, `parameter`, `start_block(entry)`, then `start_instruction`, `integer` and
+//! a reader calls `new`, `parameter`, `start_entry`, then `start_instruction`, `integer` and
 //! `binary`, then `start_instruction` and `ret`, and at last `finish`.
 //!
 //! The reader keeps the table from names or numbers to [`Value`]s and blocks. For what is used
@@ -26,12 +26,14 @@ mod atomic;
 mod bcmp;
 mod call;
 mod constants;
+mod constrained;
 mod control;
 mod debug;
 mod element_address;
 mod exceptions;
 mod expansions;
 mod hints;
+mod hooks;
 mod intrinsic;
 mod memory;
 mod named_register;
@@ -49,6 +51,7 @@ use legato_mir::{
 };
 
 pub use call::{Argument, CallSite, Callee};
+pub use constrained::Constrained;
 pub use control::unlikely_successor;
 pub use exceptions::LandingClause;
 pub use intrinsic::Intrinsic;
@@ -113,6 +116,8 @@ pub struct Lowering<'s> {
     taken_params: usize,
     /// Whether a lifetime starts at an address that is not plainly a slot's.
     has_obscure_lifetime: bool,
+    /// Whether the block has had a `musttail` call, and with it the hooks of its return.
+    has_left: bool,
     /// The value that the block's latest `llvm.expect` is about, and what that expects it to be.
     expectation: Option<(Reg, i64)>,
 }
@@ -159,6 +164,7 @@ impl<'s> Lowering<'s> {
             block,
             taken_params: 0,
             has_obscure_lifetime: false,
+            has_left: false,
             expectation: None,
         }
     }
@@ -212,6 +218,12 @@ impl<'s> Lowering<'s> {
         self.block = block;
         self.expectation = None;
         self.mir.cursor = Cursor::End(block);
+    }
+
+    /// Starts the block that [`Lowering::entry`] gives.
+    pub fn start_entry(&mut self) {
+        self.start_block(self.block);
+        self.call_entry_hooks();
     }
 
     /// Comes before the operands of each instruction. Until it has a place in the source of its

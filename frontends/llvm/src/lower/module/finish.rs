@@ -4,7 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use legato_mir::llvm::LlvmTarget;
-use legato_mir::{Attribute, CallConv, Data, Diagnostic, Linkage, Symbol, SymbolKind, TlsModel};
+use legato_mir::{
+    Attribute, CallConv, Data, Diagnostic, FrameStyle, Inlining, Linkage, Symbol, SymbolKind,
+    TlsModel,
+};
 
 use super::{LoweredModule, ModuleLowering};
 use crate::lower::attributes::{CallAttributes, FunctionAttributes, Sections};
@@ -110,6 +113,11 @@ impl ModuleLowering {
         let header = &mut self.functions[index];
         header.attributes = attributes;
         header.frame = asked.frame;
+        let has_hooks = !asked.hooks.at_entry.is_empty() || !asked.hooks.at_exit.is_empty();
+        // A naked function has no frame to call from.
+        if asked.frame != Some(FrameStyle::Naked) {
+            header.hooks = asked.hooks;
+        }
         header.no_builtins = asked.no_builtins;
         header.limits_builtins = asked.hints.limits_builtins;
         header.wide_vector_warning =
@@ -127,7 +135,8 @@ impl ModuleLowering {
         }
         definition.features = features.to_owned();
         if self.reads_hints {
-            definition.inlining = asked.hints.inlining;
+            // A hook tells the function and its caller by their frames.
+            definition.inlining = if has_hooks { Inlining::Never } else { asked.hints.inlining };
         }
         if definition.section.is_none()
             && let Some(name) = asked.sections.code
@@ -228,6 +237,12 @@ impl ModuleLowering {
     /// The entry of a constructor is kept or dropped with the global that it is for.
     fn settle_comdats(&mut self) {
         let symbols = &mut self.module.symbols;
+        // In LLVM's objects, such a group keeps a record of coverage alive as long as its counters.
+        for data in self.module.data.iter().filter(|data| data.section.is_some()) {
+            let symbol = &mut symbols[data.symbol];
+            let is_grouped = |name: &String| self.unshared_comdats.contains(name);
+            symbol.retained |= symbol.comdat.as_ref().is_some_and(is_grouped);
+        }
         for symbol in symbols.iter_mut() {
             symbol.comdat.take_if(|name| self.unshared_comdats.contains(name));
         }

@@ -42,6 +42,10 @@ impl ModuleLowering {
         match (name, value) {
             ("Large Data Threshold", _) => flags.large_data_threshold = value.parse().ok(),
             _ if is_off(value) => {}
+            ("Dwarf Version", "2" | "3" | "4" | "5") => {
+                self.module.debug.version = value.parse().ok()
+            }
+            ("Dwarf Version", _) => {}
             ("PIE Level", _) => self.module.is_executable = true,
             ("PIC Level", _) => flags.is_position_independent = true,
             ("SemanticInterposition", _) => flags.allows_interposition = true,

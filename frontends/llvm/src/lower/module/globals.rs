@@ -156,6 +156,7 @@ impl ModuleLowering {
                 subprogram: header.debug,
                 frame: None,
                 attributes: Attributes::default(),
+                hooks: Default::default(),
                 no_builtins: false,
                 limits_builtins: false,
                 no_alias: Vec::new(),

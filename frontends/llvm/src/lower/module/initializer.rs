@@ -146,8 +146,9 @@ impl Image {
         let reloc = match (sum.plus, sum.minus, bits) {
             (None, None, _) => return self.write_bits(place, bits, &[sum.offset as u64], at),
             (Some(symbol), None, 64) => reloc(symbol, sum.offset, Origin::Zero),
-            (Some(symbol), Some(base), 32) if base == self.symbol => {
-                reloc(symbol, sum.offset.wrapping_add(offset as i64), Origin::Itself)
+            (Some(symbol), Some(base), 32 | 64) if base == self.symbol => {
+                let origin = Origin::Itself(Type::int(bits));
+                reloc(symbol, sum.offset.wrapping_add(offset as i64), origin)
             }
             (Some(symbol), Some(base), 8 | 16 | 32 | 64)
                 if base != self.symbol && place.bit.is_multiple_of(8) =>
@@ -155,8 +156,8 @@ impl Image {
                 reloc(symbol, sum.offset, Origin::Label(base, Type::int(bits)))
             }
             _ => {
-                let message = "data can hold a 64-bit address, a 32-bit distance from its own \
-                    global or a distance between blocks, but no other expression of addresses";
+                let message = "data can hold a 64-bit address, a distance of 32 or 64 bits from its \
+                    own global or a distance between blocks, but no other expression of addresses";
                 return Err(error(at, message));
             }
         };

@@ -23,7 +23,7 @@ pub use globals::{FunctionType, Header};
 pub use initializer::{Image, Place, Sum};
 pub use special::{RoutineList, SpecialGlobal};
 
-use super::attributes::{AttributeGroup, CallAttributes, FunctionAttributes};
+use super::attributes::{AttributeGroup, CallAttributes, FunctionAttributes, Hooks};
 use super::builtins::Builtin;
 use super::metadata::NodeId;
 use super::types::{Ty, TypeTable};
@@ -48,6 +48,7 @@ pub(super) struct FunctionHeader {
     pub subprogram: Option<NodeId>,
     pub frame: Option<FrameStyle>,
     pub attributes: Attributes,
+    pub hooks: Hooks,
     pub no_builtins: bool,
     /// Whether its calls of the C library are taken as they are.
     pub limits_builtins: bool,

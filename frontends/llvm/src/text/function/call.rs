@@ -1,12 +1,12 @@
 //! `call`, `invoke` and `callbr`.
 
-use legato_mir::{Abi, Assembly, CallConv, Dialect, Tail, Type};
+use legato_mir::{Abi, Assembly, CallConv, Dialect, Position, Tail, Type};
 use smallvec::smallvec;
 
 use super::BodyReader;
 use super::control::Blocks;
 use crate::lower::attributes::CallAttributes;
-use crate::lower::function::{Argument, CallSite, Callee, Value};
+use crate::lower::function::{Argument, CallSite, Callee, Constrained, Value};
 use crate::lower::types::Ty;
 use crate::text::attributes::{self, Site, has_no_value_attributes};
 use crate::text::lexer::Lexer;
@@ -131,8 +131,12 @@ impl<'a> BodyReader<'a, '_> {
     fn intrinsic(&mut self) -> Result<Callee<'a>> {
         let at = self.lexer.position();
         self.lexer.advance("@llvm.".len());
-        let intrinsic = self.lower.intrinsic_named(self.lexer.word(), at)?;
+        let mut intrinsic = self.lower.intrinsic_named(self.lexer.word(), at)?;
         self.lexer.expect(b'(')?;
+        if let Some(settings) = intrinsic.settings() {
+            self.constrained_arguments(settings)?;
+            return Ok(Callee::Intrinsic(intrinsic));
+        }
         if !intrinsic.names_register() {
             self.arguments(true, intrinsic.used_arguments())?;
             return Ok(Callee::Intrinsic(intrinsic));
@@ -143,6 +147,32 @@ impl<'a> BodyReader<'a, '_> {
         let name = name.ok_or_else(|| before.expected("the name of a register"))?;
         self.arguments(false, usize::MAX)?;
         Ok(Callee::NamedRegister(name.trim_end_matches("\\00")))
+    }
+
+    /// Reads operands, and strings such as `metadata !"round.dynamic"`, up to the closing parenthesis.
+    fn constrained_arguments(&mut self, settings: &mut Constrained) -> Result<()> {
+        self.arguments.clear();
+        let mut is_first = true;
+        while self.lexer.has_item(is_first, b')')? {
+            is_first = false;
+            let at = self.lexer.position();
+            if self.lexer.eat_word("metadata") {
+                self.lexer.expect(b'!')?;
+                settings.add_setting(&self.lexer.text_string()?, at)?;
+            } else {
+                self.argument(at)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn argument(&mut self, at: Position) -> Result<()> {
+        let ty = self.sized_type()?;
+        let abi = self.value_attributes(Site::Argument)?;
+        let value = self.value(ty)?;
+        self.arguments.push(Argument { value, abi, at });
+        Ok(())
     }
 
     /// Reads up to the closing parenthesis, and passes over all but the first `wanted` arguments.
@@ -157,10 +187,7 @@ impl<'a> BodyReader<'a, '_> {
             if self.lexer.window() == Some(b"...)") {
                 return Err(unsupported(at, "passing on unnamed arguments"));
             }
-            let ty = self.sized_type()?;
-            let abi = self.value_attributes(Site::Argument)?;
-            let value = self.value(ty)?;
-            self.arguments.push(Argument { value, abi, at });
+            self.argument(at)?;
         }
         while !self.lexer.eat(b')') {
             self.lexer.skip_item()?;

@@ -104,8 +104,13 @@ impl<'a> BodyReader<'a, '_> {
         loop {
             let at = self.lexer.position();
             let label = self.lexer.label();
+            let is_entry = entry.is_some();
             let block = self.bind_block(label, entry.take(), at)?;
-            self.lower.start_block(block);
+            if is_entry {
+                self.lower.start_entry();
+            } else {
+                self.lower.start_block(block);
+            }
             self.has_ended_block = false;
             while !self.has_ended_block {
                 self.statement()?;

@@ -1,0 +1,182 @@
+//! Does the work of LLVM's back end for a job of clang's front end.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+
+use legato::{Emit, Error, Language, Level, Module, Options, Output, StackFrame, Warning};
+
+use super::back_end_options;
+use super::job::Job;
+use super::source_map::SourceMap;
+use super::warnings::{Group, Warnings};
+use crate::files::{self, STANDARD_STREAM};
+use crate::temporary::Temporary;
+use crate::{Failure, Result};
+
+/// The front end's options that stand for those of GNU `as`.
+const ASSEMBLER_OPTIONS: [(&str, &str); 2] =
+    [("-massembler-fatal-warnings", "--fatal-warnings"), ("-massembler-no-warn", "--no-warn")];
+
+/// Runs a job that would generate code. Its IR goes to a file in `folder`.
+pub fn run(job: &Job, folder: &Path, warnings: &Warnings) -> Result<ExitStatus> {
+    if job.is_overridden() {
+        return job.without_back_end().run();
+    }
+    let path = folder.join("module.ll");
+    let status = job.without_back_end().with(&["-o".as_ref(), path.as_ref()]).run()?;
+    if status.success() {
+        compile(job, take_ir(&path)?, warnings.clone())?;
+    }
+    Ok(status)
+}
+
+/// Finishes a job whose front end has run, and has written IR in the place of the object.
+pub fn replace_ir(job: &Job, warnings: &Warnings) -> Result<()> {
+    compile(job, take_ir(output_of(job)?)?, warnings.clone())
+}
+
+fn take_ir(path: &Path) -> Result<String> {
+    let text = fs::read_to_string(path);
+    _ = fs::remove_file(path);
+    text.map_err(|error| Failure::new("cannot read clang's output", error))
+}
+
+fn output_of(job: &Job) -> Result<&Path> {
+    let output = job.output().map(Path::new);
+    output.ok_or_else(|| Failure::new(source_of(job), "no output is named with -o"))
+}
+
+/// The name of the user's file.
+fn source_of(job: &Job) -> String {
+    let input = job.arguments.last().map(Path::new).unwrap_or(STANDARD_STREAM.as_ref());
+    // Under `-save-temps`, the input is another job's output.
+    let original = job.values("-main-file-name").last().filter(|&it| input.file_name() != Some(it));
+    match original.map_or(input, Path::new) {
+        path if path == STANDARD_STREAM => "<stdin>".into(),
+        path => path.display().to_string(),
+    }
+}
+
+fn options_of(job: &Job) -> Options {
+    let mut options = Options::default();
+    options.level = Some(match job.joined_value("-O") {
+        None | Some(b"0") => Level::O0,
+        _ if job.has("-disable-llvm-passes") || job.has("-disable-llvm-optzns") => Level::O2,
+        // clang's middle end has optimized the IR.
+        _ => Level::O1,
+    });
+    // IR that is compiled further keeps the debug information that it has.
+    let reads_ir = job.values("-x").any(|language| language == "ir");
+    options.debug = job.joined_value("-debug-info-kind=").is_some() || reads_ir;
+    options.function_sections = job.has("-ffunction-sections");
+    options.data_sections = job.has("-fdata-sections");
+    options.emit = if job.has("-S") { Emit::AssemblerSource } else { Emit::Object };
+    options.list_frames = job.has("-stack-usage-file");
+    for option in ["-I", "--defsym"] {
+        for value in job.values(option) {
+            options.assembler_arguments.extend([option.into(), value.into()]);
+        }
+    }
+    // `-Wa,-I` gives one word.
+    let is_folder = |word: &&OsString| word.len() > 2 && word.as_encoded_bytes().starts_with(b"-I");
+    options.assembler_arguments.extend(job.arguments.iter().filter(is_folder).cloned());
+    for (own, translated) in ASSEMBLER_OPTIONS {
+        options.assembler_arguments.extend(job.has(own).then(|| translated.into()));
+    }
+    options
+}
+
+fn compile(job: &Job, ir: String, mut warnings: Warnings) -> Result<()> {
+    back_end_options::check(job, &mut warnings)?;
+    let unit = Unit { job, source: source_of(job), options: options_of(job), ir };
+    let output = unit.compile().map_err(|error| unit.explain_error(error))?;
+    let is_shown = |warning: &Warning| warnings.is_enabled(Group::of(warning.kind));
+    if output.warning_details.iter().any(is_shown) {
+        unit.explain_warnings(&output, &mut warnings);
+    }
+    warnings.finish()?;
+    if let Some(path) = job.values("-stack-usage-file").last() {
+        files::write(path.as_ref(), unit.stack_usage(&output.frames).as_bytes(), &[])?;
+    }
+    files::write(output_of(job)?, &output.bytes, &[])
+}
+
+/// A translation unit.
+struct Unit<'a> {
+    job: &'a Job,
+    source: String,
+    options: Options,
+    ir: String,
+}
+
+impl Unit<'_> {
+    fn compile(&self) -> std::result::Result<Output, Error> {
+        Module::from_text(&self.source, &self.ir, Language::LlvmIr).compile(&self.options)
+    }
+
+    /// The same unit with debug information, which tells the lines of the source. It gives nothing if
+    /// this one has that already, or if the source cannot be read again.
+    fn with_lines(&self) -> Option<Self> {
+        let input = Path::new(self.job.arguments.last()?);
+        if self.ir.contains("!DICompileUnit(") || input == STANDARD_STREAM || !input.is_file() {
+            return None;
+        }
+        let folder = Temporary::folder().ok()?;
+        let path = folder.path().join("module.ll");
+        let more = ["-debug-info-kind=limited", "-o"].map(OsStr::new);
+        let front_end = self.job.without_back_end().with(&more).with(&[path.as_ref()]);
+        front_end
+            .run_with(|command| _ = command.stdout(Stdio::null()).stderr(Stdio::null()))
+            .ok()?;
+        let ir = take_ir(&path).ok()?;
+        Some(Unit { job: self.job, source: self.source.clone(), options: self.options.clone(), ir })
+    }
+
+    fn explain_error(&self, error: Error) -> Failure {
+        if error.location().is_none() {
+            return error.into();
+        }
+        let located = self.with_lines();
+        let again = located.as_ref().and_then(|unit| Some((unit, unit.compile().err()?)));
+        let (unit, error) = again.unwrap_or((self, error));
+        let Some(location) = error.location() else { return error.into() };
+        let map = SourceMap::new(&unit.source, &unit.ir);
+        Failure(format!("error: {}", map.describe(location.line, error.message())))
+    }
+
+    fn explain_warnings(&self, output: &Output, warnings: &mut Warnings) {
+        let located = self.with_lines();
+        let again = located.as_ref().and_then(|unit| Some((unit, unit.compile().ok()?)));
+        let (unit, details) = match &again {
+            Some((unit, again)) if again.warnings.len() == output.warnings.len() => {
+                (*unit, &again.warning_details)
+            }
+            _ => (self, &output.warning_details),
+        };
+        let map = SourceMap::new(&unit.source, &unit.ir);
+        for warning in details {
+            let message = match &warning.location {
+                Some(location) => map.describe(location.line, &warning.message),
+                None => format!("{}: {}", unit.source, warning.message),
+            };
+            warnings.add(Group::of(warning.kind), message);
+        }
+    }
+
+    /// The file that `-fstack-usage` asks for.
+    fn stack_usage(&self, frames: &[StackFrame]) -> String {
+        let mut text = String::new();
+        for frame in frames {
+            let place = match &frame.location {
+                Some(location) => format!("{}:{}", location.file, location.line),
+                None => self.source.clone(),
+            };
+            let kind = if frame.is_dynamic { "dynamic" } else { "static" };
+            _ = writeln!(text, "{place}:{}\t{}\t{kind}", frame.function, frame.size);
+        }
+        text
+    }
+}
