@@ -102,7 +102,11 @@ fn streams() {
     let object = piped.stdin(File::open(project.path("one.c")).unwrap()).output().unwrap().stdout;
     fs::write(project.path("piped.o"), object).unwrap();
     project.assert_is_legatos("piped.o");
-    project.cc("-c one.c -o /dev/null");
+    project.cc("-c one.c -o /dev/null -MJ entry.json");
+    assert!(project.read("entry.json").contains("\"file\": \"one.c\""));
+    fs::create_dir(project.path("elsewhere")).unwrap();
+    project.cc(&format!("-working-directory {} -c ../one.c", project.path("elsewhere").display()));
+    project.assert_is_legatos("elsewhere/one.o");
 
     fs::write(project.path("outer"), "-c @inner\n-o 'with space.o'").unwrap();
     fs::write(project.path("inner"), "-DGREETING=\"\\\"a #b\\\"\" main.c").unwrap();

@@ -1,4 +1,4 @@
-//! The floating-point environment, coverage and profiles.
+//! The floating-point environment, coverage, profiles and sanitizers.
 
 use legato_testing::suite::{CLANG, MACHINES, Machine, Suite};
 
@@ -39,11 +39,13 @@ pub fn add_tests(suite: &mut Suite) {
         let tools = [machine.tools(), vec![CLANG]].concat();
         suite.add(format!("environment/{}", machine.name), &tools, move || environment(machine));
         suite.add(format!("hooks/{}", machine.name), &tools, move || hooks(machine));
+        suite.add(format!("counters/{}", machine.name), &tools, move || counters(machine));
         let gprof = format!("{}-gprof", machine.triple);
         let tools = [&tools[..], &[&gprof]].concat();
         suite.add(format!("gprof/{}", machine.name), &tools, move || call_graph(machine));
     }
     suite.add("coverage", &[CLANG, COV, PROFDATA, RUNTIMES, "ld.lld-22"], coverage);
+    suite.add("address_sanitizer", &[CLANG, RUNTIMES], address_sanitizer);
     suite.add("profiles", &[CLANG, PROFDATA, RUNTIMES], profiles);
 }
 
@@ -119,4 +121,45 @@ fn profiles() {
         project.tool(PROFDATA, "show --all-functions --counts --ic-targets a.profdata")
     });
     assert!(counts == expected && counts.contains("odd,"), "{counts}");
+}
+
+/// Without clang's runtime, which Debian has only for the host: a record leads to its counters.
+fn counters(machine: Machine) {
+    let reader = "int printf(const char *, ...);
+        extern struct { long name, hash, counters, rest[5]; } __start___llvm_prf_data[];
+        int __llvm_profile_runtime;
+        __attribute__((destructor)) static void show(void) {
+          long *counters = (long *)((char *)__start___llvm_prf_data + __start___llvm_prf_data->counters);
+          printf(\"%ld %ld\\n\", counters[0], counters[1]);
+        }";
+    let counted = "int main(void) { for (volatile int i = 0; i < 37; i++); }";
+    let project = Project::new(&[("a.c", counted), ("reader.c", reader)]);
+    let target = format!("--target={}", machine.triple);
+    for way in ["-fintegrated-as", "-fno-integrated-as"] {
+        project
+            .cc(&format!("{target} {way} -O2 -fprofile-instr-generate -fcoverage-mapping -c a.c"));
+        project.cc(&format!("{target} a.o reader.c"));
+        assert_eq!(project.run(machine, "a.out"), "1 37\n");
+    }
+}
+
+/// The sanitizer must free all of an array's red zones, which lie above the arguments of calls.
+fn address_sanitizer() {
+    let program = "int printf(const char *, ...);
+        __attribute__((noinline)) void fill(volatile char *bytes, int count, ...) { while (count--) bytes[count] = 1; }
+        int main(int count, char **words) {
+          for (int size = 1; size < 200; size++) {
+            char bytes[size];
+            fill(bytes, size + count - 1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18);
+          }
+        }";
+    let project = Project::new(&[("a.c", program)]);
+    project.cc("-O1 -fsanitize=address a.c");
+    let run = |arguments| {
+        let mut program = project.command(project.path("a.out"), arguments);
+        let result = program.env("ASAN_OPTIONS", "detect_leaks=0:symbolize=0").output().unwrap();
+        String::from_utf8(result.stderr).unwrap()
+    };
+    assert_eq!(run(""), "");
+    assert!(run("too_far").contains("dynamic-stack-buffer-overflow"));
 }

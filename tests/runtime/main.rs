@@ -56,7 +56,8 @@ fn options(level: Level) -> Options {
     options
 }
 
-/// Compiles `module`. At `-O1` it goes through MIR text first, which must lose nothing.
+/// Compiles `module`. At `-O1` it goes through MIR text first, and at `-O0` through the assembler.
+/// Neither must lose anything.
 fn object(module: ModuleBuilder, options: &Options) -> Vec<u8> {
     let mut module = module.finish().unwrap();
     if options.level == Some(Level::O1) {
@@ -65,7 +66,21 @@ fn object(module: ModuleBuilder, options: &Options) -> Vec<u8> {
         let text = module.compile(&as_text).unwrap().bytes;
         module = Module::from_bytes("built.mir", text, Language::Mir).unwrap();
     }
+    if options.level == Some(Level::O0) {
+        return assembled(&module, options);
+    }
     module.compile(options).unwrap().bytes
+}
+
+fn assembled(module: &Module, options: &Options) -> Vec<u8> {
+    let mut as_source = options.clone();
+    as_source.emit = legato::Emit::AssemblerSource;
+    let compiled = module.compile(&as_source).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.s"), compiled.bytes).unwrap();
+    let mut assembler = Command::new(format!("{}-as", compiled.target));
+    output(assembler.current_dir(&folder).args(["--fatal-warnings", "a.s", "-o", "a.o"]));
+    std::fs::read(folder.path().join("a.o")).unwrap()
 }
 
 /// Links an object with further `arguments` of the C compiler, and gives what the program prints.

@@ -370,7 +370,8 @@ table! {
         Honoured "A few MIR instructions. `fmuladd` is fused where the processor can, and a masked access is one for each lane":
             "addressofreturnaddress" "canonicalize" "clear_cache" "eh.typeid.for"
             "experimental.cttz.elts" "experimental.vector.extract.last.active" "fmuladd"
-            "frameaddress" "get.active.lane.mask" "load.relative" "masked.gather" "masked.load"
+            "frameaddress" "get.active.lane.mask" "get.dynamic.area.offset"
+            "load.relative" "masked.gather" "masked.load"
             "masked.scatter" "masked.store" "maximumnum" "minimumnum" "returnaddress" "stepvector"
             "vector.deinterleave2" "vector.extract" "vector.insert" "vector.interleave2"
             "vector.reverse" "vector.splice";
@@ -406,7 +407,7 @@ table! {
             "experimental.memset.pattern" "experimental.patchpoint" "experimental.patchpoint.void"
             "experimental.stackmap" "experimental.vector.compress" "experimental.vector.histogram.*"
             "experimental.vector.match" "experimental.vp.*" "experimental.widenable.condition"
-            "fptrunc.round" "gcread" "gcroot" "gcwrite" "get.dynamic.area.offset" "get.fpenv"
+            "fptrunc.round" "gcread" "gcroot" "gcwrite" "get.fpenv"
             "get.fpmode" "hwasan.*" "icall.branch.funnel" "init.trampoline" "instrprof.*"
             "localaddress" "localescape" "localrecover" "loop.*" "masked.compressstore"
             "masked.expandload" "matrix.*" "memcpy.element.unordered.atomic"

@@ -14,12 +14,12 @@ use crate::sections::SectionKey;
 /// The offsets in a function that its tables name.
 pub(super) fn places(code: &Code) -> Vec<u32> {
     let mut places = Vec::new();
-    if !code.landings.is_empty() {
-        places.extend([0, code.bytes.len() as u32]);
-    }
     places.extend(code.landings.iter().flat_map(|landing| [landing.return_address, landing.pad]));
     places.extend(code.traps.iter().flat_map(|trap| [trap.start, trap.end]));
     places.extend(code.stack_maps.iter().map(|map| map.return_address));
+    if !places.is_empty() {
+        places.extend([0, code.bytes.len() as u32]);
+    }
     places
 }
 
@@ -102,7 +102,7 @@ impl SourceWriter<'_> {
     /// The linker keeps or drops the table's section with that of the function.
     fn start_entry(&mut self, table: &str, index: usize, place: &str) {
         let function = self.module.functions[index].symbol;
-        let name = self.names.of(function);
+        let name = label(index, 0);
         let arguments = match &self.module.symbols[function].comdat {
             Some(group) => format!("\"aoG\",@progbits,{name},{},comdat", section_name(group)),
             None => format!("\"ao\",@progbits,{name}"),

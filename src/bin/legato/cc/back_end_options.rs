@@ -4,6 +4,8 @@
 //! straight to LLVM's back end, and those would get lost. So each has to be listed here, and one
 //! that is not gets a warning.
 
+use std::sync::LazyLock;
+
 use super::job::Job;
 use super::warnings::{Group, Warnings};
 use crate::{Failure, Result};
@@ -178,19 +180,34 @@ const TABLE: &[(Treatment, &str)] = &[
     ),
 ];
 
-fn matches(pattern: &str, option: &str) -> bool {
-    if let Some(start) = pattern.strip_suffix('*') {
-        return option.starts_with(start);
+/// The name or the start of the name of some options, with their treatment.
+struct Pattern {
+    text: &'static str,
+    is_family: bool,
+    treatment: Treatment,
+}
+
+static PATTERNS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    let mut patterns = Vec::new();
+    for &(treatment, names) in TABLE {
+        for name in names.split_ascii_whitespace() {
+            let text = name.trim_end_matches('*');
+            patterns.push(Pattern { text, is_family: text != name, treatment });
+        }
     }
-    option.strip_prefix(pattern).is_some_and(|rest| rest.is_empty() || rest.starts_with('='))
+    patterns
+});
+
+impl Pattern {
+    fn matches(&self, option: &str) -> bool {
+        let Some(rest) = option.strip_prefix(self.text) else { return false };
+        self.is_family || rest.is_empty() || rest.starts_with('=')
+    }
 }
 
 /// An option that starts with `-fno-` is as harmless as its opposite, unless it is listed itself.
 fn treatment(option: &str) -> Option<Treatment> {
-    let find = |option: &str| {
-        let has_option = |names: &str| names.split(' ').any(|pattern| matches(pattern, option));
-        TABLE.iter().find(|(_, names)| has_option(names)).map(|&(treatment, _)| treatment)
-    };
+    let find = |option: &str| Some(PATTERNS.iter().find(|it| it.matches(option))?.treatment);
     find(option).or_else(|| find(&format!("-f{}", option.strip_prefix("-fno-")?)).and(Some(Hint)))
 }
 
@@ -201,8 +218,11 @@ pub fn check(job: &Job, warnings: &mut Warnings) -> Result<()> {
         if !word.starts_with('-') || word == "-" {
             continue;
         }
-        let value =
-            if WITH_VALUE.split(' ').any(|name| name == word) { words.next() } else { None };
+        let value = if WITH_VALUE.split_ascii_whitespace().any(|name| name == word) {
+            words.next()
+        } else {
+            None
+        };
         let joined = |separator: &str| match &value {
             Some(value) => format!("{word}{separator}{value}"),
             None => word.to_string(),

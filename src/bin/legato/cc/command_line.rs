@@ -20,7 +20,7 @@ const WITH_VALUE: &str = "-o -x -D -U -I -L -l -B -F -T -e -u -z -MF -MT -MQ -MJ
     -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -iwithsysroot \
     -ivfsoverlay -cxx-isystem -resource-dir -rpath -dumpdir -mthread-model -working-directory \
     -fdebug-compilation-dir -serialize-diagnostics --serialize-diagnostics --sysroot --param \
-    --output --language --include --config";
+    -gen-cdb-fragment-path --output --language --include --config";
 /// The options with which the driver stops before the linker.
 const STOPS_EARLY: &str = "-c -S -E -M -MM -fsyntax-only --compile --assemble --preprocess \
     --precompile --analyze";
@@ -30,7 +30,7 @@ const PLAIN: &str = "-o -x -D -U -I -W -O -g -f -m -i -w -std -nostd -pthread -p
     -Qunused-arguments";
 /// and the exceptions among those.
 const NOT_PLAIN: &str = "-fsyntax-only -fdriver-only -fno-integrated-as -fembed-bitcode -fmodule \
-    -fopenmp-targets -foffload -fsycl -fthinlto -gen- -mcpu=help -mtune=help";
+    -fopenmp-targets -foffload -fsycl -fthinlto -gen- -working-directory -mcpu=help -mtune=help";
 
 enum Argument {
     /// With its value, if that is a word of its own.
@@ -46,11 +46,11 @@ pub struct CommandLine {
 }
 
 fn is_among(word: &OsStr, list: &str) -> bool {
-    list.split(' ').any(|entry| word == entry)
+    list.split_ascii_whitespace().any(|entry| word == entry)
 }
 
 fn starts_with_any(word: &OsStr, list: &str) -> bool {
-    list.split(' ').any(|entry| word.as_bytes().starts_with(entry.as_bytes()))
+    list.split_ascii_whitespace().any(|entry| word.as_bytes().starts_with(entry.as_bytes()))
 }
 
 fn extension(path: &OsStr) -> &str {
@@ -148,6 +148,11 @@ impl CommandLine {
 
     pub fn links(&self) -> bool {
         !self.options().any(|name| is_among(name, STOPS_EARLY))
+    }
+
+    /// Whether the driver is to write an entry of a compilation database.
+    pub fn asks_for_database(&self) -> bool {
+        self.options().any(|name| starts_with_any(name, "-MJ -gen-cdb-fragment-path"))
     }
 
     /// Whether it passes by the driver, as `-cc1` does.

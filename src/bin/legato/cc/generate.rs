@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
 use legato::{Emit, Error, Language, Level, Module, Options, Output, StackFrame, Warning};
@@ -28,14 +28,21 @@ pub fn run(job: &Job, folder: &Path, warnings: &Warnings) -> Result<ExitStatus> 
     let path = folder.join("module.ll");
     let status = job.without_back_end().with(&["-o".as_ref(), path.as_ref()]).run()?;
     if status.success() {
-        compile(job, take_ir(&path)?, warnings.clone())?;
+        let bytes = compile(job, take_ir(&path)?, warnings.clone())?;
+        files::write(&output_of(job)?, &bytes, &[])?;
     }
     Ok(status)
 }
 
 /// Finishes a job whose front end has run, and has written IR in the place of the object.
 pub fn replace_ir(job: &Job, warnings: &Warnings) -> Result<()> {
-    compile(job, take_ir(output_of(job)?)?, warnings.clone())
+    let path = output_of(job)?;
+    let bytes = compile(job, take_ir(&path)?, warnings.clone())?;
+    // No old file is left to protect, and a temporary one would take a thread that watches for signals.
+    fs::write(&path, bytes).map_err(|error| {
+        _ = fs::remove_file(&path);
+        Failure::new(path.display(), error)
+    })
 }
 
 fn take_ir(path: &Path) -> Result<String> {
@@ -44,9 +51,8 @@ fn take_ir(path: &Path) -> Result<String> {
     text.map_err(|error| Failure::new("cannot read clang's output", error))
 }
 
-fn output_of(job: &Job) -> Result<&Path> {
-    let output = job.output().map(Path::new);
-    output.ok_or_else(|| Failure::new(source_of(job), "no output is named with -o"))
+fn output_of(job: &Job) -> Result<PathBuf> {
+    job.output_path().ok_or_else(|| Failure::new(source_of(job), "no output is named with -o"))
 }
 
 /// The name of the user's file.
@@ -89,7 +95,8 @@ fn options_of(job: &Job) -> Options {
     options
 }
 
-fn compile(job: &Job, ir: String, mut warnings: Warnings) -> Result<()> {
+/// The contents of the job's output.
+fn compile(job: &Job, ir: String, mut warnings: Warnings) -> Result<Vec<u8>> {
     back_end_options::check(job, &mut warnings)?;
     let unit = Unit { job, source: source_of(job), options: options_of(job), ir };
     let output = unit.compile().map_err(|error| unit.explain_error(error))?;
@@ -101,7 +108,7 @@ fn compile(job: &Job, ir: String, mut warnings: Warnings) -> Result<()> {
     if let Some(path) = job.values("-stack-usage-file").last() {
         files::write(path.as_ref(), unit.stack_usage(&output.frames).as_bytes(), &[])?;
     }
-    files::write(output_of(job)?, &output.bytes, &[])
+    Ok(output.bytes)
 }
 
 /// A translation unit.

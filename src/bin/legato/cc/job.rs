@@ -3,9 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus, Output};
 use std::{fmt, fs};
 
+use crate::files::STANDARD_STREAM;
 use crate::temporary::Temporary;
 use crate::{Failure, Result};
 
@@ -53,6 +55,13 @@ impl Job {
 
     pub fn output(&self) -> Option<&OsStr> {
         self.values("-o").last()
+    }
+
+    /// The output as this process finds it.
+    pub fn output_path(&self) -> Option<PathBuf> {
+        let output = self.output()?;
+        let folder = self.values("-working-directory").last().filter(|_| output != STANDARD_STREAM);
+        Some(Path::new(folder.unwrap_or_default()).join(output))
     }
 
     /// Whether it is a front end that has LLVM make machine code, at once or in the linker.

@@ -38,6 +38,9 @@ use command_line::CommandLine;
 use job::Job;
 use warnings::{Group, Warnings};
 
+/// With this option, the driver does all but run its jobs.
+const DRIVER_ONLY: &str = "-fdriver-only";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
     /// C, or C++ if the files are.
@@ -93,7 +96,7 @@ pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
     }
     let folder = Temporary::folder()?;
     let plan = clang.plan(&line.arguments(), folder.path())?;
-    if !plan.has_failed && (plan.jobs.is_empty() || line.has("-###")) {
+    if !plan.has_failed && (plan.jobs.is_empty() || line.has("-###") || line.has(DRIVER_ONLY)) {
         // The driver only prints something, such as its version.
         return clang.job(line.arguments()).run().map(job::exit_code);
     }
@@ -106,6 +109,11 @@ pub fn run(language: Language, arguments: Vec<OsString>) -> Result<ExitCode> {
             return Err(Failure::new("-flto", "legato has no link-time optimization"));
         }
         return Ok(ExitCode::FAILURE);
+    }
+    if line.asks_for_database() {
+        // Only a driver that is not asked for its plan writes the entry.
+        let arguments = [vec![DRIVER_ONLY.into(), "-w".into()], line.arguments()].concat();
+        clang.job(arguments).run_with(|command| _ = command.env("TMPDIR", folder.path()))?;
     }
     Ok(run_jobs(&plan.jobs, folder.path(), &warnings, is_verbose))
 }
@@ -151,9 +159,9 @@ fn run_jobs(jobs: &[Job], folder: &Path, warnings: &Warnings, is_verbose: bool) 
             }
         };
         first_failure.get_or_insert(code);
-        if let Some(output) = job.output() {
-            remove_stale(output.as_ref());
-            missing.push(output);
+        missing.extend(job.output());
+        if let Some(output) = job.output_path() {
+            remove_stale(&output);
         }
     }
     first_failure.unwrap_or(ExitCode::SUCCESS)

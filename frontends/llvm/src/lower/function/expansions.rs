@@ -13,6 +13,8 @@ pub enum Expansion {
     FrameAddress,
     ReturnAddress,
     ReturnAddressPlace,
+    /// From the stack pointer up to the latest dynamic allocation.
+    DynamicAreaOffset,
     TypeSelector,
     ClearCache,
     Canonicalize,
@@ -31,6 +33,7 @@ impl Expansion {
             "frameaddress" => Self::FrameAddress,
             "returnaddress" => Self::ReturnAddress,
             "addressofreturnaddress" => Self::ReturnAddressPlace,
+            "get.dynamic.area.offset" => Self::DynamicAreaOffset,
             "eh.typeid.for" => Self::TypeSelector,
             "clear_cache" => Self::ClearCache,
             "canonicalize" => Self::Canonicalize,
@@ -63,6 +66,14 @@ impl Lowering<'_> {
             (Expansion::ReturnAddressPlace, [], _) => {
                 let frame = self.frame_address(0)?;
                 self.mir.offset(frame, self.module.target.return_address_offset)
+            }
+            (Expansion::DynamicAreaOffset, [], &[ty]) => {
+                let nothing = self.mir.constant(Type::I64, 0);
+                let align = Imm::Align(Align::ONE);
+                let area = self.mir.value(Opcode::DynStackAlloc, Type::P0, &[nothing], align);
+                let stack = self.mir.value(Opcode::StackSave, Type::P0, &[], Imm::None);
+                let [area, stack] = [area, stack].map(|it| self.mir.cast(Opcode::PtrToInt, ty, it));
+                self.mir.sub(area, stack)
             }
             (Expansion::TypeSelector, &[descriptor], _) => self.type_selector(descriptor)?,
             (Expansion::ClearCache, [_, _], _) => {
