@@ -1,8 +1,8 @@
-//! The floating-point environment, coverage, profiles and sanitizers.
+//! Coverage, profiles and sanitizers.
 
 use legato_testing::suite::{CLANG, MACHINES, Machine, Suite};
 
-use crate::{Project, source};
+use crate::Project;
 
 const PROFDATA: &str = "llvm-profdata-22";
 const COV: &str = "llvm-cov-22";
@@ -37,7 +37,6 @@ PLAIN void __cyg_profile_func_exit(void *function, void *caller) { show(\"exit\"
 pub fn add_tests(suite: &mut Suite) {
     for machine in MACHINES {
         let tools = [machine.tools(), vec![CLANG]].concat();
-        suite.add(format!("environment/{}", machine.name), &tools, move || environment(machine));
         suite.add(format!("hooks/{}", machine.name), &tools, move || hooks(machine));
         suite.add(format!("counters/{}", machine.name), &tools, move || counters(machine));
         let gprof = format!("{}-gprof", machine.triple);
@@ -47,20 +46,6 @@ pub fn add_tests(suite: &mut Suite) {
     suite.add("coverage", &[CLANG, COV, PROFDATA, RUNTIMES, "ld.lld-22"], coverage);
     suite.add("address_sanitizer", &[CLANG, RUNTIMES], address_sanitizer);
     suite.add("profiles", &[CLANG, PROFDATA, RUNTIMES], profiles);
-}
-
-fn environment(machine: Machine) {
-    let project = Project::new(&[("a.c", &source("tests/cc/environment.c"))]);
-    let flags = format!("--target={} -w a.c -lm", machine.triple);
-    project.tool(CLANG, &flags);
-    let expected = project.run(machine, "a.out");
-    for level in ["-O0", "-O2 -ffp-model=strict", "-O2 -Xclang -disable-llvm-passes"] {
-        project.cc(&format!("{flags} {level}"));
-        for (line, expected) in project.run(machine, "a.out").split('\n').zip(expected.split('\n'))
-        {
-            assert_eq!(line, expected, "{level}");
-        }
-    }
 }
 
 fn hooks(machine: Machine) {

@@ -3,6 +3,7 @@
 
 mod assembly;
 mod driver;
+mod environment;
 mod instrumentation;
 mod messages;
 
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let mut suite = Suite::default();
     assembly::add_tests(&mut suite);
     driver::add_tests(&mut suite);
+    environment::add_tests(&mut suite);
     instrumentation::add_tests(&mut suite);
     messages::add_tests(&mut suite);
     suite.run()

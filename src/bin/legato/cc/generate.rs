@@ -16,6 +16,9 @@ use crate::files::{self, STANDARD_STREAM};
 use crate::temporary::Temporary;
 use crate::{Failure, Result};
 
+/// For less text than this, clearing a huge page takes longer than the faults that it saves.
+#[cfg(target_env = "gnu")]
+const LARGE_IR: usize = 1 << 20;
 /// The front end's options that stand for those of GNU `as`.
 const ASSEMBLER_OPTIONS: [(&str, &str); 2] =
     [("-massembler-fatal-warnings", "--fatal-warnings"), ("-massembler-no-warn", "--no-warn")];
@@ -99,6 +102,10 @@ fn options_of(job: &Job) -> Options {
 fn compile(job: &Job, ir: String, mut warnings: Warnings) -> Result<Vec<u8>> {
     back_end_options::check(job, &mut warnings)?;
     let unit = Unit { job, source: source_of(job), options: options_of(job), ir };
+    #[cfg(target_env = "gnu")]
+    if unit.ir.len() > LARGE_IR {
+        crate::heap::use_huge_pages(unit.options.level);
+    }
     let output = unit.compile().map_err(|error| unit.explain_error(error))?;
     let is_shown = |warning: &Warning| warnings.is_enabled(Group::of(warning.kind));
     if output.warning_details.iter().any(is_shown) {
