@@ -24,7 +24,7 @@ writes this page from the table in `frontends/llvm/src/treatment.rs`.
 - **Refused**: an error that names it, unless its value turns it off.
 
 A name that is not here gets a warning, or an error if it is an intrinsic's. One that ends in `*` stands
-for all others that start so. The `x86.*` and `aarch64.*` intrinsics that `targets/*/src/intrinsics.rs`
+for all others that start so. The `x86.*` and `aarch64.*` intrinsics that `targets/*/src/intrinsics`
 lists become [target operations](mir.md#target-operations): the usual ones of SSE2 and NEON, barriers,
 `xgetbv`, carries and CRC.
 ";

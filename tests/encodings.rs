@@ -175,7 +175,7 @@ fn tokens(line: &str) -> Vec<Token> {
     for (other, own) in SYNONYMS {
         line = line.replace(other, own);
     }
-    let line = line.replace("-0x", " -0x").replace("e+", "e");
+    let line = with_register_range(line).replace("-0x", " -0x").replace("e+", "e");
     let mut words: Vec<&str> = line
         .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
         .filter(|word| !word.is_empty())
@@ -187,6 +187,15 @@ fn tokens(line: &str) -> Vec<Token> {
         _ => {}
     }
     words.into_iter().map(token).collect()
+}
+
+/// `objdump` names only the ends of a list of three or four registers.
+fn with_register_range(line: String) -> String {
+    let list = line.split_once('{').map_or("", |(_, rest)| before(rest, "}"));
+    match list.split(", ").collect::<Vec<_>>()[..] {
+        [first, _, .., last] => line.replace(list, &format!("{first}-{last}")),
+        _ => line,
+    }
 }
 
 fn token(word: &str) -> Token {

@@ -190,6 +190,50 @@ fn a_multiply_add_is_fused_where_the_processor_can() {
     }
 }
 
+/// The listing of AArch64 code.
+fn neon_listing(ir: &str) -> Result<String, String> {
+    let text = format!("target triple = \"aarch64-linux-gnu\"\n{ir}");
+    compile(&text, Language::LlvmIr, Target::Aarch64, Emit::Assembly).map(|(code, _)| code)
+}
+
+#[test]
+fn an_intrinsic_with_a_generic_meaning_is_combined() {
+    let code = neon_listing(
+        "define <4 x i32> @f(<4 x i32> %x) {
+            %own = call <4 x i32> @llvm.aarch64.neon.smax(<4 x i32> %x, <4 x i32> splat (i32 9))
+            %generic = call <4 x i32> @llvm.smax(<4 x i32> %x, <4 x i32> splat (i32 9))
+            %zero = xor <4 x i32> %own, %generic
+            ret <4 x i32> %zero
+        }",
+    );
+    assert!(!code.unwrap().contains("smax"));
+}
+
+#[test]
+fn an_instruction_that_the_disassembler_lacks_is_listed_as_its_number() {
+    let code = neon_listing(
+        "define <4 x i32> @f(<4 x i32> %sum, <16 x i8> %a, <16 x i8> %b) \"target-features\"=\"+i8mm\" {
+            %next = call <4 x i32> @llvm.aarch64.neon.smmla(<4 x i32> %sum, <16 x i8> %a, <16 x i8> %b)
+            ret <4 x i32> %next
+        }",
+    );
+    assert!(code.unwrap().contains(".inst 0x4e82a420"));
+}
+
+#[test]
+fn an_unknown_system_register_is_refused_by_name() {
+    for name in ["3:8:4:4:0", "s1_3_c4_c4_0", "3:3:4:4", "nzcv"] {
+        let error = neon_listing(&format!(
+            "define i64 @f() {{
+                %value = call i64 @llvm.read_volatile_register.i64(metadata !0)
+                ret i64 %value
+            }}
+            !0 = !{{!\"{name}\"}}"
+        ));
+        assert!(error.unwrap_err().contains(name));
+    }
+}
+
 #[test]
 fn a_naked_function_may_hold_a_pure_operation() {
     let code = listing("define void @f() naked { call ptr @llvm.thread.pointer.p0() unreachable }");
@@ -217,6 +261,11 @@ fn misuse_is_an_error() {
             Aarch64,
             "%r:_(<8 x i16>) = G_TARGET_OP \"aarch64.neon.pmul\", %v, %v",
             "(<8 x i8>) or (<16 x i8>",
+        ),
+        (
+            Aarch64,
+            "%c:_(i32) = G_CONSTANT 0\n %r:_(<8 x i16>) = G_TARGET_OP \"aarch64.neon.vsri\", %v, %v, %c",
+            "operand 3 of `@llvm.aarch64.neon.vsri` must be a constant from 1 to 16",
         ),
         (Aarch64, "G_TARGET_OP \"aarch64.dmb\", %n", "must be a constant from 0 to 15"),
         (Aarch64, "%c:_(i32) = G_CONSTANT 16\n G_TARGET_OP \"aarch64.dmb\", %c", "from 0 to 15"),

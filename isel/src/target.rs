@@ -5,7 +5,7 @@ use std::ops::Range;
 use legato_abi::Platform;
 use legato_emit::{Branch, InstructionSet, Label};
 use legato_legalizer::Rules;
-use legato_mir::{Align, Block, Callee, Inst, Regs, Symbol, Type};
+use legato_mir::{Align, Block, Callee, Function, Inst, Regs, Symbol, Type};
 
 use crate::{
     Address, BlockCode, Emitter, Exit, Expansion, Frame, Landing, LimitPlace, Names, Offer,
@@ -72,6 +72,10 @@ pub trait Target: Sync + Sized + 'static {
     fn carrier(&self, _ty: Type) -> Option<Type> {
         None
     }
+
+    /// From `-O1` on, may replace generic instructions by target operations, which it binds itself.
+    /// It is the last to see the function before the legalizer.
+    fn combine(&self, _: &mut Function) {}
 
     /// Selects a legal instruction. The last one emitted for a terminator is the branch.
     ///

@@ -44,6 +44,12 @@ pub enum NamedRegister {
         /// Copies an argument of type `i64` to it.
         write: Assembly,
     },
+    /// One that two target operations read and write as an `i64`. Their last operand is its number.
+    System {
+        number: u32,
+        read: &'static str,
+        write: &'static str,
+    },
 }
 
 /// A whole register, whichever part of it a name stands for.

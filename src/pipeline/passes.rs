@@ -82,6 +82,7 @@ passes! { |w, observer|
     Combine  "simplify-cfg"         O1         => optimizer::simplify_cfg(&mut w.func, &mut w.analyses);
     Combine  "jump-threading"       O1         => optimizer::thread_jumps(&mut w.func, &mut w.analyses);
     Combine  "split-conditions"     O1         => split_conditions(w);
+    Combine  "target-combine"       O1         => w.target.combine(&mut w.func);
 
     Legalize "legalize"             O0         => w.memory.legalizer.run(&mut w.func, w.target.rules(), &mut w.analyses, observer)?;
 

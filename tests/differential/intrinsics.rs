@@ -2,6 +2,7 @@
 
 use legato_aarch64::Aarch64;
 use legato_isel::{Allowed, Slot, Target, TargetOp};
+use legato_mir::Type;
 use legato_testing::differential::intrinsics::{Intrinsic, Operand};
 use legato_testing::suite::Machine;
 use legato_x86_64::X86_64;
@@ -13,12 +14,19 @@ const NOT_RUN: &[&str] = &[
     "readcyclecounter",
     "thread.pointer",
     "aarch64.hint",
+    "aarch64.get.fpsr",
+    "aarch64.rndr",
+    "aarch64.rndrrs",
+    "aarch64.set.fpcr",
     "x86.rdtsc",
     "x86.sse.ldmxcsr",
     "x86.xgetbv",
     // It changes registers that may hold values.
     "x86.avx.vzeroupper",
 ];
+
+const EXCLUSIVE_STORES: [&str; 4] =
+    ["aarch64.stxr", "aarch64.stlxr", "aarch64.stxp", "aarch64.stlxp"];
 
 pub fn of(machine: Machine) -> Vec<Intrinsic> {
     if machine.is_x86_64() {
@@ -40,13 +48,20 @@ fn signatures<T: Target>(baseline: &T, machine: &T) -> Vec<Intrinsic> {
     let offers = (0..).map_while(|row| baseline.target_op(row).zip(machine.target_op(row)));
     for (offer, on_machine) in offers.filter(|(offer, _)| !offer.op.name.starts_with("legato.")) {
         let op = offer.op;
+        if is_reduction(op) && op.results[0] != Type::I32 && op.results[0] != lane(op) {
+            // LLVM has no such signature.
+            continue;
+        }
+        let name = exclusive_access(op).map_or(op.name.as_str(), |(name, _)| name);
+        // Whether an exclusive store takes place depends on what has happened since the load.
+        let is_repeatable = !NOT_RUN.contains(&name) && !EXCLUSIVE_STORES.contains(&name);
         intrinsics.push(Intrinsic {
-            name: op.name.clone(),
+            name: name.to_owned(),
             operands: (0..op.operands.len()).map(|index| operand(op, index)).collect(),
             results: op.results.clone(),
             mask: defined_bits(op),
             features: offer.missing_features,
-            runs: on_machine.missing_features.is_empty() && !NOT_RUN.contains(&op.name.as_str()),
+            runs: on_machine.missing_features.is_empty() && is_repeatable,
         });
     }
     intrinsics
@@ -54,6 +69,7 @@ fn signatures<T: Target>(baseline: &T, machine: &T) -> Vec<Intrinsic> {
 
 fn operand(op: &TargetOp, index: usize) -> Operand {
     match op.operands[index] {
+        Slot::Value(Type::P0) if let Some((_, ty)) = exclusive_access(op) => Operand::PointerTo(ty),
         Slot::Value(ty) => Operand::Value(ty),
         Slot::Immediate(ty, Allowed::Among(values)) => Operand::Immediate(ty, values.to_vec()),
         Slot::Immediate(ty, Allowed::Between(min, max)) => {
@@ -65,9 +81,25 @@ fn operand(op: &TargetOp, index: usize) -> Operand {
     }
 }
 
+/// LLVM's name for one of AArch64's exclusive accesses to an integer, and the type of that.
+fn exclusive_access(op: &TargetOp) -> Option<(&str, Type)> {
+    let (name, bits) = op.name.rsplit_once('.')?;
+    let bits =
+        bits.parse().ok().filter(|_| name.starts_with("aarch64.") && name.ends_with("xr"))?;
+    Some((name, Type::int(bits)))
+}
+
+fn is_reduction(op: &TargetOp) -> bool {
+    let name = op.name.strip_prefix("aarch64.neon.").unwrap_or_default();
+    ["saddv", "uaddv", "smaxv", "umaxv", "sminv", "uminv"].contains(&name)
+}
+
+/// The lane of the first operand.
+fn lane(op: &TargetOp) -> Type {
+    op.operands[0].ty().element()
+}
+
 /// A reduction of narrow lanes leaves the rest of its result open.
 fn defined_bits(op: &TargetOp) -> Option<u64> {
-    let name = op.name.strip_prefix("aarch64.neon.")?;
-    let is_reduction = ["saddv", "uaddv", "smaxv", "umaxv", "sminv", "uminv"].contains(&name);
-    is_reduction.then(|| u64::MAX >> (u64::BITS - op.operands[0].ty().element_bits()))
+    is_reduction(op).then(|| u64::MAX >> (u64::BITS - lane(op).bits()))
 }

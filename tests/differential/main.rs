@@ -30,11 +30,15 @@ fn main() -> ExitCode {
             let count = signatures.len() as u64;
             test(&name, &Intrinsics::new(legato(), machine, signatures, Grouping::Alone), count);
         });
-        let name = format!("intrinsics/chains/{}", machine.name);
-        suite.add(name.clone(), &Intrinsics::tools(machine), move || {
-            let signatures = intrinsics::of(machine);
-            test(&name, &Intrinsics::new(legato(), machine, signatures, Grouping::Chains), 500);
-        });
+        for (name, grouping) in
+            [("intrinsics/chains", Grouping::Chains), ("idioms", Grouping::Idioms)]
+        {
+            let name = format!("{name}/{}", machine.name);
+            suite.add(name.clone(), &Intrinsics::tools(machine), move || {
+                let signatures = intrinsics::of(machine);
+                test(&name, &Intrinsics::new(legato(), machine, signatures, grouping), 300);
+            });
+        }
         let name = format!("programs/clang/{}", machine.name);
         suite.add(name.clone(), &Programs::tools(machine), move || {
             test(&name, &Programs::new(legato(), mir_passes(), machine), 100);

@@ -203,6 +203,11 @@ table! {
     Feature "target feature" {
         Honoured "Instructions that x86-64 code then uses, or no longer uses":
             "bmi" "bmi2" "cx16" "fma" "lzcnt" "popcnt" "sse4.2";
+        Honoured "Instructions and intrinsics that AArch64 code then uses, or no longer uses":
+            "bf16" "complxnum" "crc" "crypto" "dotprod" "fp16fml" "fptoint" "fullfp16" "i8mm"
+            "jsconv" "lse" "rand" "rdm" "sha2" "sha3" "v8.1a" "v8.2a" "v8.3a" "v8.4a" "v8.5a"
+            "v8.6a" "v8.7a" "v8.8a" "v8.9a" "v9a" "v9.1a" "v9.2a" "v9.3a" "v9.4a" "v9.5a" "v9.6a"
+            "v9.7a";
         Honoured "Code keeps to general registers, and a float or a vector is an error":
             "+soft-float" "-fp-armv8" "-neon" "-sse" "-sse2";
         Honoured "An `x86_fp80` is an error":
@@ -253,28 +258,28 @@ table! {
             "alternate-sextload-cvt-f32-pattern" "altnzcv" "alu-lsl-fast" "am" "ampere1" "ampere1a"
             "ampere1b" "ampere1c" "amvs" "apple-a10" "apple-a11" "apple-a12" "apple-a13" "apple-a14"
             "apple-a15" "apple-a16" "apple-a17" "apple-a7" "apple-m4" "apple-m5" "arith-bcc-fusion"
-            "arith-cbz-fusion" "ascend-store-address" "avoid-ldapur" "balance-fp-ops" "bf16" "brbe"
+            "arith-cbz-fusion" "ascend-store-address" "avoid-ldapur" "balance-fp-ops" "brbe"
             "bti" "btie" "c1-nano" "c1-premium" "c1-pro" "c1-ultra" "carmel" "ccdp" "ccidx" "ccpp"
-            "chk" "clrbhb" "cmh" "cmp-bcc-fusion" "cmpbr" "complxnum" "cortex-a725" "cortex-r82"
-            "cortex-r82ae" "cortex-x1" "cortex-x2" "cortex-x3" "cortex-x4" "cortex-x925" "cpa" "crc"
-            "crypto" "cssc" "d128" "disable-fast-inc-vl" "disable-latency-sched-heuristic"
+            "chk" "clrbhb" "cmh" "cmp-bcc-fusion" "cmpbr" "cortex-a725" "cortex-r82"
+            "cortex-r82ae" "cortex-x1" "cortex-x2" "cortex-x3" "cortex-x4" "cortex-x925" "cpa"
+            "cssc" "d128" "disable-fast-inc-vl" "disable-latency-sched-heuristic"
             "disable-ldp" "disable-maximize-scalable-bandwidth" "disable-stp"
-            "disable-unpredicated-ld-st-lower" "dit" "dotprod" "ecv" "el2vmsa" "el3"
+            "disable-unpredicated-ld-st-lower" "dit" "ecv" "el2vmsa" "el3"
             "enable-select-opt" "ete" "exynos-cheap-as-move" "exynosm3" "exynosm4" "f16f32dot"
             "f16f32mm" "f16mm" "f32mm" "f64mm" "f8f16mm" "f8f32mm" "falkor" "faminmax" "fgt" "flagm"
-            "fmv" "force-32bit-jump-tables" "fp-armv8" "fp16fml" "fp8" "fp8dot2" "fp8dot4" "fp8fma"
-            "fpac" "fprcvt" "fptoint" "fujitsu-monaka" "fullfp16" "fuse-address"
+            "fmv" "force-32bit-jump-tables" "fp-armv8" "fp8" "fp8dot2" "fp8dot4" "fp8fma"
+            "fpac" "fprcvt" "fujitsu-monaka" "fuse-address"
             "fuse-addsub-2reg-const1" "fuse-adrp-add" "fuse-aes" "fuse-arith-logic"
             "fuse-crypto-eor" "fuse-csel" "fuse-cset" "fuse-literals" "gcie" "gcs" "hbc" "hcx"
-            "i8mm" "ite" "jsconv" "kryo" "ldp-aligned-only" "lor" "ls64" "lscp" "lse" "lse128"
+            "ite" "kryo" "ldp-aligned-only" "lor" "ls64" "lscp" "lse128"
             "lse2" "lsfe" "lsui" "lut" "max-interleave-factor-4" "mec" "mops" "mops-go" "mpam"
             "mpamv2" "mte" "mtetc" "neon" "neoverse512tvb" "neoversee1" "neoversen1" "neoversen2"
             "neoversen3" "neoversev1" "neoversev2" "neoversev3" "neoversev3AE" "nmi"
             "no-bti-at-return-twice" "no-neg-immediates" "no-sve-fp-ld1r" "no-zcz-fpr64" "nv"
             "occmo" "olympus" "oryon-1" "outline-atomics" "pan" "pan-rwv" "pauth" "pauth-lr"
             "pcdphint" "perfmon" "poe2" "pops" "predictable-select-expensive" "predres"
-            "prfm-slc-target" "rand" "ras" "rasv2" "rcpc" "rcpc-immo" "rcpc3" "rdm" "rme" "saphira"
-            "sb" "sel2" "sha2" "sha3" "slow-misaligned-128store" "slow-paired-128"
+            "prfm-slc-target" "ras" "rasv2" "rcpc" "rcpc-immo" "rcpc3" "rme" "saphira"
+            "sb" "sel2" "slow-misaligned-128store" "slow-paired-128"
             "slow-strqro-store" "sme" "sme-b16b16" "sme-f16f16" "sme-f64f64" "sme-f8f16" "sme-f8f32"
             "sme-fa64" "sme-i16i64" "sme-lutv2" "sme-mop4" "sme-tmop" "sme2" "sme2p1" "sme2p2"
             "sme2p3" "spe" "spe-eef" "specres2" "specrestrict" "ssbs" "ssve-aes" "ssve-bitperm"
@@ -285,9 +290,9 @@ table! {
             "thunderx3t110" "thunderxt81" "thunderxt83" "thunderxt88" "tlb-rmi" "tlbid" "tlbiw"
             "tracev8.4" "trbe" "tsv110" "uaops" "use-experimental-zeroing-pseudos"
             "use-fixed-over-scalable-if-equal-cost" "use-postra-scheduler"
-            "use-reciprocal-square-root" "use-wzr-to-vec-move" "v8.1a" "v8.2a" "v8.3a" "v8.4a"
-            "v8.5a" "v8.6a" "v8.7a" "v8.8a" "v8.9a" "v8a" "v8r" "v9.1a" "v9.2a" "v9.3a" "v9.4a"
-            "v9.5a" "v9.6a" "v9.7a" "v9a" "vh" "wfxt" "xs" "zcm-fpr128" "zcm-fpr32" "zcm-fpr64"
+            "use-reciprocal-square-root" "use-wzr-to-vec-move"
+            "v8a" "v8r"
+            "vh" "wfxt" "xs" "zcm-fpr128" "zcm-fpr32" "zcm-fpr64"
             "zcm-gpr32" "zcm-gpr64" "zcz-fp-workaround" "zcz-fpr128" "zcz-gpr32" "zcz-gpr64";
     }
     ModuleFlag "module flag" {
@@ -374,7 +379,7 @@ table! {
             "load.relative" "masked.gather" "masked.load"
             "masked.scatter" "masked.store" "maximumnum" "minimumnum" "returnaddress" "stepvector"
             "vector.deinterleave2" "vector.extract" "vector.insert" "vector.interleave2"
-            "vector.reverse" "vector.splice";
+            "vector.partial.reduce.add" "vector.reverse" "vector.splice";
         Honoured "A call of libm or libgcc for each lane; 16-bit floats go through `float`":
             "acos" "asin" "atan" "atan2" "cos" "cosh" "exp" "exp10" "exp2" "frexp" "ldexp" "llrint"
             "llround" "log" "log10" "log2" "lrint" "lround" "modf" "pow" "powi" "sin" "sincos"
@@ -383,7 +388,7 @@ table! {
             "experimental.constrained.*";
         Honoured "Operations of the target. `eh.sjlj` is for x86-64, and turns control-flow protection off with a warning":
             "eh.sjlj.longjmp" "eh.sjlj.setjmp" "get.rounding" "readcyclecounter" "thread.pointer";
-        Honoured "The stack pointer, the frame pointer (to read), or a reserved register":
+        Honoured "The stack pointer, the frame pointer (to read), a reserved register, or one of AArch64's system registers":
             "read_register" "read_volatile_register" "write_register";
         Honoured "The first argument. At `-O2`, `expect` marks the other way of a branch as unlikely":
             "annotation" "arithmetic.fence" "expect" "expect.with.probability"
@@ -421,7 +426,7 @@ table! {
             "umul.fix" "umul.fix.sat" "vector.deinterleave3" "vector.deinterleave4"
             "vector.deinterleave5" "vector.deinterleave6" "vector.deinterleave7"
             "vector.deinterleave8" "vector.interleave3" "vector.interleave4" "vector.interleave5"
-            "vector.interleave6" "vector.interleave7" "vector.interleave8" "vector.partial.*"
+            "vector.interleave6" "vector.interleave7" "vector.interleave8" "vector.partial.reduce.fadd"
             "vector.splice.left" "vector.splice.right" "vp.*" "vscale" "xray.*";
     }
 }

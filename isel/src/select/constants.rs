@@ -10,7 +10,7 @@
 use std::collections::BinaryHeap;
 
 use legato_mir::cfg::Profile;
-use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg};
+use legato_mir::{Block, IdVec, Imm, Inst, Opcode, Reg, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
@@ -21,6 +21,8 @@ use crate::{Bank, Base, Register, Target};
 const NEIGHBOURHOOD: usize = 12;
 /// A constant is hoisted if its user runs at least this many times as often as the new place.
 const HOISTING_GAIN: f32 = 3.0;
+/// How many of selection's own constants may wait to be hoisted. No more would stay in registers.
+const MAX_HOISTED_VECTORS: usize = 32;
 
 /// The constants that have a register, and are yet to be made.
 #[derive(Default)]
@@ -31,11 +33,20 @@ pub(super) struct SharedConstants {
     hoisted: BinaryHeap<(MachineBlock, Inst, usize)>,
     /// Those that wait for an earlier user in the current block.
     deferred: Vec<(Reg, Register)>,
+    /// The hoisted ones that selection itself has come up with.
+    hoisted_vectors: Vec<HoistedVector>,
+}
+
+struct HoistedVector {
+    block: MachineBlock,
+    bytes: SmallVec<[u8; 64]>,
+    register: Register,
 }
 
 impl SharedConstants {
     pub fn reset(&mut self, reg_count: usize) {
         self.last_hoisted.reset(reg_count, None);
+        self.hoisted_vectors.clear();
     }
 }
 
@@ -43,6 +54,40 @@ impl<T: Target> Selector<'_, T> {
     /// Puts bytes into read-only memory. Their number is a power of two, and they are aligned to it.
     pub fn pool(&mut self, bytes: &[u8]) -> legato_emit::Constant {
         self.machine.constants.add(bytes)
+    }
+
+    /// A register with these bytes, for a constant that MIR does not have, such as the indices of a
+    /// shuffle. It is hoisted as others are.
+    pub fn input_bytes(&mut self, bytes: &[u8]) -> Register {
+        let ty = Type::I8.vector(bytes.len() as u32);
+        let preheader = self.profile.and_then(|profile| self.hoisting_place(profile));
+        let block = preheader.map(|preheader| self.machine.block_of(preheader));
+        let waiting = &self.state.shared_constants.hoisted_vectors;
+        if let Some(same) = waiting.iter().find(|it| Some(it.block) == block && *it.bytes == *bytes)
+        {
+            return same.register;
+        }
+        let block = block.filter(|_| waiting.len() < MAX_HOISTED_VECTORS);
+        let register = self.register_for(ty);
+        match block {
+            Some(block) => {
+                let hoisted = HoistedVector { block, bytes: bytes.into(), register };
+                self.state.shared_constants.hoisted_vectors.push(hoisted);
+            }
+            None => self.materialize_bytes(register, bytes),
+        }
+        register
+    }
+
+    /// Whether the constants of the current instruction are made before its loop.
+    pub fn hoists_constants(&self) -> bool {
+        self.profile.is_some_and(|profile| self.hoisting_place(profile).is_some())
+    }
+
+    fn materialize_bytes(&mut self, to: Register, bytes: &[u8]) {
+        let start = self.state.pending.len();
+        T::vector_constant(self, to, Type::I8.vector(bytes.len() as u32), bytes);
+        self.place_constant(start);
     }
 
     /// Whether the [opcode](Opcode::is_rematerializable) of `inst` is rematerializable, or `inst` is a
@@ -144,10 +189,15 @@ impl<T: Target> Selector<'_, T> {
             let bank = Bank::of(self.func.ty(self.func.defs(inst)[0]));
             self.materialize(inst, Register::virtual_(bank, index));
         }
+        while let waiting = &mut self.state.shared_constants.hoisted_vectors
+            && let Some(index) = waiting.iter().position(|it| it.block == block)
+        {
+            let HoistedVector { bytes, register, .. } = waiting.swap_remove(index);
+            self.materialize_bytes(register, &bytes);
+        }
     }
 
-    /// Has the target make the constant `inst`, and moves those ops to where the flags are dead. If it
-    /// takes just one op, the allocator may repeat that.
+    /// Has the target make the constant `inst`.
     fn materialize(&mut self, inst: Inst, to: Register) {
         let func = self.func;
         let start = self.state.pending.len();
@@ -166,6 +216,13 @@ impl<T: Target> Selector<'_, T> {
                 T::vector_constant(self, to, ty, &bytes);
             }
         }
+        self.place_constant(start);
+    }
+
+    /// Moves the pending ops from `start` on, which make a constant, to where the flags are dead. If
+    /// there is just one, the allocator may repeat it.
+    #[inline]
+    fn place_constant(&mut self, start: usize) {
         let made = self.state.pending.len() - start;
         if let [op] = self.state.pending[start..]
             && let Kind::Target(inst) = self.machine.ops[op].kind

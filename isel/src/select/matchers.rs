@@ -47,13 +47,13 @@ impl<'a, T: Target> Selector<'a, T> {
     /// The plain load of this opcode that defines `reg`, if it can move down to the instruction
     /// that is being selected. The folded access must touch the same bytes.
     pub fn foldable_load(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
-        let func = self.func;
-        let load = self.foldable(reg, opcode)?;
-        let earlier = self.earlier_insts();
-        earlier
-            .take(HORIZON)
-            .take_while(|&inst| !func.has_side_effects(inst))
-            .find(|&inst| inst == load)
+        self.foldable(reg, opcode).filter(|&load| self.can_move_down(load))
+    }
+
+    /// Whether `load` is a plain one of this block, with no side effect between it and here.
+    pub fn can_move_down(&self, load: Inst) -> bool {
+        let near = self.earlier_insts().take(HORIZON);
+        near.take_while(|&inst| !self.func.has_side_effects(inst)).any(|inst| inst == load)
     }
 
     /// Takes over the instruction that comes directly before, if `flag` is its result and has one

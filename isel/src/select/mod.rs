@@ -15,6 +15,7 @@
 pub(crate) mod assembly;
 mod calls;
 mod constants;
+mod lists;
 mod matchers;
 mod phis;
 mod safepoints;
@@ -49,6 +50,7 @@ pub(crate) struct Selection {
     op_counts: IdVec<MachineBlock, u32>,
     phis: phis::PhiValues,
     shared_constants: constants::SharedConstants,
+    list_places: lists::ListPlaces,
     /// The invoke that returns to each block, where it leaves results on the float stack.
     late_results: Vec<(Block, Inst)>,
     /// The calls that have live roots, in the order of their numbers.
@@ -99,6 +101,7 @@ impl Selection {
             self.shared_constants.reset(func.reg_count());
         }
         self.virtual_registers.clear();
+        self.list_places.reset();
         self.phis.collect(func, &machine.selected_as);
         self.op_counts.reset(machine.blocks.len(), 0);
         let mut selector = Selector {

@@ -52,9 +52,17 @@ impl Expansion<'_> {
     }
 }
 
+/// The one constant that is in all lanes of `reg` but the arbitrary ones.
 fn constant(func: &Function, reg: Reg) -> Option<u64> {
-    let lane = func.splat(func.through_copies(reg))?;
-    func.unsigned_constant(func.through_copies(lane))
+    let reg = func.through_copies(reg);
+    let lanes = func
+        .def_if(reg, Opcode::BuildVector)
+        .map_or(std::slice::from_ref(&reg), |def| func.uses(def));
+    let lanes = lanes.iter().map(|&lane| func.through_copies(lane));
+    let defined = lanes.filter(|&lane| func.def_if(lane, Opcode::ImplicitDef).is_none());
+    let mut values = defined.map(|lane| func.unsigned_constant(lane));
+    let first = values.next()??;
+    values.all(|value| value == Some(first)).then_some(first)
 }
 
 /// Checks the target operations of a verified function, and ties each to its row or expands it.

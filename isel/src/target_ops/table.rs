@@ -206,7 +206,7 @@ collections!(Option<S>, Vec<S>, &'static [S]);
 ///     "name" (operands) -> (results) [for pattern in members], effect, encoding [, needs features];
 ///
 ///     "x86.rdtsc"           () -> (I64),                              Ordered, ReadPair(Rdtsc);
-///     "aarch64.neon.smull"  (t, t) -> (wide(t)) for t in HALVES,      Pure, Lanes(0x0E20_C000);
+///     "aarch64.neon.smull"  (t, t) -> (wide(t)) for t in HALVES,      Pure, Integers(Smull, t);
 ///     "x86.{isa}.pavg.b{z}" (t, t) -> (t) for (isa, z, t, f) in ISAS, Pure, Binary(Pavgb), needs f;
 /// }
 /// ```

@@ -6,8 +6,15 @@ use yaxpeax_arm::armv8::a64::{InstDecoder, Instruction, Opcode, Operand};
 
 const SIZE: usize = 4;
 
-pub(crate) fn decode(bytes: &[u8]) -> Instruction {
-    InstDecoder::default().decode(&mut U8Reader::new(bytes)).expect("legato encodes valid A64")
+/// `None` for an instruction of an extension that yaxpeax-arm does not know.
+pub(crate) fn decode(bytes: &[u8]) -> Option<Instruction> {
+    InstDecoder::default().decode(&mut U8Reader::new(bytes)).ok()
+}
+
+/// The directive that puts the instruction which starts `bytes` in the code.
+pub(crate) fn as_number(bytes: &[u8]) -> String {
+    let word = bytes.first_chunk().expect("code consists of whole words");
+    format!(".inst {:#010x}", u32::from_le_bytes(*word))
 }
 
 pub(crate) fn text(instruction: &Instruction) -> String {
@@ -20,7 +27,10 @@ pub(crate) fn text(instruction: &Instruction) -> String {
 }
 
 pub(crate) fn disassemble(site: &mut Site, out: &mut String) -> usize {
-    let instruction = decode(site.bytes());
+    let Some(instruction) = decode(site.bytes()) else {
+        *out += &as_number(site.bytes());
+        return SIZE;
+    };
     let text = text(&instruction);
     let (all_but_last, _) = text.rsplit_once(' ').unwrap_or_default();
     let distance = instruction.operands.iter().find_map(|operand| match *operand {

@@ -35,6 +35,21 @@ pub enum Inst {
         old: Register,
         from: [Register; 2],
     },
+    /// As one of those two, but it reads more than its fields tell: memory, or pinned registers.
+    Opaque {
+        word: Word,
+        to: Register,
+        old: Option<Register>,
+        from: [Register; 2],
+    },
+    /// Transfers so many `bytes` to or from `count` consecutive registers, which are pinned.
+    Structure {
+        word: Word,
+        first: Register,
+        count: u8,
+        bytes: u8,
+        base: Register,
+    },
     Transfer {
         access: Access,
         value: Register,
@@ -84,13 +99,13 @@ pub enum Inst {
         to: Register,
         from: Register,
     },
-    /// A fence or a trap.
+    /// A fence, a trap, or another effect whose registers are all pinned.
     Barrier(Word),
     Prefetch {
         word: Word,
         address: Register,
     },
-    /// A loop of an exclusive load and store. An update has no `expected` value.
+    /// An update has no `expected` value.
     Atomic {
         atomic: Atomic,
         old: Register,
@@ -160,6 +175,16 @@ impl Inst {
                 }
                 operands.tied(to, old);
             }
+            Inst::Opaque { to, old, from, .. } => {
+                for register in from {
+                    operands.read(register);
+                }
+                match old {
+                    Some(old) => operands.tied(to, old),
+                    None => operands.write(to),
+                }
+            }
+            Inst::Structure { base, .. } => operands.read(base),
             Inst::Transfer { access, value, place } => {
                 place.visit(operands);
                 match access.direction {
@@ -176,10 +201,16 @@ impl Inst {
                 }
             }
             Inst::Atomic { atomic, old, address, value, expected } => {
-                for register in [address, value, expected] {
-                    operands.read(register);
+                operands.read(address);
+                operands.read(value);
+                match (atomic.is_single(), atomic.compares()) {
+                    (true, true) => operands.tied(old, expected),
+                    (true, false) => operands.write(old),
+                    (false, _) => {
+                        operands.read(expected);
+                        operands.operand(old, Role::WriteEarly);
+                    }
                 }
-                operands.operand(old, Role::WriteEarly);
                 for register in atomic.clobbers().iter() {
                     operands.clobber(register);
                 }

@@ -1,30 +1,60 @@
-//! What Armv8.0 and NEON can do, beyond what every target must.
+//! What Armv8.0, NEON and the extensions can do, beyond what every target must.
 
 use legato_legalizer::types::*;
 use legato_legalizer::{Rules, Types};
-use legato_mir::Opcode::*;
+use legato_mir::Opcode::{self, *};
 use legato_mir::machine::RegisterTypes;
 use legato_mir::{Attribute, Type};
 
-pub(crate) const REGISTER_TYPES: RegisterTypes = RegisterTypes::with_vectors(128, 128);
+use crate::{Feature, Features};
+
+const REGISTER_TYPES: RegisterTypes = RegisterTypes::with_vectors(128, 128);
 
 const FLOATS: [Type; 2] = [F32, F64];
 const FLOAT_VECTORS: [Type; 3] = [V2F32, V4F32, V2F64];
 const INT_VECTORS: [Type; 7] = [V8I8, V4I16, V2I32, V16I8, V8I16, V4I32, V2I64];
 /// Many instructions have no form for lanes of 64 bits.
 const SHORT_LANES: [Type; 6] = [V8I8, V4I16, V2I32, V16I8, V8I16, V4I32];
+const ATOMICS: [Type; 4] = [I8, I16, I32, I64];
 
-pub(crate) fn rules(rules: &mut Rules) {
-    integers(rules);
-    integer_vectors(rules);
-    floats(rules);
-    rules.of(&[StripSignature]).legal_for(Types::ANY);
+/// The operations on floats that are one instruction, or nearly.
+const FLOAT_OPERATIONS: [&[Opcode]; 3] = [
+    &[Fadd, Fsub, Fmul, Fdiv, Fsqrt, Fma, Fneg, Fabs, Fcopysign],
+    &[Ffloor, Fceil, Ftrunc, Fround, FroundEven, Frint, Fnearbyint],
+    &[Fminnum, Fmaxnum, Fminimum, Fmaximum],
+];
+
+/// The features that [`rules`] depends on.
+pub(crate) const DECIDING: [Feature; 2] = [Feature::Lse, Feature::FullFp16];
+
+pub(crate) fn rules(features: Features) -> Rules {
+    Rules::new(REGISTER_TYPES, &legato_abi::aarch64::LINUX, |rules| {
+        extensions(rules, features);
+        integers(rules);
+        integer_vectors(rules);
+        floats(rules);
+        rules.of(&[StripSignature]).legal_for(Types::ANY);
+    })
+}
+
+fn extensions(rules: &mut Rules, features: Features) {
+    if features.has(Feature::Lse) {
+        rules.of(&[AtomicSmax, AtomicSmin, AtomicUmax, AtomicUmin]).legal_for(ATOMICS);
+    }
+    if features.has(Feature::FullFp16) {
+        for operations in FLOAT_OPERATIONS {
+            rules.of(operations).legal_for([F16]);
+        }
+        rules.of(&[Fcmp]).legal_for([[I1, F16]]);
+        rules.of(&[Fptosi, Fptoui, FptosiSat, FptouiSat]).legal_for(Types::product(WORDS, [F16]));
+        rules.of(&[Sitofp, Uitofp]).legal_for(Types::product([F16], WORDS));
+    }
 }
 
 fn integers(rules: &mut Rules) {
     rules
         .of(&[AtomicExchange, AtomicAdd, AtomicSub, AtomicAnd, AtomicOr, AtomicXor])
-        .legal_for([I8, I16, I32, I64]);
+        .legal_for(ATOMICS);
     rules.of(&[CompareExchange]).legal_for([V2I64]);
     rules.of(&[Abs, Rotr, Ctlz, Bswap, Bitreverse]).legal_for(WORDS);
     // Only NEON counts bits.
@@ -46,11 +76,7 @@ fn integer_vectors(rules: &mut Rules) {
 }
 
 fn floats(rules: &mut Rules) {
-    for operations in [
-        &[Fadd, Fsub, Fmul, Fdiv, Fsqrt, Fma, Fneg, Fabs, Fcopysign][..],
-        &[Ffloor, Fceil, Ftrunc, Fround, FroundEven, Frint, Fnearbyint],
-        &[Fminnum, Fmaxnum, Fminimum, Fmaximum],
-    ] {
+    for operations in FLOAT_OPERATIONS {
         rules.of(operations).legal_for(FLOATS).legal_for(FLOAT_VECTORS);
     }
     rules.of(&[ReduceFmin, ReduceFmax, ReduceFminimum, ReduceFmaximum]).legal_for([V4F32]);

@@ -1,9 +1,10 @@
-//! AArch64: Armv8.0 with NEON, and the AAPCS64 conventions as Linux has them.
+//! AArch64: Armv8.0 with NEON and some extensions, and the AAPCS64 conventions as Linux has them.
 //!
 //! `legality` says what the machine can do, `select` chooses its instructions, and `encode` knows
 //! their bits. `x16` and `x17` are never allocated: they serve within one [`Inst`].
 
 mod assembly;
+mod combine;
 mod disassemble;
 mod encode;
 mod features;
@@ -21,15 +22,14 @@ mod select;
 mod spell;
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use legato_emit::{InstructionSet, Label};
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Emitter, Exit, Frame, Landing, LimitPlace, Names, Offer,
-    Operands, Register, Registers, Selector, Syntax, Target,
+    Address, BlockCode, ByFeatures, Emitter, Exit, Expansion, Frame, Landing, LimitPlace, Names,
+    Offer, Operands, Register, Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
-use legato_mir::{self as mir, Block, Callee, Symbol, Type};
+use legato_mir::{self as mir, Block, Callee, Function, Regs, Symbol, Type};
 
 pub use features::{Feature, Features};
 pub use llvm::LLVM;
@@ -47,10 +47,13 @@ pub struct Aarch64 {
 impl Aarch64 {
     pub fn new(features: Features) -> &'static Self {
         static TARGETS: ByFeatures<Aarch64> = ByFeatures::new();
-        static RULES: LazyLock<Rules> = LazyLock::new(|| {
-            Rules::new(legality::REGISTER_TYPES, &legato_abi::aarch64::LINUX, legality::rules)
-        });
-        TARGETS.get(features, || Aarch64 { features, rules: &RULES })
+        static RULES: ByFeatures<Rules> = ByFeatures::new();
+        TARGETS.get(features, || {
+            // Rules are costly, so targets share them where they can.
+            let deciding =
+                Features::of(legality::DECIDING.into_iter().filter(|&it| features.has(it)));
+            Aarch64 { features, rules: RULES.get(deciding, || legality::rules(deciding)) }
+        })
     }
 }
 
@@ -82,6 +85,18 @@ impl Target for Aarch64 {
 
     fn target_ops_named(&self, name: &str) -> Range<usize> {
         intrinsics::OPERATIONS.named(name)
+    }
+
+    fn expand_target_op(&self, expansion: &mut Expansion) -> Option<Regs> {
+        intrinsics::expand(expansion)
+    }
+
+    fn carrier(&self, ty: Type) -> Option<Type> {
+        intrinsics::carrier(ty)
+    }
+
+    fn combine(&self, func: &mut Function) {
+        combine::run(func, self.features);
     }
 
     fn rules(&self) -> &Rules {

@@ -3,6 +3,8 @@
 use legato_mir::llvm::{LlvmTarget, NamedRegister, PhysicalRegister};
 use legato_mir::{Assembly, Attribute, Attributes, Dialect};
 
+use crate::intrinsics::{READ_SYSTEM_REGISTER, WRITE_SYSTEM_REGISTER, system_register};
+
 pub static LLVM: LlvmTarget = LlvmTarget {
     triple: "aarch64-unknown-linux-gnu",
     intrinsic_prefix: "aarch64.",
@@ -41,6 +43,11 @@ fn named_register(name: &str) -> Option<NamedRegister> {
     match name {
         "sp" => Some(NamedRegister::StackPointer),
         "fp" | "x29" => Some(NamedRegister::FramePointer),
+        _ if let Some(number) = system_register(name) => Some(NamedRegister::System {
+            number,
+            read: READ_SYSTEM_REGISTER,
+            write: WRITE_SYSTEM_REGISTER,
+        }),
         _ => {
             let number = name.strip_prefix(['x', 'w'])?.parse().ok()?;
             let assembly = |template, constraints: &str| Assembly {

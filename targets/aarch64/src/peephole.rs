@@ -10,11 +10,14 @@
 //! that from time stamps: for each register its last use, and the last store and barrier. Time only
 //! grows, so nothing is ever cleared.
 
+use std::ops::Range;
+
 use legato_isel::{Address, OpId, OpView, Operands, Register, Role};
 
 use crate::Aarch64;
 use crate::encode::{Access, Direction, Indexing};
-use crate::inst::{Inst, Place, SP};
+use crate::inst::{Inst, Place, SP, v};
+use crate::registers::LISTS;
 
 type BlockCode<'a> = legato_isel::BlockCode<'a, Aarch64>;
 
@@ -64,6 +67,8 @@ pub struct Peephole {
     now: u64,
     /// The latest access through each base register, by its number.
     candidates: [Option<Candidate>; 32],
+    /// The latest access to structures through each base register, and its time.
+    structures: [Option<(OpId, u64)>; 32],
     /// When each register was last read or written, by its ordinal.
     last_use: [u64; Register::PHYSICAL_COUNT],
     /// The time of the latest access that no load may move across.
@@ -74,7 +79,14 @@ pub struct Peephole {
 
 impl Default for Peephole {
     fn default() -> Self {
-        Peephole { now: 0, candidates: [None; _], last_use: [0; _], last_store: 0, last_barrier: 0 }
+        Peephole {
+            now: 0,
+            candidates: [None; _],
+            structures: [None; _],
+            last_use: [0; _],
+            last_store: 0,
+            last_barrier: 0,
+        }
     }
 }
 
@@ -100,6 +112,13 @@ impl Peephole {
                 Inst::Transfer { access, .. } => {
                     inst.visit(self);
                     self.note_access(access);
+                }
+                Inst::Structure { first, count, base, .. } => {
+                    self.structure(op, first, count, base)
+                }
+                Inst::Opaque { .. } => {
+                    inst.visit(self);
+                    self.note_unseen(LISTS);
                 }
                 Inst::Address { to, address } => {
                     let (base, offset) = code.locate(address);
@@ -132,9 +151,43 @@ impl Peephole {
         self.note_access(access);
     }
 
+    fn structure(&mut self, op: OpId, first: Register, count: u8, base: Register) {
+        self.structures[usize::from(base.number())] = Some((op, self.now));
+        self.note_use(base);
+        self.note_unseen(first.number()..first.number() + count);
+    }
+
+    /// An instruction may use these vector registers, and memory in any way.
+    fn note_unseen(&mut self, numbers: Range<u8>) {
+        for number in numbers {
+            self.note_use(v(number));
+        }
+        self.last_store = self.now;
+        self.now += 1;
+    }
+
+    /// Has an earlier access to structures move `base` past them, if that is what `step` does.
+    fn try_step_structure(&self, code: &mut BlockCode, base: Register, step: i32) -> bool {
+        let Some((op, time)) = self.structures[usize::from(base.number())] else { return false };
+        if base == SP || self.last_barrier > time || self.is_used_since(base, time) {
+            return false;
+        }
+        match code.get(op) {
+            OpView::Inst(Inst::Structure { word, bytes, .. }) if i32::from(*bytes) == step => {
+                *word = word.stepping();
+                true
+            }
+            _ => false,
+        }
+    }
+
     /// Handles `to = base + offset`.
     fn add(&mut self, code: &mut BlockCode, op: OpId, to: Register, base: Register, offset: i32) {
-        if to == base && (offset == 0 || self.try_write_back(code, base, offset)) {
+        if to == base
+            && (offset == 0
+                || self.try_write_back(code, base, offset)
+                || self.try_step_structure(code, base, offset))
+        {
             code.remove(op);
         } else if to == SP {
             self.note_barrier();

@@ -5,7 +5,7 @@
 use legato_isel::{Bank, Register};
 
 use crate::Aarch64;
-use crate::disassemble::{decode, text};
+use crate::disassemble::{as_number, decode, text};
 use crate::encode::{Access, Indexing, Word};
 use crate::inst::{Inst, Place, SP, x};
 
@@ -26,9 +26,11 @@ pub(crate) fn print(inst: &Inst, names: &Names) -> String {
         Inst::Compute { word, to, from: [first, second, third] } => {
             disassemble(word, &[to, first, second, third])
         }
-        Inst::Update { word, to, from: [first, second], .. } => {
+        Inst::Update { word, to, from: [first, second], .. }
+        | Inst::Opaque { word, to, from: [first, second], .. } => {
             disassemble(word, &[to, first, second])
         }
+        Inst::Structure { word, first, base, .. } => disassemble(word, &[first, base]),
         Inst::Transfer { access, value, place } => transfer(access, value, place, names),
         Inst::Pair { access, values: [first, second], base, indexing, offset } => {
             let word = access.pair(indexing, offset, second).expect("the pair is within reach");
@@ -97,7 +99,13 @@ fn disassemble(word: Word, registers: &[Register]) -> String {
         *field = if register.is_virtual() { x(first as u8 + 1) } else { *register };
     }
     let [to, from @ ..] = fields;
-    let text = text(&decode(&word.registers(to, from).bytes()));
+    let Some(instruction) = decode(&word.registers(to, from).bytes()) else {
+        let present = registers.iter().filter(|register| register.is_virtual());
+        let names: String = present.map(|register| format!(", {register:?}")).collect();
+        let bytes = if names.is_empty() { word.registers(to, from) } else { word }.bytes();
+        return as_number(&bytes) + &names;
+    };
+    let text = text(&instruction);
     let mut out = String::new();
     for piece in text.split_inclusive(|it: char| !it.is_ascii_alphanumeric()) {
         let token = piece.trim_end_matches(|it: char| !it.is_ascii_alphanumeric());

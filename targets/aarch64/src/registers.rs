@@ -1,5 +1,7 @@
 //! The registers that code generation may use.
 
+use std::ops::Range;
+
 use legato_isel::{Bank, RegisterSet, Registers};
 
 use crate::inst::{FP, SP};
@@ -8,6 +10,10 @@ use crate::inst::{FP, SP};
 const INTEGERS: RegisterSet =
     RegisterSet::range(Bank::Integer, 0, 15).union(RegisterSet::range(Bank::Integer, 19, 28));
 const VECTORS: RegisterSet = RegisterSet::range(Bank::Vector, 0, 31);
+
+/// The vector registers that lists of consecutive ones are taken from. The allocator hands them out
+/// late, and C does not save them.
+pub(crate) const LISTS: Range<u8> = 16..32;
 
 pub(crate) const REGISTERS: Registers = Registers {
     allocatable: INTEGERS.union(VECTORS),

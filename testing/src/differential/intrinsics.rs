@@ -5,24 +5,18 @@
 //! A function has only the target features that the table asks for, or else all that the machine has.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
-use fastrand::Rng;
 use legato_mir::Type;
 
 use super::batch::MODULE;
-use super::{Batch, Generator, Lines, Options, Outcome, Runtime};
+use super::chain::{Chain, MEMORY_BYTES, MEMORY_START, constant, spelling, typed};
+use super::{Batch, Generator, Lines, Options, Outcome, Runtime, idioms};
 use crate::suite::{LLC, Machine};
 
 const DRIVER: &str = include_str!("ir/driver.c");
 
-/// The driver's output holds results up to here, and then the memory that pointers lead to.
-const MEMORY_START: u32 = 3584;
-const MEMORY_BYTES: u32 = 512;
-/// A pointer is aligned to this, and has at least half of that memory after it.
-const POINTER_ALIGN: u32 = 64;
 /// How often an intrinsic that is tested alone is called.
 const CALLS_ALONE: usize = 3;
 
@@ -56,6 +50,8 @@ pub enum Grouping {
     /// As many consecutive seeds as there are intrinsics test each of them. llc must agree on all.
     Alone,
     Chains,
+    /// No intrinsics of the target, but patterns of generic instructions under its features.
+    Idioms,
 }
 
 pub struct Intrinsics {
@@ -65,6 +61,8 @@ pub struct Intrinsics {
     grouping: Grouping,
     /// Those of all intrinsics that run.
     all_features: BTreeSet<&'static str>,
+    /// One that changes generic instructions, and that no intrinsic needs.
+    further_feature: Option<&'static str>,
 }
 
 impl Intrinsics {
@@ -78,9 +76,12 @@ impl Intrinsics {
             intrinsics.retain(|intrinsic| intrinsic.runs);
         }
         let running = intrinsics.iter().filter(|intrinsic| intrinsic.runs);
-        let all_features = running.flat_map(|intrinsic| intrinsic.features.clone()).collect();
+        let all_features: BTreeSet<_> =
+            running.flat_map(|intrinsic| intrinsic.features.clone()).collect();
         let runtime = Runtime::new(machine, DRIVER);
-        Intrinsics { legato, runtime, intrinsics, grouping, all_features }
+        // It came with `rdm`.
+        let further_feature = all_features.contains("rdm").then_some("lse");
+        Intrinsics { legato, runtime, intrinsics, grouping, all_features, further_feature }
     }
 
     pub fn tools(machine: Machine) -> Vec<&'static str> {
@@ -92,7 +93,7 @@ impl Intrinsics {
     }
 
     fn write_case(&self, index: usize, seed: u64) -> String {
-        let mut chain = Chain { rng: Rng::with_seed(seed), ..Chain::default() };
+        let mut chain = Chain::new(seed);
         let (body, runs) = match self.grouping {
             Grouping::Alone => {
                 let intrinsic = &self.intrinsics[seed as usize % self.intrinsics.len()];
@@ -102,7 +103,14 @@ impl Intrinsics {
                 if chain.rng.bool() {
                     chain.features.clone_from(&self.all_features);
                 }
-                (chain.with_loop(&self.intrinsics), true)
+                (chain.with_loop(|chain| chain.link(&self.intrinsics)), true)
+            }
+            Grouping::Idioms => {
+                if chain.rng.bool() {
+                    chain.features.clone_from(&self.all_features);
+                    chain.features.extend(self.further_feature);
+                }
+                (chain.with_loop(idioms::write), true)
             }
         };
         let setup = if chain.uses_memory {
@@ -168,21 +176,9 @@ impl Generator for Intrinsics {
     fn run_peers(&self, batch: &Batch) -> Vec<Outcome<Lines>> {
         match self.grouping {
             Grouping::Alone => Vec::new(),
-            Grouping::Chains => vec![self.runtime.run_peer(batch, LLC, &self.llc_arguments("-O0"))],
+            _ => vec![self.runtime.run_peer(batch, LLC, &self.llc_arguments("-O0"))],
         }
     }
-}
-
-/// The text of a run of calls, each of which may use the results of earlier ones.
-#[derive(Default)]
-struct Chain {
-    rng: Rng,
-    text: String,
-    values: Vec<(Type, String)>,
-    features: BTreeSet<&'static str>,
-    uses_memory: bool,
-    name_count: u32,
-    output_bytes: u32,
 }
 
 impl Chain {
@@ -206,11 +202,11 @@ impl Chain {
         format!("{}  br label %done\n", self.text)
     }
 
-    fn with_loop(&mut self, intrinsics: &[Intrinsic]) -> String {
-        self.link(intrinsics);
+    fn with_loop(&mut self, link: impl Fn(&mut Chain)) -> String {
+        link(self);
         let first = std::mem::take(&mut self.text);
         for _ in 0..self.rng.u32(..6) {
-            self.link(intrinsics);
+            link(self);
         }
         let trips = self.rng.u32(1..4);
         format!(
@@ -232,12 +228,39 @@ loop:
             intrinsic.operands.iter().map(|it| self.argument(it)).collect();
         for _ in 0..self.rng.u32(1..=2) {
             for (ty, value) in self.call(intrinsic, &arguments) {
-                if self.rng.u32(..5) > 0 {
-                    self.store(ty, &value);
+                match self.rng.u32(..8) {
+                    0 => {}
+                    1..=3 if ty.is_vector() && ty.is_int() && ty.element() != Type::I1 => {
+                        self.pass_on(ty, &value);
+                        continue;
+                    }
+                    _ => self.store(ty, &value),
                 }
                 self.values.push((ty, value));
             }
         }
+    }
+
+    /// Has an instruction that may take in the intrinsic use its result.
+    fn pass_on(&mut self, mut ty: Type, value: &str) {
+        let mut value = value.to_owned();
+        if ty.bits() == 64 && ty.element_bits() < 64 {
+            match self.rng.u32(..3) {
+                0 => return self.store_as_upper_half(ty, &value),
+                1 => {
+                    let wide = ty.with_int(2 * ty.element_bits());
+                    value = self.cast("zext", ty, &value, wide);
+                    ty = wide;
+                }
+                _ => {}
+            }
+        }
+        let total = self.load(ty);
+        let result = match ["add", "add", "sub", "sadd.sat", "ssub.sat"][self.rng.usize(..5)] {
+            operation @ ("add" | "sub") => self.binary(operation, ty, &total, &value),
+            name => self.assign(&format!("call {ty} @llvm.{name}({ty} {total}, {ty} {value})")),
+        };
+        self.store(ty, &result);
     }
 
     /// Gives the results.
@@ -247,7 +270,7 @@ loop:
         let types: Vec<String> = intrinsic.results.iter().map(|&ty| spelling(ty)).collect();
         let result = match &types[..] {
             [] => {
-                writeln!(self.text, "  call void {callee}").unwrap();
+                self.write(&format!("call void {callee}"));
                 return Vec::new();
             }
             [only] => only.clone(),
@@ -281,103 +304,5 @@ loop:
                 typed(ty, &self.assign(&format!("and {}, {value}", constant(ty, mask))))
             }
         }
-    }
-
-    fn pointer(&mut self) -> String {
-        self.uses_memory = true;
-        let offset = POINTER_ALIGN * self.rng.u32(..=MEMORY_BYTES / 2 / POINTER_ALIGN);
-        self.assign(&format!("getelementptr i8, ptr %memory, i64 {offset}"))
-    }
-
-    /// An earlier value, a small constant, or a new load.
-    fn value(&mut self, ty: Type) -> String {
-        let earlier: Vec<&String> =
-            self.values.iter().filter(|it| it.0 == ty).map(|it| &it.1).collect();
-        match (self.rng.u32(..6), self.rng.choice(earlier)) {
-            (0..=2, Some(earlier)) => earlier.clone(),
-            (3, _) if ty.element() == Type::I1 && ty.is_vector() => {
-                format!("splat (i1 {})", self.rng.bool())
-            }
-            (3, _) if ty.is_int() && ty.is_vector() => {
-                format!("splat ({} {})", spelling(ty.element()), self.rng.i32(-3..40))
-            }
-            (3 | 4, _) if ty.is_scalar_int() => self.rng.i32(-3..70).to_string(),
-            _ => self.load(ty),
-        }
-    }
-
-    fn load(&mut self, ty: Type) -> String {
-        if ty.element() == Type::I1 {
-            let bytes = ty.with_int(8);
-            let loaded = typed(bytes, &self.load(bytes));
-            return self.assign(&format!("trunc {loaded} to {}", spelling(ty)));
-        }
-        // The driver's input has 128 bytes for each size of integer, then 256 for each of float.
-        let part = match ty.element() {
-            Type::F32 => 512,
-            Type::F64 => 768,
-            // Random bits would make NaNs, which depend on the order of operands.
-            Type::F16 | Type::BF16 => return self.load_short_floats(ty),
-            integer => 128 * integer.bytes().ilog2(),
-        };
-        let align = if self.rng.bool() { 16 } else { ty.element().bytes() };
-        let offset = part + align * self.rng.u32(..7);
-        let address = self.assign(&format!("getelementptr i8, ptr %in, i64 {offset}"));
-        let value = self.assign(&format!("load {}, ptr {address}, align {align}", spelling(ty)));
-        if self.rng.bool() {
-            self.values.push((ty, value.clone()));
-        }
-        value
-    }
-
-    fn load_short_floats(&mut self, ty: Type) -> String {
-        /// It clears a bit of the exponent in either format.
-        const FINITE: u64 = 0xDFFF;
-        let integers = ty.as_int();
-        let bits = self.load(integers);
-        let finite = self.assign(&format!("and {}, {bits}", constant(integers, FINITE)));
-        self.assign(&format!("bitcast {} to {}", typed(integers, &finite), spelling(ty)))
-    }
-
-    fn store(&mut self, ty: Type, value: &str) {
-        if ty.element() == Type::I1 {
-            let bytes = ty.with_int(8);
-            let wide = self.assign(&format!("sext {} to {}", typed(ty, value), spelling(bytes)));
-            self.store(bytes, &wide);
-        } else if self.output_bytes + ty.bytes() <= MEMORY_START {
-            let offset = self.output_bytes;
-            let address = self.assign(&format!("getelementptr i8, ptr %out, i64 {offset}"));
-            self.output_bytes += ty.bytes();
-            writeln!(self.text, "  store {}, ptr {address}, align 1", typed(ty, value)).unwrap();
-        }
-    }
-
-    fn assign(&mut self, instruction: &str) -> String {
-        self.name_count += 1;
-        writeln!(self.text, "  %v{} = {instruction}", self.name_count).unwrap();
-        format!("%v{}", self.name_count)
-    }
-}
-
-fn typed(ty: Type, value: &str) -> String {
-    format!("{} {value}", spelling(ty))
-}
-
-/// `value` in each lane of a `ty`, after that type.
-fn constant(ty: Type, value: u64) -> String {
-    let lane = format!("{} {value}", ty.element());
-    if ty.is_vector() { format!("{ty} splat ({lane})") } else { lane }
-}
-
-/// `ty` as LLVM IR writes it.
-fn spelling(ty: Type) -> String {
-    match ty {
-        _ if ty.is_vector() => format!("<{} x {}>", ty.lanes(), spelling(ty.element())),
-        Type::F16 => "half".into(),
-        Type::BF16 => "bfloat".into(),
-        Type::F32 => "float".into(),
-        Type::F64 => "double".into(),
-        Type::P0 => "ptr".into(),
-        _ => ty.to_string(),
     }
 }

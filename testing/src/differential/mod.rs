@@ -16,6 +16,8 @@
 mod batch;
 mod cache;
 pub mod calls;
+mod chain;
+mod idioms;
 pub mod intrinsics;
 pub mod ir;
 pub mod loops;

@@ -182,8 +182,7 @@ distances:
     ret
 
 lanes_in_memory:
-    ldr w2, [x0]
-    dup v1.4s, w2
+    ld1r {v1.4s}, [x0]
     str s0, [x0]
     st1 {v0.s}[3], [x1]
     mov v0.16b, v1.16b
@@ -196,14 +195,13 @@ permutations:
     rev64 v5.4s, v0.4s
     dup v6.4s, v0.s[2]
     ext v7.16b, v0.16b, v1.16b, #0x4
+    mov v18.16b, v0.16b
+    mov v18.s[2], v1.s[3]
+    adrp x16, .Lconstant.17161514030201001b1a19180f0e0d0c
+    ldr q19, [x16, :lo12:.Lconstant.17161514030201001b1a19180f0e0d0c]
     mov v16.16b, v0.16b
-    mov v16.s[2], v1.s[3]
-    adrp x16, .Lconstant.ffffffff03020100ffffffff0f0e0d0c
-    ldr q17, [x16, :lo12:.Lconstant.ffffffff03020100ffffffff0f0e0d0c]
-    tbl v0.16b, {v0.16b}, v17.16b
-    adrp x16, .Lconstant.07060504ffffffff0b0a0908ffffffff
-    ldr q17, [x16, :lo12:.Lconstant.07060504ffffffff0b0a0908ffffffff]
-    tbx v0.16b, {v1.16b}, v17.16b
+    mov v17.16b, v1.16b
+    tbl v0.16b, {v16.16b, v17.16b}, v19.16b
     mov v1.16b, v3.16b
     mov v3.16b, v5.16b
     mov v5.16b, v7.16b
@@ -211,7 +209,7 @@ permutations:
     mov v0.16b, v2.16b
     mov v2.16b, v4.16b
     mov v4.16b, v6.16b
-    mov v6.16b, v16.16b
+    mov v6.16b, v18.16b
     ret
 
 reversal:

@@ -28,9 +28,20 @@ pub(super) fn constant(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
     editor.bits(ty, sign_extended as u128)
 }
 
-/// Starts with the constant bits, and ors each other span in at its place.
+/// Starts with the constant bits, and ors each other span in at its place. Many lanes of vectors are
+/// shuffled together instead.
 pub(super) fn integer(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
     let word = whole_words(ty);
+    let is_lane = |span: &Span| editor.ty(span.source).is_vector();
+    if spans.len() > 2
+        && spans.iter().all(is_lane)
+        && is_made_of_vector_bytes(editor.func, spans, word.bytes())
+    {
+        let bytes = editor.registers().full_vector(I8.vector(1));
+        let gathered = vector(editor, bytes, spans);
+        let lane = extract_lane(editor, gathered, word, 0);
+        return editor.low_bits(lane, ty);
+    }
     let end = spans[spans.len() - 1].end();
     let known = constant_bits(editor.func, spans);
     let mut result = if known == 0 { None } else { Some(editor.bits(word, known)) };
@@ -131,6 +142,11 @@ pub(super) fn float(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
         }
         (F32 | F64, [_, _, ..]) if is_made_of_vector_bytes(editor.func, spans, ty.bytes()) => {
             vector(editor, vector_of(I8), spans)
+        }
+        (F16 | BF16, [span])
+            if editor.ty(span.source).is_vector() && span.from % ty.bits() == span.at =>
+        {
+            vector(editor, vector_of(I16), spans)
         }
         _ => float_from_integer(editor, ty, spans),
     };

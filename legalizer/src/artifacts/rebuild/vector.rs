@@ -3,7 +3,8 @@
 //! The best of three ways that applies is taken:
 //!
 //! 1. At some lane width, each lane is a lane of a vector register. Shuffles alone gather them.
-//! 2. At least two of the result's own lanes are. Those are shuffled, and the others inserted.
+//! 2. At least two of the result's own lanes are. Those are shuffled, and the others inserted,
+//!    or taken from one constant.
 //! 3. Each lane is rebuilt as a scalar, and a `G_BUILD_VECTOR` joins them.
 
 use legato_mir::{Function, Opcode, Reg, Regs, Type};
@@ -11,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Span, is_constant, retype, value};
 use crate::Editor;
-use crate::types::{I8, I16, I32, I64, WORD_BITS, is_in_vector_bank};
+use crate::types::{F64, I8, I16, I32, I64, WORD_BITS, is_in_vector_bank};
 
 type Spans = SmallVec<[Span; 4]>;
 type Mask = SmallVec<[i32; 16]>;
@@ -40,6 +41,15 @@ enum Origin {
 
 /// A vector of type `ty` that has the bits of `spans`.
 pub(super) fn vector(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
+    if let &[Span { source, at: 0, from: 0, .. }] = spans
+        && editor.ty(source) == I64
+        && ty.element() != I64
+        && !is_constant(editor.func, &spans[0])
+    {
+        // The word goes to the vector bank as a whole.
+        let moved = editor.bitcast(source, F64);
+        return retype(editor, moved, ty);
+    }
     // Shuffles work in a register that is as wide as the result and as each source.
     let sources = spans.iter().filter(|span| !is_constant(editor.func, span));
     let widest = sources.map(|span| editor.ty(span.source).bits()).fold(ty.bits(), u32::max);
@@ -89,15 +99,41 @@ fn by_shuffles_and_inserts(
         return None;
     }
     let mut gathered = shuffle(editor, element, &picks);
+    let mut others: SmallVec<[(u32, Reg); 16]> = SmallVec::new();
     for index in (0..ty.lanes()).filter(|&index| picks[index as usize].is_none()) {
         let spans = spans_of_lane(spans, index, bits);
         if !spans.is_empty() {
-            let scalar = value(editor, element, &spans);
-            let index = editor.constant(I64, index.into());
-            gathered = editor.op(Opcode::InsertLane, &[gathered, scalar, index]);
+            others.push((index, value(editor, element, &spans)));
         }
     }
+    let is_known = |&(_, scalar): &(u32, Reg)| editor.func.constant(scalar).is_some();
+    if others.len() > 2 && others.iter().all(is_known) {
+        return Some(with_constants(editor, gathered, &picks, &others));
+    }
+    for (index, scalar) in others {
+        let index = editor.constant(I64, index.into());
+        gathered = editor.op(Opcode::InsertLane, &[gathered, scalar, index]);
+    }
     Some(gathered)
+}
+
+/// The lanes of `gathered` that have `picks`, and `constants` at their indices.
+fn with_constants(
+    editor: &mut Editor,
+    gathered: Reg,
+    picks: &[Option<Lane>],
+    constants: &[(u32, Reg)],
+) -> Reg {
+    let count = picks.len();
+    let mut lanes = Regs::from_elem(constants[0].1, count);
+    let mut mask: Mask =
+        (0..).zip(picks).map(|(lane, pick)| pick.map_or(ANY_LANE, |_| lane)).collect();
+    for &(index, constant) in constants {
+        lanes[index as usize] = constant;
+        mask[index as usize] = (count as u32 + index) as i32;
+    }
+    let constants = editor.build_vector(&lanes);
+    editor.shuffle(gathered, constants, &mask)
 }
 
 /// Builds a vector from scalars. One that repeats a single scalar comes out as a splat.

@@ -94,10 +94,9 @@ impl Access {
         Word(0x089F_FC00).with(self.scale(), 30).with(self.direction as u32, 22)
     }
 
-    /// `st1` of one lane.
+    /// `ld1` or `st1` of one lane.
     pub(crate) fn lane(self, index: u32) -> Word {
-        let place = index << self.scale | u32::from(self.scale == 3);
-        Word(0x0D00_0000).with(place / 8, 30).with(self.scale().min(2), 14).with(place % 8, 10)
+        Word(0x0D00_0000).with(self.direction as u32, 22).at_lane(self.scale(), index)
     }
 
     /// `ld1r`.

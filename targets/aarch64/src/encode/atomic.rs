@@ -1,22 +1,36 @@
-//! Atomic updates as loops of an exclusive load and store, which no other access may come between.
+//! Atomic updates: one instruction with LSE, and else a loop of an exclusive load and store, which no
+//! other access may come between.
 
 use std::fmt;
 
 use legato_isel::{Bank, Register, RegisterSet};
 use legato_mir::{Mem, Opcode, Ordering, Type};
 
+use super::word::family;
 use super::{
-    Arithmetic, Branch, Choice, Condition, Element, Emitter, Extend, Guard, Logical, Word,
+    Arithmetic, Branch, Choice, Condition, Element, Emitter, Extend, Guard, Logical, Shift, Word,
     branch_on_zero, copy, put,
 };
 use crate::inst::{ABSENT, SCRATCH, SECOND_SCRATCH, ZR, x};
 
-const LOAD: Word = Word(0x085F_7C00);
-/// Rm gets zero if the store took place.
-const STORE: Word = Word(0x0800_7C00);
-/// Ra is the second of the pair.
-const LOAD_PAIR: Word = Word(0xC87F_0000);
-const STORE_PAIR: Word = Word(0xC820_0000);
+family! {
+    /// A store leaves zero in Rm if it took place. Ra is the second of a pair.
+    Exclusive { Ldxr = 0x085F_7C00, Stxr = 0x0800_7C00, Ldxp = 0x087F_0000, Stxp = 0x0820_0000, }
+}
+
+impl Exclusive {
+    /// For registers of so many bytes. An ordered load acquires, and an ordered store releases.
+    pub(crate) fn of(self, bytes: u32, is_ordered: bool) -> Word {
+        self.word().with(bytes.ilog2(), 30).with(is_ordered.into(), 15)
+    }
+}
+
+/// Rm holds the expected value and gets the old one, and Rd has the new one.
+const CAS: Word = Word(0x08A0_7C00);
+/// The same for pairs of registers, the first of which is even.
+const CASP: Word = Word(0x4820_7C00);
+/// Rd gets the old value, which is combined with Rm by the operation at bit 12.
+const UPDATE: Word = Word(0x3820_0000);
 
 #[derive(Clone, Copy)]
 pub struct Atomic {
@@ -24,6 +38,7 @@ pub struct Atomic {
     ordering: Option<Ordering>,
     /// The logarithm of the size in bytes.
     scale: u8,
+    has_lse: bool,
 }
 
 /// The operation and its size in bits, as in `atomicrmw_add.32`.
@@ -35,8 +50,13 @@ impl fmt::Display for Atomic {
 }
 
 impl Atomic {
-    pub(crate) fn new(opcode: Opcode, mem: Mem) -> Atomic {
-        Atomic { opcode, ordering: mem.atomic, scale: mem.ty.bytes().ilog2() as u8 }
+    pub(crate) fn new(opcode: Opcode, mem: Mem, has_lse: bool) -> Atomic {
+        Atomic { opcode, ordering: mem.atomic, scale: mem.ty.bytes().ilog2() as u8, has_lse }
+    }
+
+    /// Whether it is one instruction, which reads all its operands before it writes.
+    pub(crate) fn is_single(self) -> bool {
+        self.has_lse && !self.is_pair()
     }
 
     pub(crate) fn compares(self) -> bool {
@@ -51,25 +71,69 @@ impl Atomic {
         if self.is_pair() { RegisterSet::range(Bank::Integer, 8, 15) } else { RegisterSet::EMPTY }
     }
 
-    /// The load, which may acquire, and the store, which may release.
+    fn acquires(self) -> bool {
+        !matches!(self.ordering, Some(Ordering::Relaxed | Ordering::Release))
+    }
+
+    fn releases(self) -> bool {
+        !matches!(self.ordering, Some(Ordering::Relaxed | Ordering::Acquire))
+    }
+
+    /// The exclusive load and store.
     fn accesses(self) -> [Word; 2] {
-        use Ordering::*;
-        let acquires = !matches!(self.ordering, Some(Relaxed | Release));
-        let releases = !matches!(self.ordering, Some(Relaxed | Acquire));
-        let [load, store] = if self.is_pair() {
-            [LOAD_PAIR, STORE_PAIR]
+        let (load, store, bytes) = if self.is_pair() {
+            (Exclusive::Ldxp, Exclusive::Stxp, 8)
         } else {
-            [LOAD, STORE].map(|word| word.with(self.scale.into(), 30))
+            (Exclusive::Ldxr, Exclusive::Stxr, 1 << self.scale)
         };
-        [load.with(acquires.into(), 15), store.with(releases.into(), 15)]
+        [load.of(bytes, self.acquires()), store.of(bytes, self.releases())]
+    }
+
+    fn ordered_exchange(self, word: Word) -> Word {
+        word.with(self.acquires().into(), 22).with(self.releases().into(), 15)
     }
 
     pub(super) fn encode(self, emitter: &mut Emitter, registers: [Register; 4]) {
         if self.is_pair() {
             self.exchange_pair(emitter, registers);
+        } else if self.has_lse {
+            self.update_at_once(emitter, registers);
         } else {
             self.update(emitter, registers);
         }
+    }
+
+    fn update_at_once(self, emitter: &mut Emitter, [old, address, mut value, _]: [Register; 4]) {
+        let size = self.scale.into();
+        let operation = match self.opcode {
+            Opcode::CompareExchange => {
+                let word = self.ordered_exchange(CAS).with(size, 30);
+                put(emitter, word.registers(value, [address, old]));
+                return;
+            }
+            Opcode::AtomicAdd | Opcode::AtomicSub => 0,
+            Opcode::AtomicAnd => 1,
+            Opcode::AtomicXor => 2,
+            Opcode::AtomicOr => 3,
+            Opcode::AtomicSmax => 4,
+            Opcode::AtomicSmin => 5,
+            Opcode::AtomicUmax => 6,
+            Opcode::AtomicUmin => 7,
+            _ => 8,
+        };
+        // The instructions add the negation, and clear the bits of the complement.
+        let preparation = match self.opcode {
+            Opcode::AtomicSub => Some(Arithmetic::Sub.on(Type::I64)),
+            Opcode::AtomicAnd => Some(Logical::Orr.shifted(Type::I64, true, Shift::Lsl, 0)),
+            _ => None,
+        };
+        if let Some(word) = preparation {
+            put(emitter, word.registers(SCRATCH, [ZR, value]));
+            value = SCRATCH;
+        }
+        let word = UPDATE.with(size, 30).with(operation, 12);
+        let word = word.with(self.acquires().into(), 23).with(self.releases().into(), 22);
+        put(emitter, word.registers(old, [address, value]));
     }
 
     fn update(self, emitter: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
@@ -103,19 +167,35 @@ impl Atomic {
         emitter.buffer.bind(end);
     }
 
-    /// The values are vectors of two halves. Only a store that takes place shows that the load was
-    /// not torn, so the old value is stored again if it is not the expected one.
+    /// The values are vectors of two halves.
     fn exchange_pair(self, emitter: &mut Emitter, [old, address, value, expected]: [Register; 4]) {
         // Pairs of the registers that `clobbers` names.
-        let [found, wanted, new, stored] = [8, 10, 12, 14].map(|first| [x(first), x(first + 1)]);
-        let [load, store] = self.accesses();
+        let pairs = [8, 10, 12, 14].map(|first| [x(first), x(first + 1)]);
+        let [found, wanted, new, _] = pairs;
         let word = Type::I64;
         copy(emitter, SCRATCH, address);
-        for (halves, vector) in [(wanted, expected), (new, value)] {
+        let compared = if self.has_lse { found } else { wanted };
+        for (halves, vector) in [(compared, expected), (new, value)] {
             for (lane, half) in (0..).zip(halves) {
                 put(emitter, Element::Umov.on(word, word, lane).registers(half, [vector]));
             }
         }
+        if self.has_lse {
+            put(emitter, self.ordered_exchange(CASP).registers(new[0], [SCRATCH, found[0]]));
+        } else {
+            self.exchange_pair_exclusively(emitter, pairs);
+        }
+        for (lane, half) in (0..).zip(found) {
+            put(emitter, Element::InsInteger.on(word.vector(2), word, lane).registers(old, [half]));
+        }
+    }
+
+    /// Only a store that takes place shows that the load was not torn, so the old value is stored
+    /// again if it is not the expected one.
+    fn exchange_pair_exclusively(self, emitter: &mut Emitter, pairs: [[Register; 2]; 4]) {
+        let [found, wanted, new, stored] = pairs;
+        let [load, store] = self.accesses();
+        let word = Type::I64;
         let again = emitter.buffer.label();
         emitter.buffer.bind(again);
         put(emitter, load.registers(found[0], [SCRATCH, ABSENT, found[1]]));
@@ -128,9 +208,6 @@ impl Atomic {
         }
         put(emitter, store.registers(stored[0], [SCRATCH, SECOND_SCRATCH, stored[1]]));
         emitter.buffer.branch(retry(), again);
-        for (lane, half) in (0..).zip(found) {
-            put(emitter, Element::InsInteger.on(word.vector(2), word, lane).registers(old, [half]));
-        }
     }
 }
 

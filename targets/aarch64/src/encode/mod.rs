@@ -8,6 +8,7 @@ mod branch;
 mod float;
 mod immediate;
 mod integer;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod thread_local;
@@ -19,7 +20,7 @@ use legato_isel::{Address, Register};
 use legato_mir::{Attribute, Callee, Symbol, Type};
 
 pub(crate) use access::{Access, Direction, Indexing, prefetch};
-pub(crate) use atomic::Atomic;
+pub(crate) use atomic::{Atomic, Exclusive};
 pub(crate) use branch::{Branch, Jump, branch_on_bit, branch_on_zero};
 pub(crate) use float::{Across, ByLane, Crossing, Packed, Scalar, choose_float, convert_float};
 pub(crate) use immediate::{float_immediate, moves, vector_immediate};
@@ -27,7 +28,10 @@ pub(crate) use integer::{
     Arithmetic, Bitfield, Choice, Extend, Logical, Plain, Shift, System, extract_from_pair,
     reverse_bytes,
 };
-pub(crate) use vector::{Bytes, Element, Lanes, ShiftLeft, ShiftRight, copy_lane, extract_bytes};
+pub(crate) use structure::Structure;
+pub(crate) use vector::{
+    Bytes, Element, Lanes, ShiftLeft, ShiftRight, Ternary, XOR_AND_ROTATE, copy_lane, extract_bytes,
+};
 pub(crate) use word::{Condition, Guard, Word, is_wide, register_bits};
 
 use crate::inst::{ABSENT, Inst, LR, Place, SCRATCH, SECOND_SCRATCH};
@@ -49,7 +53,10 @@ pub(crate) fn put(emitter: &mut Emitter, word: Word) {
 pub(crate) fn encode(emitter: &mut Emitter, inst: &Inst) {
     match *inst {
         Inst::Compute { word, to, from } => compute(emitter, word, to, from),
-        Inst::Update { word, to, from, .. } => compute(emitter, word, to, from),
+        Inst::Update { word, to, from, .. } | Inst::Opaque { word, to, from, .. } => {
+            compute(emitter, word, to, from)
+        }
+        Inst::Structure { word, first, base, .. } => compute(emitter, word, first, [base]),
         Inst::Constant { to, bits } => constant(emitter, to, bits),
         Inst::Address { to, address } => {
             let (base, offset) = emitter.locate(address);

@@ -6,12 +6,16 @@ use std::path::Path;
 use legato_emit::Branch as _;
 use legato_legalizer::types::*;
 use legato_testing::{Rng, golden};
-use yaxpeax_arm::armv8::a64::{Opcode, Operand};
+use yaxpeax_arm::armv8::a64::{Instruction, Opcode, Operand};
 
 use super::integer::Move;
 use super::*;
-use crate::disassemble::{decode, text};
+use crate::disassemble::{self, text};
 use crate::inst::x;
+
+fn decode(bytes: &[u8]) -> Instruction {
+    disassemble::decode(bytes).unwrap_or_else(|| panic!("{bytes:02x?} is no instruction"))
+}
 
 /// Each line names what was asked for, and then what the decoder saw.
 #[derive(Default)]
@@ -93,7 +97,7 @@ fn floats(forms: &mut Forms, ty: Type) {
             Fcmp => forms.add_complete((form, ty), form.on(ty).registers(ABSENT, [x(2), x(3)])),
             FcmpZero => forms.add_complete((form, ty), form.on(ty).registers(ABSENT, [x(2)])),
             Fmadd | Fmsub | Fnmadd | Fnmsub => forms.add_named(form, ty, 3, form.on(ty)),
-            Fmul | Fnmul | Fabd | Fdiv | Fadd | Fsub | Fmax | Fmin | Fmaxnm | Fminnm => {
+            Fmul | Fnmul | Fdiv | Fadd | Fsub | Fmax | Fmin | Fmaxnm | Fminnm => {
                 forms.add_named(form, ty, 2, form.on(ty))
             }
             _ => forms.add_named(form, ty, 1, form.on(ty)),
@@ -118,6 +122,10 @@ fn vector_sources(word: Word) -> usize {
 }
 
 fn vectors(forms: &mut Forms) {
+    for &form in Packed::ALL.iter().filter(|form| !matches!(form, Packed::Fcvtl | Packed::Fcvtn)) {
+        let ty = F16.vector(8);
+        forms.add_named(form, ty, vector_sources(form.word()), form.on(ty));
+    }
     for ty in [V2F32, V2F64] {
         for &form in Packed::ALL {
             forms.add_named(form, ty, vector_sources(form.word()), form.on(ty));
@@ -130,10 +138,27 @@ fn vectors(forms: &mut Forms) {
         forms.add_named(form, V4F32, 1, form.word());
     }
     for &form in Lanes::ALL {
-        let is_for_bytes = matches!(form, Lanes::Cnt | Lanes::Rev16);
-        for ty in [V8I8, if is_for_bytes { V16I8 } else { V8I16 }] {
+        use Lanes::*;
+        let types = match form {
+            Cnt | Rev16 | Pmul | Pmull => [V8I8, V16I8],
+            Urecpe | Ursqrte | Sdot | Udot => [V2I32, V4I32],
+            Sqdmulh | Sqrdmulh | Sqrdmlah | Sqrdmlsh | Sqdmull | Sqdmlal | Sqdmlsl => {
+                [V2I32, V8I16]
+            }
+            _ => [V8I8, V8I16],
+        };
+        for ty in types {
             forms.add_named(form, ty, vector_sources(form.word()), form.on(ty));
         }
+        if form.has_lane_form() {
+            forms.add_named(form, V4I32, 2, form.by_lane(V4I32, 3));
+        }
+    }
+    for &form in Ternary::ALL {
+        forms.add_named(form, V16I8, 3, form.word());
+    }
+    for &form in Exclusive::ALL {
+        forms.add_named(form, I64, 1, form.of(8, false));
     }
     for ty in [V8I8, V16I8] {
         for &form in Bytes::ALL {
@@ -146,7 +171,11 @@ fn vectors(forms: &mut Forms) {
             forms.add_named(form, ty, 1, form.by(ty, 3));
         }
         for &form in ShiftRight::ALL {
-            forms.add_named(form, ty, 1, form.by(ty, 3));
+            use ShiftRight::*;
+            let is_for_floats = matches!(form, Scvtf | Ucvtf | Fcvtzs | Fcvtzu);
+            if !is_for_floats || ty != V8I8 {
+                forms.add_named(form, ty, 1, form.by(ty, 3));
+            }
         }
         for &form in Element::ALL {
             let to = match form {

@@ -49,6 +49,12 @@ impl Word {
     }
 }
 
+impl From<u32> for Word {
+    fn from(bits: u32) -> Word {
+        Word(bits)
+    }
+}
+
 /// Whether an integer or a pointer needs an X register.
 #[inline]
 pub(crate) fn is_wide(ty: Type) -> bool {

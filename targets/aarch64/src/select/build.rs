@@ -72,7 +72,11 @@ pub(super) trait Build {
     fn vector(&mut self, word: Word, from: impl Sources) -> Register;
     /// An instruction that also reads its destination, which starts as `old`.
     fn update(&mut self, word: Word, to: Register, old: impl Source, from: impl Sources);
+    /// The one or the other, by whether there is an `old`.
+    fn op_or_update(&mut self, word: Word, to: Register, old: Option<Register>, from: impl Sources);
 
+    /// The value of an operand that binding has found to be constant.
+    fn immediate(&self, reg: Reg) -> u32;
     /// The uses of the definition of `reg`, if it has this opcode.
     fn parts<const N: usize>(&self, reg: Reg, opcode: Opcode) -> Option<[Reg; N]>;
     /// As [`Build::parts`], if folding the definition into its user saves an instruction.
@@ -115,6 +119,23 @@ impl Build for Selector<'_> {
         let old = old.register(self);
         let [first, second, _] = from.registers(self);
         self.emit(Inst::Update { word, to, old, from: [first, second] });
+    }
+
+    fn op_or_update(
+        &mut self,
+        word: Word,
+        to: Register,
+        old: Option<Register>,
+        from: impl Sources,
+    ) {
+        match old {
+            Some(old) => self.update(word, to, old, from),
+            None => self.op(word, to, from),
+        }
+    }
+
+    fn immediate(&self, reg: Reg) -> u32 {
+        self.func.constant(self.func.through_copies(reg)).expect("binding has checked it") as u32
     }
 
     #[inline]

@@ -105,6 +105,7 @@ fn defined_bits(selector: &Selector, reg: Reg) -> u32 {
         Load | ZextLoad => selector.func[def].imm.mem().ty.bits(),
         Icmp | Fcmp => 1,
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | ExtractLane => ty.bits(),
+        ReduceAdd | ReduceSmin | ReduceSmax | ReduceUmin | ReduceUmax => ty.bits(),
         Zext => selector.func.ty(uses[0]).bits(),
         And => length(uses[1]).unwrap_or(bits),
         Lshr => bits - shifted(selector, reg).map_or(0, |shifted| shifted.amount),

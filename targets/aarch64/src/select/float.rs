@@ -1,52 +1,34 @@
 //! Floating-point arithmetic and conversions, on scalars and on vectors.
 
 use legato_isel::{Bank, Register};
-use legato_legalizer::types::{F32, V16I8};
+use legato_legalizer::types::F16;
 use legato_mir::{FloatPredicate, Inst, Opcode, Reg, Type};
 
-use super::build::{Build, either};
-use super::{Selector, lanes, shuffle};
+use super::build::{Build, constant_bits, either};
+use super::{Selector, lanes, shuffle, target_op};
 use crate::encode::{Across, ByLane, Bytes, Crossing, Packed, Scalar, convert_float};
-
-fn forms(opcode: Opcode) -> (Scalar, Packed) {
-    match opcode {
-        Opcode::Fadd => (Scalar::Fadd, Packed::Fadd),
-        Opcode::Fsub => (Scalar::Fsub, Packed::Fsub),
-        Opcode::Fmul => (Scalar::Fmul, Packed::Fmul),
-        Opcode::Fdiv => (Scalar::Fdiv, Packed::Fdiv),
-        Opcode::Fsqrt => (Scalar::Fsqrt, Packed::Fsqrt),
-        Opcode::Fneg => (Scalar::Fneg, Packed::Fneg),
-        Opcode::Fabs => (Scalar::Fabs, Packed::Fabs),
-        Opcode::Ffloor => (Scalar::Frintm, Packed::Frintm),
-        Opcode::Fceil => (Scalar::Frintp, Packed::Frintp),
-        Opcode::Ftrunc => (Scalar::Frintz, Packed::Frintz),
-        Opcode::Fround => (Scalar::Frinta, Packed::Frinta),
-        Opcode::FroundEven => (Scalar::Frintn, Packed::Frintn),
-        Opcode::Frint => (Scalar::Frintx, Packed::Frintx),
-        Opcode::Fnearbyint => (Scalar::Frinti, Packed::Frinti),
-        Opcode::Fminnum => (Scalar::Fminnm, Packed::Fminnm),
-        Opcode::Fmaxnum => (Scalar::Fmaxnm, Packed::Fmaxnm),
-        Opcode::Fminimum => (Scalar::Fmin, Packed::Fmin),
-        Opcode::Fmaximum => (Scalar::Fmax, Packed::Fmax),
-        _ => unreachable!("{} is not legal for floats", opcode.name()),
-    }
-}
 
 pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let opcode = selector.func[inst].opcode;
     let word = || {
-        let (scalar, packed) = forms(opcode);
-        if ty.is_vector() { packed.on(ty) } else { scalar.on(ty) }
+        let word = if ty.is_vector() {
+            Packed::of(opcode).map(|form| form.on(ty))
+        } else {
+            Scalar::of(opcode).map(|form| form.on(ty))
+        };
+        word.expect("the opcode is legal for floats")
     };
     match (opcode, selector.func.uses(inst)) {
         (Opcode::Fma, &[left, right, addend]) => {
             multiply_add(selector, to, ty, [left, right, addend])
         }
         (Opcode::Fcopysign, &[magnitude, sign]) => {
-            let half: u128 =
-                if ty.element() == F32 { 0x7fff_ffff_7fff_ffff } else { 0x7fff_ffff_ffff_ffff };
-            let kept = selector.temporary(Bank::Vector);
-            lanes::vector_constant(selector, kept, V16I8, half << 64 | half);
+            let half: u128 = match ty.element_bits() {
+                16 => 0x7fff_7fff_7fff_7fff,
+                32 => 0x7fff_ffff_7fff_ffff,
+                _ => 0x7fff_ffff_ffff_ffff,
+            };
+            let kept = selector.input_bytes(&(half << 64 | half).to_le_bytes());
             selector.update(Bytes::Bif.on(ty), to, magnitude, (sign, kept));
         }
         (Opcode::Fmul, &[left, right])
@@ -65,21 +47,45 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type
         (Opcode::Fabs, &[value])
             if let Some([left, right]) = selector.fold(value, Opcode::Fsub) =>
         {
-            let word = if ty.is_vector() { Packed::Fabd.on(ty) } else { Scalar::Fabd.on(ty) };
-            selector.op(word, to, (left, right));
+            selector.op(Packed::Fabd.on(ty), to, (left, right));
         }
         (_, &[left, right]) => selector.op(word(), to, (left, right)),
         (_, uses) => selector.op(word(), to, uses[0]),
     }
 }
 
-/// Two vectors as one of them, and a lane that the other repeats.
+/// The instruction of an intrinsic. If it reads its destination, that is the first of `uses`.
+pub(super) fn packed(selector: &mut Selector, to: Register, form: Packed, ty: Type, uses: &[Reg]) {
+    // Which NaN comes out depends on the order of the factors.
+    if let (Packed::Fmulx, &[left, right]) = (form, uses)
+        && ty.lanes() > 1
+        && ty.element_bits() > 16
+        && let Some((source, lane)) = lanes::repeated_lane(selector, right, ty.element())
+    {
+        selector.op(ByLane::Fmulx.on(ty, lane), to, (left, source));
+        return;
+    }
+    if form == Packed::Fcvtl
+        && let Some(whole) = shuffle::upper_half_of(selector, uses[0])
+    {
+        selector.op(form.on(ty.vector(4)), to, whole);
+        return;
+    }
+    let updates = matches!(form, Packed::Fmla | Packed::Fmls);
+    target_op::compute(selector, form.on(ty), to, updates, uses);
+}
+
+/// Two factors as one of them, and the lane that the other is or repeats.
 fn by_lane(selector: &Selector, ty: Type, factors: [Reg; 2]) -> Option<(u32, (Reg, Reg))> {
-    if !ty.is_vector() {
+    if ty == F16 {
         return None;
     }
     either(factors, |vector, other| {
-        let (source, lane) = lanes::repeated_float(selector, other)?;
+        let (source, lane) = if ty.is_vector() {
+            lanes::repeated_lane(selector, other, ty.element())?
+        } else {
+            lanes::lane_of(selector, other).filter(|&(_, lane)| lane != 0)?
+        };
         Some((lane, (vector, source)))
     })
 }
@@ -113,7 +119,8 @@ pub(super) fn reduce(selector: &mut Selector, inst: Inst, to: Register) {
         Opcode::ReduceFminimum => Across::Fminv,
         _ => Across::Fmaxv,
     };
-    selector.op(form.word(), to, selector.func.uses(inst)[0]);
+    let vector = selector.func.uses(inst)[0];
+    selector.op(form.on(selector.func.ty(vector)), to, vector);
 }
 
 /// The signed and the unsigned conversion to an integer that do the rounding in `reg` as well.
@@ -150,7 +157,11 @@ pub(super) fn convert(selector: &mut Selector, inst: Inst, to: Register) {
         }
         Opcode::Sitofp => crossing(Crossing::Scvtf, Packed::Scvtf),
         Opcode::Uitofp => crossing(Crossing::Ucvtf, Packed::Ucvtf),
-        Opcode::Bitcast if ty.is_float() => Crossing::FmovToFloat.between(integer, float),
+        Opcode::Bitcast if ty.is_float() => {
+            let moved = lanes::in_vector(selector, value);
+            selector.alias(to, moved);
+            return;
+        }
         Opcode::Bitcast => Crossing::FmovToInteger.between(integer, float),
         Opcode::Fpext
             if ty.is_vector()
@@ -188,6 +199,18 @@ fn compare_ordered(
 ) {
     use FloatPredicate::*;
     let [left, right] = uses;
+    let with_zero = match predicate {
+        Oeq => Some(Packed::FcmeqZero),
+        Ogt => Some(Packed::FcmgtZero),
+        Oge => Some(Packed::FcmgeZero),
+        Olt => Some(Packed::FcmltZero),
+        Ole => Some(Packed::FcmleZero),
+        _ => None,
+    };
+    if let Some(form) = with_zero.filter(|_| constant_bits(selector, right) == Some(0)) {
+        selector.op(form.on(ty), to, left);
+        return;
+    }
     let form = match predicate {
         Oeq => Packed::Fcmeq,
         Ogt | Olt | One => Packed::Fcmgt,

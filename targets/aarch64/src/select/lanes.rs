@@ -1,12 +1,12 @@
 //! Vectors from scalars and scalars from vectors, and the constants of the vector bank.
 
 use legato_isel::{Bank, Register};
-use legato_legalizer::types::{F32, F64, I32, I64};
+use legato_legalizer::types::{F32, F64, I16, I32, I64};
 use legato_mir::{Inst, Opcode, Reg, Type};
 
 use super::build::{Build, OrZero, constant_bits};
 use super::field::Extension;
-use super::{Selector, memory, shuffle};
+use super::{Selector, memory, shuffle, target_op};
 use crate::encode::{
     Crossing, Element, Lanes, Word, copy_lane, float_immediate, moves, vector_immediate,
 };
@@ -28,6 +28,7 @@ pub(crate) fn vector_constant(selector: &mut Selector, to: Register, ty: Type, b
         return;
     }
     let (lane, lane_bits) = match half {
+        Some(half) if half.rotate_left(16) == half && ty.is_vector() => (I16, half >> 48),
         Some(half) if half.rotate_left(32) == half => (I32, half >> 32),
         _ => (I64, low),
     };
@@ -73,6 +74,7 @@ fn set_lane(
 ) {
     match in_vector_bank(selector, scalar) {
         Some((vector, from)) => selector.update(copy_lane(ty, index, from), to, old, vector),
+        None if memory::load_lane(selector, to, old, index, scalar).is_some() => {}
         None => selector.update(Element::InsInteger.on(ty, ty, index), to, old, OrZero(scalar)),
     }
 }
@@ -95,13 +97,33 @@ fn in_first_lane(selector: &mut Selector, scalar: Reg) -> Register {
     match in_vector_bank(selector, scalar) {
         Some((source, 0)) => selector.input(source),
         Some((source, from)) => selector.vector(Element::DupScalar.on(ty, ty, from), source),
-        None => selector.vector(from_integer(ty), scalar),
+        None if let Some(bits) = constant_bits(selector, scalar) => {
+            let to = selector.temporary(Bank::Vector);
+            vector_constant(selector, to, if ty == I64 { F64 } else { F32 }, bits);
+            to
+        }
+        None => target_op::fold_into_vector(selector, scalar)
+            .or_else(|| memory::load_into_vector(selector, scalar))
+            .unwrap_or_else(|| selector.vector(from_integer(ty), scalar)),
     }
 }
 
-/// Fills all lanes with `scalar`.
-fn repeat(selector: &mut Selector, to: Register, ty: Type, scalar: Reg) {
-    if memory::load_repeated(selector, to, scalar).is_none() {
+/// A vector register that starts with `value`, which may be of any type.
+pub(super) fn in_vector(selector: &mut Selector, value: Reg) -> Register {
+    match Bank::of(selector.func.ty(value)) {
+        Bank::Integer => in_first_lane(selector, value),
+        Bank::Vector => selector.input(value),
+    }
+}
+
+/// Moves the integer of the type `ty` that starts `vector` to an integer register.
+pub(super) fn to_integer(selector: &mut Selector, to: Register, ty: Type, vector: Register) {
+    selector.op(Element::Umov.on(ty, ty, 0), to, vector);
+}
+
+/// Fills all lanes with `scalar`, which the instruction that is being selected has so many `uses` of.
+fn repeat(selector: &mut Selector, to: Register, ty: Type, scalar: Reg, uses: usize) {
+    if memory::load_repeated(selector, to, scalar, uses).is_none() {
         match in_vector_bank(selector, scalar) {
             Some((source, from)) => selector.op(Element::DupLane.on(ty, ty, from), to, source),
             None => selector.op(Element::DupInteger.on(ty, ty, 0), to, scalar),
@@ -118,18 +140,21 @@ fn inserted(selector: &Selector, vector: Reg, ty: Type, lane: u32) -> Option<Reg
 
 pub(super) fn repeat_lane(selector: &mut Selector, to: Register, ty: Type, vector: Reg, lane: u32) {
     match inserted(selector, vector, ty, lane) {
-        Some(scalar) => repeat(selector, to, ty, scalar),
+        Some(scalar) => repeat(selector, to, ty, scalar, 1),
         None => selector.op(Element::DupLane.on(ty, ty, lane), to, vector),
     }
 }
 
-/// The register and the index of the lane that fills `reg`, a vector of floats.
-pub(super) fn repeated_float(selector: &Selector, reg: Reg) -> Option<(Reg, u32)> {
-    selector
-        .func
-        .splat(reg)
+/// The register and the index of the `lane` that fills the vector `reg`.
+pub(super) fn repeated_lane(selector: &Selector, reg: Reg, lane: Type) -> Option<(Reg, u32)> {
+    let scalar = selector.func.splat(selector.uncast(reg)).filter(|&scalar| {
+        let cast = selector.func.ty(selector.uncast(reg));
+        selector.func.ty(scalar).bits() == lane.bits()
+            && cast.bits() >= selector.func.ty(reg).bits()
+    });
+    scalar
         .and_then(|scalar| in_vector_bank(selector, scalar))
-        .or_else(|| shuffle::repeated_lane(selector, reg))
+        .or_else(|| shuffle::repeated_lane(selector, reg, lane))
 }
 
 /// Starts from the constant lanes, a scalar that repeats or the first lane, and inserts the rest.
@@ -154,7 +179,7 @@ pub(super) fn build(selector: &mut Selector, inst: Inst, to: Register, ty: Type)
     } else {
         match (index, repeats) {
             (0, 1) => vector = in_first_lane(selector, common),
-            _ => repeat(selector, vector, ty, common),
+            _ => repeat(selector, vector, ty, common, repeats),
         }
         lanes.retain(|&(_, lane)| lane != common);
     }
@@ -208,5 +233,5 @@ pub(super) fn reduce(selector: &mut Selector, inst: Inst, to: Register) {
         2 => selector.vector(pairwise.on(ty), (vector, vector)),
         _ => selector.vector(across.on(ty), vector),
     };
-    selector.op(Element::Umov.on(ty.element(), ty, 0), to, total);
+    to_integer(selector, to, ty.element(), total);
 }

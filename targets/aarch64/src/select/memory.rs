@@ -7,11 +7,11 @@ use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Type};
 use super::build::{Build, Source, constant_bits};
 use super::field::{self, Extension};
 use super::{Selector, lanes, pointer, unsigned};
-use crate::Aarch64;
 use crate::encode::{
     self, Access, Atomic, Direction, Element, Indexing, System, copy_lane, is_wide, moves,
 };
 use crate::inst::{self, ABSENT, Place, SP, ZR};
+use crate::{Aarch64, Feature};
 
 #[inline]
 fn transfer(
@@ -69,21 +69,61 @@ pub(super) fn extending_load(
     Some(())
 }
 
-/// Loads `scalar` straight into all lanes.
-pub(super) fn load_repeated(selector: &mut Selector, to: Register, scalar: Reg) -> Option<()> {
-    let load =
-        selector.foldable_load(scalar, Opcode::Load).filter(|_| !selector.is_needed(scalar))?;
-    let ty = selector.func[load].imm.mem().ty;
-    if ty != selector.func.ty(scalar) {
+/// The address and the access of the load that gives just `scalar`, if an instruction with so many
+/// `uses` of that may take it over.
+fn sole_load(selector: &Selector, scalar: Reg, uses: usize) -> Option<(Reg, Mem)> {
+    let is_private =
+        selector.func.use_count(scalar) as usize == uses && !selector.is_needed(scalar);
+    let load = selector.func.def_if(scalar, Opcode::Load).filter(|_| is_private)?;
+    if !selector.can_move_down(load) {
         return None;
     }
-    let place = Place::AllLanes(selector.input(selector.func.uses(load)[0]));
-    selector.emit(inst::Inst::Transfer {
-        access: Access::new(Direction::Load, ty),
-        value: to,
-        place,
-    });
+    let mem = selector.func[load].imm.mem();
+    (mem.ty == selector.func.ty(scalar)).then_some((selector.func.uses(load)[0], mem))
+}
+
+/// Loads `scalar` straight into all lanes.
+pub(super) fn load_repeated(
+    selector: &mut Selector,
+    to: Register,
+    scalar: Reg,
+    uses: usize,
+) -> Option<()> {
+    let (pointer, mem) = sole_load(selector, scalar, uses)?;
+    let place = Place::AllLanes(selector.input(pointer));
+    let access = Access::new(Direction::Load, mem.ty);
+    selector.emit(inst::Inst::Transfer { access, value: to, place });
     Some(())
+}
+
+/// Loads `scalar` straight into a lane of `old`, unless its address would take an instruction.
+pub(super) fn load_lane(
+    selector: &mut Selector,
+    to: Register,
+    old: Register,
+    lane: u32,
+    scalar: Reg,
+) -> Option<()> {
+    let (pointer, mem) = sole_load(selector, scalar, 1)?;
+    let is_computed = selector.func.def(pointer).is_some_and(|def| {
+        selector.func[def].opcode == Opcode::PtrAdd
+            || selector.func[def].opcode.is_rematerializable()
+    });
+    if is_computed {
+        return None;
+    }
+    let word = Access::new(Direction::Load, mem.ty).lane(lane);
+    let from = [selector.input(pointer), ABSENT];
+    selector.emit(inst::Inst::Opaque { word, to, old: Some(old), from });
+    Some(())
+}
+
+/// Loads the integer `scalar` straight into the start of a vector register.
+pub(super) fn load_into_vector(selector: &mut Selector, scalar: Reg) -> Option<Register> {
+    let (pointer, mem) = sole_load(selector, scalar, 1)?;
+    let to = selector.temporary(Bank::Vector);
+    transfer(selector, Direction::Load, to, pointer, Mem { ty: mem.ty.vector(1), ..mem });
+    Some(to)
 }
 
 /// Stores a lane straight from its vector.
@@ -260,7 +300,8 @@ pub(super) fn update(selector: &mut Selector, inst: Inst) {
     let value = selector.input(uses[uses.len() - 1]);
     let expected =
         if data.opcode == Opcode::CompareExchange { selector.input(uses[1]) } else { ABSENT };
-    let atomic = Atomic::new(data.opcode, data.imm.mem());
+    let atomic =
+        Atomic::new(data.opcode, data.imm.mem(), selector.target.features.has(Feature::Lse));
     selector.emit(inst::Inst::Atomic { atomic, old, address, value, expected });
 }
 

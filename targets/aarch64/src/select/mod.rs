@@ -14,11 +14,15 @@ mod control;
 mod field;
 mod float;
 mod lanes;
+mod logic;
 mod memory;
 mod operand;
 mod pointer;
 mod shuffle;
+mod simd;
+mod structure;
 mod target_op;
+mod two_steps;
 mod vector;
 mod width;
 
@@ -44,7 +48,9 @@ pub(crate) fn select(selector: &mut Selector, inst: Inst) {
     match selector.func[inst].opcode {
         Load | SextLoad | ZextLoad | Store => memory::access(selector, inst),
         CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
-        | AtomicXor => memory::update(selector, inst),
+        | AtomicXor | AtomicSmax | AtomicSmin | AtomicUmax | AtomicUmin => {
+            memory::update(selector, inst)
+        }
         Fence => memory::fence(selector, inst),
         Prefetch => memory::prefetch(selector, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(selector, inst),

@@ -6,7 +6,7 @@ use legato_isel::{Address, Register};
 use legato_mir::{Inst, Mem, Opcode, Ordering, Reg, Symbol, Type};
 
 use super::operand::{self, Shifted};
-use super::{Selector, arithmetic};
+use super::{Selector, arithmetic, target_op};
 use crate::encode::{Access, Arithmetic, Extend, Shift};
 use crate::inst::{self, Place};
 
@@ -96,9 +96,13 @@ fn before<'a>(selector: &Selector<'a>, inst: Inst) -> impl Iterator<Item = Inst>
 }
 
 /// The pointer of a load or a store.
+#[inline]
 fn accessed(selector: &Selector, inst: Inst) -> Option<Reg> {
-    let opcode = selector.func[inst].opcode;
-    selector.func.uses(inst).last().copied().filter(|_| opcode.is_load() || opcode == Opcode::Store)
+    let is_access = match selector.func[inst].opcode {
+        Opcode::TargetEffect => target_op::accesses_structures(selector, inst),
+        opcode => opcode.is_load() || opcode == Opcode::Store,
+    };
+    selector.func.uses(inst).last().copied().filter(|_| is_access)
 }
 
 /// Whether an indexed access could move `base` by `step`, because nothing needs it afterwards.

@@ -1,12 +1,13 @@
-//! Shuffles. Each is tried against NEON's permutations at every lane width that it keeps whole,
-//! and a table look-up does any other.
+//! Shuffles. Each is tried against NEON's permutations at every lane width that it keeps whole. One of
+//! four words may also take two such steps, and a table look-up does any other.
 
-use legato_isel::{Bank, Register};
-use legato_legalizer::types::{V8I8, V16I8};
-use legato_mir::{Inst, Opcode, Reg, Type};
+use legato_isel::Register;
+use legato_legalizer::types::{V2I64, V8I8, V16I8};
+use legato_mir::{Inst, Opcode, Reg, Regs, Type};
+use smallvec::{SmallVec, smallvec};
 
-use super::build::Build;
-use super::{Selector, lanes, width};
+use super::build::{Build, constant_bits};
+use super::{Selector, lanes, structure, two_steps, width};
 use crate::encode::{Bytes, Lanes, Word, copy_lane, extract_bytes};
 
 /// One of the two sources, and a place in it.
@@ -133,32 +134,65 @@ impl Shuffle {
         })
     }
 
-    /// The indices that look up the bytes from `source`. The others are out of range.
-    fn indices(&self, selector: &mut Selector, source: usize) -> Register {
-        let index = |pick: Option<Pick>| {
-            pick.filter(|pick| pick.0 == source).map_or(!0, |pick| pick.1 as u8)
+    fn uses(&self, source: usize) -> bool {
+        self.picks().any(|(_, pick)| pick.0 == source)
+    }
+
+    /// The lower halves of two operands, the second of which is narrowed into its place.
+    fn join_narrowed(&self, selector: &mut Selector, to: Register) -> Option<()> {
+        let (lower, upper) = self.operands(V2I64, |lane| 2 * lane)?;
+        self.bytes[8..].iter().find_map(|&pick| pick)?;
+        width::join_narrowed(selector, to, lower, upper)
+    }
+
+    /// The lower half of one operand, and then the even lanes of another.
+    fn upper_truncation(&self, ty: Type) -> Option<(Type, (Reg, Reg))> {
+        let is_lower = |lane| lane < ty.lanes() / 2;
+        Some((ty, self.operands(ty, |lane| if is_lower(lane) { lane } else { 2 * lane })?))
+    }
+
+    /// Whether `source` is the constant zero.
+    fn is_zero(&self, selector: &Selector, source: usize) -> bool {
+        constant_bits(selector, selector.uncast(self.sources[source])) == Some(0)
+    }
+
+    /// The vector whose lower half this is, if it has zeros above that.
+    fn zero_extension(&self, selector: &Selector) -> Option<Reg> {
+        let kept = (0..2).find(|&source| self.is_zero(selector, 1 - source))?;
+        let fits = |(byte, pick): (u32, Pick)| {
+            if byte < 8 { pick == (kept, byte) } else { pick.0 != kept }
         };
-        let indices = selector.temporary(Bank::Vector);
-        lanes::vector_constant(
-            selector,
-            indices,
-            V16I8,
-            u128::from_le_bytes(self.bytes.map(index)),
-        );
-        indices
+        self.picks().all(fits).then_some(self.sources[kept])
+    }
+
+    /// The same as a shuffle of four words, of the two sources in a row.
+    fn words(&self) -> Option<[Option<u8>; 4]> {
+        let mut words = [None; 4];
+        for (byte, (source, from)) in self.picks() {
+            let word = 4 * source as u8 + from as u8 / 4;
+            if from % 4 != byte % 4 || *words[byte as usize / 4].get_or_insert(word) != word {
+                return None;
+            }
+        }
+        Some(words)
+    }
+
+    /// The sources that a look-up needs. An index past their end gives zero.
+    fn table(&self, selector: &Selector) -> SmallVec<[usize; 2]> {
+        let is_needed = |&source: &usize| self.uses(source) && !self.is_zero(selector, source);
+        let needed: SmallVec<_> = (0..2).filter(is_needed).collect();
+        if needed.is_empty() { smallvec![usize::from(!self.uses(0))] } else { needed }
     }
 
     fn look_up(&self, selector: &mut Selector, to: Register) {
-        let is_used = |source| self.picks().any(|(_, pick)| pick.0 == source);
-        let first = usize::from(!is_used(0));
-        let indices = self.indices(selector, first);
-        if first == 1 || !is_used(1) {
-            selector.op(Bytes::Tbl.on(V16I8), to, (self.sources[first], indices));
-            return;
-        }
-        let partial = selector.vector(Bytes::Tbl.on(V16I8), (self.sources[0], indices));
-        let indices = self.indices(selector, 1);
-        selector.update(Bytes::Tbx.on(V16I8), to, partial, (self.sources[1], indices));
+        let table = self.table(selector);
+        let index = |pick: Option<Pick>| {
+            let (source, from) = pick?;
+            Some(16 * table.iter().position(|&it| it == source)? as u8 + from as u8)
+        };
+        let indices = selector.input_bytes(&self.bytes.map(|pick| index(pick).unwrap_or(u8::MAX)));
+        let table: Regs = table.iter().map(|&source| self.sources[source]).collect();
+        structure::look_up(selector, to, V16I8, None, &table, indices);
     }
 }
 
@@ -178,6 +212,13 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register) {
     if arrangements(128).any(|ty| shuffle.truncate(selector, to, ty).is_some()) {
         return;
     }
+    if let Some(source) = shuffle.zero_extension(selector) {
+        selector.op(Bytes::Orr.on(V8I8), to, (source, source));
+        return;
+    }
+    if shuffle.join_narrowed(selector, to).is_some() {
+        return;
+    }
     let in_one_step = || {
         let mut types = arrangements(128).chain(arrangements(64));
         let extraction = || [V16I8, V8I8].into_iter().find_map(|ty| shuffle.extraction(ty));
@@ -194,17 +235,27 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register) {
         arrangements(128).find_map(|ty| shuffle.insertion(ty))
     {
         selector.update(word, to, old, source);
+    } else if let Some((ty, (lower, wide))) =
+        arrangements(128).find_map(|ty| shuffle.upper_truncation(ty))
+    {
+        width::narrow_above(selector, to, ty, lower, wide);
     } else if let Some((ty, source)) = arrangements(128).find_map(reversal) {
         let halves = selector.vector(Lanes::Rev64.on(ty), source);
         selector.op(extract_bytes(V16I8, 8), to, (halves, halves));
+    } else if selector.settings.optimize
+        // In a loop, a look-up in one register is one step.
+        && (!selector.hoists_constants() || shuffle.table(selector).len() > 1)
+        && let Some(words) = shuffle.words()
+        && let Some(steps) = two_steps::find(words)
+    {
+        steps.emit(selector, to, shuffle.sources);
     } else {
         shuffle.look_up(selector, to);
     }
 }
 
-/// The vector and the index of the lane that fills `reg`, if a shuffle repeats one.
-pub(super) fn repeated_lane(selector: &Selector, reg: Reg) -> Option<(Reg, u32)> {
-    let ty = selector.func.ty(reg);
+/// The vector and the index of the lane like those of `ty` that fills `reg`, if a shuffle repeats one.
+pub(super) fn repeated_lane(selector: &Selector, reg: Reg, ty: Type) -> Option<(Reg, u32)> {
     let shuffle = Shuffle::defining(selector, reg)?;
     let (_, source, lane) = shuffle.repetition(ty.vector(128 / ty.element_bits()))?;
     Some((source, lane))

@@ -4,15 +4,25 @@ use legato_isel::Register;
 use legato_legalizer::types::{I8, V2I32, V2I64, V4I32};
 use legato_mir::{Inst, IntPredicate, Opcode, Reg, Type};
 
-use super::Selector;
 use super::build::{Build, either};
-use super::width::{both_widened, shifted_right, widened};
+use super::simd::Simd;
+use super::width::{shifted_by, widened};
+use super::{Selector, logic};
 use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight};
 
 pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
     let opcode = selector.func[inst].opcode;
     let uses = selector.func.uses(inst);
+    if let &[left, right] = uses
+        && accumulate(selector, opcode, to, [left, right]).is_some()
+    {
+        return;
+    }
+    if let Some(single) = Simd::of(selector, inst) {
+        single.emit(selector, to, None);
+        return;
+    }
     let &[left, right] = uses else {
         unary(selector, inst, to, ty);
         return;
@@ -20,9 +30,9 @@ pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type
     let uses = [left, right];
     match opcode {
         Add | Sub => sum(selector, opcode == Add, to, ty, uses),
-        Mul => product(selector, to, ty, uses),
+        Mul => product_of_doublewords(selector, to, uses),
         Smulh | Umulh => product_high(selector, opcode == Smulh, to, ty, uses),
-        And | Or | Xor => logical(selector, opcode, to, ty, selector.constant_last(uses)),
+        And | Or | Xor => logic::select(selector, opcode, to, ty, selector.constant_last(uses)),
         Shl | Lshr | Ashr => shift(selector, opcode, to, ty, uses),
         Icmp => compare(selector, selector.func[inst].imm.int_predicate(), to, ty, uses),
         _ => selector.op(only_form(opcode).on(ty), to, (left, right)),
@@ -50,15 +60,7 @@ fn unary(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     let bytes = I8.vector(ty.bytes());
     let bits = ty.element_bits();
     match selector.func[inst].opcode {
-        Opcode::Abs => {
-            match selector.fold(value, Opcode::Sub).and_then(|terms| both_widened(selector, terms))
-            {
-                Some((left, right)) => {
-                    selector.op(left.form([Lanes::Sabdl, Lanes::Uabdl]), to, (left.source, right))
-                }
-                None => selector.op(Lanes::Abs.on(ty), to, value),
-            }
-        }
+        Opcode::Abs => selector.op(Lanes::Abs.on(ty), to, value),
         Opcode::Ctlz => selector.op(Lanes::Clz.on(ty), to, value),
         Opcode::Bswap => selector.op(Lanes::reversing(bits).on(bytes), to, value),
         Opcode::Bitreverse if bits == 8 => selector.op(Bytes::Rbit.on(ty), to, value),
@@ -78,43 +80,34 @@ fn unary(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     }
 }
 
+/// Selects a sum or a difference together with the instruction that makes its term.
+fn accumulate(selector: &mut Selector, opcode: Opcode, to: Register, uses: [Reg; 2]) -> Option<()> {
+    let attempt = |total: Reg, term: Reg| {
+        let fused = Simd::foldable(selector, term)?.accumulating(opcode)?;
+        (selector.known(total) != Some(0)).then_some((total, fused))
+    };
+    let (total, fused) = match opcode {
+        Opcode::Add | Opcode::SaddSat => either(uses, attempt)?,
+        Opcode::Sub | Opcode::SsubSat => attempt(uses[0], uses[1])?,
+        _ => return None,
+    };
+    let total = selector.input(total);
+    fused.emit(selector, to, Some(total));
+    Some(())
+}
+
 fn sum(selector: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 2]) {
     use Lanes::*;
-    let [long, wide, long_product] = if adds {
-        [[Saddl, Uaddl], [Saddw, Uaddw], [Smlal, Umlal]]
-    } else {
-        [[Ssubl, Usubl], [Ssubw, Usubw], [Smlsl, Umlsl]]
-    };
     if !adds && selector.known(uses[0]) == Some(0) {
         negate(selector, to, ty, uses[1]);
         return;
     }
-    if let Some((form, sources)) = absolute_difference(selector, uses).filter(|_| !adds) {
-        selector.op(form.on(ty), to, sources);
-        return;
-    }
-    if let Some((left, right)) = both_widened(selector, uses) {
-        selector.op(left.form(long), to, (left.source, right));
-        return;
-    }
+    let wide = if adds { [Saddw, Uaddw] } else { [Ssubw, Usubw] };
     let mut fused = |total: Reg, term: Reg| {
         if let Some(term) = widened(selector, term) {
             selector.op(term.form(wide), to, (total, term.source));
-        } else if let Some(factors) = selector.fold(term, Opcode::Mul) {
-            match both_widened(selector, factors) {
-                Some((left, right)) => {
-                    selector.update(left.form(long_product), to, total, (left.source, right))
-                }
-                None if ty == V2I64 => return None,
-                None => {
-                    let form = if adds { Mla } else { Mls };
-                    selector.update(form.on(ty), to, total, (factors[0], factors[1]));
-                }
-            }
         } else {
-            let forms = [(Opcode::Lshr, ShiftRight::Usra), (Opcode::Ashr, ShiftRight::Ssra)];
-            let shifted = |(opcode, form)| Some((form, shifted_right(selector, term, opcode)?));
-            let (form, (value, amount)) = forms.into_iter().find_map(shifted).filter(|_| adds)?;
+            let (form, value, amount) = shifted_term(selector, term).filter(|_| adds)?;
             selector.update(form.by(ty, amount), to, total, value);
         }
         Some(())
@@ -125,19 +118,23 @@ fn sum(selector: &mut Selector, adds: bool, to: Register, ty: Type, uses: [Reg; 
     }
 }
 
-/// The difference between the greater and the lesser of two values.
-fn absolute_difference(
-    selector: &Selector,
-    [greater, lesser]: [Reg; 2],
-) -> Option<(Lanes, (Reg, Reg))> {
-    let forms =
-        [(Opcode::Smax, Opcode::Smin, Lanes::Sabd), (Opcode::Umax, Opcode::Umin, Lanes::Uabd)];
-    forms.into_iter().find_map(|(max, min, form)| {
-        let values = selector.parts(lesser, min)?;
-        either(selector.parts(greater, max)?, |left, right| {
-            (values == [left, right]).then_some((form, (left, right)))
-        })
-    })
+/// The shift that adds `term` to Rd, with its operand and its amount.
+fn shifted_term(selector: &Selector, term: Reg) -> Option<(ShiftRight, Reg, u32)> {
+    for (opcode, form) in [(Opcode::Lshr, ShiftRight::Usra), (Opcode::Ashr, ShiftRight::Ssra)] {
+        if let Some((value, amount)) = shifted_by(selector, term, opcode) {
+            return Some((form, value, amount));
+        }
+    }
+    let shift = Simd::foldable(selector, term)?;
+    let form = match shift.form {
+        Lanes::Sshl => ShiftRight::Ssra,
+        Lanes::Ushl => ShiftRight::Usra,
+        Lanes::Srshl => ShiftRight::Srsra,
+        Lanes::Urshl => ShiftRight::Ursra,
+        _ => return None,
+    };
+    let amount = u32::try_from(-shift.shift_amount(selector)?).ok()?;
+    (1..=shift.ty.element_bits()).contains(&amount).then_some((form, shift.left, amount))
 }
 
 fn negate(selector: &mut Selector, to: Register, ty: Type, value: Reg) {
@@ -150,16 +147,8 @@ fn negate(selector: &mut Selector, to: Register, ty: Type, value: Reg) {
     }
 }
 
-fn product(selector: &mut Selector, to: Register, ty: Type, uses @ [left, right]: [Reg; 2]) {
-    if let Some((left, right)) = both_widened(selector, uses) {
-        selector.op(left.form([Lanes::Smull, Lanes::Umull]), to, (left.source, right));
-        return;
-    }
-    if ty != V2I64 {
-        selector.op(Lanes::Mul.on(ty), to, (left, right));
-        return;
-    }
-    // Each lane is the product of the low halves, plus the two mixed products in its upper half.
+/// Each lane is the product of the low halves, plus the two mixed products in its upper half.
+fn product_of_doublewords(selector: &mut Selector, to: Register, uses: [Reg; 2]) {
     let [left, right] = uses.map(|reg| selector.input(reg));
     let exchanged = selector.vector(Lanes::Rev64.on(V4I32), right);
     let mixed = selector.vector(Lanes::Mul.on(V4I32), (left, exchanged));
@@ -182,57 +171,6 @@ fn product_high(selector: &mut Selector, is_signed: bool, to: Register, ty: Type
     selector.op(Lanes::Uzp2.on(ty), to, (lower, upper));
 }
 
-fn logical(
-    selector: &mut Selector,
-    opcode: Opcode,
-    to: Register,
-    ty: Type,
-    uses @ [left, right]: [Reg; 2],
-) {
-    let [plain, inverting] = match opcode {
-        Opcode::And => [Bytes::And, Bytes::Bic],
-        Opcode::Or => [Bytes::Orr, Bytes::Orn],
-        _ if selector.known(right) == Some(-1) => {
-            selector.op(Bytes::Mvn.on(ty), to, left);
-            return;
-        }
-        _ => {
-            if blend(selector, to, ty, uses).is_none() {
-                selector.op(Bytes::Eor.on(ty), to, (left, right));
-            }
-            return;
-        }
-    };
-    match either(uses, |kept, other| Some((kept, selector.inverted(other)?))) {
-        Some(sources) => selector.op(inverting.on(ty), to, sources),
-        None => selector.op(plain.on(ty), to, (left, right)),
-    }
-}
-
-/// `no ^ ((yes ^ no) & mask)`.
-fn blend(selector: &mut Selector, to: Register, ty: Type, uses: [Reg; 2]) -> Option<()> {
-    let (mask, yes, no) = either(uses, |no, changes| {
-        either(selector.fold(changes, Opcode::And)?, |differences, mask| {
-            let is_no = |other| selector.uncast(other) == selector.uncast(no);
-            either(selector.fold(differences, Opcode::Xor)?, |yes, other| {
-                is_no(other).then_some((mask, yes, no))
-            })
-        })
-    })?;
-    if selector.known(no) == Some(0) {
-        selector.op(Bytes::And.on(ty), to, (yes, mask));
-    } else if selector.known(yes) == Some(0) {
-        selector.op(Bytes::Bic.on(ty), to, (no, mask));
-    } else if selector.known(yes) == Some(-1) {
-        selector.op(Bytes::Orr.on(ty), to, (no, mask));
-    } else if selector.func.use_count(mask) == 1 {
-        selector.update(Bytes::Bsl.on(ty), to, mask, (yes, no));
-    } else {
-        selector.update(Bytes::Bif.on(ty), to, yes, (no, mask));
-    }
-    Some(())
-}
-
 fn shift(
     selector: &mut Selector,
     opcode: Opcode,
@@ -246,7 +184,7 @@ fn shift(
     };
     match (opcode, selector.known(amount).map(|amount| amount as u32 % ty.element_bits())) {
         (Opcode::Shl, Some(amount)) | (_, Some(amount @ 0)) => {
-            match widened(selector, value).filter(|half| amount < half.ty.element_bits()) {
+            match widened(selector, value).filter(|half| amount <= half.ty.element_bits()) {
                 Some(half) => half.shift(selector, to, amount),
                 None => selector.op(ShiftLeft::Shl.by(ty, amount), to, value),
             }

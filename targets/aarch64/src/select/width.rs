@@ -1,12 +1,14 @@
 //! The lanes that NEON widens as it reads them, or narrows as it writes them.
 
 use legato_isel::{Bank, Register};
+use legato_legalizer::types::F64;
 use legato_mir::{Opcode, Reg, Type};
 
 use super::build::{Build, either};
-use super::{Selector, shuffle};
-use crate::encode::{Lanes, ShiftLeft, ShiftRight, Word};
+use super::{Selector, shuffle, target_op};
+use crate::encode::{Lanes, Packed, ShiftLeft, ShiftRight, Word};
 use crate::inst::ABSENT;
+use crate::intrinsics::Encoding;
 
 /// Half a register of lanes that are extended to twice their width.
 #[derive(Clone, Copy)]
@@ -18,13 +20,21 @@ pub(super) struct Widened {
 }
 
 impl Widened {
-    pub fn form(self, [signed, unsigned]: [Lanes; 2]) -> Word {
-        if self.is_signed { signed } else { unsigned }.on(self.ty)
+    pub fn choose(self, [signed, unsigned]: [Lanes; 2]) -> Lanes {
+        if self.is_signed { signed } else { unsigned }
+    }
+
+    pub fn form(self, forms: [Lanes; 2]) -> Word {
+        self.choose(forms).on(self.ty)
     }
 
     pub fn shift(self, selector: &mut Selector, to: Register, amount: u32) {
-        let form = if self.is_signed { ShiftLeft::Sshll } else { ShiftLeft::Ushll };
-        selector.op(form.by(self.ty, amount), to, self.source);
+        let word = match self.is_signed {
+            _ if amount == self.ty.element_bits() => Lanes::Shll.on(self.ty),
+            true => ShiftLeft::Sshll.by(self.ty, amount),
+            false => ShiftLeft::Ushll.by(self.ty, amount),
+        };
+        selector.op(word, to, self.source);
     }
 }
 
@@ -42,8 +52,8 @@ pub(super) fn widened(selector: &Selector, reg: Reg) -> Option<Widened> {
 }
 
 /// The first of two operands that are extended alike, and the source of the second.
-pub(super) fn both_widened(selector: &Selector, uses: [Reg; 2]) -> Option<(Widened, Reg)> {
-    alike(selector, uses, widened).or_else(|| alike(selector, uses, widened_whole))
+pub(super) fn both_widened_whole(selector: &Selector, uses: [Reg; 2]) -> Option<(Widened, Reg)> {
+    alike(selector, uses, widened_whole)
 }
 
 type Finder = fn(&Selector, Reg) -> Option<Widened>;
@@ -54,8 +64,8 @@ fn alike(selector: &Selector, [left, right]: [Reg; 2], find: Finder) -> Option<(
     (left.ty == right.ty && left.is_signed == right.is_signed).then_some((left, right.source))
 }
 
-/// `reg` as a foldable shift to the right by a constant.
-pub(super) fn shifted_right(selector: &Selector, reg: Reg, opcode: Opcode) -> Option<(Reg, u32)> {
+/// `reg` as a foldable shift by a constant.
+pub(super) fn shifted_by(selector: &Selector, reg: Reg, opcode: Opcode) -> Option<(Reg, u32)> {
     let [value, amount] = selector.fold(reg, opcode)?;
     let amount = u32::try_from(selector.known(amount)?).ok()?;
     (1..selector.func.ty(reg).element_bits()).contains(&amount).then_some((value, amount))
@@ -65,8 +75,10 @@ pub(super) fn shifted_right(selector: &Selector, reg: Reg, opcode: Opcode) -> Op
 #[derive(Clone, Copy)]
 enum Narrowing {
     Shift(ShiftRight, Reg, u32),
-    Saturate(Lanes, Reg),
+    Unary(Lanes, Reg),
     HighHalf(Lanes, [Reg; 2]),
+    /// One on floats, as it fills the lower half.
+    Float(Word, Reg),
 }
 
 impl Narrowing {
@@ -85,13 +97,39 @@ impl Narrowing {
         })
     }
 
+    /// The instruction that gives the half vector `narrow`, with its type, if its user may take it over.
+    fn giving(selector: &Selector, narrow: Reg) -> Option<(Narrowing, Type)> {
+        let ty = selector.func.ty(narrow);
+        if ty.is_vector()
+            && let Some([wide]) = selector.fold(narrow, Opcode::Fptrunc)
+        {
+            return Some((Narrowing::Float(Packed::Fcvtn.on(F64), wide), ty));
+        }
+        let inst = selector.foldable(narrow, Opcode::TargetOp).filter(|_| ty.is_vector())?;
+        let narrowing = match (target_op::encoding(selector, inst), selector.func.uses(inst)) {
+            (Encoding::Integers(form, _), &[wide]) if form.narrows() => {
+                Narrowing::Unary(form, wide)
+            }
+            (Encoding::Integers(form, _), &[left, right]) if form.narrows() => {
+                Narrowing::HighHalf(form, [left, right])
+            }
+            (Encoding::Right(form, _), &[wide, amount]) if form.narrows() => {
+                Narrowing::Shift(form, wide, selector.immediate(amount))
+            }
+            (Encoding::Narrowing(word), &[wide]) => Narrowing::Float(word, wide),
+            _ => return None,
+        };
+        Some((narrowing, ty))
+    }
+
     /// Fills the lower half of `to` or, given what that holds, the upper one.
     fn emit(self, selector: &mut Selector, to: Register, ty: Type, lower: Option<Register>) {
         let (word, sources) = match self {
             Narrowing::Shift(form, value, amount) => {
                 (form.by(ty, amount), (selector.input(value), ABSENT))
             }
-            Narrowing::Saturate(form, value) => (form.on(ty), (selector.input(value), ABSENT)),
+            Narrowing::Unary(form, value) => (form.on(ty), (selector.input(value), ABSENT)),
+            Narrowing::Float(word, value) => (word.length(ty), (selector.input(value), ABSENT)),
             Narrowing::HighHalf(form, [left, right]) => {
                 (form.on(ty), (selector.input(left), selector.input(right)))
             }
@@ -105,8 +143,8 @@ impl Narrowing {
 
 /// `wide` as a shift that brings no new bit into the low `bits` of a lane, which are half of it.
 fn halved(selector: &Selector, wide: Reg, bits: u32) -> Option<(Reg, u32)> {
-    let shift = shifted_right(selector, wide, Opcode::Lshr)
-        .or_else(|| shifted_right(selector, wide, Opcode::Ashr));
+    let shift = shifted_by(selector, wide, Opcode::Lshr)
+        .or_else(|| shifted_by(selector, wide, Opcode::Ashr));
     shift.filter(|&(_, amount)| amount <= bits)
 }
 
@@ -130,7 +168,7 @@ fn saturating(selector: &Selector, wide: Reg, bits: u32) -> Option<Narrowing> {
         (Lanes::Uqxtn, unsigned),
         (Lanes::Sqxtn, clamped(-half, half - 1)),
     ];
-    forms.into_iter().find_map(|(form, value)| Some(Narrowing::Saturate(form, value?)))
+    forms.into_iter().find_map(|(form, value)| Some(Narrowing::Unary(form, value?)))
 }
 
 /// `wide` as half the sum of two widened values and perhaps a one, in any order.
@@ -156,6 +194,30 @@ pub(super) fn narrow(selector: &mut Selector, to: Register, ty: Type, wide: Reg)
         Some((forms, left, right)) => selector.op(left.form(forms), to, (left.source, right)),
         None => Narrowing::of(selector, wide, ty.element_bits())?.emit(selector, to, ty, None),
     }
+    Some(())
+}
+
+/// Truncates `wide` into the upper half of a `ty`, whose lower half is that of `lower`.
+pub(super) fn narrow_above(selector: &mut Selector, to: Register, ty: Type, lower: Reg, wide: Reg) {
+    let source = selector.uncast(wide);
+    let has_wide_lanes =
+        selector.func.ty(source) == ty.with_int(2 * ty.element_bits()).vector(ty.lanes() / 2);
+    let folded =
+        if has_wide_lanes { Narrowing::of(selector, source, ty.element_bits()) } else { None };
+    let lower = selector.input(lower);
+    folded.unwrap_or(Narrowing::Unary(Lanes::Xtn, wide)).emit(selector, to, ty, Some(lower));
+}
+
+/// Joins the lower halves of two vectors, if the instruction that gives the second can write it in place.
+pub(super) fn join_narrowed(
+    selector: &mut Selector,
+    to: Register,
+    lower: Reg,
+    upper: Reg,
+) -> Option<()> {
+    let (narrowing, half) = Narrowing::giving(selector, selector.uncast(upper))?;
+    let lower = selector.input(lower);
+    narrowing.emit(selector, to, half.vector(2 * half.lanes()), Some(lower));
     Some(())
 }
 

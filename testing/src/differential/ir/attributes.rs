@@ -21,6 +21,8 @@ const CHOICES: [&[&str]; 9] = [
 ];
 const REALIGNMENTS: [&str; 2] = ["\"stackrealign\"", "alignstack=64"];
 const RESERVATION: &str = "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x28\"";
+/// What changes the selection of generic instructions for AArch64. QEMU has it all.
+const EXTENSIONS: &str = "\"target-features\"=\"+v8.6a,+fullfp16,+sha3\"";
 
 /// Only groups of even numbers set registers aside, by reserving them or for a realigned stack.
 pub(super) fn random_group(rng: &mut Rng, may_reserve: bool) -> u32 {
@@ -47,6 +49,8 @@ pub(super) fn demanding_groups(machine: Machine) -> String {
         }
         if may_reserve && !machine.is_x86_64() && rng.bool() {
             group.push(RESERVATION);
+        } else if !machine.is_x86_64() && !machine.is_host() && rng.bool() {
+            group.push(EXTENSIONS);
         }
         group
     })

@@ -22,8 +22,8 @@ pub struct Intrinsic<'a> {
 
 #[derive(Clone, Copy)]
 enum Meaning {
-    /// Only the target knows.
-    Target,
+    /// Only the target knows. It has the bits of an `elementtype` among the arguments.
+    Target(Option<u32>),
     /// The arguments are the opcode's uses, and the results its definitions.
     Plain(Opcode),
     /// A last `i1` chooses the second opcode.
@@ -187,6 +187,16 @@ impl Intrinsic<'_> {
         matches!(self.meaning, Meaning::Register)
     }
 
+    /// Whether the attribute `elementtype` of an argument may tell how much it accesses.
+    pub fn heeds_element_type(self) -> bool {
+        matches!(self.meaning, Meaning::Target(_))
+    }
+
+    /// Notes the size of that type.
+    pub fn set_element_bits(&mut self, bits: u32) {
+        self.meaning = Meaning::Target(Some(bits));
+    }
+
     /// Whether operand bundles change nothing. They tell `llvm.assume` what to assume.
     pub fn ignores_bundles(self) -> bool {
         matches!(self.meaning, Meaning::Nothing)
@@ -209,7 +219,7 @@ impl Lowering<'_> {
         let meaning = match Meaning::of(without_types(name)) {
             Some(Meaning::Expect) if !self.module.reads_hints => Meaning::Identity,
             Some(meaning) => meaning,
-            None if self.is_for_target(name) => Meaning::Target,
+            None if self.is_for_target(name) => Meaning::Target(None),
             None => return Err(unsupported(at, format_args!("the intrinsic `@llvm.{name}`"))),
         };
         Ok(Intrinsic { name, meaning })
@@ -221,8 +231,8 @@ impl Lowering<'_> {
         site: &CallSite,
         arguments: &[Argument],
     ) -> Result<Value> {
-        if let Meaning::Target = meaning {
-            return self.target_intrinsic(name, site, arguments);
+        if let Meaning::Target(element_bits) = meaning {
+            return self.target_intrinsic(name, element_bits, site, arguments);
         }
         let misuse =
             || error(site.at, format!("the arguments or the result do not suit `@llvm.{name}`"));

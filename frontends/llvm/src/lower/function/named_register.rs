@@ -1,4 +1,5 @@
-//! `llvm.read_register` and `llvm.write_register`, which C's global register variables become.
+//! `llvm.read_register` and `llvm.write_register`, which C's global register variables become, and
+//! accesses to system registers.
 
 use legato_mir::llvm::NamedRegister;
 use legato_mir::{Extension, Imm, Opcode, Reg, Type};
@@ -46,6 +47,19 @@ impl Lowering<'_> {
             {
                 let word = self.with_width(value, 64, Extension::Zero);
                 self.assembly(write, &[], &[word], site.at)?;
+                Ok(Value::Void)
+            }
+            (Some(NamedRegister::System { number, read, .. }), None) => {
+                let number = self.mir.constant(Type::I32, number.into());
+                let operation = Imm::TargetOp(self.mir.func.add_target_op(read));
+                let word = self.mir.value(Opcode::TargetEffect, Type::I64, &[number], operation);
+                Ok(Value::Reg(self.with_width(word, ty.bits(), Extension::Zero)))
+            }
+            (Some(NamedRegister::System { number, write, .. }), Some(value)) => {
+                let word = self.with_width(value, 64, Extension::Zero);
+                let number = self.mir.constant(Type::I32, number.into());
+                let operation = Imm::TargetOp(self.mir.func.add_target_op(write));
+                self.mir.inst(Opcode::TargetEffect, &[], &[word, number], operation);
                 Ok(Value::Void)
             }
             _ => Err(unsupported(

@@ -1,4 +1,4 @@
-//! The intrinsics that only rearrange lanes. The verifier checks the masks that they become.
+//! The intrinsics that rearrange lanes. The verifier checks the masks that they become.
 
 use legato_mir::{Reg, Regs, Type};
 use smallvec::smallvec;
@@ -13,6 +13,7 @@ pub enum Shuffle {
     Splice,
     Interleave,
     Deinterleave,
+    PartialSum,
 }
 
 impl Shuffle {
@@ -24,6 +25,7 @@ impl Shuffle {
             "splice" => Self::Splice,
             "interleave2" => Self::Interleave,
             "deinterleave2" => Self::Deinterleave,
+            "partial.reduce.add" => Self::PartialSum,
             _ => return None,
         })
     }
@@ -68,9 +70,33 @@ impl Lowering<'_> {
                 let half = |first| self.pick([all; 2], lanes, |lane| first + 2 * lane);
                 return Some((0..2).map(half).collect());
             }
+            (Shuffle::PartialSum, &[total, terms]) => self.partial_sum(total, terms)?,
             _ => return None,
         };
         Some(smallvec![result])
+    }
+
+    /// Adds each lane of `terms` to some lane of `total`. Neighbours go to the same one, as in the
+    /// dot products that processors have.
+    fn partial_sum(&mut self, mut total: Reg, mut terms: Reg) -> Option<Reg> {
+        let lanes = self.mir.ty(total).lanes() as i32;
+        let mut count = self.mir.ty(terms).lanes() as i32;
+        if count % lanes != 0 {
+            return None;
+        }
+        while count % (2 * lanes) == 0 {
+            count /= 2;
+            let [even, odd] = [0, 1].map(|first| self.pick([terms; 2], count, |it| first + 2 * it));
+            terms = self.mir.add(even, odd);
+        }
+        if count == lanes {
+            return Some(self.mir.add(total, terms));
+        }
+        for start in (0..count).step_by(lanes as usize) {
+            let part = self.pick([terms; 2], lanes, |lane| start + lane);
+            total = self.mir.add(total, part);
+        }
+        Some(total)
     }
 
     /// A vector of `lanes` lanes, each from the place in the two operands that `source` gives.

@@ -11,16 +11,22 @@ const MACHINE_STATE: [&str; 5] =
     ["eh.sjlj.setjmp", "eh.sjlj.longjmp", "get.rounding", "readcyclecounter", "thread.pointer"];
 
 impl Lowering<'_> {
-    /// Whether the target has it is for the target to say.
+    /// Whether the target has it is for the target to say. The bits of an `elementtype` become the
+    /// last part of the name.
     pub(super) fn target_intrinsic(
         &mut self,
         name: &str,
+        element_bits: Option<u32>,
         site: &CallSite,
         arguments: &[Argument],
     ) -> Result<Value> {
         let uses = self.argument_regs(arguments);
         let defs = self.new_regs(site.result, site.at)?;
         self.mir.func.returns_twice |= site.attributes.returns_twice || name == "eh.sjlj.setjmp";
+        let name = match element_bits {
+            Some(bits) => format!("{}.{bits}", without_types(name)),
+            None => name.to_owned(),
+        };
         let operation = Imm::TargetOp(self.mir.func.add_target_op(name));
         self.mir.inst(Opcode::TargetEffect, &defs, &uses, operation);
         Ok(self.pack(site.result, &defs))

@@ -138,7 +138,13 @@ impl<'a> BodyReader<'a, '_> {
             return Ok(Callee::Intrinsic(intrinsic));
         }
         if !intrinsic.names_register() {
+            let start = self.lexer.offset();
             self.arguments(true, intrinsic.used_arguments())?;
+            if intrinsic.heeds_element_type()
+                && let Some(bits) = element_bits(&self.lexer.text()[start..self.lexer.offset()])
+            {
+                intrinsic.set_element_bits(bits);
+            }
             return Ok(Callee::Intrinsic(intrinsic));
         }
         self.lexer.expect_word("metadata")?;
@@ -232,5 +238,15 @@ impl<'a> BodyReader<'a, '_> {
             Callee::Intrinsic(intrinsic) if intrinsic.ignores_bundles() => self.lexer.skip_item(),
             _ => Err(unsupported(self.lexer.position(), "an operand bundle")),
         }
+    }
+}
+
+/// The width of the integer or the pointer that an `elementtype` among these `arguments` names.
+fn element_bits(arguments: &str) -> Option<u32> {
+    let (_, rest) = arguments.split_once("elementtype")?;
+    let (ty, _) = rest.trim_start().strip_prefix('(')?.split_once(')')?;
+    match ty.trim() {
+        "ptr" => Some(Type::P0.bits()),
+        integer => integer.strip_prefix('i')?.parse().ok(),
     }
 }
