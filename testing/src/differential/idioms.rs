@@ -21,6 +21,7 @@ pub(super) fn write(chain: &mut Chain) {
         shifts,
         shuffle,
         lane_loads,
+        mask_test,
         halves,
         atomic,
     ];
@@ -285,6 +286,34 @@ fn lane_loads(chain: &mut Chain) {
     chain.store(ty, &value);
     let picked = chain.assign(&format!("extractelement {}, i32 {index}", typed(ty, &old)));
     chain.store(ty.element(), &picked);
+}
+
+/// Whether a comparison holds for any lane, or for all.
+fn mask_test(chain: &mut Chain) {
+    let ty = integers(chain, [8, 16, 32, 64]);
+    let left = chain.load(ty);
+    // It differs in one lane at most, so that both answers come up.
+    let scalar = chain.load(ty.element());
+    let index = chain.rng.u32(..=ty.lanes());
+    let right = match index < ty.lanes() {
+        true => chain
+            .assign(&format!("insertelement {ty} {left}, {} {scalar}, i32 {index}", ty.element())),
+        false => chain.value(ty),
+    };
+    let comparison = pick(chain, ["icmp eq", "icmp ne", "icmp sge", "icmp ult"]);
+    let mask = chain.binary(comparison, ty, &left, &right);
+    let flags = ty.with_int(1);
+    let answer = if chain.rng.bool() {
+        let name = pick(chain, ["or", "and"]);
+        chain.assign(&format!("call i1 @llvm.vector.reduce.{name}({flags} {mask})"))
+    } else {
+        let word = Type::int(ty.lanes());
+        let bits = chain.cast("bitcast", flags, &mask, word);
+        let test = pick(chain, ["icmp eq", "icmp ne"]);
+        let expected = pick(chain, ["0", "-1", "0", "-1", "1"]);
+        chain.binary(test, word, &bits, expected)
+    };
+    chain.store(Type::I1, &answer);
 }
 
 /// Arithmetic on `half`, with no result that is a NaN.

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::{Span, is_constant, retype, value};
 use crate::Editor;
-use crate::types::{F64, I8, I16, I32, I64, WORD_BITS, is_in_vector_bank};
+use crate::types::{F32, F64, I8, I16, I32, I64, WORD_BITS, is_in_vector_bank};
 
 type Spans = SmallVec<[Span; 4]>;
 type Mask = SmallVec<[i32; 16]>;
@@ -41,13 +41,15 @@ enum Origin {
 
 /// A vector of type `ty` that has the bits of `spans`.
 pub(super) fn vector(editor: &mut Editor, ty: Type, spans: &[Span]) -> Reg {
-    if let &[Span { source, at: 0, from: 0, .. }] = spans
-        && editor.ty(source) == I64
-        && ty.element() != I64
+    if let &[Span { source, at: 0, from: 0, width }] = spans
+        && editor.ty(source).is_scalar_int()
+        && width > ty.element_bits()
         && !is_constant(editor.func, &spans[0])
     {
-        // The word goes to the vector bank as a whole.
-        let moved = editor.bitcast(source, F64);
+        // The lanes go to the vector bank together.
+        let float = if width > F32.bits() { F64 } else { F32 };
+        let word = editor.low_bits(source, float.as_int());
+        let moved = editor.bitcast(word, float);
         return retype(editor, moved, ty);
     }
     // Shuffles work in a register that is as wide as the result and as each source.

@@ -1,10 +1,11 @@
-//! Turns patterns of generic MIR into target operations, before the legalizer cuts their vectors up
-//! and selection could no longer see them.
+//! Turns patterns of generic MIR into what NEON has for them, mostly target operations, before the
+//! legalizer cuts their vectors up and selection could no longer see them.
 //!
 //! A function that gives an `Option` tries a pattern. It has built nothing if that does not match.
 
 mod halves;
 mod interleaved;
+mod masks;
 mod products;
 mod sums;
 
@@ -46,16 +47,18 @@ type Pattern = fn(&mut Rewrite) -> Option<Regs>;
 #[inline]
 fn pattern_for(func: &Function, inst: Inst) -> Option<Pattern> {
     use Opcode::*;
+    let is_on_vectors = || func.ty(func.operands(inst)[0]).is_vector();
     let pattern: Pattern = match func[inst].opcode {
-        Add => sums::of_neighbours,
-        Mul => products::of_short_factors,
-        Store => interleaved::store,
-        Fpext | Fptrunc => halves::change_format,
-        opcode if halves::is_arithmetic(opcode) => halves::arithmetic,
+        Add if is_on_vectors() => sums::of_neighbours,
+        Mul if is_on_vectors() => products::of_short_factors,
+        Store if is_on_vectors() => interleaved::store,
+        Fpext | Fptrunc if is_on_vectors() => halves::change_format,
+        Icmp if masks::compared(func, inst).is_some() && !is_on_vectors() => masks::test_bits,
+        ReduceOr | ReduceAnd => masks::reduce,
+        opcode if halves::is_arithmetic(opcode) && is_on_vectors() => halves::arithmetic,
         _ => return None,
     };
-    let is_on_vectors = func.ty(func.operands(inst)[0]).is_vector();
-    (is_on_vectors && func.block_of(inst).is_some() && !func.is_dead(inst)).then_some(pattern)
+    (func.block_of(inst).is_some() && !func.is_dead(inst)).then_some(pattern)
 }
 
 /// An editor that can also make target operations.

@@ -98,9 +98,7 @@ fn in_first_lane(selector: &mut Selector, scalar: Reg) -> Register {
         Some((source, 0)) => selector.input(source),
         Some((source, from)) => selector.vector(Element::DupScalar.on(ty, ty, from), source),
         None if let Some(bits) = constant_bits(selector, scalar) => {
-            let to = selector.temporary(Bank::Vector);
-            vector_constant(selector, to, if ty == I64 { F64 } else { F32 }, bits);
-            to
+            selector.input_bytes(&bits.to_le_bytes()[..ty.bytes().max(4) as usize])
         }
         None => target_op::fold_into_vector(selector, scalar)
             .or_else(|| memory::load_into_vector(selector, scalar))
@@ -173,7 +171,7 @@ pub(super) fn build(selector: &mut Selector, inst: Inst, to: Register, ty: Type)
 
     let repeats = count(common);
     let mut vector = selector.temporary(Bank::Vector);
-    if constants > repeats {
+    if constants > repeats || selector.is_constant(common) {
         vector_constant(selector, vector, ty, bits);
         lanes.retain(|&(_, lane)| !selector.is_constant(lane));
     } else {

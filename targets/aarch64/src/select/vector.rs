@@ -7,8 +7,9 @@ use legato_mir::{Inst, IntPredicate, Opcode, Reg, Type};
 use super::build::{Build, either};
 use super::simd::Simd;
 use super::width::{shifted_by, widened};
-use super::{Selector, logic};
-use crate::encode::{Bytes, Lanes, ShiftLeft, ShiftRight};
+use super::{Selector, logic, target_op};
+use crate::encode::{Bytes, Lanes, Packed, ShiftLeft, ShiftRight};
+use crate::intrinsics::Encoding;
 
 pub(super) fn select(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
     use Opcode::*;
@@ -171,6 +172,19 @@ fn product_high(selector: &mut Selector, is_signed: bool, to: Register, ty: Type
     selector.op(Lanes::Uzp2.on(ty), to, (lower, upper));
 }
 
+/// Whether a comparison has left each lane of `value` all zeros or all ones.
+fn is_mask(selector: &Selector, value: Reg) -> bool {
+    let Some(def) = selector.func.def(value) else { return false };
+    match selector.func[def].opcode {
+        Opcode::Icmp | Opcode::Fcmp => true,
+        Opcode::TargetOp => matches!(
+            target_op::encoding(selector, def),
+            Encoding::Floats(Packed::Fcmeq | Packed::Fcmge | Packed::Fcmgt, _)
+        ),
+        _ => false,
+    }
+}
+
 fn shift(
     selector: &mut Selector,
     opcode: Opcode,
@@ -182,6 +196,13 @@ fn shift(
         Opcode::Ashr => (ShiftRight::Sshr, Lanes::Sshl),
         _ => (ShiftRight::Ushr, Lanes::Ushl),
     };
+    let is_sign =
+        opcode == Opcode::Ashr && selector.known(amount) == Some(i64::from(ty.element_bits()) - 1);
+    if is_sign && is_mask(selector, value) {
+        let mask = selector.input(value);
+        selector.alias(to, mask);
+        return;
+    }
     match (opcode, selector.known(amount).map(|amount| amount as u32 % ty.element_bits())) {
         (Opcode::Shl, Some(amount)) | (_, Some(amount @ 0)) => {
             match widened(selector, value).filter(|half| amount <= half.ty.element_bits()) {
@@ -206,6 +227,11 @@ fn compare(
     [left, right]: [Reg; 2],
 ) {
     use IntPredicate::*;
+    if predicate == Slt && selector.known(right) == Some(0) && is_mask(selector, left) {
+        let mask = selector.input(left);
+        selector.alias(to, mask);
+        return;
+    }
     let with_zero = match (predicate, selector.known(right)) {
         (Eq, Some(0)) => Some(Lanes::CmeqZero),
         (Sgt, Some(0)) => Some(Lanes::CmgtZero),
