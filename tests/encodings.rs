@@ -96,13 +96,26 @@ fn compare_source(module: &Module, machine: Machine) {
     let expected = instructions(machine, &object);
     let mut llvm = Command::new(CLANG);
     llvm.args(["-c", "-target", machine.triple]);
-    for mut assembler in [Command::new(format!("{}-as", machine.triple)), llvm] {
+    let gnu = Command::new(format!("{}-as", machine.triple));
+    for (mut assembler, may_commute) in [(gnu, false), (llvm, true)] {
         output(assembler.arg(&source).arg("-o").arg(&object));
         let found = instructions(machine, &object);
-        let mut pairs = found.iter().zip(&expected);
-        assert_eq!(pairs.find(|(found, expected)| found != expected), None, "{assembler:?}");
+        // LLVM's assembler swaps the operands of AVX where that makes an instruction shorter.
+        let differs = |&(found, expected): &(&String, &String)| {
+            let is_commuted =
+                may_commute && found.starts_with('v') && words(found) == words(expected);
+            found != expected && !is_commuted
+        };
+        assert_eq!(found.iter().zip(&expected).find(differs), None, "{assembler:?}");
         assert_eq!(found.len(), expected.len(), "{assembler:?}");
     }
+}
+
+/// The mnemonic and the operands, in no order.
+fn words(instruction: &str) -> Vec<&str> {
+    let mut words: Vec<&str> = instruction.split([' ', ',']).collect();
+    words.sort_unstable();
+    words
 }
 
 /// The instructions of an object, without what depends on their sizes: padding, distances, and the

@@ -13,7 +13,7 @@ use legato_mir::Type;
 use super::batch::MODULE;
 use super::chain::{Chain, MEMORY_BYTES, MEMORY_START, constant, spelling, typed};
 use super::{Batch, Generator, Lines, Options, Outcome, Runtime, idioms};
-use crate::suite::{LLC, Machine};
+use crate::suite::{CLANG, LLC, Machine};
 
 const DRIVER: &str = include_str!("ir/driver.c");
 
@@ -85,7 +85,7 @@ impl Intrinsics {
     }
 
     pub fn tools(machine: Machine) -> Vec<&'static str> {
-        [machine.tools(), vec![LLC]].concat()
+        [machine.tools(), vec![LLC, CLANG]].concat()
     }
 
     fn llc_arguments(&self, level: &'static str) -> [&'static str; 4] {
@@ -168,8 +168,15 @@ impl Generator for Intrinsics {
         let mut legato = Command::new(&self.legato);
         // No assembler is to be found there.
         legato.env("PATH", batch.path(""));
-        legato.args(["compile", MODULE, "-o", "legato.o", "--verify", options.level]);
-        batch.execute(&mut legato)?;
+        legato.args(["compile", MODULE, "--verify", options.level]);
+        // Each row also goes through an assembler once, which checks how legato spells it.
+        if self.grouping == Grouping::Alone && options.level == "-O0" {
+            batch.execute(legato.args(["--emit", "gas", "-o", "legato.s"]))?;
+            let triple = self.runtime.machine.triple;
+            batch.execute(Command::new(CLANG).args(["-c", "-target", triple, "legato.s"]))?;
+        } else {
+            batch.execute(legato.args(["-o", "legato.o"]))?;
+        }
         self.runtime.run(batch, "legato.o")
     }
 
