@@ -9,7 +9,8 @@ use legato_testing::golden::{check, files};
 use legato_testing::suite::{CLANG, MACHINES, Machine, Suite, output};
 
 /// What the two disassemblers spell differently.
-const SYNONYMS: [(&str, &str); 12] = [
+const SYNONYMS: [(&str, &str); 13] = [
+    ("*1+0x0]", "*1]"),
     ("movabs ", "mov "),
     ("*1]", "]"),
     ("*1+", "+"),

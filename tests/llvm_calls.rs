@@ -5,12 +5,12 @@ use std::fmt::Write;
 use std::fs;
 use std::process::{Command, ExitCode};
 
-use legato_testing::suite::{LLC, MACHINES, Machine, Suite, output};
+use legato_testing::suite::{AVX512, LLC, MACHINES, Machine, Suite, output};
 
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 
 /// Each has no padding, so its bytes can be compared.
-const TYPES: [(&str, u32); 21] = [
+const TYPES: [(&str, u32); 27] = [
     ("<1 x i8>", 1),
     ("<2 x i8>", 2),
     ("<4 x i8>", 4),
@@ -28,43 +28,64 @@ const TYPES: [(&str, u32); 21] = [
     ("<1 x double>", 8),
     ("<4 x double>", 32),
     ("<1 x i128>", 16),
+    ("<32 x i8>", 32),
+    ("<6 x float>", 24),
+    ("<16 x i32>", 64),
+    ("<64 x i8>", 64),
+    ("<16 x double>", 128),
+    ("{ <8 x float>, <8 x float> }", 64),
     ("{ double, double, double }", 24),
     ("{ float, float, float, float }", 16),
     ("{ i64, i64, i64 }", 24),
     ("[5 x double]", 40),
 ];
+/// llc passes these lane by lane, unless a register has a byte for each.
+const WIDE_MASKS: [(&str, u32); 2] = [("<32 x i1>", 4), ("<64 x i1>", 8)];
 /// Enough that the last arguments lie on the stack.
 const ARGUMENTS: usize = 10;
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
-    for machine in MACHINES {
+    let [x86_64, aarch64] = MACHINES;
+    let processors = [
+        (x86_64, ""),
+        (x86_64, "+avx"),
+        (x86_64, "+avx2"),
+        (AVX512, "+avx512f"),
+        (AVX512, "+avx512bw,+avx512dq,+avx512vl"),
+        (aarch64, ""),
+    ];
+    for (machine, features) in processors {
         let tools = [machine.tools(), vec![LLC]].concat();
         for level in ["-O0", "-O1", "-O2"] {
-            suite.add(format!("{}{level}", machine.name), &tools, move || test(machine, level));
+            let name = format!("{}{features}{level}", machine.name);
+            suite.add(name, &tools, move || test(machine, features, level));
         }
     }
     suite.run()
 }
 
 /// `@pickT.N` returns its argument N.
-fn callees() -> String {
+fn callees(types: &[(&str, u32)]) -> String {
     let mut text = String::new();
-    for (index, (ty, _)) in TYPES.iter().enumerate() {
+    for (index, (ty, _)) in types.iter().enumerate() {
         let params: Vec<_> = (0..ARGUMENTS).map(|place| format!("{ty} %a{place}")).collect();
         let params = params.join(", ");
         for place in 0..ARGUMENTS {
-            writeln!(text, "define {ty} @pick{index}.{place}({params}) {{ ret {ty} %a{place} }}")
-                .unwrap();
+            writeln!(
+                text,
+                "define {ty} @pick{index}.{place}({params}) #0 {{ ret {ty} %a{place} }}"
+            )
+            .unwrap();
         }
     }
     text
 }
 
 /// `@main` prints the type of each result that is not the argument it should be.
-fn callers() -> String {
-    let bytes: Vec<_> = (0..128).map(|n| format!("i8 {}", (n * 37 + 11) % 61)).collect();
-    let mut text = format!("@bytes = constant [128 x i8] [{}]\n", bytes.join(", "));
+fn callers(types: &[(&str, u32)]) -> String {
+    let bytes: Vec<_> = (0..256).map(|n| format!("i8 {}", (n * 37 + 11) % 61)).collect();
+    let mut text = format!("@bytes = constant [256 x i8] [{}]\n", bytes.join(", "));
     text += "declare i32 @puts(ptr)\ndeclare i32 @memcmp(ptr, ptr, i64)
         define void @compare(ptr %found, ptr %expected, i64 %size, ptr %name) {
             %order = call i32 @memcmp(ptr %found, ptr %expected, i64 %size)
@@ -76,15 +97,15 @@ fn callers() -> String {
         done:
             ret void
         }\n";
-    let mut main = "define i32 @main() {\n%found = alloca [64 x i8], align 16\n".to_owned();
-    for (index, (ty, size)) in TYPES.iter().enumerate() {
+    let mut main = "define i32 @main() #0 {\n%found = alloca [128 x i8], align 16\n".to_owned();
+    for (index, (ty, size)) in types.iter().enumerate() {
         let source = |place| format!("ptr getelementptr (i8, ptr @bytes, i64 {})", 8 * place);
         let arguments: Vec<_> = (0..ARGUMENTS).map(|it| format!("{ty} %v{index}.{it}")).collect();
         let arguments = arguments.join(", ");
-        let types = [*ty; ARGUMENTS].join(", ");
+        let params = [*ty; ARGUMENTS].join(", ");
         writeln!(text, "@name{index} = constant [{} x i8] c\"{ty}\\00\"", ty.len() + 1).unwrap();
         for place in 0..ARGUMENTS {
-            writeln!(text, "declare {ty} @pick{index}.{place}({types})").unwrap();
+            writeln!(text, "declare {ty} @pick{index}.{place}({params}) #0").unwrap();
             writeln!(main, "%v{index}.{place} = load {ty}, {}, align 1", source(place)).unwrap();
         }
         for place in 0..ARGUMENTS {
@@ -101,12 +122,17 @@ fn callers() -> String {
     text + &main + "ret i32 0\n}\n"
 }
 
-fn test(machine: Machine, level: &str) {
+fn test(machine: Machine, features: &str, level: &str) {
     let folder = tempfile::tempdir().unwrap();
     let run = |program: &str, arguments: &[&str]| {
         output(Command::new(program).args(arguments).current_dir(&folder));
     };
-    for (name, text) in [("callers", callers()), ("callees", callees())] {
+    let mut types = TYPES.to_vec();
+    if features.contains("avx512bw") {
+        types.extend(WIDE_MASKS);
+    }
+    for (name, text) in [("callers", callers(&types)), ("callees", callees(&types))] {
+        let text = format!("{text}attributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
         fs::write(folder.path().join(name).with_extension("ll"), text).unwrap();
         let source = format!("{name}.ll");
         let own = format!("{name}.legato.o");
@@ -119,7 +145,7 @@ fn test(machine: Machine, level: &str) {
         run(LLC, &[&flags[..], &[&source, "-o", &peer]].concat());
     }
     for objects in [["callers.legato.o", "callees.llc.o"], ["callers.llc.o", "callees.legato.o"]] {
-        run(machine.gcc, &objects);
+        run(machine.gcc, &[&objects, machine.link_flags()].concat());
         assert_eq!(output(&mut machine.command(folder.path().join("a.out"))), "", "{objects:?}");
     }
 }

@@ -1,7 +1,7 @@
 //! Where arguments and results lie, and the steps that conventions place them with.
 
 use legato_mir::machine::{Bank, Register, RegisterSet, RegisterTypes};
-use legato_mir::{Align, Param};
+use legato_mir::{Align, Param, Type};
 use smallvec::SmallVec;
 
 use crate::PerBank;
@@ -88,7 +88,13 @@ impl Assignment {
 /// The usual alignment on the stack of the value or the group that starts with `first`.
 #[inline]
 pub(crate) fn stack_align(first: Param) -> Align {
-    first.abi.align.max(Align::natural(first.ty))
+    first.abi.align.max(part_align(first.ty))
+}
+
+/// The alignment in memory of a type that a register holds. That of a vector is its size.
+#[inline]
+pub fn part_align(ty: Type) -> Align {
+    Align::new(ty.bytes().next_power_of_two().into()).expect("it is a power of two")
 }
 
 /// Gives `part` the first of `candidates` that is not yet `taken`, or else a place on the stack.

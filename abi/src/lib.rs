@@ -26,7 +26,7 @@ pub mod x86_64;
 use legato_mir::CallConv;
 use legato_mir::machine::Register;
 
-pub use assignment::{Assignment, Location};
+pub use assignment::{Assignment, Location, part_align};
 pub use c_types::{CType, Layout, Lowered, StructClass, Transfer};
 pub use convention::{Convention, FloatStack, PerBank};
 pub use parts::Params;

@@ -67,9 +67,9 @@ impl VaStart {
     }
 }
 
-/// Rounds an address up to the alignment of the stack.
-pub(crate) fn align_address(builder: &mut Builder, address: Reg) -> Reg {
-    let bytes = Align::STACK.bytes() as i64;
+/// Rounds an address up to `align`.
+pub(crate) fn align_address(builder: &mut Builder, address: Reg, align: Align) -> Reg {
+    let bytes = align.bytes() as i64;
     let beyond = builder.offset(address, bytes - 1);
     let mask = builder.constant(Type::I64, -bytes);
     builder.op(Opcode::PtrMask, &[beyond, mask])

@@ -12,8 +12,8 @@
 //! ---- stack pointer
 //! ```
 //!
-//! Where outgoing arguments need more alignment, or callers cannot be trusted to give any, the stack
-//! pointer is rounded down each time that it is lowered.
+//! Where outgoing arguments or spills need more alignment, or callers cannot be trusted to give any,
+//! the stack pointer is rounded down each time that it is lowered.
 
 use legato_abi::{Assignment, Platform};
 use legato_mir::{Align, Attribute, Attributes, Callee, Function, IdVec, Slot, Symbol, Type};
@@ -220,14 +220,17 @@ impl Frame {
         platform: &Platform,
         allocation: &Allocation,
     ) {
-        self.choose_saved_registers::<T>(func, platform, allocation);
+        self.choose_saved_registers(func, platform, allocation);
         let mut spills = allocation.spill_bytes;
         if !self.saved_whole.is_empty() {
             self.whole_offset = Align::STACK.round_up(spills.into()) as u32;
             spills = self.whole_offset + self.saved_whole.len() * self.whole_bytes;
         }
         self.outgoing = Align::STACK.round_up(self.outgoing.into()) as u32;
-        self.scratch = Align::STACK.round_up(self.scratch.into()) as u32;
+        let spill_align =
+            self.align.unwrap_or(Align::STACK).min(allocation.spill_align.max(Align::STACK));
+        let spills_start = spill_align.round_up((self.outgoing + self.scratch).into());
+        self.scratch = spills_start as u32 - self.outgoing;
         let mut end = self.place_slots(func, u64::from(self.outgoing + self.scratch + spills));
         if self.has_protector() {
             self.protector = end.next_multiple_of(WORD.into()) as u32;
@@ -241,14 +244,13 @@ impl Frame {
     }
 
     /// Finds the registers that the function writes and that its convention has it preserve.
-    fn choose_saved_registers<T: Target>(
+    fn choose_saved_registers(
         &mut self,
         func: &Function,
         platform: &Platform,
         allocation: &Allocation,
     ) {
         let convention = platform.convention(func.signature.conv);
-        let vector_bytes = u32::from(T::REGISTERS.vector_bytes);
         let mut written = allocation.written - self.reserved;
         if let Some(base) = self.base {
             written = written.with(base);
@@ -263,11 +265,7 @@ impl Frame {
         }
         self.saved = (written & self.callee_saved) | self.always_saved;
         if has_vectors && convention.preserved_vector_bytes > platform.c.preserved_vector_bytes {
-            let mut changed = written | allocation.truncated;
-            // A target operation may clear the bytes of all registers that lie above any value.
-            if convention.preserved_vector_bytes > vector_bytes && !func.target_ops.is_empty() {
-                changed = self.callee_saved - self.reserved;
-            }
+            let changed = written | allocation.truncated;
             self.saved_whole = (changed & self.callee_saved).in_bank(Bank::Vector);
             self.whole_bytes = convention.preserved_vector_bytes;
             // What C preserves of them is also saved in the usual way, where an unwinder finds it.

@@ -26,7 +26,7 @@ mod target_ops;
 
 use legato_emit::Code;
 use legato_mir::cfg::Analyses;
-use legato_mir::{Diagnostic, Function, Module, Position, Symbol};
+use legato_mir::{Align, Diagnostic, Function, Module, Position, Symbol};
 use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
 
 pub use encode::{Emitter, Landing, TwoWay};
@@ -40,7 +40,7 @@ pub use select::Selector;
 pub use select::assembly::{
     AssemblyOperand, Glue, NamedRegister, NamedSet, RegisterClass, RegisterFile, Staged, Syntax,
 };
-pub use target::{Operands, Registers, Target};
+pub use target::{Operands, Registers, Target, UpperBits};
 pub use target_ops::{
     Allowed, Effect, Expansion, Offer, Several, Slot, TargetOp, TargetOpRow, TargetOpTable,
     bind_target_ops,
@@ -107,17 +107,35 @@ impl<T: Target> CodeGenerator<T> {
     }
 
     /// Gives each value a register or a place on the stack.
-    pub fn allocate(&mut self, func: &mut Function) {
-        let graph = &self.machine.graph;
+    pub fn allocate(&mut self, target: &T, func: &mut Function) {
+        self.run_allocator(func);
+        if self.allocation.spill_align > Align::STACK && self.may_align_spills() {
+            // The frame pointer, which this takes, may have been handed out.
+            self.machine.frame.align_to(self.allocation.spill_align);
+            self.machine.frame.base = Some(T::REGISTERS.stack_pointer);
+            self.run_allocator(func);
+        }
+        if self.settings.check {
+            self.check_allocation(func);
+        }
+        self.rewriter.run(target, &mut self.machine, &self.allocation);
+    }
+
+    fn run_allocator(&mut self, func: &Function) {
         let environment = Environment {
             allocatable: function_attributes::allocatable_registers::<T>(func, &self.machine.frame),
             callee_saved: self.machine.frame.callee_saved,
         };
+        let graph = &self.machine.graph;
         self.allocator.run(graph, environment, self.settings.optimize, &mut self.allocation);
-        if self.settings.check {
-            self.check_allocation(func);
-        }
-        self.rewriter.run(&mut self.machine, &self.allocation);
+    }
+
+    /// Spills work at any alignment, and are only faster at their own. Stack maps count from the frame
+    /// pointer, and a stack pointer that moves cannot lead to the slots.
+    fn may_align_spills(&self) -> bool {
+        self.settings.optimize
+            && !self.machine.frame.has_allocations
+            && self.machine.roots.is_empty()
     }
 
     fn check_allocation(&self, func: &mut Function) {
@@ -135,6 +153,18 @@ impl<T: Target> CodeGenerator<T> {
     pub fn lay_out_frame(&mut self, target: &T, func: &mut Function) {
         self.machine.frame.lay_out::<T>(func, target.platform(), &self.allocation);
         function_attributes::check_frame_size(func, &self.machine.frame);
+    }
+
+    /// Has calls and returns leave no wide vector register in use. See [`UpperBits`].
+    pub fn clear_upper_bits(&mut self, target: &T, func: &Function) {
+        let narrow = T::REGISTERS.vector_bytes;
+        if let Some(upper_bits) = &T::UPPER_BITS
+            && target.rules().registers().max_vector_bits() > u8::BITS * u32::from(narrow)
+        {
+            let convention = target.platform().convention(func.signature.conv);
+            let may_clear_on_return = convention.preserved_vector_bytes <= narrow.into();
+            late::clear_upper_bits(&mut self.machine, upper_bits, may_clear_on_return);
+        }
     }
 
     /// Removes the blocks that hold only a jump.

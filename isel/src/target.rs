@@ -35,6 +35,7 @@ pub trait Target: Sync + Sized + 'static {
     const MARKS_TABLE_TARGETS: bool;
     /// The unconditional branch.
     const JUMP: Self::Branch;
+    const UPPER_BITS: Option<UpperBits<Self::Inst>> = None;
 
     /// The target for a function that has this list of [`legato_mir::Definition::features`].
     fn with_features(&self, _list: &str) -> &Self {
@@ -127,9 +128,9 @@ pub trait Target: Sync + Sized + 'static {
 
     /// The instructions that the allocator inserts, on physical registers. They leave the flags alone.
     /// A copy takes at least the bytes of `ty`, and the other two touch exactly those in memory.
-    fn copy(to: Register, from: Register, ty: Type) -> Self::Inst;
-    fn spill(from: Register, ty: Type, address: Address) -> Self::Inst;
-    fn reload(to: Register, ty: Type, address: Address) -> Self::Inst;
+    fn copy(&self, to: Register, from: Register, ty: Type) -> Self::Inst;
+    fn spill(&self, from: Register, ty: Type, address: Address) -> Self::Inst;
+    fn reload(&self, to: Register, ty: Type, address: Address) -> Self::Inst;
 
     /// Improves one block after allocation, at every level, by replacing and removing instructions.
     /// The frame is laid out by then. It does not see the op that ends the block.
@@ -160,13 +161,21 @@ pub trait Target: Sync + Sized + 'static {
     fn encode_trap(emitter: &mut Emitter<Self>);
 }
 
+/// For a target whose code gets slow while vector registers hold more than
+/// [`Registers::vector_bytes`].
+pub struct UpperBits<I> {
+    pub are_used: fn(&I) -> bool,
+    /// Clears them in all registers.
+    pub clear: I,
+}
+
 /// A target's physical registers.
 pub struct Registers {
     /// What the allocator may hand out. The others are the target's own, and can serve as scratch.
     pub allocatable: RegisterSet,
     /// What a function can be asked to leave alone: no instruction needs these, nor does C.
     pub reservable: RegisterSet,
-    /// The size of a [temporary](Selector::temporary) in the vector bank.
+    /// The size of the narrowest vector register, and so of a [temporary](Selector::temporary).
     pub vector_bytes: u8,
     pub stack_pointer: Register,
     /// In a frame that has one, it points [`Frame::pointer_depth`] below the top. In others it may

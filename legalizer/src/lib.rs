@@ -39,10 +39,11 @@ use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Cast, Diagnostic, Function, Id, Inst, Observer, Opcode, Step, check_slots};
 
 use actions::extended::Shortcut;
-use actions::lower;
+use actions::masks::MaskStep;
 use reason::Reason;
 
 pub use actions::Action;
+pub use actions::lower::mask_width;
 pub use editor::Editor;
 pub use reason::built_in_rules;
 pub use rules::{Guard, Rule, RuleSet, Rules, Types};
@@ -140,8 +141,8 @@ impl Pass<'_, '_> {
             if !self.rules.is_always_legal(opcode, func.types(inst)) {
                 self.apply_rules(inst);
             }
-        } else if let Some(lanes) = lower::compared_lanes(&self.rules.registers, func, inst) {
-            self.step(inst, Reason::Mask, |editor| lower::gather_mask(editor, lanes));
+        } else if let Some(step) = MaskStep::find(&self.rules.registers, func, inst) {
+            self.step(inst, Reason::Mask, |editor| step.apply(editor));
         } else if artifacts::is_view(&self.rules.registers, func, inst) {
             self.lists.views.push(inst);
         } else if opcode == Opcode::Copy {
@@ -152,6 +153,9 @@ impl Pass<'_, '_> {
     fn apply_rules(&mut self, inst: Inst) {
         if let Some(shortcut) = Shortcut::find(self.func, inst) {
             return self.step(inst, Reason::Extended, |editor| shortcut.apply(editor));
+        }
+        if let Some(step) = MaskStep::find(&self.rules.registers, self.func, inst) {
+            return self.step(inst, Reason::Mask, |editor| step.apply(editor));
         }
         let choice = self.rules.choose(self.func, inst);
         if choice.passed_guard

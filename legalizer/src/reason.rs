@@ -15,7 +15,7 @@ pub(crate) enum Reason<'a> {
     Signature,
     /// A cast was folded into the definition of its source.
     Fold,
-    /// The cast of a comparison's lanes to an integer became a `G_SIGN_BITS`.
+    /// A mask stayed in the lanes or the integer that it comes from.
     Mask,
     /// The operands of a wide operation are extensions of narrower values.
     Extended,
@@ -36,7 +36,7 @@ impl Reason<'_> {
             Reason::Rule(rule, _) => rule.name,
             Reason::Signature => "split_signature",
             Reason::Fold => "fold_cast",
-            Reason::Mask => "gather_mask",
+            Reason::Mask => "keep_mask_shape",
             Reason::Extended => "extended_operands",
             Reason::Artifact => "rebuild_artifact",
             Reason::Dead => return None,
@@ -58,7 +58,8 @@ impl Reason<'_> {
             }
             Reason::Signature if replaced.is_none() => "parameters arrive in registers".into(),
             Reason::Signature => "results leave in registers".into(),
-            Reason::Fold | Reason::Mask => "fold into the source".into(),
+            Reason::Fold => "fold into the source".into(),
+            Reason::Mask => "the mask keeps the shape of its source".into(),
             Reason::Extended => "the operands need fewer bits".into(),
             Reason::Artifact if made.is_empty() => "artifact removed".into(),
             Reason::Artifact => "artifact removed: its bits are found".into(),

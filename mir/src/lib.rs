@@ -51,7 +51,7 @@ pub use module::{
     TlsModel, Visibility,
 };
 pub use opcode::Opcode;
-pub use target_op::{MULTIPLY_ADD, TargetOpName, TargetOpSite};
+pub use target_op::{COMPRESSING_STORE, EXPANDING_LOAD, MULTIPLY_ADD, TargetOpName, TargetOpSite};
 pub use types::{Float, Scalar, Type};
 pub use verify::{Stage, Verifier, check_slots, verify_assembly_operands, verify_module};
 

@@ -8,7 +8,7 @@ pub struct LlvmTarget {
     pub triple: &'static str,
     /// What the names of its own intrinsics start with, after `llvm.`
     pub intrinsic_prefix: &'static str,
-    /// The types that one register carries, as an argument or as an operand of assembly.
+    /// The types that one register carries on every processor, as an argument or as an operand of assembly.
     pub registers: RegisterTypes,
     /// Where the address of the caller's frame lies, from a frame's address.
     pub caller_frame_offset: i64,
@@ -22,9 +22,9 @@ pub struct LlvmTarget {
     /// What a target feature that takes registers away demands of a function. The name has its
     /// sign. `None` if it is another target's.
     pub restriction: fn(feature: &str) -> Option<Attributes>,
-    /// The warning for a function with this `target-cpu` and these `target-features`, if other
-    /// compilers would pass its vectors that are wider than `registers` in one register.
-    pub wide_vector_warning: fn(cpu: Option<&str>, features: &str) -> Option<&'static str>,
+    /// Features that this `target-cpu` has, among them all that decide how values are passed.
+    /// `None` if the name is unknown.
+    pub cpu_features: fn(cpu: &str) -> Option<&'static str>,
     /// The register that `llvm.read_register` knows by this name.
     pub named_register: fn(name: &str) -> Option<NamedRegister>,
     /// The register that LLVM's MIR knows by this name, without its `$`.

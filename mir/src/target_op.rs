@@ -4,6 +4,9 @@ use crate::{Function, Inst, Type, id};
 
 /// The operation `a * b + c` of every target, which rounds once if the processor can, and else twice.
 pub const MULTIPLY_ADD: &str = "fmuladd";
+/// Every target has these too. The lanes that a mask selects lie side by side in memory.
+pub const COMPRESSING_STORE: &str = "masked.compressstore";
+pub const EXPANDING_LOAD: &str = "masked.expandload";
 
 id!(
     /// An entry of [`Function::target_ops`].

@@ -135,6 +135,14 @@ impl Type {
         (fits && !self.is_vector()).then(|| self.vector(lanes as u32))
     }
 
+    /// The size of a vector that only some processors pass in one register. A call gives each lane
+    /// at least a byte.
+    #[inline]
+    pub fn wide_vector_bits(self) -> Option<u32> {
+        let bits = self.is_vector().then(|| self.lanes() * self.element_bits().max(u8::BITS))?;
+        (bits > 128).then_some(bits)
+    }
+
     /// A number that is small for the scalars of at most 128 bits, to index tables with.
     #[inline]
     pub const fn code(self) -> usize {

@@ -1,5 +1,6 @@
 //! The allocator's output.
 
+use legato_mir::Align;
 use legato_mir::machine::{Bank, Register, RegisterSet};
 
 use crate::parallel_move::SCRATCH_SLOTS;
@@ -58,6 +59,8 @@ pub struct Allocation {
     pub truncated: RegisterSet,
     /// The size of all spill slots together.
     pub spill_bytes: u32,
+    /// The size of the largest one.
+    pub spill_align: Align,
     /// By value, followed by the scratch slots of parallel moves.
     pub(crate) homes: Vec<Home>,
 }

@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
+use legato_mir::Align;
 use legato_mir::machine::Register;
 
 use crate::liveness::{Liveness, Segment};
@@ -175,6 +176,8 @@ impl SpillSlots {
         self.requests.sort_unstable_by_key(|request| {
             (Reverse(request.bytes), request.bounds.start, request.leader.index())
         });
+        let largest = self.requests.first().map_or(1, |request| request.bytes);
+        out.spill_align = Align::new(largest.into()).expect("a class is a power of two");
         for same_size in self.requests.chunk_by(|first, second| first.bytes == second.bytes) {
             self.in_use.clear();
             for web in same_size.chunk_by(|first, second| first.leader == second.leader) {

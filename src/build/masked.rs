@@ -1,6 +1,6 @@
 //! Masked loads and stores, gathers and scatters.
 
-use legato_mir::{Align, Mem, Regs};
+use legato_mir::{Align, Builder, Mem, Reg, Regs};
 
 use super::{Access, FunctionBuilder, Outcome, Type, Value};
 
@@ -37,8 +37,13 @@ impl FunctionBuilder<'_> {
         access: Access,
     ) -> Value {
         self.make("load_masked", |f| {
-            let (places, mem) = f.lane_places(address, mask, otherwise, access)?;
+            let (start, mem) = f.masked_access(address, mask, otherwise, access)?;
             let mut builder = f.emit();
+            if mem.is_plain() {
+                let result = builder.masked_load(start, mask.reg, otherwise.reg);
+                return Ok(f.value(otherwise.ty, result));
+            }
+            let places = lane_places(&mut builder, start, mask, otherwise);
             let lanes: Regs = places.iter().map(|&place| builder.load(place, mem)).collect();
             let loaded = builder.build_vector(&lanes);
             let result = builder.select(mask.reg, loaded, otherwise.reg);
@@ -50,8 +55,13 @@ impl FunctionBuilder<'_> {
     /// [`load_masked`](Self::load_masked), so a vector of them makes a scatter.
     pub fn store_masked(&mut self, address: Value, mask: Value, value: Value, access: Access) {
         self.attempt("store_masked", (), |f| {
-            let (places, mem) = f.lane_places(address, mask, value, access)?;
+            let (start, mem) = f.masked_access(address, mask, value, access)?;
             let mut builder = f.emit();
+            if mem.is_plain() {
+                builder.masked_store(value.reg, start, mask.reg);
+                return Ok(());
+            }
+            let places = lane_places(&mut builder, start, mask, value);
             let lanes = builder.extract_lanes(value.reg, builder.ty(value.reg));
             for (lane, place) in lanes.expect("it has its own shape").into_iter().zip(places) {
                 builder.store(lane, place, mem);
@@ -60,28 +70,34 @@ impl FunctionBuilder<'_> {
         });
     }
 
-    /// Where each lane of a vector like `model` is accessed, and how.
-    fn lane_places(
+    /// Where a vector like `model` is accessed, and how each of its lanes is.
+    fn masked_access(
         &mut self,
         address: Value,
         mask: Value,
         model: Value,
         access: Access,
-    ) -> Outcome<(Regs, Mem)> {
+    ) -> Outcome<(Reg, Mem)> {
         access.check_not_atomic()?;
         let (_, ty) = self.vector(model)?;
-        let mask = self.typed(mask, Type::BOOL.vector(ty.lanes()))?;
+        self.typed(mask, Type::BOOL.vector(ty.lanes()))?;
         let base = match address.ty.lanes() {
             Some(_) => self.typed(address, Type::PTR.vector(ty.lanes()))?,
             None => self.pointer(address)?,
         };
-        let mut builder = self.emit();
-        let start = builder.offset(base, access.offset);
-        let places = builder.masked_places(start, mask, ty);
-        let places = places.ok_or("the bytes of a lane must be a power of two")?;
         let lane = ty.element();
+        if lane.bits() < u8::BITS || !lane.bits().is_power_of_two() {
+            return Err("the bytes of a lane must be a power of two".into());
+        }
+        let start = self.emit().offset(base, access.offset);
         let mem = access.mem(lane, 0);
         // Neither later lanes nor the place of those that are masked off are aligned to more.
-        Ok((places, Mem { align: mem.align.min(Align::natural(lane)), ..mem }))
+        Ok((start, Mem { align: mem.align.min(Align::natural(lane)), ..mem }))
     }
+}
+
+/// An access that is volatile or has a trap code goes lane by lane, through these addresses.
+fn lane_places(builder: &mut Builder, start: Reg, mask: Value, model: Value) -> Regs {
+    let ty = builder.ty(model.reg);
+    builder.masked_places(start, mask.reg, ty).expect("the types have been checked")
 }

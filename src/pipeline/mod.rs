@@ -5,6 +5,7 @@ mod passes;
 mod phase;
 mod rounds;
 mod source;
+mod wide_calls;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};

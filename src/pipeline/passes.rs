@@ -93,9 +93,10 @@ passes! { |w, observer|
     Tidy     "merge-edges"          O1         => optimizer::merge_edges(&mut w.func, &mut w.analyses);
 
     Select   "select"               O0         => w.memory.generator.select(w.target, w.module, &mut w.func, &mut w.analyses)?;
-    Allocate "allocate"             O0         => w.memory.generator.allocate(&mut w.func);
+    Allocate "allocate"             O0         => w.memory.generator.allocate(w.target, &mut w.func);
 
     Encode   "frame-layout"         O0         => w.memory.generator.lay_out_frame(w.target, &mut w.func);
+    Encode   "clear-upper-bits"     O0         => w.memory.generator.clear_upper_bits(w.target, &w.func);
     Encode   "branch-folding"       O0         => w.memory.generator.fold_branches();
     Encode   "block-placement"      O1         => w.memory.generator.place_blocks(&w.func, &mut w.analyses);
     Encode   "tail-duplication"     O1         => w.memory.generator.duplicate_tails(&w.func);
@@ -160,6 +161,7 @@ fn read<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
 fn verify_input<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
     worker.verify(Stage::Generic)?;
     verify_assembly_operands(&worker.func, worker.target.rules().registers())?;
+    super::wide_calls::check(worker)?;
     legato_isel::bind_target_ops(worker.target, &mut worker.func)
 }
 

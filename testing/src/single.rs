@@ -12,7 +12,7 @@ use crate::values;
 
 const WIDTHS: [u32; 22] =
     [1, 2, 3, 7, 8, 9, 16, 20, 24, 31, 32, 33, 48, 63, 64, 65, 96, 128, 129, 192, 256, 640];
-const LANES: [u32; 10] = [1, 2, 3, 4, 5, 7, 8, 16, 17, 32];
+const LANES: [u32; 11] = [1, 2, 3, 4, 5, 7, 8, 16, 17, 32, 64];
 /// In bits.
 const LARGEST_VECTOR: u32 = 600;
 /// The mask of `G_IS_FPCLASS` has a bit for each.

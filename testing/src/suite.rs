@@ -65,6 +65,7 @@ pub struct Machine {
     pub gxx: &'static str,
     pub objdump: &'static str,
     qemu: &'static str,
+    has_avx512: bool,
 }
 
 macro_rules! machine {
@@ -76,11 +77,21 @@ macro_rules! machine {
             gxx: concat!($name, "-linux-gnu-g++"),
             objdump: concat!($name, "-linux-gnu-objdump"),
             qemu: concat!("qemu-", $name),
+            has_avx512: false,
         }
     };
 }
 
 pub const MACHINES: [Machine; 2] = [machine!("x86_64"), machine!("aarch64")];
+/// x86-64 with all of AVX-512 that a Tiger Lake has. Where the host lacks some, Bochs runs static
+/// programs that only compute and print.
+pub const AVX512: Machine = Machine { has_avx512: true, ..machine!("x86_64") };
+/// What it has beyond `x86-64-v4`.
+pub const AVX512_EXTRAS: &str = "+avx512vbmi,+avx512vbmi2,+avx512bitalg,+avx512vnni,+avx512ifma,\
+    +avx512vpopcntdq,+gfni,+vaes,+vpclmulqdq,+sha";
+
+const BOCHS: &str = "bochs-bin";
+const EMULATOR: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/emulator/run");
 
 impl Machine {
     pub fn host() -> Machine {
@@ -93,7 +104,20 @@ impl Machine {
 
     /// The values of `--cpu` that mean the same on every host.
     pub fn cpus(self) -> &'static [&'static str] {
-        if self.is_x86_64() { &["generic", "x86-64-v2", "x86-64-v3"] } else { &["generic"] }
+        match (self.has_avx512, self.is_x86_64()) {
+            (true, _) => &["x86-64-v4"],
+            (_, true) => &["generic", "x86-64-v2", "x86-64-v3"],
+            _ => &["generic"],
+        }
+    }
+
+    /// What tells it from the others in the name of a test.
+    pub fn label(self) -> &'static str {
+        if self.has_avx512 { "avx512" } else { self.name }
+    }
+
+    pub fn has_avx512(self) -> bool {
+        self.has_avx512
     }
 
     pub fn is_host(self) -> bool {
@@ -103,21 +127,41 @@ impl Machine {
     /// Whether the host runs the code of each of [`Machine::cpus`] by itself.
     fn runs_natively(self) -> bool {
         #[cfg(target_arch = "x86_64")]
-        if !(is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2")) {
-            return false;
+        {
+            use std::is_x86_feature_detected as has;
+            let has_v3 = has!("avx2") && has!("bmi2");
+            // Each processor with these has all the others too.
+            let has_avx512 = has!("avx512vbmi2") && has!("vaes") && has!("gfni") && has!("sha");
+            if !has_v3 || self.has_avx512 && !has_avx512 {
+                return false;
+            }
         }
         self.is_host()
     }
 
     /// What it takes to link and run a program.
     pub fn tools(self) -> Vec<&'static str> {
-        if self.runs_natively() { vec![self.gcc] } else { vec![self.gcc, self.qemu] }
+        match (self.runs_natively(), self.has_avx512) {
+            (true, _) => vec![self.gcc],
+            (_, true) => vec![self.gcc, BOCHS],
+            _ => vec![self.gcc, self.qemu],
+        }
     }
 
-    /// The command that runs `program`, under QEMU if it must.
+    /// What the linker must be told for [`Machine::command`] to run its output.
+    pub fn link_flags(self) -> &'static [&'static str] {
+        if self.has_avx512 && !self.runs_natively() { &["-static"] } else { &[] }
+    }
+
+    /// The command that runs `program`, under an emulator if it must.
     pub fn command(self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         if self.runs_natively() {
             return Command::new(program);
+        }
+        if self.has_avx512 {
+            let mut command = Command::new(EMULATOR);
+            command.arg(program);
+            return command;
         }
         let mut command = Command::new(self.qemu);
         command.args(["-cpu", if self.is_x86_64() { "max" } else { "max,pauth-impdef=on" }]);

@@ -35,13 +35,16 @@ declare void @g() "dontcall-error"="too late" define ptr @f() { ret ptr @g }
 declare void @g() "dontcall-error"="too late" define i8 @f(i8 %x) { a: %c = call i1 @llvm.is.constant.i8(i8 %x) br i1 %c, label %b, label %e b: %y = phi i8 [ %x, %a ] call void @g() br label %e e: %z = phi i8 [ 1, %a ], [ %y, %b ] ret i8 %z }
 define ptr @f() #0 { %a = alloca [99 x i8] ret ptr %a } define ptr @g() #0 { %a = alloca [99 x i8] ret ptr %a } attributes #0 = { "warn-stack-size"="64" }
 
-; Wide vectors under AVX.
-target triple = "x86_64-linux-gnu" define <8 x i32> @f() "target-features"="+avx2" { ret <8 x i32> zeroinitializer }
-target triple = "x86_64-linux-gnu" define void @f(ptr %g) "target-features"="+avx" { call void %g(<4 x double> undef) ret void }
-target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-cpu"="x86-64-v3" { ret void }
-target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-cpu"="x86-64-v2" { ret void }
+; Both sides of a call must have the same registers for its vectors.
+target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-features"="+avx" { ret void } define void @g() { call void @f(<8 x i32> undef) ret void }
+target triple = "x86_64-linux-gnu" define <32 x i1> @f() { ret <32 x i1> undef } define void @g() "target-cpu"="x86-64-v3" { call <32 x i1> @f() ret void }
+target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-features"="+avx" { ret void } define void @g() "target-cpu"="x86-64-v4" { call void @f(<8 x i32> undef) ret void }
+target triple = "x86_64-linux-gnu" define void @f() "target-cpu"="abacus" { ret void }
 define void @f(<8 x i32> %v) "target-cpu"="neoverse-n1" { ret void }
-target triple = "x86_64-linux-gnu" define internal void @f(<8 x i32> %v) "target-features"="+avx2" { ret void }
+
+; Compressing stores and expanding loads of the wrong types.
+define void @f(ptr %p) { call void @llvm.masked.compressstore.v4i32(<4 x i32> undef, ptr %p, <2 x i1> undef) ret void }
+define void @f(ptr %p) { call <4 x i1> @llvm.masked.expandload.v4i1(ptr %p, <4 x i1> undef, <4 x i1> undef) ret void }
 
 ; Unknown words, and groups that do not end.
 define void @f() #0 { ret void } attributes #0 = { nounwind shiny(3) "matt"="1" }
@@ -58,4 +61,3 @@ define void @f(ptr %g, i64 %n) "stackrealign" { %p = alloca i8, i64 %n call pres
 target triple = "x86_64-linux-gnu" define preserve_mostcc void @f(ptr %g) { musttail call preserve_mostcc void %g(ptr null) ret void }
 target triple = "x86_64-linux-gnu" define win64cc void @f(ptr %g, fp128 %x) { musttail call win64cc void %g(ptr %g, fp128 %x) ret void }
 target triple = "x86_64-linux-gnu" define void @f(ptr %g) { call win64cc void %g(ptr byval([900000000 x i8]) %g) call win64cc void %g(ptr byval([900000000 x i8]) %g) ret void }
-target triple = "x86_64-linux-gnu" define preserve_allcc void @f() "target-cpu"="haswell" { ret void }

@@ -212,6 +212,21 @@ fn control(samples: &mut Samples) {
     });
 }
 
+fn masks(samples: &mut Samples) {
+    samples.add(|f, place| {
+        let bits = f.load(Type::U8, place);
+        let mask = f.bitcast(bits, Type::BOOL.vector(8));
+        let numbers = f.load(Type::I32.vector(8), place);
+        let doubled = f.add(numbers, numbers);
+        let indices = f.select(mask, numbers, doubled);
+        let places = f.element(Type::I32, place, indices);
+        for address in [place, places] {
+            let loaded = f.load_masked(address, mask, numbers, Access::new());
+            f.store_masked(address, mask, loaded, Access::new());
+        }
+    });
+}
+
 fn sandbox(samples: &mut Samples) {
     samples.add(|f, place| {
         f.limit_stack(place, 1);
@@ -224,7 +239,7 @@ fn sandbox(samples: &mut Samples) {
 
 fn every_opcode_is_reached() {
     let mut samples = Samples { module: ModuleBuilder::new(Target::X86_64), count: 0 };
-    for add in [arithmetic, conversions, memory, control, sandbox] {
+    for add in [arithmetic, conversions, memory, masks, control, sandbox] {
         add(&mut samples);
     }
     let module = samples.module.finish().unwrap();

@@ -4,7 +4,7 @@ use legato_aarch64::Aarch64;
 use legato_isel::{Allowed, Slot, Target, TargetOp};
 use legato_mir::Type;
 use legato_testing::differential::intrinsics::{Intrinsic, Operand};
-use legato_testing::suite::Machine;
+use legato_testing::suite::{AVX512_EXTRAS, Machine};
 use legato_x86_64::X86_64;
 
 /// Those that are only compiled: their outcome differs from run to run, or any operand will not do.
@@ -18,21 +18,31 @@ const NOT_RUN: &[&str] = &[
     "aarch64.rndr",
     "aarch64.rndrrs",
     "aarch64.set.fpcr",
-    "x86.rdtsc",
-    "x86.sse.ldmxcsr",
-    "x86.xgetbv",
-    // It changes registers that may hold values.
-    "x86.avx.vzeroupper",
 ];
+/// The same for x86-64, by the start of their names.
+const X86_NOT_RUN: &[&str] = &[
+    "x86.rd",
+    "x86.wr",
+    "x86.sse.ldmxcsr",
+    "x86.sse.stmxcsr",
+    "x86.xgetbv",
+    // They take more memory than there is, or change registers that may hold values.
+    "x86.fx",
+    "x86.xsave",
+    "x86.xrstor",
+    "x86.avx.vzero",
+    // Half of the result is undefined.
+    "x86.sse4a.",
+];
+/// An index of a gather or a scatter stays within the memory that the pointer leads to.
+const INDEX_BITS: u64 = 15;
 
 const EXCLUSIVE_STORES: [&str; 4] =
     ["aarch64.stxr", "aarch64.stlxr", "aarch64.stxp", "aarch64.stlxp"];
 
 pub fn of(machine: Machine) -> Vec<Intrinsic> {
     if machine.is_x86_64() {
-        use legato_x86_64::Feature;
-        let runnable = Feature::host().unwrap_or_else(Feature::v3);
-        signatures(X86_64::new(Default::default()), X86_64::new(runnable))
+        of_x86_64(machine)
     } else {
         use legato_aarch64::{Feature, Features};
         // QEMU has them all.
@@ -40,6 +50,49 @@ pub fn of(machine: Machine) -> Vec<Intrinsic> {
         let runnable = Feature::host().unwrap_or_else(|| Features::of(all.iter().copied()));
         signatures(Aarch64::new(Default::default()), Aarch64::new(runnable))
     }
+}
+
+/// Those of AVX-512 are tested on the machine that has it, and the others on the plain one.
+fn of_x86_64(machine: Machine) -> Vec<Intrinsic> {
+    use legato_x86_64::Feature;
+    let runnable = if machine.has_avx512() {
+        Feature::v4().changed_by(AVX512_EXTRAS)
+    } else {
+        Feature::host().unwrap_or_else(Feature::v3)
+    };
+    let mut intrinsics = signatures(X86_64::new(Default::default()), X86_64::new(runnable));
+    intrinsics.retain(|intrinsic| {
+        let is_late = |name: &&str| name.starts_with("avx512") || *name == "gfni";
+        intrinsic.features.iter().any(is_late) == machine.has_avx512()
+    });
+    // One module cannot have the signatures of earlier versions beside those of LLVM 22.
+    intrinsics.retain(|intrinsic| match intrinsic.operands[..] {
+        [Operand::Value(sum), Operand::Value(factor), _] => {
+            !intrinsic.name.contains(".vpdp") || sum != factor
+        }
+        _ => true,
+    });
+    for intrinsic in &mut intrinsics {
+        if intrinsic.name == "x86.avx512.vfmadd" {
+            // This one's type is part of its name.
+            intrinsic.name = format!("{}.{}", intrinsic.name, intrinsic.results[0]);
+        }
+        let name = intrinsic.name.as_str();
+        if name.starts_with("x86.fx") {
+            // Every processor has it, but llc has to be told.
+            intrinsic.features.push("fxsr");
+        }
+        // Bochs expands bytes and words from memory otherwise than from a register.
+        intrinsic.runs &=
+            name != "x86.avx512.mask.expand" || intrinsic.results[0].element_bits() >= 32;
+        intrinsic.runs &= !X86_NOT_RUN.iter().any(|start| name.starts_with(start));
+        if (name.contains("gather") || name.contains("scatter"))
+            && let Operand::Value(ty) = intrinsic.operands[2]
+        {
+            intrinsic.operands[2] = Operand::Masked(ty, INDEX_BITS);
+        }
+    }
+    intrinsics
 }
 
 /// `baseline` has no optional feature, and `machine` those of the processor that runs the tests.

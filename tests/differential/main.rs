@@ -15,30 +15,38 @@ use legato_testing::differential::ir::RandomIr;
 use legato_testing::differential::loops::Loops;
 use legato_testing::differential::programs::Programs;
 use legato_testing::differential::test;
-use legato_testing::suite::{MACHINES, Suite};
+use legato_testing::suite::{AVX512, MACHINES, Machine, Suite};
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
-    for machine in MACHINES {
-        let name = format!("ir/{}", machine.name);
+    for machine in MACHINES.into_iter().chain([AVX512]) {
+        let name = format!("ir/{}", machine.label());
         suite.add(name.clone(), &RandomIr::tools(machine), move || {
             test(&name, &RandomIr::new(legato(), machine), 1000);
         });
-        let name = format!("intrinsics/each/{}", machine.name);
+        let name = format!("intrinsics/each/{}", machine.label());
         suite.add(name.clone(), &Intrinsics::tools(machine), move || {
             let signatures = intrinsics::of(machine);
             let count = signatures.len() as u64;
             test(&name, &Intrinsics::new(legato(), machine, signatures, Grouping::Alone), count);
         });
-        for (name, grouping) in
-            [("intrinsics/chains", Grouping::Chains), ("idioms", Grouping::Idioms)]
-        {
-            let name = format!("{name}/{}", machine.name);
-            suite.add(name.clone(), &Intrinsics::tools(machine), move || {
-                let signatures = intrinsics::of(machine);
-                test(&name, &Intrinsics::new(legato(), machine, signatures, grouping), 300);
+        let name = format!("intrinsics/chains/{}", machine.label());
+        suite.add(name.clone(), &Intrinsics::tools(machine), move || {
+            chains(&name, machine, Grouping::Chains);
+        });
+        for &cpu in machine.cpus().iter().filter(|&&cpu| cpu != "x86-64-v2") {
+            let name = format!("loops/{}/{cpu}", machine.label());
+            suite.add(name.clone(), &Loops::tools(machine), move || {
+                test(&name, &Loops::new(legato(), machine, cpu), 500);
             });
         }
+    }
+    for machine in MACHINES {
+        // With AVX-512, llc shifts bytes by an instruction that Bochs gets wrong.
+        let name = format!("idioms/{}", machine.name);
+        suite.add(name.clone(), &Intrinsics::tools(machine), move || {
+            chains(&name, machine, Grouping::Idioms);
+        });
         let name = format!("programs/clang/{}", machine.name);
         suite.add(name.clone(), &Programs::tools(machine), move || {
             test(&name, &Programs::new(legato(), mir_passes(), machine), 100);
@@ -58,14 +66,12 @@ fn main() -> ExitCode {
                 test(&name, &Calls::new(route, machine), 1000);
             });
         }
-        for &cpu in machine.cpus().iter().filter(|&&cpu| cpu != "x86-64-v2") {
-            let name = format!("loops/{}/{cpu}", machine.name);
-            suite.add(name.clone(), &Loops::tools(machine), move || {
-                test(&name, &Loops::new(legato(), machine, cpu), 500);
-            });
-        }
     }
     suite.run()
+}
+
+fn chains(name: &str, machine: Machine, grouping: Grouping) {
+    test(name, &Intrinsics::new(legato(), machine, intrinsics::of(machine), grouping), 300);
 }
 
 /// The passes that leave MIR, from the last one that only reads it.

@@ -165,7 +165,7 @@ fn va_next(builder: &mut Builder, list: Reg, ty: Type) -> Reg {
     let mut on_stack = stack;
     if stack_size > WORD_BYTES {
         let align = Align::STACK.bytes() as i64;
-        on_stack = align_address(builder, stack);
+        on_stack = align_address(builder, stack, Align::STACK);
         offset = builder.op_constant(Opcode::Add, offset, align - 1);
         offset = builder.op_constant(Opcode::And, offset, -align);
     }

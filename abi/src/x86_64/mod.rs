@@ -6,31 +6,47 @@ mod tail;
 mod win64;
 
 use legato_mir::CallConv;
-use legato_mir::machine::{Bank, Register};
+use legato_mir::machine::{Bank, Register, RegisterTypes};
 
 use crate::{Convention, Platform};
 
 pub const LINUX: Platform = Platform {
     c: &sysv::SYSV,
-    other_conventions: &other_conventions(&preserve::ALL),
+    other_conventions: &[
+        (CallConv::Win64, &win64::WIN64),
+        (CallConv::PreserveMost, &preserve::MOST),
+        (CallConv::PreserveAll, &preserve::ALL),
+        (CallConv::PreserveNone, &preserve::NONE),
+        (CallConv::Tail, &tail::TAIL),
+    ],
     classify: sysv::classify,
     exception: [RAX, RDX],
     pinned: R15,
     directed_roundings: [0x800, 0x400],
 };
 
-/// For functions that may use AVX.
-pub const LINUX_WITH_AVX: Platform =
-    Platform { other_conventions: &other_conventions(&preserve::ALL_WITH_AVX), ..LINUX };
+/// The same for functions that have wider vector registers, and so pass wider vectors whole.
+macro_rules! linux_with_vectors {
+    ($bits:literal) => {
+        Platform {
+            c: &widened(sysv::SYSV, $bits),
+            other_conventions: &[
+                (CallConv::Win64, &widened(win64::WIN64, $bits)),
+                (CallConv::PreserveMost, &widened(preserve::MOST, $bits)),
+                (CallConv::PreserveAll, &widened(preserve::ALL_WITH_AVX, $bits)),
+                (CallConv::PreserveNone, &widened(preserve::NONE, $bits)),
+                (CallConv::Tail, &widened(tail::TAIL, $bits)),
+            ],
+            ..LINUX
+        }
+    };
+}
 
-const fn other_conventions(preserve_all: &Convention) -> [(CallConv, &Convention); 5] {
-    [
-        (CallConv::Win64, &win64::WIN64),
-        (CallConv::PreserveMost, &preserve::MOST),
-        (CallConv::PreserveAll, preserve_all),
-        (CallConv::PreserveNone, &preserve::NONE),
-        (CallConv::Tail, &tail::TAIL),
-    ]
+pub const LINUX_WITH_AVX: Platform = linux_with_vectors!(256);
+pub const LINUX_WITH_AVX512: Platform = linux_with_vectors!(512);
+
+const fn widened(convention: Convention, vector_bits: u32) -> Convention {
+    Convention { types: RegisterTypes::with_vectors(128, vector_bits), ..convention }
 }
 
 const fn integer(number: u8) -> Register {

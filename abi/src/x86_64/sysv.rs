@@ -4,7 +4,7 @@ use legato_mir::machine::{Bank, RegisterSet, RegisterTypes};
 use legato_mir::{Align, Builder, Group, IntPredicate, Mem, Opcode, Param, Passing, Reg, Type};
 
 use super::{R8, R9, R10, R11, R12, R13, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, xmm};
-use crate::assignment::{WORD_BYTES, stack_align};
+use crate::assignment::{WORD_BYTES, part_align, stack_align};
 use crate::variadic::{align_address, saved_type};
 use crate::{
     Assignment, Convention, FloatStack, Layout, PerBank, StructClass, VaField, VaList, VaPlace,
@@ -37,7 +37,7 @@ pub(super) const SYSV: Convention = Convention {
     scratch: R10,
 };
 
-fn assign(convention: &Convention, mut parts: &[Param], _: Option<u32>) -> Assignment {
+fn assign(convention: &Convention, mut parts: &[Param], named: Option<u32>) -> Assignment {
     let mut assignment = Assignment::default();
     while let [first, ..] = parts {
         let members = match first.abi.group {
@@ -45,10 +45,20 @@ fn assign(convention: &Convention, mut parts: &[Param], _: Option<u32>) -> Assig
             Group::Array(_) | Group::None => 1,
         };
         let (group, rest) = parts.split_at(members);
-        assign_group(convention, group, &mut assignment);
+        // The save area has no room for wide vectors. LLVM keeps the named ones out of registers too.
+        if named.is_some() && is_wide(first.ty) {
+            assignment.take_stack_for(group, stack_align(*first));
+        } else {
+            assign_group(convention, group, &mut assignment);
+        }
         parts = rest;
     }
     assignment
+}
+
+/// Whether `ty` takes more than an `xmm` register.
+fn is_wide(ty: Type) -> bool {
+    ty.bits() > SYSV.types.max_vector_bits()
 }
 
 /// Puts all members in registers, or all on the stack. Later arguments may still take the
@@ -174,9 +184,10 @@ fn va_next(builder: &mut Builder, list: Reg, ty: Type) -> Reg {
 
     let stack_field = builder.offset(list, NEXT_ON_STACK.into());
     let stack = builder.load(stack_field, pointer);
-    let mut address = if ty.bytes() > WORD_BYTES { align_address(builder, stack) } else { stack };
+    let mut address =
+        if ty.bytes() > WORD_BYTES { align_address(builder, stack, part_align(ty)) } else { stack };
     let mut next_on_stack = builder.offset(address, ty.bytes().next_multiple_of(WORD_BYTES).into());
-    if ty != Type::F80 {
+    if ty != Type::F80 && !is_wide(ty) {
         let bank = Bank::of(ty);
         let size = ty.bytes().next_multiple_of(saved_type(bank).bytes());
         let offset_field = builder.offset(list, NEXT_SAVED[bank].into());

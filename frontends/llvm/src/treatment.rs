@@ -136,7 +136,7 @@ table! {
         Honoured "What code may use":
             "disable-tail-calls" "no-builtin-bcmp" "no-builtins" "no-jump-tables" "nobuiltin"
             "noimplicitfloat" "target-features" "use-soft-float";
-        Honoured "Under AVX, a vector of over 128 bits that other code is passed gets a warning":
+        Honoured "On x86-64, the features of its level. An unknown name gets a warning":
             "target-cpu";
         Honoured "Calls":
             "dontcall-error" "dontcall-warn" "returns_twice" "trap-func-name";
@@ -202,7 +202,13 @@ table! {
     }
     Feature "target feature" {
         Honoured "Instructions that x86-64 code then uses, or no longer uses":
-            "bmi" "bmi2" "cx16" "fma" "lzcnt" "popcnt" "sse4.2";
+            "aes" "avx" "avx10.1" "avx10.2" "avx2" "avx512bf16" "avx512bitalg" "avx512bw" "avx512cd"
+            "avx512dq" "avx512f" "avx512fp16" "avx512ifma" "avx512vbmi" "avx512vbmi2" "avx512vl"
+            "avx512vnni" "avx512vp2intersect" "avx512vpopcntdq" "avxifma" "avxneconvert" "avxvnni"
+            "avxvnniint16" "avxvnniint8" "bmi" "bmi2" "clflushopt" "clwb" "crc32" "cx16" "f16c"
+            "fma" "fma4" "fsgsbase" "gfni" "lzcnt" "movbe" "pclmul" "popcnt" "rdpid" "rdrnd"
+            "rdseed" "sha" "sha512" "sm3" "sm4" "sse3" "sse4.1" "sse4.2" "sse4a" "ssse3" "vaes"
+            "vpclmulqdq" "xop" "xsave" "xsavec" "xsaveopt";
         Honoured "Instructions and intrinsics that AArch64 code then uses, or no longer uses":
             "bf16" "complxnum" "crc" "crypto" "dotprod" "fp16fml" "fptoint" "fullfp16" "i8mm"
             "jsconv" "lse" "rand" "rdm" "sha2" "sha3" "v8.1a" "v8.2a" "v8.3a" "v8.4a" "v8.5a"
@@ -223,34 +229,28 @@ table! {
         Refused "Hardening against speculation":
             "+harden-sls-*" "+lvi-*" "+retpoline*" "+seses";
         Hint "What else an x86-64 processor has or prefers":
-            "64bit" "64bit-mode" "adx" "aes" "allow-light-256-bit" "amx-avx512" "amx-bf16"
-            "amx-complex" "amx-fp16" "amx-fp8" "amx-int8" "amx-movrs" "amx-tf32" "amx-tile" "avx"
-            "avx10.1" "avx10.1-512" "avx10.2" "avx10.2-512" "avx2" "avx512bf16" "avx512bitalg"
-            "avx512bw" "avx512cd" "avx512dq" "avx512f" "avx512fp16" "avx512ifma" "avx512vbmi"
-            "avx512vbmi2" "avx512vl" "avx512vnni" "avx512vp2intersect" "avx512vpopcntdq" "avxifma"
-            "avxneconvert" "avxvnni" "avxvnniint16" "avxvnniint8" "branch-hint" "branchfusion"
-            "ccmp" "cf" "cldemote" "clflushopt" "clwb" "clzero" "cmov" "cmpccxadd" "crc32"
-            "cx8" "egpr" "enqcmd" "ermsb" "evex512" "f16c" "false-deps-getmant"
+            "64bit" "64bit-mode" "adx" "allow-light-256-bit" "amx-avx512" "amx-bf16" "amx-complex"
+            "amx-fp16" "amx-fp8" "amx-int8" "amx-movrs" "amx-tf32" "amx-tile" "avx10.1-512"
+            "avx10.2-512" "branch-hint" "branchfusion" "ccmp" "cf" "cldemote" "clzero" "cmov"
+            "cmpccxadd" "cx8" "egpr" "enqcmd" "ermsb" "evex512" "false-deps-getmant"
             "false-deps-lzcnt-tzcnt" "false-deps-mulc" "false-deps-mullq" "false-deps-perm"
             "false-deps-popcnt" "false-deps-range" "fast-11bytenop" "fast-15bytenop" "fast-7bytenop"
             "fast-bextr" "fast-dpwssd" "fast-gather" "fast-hops" "fast-imm16" "fast-lzcnt"
             "fast-movbe" "fast-scalar-fsqrt" "fast-scalar-shift-masks" "fast-shld-rotate"
             "fast-variable-crosslane-shuffle" "fast-variable-perlane-shuffle" "fast-vector-fsqrt"
-            "fast-vector-shift-masks" "faster-shift-than-shuffle" "fma4" "fsgsbase" "fsrm" "fxsr"
-            "gfni" "hreset" "idivl-to-divb" "idivq-to-divl" "inline-asm-use-gpr32" "invpcid" "kl"
-            "lea-sp" "lea-uses-ag" "lwp" "macrofusion" "mmx" "movbe" "movdir64b" "movdiri" "movrs"
-            "mwaitx" "ndd" "nf" "no-bypass-delay" "no-bypass-delay-blend" "no-bypass-delay-mov"
-            "no-bypass-delay-shuffle" "nopl" "pad-short-functions" "pclmul" "pconfig" "pku" "ppx"
+            "fast-vector-shift-masks" "faster-shift-than-shuffle" "fsrm" "fxsr" "hreset"
+            "idivl-to-divb" "idivq-to-divl" "inline-asm-use-gpr32" "invpcid" "kl" "lea-sp"
+            "lea-uses-ag" "lwp" "macrofusion" "mmx" "movdir64b" "movdiri" "movrs" "mwaitx" "ndd"
+            "nf" "no-bypass-delay" "no-bypass-delay-blend" "no-bypass-delay-mov"
+            "no-bypass-delay-shuffle" "nopl" "pad-short-functions" "pconfig" "pku" "ppx"
             "prefer-128-bit" "prefer-256-bit" "prefer-legacy-setcc" "prefer-mask-registers"
             "prefer-movmsk-over-vtest" "prefer-no-gather" "prefer-no-scatter" "prefetchi" "prfchw"
-            "ptwrite" "push2pop2" "raoint" "rdpid" "rdpru" "rdrnd" "rdseed" "rtm" "sahf"
-            "sbb-dep-breaking" "serialize" "sgx" "sha" "sha512" "shstk" "slow-3ops-lea"
-            "slow-incdec" "slow-lea" "slow-pmaddwd" "slow-pmulld" "slow-pmullq" "slow-shld"
-            "slow-two-mem-ops" "slow-unaligned-mem-16" "slow-unaligned-mem-32" "sm3" "sm4" "sse"
-            "sse-unaligned-mem" "sse2" "sse3" "sse4.1" "sse4a" "ssse3" "tbm" "tsxldtrk"
+            "ptwrite" "push2pop2" "raoint" "rdpru" "rtm" "sahf" "sbb-dep-breaking" "serialize" "sgx"
+            "shstk" "slow-3ops-lea" "slow-incdec" "slow-lea" "slow-pmaddwd" "slow-pmulld"
+            "slow-pmullq" "slow-shld" "slow-two-mem-ops" "slow-unaligned-mem-16"
+            "slow-unaligned-mem-32" "sse" "sse-unaligned-mem" "sse2" "tbm" "tsxldtrk"
             "tuning-fast-imm-vector-shift" "uintr" "use-glm-div-sqrt-costs" "use-slm-arith-costs"
-            "usermsr" "vaes" "vpclmulqdq" "vzeroupper" "waitpkg" "wbnoinvd" "widekl" "x87" "xop"
-            "xsave" "xsavec" "xsaveopt" "xsaves" "zu";
+            "usermsr" "vzeroupper" "waitpkg" "wbnoinvd" "widekl" "x87" "xsaves" "zu";
         Hint "What else an AArch64 processor has or prefers":
             "CONTEXTIDREL2" "a320" "a35" "a510" "a520" "a520ae" "a53" "a55" "a57" "a64fx" "a65"
             "a710" "a715" "a72" "a720" "a720ae" "a73" "a75" "a76" "a77" "a78" "a78ae" "a78c"
@@ -372,11 +372,11 @@ table! {
             "vector.reduce.fminimum" "vector.reduce.fmul" "vector.reduce.mul" "vector.reduce.or"
             "vector.reduce.smax" "vector.reduce.smin" "vector.reduce.umax" "vector.reduce.umin"
             "vector.reduce.xor";
-        Honoured "A few MIR instructions. `fmuladd` is fused where the processor can, and a masked access is one for each lane":
+        Honoured "A few MIR instructions. `fmuladd` is fused where the processor can":
             "addressofreturnaddress" "canonicalize" "clear_cache" "eh.typeid.for"
             "experimental.cttz.elts" "experimental.vector.extract.last.active" "fmuladd"
-            "frameaddress" "get.active.lane.mask" "get.dynamic.area.offset"
-            "load.relative" "masked.gather" "masked.load"
+            "frameaddress" "get.active.lane.mask" "get.dynamic.area.offset" "load.relative"
+            "masked.compressstore" "masked.expandload" "masked.gather" "masked.load"
             "masked.scatter" "masked.store" "maximumnum" "minimumnum" "returnaddress" "stepvector"
             "vector.deinterleave2" "vector.extract" "vector.insert" "vector.interleave2"
             "vector.partial.reduce.add" "vector.reverse" "vector.splice";
@@ -407,20 +407,20 @@ table! {
             "convert.from.fp16" "convert.to.fp16" "coro.*" "eh.dwarf.cfa" "eh.exceptioncode"
             "eh.exceptionpointer" "eh.recoverfp" "eh.return.i32" "eh.return.i64" "eh.sjlj.callsite"
             "eh.sjlj.functioncontext" "eh.sjlj.lsda" "eh.sjlj.setup.dispatch" "eh.unwind.init"
-            "experimental.convergence.*" "experimental.deoptimize"
-            "experimental.gc.*" "experimental.get.vector.length" "experimental.guard"
-            "experimental.memset.pattern" "experimental.patchpoint" "experimental.patchpoint.void"
-            "experimental.stackmap" "experimental.vector.compress" "experimental.vector.histogram.*"
+            "experimental.convergence.*" "experimental.deoptimize" "experimental.gc.*"
+            "experimental.get.vector.length" "experimental.guard" "experimental.memset.pattern"
+            "experimental.patchpoint" "experimental.patchpoint.void" "experimental.stackmap"
+            "experimental.vector.compress" "experimental.vector.histogram.*"
             "experimental.vector.match" "experimental.vp.*" "experimental.widenable.condition"
             "fptrunc.round" "gcread" "gcroot" "gcwrite" "get.fpenv"
             "get.fpmode" "hwasan.*" "icall.branch.funnel" "init.trampoline" "instrprof.*"
-            "localaddress" "localescape" "localrecover" "loop.*" "masked.compressstore"
-            "masked.expandload" "matrix.*" "memcpy.element.unordered.atomic"
-            "memmove.element.unordered.atomic" "memset.element.unordered.atomic" "objc.*" "pcmarker"
-            "preserve.*" "protected.field.ptr" "ptrauth.*" "public.type.test" "readsteadycounter"
-            "reloc.none" "reset.fpenv" "reset.fpmode" "sdiv.fix" "sdiv.fix.sat" "seh.*" "set.fpenv"
-            "set.fpmode" "set.loop.iterations" "set.rounding" "sincospi" "smul.fix" "smul.fix.sat"
-            "sponentry" "stackaddress" "stackguard" "stackprotector" "start.loop.iterations"
+            "localaddress" "localescape" "localrecover" "loop.*" "matrix.*"
+            "memcpy.element.unordered.atomic" "memmove.element.unordered.atomic"
+            "memset.element.unordered.atomic" "objc.*" "pcmarker" "preserve.*" "protected.field.ptr"
+            "ptrauth.*" "public.type.test" "readsteadycounter" "reloc.none" "reset.fpenv"
+            "reset.fpmode" "sdiv.fix" "sdiv.fix.sat" "seh.*" "set.fpenv" "set.fpmode"
+            "set.loop.iterations" "set.rounding" "sincospi" "smul.fix" "smul.fix.sat" "sponentry"
+            "stackaddress" "stackguard" "stackprotector" "start.loop.iterations"
             "swift.async.context.addr" "test.set.loop.iterations" "test.start.loop.iterations"
             "type.checked.load" "type.checked.load.relative" "type.test" "udiv.fix" "udiv.fix.sat"
             "umul.fix" "umul.fix.sat" "vector.deinterleave3" "vector.deinterleave4"

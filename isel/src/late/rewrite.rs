@@ -14,7 +14,12 @@ pub(crate) struct Rewriter {
 }
 
 impl Rewriter {
-    pub fn run<T: Target>(&mut self, machine: &mut MachineFunction<T>, allocation: &Allocation) {
+    pub fn run<T: Target>(
+        &mut self,
+        target: &T,
+        machine: &mut MachineFunction<T>,
+        allocation: &Allocation,
+    ) {
         let MachineFunction { blocks, ops, graph, code, .. } = machine;
         std::mem::swap(code, &mut self.selected);
         code.clear();
@@ -27,7 +32,7 @@ impl Rewriter {
                 while let [edit, later @ ..] = edits
                     && edit.op as usize == index
                 {
-                    code.extend(self.add_edit::<T>(ops, edit, allocation));
+                    code.extend(self.add_edit(target, ops, edit, allocation));
                     edits = later;
                 }
                 if allocation.omits(allocated) {
@@ -52,6 +57,7 @@ impl Rewriter {
     /// Makes the op for `edit`, if that needs one. It has the location of the op that it goes before.
     fn add_edit<T: Target>(
         &self,
+        target: &T,
         ops: &mut IdVec<OpId, Op<T::Inst>>,
         &Edit { op, to, from, bytes, .. }: &Edit,
         allocation: &Allocation,
@@ -59,9 +65,9 @@ impl Rewriter {
         let next = &ops[self.selected[op as usize]];
         let ty = Class { bank: to.bank(), bytes }.ty();
         let kind = if to.is_virtual() {
-            Kind::Target(T::spill(from, ty, spill_address(allocation.home(to))))
+            Kind::Target(target.spill(from, ty, spill_address(allocation.home(to))))
         } else if !from.is_virtual() {
-            Kind::Target(T::copy(to, from, ty))
+            Kind::Target(target.copy(to, from, ty))
         } else {
             match allocation.home(from) {
                 Home::Definition(definition) => {
@@ -73,7 +79,7 @@ impl Rewriter {
                         _ => return None,
                     }
                 }
-                home => Kind::Target(T::reload(to, ty, spill_address(home))),
+                home => Kind::Target(target.reload(to, ty, spill_address(home))),
             }
         };
         Some(ops.push(Op { kind, constraints: None, location: next.location }))

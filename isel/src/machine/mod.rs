@@ -76,6 +76,9 @@ pub(crate) struct Constraints {
     pub pins: List<Pin>,
     /// Only for a call.
     pub clobbers: Clobbers,
+    /// Whether a pin is a vector that is wider than the narrowest register.
+    pub reads_wide: bool,
+    pub writes_wide: bool,
 }
 
 /// What a language's runtime is told of an op.
@@ -218,11 +221,6 @@ impl<T: Target> MachineFunction<T> {
     pub fn site_of(&self, op: OpId) -> Option<Site> {
         let index = self.sites.binary_search_by_key(&op, |&(op, _)| op).ok()?;
         Some(self.sites[index].1)
-    }
-
-    pub fn add_constraints(&mut self, pins: &[Pin], clobbers: Clobbers) -> ConstraintsId {
-        let pins = List::new(&mut self.pins, pins.iter().copied());
-        self.constraints.push(Constraints { pins, clobbers })
     }
 
     pub fn pins_of(&self, op: &Op<T::Inst>) -> &[Pin] {

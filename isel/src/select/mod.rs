@@ -33,7 +33,9 @@ use calls::assign_params;
 pub(crate) use calls::{choose_tail_calls, restore_after_calls};
 
 use crate::control_flow::terminator;
-use crate::machine::{Kind, MachineBlock, MachineFunction, Op, OpId, Pin, VirtualRegister};
+use crate::machine::{
+    Constraints, Kind, MachineBlock, MachineFunction, Op, OpId, Pin, VirtualRegister,
+};
 use crate::{Address, Bank, Base, Register, Settings, Target};
 
 /// The memory that selection reuses.
@@ -222,7 +224,19 @@ impl<T: Target> Selector<'_, T> {
         self.state.registers[reg].is_some()
     }
 
-    /// A new register of which all bytes matter.
+    /// How many bytes of the virtual `register` its moves and spills keep, at least.
+    #[inline]
+    pub fn size_of(&self, register: Register) -> u8 {
+        self.state.virtual_registers[register.index()].bytes
+    }
+
+    /// The size in bytes of the machine's widest vector register.
+    #[inline]
+    fn widest_register(&self) -> u32 {
+        self.target.rules().registers().max_vector_bits() / u8::BITS
+    }
+
+    /// A new register of which all bytes matter, or those of the narrowest vector register.
     #[inline]
     pub fn temporary(&mut self, bank: Bank) -> Register {
         match bank {
@@ -297,7 +311,21 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     fn push_constrained(&mut self, kind: Kind<T::Inst>, pins: &[Pin], clobbers: Clobbers) {
-        let constraints = Some(self.machine.add_constraints(pins, clobbers));
+        let mut constraints = Constraints {
+            pins: List::new(&mut self.machine.pins, pins.iter().copied()),
+            clobbers,
+            reads_wide: false,
+            writes_wide: false,
+        };
+        if self.widest_register() > T::REGISTERS.vector_bytes.into() {
+            for &(register, role) in pins {
+                if self.size_of(register) > T::REGISTERS.vector_bytes {
+                    constraints.reads_wide |= !role.is_output();
+                    constraints.writes_wide |= role.is_output();
+                }
+            }
+        }
+        let constraints = Some(self.machine.constraints.push(constraints));
         let op = self.machine.ops.push(Op { kind, constraints, location: self.location });
         self.state.pending.push(op);
     }

@@ -36,10 +36,10 @@ impl<T: Target> Selector<'_, T> {
         let [value] = self.func.regs(inst);
         if self.func[inst].opcode == Opcode::WritePinned {
             let from = self.input(value);
-            self.emit(T::copy(pinned, from, Type::P0));
+            self.emit(self.target.copy(pinned, from, Type::P0));
         } else if self.is_needed(value) {
             let to = self.output(value);
-            self.emit(T::copy(to, pinned, Type::P0));
+            self.emit(self.target.copy(to, pinned, Type::P0));
         }
     }
 

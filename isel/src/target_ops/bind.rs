@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
-use legato_legalizer::Action;
 use legato_mir::{
-    Builder, Diagnostic, Editor, Extension, Function, Id, Imm, Inst, MULTIPLY_ADD, Opcode, Reg,
-    Regs, TargetOpSite, Type,
+    Builder, Diagnostic, Editor, Extension, Function, Id, Imm, Inst, Opcode, Reg, Regs,
+    TargetOpSite, Type,
 };
 use smallvec::SmallVec;
 
-use super::{Effect, Offer, Slot, TargetOp};
+use super::{Effect, Offer, Slot, TargetOp, generic};
 use crate::Target;
 
 /// Builds what replaces a target operation whose operands suit its row.
@@ -103,10 +102,13 @@ struct Binder<'a, T> {
 impl<T: Target> Binder<'_, T> {
     fn bind(&mut self, inst: Inst, written: TargetOpSite) -> Result<(), Diagnostic> {
         let name = without_types(&self.func.target_ops[written].name);
-        if name == MULTIPLY_ADD {
-            return self.expand_multiply_add(inst);
-        }
         let rows = self.target.target_ops_named(name);
+        if generic::has(name) && !rows.clone().any(|row| self.is_ready(inst, row)) {
+            let name = name.to_owned();
+            return generic::expand(self.target.rules(), self.func, inst, &name).ok_or_else(|| {
+                self.error(inst, format!("the arguments or the result do not suit `@llvm.{name}`"))
+            });
+        }
         if rows.is_empty() {
             self.leave_unknown(inst);
             return Ok(());
@@ -158,24 +160,10 @@ impl<T: Target> Binder<'_, T> {
         true
     }
 
-    /// Fuses where the processor has an instruction for that.
-    fn expand_multiply_add(&mut self, inst: Inst) -> Result<(), Diagnostic> {
-        let Some(ty) = self.func.multiply_add_type(inst) else {
-            let message = format!("the arguments or the result do not suit `@llvm.{MULTIPLY_ADD}`");
-            return Err(self.error(inst, message));
-        };
-        let fused = self.target.rules().action(Opcode::Fma, [ty.element(); 2]);
-        let mut editor = Editor::new(self.func, inst);
-        let [left, right, addend] = editor.operands();
-        let sum = if matches!(fused, Some(Action::Legal)) {
-            editor.op(Opcode::Fma, &[left, right, addend])
-        } else {
-            let product = editor.op(Opcode::Fmul, &[left, right]);
-            editor.op(Opcode::Fadd, &[product, addend])
-        };
-        editor.finish(&[sum]);
-        self.func.erase(inst);
-        Ok(())
+    /// Whether `row` suits `inst`, and the function has its features.
+    fn is_ready(&self, inst: Inst, row: usize) -> bool {
+        let offer = self.target.target_op(row);
+        offer.is_some_and(|offer| offer.missing_features.is_empty() && self.suits(inst, offer.op))
     }
 
     /// It may lie in dead code, so only selection refuses it. Until then it has no operands, which

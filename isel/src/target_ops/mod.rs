@@ -19,6 +19,7 @@
 //! | [`carrier`](crate::Target::carrier) | Casts the values that no register holds, such as masks, to types that one does |
 
 mod bind;
+mod generic;
 mod table;
 
 pub(crate) use bind::check_bound;

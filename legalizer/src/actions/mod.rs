@@ -4,6 +4,7 @@ pub(crate) mod calls;
 pub(crate) mod extended;
 mod libcall;
 pub(crate) mod lower;
+pub(crate) mod masks;
 mod narrow;
 mod piecewise;
 mod widen;

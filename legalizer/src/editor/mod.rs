@@ -70,7 +70,12 @@ impl<'a> Editor<'a> {
 
     /// Whether `opcode` is legal at `ty`. A lowering to a legal opcode cannot lead to a cycle.
     pub fn is_native(&self, opcode: Opcode, ty: Type) -> bool {
-        matches!(self.rules.action(opcode, [ty, ty]), Some(Action::Legal))
+        self.is_native_for(opcode, [ty, ty])
+    }
+
+    /// The same for an opcode whose two types differ.
+    pub fn is_native_for(&self, opcode: Opcode, types: [Type; 2]) -> bool {
+        matches!(self.rules.action(opcode, types), Some(Action::Legal))
     }
 
     /// The value of `value`, if it is a constant or a splat of one that fits in a `u64`.
@@ -89,7 +94,7 @@ impl<'a> Editor<'a> {
 
     /// The address of new memory on the stack, which may need more alignment than the stack has.
     pub fn aligned_temporary(&mut self, size: u32, align: Align) -> Reg {
-        let size = size + alignment::slack(align) as u32;
+        let size = size + alignment::slack(align.max(Align::STACK)) as u32;
         let slot = self.func.slots.push(StackSlot::new(size, Align::STACK));
         let start = self.frame_index(slot);
         if align > Align::STACK { alignment::round_up(self, start, align) } else { start }

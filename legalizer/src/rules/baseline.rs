@@ -223,7 +223,7 @@ fn vectors(rules: &mut Rules) {
         .of(&[ExtractLane, InsertLane])
         .legal_when(Types::product(full_vectors.clone(), BYTES), has_constant_lane)
         .lower();
-    rules.of(&[SignBits]).lower();
+    rules.of(&[SignBits, SpreadBits]).lower();
     rules.of(&[ShuffleVector]).legal_for(Types::same(full_vectors)).lower();
     rules.of(&[ReduceAdd, ReduceMul, ReduceAnd, ReduceOr, ReduceXor]).widen_lanes(0).lower();
     rules.of(&[ReduceSmin, ReduceSmax, ReduceUmin, ReduceUmax]).widen_lanes(0).lower();
@@ -265,6 +265,7 @@ fn memory(rules: &mut Rules) {
         .of(&[SextLoad, ZextLoad])
         .legal_when(Types::product(WORDS, BYTES), is_plain_extension)
         .lower();
+    rules.of(&[MaskedLoad, MaskedStore, Gather, Scatter]).lower();
     rules
         .of(&[Memcpy, Memmove, Memset])
         .custom_when(Types::ANY, lower::is_short_copy, lower::inline_copy)

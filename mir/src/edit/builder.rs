@@ -244,6 +244,31 @@ impl<'a> Builder<'a> {
         self.inst(Opcode::Store, &[], &[value, address], Imm::Mem(mem))
     }
 
+    /// A `G_MASKED_LOAD`, or a `G_GATHER` if `address` is a vector of pointers.
+    pub fn masked_load(&mut self, address: Reg, mask: Reg, others: Reg) -> Reg {
+        let (opcode, address) = self.masked_address([Opcode::MaskedLoad, Opcode::Gather], address);
+        self.value(opcode, self.ty(others), &[address, mask, others], Imm::None)
+    }
+
+    /// The same for a store.
+    pub fn masked_store(&mut self, value: Reg, address: Reg, mask: Reg) -> Inst {
+        let (opcode, address) =
+            self.masked_address([Opcode::MaskedStore, Opcode::Scatter], address);
+        self.inst(opcode, &[], &[value, address, mask], Imm::None)
+    }
+
+    fn masked_address(
+        &mut self,
+        [contiguous, scattered]: [Opcode; 2],
+        address: Reg,
+    ) -> (Opcode, Reg) {
+        let ty = self.ty(address);
+        if !ty.is_vector() {
+            return (contiguous, address);
+        }
+        (scattered, self.cast(Opcode::PtrToInt, ty.with_element(Type::I64), address))
+    }
+
     /// The address of each lane of a masked access to a `ty`, through one pointer or a vector of them.
     /// A lane that is masked off has that of a spare slot, so no branch is needed.
     ///

@@ -41,6 +41,12 @@ pub(super) fn result(
             let signs = Value::join(Type::int(args[0].ty().lanes()), args[0].lanes().map(sign));
             signs.resize(ty, Extension::Zero, noise)
         }
+        SpreadBits => {
+            let bits = args[0].resize(Type::int(ty.lanes()), Extension::Zero, noise);
+            let lane =
+                |index| bits.extract(Type::I1, index).resize(ty.element(), Extension::Sign, noise);
+            Value::join(ty, (0..ty.lanes()).map(lane))
+        }
         ShuffleVector => {
             let count = args[0].ty().lanes();
             let pick = |&lane: &i32| match u32::try_from(lane) {

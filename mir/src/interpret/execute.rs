@@ -10,6 +10,18 @@ pub(super) fn block_address(function: u64, block: Block) -> u64 {
     function + block.index() as u64
 }
 
+/// The number and the address of each lane that a masked access touches.
+fn active_lanes(address: &Value, mask: &Value, lane_type: Type) -> Vec<(u32, u64)> {
+    let is_active = |&lane: &u32| mask.lane(lane).bit(mask.ty().element_bits() - 1);
+    let place = |lane: u32| {
+        if address.ty().is_vector() {
+            return address.lane(lane).to_u64();
+        }
+        address.to_u64().wrapping_add((lane * lane_type.bytes()).into())
+    };
+    (0..mask.ty().lanes()).filter(is_active).map(|lane| (lane, place(lane))).collect()
+}
+
 impl Interpreter<'_> {
     /// Runs `function` until it returns. If it stops instead, its frames remain.
     pub(super) fn run(
@@ -135,6 +147,7 @@ impl Interpreter<'_> {
                 return self.load(opcode, ty, args[0].to_u64(), imm.mem());
             }
             _ if let Imm::Mem(mem) = imm => return self.update(opcode, args, mem),
+            MaskedLoad | Gather => return self.load_masked(&args[0], &args[1], &args[2]),
             VaArg => return self.next_variadic_argument(args[0].to_u64(), ty),
             _ => return evaluate::result(func, inst, index, args, &mut self.noise),
         }))
@@ -145,6 +158,7 @@ impl Interpreter<'_> {
         match func[inst].opcode {
             Store => self.store(&args[0], word(1), func[inst].imm.mem()),
             Memcpy | MemcpyInline => self.memory.copy_bytes(word(0), word(1), word(2)),
+            MaskedStore | Scatter => self.store_masked(&args[0], &args[1], &args[2]),
             Memmove => self.memory.move_bytes(word(0), word(1), word(2)),
             Memset | MemsetInline => {
                 self.memory.bytes_mut(word(0), word(2))?.fill(word(1) as u8);
@@ -176,6 +190,24 @@ impl Interpreter<'_> {
             _ => Anyext,
         };
         evaluate::plain(extension, ty, &[value], &mut self.noise)
+    }
+
+    fn load_masked(&mut self, address: &Value, mask: &Value, others: &Value) -> Outcome<Value> {
+        let lane_type = others.ty().element();
+        let mut result = others.clone();
+        for (lane, place) in active_lanes(address, mask, lane_type) {
+            let value = self.load(Load, lane_type, place, Mem::new(lane_type, Align::ONE))?;
+            result = result.insert(&value, lane * lane_type.bits());
+        }
+        Ok(result)
+    }
+
+    fn store_masked(&mut self, value: &Value, address: &Value, mask: &Value) -> Outcome<()> {
+        let lane_type = value.ty().element();
+        for (lane, place) in active_lanes(address, mask, lane_type) {
+            self.store(&value.lane(lane), place, Mem::new(lane_type, Align::ONE))?;
+        }
+        Ok(())
     }
 
     /// An atomic update, which gives the old value.

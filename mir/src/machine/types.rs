@@ -16,6 +16,7 @@ pub struct RegisterTypes {
     scalars: u128,
     min_vector_bits: u32,
     max_vector_bits: u32,
+    preferred_vector_bits: u32,
 }
 
 impl RegisterTypes {
@@ -44,6 +45,7 @@ impl RegisterTypes {
         scalars: Self::scalars_up_to(Self::WORD_BITS),
         min_vector_bits: 0,
         max_vector_bits: 0,
+        preferred_vector_bits: 0,
     };
 
     /// A machine whose vector registers have from `min_bits` to `max_bits`. They hold floats too.
@@ -54,7 +56,13 @@ impl RegisterTypes {
             scalars: Self::scalars_up_to(min_bits),
             min_vector_bits: min_bits,
             max_vector_bits: max_bits,
+            preferred_vector_bits: max_bits,
         }
+    }
+
+    /// The same machine, on which vectors of over `bits` are only for code that asks for them.
+    pub const fn preferring(self, bits: u32) -> RegisterTypes {
+        RegisterTypes { preferred_vector_bits: bits, ..self }
     }
 
     const fn scalars_up_to(bits: u32) -> u128 {
@@ -84,6 +92,12 @@ impl RegisterTypes {
     #[inline]
     pub const fn max_vector_bits(&self) -> u32 {
         self.max_vector_bits
+    }
+
+    /// The width of the widest vectors that legato makes of scalar code and copies bytes with.
+    #[inline]
+    pub const fn preferred_vector_bits(&self) -> u32 {
+        self.preferred_vector_bits
     }
 
     /// The width of a half vector, or zero if there are no vector registers.
@@ -171,7 +185,8 @@ impl RegisterTypes {
 
     /// The types to copy bytes with, from the widest down.
     pub fn copy_types(&self, may_use_vectors: bool) -> impl Iterator<Item = Type> + use<> {
-        let widths = self.vector_widths().rev().filter(move |_| may_use_vectors);
+        let widest = if may_use_vectors { self.preferred_vector_bits } else { 0 };
+        let widths = self.vector_widths().rev().filter(move |&bits| bits <= widest);
         let vectors = widths.map(|bits| Type::I8.vector(bits / u8::BITS));
         vectors.chain([Type::I64, Type::I32, Type::I16, Type::I8])
     }

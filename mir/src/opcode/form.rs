@@ -11,6 +11,8 @@ pub enum Operand {
     Element0,
     /// An `i1` for each lane of type 0.
     Flag,
+    /// An `i64` for each lane of type 0.
+    Addresses,
     Pointer,
     Byte,
     Word,
@@ -62,6 +64,8 @@ pub enum Relation {
     Within,
     /// Type 1 is in memory. It is type 0, or has as many lanes of narrower integers or floats.
     Memory,
+    /// As many lanes. Those of type 0 are in memory, and their bytes are a power of two.
+    Masked,
 }
 
 /// Which [`crate::Imm`] an instruction holds.
@@ -183,6 +187,10 @@ const fn load(class: Class) -> Form {
     Form::new(&[T0], &[Pointer], class).and(class, Memory).with(Immediate::Mem)
 }
 
+const fn masked(defs: &'static [Operand], uses: &'static [Operand]) -> Form {
+    Form::new(defs, uses, Vector).and(IntVector, Masked)
+}
+
 const fn atomic(uses: &'static [Operand], class: Class) -> Form {
     Form::new(&[T0], uses, class).and(class, Memory).with(Immediate::Mem)
 }
@@ -247,6 +255,7 @@ pub(super) const SET_LANE: Form =
 pub(super) const SHUFFLE: Form =
     Form::new(&[T0], &[T1, T1], Vector).and(Vector, SameElement).with(Immediate::Mask);
 pub(super) const SIGNS: Form = Form::new(&[T1], &[T0], IntVector).and(ScalarInt, Free);
+pub(super) const SPREAD: Form = cast(IntVector, ScalarInt, Free);
 pub(super) const INT_REDUCE: Form = Form::new(&[Element0], &[T0], IntVector);
 pub(super) const FLOAT_REDUCE: Form = Form::new(&[Element0], &[T0], FloatVector);
 pub(super) const FLOAT_FOLD: Form = Form::new(&[Element0], &[Element0, T0], FloatVector);
@@ -254,6 +263,10 @@ pub(super) const FLOAT_FOLD: Form = Form::new(&[Element0], &[Element0, T0], Floa
 pub(super) const LOAD: Form = load(Any);
 pub(super) const EXTENDING_LOAD: Form = load(Int);
 pub(super) const STORE: Form = effect(&[T0, Pointer]).and(Any, Memory).with(Immediate::Mem);
+pub(super) const MASKED_LOAD: Form = masked(&[T0], &[Pointer, T1, T0]);
+pub(super) const MASKED_STORE: Form = masked(&[], &[T0, Pointer, T1]);
+pub(super) const GATHER: Form = masked(&[T0], &[Addresses, T1, T0]);
+pub(super) const SCATTER: Form = masked(&[], &[T0, Addresses, T1]);
 pub(super) const EXCHANGE_IF: Form = atomic(&[Pointer, T0, T0], Int);
 pub(super) const INT_UPDATE: Form = atomic(&[Pointer, T0], ScalarInt);
 pub(super) const FLOAT_UPDATE: Form = atomic(&[Pointer, T0], Class::ScalarFloat);

@@ -209,6 +209,8 @@ opcodes! {
     ShuffleVector   "G_SHUFFLE_VECTOR"      SHUFFLE         PURE;
     /// The top bit of each lane, from bit 0 on, truncated or zero-extended.
     SignBits        "G_SIGN_BITS"           SIGNS           PURE;
+    /// All ones in each lane whose bit of the integer is set. Lanes beyond its width are zero.
+    SpreadBits      "G_SPREAD_BITS"         SPREAD          PURE;
     ReduceAdd       "G_VECREDUCE_ADD"       INT_REDUCE      PURE        Any;
     ReduceMul       "G_VECREDUCE_MUL"       INT_REDUCE      PURE        Any;
     ReduceAnd       "G_VECREDUCE_AND"       INT_REDUCE      PURE        Any;
@@ -234,6 +236,14 @@ opcodes! {
     ZextLoad        "G_ZEXTLOAD"            EXTENDING_LOAD  READS;
     /// To a narrower type in memory, it truncates as `G_TRUNC` or `G_FPTRUNC` does.
     Store           "G_STORE"               STORE           EFFECT;
+    /// Address, mask, others. It reads the lanes whose top bit is set in the mask, and takes the
+    /// rest from the others. Their memory is not touched, and need not exist.
+    MaskedLoad      "G_MASKED_LOAD"         MASKED_LOAD     EFFECT;
+    /// Value, address, mask.
+    MaskedStore     "G_MASKED_STORE"        MASKED_STORE    EFFECT;
+    /// The same two with an `i64` for the address of each lane. Lanes are stored from the lowest on.
+    Gather          "G_GATHER"              GATHER          EFFECT;
+    Scatter         "G_SCATTER"             SCATTER         EFFECT;
     /// Destination, source, length. The two are the same place or do not overlap.
     Memcpy          "G_MEMCPY"              COPY_BYTES      EFFECT;
     Memmove         "G_MEMMOVE"             COPY_BYTES      EFFECT;

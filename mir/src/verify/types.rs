@@ -137,6 +137,7 @@ fn check_operand(noun: &str, index: usize, role: Operand, ty: Type, types: [Type
         Operand::T1 => types[1],
         Operand::Element0 => types[0].element(),
         Operand::Flag => types[0].with_int(1),
+        Operand::Addresses => types[0].with_element(Type::I64),
         Operand::Pointer => Type::P0,
         Operand::Byte => Type::I8,
         Operand::Word => Type::I64,
@@ -199,6 +200,14 @@ fn check_relation(func: &Function, inst: Inst, [first, second]: [Type; 2]) -> Ch
             second == Type::I1 || second == first.with_int(1),
             "{second} cannot choose between two {first}"
         ),
+        Relation::Masked => {
+            ensure!(same_shape, "{first} and {second} differ in shape");
+            let bits = first.element_bits();
+            ensure!(
+                bits >= 8 && bits.is_power_of_two(),
+                "the bytes of a lane must be a power of two"
+            );
+        }
         Relation::Memory => {
             let same_kind =
                 first.is_int() && second.is_int() || first.is_float() && second.is_float();

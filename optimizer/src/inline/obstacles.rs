@@ -29,6 +29,10 @@ pub(super) fn check(module: &Module, func: &Function, candidate: &Candidate) -> 
         includes(&caller.features, &callee.features),
         "stays: the callee needs other features",
     )?;
+    require(
+        !summary.passes_wide_vectors || caller.features == callee.features,
+        "stays: with the caller's features, a call in the callee could pass vectors otherwise",
+    )?;
     let demands_same = demands(func.attributes) == demands(inner.attributes);
     require(demands_same, "stays: the callee has other attributes")?;
     let is_limited = !summary.limits_stack || func.stack_limit().is_some();

@@ -26,6 +26,8 @@ pub(crate) struct Summary {
     pub takes_frame_address: bool,
     /// Whether it has a `G_STACK_LIMIT`.
     pub limits_stack: bool,
+    /// Whether one of its calls has a vector whose place depends on the features.
+    pub passes_wide_vectors: bool,
     /// Whether it depends on the numbers that its types of exceptions have.
     pub reads_selectors: bool,
     /// Whether it lets an exception go on without saying what its selector is.
@@ -81,6 +83,8 @@ impl Summary {
                 if call.must_jump() {
                     self.obstacle = Some("stays: a call in the callee has to be a jump");
                 }
+                let is_wide = |&reg: &Reg| func.ty(reg).wide_vector_bits().is_some();
+                self.passes_wide_vectors |= func.operands(inst).iter().any(is_wide);
                 let name = match &call.callee {
                     Callee::Symbol(symbol) => module.symbols[*symbol].name.as_str(),
                     Callee::Library(name) => name.as_str(),

@@ -156,18 +156,18 @@ impl Target for Aarch64 {
     }
 
     #[inline]
-    fn copy(to: Register, from: Register, _: Type) -> Inst {
+    fn copy(&self, to: Register, from: Register, _: Type) -> Inst {
         Inst::copy(to, from)
     }
 
     #[inline]
-    fn spill(from: Register, ty: Type, address: Address) -> Inst {
+    fn spill(&self, from: Register, ty: Type, address: Address) -> Inst {
         let access = Access::new(Direction::Store, ty);
         Inst::Transfer { access, value: from, place: Place::Offset(address) }
     }
 
     #[inline]
-    fn reload(to: Register, ty: Type, address: Address) -> Inst {
+    fn reload(&self, to: Register, ty: Type, address: Address) -> Inst {
         let access = Access::new(Direction::Load, ty);
         Inst::Transfer { access, value: to, place: Place::Offset(address) }
     }

@@ -14,7 +14,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: true,
     float_constraint: "w",
     restriction,
-    wide_vector_warning: |_, _| None,
+    cpu_features: |_| Some(""),
     named_register,
     physical_register,
     returns: &["RET", "RET_ReallyLR"],

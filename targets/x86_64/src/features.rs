@@ -55,6 +55,20 @@ legato_isel::features! {
         Avx512vnni      "avx512vnni"        implies Avx512f;
         Avx512ifma      "avx512ifma"        implies Avx512f;
         Avx512vpopcntdq "avx512vpopcntdq"   implies Avx512f;
+        // No instruction of these is selected. They count for what they imply.
+        Fma4            "fma4"              implies Avx, Sse4a;
+        Xop             "xop"               implies Fma4;
+        Sm3             "sm3"               implies Avx;
+        Sm4             "sm4"               implies Avx2;
+        Sha512          "sha512"            implies Avx2;
+        AvxNeConvert    "avxneconvert"      implies Avx2;
+        AvxVnniInt16    "avxvnniint16"      implies Avx2;
+        Avx512bf16      "avx512bf16"        implies Avx512bw;
+        Avx512fp16      "avx512fp16"        implies Avx512bw;
+        Avx512vp2       "avx512vp2intersect" implies Avx512f;
+        Avx101          "avx10.1"           implies Avx512vl, Avx512dq, Avx512cd, Avx512vbmi, Avx512vbmi2,
+            Avx512bitalg, Avx512vnni, Avx512ifma, Avx512vpopcntdq, Avx512bf16, Avx512fp16;
+        Avx102          "avx10.2"           implies Avx101;
     }
 }
 
@@ -110,6 +124,8 @@ impl Feature {
             Rdseed => has!("rdseed"),
             // The standard library does not detect these, and only intrinsics need them.
             Rdpid | Fsgsbase | Clflushopt | Clwb => false,
+            Fma4 | Xop | Sm3 | Sm4 | Sha512 | AvxNeConvert | AvxVnniInt16 | Avx512bf16
+            | Avx512fp16 | Avx512vp2 | Avx101 | Avx102 => false,
             Xsave => has!("xsave"),
             Xsaveopt => has!("xsaveopt"),
             Xsavec => has!("xsavec"),

@@ -1,22 +1,18 @@
 //! Prologues and epilogues. The unwind rules are right at every instruction.
 
-use iced_x86::Code::{
-    Lea_r64_m, Leaveq, Pop_r64, Push_r64, Push_rm64, Retnq, VEX_Vmovups_ymm_ymmm256,
-    VEX_Vmovups_ymmm256_ymm, Xorps_xmm_xmmm128,
-};
+use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Push_rm64, Retnq};
 use legato_emit::{Label, Unwind};
-use legato_isel::{Address, Bank, Exit, Frame, LimitPlace, Register};
+use legato_isel::{Address, Exit, Frame, LimitPlace, Register};
 use legato_mir::{Attribute, Type};
 use smallvec::SmallVec;
 
-use crate::encode::{Branch, copy, encode, jump_to, put, put_ymm};
+use crate::encode::{Branch, copy, encode, jump_to, put};
 use crate::op::{Alu, Condition, Op, Size};
 use crate::registers::{RBP, RSI, RSP};
 use crate::select::constant;
-use crate::{Emitter, protector};
+use crate::{Emitter, moves, protector};
 
 const WORD: i32 = 8;
-const YMM_BYTES: u32 = 32;
 /// The least size of the guard below a stack.
 const PAGE: i32 = 4096;
 /// The bytes below the stack pointer that no signal handler touches.
@@ -91,12 +87,7 @@ pub fn prologue(emitter: &mut Emitter) {
         copy(emitter, base, RSP);
     }
     for (register, ty, address) in emitter.frame.whole_saves() {
-        let operands = [address.into(), register.into()];
-        if ty.bytes() == YMM_BYTES {
-            put_ymm(emitter, VEX_Vmovups_ymmm256_ymm, operands);
-        } else {
-            put(emitter, Op::store(ty), &operands);
-        }
+        encode(emitter, &moves::store(emitter.target.features, register, ty, address.into()));
     }
     if emitter.frame.has_protector() {
         protector::store(emitter);
@@ -180,12 +171,7 @@ pub fn epilogue(emitter: &mut Emitter, exit: Exit) {
     let smashed =
         if emitter.frame.has_protector() { Some(protector::check(emitter)) } else { None };
     for (register, ty, address) in emitter.frame.whole_saves() {
-        let operands = [register.into(), address.into()];
-        if ty.bytes() == YMM_BYTES {
-            put_ymm(emitter, VEX_Vmovups_ymm_ymmm256, operands);
-        } else {
-            put(emitter, Op::load(ty), &operands);
-        }
+        encode(emitter, &moves::load(emitter.target.features, register, ty, address.into()));
     }
     tear_down_frame(emitter, exit);
     if let Some(smashed) = smashed {
@@ -225,11 +211,7 @@ fn leave(emitter: &mut Emitter, exit: Exit) {
         return;
     }
     for register in emitter.registers_to_clear().iter() {
-        let xor = match register.bank() {
-            Bank::Integer => Op::alu(Alu::Xor, Size::Dword),
-            Bank::Vector => Xorps_xmm_xmmm128.into(),
-        };
-        put(emitter, xor, &[register.into(), register.into()]);
+        encode(emitter, &moves::zero(emitter.target.features, register));
     }
     match popped_by_return {
         None | Some(0) => put(emitter, Retnq, &[]),

@@ -3,9 +3,11 @@
 
 use iced_x86::Code;
 use legato_emit::Constant;
-use legato_isel::{Address, Bank, Operands, Register, Role};
+use legato_isel::{Address, Operands, Register, Role};
 use legato_mir::{Block, Callee, Symbol};
 
+use crate::op::form::Width;
+use crate::op::vector::EncodedOp;
 use crate::op::{Condition, Op, Size};
 use crate::registers::{RAX, RBX, RCX, RDX, RSP};
 
@@ -117,6 +119,53 @@ impl From<Address> for Operand {
     }
 }
 
+/// An instruction of SSE, AVX or AVX-512. Its operands are `to` and then `sources`, with `rm` at the
+/// place that its form has for memory.
+#[derive(Clone, Copy, Debug)]
+pub struct VectorInst {
+    pub op: EncodedOp,
+    pub to: Option<Register>,
+    /// What `to` starts as.
+    pub old: Option<Register>,
+    pub sources: [Option<Register>; 2],
+    pub rm: Operand,
+}
+
+impl VectorInst {
+    #[inline]
+    pub fn new(op: EncodedOp) -> VectorInst {
+        VectorInst { op, to: None, old: None, sources: [None; 2], rm: Operand::None }
+    }
+
+    /// In Intel's order.
+    #[inline]
+    pub fn operands(self) -> impl Iterator<Item = Operand> {
+        let form = self.op.form.get();
+        let rm_at = usize::from(form.memory_at.unwrap_or(0));
+        let mut registers = [self.to, self.sources[0], self.sources[1]].into_iter().flatten();
+        (0..form.operand_count()).map(move |index| {
+            if index == rm_at && self.rm != Operand::None {
+                return self.rm;
+            }
+            registers.next().map_or(Operand::None, Operand::Register)
+        })
+    }
+
+    #[inline]
+    fn visit(&mut self, operands: &mut impl Operands) {
+        if let (Some(to), Some(old)) = (&mut self.to, &mut self.old) {
+            operands.tied(to, old);
+        }
+        for source in self.sources.iter_mut().flatten() {
+            operands.read(source);
+        }
+        self.rm.visit(operands);
+        if let (Some(to), None) = (&mut self.to, self.old) {
+            operands.write(to);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 // A tag of its own is faster to match than one that hides in a field.
 #[repr(u8)]
@@ -158,13 +207,20 @@ pub enum Inst {
         left: Register,
         right: Register,
     },
-    /// `op to, left, right`, where `to` starts as `addend`.
-    Accumulate {
-        op: Op,
+    Vector(VectorInst),
+    /// `op to, to, to`, whose result does not depend on the register.
+    VectorIdiom {
+        op: EncodedOp,
         to: Register,
-        addend: Register,
-        left: Register,
-        right: Register,
+    },
+    /// `op to, place, mask`, where `to` starts as `old`. It faults if two of its vector registers
+    /// are the same. Under AVX2 it has a `mask`, and the register that is left of that comes first.
+    Gather {
+        op: EncodedOp,
+        to: Register,
+        old: Register,
+        mask: Option<[Register; 2]>,
+        place: Memory,
     },
     /// `lea`. The flags are lost, since the peephole pass makes it an `add` if the registers allow.
     Sum {
@@ -208,6 +264,7 @@ pub enum Inst {
     /// What `cmov` does, for vector registers.
     MoveIf {
         condition: Condition,
+        copy: EncodedOp,
         to: Register,
         no: Register,
         yes: Register,
@@ -277,14 +334,16 @@ pub enum Inst {
 }
 
 impl Inst {
-    /// A move between two registers of a bank.
+    /// Whether it names a register of over 128 bits.
     #[inline]
-    pub fn copy(to: Register, from: Register) -> Inst {
-        let code = match to.bank() {
-            Bank::Integer => Code::Mov_r64_rm64,
-            Bank::Vector => Code::Movaps_xmm_xmmm128,
-        };
-        Inst::Compute { op: Op::new(code, Size::Qword), to, from: from.into() }
+    pub fn is_wide(&self) -> bool {
+        match self {
+            Inst::Vector(VectorInst { op, .. })
+            | Inst::VectorIdiom { op, .. }
+            | Inst::Gather { op, .. }
+            | Inst::MoveIf { copy: op, .. } => op.form.get().width > Width::Xmm,
+            _ => false,
+        }
     }
 
     #[inline]
@@ -313,10 +372,18 @@ impl Inst {
                 operands.read(right);
                 operands.write(to);
             }
-            Inst::Accumulate { to, addend, left, right, .. } => {
-                operands.tied(to, addend);
-                operands.read(left);
-                operands.read(right);
+            Inst::Vector(inst) => inst.visit(operands),
+            Inst::Gather { to, old, mask, place, .. } => {
+                operands.tied(to, old);
+                if let Some([spent, mask]) = mask {
+                    operands.tied(spent, mask);
+                }
+                if let Memory::Indexed { address, .. } = place {
+                    operands.address(address);
+                }
+                if let Memory::Indexed { index, .. } | Memory::Scaled { index, .. } = place {
+                    operands.operand(index, Role::ReadLate);
+                }
             }
             Inst::Sum { to, terms, .. } => {
                 terms.visit(operands);
@@ -369,6 +436,7 @@ impl Inst {
                 }
             }
             Inst::Idiom { to, .. }
+            | Inst::VectorIdiom { to, .. }
             | Inst::ThreadLocal { to, .. }
             | Inst::ThreadPointer { to }
             | Inst::WideConstant { to, .. }

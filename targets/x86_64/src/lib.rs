@@ -1,4 +1,4 @@
-//! The x86-64 target: SSE2 and the System V convention, with later extensions on request.
+//! The x86-64 target: SSE2 and the System V convention, with the extensions up to AVX-512 on request.
 
 mod assembly;
 mod disassemble;
@@ -10,6 +10,7 @@ mod intrinsics;
 mod legality;
 mod linking;
 mod llvm;
+mod moves;
 mod op;
 mod peephole;
 mod print;
@@ -22,11 +23,11 @@ use std::ops::Range;
 
 use legato_emit::{InstructionSet, Label};
 use legato_isel::{
-    Address, BlockCode, ByFeatures, Exit, Frame, Landing, LimitPlace, Names, Offer, Operands,
-    Register, Registers, Syntax, Target,
+    Address, BlockCode, ByFeatures, Exit, Expansion, Frame, Landing, LimitPlace, Names, Offer,
+    Operands, Register, Registers, Syntax, Target, UpperBits,
 };
 use legato_legalizer::Rules;
-use legato_mir::{self as mir, Block, Callee, Symbol, Type};
+use legato_mir::{self as mir, Block, Callee, Regs, Symbol, Type};
 
 pub use features::{Feature, Features};
 pub use llvm::LLVM;
@@ -68,6 +69,14 @@ impl Target for X86_64 {
     // A jump through a table has the prefix `notrack`.
     const MARKS_TABLE_TARGETS: bool = false;
     const JUMP: Branch = Branch::Always;
+    const UPPER_BITS: Option<UpperBits<Inst>> = Some(UpperBits {
+        are_used: Inst::is_wide,
+        clear: Inst::Effect {
+            op: op::Op::new(iced_x86::Code::VEX_Vzeroupper, op::Size::Dword),
+            first: inst::Operand::None,
+            second: None,
+        },
+    });
 
     fn with_features(&self, list: &str) -> &Self {
         X86_64::new(self.features.changed_by(list))
@@ -79,6 +88,14 @@ impl Target for X86_64 {
 
     fn target_ops_named(&self, name: &str) -> Range<usize> {
         intrinsics::OPERATIONS.named(name)
+    }
+
+    fn expand_target_op(&self, expansion: &mut Expansion) -> Option<Regs> {
+        intrinsics::expand(expansion)
+    }
+
+    fn carrier(&self, ty: Type) -> Option<Type> {
+        intrinsics::carrier(ty)
     }
 
     fn rules(&self) -> &Rules {
@@ -150,18 +167,18 @@ impl Target for X86_64 {
     }
 
     #[inline]
-    fn copy(to: Register, from: Register, _: Type) -> Inst {
-        Inst::copy(to, from)
+    fn copy(&self, to: Register, from: Register, ty: Type) -> Inst {
+        moves::copy(self.features, to, from, ty)
     }
 
     #[inline]
-    fn spill(from: Register, ty: Type, address: Address) -> Inst {
-        Inst::Effect { op: op::Op::store(ty), first: address.into(), second: Some(from) }
+    fn spill(&self, from: Register, ty: Type, address: Address) -> Inst {
+        moves::store(self.features, from, ty, address.into())
     }
 
     #[inline]
-    fn reload(to: Register, ty: Type, address: Address) -> Inst {
-        Inst::Compute { op: op::Op::load(ty), to, from: address.into() }
+    fn reload(&self, to: Register, ty: Type, address: Address) -> Inst {
+        moves::load(self.features, to, ty, address.into())
     }
 
     #[inline]

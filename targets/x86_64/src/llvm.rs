@@ -12,17 +12,38 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: false,
     float_constraint: "x",
     restriction,
-    wide_vector_warning,
+    cpu_features,
     named_register,
     physical_register,
     returns: &["RET", "RET64", "RETQ"],
 };
 
+/// The processors that LLVM has names for, by the features that matter most: those of the levels, and
+/// the width of vectors.
 #[rustfmt::skip]
-const CPUS_WITHOUT_AVX: [&str; 23] = [
-    "x86-64", "x86-64-v2", "generic", "amdfam10", "athlon-fx", "athlon64", "atom", "barcelona",
-    "bonnell", "btver1", "core2", "corei7", "goldmont", "goldmont-plus", "k8", "nehalem", "nocona",
-    "opteron", "penryn", "silvermont", "slm", "tremont", "westmere",
+const PROCESSORS: [(&str, &[&str]); 6] = [
+    ("", &[
+        "x86-64", "generic", "amdfam10", "athlon-fx", "athlon64", "athlon64-sse3", "atom", "barcelona",
+        "bonnell", "btver1", "core2", "k8", "k8-sse3", "nocona", "opteron", "opteron-sse3", "penryn",
+    ]),
+    ("+sse4.2,+popcnt,+cx16", &[
+        "x86-64-v2", "corei7", "goldmont", "goldmont-plus", "nehalem", "silvermont", "slm", "tremont",
+        "westmere",
+    ]),
+    ("+avx,+popcnt,+cx16", &[
+        "bdver1", "bdver2", "bdver3", "btver2", "core-avx-i", "corei7-avx", "ivybridge", "sandybridge",
+    ]),
+    ("+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe,+popcnt,+cx16", &[
+        "x86-64-v3", "alderlake", "arrowlake", "arrowlake-s", "bdver4", "broadwell", "clearwaterforest",
+        "core-avx2", "gracemont", "grandridge", "haswell", "lunarlake", "meteorlake", "pantherlake",
+        "raptorlake", "sierraforest", "skylake", "wildcatlake", "znver1", "znver2", "znver3",
+    ]),
+    ("+avx512cd,+bmi,+bmi2,+lzcnt,+movbe,+popcnt,+cx16", &["knl", "knm"]),
+    ("+avx512cd,+avx512vl,+avx512bw,+avx512dq,+bmi,+bmi2,+lzcnt,+movbe,+popcnt,+cx16", &[
+        "x86-64-v4", "cannonlake", "cascadelake", "cooperlake", "diamondrapids", "emeraldrapids",
+        "graniterapids", "graniterapids-d", "icelake-client", "icelake-server", "novalake", "rocketlake",
+        "sapphirerapids", "skx", "skylake-avx512", "tigerlake", "znver4", "znver5",
+    ]),
 ];
 
 /// The names of the parts of each integer register, with those for arguments first.
@@ -51,17 +72,8 @@ fn restriction(feature: &str) -> Option<Attributes> {
     Some(attributes)
 }
 
-fn wide_vector_warning(cpu: Option<&str>, features: &str) -> Option<&'static str> {
-    // rustc names a processor, but not its features.
-    let is_implied = cpu.is_some_and(|cpu| {
-        !CPUS_WITHOUT_AVX.contains(&cpu.trim_end_matches("-sse3"))
-            && !features.split(',').any(|feature| feature == "-avx")
-    });
-    let has_avx = is_implied || features.contains("+avx");
-    has_avx.then_some(
-        "legato does not pass a vector of over 128 bits in one AVX register, so it must compile \
-         both the caller and the callee",
-    )
+fn cpu_features(name: &str) -> Option<&'static str> {
+    PROCESSORS.iter().find(|(_, names)| names.contains(&name)).map(|&(features, _)| features)
 }
 
 fn named_register(name: &str) -> Option<NamedRegister> {

@@ -6,6 +6,8 @@ use legato_isel::{Bank, Register};
 
 use crate::X86_64;
 use crate::inst::{Inst, Memory, NO_INDEX, Operand};
+use crate::op::form::Kind;
+use crate::op::vector::{EncodedOp, Masking, Rounding};
 use crate::op::{Op, Size, family, registers};
 use crate::registers::RCX;
 
@@ -36,8 +38,12 @@ pub fn print(inst: &Inst, names: &Names) -> String {
         Inst::Effect { op, first, second } => {
             text(op, &[first, second.map_or(Operand::None, Operand::from)])
         }
-        Inst::Combine { op, to, left, right } | Inst::Accumulate { op, to, left, right, .. } => {
-            text(op, &[to.into(), left.into(), right.into()])
+        Inst::Combine { op, to, left, right } => text(op, &[to.into(), left.into(), right.into()]),
+        Inst::Vector(inst) => vector_instruction(inst.op, inst.operands(), names),
+        Inst::VectorIdiom { op, to } => vector_instruction(op, std::iter::repeat(to.into()), names),
+        Inst::Gather { op, to, mask, place, .. } => {
+            let mask = mask.map(|[spent, _]| spent.into());
+            vector_instruction(op, [to.into(), place.into()].into_iter().chain(mask), names)
         }
         Inst::Sum { size, to, terms } => {
             text(Op::sized(&family::LEA, size), &[to.into(), terms.into()])
@@ -121,6 +127,37 @@ fn instruction(op: Op, operands: &[Operand], names: &Names) -> String {
         parts.push(op.immediate.to_string());
     }
     format!("{} {}", mnemonic(op.code), parts.join(", ")).trim_end().into()
+}
+
+fn vector_instruction(
+    op: EncodedOp,
+    operands: impl Iterator<Item = Operand>,
+    names: &Names,
+) -> String {
+    let form = op.form.get();
+    let mut parts = Vec::new();
+    for (&kind, operand) in form.operands[..form.operand_count()].iter().zip(operands) {
+        parts.push(match operand {
+            Operand::None => continue,
+            Operand::Memory(place) => format!("[{}]", memory(place, names)),
+            Operand::Register(register) | Operand::Anywhere(register) => match kind {
+                Kind::Dword => register_name(register, Size::Dword),
+                _ if register.is_virtual() => register_name(register, Size::Qword),
+                _ => format!("{:?}", registers::of_kind(register, kind)).to_lowercase(),
+            },
+        });
+    }
+    match op.modifiers.masking {
+        Masking::None => {}
+        Masking::Keep(mask) => parts[0] += &format!(" {{k{}}}", mask.number()),
+        Masking::Zero(mask) => parts[0] += &format!(" {{k{}}}{{z}}", mask.number()),
+    }
+    parts.extend(op.modifiers.immediate.map(|byte| byte.to_string()));
+    parts.extend(op.modifiers.rounding.map(|rounding| match rounding {
+        Rounding::Quiet => "{sae}".to_owned(),
+        Rounding::Mode(mode) => format!("{{{mode:?}}}"),
+    }));
+    format!("{} {}", mnemonic(form.code), parts.join(", "))
 }
 
 fn memory(memory: Memory, names: &Names) -> String {

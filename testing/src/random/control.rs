@@ -247,9 +247,14 @@ impl Generator<'_> {
         draft.func.signature.results = results.to_vec();
         let values = params.iter().map(|&param| draft.func.add_param(param)).collect();
         let length = self.rng.u32(..6);
-        let palette = self.palette.clone();
-        let mut callee =
-            Generator { rng: self.rng, draft, palette, values, memory: None, is_callee: true };
+        let mut callee = Generator {
+            draft,
+            values,
+            is_callee: true,
+            writes_simd: self.writes_simd,
+            most_bits: self.most_bits,
+            ..Generator::new(self.rng, self.palette.clone())
+        };
         callee.statements(length, 1);
         let values: Vec<Reg> = results.iter().map(|result| callee.value(result.ty)).collect();
         callee.builder().ret(&values);

@@ -7,10 +7,12 @@ mod arbitrary;
 mod control;
 mod extended;
 mod operations;
+mod simd;
 
 pub use extended::extended_operands;
 use fastrand::Rng;
 use legato_mir::{Align, Builder, Imm, Mem, Opcode, Reg, StackSlot, Type};
+pub use simd::simd_kernel;
 
 use crate::freedom::Freedom;
 use crate::kernel::{Draft, Kernel};
@@ -47,6 +49,10 @@ struct Generator<'a> {
     memory: Option<Reg>,
     /// A callee has no inputs to read, and calls nothing itself.
     is_callee: bool,
+    /// Whether most statements are those of [`simd`].
+    writes_simd: bool,
+    /// No operation gives a wider value.
+    most_bits: u32,
 }
 
 /// The types that most of a function's values will have. Some functions get only common ones, and
@@ -67,31 +73,41 @@ fn palette(rng: &mut Rng, count: u64) -> Vec<Type> {
 pub fn kernel(seed: u64) -> Kernel {
     let rng = &mut Rng::with_seed(seed);
     let palette = palette(rng, 2 + seed % 5);
-    let mut generator = Generator {
-        rng,
-        draft: Draft::new(),
-        palette,
-        values: Vec::new(),
-        memory: None,
-        is_callee: false,
-    };
-    let length = 1 << generator.rng.u32(1..7);
-    generator.statements(length, 0);
-    // All that is written here is live until here.
-    for value in std::mem::take(&mut generator.values) {
-        if generator.draft.func.use_count(value) == 0 || generator.rng.u32(..4) == 0 {
-            generator.write(value);
-        }
-    }
-    if let Some(memory) = generator.memory {
-        let contents =
-            generator.builder().load(memory, Mem::new(Type::I64.vector(MEMORY / 8), Align::ONE));
-        generator.write(contents);
-    }
-    generator.draft.finish(Freedom::None).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+    Generator::new(rng, palette).finish(seed)
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    fn new(rng: &'a mut Rng, palette: Vec<Type>) -> Self {
+        Generator {
+            rng,
+            draft: Draft::new(),
+            palette,
+            values: Vec::new(),
+            memory: None,
+            is_callee: false,
+            writes_simd: false,
+            most_bits: MOST_BITS,
+        }
+    }
+
+    /// Writes the body of the kernel.
+    fn finish(mut self, seed: u64) -> Kernel {
+        let length = 1 << self.rng.u32(1..7);
+        self.statements(length, 0);
+        // All that is written here is live until here.
+        for value in std::mem::take(&mut self.values) {
+            if self.draft.func.use_count(value) == 0 || self.rng.u32(..4) == 0 {
+                self.write(value);
+            }
+        }
+        if let Some(memory) = self.memory {
+            let contents =
+                self.builder().load(memory, Mem::new(Type::I64.vector(MEMORY / 8), Align::ONE));
+            self.write(contents);
+        }
+        self.draft.finish(Freedom::None).unwrap_or_else(|error| panic!("seed {seed}: {error}"))
+    }
+
     fn builder(&mut self) -> Builder<'_> {
         self.draft.builder()
     }
@@ -150,6 +166,10 @@ impl Generator<'_> {
     /// Appends `count` statements. `depth` is the number of branches and loops around them.
     fn statements(&mut self, count: u32, depth: u32) {
         for _ in 0..count {
+            if self.writes_simd && self.rng.u32(..5) < 3 {
+                self.simd_statement();
+                continue;
+            }
             match self.rng.u32(..40) {
                 0 | 1 if depth < 3 => self.branches(depth),
                 2 if depth < 2 => self.counted_loop(depth),

@@ -4,7 +4,7 @@ use legato_mir::Opcode::{self, *};
 use legato_mir::opcode::{Immediate, Relation};
 use legato_mir::{FloatPredicate, IntPredicate, Reg, Type};
 
-use super::{Generator, MOST_BITS};
+use super::Generator;
 use crate::single;
 
 /// Real programs are mostly these, so they get half of the draws.
@@ -53,7 +53,7 @@ impl Generator<'_> {
         let form = opcode.form();
         let known = self.any_type();
         let partners: Vec<Type> =
-            single::partners(opcode, known).filter(|ty| ty.bits() <= MOST_BITS).collect();
+            single::partners(opcode, known).filter(|ty| ty.bits() <= self.most_bits).collect();
         let other = match self.any_type() {
             other if partners.contains(&other) => other,
             _ if self.rng.bool() && partners.contains(&known) => known,

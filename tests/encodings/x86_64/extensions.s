@@ -20,22 +20,22 @@ clear_lowest:
 
 fused_f32:
     vfmadd231ss xmm2, xmm0, xmm1
-    movaps xmm0, xmm2
+    vmovaps xmm0, xmm2
     ret
 
 fused_f64:
     vfmadd231sd xmm2, xmm0, xmm1
-    movaps xmm0, xmm2
+    vmovaps xmm0, xmm2
     ret
 
 fused_v4f32:
     vfmadd231ps xmm2, xmm0, xmm1
-    movaps xmm0, xmm2
+    vmovaps xmm0, xmm2
     ret
 
 fused_v2f64:
     vfmadd231pd xmm2, xmm0, xmm1
-    movaps xmm0, xmm2
+    vmovaps xmm0, xmm2
     ret
 
 rounding_f32:
@@ -89,13 +89,11 @@ compare_qwords:
     ret
 
 extend_sign:
-    pmovsxbw xmm0, xmm0
-    pmovsxwd xmm0, xmm0
+    pmovsxbd xmm0, xmm0
     ret
 
 extend_zero:
-    pmovzxwd xmm0, xmm0
-    pmovzxdq xmm0, xmm0
+    pmovzxwq xmm0, xmm0
     ret
 
 truncate_f80:

@@ -59,12 +59,12 @@ arithmetic_f80:
     ret
 
 signs:
-    xorps xmm0, xmmword ptr [rip + .Lconstant.00000000000000008000000000000000]
+    xorps xmm0, xmmword ptr [rip + .Lconstant.80000000000000008000000000000000]
     addsd xmm0, xmm1
-    andps xmm0, xmmword ptr [rip + .Lconstant.ffffffffffffffff7fffffffffffffff]
+    andps xmm0, xmmword ptr [rip + .Lconstant.7fffffffffffffff7fffffffffffffff]
     addsd xmm0, xmm1
-    andps xmm0, xmmword ptr [rip + .Lconstant.ffffffffffffffff7fffffffffffffff]
-    andps xmm1, xmmword ptr [rip + .Lconstant.00000000000000008000000000000000]
+    andps xmm0, xmmword ptr [rip + .Lconstant.7fffffffffffffff7fffffffffffffff]
+    andps xmm1, xmmword ptr [rip + .Lconstant.80000000000000008000000000000000]
     orps xmm0, xmm1
     ret
 
@@ -132,7 +132,7 @@ to_f80_and_back:
 
 to_unsigned:
     cvttsd2si rax, xmm0
-    subsd xmm0, qword ptr [rip + .Lconstant.43e000000000000043e0000000000000]
+    subsd xmm0, qword ptr [rip + .Lconstant.43e0000000000000]
     cvttsd2si rcx, xmm0
     mov rdx, rax
     sar rdx, 0x3f

@@ -11,11 +11,8 @@ two_pairs:
     ret
 
 mixed_pairs:
-    movaps xmm2, xmm0
-    shufps xmm2, xmm1, 0xa0
-    shufps xmm1, xmm0, 0x5f
-    shufps xmm2, xmm1, 0x88
-    movaps xmm0, xmm2
+    shufps xmm0, xmm1, 0xe4
+    pshufd xmm0, xmm0, 0x78
     ret
 
 upper_halves:

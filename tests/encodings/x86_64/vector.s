@@ -50,9 +50,11 @@ arithmetic_v4i32:
 
 arithmetic_v2i64:
     paddq xmm0, xmm1
-    pshufd xmm2, xmm0, 0xf5
+    movaps xmm2, xmm0
+    psrlq xmm2, 0x20
     pmuludq xmm2, xmm1
-    pshufd xmm3, xmm1, 0xf5
+    movaps xmm3, xmm1
+    psrlq xmm3, 0x20
     pmuludq xmm3, xmm0
     paddq xmm2, xmm3
     pmuludq xmm0, xmm1
@@ -98,11 +100,11 @@ shifts_v2i64:
     pxor xmm0, xmm1
     psrlq xmm0, 2
     pxor xmm0, xmm1
-    pshufd xmm1, xmm0, 0xf5
-    psrad xmm1, 0x1f
-    pxor xmm0, xmm1
+    movaps xmm1, xmm0
+    psrad xmm1, 1
     psrlq xmm0, 1
-    pxor xmm0, xmm1
+    shufps xmm0, xmm1, 0xd8
+    pshufd xmm0, xmm0, 0xd8
     ret
 
 shift_each_dword:
@@ -146,18 +148,18 @@ compare_v16i8:
     movaps xmm2, xmm0
     pcmpgtb xmm2, xmm1
     movups xmmword ptr [rdi], xmm2
-    psubusb xmm0, xmm1
-    xorps xmm1, xmm1
-    pcmpeqb xmm0, xmm1
-    movups xmmword ptr [rdi], xmm0
+    movaps xmm2, xmm0
+    pminub xmm2, xmm1
+    pcmpeqb xmm2, xmm0
+    movups xmmword ptr [rdi], xmm2
     ret
 
 compare_v8i16:
-    movaps xmm2, xmm0
-    pcmpeqw xmm2, xmm1
-    pcmpeqd xmm3, xmm3
-    pxor xmm2, xmm3
-    movups xmmword ptr [rdi], xmm2
+    pcmpeqd xmm2, xmm2
+    movaps xmm3, xmm0
+    pcmpeqw xmm3, xmm1
+    pxor xmm3, xmm2
+    movups xmmword ptr [rdi], xmm3
     pxor xmm0, xmmword ptr [rip + .Lconstant.80008000800080008000800080008000]
     pxor xmm1, xmmword ptr [rip + .Lconstant.80008000800080008000800080008000]
     pcmpgtw xmm0, xmm1

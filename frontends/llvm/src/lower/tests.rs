@@ -24,7 +24,7 @@ static PLAIN: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: false,
     float_constraint: "x",
     restriction: |_| None,
-    wide_vector_warning: |_, _| None,
+    cpu_features: |_| Some(""),
     named_register: |_| None,
     physical_register: |_| None,
     returns: &[],

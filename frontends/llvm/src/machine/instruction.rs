@@ -94,7 +94,7 @@ impl<'a> Body<'a, '_> {
             Operand::Byte => Type::I8,
             Operand::Selector => Type::I32,
             Operand::Word => Type::I64,
-            Operand::Pointer | Operand::Value => declared,
+            Operand::Pointer | Operand::Addresses | Operand::Value => declared,
         };
         Ok(operands.iter().map(needed).collect())
     }

@@ -57,15 +57,17 @@ fn allocatable<T: Target>() -> RegisterSet {
     T::REGISTERS.allocatable.without(T::REGISTERS.frame_pointer)
 }
 
-/// The register to pin a value of so many bytes to, unless it must be staged.
-fn pinnable<T: Target>(register: NamedRegister, bytes: u32) -> Option<Register> {
-    let fits = |it: &Register| {
-        allocatable::<T>().contains(*it) && bytes <= whole_register::<T>(it.bank()).bytes()
-    };
-    register.physical().filter(fits)
-}
-
 impl<T: Target> Selector<'_, T> {
+    /// The register to pin a value of so many bytes to, unless it must be staged.
+    fn pinnable(&self, register: NamedRegister, bytes: u32) -> Option<Register> {
+        let physical = register.physical().filter(|&it| allocatable::<T>().contains(it))?;
+        let capacity = match physical.bank() {
+            Bank::Integer => Type::I64.bytes(),
+            Bank::Vector => self.widest_register(),
+        };
+        (bytes <= capacity).then_some(physical)
+    }
+
     pub(super) fn select_assembly(&mut self, inst: Inst) -> Outcome<()> {
         let assembly = &self.func.assemblies[self.func[inst].imm.assembly()];
         let constraints = self.read_constraints(inst, &assembly.constraints)?;
@@ -210,8 +212,8 @@ impl<T: Target> Selector<'_, T> {
         value: &[(Register, Type)],
     ) {
         let bytes = value.iter().map(|(_, ty)| ty.bytes()).sum();
-        if let Some(physical) = pinnable::<T>(register, bytes) {
-            let whole = self.reshape(value, &[whole_register::<T>(physical.bank())]);
+        if let Some(physical) = self.pinnable(register, bytes) {
+            let whole = self.reshape(value, &[whole_register::<T>(physical.bank(), bytes)]);
             transfers.pins.push((whole[0].0, Role::ReadFrom(physical)));
             return;
         }
@@ -231,7 +233,7 @@ impl<T: Target> Selector<'_, T> {
     ) {
         let bytes = register_bytes(choice);
         let found = match transfers.places.operands[index] {
-            Place::Registers(register, None) if pinnable::<T>(register, bytes).is_none() => {
+            Place::Registers(register, None) if self.pinnable(register, bytes).is_none() => {
                 let is_needed =
                     operand.is_indirect || operand.values.iter().any(|&reg| self.is_needed(reg));
                 let cell = if is_needed { Some(transfers.places.add_cell(bytes)) } else { None };
@@ -242,9 +244,10 @@ impl<T: Target> Selector<'_, T> {
             Place::Registers(low, high) => {
                 let registers = [low].into_iter().chain(high).filter_map(NamedRegister::physical);
                 let pin = |register: Register| {
-                    let value = self.temporary(register.bank());
+                    let ty = whole_register::<T>(register.bank(), bytes);
+                    let value = self.register_for(ty);
                     transfers.pins.push((value, Role::WriteTo(register)));
-                    (value, whole_register::<T>(register.bank()))
+                    (value, ty)
                 };
                 Some(OutputPlace::Pieces(registers.map(pin).collect()))
             }

@@ -9,11 +9,13 @@ use crate::{Address, Bank, Register, Target};
 /// A value in the registers of its pieces, from the lowest up.
 pub(super) type Pieces = SmallVec<[(Register, Type); 2]>;
 
-/// A type that fills a register.
-pub(super) fn whole_register<T: Target>(bank: Bank) -> Type {
+/// A type that fills the narrowest register of `bank` with room for `bytes`.
+pub(super) fn whole_register<T: Target>(bank: Bank, bytes: u32) -> Type {
     match bank {
         Bank::Integer => Type::I64,
-        Bank::Vector => Type::I8.vector(T::REGISTERS.vector_bytes.into()),
+        Bank::Vector => {
+            Type::I8.vector(bytes.next_power_of_two().max(T::REGISTERS.vector_bytes.into()))
+        }
     }
 }
 
@@ -28,8 +30,9 @@ impl<T: Target> Selector<'_, T> {
         if banks.eq(types.iter().map(|&ty| Bank::of(ty))) {
             return value.iter().zip(types).map(|(&(register, _), &ty)| (register, ty)).collect();
         }
-        let count = value.len().max(types.len()) as u32;
-        let scratch = self.scratch(count * whole_register::<T>(Bank::Vector).bytes());
+        let stored: u32 = value.iter().map(|(_, ty)| ty.bytes()).sum();
+        let loaded: u32 = types.iter().map(|ty| ty.bytes()).sum();
+        let scratch = self.scratch(stored.max(loaded));
         self.store_pieces(value, scratch);
         self.load_pieces(types, scratch)
     }
@@ -43,7 +46,7 @@ impl<T: Target> Selector<'_, T> {
 
     pub(super) fn load_pieces(&mut self, types: &[Type], mut address: Address) -> Pieces {
         let load = |&ty: &Type| {
-            let register = self.temporary(Bank::of(ty));
+            let register = self.register_for(whole_register::<T>(Bank::of(ty), ty.bytes()));
             T::load(self, register, ty, address);
             address = address.plus(ty.bytes() as i32);
             (register, ty)

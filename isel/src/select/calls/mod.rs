@@ -44,17 +44,18 @@ fn at(base: Base, offset: u32) -> Address {
     Address { base, offset: offset as i32 }
 }
 
-/// What a call destroys, if it leaves `preserved` as they are up to `vector_bytes`.
-fn clobbers<T: Target>(preserved: RegisterSet, vector_bytes: u32) -> Clobbers {
-    let destroyed = T::REGISTERS.allocatable - preserved;
-    if vector_bytes >= T::REGISTERS.vector_bytes.into() {
-        return Clobbers::of(destroyed);
-    }
-    let truncated = preserved.in_bank(Bank::Vector);
-    Clobbers { destroyed, truncated, kept_bytes: vector_bytes as u8 }
-}
-
 impl<T: Target> Selector<'_, T> {
+    /// What a call destroys, if it leaves `preserved` as they are up to `vector_bytes`.
+    #[inline]
+    fn clobbers(&self, preserved: RegisterSet, vector_bytes: u32) -> Clobbers {
+        let destroyed = T::REGISTERS.allocatable - preserved;
+        if vector_bytes >= self.widest_register() {
+            return Clobbers::of(destroyed);
+        }
+        let truncated = preserved.in_bank(Bank::Vector);
+        Clobbers { destroyed, truncated, kept_bytes: vector_bytes as u8 }
+    }
+
     pub(super) fn select_call(&mut self, inst: Inst) {
         let func = self.func;
         let call = func.call(inst);
@@ -92,11 +93,11 @@ impl<T: Target> Selector<'_, T> {
             // An unwinder restores no more than C preserves.
             let c = self.target.platform().c;
             let vector_bytes = convention.preserved_vector_bytes.min(c.preserved_vector_bytes);
-            let clobbers = clobbers::<T>(preserved & c.preserved, vector_bytes);
+            let clobbers = self.clobbers(preserved & c.preserved, vector_bytes);
             self.emit_call(Kind::Invoke(transfer), &pins, clobbers);
             self.note_safepoint(inst);
         } else {
-            let clobbers = clobbers::<T>(preserved, convention.preserved_vector_bytes);
+            let clobbers = self.clobbers(preserved, convention.preserved_vector_bytes);
             self.emit_call(Kind::Call(transfer), &pins, clobbers);
             self.note_safepoint(inst);
             self.pop_results(inst);
@@ -161,7 +162,7 @@ impl<T: Target> Selector<'_, T> {
     /// Emits a call of the C convention whose operands are all in `pins`.
     fn emit_c_call(&mut self, call: T::Inst, pins: &[Pin]) {
         let c = self.target.platform().c;
-        let clobbers = clobbers::<T>(c.preserved, c.preserved_vector_bytes);
+        let clobbers = self.clobbers(c.preserved, c.preserved_vector_bytes);
         self.emit_call(Kind::Call(call), pins, clobbers);
     }
 

@@ -86,6 +86,6 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
 fn place_for_results(editor: &mut Editor, call: &Call, area: &ResultArea) -> Reg {
     match editor.func.params.first() {
         Some(&own) if call.tail == Some(Tail::Required) => own,
-        _ => editor.temporary(area.size),
+        _ => editor.aligned_temporary(area.size, area.align),
     }
 }

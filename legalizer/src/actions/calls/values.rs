@@ -1,6 +1,6 @@
 //! Moves between values and their parts, in registers and in memory.
 
-use legato_abi::Convention;
+use legato_abi::{Convention, part_align};
 use legato_mir::{Abi, Align, Imm, Mem, Opcode, Param, Passing, Reg, Regs, Type};
 use smallvec::SmallVec;
 
@@ -58,14 +58,14 @@ pub(super) fn convert_floats(editor: &mut Editor, values: &mut [Reg], parts: &[P
 /// Copies a part that travels by reference, and gives the address of the copy.
 pub(super) fn pass_by_reference(editor: &mut Editor, value: Reg, part: Param) -> Reg {
     if let Passing::ByValue(size) = part.abi.passing {
-        let copy = editor.aligned_temporary(size, part.abi.align.max(Align::STACK));
+        let copy = editor.aligned_temporary(size, part.abi.align);
         let length = editor.constant(Type::I64, size.into());
         editor.inst(Opcode::Memcpy, &[], &[copy, value, length], Imm::None);
         return copy;
     }
     // The callee may read a whole register of a half vector.
     let size = Align::STACK.round_up(part.ty.bytes().into()) as u32;
-    let copy = editor.temporary(size);
+    let copy = editor.aligned_temporary(size, part_align(part.ty));
     editor.store(value, copy, Mem::new(part.ty, Align::natural(part.ty)));
     copy
 }
@@ -89,13 +89,15 @@ pub(super) fn result_pointer(others: &[Param]) -> Param {
 pub(super) struct ResultArea {
     parts: SmallVec<[(Type, u32); 8]>,
     pub size: u32,
+    pub align: Align,
 }
 
 impl ResultArea {
     pub fn new(parts: &[Param]) -> ResultArea {
-        let mut area = ResultArea { parts: SmallVec::new(), size: 0 };
+        let mut area = ResultArea { parts: SmallVec::new(), size: 0, align: Align::ONE };
         for part in parts {
-            let offset = Align::natural(part.ty).round_up(area.size.into()) as u32;
+            area.align = area.align.max(part_align(part.ty));
+            let offset = part_align(part.ty).round_up(area.size.into()) as u32;
             area.parts.push((part.ty, offset));
             area.size = offset + part.ty.bytes();
         }

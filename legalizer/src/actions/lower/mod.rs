@@ -7,6 +7,7 @@ mod copy;
 mod float;
 mod formats;
 mod integer;
+mod masked;
 mod memory;
 mod overflow;
 mod signs;
@@ -17,8 +18,8 @@ use legato_mir::{Imm, Inst, Opcode, Reg};
 
 pub(crate) use atomic::{double_word, exchange_word_pair, is_atomic};
 pub(crate) use copy::{copy_in_a_loop, inline_copy, is_short_copy};
-pub(crate) use signs::{compared_lanes, gather_mask};
 pub(crate) use vector::extends_a_mask;
+pub use vector::mask_width;
 
 use crate::Editor;
 
@@ -35,6 +36,7 @@ pub(super) fn lower(editor: &mut Editor, inst: Inst) {
         }
         Umulo | Smulo => overflow::product(editor, opcode),
         Store => memory::store(editor, editor.imm().mem()),
+        MaskedLoad | MaskedStore | Gather | Scatter => masked::access(editor, inst),
         Switch => switch::switch(editor, inst),
         _ => {
             let result = result_of(editor, inst);
@@ -89,6 +91,7 @@ fn result_of(editor: &mut Editor, inst: Inst) -> Reg {
         ExtractLane | InsertLane => vector::extract_or_insert_lane(editor, inst),
         ShuffleVector => vector::shuffle(editor, inst),
         SignBits => signs::sign_bits(editor, editor.func.types(inst)),
+        SpreadBits => signs::spread_bits(editor, ty),
         ReduceSeqFadd | ReduceSeqFmul => vector::reduce_in_order(editor, opcode),
 
         Load | SextLoad | ZextLoad => memory::load(editor, opcode, ty, imm.mem()),

@@ -1,62 +1,22 @@
-//! One bit for each lane of a vector, gathered in an integer.
+//! One bit for each lane of a vector, gathered in an integer or spread from one.
 
-use legato_mir::machine::RegisterTypes;
-use legato_mir::{Function, Imm, Inst, IntPredicate, Opcode, Reg, Regs, Type};
+use legato_mir::{Imm, IntPredicate, Opcode, Reg, Regs, Type};
 
 use crate::Editor;
 use crate::types::*;
 
-/// How many definitions are searched for the comparison that a mask comes from.
-const MAX_DEPTH: usize = 4;
-
-/// If `inst` casts a mask to an integer, the mask's type with the lanes that were compared.
-#[inline]
-pub(crate) fn compared_lanes(
-    registers: &RegisterTypes,
-    func: &Function,
-    inst: Inst,
-) -> Option<Type> {
-    use Opcode::*;
-    if func[inst].opcode != Bitcast {
-        return None;
-    }
-    let [to, from] = func.types(inst);
-    if !to.is_scalar_int() || from.element() != I1 {
-        return None;
-    }
-    let mut def = inst;
-    for _ in 0..MAX_DEPTH {
-        def = func.def(*func.uses(def).first()?)?;
-        match func[def].opcode {
-            And | Or | Xor | Freeze => {}
-            Icmp | Fcmp => {
-                let lanes = func.types(def)[1].as_int();
-                return registers.has_lanes_of(lanes).then_some(lanes);
-            }
-            _ => return None,
-        }
-    }
-    None
+/// The integer in which a machine has a bit for each lane of `ty`.
+fn word_for(ty: Type) -> Type {
+    whole_words(Type::int(ty.lanes()))
 }
 
-/// Replaces the cast of a mask by the signs of its lanes, which are as wide as those of `lanes`.
-pub(crate) fn gather_mask(editor: &mut Editor, lanes: Type) {
-    let [mask] = editor.operands();
-    let wide = signed_operand(editor.func, mask).unwrap_or_else(|| editor.sext(mask, lanes));
-    let bits = editor.cast(Opcode::SignBits, Type::int(lanes.lanes()), wide);
-    editor.finish(&[bits]);
-}
-
-/// The `x` of `x < 0`.
-fn signed_operand(func: &Function, mask: Reg) -> Option<Reg> {
-    let compare = func.def_if(mask, Opcode::Icmp)?;
-    let [_, value, bound] = func.regs(compare);
-    let is_less = func[compare].imm == Imm::IntPredicate(IntPredicate::Slt);
-    if !is_less || !func.ty(value).is_int() {
-        return None;
-    }
-    let bound = func.constant(func.splat(bound)?)?;
-    (bound == 0).then_some(value)
+/// Of the full vectors with the lanes of `ty` that pass `test`, the narrowest that has room for it, or
+/// else the widest.
+fn piece_of(editor: &Editor, ty: Type, test: impl Fn(Type) -> bool) -> Option<Type> {
+    let widths = editor.registers().vector_widths();
+    let mut pieces =
+        widths.map(|bits| ty.vector(bits / ty.element_bits())).filter(|&piece| test(piece));
+    pieces.clone().find(|piece| piece.lanes() >= ty.lanes()).or_else(|| pieces.next_back())
 }
 
 /// `G_SIGN_BITS` of a `ty`, as a `result`. A long vector is done a register at a time.
@@ -70,15 +30,17 @@ pub(super) fn sign_bits(editor: &mut Editor, [ty, result]: [Type; 2]) -> Reg {
         return editor.zext(bits, result);
     }
     let register_lanes = editor.registers().min_vector_bits() / ty.element_bits();
-    let part = ty.vector(register_lanes.min(MOST_WEIGHTED_LANES));
-    let bits = if ty == part && result == I32 {
+    let is_native = |part| editor.is_native_for(Opcode::SignBits, [part, word_for(part)]);
+    let native = piece_of(editor, ty, is_native);
+    let part = native.unwrap_or(ty.vector(register_lanes.min(MOST_WEIGHTED_LANES)));
+    let bits = if native.is_none() && ty == part && result == I32 {
         add_weights(editor, vector)
     } else {
         let count = ty.lanes().div_ceil(part.lanes());
         let padded = editor.reinterpret(vector, ty.vector(part.lanes() * count));
         let mut parts = editor.cut(padded, &vec![part; count as usize]);
         for piece in &mut parts {
-            let bits = editor.cast(Opcode::SignBits, I32, *piece);
+            let bits = editor.cast(Opcode::SignBits, word_for(part), *piece);
             *piece = editor.low_bits(bits, Type::int(part.lanes()));
         }
         editor.join(bit_per_lane, &parts)
@@ -92,9 +54,7 @@ const MOST_WEIGHTED_LANES: u32 = u16::BITS;
 /// The sign bits of one register, as a sum to which each negative lane adds its own power of two.
 fn add_weights(editor: &mut Editor, vector: Reg) -> Reg {
     let ty = editor.ty(vector);
-    let weight = |lane: u32| editor.constant(ty.element(), 1 << (lane % ty.element_bits()));
-    let weights: Regs = (0..ty.lanes()).map(weight).collect();
-    let weights = editor.build_vector(&weights);
+    let weights = weights(editor, ty);
     let signs = editor.sign(vector);
     let mut terms = editor.and(signs, weights);
     if ty.lanes() > ty.element_bits() {
@@ -108,4 +68,56 @@ fn add_weights(editor: &mut Editor, vector: Reg) -> Reg {
     }
     let lane = editor.ty(terms).element();
     editor.cast(Opcode::ReduceAdd, lane, terms)
+}
+
+/// `G_SPREAD_BITS` to a `ty`, a register at a time.
+pub(super) fn spread_bits(editor: &mut Editor, ty: Type) -> Reg {
+    let [bits] = editor.operands();
+    let bits = editor.zext(bits, Type::int(ty.lanes()));
+    if !editor.registers().has_lanes_of(ty) {
+        let mask = editor.bitcast(bits, ty.with_int(1));
+        return editor.sext(mask, ty);
+    }
+    let native = piece_of(editor, ty, |part| {
+        editor.is_native_for(Opcode::SpreadBits, [part, word_for(part)])
+    });
+    let part = native.or_else(|| piece_of(editor, ty, |part| editor.is_native(Opcode::Icmp, part)));
+    let part = part.unwrap_or(editor.registers().full_vector(ty));
+    let mut parts = Regs::new();
+    for first in (0..ty.lanes()).step_by(part.lanes() as usize) {
+        let own = editor.extract(bits, Type::int(part.lanes().min(ty.lanes() - first)), first);
+        let own = editor.low_bits(own, word_for(part));
+        parts.push(match native {
+            Some(_) => editor.cast(Opcode::SpreadBits, part, own),
+            None => test_weights(editor, part, own),
+        });
+    }
+    editor.join(ty, &parts)
+}
+
+/// Gives each lane the piece of `bits` that has its own bit, and tests that.
+fn test_weights(editor: &mut Editor, ty: Type, bits: Reg) -> Reg {
+    let lane_bits = ty.element_bits();
+    let copies = if ty.lanes() <= lane_bits {
+        let lane = editor.low_bits(bits, ty.element());
+        editor.splat(ty, lane)
+    } else {
+        // Each lane takes from the copy of `bits` that it lies in.
+        let word = editor.ty(bits);
+        let per_word = word.bits() / lane_bits;
+        let words = editor.splat(word.vector(ty.bits() / word.bits()), bits);
+        let pieces = editor.bitcast(words, ty);
+        let pick = |lane: u32| (lane - lane % per_word + lane / lane_bits) as i32;
+        editor.shuffle(pieces, pieces, &Vec::from_iter((0..ty.lanes()).map(pick)))
+    };
+    let weights = weights(editor, ty);
+    let own = editor.and(copies, weights);
+    editor.value(Opcode::Icmp, ty, &[own, weights], Imm::IntPredicate(IntPredicate::Eq))
+}
+
+/// In each lane a power of two, by its number.
+fn weights(editor: &mut Editor, ty: Type) -> Reg {
+    let weight = |lane: u32| editor.constant(ty.element(), 1 << (lane % ty.element_bits()));
+    let weights: Regs = (0..ty.lanes()).map(weight).collect();
+    editor.build_vector(&weights)
 }

@@ -28,14 +28,18 @@ pub(super) fn select(editor: &mut Editor) -> Reg {
 
 /// Whether each lane of a `G_SEXT_INREG`'s operand is all zeros or all ones already.
 pub(crate) fn extends_a_mask(func: &Function, inst: Inst) -> bool {
-    const MAX_DEPTH: u32 = 4;
     let [_, value] = func.regs(inst);
-    mask_width(func, value, MAX_DEPTH) >= func.ty(value).element_bits()
+    mask_width(func, value) >= func.ty(value).element_bits()
 }
 
-/// The width of the fields of `value` that are each known to be all zeros or all ones. It looks
-/// through at most `depth` definitions.
-fn mask_width(func: &Function, value: Reg, depth: u32) -> u32 {
+/// The width of the fields of `value` that are each known to be all zeros or all ones.
+pub fn mask_width(func: &Function, value: Reg) -> u32 {
+    const MAX_DEPTH: u32 = 6;
+    mask_width_within(func, value, MAX_DEPTH)
+}
+
+/// It looks through at most `depth` definitions.
+fn mask_width_within(func: &Function, value: Reg, depth: u32) -> u32 {
     let ty = func.ty(value);
     if depth == 0 || !ty.is_vector() {
         return 1;
@@ -43,20 +47,28 @@ fn mask_width(func: &Function, value: Reg, depth: u32) -> u32 {
     let Some(def) = func.def(value) else { return 1 };
     let uses = func.uses(def);
     let of_uses =
-        || uses.iter().map(|&value| mask_width(func, value, depth - 1)).min().unwrap_or(1);
+        || uses.iter().map(|&value| mask_width_within(func, value, depth - 1)).min().unwrap_or(1);
     match func[def].opcode {
-        Icmp | Fcmp => ty.element_bits(),
+        Icmp | Fcmp | SpreadBits => ty.element_bits(),
         BuildVector if uses.iter().all(|&lane| matches!(func.constant(lane), Some(0 | -1))) => {
             ty.element_bits()
         }
         SextInreg if func[def].imm.int() == 1 => ty.element_bits(),
-        And | Or | Xor | Bitcast => of_uses(),
+        Ashr if func.ty(uses[1]) == ty && is_last_bit(func, uses[1]) => ty.element_bits(),
+        Sext if of_uses() >= func.ty(uses[0]).element_bits() => ty.element_bits(),
+        And | Or | Xor | Bitcast | Freeze => of_uses(),
         Reinterpret if ty.bits() <= func.ty(uses[0]).bits() => of_uses(),
         ShuffleVector if func.mask(def).iter().all(|&lane| lane >= 0) => {
             of_uses().min(ty.element_bits())
         }
         _ => 1,
     }
+}
+
+/// Whether each lane of `amount` is the index of a lane's top bit.
+fn is_last_bit(func: &Function, amount: Reg) -> bool {
+    let last = i64::from(func.ty(amount).element_bits()) - 1;
+    func.splat(amount).is_some_and(|lane| func.constant(lane) == Some(last))
 }
 
 /// Extracts or inserts a lane: as an artifact if the index is known, else through memory.

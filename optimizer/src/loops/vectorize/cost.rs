@@ -25,7 +25,7 @@ pub(super) fn lane_counts(
     machine: Machine,
     exits: usize,
 ) -> impl Iterator<Item = u32> {
-    let register_bits = machine.registers.max_vector_bits();
+    let register_bits = machine.registers.preferred_vector_bits();
     let varying = || graph.live_nodes().map(|(_, node)| node).filter(|node| !node.is_uniform());
     let widths = || varying().flat_map(|it| [it.width, it.operand_width]);
     let fewest = widths().max().map_or(0, |widest| register_bits / widest);
@@ -74,7 +74,7 @@ struct Model<'a> {
 
 impl Model<'_> {
     fn registers(&self, lane_bits: u32) -> u32 {
-        (self.lanes * lane_bits).div_ceil(self.machine.registers.max_vector_bits())
+        (self.lanes * lane_bits).div_ceil(self.machine.registers.preferred_vector_bits())
     }
 
     fn cost(&self, node: &Node) -> Option<u32> {
@@ -137,7 +137,8 @@ impl Model<'_> {
     }
 
     fn is_legal(&self, node: &Node, opcode: Opcode, imm: Imm) -> bool {
-        let lanes = self.machine.registers.max_vector_bits() / node.width.max(node.operand_width);
+        let lanes =
+            self.machine.registers.preferred_vector_bits() / node.width.max(node.operand_width);
         let vector = |ty: Type, bits| if ty.is_int() { Type::int(bits) } else { ty }.vector(lanes);
         let func = &mut Function::default();
         let types =

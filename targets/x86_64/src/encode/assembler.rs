@@ -19,7 +19,7 @@ pub struct Assembler {
     /// Made at first need, since the first one in a process builds large tables.
     encoder: Option<Encoder>,
     /// The instruction that is being built for the encoder.
-    instruction: Instruction,
+    pub(super) instruction: Instruction,
 }
 
 impl Assembler {
@@ -34,7 +34,7 @@ impl Assembler {
     }
 
     #[inline]
-    fn start(&mut self, code: Code) -> &mut Instruction {
+    pub(super) fn start(&mut self, code: Code) -> &mut Instruction {
         self.instruction = Instruction::new();
         self.instruction.set_code(code);
         &mut self.instruction
@@ -42,7 +42,7 @@ impl Assembler {
 }
 
 /// A field that holds the distance to something outside the function.
-struct Reference {
+pub(super) struct Reference {
     route: Route,
     referent: Referent,
     offset: i32,
@@ -108,6 +108,12 @@ fn put_by_iced(emitter: &mut Emitter, code: Code, op: &Op, operands: &[Operand])
         emitter.scratch.instruction.set_op_kind(count, kind);
         emitter.scratch.instruction.set_immediate_i32(count, op.immediate);
     }
+    finish_with(emitter, reference);
+}
+
+/// Appends the instruction that has been built, and relocates its address if it has a `reference`.
+#[inline]
+pub(super) fn finish_with(emitter: &mut Emitter, reference: Option<Reference>) {
     let size = finish(emitter);
     if let Some(Reference { route, referent, offset }) = reference {
         let encoder = emitter.scratch.encoder.as_ref().expect("it has just been used");
@@ -147,24 +153,6 @@ pub fn put_shift(
     finish(emitter);
 }
 
-/// A load or a store of all that a vector register has under AVX.
-pub fn put_ymm(emitter: &mut Emitter, code: Code, operands: [Operand; 2]) {
-    emitter.scratch.start(code);
-    for (index, operand) in (0..).zip(operands) {
-        match operand {
-            Operand::Register(register) => {
-                emitter.scratch.instruction.set_op_register(index, registers::ymm(register));
-            }
-            Operand::Memory(memory) => {
-                emitter.scratch.instruction.set_op_kind(index, OpKind::Memory);
-                set_memory(emitter, memory);
-            }
-            Operand::Anywhere(_) | Operand::None => unreachable!("a move has two fixed operands"),
-        }
-    }
-    finish(emitter);
-}
-
 pub fn put_x87(emitter: &mut Emitter, code: Code, places: &[u8]) {
     let instruction = emitter.scratch.start(code);
     for (index, &place) in (0..).zip(places) {
@@ -174,7 +162,7 @@ pub fn put_x87(emitter: &mut Emitter, code: Code, places: &[u8]) {
 }
 
 #[inline]
-fn set_memory(emitter: &mut Emitter, memory: Memory) -> Option<Reference> {
+pub(super) fn set_memory(emitter: &mut Emitter, memory: Memory) -> Option<Reference> {
     let (route, referent, offset) = match memory {
         Memory::Indexed { address, index, shift } => {
             let (base, offset) = locate(emitter, address);

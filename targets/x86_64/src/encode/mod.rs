@@ -5,19 +5,20 @@ mod branch;
 mod direct;
 mod long_jump;
 mod thread_local;
+mod vector;
 
 use iced_x86::Code::{Call_rm64, Cmpxchg16b_m128, Jmp_rm64, Lea_r32_m, Lea_r64_m};
 use legato_emit::{Field, Referent, Route};
 use legato_isel::{Register, TwoWay};
 use legato_mir::{Attribute, Callee};
 
-pub use assembler::{Assembler, above_red_zone, put, put_ymm};
+pub use assembler::{Assembler, above_red_zone, put};
 pub use branch::Branch;
 
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Condition, Op, Size, family};
 use crate::registers::RCX;
-use crate::{Emitter, frame};
+use crate::{Emitter, frame, moves};
 
 const CALL: u8 = 0xe8;
 const JUMP: u8 = 0xe9;
@@ -34,8 +35,14 @@ pub fn encode(emitter: &mut Emitter, inst: &Inst) {
         Inst::Effect { op, first, second } => {
             put(emitter, op, &[first, second.map_or(Operand::None, Operand::from)]);
         }
-        Inst::Combine { op, to, left, right } | Inst::Accumulate { op, to, left, right, .. } => {
+        Inst::Combine { op, to, left, right } => {
             put(emitter, op, &[to.into(), left.into(), right.into()]);
+        }
+        Inst::Vector(inst) => vector::put(emitter, inst.op, inst.operands()),
+        Inst::VectorIdiom { op, to } => vector::put(emitter, op, std::iter::repeat(to.into())),
+        Inst::Gather { op, to, mask, place, .. } => {
+            let mask = mask.map(|[spent, _]| spent.into());
+            vector::put(emitter, op, [to.into(), place.into()].into_iter().chain(mask));
         }
         Inst::Sum { size, to, terms } => {
             put(emitter, Op::either([Lea_r32_m, Lea_r64_m], size), &[to.into(), terms.into()]);
@@ -52,10 +59,10 @@ pub fn encode(emitter: &mut Emitter, inst: &Inst) {
         Inst::Shift { op, to, fill, .. } => assembler::put_shift(emitter, op, to, fill, RCX),
         Inst::SpreadSign { op, .. } => put(emitter, op, &[]),
         Inst::Double { op, right, .. } => put(emitter, op, &[right.into()]),
-        Inst::MoveIf { condition, to, yes, .. } => {
+        Inst::MoveIf { condition, copy, to, yes, .. } => {
             let end = emitter.buffer.label();
             emitter.buffer.branch(Branch::If(condition.inverse()), end);
-            copy(emitter, to, yes);
+            vector::put(emitter, copy, [to.into(), yes.into()].into_iter());
             emitter.buffer.bind(end);
         }
         Inst::Stack { code, places } => assembler::put_x87(emitter, code, places),
@@ -102,7 +109,7 @@ pub fn encode(emitter: &mut Emitter, inst: &Inst) {
 }
 
 pub fn copy(emitter: &mut Emitter, to: Register, from: Register) {
-    encode(emitter, &Inst::copy(to, from));
+    encode(emitter, &moves::copy_integer(to, from));
 }
 
 fn locked(emitter: &mut Emitter, op: Op, place: Memory, value: Register) {

@@ -1,7 +1,9 @@
 //! Operations: an encoding of iced-x86, with what it takes to give that encoding its operands.
 
 pub mod family;
+pub mod form;
 pub mod registers;
+pub mod vector;
 
 use iced_x86::Code::{self, *};
 use iced_x86::OpKind;
@@ -46,6 +48,11 @@ impl Size {
     #[inline]
     pub const fn bytes(self) -> usize {
         1 << self as u32
+    }
+
+    /// The next size up from one below a quadword.
+    pub fn doubled(self) -> Size {
+        Size::ALL[self as usize + 1]
     }
 
     /// The choice for this size, among those for a byte, a word, a doubleword and a quadword.
@@ -356,25 +363,15 @@ impl Op {
         Op::sized(&family::MOV_IMMEDIATE, size).with_full(value)
     }
 
-    /// Loads a type whose size is a power of two, and clears the rest of the register.
+    /// Loads an integer whose size is a power of two, and clears the rest of the register.
     #[inline]
     pub fn load(ty: Type) -> Op {
-        match ty.bits() {
-            _ if !ty.is_vector() && !ty.is_float() => Op::zero_extend(Size::of(ty)),
-            32 => Movss_xmm_xmmm32.into(),
-            64 => Movsd_xmm_xmmm64.into(),
-            _ => Movups_xmm_xmmm128.into(),
-        }
+        Op::zero_extend(Size::of(ty))
     }
 
-    /// Stores a type whose size is a power of two.
+    /// Stores an integer whose size is a power of two.
     #[inline]
     pub fn store(ty: Type) -> Op {
-        match ty.bits() {
-            _ if !ty.is_vector() && !ty.is_float() => Op::sized(&family::MOV_STORE, Size::of(ty)),
-            32 => Movss_xmmm32_xmm.into(),
-            64 => Movsd_xmmm64_xmm.into(),
-            _ => Movups_xmmm128_xmm.into(),
-        }
+        Op::sized(&family::MOV_STORE, Size::of(ty))
     }
 }

@@ -257,7 +257,7 @@ fn divide(selector: &mut Selector, is_signed: bool, operands: [Reg; 2]) -> [Regi
         let op = Op::either([Cdq, Cqo], size);
         selector.compute(Bank::Integer, |to| Inst::SpreadSign { op, to, from: left })
     } else {
-        zero(selector, Bank::Integer)
+        zero(selector)
     });
     let op = Op::sized(if is_signed { &family::IDIV } else { &family::DIV }, size);
     let results = [selector.temporary(Bank::Integer), selector.temporary(Bank::Integer)];

@@ -1,10 +1,11 @@
 //! Atomic updates. A locked instruction keeps every memory order.
 
-use iced_x86::Code::{Punpckhqdq_xmm_xmmm128, Punpcklqdq_xmm_xmmm128};
+use iced_x86::Mnemonic::{Vpunpckhqdq, Vpunpcklqdq};
 use legato_isel::{Bank, Register};
 use legato_mir::{self as mir, Opcode::*};
 
-use super::build::{define, modify, update};
+use super::build::{define, update};
+use super::simd::Simd;
 use super::{lanes, memory};
 use crate::Selector;
 use crate::inst::Inst;
@@ -60,11 +61,11 @@ fn exchange_pair(selector: &mut Selector, inst: mir::Inst) -> Register {
     let address = selector.address(pointer);
     let [expected, new] = [expected, new].map(|pair| {
         let low = selector.input(pair);
-        let high = modify(selector, Punpckhqdq_xmm_xmmm128, low, low);
+        let high = Simd::xmm(selector).binary(Vpunpckhqdq, low, low);
         [low, high].map(|half| lanes::to_integer(selector, half, Size::Qword))
     });
     let to = [selector.temporary(Bank::Integer), selector.temporary(Bank::Integer)];
     selector.emit(Inst::CompareExchangePair { to, expected, new, address });
     let [low, high] = to.map(|half| lanes::to_vector(selector, half, Size::Qword));
-    modify(selector, Punpcklqdq_xmm_xmmm128, low, high)
+    Simd::xmm(selector).binary(Vpunpcklqdq, low, high)
 }

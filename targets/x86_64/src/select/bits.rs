@@ -181,6 +181,6 @@ fn highest_bit(selector: &mut Selector, zeros: Reg) -> Option<Register> {
         .foldable(zeros, CtlzZeroUndef)
         .filter(|_| !selector.target.features.has(Feature::Lzcnt))?;
     let value = selector.input(selector.func.uses(count)[0]);
-    let empty = zero(selector, Bank::Integer);
+    let empty = zero(selector);
     Some(modify(selector, Op::sized(&family::BSR, Size::of(selector.func.ty(zeros))), empty, value))
 }

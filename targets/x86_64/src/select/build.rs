@@ -1,12 +1,12 @@
 //! Emits instructions into new registers, and finds the operands that they can take.
 
 use legato_isel::{Bank, Register};
-use legato_mir::{Function, Opcode, Reg, Type};
+use legato_mir::{Align, Function, Opcode, Reg, Type};
 
-use super::{constant, memory};
-use crate::Selector;
+use super::memory;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Op, Size};
+use crate::{Feature, Selector, moves};
 
 /// Makes `value` the register of `reg`.
 #[inline]
@@ -20,15 +20,6 @@ pub fn compute(selector: &mut Selector, op: impl Into<Op>, from: impl Into<Opera
     selector.compute(Bank::Integer, |to| Inst::Compute { op: op.into(), to, from: from.into() })
 }
 
-#[inline]
-pub fn compute_vector(
-    selector: &mut Selector,
-    op: impl Into<Op>,
-    from: impl Into<Operand>,
-) -> Register {
-    selector.compute(Bank::Vector, |to| Inst::Compute { op: op.into(), to, from: from.into() })
-}
-
 /// A two-address operation.
 #[inline]
 pub fn modify(
@@ -37,23 +28,12 @@ pub fn modify(
     left: Register,
     right: impl Into<Operand>,
 ) -> Register {
-    selector.compute(left.bank(), |to| Inst::Modify {
+    selector.compute(Bank::Integer, |to| Inst::Modify {
         op: op.into(),
         to,
         left,
         right: right.into(),
     })
-}
-
-/// A two-address operation on a vector and 16 constant bytes.
-pub fn modify_with_constant(
-    selector: &mut Selector,
-    op: impl Into<Op>,
-    left: Register,
-    bits: u128,
-) -> Register {
-    let right = constant::pooled(selector, bits, 16);
-    modify(selector, op, left, right)
 }
 
 /// An operation that changes its only register.
@@ -77,9 +57,9 @@ pub fn sum(selector: &mut Selector, size: Size, terms: Memory) -> Register {
     selector.compute(Bank::Integer, |to| Inst::Sum { size, to, terms })
 }
 
-/// A new register that is all zeros. An integer one costs the flags.
-pub fn zero(selector: &mut Selector, bank: Bank) -> Register {
-    selector.compute(bank, constant::zero)
+/// A new register that is all zeros. It costs the flags.
+pub fn zero(selector: &mut Selector) -> Register {
+    selector.compute(Bank::Integer, moves::zero_integer)
 }
 
 /// The value of `reg`, if it is a constant that an instruction can hold.
@@ -88,7 +68,7 @@ pub fn immediate(func: &Function, reg: Reg) -> Option<i32> {
     func.constant(reg)?.try_into().ok()
 }
 
-/// The bits of a constant scalar or vector.
+/// The bits of a constant of at most 128.
 #[inline]
 pub fn constant_bits(selector: &Selector, reg: Reg) -> Option<u128> {
     selector.constant_bytes(reg).map(u128::from_le_bytes)
@@ -129,23 +109,13 @@ pub fn alu_operand(selector: &mut Selector, alu: Alu, right: Reg) -> (Op, Operan
     }
 }
 
-/// `reg` as an operand of 16 bytes. In memory, that must be aligned.
-pub fn packed_operand(selector: &mut Selector, reg: Reg) -> Operand {
-    match constant_bits(selector, reg) {
-        Some(bits) if bits != 0 && bits != u128::MAX => constant::pooled(selector, bits, 16).into(),
-        _ => match aligned_source(selector, reg) {
-            Some(pointer) => memory::place(selector, pointer).into(),
-            None => selector.input(reg).into(),
-        },
-    }
-}
-
-/// The pointer that all 16 bytes of `reg` are loaded from, if the load says that it is aligned.
-fn aligned_source(selector: &Selector, reg: Reg) -> Option<Reg> {
-    let is_aligned = |load| {
-        selector.func.ty(reg).bytes() == 16 && selector.func[load].imm.mem().align.bytes() >= 16
-    };
-    loaded_from(selector, reg).filter(|_| selector.func.def(reg).is_some_and(is_aligned))
+/// Whether `reg` is a load that a vector instruction can take in. SSE needs it aligned.
+fn is_vector_in_memory(selector: &Selector, reg: Reg) -> bool {
+    let func = selector.func;
+    let source = selector.foldable(reg, Opcode::Bitcast).map_or(reg, |cast| func.uses(cast)[0]);
+    let Some(load) = selector.foldable_load(source, Opcode::Load) else { return false };
+    let is_aligned = func[load].imm.mem().align >= Align::STACK;
+    func.ty(reg).bits() >= 128 && (is_aligned || selector.target.features.has(Feature::Avx))
 }
 
 /// Orders the operands of a commutative operation: first the one to overwrite, and last the one
@@ -153,6 +123,7 @@ fn aligned_source(selector: &Selector, reg: Reg) -> Option<Reg> {
 #[inline]
 pub fn commute(selector: &Selector, [left, right]: [Reg; 2]) -> [Reg; 2] {
     let is_narrow = |ty: Type| ty.is_vector() || ty.bits() < 32;
+    let is_in_vector = |reg| Bank::of(selector.func.ty(reg)) == Bank::Vector;
     // The higher its rank, the better a value is to overwrite.
     let rank = |reg| match selector.func.def(reg).map(|def| selector.func[def].opcode) {
         Some(Opcode::Constant | Opcode::Fconstant) => 0,
@@ -162,10 +133,12 @@ pub fn commute(selector: &Selector, [left, right]: [Reg; 2]) -> [Reg; 2] {
         {
             1
         }
-        Some(Opcode::Load) if aligned_source(selector, reg).is_some() => 1,
+        Some(Opcode::Load | Opcode::Bitcast) if is_vector_in_memory(selector, reg) => 1,
         _ if !selector.dies_here(reg) => 2,
         // The result is likely to be the phi's next value.
         Some(Opcode::Phi) => 4,
+        // The first float or vector that a function takes lies where it returns one.
+        None if selector.func.params.first() == Some(&reg) && is_in_vector(reg) => 4,
         _ => 3,
     };
     if rank(left) < rank(right) { [right, left] } else { [left, right] }

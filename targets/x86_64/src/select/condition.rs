@@ -2,13 +2,14 @@
 //!
 //! Each user of a comparison repeats it, which is cheaper than to keep its result in a register.
 
-use iced_x86::Code::{Ucomisd_xmm_xmmm64, Ucomiss_xmm_xmmm32};
-use legato_isel::{Bank, Register};
+use iced_x86::Mnemonic::{Vucomisd, Vucomiss};
+use legato_isel::Register;
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, FloatPredicate, IntPredicate, Reg, Type};
 
 use super::build::*;
-use super::{bits, carry, extend, float, x87};
+use super::simd::{Simd, Source};
+use super::{bits, carry, extend, target_op, x87};
 use crate::Selector;
 use crate::inst::{Inst, Operand};
 use crate::op::{Alu, Condition, Op, Size, family};
@@ -73,7 +74,7 @@ pub fn word(selector: &mut Selector, flag: Reg) -> Option<Register> {
     };
     let comparison =
         selector.foldable(flag, Icmp).or(selector.foldable(flag, Fcmp).filter(is_single))?;
-    let empty = zero(selector, Bank::Integer);
+    let empty = zero(selector);
     let condition = compare(selector, comparison, true).to_condition(selector);
     Some(update(selector, Op::set(condition), empty))
 }
@@ -245,6 +246,11 @@ fn test_value(
 /// The condition that `value` is not zero.
 fn test_nonzero(selector: &mut Selector, value: Reg, may_fold: bool) -> Condition {
     let func = selector.func;
+    if let Some(operation) = selector.foldable(value, TargetOp).filter(|_| may_fold)
+        && let Some(condition) = target_op::set_flags(selector, operation)
+    {
+        return condition;
+    }
     let Some(and) = func.def_if(value, And).filter(|_| func.use_count(value) == 1) else {
         return test_value(selector, value, may_fold, Condition::NotEqual);
     };
@@ -306,7 +312,7 @@ fn compare_floats(
             return compare_floats(selector, predicate.swapped(), [right, left], may_fold);
         }
         False | True => {
-            zero(selector, Bank::Integer);
+            zero(selector);
             let condition = if predicate == True { Condition::Equal } else { Condition::NotEqual };
             return Flags::Single(condition);
         }
@@ -320,17 +326,15 @@ fn compare_floats(
         Ult => Flags::Single(Condition::Below),
         Ule => Flags::Single(Condition::BelowOrEqual),
     };
-    let code = match selector.func.ty(left) {
-        Type::F32 => Ucomiss_xmm_xmmm32,
-        Type::F64 => Ucomisd_xmm_xmmm64,
+    let mnemonic = match selector.func.ty(left) {
+        Type::F32 => Vucomiss,
+        Type::F64 => Vucomisd,
         _ => {
             x87::compare(selector, [left, right]);
             return flags;
         }
     };
-    let right =
-        if may_fold { float::float_operand(selector, right) } else { selector.input(right).into() };
-    let left = selector.input(left);
-    selector.emit(Inst::Compare { op: code.into(), left, right });
+    let right = if may_fold { Source::Value(right) } else { selector.input(right).into() };
+    Simd::xmm(selector).effect(mnemonic, &[left.into(), right]);
     flags
 }

@@ -1,18 +1,55 @@
 //! The one instruction that makes each constant or address.
 
-use iced_x86::Code::{Lea_r64_m, Movaps_xmm_xmmm128, Pcmpeqd_xmm_xmmm128, Xorps_xmm_xmmm128};
+use iced_x86::Code::Lea_r64_m;
+use iced_x86::Mnemonic::{Vbroadcastf128, Vbroadcastsd, Vbroadcastss, Vmovaps};
 use legato_isel::{Bank, Register};
-use legato_mir::{Module, Symbol, Type};
+use legato_mir::{Module, Opcode, Reg, Symbol, Type};
 
-use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
-use crate::op::{Alu, Op, Size};
+use crate::op::form::Width;
+use crate::op::{Op, Size};
+use crate::{Feature, Selector, moves};
 
-#[inline]
-pub fn zero(to: Register) -> Inst {
-    match to.bank() {
-        Bank::Integer => Inst::Idiom { op: Op::alu(Alu::Xor, Size::Dword), to },
-        Bank::Vector => Inst::Idiom { op: Xorps_xmm_xmmm128.into(), to },
+/// A constant for a vector register of any width.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Bytes(pub [u8; Width::Zmm.bytes()]);
+
+impl Bytes {
+    /// Those of `reg` and then zeros, if it is a constant or a cast of one.
+    #[inline]
+    pub fn of(selector: &Selector, reg: Reg) -> Option<Bytes> {
+        let func = selector.func;
+        let source = func.def_if(reg, Opcode::Bitcast).map_or(reg, |cast| func.uses(cast)[0]);
+        selector.constant_bytes(source).map(Bytes)
+    }
+
+    pub fn from_fn(byte: impl FnMut(usize) -> u8) -> Bytes {
+        Bytes(std::array::from_fn(byte))
+    }
+
+    /// Lanes of this size, each from its index.
+    pub fn lanes(size: Size, lane: impl Fn(usize) -> u64) -> Bytes {
+        Bytes::from_fn(|at| lane(at / size.bytes()).to_le_bytes()[at % size.bytes()])
+    }
+
+    pub fn repeated(size: Size, lane: u64) -> Bytes {
+        Bytes::lanes(size, |_| lane)
+    }
+
+    /// The same 128 bits again and again.
+    pub fn from_bits(bits: u128) -> Bytes {
+        let bytes = bits.to_le_bytes();
+        Bytes::from_fn(|at| bytes[at % bytes.len()])
+    }
+
+    /// Whether all that a `ty` has of them are `byte`.
+    pub fn is_all(&self, byte: u8, ty: Type) -> bool {
+        self.0[..ty.bytes() as usize].iter().all(|&it| it == byte)
+    }
+
+    /// The first `size` in memory, aligned to that.
+    pub fn pooled(&self, selector: &mut Selector, size: usize) -> Memory {
+        Memory::Constant(selector.pool(&self.0[..size]))
     }
 }
 
@@ -21,7 +58,7 @@ pub fn zero(to: Register) -> Inst {
 pub fn integer(to: Register, ty: Type, value: i64) -> Inst {
     let bits = value as u64 & u64::MAX >> (64 - ty.bits());
     let op = match (u32::try_from(bits), i32::try_from(value)) {
-        (Ok(0), _) => return zero(to),
+        (Ok(0), _) => return moves::zero_integer(to),
         (Ok(bits), _) => Op::unsigned_constant(bits),
         (_, Ok(value)) => Op::constant(Size::Qword, value),
         _ => return Inst::WideConstant { to, value: value.to_le_bytes() },
@@ -38,20 +75,30 @@ pub fn sparing_flags(constant: Inst) -> Inst {
     }
 }
 
-pub fn ones(to: Register) -> Inst {
-    Inst::Idiom { op: Pcmpeqd_xmm_xmmm128.into(), to }
-}
-
+/// It takes as few bytes from memory as it can.
 pub fn vector(selector: &mut Selector, to: Register, ty: Type, bytes: &[u8]) -> Inst {
-    let bits = bytes.iter().rev().fold(0, |above, &byte| above << 8 | u128::from(byte));
-    let (op, size) = match bits {
-        0 => return zero(to),
-        _ if bits.count_ones() == ty.bits() => return ones(to),
-        _ if bits >> 32 == 0 => (Op::load(Type::F32), 4),
-        _ if bits >> 64 == 0 => (Op::load(Type::F64), 8),
-        _ => (Movaps_xmm_xmmm128.into(), 16),
+    let features = selector.target.features;
+    let width = Width::of(ty);
+    let Some(last) = bytes.iter().rposition(|&byte| byte != 0) else {
+        return moves::zero(features, to);
     };
-    Inst::Compute { op, to, from: pooled(selector, bits, size).into() }
+    if bytes.iter().all(|&byte| byte == u8::MAX) {
+        return moves::ones(features, to, width);
+    }
+    let repeats =
+        |size: usize| size < bytes.len() && bytes.chunks(size).all(|it| *it == bytes[..size]);
+    let (mnemonic, width, size) = match last {
+        ..4 => (moves::access(Type::F32), Width::Xmm, 4),
+        4..8 => (moves::access(Type::F64), Width::Xmm, 8),
+        8..16 if width > Width::Xmm => (Vmovaps, Width::Xmm, 16),
+        _ if features.has(Feature::Avx) && repeats(4) => (Vbroadcastss, width, 4),
+        _ if width > Width::Xmm && repeats(8) => (Vbroadcastsd, width, 8),
+        _ if repeats(16) => (Vbroadcastf128, width, 16),
+        _ => (Vmovaps, width, width.bytes()),
+    };
+    let padded = Bytes::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+    let from = padded.pooled(selector, size);
+    moves::load_with(features, mnemonic, width, to, from)
 }
 
 pub fn symbol(to: Register, symbol: Symbol, module: &Module) -> Inst {
@@ -61,14 +108,4 @@ pub fn symbol(to: Register, symbol: Symbol, module: &Module) -> Inst {
         (Op::load(Type::P0), Memory::Got(symbol))
     };
     Inst::Compute { op, to, from: from.into() }
-}
-
-/// The low `size` bytes of `bits` in memory, aligned to their size.
-pub fn pooled(selector: &mut Selector, bits: u128, size: usize) -> Memory {
-    Memory::Constant(selector.pool(&bits.to_le_bytes()[..size]))
-}
-
-/// A vector with `lane` in each field of this size.
-pub fn repeated(size: Size, lane: u64) -> u128 {
-    u128::MAX / ((1 << size.bits()) - 1) * u128::from(lane)
 }

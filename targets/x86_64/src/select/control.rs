@@ -8,9 +8,10 @@ use smallvec::{SmallVec, smallvec};
 use super::build::*;
 use super::condition::{self, Flags};
 use super::float;
-use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
+use crate::op::form::Width;
 use crate::op::{Alu, Condition, Op, Size};
+use crate::{Selector, moves};
 
 pub fn branch(selector: &mut Selector, inst: mir::Inst) {
     let branch = match condition::test(selector, selector.func.uses(inst)[0]) {
@@ -80,7 +81,10 @@ fn move_if(selector: &mut Selector, condition: Condition, choice: mir::Inst) {
             modify(selector, Op::move_if(condition, Size::whole(ty)), no, Operand::Anywhere(yes))
         }
         Bank::Vector => {
-            selector.compute(Bank::Vector, |to| Inst::MoveIf { condition, to, no, yes })
+            let copy = moves::vector_copy(selector.target.features, Width::of(ty));
+            let to = selector.register_for(ty);
+            selector.emit(Inst::MoveIf { condition, copy, to, no, yes });
+            to
         }
     };
     define(selector, result, value);

@@ -1,6 +1,6 @@
 //! Extensions of scalar integers, and what is known of a register's bits above its type.
 
-use legato_isel::{Bank, Register};
+use legato_isel::Register;
 use legato_mir::Opcode::*;
 use legato_mir::{Function, Inst, Reg, Type};
 
@@ -51,7 +51,7 @@ fn sign_extend(selector: &mut Selector, value: Reg, bits: u32, size: Size) -> Re
         return compute(selector, Op::sign_extend(from, size), value);
     }
     if let Some(operands) = condition::borrow(selector, value) {
-        let empty = zero(selector, Bank::Integer);
+        let empty = zero(selector);
         condition::subtract(selector, operands);
         return modify(selector, Op::alu(Alu::Sbb, size), empty, empty);
     }

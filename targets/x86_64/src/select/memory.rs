@@ -1,17 +1,19 @@
 //! Addressing modes, loads, stores and the stack.
 
-use iced_x86::Code::{Mfence, Pextrw_r32_xmm_imm8, Pinsrw_xmm_r32m16_imm8};
-use iced_x86::Code::{Prefetchnta_m8, Prefetcht0_m8, Prefetcht1_m8, Prefetcht2_m8};
+use iced_x86::Code::{Mfence, Prefetchnta_m8, Prefetcht0_m8, Prefetcht1_m8, Prefetcht2_m8};
+use iced_x86::Mnemonic::{Vpextrw, Vpinsrw};
 use legato_isel::{Address, Base, Register};
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Function, Ordering, Reg, Type};
 
 use super::build::*;
+use super::simd::Simd;
 use super::{condition, x87};
-use crate::Selector;
 use crate::inst::{Inst, Memory, Operand};
+use crate::op::form::Width;
 use crate::op::{Alu, Op, Shift, Size};
 use crate::registers::RSP;
+use crate::{Selector, moves};
 
 /// An addend of an index up to this size can be scaled and added to any other offset.
 const MAX_ADDEND: u64 = 1 << 20;
@@ -75,17 +77,21 @@ pub fn load(selector: &mut Selector, inst: mir::Inst) -> Register {
 /// Reads exactly the bytes of a register type. An integer comes zero-extended from its last byte.
 #[inline]
 pub fn load_from(selector: &mut Selector, ty: Type, from: Memory) -> Register {
-    let insert_word = |lane| Op::from(Pinsrw_xmm_r32m16_imm8).with_byte(lane);
     match ty {
         Type::F16 | Type::BF16 => {
-            let empty = zero(selector, legato_isel::Bank::Vector);
-            modify(selector, insert_word(0), empty, from)
+            let mut simd = Simd::xmm(selector);
+            let empty = simd.zero();
+            simd.binary((Vpinsrw, 0), empty, from)
         }
         Type::F80 => {
-            let significand = compute_vector(selector, Op::load(Type::F64), from);
-            modify(selector, insert_word(4), significand, from.plus(8))
+            let significand = load_from(selector, Type::F64, from);
+            Simd::xmm(selector).binary((Vpinsrw, 4), significand, from.plus(8))
         }
-        _ if ty.is_vector() || ty.is_float() => compute_vector(selector, Op::load(ty), from),
+        _ if ty.is_vector() || ty.is_float() => {
+            let to = selector.register_for(Width::of(ty).ty());
+            selector.emit(moves::load(selector.target.features, to, ty, from));
+            to
+        }
         _ => compute(selector, Op::load(ty), from),
     }
 }
@@ -94,16 +100,16 @@ pub fn load_from(selector: &mut Selector, ty: Type, from: Memory) -> Register {
 #[inline]
 pub fn store_to(selector: &mut Selector, value: Register, ty: Type, to: Memory) {
     let store_word = |selector: &mut Selector, lane, to: Memory| {
-        let word = compute(selector, Op::from(Pextrw_r32_xmm_imm8).with_byte(lane), value);
+        let word = Simd::xmm(selector).integer((Vpextrw, lane), Size::Dword, value);
         effect_with(selector, Op::store(Type::I16), to, word);
     };
     match ty {
         Type::F16 | Type::BF16 => store_word(selector, 0, to),
         Type::F80 => {
-            effect_with(selector, Op::store(Type::F64), to, value);
+            store_to(selector, value, Type::F64, to);
             store_word(selector, 4, to.plus(8));
         }
-        _ => effect_with(selector, Op::store(ty), to, value),
+        _ => selector.emit(moves::store(selector.target.features, value, ty, to)),
     }
 }
 

@@ -15,8 +15,11 @@ mod convert;
 mod extend;
 mod float;
 mod lanes;
+mod masked;
+mod masks;
 pub mod memory;
 mod shuffle;
+mod simd;
 mod target_op;
 mod vector;
 mod widening;
@@ -33,6 +36,8 @@ use crate::inst::Operand;
 pub fn select(selector: &mut Selector, inst: Inst) {
     match selector.func[inst].opcode {
         Store => memory::store(selector, inst),
+        MaskedStore => masked::store(selector, inst),
+        Scatter => masked::scatter(selector, inst),
         CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
         | AtomicXor => atomic::select(selector, inst),
         Select => control::choose(selector, inst),
@@ -68,7 +73,10 @@ fn value(selector: &mut Selector, inst: Inst) -> Register {
         BuildVector => lanes::build(selector, inst),
         ExtractLane => lanes::extract(selector, inst),
         InsertLane => lanes::insert(selector, inst),
-        SignBits => lanes::sign_bits(selector, inst),
+        SignBits => masks::sign_bits(selector, inst),
+        SpreadBits => masks::spread_bits(selector, inst),
+        MaskedLoad => masked::load(selector, inst),
+        Gather => masked::gather(selector, inst),
         ShuffleVector => shuffle::select(selector, inst),
         _ if ty.is_float() || from.is_float() => float::select(selector, inst),
         _ if ty.is_vector() => vector::select(selector, inst),

@@ -81,6 +81,12 @@ impl Machine<'_> {
                 }))
             }
             SignBits => Term::concat(lanes_of(0).iter().map(Term::is_negative)).resize(ty.bits()),
+            SpreadBits => {
+                let ones = Term::number(-1, ty.element_bits());
+                let zero = Term::number(0, ty.element_bits());
+                let bits = operands[0].resize(ty.lanes()).chunks(1);
+                Term::concat(bits.iter().map(|bit| bit.select(&ones, &zero)))
+            }
             ShuffleVector => {
                 let sources = [lanes_of(0), lanes_of(1)].concat();
                 let pick = |(lane, &source): (u32, &i32)| match usize::try_from(source) {

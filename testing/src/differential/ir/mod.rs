@@ -59,6 +59,10 @@ impl Generator for RandomIr {
             writer::write_case(&mut module, index, seed);
         }
         let mut text = module.definitions + DECLARATIONS;
+        if self.target.machine.has_avx512() {
+            // Bochs converts some doubles to unsigned integers wrongly.
+            text = text.replace("fptoui.sat", "fptosi.sat");
+        }
         text.extend(module.declarations);
         if !self.target.machine.is_x86_64() {
             text = text.replace("win64cc", "");

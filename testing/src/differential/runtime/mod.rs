@@ -40,7 +40,7 @@ impl Runtime {
     /// Links an object of the batch, and runs it.
     pub fn run(&self, batch: &Batch, object: &str) -> Outcome<Lines> {
         let mut linker = Command::new(self.linker);
-        linker.arg(object).arg(self.files.path("peer.o"));
+        linker.arg(object).arg(self.files.path("peer.o")).args(self.machine.link_flags());
         batch.execute(linker.args(["-lm", "-Wl,--fatal-warnings", "-o", "program"]))?;
         let printed = batch.execute(&mut self.machine.command(batch.path("program")))?;
         let lines: Lines = printed.lines().map(String::from).collect();

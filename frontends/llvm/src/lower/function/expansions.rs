@@ -111,20 +111,11 @@ impl Lowering<'_> {
                 self.mir.select(is_any, last, otherwise)
             }
             // Before LLVM 22, the alignment is an argument.
-            (Expansion::MaskedLoad, &[address, .., mask, others], &[ty]) => {
-                let places = self.mir.masked_places(address, mask, ty)?;
-                let mem = Mem::new(ty.element(), Align::ONE);
-                let lanes: Regs = places.iter().map(|&place| self.mir.load(place, mem)).collect();
-                let loaded = self.mir.build_vector(&lanes);
-                self.mir.select(mask, loaded, others)
+            (Expansion::MaskedLoad, &[address, .., mask, others], [_]) => {
+                self.mir.masked_load(address, mask, others)
             }
             (Expansion::MaskedStore, &[values, address, .., mask], _) => {
-                let ty = self.mir.ty(values);
-                let places = self.mir.masked_places(address, mask, ty)?;
-                let mem = Mem::new(ty.element(), Align::ONE);
-                for (value, place) in self.mir.extract_lanes(values, ty)?.into_iter().zip(places) {
-                    self.mir.store(value, place, mem);
-                }
+                self.mir.masked_store(values, address, mask);
                 return Some(Regs::new());
             }
             _ => return None,

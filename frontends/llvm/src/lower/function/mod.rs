@@ -40,7 +40,6 @@ mod named_register;
 mod phi;
 mod shuffles;
 mod target_intrinsic;
-mod wide_vectors;
 
 use std::sync::Arc;
 
@@ -252,9 +251,6 @@ impl<'s> Lowering<'s> {
     pub fn finish(mut self) {
         if self.has_obscure_lifetime {
             self.drop_lifetimes();
-        }
-        if let Some(message) = self.header.wide_vector_warning {
-            self.warn_of_wide_vectors(message);
         }
         self.mir.func.forward_copies(&self.memory.copies);
     }

@@ -1,14 +1,21 @@
 //! The intrinsics that only a target can express.
 
-use legato_mir::{Imm, Opcode};
+use legato_mir::{COMPRESSING_STORE, EXPANDING_LOAD, Imm, Opcode};
 
 use super::intrinsic::without_types;
 use super::{Argument, CallSite, Lowering, Value};
 use crate::Result;
 
 /// Those that belong to no one target.
-const MACHINE_STATE: [&str; 5] =
-    ["eh.sjlj.setjmp", "eh.sjlj.longjmp", "get.rounding", "readcyclecounter", "thread.pointer"];
+const SHARED: [&str; 7] = [
+    COMPRESSING_STORE,
+    EXPANDING_LOAD,
+    "eh.sjlj.setjmp",
+    "eh.sjlj.longjmp",
+    "get.rounding",
+    "readcyclecounter",
+    "thread.pointer",
+];
 
 impl Lowering<'_> {
     /// Whether the target has it is for the target to say. The bits of an `elementtype` become the
@@ -35,6 +42,6 @@ impl Lowering<'_> {
     /// Whether the target may have an intrinsic of this name.
     pub(super) fn is_for_target(&self, name: &str) -> bool {
         name.starts_with(self.module.target.intrinsic_prefix)
-            || MACHINE_STATE.contains(&without_types(name))
+            || SHARED.contains(&without_types(name))
     }
 }

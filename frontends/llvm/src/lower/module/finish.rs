@@ -5,8 +5,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::{HashMap, HashSet};
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{
-    Attribute, CallConv, Data, Diagnostic, FrameStyle, Inlining, Linkage, Symbol, SymbolKind,
-    TlsModel,
+    Attribute, Data, Diagnostic, FrameStyle, Inlining, Linkage, Symbol, SymbolKind, TlsModel,
 };
 
 use super::{LoweredModule, ModuleLowering};
@@ -109,7 +108,6 @@ impl ModuleLowering {
             attributes.remove(Attribute::MarkEntry);
         }
 
-        let features = asked.target_features.as_deref().unwrap_or_default();
         let header = &mut self.functions[index];
         header.attributes = attributes;
         header.frame = asked.frame;
@@ -120,20 +118,24 @@ impl ModuleLowering {
         }
         header.no_builtins = asked.no_builtins;
         header.limits_builtins = asked.hints.limits_builtins;
-        header.wide_vector_warning =
-            (target.wide_vector_warning)(asked.target_cpu.as_deref(), features);
 
         let definition = &mut self.module.functions[index];
-        let has_unnamed_width = header.wide_vector_warning.is_some()
-            && (target.wide_vector_warning)(None, features).is_none();
-        if has_unnamed_width
-            && let SymbolKind::Function(signature) = &self.module.symbols[definition.symbol].kind
-            && signature.conv == CallConv::PreserveAll
-        {
-            let what = "`preserve_allcc` with wide vector registers that only `target-cpu` implies";
-            return Err(unsupported(definition.position, what));
-        }
-        definition.features = features.to_owned();
+        let cpu = asked.target_cpu.as_deref().filter(|name| !name.is_empty());
+        let implied = cpu.map_or(Some(""), target.cpu_features).unwrap_or_else(|| {
+            let message = format!(
+                "the processor {:?} is unknown, so only `target-features` count",
+                cpu.unwrap_or_default()
+            );
+            if self.module.warnings.iter().all(|warning| warning.message() != message) {
+                self.module.warnings.push(Diagnostic::new(definition.position, message));
+            }
+            ""
+        });
+        definition.features = match asked.target_features.as_deref().unwrap_or_default() {
+            listed if implied.is_empty() => listed.to_owned(),
+            "" => implied.to_owned(),
+            listed => format!("{implied},{listed}"),
+        };
         if self.reads_hints {
             // A hook tells the function and its caller by their frames.
             definition.inlining = if has_hooks { Inlining::Never } else { asked.hints.inlining };

@@ -160,7 +160,6 @@ impl ModuleLowering {
                 no_builtins: false,
                 limits_builtins: false,
                 no_alias: Vec::new(),
-                wide_vector_warning: None,
             });
             let plain = Definition::new(symbol, header.align.unwrap_or_default(), header.at);
             self.module.functions.push(Definition { section: header.section, ..plain });

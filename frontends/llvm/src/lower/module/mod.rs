@@ -54,8 +54,6 @@ pub(super) struct FunctionHeader {
     pub limits_builtins: bool,
     /// The indices of the registers of its `noalias` parameters.
     pub no_alias: Vec<usize>,
-    /// See [`LlvmTarget::wide_vector_warning`].
-    pub wide_vector_warning: Option<&'static str>,
 }
 
 /// A module while its top level is being read.

@@ -1,0 +1,66 @@
+//! Hands vector instructions to iced-x86. Their form says which register each operand names.
+
+use iced_x86::{OpKind, Register as Name};
+
+use super::assembler::{finish_with, set_memory};
+use crate::Emitter;
+use crate::inst::{Memory, Operand};
+use crate::op::form::Kind;
+use crate::op::registers;
+use crate::op::vector::{EncodedOp, Masking, Rounding};
+
+/// Encodes `op` with as many of `operands` as its form has.
+pub fn put(emitter: &mut Emitter, op: EncodedOp, operands: impl Iterator<Item = Operand>) {
+    let form = op.form.get();
+    emitter.scratch.start(form.code);
+    let mut reference = None;
+    let count = form.operand_count() as u32;
+    for ((index, kind), operand) in (0..count).zip(form.operands).zip(operands) {
+        match operand {
+            Operand::Memory(memory) => {
+                let is_implied = kind == Kind::Memory && form.memory_at.is_none();
+                if is_implied {
+                    emitter.scratch.instruction.set_op_kind(index, OpKind::MemorySegRDI);
+                    continue;
+                }
+                emitter.scratch.instruction.set_op_kind(index, OpKind::Memory);
+                reference = set_memory(emitter, memory);
+                if let Some(name) = vector_index(memory, kind) {
+                    emitter.scratch.instruction.set_memory_index(name);
+                }
+            }
+            Operand::Register(register) | Operand::Anywhere(register) => {
+                emitter
+                    .scratch
+                    .instruction
+                    .set_op_register(index, registers::of_kind(register, kind));
+            }
+            Operand::None => unreachable!("{:?} lacks an operand", form.code),
+        }
+    }
+
+    let instruction = &mut emitter.scratch.instruction;
+    if let Some(byte) = op.modifiers.immediate {
+        instruction.set_op_kind(count, OpKind::Immediate8);
+        instruction.set_immediate8(byte);
+    }
+    if let Masking::Keep(mask) | Masking::Zero(mask) = op.modifiers.masking {
+        instruction.set_op_mask(registers::of_kind(mask.stand_in(), Kind::Mask));
+        instruction.set_zeroing_masking(op.modifiers.masking == Masking::Zero(mask));
+    }
+    match op.modifiers.rounding {
+        None => {}
+        Some(Rounding::Quiet) => instruction.set_suppress_all_exceptions(true),
+        Some(Rounding::Mode(mode)) => instruction.set_rounding_control(mode),
+    }
+    finish_with(emitter, reference);
+}
+
+/// The index of a gather or a scatter.
+fn vector_index(memory: Memory, kind: Kind) -> Option<Name> {
+    let (Memory::Indexed { index, .. } | Memory::Scaled { index, .. }) = memory else {
+        return None;
+    };
+    let is_vector = matches!(kind, Kind::IndexedByXmm | Kind::IndexedByYmm | Kind::IndexedByZmm);
+    is_vector.then(|| registers::of_kind(index, kind))
+}
