@@ -14,6 +14,10 @@ use crate::{Failure, Result};
 const VERSIONS: RangeInclusive<u32> = 15..=22;
 /// If this variable is set, the driver prints each job that it runs.
 const PRINTS_JOBS: &str = "CC_PRINT_OPTIONS";
+/// This puts clang's heap in huge pages. For a small file, that saves about as much time as the start
+/// of legato takes.
+const HEAP_SETTINGS: (&str, &str) =
+    ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
 /// The starts of the lines with which the driver introduces itself.
 const BANNER: [&str; 6] = [
     "Target:",
@@ -78,6 +82,10 @@ impl Clang {
         let compilation = self.job([&["-Xclang".into(), ACTION.into()], arguments].concat());
         let output = compilation.run_with(|command| {
             command.env(PRINTS_JOBS, "1").env("CC_PRINT_OPTIONS_FILE", "-").stdout(Stdio::piped());
+            let (variable, settings) = HEAP_SETTINGS;
+            if env::var_os(variable).is_none() {
+                command.env(variable, settings);
+            }
         })?;
         let (mut jobs, _) = parse_jobs(&output.stdout);
         for job in &mut jobs {
