@@ -217,9 +217,9 @@ fn masks(samples: &mut Samples) {
         let bits = f.load(Type::U8, place);
         let mask = f.bitcast(bits, Type::BOOL.vector(8));
         let numbers = f.load(Type::I32.vector(8), place);
-        let doubled = f.add(numbers, numbers);
-        let indices = f.select(mask, numbers, doubled);
-        let places = f.element(Type::I32, place, indices);
+        let flags = f.convert(mask, Type::U16.vector(8));
+        f.store(place, flags);
+        let places = f.element(Type::I32, place, numbers);
         for address in [place, places] {
             let loaded = f.load_masked(address, mask, numbers, Access::new());
             f.store_masked(address, mask, loaded, Access::new());
