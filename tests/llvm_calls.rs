@@ -10,7 +10,7 @@ use legato_testing::suite::{AVX512, LLC, MACHINES, Machine, Suite, output};
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 
 /// Each has no padding, so its bytes can be compared.
-const TYPES: [(&str, u32); 27] = [
+const TYPES: [(&str, u32); 28] = [
     ("<1 x i8>", 1),
     ("<2 x i8>", 2),
     ("<4 x i8>", 4),
@@ -30,6 +30,7 @@ const TYPES: [(&str, u32); 27] = [
     ("<1 x i128>", 16),
     ("<32 x i8>", 32),
     ("<6 x float>", 24),
+    ("<7 x i64>", 56),
     ("<16 x i32>", 64),
     ("<64 x i8>", 64),
     ("<16 x double>", 128),

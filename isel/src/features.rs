@@ -15,13 +15,16 @@ pub trait Feature: Copy + 'static {
     fn name(self) -> &'static str;
     /// The features that every processor with this one has, besides those that they imply in turn.
     fn implies(self) -> &'static [Self];
+    /// The features that come with this one, but can be removed without it.
+    fn brings(self) -> &'static [Self];
 }
 
-/// Declares the enum of a target's features, each with its name and what it implies.
+/// Declares the enum of a target's features, each with its name and what it implies or brings.
 #[macro_export]
 macro_rules! features {
     ($(#[$doc:meta])* $name:ident {
-        $($(#[$about:meta])* $feature:ident $text:literal $(implies $($implied:ident),+)?;)*
+        $($(#[$about:meta])* $feature:ident $text:literal $(implies $($implied:ident),+)?
+            $(brings $brought:ident)?;)*
     }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +47,10 @@ macro_rules! features {
             fn implies(self) -> &'static [Self] {
                 match self { $(Self::$feature => &[$($(Self::$implied),+)?],)* }
             }
+
+            fn brings(self) -> &'static [Self] {
+                match self { $(Self::$feature => &[$(Self::$brought)?],)* }
+            }
         }
     };
 }
@@ -64,13 +71,13 @@ impl<F: Feature> FeatureSet<F> {
         self.0 & feature.bit() != 0
     }
 
-    /// Adds `feature`, and all that it implies.
+    /// Adds `feature`, and all that it implies or brings.
     pub fn with(self, feature: F) -> Self {
         if self.has(feature) {
             return self;
         }
         let added = FeatureSet(self.0 | feature.bit(), PhantomData);
-        feature.implies().iter().copied().fold(added, Self::with)
+        feature.implies().iter().chain(feature.brings()).copied().fold(added, Self::with)
     }
 
     /// Removes `feature`, and all that imply it.
@@ -78,7 +85,9 @@ impl<F: Feature> FeatureSet<F> {
         if !self.has(feature) {
             return self;
         }
-        Self::of(self.iter().filter(|&other| !Self::EMPTY.with(other).has(feature)))
+        let removed = FeatureSet(self.0 & !feature.bit(), PhantomData);
+        let implies_it = |other: &F| other.implies().iter().any(|it| it.bit() == feature.bit());
+        self.iter().filter(implies_it).fold(removed, Self::without)
     }
 
     /// Applies a list in LLVM's form, such as `+sse4.2,-fma`, from left to right.

@@ -39,6 +39,7 @@ define ptr @f() #0 { %a = alloca [99 x i8] ret ptr %a } define ptr @g() #0 { %a 
 target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-features"="+avx" { ret void } define void @g() { call void @f(<8 x i32> undef) ret void }
 target triple = "x86_64-linux-gnu" define <32 x i1> @f() { ret <32 x i1> undef } define void @g() "target-cpu"="x86-64-v3" { call <32 x i1> @f() ret void }
 target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-features"="+avx" { ret void } define void @g() "target-cpu"="x86-64-v4" { call void @f(<8 x i32> undef) ret void }
+target triple = "x86_64-linux-gnu" define void @f(<8 x i32> %v) "target-features"="+avx,-xsave,-crc32" { ret void } define void @g() "target-features"="+avx" { call void @f(<8 x i32> undef) ret void }
 target triple = "x86_64-linux-gnu" define void @f() "target-cpu"="abacus" { ret void }
 define void @f(<8 x i32> %v) "target-cpu"="neoverse-n1" { ret void }
 

@@ -138,6 +138,7 @@ fn one_start() {
     assert!(starts.lines().count() == 1 && !starts.contains("-###"), "{starts}");
     assert_eq!(project.read("one.d"), "out.o: one.c\n");
     project.assert_is_legatos("out.o");
+    assert_eq!(output(&mut project.command(LEGATO_CC, "-c one.c -Wp,-MD,-")), "one.o: one.c\n");
 }
 
 fn failures() {

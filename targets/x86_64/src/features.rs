@@ -11,7 +11,7 @@ legato_isel::features! {
         Ssse3           "ssse3"             implies Sse3;
         Sse41           "sse4.1"            implies Ssse3;
         Crc32           "crc32";
-        Sse42           "sse4.2"            implies Sse41, Crc32;
+        Sse42           "sse4.2"            implies Sse41 brings Crc32;
         Sse4a           "sse4a"             implies Sse3;
         Popcnt          "popcnt";
         /// `cmpxchg16b`.
@@ -33,7 +33,7 @@ legato_isel::features! {
         Xsave           "xsave";
         Xsaveopt        "xsaveopt"          implies Xsave;
         Xsavec          "xsavec"            implies Xsave;
-        Avx             "avx"               implies Sse42, Xsave;
+        Avx             "avx"               implies Sse42 brings Xsave;
         Avx2            "avx2"              implies Avx;
         Fma             "fma"               implies Avx;
         F16c            "f16c"              implies Avx;

@@ -20,7 +20,8 @@ pub(crate) fn split_signature(pass: &mut Pass) {
     }
     let results = Params::from_slice(&pass.func.signature.results);
     let parts = convention.result_parts(&results);
-    let area = (!fit_in_registers(convention, &parts)).then(|| ResultArea::new(&parts));
+    let area = (!fit_in_registers(convention, &parts))
+        .then(|| ResultArea::new(convention, &results, &parts));
     split_params(pass, convention, area.is_some());
 
     let func = &mut *pass.func;

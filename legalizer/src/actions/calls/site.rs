@@ -51,7 +51,8 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         if is_kept { results.clone() } else { convention.result_parts(&results) };
     let mut area = None;
     if !fit_in_registers(convention, &result_parts) {
-        let area = area.insert(ResultArea::new(&std::mem::take(&mut result_parts)));
+        let area =
+            area.insert(ResultArea::new(convention, &results, &std::mem::take(&mut result_parts)));
         arguments.insert(0, place_for_results(editor, &call, area));
         parts.insert(0, result_pointer(&params));
         call.named_args = call.named_args.map(|named| named + 1);

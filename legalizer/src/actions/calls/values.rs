@@ -93,15 +93,29 @@ pub(super) struct ResultArea {
 }
 
 impl ResultArea {
-    pub fn new(parts: &[Param]) -> ResultArea {
+    /// `parts` are those of `results`.
+    pub fn new(convention: &Convention, results: &[Param], mut parts: &[Param]) -> ResultArea {
         let mut area = ResultArea { parts: SmallVec::new(), size: 0, align: Align::ONE };
-        for part in parts {
-            area.align = area.align.max(part_align(part.ty));
-            let offset = part_align(part.ty).round_up(area.size.into()) as u32;
-            area.parts.push((part.ty, offset));
-            area.size = offset + part.ty.bytes();
+        for &result in results {
+            let count = convention.shape(result).count as usize;
+            // As in LLVM, a vector is aligned and padded to its size, whatever its parts are.
+            let align = Align::new(result.ty.bytes().next_power_of_two().into())
+                .filter(|_| result.ty.is_vector())
+                .unwrap_or(Align::ONE);
+            area.pad_to(align);
+            for part in parts.split_off(..count).expect("each result has its parts") {
+                area.pad_to(part_align(part.ty));
+                area.parts.push((part.ty, area.size));
+                area.size += part.ty.bytes();
+            }
+            area.pad_to(align);
         }
         area
+    }
+
+    fn pad_to(&mut self, align: Align) {
+        self.align = self.align.max(align);
+        self.size = align.round_up(self.size.into()) as u32;
     }
 
     pub fn store(&self, editor: &mut Editor, base: Reg, values: &[Reg]) {

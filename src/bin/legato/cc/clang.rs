@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,8 @@ const PRINTS_JOBS: &str = "CC_PRINT_OPTIONS";
 /// of legato takes.
 const HEAP_SETTINGS: (&str, &str) =
     ("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
+/// The lines that come before such a job.
+const JOB_HEADINGS: [&str; 2] = ["[Logging clang options]", " (in-process)"];
 /// The starts of the lines with which the driver introduces itself.
 const BANNER: [&str; 6] = [
     "Target:",
@@ -87,7 +90,12 @@ impl Clang {
                 command.env(variable, settings);
             }
         })?;
-        let (mut jobs, _) = parse_jobs(&output.stdout);
+        let (mut jobs, printed) = parse_jobs(&output.stdout);
+        // The rest is the compilation's own output, such as dependencies.
+        for line in printed.lines().filter(|line| !JOB_HEADINGS.contains(line)) {
+            writeln!(io::stdout(), "{line}")
+                .map_err(|error| Failure::new("standard output", error))?;
+        }
         for job in &mut jobs {
             job.arguments.retain(|argument| argument != ACTION);
         }

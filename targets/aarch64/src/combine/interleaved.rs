@@ -39,6 +39,8 @@ pub(super) fn loads(
     let mut readers: Vec<(Inst, Inst)> =
         live.filter_map(|shuffle| Some((source_load(func, shuffle)?, shuffle))).collect();
     readers.sort_unstable();
+    // Erasing one may erase a shuffle of a later group, so that waits until the end.
+    let mut replaced = Vec::new();
     for readers in readers.chunk_by(|first, second| first.0 == second.0) {
         let load = readers[0].0;
         let shuffles: Vec<Inst> = readers.iter().map(|&(_, shuffle)| shuffle).collect();
@@ -55,6 +57,11 @@ pub(super) fn loads(
                 (0..result_lanes).map(|lane| if lane < lanes { lane } else { -1 }).collect();
             let value = editor.shuffle(member, member, &mask);
             editor.finish(&[value]);
+            replaced.push(shuffle);
+        }
+    }
+    for shuffle in replaced {
+        if func.block_of(shuffle).is_some() {
             func.erase_recursively(shuffle, |_| true);
         }
     }

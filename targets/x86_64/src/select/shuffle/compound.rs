@@ -15,6 +15,9 @@ use crate::select::constant::Bytes;
 /// No two instructions cost less, so one that costs no more ends the search.
 const GOOD_ENOUGH: u32 = cost::WITHIN_BLOCKS + cost::CONSTANT + 1;
 
+/// Plans a shuffle, if it can.
+type Way = fn(&mut Plan, [Node; 2], Mask) -> Option<Node>;
+
 impl Plan {
     /// The cheapest way that is found to do `mask`.
     pub fn shuffle(&mut self, sources: [Node; 2], mask: Mask) -> Node {
@@ -27,7 +30,7 @@ impl Plan {
         }
         let mut best = single;
         self.budget = self.budget.saturating_sub(1);
-        let ways: [fn(&mut Plan, [Node; 2], Mask) -> Option<Node>; 7] = [
+        let ways: [Way; 7] = [
             Plan::collect_then_permute,
             Plan::by_pairs_of_dwords,
             Plan::by_packing,

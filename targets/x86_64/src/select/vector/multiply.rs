@@ -46,6 +46,7 @@ fn dwords(simd: &mut Simd, operands: [Reg; 2]) -> Register {
 
 /// What has the low halves of an operand's lanes.
 #[derive(Clone, Copy)]
+#[expect(clippy::large_enum_variant, reason = "there are two at a time")]
 enum Halves {
     Value(Reg),
     Shuffled(Shuffle),
