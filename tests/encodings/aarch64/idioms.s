@@ -60,3 +60,12 @@ formats:
     fcvtn2 v1.8h, v0.4s
     mov v0.16b, v1.16b
     ret
+
+two_groups:
+    ld2 {v16.4s, v17.4s}, [x0]
+    ldp q0, q1, [x1]
+    ldp q2, q3, [x1, #0x20]
+    stp q0, q1, [x0]
+    stp q2, q3, [x0, #0x20]
+    mov v0.16b, v16.16b
+    ret
