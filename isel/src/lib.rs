@@ -27,7 +27,7 @@ mod target_ops;
 use legato_emit::Code;
 use legato_mir::cfg::Analyses;
 use legato_mir::{Align, Diagnostic, Function, Module, Position, Symbol};
-use legato_regalloc::{Allocation, Allocator, CheckError, Environment};
+use legato_regalloc::{Allocation, Allocator, CheckError, Environment, FastAllocator};
 
 pub use encode::{Emitter, Landing, TwoWay};
 pub use features::{ByFeatures, Feature, FeatureSet};
@@ -65,6 +65,7 @@ pub struct CodeGenerator<T: Target> {
     selection: select::Selection,
     machine: machine::MachineFunction<T>,
     allocator: Allocator,
+    fast_allocator: FastAllocator,
     allocation: Allocation,
     rewriter: late::Rewriter,
     placement: late::Placement,
@@ -79,6 +80,7 @@ impl<T: Target> CodeGenerator<T> {
             selection: Default::default(),
             machine: Default::default(),
             allocator: Default::default(),
+            fast_allocator: Default::default(),
             allocation: Default::default(),
             rewriter: Default::default(),
             placement: Default::default(),
@@ -98,7 +100,10 @@ impl<T: Target> CodeGenerator<T> {
         select::choose_tail_calls(module, func, platform, self.settings.optimize)?;
         self.control_flow.prepare(func);
         select::restore_after_calls(func, platform);
-        self.machine.reset(func, &self.control_flow, analyses);
+        self.machine.reset(func, &self.control_flow);
+        if self.settings.optimize {
+            self.machine.set_profile(func, &self.control_flow, analyses);
+        }
         self.machine.frame.reset(func, platform);
         self.selection.find_safepoints(func, analyses, &mut self.machine);
         let profile = if self.settings.optimize { Some(analyses.profile(func)) } else { None };
@@ -127,7 +132,11 @@ impl<T: Target> CodeGenerator<T> {
             callee_saved: self.machine.frame.callee_saved,
         };
         let graph = &self.machine.graph;
-        self.allocator.run(graph, environment, self.settings.optimize, &mut self.allocation);
+        if self.settings.optimize {
+            self.allocator.run(graph, environment, &mut self.allocation);
+        } else {
+            self.fast_allocator.run(graph, environment, &mut self.allocation);
+        }
     }
 
     /// Spills work at any alignment, and are only faster at their own. Stack maps count from the frame

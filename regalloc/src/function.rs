@@ -136,8 +136,11 @@ pub struct Operand {
     /// A virtual register.
     pub value: Register,
     pub constraint: Constraint,
-    /// Means something only for [`Constraint::ReadFrom`] and [`Constraint::WriteTo`].
+    /// The physical register of a [`Constraint::ReadFrom`] or a [`Constraint::WriteTo`], the output of
+    /// a [`Constraint::Tied`], or else `value`.
     pub(crate) fixed: Register,
+    /// The index of its op.
+    pub(crate) op: u32,
 }
 
 impl Operand {
@@ -191,7 +194,8 @@ pub struct BlockData {
     pub arguments: List<Register>,
     pub(crate) ops: List<Op>,
     successors: List<Block>,
-    predecessors: List<Block>,
+    first_predecessor: u32,
+    predecessor_count: u32,
 }
 
 /// A function in SSA form. To build one, [give it its blocks](Function::reset), and then add the ops of
@@ -225,36 +229,61 @@ pub struct Function {
 }
 
 impl Function {
-    /// Starts anew, with blocks that have no ops yet. They are those of an analysed graph, in this `order`.
-    /// `block_of` is the inverse of that.
-    pub fn reset(
+    /// Starts anew, with blocks that have no ops yet. `targets` has those of each block's branch.
+    pub fn reset<'a>(&mut self, targets: impl Iterator<Item = &'a [Block]>) {
+        self.clear();
+        for targets in targets {
+            let start = self.edges.len();
+            match *targets {
+                [only] => self.edges.push(only),
+                [first, second] if first != second => {
+                    self.edges.extend([first.min(second), first.max(second)]);
+                }
+                [] => {}
+                _ => {
+                    self.edges.extend_from_slice(targets);
+                    sort_and_dedup_from(&mut self.edges, start);
+                }
+            }
+            let successors = List::since(&self.edges, start);
+            self.blocks.push(BlockData { successors, ..BlockData::default() });
+        }
+        self.find_predecessors();
+    }
+
+    /// Sorts the edges by their targets, by counting.
+    fn find_predecessors(&mut self) {
+        let edge_count = self.edges.len();
+        for &target in &self.edges {
+            self.blocks[target].predecessor_count += 1;
+        }
+        let mut end = edge_count as u32;
+        for block in self.blocks.iter_mut() {
+            end += block.predecessor_count;
+            block.first_predecessor = end;
+        }
+        self.edges.resize(2 * edge_count, Block::FIRST);
+        for source in self.blocks.ids().rev() {
+            for index in self.blocks[source].successors.range() {
+                let target = &mut self.blocks[self.edges[index]];
+                target.first_predecessor -= 1;
+                self.edges[target.first_predecessor as usize] = source;
+            }
+        }
+    }
+
+    /// Takes on the loops and the frequencies that [`Allocator`](crate::Allocator) needs. The blocks are
+    /// those of the analysed graph in this `order`, and `block_of` is the inverse of that.
+    pub fn set_profile(
         &mut self,
         order: &[legato_mir::Block],
         block_of: impl Fn(legato_mir::Block) -> Block,
         (cfg, loops, frequencies): (&Cfg, &Loops, &Frequencies),
     ) {
-        self.clear();
-        for &source in order {
-            let start = self.edges.len();
-            for &target in cfg.successors(source) {
-                self.edges.push(block_of(target));
-            }
-            if self.edges.len() > start + 1 {
-                sort_and_dedup_from(&mut self.edges, start);
-            }
-            let successors = List::since(&self.edges, start);
-            let start = self.edges.len();
-            for &predecessor in cfg.predecessors(source) {
-                self.edges.push(block_of(predecessor));
-            }
-            self.blocks.push(BlockData {
-                postorder_number: cfg.postorder_number(source),
-                frequency: frequencies.of_block(source),
-                enclosing_loop: loops.enclosing(source).map(&block_of),
-                successors,
-                predecessors: List::since(&self.edges, start),
-                ..BlockData::default()
-            });
+        for (block, &source) in self.blocks.iter_mut().zip(order) {
+            block.postorder_number = cfg.postorder_number(source);
+            block.frequency = frequencies.of_block(source);
+            block.enclosing_loop = loops.enclosing(source).map(&block_of);
         }
     }
 
@@ -265,7 +294,7 @@ impl Function {
         self.ops.clear();
         self.operands.clear();
         self.classes.clear();
-        self.widest = Default::default();
+        self.widest = Bank::ALL.map(|bank| Class::smallest(bank).bytes);
         self.clobbers.clear();
         self.clobbers.push(Clobbers::NONE);
         self.edges.clear();
@@ -282,6 +311,12 @@ impl Function {
         let widest = &mut self.widest[class.bank as usize];
         *widest = class.bytes.max(*widest);
         value
+    }
+
+    /// Adds a virtual register of the smallest class for each of `banks`.
+    #[inline]
+    pub fn add_smallest_values(&mut self, banks: impl Iterator<Item = Bank>) {
+        self.classes.extend(banks.map(Class::smallest));
     }
 
     /// Makes the class of `value` at least this large.
@@ -307,6 +342,7 @@ impl Function {
             Role::Overwrite => {
                 let input = self.operands.last_mut().expect("an input comes first");
                 input.constraint = Constraint::Tied;
+                input.fixed = value;
                 (Constraint::Overwrite, value)
             }
             Role::WriteTo(fixed) => (Constraint::WriteTo, fixed),
@@ -314,7 +350,7 @@ impl Function {
         if matches!(role, Role::ReadLate | Role::ReadFrom(_) | Role::WriteTo(_)) {
             self.is_constrained = true;
         }
-        self.operands.push(Operand { value, constraint, fixed });
+        self.operands.push(Operand { value, constraint, fixed, op: self.ops.len() as u32 });
     }
 
     /// Adds an op that has the operands that were added since the last one.
@@ -396,9 +432,11 @@ impl Function {
         &self.edges[self.blocks[block].successors.range()]
     }
 
+    /// In rising order.
     #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.edges[self.blocks[block].predecessors.range()]
+        let block = &self.blocks[block];
+        &self.edges[block.first_predecessor as usize..][..block.predecessor_count as usize]
     }
 
     #[inline]
@@ -423,7 +461,7 @@ impl Function {
     #[inline]
     pub fn is_join(&self, block: Block) -> bool {
         let block = &self.blocks[block];
-        block.predecessors.len() > 1 || !block.params.is_empty()
+        block.predecessor_count > 1 || !block.params.is_empty()
     }
 
     /// The indices of the ops of `block`.
@@ -439,7 +477,6 @@ impl Function {
     }
 }
 
-#[inline]
 fn sort_and_dedup_from(blocks: &mut Vec<Block>, start: usize) {
     blocks[start..].sort_unstable();
     let mut end = start + 1;

@@ -4,6 +4,9 @@
 //! registers that it clobbers. The output is an [`Allocation`]: a place for each operand, and the
 //! moves, spills and reloads to insert. Nothing here knows an instruction set or a convention.
 //!
+//! There are two allocators. [`FastAllocator`] is for `-O0`, and its module describes it. The rest of
+//! this page is about [`Allocator`]. They share parallel moves, the layout of slots and the checker.
+//!
 //! # Algorithm
 //!
 //! This is a greedy, second-chance linear scan. It builds no interference graph and never takes a
@@ -18,7 +21,7 @@
 //! 4. `spill_slots` lets each phi that lives in memory share a slot with its arguments.
 //! 5. `scan::edges` adds a `parallel_move` to each edge whose two ends disagree.
 //! 6. `spills` replaces the stores of a value's evictions by one at its definition, if that is cheaper.
-//! 7. `cleanup`, only when optimizing, removes the moves and reloads that nothing reads.
+//! 7. `cleanup` removes the moves and reloads that nothing reads.
 //! 8. `spill_slots` lays the slots out. Values that are never live together share one.
 //!
 //! # Invariants
@@ -48,6 +51,7 @@
 mod allocation;
 mod checker;
 mod cleanup;
+mod fast;
 mod function;
 mod liveness;
 mod order;
@@ -60,6 +64,7 @@ use legato_mir::machine::RegisterSet;
 
 pub use allocation::{Allocation, Edit, Home};
 pub use checker::{CheckError, check};
+pub use fast::FastAllocator;
 pub use function::{
     Block, BlockData, Class, Clobbers, Constraint, Function, Op, OpKind, Operand, Role,
 };
@@ -82,7 +87,7 @@ impl Environment {
     }
 }
 
-/// The allocator, with the memory that it reuses from one function to the next.
+/// The optimizing allocator, with the memory that it reuses from one function to the next.
 #[derive(Default)]
 pub struct Allocator {
     order: order::Order,
@@ -93,27 +98,19 @@ pub struct Allocator {
 }
 
 impl Allocator {
-    /// Allocates `func` into `out`. To `optimize` is to find the holes in live ranges, and to clean up.
-    pub fn run(
-        &mut self,
-        func: &Function,
-        environment: Environment,
-        optimize: bool,
-        out: &mut Allocation,
-    ) {
+    /// Allocates `func`, which [has a profile](Function::set_profile), into `out`.
+    pub fn run(&mut self, func: &Function, environment: Environment, out: &mut Allocation) {
         let Allocator { order, liveness, records, slots, cleanup } = self;
         out.reset(func);
         order.compute(func);
-        liveness.compute(func, order, optimize);
+        liveness.compute(func, order);
         let mut scan = scan::Scan::new(func, environment, order, liveness, records, out);
         scan.assign_registers();
         slots.coalesce_phis(func, order, liveness, scan.records);
         scan.resolve_edges(slots);
         spills::place(order, liveness, records, out);
-        if optimize {
-            cleanup.run(func, order, out);
-        }
-        slots.lay_out(func, liveness, &records.read_from_slots, out);
+        cleanup.run(func, order, out);
+        slots.lay_out(func, |value| liveness[value].bounds, &records.read_from_slots, out);
         out.note_written_by_edits();
     }
 }

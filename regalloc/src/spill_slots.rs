@@ -155,11 +155,12 @@ impl SpillSlots {
         self.members[leader.index()].segment_count += segments.len() as u32;
     }
 
-    /// Gives an offset to each home that an edit names, or that is among `read_from_slots`.
+    /// Gives an offset to each home that an edit names, or that is among `read_from_slots`. `bounds`
+    /// gives the first and the last position at which a value needs its slot.
     pub fn lay_out(
         &mut self,
         func: &Function,
-        liveness: &Liveness,
+        bounds: impl Fn(Register) -> Segment,
         read_from_slots: &[Register],
         out: &mut Allocation,
     ) {
@@ -169,7 +170,7 @@ impl SpillSlots {
         for value in in_memory.chain(read_from_slots.iter().copied()) {
             if out.homes[value.index()] == Home::None {
                 out.homes[value.index()] = Home::Slot(0);
-                self.requests.push(self.request(value, func, liveness));
+                self.requests.push(self.request(value, func, &bounds));
             }
         }
         // The largest come first, which aligns them all.
@@ -201,7 +202,12 @@ impl SpillSlots {
         }
     }
 
-    fn request(&self, value: Register, func: &Function, liveness: &Liveness) -> Request {
+    fn request(
+        &self,
+        value: Register,
+        func: &Function,
+        bounds: impl Fn(Register) -> Segment,
+    ) -> Request {
         let is_scratch_slot = value.index() >= func.value_count();
         if is_scratch_slot {
             let bounds = Segment { start: 0, end: u32::MAX };
@@ -210,7 +216,7 @@ impl SpillSlots {
         let leader = self.leader(value);
         let bounds = match self.members.get(leader.index()) {
             Some(web) => web.bounds,
-            None => liveness[value].bounds,
+            None => bounds(value),
         };
         Request { value, leader, bytes: func.size(value), bounds }
     }

@@ -151,7 +151,7 @@ impl<T: Target> Default for MachineFunction<T> {
 
 impl<T: Target> MachineFunction<T> {
     /// Takes on the blocks and edges of `func`, with no instructions.
-    pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow, analyses: &mut Analyses) {
+    pub fn reset(&mut self, func: &Function, control_flow: &ControlFlow) {
         self.ops.clear();
         self.is_allocated = false;
         self.assembly.clear();
@@ -170,15 +170,11 @@ impl<T: Target> MachineFunction<T> {
             self.layout.push(MachineBlock::new(index));
         }
         let block_of = |source| self.selected_as[source].expect("the block is reachable");
-        self.graph.reset(order, block_of, analyses.frequencies(func));
-        self.graph.returns_twice = func.returns_twice;
-
-        let cfg = analyses.cfg(func);
         self.blocks.clear();
         self.targets.clear();
         for (&source, &block) in order.iter().zip(&self.layout) {
             let start = self.targets.len();
-            for &target in cfg.successors(source) {
+            for &target in func.successors(source) {
                 self.targets.push(block_of(target));
             }
             self.blocks.push(BlockData {
@@ -189,6 +185,19 @@ impl<T: Target> MachineFunction<T> {
                 is_aligned: false,
             });
         }
+        self.graph.reset(self.blocks.iter().map(|block| &self.targets[block.targets.range()]));
+        self.graph.returns_twice = func.returns_twice;
+    }
+
+    /// Gives the allocator's view the loops and the frequencies of `func`.
+    pub fn set_profile(
+        &mut self,
+        func: &Function,
+        control_flow: &ControlFlow,
+        analyses: &mut Analyses,
+    ) {
+        let block_of = |source| self.selected_as[source].expect("the block is reachable");
+        self.graph.set_profile(&control_flow.order, block_of, analyses.frequencies(func));
     }
 
     #[inline]

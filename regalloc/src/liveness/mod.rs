@@ -3,7 +3,7 @@
 //! A value is live after a position if a segment of its live range holds that position. It starts
 //! with one segment, from its definition to its last use, or to the end of the outermost loop that
 //! repeats that use and not the definition. That needs no data-flow analysis, since definitions come
-//! before their uses and each loop is in one piece. When optimizing, `holes` then cuts out the blocks
+//! before their uses and each loop is in one piece. `holes` then cuts out the blocks
 //! that do not need the value.
 
 mod holes;
@@ -96,7 +96,7 @@ impl Index<Register> for Liveness {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, func: &Function, order: &Order, finds_holes: bool) {
+    pub fn compute(&mut self, func: &Function, order: &Order) {
         self.ranges.clear();
         self.ranges.resize(func.value_count(), LiveRange::default());
         self.reads.clear();
@@ -114,9 +114,7 @@ impl Liveness {
             self.scan_block(func, block, rank);
         }
         self.group_uses();
-        if finds_holes {
-            self.cut_holes(func, order);
-        }
+        self.cut_holes(func, order);
         if order.loops.len() > 1 {
             let mut pressure = std::mem::take(&mut self.pressure);
             pressure.compute(func, order, self);

@@ -17,7 +17,7 @@ impl Scan<'_> {
         // The registers of the fixed inputs, and those among them that now hold something else.
         let mut pinned = RegisterSet::EMPTY;
         let mut overwritten = RegisterSet::EMPTY;
-        for (index, &Operand { value, constraint, fixed }) in operands.clone() {
+        for (index, &Operand { value, constraint, fixed, .. }) in operands.clone() {
             if constraint == Constraint::ReadFrom {
                 let source = self.register_of(value).unwrap_or(value);
                 self.out.places[index] = fixed;
@@ -42,7 +42,7 @@ impl Scan<'_> {
 
         self.allocate_operands(op, pinned, clobbers.destroyed | clobbers.truncated);
         let mut results = RegisterSet::EMPTY;
-        for (index, &Operand { value, constraint, fixed }) in operands {
+        for (index, &Operand { value, constraint, fixed, .. }) in operands {
             if constraint == Constraint::WriteTo {
                 if op.kind == OpKind::Entry {
                     self.out.places[index] = fixed;

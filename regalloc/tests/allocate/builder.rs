@@ -4,7 +4,8 @@ use legato_mir::cfg::Profile;
 use legato_mir::machine::{Bank, Register, RegisterSet};
 use legato_mir::{Id, List};
 use legato_regalloc::{
-    Allocation, Allocator, Block, Class, Clobbers, Environment, Function, OpKind, Role, check,
+    Allocation, Allocator, Block, Class, Clobbers, Environment, FastAllocator, Function, OpKind,
+    Role, check,
 };
 
 pub const REGISTERS_PER_BANK: usize = 5;
@@ -44,7 +45,10 @@ impl Builder {
         profile.compute(&graph);
         let Profile { cfg, loops, frequencies, .. } = &profile;
         let order: Vec<legato_mir::Block> = (0..graph.len()).map(Id::new).collect();
-        func.reset(&order, |block| Block::new(block.index()), (cfg, loops, frequencies));
+        let convert = |targets: &Vec<usize>| targets.iter().map(|&index| Id::new(index)).collect();
+        let targets: Vec<Vec<Block>> = successors.iter().map(convert).collect();
+        func.reset(targets.iter().map(Vec::as_slice));
+        func.set_profile(&order, |block| Block::new(block.index()), (cfg, loops, frequencies));
         Builder { func, callee_saved: CALLEE_SAVED, ended_blocks: 0 }
     }
 
@@ -121,7 +125,11 @@ impl Builder {
         }
         let environment = Environment { allocatable: ALL, callee_saved: self.callee_saved };
         let mut allocation = Allocation::default();
-        Allocator::default().run(&self.func, environment, optimize, &mut allocation);
+        if optimize {
+            Allocator::default().run(&self.func, environment, &mut allocation);
+        } else {
+            FastAllocator::default().run(&self.func, environment, &mut allocation);
+        }
         assert_eq!(check(&self.func, &allocation), Ok(()));
         allocation
     }
