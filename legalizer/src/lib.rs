@@ -95,9 +95,7 @@ impl Legalizer {
             while visited < pass.func.inst_count() {
                 let generation = visited..pass.func.inst_count();
                 visited = generation.end;
-                for index in generation.rev() {
-                    pass.visit(Inst::new(index));
-                }
+                pass.visit_all(generation);
             }
             let is_done = pass.lists.views.is_empty() && pass.lists.postponed.is_empty();
             self.combiner.run(&mut pass, first_made);
@@ -119,13 +117,41 @@ impl Legalizer {
     }
 }
 
+#[inline(never)]
+fn last_unsettled(func: &Function, rules: &Rules, indices: Range<usize>) -> Option<Inst> {
+    let mut insts = indices.rev().map(Inst::new);
+    insts.find(|&inst| func.block_of(inst).is_some() && !is_settled(func, rules, inst))
+}
+
+/// Whether `inst` is one of the many for which it is quickly seen that there is nothing to do.
+#[inline(always)]
+fn is_settled(func: &Function, rules: &Rules, inst: Inst) -> bool {
+    if func.is_dead(inst) {
+        return false;
+    }
+    match func[inst].opcode {
+        Opcode::Constant => rules.registers.holds(func.ty(func.defs(inst)[0])),
+        Opcode::Sext | Opcode::Zext if Cast::fold(func, inst).is_some() => false,
+        opcode => !artifacts::is_combined(opcode) && rules.is_plainly_legal(func, inst),
+    }
+}
+
 impl Pass<'_, '_> {
-    #[inline(always)]
-    fn visit(&mut self, inst: Inst) {
-        let func = &*self.func;
-        if func.block_of(inst).is_none() {
-            return;
+    /// Visits the instructions with these indices, from the last.
+    fn visit_all(&mut self, mut indices: Range<usize>) {
+        while let Some(inst) = last_unsettled(self.func, self.rules, indices.clone()) {
+            indices.end = inst.index();
+            self.legalize(inst);
         }
+    }
+
+    fn visit(&mut self, inst: Inst) {
+        self.visit_all(inst.index()..inst.index() + 1);
+    }
+
+    #[inline(never)]
+    fn legalize(&mut self, inst: Inst) {
+        let func = &*self.func;
         if func.is_dead(inst) {
             self.report(Some(inst), Reason::Dead, 0..0, None);
             self.erase(inst);
@@ -138,9 +164,7 @@ impl Pass<'_, '_> {
                 editor.finish(&[value]);
             });
         } else if !artifacts::is_combined(opcode) {
-            if !self.rules.is_always_legal(opcode, func.types(inst)) {
-                self.apply_rules(inst);
-            }
+            self.apply_rules(inst);
         } else if let Some(step) = MaskStep::find(&self.rules.registers, func, inst) {
             self.step(inst, Reason::Mask, |editor| step.apply(editor));
         } else if artifacts::is_view(&self.rules.registers, func, inst) {

@@ -85,6 +85,17 @@ const POINTER: u32 = 6;
 const FIRST_INT: u32 = 7;
 const LANE_SHIFT: u32 = 18;
 
+/// The width of each float and of the pointer, by its code.
+const NON_INTEGER_BITS: [u32; FIRST_INT as usize] = {
+    let mut bits = [64; _];
+    let mut code = 0;
+    while code < Float::ALL.len() {
+        bits[code] = Float::ALL[code].bits();
+        code += 1;
+    }
+    bits
+};
+
 impl Type {
     /// The widest integer or vector that verifies. Legalization may pass through twice as much.
     pub const MAX_BITS: u32 = 65_536;
@@ -208,11 +219,8 @@ impl Type {
 
     #[inline]
     pub const fn element_bits(self) -> u32 {
-        match self.scalar() {
-            Scalar::Int(bits) => bits,
-            Scalar::Float(format) => format.bits(),
-            Scalar::Pointer => 64,
-        }
+        let code = self.element().0;
+        if code >= FIRST_INT { code - FIRST_INT } else { NON_INTEGER_BITS[code as usize] }
     }
 
     /// The size of the whole value. Lanes are packed, with lane 0 in the lowest bits.

@@ -39,6 +39,15 @@ pub(super) const SYSV: Convention = Convention {
 
 fn assign(convention: &Convention, mut parts: &[Param], named: Option<u32>) -> Assignment {
     let mut assignment = Assignment::default();
+    // Most calls have nothing else, so this is worth a loop of its own.
+    while let [Param { ty: Type::I32 | Type::I64 | Type::P0, abi }, rest @ ..] = parts
+        && abi.passing == Passing::Direct
+        && abi.group == Group::None
+        && (assignment.registers.integer as usize) < convention.arguments.integer.len()
+    {
+        assignment.take_register(&convention.arguments, Bank::Integer);
+        parts = rest;
+    }
     while let [first, ..] = parts {
         let members = match first.abi.group {
             Group::Split(members) => members.into(),

@@ -85,25 +85,27 @@ impl<T: Target> Selector<'_, T> {
     }
 
     fn materialize_bytes(&mut self, to: Register, bytes: &[u8]) {
-        let start = self.state.pending.len();
+        let start = self.machine.code.len();
         T::vector_constant(self, to, Type::I8.vector(bytes.len() as u32), bytes);
         self.place_constant(start);
     }
 
-    /// Whether the [opcode](Opcode::is_rematerializable) of `inst` is rematerializable, or `inst` is a
-    /// constant for selection alone: `G_IMPLICIT_DEF`, or a vector of constants.
+    /// Whether the [opcode](Opcode::is_rematerializable) that defines `reg` is rematerializable, or `reg`
+    /// is a constant for selection alone: `G_IMPLICIT_DEF`, or a vector of constants.
     #[inline]
-    pub(super) fn is_rematerializable(&self, inst: Inst) -> bool {
-        match self.func[inst].opcode {
-            Opcode::ImplicitDef => true,
-            Opcode::BuildVector => self.is_constant(self.func.defs(inst)[0]),
-            opcode => opcode.is_rematerializable(),
+    pub(super) fn is_made_anew(&self, reg: Reg) -> bool {
+        match self.func.def_opcode(reg) {
+            None => false,
+            Some(Opcode::ImplicitDef) => true,
+            Some(Opcode::BuildVector) => self.is_constant(reg),
+            Some(opcode) => opcode.is_rematerializable(),
         }
     }
 
-    /// The register of the constant `inst` for the instruction that is being selected.
-    pub(super) fn rematerialize(&mut self, inst: Inst) -> Register {
-        let reg = self.func.defs(inst)[0];
+    /// The register of the constant `reg` for the instruction that is being selected.
+    #[inline(never)]
+    pub(super) fn rematerialize(&mut self, reg: Reg) -> Register {
+        let inst = self.func.def(reg).expect("a constant has a definition");
         if let Some(shared) = self.profile.and_then(|profile| self.share(inst, reg, profile)) {
             return shared;
         }
@@ -173,7 +175,7 @@ impl<T: Target> Selector<'_, T> {
             let (reg, register) = self.state.shared_constants.deferred[index];
             if is_block_start || !self.has_earlier_user(reg) {
                 self.state.shared_constants.deferred.swap_remove(index);
-                self.constants_end = 0;
+                self.constants_end = self.pending_start;
                 let inst = self.func.def(reg).expect("a constant has a definition");
                 self.materialize(inst, register);
             }
@@ -200,7 +202,7 @@ impl<T: Target> Selector<'_, T> {
     /// Has the target make the constant `inst`.
     fn materialize(&mut self, inst: Inst, to: Register) {
         let func = self.func;
-        let start = self.state.pending.len();
+        let start = self.machine.code.len();
         let reg = func.defs(inst)[0];
         let ty = func.ty(reg);
         let imm = func[inst].imm;
@@ -223,14 +225,14 @@ impl<T: Target> Selector<'_, T> {
     /// there is just one, the allocator may repeat it.
     #[inline]
     fn place_constant(&mut self, start: usize) {
-        let made = self.state.pending.len() - start;
-        if let [op] = self.state.pending[start..]
+        let made = self.machine.code.len() - start;
+        if let [op] = self.machine.code[start..]
             && let Kind::Target(inst) = self.machine.ops[op].kind
         {
             self.machine.ops[op].kind = Kind::Constant(inst);
         }
         if self.constants_end < start {
-            self.state.pending[self.constants_end..].rotate_right(made);
+            self.machine.code[self.constants_end..].rotate_right(made);
         }
         self.constants_end += made;
     }

@@ -25,8 +25,8 @@ impl<'a, T: Target> Selector<'a, T> {
     #[inline]
     pub fn foldable(&self, reg: Reg, opcode: Opcode) -> Option<Inst> {
         let def = self.func.def_if(reg, opcode)?;
-        let is_local = self.func.block_of(def) == Some(self.block);
-        (is_local && self.func.use_count(reg) == 1).then_some(def)
+        (self.func.use_count(reg) == 1 && self.func.block_of(def) == Some(self.block))
+            .then_some(def)
     }
 
     /// The definition of `reg`, if it is in the block that is being selected.
@@ -70,7 +70,8 @@ impl<'a, T: Target> Selector<'a, T> {
     /// Takes over the instruction that comes directly before, if it passes `test`.
     pub fn absorb_previous_if(&mut self, test: impl FnOnce(Inst) -> bool) -> Option<Inst> {
         let mut earlier = self.earlier_insts();
-        let previous = earlier.find(|&inst| !self.is_rematerializable(inst))?;
+        let previous = earlier
+            .find(|&inst| !matches!(*self.func.defs(inst), [only] if self.is_made_anew(only)))?;
         if !test(previous) {
             return None;
         }
@@ -94,7 +95,7 @@ impl<'a, T: Target> Selector<'a, T> {
     }
 
     /// Splits `pointer` into another and the constants that are added to it.
-    #[inline]
+    #[inline(always)]
     pub fn split_offset(&self, mut pointer: Reg) -> (Reg, i32) {
         let mut offset = 0i64;
         for _ in 0..HORIZON {
@@ -128,18 +129,15 @@ impl<'a, T: Target> Selector<'a, T> {
     #[inline]
     pub fn is_constant(&self, reg: Reg) -> bool {
         let func = self.func;
-        let opcode_of = |reg| func.def(reg).map(|def| func[def].opcode);
         let is_known = |&lane: &Reg| {
             matches!(
-                opcode_of(lane),
+                func.def_opcode(lane),
                 Some(Opcode::Constant | Opcode::Fconstant | Opcode::ImplicitDef)
             )
         };
-        func.def(reg).is_some_and(|def| match func[def].opcode {
-            Opcode::Constant | Opcode::Fconstant => true,
-            Opcode::BuildVector => func.uses(def).iter().all(is_known),
-            _ => false,
-        })
+        let has_known_lanes = |def| func.uses(def).iter().all(is_known);
+        matches!(func.def_opcode(reg), Some(Opcode::Constant | Opcode::Fconstant))
+            || func.def_if(reg, Opcode::BuildVector).is_some_and(has_known_lanes)
     }
 
     /// The bytes of `reg` and then zeros, if it [is constant](Selector::is_constant). `N` is at

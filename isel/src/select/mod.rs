@@ -46,8 +46,6 @@ pub(crate) struct Selection {
     virtual_registers: Vec<VirtualRegister>,
     /// The registers that are aliases, in the order of selection.
     aliased: Vec<Register>,
-    /// The ops for the current instruction, in their order.
-    pending: Vec<OpId>,
     /// How many ops each block has.
     op_counts: IdVec<MachineBlock, u32>,
     phis: phis::PhiValues,
@@ -75,7 +73,9 @@ pub struct Selector<'a, T: Target> {
     location: Option<LocationId>,
     /// An earlier store that has been selected together with a later one.
     absorbed_store: Option<Inst>,
-    /// Where among the pending ops the next constant goes: the latest place at which the flags are dead.
+    /// Where in the code the pending ops start. They are in their order, and all before is reversed.
+    pending_start: usize,
+    /// Where in the code the next constant goes: the latest place at which the flags are dead.
     constants_end: usize,
     /// The function's own.
     convention: &'static Convention,
@@ -118,6 +118,7 @@ impl Selection {
             current: Inst::FIRST,
             location: None,
             absorbed_store: None,
+            pending_start: 0,
             constants_end: 0,
             convention,
             variadic: variadic.as_ref(),
@@ -157,6 +158,7 @@ impl Selection {
             self.virtual_registers[register.index()].value =
                 self.virtual_registers[alias.index()].value;
         }
+        machine.graph.add_smallest_values(self.virtual_registers.iter().map(|it| it.value.bank()));
         machine.collect_operands(&self.virtual_registers);
     }
 }
@@ -168,18 +170,17 @@ impl<T: Target> Selector<'_, T> {
     /// making it may change the flags.
     #[inline]
     pub fn input(&mut self, reg: Reg) -> Register {
-        match self.func.def(reg) {
-            Some(def) if self.is_rematerializable(def) => self.rematerialize(def),
-            _ => self.output(reg),
-        }
+        if self.is_made_anew(reg) { self.rematerialize(reg) } else { self.output(reg) }
     }
 
     /// The register to write the value `reg` to.
     #[inline]
     pub fn output(&mut self, reg: Reg) -> Register {
-        if let Some(register) = self.state.registers[reg] {
-            return register;
-        }
+        self.state.registers[reg].unwrap_or_else(|| self.first_register(reg))
+    }
+
+    #[inline(never)]
+    fn first_register(&mut self, reg: Reg) -> Register {
         let register = self.register_for(self.func.ty(reg));
         self.state.registers[reg] = Some(register);
         register
@@ -205,7 +206,7 @@ impl<T: Target> Selector<'_, T> {
 
     #[inline]
     fn register_in(&mut self, class: Class) -> Register {
-        let value = self.machine.graph.add_value(Class::smallest(class.bank));
+        let value = Register::virtual_(class.bank, self.state.virtual_registers.len());
         self.state.virtual_registers.push(VirtualRegister { value, bytes: class.bytes });
         value
     }
@@ -283,7 +284,7 @@ impl<T: Target> Selector<'_, T> {
     /// Says that the flags are dead, so that later inputs can be made from here on.
     #[inline]
     pub fn settle(&mut self) {
-        self.constants_end = self.state.pending.len();
+        self.constants_end = self.machine.code.len();
     }
 
     /// At least `bytes` of the frame, aligned as the stack is, that last for one generic instruction.
@@ -295,7 +296,7 @@ impl<T: Target> Selector<'_, T> {
     #[inline]
     fn push(&mut self, kind: Kind<T::Inst>) {
         let op = self.machine.ops.push(Op { kind, constraints: None, location: self.location });
-        self.state.pending.push(op);
+        self.machine.code.push(op);
     }
 
     /// Emits an op that has operands in fixed registers, beside any of its own.
@@ -327,16 +328,21 @@ impl<T: Target> Selector<'_, T> {
         }
         let constraints = Some(self.machine.constraints.push(constraints));
         let op = self.machine.ops.push(Op { kind, constraints, location: self.location });
-        self.state.pending.push(op);
+        self.machine.code.push(op);
     }
 
     /// Puts the pending ops before all that have been selected so far.
     #[inline]
     fn flush(&mut self) {
-        while let Some(op) = self.state.pending.pop() {
-            self.machine.code.push(op);
-        }
-        self.constants_end = 0;
+        self.pending().reverse();
+        self.pending_start = self.machine.code.len();
+        self.constants_end = self.pending_start;
+    }
+
+    /// The ops for the current instruction, in their order.
+    #[inline]
+    fn pending(&mut self) -> &mut [OpId] {
+        &mut self.machine.code[self.pending_start..]
     }
 
     fn select_block(&mut self, block: MachineBlock) {
@@ -361,8 +367,10 @@ impl<T: Target> Selector<'_, T> {
             }
             next = func.prev_inst(self.current);
         }
-        self.materialize_deferred(true);
-        self.flush();
+        if self.profile.is_some() {
+            self.materialize_deferred(true);
+            self.flush();
+        }
         if !self.state.late_results.is_empty() {
             self.take_late_results();
         }
@@ -379,12 +387,21 @@ impl<T: Target> Selector<'_, T> {
         has_needed_result || (self.func.has_side_effects(inst) && self.absorbed_store != Some(inst))
     }
 
-    #[inline]
+    #[inline(always)]
     fn select(&mut self, inst: Inst) {
+        match self.func[inst].opcode {
+            Opcode::Load | Opcode::Store => T::select(self, inst),
+            Opcode::Br => self.select_jump(),
+            Opcode::BrCond => self.select_branch(inst),
+            Opcode::Call | Opcode::Invoke => self.select_call(inst),
+            _ => self.select_other(inst),
+        }
+    }
+
+    #[inline(never)]
+    fn select_other(&mut self, inst: Inst) {
         let func = self.func;
         match func[inst].opcode {
-            Opcode::Br => self.select_jump(),
-            Opcode::Call | Opcode::Invoke => self.select_call(inst),
             // The invoke defines its results.
             Opcode::LandingPad => {}
             Opcode::ThreadLocal => self.select_thread_local(inst),
@@ -422,7 +439,7 @@ impl<T: Target> Selector<'_, T> {
                 let traps = !func.prev_inst(inst).is_some_and(stops);
                 self.push(Kind::Unreachable { traps });
             }
-            Opcode::BrCond | Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
+            Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
             Opcode::DynStackAlloc | Opcode::StackRestore => {
                 self.machine.frame.has_allocations = true;
                 self.machine.frame.has_pointer = true;
@@ -458,7 +475,7 @@ impl<T: Target> Selector<'_, T> {
             return;
         }
         T::select(self, inst);
-        let last = *self.state.pending.last().expect("a branch takes an instruction");
+        let last = *self.pending().last().expect("a branch takes an instruction");
         let kind = &mut self.machine.ops[last].kind;
         let Kind::Target(branch) = *kind else { unreachable!("the target's branch comes last") };
         *kind = Kind::Branch(branch);

@@ -70,7 +70,7 @@ impl<T: Target> Selector<'_, T> {
     pub(super) fn note_safepoint(&mut self, call: Inst) {
         let safepoints = &self.state.safepoints;
         if let Ok(index) = safepoints.binary_search_by_key(&call, |&(call, _)| call) {
-            let op = *self.state.pending.last().expect("the call has been emitted");
+            let op = *self.machine.code.last().expect("the call has been emitted");
             self.machine.sites.push((op, Site::Safepoint(safepoints[index].1)));
         }
     }

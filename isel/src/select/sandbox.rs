@@ -13,7 +13,7 @@ impl<T: Target> Selector<'_, T> {
     #[cold]
     pub(super) fn note_trap(&mut self, code: u16) {
         let first = self.machine.sites.len();
-        for &op in &self.state.pending {
+        for &op in &self.machine.code[self.pending_start..] {
             if matches!(self.machine.ops[op].kind, Kind::Target(_)) {
                 self.machine.sites.push((op, Site::Trap(code)));
             }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use legato_mir::{
-    Builder, Diagnostic, Editor, Extension, Function, Id, Imm, Inst, Opcode, Reg, Regs,
-    TargetOpSite, Type,
+    Builder, Diagnostic, Editor, Extension, Function, Id, Imm, Inst, MULTIPLY_ADD, Opcode, Reg,
+    Regs, TargetOpSite, Type,
 };
 use smallvec::SmallVec;
 
@@ -102,7 +102,8 @@ struct Binder<'a, T> {
 impl<T: Target> Binder<'_, T> {
     fn bind(&mut self, inst: Inst, written: TargetOpSite) -> Result<(), Diagnostic> {
         let name = without_types(&self.func.target_ops[written].name);
-        let rows = self.target.target_ops_named(name);
+        // Ordinary C has this one, and no table, which would first have to be built.
+        let rows = if name == MULTIPLY_ADD { 0..0 } else { self.target.target_ops_named(name) };
         if generic::has(name) && !rows.clone().any(|row| self.is_ready(inst, row)) {
             let name = name.to_owned();
             return generic::expand(self.target.rules(), self.func, inst, &name).ok_or_else(|| {

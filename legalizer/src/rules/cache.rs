@@ -6,9 +6,20 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use legato_mir::machine::RegisterTypes;
 use legato_mir::{Opcode, Type};
 
-const UNKNOWN: u8 = 0;
-const YES: u8 = 1;
-const NO: u8 = 2;
+/// A cell holds one of these, or the index of a guarded rule.
+const UNKNOWN: u8 = u8::MAX;
+const ALWAYS: u8 = UNKNOWN - 1;
+const ASK: u8 = UNKNOWN - 2;
+
+/// What the first rule that applies to an opcode and its types says.
+#[derive(Clone, Copy)]
+pub(super) enum Legality {
+    Always,
+    /// It is legal if it passes the guard of the opcode's rule with this index.
+    Guarded(usize),
+    /// The rules have to be asked.
+    Ask,
+}
 
 /// The place in [`RegisterTypes::SCALARS`] of each scalar up to `i64`, by its code.
 const SCALAR_INDICES: [Option<u8>; Type::I64.code() + 1] = {
@@ -39,16 +50,23 @@ impl LegalityCache {
         LegalityCache { vectors, type_count, cells }
     }
 
-    /// What `is_legal` answers, or false if a type is none that a register may hold.
-    #[inline]
-    pub fn get(&self, opcode: Opcode, types: [Type; 2], is_legal: impl FnOnce() -> bool) -> bool {
-        let Some(first) = self.index(types[0]) else { return false };
-        let Some(second) = self.index(types[1]) else { return false };
+    /// What `decide` answers, unless a type is none that a register may hold.
+    #[inline(always)]
+    pub fn get(
+        &self,
+        opcode: Opcode,
+        types: [Type; 2],
+        decide: impl FnOnce() -> Legality,
+    ) -> Legality {
+        let Some(first) = self.index(types[0]) else { return Legality::Ask };
+        let Some(second) = self.index(types[1]) else { return Legality::Ask };
         let row = opcode as usize * self.type_count + first;
         let cell = &self.cells[row * self.type_count + second];
         match cell.load(Ordering::Relaxed) {
-            UNKNOWN => fill(cell, is_legal),
-            known => known == YES,
+            ALWAYS => Legality::Always,
+            UNKNOWN => fill(cell, decide),
+            ASK => Legality::Ask,
+            rule => Legality::Guarded(rule.into()),
         }
     }
 
@@ -63,8 +81,13 @@ impl LegalityCache {
 }
 
 #[cold]
-fn fill(cell: &AtomicU8, is_legal: impl FnOnce() -> bool) -> bool {
-    let is_legal = is_legal();
-    cell.store(if is_legal { YES } else { NO }, Ordering::Relaxed);
-    is_legal
+fn fill(cell: &AtomicU8, decide: impl FnOnce() -> Legality) -> Legality {
+    let legality = decide();
+    let byte = match legality {
+        Legality::Always => ALWAYS,
+        Legality::Guarded(rule) => rule.min(ASK.into()) as u8,
+        Legality::Ask => ASK,
+    };
+    cell.store(byte, Ordering::Relaxed);
+    legality
 }

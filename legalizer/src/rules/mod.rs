@@ -12,7 +12,7 @@ use legato_mir::{Function, Inst, Opcode, Type};
 pub use rule::{Guard, Rule, Types};
 pub use set::RuleSet;
 
-use cache::LegalityCache;
+use cache::{Legality, LegalityCache};
 use rule::Condition;
 
 use crate::actions::calls;
@@ -79,7 +79,10 @@ impl Rules {
             opcode if artifacts::is_combined(opcode) => {
                 !artifacts::is_view(&self.registers, func, inst)
             }
-            _ => matches!(self.choose(func, inst).action, Action::Legal),
+            _ => {
+                self.is_plainly_legal(func, inst)
+                    || matches!(self.choose(func, inst).action, Action::Legal)
+            }
         }
     }
 
@@ -98,13 +101,35 @@ impl Rules {
         self.candidates(opcode, types).find(|(rule, _)| rule.guard.is_none())
     }
 
-    /// Whether `opcode` is legal at these types whatever its operands are.
-    #[inline]
-    pub(crate) fn is_always_legal(&self, opcode: Opcode, types: [Type; 2]) -> bool {
-        self.cache.get(opcode, types, || {
-            let first = self.candidates(opcode, types).next();
-            matches!(first, Some((Rule { guard: None, .. }, Action::Legal)))
-        })
+    /// Whether the first rule for `inst` says that it is legal, which for most is one look-up.
+    #[inline(always)]
+    pub(crate) fn is_plainly_legal(&self, func: &Function, inst: Inst) -> bool {
+        let opcode = func[inst].opcode;
+        let types = func.types(inst);
+        match self.cache.get(opcode, types, || self.legality(opcode, types)) {
+            Legality::Always => true,
+            Legality::Guarded(index) => self.passes_guard(&self.list(opcode)[index], func, inst),
+            Legality::Ask => false,
+        }
+    }
+
+    fn legality(&self, opcode: Opcode, types: [Type; 2]) -> Legality {
+        match self.candidates(opcode, types).next() {
+            Some((Rule { guard: None, .. }, Action::Legal)) => Legality::Always,
+            Some((rule, Action::Legal)) => {
+                let index = self.list(opcode).iter().position(|other| std::ptr::eq(other, rule));
+                Legality::Guarded(index.expect("the rule is the opcode's"))
+            }
+            _ => Legality::Ask,
+        }
+    }
+
+    fn passes_guard(&self, rule: &Rule, func: &Function, inst: Inst) -> bool {
+        match rule.guard {
+            None => true,
+            Some(Condition::Operands(guard)) => guard(func, inst),
+            Some(Condition::InRegisters) => calls::is_split(func, inst, self.platform),
+        }
     }
 
     /// The rules that apply to these types, and the action of each.
@@ -125,11 +150,10 @@ impl Rules {
         let types = func.types(inst);
         let mut passed_guard = false;
         for (rule, action) in self.candidates(opcode, types) {
-            match rule.guard {
-                Some(Condition::Operands(guard)) if !guard(func, inst) => passed_guard = true,
-                Some(Condition::InRegisters) if !calls::is_split(func, inst, self.platform) => {}
-                _ => return Choice { rule, action, passed_guard },
+            if self.passes_guard(rule, func, inst) {
+                return Choice { rule, action, passed_guard };
             }
+            passed_guard |= matches!(rule.guard, Some(Condition::Operands(_)));
         }
         unreachable!("no rule covers {} at {types:?}", opcode.name())
     }

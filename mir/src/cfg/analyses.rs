@@ -2,11 +2,11 @@
 
 use super::{Cfg, Dominators, Frequencies, Loops, Profile};
 use crate::Function;
+use crate::function::CfgId;
 
-/// Which parts of the cache are valid. The others need the first.
+/// Which parts of the cache are valid. Each needs the graph.
 #[derive(Clone, Copy, Debug, Default)]
 struct Computed {
-    cfg: bool,
     dominators: bool,
     loops: bool,
     frequencies: bool,
@@ -18,18 +18,19 @@ struct Computed {
 /// of blocks or terminators changes that, so no pass has to say what it invalidates.
 #[derive(Debug, Default)]
 pub struct Analyses {
-    cfg_id: u64,
+    /// What the graph is of, if there is one.
+    cfg_id: Option<CfgId>,
     computed: Computed,
     results: Profile,
 }
 
 impl Analyses {
+    #[inline]
     pub fn cfg(&mut self, func: &Function) -> &Cfg {
-        let cfg_id = func.cfg_id();
-        if self.cfg_id != cfg_id || !self.computed.cfg {
+        if self.cfg_id != Some(func.cfg_id()) {
             self.results.cfg.compute(func);
-            self.cfg_id = cfg_id;
-            self.computed = Computed { cfg: true, ..Computed::default() };
+            self.cfg_id = Some(func.cfg_id());
+            self.computed = Computed::default();
         }
         &self.results.cfg
     }

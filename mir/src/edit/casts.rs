@@ -29,14 +29,16 @@ impl Cast {
     }
 
     /// What `inst` comes to, if it is a scalar cast of a constant, or of a cast that it absorbs.
-    #[inline]
+    #[inline(always)]
     pub fn fold(func: &Function, inst: Inst) -> Option<Cast> {
         let cast = Cast::of(func, inst)?;
-        let def = func.def(cast.source)?;
-        if func[def].opcode == Constant && !cast.ty.is_vector() {
-            return Some(cast);
+        match func.def_opcode(cast.source)? {
+            Constant => (!cast.ty.is_vector()).then_some(cast),
+            Anyext | Trunc | Sext | Zext => {
+                cast.absorb_source(func).map(|_| cast.absorb_sources(func))
+            }
+            _ => None,
         }
-        cast.absorb_source(func).map(|_| cast.absorb_sources(func))
     }
 
     /// The same value as one cast, if the source is a cast too. Vectors are left alone, since

@@ -4,36 +4,44 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Function;
 
-const UNASSIGNED: u64 = 0;
+/// Two of these are equal only if they are of one function, with the same blocks, layout and edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CfgId {
+    function: u64,
+    edits: u64,
+}
 
-static NEXT: AtomicU64 = AtomicU64::new(UNASSIGNED + 1);
+/// The [`CfgId`] that a function has now. A clone is another function, and may be edited otherwise.
+#[derive(Debug)]
+pub(super) struct CurrentCfg(CfgId);
 
-/// An edit only clears the number, which is cheap. A new one is drawn when it is next asked for.
-#[derive(Debug, Default)]
-pub(super) struct CfgId(AtomicU64);
-
-impl CfgId {
+impl CurrentCfg {
     #[inline]
     pub fn invalidate(&mut self) {
-        *self.0.get_mut() = UNASSIGNED;
+        self.0.edits += 1;
     }
 }
 
-impl Clone for CfgId {
+impl Default for CurrentCfg {
+    fn default() -> Self {
+        static FUNCTIONS: AtomicU64 = AtomicU64::new(0);
+        CurrentCfg(CfgId { function: FUNCTIONS.fetch_add(1, Relaxed), edits: 0 })
+    }
+}
+
+impl Clone for CurrentCfg {
     fn clone(&self) -> Self {
-        CfgId(AtomicU64::new(self.0.load(Relaxed)))
+        CurrentCfg::default()
+    }
+
+    fn clone_from(&mut self, _: &Self) {
+        self.invalidate();
     }
 }
 
 impl Function {
-    /// Two calls give the same number only if the functions have the same blocks, layout and edges.
-    pub fn cfg_id(&self) -> u64 {
-        let mut id = self.cfg_id.0.load(Relaxed);
-        if id == UNASSIGNED {
-            // Threads that race here draw different numbers for one graph, which does no harm.
-            id = NEXT.fetch_add(1, Relaxed);
-            self.cfg_id.0.store(id, Relaxed);
-        }
-        id
+    #[inline]
+    pub fn cfg_id(&self) -> CfgId {
+        self.cfg_id.0
     }
 }

@@ -15,6 +15,7 @@ mod phis;
 use std::collections::HashMap;
 use std::ops::Range;
 
+pub use cfg_id::CfgId;
 pub use copy::Copier;
 pub use pack::Packed;
 
@@ -142,7 +143,7 @@ pub struct Function {
     insts: IdVec<Inst, InstData>,
     blocks: IdVec<Block, BlockData>,
     last_block: Option<Block>,
-    cfg_id: cfg_id::CfgId,
+    cfg_id: cfg_id::CurrentCfg,
     /// Where a predecessor was last seen among the entries of a large phi.
     phi_index: HashMap<(Inst, Block), usize>,
     operands: Vec<Reg>,
@@ -365,7 +366,11 @@ impl Function {
 
     #[inline(always)]
     pub fn is_dead(&self, inst: Inst) -> bool {
-        self.defs(inst).iter().all(|&reg| self.use_count(reg) == 0) && !self.has_side_effects(inst)
+        let is_unused = match *self.defs(inst) {
+            [only] => self.use_count(only) == 0,
+            ref results => results.iter().all(|&reg| self.use_count(reg) == 0),
+        };
+        is_unused && !self.has_side_effects(inst)
     }
 
     #[inline]

@@ -17,6 +17,7 @@ pub(super) fn check_signature(signature: &Signature, is_input: bool) -> Check {
     check_values(signature.results.iter().copied(), true)
 }
 
+#[inline(never)]
 pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst) -> Check {
     let call = func.call(inst);
     if is_input && call.tail == Some(Tail::Required) {
@@ -44,7 +45,7 @@ pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst
     check_call_values(func, func.defs(inst), call.results, true)
 }
 
-#[inline]
+#[inline(always)]
 fn check_call_values(func: &Function, regs: &[Reg], abis: List<Abi>, are_results: bool) -> Check {
     ensure!(regs.len() == abis.len(), "each argument and result needs one set of attributes");
     if func.abis(abis).iter().all(|&abi| abi == Abi::default()) {

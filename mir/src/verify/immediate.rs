@@ -7,7 +7,7 @@ use crate::{Clause, Diagnostic, Function, Id, Imm, Inst, Mem, Opcode, Ordering, 
 /// The classes that `G_IS_FPCLASS` tells apart.
 const FLOAT_CLASSES: u32 = 10;
 
-#[inline]
+#[inline(always)]
 pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
     let Subject { module, func, .. } = subject;
     let opcode = func[inst].opcode;
@@ -28,7 +28,12 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
             ensure!(!is_misplaced, "a stack limit comes before all other effects of its function");
             check_int(opcode, value, types)?;
         }
-        (Immediate::Mem, Imm::Mem(mem)) => check_access(subject, opcode, mem, types[0])?,
+        (Immediate::Mem, Imm::Mem(mem)) => {
+            let is_ordinary = mem.atomic.is_none() && mem.trap.is_none();
+            if !is_ordinary || !matches!(opcode, Opcode::Load | Opcode::Store) {
+                check_access(subject, opcode, mem, types[0])?;
+            }
+        }
         (Immediate::Ordering, Imm::Ordering(ordering)) => {
             ensure!(ordering != Ordering::Relaxed, "a fence cannot be monotonic");
         }
@@ -85,6 +90,7 @@ fn check_plain(func: &Function, inst: Inst, ty: Type) -> Check {
     Ok(())
 }
 
+#[inline(never)]
 fn check_int(opcode: Opcode, value: i64, [first, second]: [Type; 2]) -> Check {
     let (least, most) = match opcode {
         Opcode::SextInreg => (1, first.element_bits() - 1),
@@ -104,7 +110,7 @@ fn last_offset(part: Type, whole: Type) -> Result<u32, Diagnostic> {
     Ok(whole.bits() - part.bits())
 }
 
-#[inline]
+#[inline(never)]
 fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
     if subject.is_input && matches!(opcode, Opcode::SextLoad | Opcode::ZextLoad) {
         ensure!(mem.ty != ty, "the type in memory must be narrower than {ty}");
@@ -132,6 +138,7 @@ fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
     Ok(())
 }
 
+#[inline(never)]
 fn check_landing_pad(func: &Function, inst: Inst) -> Check {
     let exceptions = &func.exceptions;
     let list = func[inst].imm.clauses();
@@ -167,6 +174,7 @@ fn check_block_count(opcode: Opcode, blocks: usize, uses: usize) -> Check {
     Ok(())
 }
 
+#[inline(never)]
 fn check_mask(mask: &[i32], [result, source]: [Type; 2]) -> Check {
     ensure!(mask.len() == result.lanes() as usize, "the mask needs an entry for each of {result}");
     for lane in mask {

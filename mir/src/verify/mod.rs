@@ -99,13 +99,37 @@ struct Flow<'a> {
     dominators: &'a Dominators,
 }
 
+/// The blocks in which a value can be used: a range of the dominator tree's preorder.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Scope {
+    start: u32,
+    len: u32,
+}
+
+impl Scope {
+    /// That of a register whose definition has not been seen. An unreachable block's is another.
+    const UNDEFINED: Scope = Scope { start: 0, len: 0 };
+    const EVERYWHERE: Scope = Scope { start: 0, len: u32::MAX };
+
+    /// The blocks that `block` dominates, of which it is the first.
+    #[inline]
+    fn of(dominators: &Dominators, block: Block) -> Scope {
+        let subtree = dominators.subtree(block);
+        Scope { start: subtree.start, len: subtree.end - subtree.start }
+    }
+
+    #[inline]
+    fn contains(self, inner: Scope) -> bool {
+        inner.start.wrapping_sub(self.start) < self.len
+    }
+}
+
 /// Checks functions, with buffers that it reuses from one to the next.
 #[derive(Debug, Default)]
 pub struct Verifier {
     shapes: types::Shapes,
     in_layout: IdVec<Block, bool>,
-    /// The block that defines each register seen so far.
-    def_blocks: IdVec<Reg, Option<Block>>,
+    scopes: IdVec<Reg, Scope>,
     /// The instructions to check once all definitions have been seen.
     postponed: Vec<(Block, Inst)>,
     /// The predecessors that the current phi has not named yet.
@@ -135,13 +159,11 @@ impl Verifier {
         let (cfg, dominators) = analyses.dominators(func);
         let flow = Flow { func, cfg, dominators };
         self.postponed.clear();
-        for &block in cfg.reverse_postorder() {
+        let has_unreachable = cfg.reverse_postorder().len() < func.block_count();
+        let unreachable =
+            func.layout().take_while(|_| has_unreachable).filter(|&block| !cfg.is_reachable(block));
+        for block in cfg.reverse_postorder().iter().copied().chain(unreachable) {
             self.check_block(subject, flow, block)?;
-        }
-        for block in func.layout() {
-            if !cfg.is_reachable(block) {
-                self.check_block(subject, flow, block)?;
-            }
         }
         for index in 0..self.postponed.len() {
             let (block, inst) = self.postponed[index];
@@ -190,14 +212,14 @@ impl Verifier {
         abi::check_signature(&func.signature, is_input)?;
         let params = &func.signature.params;
         ensure!(func.params.len() == params.len(), "each parameter needs one register");
-        self.def_blocks.reset(func.reg_count(), None);
+        self.scopes.reset(func.reg_count(), Scope::UNDEFINED);
         for (&reg, param) in func.params.iter().zip(params) {
             ensure!(func.ty(reg) == param.ty, "{reg:?} differs from its type in the signature");
-            let is_new = self.def_blocks[reg].replace(func.entry()).is_none();
+            let is_new = self.define(reg, Scope::EVERYWHERE);
             ensure!(is_new, "{reg:?} stands for two parameters");
         }
         for &reg in &func.no_alias {
-            let is_pointer = self.def_blocks[reg].is_some() && func.ty(reg) == Type::P0;
+            let is_pointer = self.scopes[reg] != Scope::UNDEFINED && func.ty(reg) == Type::P0;
             ensure!(is_pointer, "only a parameter that is a pointer can be `no_alias`");
         }
         check_slots(&func.slots)?;
@@ -235,61 +257,63 @@ impl Verifier {
         Ok(())
     }
 
+    /// Says whether `reg` had no definition yet.
+    #[inline]
+    fn define(&mut self, reg: Reg, scope: Scope) -> bool {
+        std::mem::replace(&mut self.scopes[reg], scope) == Scope::UNDEFINED
+    }
+
+    #[inline(always)]
     fn check_block(&mut self, subject: Subject, flow: Flow, block: Block) -> Check {
         let func = subject.func;
-        let is_reachable = flow.cfg.is_reachable(block);
+        let scope = Scope::of(flow.dominators, block);
         for inst in func.insts(block) {
-            self.check_inst(subject, flow, block, is_reachable, inst)
+            self.check_inst(subject, flow, block, scope, inst)
                 .map_err(|fault| locate(func, inst, fault))?;
         }
         Ok(())
     }
 
-    #[inline]
+    /// `scope` is that of the block.
+    #[inline(always)]
     fn check_inst(
         &mut self,
         subject: Subject,
         flow: Flow,
         block: Block,
-        reachable: bool,
+        mut scope: Scope,
         inst: Inst,
     ) -> Check {
         let func = subject.func;
         let opcode = func[inst].opcode;
         let defs = func.defs(inst);
-        let uses = func.uses(inst);
+        let mut uses = func.uses(inst);
+        let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
         let types = self.shapes.check(subject, inst)?;
         immediate::check(subject, inst, types)?;
-        let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
         ensure!(!ends_early, "a terminator must be the last instruction of its block");
-        if opcode == Opcode::BlockAddr {
-            self.check_target(func.blocks_of(inst)[0])?;
-        }
-        if !reachable
-            || matches!(opcode, Opcode::Phi | Opcode::Switch | Opcode::Invoke | Opcode::LandingPad)
-        {
+        let here = scope;
+        let is_reachable = scope.len > 0;
+        let is_special = matches!(
+            opcode,
+            Opcode::Phi | Opcode::Switch | Opcode::Invoke | Opcode::LandingPad | Opcode::BlockAddr
+        );
+        if is_special || !is_reachable {
             self.postponed.push((block, inst));
-        }
-        if reachable && opcode != Opcode::Phi {
-            for (index, &reg) in uses.iter().enumerate() {
-                self.check_dominance(flow, reg, index, block)?;
+            if !is_reachable || opcode == Opcode::Phi {
+                uses = &[];
+            }
+            // The results of an invoke exist only where it returns.
+            if opcode == Opcode::Invoke {
+                scope = Scope::of(flow.dominators, func.blocks_of(inst)[0]);
             }
         }
-        // The results of an invoke exist only where it returns.
-        let def_block = if opcode == Opcode::Invoke { func.blocks_of(inst)[0] } else { block };
-        for &reg in defs {
-            let is_first = self.def_blocks[reg].replace(def_block).is_none();
-            ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
+        if let Some(index) = uses.iter().position(|&reg| !self.scopes[reg].contains(here)) {
+            return Err(undominated(func, uses[index], index));
         }
-        Ok(())
-    }
-
-    #[inline]
-    fn check_dominance(&self, flow: Flow, reg: Reg, index: usize, block: Block) -> Check {
-        let dominates =
-            |def_block| def_block == block || flow.dominators.dominates(def_block, block);
-        if !self.def_blocks[reg].is_some_and(dominates) {
-            return Err(undominated(flow.func, reg, index));
+        for &reg in defs {
+            let is_first = self.define(reg, scope);
+            ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
         }
         Ok(())
     }
@@ -297,10 +321,11 @@ impl Verifier {
     fn check_postponed(&mut self, flow: Flow, block: Block, inst: Inst, stage: Stage) -> Check {
         let func = flow.func;
         for (index, &reg) in func.uses(inst).iter().enumerate() {
-            ensure!(self.def_blocks[reg].is_some(), "operand {} is never defined", index + 1);
+            ensure!(self.scopes[reg] != Scope::UNDEFINED, "operand {} is never defined", index + 1);
         }
         match func[inst].opcode {
             Opcode::Phi => self.check_phi(flow, block, inst),
+            Opcode::BlockAddr => self.check_target(func.blocks_of(inst)[0]),
             Opcode::Invoke => check_invoke(flow, inst),
             Opcode::LandingPad => check_landing_pad(flow, block),
             Opcode::Switch if !matches!(stage, Stage::Intermediate) => self.check_cases(func, inst),
@@ -327,8 +352,9 @@ impl Verifier {
         for (index, (&source, &reg)) in sources.iter().zip(func.uses(phi)).enumerate() {
             let is_expected = self.unnamed.get_mut(source.index()).is_some_and(std::mem::take);
             ensure!(is_expected, "entry {} repeats a block or names no predecessor", index + 1);
-            if flow.cfg.is_reachable(source) {
-                self.check_dominance(flow, reg, index, source)?;
+            let edge = Scope::of(flow.dominators, source);
+            if edge.len > 0 && !self.scopes[reg].contains(edge) {
+                return Err(undominated(func, reg, index));
             }
         }
         Ok(())

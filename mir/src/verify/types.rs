@@ -4,8 +4,6 @@ use super::{Check, Subject};
 use crate::opcode::{Class, Form, Operand, Relation};
 use crate::{Diagnostic, Function, Imm, Inst, Opcode, Type};
 
-/// The most operands that a remembered shape has: each takes 32 bits of its key.
-const SHAPE_OPERANDS: usize = 3;
 const SHAPE_INDEX_BITS: u32 = 9;
 /// How many instructions are checked before any shape is remembered.
 const WARM_UP: u32 = 100;
@@ -15,17 +13,21 @@ const WARM_UP: u32 = 100;
 #[derive(Debug, Default)]
 pub(super) struct Shapes {
     /// Empty at first, since filling it takes longer than checking a small module.
-    known: Vec<(u128, [Type; 2])>,
+    known: Vec<(Shape, [Type; 2])>,
     checked: u32,
 }
 
+/// All that [`check`] looks at: a header, and the codes of three types.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Shape([u64; 2]);
+
 impl Shapes {
     /// Checks the number and the types of the operands, and returns types 0 and 1.
-    #[inline]
+    #[inline(always)]
     pub fn check(&mut self, subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
-        let Some(key) = shape(subject, inst) else { return check(subject, inst) };
+        let Some(key) = Shape::of(subject, inst) else { return check(subject, inst) };
         // A multiplicative hash, by the golden ratio.
-        let folded = key as u64 ^ ((key >> 64) as u64).rotate_left(17);
+        let folded = key.0[0] ^ key.0[1].rotate_left(17);
         let index = folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SHAPE_INDEX_BITS);
         let Some((known_key, types)) = self.known.get_mut(index as usize) else {
             self.warm_up();
@@ -43,29 +45,33 @@ impl Shapes {
         self.checked += 1;
         if self.checked == WARM_UP {
             // No opcode has the number that these keys hold.
-            self.known = vec![(u128::MAX, [Type::P0; 2]); 1 << SHAPE_INDEX_BITS];
+            self.known = vec![(Shape([u64::MAX; 2]), [Type::P0; 2]); 1 << SHAPE_INDEX_BITS];
         }
     }
 }
 
-/// All that [`check`] looks at, as one number. The type in memory counts as an operand.
-#[inline]
-fn shape(Subject { func, is_input, .. }: Subject, inst: Inst) -> Option<u128> {
-    let data = &func[inst];
-    let operands = func.operands(inst);
-    let (mut types, in_memory) = match data.imm {
-        Imm::Mem(mem) => (mem.ty.code() as u128, true),
-        _ => (0, false),
-    };
-    if operands.len() + usize::from(in_memory) > SHAPE_OPERANDS {
-        return None;
+impl Shape {
+    /// `None` for an instruction with more than three operands. The type in memory counts as one.
+    #[inline(always)]
+    fn of(Subject { func, is_input, .. }: Subject, inst: Inst) -> Option<Shape> {
+        let data = &func[inst];
+        let operands = func.operands(inst);
+        let code = |reg| func.ty(reg).code() as u64;
+        let (in_memory, [first, second, third]) = match (&data.imm, operands) {
+            (Imm::Mem(mem), &[first, second]) => {
+                (true, [code(first), code(second), mem.ty.code() as u64])
+            }
+            (Imm::Mem(_), _) => return None,
+            (_, []) => (false, [0; 3]),
+            (_, &[only]) => (false, [code(only), 0, 0]),
+            (_, &[first, second]) => (false, [code(first), code(second), 0]),
+            (_, &[first, second, third]) => (false, [code(first), code(second), code(third)]),
+            _ => return None,
+        };
+        let flags = u8::from(is_input) << 1 | u8::from(in_memory);
+        let header = [data.opcode as u8, func.defs(inst).len() as u8, operands.len() as u8, flags];
+        Some(Shape([first << 32 | u64::from(u32::from_le_bytes(header)), third << 32 | second]))
     }
-    for &reg in operands {
-        types = types << 32 | func.ty(reg).code() as u128;
-    }
-    let flags = u8::from(is_input) << 1 | u8::from(in_memory);
-    let header = [data.opcode as u8, func.defs(inst).len() as u8, operands.len() as u8, flags];
-    Some(types << 32 | u128::from(u32::from_le_bytes(header)))
 }
 
 #[inline(never)]

@@ -1,10 +1,7 @@
-//! Writes the table of `src/op/form.rs`: the encodings that iced-x86 knows of each vector
-//! instruction. iced-x86 can tell them at run time too, but takes milliseconds to start.
+//! The table of `src/op/form.rs`: the encodings that iced-x86 knows of each vector instruction.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::Path;
-use std::{env, fs};
 
 use iced_x86::{Code, CpuidFeature, EncodingKind, Mnemonic, OpCodeOperandKind};
 
@@ -28,8 +25,7 @@ const SUCCESSORS: [(Mnemonic, Mnemonic); 13] = {
     ]
 };
 
-fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+pub fn table() -> String {
     let by_name: BTreeMap<String, Mnemonic> =
         Mnemonic::values().map(|mnemonic| (format!("{mnemonic:?}"), mnemonic)).collect();
     let mut families: BTreeMap<Mnemonic, Vec<(Code, String)>> = BTreeMap::new();
@@ -55,12 +51,10 @@ fn main() {
             count += 1;
         }
     }
-    let table = format!(
+    format!(
         "static FORMS: [Form; {count}] = [\n{rows}];\n\
          fn forms_of(mnemonic: Mnemonic) -> Range<u16> {{ match mnemonic {{\n{arms}_ => 0..0 }} }}\n"
-    );
-    let folder = env::var_os("OUT_DIR").expect("Cargo sets it");
-    fs::write(Path::new(&folder).join("forms.rs"), table).expect("the folder can be written");
+    )
 }
 
 /// The `Form` of `code` as Rust, if it has vector or mask operands and legato knows its features.

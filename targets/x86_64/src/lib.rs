@@ -102,6 +102,7 @@ impl Target for X86_64 {
         self.rules
     }
 
+    #[inline]
     fn select(s: &mut Selector, inst: mir::Inst) {
         select::select(s, inst);
     }

@@ -63,7 +63,7 @@ impl<T: Target> Selector<'_, T> {
         }
         self.push_pinned(Kind::Entry, &pins);
         // The entry goes before the loads and stores above.
-        self.state.pending.rotate_right(1);
+        self.pending().rotate_right(1);
     }
 
     pub(in crate::select) fn select_va_start(&mut self, inst: Inst) {

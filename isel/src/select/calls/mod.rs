@@ -56,6 +56,7 @@ impl<T: Target> Selector<'_, T> {
         Clobbers { destroyed, truncated, kept_bytes: vector_bytes as u8 }
     }
 
+    #[inline(never)]
     pub(super) fn select_call(&mut self, inst: Inst) {
         let func = self.func;
         let call = func.call(inst);

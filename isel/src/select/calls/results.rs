@@ -8,6 +8,7 @@ use crate::machine::Kind;
 use crate::{Exit, RegisterSet, Role, Selector, Target};
 
 impl<T: Target> Selector<'_, T> {
+    #[inline(never)]
     pub(in crate::select) fn select_return(&mut self, inst: Inst) {
         let values = self.func.uses(inst);
         let types = values.iter().map(|&reg| self.func.ty(reg));

@@ -1,10 +1,10 @@
-//! Hands one instruction at a time to [`direct`] or else to iced-x86, and relocates what it addresses.
+//! Hands one instruction at a time to a [`Layout`] or else to iced-x86, and relocates what it addresses.
 
 use iced_x86::{self as iced, Code, Encoder, Instruction, OpKind};
 use legato_emit::{Field, Referent, Route};
 use legato_isel::{Address, Frame, Register};
 
-use super::direct;
+use super::direct::Layout;
 use crate::inst::{Memory, NO_INDEX, Operand};
 use crate::op::registers::{self, name};
 use crate::op::{Op, Size};
@@ -48,6 +48,27 @@ pub(super) struct Reference {
     offset: i32,
 }
 
+impl Reference {
+    #[inline]
+    pub fn of(memory: Memory) -> Option<Reference> {
+        let (route, referent, offset) = match memory {
+            Memory::Indexed { .. } | Memory::Scaled { .. } => return None,
+            Memory::Symbol(symbol, offset) => (Route::Direct, Referent::Symbol(symbol), offset),
+            Memory::Got(symbol) => (Route::Got, Referent::Symbol(symbol), 0),
+            Memory::Constant(constant) => (Route::Direct, Referent::Constant(constant), 0),
+        };
+        Some(Reference { route, referent, offset })
+    }
+
+    /// Relocates the field that starts `back` bytes before the end of the last instruction.
+    #[inline]
+    pub fn relocate(self, emitter: &mut Emitter, back: u32) {
+        // The processor counts from the end of the instruction, and the fixup from the field.
+        let addend = i64::from(self.offset) - i64::from(back);
+        emitter.buffer.reloc(back, Field::Distance32.via(self.route), self.referent, addend);
+    }
+}
+
 /// The register and the offset that `address` stands for.
 #[inline]
 pub fn locate(emitter: &Emitter, address: Address) -> (Register, i32) {
@@ -63,29 +84,46 @@ pub fn above_red_zone(frame: &Frame, (base, offset): (Register, i32)) -> (Regist
 /// Encodes `op` with these operands, and then its immediate. Only the last ones may be absent.
 #[inline]
 pub fn put(emitter: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
-    put_op(emitter, op.into(), operands);
+    let op = op.into();
+    let first = operands.first().unwrap_or(&Operand::None);
+    let second = operands.get(1).unwrap_or(&Operand::None);
+    let short = op.accumulator.filter(|_| matches!(first, Operand::Register(RAX)));
+    let code = short.unwrap_or(op.code);
+    let describe = |emitter: &mut Emitter| describe(emitter, code, &op, operands);
+    put_code(emitter, code, [first, second], op.immediate.into(), describe);
 }
 
-fn put_op(emitter: &mut Emitter, op: Op, operands: &[Operand]) {
-    let short = op.accumulator.filter(|_| matches!(operands[0], Operand::Register(RAX)));
-    let code = short.unwrap_or(op.code);
-    let Some(direct::Bytes { all, len }) = direct::encode(emitter, code, &op, operands) else {
-        put_by_iced(emitter, code, &op, operands);
-        return;
+/// Encodes `code` from its first two operands and its immediate if [`Layout`] can. Else `describe`
+/// builds it for iced-x86, and gives its reference.
+#[inline(always)]
+pub(super) fn put_code(
+    emitter: &mut Emitter,
+    code: Code,
+    operands: [&Operand; 2],
+    immediate: i64,
+    describe: impl FnOnce(&mut Emitter) -> Option<Reference>,
+) {
+    let Some(layout) = Layout::of(code) else {
+        let reference = describe(emitter);
+        return finish_with(emitter, reference);
     };
-    let start = emitter.buffer.bytes_mut().len();
     if cfg!(debug_assertions) {
-        put_by_iced(emitter, code, &op, operands);
+        let start = emitter.buffer.bytes_mut().len();
+        let has_reference = describe(emitter).is_some();
+        let size = finish(emitter);
+        if has_reference {
+            clear_distance(emitter, size);
+        }
         let expected = emitter.buffer.bytes_mut().split_off(start);
-        assert_eq!(expected, all[..len], "{op:?} {operands:?}");
+        layout.put(emitter, operands, immediate);
+        assert_eq!(emitter.buffer.bytes_mut()[start..], expected, "{code:?} {operands:?}");
+    } else {
+        layout.put(emitter, operands, immediate);
     }
-    // A copy of a fixed size needs no call.
-    emitter.buffer.put(&all);
-    emitter.buffer.bytes_mut().truncate(start + len);
 }
 
 #[inline(never)]
-fn put_by_iced(emitter: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) {
+fn describe(emitter: &mut Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<Reference> {
     emitter.scratch.start(code);
     let mut count = 0;
     let mut reference = None;
@@ -108,32 +146,40 @@ fn put_by_iced(emitter: &mut Emitter, code: Code, op: &Op, operands: &[Operand])
         emitter.scratch.instruction.set_op_kind(count, kind);
         emitter.scratch.instruction.set_immediate_i32(count, op.immediate);
     }
-    finish_with(emitter, reference);
+    reference
 }
 
 /// Appends the instruction that has been built, and relocates its address if it has a `reference`.
-#[inline]
-pub(super) fn finish_with(emitter: &mut Emitter, reference: Option<Reference>) {
+#[inline(never)]
+fn finish_with(emitter: &mut Emitter, reference: Option<Reference>) {
     let size = finish(emitter);
-    if let Some(Reference { route, referent, offset }) = reference {
-        let encoder = emitter.scratch.encoder.as_ref().expect("it has just been used");
-        let back = size - encoder.get_constant_offsets().displacement_offset();
-        let bytes = emitter.buffer.bytes_mut();
-        let field = bytes.len() - back;
-        bytes[field..][..4].fill(0);
-        // The processor counts from the end of the instruction, and the fixup from the field.
-        let addend = i64::from(offset) - back as i64;
-        emitter.buffer.reloc(back as u32, Field::Distance32.via(route), referent, addend);
+    if let Some(reference) = reference {
+        let back = clear_distance(emitter, size);
+        reference.relocate(emitter, back as u32);
     }
+}
+
+/// Clears the offset from `rip` in the last instruction, which has this size. Gives how far before
+/// the end that starts.
+fn clear_distance(emitter: &mut Emitter, size: usize) -> usize {
+    let encoder = emitter.scratch.encoder.as_ref().expect("it has just been used");
+    let back = size - encoder.get_constant_offsets().displacement_offset();
+    let bytes = emitter.buffer.bytes_mut();
+    let field = bytes.len() - back;
+    bytes[field..][..4].fill(0);
+    back
 }
 
 /// `mov r64, imm64`
 pub fn put_wide(emitter: &mut Emitter, to: Register, value: u64) {
-    let instruction = emitter.scratch.start(Code::Mov_r64_imm64);
-    instruction.set_op0_register(name(to, Size::Qword));
-    instruction.set_op1_kind(OpKind::Immediate64);
-    instruction.set_immediate64(value);
-    finish(emitter);
+    let code = Code::Mov_r64_imm64;
+    put_code(emitter, code, [&to.into(), &Operand::None], value as i64, |emitter| {
+        let instruction = emitter.scratch.start(code);
+        instruction.set_op0_register(name(to, Size::Qword));
+        instruction.set_op1_kind(OpKind::Immediate64);
+        instruction.set_immediate64(value);
+        None
+    });
 }
 
 /// A shift, whose last operand is a byte whatever the size of the others.
@@ -144,13 +190,16 @@ pub fn put_shift(
     fill: Option<Register>,
     count: Register,
 ) {
-    let shifted =
-        [Some(to), fill].into_iter().flatten().map(|register| name(register, op.sizes[0]));
-    let instruction = emitter.scratch.start(op.code);
-    for (index, register) in (0..).zip(shifted.chain([name(count, Size::Byte)])) {
-        instruction.set_op_register(index, register);
-    }
-    finish(emitter);
+    let second = fill.map_or(Operand::None, Operand::from);
+    put_code(emitter, op.code, [&to.into(), &second], 0, |emitter| {
+        let shifted =
+            [Some(to), fill].into_iter().flatten().map(|register| name(register, op.sizes[0]));
+        let instruction = emitter.scratch.start(op.code);
+        for (index, register) in (0..).zip(shifted.chain([name(count, Size::Byte)])) {
+            instruction.set_op_register(index, register);
+        }
+        None
+    });
 }
 
 pub fn put_x87(emitter: &mut Emitter, code: Code, places: &[u8]) {
@@ -163,25 +212,22 @@ pub fn put_x87(emitter: &mut Emitter, code: Code, places: &[u8]) {
 
 #[inline]
 pub(super) fn set_memory(emitter: &mut Emitter, memory: Memory) -> Option<Reference> {
-    let (route, referent, offset) = match memory {
+    match memory {
         Memory::Indexed { address, index, shift } => {
             let (base, offset) = locate(emitter, address);
             emitter.scratch.instruction.set_memory_base(name(base, Size::Qword));
             // The encoder takes this for the least size, and uses more where it has to.
             emitter.scratch.set_terms(index, shift, offset, (offset != 0).into());
-            return None;
         }
         Memory::Scaled { index, shift, offset } => {
             emitter.scratch.set_terms(index, shift, offset, LONG_OFFSET);
-            return None;
         }
-        Memory::Symbol(symbol, offset) => (Route::Direct, Referent::Symbol(symbol), offset),
-        Memory::Got(symbol) => (Route::Got, Referent::Symbol(symbol), 0),
-        Memory::Constant(constant) => (Route::Direct, Referent::Constant(constant), 0),
-    };
-    emitter.scratch.instruction.set_memory_base(iced::Register::RIP);
-    emitter.scratch.instruction.set_memory_displ_size(LONG_OFFSET);
-    Some(Reference { route, referent, offset })
+        Memory::Symbol(..) | Memory::Got(_) | Memory::Constant(_) => {
+            emitter.scratch.instruction.set_memory_base(iced::Register::RIP);
+            emitter.scratch.instruction.set_memory_displ_size(LONG_OFFSET);
+        }
+    }
+    Reference::of(memory)
 }
 
 /// Appends the instruction that has been built, and gives its size.

@@ -1,20 +1,22 @@
-//! Encodes the commonest integer instructions from a table, in a fraction of the time that iced-x86
+//! Encodes the instructions that need no VEX or EVEX prefix, in a fraction of the time that iced-x86
 //! takes. A build with debug assertions compares each of them with what iced-x86 makes.
 //!
 //! ```text
-//! [66] [REX] [0F] opcode [ModRM [SIB] [offset]] [immediate]
+//! [66 | F2 | F3] [REX] [0F [38 | 3A]] opcode [ModRM [SIB] [offset]] [immediate]
 //! ```
+//!
+//! `build/layouts.rs` makes the table from the one of iced-x86.
 
-use iced_x86::{Code, OpKind};
+use iced_x86::Code;
 use legato_isel::Register;
 
-use super::assembler::locate;
+use super::assembler::{Reference, locate};
 use crate::Emitter;
 use crate::inst::{Memory, NO_INDEX, Operand};
-use crate::op::family::{self, Family};
-use crate::op::{Alu, Condition, Op, Shift, Size};
 
-/// Where an instruction's first operand goes.
+include!(concat!(env!("OUT_DIR"), "/layouts.rs"));
+
+/// Where an instruction's operands go.
 #[derive(Clone, Copy)]
 enum Shape {
     /// `op r, rm`
@@ -29,108 +31,28 @@ enum Shape {
     Implied,
 }
 
+/// What is fixed about the bytes of one [`Code`].
 #[derive(Clone, Copy)]
-struct Form {
-    /// With its escape byte, if it has one.
-    opcode: u16,
+pub struct Layout {
+    /// With its escape bytes, from the lowest byte on.
+    opcode: u32,
+    opcode_len: u8,
+    /// Each is zero if there is none.
+    prefix: u8,
+    rex: u8,
     shape: Shape,
-    /// What the prefixes say.
-    size: Size,
+    /// The lowest number that needs a REX prefix, in the field `reg` and in the other. For a byte that
+    /// is 4, which would else name `ah`.
+    needs_rex_from: [u8; 2],
+    immediate_len: u8,
 }
 
-/// The form of each code that has one, at the code's number.
-struct Table<const LEN: usize> {
-    forms: [Option<Form>; LEN],
-    /// How long the table has to be for the codes that have been given to it.
-    needed: usize,
-}
-
-static FORMS: Table<{ Table::<0>::new().needed }> = Table::new();
-
-impl<const LEN: usize> Table<LEN> {
-    const fn new() -> Self {
-        use Shape::*;
-        let mut table = Table { forms: [None; LEN], needed: 0 };
-        let mut index = 0;
-        while index < Alu::ALL.len() {
-            let forms = Alu::ALL[index].forms();
-            let digit = Alu::ALL[index] as u8;
-            table.sizes(&forms.store, 8 * digit as u16, Store);
-            table.sizes(&forms.load, 8 * digit as u16 + 2, Load);
-            table.sizes(&forms.immediate, 0x80, Group(digit));
-            table.sizes(&forms.accumulator, 8 * digit as u16 + 4, Implied);
-            table.words(&forms.short_immediate, 0x83, Group(digit));
-            index += 1;
-        }
-        let mut index = 0;
-        while index < Shift::ALL.len() {
-            let shift = Shift::ALL[index];
-            table.words(&shift.forms().by_immediate, 0xc1, Group(shift as u8));
-            index += 1;
-        }
-        let mut index = 0;
-        while index < Condition::ALL.len() {
-            let condition = Condition::ALL[index];
-            table.words(&condition.cmov(), 0x0f40 + condition as u16, Load);
-            table.one(condition.set(), 0x0f90 + condition as u16, Group(0), Size::Byte);
-            index += 1;
-        }
-        table.sizes(&family::TEST, 0x84, Store);
-        table.sizes(&family::TEST_IMMEDIATE, 0xf6, Group(0));
-        table.sizes(&family::TEST_ACCUMULATOR, 0xa8, Implied);
-        table.sizes(&family::NOT, 0xf6, Group(2));
-        table.sizes(&family::NEG, 0xf6, Group(3));
-        table.sizes(&family::MOV_STORE, 0x88, Store);
-        table.sizes(&family::MOV_LOAD, 0x8a, Load);
-        table.sizes(&family::MOV_IMMEDIATE, 0xc6, Group(0));
-        table.words(&family::LEA, 0x8d, Load);
-        table.words(&family::MOVSXD, 0x63, Load);
-        table.words(&family::MOVZX_BYTE, 0x0fb6, Load);
-        table.words(&family::MOVZX_WORD, 0x0fb7, Load);
-        table.words(&family::MOVSX_BYTE, 0x0fbe, Load);
-        table.words(&family::MOVSX_WORD, 0x0fbf, Load);
-        table.words(&family::INC, 0xff, Group(0));
-        table.words(&family::DEC, 0xff, Group(1));
-        table.one(Code::Mov_r32_imm32, 0xb8, Short, Size::Dword);
-        // These take 64 bits without a prefix.
-        table.one(Code::Retnq, 0xc3, Implied, Size::Dword);
-        table.one(Code::Leaveq, 0xc9, Implied, Size::Dword);
-        table.one(Code::Push_r64, 0x50, Short, Size::Dword);
-        table.one(Code::Pop_r64, 0x58, Short, Size::Dword);
-        table
-    }
-
-    const fn one(&mut self, code: Code, opcode: u16, shape: Shape, size: Size) {
-        let index = code as usize;
-        if index < LEN {
-            self.forms[index] = Some(Form { opcode, shape, size });
-        }
-        if index >= self.needed {
-            self.needed = index + 1;
-        }
-    }
-
-    /// The three sizes above a byte, which share an opcode.
-    const fn words(&mut self, family: &Family, opcode: u16, shape: Shape) {
-        self.one(family.code(Size::Word), opcode, shape, Size::Word);
-        self.one(family.code(Size::Dword), opcode, shape, Size::Dword);
-        self.one(family.code(Size::Qword), opcode, shape, Size::Qword);
-    }
-
-    /// A byte with this opcode, and the other sizes with the next.
-    const fn sizes(&mut self, family: &Family, opcode: u16, shape: Shape) {
-        self.one(family.code(Size::Byte), opcode, shape, Size::Byte);
-        self.words(family, opcode + 1, shape);
-    }
-}
-
-const OPERAND_SIZE_PREFIX: u8 = 0x66;
 const REX: u8 = 0x40;
-const REX_W: u8 = REX | 8;
-/// Each of these gives the fourth bit of a register's number: that in ModRM's `reg`, the index, the base.
-const REX_R: u8 = REX | 4;
-const REX_X: u8 = REX | 2;
-const REX_B: u8 = REX | 1;
+/// Where a REX prefix has the fourth bit of a number: that in ModRM's `reg`, the index, the base.
+const REX_R_BIT: u32 = 2;
+const REX_X_BIT: u32 = 1;
+const REX_B_BIT: u32 = 0;
+const FIRST_EXTENDED: u8 = 8;
 
 /// The top bits of ModRM.
 const NO_OFFSET: u8 = 0x00;
@@ -139,46 +61,36 @@ const DWORD_OFFSET: u8 = 0x80;
 const DIRECT: u8 = 0xc0;
 /// As ModRM's `rm`, the low bits of `rsp` and `r12` mean that a SIB byte follows.
 const NEEDS_SIB: u8 = 4;
-/// With no offset, the low bits of `rbp` and `r13` mean that there is no base.
-const NEEDS_OFFSET: u8 = 5;
+/// With no offset, the low bits of `rbp` and `r13` mean `rip` in ModRM, and no base in SIB.
+const NO_BASE: u8 = 5;
 
-/// An instruction of up to 15 bytes.
-#[derive(Default)]
-pub struct Bytes {
-    pub all: [u8; 16],
-    pub len: usize,
+/// Up to eight bytes, from the lowest on. All bits above them are clear.
+#[derive(Clone, Copy, Default)]
+struct Bytes {
+    bits: u64,
+    len: u32,
 }
 
 impl Bytes {
     #[inline(always)]
-    fn push(&mut self, byte: u8) {
-        self.all[self.len] = byte;
-        self.len += 1;
+    fn byte(byte: u8) -> Bytes {
+        Bytes { bits: byte.into(), len: 1 }
     }
 
-    /// Appends the low `len` bytes of `value`.
     #[inline(always)]
-    fn push_number(&mut self, value: i32, len: usize) {
-        self.all[self.len..][..4].copy_from_slice(&value.to_le_bytes());
-        self.len += len;
+    fn dword(value: i32) -> Bytes {
+        Bytes { bits: (value as u32).into(), len: 4 }
     }
 
-    /// Appends the prefixes and the opcode. `rex` is zero if the registers need none.
+    /// No byte at all for a prefix that is zero.
     #[inline(always)]
-    fn push_opcode(&mut self, opcode: u16, size: Size, mut rex: u8) {
-        match size {
-            Size::Word => self.push(OPERAND_SIZE_PREFIX),
-            Size::Qword => rex |= REX_W,
-            Size::Byte | Size::Dword => {}
-        }
-        if rex != 0 {
-            self.push(rex);
-        }
-        let [escape, last] = opcode.to_be_bytes();
-        if escape != 0 {
-            self.push(escape);
-        }
-        self.push(last);
+    fn prefix(prefix: u8) -> Bytes {
+        Bytes { bits: prefix.into(), len: (prefix != 0).into() }
+    }
+
+    #[inline(always)]
+    fn then(self, next: Bytes) -> Bytes {
+        Bytes { bits: self.bits | next.bits << (u8::BITS * self.len), len: self.len + next.len }
     }
 }
 
@@ -190,105 +102,108 @@ struct Field {
 }
 
 impl Field {
-    /// `extension` is the REX prefix that extends this field.
     #[inline(always)]
-    fn of(register: Register, size: Size, extension: u8) -> Field {
+    fn of(register: Register, needs_rex_from: u8, rex_bit: u32) -> Field {
         let number = register.number();
-        let rex = if number >= 8 {
-            extension
-        } else if size == Size::Byte && number >= 4 {
-            // Without a prefix, this number would name `ah`, `ch`, `dh` or `bh`.
-            REX
-        } else {
-            0
+        let rex = if number >= needs_rex_from { REX } else { 0 };
+        Field { bits: number % FIRST_EXTENDED, rex: rex | (number / FIRST_EXTENDED) << rex_bit }
+    }
+}
+
+/// The operand that the manuals call `r/m`, encoded.
+#[derive(Default)]
+struct Addressing {
+    /// ModRM, with its field `reg` clear, and SIB.
+    modrm: Bytes,
+    offset: Bytes,
+    rex: u8,
+}
+
+impl Layout {
+    /// `None` for a code that iced-x86 has to encode.
+    #[inline]
+    pub fn of(code: Code) -> Option<&'static Layout> {
+        LAYOUTS.get(code as usize)?.as_ref()
+    }
+
+    /// Appends the instruction. Operands that the opcode implies may be anything.
+    pub fn put(&self, emitter: &mut Emitter, [first, second]: [&Operand; 2], immediate: i64) {
+        let field = |operand: &Operand, rex_bit| match *operand {
+            Operand::Register(register) => Field::of(register, self.needs_rex_from[0], rex_bit),
+            _ => unreachable!("this operand is a register"),
         };
-        Field { bits: number % 8, rex }
-    }
-}
-
-/// The bytes of `op` as this `code`, unless it is rare or needs a relocation.
-#[inline(always)]
-pub fn encode(emitter: &Emitter, code: Code, op: &Op, operands: &[Operand]) -> Option<Bytes> {
-    let form = (*FORMS.forms.get(code as usize)?)?;
-    let [first_size, second_size] = op.sizes;
-    let mut bytes = Bytes::default();
-    match (form.shape, operands) {
-        (Shape::Load, &[Operand::Register(reg), ref rm]) => {
-            push_modrm(
-                &mut bytes,
-                emitter,
-                form,
-                Field::of(reg, first_size, REX_R),
-                rm,
-                second_size,
-            )?;
-        }
-        (Shape::Store, &[ref rm, Operand::Register(reg)]) => {
-            push_modrm(
-                &mut bytes,
-                emitter,
-                form,
-                Field::of(reg, second_size, REX_R),
-                rm,
-                first_size,
-            )?;
-        }
-        (Shape::Group(digit), [rm, ..]) => {
-            push_modrm(&mut bytes, emitter, form, Field { bits: digit, rex: 0 }, rm, first_size)?;
-        }
-        (Shape::Short, &[Operand::Register(register), ..]) => {
-            let field = Field::of(register, first_size, REX_B);
-            bytes.push_opcode(form.opcode | u16::from(field.bits), form.size, field.rex);
-        }
-        (Shape::Implied, _) => bytes.push_opcode(form.opcode, form.size, 0),
-        _ => return None,
-    }
-    match op.immediate_kind {
-        None => {}
-        Some(OpKind::Immediate16) => bytes.push_number(op.immediate, 2),
-        Some(OpKind::Immediate32 | OpKind::Immediate32to64) => bytes.push_number(op.immediate, 4),
-        Some(_) => bytes.push(op.immediate as u8),
-    }
-    Some(bytes)
-}
-
-/// Appends all but the immediate of an instruction that has a ModRM byte, if `rm` is of a common kind.
-#[inline(always)]
-fn push_modrm(
-    bytes: &mut Bytes,
-    emitter: &Emitter,
-    form: Form,
-    reg: Field,
-    rm: &Operand,
-    rm_size: Size,
-) -> Option<()> {
-    match *rm {
-        Operand::Register(register) => {
-            let rm = Field::of(register, rm_size, REX_B);
-            bytes.push_opcode(form.opcode, form.size, reg.rex | rm.rex);
-            bytes.push(DIRECT | reg.bits << 3 | rm.bits);
-        }
-        Operand::Memory(Memory::Indexed { address, index, shift }) => {
-            let (base, offset) = locate(emitter, address);
-            let base = Field::of(base, Size::Qword, REX_B);
-            let has_index = index != NO_INDEX;
-            let index = Field::of(index, Size::Qword, REX_X);
-            let (mode, offset_len) = match offset {
-                0 if base.bits != NEEDS_OFFSET => (NO_OFFSET, 0),
-                -128..128 => (BYTE_OFFSET, 1),
-                _ => (DWORD_OFFSET, 4),
-            };
-            bytes.push_opcode(form.opcode, form.size, reg.rex | index.rex | base.rex);
-            if has_index || base.bits == NEEDS_SIB {
-                let scale = if has_index { shift } else { 0 };
-                bytes.push(mode | reg.bits << 3 | NEEDS_SIB);
-                bytes.push(scale << 6 | index.bits << 3 | base.bits);
-            } else {
-                bytes.push(mode | reg.bits << 3 | base.bits);
+        let mut opcode = Bytes { bits: self.opcode.into(), len: self.opcode_len.into() };
+        let (reg, rm) = match self.shape {
+            Shape::Load => (field(first, REX_R_BIT), second),
+            Shape::Store => (field(second, REX_R_BIT), first),
+            Shape::Group(digit) => (Field { bits: digit, rex: 0 }, first),
+            Shape::Short => {
+                let Field { bits, rex } = field(first, REX_B_BIT);
+                opcode.bits |= u64::from(bits) << (u8::BITS * (opcode.len - 1));
+                (Field { bits: 0, rex }, &Operand::None)
             }
-            bytes.push_number(offset, offset_len);
+            Shape::Implied => (Field { bits: 0, rex: 0 }, &Operand::None),
+        };
+        let Addressing { mut modrm, offset, rex } = self.address(emitter, rm);
+        modrm.bits |= u64::from(reg.bits << 3);
+        let prefixes = Bytes::prefix(self.prefix).then(Bytes::prefix(self.rex | reg.rex | rex));
+        let head = prefixes.then(opcode).then(modrm);
+        let tail = offset.then(Bytes { bits: immediate as u64, len: self.immediate_len.into() });
+
+        // Copies of a fixed size need no call.
+        let out = emitter.buffer.bytes_mut();
+        let start = out.len();
+        out.extend_from_slice(&[0; 16]);
+        let room = &mut out[start..][..16];
+        room[..8].copy_from_slice(&head.bits.to_le_bytes());
+        room[head.len as usize % 8..][..8].copy_from_slice(&tail.bits.to_le_bytes());
+        out.truncate(start + (head.len + tail.len) as usize);
+        if let Operand::Memory(memory) = *rm
+            && let Some(reference) = Reference::of(memory)
+        {
+            reference.relocate(emitter, tail.len);
         }
-        _ => return None,
     }
-    Some(())
+
+    #[inline(always)]
+    fn address(&self, emitter: &Emitter, rm: &Operand) -> Addressing {
+        match *rm {
+            Operand::None => Addressing::default(),
+            Operand::Register(register) | Operand::Anywhere(register) => {
+                let Field { bits, rex } = Field::of(register, self.needs_rex_from[1], REX_B_BIT);
+                Addressing { modrm: Bytes::byte(DIRECT | bits), offset: Bytes::default(), rex }
+            }
+            Operand::Memory(Memory::Indexed { address, index, shift }) => {
+                let (base, offset) = locate(emitter, address);
+                let base = Field::of(base, FIRST_EXTENDED, REX_B_BIT);
+                let (mode, offset) = match offset {
+                    0 if base.bits != NO_BASE => (NO_OFFSET, Bytes::default()),
+                    -128..128 => (BYTE_OFFSET, Bytes::byte(offset as u8)),
+                    _ => (DWORD_OFFSET, Bytes::dword(offset)),
+                };
+                if index == NO_INDEX && base.bits != NEEDS_SIB {
+                    Addressing { modrm: Bytes::byte(mode | base.bits), offset, rex: base.rex }
+                } else {
+                    with_sib(mode, base, index, shift, offset)
+                }
+            }
+            Operand::Memory(Memory::Scaled { index, shift, offset }) => {
+                let base = Field { bits: NO_BASE, rex: 0 };
+                with_sib(NO_OFFSET, base, index, shift, Bytes::dword(offset))
+            }
+            Operand::Memory(Memory::Symbol(..) | Memory::Got(_) | Memory::Constant(_)) => {
+                let modrm = Bytes::byte(NO_OFFSET | NO_BASE);
+                Addressing { modrm, offset: Bytes::dword(0), rex: 0 }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn with_sib(mode: u8, base: Field, index: Register, shift: u8, offset: Bytes) -> Addressing {
+    let scale = if index == NO_INDEX { 0 } else { shift };
+    let index = Field::of(index, FIRST_EXTENDED, REX_X_BIT);
+    let sib = scale << 6 | index.bits << 3 | base.bits;
+    let modrm = Bytes::byte(mode | NEEDS_SIB).then(Bytes::byte(sib));
+    Addressing { modrm, offset, rex: base.rex | index.rex }
 }

@@ -1,8 +1,8 @@
-//! Hands vector instructions to iced-x86. Their form says which register each operand names.
+//! Encodes vector instructions. Their form says which register each operand names.
 
 use iced_x86::{OpKind, Register as Name};
 
-use super::assembler::{finish_with, set_memory};
+use super::assembler::{Reference, put_code, set_memory};
 use crate::Emitter;
 use crate::inst::{Memory, Operand};
 use crate::op::form::Kind;
@@ -11,6 +11,18 @@ use crate::op::vector::{EncodedOp, Masking, Rounding};
 
 /// Encodes `op` with as many of `operands` as its form has.
 pub fn put(emitter: &mut Emitter, op: EncodedOp, operands: impl Iterator<Item = Operand>) {
+    let form = op.form.get();
+    let mut all = [Operand::None; 4];
+    for (place, operand) in all.iter_mut().zip(operands) {
+        *place = operand;
+    }
+    let immediate = op.modifiers.immediate.map_or(0, i64::from);
+    put_code(emitter, form.code, [&all[0], &all[1]], immediate, |emitter| {
+        describe(emitter, op, all)
+    });
+}
+
+fn describe(emitter: &mut Emitter, op: EncodedOp, operands: [Operand; 4]) -> Option<Reference> {
     let form = op.form.get();
     emitter.scratch.start(form.code);
     let mut reference = None;
@@ -53,7 +65,7 @@ pub fn put(emitter: &mut Emitter, op: EncodedOp, operands: impl Iterator<Item = 
         Some(Rounding::Quiet) => instruction.set_suppress_all_exceptions(true),
         Some(Rounding::Mode(mode)) => instruction.set_rounding_control(mode),
     }
-    finish_with(emitter, reference);
+    reference
 }
 
 /// The index of a gather or a scatter.

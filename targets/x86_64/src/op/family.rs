@@ -20,12 +20,8 @@ impl Family {
 
 /// `mov rm, r`
 pub const MOV_STORE: Family = Family([Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32, Mov_rm64_r64]);
-/// `mov r, rm`
-pub const MOV_LOAD: Family = Family([Mov_r8_rm8, Mov_r16_rm16, Mov_r32_rm32, Mov_r64_rm64]);
 pub const MOV_IMMEDIATE: Family =
     Family([Mov_rm8_imm8, Mov_rm16_imm16, Mov_rm32_imm32, Mov_rm64_imm32]);
-pub const MOVZX_BYTE: Family = Family([INVALID, Movzx_r16_rm8, Movzx_r32_rm8, Movzx_r64_rm8]);
-pub const MOVZX_WORD: Family = Family([INVALID, Movzx_r16_rm16, Movzx_r32_rm16, Movzx_r64_rm16]);
 pub const MOVSX_BYTE: Family = Family([INVALID, Movsx_r16_rm8, Movsx_r32_rm8, Movsx_r64_rm8]);
 pub const MOVSX_WORD: Family = Family([INVALID, Movsx_r16_rm16, Movsx_r32_rm16, Movsx_r64_rm16]);
 pub const MOVSXD: Family = Family([INVALID, Movsxd_r16_rm16, Movsxd_r32_rm32, Movsxd_r64_rm32]);

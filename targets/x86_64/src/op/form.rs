@@ -9,7 +9,7 @@
 //! Vpaddd, 512 bits, AVX-512     vpaddd  zmm {k}, zmm, zmm/m
 //! ```
 //!
-//! `build.rs` makes the table from the one of iced-x86.
+//! `build/forms.rs` makes the table from the one of iced-x86.
 
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use iced_x86::Code::{Mfence, Prefetchnta_m8, Prefetcht0_m8, Prefetcht1_m8, Prefetcht2_m8};
 use iced_x86::Mnemonic::{Vpextrw, Vpinsrw};
-use legato_isel::{Address, Base, Register};
+use legato_isel::{Address, Bank, Base, Register};
 use legato_mir::Opcode::*;
 use legato_mir::{self as mir, Function, Ordering, Reg, Type};
 
@@ -22,24 +22,23 @@ const MAX_ADDEND: u64 = 1 << 20;
 #[inline]
 pub fn place(selector: &mut Selector, pointer: Reg) -> Memory {
     let (base, offset) = selector.split_offset(pointer);
-    match selector.local_def(base) {
+    let func = selector.func;
+    if let Some(add) = func.def_if(base, PtrAdd) {
         // One register is better than two for a sum that is kept anyway, or that crosses blocks.
-        Some(add) if selector.func[add].opcode == PtrAdd && !selector.is_needed(base) => {
-            indexed(selector, add).plus(offset)
+        if selector.local_def(base).is_some() && !selector.is_needed(base) {
+            return indexed(selector, add).plus(offset);
         }
-        _ => unindexed(selector, base, offset),
+    } else if let Some(def) = func.def_if(base, GlobalValue)
+        && let symbol = func[def].imm.symbol()
+        && selector.module.symbols[symbol].is_near()
+    {
+        return Memory::Symbol(symbol, offset);
     }
-}
-
-#[inline]
-fn unindexed(selector: &mut Selector, base: Reg, offset: i32) -> Memory {
-    match selector.func.def_if(base, GlobalValue).map(|def| selector.func[def].imm.symbol()) {
-        Some(symbol) if selector.module.symbols[symbol].is_near() => Memory::Symbol(symbol, offset),
-        _ => Address { base: selector.base(base), offset }.into(),
-    }
+    Address { base: selector.base(base), offset }.into()
 }
 
 /// The result of a `G_PTR_ADD` as a base and a scaled index.
+#[inline(never)]
 pub fn indexed(selector: &mut Selector, add: mir::Inst) -> Memory {
     let [_, base, index] = selector.func.regs(add);
     let (mut index, shift) = scaled(selector.func, index).unwrap_or((index, 0));
@@ -64,14 +63,23 @@ pub fn scaled(func: &Function, reg: Reg) -> Option<(Reg, u8)> {
     }
 }
 
-pub fn load(selector: &mut Selector, inst: mir::Inst) -> Register {
-    let [_, pointer] = selector.func.regs(inst);
-    let [ty, stored] = selector.func.types(inst);
+#[inline(never)]
+pub fn load(selector: &mut Selector, inst: mir::Inst) {
+    let func = selector.func;
+    let [result, pointer] = func.regs(inst);
+    let opcode = func[inst].opcode;
+    let stored = func[inst].imm.mem().ty;
     let from = place(selector, pointer);
-    match selector.func[inst].opcode {
-        SextLoad => compute(selector, Op::sign_extend(Size::of(stored), Size::whole(ty)), from),
-        _ => load_from(selector, stored, from),
+    if Bank::of(stored) == Bank::Vector {
+        let value = load_from(selector, stored, from);
+        return define(selector, result, value);
     }
+    let op = match opcode {
+        SextLoad => Op::sign_extend(Size::of(stored), Size::whole(func.ty(result))),
+        _ => Op::load(stored),
+    };
+    let to = selector.output(result);
+    selector.emit(Inst::Compute { op, to, from: from.into() });
 }
 
 /// Reads exactly the bytes of a register type. An integer comes zero-extended from its last byte.
@@ -113,6 +121,7 @@ pub fn store_to(selector: &mut Selector, value: Register, ty: Type, to: Memory) 
     }
 }
 
+#[inline(never)]
 pub fn store(selector: &mut Selector, inst: mir::Inst) {
     let [value, pointer] = selector.func.regs(inst);
     let mem = selector.func[inst].imm.mem();
@@ -136,8 +145,12 @@ pub fn store(selector: &mut Selector, inst: mir::Inst) {
 /// The immediate that stores `value` as a `ty`, if there is one.
 #[inline]
 fn storable_constant(selector: &Selector, value: Reg, ty: Type) -> Option<i32> {
+    let bits = match selector.func.constant(value) {
+        Some(bits) => bits,
+        None => constant_bits(selector, value)? as i64,
+    };
     let spare = 64u32.checked_sub(ty.bits())?;
-    ((constant_bits(selector, value)? as i64) << spare >> spare).try_into().ok()
+    (bits << spare >> spare).try_into().ok()
 }
 
 /// The comparison whose outcome is the byte `value`, if nothing else needs either.
@@ -152,12 +165,12 @@ fn stored_flag(selector: &Selector, value: Reg, ty: Type) -> Option<Reg> {
 fn update_in_place(selector: &mut Selector, store: mir::Inst, to: Memory) -> Option<()> {
     let func = selector.func;
     let [value, pointer] = func.regs(store);
+    let is_update = |opcode: &mir::Opcode| {
+        matches!(opcode, Add | PtrAdd | Sub | And | Or | Xor | Shl | Lshr | Ashr)
+    };
+    let opcode = func.def_opcode(value).filter(is_update)?;
     let [ty, stored] = func.types(store);
-    let opcode = func[func.def(value)?].opcode;
-    let is_update = matches!(opcode, Add | PtrAdd | Sub | And | Or | Xor | Shl | Lshr | Ashr);
-    let operation = selector
-        .foldable(value, opcode)
-        .filter(|_| is_update && ty == stored && !ty.is_vector())?;
+    let operation = selector.foldable(value, opcode).filter(|_| ty == stored && !ty.is_vector())?;
     let is_old =
         |reg| loaded_from(selector, reg).is_some_and(|from| is_same_place(selector, from, pointer));
     let size = Size::of(ty);

@@ -33,8 +33,10 @@ use legato_mir::{Inst, Type};
 use crate::Selector;
 use crate::inst::Operand;
 
+#[inline]
 pub fn select(selector: &mut Selector, inst: Inst) {
     match selector.func[inst].opcode {
+        Load | ZextLoad | SextLoad => memory::load(selector, inst),
         Store => memory::store(selector, inst),
         MaskedStore => masked::store(selector, inst),
         Scatter => masked::scatter(selector, inst),
@@ -53,19 +55,21 @@ pub fn select(selector: &mut Selector, inst: Inst) {
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => {
             carry::select(selector, inst);
         }
-        _ => {
-            let value = value(selector, inst);
-            build::define(selector, selector.func.defs(inst)[0], value);
-        }
+        _ => select_value(selector, inst),
     }
 }
 
 /// Selects an instruction that has one result.
+#[inline(never)]
+fn select_value(selector: &mut Selector, inst: Inst) {
+    let value = value(selector, inst);
+    build::define(selector, selector.func.defs(inst)[0], value);
+}
+
 fn value(selector: &mut Selector, inst: Inst) -> Register {
     let opcode = selector.func[inst].opcode;
     let [ty, from] = selector.func.types(inst);
     match opcode {
-        Load | ZextLoad | SextLoad => memory::load(selector, inst),
         DynStackAlloc => memory::allocate(selector, inst),
         StackSave => memory::save_stack(selector),
         Icmp | Fcmp if ty == Type::I1 => condition::boolean(selector, inst),
