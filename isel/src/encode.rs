@@ -1,7 +1,7 @@
 //! Walks a finished machine function, and has the target encode each instruction.
 
 use legato_abi::Convention;
-use legato_emit::{Buffer, Code, Label};
+use legato_emit::{Buffer, Code, Label, Unwind};
 use legato_mir::debug::Variable;
 use legato_mir::{Attribute, Block, FrameStyle, Function, IdVec, Module, Opcode};
 
@@ -37,6 +37,8 @@ pub struct Emitter<'a, T: Target> {
     pub frame: &'a Frame,
     pub buffer: &'a mut Buffer<T::Branch>,
     pub scratch: &'a mut T::Scratch,
+    /// In a shrink-wrapped function, what `frame` is before the prologue.
+    unbuilt: Option<&'a Frame>,
     func: &'a Function,
     control_flow: &'a ControlFlow,
     machine: &'a MachineFunction<T>,
@@ -79,10 +81,13 @@ impl<T: Target> Encoder<T> {
         if func.attributes.has(Attribute::MarkBlocks) {
             self.find_landings(func, control_flow, machine);
         }
+        let is_wrapped = !machine.blocks[MachineBlock::FIRST].has_frame;
+        let unbuilt = is_wrapped.then(|| machine.frame.unbuilt::<T>());
         let mut emitter = Emitter {
             target,
             module,
-            frame: &machine.frame,
+            frame: unbuilt.as_ref().unwrap_or(&machine.frame),
+            unbuilt: unbuilt.as_ref(),
             buffer: &mut self.buffer,
             scratch: &mut self.scratch,
             func,
@@ -144,7 +149,7 @@ impl<T: Target> Encoder<T> {
     }
 }
 
-impl<T: Target> Emitter<'_, T> {
+impl<'a, T: Target> Emitter<'a, T> {
     /// The register and the offset that `address` stands for.
     #[inline]
     pub fn locate(&self, address: Address) -> (Register, i32) {
@@ -176,7 +181,8 @@ impl<T: Target> Emitter<'_, T> {
     pub fn two_way(&self) -> TwoWay {
         let if_true = self.target_label(0);
         let if_false = self.target_label(1);
-        if self.next == Some(if_true) {
+        let favors_second = self.machine.blocks[self.block].favors_second;
+        if self.next == Some(if_true) || favors_second && self.next != Some(if_false) {
             TwoWay { inverted: true, taken: if_false, otherwise: if_true }
         } else {
             TwoWay { inverted: false, taken: if_true, otherwise: if_false }
@@ -234,7 +240,7 @@ impl<T: Target> Emitter<'_, T> {
         if let Some(limit) = machine.frame.limit {
             self.encode_stack_check(limit);
         }
-        if func.frame != Some(FrameStyle::Naked) {
+        if func.frame != Some(FrameStyle::Naked) && self.unbuilt.is_none() {
             T::prologue(self);
         }
         // An explicit jump keeps an empty block's address apart from that of the next.
@@ -247,6 +253,9 @@ impl<T: Target> Emitter<'_, T> {
                 self.buffer.align(align);
             }
             self.buffer.bind(self.labels[block]);
+            if let Some(unbuilt) = self.unbuilt {
+                self.switch_frame(block, unbuilt);
+            }
             if !landings.is_empty() && landings.binary_search(&block).is_ok() {
                 T::encode_landing(self, Landing::Jump);
             }
@@ -264,6 +273,18 @@ impl<T: Target> Emitter<'_, T> {
         for &(symbol, block) in &func.labels {
             self.buffer.export(symbol, self.label(block));
         }
+    }
+
+    /// Tells the unwinder if `block` starts with a frame and the one before it ends without, or the
+    /// reverse. Placement puts a prologue before the first block that needs one.
+    fn switch_frame(&mut self, block: MachineBlock, unbuilt: &'a Frame) {
+        let machine = self.machine;
+        let first = &machine.ops[machine.code_of(block)[0]];
+        let has_frame = machine.blocks[block].has_frame && !matches!(first.kind, Kind::Prologue);
+        if has_frame != machine.blocks[self.block].has_frame {
+            self.buffer.unwind(if has_frame { Unwind::WithFrame } else { Unwind::WithoutFrame });
+        }
+        self.frame = if machine.blocks[block].has_frame { &machine.frame } else { unbuilt };
     }
 
     /// Traps before the prologue, unless the whole frame fits above the limit.
@@ -286,6 +307,7 @@ impl<T: Target> Emitter<'_, T> {
                 self.mark_return_address();
             }
             Kind::Invoke(call) => self.encode_invoke(id, call),
+            Kind::Prologue => T::prologue(self),
             Kind::Jump => self.jump(self.target_label(0)),
             Kind::Return(exit) => T::epilogue(self, *exit),
             Kind::Unreachable { traps: true } => T::encode_trap(self),

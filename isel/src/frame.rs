@@ -69,7 +69,7 @@ impl From<Register> for Address {
 }
 
 /// How a function is left.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Exit {
     /// Where it jumps to, if it does not return. An indirect callee's address is in the register
     /// that the function's own convention has for that.
@@ -163,6 +163,14 @@ impl Frame {
             slots: std::mem::take(&mut self.slots),
             ..Frame::default()
         };
+    }
+
+    /// What the blocks have that run before the prologue of a shrink-wrapped function.
+    pub(crate) fn unbuilt<T: Target>(&self) -> Frame {
+        let Frame { callee_saved, popped, attributes, reserved, .. } = *self;
+        let mut frame = Frame { callee_saved, popped, attributes, reserved, ..Frame::default() };
+        frame.size = T::saved_bytes(&frame);
+        frame
     }
 
     /// The registers that the function may write without saving them.

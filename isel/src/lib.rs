@@ -68,7 +68,9 @@ pub struct CodeGenerator<T: Target> {
     fast_allocator: FastAllocator,
     allocation: Allocation,
     rewriter: late::Rewriter,
+    shrink_wrap: late::ShrinkWrap,
     placement: late::Placement,
+    tail_merging: late::TailMerging,
     encoder: encode::Encoder<T>,
 }
 
@@ -83,7 +85,9 @@ impl<T: Target> CodeGenerator<T> {
             fast_allocator: Default::default(),
             allocation: Default::default(),
             rewriter: Default::default(),
+            shrink_wrap: Default::default(),
             placement: Default::default(),
+            tail_merging: Default::default(),
             encoder: Default::default(),
         }
     }
@@ -113,6 +117,9 @@ impl<T: Target> CodeGenerator<T> {
 
     /// Gives each value a register or a place on the stack.
     pub fn allocate(&mut self, target: &T, func: &mut Function) {
+        if self.settings.optimize {
+            self.shrink_wrap.advise(func, &mut self.machine);
+        }
         self.run_allocator(func);
         if self.allocation.spill_align > Align::STACK && self.may_align_spills() {
             // The frame pointer, which this takes, may have been handed out.
@@ -130,6 +137,7 @@ impl<T: Target> CodeGenerator<T> {
         let environment = Environment {
             allocatable: function_attributes::allocatable_registers::<T>(func, &self.machine.frame),
             callee_saved: self.machine.frame.callee_saved,
+            awkward: T::REGISTERS.awkward,
         };
         let graph = &self.machine.graph;
         if self.settings.optimize {
@@ -164,6 +172,11 @@ impl<T: Target> CodeGenerator<T> {
         function_attributes::check_frame_size(func, &self.machine.frame);
     }
 
+    /// Moves the prologue past the paths that return without needing a frame.
+    pub fn shrink_wrap(&mut self, func: &Function) {
+        self.shrink_wrap.run(func, &mut self.machine);
+    }
+
     /// Has calls and returns leave no wide vector register in use. See [`UpperBits`].
     pub fn clear_upper_bits(&mut self, target: &T, func: &Function) {
         let narrow = T::REGISTERS.vector_bytes;
@@ -185,7 +198,7 @@ impl<T: Target> CodeGenerator<T> {
 
     /// Orders the blocks so that the likely edges fall through.
     pub fn place_blocks(&mut self, func: &Function, analyses: &mut Analyses) {
-        self.placement.run(func, analyses.profile(func), &mut self.machine);
+        self.placement.run(analyses.profile(func), &mut self.machine);
     }
 
     /// Gives each jump to a short indirect branch a copy of that.
@@ -195,7 +208,19 @@ impl<T: Target> CodeGenerator<T> {
 
     /// Runs [`Target::peephole`] on each block.
     pub fn peephole(&mut self) {
-        late::run_peephole(&mut self.machine, &mut self.encoder.scratch);
+        late::run_peephole(&mut self.machine, |code| T::peephole(code, &mut self.encoder.scratch));
+    }
+
+    /// Runs [`Target::improve_flags`] on each block.
+    pub fn improve_flags(&mut self) {
+        late::run_peephole(&mut self.machine, T::improve_flags);
+    }
+
+    /// Keeps one copy of the code that several blocks end in.
+    pub fn merge_tails(&mut self, func: &Function, analyses: &mut Analyses) {
+        if !self.control_flow.compares_addresses && !func.returns_twice {
+            self.tail_merging.run(analyses.profile(func), &mut self.machine);
+        }
     }
 
     pub fn encode(&mut self, target: &T, module: &Module, func: &Function) -> Code {

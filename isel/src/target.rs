@@ -18,7 +18,7 @@ use crate::{
 /// Moves, spills and reloads may come between any two, so they leave the condition flags alone.
 pub trait Target: Sync + Sized + 'static {
     /// A machine instruction. It holds virtual registers at first, and physical ones after allocation.
-    type Inst: Copy;
+    type Inst: Copy + PartialEq;
     /// The instructions that refer to labels.
     type Branch: Branch;
     /// Memory that [`Target::peephole`] and encoding reuse.
@@ -136,6 +136,9 @@ pub trait Target: Sync + Sized + 'static {
     /// The frame is laid out by then. It does not see the op that ends the block.
     fn peephole(_: &mut BlockCode<Self>, _: &mut Self::Scratch) {}
 
+    /// Does the same for the use of the flags, after [`Target::peephole`] and from `-O1` on.
+    fn improve_flags(_: &mut BlockCode<Self>) {}
+
     /// An instruction as text, before or after allocation. The targets of a branch are added to it.
     fn print(inst: &Self::Inst, names: &Names<Self>) -> String;
     /// The name of a whole physical register.
@@ -175,6 +178,8 @@ pub struct Registers {
     pub allocatable: RegisterSet,
     /// What a function can be asked to leave alone: no instruction needs these, nor does C.
     pub reservable: RegisterSet,
+    /// What takes longer instructions than the rest, and so is handed out last.
+    pub awkward: RegisterSet,
     /// The size of the narrowest vector register, and so of a [temporary](Selector::temporary).
     pub vector_bytes: u8,
     pub stack_pointer: Register,

@@ -36,7 +36,8 @@ fn is_worth_hoisting(func: &Function, inst: Inst) -> bool {
         // These can trap.
         Sdiv | Udiv | Srem | Urem => false,
         // These fold into their users.
-        Icmp | Fcmp | PtrAdd => false,
+        PtrAdd => false,
+        Icmp | Fcmp => func.ty(func.defs(inst)[0]).is_vector(),
         Shl => func.constant(func.uses(inst)[1]).is_none_or(|amount| amount > MAX_FOLDED_SHIFT),
         _ => movable_result(func, inst).is_some_and(|result| func.ty(result) != Type::I1),
     }

@@ -19,11 +19,13 @@ fn run_passes(func: &mut Function, applied: &mut BTreeSet<String>) {
     merge_stores(func, analyses);
     simplify_cfg(func, analyses);
     thread_jumps(func, analyses);
+    split_early_returns(func, analyses);
     split_conditions(func);
     Combiner::default().run(func, analyses, Some(&|_, _| true), Some(&mut note_rule));
     Dce::default().run(func);
     hoist_invariants(func, analyses);
     Sink::default().run(func, analyses);
+    delay_steps(func, analyses);
     merge_edges(func, analyses);
 }
 

@@ -214,11 +214,20 @@ impl<'a> Translation<'a> {
         }
     }
 
+    /// Whether the output at `index` may overwrite the input after it, and does.
+    fn is_commuted(&self, index: usize) -> bool {
+        let places = &self.allocation.places;
+        self.func.operands[index].commutes && places[index] == places[index + 1]
+    }
+
     fn add_operands(&mut self, op: &Op) {
         let start = self.operands.len();
         let mut tied_input = None;
         for index in op.operands.range() {
-            let operand = self.func.operands[index];
+            let mut operand = self.func.operands[index];
+            if operand.constraint == Constraint::Tied && self.is_commuted(index + 1) {
+                operand.constraint = Constraint::ReadAnywhere;
+            }
             if operand.constraint.is_output() || self.sizes[operand.value.index()] == self.bytes {
                 let converted = convert(operand, tied_input.take());
                 if operand.constraint == Constraint::Tied {

@@ -90,6 +90,9 @@ pub enum Role {
     WriteEarly,
     /// Written to the register of the operand just before, which is a [`Role::Read`].
     Overwrite,
+    /// Written to the register of the operand just before or of the one just after, which commute. Both
+    /// are a [`Role::ReadAnywhere`], but the one that is overwritten gets a register.
+    OverwriteEither,
     /// Written to this physical register.
     WriteTo(Register),
 }
@@ -97,7 +100,8 @@ pub enum Role {
 impl Role {
     #[inline]
     pub fn is_output(self) -> bool {
-        matches!(self, Role::Write | Role::WriteEarly | Role::Overwrite | Role::WriteTo(_))
+        use Role::*;
+        matches!(self, Write | WriteEarly | Overwrite | OverwriteEither | WriteTo(_))
     }
 }
 
@@ -136,6 +140,8 @@ pub struct Operand {
     /// A virtual register.
     pub value: Register,
     pub constraint: Constraint,
+    /// Whether it has [`Role::OverwriteEither`].
+    pub(crate) commutes: bool,
     /// The physical register of a [`Constraint::ReadFrom`] or a [`Constraint::WriteTo`], the output of
     /// a [`Constraint::Tied`], or else `value`.
     pub(crate) fixed: Register,
@@ -192,6 +198,8 @@ pub struct BlockData {
     pub params: List<Register>,
     /// What its jump gives to its successor's phis, in [`Function::phi_values`].
     pub arguments: List<Register>,
+    /// Advice that it runs before callee-saved registers are saved, and so had better write none.
+    pub is_frameless: bool,
     pub(crate) ops: List<Op>,
     successors: List<Block>,
     first_predecessor: u32,
@@ -339,7 +347,7 @@ impl Function {
             Role::ReadFrom(fixed) => (Constraint::ReadFrom, fixed),
             Role::Write => (Constraint::Write, value),
             Role::WriteEarly => (Constraint::WriteEarly, value),
-            Role::Overwrite => {
+            Role::Overwrite | Role::OverwriteEither => {
                 let input = self.operands.last_mut().expect("an input comes first");
                 input.constraint = Constraint::Tied;
                 input.fixed = value;
@@ -350,7 +358,14 @@ impl Function {
         if matches!(role, Role::ReadLate | Role::ReadFrom(_) | Role::WriteTo(_)) {
             self.is_constrained = true;
         }
-        self.operands.push(Operand { value, constraint, fixed, op: self.ops.len() as u32 });
+        let commutes = matches!(role, Role::OverwriteEither);
+        self.operands.push(Operand {
+            value,
+            constraint,
+            commutes,
+            fixed,
+            op: self.ops.len() as u32,
+        });
     }
 
     /// Adds an op that has the operands that were added since the last one.
@@ -407,6 +422,12 @@ impl Function {
     #[inline]
     pub fn value_count(&self) -> usize {
         self.classes.len()
+    }
+
+    /// The virtual register with this index.
+    #[inline]
+    pub(crate) fn value(&self, index: usize) -> Register {
+        Register::virtual_(self.classes[index].bank, index)
     }
 
     /// All virtual registers.

@@ -15,14 +15,15 @@
 //!
 //! 1. `order` lines the blocks up, dominators first and each loop in one piece, and numbers the ops.
 //! 2. `liveness` gives each value its live range, its uses and its coalescing hint.
-//! 3. `scan` goes through the ops once and keeps track of the value in each register. Where none is
+//! 3. `plan` chooses a register for each value that lives across a join or a call, as advice.
+//! 4. `scan` goes through the ops once and keeps track of the value in each register. Where none is
 //!    free, it evicts the value with the lowest spill weight. Where edges meet, it decides which
 //!    values the block expects in which registers.
-//! 4. `spill_slots` lets each phi that lives in memory share a slot with its arguments.
-//! 5. `scan::edges` adds a `parallel_move` to each edge whose two ends disagree.
-//! 6. `spills` replaces the stores of a value's evictions by one at its definition, if that is cheaper.
-//! 7. `cleanup` removes the moves and reloads that nothing reads.
-//! 8. `spill_slots` lays the slots out. Values that are never live together share one.
+//! 5. `spill_slots` lets each phi that lives in memory share a slot with its arguments.
+//! 6. `scan::edges` adds a `parallel_move` to each edge whose two ends disagree.
+//! 7. `spills` replaces the stores of a value's evictions by one at its definition, if that is cheaper.
+//! 8. `cleanup` removes the moves and reloads that nothing reads, and `redundancy` those that change nothing.
+//! 9. `spill_slots` lays the slots out. Values that are never live together share one.
 //!
 //! # Invariants
 //!
@@ -56,6 +57,8 @@ mod function;
 mod liveness;
 mod order;
 mod parallel_move;
+mod plan;
+mod redundancy;
 mod scan;
 mod spill_slots;
 mod spills;
@@ -77,6 +80,8 @@ pub struct Environment {
     /// What the function must save if it writes them, so that the first use of each has a cost.
     /// This says nothing of its calls, which each have [`Clobbers`] of their own.
     pub callee_saved: RegisterSet,
+    /// What takes longer instructions than the rest, and so is handed out last.
+    pub awkward: RegisterSet,
 }
 
 impl Environment {
@@ -92,25 +97,33 @@ impl Environment {
 pub struct Allocator {
     order: order::Order,
     liveness: liveness::Liveness,
+    plan: plan::Plan,
     records: scan::Records,
     slots: spill_slots::SpillSlots,
     cleanup: cleanup::Cleanup,
+    redundancy: redundancy::Redundancy,
 }
 
 impl Allocator {
     /// Allocates `func`, which [has a profile](Function::set_profile), into `out`.
     pub fn run(&mut self, func: &Function, environment: Environment, out: &mut Allocation) {
-        let Allocator { order, liveness, records, slots, cleanup } = self;
+        let Allocator { order, liveness, plan, records, slots, cleanup, redundancy } = self;
         out.reset(func);
         order.compute(func);
         liveness.compute(func, order);
-        let mut scan = scan::Scan::new(func, environment, order, liveness, records, out);
+        let input = plan::Input { func, environment, order, liveness };
+        plan.compute(input);
+        let mut scan = scan::Scan::new(input, plan, records, out);
         scan.assign_registers();
         slots.coalesce_phis(func, order, liveness, scan.records);
         scan.resolve_edges(slots);
         spills::place(order, liveness, records, out);
         cleanup.run(func, order, out);
+        if !func.returns_twice {
+            redundancy.run(func, slots, environment.allocatable, out);
+        }
         slots.lay_out(func, |value| liveness[value].bounds, &records.read_from_slots, out);
+        slots.sort_by_use(&records.read_from_slots, out);
         out.note_written_by_edits();
     }
 }

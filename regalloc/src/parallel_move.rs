@@ -192,7 +192,8 @@ mod tests {
         let allocatable = RegisterSet::range(Bank::Integer, 0, REGISTERS as u8);
         let free_register = Register::physical(Bank::Integer, REGISTERS as u8);
         let mut moves = ParallelMove::default();
-        moves.reset(&func, Environment { allocatable, callee_saved: RegisterSet::EMPTY });
+        let none = RegisterSet::EMPTY;
+        moves.reset(&func, Environment { allocatable, callee_saved: none, awkward: none });
         for scratch in [RegisterSet::EMPTY, free_register.into()] {
             for number in 0..PLACES.pow(PLACES as u32) {
                 let sources: [usize; PLACES] =

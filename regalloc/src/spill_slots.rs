@@ -8,15 +8,17 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
 use legato_mir::Align;
-use legato_mir::machine::Register;
+use legato_mir::machine::{Bank, Register};
 
 use crate::liveness::{Liveness, Segment};
 use crate::order::Order;
 use crate::scan::Records;
-use crate::{Allocation, Function, Home};
+use crate::{Allocation, Class, Function, Home};
 
 /// Two webs that both have more segments than this stay apart, which bounds the cost of a failure.
 const MERGED_SEGMENTS: u32 = 256;
+/// The order of slots does not matter if all lie within so many bytes.
+const NEAR_BYTES: u32 = 64;
 
 #[derive(Clone, Copy)]
 struct Member {
@@ -199,6 +201,39 @@ impl SpillSlots {
                     out.homes[request.value.index()] = Home::Slot(offset);
                 }
             }
+        }
+    }
+
+    /// Reorders the slots of each size so that the most used come first, where offsets are short.
+    pub fn sort_by_use(&mut self, read_from_slots: &[Register], out: &mut Allocation) {
+        const UNIT: u32 = Class::smallest(Bank::Vector).bytes as u32;
+        if out.spill_bytes <= NEAR_BYTES {
+            return;
+        }
+        let unit_of = |home| match home {
+            Home::Slot(offset) => Some((offset / UNIT) as usize),
+            _ => None,
+        };
+        let mut uses = vec![0u32; (out.spill_bytes / UNIT) as usize];
+        let moved = out.edits.iter().flat_map(|edit| [edit.to, edit.from]);
+        for value in moved.filter(|it| it.is_virtual()).chain(read_from_slots.iter().copied()) {
+            if let Some(unit) = unit_of(out.home(value)) {
+                uses[unit] += 1;
+            }
+        }
+        let slot_of = |request: &Request| Some((request.bytes, unit_of(out.home(request.value))?));
+        let mut slots: Vec<(u8, usize)> = self.requests.iter().filter_map(slot_of).collect();
+        slots.sort_unstable_by_key(|&(bytes, unit)| (Reverse(bytes), Reverse(uses[unit]), unit));
+        slots.dedup();
+        let mut offsets = uses;
+        let mut end = 0;
+        for (bytes, unit) in slots {
+            offsets[unit] = end;
+            end += u32::from(bytes);
+        }
+        for request in &self.requests {
+            let home = &mut out.homes[request.value.index()];
+            *home = unit_of(*home).map_or(*home, |unit| Home::Slot(offsets[unit]));
         }
     }
 

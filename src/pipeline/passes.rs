@@ -81,6 +81,7 @@ passes! { |w, observer|
     Combine  "merge-stores"         O1         => optimizer::merge_stores(&mut w.func, &mut w.analyses);
     Combine  "simplify-cfg"         O1         => optimizer::simplify_cfg(&mut w.func, &mut w.analyses);
     Combine  "jump-threading"       O1         => optimizer::thread_jumps(&mut w.func, &mut w.analyses);
+    Combine  "early-returns"        O1         => optimizer::split_early_returns(&mut w.func, &mut w.analyses);
     Combine  "split-conditions"     O1         => split_conditions(w);
     Combine  "target-combine"       O1         => w.target.combine(&mut w.func);
 
@@ -90,17 +91,21 @@ passes! { |w, observer|
     Tidy     "dce"                  O1         => w.memory.dce.run(&mut w.func);
     Tidy     "licm"                 O1         => optimizer::hoist_invariants(&mut w.func, &mut w.analyses);
     Tidy     "sink"                 O1         => sink(w);
+    Tidy     "delay-steps"          O1         => optimizer::delay_steps(&mut w.func, &mut w.analyses);
     Tidy     "merge-edges"          O1         => optimizer::merge_edges(&mut w.func, &mut w.analyses);
 
     Select   "select"               O0         => w.memory.generator.select(w.target, w.module, &mut w.func, &mut w.analyses)?;
     Allocate "allocate"             O0         => w.memory.generator.allocate(w.target, &mut w.func);
 
     Encode   "frame-layout"         O0         => w.memory.generator.lay_out_frame(w.target, &mut w.func);
+    Encode   "shrink-wrap"          O1         => w.memory.generator.shrink_wrap(&w.func);
     Encode   "clear-upper-bits"     O0         => w.memory.generator.clear_upper_bits(w.target, &w.func);
     Encode   "branch-folding"       O0         => w.memory.generator.fold_branches();
     Encode   "block-placement"      O1         => w.memory.generator.place_blocks(&w.func, &mut w.analyses);
     Encode   "tail-duplication"     O1         => w.memory.generator.duplicate_tails(&w.func);
     Encode   "peephole"             O0         => w.memory.generator.peephole();
+    Encode   "flags"                O1         => w.memory.generator.improve_flags();
+    Encode   "tail-merging"         O1         => w.memory.generator.merge_tails(&w.func, &mut w.analyses);
     Encode   "encode"               O0         => w.code = w.memory.generator.encode(w.target, w.module, &w.func);
 }
 

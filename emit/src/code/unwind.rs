@@ -49,4 +49,8 @@ pub enum Unwind {
     BeginEpilogue,
     /// The function has been left. What code follows has the complete frame.
     EndEpilogue,
+    /// The code that follows runs before any prologue, though one lies before it.
+    WithoutFrame,
+    /// The code that follows has the complete frame again.
+    WithFrame,
 }

@@ -27,20 +27,23 @@ struct Top {
 pub(crate) struct CfiBuilder<'a> {
     isa: &'a InstructionSet,
     top: Top,
-    /// What `top` was before the current epilogue.
+    /// What `top` is while the frame is complete.
     top_in_body: Top,
     waiting: Vec<Rule>,
+    /// The registers that the function's prologue saves, each with its depth.
+    saved: Vec<(Register, i32)>,
 }
 
 impl<'a> CfiBuilder<'a> {
     pub fn new(isa: &'a InstructionSet) -> Self {
         let top = top_at_entry(isa);
-        CfiBuilder { isa, top, top_in_body: top, waiting: Vec::new() }
+        CfiBuilder { isa, top, top_in_body: top, waiting: Vec::new(), saved: Vec::new() }
     }
 
     pub fn start_function(&mut self) {
         debug_assert!(self.waiting.is_empty(), "a prologue or an epilogue has no end");
         self.top = top_at_entry(self.isa);
+        self.saved.clear();
     }
 
     /// The column of the table that holds the return address.
@@ -68,6 +71,11 @@ impl<'a> CfiBuilder<'a> {
                 put(rule);
             }
         }
+        if let Unwind::Push { register, depth } | Unwind::Save { register, depth } = event
+            && !self.saved.contains(&(register, depth))
+        {
+            self.saved.push((register, depth));
+        }
         let stack_pointer = self.isa.stack_pointer;
         match event {
             Unwind::Push { register, depth } => {
@@ -92,7 +100,19 @@ impl<'a> CfiBuilder<'a> {
             }
             Unwind::BeginProbes { goal, depth } => self.follow(goal, depth, &mut put),
             Unwind::SignReturn | Unwind::AuthenticateReturn => put(Rule::NegateRaState),
-            Unwind::EndPrologue => {}
+            Unwind::EndPrologue => self.top_in_body = self.top,
+            Unwind::WithoutFrame => {
+                self.replace_top(top_at_entry(self.isa), &mut put);
+                for &(register, _) in &self.saved {
+                    put(Rule::Restore(self.column(register)));
+                }
+            }
+            Unwind::WithFrame => {
+                self.replace_top(self.top_in_body, &mut put);
+                for &(register, depth) in &self.saved {
+                    put(Rule::Offset(self.column(register), -depth));
+                }
+            }
             Unwind::BeginEpilogue => {
                 self.top_in_body = self.top;
                 put(Rule::RememberState);
@@ -102,6 +122,12 @@ impl<'a> CfiBuilder<'a> {
                 put(Rule::RestoreState);
             }
         }
+    }
+
+    fn replace_top(&mut self, top: Top, put: &mut impl FnMut(Rule)) {
+        self.top.is_by_frame_pointer = false;
+        self.follow(top.base, top.depth, put);
+        self.top = top;
     }
 
     /// Measures the top from `base`, unless the frame pointer serves for that.

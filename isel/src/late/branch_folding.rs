@@ -17,14 +17,15 @@ pub(crate) fn fold_branches<T: Target>(machine: &mut MachineFunction<T>) {
             machine.blocks[block].destination = follow(&mut machine.blocks, target);
         }
     }
-    machine.layout.clear();
+    remove_bypassed_blocks(machine);
+}
+
+/// Leads all edges to their targets' destinations, and takes the other blocks out of the layout.
+pub(super) fn remove_bypassed_blocks<T: Target>(machine: &mut MachineFunction<T>) {
     for block in machine.blocks.ids() {
-        let destination = follow(&mut machine.blocks, block);
-        machine.blocks[block].destination = destination;
-        if destination == block {
-            machine.layout.push(block);
-        }
+        machine.blocks[block].destination = follow(&mut machine.blocks, block);
     }
+    machine.layout.retain(|&block| machine.blocks[block].destination == block);
     for target in &mut machine.targets {
         *target = machine.blocks[*target].destination;
     }

@@ -12,7 +12,10 @@ pub struct BlockCode<'a, T: Target> {
     remaining: std::slice::Iter<'a, OpId>,
 }
 
-pub(crate) fn run_peephole<T: Target>(machine: &mut MachineFunction<T>, scratch: &mut T::Scratch) {
+pub(crate) fn run_peephole<T: Target>(
+    machine: &mut MachineFunction<T>,
+    mut improve: impl FnMut(&mut BlockCode<T>),
+) {
     for &block in &machine.layout {
         // There is nothing to improve in the op that ends a block.
         if let [body @ .., _] = &machine.code[machine.blocks[block].code.range()]
@@ -20,7 +23,7 @@ pub(crate) fn run_peephole<T: Target>(machine: &mut MachineFunction<T>, scratch:
         {
             let frame = &machine.frame;
             let mut code = BlockCode { frame, ops: &mut machine.ops, remaining: body.iter() };
-            T::peephole(&mut code, scratch);
+            improve(&mut code);
         }
     }
 }

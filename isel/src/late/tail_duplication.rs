@@ -21,6 +21,7 @@ pub(crate) fn duplicate_tails<T: Target>(func: &Function, machine: &mut MachineF
         if func[branch].opcode == Opcode::BrIndirect
             && machine.graph.ops_of(target).len() <= SHORT
             && !falls_through
+            && machine.blocks[block].has_frame
         {
             append_copy(machine, block, target);
         }

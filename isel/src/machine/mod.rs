@@ -49,6 +49,8 @@ pub(crate) enum Kind<I> {
     Entry,
     /// Defines a register and leaves it as it is. It takes no code.
     Undefined(Register),
+    /// Builds the frame, in a function whose entry does not. It is the first op of its block.
+    Prologue,
     Jump,
     /// Leaves the function, by a jump to the callee if it has one.
     Return(Exit),
@@ -101,6 +103,10 @@ pub(crate) struct BlockData {
     pub destination: MachineBlock,
     /// Whether a hot loop starts here, so that padding before it pays.
     pub is_aligned: bool,
+    /// Whether the second of its two targets is the likelier, which should then take no extra jump.
+    pub favors_second: bool,
+    /// Whether the frame stands at its end. Only shrink-wrapping leaves a block without.
+    pub has_frame: bool,
 }
 
 pub(crate) struct MachineFunction<T: Target> {
@@ -183,6 +189,8 @@ impl<T: Target> MachineFunction<T> {
                 targets: List::since(&self.targets, start),
                 destination: block,
                 is_aligned: false,
+                favors_second: false,
+                has_frame: true,
             });
         }
         self.graph.reset(self.blocks.iter().map(|block| &self.targets[block.targets.range()]));

@@ -58,7 +58,7 @@ impl<I> Kind<I> {
     #[inline]
     fn for_allocator(&self) -> OpKind {
         match self {
-            Kind::Target(_) | Kind::Removed => OpKind::Normal,
+            Kind::Target(_) | Kind::Prologue | Kind::Removed => OpKind::Normal,
             Kind::Constant(_) | Kind::Undefined(_) => OpKind::Constant,
             Kind::Branch(_) => OpKind::Branch,
             Kind::Call(_) | Kind::Invoke(_) => OpKind::Call,

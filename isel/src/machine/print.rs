@@ -11,6 +11,7 @@ use std::fmt::Write;
 
 use legato_emit::Constant;
 use legato_mir::{Block, Callee, Function, Module, Symbol};
+use legato_regalloc::Function as Graph;
 
 use super::{Kind, MachineBlock, MachineFunction, Op};
 use crate::control_flow::ControlFlow;
@@ -93,7 +94,7 @@ impl<T: Target> Names<'_, T> {
         }
         for &block in &machine.layout {
             let align = if machine.blocks[block].is_aligned { " aligned" } else { "" };
-            _ = writeln!(out, "{block:?}{}{align}:", self.phi_values(machine.graph.params(block)));
+            _ = writeln!(out, "{block:?}{}{align}:", self.phi_values(block, Graph::params));
             for &id in machine.code_of(block) {
                 let op = &machine.ops[id];
                 let Some(text) = self.op(op, block) else { continue };
@@ -106,9 +107,14 @@ impl<T: Target> Names<'_, T> {
         out + "}\n"
     }
 
-    /// Allocation replaces phis by moves.
-    fn phi_values(&self, values: &[Register]) -> String {
-        if values.is_empty() || self.machine.is_allocated {
+    /// Allocation replaces phis by moves, and later passes add blocks that its graph lacks.
+    fn phi_values(
+        &self,
+        block: MachineBlock,
+        of: fn(&Graph, MachineBlock) -> &[Register],
+    ) -> String {
+        let values = if self.machine.is_allocated { &[] } else { of(&self.machine.graph, block) };
+        if values.is_empty() {
             return String::new();
         }
         let names: Vec<String> = values.iter().map(|&value| self.register(value)).collect();
@@ -130,13 +136,10 @@ impl<T: Target> Names<'_, T> {
                 format!("{} -> {}", T::print(&inst, self), targets())
             }
             Kind::Entry => "entry".into(),
+            Kind::Prologue => "prologue".into(),
             Kind::Undefined(register) => format!("undefined {}", self.register(register)),
             Kind::Jump => {
-                format!(
-                    "jump {}{}",
-                    targets(),
-                    self.phi_values(self.machine.graph.arguments(block))
-                )
+                format!("jump {}{}", targets(), self.phi_values(block, Graph::arguments))
             }
             Kind::Return(exit) => self.exit(exit),
             Kind::Unreachable { traps: true } => "trap".into(),
@@ -191,6 +194,7 @@ impl<T: Target> Operands for Notes<'_, T> {
             Role::Read | Role::ReadAnywhere | Role::Write => return,
             Role::ReadLate => format!("late {value}"),
             Role::WriteEarly => format!("early {value}"),
+            Role::OverwriteEither => format!("{value} = {} or the other", names.register(input)),
             Role::Overwrite => format!("{value} = {}", names.register(input)),
             Role::ReadFrom(fixed) if is_allocated => format!("reads {}", names.register(fixed)),
             Role::WriteTo(fixed) if is_allocated => format!("writes {}", names.register(fixed)),
@@ -199,7 +203,8 @@ impl<T: Target> Operands for Notes<'_, T> {
         });
     }
 
-    fn read_anywhere(&mut self, _: &mut Register) -> Option<Address> {
+    fn read_anywhere(&mut self, register: &mut Register) -> Option<Address> {
+        self.previous = Some(*register);
         None
     }
 

@@ -215,6 +215,12 @@ impl Liveness {
         &segments[segments.partition_point(|segment| segment.end <= position)..]
     }
 
+    /// The end of the first segment of `value` that reaches past `position`, if there is one.
+    #[inline]
+    pub fn segment_end(&self, value: Register, position: u32) -> u32 {
+        self.segments_after(value, position).first().map_or(position, |segment| segment.end)
+    }
+
     /// Whether `value`, which is defined by then, is needed after `position`.
     #[inline]
     pub fn is_live_after(&self, value: Register, position: u32) -> bool {

@@ -128,11 +128,32 @@ impl Scan<'_> {
         if self.liveness[value].is_constant {
             return None;
         }
+        if let Some(register) = self.take_planned(value, allowed) {
+            return Some(register);
+        }
+        let mut allowed = allowed;
+        // An input of the current op needs a register, whatever is planned for that.
+        if weight.is_finite() {
+            let end = self.liveness.segment_end(value, self.position);
+            allowed = allowed - self.plan.reserved_ahead(self.position, end) - self.deferred;
+        }
         let free = allowed - self.occupied;
         if free.is_empty() {
             self.evict_lighter(weight, allowed)
         } else {
             Some(self.best_free(value, free))
+        }
+    }
+
+    /// Right after a prologue, moves the values that have waited for it to their planned registers.
+    pub(super) fn move_to_saved_registers(&mut self) {
+        for register in (self.occupied & self.caller_saved).iter() {
+            let value = self.occupant(register);
+            let is_ready = |&it: &Register| !(self.occupied | self.caller_saved).contains(it);
+            if let Some(planned) = self.planned(value).filter(is_ready) {
+                self.copy(value, planned);
+                self.reassign(register, planned);
+            }
         }
     }
 
@@ -142,7 +163,11 @@ impl Scan<'_> {
         self.op += 1;
         for register in results.iter() {
             let value = self.occupant(register);
-            if !self.crosses_calls(value) || self.is_expected_by_loop(value, register.into()) {
+            let is_planned = self.plan.register_of(value) == Some(register);
+            if is_planned
+                || !self.crosses_calls(value)
+                || self.is_expected_by_loop(value, register.into())
+            {
                 continue;
             }
             let safe = self.safe_for_life(value);

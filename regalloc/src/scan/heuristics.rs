@@ -16,6 +16,8 @@ const RARE_CALLS: u64 = 8;
 const NEAR_USE: u32 = 12;
 /// How many times heavier a value must be to take the register of another that it could do without.
 const EVICTION_MARGIN: f32 = 2.0;
+/// How many times heavier a value is in its planned register, where the next join expects it.
+const PLANNED_WEIGHT: f32 = 12.0;
 
 /// The register that a value last had, or that an argument of a phi has.
 #[derive(Clone, Copy, Default)]
@@ -62,6 +64,9 @@ impl Scan<'_> {
     /// Frees one of `allowed` for `value`.
     #[inline(always)]
     pub(super) fn take_register(&mut self, value: Register, allowed: RegisterSet) -> Register {
+        if let Some(register) = self.take_planned(value, allowed) {
+            return register;
+        }
         let free = (allowed - self.occupied).in_bank(value.bank());
         if free.is_empty() {
             let victim = self.victim(allowed, value.bank());
@@ -75,7 +80,10 @@ impl Scan<'_> {
     /// much lighter value, even though others are free.
     #[inline(always)]
     pub(super) fn take_for_result(&mut self, value: Register, allowed: RegisterSet) -> Register {
-        let safe = self.safe_for_life(value) & allowed;
+        if let Some(register) = self.take_planned(value, allowed) {
+            return register;
+        }
+        let safe = self.safe_for_life(value) & (allowed - self.deferred);
         if (safe - self.occupied).is_empty()
             && self.crosses_calls(value)
             && !self.is_expected_by_loop(value, allowed - self.occupied)
@@ -86,10 +94,40 @@ impl Scan<'_> {
         self.take_register(value, allowed)
     }
 
+    /// The register that a loop's header expects `value` in, or else its planned one.
+    #[inline]
+    pub(super) fn planned(&self, value: Register) -> Option<Register> {
+        let planned = self.plan.register_of(value).filter(|&it| !self.deferred.contains(it))?;
+        let mut hints = self.hint_chain(value).map(|member| self.state(member).hint);
+        hints
+            .find(|hint| hint.binding_until > self.position)
+            .map_or(Some(planned), |it| it.register)
+    }
+
+    /// Frees the planned register of `value`, if it is among `allowed` and that costs little.
+    #[inline(always)]
+    pub(super) fn take_planned(
+        &mut self,
+        value: Register,
+        allowed: RegisterSet,
+    ) -> Option<Register> {
+        let register = self.planned(value).filter(|&register| allowed.contains(register))?;
+        if self.occupied.contains(register) {
+            let intruder = self.occupant(register);
+            if self.planned(intruder) == Some(register)
+                || self.eviction_cost(register) >= self.urgency(value)
+            {
+                return None;
+            }
+            self.evict(register);
+        }
+        Some(register)
+    }
+
     /// Frees one of `allowed`, which are all occupied, if its value weighs much less than `weight`.
     pub(super) fn evict_lighter(&mut self, weight: f32, allowed: RegisterSet) -> Option<Register> {
-        let (least, register) =
-            cheapest(allowed, |register| self.spill_weight(self.occupant(register)))?;
+        let weigh = |register| self.spill_weight(self.occupant(register)) * self.tenure(register);
+        let (least, register) = cheapest(allowed, weigh)?;
         if least * EVICTION_MARGIN >= weight {
             return None;
         }
@@ -99,10 +137,15 @@ impl Scan<'_> {
 
     /// The best register for `value` among `free`, which is not empty and of the right bank.
     ///
-    /// In order of importance, that is one that a loop expects it in, that survives the calls that it
-    /// crosses, that it is hinted at, that a fixed use wants, and that is cheap and in nobody's way.
+    /// In order of importance, that is one that a loop or the plan expects it in, that survives the calls
+    /// that it crosses, that nothing else is planned for, that it is hinted at, that a fixed use wants,
+    /// and that is cheap and in nobody's way.
     #[inline]
     pub(super) fn best_free(&self, value: Register, mut free: RegisterSet) -> Register {
+        if let Some(planned) = self.planned(value).filter(|&planned| free.contains(planned)) {
+            return planned;
+        }
+        free = free.narrowed(free - self.deferred);
         let mut hinted = None;
         let mut fixed = None;
         let mut crossing = None;
@@ -114,6 +157,7 @@ impl Scan<'_> {
                 }
                 hinted = hinted.or(Some(register));
             }
+            hinted = hinted.or(self.plan.register_of(member).filter(|&it| free.contains(it)));
             if crossing.is_none() && self.crosses_calls(member) {
                 crossing = Some(member);
             }
@@ -123,6 +167,11 @@ impl Scan<'_> {
         if let Some(member) = crossing {
             free = free.narrowed(self.safe_for_life(member));
         }
+        let end = self.liveness.segment_end(value, self.position);
+        let mut in_the_way = self.plan.fixed_ahead(self.position, end);
+        in_the_way = fixed.map_or(in_the_way, |own| in_the_way.without(own));
+        free = free.narrowed(free - in_the_way);
+        free = free.narrowed(free - self.plan.reserved_ahead(self.position, end));
         let is_free = |register: &Register| free.contains(*register);
         if let Some(wish) = hinted.filter(is_free).or(fixed.filter(is_free)) {
             return wish;
@@ -132,6 +181,11 @@ impl Scan<'_> {
         free = free.narrowed(self.caller_saved);
         free = free.narrowed(free - self.liveness.fixed_inputs);
         free.first().expect("a register is free")
+    }
+
+    /// Whether `register` is better for `value` than `other` is.
+    pub(super) fn prefers(&self, value: Register, register: Register, other: Register) -> bool {
+        self.best_free(value, RegisterSet::of(&[register, other])) == register
     }
 
     /// `value`, the value that it should be coalesced with, and so on.
@@ -159,7 +213,14 @@ impl Scan<'_> {
     pub(super) fn eviction_cost(&self, register: Register) -> f32 {
         let value = self.occupant(register);
         let needs_store = self.dirty.contains(register) && self.state(value).store_frequency == 0;
-        self.urgency(value) * if needs_store { 2.0 } else { 1.0 }
+        self.urgency(value) * self.tenure(register) * if needs_store { 2.0 } else { 1.0 }
+    }
+
+    /// What the weight of the value in `register` is multiplied by for being there.
+    #[inline]
+    fn tenure(&self, register: Register) -> f32 {
+        let is_planned = self.plan.register_of(self.occupant(register)) == Some(register);
+        if is_planned { PLANNED_WEIGHT } else { 1.0 }
     }
 
     /// The spill weight of `value`, or its weight up to the next use alone if that is higher.

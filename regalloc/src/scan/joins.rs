@@ -6,6 +6,7 @@
 
 use legato_mir::List;
 use legato_mir::machine::{Register, RegisterSet};
+use smallvec::SmallVec;
 
 use super::{Assignment, Boundary, Definition, Scan};
 use crate::Block;
@@ -108,12 +109,15 @@ impl Scan<'_> {
             }
         }
         self.release_dead();
-        self.drop_uncommon(heaviest);
+        let agreed = self.drop_uncommon(heaviest);
+        self.follow_plan(agreed);
         // The phis that can stay where their argument is choose first.
         let phis = self.func.params(self.block.id);
         for (index, &phi) in phis.iter().enumerate() {
             let hinted = self.state(phi).hint.register;
-            if hinted.is_some_and(|register| !self.occupied.contains(register)) {
+            if self.register_of(phi).is_none()
+                && hinted.is_some_and(|register| !self.occupied.contains(register))
+            {
                 self.allocate_phi(index, phi);
             }
         }
@@ -122,6 +126,50 @@ impl Scan<'_> {
                 self.allocate_phi(index, phi);
             }
         }
+    }
+
+    /// Expects values and phis in their planned registers, but for those that all edges have in `agreed`.
+    fn follow_plan(&mut self, agreed: RegisterSet) {
+        let mut displaced: SmallVec<[Assignment; 16]> = SmallVec::new();
+        for register in (self.occupied - agreed).iter() {
+            let value = self.occupant(register);
+            if self.planned(value) != Some(register) {
+                displaced.push(Assignment {
+                    value,
+                    register,
+                    is_dirty: self.dirty.contains(register),
+                });
+                self.release(register);
+            }
+        }
+        for (index, &phi) in self.func.params(self.block.id).iter().enumerate() {
+            if self.stays_live(phi) && self.arrives_in_registers(index) {
+                self.assign_planned(phi, true);
+            }
+        }
+        displaced.retain(|it| !self.assign_planned(it.value, it.is_dirty));
+        for Assignment { value, register, is_dirty } in displaced {
+            let free = self.free_registers(value.bank());
+            if free.contains(register) {
+                self.assign(value, register, is_dirty);
+            } else if !free.is_empty() && is_dirty {
+                self.assign(value, self.best_free(value, free), is_dirty);
+            }
+        }
+    }
+
+    /// Says whether `value` has a planned register, and has got it.
+    fn assign_planned(&mut self, value: Register, is_dirty: bool) -> bool {
+        let Some(register) = self.planned(value) else { return false };
+        if self.occupied.contains(register) {
+            let intruder = self.occupant(register);
+            if self.planned(intruder) == Some(register) || self.dirty.contains(register) {
+                return false;
+            }
+            self.release(register);
+        }
+        self.assign(value, register, is_dirty);
+        true
     }
 
     /// What it costs to put a move on the edge from `source` to the current block.
@@ -136,12 +184,13 @@ impl Scan<'_> {
     }
 
     /// Frees the registers of the values that too many predecessors would have to load. A value that
-    /// stays is dirty if it is so on any edge.
-    fn drop_uncommon(&mut self, heaviest: Block) {
+    /// stays is dirty if it is so on any edge. Gives the registers that hold the same on all edges.
+    fn drop_uncommon(&mut self, heaviest: Block) -> RegisterSet {
         // For each register, the weight of the other edges that have its value in some register.
         let mut support = [0; Register::PHYSICAL_COUNT];
         let mut other_edges = 0;
         let mut on_all_edges = self.occupied;
+        let mut agreed = self.occupied;
         let mut dirty = self.dirty;
         for &source in self.func.predecessors(self.block.id) {
             if source == heaviest {
@@ -150,16 +199,21 @@ impl Scan<'_> {
             let weight = self.edge_weight(source);
             other_edges += weight;
             let mut present = RegisterSet::EMPTY;
+            let mut in_place = RegisterSet::EMPTY;
             for assignment in self.exit_of(source) {
                 if let Some(register) = self.register_of(assignment.value) {
                     support[register.ordinal()] += weight;
                     present = present.with(register);
+                    if register == assignment.register {
+                        in_place = in_place.with(register);
+                    }
                     if assignment.is_dirty {
                         dirty = dirty.with(register);
                     }
                 }
             }
             on_all_edges = on_all_edges & present;
+            agreed = agreed & in_place;
         }
         self.dirty = dirty;
         let all_edges = other_edges + self.edge_weight(heaviest);
@@ -170,17 +224,22 @@ impl Scan<'_> {
                 self.release(register);
             }
         }
+        agreed
     }
 
     /// The share of the edges that may load the value in `register`. It grows with the chance that the
     /// value is read before a call clobbers it.
     fn tolerated_loads(&self, register: Register) -> f32 {
         let value = self.occupant(register);
+        let is_expected = self.is_expected_by_loop(value, register.into());
+        if self.plan.register_of(value).is_none() && !is_expected {
+            return 0.0;
+        }
         let frequency = self.block.frequency as f32;
         let loop_end = self.order.loop_of(&self.block).end;
         let next_use = self.liveness.uses_from(value, self.position).first();
         let next_use = next_use.filter(|next| next.position < loop_end);
-        let use_frequency = if self.is_expected_by_loop(value, register.into()) {
+        let use_frequency = if is_expected {
             frequency
         } else {
             next_use.map_or(0.0, |next| self.order.blocks[next.rank as usize].frequency as f32)
@@ -197,6 +256,13 @@ impl Scan<'_> {
     /// Gives the phi at `index` a register, unless it is better off in memory.
     fn allocate_phi(&mut self, index: usize, phi: Register) {
         if !self.stays_live(phi) || !self.arrives_in_registers(index) {
+            return;
+        }
+        // One that is only passed on shares its slot with the next phi, and takes no code there.
+        let first_use = self.liveness.uses_from(phi, self.position).first();
+        if self.plan.register_of(phi).is_none()
+            && first_use.is_none_or(|it| it.position + 1 >= self.block.end)
+        {
             return;
         }
         let free = self.free_registers(phi.bank());

@@ -17,6 +17,8 @@ const FULLY_SEARCHED_DEPTH: u32 = 4;
 const SEARCHED_READS: usize = 256;
 /// The registers that even a loop's busiest values leave to those that it makes itself.
 const MIN_FREE_REGISTERS: u32 = 2;
+/// From so many accesses in each iteration, a value with no planned register counts among the busiest.
+const BUSY: f32 = 2.5;
 
 /// A value that may get a register at a loop's header.
 #[derive(Clone, Copy)]
@@ -34,16 +36,16 @@ impl Scan<'_> {
     pub(super) fn enter_loop(&mut self, preheader: Block, entered: &Loop) {
         let mut candidates = std::mem::take(&mut self.records.candidates);
         self.list_candidates(preheader, entered, &mut candidates);
-        // The registers that later candidates may want to stay in.
-        let mut sources = self.occupied;
+        let used = candidates.iter().filter(|candidate| candidate.weight > 0.0);
+        let planned = used.filter_map(|candidate| self.plan.register_of(candidate.value));
+        let promised = planned.fold(RegisterSet::EMPTY, RegisterSet::with);
+        let wanted = promised | self.plan.reserved_ahead(entered.start, entered.end);
         self.release_all();
         for candidate in candidates.drain(..) {
-            let Some(register) = self.register_at_header(&candidate, entered, sources) else {
+            let Some(register) = self.register_at_header(&candidate, entered, wanted, promised)
+            else {
                 continue;
             };
-            if let Some(source) = candidate.source {
-                sources = sources.without(source);
-            }
             self.assign(candidate.value, register, candidate.is_dirty);
             self.state_mut(candidate.value).hint =
                 Hint { register: Some(register), binding_until: entered.end };
@@ -52,18 +54,29 @@ impl Scan<'_> {
         self.records.candidates = candidates;
     }
 
+    /// The plan has uses for `wanted`, and among those `promised` are for values that the loop reads.
     fn register_at_header(
         &self,
         &Candidate { value, source, weight, .. }: &Candidate,
         entered: &Loop,
-        sources: RegisterSet,
+        wanted: RegisterSet,
+        promised: RegisterSet,
     ) -> Option<Register> {
         let liveness = self.liveness;
-        let free = self.free_registers(value.bank());
-        let growth = liveness.pressure.growth(self.order, self.block.innermost_loop, value.bank());
-        let is_busy = weight >= self.block.frequency as f32 / 2.0;
-        let kept_free = if is_busy { growth.min(MIN_FREE_REGISTERS) } else { growth };
-        if free.len() <= kept_free || self.register_of(value).is_some() {
+        let mut free = self.free_registers(value.bank());
+        let planned = self.plan.register_of(value).filter(|&planned| free.contains(planned));
+        if planned.is_none() {
+            let frequency = self.block.frequency as f32;
+            let is_busy = weight >= frequency * BUSY;
+            free = free - if is_busy { promised } else { wanted };
+            let growth =
+                liveness.pressure.growth(self.order, self.block.innermost_loop, value.bank());
+            let kept_free = if is_busy { growth.min(MIN_FREE_REGISTERS) } else { growth };
+            if free.len() <= kept_free {
+                return None;
+            }
+        }
+        if self.register_of(value).is_some() {
             return None;
         }
         let mut calls = liveness.timeline.calls(entered.start, entered.end);
@@ -80,10 +93,14 @@ impl Scan<'_> {
         } else {
             free & safe
         };
-        match source {
-            Some(source) if suitable.contains(source) => Some(source),
+        let unwanted = suitable.narrowed(suitable - wanted);
+        let stays_among = if weight > 0.0 { unwanted } else { suitable };
+        match (planned, source) {
+            (_, None) if weight == 0.0 => None,
+            (Some(planned), _) if suitable.contains(planned) => Some(planned),
+            (_, Some(source)) if stays_among.contains(source) => Some(source),
             _ if suitable.is_empty() || weight == 0.0 => None,
-            _ => Some(self.best_free(value, suitable.narrowed(suitable - sources))),
+            _ => Some(self.best_free(value, unwanted)),
         }
     }
 

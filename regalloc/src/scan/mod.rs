@@ -22,7 +22,8 @@ use crate::allocation::Cause;
 use crate::liveness::Liveness;
 use crate::order::{Order, OrderedBlock};
 use crate::parallel_move::ParallelMove;
-use crate::{Allocation, Edit, Environment, Function, OpKind};
+use crate::plan::{Input, Plan};
+use crate::{Allocation, Edit, Function, OpKind};
 use heuristics::Hint;
 
 /// What the scan leaves for later steps, and the memory that it reuses.
@@ -80,6 +81,7 @@ pub(crate) struct Scan<'a> {
     func: &'a Function,
     order: &'a Order,
     liveness: &'a Liveness,
+    plan: &'a Plan,
     pub records: &'a mut Records,
     out: &'a mut Allocation,
     allocatable: RegisterSet,
@@ -93,6 +95,8 @@ pub(crate) struct Scan<'a> {
     occupants: [Register; Register::PHYSICAL_COUNT],
     /// The registers that are occupied at the innermost loop's header, and so again at its back edge.
     loop_registers: RegisterSet,
+    /// What the current block had better not write, since its prologue is yet to save them.
+    deferred: RegisterSet,
     block: OrderedBlock,
     position: u32,
     /// The op that edits go before.
@@ -101,10 +105,8 @@ pub(crate) struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     pub fn new(
-        func: &'a Function,
-        environment: Environment,
-        order: &'a Order,
-        liveness: &'a Liveness,
+        Input { func, environment, order, liveness }: Input<'a>,
+        plan: &'a Plan,
         records: &'a mut Records,
         out: &'a mut Allocation,
     ) -> Self {
@@ -118,6 +120,7 @@ impl<'a> Scan<'a> {
             func,
             order,
             liveness,
+            plan,
             records,
             allocatable: environment.allocatable,
             caller_saved: environment.caller_saved(),
@@ -127,6 +130,7 @@ impl<'a> Scan<'a> {
             dirty: RegisterSet::EMPTY,
             occupants: [Register::virtual_(Bank::Integer, 0); _],
             loop_registers: RegisterSet::EMPTY,
+            deferred: RegisterSet::EMPTY,
             block: order.blocks[0],
             position: 0,
             op: 0,
@@ -140,7 +144,19 @@ impl<'a> Scan<'a> {
             self.block = block;
             self.position = block.start;
             self.op = indices.start;
+            let is_frameless = func.blocks[block.id].is_frameless;
+            self.deferred = if is_frameless {
+                self.allocatable - self.caller_saved
+            } else {
+                RegisterSet::EMPTY
+            };
             let entry = self.enter_block(rank);
+            if !is_frameless
+                && let [source, ..] = *func.predecessors(block.id)
+                && func.blocks[source].is_frameless
+            {
+                self.move_to_saved_registers();
+            }
             for (index, op) in indices.clone().zip(&func.ops[indices]) {
                 self.op = index;
                 self.position += 1;

@@ -145,6 +145,12 @@ impl Scan<'_> {
     fn allocate_tied(&mut self, index: usize, inputs: RegisterSet, taken: RegisterSet) -> Register {
         let input = self.func.operands[index].value;
         let output = self.func.operands[index + 1].value;
+        if self.func.operands[index + 1].commutes
+            && let Some(register) = self.commute(index, taken)
+        {
+            self.out.places[index + 1] = register;
+            return register;
+        }
         let register = match self.register_of(input) {
             Some(register) if !self.stays_live(input) && self.may_overwrite(register, taken) => {
                 register
@@ -154,6 +160,28 @@ impl Scan<'_> {
         self.out.places[index] = register;
         self.out.places[index + 1] = register;
         register
+    }
+
+    /// The register of the input that commutes with the tied one at `index`, if that is the better one
+    /// to overwrite. The tied input is then read from wherever it is.
+    fn commute(&mut self, index: usize, taken: RegisterSet) -> Option<Register> {
+        let [input, output, other] = [0, 1, 2].map(|next| self.func.operands[index + next].value);
+        let register = self.register_of(other).filter(|_| other != input)?;
+        if self.stays_live(other) || !self.may_overwrite(register, taken) {
+            return None;
+        }
+        match self.register_of(input) {
+            Some(own) if !self.stays_live(input) && !self.prefers(output, register, own) => {
+                return None;
+            }
+            Some(own) => self.out.places[index] = own,
+            None if self.liveness[input].is_constant => return None,
+            None => {
+                self.out.places[index] = input;
+                self.records.read_from_slots.push(input);
+            }
+        }
+        Some(register)
     }
 
     /// The register for a tied pair whose input is in none, or is still needed afterwards.

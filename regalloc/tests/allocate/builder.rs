@@ -123,7 +123,11 @@ impl Builder {
         while self.ended_blocks < self.func.blocks.len() {
             self.end_block(&[]);
         }
-        let environment = Environment { allocatable: ALL, callee_saved: self.callee_saved };
+        let environment = Environment {
+            allocatable: ALL,
+            callee_saved: self.callee_saved,
+            awkward: RegisterSet::EMPTY,
+        };
         let mut allocation = Allocation::default();
         if optimize {
             Allocator::default().run(&self.func, environment, &mut allocation);

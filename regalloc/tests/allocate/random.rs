@@ -194,6 +194,13 @@ impl Generator {
         let result = self.builder.func.add_value(class);
         let fixed = self.shuffled(class.bank);
         let mut clobbered = None;
+        if self.rng.u32(..8) == 0 {
+            let any = Role::ReadAnywhere;
+            let operands = [(first, any), (result, Role::OverwriteEither), (second, any)];
+            self.builder.op(OpKind::Normal, &operands);
+            self.available.push(result);
+            return;
+        }
         let roles = match self.rng.u32(..8) {
             0 => [Role::Read, Role::ReadAnywhere, Role::Write],
             1 => [Role::Read, Role::Read, Role::Overwrite],

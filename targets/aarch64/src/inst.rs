@@ -20,7 +20,7 @@ pub(crate) const ZR: Register = x(31);
 /// Stands for a field that an instruction lacks: its number sets no bit.
 pub(crate) const ABSENT: Register = v(0);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Inst {
     /// Writes Rd, and reads Rn, Rm and Ra.
     Compute {
@@ -131,7 +131,7 @@ pub enum Inst {
 }
 
 /// What a load or a store addresses.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     /// Any offset will do.
     Offset(Address),

@@ -18,6 +18,7 @@ pub(crate) const LISTS: Range<u8> = 16..32;
 pub(crate) const REGISTERS: Registers = Registers {
     allocatable: INTEGERS.union(VECTORS),
     reservable: RegisterSet::range(Bank::Integer, 18, 28),
+    awkward: RegisterSet::EMPTY,
     vector_bytes: 16,
     stack_pointer: SP,
     frame_pointer: FP,

@@ -121,7 +121,7 @@ impl From<Address> for Operand {
 
 /// An instruction of SSE, AVX or AVX-512. Its operands are `to` and then `sources`, with `rm` at the
 /// place that its form has for memory.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct VectorInst {
     pub op: EncodedOp,
     pub to: Option<Register>,
@@ -166,7 +166,7 @@ impl VectorInst {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 // A tag of its own is faster to match than one that hides in a field.
 #[repr(u8)]
 pub enum Inst {
@@ -182,6 +182,15 @@ pub enum Inst {
         to: Register,
         left: Register,
         right: Operand,
+    },
+    /// `op to, right`, where `to` starts as `left`; or else `swapped to, left`, where it starts as
+    /// `right`. Allocation chooses, and makes it a [`Inst::Modify`].
+    Commute {
+        op: Op,
+        swapped: Code,
+        to: Register,
+        left: Register,
+        right: Register,
     },
     /// `op to, to`, whose result does not depend on the register.
     Idiom {
@@ -356,6 +365,22 @@ impl Inst {
             Inst::Modify { to, left, right, .. } => {
                 operands.tied(to, left);
                 right.visit(operands);
+            }
+            &mut Inst::Commute { op, swapped, ref mut to, ref mut left, ref mut right } => {
+                let left_slot = operands.read_anywhere(left);
+                operands.operand(to, Role::OverwriteEither);
+                let right_slot = operands.read_anywhere(right);
+                if !to.is_virtual() {
+                    let (op, right) = if left == to {
+                        (op, right_slot.map_or((*right).into(), Operand::from))
+                    } else {
+                        (
+                            Op { code: swapped, ..op },
+                            left_slot.map_or((*left).into(), Operand::from),
+                        )
+                    };
+                    *self = Inst::Modify { op, to: *to, left: *to, right };
+                }
             }
             Inst::Effect { first, second, .. } => {
                 first.visit(operands);

@@ -4,6 +4,7 @@ mod assembly;
 mod disassemble;
 mod encode;
 mod features;
+mod flags;
 mod frame;
 mod inst;
 mod intrinsics;
@@ -15,6 +16,7 @@ mod op;
 mod peephole;
 mod print;
 mod protector;
+mod reductions;
 mod registers;
 mod select;
 mod spell;
@@ -96,6 +98,10 @@ impl Target for X86_64 {
 
     fn carrier(&self, ty: Type) -> Option<Type> {
         intrinsics::carrier(ty)
+    }
+
+    fn combine(&self, func: &mut mir::Function) {
+        reductions::run(func);
     }
 
     fn rules(&self) -> &Rules {
@@ -185,6 +191,10 @@ impl Target for X86_64 {
     #[inline]
     fn peephole(code: &mut BlockCode<Self>, _: &mut Self::Scratch) {
         peephole::run(code);
+    }
+
+    fn improve_flags(code: &mut BlockCode<Self>) {
+        flags::run(code);
     }
 
     fn print(inst: &Inst, names: &Names<Self>) -> String {

@@ -11,7 +11,7 @@ use crate::encode::above_red_zone;
 use crate::inst::{Inst, Memory, NO_INDEX, Operand};
 use crate::op::{Alu, Op, Size};
 
-type BlockCode<'a> = legato_isel::BlockCode<'a, X86_64>;
+pub type BlockCode<'a> = legato_isel::BlockCode<'a, X86_64>;
 
 #[inline]
 pub fn run(code: &mut BlockCode) {
@@ -66,7 +66,7 @@ fn shorten_sum(code: &BlockCode, size: Size, to: Register, terms: Memory) -> Opt
 }
 
 /// Whether `op` sets the zero and sign flags by this part of `register`.
-fn sets_flags(code: &mut BlockCode, op: OpId, size: Size, register: Register) -> bool {
+pub fn sets_flags(code: &mut BlockCode, op: OpId, size: Size, register: Register) -> bool {
     use Mnemonic::{Add, And, Andn, Dec, Inc, Neg, Or, Sub, Xor};
     let OpView::Inst(&mut (Inst::Modify { op, to, .. } | Inst::Combine { op, to, .. })) =
         code.get(op)

@@ -34,6 +34,7 @@ pub fn print(inst: &Inst, names: &Names) -> String {
         Inst::Compute { op, to, from: right }
         | Inst::Modify { op, to, right, .. }
         | Inst::Compare { op, left: to, right } => text(op, &[to.into(), right]),
+        Inst::Commute { op, to, right, .. } => text(op, &[to.into(), right.into()]),
         Inst::Idiom { op, to } => text(op, &[to.into(), to.into()]),
         Inst::Effect { op, first, second } => {
             text(op, &[first, second.map_or(Operand::None, Operand::from)])

@@ -9,6 +9,8 @@ const VECTORS: RegisterSet = RegisterSet::range(Bank::Vector, 0, 15);
 pub const REGISTERS: Registers = Registers {
     allocatable: INTEGERS.without(RSP).union(VECTORS),
     reservable: RegisterSet::range(Bank::Integer, 12, 15),
+    // As a base, `r12` always takes an index byte, and `r13` an offset.
+    awkward: RegisterSet::range(Bank::Integer, 12, 13),
     vector_bytes: 16,
     stack_pointer: RSP,
     frame_pointer: RBP,

@@ -98,11 +98,11 @@ count_down:
 
 floats_equal:
     ucomiss xmm0, xmm1
-    jne .L8
-    jp .L8
-    ret
-.L8:
+    jne .L7
+    jnp .La
+.L7:
     movaps xmm0, xmm1
+.La:
     ret
 
 table:
@@ -132,7 +132,6 @@ calls:
     movsd qword ptr [rsp], xmm0
     mov rbx, rdi
     mov eax, 1
-    mov rdi, rbx
     call log
     movsd xmm0, qword ptr [rsp]
     mov r11, rbx
@@ -171,11 +170,10 @@ variadic:
     mov rsi, qword ptr [rdi + 0x10]
     add rsi, rdx
     cmp edx, 0x28
-    mov rdx, rax
-    cmovbe rdx, rsi
-    cmovbe rcx, rax
-    mov qword ptr [rdi + 8], rcx
-    mov rax, qword ptr [rdx]
+    cmova rsi, rax
+    cmova rax, rcx
+    mov qword ptr [rdi + 8], rax
+    mov rax, qword ptr [rsi]
     add rsp, 0xb8
     ret
 

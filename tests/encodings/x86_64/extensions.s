@@ -2,9 +2,9 @@ counts:
     popcnt rdi, rdi
     xor rdi, rsi
     lzcnt rdi, rdi
-    xor rdi, rsi
-    tzcnt rdi, rdi
-    mov rax, rdi
+    xor rsi, rdi
+    tzcnt rsi, rsi
+    mov rax, rsi
     ret
 
 shifts:

@@ -42,11 +42,8 @@ shifts_i8:
     rol al, 5
     mov rcx, rsi
     shl eax, cl
-    mov rcx, rsi
     shr al, cl
-    mov rcx, rsi
     sar al, cl
-    mov rcx, rsi
     ror al, cl
     ret
 
@@ -59,11 +56,8 @@ shifts_i16:
     rol ax, 5
     mov rcx, rsi
     shl eax, cl
-    mov rcx, rsi
     shr ax, cl
-    mov rcx, rsi
     sar ax, cl
-    mov rcx, rsi
     ror ax, cl
     ret
 
@@ -76,11 +70,8 @@ shifts_i32:
     rol eax, 5
     mov rcx, rsi
     shl eax, cl
-    mov rcx, rsi
     shr eax, cl
-    mov rcx, rsi
     sar eax, cl
-    mov rcx, rsi
     ror eax, cl
     ret
 
@@ -93,11 +84,8 @@ shifts_i64:
     rol rax, 5
     mov rcx, rsi
     shl rax, cl
-    mov rcx, rsi
     shr rax, cl
-    mov rcx, rsi
     sar rax, cl
-    mov rcx, rsi
     ror rax, cl
     ret
 
@@ -107,7 +95,6 @@ funnels:
     shrd rax, rdi, 9
     mov rcx, rdx
     shld rax, rsi, cl
-    mov rcx, rdx
     shrd rsi, rax, cl
     mov rax, rsi
     ret
@@ -134,7 +121,6 @@ swap_i16:
 divisions:
     mov rax, rdi
     cdq
-    mov rax, rdi
     idiv esi
     xor edx, edx
     div esi
@@ -152,7 +138,6 @@ high_products:
 quotient_and_remainder:
     mov rax, rdi
     cqo
-    mov rax, rdi
     idiv rsi
     imul rsi, rax
     sub rdi, rsi

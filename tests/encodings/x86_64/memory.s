@@ -22,8 +22,7 @@ folded:
 
 volatile_stays:
     mov eax, dword ptr [rsi]
-    imul edi, eax
-    mov rax, rdi
+    imul eax, edi
     ret
 
 in_place:

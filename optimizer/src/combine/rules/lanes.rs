@@ -1,9 +1,9 @@
 //! Lanes, followed through inserts, builds and shuffles.
 
 use legato_mir::Opcode::*;
-use legato_mir::{Imm, Reg, Regs, Type};
+use legato_mir::{Imm, IntPredicate, Reg, Regs, Type};
 
-use crate::combine::Rewrite;
+use crate::combine::{Rewrite, low_mask};
 
 /// How many instructions a lane is followed through.
 const MAX_STEPS: usize = 16;
@@ -85,4 +85,43 @@ pub fn inserts_as_build(mir: &mut Rewrite) -> Option<Reg> {
         scalars.push(scalar);
     }
     Some(mir.build_vector(&scalars))
+}
+
+/// x > y ? zext x - zext y : zext y - zext x -> abs(zext x - zext y), on vectors
+pub fn select_as_distance(mir: &mut Rewrite) -> Option<Reg> {
+    use IntPredicate::*;
+    if !mir.ty.is_vector() {
+        return None;
+    }
+    let [condition, yes, no] = mir.operands();
+    let test = mir.func.def_if(condition, Icmp)?;
+    let [_, left, right] = mir.func.regs(test);
+    let [greater, lesser] = match mir.func[test].imm.int_predicate() {
+        Ugt | Uge => [left, right],
+        Ult | Ule => [right, left],
+        _ => return None,
+    };
+    let [first, second] = mir.match_op(yes, Sub)?;
+    let extends = |wide, compared| {
+        mir.match_op(wide, Zext).is_some_and(|[narrow]| compared == narrow || compared == wide)
+    };
+    let applies = mir.match_op(no, Sub) == Some([second, first])
+        && extends(first, greater)
+        && extends(second, lesser);
+    applies.then(|| mir.op(Abs, &[yes]))
+}
+
+/// trunc(usubsat(zext x, y)) -> usubsat(x, trunc(umin(y, the most that x can be))), on vectors
+pub fn narrow_saturation(mir: &mut Rewrite) -> Option<Reg> {
+    let [difference] = mir.operands();
+    let [extended, subtracted] = mir.match_one_use(difference, UsubSat)?;
+    let [value] = mir.match_op(extended, Zext)?;
+    if !mir.ty.is_vector() || mir.ty(value) != mir.ty {
+        return None;
+    }
+    mir.width_of(subtracted)?;
+    let most = low_mask(mir.width()?);
+    let limited = mir.op_number(Umin, subtracted, most);
+    let narrow = mir.cast_to_result(Trunc, limited);
+    Some(mir.op(UsubSat, &[value, narrow]))
 }

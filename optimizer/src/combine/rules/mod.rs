@@ -121,7 +121,7 @@ rules! {
     Zext => [known_result, join_casts, restore_truncated] generic [extending_load];
     Sext => [known_result, join_casts, restore_truncated] generic [without_sign, extending_load];
     Anyext => [join_casts];
-    Trunc => [known_result, join_casts, demanded_bits] generic [narrow_load] optimize [follow_piece];
+    Trunc => [known_result, join_casts, demanded_bits] generic [narrow_load, narrow_saturation] optimize [follow_piece];
     Bitcast => [round_trip] optimize [plain_bitcast];
     PtrToInt | IntToPtr => [round_trip];
     Extract => [] optimize [follow_piece, plain_piece];
@@ -131,7 +131,7 @@ rules! {
         generic [compare_unextended, single_bit]
         optimize [compare_choice, compare_operands];
     Select => [known_choice, select_of_inverse]
-        generic [select_as_logic, select_as_sum]
+        generic [select_as_logic, select_as_sum, select_as_distance]
         optimize [select_as_extreme, select_as_abs, select_of_flags];
     Phi | Freeze => [single_value];
     Fneg => [negate_constant] optimize [operate_unpromoted];

@@ -32,7 +32,7 @@ const CASP: Word = Word(0x4820_7C00);
 /// Rd gets the old value, which is combined with Rm by the operation at bit 12.
 const UPDATE: Word = Word(0x3820_0000);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Atomic {
     opcode: Opcode,
     ordering: Option<Ordering>,

@@ -2,7 +2,7 @@
 //!
 //! Each user of a comparison repeats it, which costs no more than testing its result would.
 
-use legato_isel::Register;
+use legato_isel::{Bank, Register};
 use legato_mir::{FloatPredicate, Inst, IntPredicate, Opcode, Reg, Type};
 
 use super::build::{Build, OrZero, constant_bits, either};
@@ -70,6 +70,16 @@ pub(super) fn compare_with_zero(selector: &mut Selector, ty: Type, value: Regist
 fn test_mask(selector: &mut Selector, value: Reg, mask: u64) {
     let ty = if mask >> 32 == 0 { Type::I32 } else { Type::I64 };
     selector.op(Logical::Ands.immediate(ty, mask).expect("the mask is a run of ones"), ZR, value);
+}
+
+/// The same for any mask of 32 bits.
+fn test_any_mask(selector: &mut Selector, value: Reg, bits: u64) {
+    if let Some(word) = Logical::Ands.immediate(Type::I32, bits) {
+        selector.op(word, ZR, value);
+    } else {
+        let mask = selector.compute(Bank::Integer, |to| crate::inst::Inst::Constant { to, bits });
+        selector.op(Logical::Ands.on(Type::I32), ZR, (value, mask));
+    }
 }
 
 /// Sets the flags, and gives the condition that holds if the lowest bit of `reg` is set.
@@ -284,6 +294,17 @@ fn is_zero(selector: &mut Selector, value: Reg) -> Test {
         Some(inner) if inner.bits == 1 => return Test::bit(selector, inner.source, 0, true),
         Some(inner) if inner.bits == 32 => {
             return Test::Zero { value: inner.source, ty: Type::I32, is_zero: true };
+        }
+        Some(inner)
+            if inner.bits < 32
+                && let Some([masked, mask]) = selector.fold(inner.source, Opcode::And)
+                && let Some(mask) = selector.func.unsigned_constant(mask) =>
+        {
+            let bits = mask & !(!0 << inner.bits);
+            if bits.is_power_of_two() {
+                return Test::bit(selector, masked, bits.ilog2(), true);
+            }
+            test_any_mask(selector, masked, bits);
         }
         Some(inner) => test_mask(selector, inner.source, !(!0 << inner.bits)),
         None => match selector.fold(value, Opcode::And) {

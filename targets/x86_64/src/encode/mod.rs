@@ -31,6 +31,7 @@ pub fn encode(emitter: &mut Emitter, inst: &Inst) {
         Inst::Compute { op, to, from: right }
         | Inst::Modify { op, to, right, .. }
         | Inst::Compare { op, left: to, right } => put(emitter, op, &[to.into(), right]),
+        Inst::Commute { .. } => unreachable!("allocation has chosen an order"),
         Inst::Idiom { op, to } => put(emitter, op, &[to.into(), to.into()]),
         Inst::Effect { op, first, second } => {
             put(emitter, op, &[first, second.map_or(Operand::None, Operand::from)]);

@@ -20,7 +20,11 @@ fn binary(selector: &mut Selector, alu: Alu, size: Size, [left, right]: [Reg; 2]
         Some(value) => update(selector, Op::alu_immediate(alu, size, value), left),
         None => {
             let right = whole_operand(selector, right);
-            modify(selector, Op::alu(alu, size), left, right)
+            let op = Op::alu(alu, size);
+            match alu {
+                Alu::Sub => modify(selector, op, left, right),
+                _ => modify_either(selector, [op; 2], left, right),
+            }
         }
     }
 }
@@ -215,7 +219,7 @@ pub fn multiply(selector: &mut Selector, inst: mir::Inst) -> Register {
     let Some(factor) = immediate(selector.func, right) else {
         let left = selector.input(left);
         let right = whole_operand(selector, right);
-        return modify(selector, Op::sized(&family::IMUL, size), left, right);
+        return modify_either(selector, [Op::sized(&family::IMUL, size); 2], left, right);
     };
     let shift = factor.trailing_zeros();
     let odd = match factor.checked_shr(shift) {

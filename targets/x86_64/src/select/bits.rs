@@ -3,7 +3,7 @@
 use iced_x86::Code::*;
 use legato_isel::{Bank, Register};
 use legato_mir::Opcode::{self, *};
-use legato_mir::{self as mir, Function, Reg};
+use legato_mir::{self as mir, Function, Reg, Type};
 
 use super::build::*;
 use crate::inst::{Inst, Memory, Operand};
@@ -31,6 +31,11 @@ pub fn shift(selector: &mut Selector, inst: mir::Inst) -> Register {
     let func = selector.func;
     let [result, shifted, amount] = func.regs(inst);
     let ty = func.ty(result);
+    if selector.settings.optimize
+        && let Some(field) = move_field(selector, inst)
+    {
+        return field;
+    }
     let value = selector.input(shifted);
     let (shift, size, three_address) = match func[inst].opcode {
         Shl => (Shift::Shl, Size::whole(ty), Some([VEX_Shlx_r32_rm32_r32, VEX_Shlx_r64_rm64_r64])),
@@ -58,6 +63,22 @@ pub fn shift(selector: &mut Selector, inst: mir::Inst) -> Register {
             })
         }
     }
+}
+
+/// `(x >> a & mask) << b` on 32 bits, perhaps extended on the way, as `x >> (a - b) & (mask << b)`.
+fn move_field(selector: &mut Selector, shift: mir::Inst) -> Option<Register> {
+    let func = selector.func;
+    let (extended, up @ 1..32) = func.with_constant(func.defs(shift)[0], Shl)? else { return None };
+    let field = selector.foldable(extended, Zext).map_or(extended, |cast| func.uses(cast)[0]);
+    let (shifted, mask) = selector.foldable(field, And).and(func.with_constant(field, And))?;
+    let (source, down) = selector.foldable(shifted, Lshr).and(func.with_constant(shifted, Lshr))?;
+    if func.ty(source) != Type::I32 || !(up + 1..32).contains(&down) || mask < 0 {
+        return None;
+    }
+    let mask = (mask as u32 & u32::MAX >> down) << up;
+    let source = selector.input(source);
+    let moved = update(selector, Op::shift(Shift::Shr, Size::Dword, (down - up) as u8), source);
+    Some(update(selector, Op::alu_immediate(Alu::And, Size::Dword, mask as i32), moved))
 }
 
 pub fn funnel_shift(selector: &mut Selector, inst: mir::Inst) -> Register {

@@ -36,6 +36,23 @@ pub fn modify(
     })
 }
 
+/// The same if `swapped` does what `op` does with the operands the other way round.
+#[inline]
+pub fn modify_either(
+    selector: &mut Selector,
+    [op, swapped]: [Op; 2],
+    left: Register,
+    right: Operand,
+) -> Register {
+    match right {
+        Operand::Anywhere(right) if selector.settings.optimize => {
+            let swapped = swapped.code;
+            selector.compute(Bank::Integer, |to| Inst::Commute { op, swapped, to, left, right })
+        }
+        _ => modify(selector, op, left, right),
+    }
+}
+
 /// An operation that changes its only register.
 #[inline]
 pub fn update(selector: &mut Selector, op: impl Into<Op>, value: Register) -> Register {

@@ -78,7 +78,8 @@ fn move_if(selector: &mut Selector, condition: Condition, choice: mir::Inst) {
     let [yes, no] = values.map(|reg| selector.input(reg));
     let value = match Bank::of(ty) {
         Bank::Integer => {
-            modify(selector, Op::move_if(condition, Size::whole(ty)), no, Operand::Anywhere(yes))
+            let ops = [condition, condition.inverse()].map(|it| Op::move_if(it, Size::whole(ty)));
+            modify_either(selector, ops, no, Operand::Anywhere(yes))
         }
         Bank::Vector => {
             let copy = moves::vector_copy(selector.target.features, Width::of(ty));

@@ -75,6 +75,9 @@ fn significant_bits(func: &Function, value: Reg, depth: u32) -> u32 {
         Constant => ty.bits(),
         Load | ZextLoad => func[def].imm.mem().ty.bits(),
         Zext => func.ty(uses[0]).bits(),
+        And if let Some(mask @ 0..) = func.constant(uses[1]) => u64::BITS - mask.leading_zeros(),
+        // A narrow shift leaves the rest of the register alone.
+        Lshr if ty.bits() < 32 && depth > 0 => of_use(&uses[0]).max(ty.bits()),
         Add | Sub | Mul | And | Or | Xor | Sdiv | Udiv | Srem | Urem | Abs | Sext | SextLoad
         | SextInreg | Shl | Ctpop | Fptosi => Size::whole(ty).bits(),
         Lshr | Ashr | Rotl | Rotr | Bswap | Select if ty == Type::I32 => 32,

@@ -148,7 +148,13 @@ impl Writer {
         }
         let source = self.integer_type();
         let value = self.value(source, 1);
-        match self.rng.u32(..10) {
+        match self.rng.u32(..13) {
+            10 => format!("{result} += {} * {};", self.load("i16"), self.load("i16")),
+            11 => format!("{result} += __builtin_abs({} - {});", self.load("u8"), self.load("u8")),
+            12 => {
+                let [x, y] = [self.load("u8"), self.load("u8")];
+                format!("{result} += {x} > {y} ? {x} - {y} : {y} - {x};")
+            }
             0..=3 => format!("{result} {}= {value};", self.pick(&["+", "+", "-", "^", "|", "&"])),
             4 => format!("{result} *= {value} | 1;"),
             5 | 6 => {

@@ -89,8 +89,27 @@ impl Shuffle {
         Some(self)
     }
 
+    /// Whether it puts zeros after a load of 4 or 8 bytes, as that load does by itself.
+    fn only_pads_a_load(&self, selector: &Selector) -> bool {
+        let func = selector.func;
+        let Some([narrow]) = func.operands_of(self.sources[0], Opcode::Reinterpret) else {
+            return false;
+        };
+        let Some(load) = func.def_if(narrow, Opcode::Load) else { return false };
+        let loaded = func[load].imm.mem().ty;
+        let wanted = |at| if at < loaded.bytes() as usize { Pick::from(0, at) } else { Pick::Zero };
+        let picks = &self.mask.bytes()[..self.mask.width.bytes()];
+        loaded.is_vector()
+            && matches!(loaded.bits(), 32 | 64)
+            && picks.contains(&Pick::Zero)
+            && picks.iter().enumerate().all(|(at, &pick)| pick == Pick::Any || pick == wanted(at))
+    }
+
     pub fn emit(self, selector: &mut Selector) -> Register {
         let Shuffle { sources, mask, ty } = self;
+        if self.only_pads_a_load(selector) {
+            return selector.input(sources[0]);
+        }
         let simd = &mut Simd::new(selector, mask.width);
         if let Some(result) = of_narrow_operations(simd, sources, mask)
             .or_else(|| broadcast_from_memory(simd, sources[0], mask))
