@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::Path;
 
 use legato_jit::{Linker, Mode, Request};
-use legato_llvm::Source;
+use legato_llvm::{Bitcode, BitcodePlaces, Source};
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
@@ -28,7 +28,7 @@ use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target, W
 pub enum Language {
     /// Generic machine IR, `.mir`: legato's own text, or LLVM's YAML.
     Mir,
-    /// LLVM IR as text, `.ll`.
+    /// LLVM IR: text, `.ll`, or for [`Module::from_bytes`] also bitcode, `.bc`.
     LlvmIr,
 }
 
@@ -37,7 +37,7 @@ impl Language {
     pub fn of_path(path: &Path) -> Option<Language> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "mir" => Some(Language::Mir),
-            "ll" => Some(Language::LlvmIr),
+            "ll" | "bc" => Some(Language::LlvmIr),
             _ => None,
         }
     }
@@ -68,6 +68,7 @@ pub struct Module {
 #[derive(Clone, Debug)]
 enum Origin {
     Text(Language),
+    Bitcode(Vec<u8>),
     Built(Box<Program>, Target),
 }
 
@@ -94,14 +95,11 @@ macro_rules! with_bodies {
             }
             Origin::Text(Language::LlvmIr) => {
                 let read = || read_llvm_ir(&$module.text, $options);
-                let mut source = $module.located($clock.time(Pass::Read, read))?;
-                if $options.debug {
-                    let keeps_addresses = $options.chosen_level() == Level::O0;
-                    $clock.time(Pass::Read, || source.read_debug_info(keeps_addresses));
-                }
-                $module.prepare(source.module_mut(), $destination)?;
-                let $bodies = &source;
-                $work
+                with_llvm_ir!($module, $options, $destination, $clock, read, |$bodies| $work)
+            }
+            Origin::Bitcode(bytes) => {
+                let read = || read_bitcode(bytes, $options);
+                with_llvm_ir!($module, $options, $destination, $clock, read, |$bodies| $work)
             }
             Origin::Built(program, _) => {
                 let module = prepared(&program.module, $destination);
@@ -110,6 +108,20 @@ macro_rules! with_bodies {
             }
         }
     };
+}
+
+/// The same for either form of LLVM IR, whose top level `$read` gives.
+macro_rules! with_llvm_ir {
+    ($module:expr, $options:expr, $destination:expr, $clock:expr, $read:ident, |$bodies:ident| $work:expr) => {{
+        let mut source = $module.located($clock.time(Pass::Read, $read))?;
+        if $options.debug {
+            let keeps_addresses = $options.chosen_level() == Level::O0;
+            $clock.time(Pass::Read, || source.read_debug_info(keeps_addresses));
+        }
+        $module.prepare(source.module_mut(), $destination)?;
+        let $bodies = &source;
+        $work
+    }};
 }
 
 impl Module {
@@ -130,13 +142,16 @@ impl Module {
         }
     }
 
-    /// The same from the contents of a file, which must be UTF-8.
+    /// The same from the contents of a file. LLVM bitcode is known by its first bytes, whatever
+    /// `language` says. Anything else must be UTF-8.
     pub fn from_bytes(name: &str, bytes: Vec<u8>, language: Language) -> Result<Module, Error> {
         if legato_llvm::is_bitcode(&bytes) {
-            return Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("{name}: {}", legato_llvm::BITCODE_MESSAGE),
-            ));
+            return Ok(Module {
+                name: name.into(),
+                text: String::new(),
+                origin: Origin::Bitcode(bytes),
+                signatures: Signatures::default(),
+            });
         }
         let text = String::from_utf8(bytes)
             .map_err(|error| Error::new(ErrorKind::Invalid, format!("{name}: {error}")))?;
@@ -180,7 +195,7 @@ impl Module {
             let write = || compiled.write(target, options, &mut warnings);
             (target, self.located(clock.time(Pass::Write, write))?)
         });
-        tidy_warnings(&mut warnings);
+        self.tidy(&mut warnings);
         let details = warnings.iter().map(|it| Warning::located(it, &self.name, &self.text));
         Ok(Output {
             bytes,
@@ -235,7 +250,7 @@ impl Module {
                 mode: linking.mode,
                 may_replace: linking.may_replace,
                 debug: options.debug,
-                follows_c: matches!(self.origin, Origin::Text(_)),
+                follows_c: !matches!(self.origin, Origin::Built(..)),
                 searches_process: linking.searches_process,
                 resolve: linking.resolve,
                 source_signature: &|symbol| (linking.hash_signature)(self.signature(symbol)?),
@@ -246,7 +261,7 @@ impl Module {
                 Err(error) => return Err(link_error(Some(&self.name), error)),
             }
         });
-        tidy_warnings(&mut warnings);
+        self.tidy(&mut warnings);
         Ok(render_warnings(&warnings, &self.name, &self.text))
     }
 
@@ -259,13 +274,18 @@ impl Module {
 
     /// A web page that shows each function after each pass, from the source to the bytes.
     ///
-    /// The source of a module from a builder is its first file, if that can be read.
+    /// The source of a module from a builder is its first file, if that can be read. That of
+    /// bitcode is its MIR.
     pub fn explain_html(&self, options: &Options) -> Result<String, Error> {
         let is_built = matches!(self.origin, Origin::Built(..));
         let level = Some(options.chosen_level().max(Level::O1));
         let reading =
             Options { debug: is_built, target: options.target, level, ..Options::default() };
         let mut program = self.program(&reading)?;
+        if let Origin::Bitcode(_) = self.origin {
+            let mir = Module::from_text(&self.name, text::print(&program), Language::Mir);
+            return mir.explain_html(options);
+        }
         let source = if is_built {
             std::fs::read_to_string(&self.name).unwrap_or_default()
         } else {
@@ -329,9 +349,25 @@ impl Module {
         self.located(verify_module(module))
     }
 
+    /// Sorts the warnings, drops those that repeat, and names the places of those in bitcode.
+    fn tidy(&self, warnings: &mut Vec<Diagnostic>) {
+        tidy_warnings(warnings);
+        if let Origin::Bitcode(bytes) = &self.origin
+            && !warnings.is_empty()
+        {
+            let places = BitcodePlaces::new(bytes);
+            for warning in warnings {
+                *warning = places.describe(warning);
+            }
+        }
+    }
+
     fn located<T>(&self, result: Result<T, Diagnostic>) -> Result<T, Error> {
         result.map_err(|diagnostic| match &self.origin {
             Origin::Text(_) => Error::located(&diagnostic, &self.name, &self.text),
+            Origin::Bitcode(bytes) => {
+                Error::located(&BitcodePlaces::new(bytes).describe(&diagnostic), &self.name, "")
+            }
             Origin::Built(program, _) => {
                 Error::in_built(&diagnostic, &self.name, &program.module.debug)
             }
@@ -356,6 +392,11 @@ fn read_llvm_ir<'a>(text: &'a str, options: &Options) -> Result<Source<'a>, Diag
         return Source::parse_with_hints(text, target);
     }
     Source::parse(text, target)
+}
+
+fn read_bitcode<'a>(bytes: &'a [u8], options: &Options) -> Result<Bitcode<'a>, Diagnostic> {
+    let target = |triple: Option<&str>| Target::for_reading(options.target, triple).llvm();
+    Bitcode::parse(bytes, options.chosen_level() == Level::O2, target)
 }
 
 fn read_mir(text: &str) -> Result<Program, Diagnostic> {

@@ -4,6 +4,8 @@
 //!
 //! clang and rustc also build the programs by themselves. Only that output can be blessed.
 
+mod bitcode;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
     suite.add("polling", &["cc"], polling);
     suite.add("rustc", &["rustc", "cc"], rust_with_its_library);
     suite.add("no_assembler", &[], no_assembler);
+    bitcode::add_tests(&mut suite);
     suite.run()
 }
 

@@ -218,7 +218,7 @@ fn bad_usage_and_bitcode() {
     ] {
         assert_eq!(run(".", arguments, b"").0, 2);
     }
-    assert!(run_on(&TO_OUTPUT, "a.bc", b"BC\xc0\xde").2.contains("llvm-dis"));
+    assert!(run_on(&TO_OUTPUT, "a.bc", b"BC\xc0\xde").2.contains("the bitcode is damaged"));
 }
 
 #[test]

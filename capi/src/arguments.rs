@@ -63,6 +63,6 @@ pub unsafe fn module(name: *const c_char, source: *const u8, length: usize) -> O
     let name = unsafe { text(name, "name") }?;
     let bytes = unsafe { slice(source, length, "source") }?;
     let language = Language::of_path(Path::new(name))
-        .ok_or_else(|| Failure::misuse(format!("{name}: the name must end in .mir or .ll")))?;
+        .ok_or_else(|| Failure::misuse(format!("{name}: the name must end in .mir, .ll or .bc")))?;
     Ok(Module::from_bytes(name, bytes.to_vec(), language)?)
 }

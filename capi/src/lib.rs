@@ -28,8 +28,8 @@ pub extern "C" fn legato_version() -> *const c_char {
 
 /// Compiles the `length` bytes at `source`, and sets `*output`, which is null after an error.
 ///
-/// `name` is for messages, and its ending gives the language: ".ll" or ".mir". `options` may be
-/// null, and else has words such as "level=1 target=aarch64-linux-gnu debug".
+/// `name` is for messages, and its ending gives the language: ".ll", ".bc" or ".mir". `options`
+/// may be null, and else has words such as "level=1 target=aarch64-linux-gnu debug".
 ///
 /// # Safety
 ///

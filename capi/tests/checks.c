@@ -43,7 +43,7 @@ static void compiling(const char *path) {
     fails(error, LEGATO_ERROR_KIND_INVALID, "G_NO");
     fails(legato_compile("a.ll", (const uint8_t *)"\0\0", 2, NULL, &output), LEGATO_ERROR_KIND_INVALID, "");
     fails(legato_compile("a.ll", SOURCE("\xff"), NULL, &output), LEGATO_ERROR_KIND_INVALID, "utf-8");
-    fails(legato_compile("a.c", SOURCE(answer), NULL, &output), LEGATO_ERROR_KIND_MISUSE, ".mir or .ll");
+    fails(legato_compile("a.c", SOURCE(answer), NULL, &output), LEGATO_ERROR_KIND_MISUSE, ".mir, .ll or .bc");
     fails(legato_compile(NULL, SOURCE(answer), NULL, &output), LEGATO_ERROR_KIND_MISUSE, "`name`");
     fails(legato_compile("\xff.ll", SOURCE(answer), NULL, &output), LEGATO_ERROR_KIND_MISUSE, "`name`");
     fails(legato_compile("a.ll", NULL, 1, NULL, &output), LEGATO_ERROR_KIND_MISUSE, "`source`");

@@ -36,7 +36,7 @@ impl ModuleInfo {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TypeInfo {
     /// Empty if it has none.
     pub name: String,
@@ -45,7 +45,7 @@ pub struct TypeInfo {
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Shape {
     Base(Encoding),
     /// To `None`, the type that says nothing.
@@ -64,7 +64,7 @@ pub enum Shape {
     Enum(Vec<(String, i64)>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Modifier {
     Const,
     Volatile,
@@ -74,7 +74,7 @@ pub enum Modifier {
     RvalueReference,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Encoding {
     Bool,
     Signed,
@@ -86,7 +86,7 @@ pub enum Encoding {
     Unicode,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Member {
     pub name: String,
     pub ty: SourceType,

@@ -4,11 +4,13 @@
 //! | --- | --- |
 //! | `lower` | What LLVM IR means in MIR. It knows no file format |
 //! | `text` | Reads `.ll` files, and calls `lower` as it goes, with no tokens and no tree in between |
+//! | `bitcode` | Reads `.bc` files, and makes the same calls |
 //! | `machine` | Reads the YAML that `llc` writes, whose instructions are nearly MIR's already |
 //!
 //! [`treatment`] says which attributes, flags and intrinsics are honoured, ignored or refused. All
 //! that is known here of a machine comes from a [`LlvmTarget`](legato_mir::llvm::LlvmTarget).
 
+mod bitcode;
 mod lower;
 mod machine;
 mod text;
@@ -16,18 +18,18 @@ pub mod treatment;
 
 use legato_mir::{Diagnostic, Position};
 
+pub use bitcode::{Bitcode, BitcodePlaces, is_bitcode};
 pub use machine::{is_machine_yaml, read_machine_yaml};
 pub use text::{Scratch, Source};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
-/// What to tell a user whose file [`is_bitcode`].
-pub const BITCODE_MESSAGE: &str = "this is LLVM bitcode, and legato reads only text: convert it \
-    with `llvm-dis FILE -o FILE.ll`, or give clang `-S -emit-llvm`";
-
-/// Whether a file starts as LLVM bitcode does, bare or in a wrapper.
-pub fn is_bitcode(bytes: &[u8]) -> bool {
-    matches!(bytes, [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
+/// Every byte of a module must have a [`Position`].
+fn check_size(bytes: usize) -> Result<()> {
+    if Position::at(bytes) == Position::NONE {
+        return Err(error(Position::NONE, "a module must be smaller than 4 GiB").unsupported());
+    }
+    Ok(())
 }
 
 #[cold]

@@ -379,7 +379,8 @@ table! {
             "masked.compressstore" "masked.expandload" "masked.gather" "masked.load"
             "masked.scatter" "masked.store" "maximumnum" "minimumnum" "returnaddress" "stepvector"
             "vector.deinterleave2" "vector.extract" "vector.insert" "vector.interleave2"
-            "vector.partial.reduce.add" "vector.reverse" "vector.splice";
+            "vector.partial.reduce.add" "vector.reverse" "vector.splice" "vector.splice.left"
+            "vector.splice.right";
         Honoured "A call of libm or libgcc for each lane; 16-bit floats go through `float`":
             "acos" "asin" "atan" "atan2" "cos" "cosh" "exp" "exp10" "exp2" "frexp" "ldexp" "llrint"
             "llround" "log" "log10" "log2" "lrint" "lround" "modf" "pow" "powi" "sin" "sincos"
@@ -427,6 +428,6 @@ table! {
             "vector.deinterleave5" "vector.deinterleave6" "vector.deinterleave7"
             "vector.deinterleave8" "vector.interleave3" "vector.interleave4" "vector.interleave5"
             "vector.interleave6" "vector.interleave7" "vector.interleave8" "vector.partial.reduce.fadd"
-            "vector.splice.left" "vector.splice.right" "vp.*" "vscale" "xray.*";
+            "vp.*" "vscale" "xray.*";
     }
 }

@@ -13,14 +13,14 @@ const EXAMPLES: &str = "\
 Examples:
   legato run examples/mandelbrot.toy
   legato build -g -O0 examples/nbody.toy -o nbody
-  clang -O2 -S -emit-llvm lua.c && legato compile lua.ll
+  clang -O2 -c -emit-llvm lua.c && legato compile lua.bc
   legato compile lua.ll --target aarch64-linux-gnu --emit asm
   make CC=legato-cc
   legato explain examples/collatz.mir --html passes.html";
 
 /// A compiler back end for x86-64 and AArch64 Linux.
 ///
-/// It reads MIR (.mir), LLVM IR (.ll) and the toy language (.toy). A FILE of `-` is standard input.
+/// It reads MIR (.mir), LLVM IR (.ll, .bc) and the toy language (.toy). A FILE of `-` is standard input.
 #[derive(Parser)]
 #[command(name = "legato", version, after_help = EXAMPLES)]
 pub enum Command {

@@ -23,7 +23,13 @@ pub fn read(path: &Path, options: &Options) -> Result<Module> {
     let name = if is_stream { "<stdin>".to_owned() } else { path.display().to_string() };
     let bytes = if is_stream { read_standard_input() } else { fs::read(path) };
     let bytes = bytes.map_err(|error| Failure::new(&name, error))?;
-    let syntax = if is_stream { syntax_of_stream(&bytes) } else { syntax_of_file(path)? };
+    let syntax = if legato_llvm::is_bitcode(&bytes) {
+        Syntax::Library(Language::LlvmIr)
+    } else if is_stream {
+        syntax_of_stream(&bytes)
+    } else {
+        syntax_of_file(path)?
+    };
     match syntax {
         Syntax::Library(language) => Ok(Module::from_bytes(&name, bytes, language)?),
         Syntax::Toy => {
@@ -46,11 +52,8 @@ fn syntax_of_file(path: &Path) -> Result<Syntax> {
         Ok(Syntax::Library(language))
     } else if extension.eq_ignore_ascii_case("toy") {
         Ok(Syntax::Toy)
-    } else if extension.eq_ignore_ascii_case("bc") {
-        // The library has the better message for bitcode.
-        Ok(Syntax::Library(Language::LlvmIr))
     } else {
-        Err(Failure::new(path.display(), "the name must end in .mir, .ll or .toy"))
+        Err(Failure::new(path.display(), "the name must end in .mir, .ll, .bc or .toy"))
     }
 }
 

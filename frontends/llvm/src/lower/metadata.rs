@@ -3,9 +3,22 @@
 //!
 //! Debug information never changes what a program does, so what is malformed in it counts as absent.
 
+use smallvec::SmallVec;
+
 /// The identity of a node. Only the reader knows what the number means.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct NodeId(pub u64);
+
+/// A member of a tuple.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Item<'m> {
+    Node(NodeId),
+    String(&'m [u8]),
+    Integer { bits: u32, value: i64 },
+    Other,
+}
+
+pub type Items<'m> = SmallVec<[Item<'m>; 5]>;
 
 /// All metadata of a module.
 pub trait Metadata {
@@ -13,8 +26,11 @@ pub trait Metadata {
     where
         Self: 'm;
 
-    /// The nodes that stand at the top level, in their order, each with its kind.
+    /// The nodes that stand at the top level, in any order, each with its kind.
     fn all(&self) -> impl ExactSizeIterator<Item = (NodeId, &str)>;
+
+    /// The first of `!llvm.dbg.cu`.
+    fn first_unit(&self) -> Option<NodeId>;
 
     fn node(&self, id: NodeId) -> Option<Self::Node<'_>>;
 }

@@ -12,6 +12,7 @@
 //! and instructions. Whether an opcode takes the types that it is given, and whether definitions
 //! dominate their uses, is for MIR's verifier to say.
 
+pub mod alias;
 pub mod attributes;
 mod builtins;
 pub mod debug;

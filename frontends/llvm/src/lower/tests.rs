@@ -39,7 +39,7 @@ fn module(result: Ty) -> LoweredModule {
     let ty =
         FunctionType { conv: CallConv::C, result, result_abi: abi, parameters, variadic: false };
     assert!(module.add_function(symbol, &ty, true, Header::new(AT)).unwrap());
-    module.finish(&PLAIN, Default::default).unwrap()
+    module.finish(&PLAIN).unwrap()
 }
 
 /// The verified MIR that `body` makes of `f`, from its entry block on.

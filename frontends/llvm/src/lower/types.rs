@@ -4,7 +4,7 @@
 //! same type as its definition.
 
 use foldhash::HashMap;
-use legato_mir::{Align, Diagnostic, IdVec, Position, Type};
+use legato_mir::{Align, Diagnostic, IdVec, Imm, Position, Type};
 use smallvec::SmallVec;
 
 use super::layout::DataLayout;
@@ -68,6 +68,10 @@ pub struct Leaf {
     pub ty: Type,
     pub offset: u64,
 }
+
+/// The bits of a scalar: as many words as its type needs, lowest first. Bits past its width are
+/// arbitrary.
+pub type Words = SmallVec<[u64; 2]>;
 
 pub type Leaves = SmallVec<[Leaf; 4]>;
 
@@ -250,6 +254,21 @@ impl TypeTable {
         error(at, format!("expected a value of type `{expected}`, found one of type `{found}`"))
     }
 
+    /// Checks that `ty` is an aggregate or a vector with this many members.
+    pub fn expect_members(&self, ty: Ty, count: usize, at: Position) -> Result<()> {
+        let own = match (ty, self.shape(ty)) {
+            (_, Some(Shape::Array { length, .. })) => Some(*length),
+            (_, Some(Shape::Struct { fields, .. })) => Some(fields.len() as u64),
+            (Ty::Value(vector), _) if vector.is_vector() => Some(vector.lanes().into()),
+            _ => None,
+        };
+        if own == Some(count as u64) {
+            return Ok(());
+        }
+        let ty = self.show(ty);
+        Err(error(at, format!("expected a value of type `{ty}`, found {count} members")))
+    }
+
     /// Checks that `ty` is that of a string of `length` bytes.
     pub fn expect_string(&self, ty: Ty, length: usize, at: Position) -> Result<()> {
         let string = Shape::Array { element: Ty::Value(Type::I8), length: length as u64 };
@@ -286,6 +305,40 @@ impl TypeTable {
             },
         }
     }
+}
+
+pub fn integer(bits: u64, at: Position) -> Result<Ty> {
+    let limit = || error(at, format!("an integer must have 1 to {} bits", Type::MAX_BITS));
+    Type::checked_int(bits).map(Ty::Value).ok_or_else(limit)
+}
+
+/// The error for a type that only other targets have.
+pub fn refusal(name: &str, at: Position) -> Diagnostic {
+    unsupported(at, format_args!("the type `{name}`"))
+}
+
+#[inline]
+pub fn check_address_space(space: u64, at: Position) -> Result<()> {
+    if space == 0 { Ok(()) } else { Err(unsupported(at, format_args!("`addrspace({space})`"))) }
+}
+
+#[inline]
+pub fn alignment(bytes: u64, at: Position) -> Result<Align> {
+    Align::new(bytes)
+        .ok_or_else(|| error(at, "an alignment must be a power of two, and at most 2^30"))
+}
+
+/// The signed value of a scalar integer, if an `i64` holds that.
+pub fn small_value(ty: Type, words: &[u64]) -> Option<i64> {
+    if !ty.is_scalar_int() {
+        return None;
+    }
+    let value = Imm::constant(ty, words[0] as i64).int();
+    let mut higher = (64..ty.bits()).step_by(64).zip(&words[1..]);
+    let is_sign = |(done, &word): (u32, &u64)| {
+        (word ^ (value >> 63) as u64) << 64u32.saturating_sub(ty.bits() - done) == 0
+    };
+    higher.all(is_sign).then_some(value)
 }
 
 pub fn vector_of(element: Ty, lanes: u64, at: Position) -> Result<Ty> {

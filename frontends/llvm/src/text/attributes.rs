@@ -9,9 +9,9 @@ use super::lexer::{Lexer, Name, unescape};
 use crate::lower::attributes::{AttributeGroup, FunctionAttributes, ValueAttributes};
 use crate::lower::hints::ParameterHints;
 use crate::lower::signature::{self, Parameter};
-use crate::lower::types::Ty;
+use crate::lower::types::{Ty, check_address_space};
 use crate::treatment::{Kind, Treatment};
-use crate::{Result, error, unsupported};
+use crate::{Result, error};
 
 /// Where the attributes of a value stand, which tells what may end their list.
 #[derive(Clone, Copy)]
@@ -304,8 +304,6 @@ pub fn address_space(lexer: &mut Lexer) -> Result<bool> {
     if !lexer.eat_word("addrspace") {
         return Ok(false);
     }
-    match lexer.enclosed(Lexer::number)? {
-        0 => Ok(true),
-        space => Err(unsupported(at, format_args!("`addrspace({space})`"))),
-    }
+    check_address_space(lexer.enclosed(Lexer::number)?, at)?;
+    Ok(true)
 }

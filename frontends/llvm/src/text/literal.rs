@@ -1,14 +1,11 @@
 //! The bits of integer, float and null literals.
 
 use legato_mir::{Float, Scalar, Type};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::lexer::Lexer;
-use crate::lower::types::spelling;
+use crate::lower::types::{Words, spelling};
 use crate::{Result, error};
-
-/// As many words as the type needs, lowest first. Bits past its width are arbitrary.
-pub type Words = SmallVec<[u64; 2]>;
 
 /// Consumes a decimal integer of at most 18 digits, if one comes next.
 #[inline]

@@ -26,7 +26,7 @@ pub use module::global_name;
 
 use crate::Result;
 use crate::lower::debug::DebugInfo;
-use crate::lower::module::LoweredModule;
+use crate::lower::module::{LoweredModule, addresses_in_code};
 use crate::lower::types::TypeTable;
 use lexer::{Lexer, Name};
 use metadata::{AccessTags, TextMetadata, Tuples};
@@ -100,13 +100,15 @@ impl<'a> Source<'a> {
         reads_hints: bool,
         target: impl FnOnce(Option<&str>) -> &'static LlvmTarget,
     ) -> Result<Source<'a>> {
-        if Position::at(text.len()) == Position::NONE {
-            return Err(Diagnostic::new(Position::NONE, "a module must be smaller than 4 GiB")
-                .unsupported());
-        }
+        crate::check_size(text.len())?;
         let reader = module::ModuleReader::read(text, start, reads_hints)?;
         let target = target(reader.triple());
-        reader.finish(target)
+        let mut source = reader.finish(target)?;
+        if source.lowered.needs_taken_addresses() {
+            let taken = addresses_in_code(&source);
+            source.lowered.unmark_untaken_entries(taken);
+        }
+        Ok(source)
     }
 
     /// Reads the debug information of the module, and has each body read its own from now on. With

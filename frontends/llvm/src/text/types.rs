@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::attributes::address_space;
 use super::lexer::{Lexer, Name};
-use crate::lower::types::{Member, SCALARS, Shape, Ty, vector_of};
+use crate::lower::types::{self, Member, SCALARS, Shape, Ty, vector_of};
 use crate::{Result, deeper, error, unsupported};
 
 #[derive(Clone, Default)]
@@ -292,14 +292,13 @@ fn keyword_type(lexer: &mut Lexer) -> Result<Ty> {
         && let Some((bits, digits)) = lexer.peek_digits(1)
     {
         lexer.advance(1 + digits);
-        let limit = || error(at, format!("an integer must have 1 to {} bits", Type::MAX_BITS));
-        return Type::checked_int(bits).map(Ty::Value).ok_or_else(limit);
+        return types::integer(bits, at);
     }
     let word = lexer.peek_word();
     let ty = match word {
         "opaque" | "metadata" | "token" | "label" => Ty::Opaque,
         "ppc_fp128" | "x86_mmx" | "x86_amx" | "target" => {
-            return Err(unsupported(at, format_args!("the type `{word}`")));
+            return Err(types::refusal(word, at));
         }
         _ => match SCALARS.iter().find(|&&(name, _)| name == word) {
             Some(&(_, ty)) => Ty::Value(ty),

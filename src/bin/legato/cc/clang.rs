@@ -2,13 +2,13 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
-use super::job::Job;
+use super::job::{Job, WRITE_BITCODE, WRITE_TEXT, write_ir};
 use crate::{Failure, Result};
 
 /// Those that are looked for by name, if there is no plain `clang`.
@@ -81,14 +81,21 @@ impl Clang {
     ///
     /// The driver thus derives the names of all other outputs from the true name of the object.
     pub fn compile_to_ir(&self, arguments: &[OsString]) -> Result<(ExitStatus, Option<Job>)> {
-        const ACTION: &str = "-emit-llvm";
-        let compilation = self.job([&["-Xclang".into(), ACTION.into()], arguments].concat());
-        let output = compilation.run_with(|command| {
-            command.env(PRINTS_JOBS, "1").env("CC_PRINT_OPTIONS_FILE", "-").stdout(Stdio::piped());
-            let (variable, settings) = HEAP_SETTINGS;
-            if env::var_os(variable).is_none() {
-                command.env(variable, settings);
-            }
+        // The driver cannot see that its messages end up on a terminal.
+        let has_colors = io::stderr().is_terminal()
+            && env::var_os("TERM").is_some_and(|name| name != "dumb")
+            && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let output = write_ir(|action, messages| {
+            let mut own = vec!["-Xclang".into(), action.into()];
+            own.extend(has_colors.then(|| "-fcolor-diagnostics".into()));
+            self.job([&own, arguments].concat()).run_with(|command| {
+                command.env(PRINTS_JOBS, "1").env("CC_PRINT_OPTIONS_FILE", "-");
+                command.stdout(Stdio::piped()).stderr(messages());
+                let (variable, settings) = HEAP_SETTINGS;
+                if env::var_os(variable).is_none() {
+                    command.env(variable, settings);
+                }
+            })
         })?;
         let (mut jobs, printed) = parse_jobs(&output.stdout);
         // The rest is the compilation's own output, such as dependencies.
@@ -97,7 +104,7 @@ impl Clang {
                 .map_err(|error| Failure::new("standard output", error))?;
         }
         for job in &mut jobs {
-            job.arguments.retain(|argument| argument != ACTION);
+            job.arguments.retain(|argument| argument != WRITE_BITCODE && argument != WRITE_TEXT);
         }
         let job = jobs.pop().filter(|job| jobs.is_empty() && job.has("-emit-obj"));
         Ok((output.status, job))

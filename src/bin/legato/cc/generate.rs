@@ -1,6 +1,6 @@
 //! Does the work of LLVM's back end for a job of clang's front end.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,16 +9,16 @@ use std::process::{ExitStatus, Stdio};
 use legato::{Emit, Error, Language, Level, Module, Options, Output, StackFrame, Warning};
 
 use super::back_end_options;
-use super::job::Job;
+use super::job::{Job, WRITE_BITCODE, WRITE_TEXT, write_ir};
 use super::source_map::SourceMap;
 use super::warnings::{Group, Warnings};
 use crate::files::{self, STANDARD_STREAM};
 use crate::temporary::Temporary;
 use crate::{Failure, Result};
 
-/// For less text than this, clearing a huge page takes longer than the faults that it saves.
+/// For less bitcode than this, clearing a huge page takes longer than the faults that it saves.
 #[cfg(target_env = "gnu")]
-const LARGE_IR: usize = 1 << 20;
+const LARGE_IR: usize = 1 << 17;
 /// The front end's options that stand for those of GNU `as`.
 const ASSEMBLER_OPTIONS: [(&str, &str); 2] =
     [("-massembler-fatal-warnings", "--fatal-warnings"), ("-massembler-no-warn", "--no-warn")];
@@ -26,10 +26,20 @@ const ASSEMBLER_OPTIONS: [(&str, &str); 2] =
 /// Runs a job that would generate code. Its IR goes to a file in `folder`.
 pub fn run(job: &Job, folder: &Path, warnings: &Warnings) -> Result<ExitStatus> {
     if job.is_overridden() {
-        return job.without_back_end().run();
+        return job.without_back_end(WRITE_BITCODE).run();
     }
-    let path = folder.join("module.ll");
-    let status = job.without_back_end().with(&["-o".as_ref(), path.as_ref()]).run()?;
+    let path = folder.join("module.bc");
+    let front_end =
+        |action: &str| job.without_back_end(action).with(&["-o".as_ref(), path.as_ref()]);
+    // Standard input or a pipe cannot be read twice.
+    let status = if job.arguments.last().is_some_and(|input| Path::new(input).is_file()) {
+        let output = write_ir(|action, messages| {
+            front_end(action).run_with(|command| _ = command.stderr(messages()))
+        })?;
+        job.ended_by_itself(output.status)?
+    } else {
+        front_end(WRITE_TEXT).run()?
+    };
     if status.success() {
         let bytes = compile(job, take_ir(&path)?, warnings.clone())?;
         files::write(&output_of(job)?, &bytes, &[])?;
@@ -48,10 +58,10 @@ pub fn replace_ir(job: &Job, warnings: &Warnings) -> Result<()> {
     })
 }
 
-fn take_ir(path: &Path) -> Result<String> {
-    let text = fs::read_to_string(path);
+fn take_ir(path: &Path) -> Result<Vec<u8>> {
+    let ir = fs::read(path);
     _ = fs::remove_file(path);
-    text.map_err(|error| Failure::new("cannot read clang's output", error))
+    ir.map_err(|error| Failure::new("cannot read clang's output", error))
 }
 
 fn output_of(job: &Job) -> Result<PathBuf> {
@@ -99,7 +109,7 @@ fn options_of(job: &Job) -> Options {
 }
 
 /// The contents of the job's output.
-fn compile(job: &Job, ir: String, mut warnings: Warnings) -> Result<Vec<u8>> {
+fn compile(job: &Job, ir: Vec<u8>, mut warnings: Warnings) -> Result<Vec<u8>> {
     back_end_options::check(job, &mut warnings)?;
     let unit = Unit { job, source: source_of(job), options: options_of(job), ir };
     #[cfg(target_env = "gnu")]
@@ -123,58 +133,68 @@ struct Unit<'a> {
     job: &'a Job,
     source: String,
     options: Options,
-    ir: String,
+    /// Bitcode, as a rule.
+    ir: Vec<u8>,
 }
 
 impl Unit<'_> {
     fn compile(&self) -> std::result::Result<Output, Error> {
-        Module::from_text(&self.source, &self.ir, Language::LlvmIr).compile(&self.options)
+        Module::from_bytes(&self.source, self.ir.clone(), Language::LlvmIr)?.compile(&self.options)
     }
 
-    /// The same unit with debug information, which tells the lines of the source. It gives nothing if
-    /// this one has that already, or if the source cannot be read again.
-    fn with_lines(&self) -> Option<Self> {
-        let input = Path::new(self.job.arguments.last()?);
-        if self.ir.contains("!DICompileUnit(") || input == STANDARD_STREAM || !input.is_file() {
-            return None;
-        }
+    /// The same unit as text, whose lines lead to those of the source if it has debug information.
+    /// It gets that unless it has some already, or the source cannot be read again.
+    fn as_text(&self) -> Option<Self> {
         let folder = Temporary::folder().ok()?;
         let path = folder.path().join("module.ll");
-        let more = ["-debug-info-kind=limited", "-o"].map(OsStr::new);
-        let front_end = self.job.without_back_end().with(&more).with(&[path.as_ref()]);
-        front_end
-            .run_with(|command| _ = command.stdout(Stdio::null()).stderr(Stdio::null()))
-            .ok()?;
-        let ir = take_ir(&path).ok()?;
+        let write = |job: Job| {
+            let job = job.with(&["-o".as_ref(), path.as_ref()]);
+            job.run_with(|command| _ = command.stdout(Stdio::null()).stderr(Stdio::null())).ok()?;
+            take_ir(&path).ok()
+        };
+        let input = Path::new(self.job.arguments.last()?);
+        let ir = if self.options.debug || input == STANDARD_STREAM || !input.is_file() {
+            let bitcode = folder.path().join("module.bc");
+            fs::write(&bitcode, &self.ir).ok()?;
+            let triple = self.job.values("-triple").last()?;
+            let words = ["-cc1", WRITE_TEXT, "-disable-llvm-passes", "-x", "ir", "-triple"];
+            let job =
+                Job { program: self.job.program.clone(), arguments: words.map(Into::into).into() };
+            write(job.with(&[triple, bitcode.as_ref()]))?
+        } else {
+            write(
+                self.job.without_back_end(WRITE_TEXT).with(&["-debug-info-kind=limited".as_ref()]),
+            )?
+        };
         Some(Unit { job: self.job, source: self.source.clone(), options: self.options.clone(), ir })
     }
 
     fn explain_error(&self, error: Error) -> Failure {
-        if error.location().is_none() {
-            return error.into();
+        let text = self.as_text();
+        if let Some(unit) = &text
+            && let Err(again) = unit.compile()
+            && let Some(location) = again.location()
+        {
+            let ir = String::from_utf8_lossy(&unit.ir);
+            let message =
+                SourceMap::new(&unit.source, &ir).describe(location.line, again.message());
+            return Failure(format!("error: {message}"));
         }
-        let located = self.with_lines();
-        let again = located.as_ref().and_then(|unit| Some((unit, unit.compile().err()?)));
-        let (unit, error) = again.unwrap_or((self, error));
-        let Some(location) = error.location() else { return error.into() };
-        let map = SourceMap::new(&unit.source, &unit.ir);
-        Failure(format!("error: {}", map.describe(location.line, error.message())))
+        error.into()
     }
 
     fn explain_warnings(&self, output: &Output, warnings: &mut Warnings) {
-        let located = self.with_lines();
-        let again = located.as_ref().and_then(|unit| Some((unit, unit.compile().ok()?)));
-        let (unit, details) = match &again {
-            Some((unit, again)) if again.warnings.len() == output.warnings.len() => {
-                (*unit, &again.warning_details)
-            }
-            _ => (self, &output.warning_details),
+        let again = self.as_text().and_then(|unit| Some((unit.compile().ok()?, unit.ir)));
+        let again = again.filter(|(again, _)| again.warnings.len() == output.warnings.len());
+        let (details, ir) = match &again {
+            Some((again, ir)) => (&again.warning_details, String::from_utf8_lossy(ir)),
+            None => (&output.warning_details, "".into()),
         };
-        let map = SourceMap::new(&unit.source, &unit.ir);
+        let map = SourceMap::new(&self.source, &ir);
         for warning in details {
             let message = match &warning.location {
                 Some(location) => map.describe(location.line, &warning.message),
-                None => format!("{}: {}", unit.source, warning.message),
+                None => format!("{}: {}", self.source, warning.message),
             };
             warnings.add(Group::of(warning.kind), message);
         }

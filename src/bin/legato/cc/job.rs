@@ -1,10 +1,10 @@
 //! One command that clang's driver would run.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus, Output};
+use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
 use std::{fmt, fs};
 
 use crate::files::STANDARD_STREAM;
@@ -13,6 +13,9 @@ use crate::{Failure, Result};
 
 /// The actions with which a front end has LLVM generate code.
 const GENERATING_ACTIONS: [&str; 3] = ["-emit-obj", "-S", "-emit-codegen-only"];
+/// Those with which it writes LLVM IR.
+pub const WRITE_BITCODE: &str = "-emit-llvm-bc";
+pub const WRITE_TEXT: &str = "-emit-llvm";
 /// The starts of the names of other actions, which `-Xclang` may choose in their place.
 const OTHER_ACTIONS: [&str; 9] = [
     "-emit-llvm",
@@ -30,6 +33,19 @@ const OTHER_ACTIONS: [&str; 9] = [
 pub struct Job {
     pub program: OsString,
     pub arguments: Vec<OsString>,
+}
+
+/// Runs the front end that `run` starts with an action, and with a stream for its messages.
+///
+/// To list the symbols of bitcode, LLVM parses the module's assembly, and does so without the
+/// assembler's options. If that gives a message, the front end runs again and writes text.
+pub fn write_ir(run: impl Fn(&str, fn() -> Stdio) -> Result<Output>) -> Result<Output> {
+    let output = run(WRITE_BITCODE, Stdio::piped)?;
+    if String::from_utf8_lossy(&output.stderr).contains("<inline asm>:") {
+        return run(WRITE_TEXT, Stdio::inherit);
+    }
+    _ = io::stderr().write_all(&output.stderr);
+    Ok(output)
 }
 
 fn is_generating_action(argument: &OsStr) -> bool {
@@ -80,11 +96,11 @@ impl Job {
         })
     }
 
-    /// The same job, but it writes LLVM IR where this one generates code.
-    pub fn without_back_end(&self) -> Job {
+    /// The same job, but it writes LLVM IR by this `action` where this one generates code.
+    pub fn without_back_end(&self, action: &str) -> Job {
         let mut job = self.clone();
         for argument in job.arguments.iter_mut().filter(|it| is_generating_action(it)) {
-            *argument = "-emit-llvm".into();
+            *argument = action.into();
         }
         job
     }
@@ -96,7 +112,11 @@ impl Job {
     }
 
     pub fn run(&self) -> Result<ExitStatus> {
-        let status = self.run_with(|_| {})?.status;
+        self.ended_by_itself(self.run_with(|_| {})?.status)
+    }
+
+    /// A signal that has ended the command is an error, since nothing else tells of it.
+    pub fn ended_by_itself(&self, status: ExitStatus) -> Result<ExitStatus> {
         if status.code().is_none() {
             return Err(Failure::new(self.program.display(), status));
         }

@@ -7,7 +7,6 @@ use object::read::archive::ArchiveFile;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectKind, ObjectSymbol};
 
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 /// The starts of the names of C++'s runtime that are not mangled.
 const CXX_RUNTIME: [&str; 7] = [
     "__gxx_",
@@ -20,7 +19,7 @@ const CXX_RUNTIME: [&str; 7] = [
 ];
 
 pub fn has_bitcode(path: &Path) -> bool {
-    any_object(path, |bytes| bytes.starts_with(BITCODE_MAGIC))
+    any_object(path, legato_llvm::is_bitcode)
 }
 
 pub fn has_cxx_code(path: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! Debug information, from LLVM's metadata. What functions share is read first and at once: files,
 //! routines, types and globals. All compile units become one.
 
+mod order;
 mod scopes;
 mod types;
 
@@ -8,7 +9,7 @@ use foldhash::HashMap;
 use legato_mir::Symbol;
 use legato_mir::debug::{File, GlobalInfo, ModuleInfo, Routine, RoutineInfo, SourceType};
 
-pub use scopes::{Declaration, Scopes};
+pub use scopes::{DebugLocation, Declaration, Scopes};
 
 use super::metadata::{Metadata, Node, NodeId};
 use super::module::LoweredModule;
@@ -39,6 +40,10 @@ impl<M: Metadata> DebugInfo<M> {
             keeps_addresses,
         };
         debug.add_types(&mut info);
+        let renamed = order::sort_types(&mut info.types);
+        for ty in debug.types.values_mut() {
+            *ty = renamed[*ty];
+        }
         for id in of_kind(&debug.metadata, "DISubprogram") {
             if let Some(routine) = debug.routine(id) {
                 debug.routines.insert(id, info.routines.push(routine));
@@ -92,9 +97,11 @@ fn of_kind(metadata: &impl Metadata, wanted: &str) -> Vec<NodeId> {
     metadata.all().filter(|&(_, kind)| kind == wanted).map(|(id, _)| id).collect()
 }
 
-/// The first unit's file comes first, and its directory is the one that other paths start from.
+/// The first unit's file comes first, and its directory is the one that other paths start from. The
+/// other files follow in the order of their paths.
 fn add_files(metadata: &impl Metadata, info: &mut ModuleInfo) -> Option<HashMap<NodeId, File>> {
-    let unit = metadata.node(*of_kind(metadata, "DICompileUnit").first()?)?;
+    let any_unit = || of_kind(metadata, "DICompileUnit").first().copied();
+    let unit = metadata.node(metadata.first_unit().or_else(any_unit)?)?;
     info.directory = unit.child("file")?.string("directory");
     // A map of prefixes may have emptied it, and the current directory must then not show.
     if info.directory.is_empty() {
@@ -106,15 +113,20 @@ fn add_files(metadata: &impl Metadata, info: &mut ModuleInfo) -> Option<HashMap<
         Some(name) if name.starts_with("C_plus_plus") => Some(DW_LANG_C_PLUS_PLUS_14),
         _ => None,
     };
-    let mut by_path: HashMap<String, File> = HashMap::default();
-    let mut by_node = HashMap::default();
-    for id in unit.id("file").into_iter().chain(of_kind(metadata, "DIFile")) {
-        let Some(node) = metadata.node(id) else { continue };
+    let path_of = |id: NodeId| {
+        let node = metadata.node(id)?;
         let directory = node.string("directory");
         let name = node.string("filename");
         let is_complete =
             directory.is_empty() || directory == info.directory || name.starts_with('/');
-        let path = if is_complete { name } else { format!("{directory}/{name}") };
+        Some((if is_complete { name } else { format!("{directory}/{name}") }, id))
+    };
+    let own = unit.id("file").and_then(path_of);
+    let mut others: Vec<_> = of_kind(metadata, "DIFile").into_iter().filter_map(path_of).collect();
+    others.sort_by(|left, right| left.0.cmp(&right.0));
+    let mut by_path: HashMap<String, File> = HashMap::default();
+    let mut by_node = HashMap::default();
+    for (path, id) in own.into_iter().chain(others) {
         let file = by_path.entry(path).or_insert_with_key(|path| info.files.push(path.clone()));
         by_node.insert(id, *file);
     }

@@ -40,10 +40,19 @@ impl Lowered {
     }
 }
 
+/// What a `DILocation` says.
+#[derive(Clone, Copy)]
+pub struct DebugLocation {
+    pub scope: NodeId,
+    pub inlined_at: Option<NodeId>,
+    pub line: u32,
+    pub column: u32,
+}
+
 /// The metadata of a `#dbg_declare` or a `#dbg_assign`.
 pub struct Declaration<'a> {
     pub variable: NodeId,
-    pub location: NodeId,
+    pub location: DebugLocation,
     /// What leads from the record's address to the variable.
     pub expressions: &'a [NodeId],
 }
@@ -73,14 +82,23 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         self.debug.keeps_addresses
     }
 
-    /// What a `DILocation` says.
+    pub fn read(&self, location: NodeId) -> Option<DebugLocation> {
+        let node = self.debug.metadata.node(location)?;
+        let Instance { scope, inlined_at } = Instance::of(&node)?;
+        let line = node.number("line").unwrap_or(0);
+        Some(DebugLocation { scope, inlined_at, line, column: node.number("column").unwrap_or(0) })
+    }
+
+    #[inline]
     pub(in crate::lower) fn location(
         &mut self,
-        id: NodeId,
+        DebugLocation { scope, inlined_at, line, column }: DebugLocation,
         info: &mut FunctionInfo,
     ) -> Option<Location> {
-        let node = self.debug.metadata.node(id)?;
-        Some(self.scope(Instance::of(&node)?, info)?.locate(&node))
+        let instance = Instance { scope, inlined_at };
+        let known = self.known.get(&instance).copied();
+        let Lowered { scope, file } = known.or_else(|| self.scope(instance, info))?;
+        Some(Location { file, line, column, scope })
     }
 
     /// Walks up to a scope that is known, and adds those on the way from the outermost on.
@@ -142,9 +160,9 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         info: &mut FunctionInfo,
     ) -> Option<()> {
         let debug = self.debug;
-        let site = Instance::of(&debug.metadata.node(declaration.location)?)?;
+        let inlined_at = declaration.location.inlined_at;
         let node = debug.metadata.node(declaration.variable)?;
-        let scope = self.scope(Instance { scope: node.id("scope")?, ..site }, info)?;
+        let scope = self.scope(Instance { scope: node.id("scope")?, inlined_at }, info)?;
         let variable = Variable {
             name: node.string("name"),
             ty: debug.ty(node.id("type"))?,

@@ -24,6 +24,16 @@ pub enum Callee<'a> {
     Assembly(Box<Assembly>),
 }
 
+impl Callee<'_> {
+    /// Refuses operand bundles, unless they change nothing.
+    pub fn check_bundles(&self, at: Position) -> Result<()> {
+        match self {
+            Callee::Intrinsic(intrinsic) if intrinsic.ignores_bundles() => Ok(()),
+            _ => Err(unsupported(at, "an operand bundle")),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Argument {
     pub value: Value,

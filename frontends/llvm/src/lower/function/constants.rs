@@ -4,7 +4,7 @@
 use legato_mir::{Block, Cursor, Imm, Inst, Opcode, Position, Reg, Regs, Symbol, Type};
 
 use super::{Lowering, Value};
-use crate::lower::types::Ty;
+use crate::lower::types::{Ty, small_value};
 use crate::{Result, unsupported};
 
 const INDEX_BITS: u32 = 7;
@@ -54,7 +54,10 @@ impl Lowering<'_> {
 
     /// A scalar of any type, from as many words as it needs, lowest first.
     pub fn literal(&mut self, ty: Type, words: &[u64]) -> Reg {
-        self.mir.wide_constant(ty, |_, index| words[index as usize])
+        match small_value(ty, words) {
+            Some(value) => self.integer(ty, value),
+            None => self.mir.wide_constant(ty, |_, index| words[index as usize]),
+        }
     }
 
     /// `zeroinitializer`

@@ -3,18 +3,28 @@
 use legato_mir::{Align, Mem, Opcode, Reg, StackSlot, Type};
 
 use super::Lowering;
-use crate::lower::debug::{DebugInfo, Declaration, Scopes};
+use crate::lower::debug::{DebugInfo, DebugLocation, Declaration, Scopes};
 use crate::lower::metadata::{Metadata, NodeId};
 
 impl Lowering<'_> {
     /// What the methods below need; `None` if the function has no debug information.
     pub fn scopes<'d, M: Metadata>(&mut self, debug: &'d DebugInfo<M>) -> Option<Scopes<'d, M>> {
-        Scopes::new(debug, self.header.subprogram?, &mut self.mir.func.debug)
+        self.scopes_of(debug, self.header.subprogram?)
     }
 
-    /// Gives the current instruction its `!dbg` node.
-    pub fn locate(&mut self, scopes: &mut Scopes<impl Metadata>, node: NodeId) {
-        if let Some(source) = scopes.location(node, &mut self.mir.func.debug)
+    /// The same where the `!dbg` node is in the body, and not in the header.
+    pub fn scopes_of<'d, M: Metadata>(
+        &mut self,
+        debug: &'d DebugInfo<M>,
+        subprogram: NodeId,
+    ) -> Option<Scopes<'d, M>> {
+        Scopes::new(debug, subprogram, &mut self.mir.func.debug)
+    }
+
+    /// Gives the current instruction its place in the source.
+    #[inline]
+    pub fn locate(&mut self, scopes: &mut Scopes<impl Metadata>, place: DebugLocation) {
+        if let Some(source) = scopes.location(place, &mut self.mir.func.debug)
             && let Some(location) = self.mir.location
         {
             self.mir.func.locations[location].source = Some(source);

@@ -1,10 +1,12 @@
 //! `landingpad` and `resume`.
 
-use legato_mir::{Clause, Imm, List, Opcode, Position, RESUME, Reg, Regs, Symbol, Type, libcall};
+use legato_mir::{
+    Clause, Diagnostic, Imm, List, Opcode, Position, RESUME, Reg, Regs, Symbol, Type, libcall,
+};
 
 use super::{Lowering, Value};
 use crate::lower::types::Ty;
-use crate::{Result, error};
+use crate::{Result, error, unsupported};
 
 /// A type of exception is the symbol of its descriptor, or `None` for a null pointer.
 pub enum LandingClause {
@@ -14,6 +16,11 @@ pub enum LandingClause {
 }
 
 impl Lowering<'_> {
+    /// The error for an instruction such as `catchpad`.
+    pub fn funclet_refusal(name: &str, at: Position) -> Diagnostic {
+        unsupported(at, format_args!("Windows' exception handling (`{name}`)"))
+    }
+
     pub fn landing_pad(
         &mut self,
         ty: Ty,

@@ -52,10 +52,11 @@ use legato_mir::{
 pub use call::{Argument, CallSite, Callee};
 pub use constrained::Constrained;
 pub use control::unlikely_successor;
+pub use element_address::ElementAddress;
 pub use exceptions::LandingClause;
 pub use intrinsic::Intrinsic;
 pub use memory::Access;
-pub use phi::Phi;
+pub use phi::{PendingPhis, conflicting_entries};
 
 use super::module::{FunctionHeader, LoweredModule};
 use super::types::{AggregateId, Ty, TypeTable};

@@ -5,11 +5,13 @@
 //! each, the reader then calls `enter_edge`, lowers the operand and calls `add_incoming`. After the
 //! last it calls `complete_phi`.
 
-use legato_mir::{Block, Id, Imm, Inst, LocationId, Opcode, Position, Reg};
+use std::ops::Range;
+
+use legato_mir::{Block, Diagnostic, Id, IdVec, Imm, Inst, LocationId, Opcode, Position, Reg};
 
 use super::{Lowering, Value, regs};
-use crate::Result;
 use crate::lower::types::Ty;
+use crate::{Result, error};
 
 /// A phi that has no operands yet. It is one MIR instruction for each register, all in a row.
 #[derive(Clone, Copy)]
@@ -92,4 +94,73 @@ impl Incoming {
         self.blocks.clear();
         self.regs.clear();
     }
+}
+
+/// The phis of a body that wait for their operands. A `V` is what a reader finds a value by.
+pub struct PendingPhis<V> {
+    phis: Vec<PendingPhi>,
+    entries: Vec<(Block, V)>,
+    /// For each block, one more than the index of the last entry that comes from it.
+    latest: IdVec<Block, usize>,
+    /// The index of the next phi's first entry.
+    first_entry: usize,
+}
+
+pub struct PendingPhi {
+    pub phi: Phi,
+    pub ty: Ty,
+    pub at: Position,
+    /// For [`PendingPhis::entry`].
+    pub entries: Range<usize>,
+}
+
+impl<V> Default for PendingPhis<V> {
+    fn default() -> Self {
+        Self { phis: Vec::new(), entries: Vec::new(), latest: IdVec::default(), first_entry: 0 }
+    }
+}
+
+impl<V> PendingPhis<V> {
+    pub fn clear(&mut self) {
+        self.phis.clear();
+        self.entries.clear();
+        self.latest.clear();
+        self.first_entry = 0;
+    }
+
+    /// Gives the next phi an entry. If it has one for that block already, it gives that one's value,
+    /// which must be the same.
+    #[inline]
+    pub fn add_entry(&mut self, block: Block, value: V) -> Option<&V> {
+        self.latest.grow(block.index() + 1, 0);
+        if self.latest[block] > self.first_entry {
+            return Some(&self.entries[self.latest[block] - 1].1);
+        }
+        self.entries.push((block, value));
+        self.latest[block] = self.entries.len();
+        None
+    }
+
+    /// Comes after the phi's entries.
+    #[inline]
+    pub fn add(&mut self, phi: Phi, ty: Ty, at: Position) {
+        let entries = self.first_entry..self.entries.len();
+        self.first_entry = entries.end;
+        self.phis.push(PendingPhi { phi, ty, at, entries });
+    }
+
+    pub fn pop(&mut self) -> Option<PendingPhi> {
+        self.phis.pop()
+    }
+
+    #[inline]
+    pub fn entry(&self, index: usize) -> (Block, &V) {
+        let (block, value) = &self.entries[index];
+        (*block, value)
+    }
+}
+
+#[cold]
+pub fn conflicting_entries(at: Position) -> Diagnostic {
+    error(at, "this `phi` has another value for the same block")
 }

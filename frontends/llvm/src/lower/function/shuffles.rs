@@ -10,7 +10,10 @@ pub enum Shuffle {
     Reverse,
     Extract,
     Insert,
+    /// It starts at a lane of the first vector, which counts from the end if it is negative.
     Splice,
+    /// It ends so many lanes before the end of the second.
+    SpliceRight,
     Interleave,
     Deinterleave,
     PartialSum,
@@ -22,7 +25,8 @@ impl Shuffle {
             "reverse" => Self::Reverse,
             "extract" => Self::Extract,
             "insert" => Self::Insert,
-            "splice" => Self::Splice,
+            "splice" | "splice.left" => Self::Splice,
+            "splice.right" => Self::SpliceRight,
             "interleave2" => Self::Interleave,
             "deinterleave2" => Self::Deinterleave,
             "partial.reduce.add" => Self::PartialSum,
@@ -61,6 +65,10 @@ impl Lowering<'_> {
             (Shuffle::Splice, &[first, second, start]) => {
                 let start = self.lane_number(start)?;
                 let start = if start < 0 { lanes + start } else { start };
+                self.pick([first, second], lanes, |lane| start + lane)
+            }
+            (Shuffle::SpliceRight, &[first, second, count]) => {
+                let start = lanes - self.lane_number(count)?;
                 self.pick([first, second], lanes, |lane| start + lane)
             }
             (Shuffle::Interleave, &[even, odd]) => {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{
     Attribute, Data, Diagnostic, FrameStyle, Inlining, Linkage, Symbol, SymbolKind, TlsModel,
@@ -15,19 +15,13 @@ use crate::lower::{object_name, signature};
 use crate::{MAX_DEPTH, Result, error, unsupported};
 
 impl ModuleLowering {
-    /// Every symbol must have been declared by now. `taken_addresses` gives the functions that are
-    /// named anywhere but as a callee, in bodies too; few modules need it.
-    pub fn finish(
-        mut self,
-        target: &'static LlvmTarget,
-        taken_addresses: impl FnOnce() -> HashSet<Symbol>,
-    ) -> Result<LoweredModule> {
+    /// Every symbol must have been declared by now.
+    pub fn finish(mut self, target: &'static LlvmTarget) -> Result<LoweredModule> {
         self.check_code_model()?;
         self.apply_restrictions(target)?;
         self.settle_signatures(target);
-        let taken = self.flags.marks_only_taken_entries.then(taken_addresses);
         for index in 0..self.functions.len() {
-            self.settle_function(index, target, taken.as_ref())?;
+            self.settle_function(index, target)?;
         }
         self.settle_protections();
         self.settle_data_sections()?;
@@ -49,6 +43,8 @@ impl ModuleLowering {
             callees,
             call_groups: groups.filter(|(_, call)| *call != CallAttributes::default()).collect(),
             described_globals: self.described_globals,
+            listed: self.listed,
+            marks_only_taken_entries: self.flags.marks_only_taken_entries,
             by_name: OnceLock::new(),
         })
     }
@@ -84,12 +80,7 @@ impl ModuleLowering {
         all
     }
 
-    fn settle_function(
-        &mut self,
-        index: usize,
-        target: &LlvmTarget,
-        taken_addresses: Option<&HashSet<Symbol>>,
-    ) -> Result<()> {
+    fn settle_function(&mut self, index: usize, target: &LlvmTarget) -> Result<()> {
         let symbol = self.module.functions[index].symbol;
         let asked = self.attributes_of(symbol);
         let mut attributes = asked.attributes.union(self.flags.attributes);
@@ -102,9 +93,7 @@ impl ModuleLowering {
         {
             return Err(unsupported(at, "a stack protector in the kernel's segment"));
         }
-        let is_only_called_directly = self.module.symbols[symbol].linkage.is_local()
-            && taken_addresses.is_some_and(|taken| !taken.contains(&symbol));
-        if asked.call.is_untracked || is_only_called_directly {
+        if asked.call.is_untracked {
             attributes.remove(Attribute::MarkEntry);
         }
 

@@ -10,7 +10,7 @@ use crate::lower::hints::ParameterHints;
 use crate::lower::metadata::NodeId;
 use crate::lower::signature::{self, Parameter};
 use crate::lower::types::Ty;
-use crate::{Result, error};
+use crate::{Result, error, unsupported};
 
 /// On every target, LLVM gives this alignment to a variable of at least as many bytes that states
 /// none, and other code may rely on that.
@@ -20,6 +20,8 @@ const LARGE_DATA_ALIGN: Align = Align::STACK;
 pub struct Header {
     pub at: Position,
     pub linkage: Linkage,
+    /// Whether the linkage is one that a declaration can have.
+    pub is_external: bool,
     pub visibility: Visibility,
     pub dso_local: bool,
     pub thread_local: Option<TlsModel>,
@@ -48,6 +50,7 @@ impl Header {
         Header {
             at,
             linkage: Linkage::External,
+            is_external: false,
             visibility: Visibility::Default,
             dso_local: false,
             thread_local: None,
@@ -64,6 +67,43 @@ impl Header {
             attributes: StatedAttributes::default(),
         }
     }
+
+    /// Takes in a linkage or another keyword that stands before the type, if `word` is one.
+    pub fn add_keyword(&mut self, word: &str, at: Position) -> Result<bool> {
+        match word {
+            "private" => self.linkage = Linkage::Private,
+            "internal" => self.linkage = Linkage::Internal,
+            "common" => self.linkage = Linkage::Common,
+            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => {
+                self.linkage = Linkage::Weak;
+                self.is_odr = word.ends_with("_odr");
+                self.is_discardable = word.starts_with("linkonce");
+            }
+            "externally_initialized" => self.is_used = true,
+            "external" => self.is_external = true,
+            "extern_weak" => {
+                self.linkage = Linkage::Weak;
+                self.is_external = true;
+            }
+            "available_externally" => self.available_externally = true,
+            "dso_local" => self.dso_local = true,
+            "hidden" => self.visibility = Visibility::Hidden,
+            "protected" => self.visibility = Visibility::Protected,
+            "unnamed_addr" => self.unnamed_addr = true,
+            "appending" | "default" | "dso_preemptable" | "local_unnamed_addr" => {}
+            "dllimport" | "dllexport" => return Err(unsupported(at, format_args!("`{word}`"))),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+/// Refuses the `code_model` of a variable, unless all code can reach that as it does any other.
+pub fn check_code_model(name: &str, at: Position) -> Result<()> {
+    if !matches!(name, "tiny" | "small" | "kernel") {
+        return Err(unsupported(at, "a variable with a larger code model"));
+    }
+    Ok(())
 }
 
 pub struct FunctionType<'a> {
@@ -205,7 +245,8 @@ impl ModuleLowering {
     }
 
     fn describe(&mut self, symbol: Symbol, kind: SymbolKind, header: &Header, defined: bool) {
-        self.symbols[symbol] = SymbolState { at: header.at, ..SymbolState::default() };
+        self.symbols[symbol] =
+            SymbolState { at: header.at, is_declared: true, ..SymbolState::default() };
         let data = &mut self.module.symbols[symbol];
         data.comdat = match &header.comdat {
             Some(name) if defined && name.is_empty() => Some(data.name.clone()),

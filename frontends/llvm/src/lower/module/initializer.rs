@@ -2,6 +2,7 @@
 
 use legato_mir::{DataReloc, Imm, Opcode, Origin, Position, Symbol, Type};
 
+use crate::lower::types::{Ty, TypeTable};
 use crate::{Result, error, unsupported};
 
 /// How far into a global its last byte other than zero may lie.
@@ -17,6 +18,12 @@ pub struct Sum {
 }
 
 impl Sum {
+    /// Whether it can stand for a value of this type.
+    #[inline]
+    pub fn holds(ty: Type) -> bool {
+        !ty.is_vector() && !ty.is_float() && ty.bits() <= 64
+    }
+
     /// An integer or a pointer of at most 64 bits.
     #[inline]
     pub fn number(ty: Type, value: i64) -> Sum {
@@ -35,8 +42,24 @@ impl Sum {
         }
     }
 
-    pub fn displaced(self, bytes: i64) -> Sum {
-        Sum { offset: self.offset.wrapping_add(bytes), ..self }
+    /// The symbol whose very address it is.
+    pub fn as_symbol(self) -> Option<Symbol> {
+        self.plus.filter(|_| self.minus.is_none() && self.offset == 0)
+    }
+
+    /// Where an index of `getelementptr` leads from this address of a `ty`: a type, and its address.
+    pub fn indexed(
+        self,
+        types: &TypeTable,
+        ty: Ty,
+        index: Sum,
+        is_first: bool,
+        at: Position,
+    ) -> Result<(Ty, Sum)> {
+        let index =
+            index.as_number().ok_or_else(|| unsupported(at, "an address as an index in data"))?;
+        let (member, bytes) = types.step(ty, index, is_first, at)?;
+        Ok((member, Sum { offset: self.offset.wrapping_add(bytes), ..self }))
     }
 
     /// An operation on two values of the type `ty`.

@@ -4,10 +4,12 @@
 //! Attribute groups, flags and the target's triple may come after what they apply to, so they take
 //! effect in [`ModuleLowering::finish`].
 
+mod entries;
 mod finish;
 mod flags;
 mod globals;
 mod initializer;
+mod order;
 mod special;
 
 use std::sync::{Arc, OnceLock};
@@ -19,7 +21,8 @@ use legato_mir::{
 };
 use smallvec::SmallVec;
 
-pub use globals::{FunctionType, Header};
+pub use entries::addresses_in_code;
+pub use globals::{FunctionType, Header, check_code_model};
 pub use initializer::{Image, Place, Sum};
 pub use special::{RoutineList, SpecialGlobal};
 
@@ -38,6 +41,8 @@ pub struct StatedAttributes {
 #[derive(Default)]
 struct SymbolState {
     at: Position,
+    /// Whether it is one of the input's globals, and no label or entry that the lowering adds.
+    is_declared: bool,
     attributes: StatedAttributes,
 }
 
@@ -74,6 +79,10 @@ pub struct ModuleLowering {
     /// The entry of each constructor that is for one global, and that global.
     keyed_entries: Vec<(Symbol, Symbol)>,
     described_globals: Vec<(Symbol, NodeId)>,
+    /// The symbols in `@llvm.used` and `@llvm.compiler.used`.
+    listed: Vec<Symbol>,
+    /// How many symbols the lowering has added by itself.
+    added_symbols: usize,
     /// Where an intrinsic is declared whose jump bypasses control-flow protection.
     unprotected_jump: Option<Position>,
 }
@@ -93,6 +102,8 @@ pub struct LoweredModule {
     call_groups: HashMap<AttributeGroup, CallAttributes>,
     /// The variables that have a `!dbg` node.
     pub(super) described_globals: Vec<(Symbol, NodeId)>,
+    listed: Vec<Symbol>,
+    marks_only_taken_entries: bool,
     by_name: OnceLock<HashMap<String, Symbol>>,
 }
 
@@ -106,7 +117,12 @@ impl ModuleLowering {
 
     /// A symbol for a `blockaddress` in data. The body that has the block must give it this label.
     pub fn add_block_label(&mut self, at: Position) -> Symbol {
-        self.add_symbol(format!("blockaddress.{}", self.symbols.len()), at)
+        self.add_numbered_symbol("blockaddress", at)
+    }
+
+    fn add_numbered_symbol(&mut self, stem: &str, at: Position) -> Symbol {
+        self.added_symbols += 1;
+        self.add_symbol(format!("{stem}.{}", self.added_symbols), at)
     }
 
     /// A comdat of the kind `nodeduplicate`.

@@ -42,13 +42,15 @@ impl ModuleLowering {
     pub fn retain(&mut self, list: &Image) {
         for reloc in &list.relocs {
             self.module.symbols[reloc.symbol].retained = true;
+            self.listed.push(reloc.symbol);
         }
     }
 
     /// Has the optimizer keep each symbol whose address is in `list`.
     pub fn keep(&mut self, list: &Image) {
         for reloc in &list.relocs {
-            self.module.symbols[reloc.symbol].is_used = true;
+            self.module.symbols[reloc.symbol].is_used |= self.reads_hints;
+            self.listed.push(reloc.symbol);
         }
     }
 
@@ -58,7 +60,7 @@ impl ModuleLowering {
             return Err(error(at, "expected a priority and a function"));
         };
         let Some(routine) = routine.plus else { return Ok(()) };
-        let symbol = self.add_symbol(format!("{}.{}", list.name, self.symbols.len()), at);
+        let symbol = self.add_numbered_symbol(list.name, at);
         self.module.symbols[symbol].kind = SymbolKind::Data;
         if let Some(key) = rest.first().and_then(|key| key.plus) {
             self.keyed_entries.push((symbol, key));

@@ -48,6 +48,9 @@ impl<'a> BodyReader<'a, '_> {
         let named_args = self.function_type()?;
         let callee = if self.lexer.window() == Some(b"@llvm.") {
             at = self.lexer.position();
+            if self.scopes.is_some() {
+                self.debug_intrinsic(self.lexer)?;
+            }
             self.intrinsic()?
         } else {
             let callee = if self.lexer.peek() == b'@' {
@@ -70,7 +73,8 @@ impl<'a> BodyReader<'a, '_> {
             attributes.hints.allocate();
         }
         if self.lexer.peek() == b'[' {
-            self.operand_bundles(&callee)?;
+            callee.check_bundles(self.lexer.position())?;
+            self.lexer.skip_item()?;
         }
         Ok(CallSite { callee, conv, result, result_abi, named_args, attributes, at })
     }
@@ -231,13 +235,6 @@ impl<'a> BodyReader<'a, '_> {
             all.hints.merge(own.hints);
         }
         Ok(all)
-    }
-
-    fn operand_bundles(&mut self, callee: &Callee) -> Result<()> {
-        match callee {
-            Callee::Intrinsic(intrinsic) if intrinsic.ignores_bundles() => self.lexer.skip_item(),
-            _ => Err(unsupported(self.lexer.position(), "an operand bundle")),
-        }
     }
 }
 

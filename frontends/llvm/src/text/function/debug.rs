@@ -6,7 +6,7 @@ use super::BodyReader;
 use crate::Result;
 use crate::lower::debug::Declaration;
 use crate::lower::function::Value;
-use crate::text::lexer::Lexer;
+use crate::text::lexer::{Lexer, Name};
 use crate::text::metadata::{Attachments, node_id};
 
 impl<'a> BodyReader<'a, '_> {
@@ -16,8 +16,9 @@ impl<'a> BodyReader<'a, '_> {
         let attachments = Attachments::read(&mut self.lexer, self.lower.warnings())?;
         if let Some(node) = attachments.debug
             && let Some(scopes) = &mut self.scopes
+            && let Some(location) = scopes.read(node)
         {
-            self.lower.locate(scopes, node);
+            self.lower.locate(scopes, location);
         }
         Ok(())
     }
@@ -27,26 +28,41 @@ impl<'a> BodyReader<'a, '_> {
     pub(super) fn debug_record(&mut self) -> Result<()> {
         self.lexer.advance(1);
         let kind = self.lexer.word();
-        let mut inside = self.lexer;
+        let list = self.lexer;
         self.lexer.skip_parentheses()?;
-        if self.scopes.is_none() || kind == "dbg_value" || !inside.eat(b'(') {
-            return Ok(());
-        }
-        let mut operands = SmallVec::<[Lexer; 8]>::new();
-        while inside.has_item(operands.is_empty(), b')')? {
-            operands.push(inside);
-            inside.skip_to_separator(b')')?;
-        }
-        match (kind, &operands[..]) {
-            ("dbg_declare", &[address, variable, expression, location]) => {
-                self.declare(address, variable, location, &[expression]);
-            }
-            ("dbg_assign", &[_, variable, of_value, _, address, of_address, location]) => {
-                self.declare(address, variable, location, &[of_value, of_address]);
-            }
-            _ => {}
+        if self.scopes.is_some() && matches!(kind, "dbg_declare" | "dbg_assign") {
+            self.declare_by_operands(&operands(list)?);
         }
         Ok(())
+    }
+
+    /// Up to LLVM 18, the records were calls of intrinsics. `call` stands at the name of any callee.
+    pub(super) fn debug_intrinsic(&mut self, mut call: Lexer<'a>) -> Result<()> {
+        if !matches!(call.name(b'@')?, Name::Text("llvm.dbg.declare" | "llvm.dbg.assign")) {
+            return Ok(());
+        }
+        let mut operands = operands(call)?;
+        call.skip_parentheses()?;
+        while call.eat(b'#') {
+            call.word();
+        }
+        if call.eat(b',') && call.eat_word("!dbg") {
+            operands.push(call);
+            self.declare_by_operands(&operands);
+        }
+        Ok(())
+    }
+
+    fn declare_by_operands(&mut self, operands: &[Lexer<'a>]) -> Option<()> {
+        match *operands {
+            [address, variable, expression, location] => {
+                self.declare(address, variable, location, &[expression])
+            }
+            [_, variable, of_value, _, address, of_address, location] => {
+                self.declare(address, variable, location, &[of_value, of_address])
+            }
+            _ => None,
+        }
     }
 
     /// Each lexer stands at an operand of a record. `None` if the variable is left out.
@@ -65,9 +81,21 @@ impl<'a> BodyReader<'a, '_> {
             expressions.iter().map(node_id).collect::<Option<_>>()?;
         let declaration = Declaration {
             variable: node_id(&variable)?,
-            location: node_id(&location)?,
+            location: self.scopes.as_ref()?.read(node_id(&location)?)?,
             expressions: &expressions,
         };
         self.lower.declare_variable(self.scopes.as_mut()?, address, &declaration)
     }
+}
+
+/// A lexer at each item of the list in parentheses that comes next, past any word `metadata`.
+fn operands(mut lexer: Lexer<'_>) -> Result<SmallVec<[Lexer<'_>; 8]>> {
+    let mut operands = SmallVec::new();
+    lexer.expect(b'(')?;
+    while lexer.has_item(operands.is_empty(), b')')? {
+        lexer.eat_word("metadata");
+        operands.push(lexer);
+        lexer.skip_to_separator(b')')?;
+    }
+    Ok(operands)
 }

@@ -239,7 +239,7 @@ fn unknown_instruction(word: &str, lexer: Lexer) -> Diagnostic {
     let at = lexer.position();
     match word {
         "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
-            unsupported(at, format!("Windows' exception handling (`{word}`)"))
+            Lowering::funclet_refusal(word, at)
         }
         "addrspacecast" => unsupported(at, format!("`{word}`")),
         "" if lexer.peek() == b'}' || lexer.is_at_label() => missing_terminator(at),

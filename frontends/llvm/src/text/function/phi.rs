@@ -2,63 +2,32 @@
 
 use std::ops::Range;
 
-use legato_mir::{Block, Id, IdVec};
-
 use super::BodyReader;
-use crate::lower::function::{Phi, Value};
-use crate::lower::types::Ty;
+use crate::Result;
+use crate::lower::function::{PendingPhis, Value, conflicting_entries};
 use crate::text::attributes::skip_flags;
-use crate::{Result, error};
 
-struct Pending {
-    phi: Phi,
-    ty: Ty,
-    /// Its part of [`Phis::entries`].
-    entries: Range<usize>,
-}
-
-/// `[ value, %block ]`
-struct Entry {
-    /// The text of the value.
-    value: Range<usize>,
-    block: Block,
-}
-
-#[derive(Default)]
-pub struct Phis {
-    pending: Vec<Pending>,
-    entries: Vec<Entry>,
-    /// For each block, the last of `entries` that comes from it.
-    latest: IdVec<Block, Option<usize>>,
-}
-
-impl Phis {
-    pub fn clear(&mut self) {
-        self.pending.clear();
-        self.entries.clear();
-        self.latest.clear();
-    }
-}
+/// Each entry has the text of its value.
+pub type Phis = PendingPhis<Range<usize>>;
 
 impl BodyReader<'_, '_> {
     pub(super) fn phi(&mut self) -> Result<Value> {
         skip_flags(&mut self.lexer)?;
         let at = self.lexer.position();
         let ty = self.sized_type()?;
-        let first_entry = self.phis.entries.len();
         // A phi in a block with no predecessor has no entry.
         let mut has_entry = self.lexer.peek() == b'[';
         while has_entry {
-            self.phi_entry(first_entry)?;
+            self.phi_entry()?;
             has_entry = self.lexer.eat_operand_comma();
         }
         let (value, phi) = self.lower.phi(ty, at)?;
-        self.phis.pending.push(Pending { phi, ty, entries: first_entry..self.phis.entries.len() });
+        self.phis.add(phi, ty, at);
         Ok(value)
     }
 
     /// Notes one entry, unless the phi has one for that block already.
-    fn phi_entry(&mut self, first_entry: usize) -> Result<()> {
+    fn phi_entry(&mut self) -> Result<()> {
         self.lexer.expect(b'[')?;
         let at = self.lexer.position();
         let start = self.lexer.offset();
@@ -68,35 +37,29 @@ impl BodyReader<'_, '_> {
         let block = self.block_reference()?;
         self.lexer.expect(b']')?;
 
-        let Phis { entries, latest, .. } = self.phis;
-        latest.grow(block.index() + 1, None);
-        let Some(earlier) = latest[block].filter(|&index| index >= first_entry) else {
-            latest[block] = Some(entries.len());
-            entries.push(Entry { value, block });
-            return Ok(());
-        };
-        let words = |range: Range<usize>| self.lexer.text()[range].split_ascii_whitespace();
-        if !words(value).eq(words(entries[earlier].value.clone())) {
-            return Err(error(at, "this `phi` has another value for the same block"));
+        let words =
+            |range: &Range<usize>| self.lexer.text()[range.clone()].split_ascii_whitespace();
+        match self.phis.add_entry(block, value.clone()) {
+            Some(earlier) if !words(earlier).eq(words(&value)) => Err(conflicting_entries(at)),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     pub(super) fn complete_phis(&mut self) -> Result<()> {
-        while let Some(Pending { phi, ty, entries }) = self.phis.pending.pop() {
-            for index in entries {
-                let entry = &self.phis.entries[index];
-                if !self.lower.enter_edge(phi, entry.block) {
+        while let Some(pending) = self.phis.pop() {
+            for index in pending.entries {
+                let (block, text) = self.phis.entry(index);
+                if !self.lower.enter_edge(pending.phi, block) {
                     continue;
                 }
-                self.lexer.seek(entry.value.start);
-                let value = self.value(ty)?;
+                self.lexer.seek(text.start);
+                let value = self.value(pending.ty)?;
                 if self.lexer.peek() != b',' {
                     return Err(self.lexer.expected("`,`"));
                 }
                 self.lower.add_incoming(value);
             }
-            self.lower.complete_phi(phi);
+            self.lower.complete_phi(pending.phi);
         }
         Ok(())
     }

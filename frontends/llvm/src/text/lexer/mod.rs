@@ -11,6 +11,7 @@ use std::fmt;
 use legato_mir::{Align, Diagnostic, Position};
 use memchr::memchr;
 
+use crate::lower::types::alignment;
 use crate::{Result, error};
 
 /// What follows a `%` or an `@`. Quotes are dropped, and escapes stay as they are written.
@@ -319,8 +320,7 @@ impl<'a> Lexer<'a> {
 
     pub fn alignment(&mut self) -> Result<Align> {
         let at = self.position();
-        Align::new(self.number()?)
-            .ok_or_else(|| error(at, "an alignment must be a power of two, and at most 2^30"))
+        alignment(self.number()?, at)
     }
 
     /// What stands between a pair of quotes, with its escapes.

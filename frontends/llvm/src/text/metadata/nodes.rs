@@ -28,6 +28,7 @@ pub struct TextMetadata<'a> {
     offsets: HashMap<NodeId, usize>,
     /// The numbered nodes and their kinds, in the order of the text.
     all: Vec<(NodeId, &'a str)>,
+    first_unit: Option<NodeId>,
 }
 
 /// A `!DIKind(name: value, ...)`, or a `!{value, ...}` whose kind and names are empty.
@@ -45,9 +46,13 @@ struct Field<'m> {
 
 impl<'a> TextMetadata<'a> {
     pub fn index(text: &'a str) -> TextMetadata<'a> {
-        let mut metadata = TextMetadata { text, offsets: HashMap::default(), all: Vec::new() };
+        let mut metadata =
+            TextMetadata { text, offsets: HashMap::default(), all: Vec::new(), first_unit: None };
         for line in memmem::find_iter(text.as_bytes(), "\n!") {
             let mut lexer = Lexer::new(text, line + "\n!".len());
+            if lexer.eat_word("llvm.dbg.cu") && lexer.eat_all(b"=!{") {
+                metadata.first_unit = node_id(&lexer);
+            }
             let Some((number, digits)) = lexer.peek_digits(0) else { continue };
             lexer.advance(digits);
             if lexer.eat(b'=') {
@@ -69,6 +74,10 @@ impl Metadata for TextMetadata<'_> {
 
     fn all(&self) -> impl ExactSizeIterator<Item = (NodeId, &str)> {
         self.all.iter().copied()
+    }
+
+    fn first_unit(&self) -> Option<NodeId> {
+        self.first_unit
     }
 
     fn node(&self, id: NodeId) -> Option<TextNode<'_>> {

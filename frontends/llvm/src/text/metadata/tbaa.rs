@@ -1,98 +1,61 @@
-//! The nodes of type-based alias analysis.
-//!
-//! A type is `!{!"name", !member, i64 offset, ...}`, and an access `!{!base, !scalar, i64 offset}`.
-//! An access whose nodes have any other form gets no tag, and so may alias all others.
+//! Finds the nodes of type-based alias analysis.
 
 use foldhash::HashMap;
-use legato_mir::{AccessPath, AliasTag, AliasType, AliasTypes};
+use legato_mir::{AliasTag, AliasTypes};
 
 use super::node_number;
+use crate::lower::alias::AliasNodes;
+use crate::lower::metadata::{Item, Items, NodeId};
 use crate::text::lexer::Lexer;
+use crate::text::literal;
 
-/// A type that nests deeper than this is left out.
-const MAX_DEPTH: u32 = 64;
-
-/// Each with its offset.
-type Members = Vec<(u64, AliasType)>;
-
-/// The tuples that may be such nodes. Each lexer stands at the first member.
+/// The tuples that may be such nodes.
 #[derive(Default)]
 pub struct TypeNodes<'a> {
-    types: HashMap<u64, Lexer<'a>>,
-    accesses: Vec<(u64, Lexer<'a>)>,
-    /// What each type that has been asked for has become.
-    resolved: HashMap<u64, Option<AliasType>>,
-    /// Two nodes with the same contents are one.
-    by_contents: HashMap<(&'a str, Members), AliasType>,
+    /// Each lexer stands at the first member.
+    tuples: HashMap<NodeId, Lexer<'a>>,
+    /// Those that start with another node, as an access does.
+    accesses: Vec<NodeId>,
 }
 
-/// The tag of each access node, by its number.
+/// The tag of each access node.
 #[derive(Default)]
-pub struct AccessTags(HashMap<u64, AliasTag>);
+pub struct AccessTags(HashMap<NodeId, AliasTag>);
 
 impl<'a> TypeNodes<'a> {
     /// Looks at the definition `!7 = ...` that comes next.
     pub fn note(&mut self, mut lexer: Lexer<'a>) {
-        let Some(number) = node_number(&mut lexer) else { return };
+        let Some(id) = node_number(&mut lexer).map(NodeId) else { return };
         if !lexer.eat_all(b"=!{") || lexer.peek() != b'!' {
             return;
         }
-        if lexer.ahead(1) == b'"' {
-            self.types.insert(number, lexer);
-        } else {
-            self.accesses.push((number, lexer));
+        self.tuples.insert(id, lexer);
+        if lexer.ahead(1) != b'"' {
+            self.accesses.push(id);
         }
     }
 
-    pub fn finish(mut self, table: &mut AliasTypes) -> AccessTags {
-        let mut tags = AccessTags::default();
-        for (number, lexer) in std::mem::take(&mut self.accesses) {
-            if let Some(path) = self.access(lexer, table) {
-                tags.0.insert(number, table.tags.push(path));
-            }
-        }
-        tags
-    }
-
-    fn access(&mut self, mut lexer: Lexer, table: &mut AliasTypes) -> Option<AccessPath> {
-        let base = node_number(&mut lexer)?;
-        lexer.expect(b',').ok()?;
-        let scalar = node_number(&mut lexer)?;
-        let offset = offset(&mut lexer)?;
-        Some(AccessPath {
-            base: self.ty(base, table, 0)?,
-            offset,
-            scalar: self.ty(scalar, table, 0)?,
-        })
-    }
-
-    fn ty(&mut self, number: u64, table: &mut AliasTypes, depth: u32) -> Option<AliasType> {
-        if let Some(&known) = self.resolved.get(&number) {
-            return known;
-        }
-        // It stays so if the node turns out to be malformed, or to contain itself.
-        self.resolved.insert(number, None);
-        let mut lexer = *self.types.get(&number).filter(|_| depth < MAX_DEPTH)?;
-        lexer.expect(b'!').ok()?;
-        let name = lexer.string().ok()?;
-        let mut members = Vec::new();
-        while lexer.eat(b',') {
-            let member = self.ty(node_number(&mut lexer)?, table, depth + 1)?;
-            members.push((if lexer.peek() == b'}' { 0 } else { offset(&mut lexer)? }, member));
-        }
-        if !members.is_sorted_by_key(|&(offset, _)| offset) {
-            return None;
-        }
-        let entry = self.by_contents.entry((name, members));
-        let ty = *entry.or_insert_with_key(|(_, members)| table.types.push(members.clone()));
-        self.resolved.insert(number, Some(ty));
-        Some(ty)
+    pub fn finish(self, table: &mut AliasTypes) -> AccessTags {
+        let mut nodes = AliasNodes::new(|id| items(*self.tuples.get(&id)?));
+        let tagged = self.accesses.iter().filter_map(|&id| Some((id, nodes.tag(id, table)?)));
+        AccessTags(tagged.collect())
     }
 }
 
-/// `, i64 8`
-fn offset(lexer: &mut Lexer) -> Option<u64> {
-    if lexer.eat(b',') && lexer.eat_word("i64") { lexer.number().ok() } else { None }
+/// The members of a tuple, from the first on. `None` if any is of a kind that no such node has.
+fn items(mut lexer: Lexer<'_>) -> Option<Items<'_>> {
+    let mut items = Items::new();
+    while lexer.has_item(items.is_empty(), b'}').ok()? {
+        items.push(if let Some(number) = node_number(&mut lexer) {
+            Item::Node(NodeId(number))
+        } else if lexer.eat(b'!') {
+            Item::String(lexer.string().ok()?.as_bytes())
+        } else {
+            lexer.expect_word("i64").ok()?;
+            Item::Integer { bits: 64, value: literal::small_integer(&mut lexer)? }
+        });
+    }
+    Some(items)
 }
 
 impl AccessTags {
@@ -102,6 +65,6 @@ impl AccessTags {
         if self.0.is_empty() {
             return None;
         }
-        self.0.get(&super::attachment(*lexer, "tbaa")?).copied()
+        self.0.get(&NodeId(super::attachment(*lexer, "tbaa")?)).copied()
     }
 }

@@ -1,9 +1,11 @@
 //! Variables, aliases and the headers of functions.
 
-use legato_mir::{Linkage, Position, Symbol, TlsModel, Type, Visibility};
+use legato_mir::{Position, Symbol, TlsModel, Type};
 
 use super::ModuleReader;
-use crate::lower::module::{FunctionType, Header, Image, RoutineList, SpecialGlobal};
+use crate::lower::module::{
+    FunctionType, Header, Image, RoutineList, SpecialGlobal, check_code_model,
+};
 use crate::lower::object_name;
 use crate::lower::types::Ty;
 use crate::text::Extent;
@@ -19,7 +21,7 @@ impl ModuleReader<'_> {
         let name = self.lexer.name(b'@')?;
         self.lexer.expect(b'=')?;
         let mut header = Header::new(at);
-        let is_external = self.prefix(&mut header)?;
+        self.prefix(&mut header)?;
         if let Name::Text(special) = name
             && special.starts_with("llvm.")
         {
@@ -29,7 +31,7 @@ impl ModuleReader<'_> {
         let symbol = self.declare(name, at)?;
         let before = self.lexer;
         match self.lexer.word() {
-            "global" | "constant" if is_external => {
+            "global" | "constant" if header.is_external => {
                 self.parser().ty()?;
                 self.global_suffix(&mut header)?;
                 self.lower.declare_variable(symbol, header);
@@ -90,7 +92,6 @@ impl ModuleReader<'_> {
         match SpecialGlobal::from_name(name, at)? {
             SpecialGlobal::Ignored => self.lexer.skip_item(),
             SpecialGlobal::Routines(list) => self.routines(ty, &list),
-            SpecialGlobal::CompilerUsed if !self.lower.reads_hints => self.lexer.skip_item(),
             SpecialGlobal::CompilerUsed => self.symbol_list(ty).map(|list| self.lower.keep(&list)),
             SpecialGlobal::Used => self.symbol_list(ty).map(|list| self.lower.retain(&list)),
         }
@@ -175,44 +176,19 @@ impl ModuleReader<'_> {
         Ok(())
     }
 
-    /// The keywords before the type. Tells whether the linkage is one that takes no initializer.
-    fn prefix(&mut self, header: &mut Header) -> Result<bool> {
-        let mut is_external = false;
+    /// The keywords before the type.
+    fn prefix(&mut self, header: &mut Header) -> Result<()> {
         loop {
             attributes::address_space(&mut self.lexer)?;
             let word = self.lexer.peek_word();
-            match word {
-                "private" => header.linkage = Linkage::Private,
-                "internal" => header.linkage = Linkage::Internal,
-                "common" => header.linkage = Linkage::Common,
-                "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => {
-                    header.linkage = Linkage::Weak;
-                    header.is_odr = word.ends_with("_odr");
-                    header.is_discardable = word.starts_with("linkonce");
-                }
-                "externally_initialized" => header.is_used = true,
-                "external" => is_external = true,
-                "extern_weak" => {
-                    header.linkage = Linkage::Weak;
-                    is_external = true;
-                }
-                "available_externally" => header.available_externally = true,
-                "dso_local" => header.dso_local = true,
-                "hidden" => header.visibility = Visibility::Hidden,
-                "protected" => header.visibility = Visibility::Protected,
-                "unnamed_addr" => header.unnamed_addr = true,
-                "appending" | "default" | "dso_preemptable" | "local_unnamed_addr" => {}
-                "thread_local" => {
-                    self.lexer.advance(word.len());
-                    header.thread_local = Some(self.thread_local_model()?);
-                    continue;
-                }
-                "dllimport" | "dllexport" => {
-                    return Err(unsupported(self.lexer.position(), format_args!("`{word}`")));
-                }
-                _ => return Ok(is_external),
+            if word == "thread_local" {
+                self.lexer.advance(word.len());
+                header.thread_local = Some(self.thread_local_model()?);
+            } else if header.add_keyword(word, self.lexer.position())? {
+                self.lexer.advance(word.len());
+            } else {
+                return Ok(());
             }
-            self.lexer.advance(word.len());
         }
     }
 
@@ -295,11 +271,7 @@ impl ModuleReader<'_> {
                 self.lexer.expect(b')')?;
             }
             "comdat" => header.comdat = Some(String::new()),
-            "code_model" => {
-                if !matches!(self.lexer.string()?, "tiny" | "small" | "kernel") {
-                    return Err(unsupported(at, "a variable with a larger code model"));
-                }
-            }
+            "code_model" => check_code_model(self.lexer.string()?, at)?,
             word @ ("partition" | "sanitize_memtag") => {
                 return Err(unsupported(at, format_args!("`{word}`")));
             }

@@ -64,7 +64,7 @@ impl ModuleReader<'_> {
 
     fn scalar(&mut self, image: &mut Image, ty: Type, place: Place) -> Result<()> {
         let at = self.lexer.position();
-        if has_expressions(ty) {
+        if Sum::holds(ty) {
             let sum = self.expression(ty, 0)?;
             image.write_sum(place, ty.bits(), sum, at)
         } else if self.eat_zero() {
@@ -112,7 +112,7 @@ impl ModuleReader<'_> {
     fn typed_expression(&mut self, depth: u32) -> Result<(Type, Sum)> {
         let at = self.lexer.position();
         let ty = self.parser().value_type()?;
-        if !has_expressions(ty) {
+        if !Sum::holds(ty) {
             let ty = self.lower.types.show(Ty::Value(ty));
             return Err(unsupported(at, format_args!("an expression of `{ty}` in an initializer")));
         }
@@ -165,19 +165,9 @@ impl ModuleReader<'_> {
             skip_flags(&mut self.lexer)?;
             let at = self.lexer.position();
             let (_, index) = self.typed_expression(depth)?;
-            let index = index
-                .as_number()
-                .ok_or_else(|| unsupported(at, "an address as an index in data"))?;
-            let (member, offset) = self.lower.types.step(ty, index, is_first, at)?;
-            address = address.displaced(offset);
-            ty = member;
+            (ty, address) = address.indexed(&self.lower.types, ty, index, is_first, at)?;
             is_first = false;
         }
         Ok(address)
     }
-}
-
-/// Whether a [`Sum`] can hold a value of this type.
-fn has_expressions(ty: Type) -> bool {
-    !ty.is_vector() && !ty.is_float() && ty.bits() <= 64
 }

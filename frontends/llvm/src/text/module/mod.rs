@@ -3,10 +3,9 @@
 mod globals;
 mod initializer;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{Id, IdVec, Position, Symbol, SymbolKind};
-use memchr::memchr_iter;
 
 use super::attributes::{self, Parameters};
 use super::lexer::{Lexer, Name, unescape};
@@ -94,11 +93,11 @@ impl<'a> ModuleReader<'a> {
     }
 
     pub fn finish(mut self, target: &'static LlvmTarget) -> Result<Source<'a>> {
+        self.sort_symbols();
         let access_tags = self.type_nodes.finish(&mut self.lower.module.alias_types);
-        let text = self.lexer.text();
         Ok(Source {
-            text,
-            lowered: self.lower.finish(target, || taken_addresses(text, &self.globals))?,
+            text: self.lexer.text(),
+            lowered: self.lower.finish(target)?,
             named_types: self.named_types,
             globals: self.globals,
             extents: self.extents,
@@ -107,6 +106,19 @@ impl<'a> ModuleReader<'a> {
             labels: self.labels,
             debug: None,
         })
+    }
+
+    fn sort_symbols(&mut self) {
+        let renamed = self.lower.sort_symbols();
+        for symbol in self.globals.values_mut() {
+            *symbol = renamed[*symbol];
+        }
+        for (function, mut labels) in std::mem::take(&mut self.labels) {
+            for label in &mut labels {
+                label.symbol = renamed[label.symbol];
+            }
+            self.labels.insert(renamed[function], labels);
+        }
     }
 
     #[inline]
@@ -324,18 +336,4 @@ impl<'a> ModuleReader<'a> {
         }
         Ok(())
     }
-}
-
-/// The symbols that the text names anywhere but before a list of arguments.
-fn taken_addresses<'a>(text: &'a str, globals: &HashMap<Name<'a>, Symbol>) -> HashSet<Symbol> {
-    let mut taken = HashSet::default();
-    for offset in memchr_iter(b'@', text.as_bytes()) {
-        let mut lexer = Lexer::new(text, offset);
-        if let Ok(name) = lexer.name(b'@')
-            && lexer.peek() != b'('
-        {
-            taken.extend(globals.get(&name));
-        }
-    }
-    taken
 }
