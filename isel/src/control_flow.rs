@@ -152,7 +152,7 @@ impl ControlFlow {
                 func.blocks_of_mut(branch)[index] = split.middle;
                 continue;
             }
-            let has_phis = func.phis(target).next().is_some();
+            let has_phis = func.has_phis(target);
             let is_indirect = opcode == Opcode::BrIndirect;
             if !has_phis && !is_indirect && self.visits[target].predecessor_count == 1 {
                 continue;

@@ -82,7 +82,24 @@ impl Legalizer {
         analyses: &mut Analyses,
         observer: Option<Observer>,
     ) -> Result<(), Diagnostic> {
+        self.run_on(func, None, rules, analyses, observer)
+    }
+
+    /// The same, but of the instructions that `func` has now it looks only at the `suspects`, if it is
+    /// given those. They are all that are dead or that [`Rules::never_changes`] does not clear.
+    pub fn run_on(
+        &mut self,
+        func: &mut Function,
+        suspects: Option<&mut [Inst]>,
+        rules: &Rules,
+        analyses: &mut Analyses,
+        observer: Option<Observer>,
+    ) -> Result<(), Diagnostic> {
+        let screened_count = func.inst_count();
+        let cfg_id = func.cfg_id();
         remove_unreachable_blocks(func, analyses);
+        // What only those blocks used is dead now.
+        let suspects = suspects.filter(|_| func.cfg_id() == cfg_id);
         actions::calls::check_conventions(func, rules.platform)?;
         alignment::align_slots(func);
         let slot_count = func.slots.len();
@@ -91,6 +108,14 @@ impl Legalizer {
         let mut pass = Pass { func, rules, lists: &mut self.lists, observer };
         actions::calls::split_signature(&mut pass);
         let mut visited = 0;
+        if let Some(suspects) = suspects {
+            visited = pass.func.inst_count();
+            pass.visit_all(screened_count..visited);
+            suspects.sort_unstable();
+            for &inst in suspects.iter().rev() {
+                pass.visit(inst);
+            }
+        }
         loop {
             while visited < pass.func.inst_count() {
                 let generation = visited..pass.func.inst_count();

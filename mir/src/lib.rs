@@ -53,7 +53,7 @@ pub use module::{
 pub use opcode::Opcode;
 pub use target_op::{COMPRESSING_STORE, EXPANDING_LOAD, MULTIPLY_ADD, TargetOpName, TargetOpSite};
 pub use types::{Float, Scalar, Type};
-pub use verify::{Stage, Verifier, check_slots, verify_assembly_operands, verify_module};
+pub use verify::{Screen, Stage, Verifier, check_slots, verify_assembly_operands, verify_module};
 
 /// The registers of one instruction, without an allocation in the usual case.
 pub type Regs = smallvec::SmallVec<[Reg; 8]>;

@@ -207,8 +207,10 @@ impl<'a, T: Target> Worker<'a, T> {
 
     /// Takes the current function through the passes from `first` to `last`.
     pub fn run(&mut self, first: PassId, last: PassId) -> Result<(), Diagnostic> {
-        for pass in first.through(last) {
-            self.run_pass(pass, None)?;
+        for (index, info) in (first.0..).zip(&PASSES[first.0..last.0 + 1]) {
+            if info.when.lowest_level() <= self.level {
+                self.run_pass(PassId(index), None)?;
+            }
         }
         for warning in std::mem::take(&mut self.func.warnings) {
             self.warnings.push(self.locate_warning(warning));

@@ -5,7 +5,7 @@ use legato_isel::{CodeGenerator, Settings, Target};
 use legato_legalizer::Legalizer;
 use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{
-    Attribute, Diagnostic, FrameStyle, Function, Observer, Stage, Verifier,
+    Attribute, Diagnostic, FrameStyle, Function, Observer, Screen, Stage, Verifier,
     verify_assembly_operands,
 };
 use legato_optimizer::{
@@ -85,7 +85,7 @@ passes! { |w, observer|
     Combine  "split-conditions"     O1         => split_conditions(w);
     Combine  "target-combine"       O1         => w.target.combine(&mut w.func);
 
-    Legalize "legalize"             O0         => w.memory.legalizer.run(&mut w.func, w.target.rules(), &mut w.analyses, observer)?;
+    Legalize "legalize"             O0         => legalize(w, observer)?;
 
     Tidy     "postlegalize-combine" O1         => combine_legally(w, observer);
     Tidy     "dce"                  O1         => w.memory.dce.run(&mut w.func);
@@ -103,7 +103,7 @@ passes! { |w, observer|
     Encode   "branch-folding"       O0         => w.memory.generator.fold_branches();
     Encode   "block-placement"      O1         => w.memory.generator.place_blocks(&w.func, &mut w.analyses);
     Encode   "tail-duplication"     O1         => w.memory.generator.duplicate_tails(&w.func);
-    Encode   "peephole"             O0         => w.memory.generator.peephole();
+    Encode   "peephole"             O1         => w.memory.generator.peephole();
     Encode   "flags"                O1         => w.memory.generator.improve_flags();
     Encode   "tail-merging"         O1         => w.memory.generator.merge_tails(&w.func, &mut w.analyses);
     Encode   "encode"               O0         => w.code = w.memory.generator.encode(w.target, w.module, &w.func);
@@ -153,6 +153,7 @@ fn read<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
         &mut worker.memory.mem2reg,
         &mut worker.analyses,
     )?;
+    worker.memory.is_screened = false;
     let func = &mut worker.func;
     if worker.options.frame_pointers && func.frame != Some(FrameStyle::Naked) {
         func.frame = Some(FrameStyle::Linked);
@@ -164,10 +165,30 @@ fn read<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
 }
 
 fn verify_input<T: Target>(worker: &mut Worker<T>) -> Result<(), Diagnostic> {
-    worker.verify(Stage::Generic)?;
+    let rules = worker.target.rules();
+    // Unless other passes or the binding of target operations come between, the verifier can tell the
+    // legalizer what to look at.
+    worker.memory.is_screened = worker.level == Level::O0 && worker.func.target_ops.is_empty();
+    let passes = &|opcode, types| rules.never_changes(opcode, types);
+    let screen = Screen { id: std::ptr::from_ref(rules).addr(), passes };
+    worker.verify(if worker.memory.is_screened {
+        Stage::Screened(screen)
+    } else {
+        Stage::Generic
+    })?;
     verify_assembly_operands(&worker.func, worker.target.rules().registers())?;
     super::wide_calls::check(worker)?;
     legato_isel::bind_target_ops(worker.target, &mut worker.func)
+}
+
+fn legalize<T: Target>(
+    worker: &mut Worker<T>,
+    observer: Option<Observer>,
+) -> Result<(), Diagnostic> {
+    let Memory { verifier, is_screened, legalizer, .. } = &mut *worker.memory;
+    let suspects = is_screened.then(|| verifier.suspects());
+    let rules = worker.target.rules();
+    legalizer.run_on(&mut worker.func, suspects, rules, &mut worker.analyses, observer)
 }
 
 fn color_stack_slots<T: Target>(worker: &mut Worker<T>) {
@@ -220,6 +241,8 @@ fn combine_legally<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>
 /// What the passes keep from one function to the next, so that they seldom allocate.
 pub(super) struct Memory<T: Target> {
     pub verifier: Verifier,
+    /// Whether the verifier's suspects are those of the current function as it is.
+    is_screened: bool,
     mem2reg: Mem2Reg,
     pub inliner: Inliner,
     combiner: Combiner,
@@ -239,6 +262,7 @@ impl<T: Target> Memory<T> {
         let settings = Settings { optimize, copies_words, check: options.verify };
         Memory {
             verifier: Verifier::default(),
+            is_screened: false,
             mem2reg: Mem2Reg::default(),
             inliner: Inliner::default(),
             combiner: Combiner::default(),
@@ -276,6 +300,18 @@ pub(crate) enum When {
     Unrolled,
     /// Unless a builder has verified the function already, and `--verify` does not ask again.
     Unverified,
+}
+
+impl When {
+    /// The pass never runs below this level.
+    #[inline]
+    pub fn lowest_level(self) -> Level {
+        match self {
+            When::O0 | When::Unverified => Level::O0,
+            When::O1 => Level::O1,
+            When::O2 | When::Loops | When::Revisited | When::Unrolled => Level::O2,
+        }
+    }
 }
 
 /// What decides which passes the current function gets in the last round.

@@ -110,7 +110,7 @@ impl<'a, T: Target> Selector<'a, T> {
     }
 
     /// `pointer` as a stack slot, or else as a register.
-    #[inline]
+    #[inline(always)]
     pub fn base(&mut self, pointer: Reg) -> Base {
         match self.func.def_if(pointer, Opcode::FrameIndex) {
             Some(index) => Base::Slot(self.func[index].imm.slot()),

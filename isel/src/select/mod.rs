@@ -345,6 +345,7 @@ impl<T: Target> Selector<'_, T> {
         &mut self.machine.code[self.pending_start..]
     }
 
+    #[inline(never)]
     fn select_block(&mut self, block: MachineBlock) {
         let func = self.func;
         self.block = self.machine.blocks[block].source;
@@ -374,7 +375,9 @@ impl<T: Target> Selector<'_, T> {
         if !self.state.late_results.is_empty() {
             self.take_late_results();
         }
-        self.select_phis(block);
+        if next.is_some() {
+            self.select_phis(block);
+        }
     }
 
     /// Whether `inst` has a result that is needed, or an effect that no later instruction has taken over.

@@ -25,11 +25,8 @@ impl PhiValues {
     ) {
         self.of_block.reset(func.block_count(), List::EMPTY);
         self.values.clear();
-        for block in func.layout() {
+        for block in func.layout().filter(|&block| func.has_phis(block)) {
             let count = used_phis(func, block).count();
-            if count == 0 {
-                continue;
-            }
             for (index, phi) in used_phis(func, block).enumerate() {
                 for (source, value) in func.phi_entries(phi) {
                     let is_reachable = machine_blocks[source].is_some();

@@ -101,6 +101,21 @@ impl Rules {
         self.candidates(opcode, types).find(|(rule, _)| rule.guard.is_none())
     }
 
+    /// Whether the legalizer leaves every instruction with this opcode and these types as it is, unless
+    /// it is dead. This is its [screen](legato_mir::Screen).
+    pub fn never_changes(&self, opcode: Opcode, types: [Type; 2]) -> bool {
+        match opcode {
+            Opcode::Constant => self.registers.holds(types[0]),
+            // It may fold into its source.
+            Opcode::Sext | Opcode::Zext => false,
+            _ if artifacts::is_combined(opcode) => false,
+            _ => matches!(
+                self.cache.get(opcode, types, || self.legality(opcode, types)),
+                Legality::Always
+            ),
+        }
+    }
+
     /// Whether the first rule for `inst` says that it is legal, which for most is one look-up.
     #[inline(always)]
     pub(crate) fn is_plainly_legal(&self, func: &Function, inst: Inst) -> bool {

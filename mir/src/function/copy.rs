@@ -4,7 +4,7 @@
 //! mention. That goes for debug scopes too, so those of code that has been folded away do not pile
 //! up as one function is inlined into the next.
 
-use super::{Function, InstData};
+use super::{Function, InstData, Operands, RegData};
 use crate::debug::{Location, Scope, ScopeInfo, Variable};
 use crate::{
     Block, Call, CallSite, Clause, Cursor, Id, IdVec, Imm, InputLocation, Inst, List, LocationId,
@@ -123,20 +123,22 @@ impl Copier {
     fn copy_inst(&mut self, from: &Function, to: &mut Function, inst: Inst, cursor: Cursor) {
         let data = &from[inst];
         let copy = Inst::new(to.insts.len());
-        let first_operand = to.operands.len() as u32;
-        for &reg in from.defs(inst) {
-            let reg = self.reg(from, to, reg);
-            to.regs[reg].define(copy, data.opcode);
-            to.operands.push(reg);
+        let mut operands = Operands::new(&mut to.operands, from.defs(inst), from.uses(inst));
+        let (defs, uses) = operands.split_mut(&mut to.operands);
+        let mut rename = |regs: &mut IdVec<Reg, RegData>, reg: &mut Reg| {
+            *reg = *self.regs[*reg].get_or_insert_with(|| regs.push(RegData::new(from.ty(*reg))));
+        };
+        for reg in defs {
+            rename(&mut to.regs, reg);
+            to.regs[*reg].define(copy, data.opcode);
         }
-        for &reg in from.uses(inst) {
-            let reg = self.reg(from, to, reg);
-            to.regs[reg].uses += 1;
-            to.operands.push(reg);
+        for reg in uses {
+            rename(&mut to.regs, reg);
+            to.regs[*reg].uses += 1;
         }
         let imm = self.immediate(from, to, inst);
         let location = data.location.map(|location| self.location(from, to, location));
-        to.push_inst(InstData { imm, location, first_operand, ..*data }, cursor);
+        to.push_inst(InstData { imm, location, operands, ..*data }, cursor);
     }
 
     #[inline]

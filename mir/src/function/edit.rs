@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::{Function, InstData, RegData};
-use crate::{Abi, Block, Cursor, Id, Imm, Inst, List, LocationId, Opcode, Param, Reg, Type};
+use super::{Function, InstData, Operands, RegData};
+use crate::{Abi, Block, Cursor, Id, Imm, Inst, List, LocationId, Opcode, Param, Reg, Regs, Type};
 
 impl Function {
     /// Makes a register that nothing defines yet.
     #[inline]
     pub fn add_reg(&mut self, ty: Type) -> Reg {
-        self.regs.push(RegData { ty, def: None, opcode: None, uses: 0 })
+        self.regs.push(RegData::new(ty))
     }
 
     /// Settles the type of a register that was used before its definition was read.
@@ -49,15 +49,11 @@ impl Function {
         uses: &[Reg],
         imm: Imm,
     ) -> Inst {
-        let start = self.operands.len();
         let inst = Inst::new(self.insts.len());
-        // There are few operands, so pushing each is cheaper than a call of `memcpy`.
         for &reg in defs {
-            self.operands.push(reg);
             self.regs[reg].define(inst, opcode);
         }
         for &reg in uses {
-            self.operands.push(reg);
             self.regs[reg].uses += 1;
         }
         let data = InstData {
@@ -65,9 +61,7 @@ impl Function {
             imm,
             unlikely: None,
             location,
-            first_operand: start as u32,
-            def_count: defs.len() as u32,
-            use_count: uses.len() as u32,
+            operands: Operands::new(&mut self.operands, defs, uses),
             block: None,
             prev: None,
             next: None,
@@ -79,12 +73,12 @@ impl Function {
     pub fn erase(&mut self, inst: Inst) {
         self.unlink(inst);
         let data = &self.insts[inst];
-        for &reg in &self.operands[data.defs()] {
+        for &reg in data.operands.defs(&self.operands) {
             if self.regs[reg].def == Some(inst) {
                 self.regs[reg].undefine();
             }
         }
-        for &reg in &self.operands[data.uses()] {
+        for &reg in data.operands.uses(&self.operands) {
             self.regs[reg].uses -= 1;
         }
     }
@@ -114,7 +108,7 @@ impl Function {
 
     #[inline]
     pub fn set_use(&mut self, inst: Inst, index: usize, reg: Reg) {
-        let uses = &mut self.operands[self.insts[inst].uses()];
+        let (_, uses) = self.insts[inst].operands.split_mut(&mut self.operands);
         let old = std::mem::replace(&mut uses[index], reg);
         self.regs[old].uses -= 1;
         self.regs[reg].uses += 1;
@@ -123,23 +117,26 @@ impl Function {
     /// Gives `inst` other uses, of any number.
     pub fn set_uses(&mut self, inst: Inst, uses: &[Reg]) {
         let data = &mut self.insts[inst];
-        for &reg in &self.operands[data.uses()] {
+        for &reg in data.operands.uses(&self.operands) {
             self.regs[reg].uses -= 1;
         }
         for &reg in uses {
             self.regs[reg].uses += 1;
         }
-        let start = self.operands.len();
-        self.operands.extend_from_within(data.defs());
-        self.operands.extend_from_slice(uses);
-        data.first_operand = start as u32;
-        data.use_count = uses.len() as u32;
+        let (defs, old_uses) = data.operands.split_mut(&mut self.operands);
+        if let Some(places) = old_uses.get_mut(..uses.len()) {
+            places.copy_from_slice(uses);
+            data.operands.truncate_uses(uses.len());
+        } else {
+            let defs: Regs = defs.iter().copied().collect();
+            data.operands = Operands::new(&mut self.operands, &defs, uses);
+        }
     }
 
     /// Makes the instruction that defines `from`, which nothing uses, define `to` instead.
     pub fn rename_def(&mut self, from: Reg, to: Reg) {
         let inst = self.def(from).expect("an instruction defines it");
-        let defs = &mut self.operands[self.insts[inst].defs()];
+        let (defs, _) = self.insts[inst].operands.split_mut(&mut self.operands);
         *defs.iter_mut().find(|def| **def == from).expect("it is among the definitions") = to;
         self.regs[from].undefine();
         self.regs[to].define(inst, self.insts[inst].opcode);
@@ -161,7 +158,7 @@ impl Function {
         debug_assert_eq!(self[inst].opcode.form(), opcode.form());
         self.note_change(inst);
         self.insts[inst].opcode = opcode;
-        for &reg in &self.operands[self.insts[inst].defs()] {
+        for &reg in self.insts[inst].operands.defs(&self.operands) {
             if self.regs[reg].def == Some(inst) {
                 self.regs[reg].define(inst, opcode);
             }
@@ -219,9 +216,12 @@ impl Function {
             let to = self.defs(copy)[0];
             self.replacements[to] = self.replacement(to);
         }
-        for operand in &mut self.operands {
-            *operand = self.replacements[*operand];
+        let replacements = &self.replacements;
+        let replace = |operand: &mut Reg| *operand = replacements[*operand];
+        for regs in self.insts.iter_mut().filter_map(|data| data.operands.inline_mut()) {
+            regs.iter_mut().for_each(replace);
         }
+        self.operands.iter_mut().for_each(replace);
     }
 
     /// The end of the chain of replacements from `reg`. The walk halves the chain as it goes.

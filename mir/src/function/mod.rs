@@ -9,14 +9,15 @@ mod clone;
 mod copy;
 mod edit;
 mod layout;
+mod operands;
 mod pack;
 mod phis;
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 pub use cfg_id::CfgId;
 pub use copy::Copier;
+use operands::Operands;
 pub use pack::Packed;
 
 use crate::debug::FunctionInfo;
@@ -36,6 +37,11 @@ struct RegData {
 }
 
 impl RegData {
+    #[inline]
+    fn new(ty: Type) -> RegData {
+        RegData { ty, def: None, opcode: None, uses: 0 }
+    }
+
     #[inline]
     fn define(&mut self, inst: Inst, opcode: Opcode) {
         self.def = Some(inst);
@@ -57,34 +63,11 @@ pub struct InstData {
     pub unlikely: Option<u8>,
     /// Where this instruction came from, through any number of steps.
     pub location: Option<LocationId>,
-    /// The index in the function's pool of the first definition. The uses follow the definitions.
-    first_operand: u32,
-    def_count: u32,
-    use_count: u32,
+    operands: Operands,
     /// `None` once erased.
     block: Option<Block>,
     prev: Option<Inst>,
     next: Option<Inst>,
-}
-
-/// Places in the function's pool of operands.
-impl InstData {
-    #[inline]
-    fn defs(&self) -> Range<usize> {
-        let start = self.first_operand as usize;
-        start..start + self.def_count as usize
-    }
-
-    #[inline]
-    fn uses(&self) -> Range<usize> {
-        let start = self.defs().end;
-        start..start + self.use_count as usize
-    }
-
-    #[inline]
-    fn operands(&self) -> Range<usize> {
-        self.defs().start..self.uses().end
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -146,6 +129,7 @@ pub struct Function {
     cfg_id: cfg_id::CurrentCfg,
     /// Where a predecessor was last seen among the entries of a large phi.
     phi_index: HashMap<(Inst, Block), usize>,
+    /// Those of the instructions that have many.
     operands: Vec<Reg>,
     block_lists: Vec<Block>,
     masks: Vec<i32>,
@@ -159,7 +143,6 @@ impl Function {
         Function {
             regs: IdVec::with_capacity(insts),
             insts: IdVec::with_capacity(insts),
-            operands: Vec::with_capacity(3 * insts),
             ..Function::default()
         }
     }
@@ -252,17 +235,17 @@ impl Function {
     /// The definitions, then the uses.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Reg] {
-        &self.operands[self[inst].operands()]
+        self[inst].operands.all(&self.operands)
     }
 
     #[inline]
     pub fn defs(&self, inst: Inst) -> &[Reg] {
-        &self.operands[self[inst].defs()]
+        self[inst].operands.defs(&self.operands)
     }
 
     #[inline]
     pub fn uses(&self, inst: Inst) -> &[Reg] {
-        &self.operands[self[inst].uses()]
+        self[inst].operands.uses(&self.operands)
     }
 
     /// The definitions, then the uses, of an instruction that is known to have `N` operands.

@@ -13,6 +13,11 @@ impl Function {
     }
 
     #[inline]
+    pub fn has_phis(&self, block: Block) -> bool {
+        self.first_inst(block).is_some_and(|first| self[first].opcode == Opcode::Phi)
+    }
+
+    #[inline]
     pub fn phi_entries(&self, phi: Inst) -> impl Iterator<Item = (Block, Reg)> {
         self.blocks_of(phi).iter().copied().zip(self.uses(phi).iter().copied())
     }
@@ -28,7 +33,7 @@ impl Function {
     pub fn retain_phi_entries(&mut self, phi: Inst, keep: impl Fn(Block) -> bool) {
         let data = &mut self.insts[phi];
         let sources = &mut self.block_lists[data.imm.blocks().range()];
-        let values = &mut self.operands[data.uses()];
+        let (_, values) = data.operands.split_mut(&mut self.operands);
         let mut kept = 0;
         for index in 0..sources.len() {
             if keep(sources[index]) {
@@ -39,7 +44,7 @@ impl Function {
                 self.regs[values[index]].uses -= 1;
             }
         }
-        data.use_count = kept as u32;
+        data.operands.truncate_uses(kept);
         data.imm = Imm::Blocks(data.imm.blocks().truncated(kept));
     }
 

@@ -18,7 +18,7 @@ pub(super) fn check_signature(signature: &Signature, is_input: bool) -> Check {
 }
 
 #[inline(never)]
-pub(super) fn check_call(Subject { module, func, is_input }: Subject, inst: Inst) -> Check {
+pub(super) fn check_call(&Subject { module, func, is_input, .. }: &Subject, inst: Inst) -> Check {
     let call = func.call(inst);
     if is_input && call.tail == Some(Tail::Required) {
         let returns = |next| func[next].opcode == Opcode::Ret && func.uses(next) == func.defs(inst);

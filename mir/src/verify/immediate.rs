@@ -7,9 +7,8 @@ use crate::{Clause, Diagnostic, Function, Id, Imm, Inst, Mem, Opcode, Ordering, 
 /// The classes that `G_IS_FPCLASS` tells apart.
 const FLOAT_CLASSES: u32 = 10;
 
-#[inline(always)]
-pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
-    let Subject { module, func, .. } = subject;
+pub(super) fn check(subject: &Subject, inst: Inst, types: [Type; 2]) -> Check {
+    let Subject { module, func, .. } = *subject;
     let opcode = func[inst].opcode;
     match (opcode.form().immediate, func[inst].imm) {
         (Immediate::None, Imm::None) => check_plain(func, inst, types[0])?,
@@ -28,12 +27,7 @@ pub(super) fn check(subject: Subject, inst: Inst, types: [Type; 2]) -> Check {
             ensure!(!is_misplaced, "a stack limit comes before all other effects of its function");
             check_int(opcode, value, types)?;
         }
-        (Immediate::Mem, Imm::Mem(mem)) => {
-            let is_ordinary = mem.atomic.is_none() && mem.trap.is_none();
-            if !is_ordinary || !matches!(opcode, Opcode::Load | Opcode::Store) {
-                check_access(subject, opcode, mem, types[0])?;
-            }
-        }
+        (Immediate::Mem, Imm::Mem(mem)) => check_access(subject, opcode, mem, types[0])?,
         (Immediate::Ordering, Imm::Ordering(ordering)) => {
             ensure!(ordering != Ordering::Relaxed, "a fence cannot be monotonic");
         }
@@ -111,7 +105,7 @@ fn last_offset(part: Type, whole: Type) -> Result<u32, Diagnostic> {
 }
 
 #[inline(never)]
-fn check_access(subject: Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
+fn check_access(subject: &Subject, opcode: Opcode, mem: Mem, ty: Type) -> Check {
     if subject.is_input && matches!(opcode, Opcode::SextLoad | Opcode::ZextLoad) {
         ensure!(mem.ty != ty, "the type in memory must be narrower than {ty}");
     }

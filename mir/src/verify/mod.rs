@@ -17,11 +17,13 @@ mod abi;
 mod immediate;
 mod machine;
 mod module;
+mod shapes;
 mod types;
 
 pub use machine::verify_assembly_operands;
 pub use module::verify_module;
 pub(crate) use module::{check_data, check_symbol};
+pub use shapes::Screen;
 
 use crate::cfg::{Analyses, Cfg, Dominators};
 use crate::{
@@ -56,6 +58,17 @@ fn undominated(func: &Function, reg: Reg, index: usize) -> Diagnostic {
     }
 }
 
+#[cold]
+fn defined_twice(reg: Reg) -> Diagnostic {
+    fault(format_args!("{reg:?} is defined twice"))
+}
+
+#[inline]
+fn needs_second_look(opcode: Opcode) -> bool {
+    use Opcode::{BlockAddr, Invoke, LandingPad, Phi, Switch};
+    matches!(opcode, Phi | Switch | Invoke | LandingPad | BlockAddr)
+}
+
 /// Checks that the slots of a function fit in a frame.
 pub fn check_slots(slots: &[StackSlot]) -> Result<(), Diagnostic> {
     let sizes = slots.iter().map(|slot| u64::from(slot.size) + slot.align.bytes() - 1);
@@ -76,6 +89,8 @@ pub fn check_slots(slots: &[StackSlot]) -> Result<(), Diagnostic> {
 pub enum Stage<'a> {
     /// Input to the back end.
     Generic,
+    /// The same, and the verifier lists the [suspects](Verifier::suspects).
+    Screened(Screen<'a>),
     /// Between two steps of a pass: types may exceed the limits, and cases need not be constants.
     Intermediate,
     /// Legalized: no `COPY` is left, use counts are true, and each instruction passes the test.
@@ -87,8 +102,9 @@ pub enum Stage<'a> {
 struct Subject<'a> {
     module: &'a Module,
     func: &'a Function,
-    /// Whether the stage is [`Stage::Generic`].
+    /// Whether the function is input to the back end.
     is_input: bool,
+    screen: Option<Screen<'a>>,
 }
 
 /// Its control flow, once the blocks are known to be sound.
@@ -127,7 +143,8 @@ impl Scope {
 /// Checks functions, with buffers that it reuses from one to the next.
 #[derive(Debug, Default)]
 pub struct Verifier {
-    shapes: types::Shapes,
+    shapes: shapes::Shapes,
+    suspects: Vec<Inst>,
     in_layout: IdVec<Block, bool>,
     scopes: IdVec<Reg, Scope>,
     /// The instructions to check once all definitions have been seen.
@@ -153,7 +170,14 @@ impl Verifier {
         stage: Stage,
         analyses: &mut Analyses,
     ) -> Check {
-        let subject = Subject { module, func, is_input: matches!(stage, Stage::Generic) };
+        let screen = match stage {
+            Stage::Screened(screen) => Some(screen),
+            _ => None,
+        };
+        let is_input = matches!(stage, Stage::Generic | Stage::Screened(_));
+        let subject = &Subject { module, func, is_input, screen };
+        self.shapes.begin(subject);
+        self.suspects.clear();
         self.check_blocks(func)?;
         self.check_header(subject)?;
         let (cfg, dominators) = analyses.dominators(func);
@@ -163,7 +187,7 @@ impl Verifier {
         let unreachable =
             func.layout().take_while(|_| has_unreachable).filter(|&block| !cfg.is_reachable(block));
         for block in cfg.reverse_postorder().iter().copied().chain(unreachable) {
-            self.check_block(subject, flow, block)?;
+            self.check_block(subject, func, dominators, block)?;
         }
         for index in 0..self.postponed.len() {
             let (block, inst) = self.postponed[index];
@@ -174,6 +198,12 @@ impl Verifier {
             Stage::Legal(is_legal) => self.check_legal(func, is_legal),
             _ => Ok(()),
         }
+    }
+
+    /// After [`Stage::Screened`], the instructions that fail the screen or have an unused result, in
+    /// any order.
+    pub fn suspects(&mut self) -> &mut [Inst] {
+        &mut self.suspects
     }
 
     /// Checks all that the control-flow graph relies on.
@@ -208,7 +238,7 @@ impl Verifier {
     }
 
     /// Checks the parameters, the stack slots and the labels.
-    fn check_header(&mut self, Subject { module, func, is_input }: Subject) -> Check {
+    fn check_header(&mut self, &Subject { module, func, is_input, .. }: &Subject) -> Check {
         abi::check_signature(&func.signature, is_input)?;
         let params = &func.signature.params;
         ensure!(func.params.len() == params.len(), "each parameter needs one register");
@@ -263,57 +293,50 @@ impl Verifier {
         std::mem::replace(&mut self.scopes[reg], scope) == Scope::UNDEFINED
     }
 
-    #[inline(always)]
-    fn check_block(&mut self, subject: Subject, flow: Flow, block: Block) -> Check {
-        let func = subject.func;
-        let scope = Scope::of(flow.dominators, block);
-        for inst in func.insts(block) {
-            self.check_inst(subject, flow, block, scope, inst)
-                .map_err(|fault| locate(func, inst, fault))?;
-        }
-        Ok(())
-    }
-
-    /// `scope` is that of the block.
-    #[inline(always)]
-    fn check_inst(
+    /// `func` is the subject's. As a parameter of its own, it is known not to change meanwhile.
+    #[inline(never)]
+    fn check_block(
         &mut self,
-        subject: Subject,
-        flow: Flow,
+        subject: &Subject,
+        func: &Function,
+        dominators: &Dominators,
         block: Block,
-        mut scope: Scope,
-        inst: Inst,
     ) -> Check {
-        let func = subject.func;
-        let opcode = func[inst].opcode;
-        let defs = func.defs(inst);
-        let mut uses = func.uses(inst);
-        let ends_early = opcode.is_terminator() && func.next_inst(inst).is_some();
-        let types = self.shapes.check(subject, inst)?;
-        immediate::check(subject, inst, types)?;
-        ensure!(!ends_early, "a terminator must be the last instruction of its block");
-        let here = scope;
-        let is_reachable = scope.len > 0;
-        let is_special = matches!(
-            opcode,
-            Opcode::Phi | Opcode::Switch | Opcode::Invoke | Opcode::LandingPad | Opcode::BlockAddr
-        );
-        if is_special || !is_reachable {
-            self.postponed.push((block, inst));
-            if !is_reachable || opcode == Opcode::Phi {
-                uses = &[];
+        let here = Scope::of(dominators, block);
+        let is_reachable = here.len > 0;
+        for inst in func.insts(block) {
+            let located = |fault| locate(func, inst, fault);
+            let data = &func[inst];
+            let mut is_cleared = self.shapes.check(subject, func, inst).map_err(located)?;
+            if data.opcode.is_terminator() && func.next_inst(inst).is_some() {
+                let message =
+                    format_args!("a terminator must be the last instruction of its block");
+                return Err(located(fault(message)));
             }
-            // The results of an invoke exist only where it returns.
-            if opcode == Opcode::Invoke {
-                scope = Scope::of(flow.dominators, func.blocks_of(inst)[0]);
+            let mut scope = here;
+            let mut uses = func.uses(inst);
+            if !is_reachable || needs_second_look(data.opcode) {
+                self.postponed.push((block, inst));
+                if !is_reachable || data.opcode == Opcode::Phi {
+                    uses = &[];
+                }
+                // The results of an invoke exist only where it returns.
+                if data.opcode == Opcode::Invoke {
+                    scope = Scope::of(dominators, func.blocks_of(inst)[0]);
+                }
             }
-        }
-        if let Some(index) = uses.iter().position(|&reg| !self.scopes[reg].contains(here)) {
-            return Err(undominated(func, uses[index], index));
-        }
-        for &reg in defs {
-            let is_first = self.define(reg, scope);
-            ensure!(is_first && func.def(reg) == Some(inst), "{reg:?} is defined twice");
+            if let Some(index) = uses.iter().position(|&reg| !self.scopes[reg].contains(here)) {
+                return Err(located(undominated(func, uses[index], index)));
+            }
+            for &reg in func.defs(inst) {
+                if !self.define(reg, scope) || func.def(reg) != Some(inst) {
+                    return Err(located(defined_twice(reg)));
+                }
+                is_cleared &= func.use_count(reg) > 0;
+            }
+            if !is_cleared && subject.screen.is_some() {
+                self.suspects.push(inst);
+            }
         }
         Ok(())
     }

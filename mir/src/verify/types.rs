@@ -2,80 +2,11 @@
 
 use super::{Check, Subject};
 use crate::opcode::{Class, Form, Operand, Relation};
-use crate::{Diagnostic, Function, Imm, Inst, Opcode, Type};
+use crate::{Diagnostic, Function, Inst, Opcode, Type};
 
-const SHAPE_INDEX_BITS: u32 = 9;
-/// How many instructions are checked before any shape is remembered.
-const WARM_UP: u32 = 100;
-
-/// Remembers the shapes that have passed: an opcode with the types of its operands. Programs
-/// repeat a few hundred of them, so most instructions cost one look-up.
-#[derive(Debug, Default)]
-pub(super) struct Shapes {
-    /// Empty at first, since filling it takes longer than checking a small module.
-    known: Vec<(Shape, [Type; 2])>,
-    checked: u32,
-}
-
-/// All that [`check`] looks at: a header, and the codes of three types.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Shape([u64; 2]);
-
-impl Shapes {
-    /// Checks the number and the types of the operands, and returns types 0 and 1.
-    #[inline(always)]
-    pub fn check(&mut self, subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
-        let Some(key) = Shape::of(subject, inst) else { return check(subject, inst) };
-        // A multiplicative hash, by the golden ratio.
-        let folded = key.0[0] ^ key.0[1].rotate_left(17);
-        let index = folded.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SHAPE_INDEX_BITS);
-        let Some((known_key, types)) = self.known.get_mut(index as usize) else {
-            self.warm_up();
-            return check(subject, inst);
-        };
-        if *known_key != key {
-            *types = check(subject, inst)?;
-            *known_key = key;
-        }
-        Ok(*types)
-    }
-
-    #[cold]
-    fn warm_up(&mut self) {
-        self.checked += 1;
-        if self.checked == WARM_UP {
-            // No opcode has the number that these keys hold.
-            self.known = vec![(Shape([u64::MAX; 2]), [Type::P0; 2]); 1 << SHAPE_INDEX_BITS];
-        }
-    }
-}
-
-impl Shape {
-    /// `None` for an instruction with more than three operands. The type in memory counts as one.
-    #[inline(always)]
-    fn of(Subject { func, is_input, .. }: Subject, inst: Inst) -> Option<Shape> {
-        let data = &func[inst];
-        let operands = func.operands(inst);
-        let code = |reg| func.ty(reg).code() as u64;
-        let (in_memory, [first, second, third]) = match (&data.imm, operands) {
-            (Imm::Mem(mem), &[first, second]) => {
-                (true, [code(first), code(second), mem.ty.code() as u64])
-            }
-            (Imm::Mem(_), _) => return None,
-            (_, []) => (false, [0; 3]),
-            (_, &[only]) => (false, [code(only), 0, 0]),
-            (_, &[first, second]) => (false, [code(first), code(second), 0]),
-            (_, &[first, second, third]) => (false, [code(first), code(second), code(third)]),
-            _ => return None,
-        };
-        let flags = u8::from(is_input) << 1 | u8::from(in_memory);
-        let header = [data.opcode as u8, func.defs(inst).len() as u8, operands.len() as u8, flags];
-        Some(Shape([first << 32 | u64::from(u32::from_le_bytes(header)), third << 32 | second]))
-    }
-}
-
+/// Checks the number and the types of the operands, and returns types 0 and 1.
 #[inline(never)]
-fn check(subject: Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
+pub(super) fn check(subject: &Subject, inst: Inst) -> Result<[Type; 2], Diagnostic> {
     let func = subject.func;
     let opcode = func[inst].opcode;
     let form = opcode.form();
@@ -226,7 +157,7 @@ fn check_relation(func: &Function, inst: Inst, [first, second]: [Type; 2]) -> Ch
     Ok(())
 }
 
-fn check_pieces(Subject { func, is_input, .. }: Subject, inst: Inst, form: &Form) -> Check {
+fn check_pieces(&Subject { func, is_input, .. }: &Subject, inst: Inst, form: &Form) -> Check {
     let defs = func.defs(inst);
     let uses = func.uses(inst);
     let (whole, pieces) = if form.repeats_def { (uses[0], defs) } else { (defs[0], uses) };

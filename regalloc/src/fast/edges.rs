@@ -60,6 +60,7 @@ impl Scan<'_> {
         List::since(self.assignments, start)
     }
 
+    #[inline(never)]
     fn jump_to_join(&mut self, block: Block, target: Block) {
         let func = self.func;
         let start = func.ops_of(target).start as u32;

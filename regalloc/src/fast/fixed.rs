@@ -57,7 +57,7 @@ impl<'a> Scan<'a> {
         }
         self.emit_parallel_move(sources | self.occupied | pinned);
         if has_free_operands {
-            self.allocate_operands(op, pinned, clobbers.destroyed | clobbers.truncated);
+            self.allocate_free_operands(op, pinned, clobbers.destroyed | clobbers.truncated);
         }
 
         let mut results = RegisterSet::EMPTY;
@@ -72,6 +72,21 @@ impl<'a> Scan<'a> {
         } else {
             self.out.written = self.out.written | results;
         }
+    }
+
+    /// The late inputs get their registers first, so that no output takes one.
+    #[inline(never)]
+    fn allocate_free_operands(&mut self, op: &Op, pinned: RegisterSet, clobbered: RegisterSet) {
+        let mut reserved = clobbered;
+        for (index, operand) in op.operands.range().zip(self.func.operands_of(op)) {
+            if operand.constraint == Constraint::ReadLate {
+                let allowed = self.allocatable - pinned - reserved;
+                let register =
+                    self.value(operand.value).register.or_else(|| self.reload(index, allowed));
+                reserved = reserved.with(register.expect("a late input is read from a register"));
+            }
+        }
+        self.allocate_operands(op, pinned, reserved);
     }
 
     fn call_after(&self, op: u32) -> NextCall<'a> {

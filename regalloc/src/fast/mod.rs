@@ -60,6 +60,7 @@ pub struct FastAllocator {
 }
 
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 struct Value {
     /// The op that defines it, or the first of the block whose phi it is.
     start: u32,
@@ -204,7 +205,7 @@ impl<'a> NextCall<'a> {
 }
 
 impl Scan<'_> {
-    #[inline]
+    #[inline(never)]
     fn allocate_block(&mut self, block: Block) {
         let func = self.func;
         let indices = func.ops_of(block);

@@ -25,101 +25,88 @@ impl Scan<'_> {
         self.write(index, value, register);
     }
 
-    /// The op's fixed inputs lie in `pinned`, and `clobbered` must get no value that outlives it.
+    /// Goes through the operands in their order. The op's fixed inputs lie in `inputs`, and
+    /// no output may get one of `reserved`, nor any value that is loaded.
     #[inline(always)]
     pub(super) fn allocate_operands(
         &mut self,
         op: &Op,
-        pinned: RegisterSet,
-        clobbered: RegisterSet,
+        mut inputs: RegisterSet,
+        reserved: RegisterSet,
     ) {
-        let indices = op.operands.range();
-        let mut inputs = pinned;
-        // The inputs that may be overwritten, and the registers that no further output may get.
         let mut dying = RegisterSet::EMPTY;
-        let mut taken = clobbered;
-        let mut first_other = indices.end;
-        for (index, operand) in indices.clone().zip(self.func.operands_of(op)) {
-            if !operand.constraint.is_free_input() {
-                first_other = first_other.min(index);
-                continue;
-            }
-            let state = &mut self.values[operand.value.index()];
-            state.next_use = self.next_uses[index];
-            let mut is_dying = state.end <= self.op;
-            let register = match state.register {
-                Some(register) => register,
-                None => {
-                    let allowed = self.allocatable - inputs - clobbered;
-                    let Some(register) = self.reload(index, operand, allowed) else { continue };
-                    is_dying |= operand.constraint == Constraint::Tied;
-                    register
+        let mut outputs = RegisterSet::EMPTY;
+        for (index, operand) in (op.operands.range().start..).zip(self.func.operands_of(op)) {
+            let Operand { value, constraint, .. } = *operand;
+            if constraint == Constraint::Write {
+                self.occupied = self.occupied - (dying - outputs);
+                let register = self.take_register(value, self.allocatable - outputs - reserved);
+                outputs = outputs.with(register);
+                self.write(index, value, register);
+            } else if constraint.is_free_input() {
+                let state = &mut self.values[value.index()];
+                state.next_use = self.next_uses[index];
+                let is_last_use = state.end <= self.op;
+                let source = state.register;
+                if constraint == Constraint::Tied {
+                    let taken = outputs | reserved;
+                    let register = match source {
+                        Some(source) if is_last_use && !taken.contains(source) => source,
+                        _ => self.copy_tied(operand, self.allocatable - inputs - taken),
+                    };
+                    outputs = outputs.with(register);
+                    self.occupied = self.occupied.without(register);
+                    self.out.places[index] = register;
+                    self.write(index + 1, operand.fixed, register);
+                } else {
+                    let allowed = self.allocatable - inputs - outputs - reserved;
+                    let Some(register) = source.or_else(|| self.reload(index, allowed)) else {
+                        continue;
+                    };
+                    self.out.places[index] = register;
+                    inputs = inputs.with(register);
+                    dying = if is_last_use { dying.with(register) } else { dying };
                 }
-            };
-            self.out.places[index] = register;
-            inputs = inputs.with(register);
-            dying = if is_dying { dying.with(register) } else { dying };
-            if operand.constraint == Constraint::ReadLate {
-                taken = taken.with(register);
+            } else if constraint == Constraint::WriteEarly {
+                let allowed = self.allocatable - inputs - outputs - reserved;
+                outputs = outputs.with(self.write_early(index, value, allowed));
             }
         }
-        self.occupied = self.occupied - dying;
-
-        for index in first_other..indices.end {
-            let Operand { value, constraint, .. } = self.func.operands[index];
-            let register = match constraint {
-                Constraint::Write => self.take_register(value, self.allocatable - taken),
-                Constraint::Overwrite if (dying - taken).contains(self.out.places[index - 1]) => {
-                    self.out.places[index - 1]
-                }
-                Constraint::Overwrite | Constraint::WriteEarly => {
-                    self.allocate_apart(index, self.allocatable - inputs - taken)
-                }
-                _ => continue,
-            };
-            taken = taken.with(register);
-            self.write(index, value, register);
-        }
+        self.occupied = self.occupied - (dying - outputs);
     }
 
-    /// Loads the input at `index` into one of `allowed`, unless the op can read it from its slot. A
-    /// tied input is about to be overwritten, so its register is not noted.
+    /// Loads the input at `index` into one of `allowed`, unless the op can read it from its slot.
     #[inline(never)]
-    fn reload(
-        &mut self,
-        index: usize,
-        operand: &Operand,
-        allowed: RegisterSet,
-    ) -> Option<Register> {
-        let value = operand.value;
+    pub(super) fn reload(&mut self, index: usize, allowed: RegisterSet) -> Option<Register> {
+        let Operand { value, constraint, .. } = self.func.operands[index];
         self.require_home(value);
-        if operand.constraint == Constraint::ReadAnywhere
-            && self.value(value).origin == Origin::Slot
-        {
+        if constraint == Constraint::ReadAnywhere && self.value(value).origin == Origin::Slot {
             self.out.places[index] = value;
             self.read_from_slots.push(value);
             return None;
         }
-        let is_tied = operand.constraint == Constraint::Tied;
-        let register = self.take_register(if is_tied { operand.fixed } else { value }, allowed);
+        let register = self.take_register(value, allowed);
         self.copy(value, register, value);
-        if !is_tied {
-            self.assign(value, register);
-        }
+        self.assign(value, register);
         Some(register)
     }
 
-    /// Frees one of `allowed` for the output at `index`, which can share none with an input. If it is
-    /// tied to one, that is copied there.
+    /// Brings a tied `input` that cannot be overwritten where it is into one of `allowed`.
     #[inline(never)]
-    fn allocate_apart(&mut self, index: usize, allowed: RegisterSet) -> Register {
-        let output = self.func.operands[index];
-        let register = self.take_register(output.value, allowed);
-        if output.constraint == Constraint::Overwrite {
-            let input = self.func.operands[index - 1].value;
-            let source = std::mem::replace(&mut self.out.places[index - 1], register);
-            self.copy(input, register, source);
+    fn copy_tied(&mut self, input: &Operand, allowed: RegisterSet) -> Register {
+        let source = self.source(input.value);
+        let register = self.take_register(input.fixed, allowed);
+        // The input itself may have been evicted to make room.
+        if register != source {
+            self.copy(input.value, register, source);
         }
+        register
+    }
+
+    #[inline(never)]
+    fn write_early(&mut self, index: usize, value: Register, allowed: RegisterSet) -> Register {
+        let register = self.take_register(value, allowed);
+        self.write(index, value, register);
         register
     }
 

@@ -53,8 +53,8 @@ fn layout(code: Code) -> Option<String> {
         _ if info.is_group() => return None,
         [Place::Reg, Place::Rm] => ("Load".into(), [from(0), from(1)]),
         [Place::Rm, Place::Reg] => ("Store".into(), [from(1), from(0)]),
-        [Place::Opcode] => ("Short".into(), [from(0), 8]),
-        [] => ("Implied".into(), [8, 8]),
+        [Place::Opcode] => ("InOpcode { has_register: true }".into(), [from(0), 8]),
+        [] => ("InOpcode { has_register: false }".into(), [8, 8]),
         _ => return None,
     };
     let mut bytes = match info.table() {

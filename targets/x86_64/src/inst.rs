@@ -15,12 +15,13 @@ use crate::registers::{RAX, RBX, RCX, RDX, RSP};
 pub const NO_INDEX: Register = RSP;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Memory {
     /// `address + (index << shift)`
     Indexed {
+        shift: u8,
         address: Address,
         index: Register,
-        shift: u8,
     },
     /// `offset + (index << shift)`
     Scaled {
@@ -72,6 +73,7 @@ impl From<Address> for Memory {
 
 /// What may stand in the place that the manuals call `r/m`.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Operand {
     None,
     Register(Register),
@@ -167,7 +169,7 @@ impl VectorInst {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-// A tag of its own is faster to match than one that hides in a field.
+// Here and above, a tag of its own is faster to match than one that hides in a field.
 #[repr(u8)]
 pub enum Inst {
     /// `op to, from`
@@ -281,7 +283,7 @@ pub enum Inst {
     /// An operation on these `places` of the x87 unit's stack.
     Stack {
         code: Code,
-        places: &'static [u8],
+        places: [Option<u8>; 2],
     },
     BlockAddress {
         to: Register,

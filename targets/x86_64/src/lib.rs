@@ -108,7 +108,7 @@ impl Target for X86_64 {
         self.rules
     }
 
-    #[inline]
+    #[inline(always)]
     fn select(s: &mut Selector, inst: mir::Inst) {
         select::select(s, inst);
     }
@@ -221,6 +221,7 @@ impl Target for X86_64 {
         frame::epilogue(emitter, exit);
     }
 
+    #[inline]
     fn encode(emitter: &mut Emitter, inst: &Inst) {
         encode::encode(emitter, inst);
     }

@@ -66,7 +66,8 @@ pub fn print(inst: &Inst, names: &Names) -> String {
             format!("move_if_{} {}, {}", suffix(condition.set()), name(to), name(yes))
         }
         Inst::Stack { code, places } => {
-            let places: Vec<String> = places.iter().map(|place| format!("st{place}")).collect();
+            let places: Vec<String> =
+                places.iter().flatten().map(|place| format!("st{place}")).collect();
             format!("{} {}", mnemonic(code), places.join(", "))
         }
         Inst::BlockAddress { to, block } => format!("lea {}, [{}]", name(to), names.block(block)),

@@ -85,11 +85,24 @@ pub fn above_red_zone(frame: &Frame, (base, offset): (Register, i32)) -> (Regist
 #[inline]
 pub fn put(emitter: &mut Emitter, op: impl Into<Op>, operands: &[Operand]) {
     let op = op.into();
-    let first = operands.first().unwrap_or(&Operand::None);
-    let second = operands.get(1).unwrap_or(&Operand::None);
-    let short = op.accumulator.filter(|_| matches!(first, Operand::Register(RAX)));
-    let code = short.unwrap_or(op.code);
-    let describe = |emitter: &mut Emitter| describe(emitter, code, &op, operands);
+    match operands {
+        [] => put_pair(emitter, &op, [&Operand::None; 2]),
+        [only] => put_pair(emitter, &op, [only, &Operand::None]),
+        [first, second] => put_pair(emitter, &op, [first, second]),
+        _ => {
+            let reference = describe(emitter, op.code, &op, operands);
+            finish_with(emitter, reference);
+        }
+    }
+}
+
+#[inline(never)]
+pub fn put_pair(emitter: &mut Emitter, op: &Op, [first, second]: [&Operand; 2]) {
+    let code = match op.accumulator {
+        Some(short) if matches!(first, Operand::Register(RAX)) => short,
+        _ => op.code,
+    };
+    let describe = |emitter: &mut Emitter| describe(emitter, code, op, &[*first, *second]);
     put_code(emitter, code, [first, second], op.immediate.into(), describe);
 }
 
@@ -202,9 +215,9 @@ pub fn put_shift(
     });
 }
 
-pub fn put_x87(emitter: &mut Emitter, code: Code, places: &[u8]) {
+pub fn put_x87(emitter: &mut Emitter, code: Code, places: [Option<u8>; 2]) {
     let instruction = emitter.scratch.start(code);
-    for (index, &place) in (0..).zip(places) {
+    for (index, place) in (0..).zip(places.into_iter().flatten()) {
         instruction.set_op_register(index, registers::x87(place));
     }
     finish(emitter);

@@ -25,10 +25,8 @@ enum Shape {
     Store,
     /// `op rm`, with this digit in the place of a register.
     Group(u8),
-    /// `op r`, in the low bits of the opcode.
-    Short,
-    /// Nowhere: the opcode implies all registers.
-    Implied,
+    /// `op r`, in the low bits of the opcode; or nowhere, if that implies all registers.
+    InOpcode { has_register: bool },
 }
 
 /// What is fixed about the bytes of one [`Code`].
@@ -64,35 +62,8 @@ const NEEDS_SIB: u8 = 4;
 /// With no offset, the low bits of `rbp` and `r13` mean `rip` in ModRM, and no base in SIB.
 const NO_BASE: u8 = 5;
 
-/// Up to eight bytes, from the lowest on. All bits above them are clear.
-#[derive(Clone, Copy, Default)]
-struct Bytes {
-    bits: u64,
-    len: u32,
-}
-
-impl Bytes {
-    #[inline(always)]
-    fn byte(byte: u8) -> Bytes {
-        Bytes { bits: byte.into(), len: 1 }
-    }
-
-    #[inline(always)]
-    fn dword(value: i32) -> Bytes {
-        Bytes { bits: (value as u32).into(), len: 4 }
-    }
-
-    /// No byte at all for a prefix that is zero.
-    #[inline(always)]
-    fn prefix(prefix: u8) -> Bytes {
-        Bytes { bits: prefix.into(), len: (prefix != 0).into() }
-    }
-
-    #[inline(always)]
-    fn then(self, next: Bytes) -> Bytes {
-        Bytes { bits: self.bits | next.bits << (u8::BITS * self.len), len: self.len + next.len }
-    }
-}
+/// More than any instruction takes, with the stores that reach past its end.
+const ROOM: usize = 24;
 
 /// A register, or a digit in its place: three bits for a field, and what it needs of a REX prefix.
 #[derive(Clone, Copy)]
@@ -113,10 +84,32 @@ impl Field {
 /// The operand that the manuals call `r/m`, encoded.
 #[derive(Default)]
 struct Addressing {
-    /// ModRM, with its field `reg` clear, and SIB.
-    modrm: Bytes,
-    offset: Bytes,
+    /// Its field `reg` is clear.
+    modrm: Option<u8>,
+    sib: Option<u8>,
+    offset: i32,
+    offset_len: usize,
     rex: u8,
+}
+
+/// Writes an instruction with no branch and no call: each part is stored whole, and the next one
+/// overwrites what was too much.
+struct Writer<'a> {
+    room: &'a mut [u8; ROOM],
+    len: usize,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn put<const N: usize>(&mut self, bytes: [u8; N], len: usize) {
+        self.room[self.len % 16..][..N].copy_from_slice(&bytes);
+        self.len += len;
+    }
+
+    #[inline(always)]
+    fn put_byte(&mut self, byte: u8, is_present: bool) {
+        self.put([byte], is_present.into());
+    }
 }
 
 impl Layout {
@@ -127,83 +120,111 @@ impl Layout {
     }
 
     /// Appends the instruction. Operands that the opcode implies may be anything.
+    #[inline(always)]
     pub fn put(&self, emitter: &mut Emitter, [first, second]: [&Operand; 2], immediate: i64) {
         let field = |operand: &Operand, rex_bit| match *operand {
             Operand::Register(register) => Field::of(register, self.needs_rex_from[0], rex_bit),
             _ => unreachable!("this operand is a register"),
         };
-        let mut opcode = Bytes { bits: self.opcode.into(), len: self.opcode_len.into() };
+        let mut opcode = self.opcode;
         let (reg, rm) = match self.shape {
             Shape::Load => (field(first, REX_R_BIT), second),
             Shape::Store => (field(second, REX_R_BIT), first),
             Shape::Group(digit) => (Field { bits: digit, rex: 0 }, first),
-            Shape::Short => {
-                let Field { bits, rex } = field(first, REX_B_BIT);
-                opcode.bits |= u64::from(bits) << (u8::BITS * (opcode.len - 1));
-                (Field { bits: 0, rex }, &Operand::None)
+            Shape::InOpcode { has_register } => {
+                let none = Field { bits: 0, rex: 0 };
+                let Field { bits, rex } = if has_register { field(first, REX_B_BIT) } else { none };
+                opcode |= u32::from(bits) << (8 * (self.opcode_len - 1));
+                (Field { rex, ..none }, &Operand::None)
             }
-            Shape::Implied => (Field { bits: 0, rex: 0 }, &Operand::None),
         };
-        let Addressing { mut modrm, offset, rex } = self.address(emitter, rm);
-        modrm.bits |= u64::from(reg.bits << 3);
-        let prefixes = Bytes::prefix(self.prefix).then(Bytes::prefix(self.rex | reg.rex | rex));
-        let head = prefixes.then(opcode).then(modrm);
-        let tail = offset.then(Bytes { bits: immediate as u64, len: self.immediate_len.into() });
+        let mut reference = None;
+        let address = self.address(emitter, rm, &mut reference);
+        let rex = self.rex | reg.rex | address.rex;
 
-        // Copies of a fixed size need no call.
         let out = emitter.buffer.bytes_mut();
         let start = out.len();
-        out.extend_from_slice(&[0; 16]);
-        let room = &mut out[start..][..16];
-        room[..8].copy_from_slice(&head.bits.to_le_bytes());
-        room[head.len as usize % 8..][..8].copy_from_slice(&tail.bits.to_le_bytes());
-        out.truncate(start + (head.len + tail.len) as usize);
-        if let Operand::Memory(memory) = *rm
-            && let Some(reference) = Reference::of(memory)
-        {
-            reference.relocate(emitter, tail.len);
+        out.extend_from_slice(&[0; ROOM]);
+        let mut writer = Writer { room: out.last_chunk_mut().expect("it was just added"), len: 0 };
+        writer.put_byte(self.prefix, self.prefix != 0);
+        writer.put_byte(rex, rex != 0);
+        writer.put(opcode.to_le_bytes(), self.opcode_len.into());
+        writer.put_byte(address.modrm.unwrap_or(0) | reg.bits << 3, address.modrm.is_some());
+        writer.put_byte(address.sib.unwrap_or(0), address.sib.is_some());
+        writer.put(address.offset.to_le_bytes(), address.offset_len);
+        writer.put(immediate.to_le_bytes(), self.immediate_len.into());
+        let len = writer.len;
+        out.truncate(start + len);
+        if let Some(reference) = reference.and_then(|&memory| Reference::of(memory)) {
+            reference.relocate(emitter, address.offset_len as u32 + u32::from(self.immediate_len));
         }
     }
 
+    /// Sets `reference` if the address needs a relocation.
     #[inline(always)]
-    fn address(&self, emitter: &Emitter, rm: &Operand) -> Addressing {
+    fn address<'a>(
+        &self,
+        emitter: &Emitter,
+        rm: &'a Operand,
+        reference: &mut Option<&'a Memory>,
+    ) -> Addressing {
         match *rm {
-            Operand::None => Addressing::default(),
-            Operand::Register(register) | Operand::Anywhere(register) => {
-                let Field { bits, rex } = Field::of(register, self.needs_rex_from[1], REX_B_BIT);
-                Addressing { modrm: Bytes::byte(DIRECT | bits), offset: Bytes::default(), rex }
-            }
             Operand::Memory(Memory::Indexed { address, index, shift }) => {
                 let (base, offset) = locate(emitter, address);
                 let base = Field::of(base, FIRST_EXTENDED, REX_B_BIT);
-                let (mode, offset) = match offset {
-                    0 if base.bits != NO_BASE => (NO_OFFSET, Bytes::default()),
-                    -128..128 => (BYTE_OFFSET, Bytes::byte(offset as u8)),
-                    _ => (DWORD_OFFSET, Bytes::dword(offset)),
+                let (mode, offset_len) = match offset {
+                    0 if base.bits != NO_BASE => (NO_OFFSET, 0),
+                    -128..128 => (BYTE_OFFSET, 1),
+                    _ => (DWORD_OFFSET, 4),
                 };
-                if index == NO_INDEX && base.bits != NEEDS_SIB {
-                    Addressing { modrm: Bytes::byte(mode | base.bits), offset, rex: base.rex }
+                let plain = Addressing {
+                    modrm: Some(mode | base.bits),
+                    sib: None,
+                    offset,
+                    offset_len,
+                    rex: base.rex,
+                };
+                if index != NO_INDEX {
+                    plain.with_index(index, shift)
+                } else if base.bits == NEEDS_SIB {
+                    plain.with_index(NO_INDEX, 0)
                 } else {
-                    with_sib(mode, base, index, shift, offset)
+                    plain
                 }
             }
-            Operand::Memory(Memory::Scaled { index, shift, offset }) => {
-                let base = Field { bits: NO_BASE, rex: 0 };
-                with_sib(NO_OFFSET, base, index, shift, Bytes::dword(offset))
+            Operand::Register(register) | Operand::Anywhere(register) => {
+                let Field { bits, rex } = Field::of(register, self.needs_rex_from[1], REX_B_BIT);
+                Addressing { modrm: Some(DIRECT | bits), rex, ..Addressing::default() }
             }
-            Operand::Memory(Memory::Symbol(..) | Memory::Got(_) | Memory::Constant(_)) => {
-                let modrm = Bytes::byte(NO_OFFSET | NO_BASE);
-                Addressing { modrm, offset: Bytes::dword(0), rex: 0 }
+            Operand::None => Addressing::default(),
+            Operand::Memory(Memory::Scaled { index, shift, offset }) => {
+                Addressing::without_base(offset).with_index(index, shift)
+            }
+            Operand::Memory(ref memory) => {
+                *reference = Some(memory);
+                Addressing::without_base(0)
             }
         }
     }
 }
 
-#[inline(always)]
-fn with_sib(mode: u8, base: Field, index: Register, shift: u8, offset: Bytes) -> Addressing {
-    let scale = if index == NO_INDEX { 0 } else { shift };
-    let index = Field::of(index, FIRST_EXTENDED, REX_X_BIT);
-    let sib = scale << 6 | index.bits << 3 | base.bits;
-    let modrm = Bytes::byte(mode | NEEDS_SIB).then(Bytes::byte(sib));
-    Addressing { modrm, offset, rex: base.rex | index.rex }
+impl Addressing {
+    /// As it stands, this counts from `rip`.
+    #[inline(always)]
+    fn without_base(offset: i32) -> Addressing {
+        Addressing { modrm: Some(NO_OFFSET | NO_BASE), sib: None, offset, offset_len: 4, rex: 0 }
+    }
+
+    /// Moves the base from ModRM to a SIB byte.
+    #[inline(always)]
+    fn with_index(self, index: Register, shift: u8) -> Addressing {
+        const BASE_BITS: u8 = 7;
+        let index = Field::of(index, FIRST_EXTENDED, REX_X_BIT);
+        Addressing {
+            modrm: self.modrm.map(|modrm| modrm & !BASE_BITS | NEEDS_SIB),
+            sib: self.modrm.map(|modrm| shift << 6 | index.bits << 3 | modrm & BASE_BITS),
+            rex: self.rex | index.rex,
+            ..self
+        }
+    }
 }

@@ -12,6 +12,7 @@ use legato_emit::{Field, Referent, Route};
 use legato_isel::{Register, TwoWay};
 use legato_mir::{Attribute, Callee};
 
+use assembler::put_pair;
 pub use assembler::{Assembler, above_red_zone, put};
 pub use branch::Branch;
 
@@ -26,16 +27,29 @@ const LOCK: u8 = 0xf0;
 /// Lets an indirect branch land where there is no `endbr64`.
 const NO_TRACK: u8 = 0x3e;
 
+/// Most instructions are of the first few kinds, which are told apart without a jump table.
+#[inline]
 pub fn encode(emitter: &mut Emitter, inst: &Inst) {
+    match inst {
+        Inst::Compute { op, to, from: right } | Inst::Modify { op, to, right, .. } => {
+            put_pair(emitter, op, [&(*to).into(), right]);
+        }
+        Inst::Effect { op, first, second } => {
+            put_pair(emitter, op, [first, &second.map_or(Operand::None, Operand::from)]);
+        }
+        _ => encode_other(emitter, inst),
+    }
+}
+
+#[inline(never)]
+fn encode_other(emitter: &mut Emitter, inst: &Inst) {
     match *inst {
-        Inst::Compute { op, to, from: right }
-        | Inst::Modify { op, to, right, .. }
-        | Inst::Compare { op, left: to, right } => put(emitter, op, &[to.into(), right]),
+        Inst::Compute { .. } | Inst::Modify { .. } | Inst::Effect { .. } => {
+            unreachable!("`encode` has dealt with it")
+        }
+        Inst::Compare { op, left, right } => put(emitter, op, &[left.into(), right]),
         Inst::Commute { .. } => unreachable!("allocation has chosen an order"),
         Inst::Idiom { op, to } => put(emitter, op, &[to.into(), to.into()]),
-        Inst::Effect { op, first, second } => {
-            put(emitter, op, &[first, second.map_or(Operand::None, Operand::from)]);
-        }
         Inst::Combine { op, to, left, right } => {
             put(emitter, op, &[to.into(), left.into(), right.into()]);
         }

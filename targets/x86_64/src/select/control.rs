@@ -13,6 +13,7 @@ use crate::op::form::Width;
 use crate::op::{Alu, Condition, Op, Size};
 use crate::{Selector, moves};
 
+#[inline(never)]
 pub fn branch(selector: &mut Selector, inst: mir::Inst) {
     let branch = match condition::test(selector, selector.func.uses(inst)[0]) {
         Flags::Single(condition) => Inst::Branch(condition),

@@ -21,6 +21,14 @@ const MAX_ADDEND: u64 = 1 << 20;
 /// The addressing mode for `pointer`.
 #[inline]
 pub fn place(selector: &mut Selector, pointer: Reg) -> Memory {
+    match selector.func.def_if(pointer, FrameIndex) {
+        Some(def) => Address::from(Base::Slot(selector.func[def].imm.slot())).into(),
+        None => computed_place(selector, pointer),
+    }
+}
+
+#[inline(never)]
+fn computed_place(selector: &mut Selector, pointer: Reg) -> Memory {
     let (base, offset) = selector.split_offset(pointer);
     let func = selector.func;
     if let Some(add) = func.def_if(base, PtrAdd) {
@@ -135,7 +143,10 @@ pub fn store(selector: &mut Selector, inst: mir::Inst) {
         x87::store(selector, value, to);
     } else if !mem.is_plain() || update_in_place(selector, inst, to).is_none() {
         let value = selector.input(value);
-        store_to(selector, value, mem.ty, to);
+        match value.bank() {
+            Bank::Integer => effect_with(selector, Op::store(mem.ty), to, value),
+            Bank::Vector => store_to(selector, value, mem.ty, to),
+        }
     }
     if let Some(ordering) = mem.atomic {
         fence(selector, ordering);
@@ -147,7 +158,8 @@ pub fn store(selector: &mut Selector, inst: mir::Inst) {
 fn storable_constant(selector: &Selector, value: Reg, ty: Type) -> Option<i32> {
     let bits = match selector.func.constant(value) {
         Some(bits) => bits,
-        None => constant_bits(selector, value)? as i64,
+        None if selector.is_constant(value) => constant_bits(selector, value)? as i64,
+        None => return None,
     };
     let spare = 64u32.checked_sub(ty.bits())?;
     (bits << spare >> spare).try_into().ok()

@@ -33,17 +33,26 @@ use legato_mir::{Inst, Type};
 use crate::Selector;
 use crate::inst::Operand;
 
-#[inline]
+/// The commonest opcodes are tested for where the driver has just done so.
+#[inline(always)]
 pub fn select(selector: &mut Selector, inst: Inst) {
     match selector.func[inst].opcode {
-        Load | ZextLoad | SextLoad => memory::load(selector, inst),
+        Load => memory::load(selector, inst),
         Store => memory::store(selector, inst),
+        BrCond => control::branch(selector, inst),
+        _ => select_other(selector, inst),
+    }
+}
+
+#[inline(never)]
+fn select_other(selector: &mut Selector, inst: Inst) {
+    match selector.func[inst].opcode {
+        ZextLoad | SextLoad => memory::load(selector, inst),
         MaskedStore => masked::store(selector, inst),
         Scatter => masked::scatter(selector, inst),
         CompareExchange | AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr
         | AtomicXor => atomic::select(selector, inst),
         Select => control::choose(selector, inst),
-        BrCond => control::branch(selector, inst),
         BrJumpTable => control::jump_through_table(selector, inst),
         BrIndirect => control::jump_to_address(selector, inst),
         Trap | CodedTrap => build::effect(selector, Ud2, Operand::None),
@@ -55,17 +64,14 @@ pub fn select(selector: &mut Selector, inst: Inst) {
         Uaddo | Usubo | Saddo | Ssubo | Uadde | Usube | Sadde | Ssube | Umulo | Smulo => {
             carry::select(selector, inst);
         }
-        _ => select_value(selector, inst),
+        _ => {
+            let value = value(selector, inst);
+            build::define(selector, selector.func.defs(inst)[0], value);
+        }
     }
 }
 
 /// Selects an instruction that has one result.
-#[inline(never)]
-fn select_value(selector: &mut Selector, inst: Inst) {
-    let value = value(selector, inst);
-    build::define(selector, selector.func.defs(inst)[0], value);
-}
-
 fn value(selector: &mut Selector, inst: Inst) -> Register {
     let opcode = selector.func[inst].opcode;
     let [ty, from] = selector.func.types(inst);

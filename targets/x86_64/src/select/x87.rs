@@ -52,8 +52,8 @@ pub fn compare(selector: &mut Selector, [left, right]: [Reg; 2]) {
         let value = selector.input(value);
         push_register(selector, value, Type::F80);
     }
-    selector.emit(Inst::Stack { code: Fucomip_st0_sti, places: &[0, 1] });
-    selector.emit(Inst::Stack { code: Fstp_sti, places: &[0] });
+    selector.emit(Inst::Stack { code: Fucomip_st0_sti, places: [Some(0), Some(1)] });
+    selector.emit(Inst::Stack { code: Fstp_sti, places: [Some(0), None] });
 }
 
 /// Computes the result of `inst` on top of the stack.
@@ -73,7 +73,7 @@ fn push_result(selector: &mut Selector, inst: mir::Inst, depth: u32) {
         // Pushing and popping convert.
         _ => return,
     };
-    selector.emit(Inst::Stack { code, places: &[1, 0] });
+    selector.emit(Inst::Stack { code, places: [Some(1), Some(0)] });
 }
 
 fn push(selector: &mut Selector, reg: Reg, depth: u32) {
