@@ -267,7 +267,10 @@ impl<'a, T: Target> Emitter<'a, T> {
                 if has_lines {
                     self.buffer.locate(func.location(op.location).source);
                 }
-                self.encode_op(id, op);
+                match &op.kind {
+                    Kind::Target(inst) if machine.sites.is_empty() => T::encode(self, inst),
+                    _ => self.encode_op(id, op),
+                }
             }
         }
         for &(symbol, block) in &func.labels {
@@ -297,11 +300,11 @@ impl<'a, T: Target> Emitter<'a, T> {
         self.buffer.bind(fits);
     }
 
-    #[inline]
+    #[inline(never)]
     fn encode_op(&mut self, id: OpId, op: &Op<T::Inst>) {
         match &op.kind {
-            Kind::Target(inst) if !self.machine.sites.is_empty() => self.encode_site(id, inst),
-            Kind::Target(inst) | Kind::Constant(inst) | Kind::Branch(inst) => T::encode(self, inst),
+            Kind::Target(inst) => self.encode_site(id, inst),
+            Kind::Constant(inst) | Kind::Branch(inst) => T::encode(self, inst),
             Kind::Call(call) => {
                 self.encode_site(id, call);
                 self.mark_return_address();

@@ -332,19 +332,30 @@ impl Frame {
         is_fixed.then(|| self.slots[slot] as i32 - self.size as i32)
     }
 
+    /// How far above the bottom a part of the frame starts.
+    #[inline(never)]
+    fn start_of(&self, part: Base) -> u32 {
+        match part {
+            Base::Scratch => self.outgoing,
+            Base::Spills => self.outgoing + self.scratch,
+            Base::Protector => self.protector,
+            Base::Incoming => self.size,
+            _ => unreachable!("`locate` deals with the others"),
+        }
+    }
+
     /// The register and the offset that `address` stands for.
     #[inline]
     pub(crate) fn locate<T: Target>(&self, address: Address) -> (Register, i32) {
         let stack_pointer = T::REGISTERS.stack_pointer;
         let above_bottom = match address.base {
             Base::Register(register) => return (register, address.offset),
-            Base::Outgoing => return (stack_pointer, address.offset),
-            Base::Dynamic => return (stack_pointer, address.offset + self.outgoing as i32),
-            Base::Scratch => self.outgoing,
-            Base::Spills => self.outgoing + self.scratch,
-            Base::Protector => self.protector,
             Base::Slot(slot) => self.slots[slot],
-            Base::Incoming => self.size,
+            Base::Outgoing | Base::Dynamic => {
+                let start = if address.base == Base::Dynamic { self.outgoing } else { 0 };
+                return (stack_pointer, address.offset + start as i32);
+            }
+            base => self.start_of(base),
         };
         let offset = above_bottom as i32 + address.offset;
         if !self.is_dynamic() {

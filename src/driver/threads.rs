@@ -1,5 +1,6 @@
 //! Shares functions among threads.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
@@ -11,6 +12,8 @@ use crate::pipeline::{Source, Surroundings, Worker};
 
 /// Works on the function with this index, which the worker has begun.
 type Task<'t, T, R> = &'t (dyn Fn(&mut Worker<T>, usize) -> Result<R, Diagnostic> + Sync);
+
+const UNPOISONED: &str = "nothing panics while it holds the lock";
 
 impl Compilation<'_, '_> {
     /// What `task` makes of each function in `order`, or the first one's error. They are begun in that
@@ -25,33 +28,41 @@ impl Compilation<'_, '_> {
         let Compilation { bodies, options, .. } = *self;
         let size = bodies.size();
         let next = AtomicUsize::new(0);
+        // Each result goes straight to its place, since those of many small functions take much memory.
+        let results = Mutex::new(order.iter().map(|_| None).collect::<Vec<Option<R>>>());
         let work = || {
             let mut worker = Worker::new(target, bodies, options);
             worker.surroundings = surroundings;
-            let mut results = Vec::new();
+            let mut failure = None;
             while let place = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(&index) = order.get(place)
             {
                 worker.begin(index);
-                let outcome = task(&mut worker, index);
-                // All earlier functions have been begun, so the first error is still found.
-                if outcome.is_err() {
-                    next.store(order.len(), Ordering::Relaxed);
+                match task(&mut worker, index) {
+                    Ok(result) => results.lock().expect(UNPOISONED)[place] = Some(result),
+                    Err(error) => {
+                        // All earlier functions have been begun, so the first error is still found.
+                        next.store(order.len(), Ordering::Relaxed);
+                        failure = Some((place, error));
+                        break;
+                    }
                 }
-                results.push((place, outcome));
             }
             let (clock, warnings) = worker.finish(size);
-            (results, clock, warnings)
+            (failure, clock, warnings)
         };
         let threads = options.threads.map_or_else(|| useful_threads(bodies), usize::from);
-        let mut results = Vec::with_capacity(order.len());
-        for (share, clock, warnings) in on_threads(threads.min(order.len()), work) {
-            results.extend(share);
+        let mut failures = Vec::new();
+        for (failure, clock, warnings) in on_threads(threads.min(order.len()), work) {
+            failures.extend(failure);
             self.clock.add(clock);
             self.warnings.extend(warnings);
         }
-        results.sort_by_key(|&(place, _)| place);
-        results.into_iter().map(|(_, result)| result).collect()
+        if let Some((_, error)) = failures.into_iter().min_by_key(|&(place, _)| place) {
+            return Err(error);
+        }
+        let results = results.into_inner().expect(UNPOISONED).into_iter();
+        Ok(results.map(|result| result.expect("every function has had its turn")).collect())
     }
 }
 

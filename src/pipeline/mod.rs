@@ -208,7 +208,7 @@ impl<'a, T: Target> Worker<'a, T> {
     /// Takes the current function through the passes from `first` to `last`.
     pub fn run(&mut self, first: PassId, last: PassId) -> Result<(), Diagnostic> {
         for (index, info) in (first.0..).zip(&PASSES[first.0..last.0 + 1]) {
-            if info.when.lowest_level() <= self.level {
+            if info.lowest_level <= self.level {
                 self.run_pass(PassId(index), None)?;
             }
         }

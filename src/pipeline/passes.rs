@@ -19,7 +19,7 @@ use crate::{Level, Options};
 macro_rules! passes {
     (|$worker:ident, $observer:ident| $($phase:ident $name:literal $when:ident => $body:expr;)*) => {
         pub(crate) const PASSES: &[PassInfo] =
-            &[$(PassInfo { name: $name, phase: Pass::$phase, when: When::$when }),*];
+            &[$(PassInfo { name: $name, phase: Pass::$phase, when: When::$when, lowest_level: When::$when.lowest_level() }),*];
 
         impl<T: Target> Worker<'_, T> {
             pub(super) const FUNCTIONS: [PassFunction<Self>; PASSES.len()] = [$(
@@ -228,14 +228,11 @@ fn split_conditions<T: Target>(worker: &mut Worker<T>) {
 }
 
 fn combine_legally<T: Target>(worker: &mut Worker<T>, observer: Option<Observer>) {
-    let Worker { memory, func, analyses, target, level, .. } = worker;
+    let Worker { memory, func, analyses, target, .. } = worker;
     let rules = target.rules();
     let is_legal = &|func: &Function, inst| rules.is_legal(func, inst);
     let Memory { combiner, combined_insts, .. } = &mut **memory;
-    match level {
-        Level::O2 => combiner.run_on_new_code(func, analyses, *combined_insts, is_legal, observer),
-        _ => combiner.run(func, analyses, Some(is_legal), observer),
-    }
+    combiner.run_on_new_code(func, analyses, *combined_insts, is_legal, observer);
 }
 
 /// What the passes keep from one function to the next, so that they seldom allocate.
@@ -283,6 +280,8 @@ pub(crate) struct PassInfo {
     pub name: &'static str,
     pub phase: Pass,
     pub when: When,
+    /// The pass never runs below this level.
+    pub lowest_level: Level,
 }
 
 /// When a pass runs.
@@ -303,9 +302,7 @@ pub(crate) enum When {
 }
 
 impl When {
-    /// The pass never runs below this level.
-    #[inline]
-    pub fn lowest_level(self) -> Level {
+    const fn lowest_level(self) -> Level {
         match self {
             When::O0 | When::Unverified => Level::O0,
             When::O1 => Level::O1,

@@ -4,14 +4,13 @@ use std::cell::OnceCell;
 use std::fmt::{Display, Write};
 
 use foldhash::HashSet;
-use gimli::write::CallFrameInstruction as Rule;
 use legato_mir::{Definition, Id, Linkage, Module, Position, Symbol, SymbolKind};
 use object::elf;
 
 use super::text::{is_name_character, names};
 use super::{MARK, Mark, PLACEHOLDER, REFERENCES};
 use crate::buffer::Part;
-use crate::dwarf::CfiBuilder;
+use crate::dwarf::{CfiBuilder, Rule};
 use crate::elf::symbol_type;
 use crate::sections::SectionKey;
 use crate::{Code, InstructionSet, ObjectOptions, Referent};
@@ -294,6 +293,5 @@ pub(crate) fn frame_directive(rule: Rule) -> String {
         Rule::RememberState => ".cfi_remember_state".into(),
         Rule::RestoreState => ".cfi_restore_state".into(),
         Rule::NegateRaState => ".cfi_negate_ra_state".into(),
-        _ => unreachable!("no unwind event gives {rule:?}"),
     }
 }

@@ -7,13 +7,29 @@
 //! The rules for a run of [`Unwind::Save`] or [`Unwind::Restore`] wait for the event that ends the
 //! run. The register and its saved copy are equal until then, and the table gets shorter.
 
-use gimli::write::CallFrameInstruction as Rule;
 use legato_mir::machine::Register;
 
 use crate::{InstructionSet, ReturnAddress, Unwind};
 
 /// The size of a return address on the stack.
 const WORD: i32 = 8;
+
+/// An instruction of CFI. Offsets are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// The top of the frame lies so far above where the register points.
+    Cfa(gimli::Register, i32),
+    CfaRegister(gimli::Register),
+    CfaOffset(i32),
+    /// The register is saved at this offset from the top.
+    Offset(gimli::Register, i32),
+    /// It has its caller's value.
+    Restore(gimli::Register),
+    RememberState,
+    RestoreState,
+    /// The return address is now signed, or no longer.
+    NegateRaState,
+}
 
 /// The top of the frame is `depth` bytes above where `base` points.
 #[derive(Clone, Copy)]
@@ -158,17 +174,17 @@ fn top_at_entry(isa: &InstructionSet) -> Top {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use legato_mir::machine::Bank;
 
     use super::*;
     use crate::{Architecture, Assembler, Linking};
 
-    const SP: Register = Register::physical(Bank::Integer, 7);
-    const FP: Register = Register::physical(Bank::Integer, 6);
-    const VECTOR: Register = Register::physical(Bank::Vector, 1);
+    pub const SP: Register = Register::physical(Bank::Integer, 7);
+    pub const FP: Register = Register::physical(Bank::Integer, 6);
+    pub const VECTOR: Register = Register::physical(Bank::Vector, 1);
 
-    const ISA: InstructionSet = InstructionSet {
+    pub const ISA: InstructionSet = InstructionSet {
         architecture: Architecture::Unknown,
         code_unit: 1,
         function_align: 1,

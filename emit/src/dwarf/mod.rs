@@ -9,7 +9,7 @@ mod exceptions;
 mod frames;
 mod section;
 
-pub(crate) use cfi::CfiBuilder;
+pub(crate) use cfi::{CfiBuilder, Rule};
 pub use debug::DebugWriter;
 pub(crate) use debug::line_rows;
 pub use exceptions::ExceptionTable;

@@ -50,6 +50,7 @@ pub(crate) fn write(
         |error: Box<dyn Error>| Diagnostic::new(Position::NONE, error.to_string()).unsupported();
     let assembled = assemble(module, isa, options, &mut functions, warnings)?;
     let mut writer = ObjectWriter::new(module, isa, options);
+    writer.references.reserve(functions.iter().map(|code| code.relocs.len()).sum());
     if let Some(assembled) = &assembled {
         writer.import(assembled).map_err(failure)?;
     }
@@ -352,7 +353,8 @@ impl<'a> ObjectWriter<'a> {
     fn add_dwarf(&mut self) -> Result<(), write::Error> {
         if !self.module.functions.is_empty() {
             let section = self.section(".eh_frame", SectionKind::ReadOnlyData);
-            self.add_dwarf_section(section, &self.unwind.write(), 8)?;
+            let table = std::mem::replace(&mut self.unwind, UnwindTable::new(self.isa));
+            self.add_dwarf_section(section, &table.finish(), 8)?;
         }
         for (name, contents) in self.debug.take().map_or_else(Vec::new, DebugWriter::finish) {
             let section = self.section(name, SectionKind::Debug);

@@ -2,7 +2,7 @@
 
 use legato_regalloc::{self as regalloc, Clobbers, OpKind};
 
-use super::{Kind, MachineFunction};
+use super::{Constraints, Kind, MachineFunction, Op, Pin};
 use crate::{Address, Bank, Operands, Register, RegisterSet, Role, Target};
 
 /// A virtual register as selection made it.
@@ -28,25 +28,12 @@ impl<T: Target> MachineFunction<T> {
         for (block, data) in self.blocks.enumerate() {
             for &id in &self.code[data.code.range()] {
                 let op = &mut self.ops[id];
-                let kind = op.kind.for_allocator();
-                match &mut op.kind {
-                    Kind::Target(inst) | Kind::Constant(inst) | Kind::Branch(inst) => {
-                        T::visit(inst, &mut collector);
-                    }
-                    Kind::Undefined(register) => collector.write(register),
-                    _ => {}
-                }
-                let Some(constraints) = op.constraints else {
-                    collector.finish_op(kind);
-                    continue;
-                };
-                let constraints = &self.constraints[constraints];
-                for (register, role) in &mut self.pins[constraints.pins.range()] {
-                    collector.operand(register, *role);
-                }
-                collector.finish_op(kind);
-                if kind == OpKind::Call {
-                    collector.graph.set_clobbers(constraints.clobbers);
+                if let Op { kind: Kind::Target(inst), constraints: None, .. } = op {
+                    T::visit(inst, &mut collector);
+                    collector.finish_op(OpKind::Normal);
+                } else {
+                    let constraints = op.constraints.map(|id| &self.constraints[id]);
+                    collector.add_op::<T>(&mut op.kind, constraints, &mut self.pins);
                 }
             }
             collector.graph.end_block(block);
@@ -78,6 +65,30 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
+    /// Adds an op of any kind. `pins` is the function's pool.
+    #[inline(never)]
+    fn add_op<T: Target>(
+        &mut self,
+        kind: &mut Kind<T::Inst>,
+        constraints: Option<&Constraints>,
+        pins: &mut [Pin],
+    ) {
+        match kind {
+            Kind::Target(inst) | Kind::Constant(inst) | Kind::Branch(inst) => T::visit(inst, self),
+            Kind::Undefined(register) => self.write(register),
+            _ => {}
+        }
+        let kind = kind.for_allocator();
+        let Some(constraints) = constraints else { return self.finish_op(kind) };
+        for (register, role) in &mut pins[constraints.pins.range()] {
+            self.operand(register, *role);
+        }
+        self.finish_op(kind);
+        if kind == OpKind::Call {
+            self.graph.set_clobbers(constraints.clobbers);
+        }
+    }
+
     #[inline(always)]
     fn finish_op(&mut self, kind: OpKind) {
         self.graph.add_op(kind);

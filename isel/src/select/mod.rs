@@ -390,13 +390,12 @@ impl<T: Target> Selector<'_, T> {
         has_needed_result || (self.func.has_side_effects(inst) && self.absorbed_store != Some(inst))
     }
 
+    /// The commonest opcodes take no jump table, which processors predict less well than tests.
     #[inline(always)]
     fn select(&mut self, inst: Inst) {
         match self.func[inst].opcode {
             Opcode::Load | Opcode::Store => T::select(self, inst),
             Opcode::Br => self.select_jump(),
-            Opcode::BrCond => self.select_branch(inst),
-            Opcode::Call | Opcode::Invoke => self.select_call(inst),
             _ => self.select_other(inst),
         }
     }
@@ -405,6 +404,7 @@ impl<T: Target> Selector<'_, T> {
     fn select_other(&mut self, inst: Inst) {
         let func = self.func;
         match func[inst].opcode {
+            Opcode::Call | Opcode::Invoke => self.select_call(inst),
             // The invoke defines its results.
             Opcode::LandingPad => {}
             Opcode::ThreadLocal => self.select_thread_local(inst),
@@ -442,7 +442,7 @@ impl<T: Target> Selector<'_, T> {
                 let traps = !func.prev_inst(inst).is_some_and(stops);
                 self.push(Kind::Unreachable { traps });
             }
-            Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
+            Opcode::BrCond | Opcode::BrJumpTable | Opcode::BrIndirect => self.select_branch(inst),
             Opcode::DynStackAlloc | Opcode::StackRestore => {
                 self.machine.frame.has_allocations = true;
                 self.machine.frame.has_pointer = true;

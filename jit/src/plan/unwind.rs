@@ -42,7 +42,7 @@ impl Plan<'_> {
                 table.add(definition.symbol, code, handlers);
             }
         }
-        let table = table.write();
+        let table = table.finish();
         let start = self.append_unwind_entries(table.bytes().to_vec());
         for field in &table.relocations {
             let RelocationTarget::Symbol(index) = field.target else {

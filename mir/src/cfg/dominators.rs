@@ -89,14 +89,18 @@ impl Dominators {
     }
 
     fn find_semidominator(&mut self, cfg: &Cfg, number: u32) {
-        let (block, mut least) = cfg.preorder[number as usize];
+        let (block, parent) = cfg.preorder[number as usize];
+        let mut least = parent;
         for from in cfg.predecessors(block).iter().filter_map(|&from| cfg.preorder_number(from)) {
             let candidate = if from <= number { from } else { self.eval(number, from).1 };
             least = least.min(candidate);
         }
         self.nodes[number as usize].semidominator = least;
-        self.nodes[number as usize].next_in_bucket =
-            self.nodes[least as usize].bucket.replace(number);
+        // Most have their parent, which then dominates them too.
+        if least != parent {
+            self.nodes[number as usize].next_in_bucket =
+                self.nodes[least as usize].bucket.replace(number);
+        }
     }
 
     /// Gives each node that `number` semidominates its dominator, or a node that has the same one.

@@ -42,6 +42,8 @@ pub struct Frequencies {
     estimates: IdVec<Block, Estimate>,
     /// The probability of each edge.
     edges: Vec<f32>,
+    /// The edges of the branch that is being divided.
+    kinds: Vec<Edge>,
 }
 
 impl Profile {
@@ -134,14 +136,17 @@ impl Frequencies {
     /// Appends the probabilities of the edges of a branch.
     fn divide(&mut self, loops: &Loops, block: Block, successors: &[Block], hint: BranchHint) {
         let mut total_odds = 0.0;
+        self.kinds.clear();
         for (index, &target) in successors.iter().enumerate() {
-            total_odds += match self.edge(loops, block, index, target, hint) {
+            let edge = self.edge(loops, block, index, target, hint);
+            total_odds += match edge {
                 Edge::Exit(_) => 1.0 / (ITERATIONS - 1.0),
                 Edge::Odds(odds) => odds,
             };
+            self.kinds.push(edge);
         }
-        for (index, &target) in successors.iter().enumerate() {
-            self.edges.push(match self.edge(loops, block, index, target, hint) {
+        for &edge in &self.kinds {
+            self.edges.push(match edge {
                 Edge::Exit(header) => {
                     let entries = self.of_block(header) / ITERATIONS;
                     let share = entries / self.estimates[header].exits as f32;
@@ -152,7 +157,7 @@ impl Frequencies {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn edge(
         &self,
         loops: &Loops,
@@ -175,6 +180,7 @@ impl Frequencies {
 }
 
 /// What decides the frequency of an edge.
+#[derive(Clone, Copy, Debug)]
 enum Edge {
     /// It leaves the loop with this header.
     Exit(Block),

@@ -2,10 +2,28 @@
 
 use super::{Check, Subject, abi, fault};
 use crate::opcode::Immediate;
-use crate::{Clause, Diagnostic, Function, Id, Imm, Inst, Mem, Opcode, Ordering, Type};
+use crate::{Clause, Diagnostic, Function, Id, Imm, Inst, InstData, Mem, Opcode, Ordering, Type};
 
 /// The classes that `G_IS_FPCLASS` tells apart.
 const FLOAT_CLASSES: u32 = 10;
+
+/// Whether `data` has one of the commonest immediates, of which [`check`] has nothing to say.
+#[inline(always)]
+pub(super) fn is_trivial(data: &InstData) -> bool {
+    match data.imm {
+        Imm::Mem(mem) => {
+            matches!(data.opcode, Opcode::Load | Opcode::Store)
+                && mem.atomic.is_none()
+                && mem.trap.is_none()
+        }
+        Imm::None => {
+            data.opcode.form().immediate == Immediate::None
+                && !matches!(data.opcode, Opcode::Bswap | Opcode::VaStart | Opcode::Ret)
+        }
+        Imm::IntPredicate(_) => data.opcode == Opcode::Icmp,
+        _ => false,
+    }
+}
 
 pub(super) fn check(subject: &Subject, inst: Inst, types: [Type; 2]) -> Check {
     let Subject { module, func, .. } = *subject;
@@ -61,6 +79,7 @@ pub(super) fn check(subject: &Subject, inst: Inst, types: [Type; 2]) -> Check {
     Ok(())
 }
 
+/// [`is_trivial`] knows these opcodes too.
 #[inline]
 fn check_plain(func: &Function, inst: Inst, ty: Type) -> Check {
     match func[inst].opcode {

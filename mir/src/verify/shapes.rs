@@ -1,5 +1,5 @@
-//! Remembers the shapes that have passed: an opcode with the types of its operands and the kind of
-//! its immediate. Programs repeat a few hundred of them, so most instructions cost one look-up.
+//! Remembers the shapes that have passed: an opcode with the types of its operands. Programs
+//! repeat a few hundred of them, so most instructions cost one look-up.
 
 use super::{Subject, immediate, types};
 use crate::{Diagnostic, Function, Imm, Inst, Opcode, Type};
@@ -37,20 +37,7 @@ struct Shape([u64; 2]);
 struct Entry {
     shape: Shape,
     types: [Type; 2],
-    /// Whether the shape is all that [`immediate::check`] looks at too.
-    is_complete: bool,
     passes_screen: bool,
-}
-
-/// What a shape knows of the immediate.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    None,
-    IntPredicate,
-    FloatPredicate,
-    /// An access that is not atomic, and has no trap code.
-    Access,
-    Other,
 }
 
 impl Shapes {
@@ -77,7 +64,7 @@ impl Shapes {
             && let Some(entry) = self.known.get(shape.index())
             && entry.shape == shape
         {
-            if !entry.is_complete {
+            if !immediate::is_trivial(&func[inst]) {
                 immediate::check(subject, inst, entry.types)?;
             }
             return Ok(entry.passes_screen);
@@ -98,9 +85,7 @@ impl Shapes {
         let passes_screen = subject.screen.is_some_and(|it| (it.passes)(data.opcode, types));
         let Some(shape) = shape else { return Ok(passes_screen) };
         if let Some(entry) = self.known.get_mut(shape.index()) {
-            let needs_signature = matches!(data.opcode, Opcode::Ret | Opcode::VaStart);
-            let is_complete = Kind::of(&data.imm) != Kind::Other && !needs_signature;
-            *entry = Entry { shape, types, is_complete, passes_screen };
+            *entry = Entry { shape, types, passes_screen };
         } else {
             self.checked += 1;
             if self.checked == WARM_UP {
@@ -113,25 +98,8 @@ impl Shapes {
 
 impl Entry {
     /// No instruction has this shape.
-    const EMPTY: Entry = Entry {
-        shape: Shape([u64::MAX; 2]),
-        types: [Type::P0; 2],
-        is_complete: false,
-        passes_screen: false,
-    };
-}
-
-impl Kind {
-    #[inline(always)]
-    fn of(imm: &Imm) -> Kind {
-        match imm {
-            Imm::None => Kind::None,
-            Imm::IntPredicate(_) => Kind::IntPredicate,
-            Imm::FloatPredicate(_) => Kind::FloatPredicate,
-            Imm::Mem(mem) if mem.atomic.is_none() && mem.trap.is_none() => Kind::Access,
-            _ => Kind::Other,
-        }
-    }
+    const EMPTY: Entry =
+        Entry { shape: Shape([u64::MAX; 2]), types: [Type::P0; 2], passes_screen: false };
 }
 
 impl Shape {
@@ -141,15 +109,13 @@ impl Shape {
         let data = &func[inst];
         let operands = func.operands(inst);
         let code = |index: usize| operands.get(index).map_or(0, |&reg| func.ty(reg).code() as u64);
-        let (kind, third) = match &data.imm {
-            imm @ Imm::Mem(mem) => {
-                let is_ordinary = operands.len() == 2 && Kind::of(imm) == Kind::Access;
-                is_ordinary.then_some((Kind::Access, mem.ty.code() as u64))?
-            }
+        let (is_access, third) = match data.imm {
+            Imm::Mem(mem) if operands.len() == 2 => (true, mem.ty.code() as u64),
+            Imm::Mem(_) => return None,
             _ if operands.len() > 3 => return None,
-            imm => (Kind::of(imm), code(2)),
+            _ => (false, code(2)),
         };
-        let flags = (kind as u8) << 2 | stage_bits;
+        let flags = u8::from(is_access) << 2 | stage_bits;
         let header = [data.opcode as u8, func.defs(inst).len() as u8, operands.len() as u8, flags];
         Some(Shape([code(0) << 32 | u64::from(u32::from_le_bytes(header)), third << 32 | code(1)]))
     }

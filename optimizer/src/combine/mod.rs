@@ -137,7 +137,7 @@ impl Combiner {
         self.walk(func, Walk::new(func, analyses, Stage::OptimizeAndLower, observer));
     }
 
-    /// The run after legalization at `-O2`. The instructions before index `first_new` have just had a
+    /// The run after legalization. The instructions before index `first_new` have just had a
     /// run, and seldom gain from another. So it focuses on the blocks with a later pure operation.
     pub fn run_on_new_code(
         &mut self,

@@ -17,7 +17,7 @@ const MAPPINGS: libc::c_int = 65_536;
 #[expect(unsafe_code, reason = "the allocator has no other interface")]
 pub fn use_huge_pages(level: Option<Level>) {
     let length = if level == Some(Level::O2) { HUGE_BYTES_AT_O2 } else { RESERVE - HUGE_PAGE };
-    // SAFETY: the settings and the advice change no contents, and the block is freed once.
+    // SAFETY: the settings and the advice change no contents, and nothing points into the block.
     unsafe {
         // Under a cap on memory, the reserve would be lost to other threads.
         let is_capped = |resource| {
@@ -32,11 +32,12 @@ pub fn use_huge_pages(level: Option<Level>) {
         libc::mallopt(libc::M_MMAP_THRESHOLD, HUGE_PAGE as libc::c_int);
         libc::mallopt(libc::M_MMAP_MAX, 0);
         let block = libc::malloc(RESERVE);
-        if !block.is_null() {
-            let start = block.byte_add(block.align_offset(HUGE_PAGE));
-            libc::madvise(start, length, libc::MADV_HUGEPAGE);
-        }
         libc::mallopt(libc::M_MMAP_MAX, MAPPINGS);
-        libc::free(block);
+        if !block.is_null() {
+            let unaligned = block.align_offset(HUGE_PAGE);
+            libc::madvise(block.byte_add(unaligned), length, libc::MADV_HUGEPAGE);
+            // What lies before the first huge page stays taken, and is never touched.
+            libc::realloc(block, unaligned.max(1));
+        }
     }
 }

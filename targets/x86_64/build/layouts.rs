@@ -51,8 +51,8 @@ fn layout(code: Code) -> Option<String> {
     let (shape, needs_rex_from) = match places[..] {
         [Place::Rm] => (format!("Group({})", info.group_index().max(0)), [8, from(0)]),
         _ if info.is_group() => return None,
-        [Place::Reg, Place::Rm] => ("Load".into(), [from(0), from(1)]),
-        [Place::Rm, Place::Reg] => ("Store".into(), [from(1), from(0)]),
+        [Place::Reg, Place::Rm] => ("Pair { is_register_first: true }".into(), [from(0), from(1)]),
+        [Place::Rm, Place::Reg] => ("Pair { is_register_first: false }".into(), [from(1), from(0)]),
         [Place::Opcode] => ("InOpcode { has_register: true }".into(), [from(0), 8]),
         [] => ("InOpcode { has_register: false }".into(), [8, 8]),
         _ => return None,

@@ -26,7 +26,7 @@ pub fn saved_bytes(frame: &Frame) -> u32 {
 }
 
 /// The bytes of the frame that lie below the stack pointer: all of a small leaf's locals.
-#[inline]
+#[inline(always)]
 pub fn red_zone(frame: &Frame) -> i32 {
     if frame.has_calls || frame.is_dynamic() || frame.attributes.has(Attribute::NoRedZone) {
         return 0;

@@ -357,13 +357,29 @@ impl Inst {
         }
     }
 
-    #[inline]
+    /// Most instructions are of the first few kinds, which are told apart without a jump table.
+    #[inline(always)]
     pub fn visit(&mut self, operands: &mut impl Operands) {
         match self {
             Inst::Compute { to, from, .. } => {
                 from.visit(operands);
                 operands.write(to);
             }
+            Inst::Effect { first, second, .. } => {
+                first.visit(operands);
+                if let Some(second) = second {
+                    operands.read(second);
+                }
+            }
+            Inst::Branch(_) => {}
+            _ => self.visit_other(operands),
+        }
+    }
+
+    #[inline(never)]
+    fn visit_other(&mut self, operands: &mut impl Operands) {
+        match self {
+            Inst::Compute { .. } | Inst::Effect { .. } => unreachable!("`visit` has dealt with it"),
             Inst::Modify { to, left, right, .. } => {
                 operands.tied(to, left);
                 right.visit(operands);
@@ -382,12 +398,6 @@ impl Inst {
                         )
                     };
                     *self = Inst::Modify { op, to: *to, left: *to, right };
-                }
-            }
-            Inst::Effect { first, second, .. } => {
-                first.visit(operands);
-                if let Some(second) = second {
-                    operands.read(second);
                 }
             }
             Inst::Compare { left, right, .. } => {

@@ -168,7 +168,7 @@ impl Target for X86_64 {
         select::x87::push_register(s, from, Type::F80);
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(inst: &mut Inst, operands: &mut impl Operands) {
         inst.visit(operands);
     }

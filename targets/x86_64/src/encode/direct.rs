@@ -19,10 +19,8 @@ include!(concat!(env!("OUT_DIR"), "/layouts.rs"));
 /// Where an instruction's operands go.
 #[derive(Clone, Copy)]
 enum Shape {
-    /// `op r, rm`
-    Load,
-    /// `op rm, r`
-    Store,
+    /// `op r, rm`, or else `op rm, r`.
+    Pair { is_register_first: bool },
     /// `op rm`, with this digit in the place of a register.
     Group(u8),
     /// `op r`, in the low bits of the opcode; or nowhere, if that implies all registers.
@@ -128,8 +126,10 @@ impl Layout {
         };
         let mut opcode = self.opcode;
         let (reg, rm) = match self.shape {
-            Shape::Load => (field(first, REX_R_BIT), second),
-            Shape::Store => (field(second, REX_R_BIT), first),
+            Shape::Pair { is_register_first } => {
+                let (reg, rm) = if is_register_first { (first, second) } else { (second, first) };
+                (field(reg, REX_R_BIT), rm)
+            }
             Shape::Group(digit) => (Field { bits: digit, rex: 0 }, first),
             Shape::InOpcode { has_register } => {
                 let none = Field { bits: 0, rex: 0 };

@@ -75,19 +75,19 @@ pub fn scaled(func: &Function, reg: Reg) -> Option<(Reg, u8)> {
 pub fn load(selector: &mut Selector, inst: mir::Inst) {
     let func = selector.func;
     let [result, pointer] = func.regs(inst);
-    let opcode = func[inst].opcode;
     let stored = func[inst].imm.mem().ty;
-    let from = place(selector, pointer);
     if Bank::of(stored) == Bank::Vector {
+        let from = place(selector, pointer);
         let value = load_from(selector, stored, from);
         return define(selector, result, value);
     }
-    let op = match opcode {
+    let op = match func[inst].opcode {
         SextLoad => Op::sign_extend(Size::of(stored), Size::whole(func.ty(result))),
         _ => Op::load(stored),
     };
     let to = selector.output(result);
-    selector.emit(Inst::Compute { op, to, from: from.into() });
+    let from = place(selector, pointer).into();
+    selector.emit(Inst::Compute { op, to, from });
 }
 
 /// Reads exactly the bytes of a register type. An integer comes zero-extended from its last byte.
