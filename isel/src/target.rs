@@ -136,7 +136,7 @@ pub trait Target: Sync + Sized + 'static {
     /// The frame is laid out by then. It does not see the op that ends the block.
     fn peephole(_: &mut BlockCode<Self>, _: &mut Self::Scratch) {}
 
-    /// Does the same for the use of the flags, after [`Target::peephole`] and from `-O1` on.
+    /// Improves how a block sets the flags for its branch, after [`Target::peephole`] and from `-O1` on.
     fn improve_flags(_: &mut BlockCode<Self>) {}
 
     /// An instruction as text, before or after allocation. The targets of a branch are added to it.

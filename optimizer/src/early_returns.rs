@@ -9,6 +9,8 @@ use crate::sink::movable_result;
 
 /// How many instructions may be copied along with a return.
 const MAX_COPIED: usize = 2;
+/// And how many phis.
+const MAX_PHIS: usize = 8;
 
 pub fn split_early_returns(func: &mut Function, analyses: &mut Analyses) {
     let cfg = analyses.cfg(func);
@@ -18,7 +20,8 @@ pub fn split_early_returns(func: &mut Function, analyses: &mut Analyses) {
     let is_early = find_early_blocks(func, cfg);
     for &block in cfg.reverse_postorder() {
         let Some(exit) = func.terminator_if(block, Opcode::Ret) else { continue };
-        if is_early[block] || !only_returns(func, exit) || !has_small_phis(func, block) {
+        let is_small = func.phis(block).nth(MAX_PHIS).is_none() && has_small_phis(func, block);
+        if is_early[block] || !only_returns(func, exit) || !is_small {
             continue;
         }
         let movable = |&source: &Block| {

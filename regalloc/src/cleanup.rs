@@ -21,17 +21,24 @@ const HOISTED_FROM_UNLIKELY: usize = 1;
 #[derive(Default)]
 pub(crate) struct Cleanup {
     live_in: IdVec<Block, RegisterSet>,
+    /// For each block that has been scanned, what was live at its end then.
+    live_out: IdVec<Block, Option<RegisterSet>>,
     /// Where the edits of each block start, and where those of the last end.
     edit_starts: Vec<usize>,
     /// For each edit.
     is_needed: Vec<bool>,
-    /// The indices of the operands that define constants which nothing reads.
+    /// The indices of the operands that define constants which nothing has read in some round,
     dead_constants: Vec<usize>,
+    /// and for each operand of a constant, whether something did in the last.
+    is_read: Vec<bool>,
 }
 
 impl Cleanup {
     pub fn run(&mut self, func: &Function, order: &Order, out: &mut Allocation) {
         self.live_in.reset(func.blocks.len(), RegisterSet::EMPTY);
+        self.live_out.reset(func.blocks.len(), None);
+        self.dead_constants.clear();
+        self.is_read.resize(func.operands.len(), false);
         self.is_needed.resize(out.edits.len(), false);
         self.edit_starts.clear();
         self.edit_starts.push(0);
@@ -45,7 +52,7 @@ impl Cleanup {
         if !has_converged {
             return;
         }
-        for &index in &self.dead_constants {
+        for &index in self.dead_constants.iter().filter(|&&index| !self.is_read[index]) {
             out.places[index] = func.operands[index].value;
         }
         for block in &order.blocks {
@@ -63,9 +70,13 @@ impl Cleanup {
     /// Goes through all blocks from the last, and says whether a loop has to be looked at again.
     fn propagate_liveness(&mut self, func: &Function, order: &Order, out: &Allocation) -> bool {
         let mut needs_another_round = false;
-        self.dead_constants.clear();
         for block in order.blocks.iter().rev() {
-            let live = self.scan_block(func, block.id, out);
+            let successors = func.successors(block.id).iter();
+            let live_out = successors.fold(RegisterSet::EMPTY, |set, &it| set | self.live_in[it]);
+            if self.live_out[block.id].replace(live_out) == Some(live_out) {
+                continue;
+            }
+            let live = self.scan_block(func, block.id, live_out, out);
             let is_header = block.innermost_loop > 0 && order.loop_of(block).start == block.start;
             needs_another_round |= is_header && live != self.live_in[block.id];
             self.live_in[block.id] = live;
@@ -74,27 +85,30 @@ impl Cleanup {
     }
 
     /// Notes what is needed in `block`, and gives the registers that are live at its entry.
-    fn scan_block(&mut self, func: &Function, block: Block, out: &Allocation) -> RegisterSet {
-        let mut live = RegisterSet::EMPTY;
-        for &successor in func.successors(block) {
-            live = live | self.live_in[successor];
-        }
+    fn scan_block(
+        &mut self,
+        func: &Function,
+        block: Block,
+        mut live: RegisterSet,
+        out: &Allocation,
+    ) -> RegisterSet {
         let mut edits_end = self.edits_of(block).end;
         for op_index in func.ops_of(block).rev() {
             let op = &func.ops[op_index];
             let mut read = RegisterSet::EMPTY;
-            for index in op.operands.range() {
-                let place = out.places[index];
-                if place.is_virtual() {
-                    continue;
+            let indices = op.operands.range();
+            if op.kind == OpKind::Constant {
+                let is_read = !(live & as_set(out.places[indices.start])).is_empty();
+                self.is_read[indices.start] = is_read;
+                if !is_read && !out.places[indices.start].is_virtual() {
+                    self.dead_constants.push(indices.start);
                 }
-                if func.operands[index].constraint.is_output() {
-                    if op.kind == OpKind::Constant && !live.contains(place) {
-                        self.dead_constants.push(index);
-                    }
-                    live = live.without(place);
+            }
+            for (operand, &place) in func.operands_of(op).iter().zip(&out.places[indices]) {
+                if operand.constraint.is_output() {
+                    live = live - as_set(place);
                 } else {
-                    read = read.with(place);
+                    read = read | as_set(place);
                 }
             }
             live = (live - func.clobbers_of(op).destroyed) | read;

@@ -86,6 +86,14 @@ impl ParallelMove {
         }
     }
 
+    /// The physical registers that the pending moves read.
+    #[inline]
+    pub fn sources(&self) -> RegisterSet {
+        let sources =
+            self.destinations.iter().filter_map(|&to| self.places[place_index(to)].source);
+        sources.filter(|from| !from.is_virtual()).fold(RegisterSet::EMPTY, RegisterSet::with)
+    }
+
     /// Emits the moves before `op`. They may destroy the registers in `scratch`.
     #[inline]
     pub fn emit(&mut self, op: usize, scratch: RegisterSet, edits: &mut Vec<Edit>) {

@@ -20,14 +20,16 @@ use std::collections::BinaryHeap;
 
 use legato_mir::machine::{Bank, Register, RegisterSet};
 
-use crate::liveness::{Liveness, Segment};
+use crate::liveness::{Constrained, Liveness, Segment};
 use crate::order::Order;
-use crate::{Constraint, Environment, Function, OpKind, Operand};
+use crate::{Environment, Function, OpKind, Operand};
 
 /// How many positions of live ranges may be looked at, for each position of the function.
 const BUDGET: usize = 128;
 /// How many positions ahead [`Plan::reserved_ahead`] looks.
 const HORIZON: u32 = 48;
+/// The same for [`Plan::within_loop`].
+const LOOP_HORIZON: u32 = 256;
 /// Calls that run this many times less often than a value is made do not bear on its register.
 const RARE_CALLS: f32 = 256.0;
 /// The room that a reload takes, as a frequency. The entry block's is 1,024.
@@ -60,11 +62,11 @@ struct Node {
 
 /// What is known of the point after an op.
 #[derive(Clone, Copy, Default)]
-struct Point {
+pub(crate) struct Point {
     /// By the webs that are live there.
-    reserved: RegisterSet,
+    pub reserved: RegisterSet,
     /// By the fixed operands of the next op, and by what local values are likely to get.
-    avoided: RegisterSet,
+    pub avoided: RegisterSet,
 }
 
 /// The registers that a web can still get.
@@ -84,8 +86,8 @@ pub(crate) struct Plan {
     points: Vec<Point>,
     /// The registers that ops other than calls have fixed operands in, each after its position.
     fixed: Vec<(u32, Register)>,
-    /// How many joins and calls lie before each position.
-    barriers: Vec<u32>,
+    /// By rank, the position of the first join after the block.
+    next_joins: Vec<u32>,
     /// For each position and bank, the local values that start there less those that end.
     local_changes: Vec<[i32; Bank::ALL.len()]>,
     /// The values that are not local, each after its priority.
@@ -124,6 +126,15 @@ impl Plan {
         points.iter().fold(RegisterSet::EMPTY, |set, point| set | point.reserved)
     }
 
+    /// The union of the first points of a loop.
+    pub fn within_loop(&self, start: u32, end: u32) -> Point {
+        let points = &self.points[start as usize..end.min(start + LOOP_HORIZON) as usize];
+        points.iter().fold(Point::default(), |union, point| Point {
+            reserved: union.reserved | point.reserved,
+            avoided: union.avoided | point.avoided,
+        })
+    }
+
     /// The registers that the next few fixed operands after `start` and up to `end` are in.
     #[inline]
     pub fn fixed_ahead(&self, start: u32, end: u32) -> RegisterSet {
@@ -145,15 +156,19 @@ impl Plan {
             offered_to: 0,
         };
         self.nodes.resize(input.func.value_count(), node);
-        self.points.resize(positions, Point::default());
-        self.in_web.resize(positions, false);
         self.affinities.clear();
+        // Without a join, the scan does as well by itself.
+        let has_joins = self.scan_blocks(input);
+        self.scan_operands(input, has_joins);
+        if !has_joins {
+            return;
+        }
+        self.in_web.resize(positions, false);
         self.web_count = 0;
         self.paid_for = input.environment.caller_saved();
         self.budget = BUDGET * positions;
-        self.scan_ops(input);
         self.fill_queue(input);
-        self.leave_room_for_locals(input.environment);
+        self.add_points(input.environment);
         for turn in 0..self.queue.len() {
             let seed = input.func.value(self.queue[turn].1 as usize);
             if self.budget == 0 {
@@ -199,59 +214,57 @@ impl Plan {
         self.link(input, output, frequency);
     }
 
-    /// Finds the barriers and the affinities.
-    fn scan_ops(&mut self, Input { func, order, liveness, .. }: Input) {
-        self.barriers.clear();
-        let mut barriers = 0;
-        for block in &order.blocks {
-            self.barriers.push(barriers);
-            barriers += u32::from(func.is_join(block.id));
-            for phi in func.params(block.id) {
-                self.nodes[phi.index()].continues_phi = true;
-            }
-            for (position, op) in (block.start as usize + 1..).zip(&func.ops[func.ops_of(block.id)])
-            {
-                self.barriers.push(barriers);
-                barriers += u32::from(op.kind == OpKind::Call);
-                let operands = func.operands_of(op);
-                if let Some(tied) = operands.iter().position(|it| it.constraint == Constraint::Tied)
-                {
-                    self.link_tied(liveness, &operands[tied..], position as u32, block.frequency);
-                }
-                if op.is_simple {
-                    continue;
-                }
-                for operand in operands {
-                    let Some(fixed) = operand.fixed_register() else { continue };
-                    self.add_affinity(operand.value, fixed, block.frequency);
-                    if op.kind == OpKind::Normal {
-                        let avoided = &mut self.points[position - 1].avoided;
-                        *avoided = avoided.with(fixed);
-                        self.fixed.push((position as u32, fixed));
-                    }
-                }
+    /// Finds the affinities of phis, and for each block the next join. Says whether there is any.
+    fn scan_blocks(&mut self, Input { func, order, liveness, .. }: Input) -> bool {
+        self.next_joins.resize(order.blocks.len(), 0);
+        let mut next_join = u32::MAX;
+        for (rank, block) in order.blocks.iter().enumerate().rev() {
+            self.next_joins[rank] = next_join;
+            if func.is_join(block.id) {
+                next_join = block.start;
             }
             for (argument, phi) in func.phi_moves(block.id) {
+                self.nodes[phi.index()].continues_phi = true;
                 if !liveness[argument].is_constant {
                     self.link(argument, phi, block.frequency);
                 }
             }
         }
-        self.barriers.push(barriers);
+        next_join != u32::MAX
+    }
+
+    /// Finds the affinities of tied and fixed operands, if there `are_webs`, and lists the fixed ones.
+    fn scan_operands(&mut self, Input { func, liveness, .. }: Input, are_webs: bool) {
+        for &Constrained { index, position, frequency } in &liveness.constrained {
+            let operands = &func.operands[index as usize..];
+            match operands[0].fixed_register() {
+                Some(fixed) => {
+                    if are_webs {
+                        self.add_affinity(operands[0].value, fixed, frequency);
+                    }
+                    if func.ops[operands[0].op as usize].kind == OpKind::Normal {
+                        self.fixed.push((position, fixed));
+                    }
+                }
+                None if are_webs => self.link_tied(liveness, operands, position, frequency),
+                None => {}
+            }
+        }
     }
 
     /// Sorts the values that are not local, and counts the others.
     fn fill_queue(&mut self, Input { func, order, liveness, .. }: Input) {
         self.queue.clear();
         self.local_changes.clear();
-        self.local_changes.resize(self.points.len(), Default::default());
+        self.local_changes.resize(order.position_count() + 1, Default::default());
         for value in func.values() {
             let range = &liveness[value];
             let Segment { start, end } = range.bounds;
             if start == end {
                 continue;
             }
-            let mut is_local = self.barriers[start as usize + 1] == self.barriers[end as usize]
+            let mut is_local = end <= self.next_joins[range.rank as usize]
+                && liveness.timeline.calls(start + 1, end) == 0
                 && start != order.blocks[range.rank as usize].start;
             if let Some(result) = range.coalesce_with {
                 let block = &order.blocks[liveness[result].rank as usize];
@@ -275,26 +288,33 @@ impl Plan {
     }
 
     /// Takes the local values at each position to lie in the first registers that the scan hands out.
-    fn leave_room_for_locals(&mut self, environment: Environment) {
+    fn add_points(&mut self, environment: Environment) {
         const BANK_SIZE: usize = Register::PHYSICAL_COUNT / Bank::ALL.len();
-        let prefixes = Bank::ALL.map(|bank| {
+        // For each bank and count, those registers. One is always left, for reloads.
+        let mut firsts = [[RegisterSet::EMPTY; BANK_SIZE]; Bank::ALL.len()];
+        for (bank, firsts) in Bank::ALL.into_iter().zip(&mut firsts) {
             let cheap = environment.caller_saved().in_bank(bank);
             let costly = environment.allocatable.in_bank(bank) - cheap;
-            let mut registers = cheap.iter().chain(costly.iter());
+            firsts.fill(cheap | costly);
             let mut taken = RegisterSet::EMPTY;
-            std::array::from_fn::<_, BANK_SIZE, _>(|_| {
-                let before = taken;
-                taken = registers.next().map_or(taken, |register| taken.with(register));
-                before
-            })
-        });
-        let mut counts = [0; Bank::ALL.len()];
-        for (point, changes) in self.points.iter_mut().zip(&self.local_changes) {
-            for ((count, change), prefixes) in counts.iter_mut().zip(changes).zip(&prefixes) {
-                *count += change;
-                // One is always left, for reloads.
-                point.avoided = point.avoided | prefixes[(*count as usize).clamp(1, BANK_SIZE - 1)];
+            for (set, register) in firsts[1..].iter_mut().zip(cheap.iter().chain(costly.iter())) {
+                taken = taken.with(register);
+                *set = taken;
             }
+            firsts[0] = firsts[1];
+        }
+        let mut counts = [0; Bank::ALL.len()];
+        self.points.extend(self.local_changes.iter().map(|changes| {
+            let mut avoided = RegisterSet::EMPTY;
+            for bank in 0..counts.len() {
+                counts[bank] += changes[bank];
+                avoided = avoided | firsts[bank][(counts[bank] as u32 as usize).min(BANK_SIZE - 1)];
+            }
+            Point { reserved: RegisterSet::EMPTY, avoided }
+        }));
+        for &(position, register) in &self.fixed {
+            let avoided = &mut self.points[position as usize - 1].avoided;
+            *avoided = avoided.with(register);
         }
     }
 
@@ -405,8 +425,8 @@ impl Plan {
 /// ranges from scattering over all registers before the long ones have their turn.
 fn priority(liveness: &Liveness, order: &Order, value: Register) -> f32 {
     let range = &liveness[value];
-    let mut accesses = liveness.weight_from(value, range.bounds.start);
-    accesses += SIZE_OF_USE * liveness.uses_from(value, 0).len() as f32;
+    let (frequency, count) = liveness.usage(value);
+    let mut accesses = frequency + SIZE_OF_USE * count as f32;
     if range.is_constant {
         accesses *= CONSTANT_WEIGHT;
     } else {

@@ -4,11 +4,13 @@
 //! callee-saved register is also still where it arrived, and moves it back for the first call. This walk
 //! remembers the latest copies, from each block into those that have no other predecessor.
 
+use std::ops::Range;
+
 use legato_mir::IdVec;
 use legato_mir::machine::{Bank, Register, RegisterSet};
 
 use crate::spill_slots::SpillSlots;
-use crate::{Allocation, Block, Edit, Function};
+use crate::{Allocation, Block, Edit, Function, OpKind};
 
 /// How many copies are remembered at a time.
 const REMEMBERED: usize = 6;
@@ -75,6 +77,17 @@ impl Copies {
         }
     }
 
+    /// Notes what the ops with these indices write.
+    #[inline]
+    fn pass(&mut self, func: &Function, ops: Range<usize>, out: &Allocation) {
+        for index in ops {
+            if self.count == 0 {
+                return;
+            }
+            self.overwrite(written_by(func, index, out));
+        }
+    }
+
     /// Notes what `edit` does, and says whether that is anything.
     fn apply(&mut self, edit: &Edit, slots: &SpillSlots, allocatable: RegisterSet) -> bool {
         let &Edit { to, from, bytes, .. } = edit;
@@ -123,18 +136,22 @@ impl Redundancy {
                 [source] if source < block => self.exits[source],
                 _ => Copies::NONE,
             };
-            for index in func.ops_of(block) {
-                while let Some(&edit) = out.edits.get(next).filter(|edit| edit.op as usize == index)
-                {
-                    next += 1;
-                    if copies.apply(&edit, slots, allocatable) {
-                        out.edits[kept] = edit;
-                        kept += 1;
-                    }
+            let mut ops = func.ops_of(block);
+            while let Some(&edit) = out.edits.get(next).filter(|edit| (edit.op as usize) < ops.end)
+            {
+                copies.pass(func, ops.start..edit.op as usize, out);
+                ops.start = edit.op as usize;
+                next += 1;
+                if copies.apply(&edit, slots, allocatable) {
+                    out.edits[kept] = edit;
+                    kept += 1;
                 }
-                if copies.count > 0 {
-                    copies.overwrite(written_by(func, index, out));
-                }
+            }
+            // A jump mostly leads to a join, which starts with nothing.
+            if func.terminator(block) == OpKind::Branch {
+                copies.pass(func, ops, out);
+            } else {
+                copies.count = 0;
             }
             self.exits.push(copies);
         }

@@ -37,6 +37,13 @@ impl<T: Target> Iterator for BlockCode<'_, T> {
     }
 }
 
+impl<T: Target> DoubleEndedIterator for BlockCode<'_, T> {
+    #[inline]
+    fn next_back(&mut self) -> Option<OpId> {
+        self.remaining.next_back().copied()
+    }
+}
+
 impl<T: Target> BlockCode<'_, T> {
     /// What `op` is.
     #[inline]

@@ -36,12 +36,15 @@ pub(crate) struct ShrinkWrap {
     reached: Vec<MachineBlock>,
     /// The blocks that get a prologue.
     entries: Vec<MachineBlock>,
+    /// Whether the function had a region before allocation, which only adds to what needs a frame.
+    has_region: bool,
 }
 
 impl ShrinkWrap {
     /// Tells the allocator which blocks could do without a frame.
     pub fn advise<T: Target>(&mut self, func: &Function, machine: &mut MachineFunction<T>) {
-        if self.find_region(func, machine) {
+        self.has_region = self.find_region(func, machine);
+        if self.has_region {
             for &block in &self.reached {
                 machine.graph.blocks[block].is_frameless = self.nodes[block].is_frameless;
             }
@@ -51,7 +54,7 @@ impl ShrinkWrap {
     /// Runs once the frame is laid out, while the edges are still split.
     pub fn run<T: Target>(&mut self, func: &Function, machine: &mut MachineFunction<T>) {
         let is_plain = machine.frame.size <= MAX_FRAME && machine.frame.whole_saves().count() == 0;
-        if !is_plain || !self.find_region(func, machine) {
+        if !self.has_region || !is_plain || !self.find_region(func, machine) {
             return;
         }
         for &block in &self.reached {

@@ -155,7 +155,9 @@ impl TailMerging {
     ) -> MachineBlock {
         let data = machine.blocks[block];
         let range = data.code.range();
-        let code = List::since(&machine.code[..range.end], range.start + kept);
+        let start = machine.code.len();
+        machine.code.extend_from_within(range.start + kept..range.end);
+        let code = List::since(&machine.code, start);
         let tail = machine.blocks.push(BlockData { code, is_aligned: false, ..data });
         machine.blocks[tail].destination = tail;
         end_in_jump(machine, block, kept, tail);
@@ -252,9 +254,8 @@ fn end_in_jump<T: Target>(
 ) {
     let range = machine.blocks[block].code.range();
     let location = machine.ops[machine.code[range.end - 1]].location;
-    let start = machine.code.len();
-    machine.code.extend_from_within(range.start..range.start + kept);
-    machine.code.push(machine.ops.push(Op { kind: Kind::Jump, constraints: None, location }));
-    machine.blocks[block].code = List::since(&machine.code, start);
+    let jump = machine.ops.push(Op { kind: Kind::Jump, constraints: None, location });
+    machine.code[range.start + kept] = jump;
+    machine.blocks[block].code = machine.blocks[block].code.truncated(kept + 1);
     machine.blocks[block].targets = List::new(&mut machine.targets, [target]);
 }

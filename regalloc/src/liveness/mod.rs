@@ -7,18 +7,16 @@
 //! that do not need the value.
 
 mod holes;
-mod pressure;
 mod timeline;
 
 use std::ops::Index;
 use std::slice;
 
 use legato_mir::List;
-use legato_mir::machine::{Register, RegisterSet};
+use legato_mir::machine::Register;
 
 use crate::order::{Order, OrderedBlock};
 use crate::{Constraint, Function, OpKind};
-use pressure::Pressure;
 use timeline::Timeline;
 
 /// [`Liveness::calls_crossed`] looks at about this many segments at most.
@@ -68,15 +66,21 @@ pub(crate) struct Read {
     weight: f32,
 }
 
+/// An operand that is tied or fixed.
+#[derive(Clone, Copy)]
+pub(crate) struct Constrained {
+    pub index: u32,
+    pub position: u32,
+    pub frequency: u32,
+}
+
 #[derive(Default)]
 pub(crate) struct Liveness {
     /// The uses of all values, by position.
     pub reads: Vec<Read>,
-    /// The registers that ordinary ops have fixed inputs in, which other values had best avoid.
-    pub fixed_inputs: RegisterSet,
     pub timeline: Timeline,
-    /// Computed only if the function has loops.
-    pub pressure: Pressure,
+    /// The operands that are tied or fixed, by position.
+    pub constrained: Vec<Constrained>,
     ranges: Vec<LiveRange>,
     segments: Vec<Segment>,
     /// By value, then by position.
@@ -100,9 +104,9 @@ impl Liveness {
         self.ranges.clear();
         self.ranges.resize(func.value_count(), LiveRange::default());
         self.reads.clear();
+        self.constrained.clear();
         self.segments.clear();
         self.open_loops.clear();
-        self.fixed_inputs = RegisterSet::EMPTY;
         self.timeline.compute(func, order);
         for (rank, block) in (0..).zip(&order.blocks) {
             let innermost = order.loop_of(block);
@@ -115,11 +119,6 @@ impl Liveness {
         }
         self.group_uses();
         self.cut_holes(func, order);
-        if order.loops.len() > 1 {
-            let mut pressure = std::mem::take(&mut self.pressure);
-            pressure.compute(func, order, self);
-            self.pressure = pressure;
-        }
     }
 
     fn scan_block(&mut self, func: &Function, block: &OrderedBlock, rank: u32) {
@@ -133,6 +132,14 @@ impl Liveness {
             let operands = func.operands_of(op);
             for (index, operand) in operands.iter().enumerate() {
                 let value = operand.value;
+                if operand.constraint == Constraint::Tied || operand.fixed_register().is_some() {
+                    let index = (op.operands.range().start + index) as u32;
+                    self.constrained.push(Constrained {
+                        index,
+                        position,
+                        frequency: block.frequency,
+                    });
+                }
                 if operand.constraint.is_output() {
                     self.define(value, position, rank, op.kind == OpKind::Constant);
                     continue;
@@ -143,9 +150,6 @@ impl Liveness {
                     range.coalesce_with.get_or_insert(operands[index + 1].value);
                 } else if operand.constraint == Constraint::ReadFrom {
                     range.fixed_use.get_or_insert(operand.fixed);
-                    if op.kind == OpKind::Normal {
-                        self.fixed_inputs = self.fixed_inputs.with(operand.fixed);
-                    }
                 }
             }
         }
@@ -236,12 +240,24 @@ impl Liveness {
         self[value].bounds.start < position && self.is_live_after(value, position)
     }
 
+    #[inline]
+    fn uses(&self, value: Register) -> &[Use] {
+        let range = &self[value];
+        &self.uses[range.first_use as usize..][..range.use_count as usize]
+    }
+
     /// The uses of `value` at `position` and later.
     #[inline]
     pub fn uses_from(&self, value: Register, position: u32) -> &[Use] {
-        let range = &self[value];
-        let uses = &self.uses[range.first_use as usize..][..range.use_count as usize];
+        let uses = self.uses(value);
         &uses[uses.partition_point(|found| found.position < position)..]
+    }
+
+    /// How often `value` is used, and by how many ops.
+    #[inline]
+    pub fn usage(&self, value: Register) -> (f32, usize) {
+        let uses = self.uses(value);
+        (uses.first().map_or(0.0, |first| first.remaining_weight), uses.len())
     }
 
     /// How often `value` is used at `position` or later.

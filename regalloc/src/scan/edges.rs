@@ -17,7 +17,10 @@ impl Scan<'_> {
                 let target_rank = self.order.rank(target);
                 let expected = self.pass_live_values(target_rank, slots);
                 self.pass_phi_arguments(target_rank, slots);
-                self.emit_parallel_move(expected);
+                // What the target does not expect in a register is dead or in its slot by now.
+                let scratch =
+                    (self.allocatable & self.paid_for) - expected - self.records.moves.sources();
+                self.records.moves.emit(self.op, scratch, &mut self.out.edits);
             }
         }
     }

@@ -179,7 +179,6 @@ impl Scan<'_> {
         free = free.narrowed(self.paid_for);
         free = free.narrowed(free - self.loop_registers);
         free = free.narrowed(self.caller_saved);
-        free = free.narrowed(free - self.liveness.fixed_inputs);
         free.first().expect("a register is free")
     }
 

@@ -9,7 +9,7 @@ use legato_mir::machine::{Register, RegisterSet};
 use smallvec::SmallVec;
 
 use super::{Assignment, Boundary, Definition, Scan};
-use crate::Block;
+use crate::{Block, OpKind};
 
 /// A value that is sure to be used is dropped if more than this share of the edges would load it.
 const LOAD_TOLERANCE: f32 = 0.6;
@@ -29,7 +29,7 @@ impl Scan<'_> {
         };
         if !func.is_join(block) {
             if let [source] = *func.predecessors(block) {
-                self.continue_from(order.rank(source), rank);
+                self.restore_exit(order.rank(source));
                 self.release_dead();
             }
             return List::EMPTY;
@@ -38,7 +38,7 @@ impl Scan<'_> {
         let heaviest = *scanned
             .max_by_key(|&&source| self.edge_weight(source))
             .expect("a block comes after one of its predecessors");
-        self.continue_from(order.rank(heaviest), rank);
+        self.restore_exit(order.rank(heaviest));
         if current_loop.header as usize == rank {
             self.enter_loop(heaviest, current_loop);
         } else {
@@ -52,6 +52,29 @@ impl Scan<'_> {
         self.snapshot()
     }
 
+    /// Passes over a block that holds only the jump of a split edge, and says whether this is one. It
+    /// shares the exit of its predecessor, dead values included.
+    pub(super) fn skip_edge(&mut self) -> bool {
+        let func = self.func;
+        let block = self.block.id;
+        if self.block.end - self.block.start != 2 || func.terminator(block) != OpKind::Jump {
+            return false;
+        }
+        let &[source] = func.predecessors(block) else { return false };
+        if !func.params(block).is_empty() || func.blocks[source].is_frameless {
+            return false;
+        }
+        for (argument, phi) in func.phi_moves(block) {
+            let passed = self.exit_of(source).iter().find(|it| it.value == argument);
+            let register = passed.map(|it| it.register);
+            let hint = &mut self.state_mut(phi).hint;
+            hint.register = hint.register.or(register);
+        }
+        let boundary = self.records.boundaries[self.order.rank(source)];
+        self.records.boundaries.push(Boundary { entry: List::EMPTY, ..boundary });
+        true
+    }
+
     pub(super) fn leave_block(&mut self, entry: List<Assignment>) {
         for (argument, phi) in self.func.phi_moves(self.block.id) {
             let register = self.register_of(argument);
@@ -60,6 +83,7 @@ impl Scan<'_> {
         }
         let is_exit = self.func.successors(self.block.id).is_empty();
         let exit = if is_exit { List::EMPTY } else { self.snapshot() };
+        self.latest_exit = (!is_exit).then_some(exit);
         self.records.boundaries.push(Boundary { entry, exit, loop_registers: self.loop_registers });
     }
 
@@ -73,17 +97,14 @@ impl Scan<'_> {
         List::since(&self.records.assignments, start)
     }
 
-    #[inline]
-    fn continue_from(&mut self, source_rank: usize, rank: usize) {
-        if source_rank + 1 != rank {
-            self.restore_exit(source_rank);
-        }
-    }
-
     /// Takes on the registers that the block of this rank ended with.
     pub(super) fn restore_exit(&mut self, rank: usize) {
+        let exit = self.records.boundaries[rank].exit.range();
+        if self.latest_exit.take().is_some_and(|latest| latest.range() == exit) {
+            return;
+        }
         self.release_all();
-        for index in self.records.boundaries[rank].exit.range() {
+        for index in exit {
             let Assignment { value, register, is_dirty } = self.records.assignments[index];
             self.assign(value, register, is_dirty);
         }

@@ -10,6 +10,7 @@ use super::Scan;
 use super::heuristics::Hint;
 use crate::Block;
 use crate::order::Loop;
+use crate::plan::Point;
 
 /// In a loop that is nested deeper than this, only the first [`SEARCHED_READS`] are looked at. That
 /// keeps the time linear.
@@ -39,10 +40,11 @@ impl Scan<'_> {
         let used = candidates.iter().filter(|candidate| candidate.weight > 0.0);
         let planned = used.filter_map(|candidate| self.plan.register_of(candidate.value));
         let promised = planned.fold(RegisterSet::EMPTY, RegisterSet::with);
-        let wanted = promised | self.plan.reserved_ahead(entered.start, entered.end);
+        let mut needs = self.plan.within_loop(entered.start, entered.end);
+        needs.reserved = needs.reserved | promised;
         self.release_all();
         for candidate in candidates.drain(..) {
-            let Some(register) = self.register_at_header(&candidate, entered, wanted, promised)
+            let Some(register) = self.register_at_header(&candidate, entered, needs, promised)
             else {
                 continue;
             };
@@ -59,7 +61,7 @@ impl Scan<'_> {
         &self,
         &Candidate { value, source, weight, .. }: &Candidate,
         entered: &Loop,
-        wanted: RegisterSet,
+        Point { reserved: wanted, avoided }: Point,
         promised: RegisterSet,
     ) -> Option<Register> {
         let liveness = self.liveness;
@@ -69,8 +71,7 @@ impl Scan<'_> {
             let frequency = self.block.frequency as f32;
             let is_busy = weight >= frequency * BUSY;
             free = free - if is_busy { promised } else { wanted };
-            let growth =
-                liveness.pressure.growth(self.order, self.block.innermost_loop, value.bank());
+            let growth = avoided.in_bank(value.bank()).len();
             let kept_free = if is_busy { growth.min(MIN_FREE_REGISTERS) } else { growth };
             if free.len() <= kept_free {
                 return None;

@@ -97,6 +97,8 @@ pub(crate) struct Scan<'a> {
     loop_registers: RegisterSet,
     /// What the current block had better not write, since its prologue is yet to save them.
     deferred: RegisterSet,
+    /// The exit of a block, while the registers are still as that has them.
+    latest_exit: Option<List<Assignment>>,
     block: OrderedBlock,
     position: u32,
     /// The op that edits go before.
@@ -131,6 +133,7 @@ impl<'a> Scan<'a> {
             occupants: [Register::virtual_(Bank::Integer, 0); _],
             loop_registers: RegisterSet::EMPTY,
             deferred: RegisterSet::EMPTY,
+            latest_exit: None,
             block: order.blocks[0],
             position: 0,
             op: 0,
@@ -142,6 +145,9 @@ impl<'a> Scan<'a> {
         for (rank, &block) in self.order.blocks.iter().enumerate() {
             let indices = func.ops_of(block.id);
             self.block = block;
+            if self.skip_edge() {
+                continue;
+            }
             self.position = block.start;
             self.op = indices.start;
             let is_frameless = func.blocks[block.id].is_frameless;

@@ -2,13 +2,13 @@ calls:
     stp d8, d9, [sp, #-0x20]!
     stp x19, x30, [sp, #0x10]
     mov x19, x0
-    mov v9.16b, v0.16b
-    bl give
     mov v8.16b, v0.16b
+    bl give
+    mov v9.16b, v0.16b
     mov x0, x19
     mov x9, x19
     blr x9
-    fadd d0, d9, d8
+    fadd d0, d8, d9
     ldp x19, x30, [sp, #0x10]
     ldp d8, d9, [sp], #0x20
     ret
