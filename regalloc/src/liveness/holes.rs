@@ -12,7 +12,9 @@ use crate::Function;
 use crate::order::Order;
 
 /// How many blocks the analysis may visit, for each position of the function.
-const BUDGET: usize = 24;
+const BUDGET: usize = 32;
+/// How many of those visits a segment counts as.
+const SEGMENT_COST: usize = 4;
 /// A range of more positions than this is long.
 const SHORT_RANGE: u32 = 512;
 const BATCH: usize = u64::BITS as usize;
@@ -82,6 +84,7 @@ impl Search {
                 self.find_segments(order, liveness, &batch, ranks.clone());
                 for (&value, segments) in batch.iter().zip(&mut self.found) {
                     liveness.set_segments(value, segments);
+                    self.budget = self.budget.saturating_sub(SEGMENT_COST * segments.len());
                     segments.clear();
                 }
             }
