@@ -1,7 +1,8 @@
 //! legato as a C and C++ compiler. What it builds is judged by clang's own build, by the assemblers
-//! and by the tools that read profiles and debug information.
+//! and by the tools that read profiles and debug information. `legato cargo` is tested here too.
 
 mod assembly;
+mod cargo;
 mod driver;
 mod environment;
 mod instrumentation;
@@ -20,6 +21,7 @@ const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 fn main() -> ExitCode {
     let mut suite = Suite::default();
     assembly::add_tests(&mut suite);
+    cargo::add_tests(&mut suite);
     driver::add_tests(&mut suite);
     environment::add_tests(&mut suite);
     instrumentation::add_tests(&mut suite);

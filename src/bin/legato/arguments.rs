@@ -16,6 +16,7 @@ Examples:
   clang -O2 -c -emit-llvm lua.c && legato compile lua.bc
   legato compile lua.ll --target aarch64-linux-gnu --emit asm
   make CC=legato-cc
+  legato cargo run -O2
   legato explain examples/collatz.mir --html passes.html";
 
 /// A compiler back end for x86-64 and AArch64 Linux.
@@ -93,6 +94,12 @@ pub enum Command {
     /// The same as `clang++`: it takes all sources for C++, and always links C++'s runtime
     #[command(name = "c++", disable_help_flag = true)]
     Cxx {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "ARGS")]
+        arguments: Vec<OsString>,
+    },
+    /// Run Cargo with legato as rustc's code generator. It takes Cargo's arguments, and -O LEVEL
+    #[command(disable_help_flag = true)]
+    Cargo {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "ARGS")]
         arguments: Vec<OsString>,
     },

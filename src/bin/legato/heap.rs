@@ -7,6 +7,9 @@
 
 use legato::Level;
 
+/// For less bitcode than this, clearing a huge page takes longer than the faults that it saves.
+pub const LARGE_BITCODE: usize = 1 << 17;
+
 const RESERVE: usize = 512 << 20;
 const HUGE_PAGE: usize = 2 << 20;
 const HUGE_BYTES_AT_O2: usize = 3 * HUGE_PAGE;

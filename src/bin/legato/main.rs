@@ -1,10 +1,12 @@
 //! The `legato` command.
 
 mod arguments;
+mod cargo;
 mod cc;
 mod files;
 #[cfg(target_env = "gnu")]
 mod heap;
+mod job;
 mod link;
 mod reduce;
 mod repl;
@@ -43,10 +45,12 @@ type Result<T> = std::result::Result<T, Failure>;
 
 fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
-    let outcome = match cc::invocation(&words) {
+    let outcome = cargo::stand_in(&words).unwrap_or_else(|| match cc::invocation(&words) {
         Some((language, arguments)) => cc::run(language, arguments),
+        // clap would drop a `--`, which Cargo needs.
+        None if words.get(1).is_some_and(|word| word == "cargo") => cargo::run(words[2..].into()),
         None => run(Command::parse_from(words)),
-    };
+    });
     outcome.unwrap_or_else(|Failure(message)| {
         report(message);
         ExitCode::FAILURE
@@ -98,6 +102,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Repl { inputs, shared } => return repl::run(&inputs, shared.options()),
         Command::Cc { arguments } => return cc::run(cc::Language::C, arguments),
         Command::Cxx { arguments } => return cc::run(cc::Language::Cxx, arguments),
+        Command::Cargo { arguments } => return cargo::run(arguments),
         Command::Reduce { input, output, command } => reduce::run(&input, &output, &command)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

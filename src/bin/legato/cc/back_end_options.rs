@@ -6,8 +6,8 @@
 
 use std::sync::LazyLock;
 
-use super::job::Job;
 use super::warnings::{Group, Warnings};
+use crate::job::Job;
 use crate::{Failure, Result};
 
 #[derive(Clone, Copy)]

@@ -8,7 +8,8 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
-use super::job::{Job, WRITE_BITCODE, WRITE_TEXT, write_ir};
+use super::actions::{WRITE_BITCODE, WRITE_TEXT, write_ir};
+use crate::job::Job;
 use crate::{Failure, Result};
 
 /// Those that are looked for by name, if there is no plain `clang`.

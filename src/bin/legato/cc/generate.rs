@@ -8,17 +8,15 @@ use std::process::{ExitStatus, Stdio};
 
 use legato::{Emit, Error, Language, Level, Module, Options, Output, StackFrame, Warning};
 
+use super::actions::{WRITE_BITCODE, WRITE_TEXT, write_ir};
 use super::back_end_options;
-use super::job::{Job, WRITE_BITCODE, WRITE_TEXT, write_ir};
 use super::source_map::SourceMap;
 use super::warnings::{Group, Warnings};
 use crate::files::{self, STANDARD_STREAM};
+use crate::job::Job;
 use crate::temporary::Temporary;
 use crate::{Failure, Result};
 
-/// For less bitcode than this, clearing a huge page takes longer than the faults that it saves.
-#[cfg(target_env = "gnu")]
-const LARGE_IR: usize = 1 << 17;
 /// The front end's options that stand for those of GNU `as`.
 const ASSEMBLER_OPTIONS: [(&str, &str); 2] =
     [("-massembler-fatal-warnings", "--fatal-warnings"), ("-massembler-no-warn", "--no-warn")];
@@ -113,7 +111,7 @@ fn compile(job: &Job, ir: Vec<u8>, mut warnings: Warnings) -> Result<Vec<u8>> {
     back_end_options::check(job, &mut warnings)?;
     let unit = Unit { job, source: source_of(job), options: options_of(job), ir };
     #[cfg(target_env = "gnu")]
-    if unit.ir.len() > LARGE_IR {
+    if unit.ir.len() > crate::heap::LARGE_BITCODE {
         crate::heap::use_huge_pages(unit.options.level);
     }
     let output = unit.compile().map_err(|error| unit.explain_error(error))?;

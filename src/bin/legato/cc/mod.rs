@@ -11,17 +11,17 @@
 //! | `command_line` | What the user's arguments ask for |
 //! | `objects` | What the linker's inputs hold |
 //! | `clang` | Finds clang, and asks its driver for jobs |
-//! | `job` | One command of the driver |
+//! | `actions` | What one job of the driver does |
 //! | `back_end_options` | What becomes of each option of a job that would generate code |
 //! | `generate` | Compiles the IR of such a job |
 //! | `warnings` | Which warnings are shown, and which are errors |
 //! | `source_map` | From a line of IR to the user's source |
 
+mod actions;
 mod back_end_options;
 mod clang;
 mod command_line;
 mod generate;
-mod job;
 mod objects;
 mod source_map;
 mod warnings;
@@ -31,11 +31,11 @@ use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
+use crate::job::{self, Job};
 use crate::temporary::Temporary;
 use crate::{Failure, Result, report};
 use clang::Clang;
 use command_line::CommandLine;
-use job::Job;
 use warnings::{Group, Warnings};
 
 /// With this option, the driver does all but run its jobs.
