@@ -49,6 +49,20 @@ impl Function {
         uses: &[Reg],
         imm: Imm,
     ) -> Inst {
+        self.insert_inline(at, location, opcode, defs, uses, imm)
+    }
+
+    /// The same with no call, for the few hot callers that have a fixed number of operands.
+    #[inline(always)]
+    pub fn insert_inline(
+        &mut self,
+        at: Cursor,
+        location: Option<LocationId>,
+        opcode: Opcode,
+        defs: &[Reg],
+        uses: &[Reg],
+        imm: Imm,
+    ) -> Inst {
         let inst = Inst::new(self.insts.len());
         for &reg in defs {
             self.regs[reg].define(inst, opcode);

@@ -151,6 +151,12 @@ pub mod instruction {
         matches!(code, LOCATION | SAME_LOCATION | FIRST_DEBUG_RECORD..=LAST_DEBUG_RECORD)
     }
 
+    /// Whether a record that may stand among instructions is none.
+    #[inline]
+    pub fn is_aside(code: u32) -> bool {
+        is_debug(code) || matches!(code, OPERAND_BUNDLE | BLOCK_ADDRESS_USERS)
+    }
+
     /// What messages call an instruction. `None` for any other record.
     pub fn name(code: u32) -> Option<&'static str> {
         Some(match code {

@@ -181,8 +181,11 @@ fn moved(refusal: &Diagnostic, at: Position) -> Diagnostic {
 /// An alignment is written as one more than its logarithm, or as zero if none is stated.
 #[inline]
 fn stated_alignment(operand: u64, at: Position) -> Result<Option<Align>> {
-    let Some(logarithm) = operand.checked_sub(1) else { return Ok(None) };
-    alignment(1 << logarithm.min(63), at).map(Some)
+    match operand {
+        0 => Ok(None),
+        1..=16 => Ok(Align::new(1 << (operand - 1))),
+        _ => alignment(1 << (operand - 1).min(63), at).map(Some),
+    }
 }
 
 #[inline]

@@ -18,6 +18,8 @@ pub struct DataLayout {
     floats: Entries,
     vectors: Entries,
     pointer: Align,
+    /// Those of `i8`, `i32` and `i64`.
+    common: [Align; 3],
     /// The least alignment of a structure that is not packed.
     pub structure: Align,
 }
@@ -35,12 +37,14 @@ impl DataLayout {
             floats: Vec::new(),
             vectors: Vec::new(),
             pointer: Align::ONE,
+            common: [Align::ONE; 3],
             structure: Align::ONE,
         };
         for entry in IMPLIED.split('-').chain(text.split_terminator('-')) {
             layout.add(entry, at)?;
         }
         layout.integers.sort_by_key(|&(bits, _)| bits);
+        layout.common = [Type::I8, Type::I32, Type::I64].map(|ty| layout.look_up(ty));
         Ok(layout)
     }
 
@@ -75,17 +79,19 @@ impl DataLayout {
         Ok(())
     }
 
-    /// Whether an `i8` needs no alignment, as on every real target.
     #[inline]
-    pub fn has_plain_bytes(&self) -> bool {
-        self.integers.first() == Some(&(8, Align::ONE))
+    pub fn align(&self, ty: Type) -> Align {
+        match ty {
+            Type::P0 => self.pointer,
+            Type::I8 => self.common[0],
+            Type::I32 => self.common[1],
+            Type::I64 => self.common[2],
+            _ => self.look_up(ty),
+        }
     }
 
-    pub fn align(&self, ty: Type) -> Align {
+    fn look_up(&self, ty: Type) -> Align {
         let bits = ty.bits();
-        if ty == Type::P0 {
-            return self.pointer;
-        }
         if ty.is_scalar_int() {
             let widest = &self.integers[self.integers.len() - 1];
             let (_, align) = self.integers.iter().find(|(it, _)| *it >= bits).unwrap_or(widest);

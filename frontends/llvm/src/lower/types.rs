@@ -92,13 +92,9 @@ pub struct TypeTable {
 
 impl TypeTable {
     /// All zero for a type with no size.
-    #[inline]
+    #[inline(always)]
     pub fn measures(&self, ty: Ty) -> Measures {
         match ty {
-            // Most addresses are computed in bytes.
-            Ty::Value(Type::I8) if self.layout.has_plain_bytes() => {
-                Measures { size: 1, align: Align::ONE, leaves: 1, depth: 0 }
-            }
             Ty::Value(ty) => {
                 let align = self.layout.align(ty);
                 Measures { size: align.round_up(ty.bytes().into()), align, leaves: 1, depth: 0 }
@@ -140,13 +136,19 @@ impl TypeTable {
     }
 
     /// Where a constant index of `getelementptr` leads from `ty`: a type, and a byte offset.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, ty: Ty, index: i64, is_first: bool, at: Position) -> Result<(Ty, i64)> {
-        if let Some(element) = self.counted(ty, is_first) {
-            return Ok((element, index.wrapping_mul(self.measures(element).size as i64)));
-        }
-        let member = self.member(ty, index as u64).ok_or_else(|| self.no_member(ty, index, at))?;
-        Ok((member.ty, member.offset as i64))
+        let element = match ty {
+            _ if is_first && index == 0 => return Ok((ty, 0)),
+            Ty::Aggregate(id)
+                if !is_first
+                    && let Some(field) = self.aggregates[id].fields.get(index as usize) =>
+            {
+                return Ok((field.ty, field.offset as i64));
+            }
+            _ => self.counted(ty, is_first).ok_or_else(|| self.no_member(ty, index, at))?,
+        };
+        Ok((element, index.wrapping_mul(self.measures(element).size as i64)))
     }
 
     /// Checks that registers can hold a value of this type.

@@ -8,8 +8,20 @@ use crate::lower::types::{Words, spelling};
 use crate::{Result, error};
 
 /// Consumes a decimal integer of at most 18 digits, if one comes next.
-#[inline]
+#[inline(always)]
 pub fn small_integer(lexer: &mut Lexer) -> Option<i64> {
+    match lexer.window() {
+        Some(&[digit @ b'0'..=b'9', b',' | b')']) => {
+            lexer.step(1);
+            Some((digit - b'0').into())
+        }
+        Some([b'%', _]) => None,
+        _ => longer_integer(lexer),
+    }
+}
+
+#[inline(never)]
+fn longer_integer(lexer: &mut Lexer) -> Option<i64> {
     let is_negative = lexer.peek() == b'-';
     let sign_length = usize::from(is_negative);
     let (magnitude, digits) = lexer.peek_digits(sign_length)?;

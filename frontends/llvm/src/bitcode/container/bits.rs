@@ -14,7 +14,7 @@ pub struct Bits<'a> {
 
 /// How one operand of a record is written. All three kinds take the same steps to read, and so
 /// need no branch to tell them apart.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Field {
     width: u32,
     mask: u32,
@@ -40,9 +40,50 @@ impl Field {
         Field { more: 1 << (width - 1), ..Field::fixed(width) }
     }
 
+    /// Its value, if it takes no bits.
+    pub fn as_literal(self) -> Option<u64> {
+        (self.width == 0).then_some(self.literal)
+    }
+
     /// The least number of bits that it takes.
     pub fn width(self) -> usize {
         self.width as usize
+    }
+}
+
+/// The next bits, in a register. What is taken from it counts only if [`Bits::pass`] says so.
+#[derive(Clone, Copy)]
+pub struct Window {
+    word: u64,
+    used: u32,
+}
+
+impl Window {
+    #[inline(always)]
+    pub fn take(&mut self, field: Field) -> u64 {
+        let chunk = self.take_chunk(field);
+        if chunk & field.more == 0 {
+            return u64::from(chunk) | field.literal;
+        }
+        // Zeros are shifted in, so this ends.
+        let mut value = u64::from(chunk ^ field.more);
+        let mut shift = 0;
+        loop {
+            let chunk = self.take_chunk(field);
+            shift += field.width - 1;
+            value |= u64::from(chunk & !field.more).wrapping_shl(shift);
+            if chunk & field.more == 0 {
+                return value;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn take_chunk(&mut self, field: Field) -> u32 {
+        let chunk = self.word as u32 & field.mask;
+        self.word >>= field.width;
+        self.used += field.width;
+        chunk
     }
 }
 
@@ -69,35 +110,45 @@ impl<'a> Bits<'a> {
 
     #[inline(always)]
     pub fn read(&mut self, field: Field) -> u64 {
-        let word = self.peek();
-        let chunk = word as u32 & field.mask;
-        if chunk & field.more == 0 {
-            self.offset += field.width as usize;
-            return u64::from(chunk) | field.literal;
-        }
-        self.read_chunks(word, field)
-    }
-
-    /// A number of several chunks, which start `word`.
-    #[inline(always)]
-    fn read_chunks(&mut self, mut word: u64, field: Field) -> u64 {
-        let more = u64::from(field.more);
-        let mut value = word & (more - 1);
-        let mut shift = field.width - 1;
-        let mut used = field.width;
-        while used + field.width <= WINDOW {
-            word >>= field.width;
-            value |= (word & (more - 1)) << shift;
-            shift += field.width - 1;
-            used += field.width;
-            if word & more == 0 {
-                self.offset += used as usize;
-                return value;
-            }
+        let mut window = self.window();
+        let value = window.take(field);
+        if self.pass(window) {
+            return value;
         }
         let (value, offset) = self.read_long(field.width);
         self.offset = offset;
         value
+    }
+
+    #[inline(always)]
+    pub fn window(&self) -> Window {
+        Window { word: self.peek(), used: 0 }
+    }
+
+    /// Goes past what has been taken from a window, unless that was more than it held.
+    #[inline(always)]
+    pub fn pass(&mut self, window: Window) -> bool {
+        let fits = window.used <= WINDOW;
+        if fits {
+            self.offset += window.used as usize;
+        }
+        fits
+    }
+
+    /// Reads a number into each of the `places`, as many from one look as that holds.
+    #[inline(always)]
+    pub fn read_all(&mut self, field: Field, places: &mut [u64]) {
+        let mut window = self.window();
+        for place in places {
+            let before = window.used;
+            *place = window.take(field);
+            if window.used > WINDOW {
+                self.offset += before as usize;
+                *place = self.read(field);
+                window = self.window();
+            }
+        }
+        self.offset += window.used as usize;
     }
 
     /// A number that one look does not cover, and the offset after it.

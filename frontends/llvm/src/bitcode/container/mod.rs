@@ -6,7 +6,9 @@
 //! No count is trusted. Every element of an array takes at least a bit, and an abbreviation has few
 //! operands that take none, so time and memory stay in proportion to the block.
 
+mod abbreviation;
 mod bits;
+mod decoder;
 mod records;
 
 use legato_mir::Position;
@@ -16,25 +18,22 @@ pub use records::{Operands, Record, Records, bytes_of, signed, text_of};
 
 use super::damaged;
 use crate::{Result, unsupported};
+use abbreviation::Abbreviation;
+use decoder::Decoder;
 
 /// What starts each entry of a block. Higher numbers choose an abbreviation.
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
 const DEFINE_ABBREVIATION: u64 = 2;
 const UNABBREVIATED: u64 = 3;
-const FIRST_ABBREVIATION: u64 = 4;
+const FIRST_ABBREVIATION: usize = 4;
 
 const TOP_LEVEL_ENTRY: Field = Field::fixed(2);
-/// Codes, counts and the operands of records that have no abbreviation.
-const NUMBER: Field = Field::variable(6);
-/// LLVM's own have at most a dozen.
-const MAX_FIELDS: u64 = 64;
+const MAX_OPERANDS: usize = 1 << 31;
 /// The blocks from this number on are none that a module is read from.
 const KNOWN_BLOCKS: usize = 32;
 /// The record that says which kind of block the next shared abbreviations are for.
 const SET_BLOCK_ID: u32 = 1;
-const SIX_BIT_ALPHABET: &[u8; 64] =
-    b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// Where a block lies.
 #[derive(Clone, Copy)]
@@ -60,34 +59,6 @@ impl Block {
     pub fn contains(self, position: Position) -> bool {
         position.offset().is_some_and(|offset| (self.start..self.end).contains(&offset))
     }
-}
-
-/// How some records are written.
-struct Abbreviation {
-    code: Field,
-    fields: Box<[Field]>,
-    tail: Tail,
-    /// How many records of the block come before its definition.
-    records_before: usize,
-}
-
-/// What may follow the single operands.
-#[derive(Clone, Copy)]
-enum Tail {
-    Nothing,
-    Array(Field),
-    SixBitText,
-    /// Bytes. They become two operands, which [`Stream::blob`] takes.
-    Blob,
-}
-
-/// An item in the definition of an abbreviation.
-#[derive(Clone, Copy)]
-enum Encoding {
-    Number(Field),
-    Array,
-    SixBitCharacter,
-    Blob,
 }
 
 pub struct Stream<'a> {
@@ -174,51 +145,64 @@ impl<'a> Stream<'a> {
         let Records { list, blocks, operands, abbreviations } = records;
         let shared = self.shared.get(block.id as usize).map_or(&[][..], Vec::as_slice);
         let entry_field = Field::fixed(block.entry_width);
-        let end = 8 * block.end;
-        let mut bits = Bits::at_byte(self.bytes, block.start);
+        let bits = Bits::at_byte(self.bytes, block.start);
+        let mut decoder = Decoder { bits, end: 8 * block.end, operands, used: 0 };
         while list.len() < limit {
-            let at = Position::at(bits.offset() / 8);
-            let start = operands.len();
-            let code = match bits.read(entry_field) {
-                entry @ FIRST_ABBREVIATION.. => {
-                    let index = (entry - FIRST_ABBREVIATION) as usize;
-                    let found =
-                        shared.get(index).or_else(|| abbreviations.get(index - shared.len()));
-                    let abbreviation =
-                        found.ok_or_else(|| damaged(at, "an abbreviation is not defined"))?;
-                    abbreviation.read(&mut bits, end, operands, at)?
+            let at = Position::at((decoder.bits.offset() / 8) as u32 as usize);
+            let start = decoder.used;
+            let mut window = decoder.bits.window();
+            let entry = window.take(entry_field);
+            let code = if let Some(index) = (entry as usize).checked_sub(FIRST_ABBREVIATION) {
+                let found = shared.get(index).or_else(|| abbreviations.get(index - shared.len()));
+                let undefined = || damaged(at, "an abbreviation is not defined");
+                decoder.abbreviated(found.ok_or_else(undefined)?, entry_field, window)
+            } else if entry == UNABBREVIATED {
+                decoder.unabbreviated(entry_field, window)
+            } else {
+                decoder.bits.pass(window);
+                match structure(entry, decoder.bits, block, at, list.len(), blocks, abbreviations)?
+                {
+                    Some(rest) => decoder.bits = rest,
+                    None => break,
                 }
-                UNABBREVIATED => {
-                    let code = bits.read(NUMBER);
-                    read_array(&mut bits, NUMBER, end, operands, at)?;
-                    code
-                }
-                DEFINE_ABBREVIATION => {
-                    let (abbreviation, rest) = Abbreviation::define(bits, list.len(), at)?;
-                    abbreviations.push(abbreviation);
-                    bits = rest;
-                    continue;
-                }
-                ENTER_BLOCK => {
-                    let inner = enter_block(bits, block.end, at)?;
-                    bits.seek_byte(inner.end);
-                    blocks.push(inner);
-                    continue;
-                }
-                END_BLOCK if bits.align() == block.end => break,
-                END_BLOCK => return Err(damaged(at, "a block has another length than it states")),
+                continue;
             };
-            if bits.offset() > end {
+            let Some(code) = code.filter(|_| decoder.bits.offset() <= decoder.end) else {
                 return Err(overrun(at));
+            };
+            if decoder.used > MAX_OPERANDS {
+                return Err(unsupported(at, "a block with more than 2^31 operands"));
             }
-            let code = u32::try_from(code).unwrap_or(u32::MAX);
-            list.push(Record { code, at, start: start as u32, end: operands.len() as u32 });
-        }
-        if u32::try_from(operands.len()).is_err() {
-            return Err(unsupported(block.position(), "a block with 2^32 operands"));
+            list.push(Record { code, at, start: start as u32, end: decoder.used as u32 });
         }
         Ok(())
     }
+}
+
+/// Acts on an entry that is no record, and gives the cursor after it. `None` at the block's end.
+#[inline(never)]
+fn structure<'a>(
+    entry: u64,
+    mut bits: Bits<'a>,
+    block: Block,
+    at: Position,
+    records_before: usize,
+    blocks: &mut Vec<Block>,
+    abbreviations: &mut Vec<Abbreviation>,
+) -> Result<Option<Bits<'a>>> {
+    match entry {
+        DEFINE_ABBREVIATION => {
+            abbreviations.push(Abbreviation::define(&mut bits, records_before, at)?);
+        }
+        ENTER_BLOCK => {
+            let inner = enter_block(bits, block.end, at)?;
+            bits.seek_byte(inner.end);
+            blocks.push(inner);
+        }
+        END_BLOCK if bits.align() == block.end => return Ok(None),
+        _ => return Err(damaged(at, "a block has another length than it states")),
+    }
+    Ok(Some(bits))
 }
 
 #[cold]
@@ -242,108 +226,4 @@ fn enter_block(mut bits: Bits, limit: usize, at: Position) -> Result<Block> {
     }
     let id = u32::try_from(id).unwrap_or(u32::MAX);
     Ok(Block { id, entry_width: entry_width as u32, start, end })
-}
-
-/// Reads a length and as many elements, which must fit before the bit `end`.
-#[inline(always)]
-fn read_array(
-    bits: &mut Bits,
-    element: Field,
-    end: usize,
-    operands: &mut Vec<u64>,
-    at: Position,
-) -> Result<()> {
-    let length = bits.read(NUMBER) as usize;
-    if length.saturating_mul(element.width()).saturating_add(bits.offset()) > end {
-        return Err(overrun(at));
-    }
-    operands.extend((0..length).map(|_| bits.read(element)));
-    Ok(())
-}
-
-impl Abbreviation {
-    /// Reads a definition, and gives the cursor after it too.
-    #[inline(never)]
-    fn define(mut bits: Bits, records_before: usize, at: Position) -> Result<(Self, Bits)> {
-        let malformed = || damaged(at, "an abbreviation is malformed");
-        let count = bits.read(Field::variable(5));
-        if count > MAX_FIELDS {
-            return Err(malformed());
-        }
-        let encodings: Option<Vec<_>> = (0..count).map(|_| Encoding::read(&mut bits)).collect();
-        let encodings = encodings.ok_or_else(malformed)?;
-        let (singles, tail) = match &encodings[..] {
-            [singles @ .., Encoding::Array, Encoding::SixBitCharacter] => {
-                (singles, Tail::SixBitText)
-            }
-            [singles @ .., Encoding::Array, Encoding::Number(element)] if element.width() > 0 => {
-                (singles, Tail::Array(*element))
-            }
-            [singles @ .., Encoding::Blob] => (singles, Tail::Blob),
-            singles => (singles, Tail::Nothing),
-        };
-        let mut fields = singles.iter().map(|&encoding| match encoding {
-            Encoding::Number(field) => Ok(field),
-            _ => Err(malformed()),
-        });
-        let code = fields.next().ok_or_else(malformed)??;
-        let fields = fields.collect::<Result<_>>()?;
-        Ok((Abbreviation { code, fields, tail, records_before }, bits))
-    }
-
-    /// Adds the operands of a record, and gives its code.
-    #[inline(always)]
-    fn read(
-        &self,
-        bits: &mut Bits,
-        end: usize,
-        operands: &mut Vec<u64>,
-        at: Position,
-    ) -> Result<u64> {
-        let code = bits.read(self.code);
-        operands.extend(self.fields.iter().map(|&field| bits.read(field)));
-        match self.tail {
-            Tail::Nothing => {}
-            Tail::Array(element) => read_array(bits, element, end, operands, at)?,
-            Tail::SixBitText => {
-                let start = operands.len();
-                read_array(bits, Field::fixed(6), end, operands, at)?;
-                for character in &mut operands[start..] {
-                    *character = SIX_BIT_ALPHABET[*character as usize].into();
-                }
-            }
-            Tail::Blob => {
-                let length = bits.read(NUMBER).min(end as u64);
-                let start = bits.align() as u64;
-                operands.extend([start, start + length]);
-                bits.seek_byte((start + length) as usize);
-                bits.align();
-            }
-        }
-        Ok(code)
-    }
-}
-
-impl Encoding {
-    fn read(bits: &mut Bits) -> Option<Encoding> {
-        let is_literal = bits.read(Field::fixed(1)) == 1;
-        if is_literal {
-            return Some(Encoding::Number(Field::literal(bits.read(Field::variable(8)))));
-        }
-        let kind = bits.read(Field::fixed(3));
-        match kind {
-            1 | 2 => {}
-            3 => return Some(Encoding::Array),
-            4 => return Some(Encoding::SixBitCharacter),
-            5 => return Some(Encoding::Blob),
-            _ => return None,
-        }
-        let width = u32::try_from(bits.read(Field::variable(5))).ok()?;
-        match (kind, width) {
-            (_, 0) => Some(Encoding::Number(Field::literal(0))),
-            (1, ..=Field::MAX_WIDTH) => Some(Encoding::Number(Field::fixed(width))),
-            (2, 2..=Field::MAX_WIDTH) => Some(Encoding::Number(Field::variable(width))),
-            _ => None,
-        }
-    }
 }

@@ -22,6 +22,7 @@ pub struct Records {
     pub list: Vec<Record>,
     /// The blocks within this one, which have been passed over.
     pub blocks: Vec<Block>,
+    /// It only grows, so what lies past the last record is stale.
     pub(super) operands: Vec<u64>,
     /// Those that the block defines.
     pub(super) abbreviations: Vec<Abbreviation>,
@@ -31,7 +32,6 @@ impl Records {
     pub fn clear(&mut self) {
         self.list.clear();
         self.blocks.clear();
-        self.operands.clear();
         self.abbreviations.clear();
     }
 

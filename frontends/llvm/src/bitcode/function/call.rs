@@ -22,6 +22,7 @@ const HAS_FAST_MATH_FLAGS: u64 = 1 << 17;
 const CONVENTION_MASK: u64 = 0x3ff;
 
 impl<'a> BodyReader<'a, '_> {
+    #[inline(never)]
     pub(super) fn call(&mut self, mut record: Operands) -> Result<Value> {
         let [attributes, flags] = record.take_array()?;
         if flags & HAS_FAST_MATH_FLAGS != 0 {

@@ -113,7 +113,7 @@ impl BodyReader<'_, '_> {
     }
 
     /// Its values are only noted, and lowered once all blocks stand.
-    #[inline]
+    #[inline(never)]
     pub(super) fn phi(&mut self, mut record: Operands) -> Result<Value> {
         let ty = self.source.types.sized(record.take()?, self.at)?;
         let own_number = self.tables.values.len() as i64;

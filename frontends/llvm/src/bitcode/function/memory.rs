@@ -119,7 +119,7 @@ impl BodyReader<'_, '_> {
         Ok(self.lower.va_arg(list, ty))
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn alloca(&mut self, mut record: Operands) -> Result<Reg> {
         const REFUSED: [(u64, &str); 2] = [(1 << 5, "inalloca"), (1 << 7, "swifterror")];
         let at = self.at;

@@ -197,10 +197,8 @@ impl BodyReader<'_, '_> {
 
         for (index, &record) in records.list.iter().enumerate().skip(1) {
             let operands = records.operands(record);
-            if record.code == code::LOCATION
-                || record.code == code::SAME_LOCATION
-                || record.code >= code::OPERAND_BUNDLE && self.is_aside(record.code)
-            {
+            if code::is_aside(record.code) {
+                self.has_bundle |= record.code == code::OPERAND_BUNDLE;
                 if self.scopes.is_some() {
                     self.location_record(record.code, operands)?;
                 }
@@ -214,20 +212,13 @@ impl BodyReader<'_, '_> {
                 self.debug_records(index + 1);
             }
             self.lower.start_instruction(record.at);
-            let value = self.instruction(record.code, operands)?;
-            self.define(value)?;
+            self.instruction(record.code, operands)?;
             self.index += 1;
         }
         if !self.has_ended_block || self.started_blocks < self.tables.blocks.len() {
             return Err(damaged(self.at, "a body ends before its last block does"));
         }
         Ok(())
-    }
-
-    /// Whether a record is no instruction, and if it is an operand bundle, notes that.
-    fn is_aside(&mut self, code: u32) -> bool {
-        self.has_bundle |= code == code::OPERAND_BUNDLE;
-        code::is_debug(code) || matches!(code, code::OPERAND_BUNDLE | code::BLOCK_ADDRESS_USERS)
     }
 
     #[inline]
@@ -243,21 +234,31 @@ impl BodyReader<'_, '_> {
         Ok(())
     }
 
+    /// Lowers an instruction, and defines its result.
     #[inline(always)]
-    fn instruction(&mut self, code: u32, record: Operands) -> Result<Value> {
-        match code {
-            code::LOAD => self.load(record, false),
-            code::STORE => self.store(record, false),
-            code::GEP => self.element_address_record(record).map(Value::Reg),
-            code::BR => self.terminator(record, Self::branch),
-            code::COMPARE => self.compare_record(record).map(Value::Reg),
-            code::BINARY => self.binary_record(record).map(Value::Reg),
-            code::CAST => self.cast_record(record).map(Value::Reg),
-            code::CALL => self.call(record),
-            code::PHI => self.phi(record),
-            code::ALLOCA => self.alloca(record).map(Value::Reg),
-            _ => self.rare_instruction(code, record),
-        }
+    fn instruction(&mut self, code: u32, record: Operands) -> Result<()> {
+        let reg = match code {
+            code::LOAD => match self.load(record, false)? {
+                Value::Reg(reg) => reg,
+                aggregate => return self.define(aggregate),
+            },
+            code::STORE => return self.store(record, false).map(drop),
+            code::GEP => self.element_address_record(record)?,
+            code::BR => return self.terminator(record, Self::branch).map(drop),
+            code::COMPARE => self.compare_record(record)?,
+            code::BINARY => self.binary_record(record)?,
+            code::CAST => self.cast_record(record)?,
+            code::ALLOCA => self.alloca(record)?,
+            _ => {
+                let value = match code {
+                    code::CALL => self.call(record)?,
+                    code::PHI => self.phi(record)?,
+                    _ => self.rare_instruction(code, record)?,
+                };
+                return self.define(value);
+            }
+        };
+        self.define(Value::Reg(reg))
     }
 
     #[inline(never)]

@@ -8,7 +8,7 @@ impl Lowering<'_> {
     /// `add`, `fmul`, `shl` and the like. MIR has none of their flags.
     #[inline]
     pub fn binary(&mut self, opcode: Opcode, left: Reg, right: Reg) -> Reg {
-        self.mir.op(opcode, &[left, right])
+        self.emit_value(opcode, self.mir.ty(left), [left, right], Imm::None)
     }
 
     /// `sdiv exact` or `udiv exact`. No pass sees the flag, so what it allows is done here: a
@@ -35,7 +35,8 @@ impl Lowering<'_> {
 
     #[inline]
     pub fn icmp(&mut self, predicate: IntPredicate, left: Reg, right: Reg) -> Reg {
-        self.mir.icmp(predicate, left, right)
+        let ty = self.mir.ty(left).with_int(1);
+        self.emit_value(Opcode::Icmp, ty, [left, right], Imm::IntPredicate(predicate))
     }
 
     pub fn fcmp(&mut self, predicate: FloatPredicate, left: Reg, right: Reg) -> Reg {
@@ -48,7 +49,7 @@ impl Lowering<'_> {
         if opcode == Opcode::Bitcast && to == self.mir.ty(value) {
             return value;
         }
-        self.mir.cast(opcode, to, value)
+        self.emit_value(opcode, to, [value], Imm::None)
     }
 
     pub fn extract_element(&mut self, vector: Reg, index: Reg) -> Reg {

@@ -2,8 +2,8 @@
 //! callee's declaration gives none.
 
 use legato_mir::{
-    self as mir, Abi, Assembly, Attribute, Block, Call, CallConv, Cursor, Opcode, Position, Reg,
-    Regs, Symbol, SymbolKind, Tail, Type,
+    self as mir, Abi, Assembly, Attribute, Block, Call, CallConv, Cursor, List, Opcode, Position,
+    Reg, Regs, Symbol, SymbolKind, Tail, Type,
 };
 use smallvec::SmallVec;
 
@@ -196,22 +196,55 @@ impl Lowering<'_> {
         arguments: &[Argument],
         exit: Exit,
     ) -> Result<Value> {
-        let target = self.module.target;
         let named_args = site.named_args.or_else(|| self.declared_named_args(&site.callee));
+        let args = self.pass_arguments(arguments, named_args.is_some())?;
+        let named_args = named_args.map(|named| named.min(args.len() as u32));
+        let callee = match site.callee {
+            Callee::Direct(symbol) => mir::Callee::Symbol(symbol),
+            Callee::Indirect(address) => {
+                self.memory.arguments.push(address);
+                mir::Callee::Indirect
+            }
+            _ => unreachable!("nothing else is a function"),
+        };
+        let (value, results) = self.call_results(site)?;
+        let mut call = Call { named_args, conv: site.conv, ..Call::new(callee, args, results) };
+        if self.module.reads_hints {
+            self.add_hints(&mut call, site, arguments);
+        }
+        let defs = regs(&self.memory.members, &value);
+        let uses = &self.memory.arguments;
+        match exit {
+            Exit::Next(tail) => self.mir.call(Call { tail, ..call }, defs, uses),
+            Exit::Blocks(blocks) => self.mir.invoke(call, defs, uses, blocks),
+        };
+        Ok(value)
+    }
+
+    /// Puts the registers of the arguments into [`Memory::arguments`](super::Memory), and gives how
+    /// each is passed.
+    #[inline]
+    fn pass_arguments(&mut self, arguments: &[Argument], is_variadic: bool) -> Result<List<Abi>> {
         let memory = &mut *self.memory;
         let uses = &mut memory.arguments;
         uses.clear();
-        let mut abis = SmallVec::<[Abi; 8]>::new();
         for argument in arguments {
             match argument.value {
-                Value::Reg(reg) => {
-                    uses.push(reg);
-                    abis.push(argument.abi);
-                }
+                Value::Reg(reg) if !self.mir.ty(reg).is_vector() => uses.push(reg),
+                _ => break,
+            }
+        }
+        let mut plain = arguments.iter().map(|argument| argument.abi);
+        if uses.len() == arguments.len() {
+            return Ok(self.mir.func.add_abis(plain));
+        }
+        let mut abis: SmallVec<[Abi; 8]> = plain.by_ref().take(uses.len()).collect();
+        for &Argument { value, abi, at } in &arguments[uses.len()..] {
+            uses.extend_from_slice(regs(&memory.members, &value));
+            match value {
+                Value::Reg(_) => abis.push(abi),
                 Value::Aggregate(id, _) => {
-                    let Argument { abi, at, .. } = *argument;
                     let parameter = Parameter { ty: Ty::Aggregate(id), abi, at };
-                    uses.extend_from_slice(regs(&memory.members, &argument.value));
                     abis.extend(signature::flatten(&memory.types, &parameter)?.map(|it| it.abi));
                 }
                 Value::Void => {}
@@ -219,37 +252,29 @@ impl Lowering<'_> {
         }
         for (abi, &reg) in abis.iter_mut().zip(&*uses) {
             let ty = self.mir.ty(reg);
-            abi.like_llvm = signature::is_passed_like_llvm(target, ty, named_args.is_some());
+            abi.like_llvm = signature::is_passed_like_llvm(self.module.target, ty, is_variadic);
         }
-        let named_args = named_args.map(|named| named.min(uses.len() as u32));
-        let callee = match site.callee {
-            Callee::Direct(symbol) => mir::Callee::Symbol(symbol),
-            Callee::Indirect(address) => {
-                uses.push(address);
-                mir::Callee::Indirect
+        Ok(self.mir.func.add_abis(abis))
+    }
+
+    /// The result of a call, which nothing defines yet, and how each of its registers is returned.
+    #[inline]
+    fn call_results(&mut self, site: &CallSite) -> Result<(Value, List<Abi>)> {
+        let target = self.module.target;
+        let abi = |ty, count| Abi {
+            like_llvm: signature::is_returned_like_llvm(target, ty, count),
+            ..site.result_abi
+        };
+        let func = &mut *self.mir.func;
+        Ok(match site.result {
+            Ty::Void => (Value::Void, func.add_abis([])),
+            Ty::Value(ty) => (Value::Reg(func.add_reg(ty)), func.add_abis([abi(ty, 1)])),
+            _ => {
+                let leaves = self.memory.types.leaves(site.result, site.at)?;
+                let abis = func.add_abis(leaves.iter().map(|leaf| abi(leaf.ty, leaves.len())));
+                (self.placeholder(site.result, site.at)?, abis)
             }
-            _ => unreachable!("nothing else is a function"),
-        };
-        let args = self.mir.func.add_abis(abis.iter().copied());
-
-        let defs = self.new_regs(site.result, site.at)?;
-        abis.clear();
-        for &reg in &defs {
-            let like_llvm = signature::is_returned_like_llvm(target, self.mir.ty(reg), defs.len());
-            abis.push(Abi { like_llvm, ..site.result_abi });
-        }
-        let results = self.mir.func.add_abis(abis.iter().copied());
-
-        let mut call = Call { named_args, conv: site.conv, ..Call::new(callee, args, results) };
-        if self.module.reads_hints {
-            self.add_hints(&mut call, site, arguments);
-        }
-        let uses = &self.memory.arguments;
-        match exit {
-            Exit::Next(tail) => self.mir.call(Call { tail, ..call }, &defs, uses),
-            Exit::Blocks(blocks) => self.mir.invoke(call, &defs, uses, blocks),
-        };
-        Ok(self.pack(site.result, &defs))
+        })
     }
 
     /// People often leave out the type of a variadic callee. A variadic call suits any function, so

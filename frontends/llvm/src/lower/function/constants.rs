@@ -37,16 +37,16 @@ impl Lowering<'_> {
 
     #[inline(never)]
     fn new_integer(&mut self, ty: Type, value: i64, index: usize) -> Reg {
-        let constants = &mut self.memory.constants;
         let entry = self.mir.func.entry();
-        let next = match constants.last {
+        let next = match self.memory.constants.last {
             Some(last) => self.mir.func.next_inst(last),
             None => self.mir.func.first_inst(entry),
         };
         let place = next.map_or(Cursor::End(entry), Cursor::Before);
         let cursor = std::mem::replace(&mut self.mir.cursor, place);
-        let reg = self.mir.constant(ty, value);
+        let reg = self.emit_value(Opcode::Constant, ty, [], Imm::constant(ty, value));
         self.mir.cursor = cursor;
+        let constants = &mut self.memory.constants;
         constants.recent[index] = Some((reg, value));
         constants.last = self.mir.func.def(reg);
         reg
@@ -100,7 +100,7 @@ impl Lowering<'_> {
             Some(_) => Opcode::ThreadLocal,
             None => Opcode::GlobalValue,
         };
-        self.mir.value(opcode, Type::P0, &[], Imm::Symbol(symbol))
+        self.emit_value(opcode, Type::P0, [], Imm::Symbol(symbol))
     }
 
     /// Refuses a `blockaddress` unless `function` is this one.

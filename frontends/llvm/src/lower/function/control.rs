@@ -21,7 +21,8 @@ pub fn unlikely_successor([yes, no]: [u32; 2]) -> Option<usize> {
 impl Lowering<'_> {
     #[inline]
     pub fn br(&mut self, target: Block) {
-        self.mir.br(target);
+        let blocks = self.mir.func.add_blocks([target]);
+        self.emit(Opcode::Br, [], [], blocks);
     }
 
     /// `unlikely` comes from [`unlikely_successor`].
@@ -37,7 +38,8 @@ impl Lowering<'_> {
             self.mir.br(taken);
             return;
         }
-        let branch = self.mir.br_cond(condition, yes, no);
+        let blocks = self.mir.func.add_blocks([yes, no]);
+        let branch = self.emit(Opcode::BrCond, [], [condition], blocks);
         if let Some(successor) = unlikely.or_else(|| self.unexpected_successor(condition)) {
             self.mir.func.mark_unlikely(branch, successor);
         }

@@ -58,7 +58,7 @@ impl Lowering<'_> {
         };
         let index = self.with_width(index, 64, Extension::Sign);
         let offset = self.scale(index, self.types().measures(counted).size);
-        element.address = self.mir.ptr_add(address, offset);
+        element.address = self.binary(Opcode::PtrAdd, address, offset);
         element.ty = counted;
         element.has_index = true;
         Ok(())
@@ -67,11 +67,14 @@ impl Lowering<'_> {
     #[inline]
     pub fn finish_element_address(&mut self, element: ElementAddress) -> Reg {
         let ElementAddress { address, offset, .. } = element;
-        if offset == 0 || self.mir.ty(address).is_vector() {
+        if offset == 0 {
+            return address;
+        }
+        if self.mir.ty(address).is_vector() {
             return self.mir.offset(address, offset);
         }
         let offset = self.integer(Type::I64, offset);
-        self.mir.ptr_add(address, offset)
+        self.emit_value(Opcode::PtrAdd, Type::P0, [address, offset], Imm::None)
     }
 
     #[inline]

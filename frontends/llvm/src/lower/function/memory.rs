@@ -23,22 +23,26 @@ pub struct Access {
 }
 
 impl Lowering<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, ty: Ty, access: Access, at: Position) -> Result<Value> {
         match ty {
-            Ty::Value(ty) => Ok(Value::Reg(self.mir.load(access.address, self.mem(ty, access)))),
+            Ty::Value(ty) => {
+                let mem = Imm::Mem(self.mem(ty, access));
+                Ok(Value::Reg(self.emit_value(Opcode::Load, ty, [access.address], mem)))
+            }
             _ => self.load_aggregate(ty, access, at),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, value: Value, access: Access, at: Position) -> Result<()> {
         let Value::Reg(reg) = value else { return self.store_aggregate(value, access, at) };
-        self.mir.store(reg, access.address, self.mem(self.mir.ty(reg), access));
+        let mem = Imm::Mem(self.mem(self.mir.ty(reg), access));
+        self.emit(Opcode::Store, [], [reg, access.address], mem);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn mem(&self, ty: Type, access: Access) -> Mem {
         let align = access.align.unwrap_or_else(|| self.types().layout.align(ty));
         Mem {
@@ -101,7 +105,7 @@ impl Lowering<'_> {
             let size = i32::try_from(measures.size.saturating_mul(count))
                 .map_err(|_| unsupported(at, "an `alloca` of 2 GiB or more"))?;
             let slot = self.mir.func.slots.push(StackSlot::new(size as u32, align));
-            return Ok(self.mir.frame_index(slot));
+            return Ok(self.emit_value(Opcode::FrameIndex, Type::P0, [], Imm::Slot(slot)));
         }
         let size = match count {
             Some(count) => {

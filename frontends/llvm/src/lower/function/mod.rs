@@ -45,8 +45,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use legato_mir::{
-    Block, Builder, Cursor, Diagnostic, Extension, Function, InputLocation, Inst, List, Position,
-    Reg, Regs, Symbol, SymbolKind,
+    Block, Builder, Cursor, Diagnostic, Extension, Function, Imm, InputLocation, Inst, List,
+    Opcode, Position, Reg, Regs, Symbol, SymbolKind, Type,
 };
 
 pub use call::{Argument, CallSite, Callee};
@@ -257,7 +257,7 @@ impl<'s> Lowering<'s> {
     }
 
     #[inline]
-    pub fn reg_type(&self, reg: Reg) -> legato_mir::Type {
+    pub fn reg_type(&self, reg: Reg) -> Type {
         self.mir.ty(reg)
     }
 
@@ -268,6 +268,32 @@ impl<'s> Lowering<'s> {
             Value::Reg(reg) => Ty::Value(self.mir.ty(reg)),
             Value::Aggregate(id, _) => Ty::Aggregate(id),
         }
+    }
+
+    /// Adds one of the commonest instructions. Knowing the number of operands halves the work.
+    #[inline(always)]
+    fn emit<const D: usize, const U: usize>(
+        &mut self,
+        opcode: Opcode,
+        defs: [Reg; D],
+        uses: [Reg; U],
+        imm: Imm,
+    ) -> Inst {
+        self.mir.func.insert_inline(self.mir.cursor, self.mir.location, opcode, &defs, &uses, imm)
+    }
+
+    /// The same with one new result.
+    #[inline(always)]
+    fn emit_value<const U: usize>(
+        &mut self,
+        opcode: Opcode,
+        ty: Type,
+        uses: [Reg; U],
+        imm: Imm,
+    ) -> Reg {
+        let result = self.mir.func.add_reg(ty);
+        self.emit(opcode, [result], uses, imm);
+        result
     }
 
     /// The value of type `ty` that `regs` hold.

@@ -32,17 +32,16 @@ pub(super) struct Incoming {
 
 impl Lowering<'_> {
     pub fn phi(&mut self, ty: Ty, at: Position) -> Result<(Value, Phi)> {
+        let first = Inst::new(self.mir.func.inst_count());
+        let phi = Phi { block: self.block, location: self.mir.location, first, reg_count: 1 };
+        if let Ty::Value(ty) = ty {
+            return Ok((Value::Reg(self.emit_value(Opcode::Phi, ty, [], Imm::None)), phi));
+        }
         let regs = self.new_regs(ty, at)?;
-        let phi = Phi {
-            block: self.block,
-            location: self.mir.location,
-            first: Inst::new(self.mir.func.inst_count()),
-            reg_count: regs.len() as u32,
-        };
         for &reg in &regs {
             self.mir.inst(Opcode::Phi, &[reg], &[], Imm::None);
         }
-        Ok((self.pack(ty, &regs), phi))
+        Ok((self.pack(ty, &regs), Phi { reg_count: regs.len() as u32, ..phi }))
     }
 
     /// Goes to where the operand for `predecessor` belongs. `false` if MIR has no such edge, and so

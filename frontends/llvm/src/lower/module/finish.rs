@@ -9,7 +9,7 @@ use legato_mir::{
 };
 
 use super::{LoweredModule, ModuleLowering};
-use crate::lower::attributes::{CallAttributes, FunctionAttributes, Sections};
+use crate::lower::attributes::{CallAttributes, Sections};
 use crate::lower::builtins::Builtin;
 use crate::lower::{object_name, signature};
 use crate::{MAX_DEPTH, Result, error, unsupported};
@@ -71,18 +71,9 @@ impl ModuleLowering {
         }
     }
 
-    fn attributes_of(&self, symbol: Symbol) -> FunctionAttributes {
-        let stated = &self.symbols[symbol].attributes;
-        let mut all = stated.own.as_deref().cloned().unwrap_or_default();
-        for group in stated.groups.iter().filter_map(|group| self.attribute_groups.get(group)) {
-            all.merge(group);
-        }
-        all
-    }
-
     fn settle_function(&mut self, index: usize, target: &LlvmTarget) -> Result<()> {
         let symbol = self.module.functions[index].symbol;
-        let asked = self.attributes_of(symbol);
+        let asked = self.symbols[symbol].attributes.merged(&self.attribute_groups);
         let mut attributes = asked.attributes.union(self.flags.attributes);
         if asked.protects_small_buffers && attributes.has(Attribute::ProtectBuffers) {
             attributes.insert(Attribute::ProtectSlots);
@@ -102,8 +93,8 @@ impl ModuleLowering {
         header.frame = asked.frame;
         let has_hooks = !asked.hooks.at_entry.is_empty() || !asked.hooks.at_exit.is_empty();
         // A naked function has no frame to call from.
-        if asked.frame != Some(FrameStyle::Naked) {
-            header.hooks = asked.hooks;
+        if has_hooks && asked.frame != Some(FrameStyle::Naked) {
+            header.hooks = asked.hooks.clone();
         }
         header.no_builtins = asked.no_builtins;
         header.limits_builtins = asked.hints.limits_builtins;
@@ -123,14 +114,14 @@ impl ModuleLowering {
         definition.features = match asked.target_features.as_deref().unwrap_or_default() {
             listed if implied.is_empty() => listed.to_owned(),
             "" => implied.to_owned(),
-            listed => format!("{implied},{listed}"),
+            listed => [implied, ",", listed].concat(),
         };
         if self.reads_hints {
             // A hook tells the function and its caller by their frames.
             definition.inlining = if has_hooks { Inlining::Never } else { asked.hints.inlining };
         }
         if definition.section.is_none()
-            && let Some(name) = asked.sections.code
+            && let Some(name) = &asked.sections.code
         {
             definition.section = Some(object_name(name.as_bytes(), definition.position)?);
         }
@@ -146,7 +137,7 @@ impl ModuleLowering {
         for symbol in self.module.symbols.ids() {
             let data = &self.module.symbols[symbol];
             let SymbolKind::Function(signature) = &data.kind else { continue };
-            let asked = self.attributes_of(symbol);
+            let asked = self.symbols[symbol].attributes.merged(&self.attribute_groups);
             let is_plain = data.linkage == Linkage::External && data.on_call.is_none();
             if !data.defined && is_plain && !asked.call.no_builtin {
                 builtins.extend(Builtin::of(&data.name, signature).map(|it| (symbol, it)));
@@ -183,7 +174,8 @@ impl ModuleLowering {
             if is_placed || !has_attributes {
                 continue;
             }
-            if let Some(name) = section_for(data, self.attributes_of(data.symbol).sections) {
+            let asked = state.attributes.merged(&self.attribute_groups);
+            if let Some(name) = section_for(data, &asked.sections) {
                 self.module.data[index].section = Some(object_name(name.as_bytes(), state.at)?);
             }
         }
@@ -273,12 +265,12 @@ impl ModuleLowering {
     }
 }
 
-fn section_for(data: &Data, sections: Sections) -> Option<Arc<str>> {
+fn section_for<'s>(data: &Data, sections: &'s Sections) -> Option<&'s str> {
     let is_relocated = !data.relocs.is_empty();
     match (data.mutable, is_relocated) {
-        (true, false) if data.bytes.is_empty() => sections.zeros,
-        (true, _) => sections.data,
-        (false, false) => sections.constants,
-        (false, true) => sections.relocated_constants,
+        (true, false) if data.bytes.is_empty() => sections.zeros.as_deref(),
+        (true, _) => sections.data.as_deref(),
+        (false, false) => sections.constants.as_deref(),
+        (false, true) => sections.relocated_constants.as_deref(),
     }
 }

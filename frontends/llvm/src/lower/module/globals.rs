@@ -182,7 +182,10 @@ impl ModuleLowering {
             conv: ty.conv,
         };
         for parameter in ty.parameters {
-            signature.params.extend(signature::flatten(&self.types, parameter)?);
+            match parameter.ty {
+                Ty::Value(ty) => signature.params.push(Param { ty, abi: parameter.abi }),
+                _ => signature.params.extend(signature::flatten(&self.types, parameter)?),
+            }
         }
         let is_defined = has_body && !header.available_externally;
         self.describe(symbol, SymbolKind::Function(signature), &header, is_defined);

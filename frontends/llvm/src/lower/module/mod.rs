@@ -12,6 +12,7 @@ mod initializer;
 mod order;
 mod special;
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
@@ -36,6 +37,25 @@ use super::types::{Ty, TypeTable};
 pub struct StatedAttributes {
     pub own: Option<Box<FunctionAttributes>>,
     pub groups: SmallVec<[AttributeGroup; 1]>,
+}
+
+impl StatedAttributes {
+    /// What they ask for together. As a rule, that is one group.
+    fn merged<'g>(
+        &self,
+        groups: &'g HashMap<AttributeGroup, FunctionAttributes>,
+    ) -> Cow<'g, FunctionAttributes> {
+        if let (None, [only]) = (&self.own, &self.groups[..])
+            && let Some(group) = groups.get(only)
+        {
+            return Cow::Borrowed(group);
+        }
+        let mut all = self.own.as_deref().cloned().unwrap_or_default();
+        for group in self.groups.iter().filter_map(|group| groups.get(group)) {
+            all.merge(group);
+        }
+        Cow::Owned(all)
+    }
 }
 
 #[derive(Default)]

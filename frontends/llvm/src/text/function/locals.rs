@@ -202,6 +202,7 @@ impl<'a> BodyReader<'a, '_> {
     }
 
     /// The block of the `%name` at the cursor.
+    #[inline(never)]
     pub(super) fn block_reference(&mut self) -> Result<Block> {
         let at = self.lexer.position();
         let name = self.lexer.name(b'%')?;

@@ -152,6 +152,7 @@ impl<'a> BodyReader<'a, '_> {
             b'l' if lexer.eat_phrase(b"load ") => self.load(),
             b's' if lexer.eat_phrase(b"store ") => self.store(),
             b'b' if lexer.eat_phrase(b"br ") => self.terminator(Self::branch),
+            b'a' if lexer.eat_phrase(b"alloca ") => self.alloca(),
             b'i' if lexer.eat_phrase(b"icmp ") => self.icmp(false).map(Value::Reg),
             b'p' if lexer.eat_phrase(b"phi ") => self.phi(),
             b'c' if lexer.eat_phrase(b"call ") => self.call(None),

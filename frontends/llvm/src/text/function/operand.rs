@@ -50,19 +50,27 @@ impl BodyReader<'_, '_> {
     }
 
     /// A scalar or vector operand, whose type has been read.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn operand(&mut self, ty: Type) -> Result<Reg> {
         if self.lexer.peek() != b'%' {
             return self.constant(ty);
         }
-        if let Some((number, digits)) = self.lexer.peek_few_digits(1)
-            && let Some(reg) = self.locals.numbered_reg(number)
-            && self.lower.reg_type(reg) == ty
-        {
-            self.lexer.advance(1 + digits);
-            return Ok(reg);
+        match self.numbered_operand(ty) {
+            Some(reg) => Ok(reg),
+            None => self.any_local(ty),
         }
-        self.any_local(ty)
+    }
+
+    /// Takes a `%7` that is defined and has this type. It is a short cut, as a phrase is.
+    #[inline(never)]
+    fn numbered_operand(&mut self, ty: Type) -> Option<Reg> {
+        let (number, length) = self.lexer.peek_numbered_local()?;
+        let reg = self.locals.numbered_reg(number)?;
+        if self.lower.reg_type(reg) != ty {
+            return None;
+        }
+        self.lexer.step(length);
+        Some(reg)
     }
 
     #[inline(never)]

@@ -233,7 +233,7 @@ impl<'a> Lexer<'a> {
     /// The keyword, number or bare name at the cursor; empty if there is none.
     #[inline]
     pub fn peek_word(&self) -> &'a str {
-        let length = self.rest().iter().take_while(|&&byte| IN_WORD[usize::from(byte)]).count();
+        let length = word_length(self.rest());
         &self.text[self.at..self.at + length]
     }
 
@@ -287,6 +287,20 @@ impl<'a> Lexer<'a> {
         let bytes = self.window_at(distance)?;
         let (value, length @ 1..8) = leading_digits(bytes) else { return None };
         (!IN_WORD[usize::from(bytes[length])]).then_some((value, length))
+    }
+
+    /// The number of the `%7` at the cursor, and the distance to the next token, if LLVM has spaced it.
+    #[inline(always)]
+    pub fn peek_numbered_local(&self) -> Option<(u64, usize)> {
+        let bytes = self.window_at::<12>(1)?;
+        let (number, digits @ 1..8) = leading_digits(bytes.first_chunk()?) else { return None };
+        let blanks = match *bytes[digits..].first_chunk::<4>()? {
+            [b',' | b')', ..] => 0,
+            [b' ', next, ..] if starts_token(next) => 1,
+            [b'\n', b' ', b' ', next] if starts_token(next) => 3,
+            _ => return None,
+        };
+        Some((number, 1 + digits + blanks))
     }
 
     #[cold]
@@ -441,6 +455,19 @@ impl<'a> Lexer<'a> {
 #[inline(always)]
 fn starts_token(byte: u8) -> bool {
     byte > b' ' && byte != b';'
+}
+
+/// Eight bytes at a time need only one check for the end.
+#[inline]
+fn word_length(bytes: &[u8]) -> usize {
+    let ends_word = |&byte: &u8| !IN_WORD[usize::from(byte)];
+    let (chunks, rest) = bytes.as_chunks::<8>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        if let Some(length) = chunk.iter().position(ends_word) {
+            return 8 * index + length;
+        }
+    }
+    8 * chunks.len() + rest.iter().position(ends_word).unwrap_or(rest.len())
 }
 
 /// The value and the count of the digits that `bytes` start with, found without a branch.
