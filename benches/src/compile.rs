@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use legato_benches::{Table, geometric_mean, in_project, is_recording, median};
 
 use crate::chart;
-use crate::programs::{self, Front, SQLITE};
+use crate::programs::{self, Form, Front, SQLITE};
 use crate::tools::{Backend, Cost, Legato, cached, measure, output};
 
 /// Each level, with the IR that it is meant for.
@@ -19,21 +19,28 @@ const RUNS: usize = 15;
 
 pub fn run(legato: &Legato) -> Result<()> {
     let mut backends = Backend::installed();
-    compare(legato, &backends, Front::O2)?;
-    compare(legato, &Backend::FOR_UNOPTIMIZED, Front::Unoptimized)?;
+    compare(legato, &backends, Front::O2, Form::Bitcode)?;
+    compare(legato, &backends, Front::O2, Form::Text)?;
+    compare(legato, &Backend::FOR_UNOPTIMIZED, Front::Unoptimized, Form::Text)?;
     // Nobody gives unoptimized IR to an optimizing code generator.
     backends.retain(|backend| !matches!(backend, Backend::Legato("-O1") | Backend::Llc("-O2")));
-    compare(legato, &backends, Front::O0)?;
+    compare(legato, &backends, Front::O0, Form::Bitcode)?;
+    compare(legato, &backends, Front::O0, Form::Text)?;
     passes(legato)?;
     threads(legato)
 }
 
 /// Measures each back end on the IR that clang makes of each program in the manner of `front`.
-fn compare(legato: &Legato, backends: &[Backend], front: Front) -> Result<()> {
-    let modules: Result<Vec<_>> = programs::ALL.iter().map(|it| it.module(front)).collect();
+fn compare(legato: &Legato, backends: &[Backend], front: Front, form: Form) -> Result<()> {
+    let modules: Result<Vec<_>> =
+        programs::ALL.iter().map(|it| it.module_as(front, form)).collect();
     let modules = modules?;
     let names: Vec<_> = backends.iter().map(|backend| backend.name()).collect();
-    let mut table = Table::new(&front.title(), &names);
+    let (title, name) = match form {
+        Form::Text => (front.title(), format!("compile{}", front.suffix())),
+        Form::Bitcode => (front.title() + ", as bitcode", format!("bitcode{}", front.suffix())),
+    };
+    let mut table = Table::new(&title, &names);
     let mut rows = Vec::new();
     for (program, module) in programs::ALL.iter().zip(&modules) {
         let costs = costs(legato, backends, module)?;
@@ -51,10 +58,10 @@ fn compare(legato: &Legato, backends: &[Backend], front: Front) -> Result<()> {
             table.row(&format!("**Time beside {}**", names[base]), (0..backends.len()).map(cell));
         }
     }
-    if is_recording() && front == Front::O2 {
+    if is_recording() && front == Front::O2 && form == Form::Bitcode {
         draw_chart(&names, &rows[0])?;
     }
-    table.record(&format!("compile{}", front.suffix()))
+    table.record(&name)
 }
 
 /// What compiling `module` costs with each back end that accepts it.
@@ -86,7 +93,7 @@ fn draw_chart(names: &[String], costs: &[Option<Cost>]) -> Result<()> {
             bars.push((name.as_str(), cost.cpu_seconds));
         }
     }
-    let title = "SQLite, from optimized LLVM IR to an object, on one thread";
+    let title = "SQLite, from optimized bitcode to an object, on one thread";
     Ok(fs::write(in_project("docs/compile-time.svg"), chart::bars(title, &bars))?)
 }
 

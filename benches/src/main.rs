@@ -4,6 +4,7 @@ mod chart;
 mod code;
 mod compile;
 mod programs;
+mod rust;
 mod scale;
 mod shapes;
 mod tools;
@@ -15,12 +16,15 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("compile") => compile::run(&tools::Legato::build()?),
         Some("code") => code::run(&tools::Legato::build()?),
+        Some("rust") => rust::run(&tools::Legato::build()?),
         Some("toys") => toys::run(&tools::Legato::build()?),
         Some("scale") => scale::run(&tools::Legato::build()?),
         Some("scale-counted") => scale::run_counted(&tools::Legato::build()?),
         Some("modules") => programs::list_modules(),
         _ => {
-            bail!("usage: legato-benches compile|code|toys|scale|scale-counted|modules [--record]")
+            bail!(
+                "usage: legato-benches compile|code|rust|toys|scale|scale-counted|modules [--record]"
+            )
         }
     }
 }

@@ -44,6 +44,13 @@ impl Front {
     }
 }
 
+/// How a file holds the IR.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Bitcode,
+}
+
 pub struct Program {
     pub name: &'static str,
     package: &'static str,
@@ -124,6 +131,19 @@ impl Program {
         }
         output(link.arg("-S").arg("-o").arg(&module))?;
         Ok(module)
+    }
+
+    /// The same in either form.
+    pub fn module_as(&self, front: Front, form: Form) -> Result<PathBuf> {
+        let text = self.module(front)?;
+        if form == Form::Text {
+            return Ok(text);
+        }
+        let bitcode = text.with_extension("bc");
+        if !bitcode.exists() {
+            output(llvm("llvm-as").arg(&text).arg("-o").arg(&bitcode))?;
+        }
+        Ok(bitcode)
     }
 
     fn units(&self, root: &Path) -> Result<Vec<PathBuf>> {

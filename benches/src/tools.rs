@@ -98,6 +98,13 @@ impl Legato {
         command.arg(input).arg("-o").arg(object);
         command
     }
+
+    pub fn cargo(&self) -> Command {
+        // The command runs in another folder.
+        let mut command = Command::new(self.0.canonicalize().unwrap_or(self.0.clone()));
+        command.arg("cargo");
+        command
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
