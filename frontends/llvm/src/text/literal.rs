@@ -7,7 +7,7 @@ use super::lexer::Lexer;
 use crate::lower::types::{Words, spelling};
 use crate::{Result, error};
 
-/// Consumes a decimal integer of at most 18 digits, if one comes next.
+/// Consumes a decimal integer whose magnitude fits an `i64`, if one comes next.
 #[inline(always)]
 pub fn small_integer(lexer: &mut Lexer) -> Option<i64> {
     match lexer.window() {

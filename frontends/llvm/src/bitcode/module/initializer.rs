@@ -3,7 +3,6 @@
 use legato_mir::{Opcode, Position, Type};
 
 use super::ModuleReader;
-use crate::bitcode::container::bytes_of;
 use crate::bitcode::values::{Constant, Slot, extended};
 use crate::bitcode::{Label, codes, damaged};
 use crate::lower::module::{Image, Place, RoutineList, Sum};
@@ -125,9 +124,17 @@ impl<'o> ModuleReader<'_, 'o> {
         place: Place,
         at: Position,
     ) -> Result<()> {
-        if let Some(Shape::Array { element: Ty::Value(Type::I8), .. }) = self.lower.types.shape(ty)
+        // Such an array has no gaps.
+        if let Some(&Shape::Array { element: Ty::Value(element), .. }) = self.lower.types.shape(ty)
+            && let bytes @ 1..=8 = self.lower.types.measures(Ty::Value(element)).size as usize
+            && element.bits() as usize == 8 * bytes
         {
-            return image.write_bytes(place.offset, &bytes_of(elements), at);
+            let mut all = Vec::with_capacity(elements.len() * bytes + 8);
+            for (index, element) in elements.iter().enumerate() {
+                all.extend_from_slice(&element.to_le_bytes());
+                all.truncate((index + 1) * bytes);
+            }
+            return image.write_bytes(place.offset, &all, at);
         }
         for (index, &bits) in elements.iter().enumerate() {
             match self.member(ty, index, place) {

@@ -150,6 +150,16 @@ impl Image {
         words: &[u64],
         at: Position,
     ) -> Result<()> {
+        // Most are a word or less, and come right after what has been written.
+        if let (0, 1..=64, &[word, ..]) = (place.bit, bits, words)
+            && place.offset == self.bytes.len() as u64
+            && place.offset < MAX_IMAGE - 8
+        {
+            let word = word & u64::MAX >> (64 - bits);
+            self.bytes.extend_from_slice(&word.to_le_bytes());
+            self.bytes.truncate(self.bytes.len() - word.leading_zeros() as usize / 8);
+            return Ok(());
+        }
         for (done, &word) in (0..bits).step_by(64).zip(words) {
             let spare_bits = 64u32.saturating_sub(bits - done);
             let shifted = u128::from(word & u64::MAX >> spare_bits) << (place.bit % 8);

@@ -269,7 +269,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The value and length of the digits that start `distance` past the cursor, if they are a
-    /// whole word and too few to overflow an `i64`.
+    /// whole word and do not overflow an `i64`.
     #[inline(always)]
     pub fn peek_digits(&self, distance: usize) -> Option<(u64, usize)> {
         if let Some(bytes) = self.window_at(distance)
@@ -305,10 +305,9 @@ impl<'a> Lexer<'a> {
 
     #[cold]
     fn peek_many_digits(&self, distance: usize) -> Option<(u64, usize)> {
-        const MAX_DIGITS: usize = 18;
         let word = Lexer { at: self.at + distance, ..*self }.peek_word();
-        let value = word.parse().ok()?;
-        (word.len() <= MAX_DIGITS).then_some((value, word.len()))
+        let value: u64 = word.parse().ok()?;
+        i64::try_from(value).is_ok().then_some((value, word.len()))
     }
 
     #[inline]
