@@ -14,7 +14,7 @@ use legato_isel::Target;
 use legato_legalizer::{Legalizer, Rules, Types};
 use legato_mir::cfg::Analyses;
 use legato_mir::machine::RegisterTypes;
-use legato_mir::{Callee, Opcode, Program, Stage, Type, Verifier, text};
+use legato_mir::{Callee, Opcode, Program, Screen, Stage, Type, Verifier, text};
 use legato_testing::suite::Suite;
 use legato_testing::{Kernel, Rng, random, seed, single};
 use legato_x86_64::{Feature, Features, X86_64};
@@ -22,6 +22,8 @@ use legato_x86_64::{Feature, Features, X86_64};
 /// About so many type pairs of each opcode run in the interpreter.
 const INTERPRETED: usize = 400;
 const FUNCTIONS: u64 = 1500;
+/// One function in so many is also legalized as `-O0` does it.
+const SCREENED_SHARE: u64 = 8;
 const SAMPLES: usize = 6;
 
 /// A machine with no vector registers, whose convention so passes none.
@@ -94,10 +96,15 @@ fn check(opcode: Opcode, rules: &Rules) {
 }
 
 fn check_functions(rules: &Rules) {
+    let mut verifier = Verifier::default();
     for seed in (seed() * FUNCTIONS..).take(FUNCTIONS as usize) {
         let kernel = random::kernel(seed);
         assert!(!kernel.samples(&mut Rng::with_seed(seed), 1).is_empty(), "undefined:\n{kernel}");
         let legal = legalize(&kernel, rules);
+        if seed.is_multiple_of(SCREENED_SHARE) {
+            let screened = legalize_screened(&kernel, rules, &mut verifier);
+            assert_eq!(text::print(&screened), text::print(&legal), "{kernel}");
+        }
         if !sets_rounding_mode(&legal) {
             kernel.compare(&mut Rng::with_seed(seed), &legal, 2);
         }
@@ -154,6 +161,18 @@ fn legalize(kernel: &Kernel, rules: &Rules) -> Program {
             let ty = func.ty(value);
             assert!(rules.registers().holds(ty), "{kernel}keeps a {ty}\n{}", text::print(&program));
         }
+    }
+    program
+}
+
+/// Has the legalizer look only at the instructions that `verifier` suspects.
+fn legalize_screened(kernel: &Kernel, rules: &Rules, verifier: &mut Verifier) -> Program {
+    let mut program = kernel.program.clone();
+    let screen = Screen { id: 0, passes: &|opcode, types| rules.never_changes(opcode, types) };
+    for func in &mut program.bodies {
+        verifier.verify(&program.module, func, Stage::Screened(screen)).unwrap();
+        let suspects = Some(verifier.suspects());
+        Legalizer::default().run_on(func, suspects, rules, &mut Analyses::default(), None).unwrap();
     }
     program
 }

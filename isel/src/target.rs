@@ -132,7 +132,7 @@ pub trait Target: Sync + Sized + 'static {
     fn spill(&self, from: Register, ty: Type, address: Address) -> Self::Inst;
     fn reload(&self, to: Register, ty: Type, address: Address) -> Self::Inst;
 
-    /// Improves one block after allocation, at every level, by replacing and removing instructions.
+    /// Improves one block after allocation, from `-O1` on, by replacing and removing instructions.
     /// The frame is laid out by then. It does not see the op that ends the block.
     fn peephole(_: &mut BlockCode<Self>, _: &mut Self::Scratch) {}
 

@@ -1,4 +1,4 @@
-//! The allocator of `-O0`, which takes a third of the time of the other and makes more moves.
+//! The allocator of `-O0`, which takes a fraction of the time of the other and makes more moves.
 //!
 //! It needs no analysis of the control flow and no frequencies. It takes the blocks in the order of the
 //! input, and finishes each op and each edge when it comes to it.

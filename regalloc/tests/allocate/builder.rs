@@ -114,7 +114,12 @@ impl Builder {
                 self.op(OpKind::Branch, &reads);
             }
         }
-        self.func.end_block(block);
+        self.close_block();
+    }
+
+    /// Ends the block with the op that was added last.
+    pub fn close_block(&mut self) {
+        self.func.end_block(self.current_block());
         self.ended_blocks += 1;
     }
 

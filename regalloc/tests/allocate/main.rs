@@ -193,6 +193,38 @@ fn what_a_loop_does_not_use_is_spilled_outside_it() {
     }
 }
 
+#[test]
+fn the_result_of_a_call_that_ends_its_block_is_stored_in_both_successors() {
+    for optimize in [false, true] {
+        let mut builder = Builder::new(&[vec![1, 2], vec![], vec![]]);
+        let result = builder.func.add_value(WORD);
+        builder.call(USUAL_CALL, &[(result, Role::WriteTo(Register::physical(Bank::Integer, 0)))]);
+        builder.close_block();
+        for _ in 0..2 {
+            builder.call(Clobbers::of(ALL), &[]);
+            builder.read(&[result]);
+            builder.end_block(&[]);
+        }
+        let allocation = builder.allocate(optimize);
+        assert_eq!(allocation.edits.iter().filter(|edit| edit.to == result).count(), 2);
+    }
+}
+
+#[test]
+fn every_register_can_hold_a_tied_input_that_stays_live() {
+    for optimize in [false, true] {
+        let mut builder = one_block();
+        let inputs = builder.define_many(WORD, REGISTERS_PER_BANK);
+        let mut operands = Vec::new();
+        for &input in &inputs {
+            operands.extend([(input, Role::Read), (builder.func.add_value(WORD), Role::Overwrite)]);
+        }
+        builder.op(OpKind::Normal, &operands);
+        builder.read(&inputs);
+        assert_eq!(builder.allocate(optimize).spill_bytes as usize, 8 * REGISTERS_PER_BANK);
+    }
+}
+
 /// Whether the checker rejects the allocation of `builder`'s function once `damage` has changed it.
 fn is_rejected(mut builder: Builder, damage: impl FnOnce(&mut Allocation)) -> bool {
     let mut allocation = builder.allocate(true);
