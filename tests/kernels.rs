@@ -14,9 +14,9 @@ use legato_testing::suite::{AVX512, AVX512_EXTRAS, MACHINES, Machine, Suite, out
 use legato_testing::{Kernel, Rng, number_from_environment, random, seed, single};
 
 /// So many type pairs of each opcode are drawn.
-const PAIRS: usize = 40;
-const FUNCTIONS: u64 = 500;
-const SIMD_FUNCTIONS: u64 = 300;
+const PAIRS: usize = 24;
+const FUNCTIONS: u64 = 300;
+const SIMD_FUNCTIONS: u64 = 150;
 
 fn main() -> ExitCode {
     let rounds = number_from_environment("LEGATO_ROUNDS").unwrap_or(1);

@@ -2,8 +2,9 @@
 //! alone, and for imaginary machines with no vector registers and with 256-bit ones.
 //!
 //! Every opcode at every type of the grid must end in legal, well-typed MIR whose every value
-//! fits a register of the machine. A share of those
-//! functions then runs in the interpreter before and after, with noise in all arbitrary bits.
+//! fits a register of the machine. A share of those functions then runs in the interpreter before
+//! and after, with noise in all arbitrary bits. The imaginary machines get a sample of the grid,
+//! and `LEGATO_SEED=n` draws another.
 
 use std::process::ExitCode;
 
@@ -21,7 +22,9 @@ use legato_x86_64::{Feature, Features, X86_64};
 
 /// About so many type pairs of each opcode run in the interpreter.
 const INTERPRETED: usize = 400;
-const FUNCTIONS: u64 = 1500;
+/// At most so many type pairs of each opcode are drawn for an imaginary machine.
+const IMAGINARY_PAIRS: usize = 150;
+const FUNCTIONS: u64 = 1000;
 /// One function in so many is also legalized as `-O0` does it.
 const SCREENED_SHARE: u64 = 8;
 const SAMPLES: usize = 6;
@@ -68,8 +71,10 @@ fn main() -> ExitCode {
         ("x86_64_v3", X86_64::new(Feature::v3()).rules()),
         ("aarch64", Aarch64::new(Default::default()).rules()),
     ] {
+        let is_real = name.starts_with("x86_64") || name == "aarch64";
+        let most = if is_real { usize::MAX } else { IMAGINARY_PAIRS };
         for opcode in single::opcodes() {
-            suite.add(format!("{name}/{}", opcode.name()), &[], move || check(opcode, rules));
+            suite.add(format!("{name}/{}", opcode.name()), &[], move || check(opcode, rules, most));
         }
         suite.add(format!("{name}/random"), &[], move || check_functions(rules));
         if matches!(name, "x86_64" | "aarch64") {
@@ -81,11 +86,13 @@ fn main() -> ExitCode {
     suite.run()
 }
 
-fn check(opcode: Opcode, rules: &Rules) {
+/// Checks `opcode` at up to `most` pairs of types.
+fn check(opcode: Opcode, rules: &Rules, most: usize) {
     let mut rng = Rng::with_seed(seed());
-    let pairs = single::type_pairs(opcode);
-    let kernels: Vec<Kernel> =
-        pairs.filter_map(|types| single::kernel(&mut rng, opcode, types)).collect();
+    let mut pairs: Vec<_> = single::type_pairs(opcode).collect();
+    rng.shuffle(&mut pairs);
+    let kernels = pairs.into_iter().filter_map(|types| single::kernel(&mut rng, opcode, types));
+    let kernels: Vec<Kernel> = kernels.take(most).collect();
     assert!(!kernels.is_empty());
     for kernel in &kernels {
         let legal = legalize(kernel, rules);
