@@ -99,6 +99,21 @@ fn every_cycle_has_a_loop_that_one_block_dominates() {
 }
 
 #[test]
+fn a_loop_holds_each_later_block_that_leads_into_its_body() {
+    for_graphs(graph::random, |_, Profile { cfg, loops, .. }| {
+        let headers = |block| std::iter::successors(loops.header(block), |&it| loops.outer(it));
+        for &block in cfg.reverse_postorder() {
+            for header in headers(block).filter(|&header| header != block) {
+                for &source in cfg.predecessors(block) {
+                    let is_inside = headers(source).any(|around| around == header);
+                    assert_eq!(is_inside, cfg.is_retreating(source, header));
+                }
+            }
+        }
+    });
+}
+
+#[test]
 fn the_loops_of_a_reducible_graph_are_the_natural_ones() {
     for_graphs(graph::random, |func, profile| {
         if !is_reducible(func, profile) {

@@ -73,6 +73,27 @@ APART int rotating_pointers(int rounds, int *other) {
   return sum(numbers);
 }
 
+long counted = 1;
+
+// The store lies on the way to a side entry of the inner loop, and so within the outer one.
+APART long side_entry(int rounds) {
+  long total = 0;
+  do {
+    total = total * 3 + counted;
+    int steps = 0;
+    if (rounds & 1) {
+      counted += 10;
+      goto flip;
+    }
+    goto test;
+  flip:
+    total ^= 5;
+  test:
+    if (++steps < 2 + (rounds & 2)) goto flip;
+  } while (--rounds);
+  return total;
+}
+
 int main(void) {
   void *cell = malloc(sizeof(long long));
   printf("%x %lld %d\n", punned(1, 1), retyped(cell, cell), distinct_copies());
@@ -82,4 +103,5 @@ int main(void) {
   guarded_alignment(out, 9, is_aligned, out[0]);
   symbolic_operand(3);
   printf("%d %d\n", array[2], rotating_pointers(20, array));
+  printf("%ld\n", side_entry(6));
 }

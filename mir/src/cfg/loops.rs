@@ -5,6 +5,9 @@
 //! are the natural loops. In any other, a loop can also be entered from the side, so its header need not
 //! dominate it. The header's immediate dominator always does.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
 use super::Cfg;
 use crate::{Block, IdVec};
 
@@ -26,11 +29,24 @@ struct Nesting {
 pub struct Loops {
     blocks: IdVec<Block, Nesting>,
     worklist: Vec<Block>,
+    side_entries: SideEntries,
+}
+
+/// The edges that enter a loop elsewhere than at its header. A walk that steps over that loop must
+/// follow them too, once its own header comes no later than their sources.
+#[derive(Debug, Default)]
+struct SideEntries {
+    /// Those whose sources come before the current header, the latest first: the source's number in
+    /// postorder, the source and the target.
+    waiting: BinaryHeap<(Reverse<u32>, Block, Block)>,
+    /// The sources of the others, by the outermost header so far around their targets.
+    sources: BTreeMap<Block, Vec<Block>>,
 }
 
 impl Loops {
     pub fn compute(&mut self, cfg: &Cfg) {
         self.blocks.reset(cfg.nodes.len(), Nesting::default());
+        self.side_entries = SideEntries::default();
         let mut has_loops = false;
         // In postorder, inner loops come first.
         for &header in cfg.reverse_postorder().iter().rev() {
@@ -51,6 +67,7 @@ impl Loops {
 
     /// Walks back from the latches in the worklist to `header`, and over each inner loop as a whole.
     fn collect_body(&mut self, cfg: &Cfg, header: Block) {
+        self.admit_side_entries(cfg, header);
         self.blocks[header].header = Some(header);
         while let Some(block) = self.worklist.pop() {
             let block = self.outermost_so_far(block);
@@ -63,9 +80,29 @@ impl Loops {
                 None => nesting.header = Some(header),
             }
             nesting.shortcut = Some(header);
-            // A predecessor that is not before the header in reverse postorder is in its subtree.
-            let sources = cfg.predecessors(block).iter();
-            self.worklist.extend(sources.filter(|&&source| cfg.is_retreating(source, header)));
+            for &source in cfg.predecessors(block) {
+                // A predecessor that is not before the header in reverse postorder is in its subtree.
+                if cfg.is_retreating(source, header) {
+                    self.worklist.push(source);
+                } else if cfg.is_reachable(source) {
+                    let edge = (Reverse(cfg.postorder_number(source)), source, block);
+                    self.side_entries.waiting.push(edge);
+                }
+            }
+            if let Some(sources) = self.side_entries.sources.remove(&block) {
+                self.worklist.extend(sources);
+            }
+        }
+    }
+
+    /// Hands each side entry whose source is not before `header` to the loop that it enters.
+    fn admit_side_entries(&mut self, cfg: &Cfg, header: Block) {
+        while let Some(&(_, source, target)) = self.side_entries.waiting.peek()
+            && cfg.is_retreating(source, header)
+        {
+            self.side_entries.waiting.pop();
+            let entered = self.outermost_so_far(target);
+            self.side_entries.sources.entry(entered).or_default().push(source);
         }
     }
 
