@@ -1,5 +1,7 @@
 //! Walks a finished machine function, and has the target encode each instruction.
 
+use std::collections::BTreeSet;
+
 use legato_abi::Convention;
 use legato_emit::{Buffer, Code, Label, Unwind};
 use legato_mir::debug::Variable;
@@ -123,10 +125,15 @@ impl<T: Target> Encoder<T> {
         machine: &MachineFunction<T>,
     ) {
         let mut address_taken: Vec<Block> = func.labels.iter().map(|&(_, block)| block).collect();
+        // The copies of an indirect branch share its list of targets, which may be long.
+        let mut seen_lists = BTreeSet::new();
         for (block, data) in machine.blocks.enumerate() {
             let targets = machine.targets_of(block);
+            let list = data.targets.range();
             match func[terminator(func, data.source)].opcode {
-                Opcode::BrIndirect => self.landings.extend(targets),
+                Opcode::BrIndirect if seen_lists.insert((list.start, list.end)) => {
+                    self.landings.extend(targets);
+                }
                 Opcode::BrJumpTable if T::MARKS_TABLE_TARGETS => self.landings.extend(targets),
                 Opcode::Invoke => self.landings.push(targets[1]),
                 _ => {}

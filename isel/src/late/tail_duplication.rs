@@ -65,11 +65,19 @@ fn find_tail<T: Target>(
             let opcode = func[terminator(func, machine.blocks[block].source)].opcode;
             // One that ended in a jump has had its copy already.
             let is_indirect = matches!(opcode, Opcode::BrIndirect | Opcode::Br);
-            return (is_indirect && length < SHORT).then_some(tail);
+            let may_copy = is_indirect
+                && length < SHORT
+                && !tail.iter().any(|&part| has_assembly(func, &machine.blocks[part]));
+            return may_copy.then_some(tail);
         }
         block = machine.targets_of(block)[0];
     }
     None
+}
+
+/// Assembly may define a label, which a copy would define again.
+fn has_assembly(func: &Function, block: &BlockData) -> bool {
+    func.insts(block.source).any(|inst| func[inst].opcode == Opcode::InlineAsm)
 }
 
 /// Puts an empty block on an edge of `block`, and last in the layout.
