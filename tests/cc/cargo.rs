@@ -8,7 +8,7 @@ use legato_testing::suite::{Suite, output};
 
 use super::{LEGATO, Project};
 
-const TOOLS: [&str; 3] = ["cargo", "cc", "readelf"];
+const TOOLS: [&str; 4] = ["ar", "cargo", "cc", "readelf"];
 
 const PROGRAM: &str = r#"
 #[derive(macros::Named)]
@@ -57,6 +57,7 @@ pub fn add_tests(suite: &mut Suite) {
     suite.add("cargo/each_kind_of_crate", &TOOLS, each_kind_of_crate);
     suite.add("cargo/levels", &TOOLS, levels);
     suite.add("cargo/settings", &TOOLS, settings);
+    suite.add("cargo/command_lines", &TOOLS, command_lines);
     suite.add("cargo/cache", &TOOLS, cache);
 }
 
@@ -184,6 +185,25 @@ fn settings() {
         assert!(errors.contains(name) && errors.contains("does not support"), "{errors}");
     }
     assert!(errors_of(&mut project.cargo("publish")).contains("expected one of build, run"));
+}
+
+fn command_lines() {
+    let project =
+        package("fn main() { print!(\"{:?}\", Vec::from_iter(std::env::args().skip(1))); }");
+    let mut run = project.cargo("run --bin library file -Output -j4");
+    let printed = output(run.env("CARGO_BUILD_BUILD_DIR", "parts"));
+    assert_eq!(printed, r#"["file", "-Output", "-j4"]"#);
+    assert!(project.path("parts/legato/debug").is_dir() && !project.path("parts/debug").exists());
+
+    let archive = "rustc --lib --crate-type staticlib --";
+    output(&mut project.cargo(&format!("{archive} --print native-static-libs")));
+    project.tool("ar", "x target/legato/debug/liblibrary.a");
+    let members = fs::read_dir(project.path("")).unwrap().map(|it| it.unwrap().file_name());
+    let mut names = members.map(|name| name.into_string().unwrap());
+    assert!(names.any(|name| name.starts_with("library-") && project.has_legatos_code(&name)));
+
+    assert!(errors_of(&mut project.cargo(&format!("{archive} -o a.a"))).contains("not support"));
+    assert!(errors_of(&mut project.cargo("nextest run")).contains("expected one of"));
 }
 
 /// An edit shows, damage to the cache does not, and old entries go.

@@ -6,7 +6,7 @@ use std::path::Path;
 use legato_testing::golden;
 use legato_testing::suite::{CLANG, MACHINES, Suite};
 
-use crate::{Project, source};
+use crate::{LEGATO, Project, source};
 
 const DWARFDUMP: &str = "llvm-dwarfdump-22";
 /// Debian's and Fedora's flags for hardening, and others that many projects have.
@@ -23,6 +23,8 @@ pub fn add_tests(suite: &mut Suite) {
     suite.add("messages", &[CLANG, "x86_64-linux-gnu-as"], messages);
     suite.add("usual_flags", &[CLANG], usual_flags);
     suite.add("side_files", &[CLANG, "as"], side_files);
+    suite.add("awkward_sources", &[CLANG, "as", "nm"], awkward_sources);
+    suite.add("label_before_dispatch", &[CLANG, "as", "nm"], label_before_dispatch);
     suite.add("dwarf_versions", &[CLANG, DWARFDUMP], dwarf_versions);
 }
 
@@ -57,12 +59,53 @@ fn usual_flags() {
     }
 }
 
+/// Sources that bitcode could stand in the way of.
+fn awkward_sources() {
+    let piped =
+        "int kept;\n__asm__(\".pushsection .rodata; .incbin \\\"blob\\\"; .popsection\");\n";
+    let rows = "char table[1 << 13][1 << 12] = {[0 ... 8191] = {[0 ... 4095] = 1}};\n";
+    let script = format!("cat a.c | '{LEGATO}' cc -xc /dev/stdin -c -Iinclude -o a.o");
+    let project = Project::new(&[
+        ("a.c", piped),
+        ("include/blob", "some bytes"),
+        ("pipe.sh", &script),
+        ("rows.c", rows),
+    ]);
+    project.tool("sh", "pipe.sh");
+    assert!(project.tool("nm", "a.o").contains("kept"));
+    project.cc("-c rows.c");
+    assert!(project.tool("nm", "-S rows.o").contains("0000000002000000 D table"));
+}
+
+/// Tail duplication must not copy assembly that defines a label.
+fn label_before_dispatch() {
+    let program = r#"long show(long);
+        long run(const unsigned char *code, long value) {
+            static void *handlers[] = {&&add, &&multiply, &&test, &&end};
+            goto *handlers[*code++];
+            add: value += 3; goto probe;
+            multiply: value *= 5; goto probe;
+            test: if (value & 1) { value = show(value); goto probe; }
+                value ^= 77; goto *handlers[*code++];
+            probe: __asm__ volatile("probed: nop" ::: "memory"); goto *handlers[*code++];
+            end: return value;
+        }"#;
+    let project = Project::new(&[("a.c", program)]);
+    project.cc("-O2 -c a.c");
+    assert!(project.tool("nm", "a.o").contains("t probed"));
+}
+
 fn side_files() {
     let program = "void use(char *);\nvoid fixed(void) { char a[1000]; use(a); }\n\
         void varying(int n) { char a[n]; use(a); }\n\
         __asm__(\".pushsection .rodata; .incbin \\\"blob\\\"; .popsection\");\n";
     let project = Project::new(&[("a.c", program), ("include/blob", "some bytes")]);
-    for search in ["-I include", "-Wa,-Iinclude"] {
+    for search in [
+        "-I include",
+        "-Wa,-Iinclude",
+        "-I include -fdiagnostics-format=vi",
+        "-I include -fno-show-source-location",
+    ] {
         project.cc(&format!("-O2 -g -fstack-usage -c a.c {search}"));
         assert!(project.read("a.o").contains("some bytes"));
     }

@@ -286,12 +286,13 @@ impl TypeTable {
         error(at, format!("`{}` has no member {index}", self.show(ty)))
     }
 
-    /// The type as LLVM writes it, with the inner levels of a deep one left out.
+    /// The type as LLVM writes it, without the inner levels of a deep one or the end of a long one.
     pub fn show(&self, ty: Ty) -> String {
         self.show_levels(ty, 2)
     }
 
     fn show_levels(&self, ty: Ty, levels: u32) -> String {
+        const MAX_FIELDS: usize = 16;
         let inner = |&ty: &Ty| self.show_levels(ty, levels - 1);
         match ty {
             Ty::Void => "void".to_owned(),
@@ -301,7 +302,11 @@ impl TypeTable {
             Ty::Aggregate(id) => match &self.aggregates[id].shape {
                 Shape::Array { element, length } => format!("[{length} x {}]", inner(element)),
                 Shape::Struct { fields, packed } => {
-                    let fields = fields.iter().map(inner).collect::<Vec<_>>().join(", ");
+                    let mut shown: Vec<_> = fields.iter().take(MAX_FIELDS).map(inner).collect();
+                    if fields.len() > MAX_FIELDS {
+                        shown.push("...".to_owned());
+                    }
+                    let fields = shown.join(", ");
                     if *packed { format!("<{{ {fields} }}>") } else { format!("{{ {fields} }}") }
                 }
             },

@@ -63,7 +63,15 @@ impl Config {
     }
 
     pub fn target_dir(&self) -> Option<PathBuf> {
-        self.get("target-dir", Some("CARGO_TARGET_DIR")).map(|(folder, base)| base.join(folder))
+        let (folder, base) = self.get("target-dir", Some("CARGO_TARGET_DIR"))?;
+        (!folder.is_empty()).then(|| base.join(folder))
+    }
+
+    /// The folder for all but the final files. It may start with a variable such as `{workspace-root}`.
+    pub fn build_dir(&self) -> Option<PathBuf> {
+        let (folder, base) = self.get("build-dir", None)?;
+        let has_root = folder.as_encoded_bytes().starts_with(b"{");
+        Some(if has_root { folder.into() } else { base.join(folder) })
     }
 
     pub fn jobs(&self) -> Option<OsString> {

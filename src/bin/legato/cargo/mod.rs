@@ -40,6 +40,26 @@ use stand_in::{Role, StandIns, variable};
 const SUBCOMMANDS: [&str; 13] =
     ["build", "run", "test", "bench", "check", "rustc", "doc", "clean", "b", "r", "t", "c", "d"];
 
+/// Cargo's other options that take the next word as their value.
+const TAKE_VALUES: [&str; 16] = [
+    "--bench",
+    "--bin",
+    "--color",
+    "--crate-type",
+    "--example",
+    "--exclude",
+    "--features",
+    "--message-format",
+    "--package",
+    "--profile",
+    "--target",
+    "--test",
+    "-C",
+    "-F",
+    "-Z",
+    "-p",
+];
+
 /// Acts as rustc, rustdoc or the linker, if this command line of the process calls for that.
 pub fn stand_in(words: &[OsString]) -> Option<Result<ExitCode>> {
     let (program, arguments) = words.split_first()?;
@@ -64,6 +84,8 @@ struct CommandLine {
     jobs: Option<OsString>,
     /// What goes to Cargo as it is.
     rest: Vec<OsString>,
+    /// The index in that of the first word that is no option.
+    subcommand: Option<usize>,
 }
 
 impl CommandLine {
@@ -90,8 +112,19 @@ impl CommandLine {
             } else if let Some(jobs) = value("--jobs").or_else(|| value("-j")) {
                 line.rest.extend(["--jobs".into(), jobs.clone()]);
                 line.jobs = Some(jobs);
-            } else {
+            } else if word.as_bytes().starts_with(b"-") {
+                let takes_value = TAKE_VALUES.iter().any(|option| word == *option);
                 line.rest.push(word);
+                let is_value = |next: &OsString| takes_value && !next.as_bytes().starts_with(b"-");
+                line.rest.extend(words.next_if(is_value));
+            } else {
+                let index = *line.subcommand.get_or_insert(line.rest.len());
+                let is_for_program =
+                    line.rest.get(index).is_some_and(|it| it == "run" || it == "r");
+                line.rest.push(word);
+                if is_for_program {
+                    break;
+                }
             }
         }
         line.rest.extend(words);
@@ -144,15 +177,15 @@ fn cannot_run_cargo(error: std::io::Error) -> Failure {
 
 pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     let line = CommandLine::parse(arguments)?;
-    let mut options = line.rest.iter().take_while(|&word| word != "--");
-    let Some(subcommand) = options.position(|word| SUBCOMMANDS.iter().any(|it| word == it)) else {
+    let is_known = |&index: &usize| SUBCOMMANDS.iter().any(|name| line.rest[index] == *name);
+    let Some(subcommand) = line.subcommand.filter(is_known) else {
         let names = SUBCOMMANDS.iter().filter(|name| name.len() > 1).copied().collect::<Vec<_>>();
         return Err(Failure::new("legato cargo", format!("expected one of {}", names.join(", "))));
     };
     let config = Config::load(&line.configs)?;
     // Each level has a folder of its own, so that none undoes another's work, or plain Cargo's.
     let name = line.level.map_or("legato".into(), |level| format!("legato-O{level}"));
-    let target_dir = line.plain_target_dir(&config)?.join(name);
+    let target_dir = line.plain_target_dir(&config)?.join(&name);
     let stand_ins = StandIns::within(&target_dir)?;
 
     let mut cargo = line.cargo();
@@ -167,6 +200,9 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
     for (key, role) in [("rustc-wrapper", Role::Rustc), ("rustdoc", Role::Rustdoc)] {
         let link = stand_ins.link(role, key.as_ref())?;
         cargo.arg("--config").arg(config::assignment(key, &link)?);
+    }
+    if let Some(folder) = config.build_dir() {
+        cargo.arg("--config").arg(config::assignment("build-dir", &folder.join(name))?);
     }
     let jobs = line.jobs.clone().or_else(|| config.jobs());
     cargo.env(variable::LEVEL, line.level.unwrap_or_default());

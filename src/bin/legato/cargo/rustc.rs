@@ -76,6 +76,24 @@ impl Arguments {
         self.setting("-C", name)
     }
 
+    /// Whether rustc prints something in the place of compiling.
+    fn is_query(&self) -> bool {
+        let goes_on = |request: &String| {
+            matches!(request.split('=').next(), Some("native-static-libs" | "link-args"))
+        };
+        !self.values("--print").iter().all(goes_on)
+    }
+
+    /// The program that rustc would link with.
+    fn linker(&self) -> String {
+        let default = match self.codegen("linker-flavor").as_deref() {
+            Some("ld" | "gnu") => "ld",
+            Some("ld.lld" | "gnu-lld") => "lld",
+            _ => "cc",
+        };
+        self.codegen("linker").unwrap_or(default.into())
+    }
+
     fn check(&self) -> Result<()> {
         let refuse = |what: String| Err(Failure::new(what, "legato cargo does not support this"));
         if let Some((option, name)) = REFUSED.iter().find(|it| self.setting(it.0, it.1).is_some()) {
@@ -83,6 +101,12 @@ impl Arguments {
         }
         if let Some(kind) = self.codegen("split-debuginfo").filter(|kind| kind != "off") {
             return refuse(format!("-C split-debuginfo={kind}"));
+        }
+        let names_output = |list: &String| list.split(',').any(|it| it.starts_with("link="));
+        let is_renamed =
+            !self.values("-o").is_empty() || self.values("--emit").iter().any(names_output);
+        if is_renamed && !self.libraries().is_empty() {
+            return refuse("-o or --emit link=PATH for a library".into());
         }
         match ["asm", "obj"].into_iter().find(|kind| self.lists("--emit", kind)) {
             Some(kind) => refuse(format!("--emit {kind}")),
@@ -119,7 +143,8 @@ pub fn run_rustc(stand_ins: &StandIns, words: &[OsString]) -> Result<ExitCode> {
         return tell_version(&job);
     }
     // Anything else is a query, a check or a build script's probe.
-    if !arguments.lists("--emit", "link") || !arguments.values("--print").is_empty() {
+    let is_from_cargo = arguments.codegen("metadata").is_some();
+    if !is_from_cargo || !arguments.lists("--emit", "link") || arguments.is_query() {
         return job.run().map(exit_code);
     }
     generate_code(stand_ins, job, &arguments)
@@ -153,7 +178,7 @@ fn generate_code(stand_ins: &StandIns, mut job: Job, arguments: &Arguments) -> R
         None => "0",
     };
     // rustc tells by a linker's name what kind it is.
-    let linker = arguments.codegen("linker").unwrap_or("cc".into());
+    let linker = arguments.linker();
     let link =
         stand_ins.link(Role::Linker, Path::new(&linker).file_name().unwrap_or("cc".as_ref()))?;
     let mut linker_option = OsString::from("-Clinker=");

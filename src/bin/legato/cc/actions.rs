@@ -1,6 +1,6 @@
 //! What a job of clang's driver does, and where it writes.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -32,9 +32,16 @@ const OTHER_ACTIONS: [&str; 9] = [
 ///
 /// To list the symbols of bitcode, LLVM parses the module's assembly, and does so without the
 /// assembler's options. If that gives a message, the front end runs again and writes text.
-pub fn write_ir(run: impl Fn(&str, fn() -> Stdio) -> Result<Output>) -> Result<Output> {
+pub fn write_ir(
+    arguments: &[OsString],
+    run: impl Fn(&str, fn() -> Stdio) -> Result<Output>,
+) -> Result<Output> {
+    // Nothing would tell that message from others.
+    if arguments.iter().any(|argument| argument == "-fno-show-source-location") {
+        return run(WRITE_TEXT, Stdio::inherit);
+    }
     let output = run(WRITE_BITCODE, Stdio::piped)?;
-    if String::from_utf8_lossy(&output.stderr).contains("<inline asm>:") {
+    if String::from_utf8_lossy(&output.stderr).contains("<inline asm>") {
         return run(WRITE_TEXT, Stdio::inherit);
     }
     _ = io::stderr().write_all(&output.stderr);

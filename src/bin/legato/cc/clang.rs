@@ -86,7 +86,7 @@ impl Clang {
         let has_colors = io::stderr().is_terminal()
             && env::var_os("TERM").is_some_and(|name| name != "dumb")
             && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let output = write_ir(|action, messages| {
+        let output = write_ir(arguments, |action, messages| {
             let mut own = vec!["-Xclang".into(), action.into()];
             own.extend(has_colors.then(|| "-fcolor-diagnostics".into()));
             self.job([&own, arguments].concat()).run_with(|command| {

@@ -160,7 +160,8 @@ impl CommandLine {
         matches!(self.arguments.first(), Some(Argument::Option(name, _)) if starts_with_any(name, "-cc1"))
     }
 
-    /// Whether the driver would do no more than compile one file of C or C++ into another file.
+    /// Whether the driver would do no more than compile one file of C or C++ into another file. A pipe
+    /// is no such file, since it cannot be read again.
     pub fn is_plain_compilation(&self) -> bool {
         let inputs: Vec<_> = self.inputs_with_languages().collect();
         let [(path, language)] = inputs[..] else { return false };
@@ -170,6 +171,7 @@ impl CommandLine {
         self.has("-c")
             && (is_c(path, language) || is_cxx(path, language))
             && path != STANDARD_STREAM
+            && Path::new(path).is_file()
             && self.options().all(is_plain)
             && self.values_of("-o").chain(self.values_of("-MF")).all(is_ordinary_file)
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use legato::{Emit, Error, Language, Level, Module, Options, Output, StackFrame, Warning};
 
@@ -31,9 +31,14 @@ pub fn run(job: &Job, folder: &Path, warnings: &Warnings) -> Result<ExitStatus> 
         |action: &str| job.without_back_end(action).with(&["-o".as_ref(), path.as_ref()]);
     // Standard input or a pipe cannot be read twice.
     let status = if job.arguments.last().is_some_and(|input| Path::new(input).is_file()) {
-        let output = write_ir(|action, messages| {
-            front_end(action).run_with(|command| _ = command.stderr(messages()))
+        let output = write_ir(&job.arguments, |action, messages| {
+            let redirect = |command: &mut Command| {
+                command.stdout(Stdio::piped()).stderr(messages());
+            };
+            front_end(action).run_with(redirect)
         })?;
+        // Only the last run's dependencies, say, are printed.
+        files::write(STANDARD_STREAM.as_ref(), &output.stdout, &[])?;
         job.ended_by_itself(output.status)?
     } else {
         front_end(WRITE_TEXT).run()?
@@ -114,7 +119,7 @@ fn compile(job: &Job, ir: Vec<u8>, mut warnings: Warnings) -> Result<Vec<u8>> {
     if unit.ir.len() > crate::heap::LARGE_BITCODE {
         crate::heap::use_huge_pages(unit.options.level);
     }
-    let output = unit.compile().map_err(|error| unit.explain_error(error))?;
+    let output = unit.compile().or_else(|error| unit.retry_as_text(error))?;
     let is_shown = |warning: &Warning| warnings.is_enabled(Group::of(warning.kind));
     if output.warning_details.iter().any(is_shown) {
         unit.explain_warnings(&output, &mut warnings);
@@ -167,18 +172,16 @@ impl Unit<'_> {
         Some(Unit { job: self.job, source: self.source.clone(), options: self.options.clone(), ir })
     }
 
-    fn explain_error(&self, error: Error) -> Failure {
-        let text = self.as_text();
-        if let Some(unit) = &text
-            && let Err(again) = unit.compile()
-            && let Some(location) = again.location()
-        {
+    /// An error in text can be traced to the source. Text also has no limit on how far it expands.
+    fn retry_as_text(&self, error: Error) -> Result<Output> {
+        let Some(unit) = self.as_text() else { return Err(error.into()) };
+        unit.compile().map_err(|again| {
+            let Some(location) = again.location() else { return error.into() };
             let ir = String::from_utf8_lossy(&unit.ir);
             let message =
                 SourceMap::new(&unit.source, &ir).describe(location.line, again.message());
-            return Failure(format!("error: {message}"));
-        }
-        error.into()
+            Failure(format!("error: {message}"))
+        })
     }
 
     fn explain_warnings(&self, output: &Output, warnings: &mut Warnings) {

@@ -28,16 +28,18 @@ impl<'s> BodyReader<'_, 's> {
 
     pub(super) fn constant(&mut self, operand: Operand, ty: u32, record: u32) -> Result<Value> {
         let at = self.at;
-        // One use may have a vector of any size. Only what nests can grow beyond that.
-        if self.depth == 0 {
-            self.budget.grant(2 * Type::MAX_LANES as usize);
-        }
         if self.source.types.plain(ty.into()) == Some(Ty::Opaque) {
             self.lower.types().check_fits_registers(Ty::Opaque, at)?;
         }
         let ty = self.source.types.sized(ty.into(), at)?;
         self.lower.types().check_fits_registers(ty, at)?;
-        self.budget.spend(1 + self.lower.types().measures(ty).leaves as usize, at)?;
+        let measures = self.lower.types().measures(ty);
+        // One use may have a value for each of its lanes. Only what nests can grow beyond that.
+        if self.depth == 0 {
+            let most_lanes = measures.size.saturating_mul(8).min(Type::MAX_LANES.into());
+            self.budget.grant(2 * (1 + most_lanes as usize));
+        }
+        self.budget.spend(1 + measures.leaves as usize, at)?;
         let constant = Constant::read(self.records_of(operand), record, ty, at)?;
         self.depth = deeper(self.depth, at)?;
         let value = self.lower_constant(constant, ty)?;

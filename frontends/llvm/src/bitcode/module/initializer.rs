@@ -15,6 +15,9 @@ enum Found<'r> {
     Constant(Constant<'r>),
 }
 
+/// Plain numbers take far less time than other constants do.
+const ELEMENTS_PER_STEP: usize = 8;
+
 impl<'o> ModuleReader<'_, 'o> {
     /// Fills an image with the value that has this number and type.
     pub(super) fn image(
@@ -92,7 +95,7 @@ impl<'o> ModuleReader<'_, 'o> {
                 Ok(())
             }
             (Constant::Data { elements, is_terminated }, _) => {
-                self.budget.spend(elements.len(), at)?;
+                self.budget.spend(elements.len() / ELEMENTS_PER_STEP, at)?;
                 self.lower.types.expect_members(
                     ty,
                     elements.len() + usize::from(is_terminated),

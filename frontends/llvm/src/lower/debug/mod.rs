@@ -6,8 +6,8 @@ mod scopes;
 mod types;
 
 use foldhash::HashMap;
-use legato_mir::Symbol;
 use legato_mir::debug::{File, GlobalInfo, ModuleInfo, Routine, RoutineInfo, SourceType};
+use legato_mir::{Diagnostic, Position, Symbol};
 
 pub use scopes::{DebugLocation, Declaration, Scopes};
 
@@ -39,7 +39,10 @@ impl<M: Metadata> DebugInfo<M> {
             routines: HashMap::default(),
             keeps_addresses,
         };
-        debug.add_types(&mut info);
+        if !debug.add_types(&mut info) {
+            let message = "the types of the debug information are too large, so some are left out";
+            lowered.module.warnings.push(Diagnostic::new(Position::NONE, message));
+        }
         let renamed = order::sort_types(&mut info.types);
         for ty in debug.types.values_mut() {
             *ty = renamed[*ty];

@@ -60,6 +60,8 @@ pub struct Declaration<'a> {
 pub struct Scopes<'d, M> {
     debug: &'d DebugInfo<M>,
     known: HashMap<Instance, Lowered>,
+    /// Those that a walk has passed. Any that is not known leads to no function, or round in a circle.
+    passed: HashSet<Instance>,
     declared: HashSet<(NodeId, Scope)>,
 }
 
@@ -75,7 +77,7 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         let scope = info.scopes.push(ScopeInfo::Function(routine));
         let mut known = HashMap::default();
         known.insert(Instance { scope: subprogram, inlined_at: None }, Lowered { scope, file });
-        Some(Scopes { debug, known, declared: HashSet::default() })
+        Some(Scopes { debug, known, passed: HashSet::default(), declared: HashSet::default() })
     }
 
     pub(in crate::lower) fn keeps_addresses(&self) -> bool {
@@ -107,8 +109,7 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         let metadata = &debug.metadata;
         let mut chain = Vec::new();
         while !self.known.contains_key(&instance) {
-            let is_circular = chain.len() >= metadata.all().len();
-            if is_circular {
+            if !self.passed.insert(instance) {
                 return None;
             }
             let node = metadata.node(instance.scope)?;

@@ -5,8 +5,14 @@ use legato_mir::debug::{Encoding, Member, Modifier, ModuleInfo, Shape, TypeInfo}
 use super::DebugInfo;
 use crate::lower::metadata::{Metadata, Node, NodeId};
 
+/// Types may share a long name or list, and each gets a copy. These bytes bound the copies: so many
+/// in any module, and so many more for each node.
+const ALLOWANCE: usize = 1 << 24;
+const BYTES_PER_NODE: usize = 2048;
+
 impl<M: Metadata> DebugInfo<M> {
-    pub(super) fn add_types(&mut self, info: &mut ModuleInfo) {
+    /// Says whether all types have been described. Any others stand for `void`.
+    pub(super) fn add_types(&mut self, info: &mut ModuleInfo) -> bool {
         let metadata = &self.metadata;
         let is_type = |&(id, kind): &(NodeId, &str)| match kind {
             "DIBasicType" | "DICompositeType" | "DISubroutineType" => true,
@@ -16,7 +22,9 @@ impl<M: Metadata> DebugInfo<M> {
         let ids: Vec<NodeId> = metadata.all().filter(is_type).map(|(id, _)| id).collect();
         let unknown = TypeInfo { name: "void".into(), size: None, shape: Shape::Alias(None) };
         self.types = ids.iter().map(|&id| (id, info.types.push(unknown.clone()))).collect();
+        let mut room = ALLOWANCE + BYTES_PER_NODE * self.metadata.all().len();
         for id in ids {
+            let known_count = info.types.len();
             let Some(node) = self.metadata.node(id) else { continue };
             let Some(shape) = self.shape(&node, info) else { continue };
             let size = match node.number::<u64>("size") {
@@ -25,8 +33,13 @@ impl<M: Metadata> DebugInfo<M> {
                 None if matches!(shape, Shape::Struct(_) | Shape::Union(_)) => Some(0),
                 None => None,
             };
-            info.types[self.types[&id]] = TypeInfo { name: node.string("name"), size, shape };
+            let ty = TypeInfo { name: node.string("name"), size, shape };
+            let dimensions = (info.types.len() - known_count) * size_of::<TypeInfo>();
+            let Some(left) = room.checked_sub(dimensions + footprint(&ty)) else { return false };
+            room = left;
+            info.types[self.types[&id]] = ty;
         }
+        true
     }
 
     fn shape(&self, node: &impl Node, info: &mut ModuleInfo) -> Option<Shape> {
@@ -94,6 +107,19 @@ impl<M: Metadata> DebugInfo<M> {
             bits: if node.has_flag("DIFlagBitField") { node.number("size") } else { None },
         })
     }
+}
+
+/// The bytes that the name and the lists of a type take.
+fn footprint(ty: &TypeInfo) -> usize {
+    let lists = match &ty.shape {
+        Shape::Struct(members) | Shape::Union(members) => {
+            members.iter().map(|member| size_of_val(member) + member.name.len()).sum()
+        }
+        Shape::Enum(values) => values.iter().map(|value| size_of_val(value) + value.0.len()).sum(),
+        Shape::Function(types) => size_of_val(types.as_slice()),
+        _ => 0,
+    };
+    ty.name.len() + lists
 }
 
 fn is_member(node: &impl Node) -> bool {

@@ -3,7 +3,7 @@
 //! Bitcode lists variables, functions, aliases and ifuncs in turn. Text may mix them, and names any
 //! before it declares it. So that both give the same object, text's symbols are sorted.
 
-use legato_mir::{Id, IdVec, Origin, Symbol, SymbolData, SymbolKind};
+use legato_mir::{Id, IdVec, Origin, Symbol, SymbolKind};
 
 use super::ModuleLowering;
 
@@ -23,13 +23,18 @@ impl ModuleLowering {
             (rank, state.at)
         });
         let mut renamed = IdVec::filled(order.len(), Symbol::FIRST);
-        let mut states = std::mem::take(&mut self.symbols);
-        let mut symbols = std::mem::take(&mut self.module.symbols);
         for (index, &symbol) in order.iter().enumerate() {
-            let blank = SymbolData::external(String::new(), SymbolKind::Label);
             renamed[symbol] = Symbol::new(index);
-            self.symbols.push(std::mem::take(&mut states[symbol]));
-            self.module.symbols.push(std::mem::replace(&mut symbols[symbol], blank));
+        }
+        // Each swap puts one symbol in its place. A sorted copy would double the memory.
+        let mut destinations = renamed.clone();
+        for here in renamed.ids() {
+            while destinations[here] != here {
+                let there = destinations[here];
+                self.symbols.swap(here.index(), there.index());
+                self.module.symbols.swap(here.index(), there.index());
+                destinations.swap(here.index(), there.index());
+            }
         }
         self.for_each_reference(|symbol| *symbol = renamed[*symbol]);
         renamed

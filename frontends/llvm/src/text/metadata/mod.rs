@@ -68,12 +68,22 @@ pub struct Tuples {
     unlikely: HashMap<u64, usize>,
 }
 
+/// Consumes what lies between the number of a node and its items, if it is a tuple.
+#[inline]
+fn opens_tuple(lexer: &mut Lexer) -> bool {
+    if !lexer.eat(b'=') {
+        return false;
+    }
+    lexer.eat_word("distinct");
+    lexer.eat_all(b"!{")
+}
+
 impl Tuples {
     /// Looks at the definition `!7 = ...` that comes next.
     #[inline]
     pub fn note(&mut self, mut lexer: Lexer) {
         let Some(number) = node_number(&mut lexer) else { return };
-        if !lexer.eat_all(b"=!{") {
+        if !opens_tuple(&mut lexer) {
             return;
         }
         let start = lexer.offset();

@@ -26,7 +26,7 @@ impl<'a> TypeNodes<'a> {
     /// Looks at the definition `!7 = ...` that comes next.
     pub fn note(&mut self, mut lexer: Lexer<'a>) {
         let Some(id) = node_number(&mut lexer).map(NodeId) else { return };
-        if !lexer.eat_all(b"=!{") || lexer.peek() != b'!' {
+        if !super::opens_tuple(&mut lexer) || lexer.peek() != b'!' {
             return;
         }
         self.tuples.insert(id, lexer);
