@@ -1,5 +1,5 @@
 //! Links the command at a fixed address, as GCC's compilers are. The loader then has none of its
-//! many tables to relocate, which would take a tenth of the time that a small file does.
+//! many tables to relocate, which takes a tenth off the time of starting.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

@@ -153,7 +153,13 @@ impl ParallelMove {
             let borrowed = self.borrowed[to.bank() as usize];
             let (register, widest) = borrowed.expect("a bank with values has registers");
             let saved = self.scratch_slot(to.bank(), ScratchSlot::Borrowed);
-            out.push(saved, register, widest);
+            // Several such moves in a row save and restore the register only once.
+            let is_restore = |edit: &mut Edit| {
+                edit.op as usize == out.op && edit.to == register && edit.from == saved
+            };
+            if out.edits.pop_if(is_restore).is_none() {
+                out.push(saved, register, widest);
+            }
             out.push(register, from, bytes);
             out.push(to, register, bytes);
             out.push(register, saved, widest);
