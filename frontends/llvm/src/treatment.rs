@@ -150,8 +150,10 @@ table! {
         Honoured "All code does what these ask":
             "guarded-control-stack" "indirect-tls-seg-refs" "no-builtin-*" "nomerge"
             "null_pointer_is_valid" "uwtable";
+        Hint "The branch to a call is unlikely, and `-O2` seldom inlines it":
+            "cold";
         Hint "Advice to the inliner, and what a call may do. `-O2` follows these":
-            "alwaysinline" "argmemonly" "cold" "inlinehint" "memory" "minsize" "noduplicate"
+            "alwaysinline" "argmemonly" "inlinehint" "memory" "minsize" "noduplicate"
             "noinline" "noreturn" "nosync" "nounwind" "optnone" "readnone" "readonly" "willreturn";
         Hint "Other promises and advice to an optimizer":
             "_ZGV*" "alloc-family" "alloc-variant-zeroed" "allockind" "allocsize" "builtin"

@@ -81,6 +81,8 @@ pub struct CallAttributes {
     pub(super) no_builtin: bool,
     /// `nocf_check`: the callee's entry is not marked as a target of indirect calls.
     pub(super) is_untracked: bool,
+    /// `cold`: the call is hardly ever made.
+    pub(super) is_cold: bool,
     /// What a trap calls.
     pub(super) trap_function: Option<Arc<str>>,
     /// Those of the call alone.
@@ -146,6 +148,7 @@ impl CallAttributes {
         self.returns_twice |= other.returns_twice;
         self.no_builtin |= other.no_builtin;
         self.is_untracked |= other.is_untracked;
+        self.is_cold |= other.is_cold;
         inherit(&mut self.trap_function, &other.trap_function);
         self.hints.merge(other.hints);
     }
@@ -190,6 +193,7 @@ impl FunctionAttributes {
     ) -> Result<()> {
         let value = value.map(String::from_utf8_lossy);
         self.hints.add(name, value.as_deref().unwrap_or_default());
+        self.call.is_cold |= name == "cold";
         if !Kind::FunctionAttribute.is_honoured(name, value.as_deref(), at, warnings)? {
             return Ok(());
         }

@@ -43,3 +43,20 @@ second:
 
 attributes #0 = { nounwind memory(argmem: read) uwtable(sync) alignstack=16 "frame-pointer"="all" }
 !1 = !{}
+
+declare void @complain() cold
+declare void @go_on()
+
+; The way to a cold call is unlikely, unless both ways lead to one.
+define void @cold_calls(i1 %first, i1 %second) {
+  br i1 %first, label %usual, label %rare
+usual:
+  call void @go_on()
+  br i1 %second, label %rare, label %also_rare
+rare:
+  call void @complain()
+  ret void
+also_rare:
+  call void @go_on() cold
+  ret void
+}

@@ -8,13 +8,14 @@ use crate::suite::Machine;
 const GROUPS: u32 = 64;
 
 /// A group has at most one attribute of each list.
-const CHOICES: [&[&str]; 9] = [
+const CHOICES: [&[&str]; 10] = [
     &["ssp", "sspstrong", "sspreq"],
     &["\"frame-pointer\"=\"all\"", "\"frame-pointer\"=\"non-leaf\""],
     &["\"sign-return-address\"=\"non-leaf\"", "\"sign-return-address\"=\"all\""],
     &["\"branch-target-enforcement\""],
     &["\"zero-call-used-regs\"=\"all-gpr\"", "\"zero-call-used-regs\"=\"used\""],
     &["noredzone"],
+    &["cold"],
     &["noimplicitfloat"],
     &["\"no-jump-tables\"=\"true\""],
     &["\"disable-tail-calls\"=\"true\""],

@@ -159,7 +159,7 @@ impl Lowering<'_> {
                     merged.merge(of_callee);
                     attributes = &merged;
                 }
-                self.mir.func.returns_twice |= attributes.returns_twice;
+                self.note_call(attributes);
                 let may_be_builtin = !attributes.no_builtin && !self.header.no_builtins;
                 if may_be_builtin
                     && site.result == Ty::Value(Type::I32)
@@ -176,7 +176,7 @@ impl Lowering<'_> {
                 return self.call_function(site, arguments, exit).map(Lowered::Call);
             }
             Callee::Indirect(_) => {
-                self.mir.func.returns_twice |= attributes.returns_twice;
+                self.note_call(attributes);
                 if attributes.is_untracked && self.mir.func.attributes.has(Attribute::MarkBlocks) {
                     return Err(unsupported(site.at, "an indirect call with `nocf_check`"));
                 }
@@ -187,6 +187,15 @@ impl Lowering<'_> {
             Callee::Assembly(ref assembly) => self.call_assembly(assembly, site, arguments)?.0,
         };
         Ok(Lowered::Inline(value))
+    }
+
+    /// Takes note of what a call's attributes say of the code around it.
+    #[inline]
+    fn note_call(&mut self, attributes: &CallAttributes) {
+        self.mir.func.returns_twice |= attributes.returns_twice;
+        if attributes.is_cold {
+            self.memory.cold_blocks.push(self.block);
+        }
     }
 
     /// A direct or an indirect call.

@@ -1,6 +1,6 @@
 //! The terminators that call nothing.
 
-use legato_mir::{Block, Imm, Opcode, Reg};
+use legato_mir::{Block, Id, Imm, Opcode, Reg};
 
 use super::{Lowering, Value, regs};
 
@@ -42,6 +42,24 @@ impl Lowering<'_> {
         let branch = self.emit(Opcode::BrCond, [], [condition], blocks);
         if let Some(successor) = unlikely.or_else(|| self.unexpected_successor(condition)) {
             self.mir.func.mark_unlikely(branch, successor);
+        }
+    }
+
+    /// A branch's own weights take precedence.
+    pub(super) fn mark_branches_to_cold_blocks(&mut self) {
+        let func = &mut *self.mir.func;
+        let cold_blocks = &mut self.memory.cold_blocks;
+        cold_blocks.sort_unstable();
+        let is_cold = |block: &Block| cold_blocks.binary_search(block).is_ok();
+        for block in (0..func.block_count()).map(Block::new) {
+            if let Some(branch) = func.terminator_if(block, Opcode::BrCond)
+                && func[branch].unlikely.is_none()
+                && let [yes, no] = func.blocks_of(branch)
+                && is_cold(yes) != is_cold(no)
+            {
+                let successor = usize::from(is_cold(no));
+                func.mark_unlikely(branch, successor);
+            }
         }
     }
 

@@ -87,6 +87,8 @@ pub struct Memory {
     /// LLVM's edges that MIR does not have as they are, with the block that lies on each, if any.
     changed_edges: HashMap<[Block; 2], Option<Block>>,
     incoming: phi::Incoming,
+    /// The blocks that have a `cold` call.
+    cold_blocks: Vec<Block>,
     /// The uses of the call that is being lowered.
     arguments: Vec<Reg>,
 }
@@ -135,6 +137,7 @@ impl<'s> Lowering<'s> {
         memory.members.clear();
         memory.copies.clear();
         memory.incoming.clear();
+        memory.cold_blocks.clear();
         // Clearing takes time by capacity, which one large function must not raise for all.
         memory.changed_edges = HashMap::default();
 
@@ -252,6 +255,9 @@ impl<'s> Lowering<'s> {
     pub fn finish(mut self) {
         if self.has_obscure_lifetime {
             self.drop_lifetimes();
+        }
+        if !self.memory.cold_blocks.is_empty() {
+            self.mark_branches_to_cold_blocks();
         }
         self.mir.func.forward_copies(&self.memory.copies);
     }
