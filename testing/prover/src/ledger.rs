@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::time::Duration;
 
+use legato_mir::Opcode::{Gather, MaskedLoad, MaskedStore, Scatter};
+
 use crate::meaning::Obstacle;
 use crate::prover::{Gap, Refutation, Verdict};
 use crate::{Family, Rule};
@@ -55,9 +57,11 @@ impl Tally {
         self.steps() - self.with_gap(Gap::Obstacle(Obstacle::Loop))
     }
 
-    /// The steps that are neither loops nor library calls.
+    /// The steps that are not loops, library calls or masked accesses.
     pub fn provable(&self) -> usize {
-        self.loop_free() - self.with_gap(Gap::Obstacle(Obstacle::LibraryCall))
+        let masked = [MaskedLoad, MaskedStore, Gather, Scatter].map(Obstacle::Opcode);
+        let obstacles = masked.into_iter().chain([Obstacle::LibraryCall]);
+        self.loop_free() - obstacles.map(|it| self.with_gap(Gap::Obstacle(it))).sum::<usize>()
     }
 
     /// The share of the loop-free steps that are proved, rounded down to a hundredth of a percent.

@@ -81,6 +81,15 @@ impl Memory {
         Term::variable(Variable::Slot(self.slots.len() - 1), POINTER_BITS)
     }
 
+    /// `address & mask` for an address in a slot. It is a step back, and so stays in that slot.
+    pub(super) fn mask_in_slot(&self, address: &Term, mask: &Term) -> Option<Term> {
+        let (slot, offset) = place_in_slot(address)?;
+        let start = Term::variable(Variable::Slot(slot), POINTER_BITS);
+        let aligned = start.and(&start.constant(-(self.slots[slot].align.bytes() as i64)));
+        let cleared = aligned.add(&offset).and(&mask.not());
+        Some(address.add(&address.constant(0).sub(&cleared)))
+    }
+
     /// What the byte at `address`, outside the slots, holds now.
     pub fn byte(&self, address: &Term) -> Term {
         let mut byte =

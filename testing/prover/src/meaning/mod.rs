@@ -230,6 +230,9 @@ impl Machine<'_> {
                 _ => return Err(Obstacle::LibraryCall),
             },
             DynStackAlloc => vec![self.allocate(&operands[0], func[inst].imm.align())],
+            PtrMask if let Some(masked) = self.memory.mask_in_slot(&operands[0], &operands[1]) => {
+                vec![masked]
+            }
             LifetimeStart | LifetimeEnd => Vec::new(),
             _ if has_effect => self.access(func, inst, &operands)?,
             _ => self.compute(func, inst, &operands)?,
