@@ -27,7 +27,7 @@ mod sections;
 pub use assembler::{Assembler, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, Label};
 pub use code::{
-    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Referent, Reloc, Route,
+    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Point, Referent, Reloc, Route,
     StackMap, TrapSite, Unwind,
 };
 pub use elf::{SymbolFile, fixup_of_relocation, reservation};

@@ -109,8 +109,16 @@ impl<T: Target> Encoder<T> {
         }
         if !func.debug.is_empty() {
             code.debug.scopes.clone_from(&func.debug.scopes);
+            let ops = machine.layout.iter().flat_map(|&block| machine.code_of(block));
+            for (point, &op) in code.debug.offsets.ids().zip(ops) {
+                if let Some(location) = func.location(machine.ops[op].location).source
+                    && code.debug.lines.last().is_none_or(|&(_, last)| last != location)
+                {
+                    code.debug.lines.push((point, location));
+                }
+            }
             let placed = |variable: &Variable| {
-                (variable.clone(), machine.frame.offset_from_top(func, variable.slot))
+                (*variable, machine.frame.offset_from_top(func, variable.slot))
             };
             code.debug.variables = func.debug.variables.iter().map(placed).collect();
         }
@@ -272,7 +280,7 @@ impl<'a, T: Target> Emitter<'a, T> {
             for &id in machine.code_of(block) {
                 let op = &machine.ops[id];
                 if has_lines {
-                    self.buffer.locate(func.location(op.location).source);
+                    self.buffer.start_point();
                 }
                 match &op.kind {
                     Kind::Target(inst) if machine.sites.is_empty() => T::encode(self, inst),

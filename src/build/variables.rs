@@ -143,11 +143,17 @@ impl FunctionBuilder<'_> {
             self.open_scope();
         }
         if is_described && let Some(declared) = self.module.location {
-            let variable = debug::Variable {
+            let info = debug::LocalInfo {
                 name: name.into(),
                 ty: self.module.types.descriptions.number(ty),
-                declared,
+                file: declared.file,
+                line: declared.line,
                 parameter,
+                is_artificial: false,
+            };
+            let variable = debug::Variable {
+                local: self.module.program.module.debug.locals.push(info),
+                scope: declared.scope,
                 slot,
                 align: self.func.slots[slot].align,
                 is_indirect: false,

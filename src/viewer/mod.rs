@@ -172,8 +172,8 @@ fn code_rows<T: Target>(module: &Module, code: &mut Code) -> Vec<Row> {
         let end = instructions.get(index + 1).map_or(code.bytes.len(), |&(next, _)| next as usize);
         let bytes: String =
             code.bytes[*offset as usize..end].iter().map(|byte| format!("{byte:02x}")).collect();
-        let started = code.debug.lines.partition_point(|(start, _)| start <= offset);
-        let line = code.debug.lines[..started].last().map_or(0, |(_, location)| location.line);
+        let started = code.debug.placed_lines().take_while(|(start, _)| start <= offset);
+        let line = started.last().map_or(0, |(_, location)| location.line);
         let text = format!("{text:<32}");
         rows.push(Row { line, html: format!("  {}  <i>{bytes}</i>", escape(&text)) });
     }

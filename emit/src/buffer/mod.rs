@@ -20,7 +20,6 @@ mod tests;
 
 use std::mem::take;
 
-use legato_mir::debug::Location;
 use legato_mir::{Align, Clause, IdVec, List, Position, Symbol, id};
 
 pub(crate) use outline::{Part, Unfinished};
@@ -84,7 +83,7 @@ pub struct Buffer<B> {
     labels: IdVec<Label, Mark>,
     relocs: Vec<(Mark, Reloc)>,
     unwind: Vec<(Mark, Unwind)>,
-    lines: Vec<(Mark, Location)>,
+    points: Vec<Mark>,
     symbols: Vec<(Symbol, Label)>,
     tables: Vec<(Label, List<Label>)>,
     /// The targets of all jump tables.
@@ -104,7 +103,7 @@ impl<B> Default for Buffer<B> {
             labels: IdVec::default(),
             relocs: Vec::new(),
             unwind: Vec::new(),
-            lines: Vec::new(),
+            points: Vec::new(),
             symbols: Vec::new(),
             tables: Vec::new(),
             entries: Vec::new(),
@@ -206,13 +205,9 @@ impl<B: Branch> Buffer<B> {
         self.unwind.push((self.mark(), event));
     }
 
-    /// Says where in the source the next instructions come from, if that is known.
-    pub fn locate(&mut self, location: Option<Location>) {
-        if let Some(location) = location
-            && self.lines.last().is_none_or(|(_, last)| *last != location)
-        {
-            self.lines.push((self.mark(), location));
-        }
+    /// Starts the next [`Point`](crate::Point).
+    pub fn start_point(&mut self) {
+        self.points.push(self.mark());
     }
 
     /// The label of a table, after the code, of the 32-bit distances from it to `targets`.
@@ -264,8 +259,8 @@ impl<B: Branch> Buffer<B> {
         code.unwind = self.unwind.iter().map(placed).collect();
         let placed = |&(symbol, label)| (symbol, self.offset(self.labels[label]));
         code.labels = self.symbols.iter().map(placed).collect();
-        code.debug.lines =
-            self.lines.iter().map(|&(mark, location)| (self.offset(mark), location)).collect();
+        code.debug.offsets.clear();
+        code.debug.offsets.extend(self.points.iter().map(|&mark| self.offset(mark)));
     }
 
     fn clear(&mut self) {
@@ -274,7 +269,7 @@ impl<B: Branch> Buffer<B> {
         self.labels.clear();
         self.relocs.clear();
         self.unwind.clear();
-        self.lines.clear();
+        self.points.clear();
         self.symbols.clear();
         self.tables.clear();
         self.entries.clear();

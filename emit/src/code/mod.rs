@@ -1,16 +1,17 @@
 //! One compiled function, and its references to what lies outside it.
 
 mod constants;
+mod debug;
 mod fixup;
 mod unwind;
 
 use std::ops::Range;
 
-use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
-use legato_mir::{Clause, Exceptions, IdVec, Libcall, List, Position, Symbol};
+use legato_mir::{Clause, Exceptions, Libcall, List, Position, Symbol};
 use object::SectionIndex;
 
 pub use constants::{Constant, ConstantPool};
+pub use debug::{CodeInfo, Point};
 pub use fixup::{Field, Fixup, Route};
 pub use unwind::Unwind;
 
@@ -100,16 +101,6 @@ pub(crate) struct Statement {
     pub uid: usize,
     pub offset: u32,
     pub size: u32,
-}
-
-/// What a debugger is told of a function; nothing if it has no scope.
-#[derive(Clone, Debug, Default)]
-pub struct CodeInfo {
-    pub scopes: IdVec<Scope, ScopeInfo>,
-    /// Each entry holds up to the next, which may have the same offset.
-    pub lines: Vec<(u32, Location)>,
-    /// Each with the distance of its slot from the top of the frame, if the slot is left.
-    pub variables: Vec<(Variable, Option<i32>)>,
 }
 
 impl Code {

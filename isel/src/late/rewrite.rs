@@ -1,7 +1,7 @@
 //! Applies an allocation: puts physical registers into the ops, and makes an op of each move, spill,
 //! reload and rematerialization.
 
-use legato_mir::{IdVec, List};
+use legato_mir::{Id, IdVec, List};
 use legato_regalloc::{Allocation, Class, Edit, Home};
 
 use crate::machine::{Kind, MachineFunction, Op, OpId};
@@ -11,9 +11,16 @@ use crate::{Address, Base, Operands, Register, Role, Target};
 pub(crate) struct Rewriter {
     /// The code as it was selected, by the allocator's indices.
     selected: Vec<OpId>,
+    /// The index of the op for the first edit. The others follow, one for each.
+    first_edit: usize,
 }
 
 impl Rewriter {
+    /// The edit that `op` was made for.
+    pub fn edit_of<'a>(&self, op: OpId, allocation: &'a Allocation) -> Option<&'a Edit> {
+        allocation.edits.get(op.index().checked_sub(self.first_edit)?)
+    }
+
     pub fn run<T: Target>(
         &mut self,
         target: &T,
@@ -23,6 +30,7 @@ impl Rewriter {
         let MachineFunction { blocks, ops, graph, code, .. } = machine;
         std::mem::swap(code, &mut self.selected);
         code.clear();
+        self.first_edit = ops.len();
         let mut edits = allocation.edits.as_slice();
         for block in blocks.iter_mut() {
             let start = code.len();
@@ -54,7 +62,7 @@ impl Rewriter {
         machine.is_allocated = true;
     }
 
-    /// Makes the op for `edit`, if that needs one. It has the location of the op that it goes before.
+    /// Makes the op for `edit`, and gives it if it takes code. It has the location of the op that it goes before.
     fn add_edit<T: Target>(
         &self,
         target: &T,
@@ -76,13 +84,14 @@ impl Rewriter {
                             Kind::Constant(rematerialize::<T>(inst, to, &next.kind))
                         }
                         // Whatever `to` holds will do for an undefined value.
-                        _ => return None,
+                        _ => Kind::Removed,
                     }
                 }
                 home => Kind::Target(target.reload(to, ty, spill_address(home))),
             }
         };
-        Some(ops.push(Op { kind, constraints: None, location: next.location }))
+        let op = ops.push(Op { kind, constraints: None, location: next.location });
+        (!matches!(kind, Kind::Removed)).then_some(op)
     }
 }
 

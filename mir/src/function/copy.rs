@@ -227,15 +227,14 @@ impl Copier {
     fn copy_variables(&mut self, from: &Function, to: &mut Function) {
         let mut empty_slot = None;
         for variable in &from.debug.variables {
-            let copy = self.scopes[variable.declared.scope];
+            let copy = self.scopes[variable.scope];
             let Some((scope, _)) = copy.filter(|&(_, depth)| depth <= self.max_depth) else {
                 continue;
             };
             let optimized_away =
                 || *empty_slot.get_or_insert_with(|| to.slots.push(StackSlot::EMPTY));
             let slot = self.slots[variable.slot].unwrap_or_else(optimized_away);
-            let declared = Location { scope, ..variable.declared };
-            to.debug.variables.push(Variable { declared, slot, ..variable.clone() });
+            to.debug.variables.push(Variable { scope, slot, ..*variable });
         }
     }
 }

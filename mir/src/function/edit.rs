@@ -156,6 +156,10 @@ impl Function {
         self.regs[to].define(inst, self.insts[inst].opcode);
     }
 
+    pub fn set_location(&mut self, inst: Inst, location: Option<LocationId>) {
+        self.insts[inst].location = location;
+    }
+
     pub fn mark_unlikely(&mut self, branch: Inst, successor: usize) {
         self.note_change(branch);
         self.insts[branch].unlikely = Some(successor as u8);

@@ -1,8 +1,8 @@
-//! The entries of a function, and of its scopes and variables.
+//! The entries of a function and of its scopes.
 
 use gimli::write::{AttributeValue, Expression, UnitEntryId};
-use legato_mir::debug::{File, Routine, Scope, ScopeInfo, Variable};
-use legato_mir::{Align, IdVec, Symbol};
+use legato_mir::debug::{File, Routine, Scope, ScopeInfo};
+use legato_mir::{IdVec, Symbol};
 
 use super::DebugWriter;
 use super::lines::{Run, runs};
@@ -21,13 +21,7 @@ impl DebugWriter<'_> {
         self.ranges.push(self.range(symbol, 0, code.bytes.len() as u32));
 
         let entries = self.add_scopes(symbol, code, &runs);
-        let mut variables: Vec<_> = code.debug.variables.iter().collect();
-        variables.sort_by_key(|(variable, _)| variable.parameter.unwrap_or(u32::MAX));
-        for (variable, offset) in variables {
-            if let Some(scope) = entries[variable.declared.scope] {
-                self.add_variable(scope, variable, *offset);
-            }
-        }
+        self.add_variables(symbol, code, &entries);
     }
 
     /// The entry of each scope that has code.
@@ -115,32 +109,9 @@ impl DebugWriter<'_> {
         entry
     }
 
-    fn set_declaration(&mut self, entry: UnitEntryId, file: File, line: u32) {
+    pub(super) fn set_declaration(&mut self, entry: UnitEntryId, file: File, line: u32) {
         self.set(entry, gimli::DW_AT_decl_file, AttributeValue::FileIndex(Some(self.files[file])));
         self.set_number(entry, gimli::DW_AT_decl_line, line);
-    }
-
-    fn add_variable(&mut self, scope: UnitEntryId, variable: &Variable, offset: Option<i32>) {
-        let tag = if variable.parameter.is_some() {
-            gimli::DW_TAG_formal_parameter
-        } else {
-            gimli::DW_TAG_variable
-        };
-        let entry = self.add(scope, tag, &variable.name);
-        self.set_declaration(entry, variable.declared.file, variable.declared.line);
-        self.set_type(entry, Some(variable.ty));
-        let Some(offset) = offset else { return };
-        let mut place = Expression::new();
-        place.op_fbreg(offset.into());
-        if variable.align > Align::STACK {
-            place.op_plus_uconst(variable.align.bytes() - 1);
-            place.op_consts(-(variable.align.bytes() as i64));
-            place.op(gimli::DW_OP_and);
-        }
-        if variable.is_indirect {
-            place.op_deref();
-        }
-        self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
     }
 }
 

@@ -32,8 +32,8 @@ fn header(info: &ModuleInfo, code: &Code) -> Option<Location> {
 /// They cover all of the function's code, if it has debug information.
 pub(super) fn runs(info: &ModuleInfo, code: &Code) -> Vec<Run> {
     let Some(header) = header(info, code) else { return Vec::new() };
-    let starts = [(0, header)].into_iter().chain(code.debug.lines.iter().copied());
-    let ends = code.debug.lines.iter().map(|&(end, _)| end).chain([code.bytes.len() as u32]);
+    let starts = [(0, header)].into_iter().chain(code.debug.placed_lines());
+    let ends = code.debug.placed_lines().map(|(end, _)| end).chain([code.bytes.len() as u32]);
     let runs = starts.zip(ends).map(|((start, location), end)| Run { start, end, location });
     runs.filter(|run| run.start < run.end).collect()
 }

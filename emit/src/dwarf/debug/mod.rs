@@ -3,6 +3,7 @@
 mod functions;
 mod lines;
 mod types;
+mod variables;
 
 use std::convert::Infallible;
 

@@ -20,6 +20,15 @@ pub enum Item<'m> {
 
 pub type Items<'m> = SmallVec<[Item<'m>; 5]>;
 
+/// What a `DILocation` says.
+#[derive(Clone, Copy)]
+pub struct DebugLocation {
+    pub scope: NodeId,
+    pub inlined_at: Option<NodeId>,
+    pub line: u32,
+    pub column: u32,
+}
+
 /// All metadata of a module.
 pub trait Metadata {
     type Node<'m>: Node
@@ -33,6 +42,17 @@ pub trait Metadata {
     fn first_unit(&self) -> Option<NodeId>;
 
     fn node(&self, id: NodeId) -> Option<Self::Node<'_>>;
+
+    /// What a `DILocation` says. Most nodes are such.
+    fn location(&self, id: NodeId) -> Option<DebugLocation> {
+        let node = self.node(id)?;
+        Some(DebugLocation {
+            scope: node.id("scope")?,
+            inlined_at: node.id("inlinedAt"),
+            line: node.number("line").unwrap_or(0),
+            column: node.number("column").unwrap_or(0),
+        })
+    }
 }
 
 /// One node, such as a `DILocation`. A field that it lacks is `None` or empty.
@@ -61,6 +81,6 @@ pub trait Node: Sized {
     /// The same as nodes, without the null ones.
     fn children(&self, field: &str) -> Vec<Self>;
 
-    /// The items of a `DIExpression`.
-    fn operations(&self) -> impl Iterator<Item = &str>;
+    /// The items of a `DIExpression`, as bitcode numbers them.
+    fn operations(&self) -> impl Iterator<Item = u64>;
 }

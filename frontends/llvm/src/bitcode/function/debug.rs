@@ -6,8 +6,8 @@ use crate::Result;
 use crate::bitcode::codes::instruction as code;
 use crate::bitcode::container::Operands;
 use crate::bitcode::values::Slot;
-use crate::lower::debug::{DebugLocation, Declaration};
-use crate::lower::metadata::NodeId;
+use crate::lower::debug::scopes::Declaration;
+use crate::lower::metadata::{DebugLocation, NodeId};
 
 impl BodyReader<'_, '_> {
     /// Acts on a record that is no instruction, if it has the location of the one before it.

@@ -19,8 +19,9 @@ use super::container::{Operands, Records};
 use super::metadata::{Attached, DebugNodes, Owner};
 use super::values::{Slot, add_constants};
 use super::{Bitcode, Budget, damaged, unknown_record};
-use crate::lower::debug::{DebugLocation, Scopes};
+use crate::lower::debug::scopes::Scopes;
 use crate::lower::function::{Argument, Intrinsic, Lowering, Memory, PendingPhis, Value};
+use crate::lower::metadata::DebugLocation;
 use crate::{Result, unsupported};
 
 /// What the constants of any body may expand to, however small that is.

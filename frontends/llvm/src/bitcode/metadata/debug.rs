@@ -60,6 +60,7 @@ fn kind(code: u32) -> &'static str {
         DERIVED_TYPE => "DIDerivedType",
         COMPOSITE_TYPE => "DICompositeType",
         SUBROUTINE_TYPE => "DISubroutineType",
+        LOCAL_VARIABLE => "DILocalVariable",
         _ => "DINode",
     }
 }
@@ -78,11 +79,13 @@ fn index_of(field: &str, code: u32) -> Option<usize> {
         ("encoding", BASIC_TYPE) => 5,
         ("expr", GLOBAL_VARIABLE_EXPRESSION) => 2,
         ("file", COMPILE_UNIT | LEXICAL_BLOCK | LEXICAL_BLOCK_FILE) => 2,
+        ("file", LOCAL_VARIABLE) => 3,
         ("file", SUBPROGRAM) => 4,
         ("filename", FILE) => 1,
         ("flags", SUBROUTINE_TYPE) => 1,
         ("flags", COMPILE_UNIT) => 5,
         ("flags", BASIC_TYPE) => 6,
+        ("flags", LOCAL_VARIABLE) => 7,
         ("flags", DERIVED_TYPE | COMPOSITE_TYPE) => 10,
         ("inlinedAt", LOCATION) => 4,
         ("language", COMPILE_UNIT) => 1,
@@ -204,6 +207,7 @@ impl Node for DebugNode<'_, '_> {
             // The two together are a flag of their own.
             "DIFlagFwdDecl" => flags & (FORWARD | VIRTUAL) == FORWARD,
             "DIFlagVirtual" => flags & (FORWARD | VIRTUAL) == VIRTUAL,
+            "DIFlagArtificial" => flags & 1 << 6 != 0,
             "DIFlagStaticMember" => flags & 1 << 12 != 0,
             "DIFlagBitField" => flags & 1 << 19 != 0,
             _ => false,
@@ -235,12 +239,10 @@ impl Node for DebugNode<'_, '_> {
         self.ids(field).into_iter().filter_map(|id| DebugNode::new(self.nodes, id?)).collect()
     }
 
-    fn operations(&self) -> impl Iterator<Item = &str> {
-        const DEREFERENCE: u64 = 6;
+    fn operations(&self) -> impl Iterator<Item = u64> {
         // The first operand has flags. Any other kind of node is an operation that is not known.
         let items = if self.code == EXPRESSION { self.operands.get(1..) } else { None };
-        let name = |&item: &u64| if item == DEREFERENCE { "DW_OP_deref" } else { "" };
-        items.unwrap_or(&[0]).iter().map(name)
+        items.unwrap_or(&[0]).iter().copied()
     }
 }
 

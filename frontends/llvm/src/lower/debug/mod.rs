@@ -1,15 +1,15 @@
 //! Debug information, from LLVM's metadata. What functions share is read first and at once: files,
 //! routines, types and globals. All compile units become one.
 
+pub mod expression;
+mod locals;
 mod order;
-mod scopes;
+pub mod scopes;
 mod types;
 
 use foldhash::HashMap;
 use legato_mir::debug::{File, GlobalInfo, ModuleInfo, Routine, RoutineInfo, SourceType};
 use legato_mir::{Diagnostic, Position, Symbol};
-
-pub use scopes::{DebugLocation, Declaration, Scopes};
 
 use super::metadata::{Metadata, Node, NodeId};
 use super::module::LoweredModule;
@@ -23,6 +23,7 @@ pub struct DebugInfo<M> {
     files: HashMap<NodeId, File>,
     types: HashMap<NodeId, SourceType>,
     routines: HashMap<NodeId, Routine>,
+    locals: locals::Locals,
     /// Whether code is added to keep the addresses of variables that lie outside stack slots.
     keeps_addresses: bool,
 }
@@ -37,6 +38,7 @@ impl<M: Metadata> DebugInfo<M> {
             metadata,
             types: HashMap::default(),
             routines: HashMap::default(),
+            locals: Default::default(),
             keeps_addresses,
         };
         if !debug.add_types(&mut info) {
@@ -52,6 +54,7 @@ impl<M: Metadata> DebugInfo<M> {
                 debug.routines.insert(id, info.routines.push(routine));
             }
         }
+        debug.add_locals(&mut info);
         for &(symbol, id) in &lowered.described_globals {
             if lowered.module.symbols[symbol].thread_local.is_none() {
                 info.globals.extend(debug.global(symbol, id));

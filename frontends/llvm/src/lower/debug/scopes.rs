@@ -5,7 +5,7 @@ use legato_mir::debug::{File, FunctionInfo, Location, Scope, ScopeInfo, Variable
 use legato_mir::{Align, Slot};
 
 use super::DebugInfo;
-use crate::lower::metadata::{Metadata, Node, NodeId};
+use crate::lower::metadata::{DebugLocation, Metadata, Node, NodeId};
 
 /// One copy of a scope of the source: inlining makes several.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,15 +38,6 @@ impl Lowered {
             scope: self.scope,
         }
     }
-}
-
-/// What a `DILocation` says.
-#[derive(Clone, Copy)]
-pub struct DebugLocation {
-    pub scope: NodeId,
-    pub inlined_at: Option<NodeId>,
-    pub line: u32,
-    pub column: u32,
 }
 
 /// The metadata of a `#dbg_declare` or a `#dbg_assign`.
@@ -85,10 +76,7 @@ impl<'d, M: Metadata> Scopes<'d, M> {
     }
 
     pub fn read(&self, location: NodeId) -> Option<DebugLocation> {
-        let node = self.debug.metadata.node(location)?;
-        let Instance { scope, inlined_at } = Instance::of(&node)?;
-        let line = node.number("line").unwrap_or(0);
-        Some(DebugLocation { scope, inlined_at, line, column: node.number("column").unwrap_or(0) })
+        self.debug.metadata.location(location)
     }
 
     #[inline]
@@ -142,7 +130,7 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         let mut is_indirect = false;
         for &id in declaration.expressions {
             for operation in self.debug.metadata.node(id)?.operations() {
-                if is_indirect || operation != "DW_OP_deref" {
+                if is_indirect || operation != super::expression::DEREF {
                     return None;
                 }
                 is_indirect = true;
@@ -162,17 +150,9 @@ impl<'d, M: Metadata> Scopes<'d, M> {
     ) -> Option<()> {
         let debug = self.debug;
         let inlined_at = declaration.location.inlined_at;
-        let node = debug.metadata.node(declaration.variable)?;
-        let scope = self.scope(Instance { scope: node.id("scope")?, inlined_at }, info)?;
-        let variable = Variable {
-            name: node.string("name"),
-            ty: debug.ty(node.id("type"))?,
-            declared: scope.locate(&node),
-            parameter: node.number("arg"),
-            slot,
-            align,
-            is_indirect,
-        };
+        let &(local, scope) = debug.locals.by_node.get(&declaration.variable)?;
+        let scope = self.scope(Instance { scope, inlined_at }, info)?;
+        let variable = Variable { local, scope: scope.scope, slot, align, is_indirect };
         if self.declared.insert((declaration.variable, scope.scope)) {
             info.variables.push(variable);
         }

@@ -3,8 +3,9 @@
 use legato_mir::{Align, Mem, Opcode, Reg, StackSlot, Type};
 
 use super::Lowering;
-use crate::lower::debug::{DebugInfo, DebugLocation, Declaration, Scopes};
-use crate::lower::metadata::{Metadata, NodeId};
+use crate::lower::debug::DebugInfo;
+use crate::lower::debug::scopes::{Declaration, Scopes};
+use crate::lower::metadata::{DebugLocation, Metadata, NodeId};
 
 impl Lowering<'_> {
     /// What the methods below need; `None` if the function has no debug information.

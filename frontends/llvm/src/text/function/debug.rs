@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::BodyReader;
 use crate::Result;
-use crate::lower::debug::Declaration;
+use crate::lower::debug::scopes::Declaration;
 use crate::lower::function::Value;
 use crate::text::lexer::{Lexer, Name};
 use crate::text::metadata::{Attachments, node_id};

@@ -16,7 +16,7 @@ use super::lexer::Lexer;
 use super::metadata::TextMetadata;
 use super::types::NamedTypes;
 use super::{Parser, Source};
-use crate::lower::debug::Scopes;
+use crate::lower::debug::scopes::Scopes;
 use crate::lower::function::{Argument, Lowering, Memory, Value};
 use crate::{Result, error, unsupported};
 use locals::Locals;

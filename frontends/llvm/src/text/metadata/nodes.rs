@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use memchr::memmem;
 use smallvec::SmallVec;
 
+use crate::lower::debug::expression;
 use crate::lower::metadata::{Metadata, Node, NodeId};
 use crate::text::lexer::Lexer;
 
@@ -164,7 +165,7 @@ impl Node for TextNode<'_> {
         self.ids(field).into_iter().filter_map(|id| self.metadata.node(id?)).collect()
     }
 
-    fn operations(&self) -> impl Iterator<Item = &str> {
-        self.values().map(|lexer| lexer.peek_word())
+    fn operations(&self) -> impl Iterator<Item = u64> {
+        self.values().map(|lexer| expression::item_named(lexer.peek_word()))
     }
 }

@@ -1,8 +1,7 @@
-//! What a debugger is told: source lines, scopes, variables and their types.
-//!
-//! The [`Location`] of each instruction is in [`Function::locations`](crate::Function::locations).
+//! What all functions of a module share: files, types, routines and globals.
 
-use crate::{Align, IdVec, Slot, Symbol, id};
+use super::{Local, LocalInfo, Location};
+use crate::{IdVec, Symbol, id};
 
 id!(pub File, "file.");
 id!(pub SourceType, "type.");
@@ -10,7 +9,6 @@ id!(
     /// A function of the source, which may be inlined any number of times.
     pub Routine, "routine."
 );
-id!(pub Scope, "scope.");
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModuleInfo {
@@ -26,6 +24,7 @@ pub struct ModuleInfo {
     pub command_line: String,
     pub types: IdVec<SourceType, TypeInfo>,
     pub routines: IdVec<Routine, RoutineInfo>,
+    pub locals: IdVec<Local, LocalInfo>,
     pub globals: Vec<GlobalInfo>,
 }
 
@@ -110,70 +109,4 @@ pub struct GlobalInfo {
     pub name: String,
     pub symbol: Symbol,
     pub ty: SourceType,
-}
-
-/// Lines and columns count from one; zero is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Location {
-    pub file: File,
-    pub line: u32,
-    pub column: u32,
-    pub scope: Scope,
-}
-
-/// Scope 0 is the function's own. Every other comes after its parent.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ScopeInfo {
-    Function(Routine),
-    Block {
-        parent: Scope,
-    },
-    /// Its parent is the scope of the call.
-    Inlined {
-        routine: Routine,
-        call: Location,
-    },
-}
-
-impl ScopeInfo {
-    pub fn parent(self) -> Option<Scope> {
-        match self {
-            ScopeInfo::Function(_) => None,
-            ScopeInfo::Block { parent } => Some(parent),
-            ScopeInfo::Inlined { call, .. } => Some(call.scope),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Variable {
-    pub name: String,
-    pub ty: SourceType,
-    pub declared: Location,
-    /// Which parameter it is, if it is one.
-    pub parameter: Option<u32>,
-    /// Where it lies: at the slot's first multiple of `align`. An empty slot has been optimized away.
-    pub slot: Slot,
-    pub align: Align,
-    /// Whether the slot holds its address instead.
-    pub is_indirect: bool,
-}
-
-/// Empty unless the function is compiled for debugging.
-#[derive(Debug, Default)]
-pub struct FunctionInfo {
-    pub scopes: IdVec<Scope, ScopeInfo>,
-    pub variables: Vec<Variable>,
-}
-
-impl FunctionInfo {
-    pub fn clear(&mut self) {
-        self.scopes.clear();
-        self.variables.clear();
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.scopes.is_empty()
-    }
 }

@@ -1,0 +1,9 @@
+//! What a debugger is told: source lines, scopes, variables and their types.
+//!
+//! The [`Location`] of each instruction is in [`Function::locations`](crate::Function::locations).
+
+mod function;
+mod module;
+
+pub use function::*;
+pub use module::*;
