@@ -27,8 +27,8 @@ mod sections;
 pub use assembler::{Assembler, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, Label};
 pub use code::{
-    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Point, Referent, Reloc, Route,
-    StackMap, TrapSite, Unwind,
+    Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Operation, PlacedPiece, Point,
+    RangeEnd, Referent, Reloc, Route, StackMap, TrapSite, Unwind, VariablePlace, VariableRange,
 };
 pub use elf::{SymbolFile, fixup_of_relocation, reservation};
 pub use format::{Format, ObjectOptions};

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use legato_abi::Convention;
 use legato_emit::{Buffer, Code, Label, Unwind};
-use legato_mir::debug::Variable;
 use legato_mir::{Attribute, Block, FrameStyle, Function, IdVec, Module, Opcode};
 
 use crate::control_flow::{ControlFlow, terminator};
+use crate::debug::describe_code;
 use crate::frame::StackLimit;
 use crate::machine::{Kind, MachineBlock, MachineFunction, Op, OpId, Site};
 use crate::{Address, Bank, Frame, Register, RegisterSet, Role, Target};
@@ -108,19 +108,7 @@ impl<T: Target> Encoder<T> {
             code.exceptions.clone_from(&func.exceptions);
         }
         if !func.debug.is_empty() {
-            code.debug.scopes.clone_from(&func.debug.scopes);
-            let ops = machine.layout.iter().flat_map(|&block| machine.code_of(block));
-            for (point, &op) in code.debug.offsets.ids().zip(ops) {
-                if let Some(location) = func.location(machine.ops[op].location).source
-                    && code.debug.lines.last().is_none_or(|&(_, last)| last != location)
-                {
-                    code.debug.lines.push((point, location));
-                }
-            }
-            let placed = |variable: &Variable| {
-                (*variable, machine.frame.offset_from_top(func, variable.slot))
-            };
-            code.debug.variables = func.debug.variables.iter().map(placed).collect();
+            describe_code(&func.debug, machine, &mut code.debug);
         }
         code
     }

@@ -326,10 +326,34 @@ impl Frame {
         offsets.into()
     }
 
-    /// Where a debugger finds `slot`, unless it is empty or its distance from the top varies.
-    pub(crate) fn offset_from_top(&self, func: &Function, slot: Slot) -> Option<i32> {
-        let is_fixed = func.slots[slot].size > 0 && self.base.is_none();
-        is_fixed.then(|| self.slots[slot] as i32 - self.size as i32)
+    /// The distance of `address` from the top of the frame, unless that varies.
+    pub(crate) fn offset_from_top(&self, address: Address) -> Option<i32> {
+        let above_bottom = match address.base {
+            Base::Incoming => self.size,
+            _ if self.base.is_some() => return None,
+            Base::Slot(slot) => self.slots[slot],
+            part => self.start_of(part),
+        };
+        Some(above_bottom as i32 - self.size as i32 + address.offset)
+    }
+
+    /// At least the registers that the epilogue writes.
+    pub(crate) fn changed_by_epilogue<T: Target>(&self, exit: Exit) -> RegisterSet {
+        let clears =
+            [Attribute::ZeroIntegers, Attribute::ZeroVectors].map(|it| self.attributes.has(it));
+        let restored = (self.saved | self.saved_whole)
+            .with(T::REGISTERS.stack_pointer)
+            .with(T::REGISTERS.frame_pointer);
+        if clears.contains(&true)
+            || self.has_protector()
+            || exit.callee.is_some()
+            || exit.popped != 0
+            || self.top_padding > 0
+        {
+            restored | T::REGISTERS.allocatable
+        } else {
+            restored
+        }
     }
 
     /// How far above the bottom a part of the frame starts.

@@ -9,10 +9,12 @@
 //! | `select` | Drives the target's patterns, and lowers phis, calls and inline assembly |
 //! | `machine` | Machine IR, what `legato_regalloc` is told of it, and its text |
 //! | `frame` | The layout of the stack frame |
+//! | `debug` | Where a debugger finds each variable |
 //! | `late` | The passes after register allocation |
 //! | `encode` | Drives the target's encoder |
 
 mod control_flow;
+mod debug;
 mod encode;
 mod features;
 mod frame;
@@ -172,6 +174,25 @@ impl<T: Target> CodeGenerator<T> {
         function_attributes::check_frame_size(func, &self.machine.frame);
     }
 
+    /// Finds the line of each op and the places of the variables there, if a debugger is to be told.
+    #[inline]
+    pub fn locate_variables(&mut self, target: &T, func: &mut Function) {
+        if func.debug.is_empty() {
+            return;
+        }
+        let convention = target.platform().convention(func.signature.conv);
+        let allocated = debug::Allocated {
+            selection: &self.selection,
+            parameters: select::assign_params(func, convention),
+            allocation: &self.allocation,
+            allocatable: function_attributes::allocatable_registers::<T>(func, &self.machine.frame),
+            rewriter: &self.rewriter,
+        };
+        let mut views = std::mem::take(&mut self.machine.views);
+        debug::locate_variables(func, &self.machine, &allocated, &mut views);
+        self.machine.views = views;
+    }
+
     /// Moves the prologue past the paths that return without needing a frame.
     pub fn shrink_wrap(&mut self, func: &Function) {
         self.shrink_wrap.run(func, &mut self.machine);
@@ -219,7 +240,7 @@ impl<T: Target> CodeGenerator<T> {
     /// Keeps one copy of the code that several blocks end in.
     pub fn merge_tails(&mut self, func: &Function, analyses: &mut Analyses) {
         if !self.control_flow.compares_addresses && !func.returns_twice {
-            self.tail_merging.run(analyses.profile(func), &mut self.machine);
+            self.tail_merging.run(func, analyses.profile(func), &mut self.machine);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Stack memory that needs more alignment than the stack has.
 
+use legato_mir::debug::{Operator, Value};
 use legato_mir::{Align, Builder, Function, Id, Imm, Inst, Opcode, Reg, Type};
 
 /// Turns each over-aligned slot into a larger one with the stack's alignment, whose address is
@@ -8,6 +9,8 @@ pub(crate) fn align_slots(func: &mut Function) {
     if func.slots.iter().all(|slot| slot.align <= Align::STACK) {
         return;
     }
+    // What an erased `G_FRAME_INDEX` stood for is the slot as it is now.
+    func.salvage_values();
     for inst in (0..func.inst_count()).map(Inst::new) {
         if let Imm::Slot(slot) = func[inst].imm
             && func[inst].opcode == Opcode::FrameIndex
@@ -23,9 +26,19 @@ pub(crate) fn align_slots(func: &mut Function) {
             func.erase(inst);
         }
     }
-    for slot in func.slots.iter_mut().filter(|slot| slot.align > Align::STACK) {
-        slot.size += slack(slot.align) as u32;
-        slot.align = Align::STACK;
+    for slot in func.slots.ids() {
+        let align = func.slots[slot].align;
+        if align <= Align::STACK {
+            continue;
+        }
+        func.slots[slot].size += slack(align) as u32;
+        func.slots[slot].align = Align::STACK;
+        func.debug.values.move_slot(slot, |values| {
+            let start = values.add(Value::Slot(slot));
+            let padded = values.offset(start, slack(align) as u64);
+            let mask = values.add(Value::Constant(align.bytes().wrapping_neg()));
+            Value::Binary(Operator::And, padded, mask)
+        });
     }
 }
 

@@ -7,6 +7,7 @@ use legato_mir::{Block, Builder, Cursor, Function, Id, IdVec, Inst, IntPredicate
 use crate::edges::{
     branch_targets, decided_targets, has_small_phis, phi_value, redirect, redirectable_branch,
 };
+use crate::ssa::Region;
 use crate::{Context, Steps};
 
 pub fn clean_cfg(func: &mut Function, cx: &mut Context) {
@@ -208,6 +209,7 @@ fn forward(
     }
     redirect(func, branch, block, target);
     func.edit_phis(block, |func, phi| func.retain_phi_entries(phi, |other| other != source));
+    Region::new(func, &[block]).confine(func);
     true
 }
 

@@ -2,6 +2,7 @@
 //! path that needs a stack frame, so shrink-wrapping can leave them without one.
 
 use legato_mir::cfg::{Analyses, Cfg};
+use legato_mir::debug::rename;
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Inst, Opcode, Reg, Regs};
 
 use crate::edges::{has_small_phis, redirect, redirectable_branch};
@@ -82,13 +83,21 @@ fn copy_return(func: &mut Function, block: Block, edges: &[(Block, Inst)]) {
             builder.with_blocks(Opcode::Phi, &results, &values, &sources);
             func.retain_phi_entries(inst, |source| !is_moved(source));
         } else {
-            let copy_of = |&reg: &Reg| copies.iter().find(|it| it.0 == reg).map_or(reg, |it| it.1);
-            let uses: Regs = builder.func.uses(inst).iter().map(copy_of).collect();
+            let uses: Regs =
+                builder.func.uses(inst).iter().map(|&reg| copy_of(&copies, reg)).collect();
             builder.inst(data.opcode, &results, &uses, data.imm);
         }
         copies.extend(originals.into_iter().zip(results));
     }
+    if func.debug.has_values() {
+        let made: Vec<Inst> = func.insts(copy).collect();
+        rename(func, made, |reg| Some(copy_of(&copies, reg)));
+    }
     for &(_, branch) in edges {
         redirect(func, branch, block, copy);
     }
+}
+
+fn copy_of(copies: &[(Reg, Reg)], reg: Reg) -> Reg {
+    copies.iter().find(|&&(original, _)| original == reg).map_or(reg, |&(_, copy)| copy)
 }

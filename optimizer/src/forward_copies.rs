@@ -5,6 +5,7 @@
 //! - A slot that only ever holds a copy of a constant is that constant.
 //! - A slot that is filled and then copied to another is that other one: results are built in place.
 
+use legato_mir::debug::{Anchor, Value};
 use legato_mir::{
     Block, Builder, Function, Id, IdVec, Imm, Inst, InstData, Opcode, Passing, Reach, Slot,
     StackSlot, Type,
@@ -13,6 +14,7 @@ use legato_mir::{
 use crate::Context;
 use crate::accesses::is_access;
 use crate::alias::{Aliases, Location, Object};
+use crate::stale_slots::{SlotBytes, StaleSlots};
 
 /// How many instructions a search looks back at.
 const HORIZON: usize = 128;
@@ -36,6 +38,7 @@ pub fn forward_copies(func: &mut Function, cx: &mut Context) {
     }
     let mut usages = slot_usages(func, &aliases, &accesses);
     let mut replacements = IdVec::filled(func.slots.len(), None);
+    let mut stale = StaleSlots::default();
     for inst in accesses {
         let Some(copy) = BlockCopy::of(func, &aliases, inst) else { continue };
         let found = copy
@@ -43,7 +46,16 @@ pub fn forward_copies(func: &mut Function, cx: &mut Context) {
             .or_else(|| copy.of_temporary(func, &aliases, &usages));
         if let Some((slot, replacement)) = found {
             if func[replacement].opcode == Opcode::FrameIndex {
-                pass_on_start(func, inst, slot, func[replacement].imm);
+                let start = pass_on_start(func, inst, slot, func[replacement].imm);
+                if func.debug.has_values() {
+                    // The target is filled before the source says so.
+                    let target = SlotBytes::whole(func[replacement].imm.slot());
+                    stale.hide(Anchor::after(func, start), target.clone());
+                    stale.show(Anchor::after(func, inst), target);
+                }
+            } else {
+                let constant = func[replacement].imm.symbol();
+                func.debug.values.move_slot(slot, |_| Value::Symbol(constant));
             }
             replacements[slot] = Some(replacement);
             // What is known of these two slots no longer holds.
@@ -56,6 +68,7 @@ pub fn forward_copies(func: &mut Function, cx: &mut Context) {
             func.erase(inst);
         }
     }
+    stale.apply(func, cx.analyses);
     replace_slots(func, &replacements);
 }
 
@@ -248,7 +261,8 @@ fn whole_slot(func: &Function, location: &Location, usages: &IdVec<Slot, Usage>)
 
 /// The `copy` showed stack colouring that the old contents of `target` do not matter. The start of the
 /// `temporary` shows that in its place. A slot with markers needs one for its earlier contents too.
-fn pass_on_start(func: &mut Function, copy: Inst, temporary: Slot, target: Imm) {
+/// Gives the start that was the temporary's.
+fn pass_on_start(func: &mut Function, copy: Inst, temporary: Slot, target: Imm) -> Inst {
     let starts_temporary = |&inst: &Inst| {
         func[inst].opcode == Opcode::LifetimeStart && func[inst].imm.slot() == temporary
     };
@@ -256,6 +270,7 @@ fn pass_on_start(func: &mut Function, copy: Inst, temporary: Slot, target: Imm) 
     func.set_imm(start, target);
     func.slots[temporary] = StackSlot::EMPTY;
     Builder::new(func, func.start_of(func.entry())).inst(Opcode::LifetimeStart, &[], &[], target);
+    start
 }
 
 /// Each replacement is an instruction that makes the other address.

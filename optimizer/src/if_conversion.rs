@@ -5,6 +5,7 @@
 //! store to one place at the end of both arms, which becomes one store of a select.
 
 use legato_mir::cfg::Cfg;
+use legato_mir::debug::relocate;
 use legato_mir::{Block, Builder, Function, Inst, Mem, Opcode, Reg, Type};
 
 use crate::Context;
@@ -102,6 +103,7 @@ impl Diamond {
         let end = func.end_of(self.head);
         for inst in self.speculated(func).collect::<Vec<_>>() {
             func.move_inst(inst, end);
+            relocate(func, inst, self.branch);
         }
         if let Some(stores @ [first, second]) = self.stores {
             let value = self.select(func, stores.map(|store| func.uses(store)[0]));

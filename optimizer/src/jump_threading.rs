@@ -5,6 +5,7 @@ use legato_mir::cfg::{Analyses, remove_unreachable_blocks};
 use legato_mir::{Block, Function, Inst, Opcode};
 
 use crate::edges::{branch_targets, direct_branch, redirect};
+use crate::ssa::Region;
 
 pub fn thread_jumps(func: &mut Function, analyses: &mut Analyses) {
     let mut has_threaded = false;
@@ -46,6 +47,7 @@ fn thread_through(func: &mut Function, block: Block, phi: Inst, [yes, no]: [Bloc
     let has_threaded = kept.len() < entries.len();
     if has_threaded {
         func.set_phi_entries(phi, &kept);
+        Region::new(func, &[block]).confine(func);
     }
     has_threaded
 }

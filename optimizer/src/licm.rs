@@ -1,7 +1,8 @@
 //! Loop-invariant code motion: moves what a loop does not change to the block before it.
 
 use legato_mir::cfg::{Analyses, Dominators};
-use legato_mir::{Block, Function, Inst, Opcode, Reg, Type};
+use legato_mir::debug::relocate;
+use legato_mir::{Block, Cursor, Function, Inst, Opcode, Reg, Type};
 
 use crate::sink::movable_result;
 
@@ -23,7 +24,9 @@ pub fn hoist_invariants(func: &mut Function, analyses: &mut Analyses) {
             next = func.next_inst(inst);
             let is_invariant = |&reg: &Reg| is_available(func, &profile.dominators, reg, preheader);
             if is_worth_hoisting(func, inst) && func.uses(inst).iter().all(is_invariant) {
-                func.move_inst(inst, func.end_of(preheader));
+                let end = func.last_inst(preheader).expect("a block has a terminator");
+                func.move_inst(inst, Cursor::Before(end));
+                relocate(func, inst, end);
             }
         }
     }

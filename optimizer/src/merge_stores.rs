@@ -7,6 +7,7 @@ use legato_mir::cfg::Analyses;
 use legato_mir::{Align, Builder, Extension, Function, Imm, Inst, Mem, Opcode, Reg, Type};
 
 use crate::combine::low_mask;
+use crate::stale_slots::StaleSlots;
 
 /// A run is cut after so many stores, which keeps the work linear.
 const LONGEST_RUN: usize = 32;
@@ -80,6 +81,7 @@ impl Store {
 
 pub fn merge_stores(func: &mut Function, analyses: &mut Analyses) {
     let mut run: Vec<Store> = Vec::new();
+    let mut stale = StaleSlots::default();
     for &block in analyses.cfg(func).reverse_postorder() {
         let mut next = func.first_inst(block);
         // The terminator has a side effect, and so ends the last run.
@@ -90,7 +92,7 @@ pub fn merge_stores(func: &mut Function, analyses: &mut Analyses) {
             }
             let store = Store::of(func, inst);
             if !run.is_empty() && !store.is_some_and(|store| store.continues(&run)) {
-                merge_run(func, &mut run);
+                merge_run(func, &mut run, &mut stale);
                 run.clear();
             }
             if let Some(store) = store {
@@ -98,15 +100,16 @@ pub fn merge_stores(func: &mut Function, analyses: &mut Analyses) {
             }
         }
     }
+    stale.apply_with_writes(func, analyses);
 }
 
 /// From the lowest address on, merges as many stores at a time as it can.
-fn merge_run(func: &mut Function, run: &mut [Store]) {
+fn merge_run(func: &mut Function, run: &mut [Store], stale: &mut StaleSlots) {
     run.sort_unstable_by_key(|store| store.offset);
     let mut rest = &run[..];
     while !rest.is_empty() {
         let mut count = rest.len().min(MAX_BYTES);
-        while count > 1 && merge_group(func, &rest[..count]).is_none() {
+        while count > 1 && merge_group(func, &rest[..count], stale).is_none() {
             count -= 1;
         }
         rest = &rest[count..];
@@ -114,7 +117,7 @@ fn merge_run(func: &mut Function, run: &mut [Store]) {
 }
 
 /// Replaces `group`, which is in order of address, by one store. `None` if none does the same.
-fn merge_group(func: &mut Function, group: &[Store]) -> Option<()> {
+fn merge_group(func: &mut Function, group: &[Store], stale: &mut StaleSlots) -> Option<()> {
     let first = group[0];
     let last = group[group.len() - 1];
     let bytes: u32 = group.iter().map(|store| store.bytes).sum();
@@ -132,6 +135,9 @@ fn merge_group(func: &mut Function, group: &[Store]) -> Option<()> {
     };
     builder.store(value, address, Mem::new(ty, Align::ONE));
     for store in group {
+        if store.inst != latest.inst {
+            stale.lose_write(func, store.inst, None);
+        }
         func.erase(store.inst);
     }
     Some(())

@@ -6,6 +6,7 @@
 //! original's block into loads, in one sweep for a whole pass. mem2reg does the rest.
 
 use foldhash::HashMap;
+use legato_mir::debug::{confine, rename};
 use legato_mir::{
     Align, Block, Builder, Cursor, Function, Id, IdVec, Imm, Inst, Mem, Opcode, Reg, Regs, Slot,
     StackSlot, Type,
@@ -41,7 +42,33 @@ impl ValueMap {
         if let Some(successor) = func[inst].unlikely {
             func.mark_unlikely(copy, successor.into());
         }
+        rename(func, [copy], |reg| Some(self.get(reg)));
         copy
+    }
+}
+
+/// The instructions of some blocks and what they define, for [`Region::confine`].
+pub(crate) struct Region {
+    insts: Vec<Inst>,
+    regs: Vec<Reg>,
+}
+
+impl Region {
+    /// It is empty unless the function is compiled for debugging.
+    #[inline]
+    pub fn new(func: &Function, blocks: &[Block]) -> Region {
+        let blocks = if func.debug.has_values() { blocks } else { &[] };
+        let insts: Vec<Inst> = blocks.iter().flat_map(|&block| func.insts(block)).collect();
+        let regs = insts.iter().flat_map(|&inst| func.defs(inst)).copied().collect();
+        Region { insts, regs }
+    }
+
+    /// Tells debuggers that control may now go past the region, or through a copy of it.
+    #[inline]
+    pub fn confine(&self, func: &mut Function) {
+        if !self.regs.is_empty() {
+            confine(func, &self.insts, &self.regs);
+        }
     }
 }
 

@@ -15,7 +15,7 @@ const REGISTERS: RegisterTypes = RegisterTypes::with_vectors(128, 128);
 
 fn compacted(func: &Function) -> Function {
     let mut compact = Function::default();
-    Copier::default().compact(func, &mut compact);
+    Copier::default().compact(&mut func.clone(), &mut compact);
     compact
 }
 

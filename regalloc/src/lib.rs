@@ -62,6 +62,7 @@ mod redundancy;
 mod scan;
 mod spill_slots;
 mod spills;
+mod tracker;
 
 use legato_mir::machine::RegisterSet;
 
@@ -71,6 +72,7 @@ pub use fast::FastAllocator;
 pub use function::{
     Block, BlockData, Class, Clobbers, Constraint, Function, Op, OpKind, Operand, Role,
 };
+pub use tracker::{Holding, Moment, Place, Step, Tracker};
 
 /// The registers that one function has.
 #[derive(Clone, Copy, Debug)]

@@ -151,14 +151,13 @@ impl FunctionBuilder<'_> {
                 parameter,
                 is_artificial: false,
             };
-            let variable = debug::Variable {
-                local: self.module.program.module.debug.locals.push(info),
-                scope: declared.scope,
-                slot,
-                align: self.func.slots[slot].align,
-                is_indirect: false,
-            };
-            self.func.debug.variables.push(variable);
+            let local = self.module.program.module.debug.locals.push(info);
+            let variable = self
+                .func
+                .debug
+                .variables
+                .push(debug::VariableInfo { local, scope: declared.scope });
+            self.func.debug.set_home(variable, slot);
         }
         Ok(Variable { owner: self.owner, slot, ty })
     }

@@ -221,7 +221,7 @@ impl<'a, T: Target> Worker<'a, T> {
     /// Ends a round: renumbers the function without what has been erased.
     pub fn compact(&mut self) {
         let (copier, spare) = &mut *self.spare;
-        copier.compact(&self.func, spare);
+        copier.compact(&mut self.func, spare);
         std::mem::swap(&mut self.func, spare);
     }
 

@@ -98,6 +98,7 @@ passes! { |w, observer|
     Allocate "allocate"             O0         => w.memory.generator.allocate(w.target, &mut w.func);
 
     Encode   "frame-layout"         O0         => w.memory.generator.lay_out_frame(w.target, &mut w.func);
+    Encode   "locate-variables"     O0         => w.memory.generator.locate_variables(w.target, &mut w.func);
     Encode   "shrink-wrap"          O1         => w.memory.generator.shrink_wrap(&w.func);
     Encode   "clear-upper-bits"     O0         => w.memory.generator.clear_upper_bits(w.target, &w.func);
     Encode   "branch-folding"       O0         => w.memory.generator.fold_branches();

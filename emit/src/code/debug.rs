@@ -1,7 +1,8 @@
 //! What a debugger is told of one compiled function.
 
-use legato_mir::debug::{Location, Scope, ScopeInfo, Variable};
-use legato_mir::{IdVec, id};
+use legato_mir::debug::{Location, Operator, Scope, ScopeInfo, Variable, VariableInfo};
+use legato_mir::machine::Register;
+use legato_mir::{IdVec, List, Symbol, id};
 
 id!(
     /// The start of an op of machine IR. They are numbered in the order of the code.
@@ -16,8 +17,74 @@ pub struct CodeInfo {
     pub offsets: IdVec<Point, u32>,
     /// Each entry holds up to the next.
     pub lines: Vec<(Point, Location)>,
-    /// Each with the distance of its slot from the top of the frame, if the slot is left.
-    pub variables: Vec<(Variable, Option<i32>)>,
+    pub variables: IdVec<Variable, VariableInfo>,
+    /// In order of the variables, and then of the code.
+    pub ranges: Vec<VariableRange>,
+    /// The pools of the lists below.
+    pub pieces: Vec<PlacedPiece>,
+    pub operations: Vec<Operation>,
+}
+
+/// Some code, in which what is known of one variable lies in these pieces.
+#[derive(Clone, Copy, Debug)]
+pub struct VariableRange {
+    /// `None` for the start of the function.
+    pub start: Option<Point>,
+    pub end: RangeEnd,
+    /// At least one, in order of their bytes.
+    pub pieces: List<PlacedPiece>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RangeEnd {
+    Before(Point),
+    /// The op overwrites the place. That is gone for its other instructions, and for the frame of a call,
+    /// which a debugger looks up by the call's last byte.
+    FirstByteOf(Point),
+    FunctionEnd,
+}
+
+/// The bytes of a variable from `start` up to `end`, or up to its own end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PlacedPiece {
+    pub variable: Variable,
+    pub start: u32,
+    pub end: u32,
+    pub place: VariablePlace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum VariablePlace {
+    /// The bytes of a register from `offset` on.
+    Register {
+        register: Register,
+        offset: u8,
+    },
+    /// The memory at this distance from the top of the frame.
+    Frame(i64),
+    /// The memory at the address that these give.
+    Memory(List<Operation>),
+    Constant(u64),
+    /// It is nowhere, but these give its value.
+    Computed(List<Operation>),
+}
+
+/// An operation of a stack machine on words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Register(Register),
+    /// A register plus an offset.
+    Based(Register, i32),
+    /// The address at this distance from the top of the frame.
+    Frame(i64),
+    Constant(u64),
+    Symbol(Symbol),
+    Load,
+    Extend {
+        bits: u8,
+        is_signed: bool,
+    },
+    Binary(Operator),
 }
 
 impl CodeInfo {

@@ -11,7 +11,7 @@ use legato_mir::{Clause, Exceptions, Libcall, List, Position, Symbol};
 use object::SectionIndex;
 
 pub use constants::{Constant, ConstantPool};
-pub use debug::{CodeInfo, Point};
+pub use debug::{CodeInfo, Operation, PlacedPiece, Point, RangeEnd, VariablePlace, VariableRange};
 pub use fixup::{Field, Fixup, Route};
 pub use unwind::Unwind;
 

@@ -124,7 +124,7 @@ impl<'a> ObjectWriter<'a> {
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(isa),
-            debug: if options.debug { DebugWriter::new(module) } else { None },
+            debug: if options.debug { DebugWriter::new(module, isa) } else { None },
         }
     }
 

@@ -2,6 +2,7 @@
 
 use legato_mir::IdVec;
 
+use crate::debug::Views;
 use crate::machine::{Kind, MachineFunction, Op, OpId};
 use crate::{Address, Frame, Register, Target};
 
@@ -9,6 +10,8 @@ use crate::{Address, Frame, Register, Target};
 pub struct BlockCode<'a, T: Target> {
     pub frame: &'a Frame,
     ops: &'a mut IdVec<OpId, Op<T::Inst>>,
+    views: &'a mut Views,
+    all: &'a [OpId],
     remaining: std::slice::Iter<'a, OpId>,
 }
 
@@ -22,7 +25,13 @@ pub(crate) fn run_peephole<T: Target>(
             && !body.is_empty()
         {
             let frame = &machine.frame;
-            let mut code = BlockCode { frame, ops: &mut machine.ops, remaining: body.iter() };
+            let mut code = BlockCode {
+                frame,
+                ops: &mut machine.ops,
+                views: &mut machine.views,
+                all: body,
+                remaining: body.iter(),
+            };
             improve(&mut code);
         }
     }
@@ -63,6 +72,27 @@ impl<T: Target> BlockCode<'_, T> {
     #[inline]
     pub fn remove(&mut self, op: OpId) {
         self.ops[op].kind = Kind::Removed;
+    }
+
+    /// Says that what `op` has done is now done by the `earlier` op, which debuggers must be told.
+    #[inline]
+    pub fn advance(&mut self, op: OpId, earlier: OpId) {
+        if self.views.is_empty() {
+            return;
+        }
+        // Both lie near where the walk has come to, from either end.
+        let taken = self.all.len() - self.remaining.len();
+        let last = if self.all[taken - 1] == op {
+            taken - 1
+        } else {
+            self.index_from_end(op, self.all.len())
+        };
+        let first = self.index_from_end(earlier, last);
+        self.views.advance(&self.all[first..=last]);
+    }
+
+    fn index_from_end(&self, op: OpId, end: usize) -> usize {
+        self.all[..end].iter().rposition(|&other| other == op).expect("the block has it")
     }
 
     /// The register and the offset that `address` stands for.

@@ -21,6 +21,15 @@ impl Rewriter {
         allocation.edits.get(op.index().checked_sub(self.first_edit)?)
     }
 
+    pub fn op_of_edit(&self, index: usize) -> OpId {
+        OpId::new(self.first_edit + index)
+    }
+
+    /// The op that has this index in the allocator's view.
+    pub fn selected_op(&self, index: usize) -> OpId {
+        self.selected[index]
+    }
+
     pub fn run<T: Target>(
         &mut self,
         target: &T,

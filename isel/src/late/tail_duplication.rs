@@ -108,6 +108,7 @@ fn append_copy<T: Target>(
         let original = machine.code[index];
         let copy = machine.ops.push(machine.ops[original]);
         machine.sites.extend(machine.site_of(original).map(|site| (copy, site)));
+        machine.views.copy(original, copy);
         machine.code.push(copy);
     }
     machine.blocks[block].code = List::since(&machine.code, start);

@@ -15,7 +15,7 @@
 //! through, and those that leave nothing of a block. Any other costs a jump, and has to earn it.
 
 use legato_mir::cfg::Profile;
-use legato_mir::{IdVec, List};
+use legato_mir::{Function, IdVec, List};
 
 use super::branch_folding::remove_bypassed_blocks;
 use crate::Target;
@@ -46,7 +46,12 @@ pub(crate) struct TailMerging {
 const EXIT: MachineBlock = MachineBlock::FIRST;
 
 impl TailMerging {
-    pub fn run<T: Target>(&mut self, profile: &Profile, machine: &mut MachineFunction<T>) {
+    pub fn run<T: Target>(
+        &mut self,
+        func: &Function,
+        profile: &Profile,
+        machine: &mut MachineFunction<T>,
+    ) {
         self.nodes.reset(machine.blocks.len(), Node::default());
         for pair in machine.layout.windows(2) {
             self.nodes[pair[0]].follower = Some(pair[1]);
@@ -58,7 +63,7 @@ impl TailMerging {
         for place in (1..machine.layout.len()).rev() {
             let block = machine.layout[place];
             if !self.falls_through(machine, block) {
-                has_merged |= self.merge(profile, machine, block);
+                has_merged |= self.merge(func, profile, machine, block);
             }
         }
         if has_merged {
@@ -76,6 +81,7 @@ impl TailMerging {
     /// Takes `block` down the tree of its target. Says whether it has lost any code.
     fn merge<T: Target>(
         &mut self,
+        func: &Function,
         profile: &Profile,
         machine: &mut MachineFunction<T>,
         block: MachineBlock,
@@ -96,6 +102,9 @@ impl TailMerging {
             let is_free = is_whole || self.falls_through(machine, rival);
             if !is_free && (is_hot || saved < MIN_SAVED) {
                 break;
+            }
+            if !machine.views.is_empty() {
+                merge_views(func, machine, block, rival, common.ops);
             }
             target = if common.rival_rest == 0 && rival != EXIT {
                 rival
@@ -210,6 +219,24 @@ fn common_tail<T: Target>(
     (ops > 0 || is_exit).then_some(Common { ops, own_rest: own.len(), rival_rest: other.len() })
 }
 
+/// Tells debuggers that the end of `rival`, and so many ops before it, stand for those of `block` too.
+fn merge_views<T: Target>(
+    func: &Function,
+    machine: &mut MachineFunction<T>,
+    block: MachineBlock,
+    rival: MachineBlock,
+    ops: usize,
+) {
+    let [own, kept] = [block, rival].map(|it| {
+        let code = machine.code_of(it).iter().rev().copied();
+        let takes_code = |&op: &OpId| !matches!(machine.ops[op].kind, Kind::Removed);
+        code.filter(takes_code).take(ops + 1).collect::<Vec<_>>()
+    });
+    for (kept, own) in kept.into_iter().zip(own) {
+        machine.views.merge(&func.debug, kept, own);
+    }
+}
+
 /// `code` without its last op, and without those before that which a pass has removed.
 #[inline]
 fn without_last_op<'a, T: Target>(machine: &MachineFunction<T>, code: &'a [OpId]) -> &'a [OpId] {
@@ -255,6 +282,7 @@ fn end_in_jump<T: Target>(
     let range = machine.blocks[block].code.range();
     let location = machine.ops[machine.code[range.end - 1]].location;
     let jump = machine.ops.push(Op { kind: Kind::Jump, constraints: None, location });
+    machine.views.copy(machine.code[range.start + kept], jump);
     machine.code[range.start + kept] = jump;
     machine.blocks[block].code = machine.blocks[block].code.truncated(kept + 1);
     machine.blocks[block].targets = List::new(&mut machine.targets, [target]);

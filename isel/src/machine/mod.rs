@@ -19,6 +19,7 @@ pub(crate) use operands::VirtualRegister;
 pub use print::Names;
 
 use crate::control_flow::ControlFlow;
+use crate::debug::Views;
 use crate::select::assembly::Statement;
 use crate::{Exit, Frame, Register, Role, Target};
 
@@ -124,6 +125,7 @@ pub(crate) struct MachineFunction<T: Target> {
     pub constraints: IdVec<ConstraintsId, Constraints>,
     /// In order of the ops.
     pub sites: Vec<(OpId, Site)>,
+    pub views: Views,
     /// The pools of the lists above.
     pub roots: Vec<Slot>,
     pub code: Vec<OpId>,
@@ -146,6 +148,7 @@ impl<T: Target> Default for MachineFunction<T> {
             constants: ConstantPool::default(),
             constraints: IdVec::default(),
             sites: Vec::new(),
+            views: Views::default(),
             roots: Vec::new(),
             code: Vec::new(),
             targets: Vec::new(),
@@ -164,6 +167,7 @@ impl<T: Target> MachineFunction<T> {
         self.constants.clear();
         self.constraints.clear();
         self.sites.clear();
+        self.views.clear();
         self.roots.clear();
         self.code.clear();
         self.pins.clear();

@@ -29,8 +29,7 @@ use legato_mir::{
 };
 use legato_regalloc::{Class, Clobbers};
 
-use calls::assign_params;
-pub(crate) use calls::{choose_tail_calls, restore_after_calls};
+pub(crate) use calls::{assign_params, choose_tail_calls, restore_after_calls};
 
 use crate::control_flow::terminator;
 use crate::machine::{
@@ -142,6 +141,11 @@ impl Selection {
         func.warnings.append(&mut self.warnings);
         self.finish(machine);
         error.map_or(Ok(()), Err)
+    }
+
+    /// The virtual register that holds `reg`, if selection has made one.
+    pub fn register_of(&self, reg: Reg) -> Option<Register> {
+        Some(self.virtual_registers[self.registers[reg]?.index()].value)
     }
 
     /// Puts the ops in forward order, and resolves each chain of aliases from its earliest link.

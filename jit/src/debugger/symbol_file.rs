@@ -43,7 +43,7 @@ pub(crate) fn of_image(image: &Image, debug: bool) -> Result<Vec<u8>> {
 
 fn add_debug_information(image: &Image, file: &mut SymbolFile) {
     let plan = image.plan;
-    let Some(mut writer) = DebugWriter::new(plan.module) else { return };
+    let Some(mut writer) = DebugWriter::new(plan.module, plan.isa) else { return };
     for (definition, code) in plan.module.functions.iter().zip(plan.functions) {
         writer.add_function(definition.symbol, code);
     }

@@ -1,9 +1,10 @@
 //! The scopes and the variables of one function.
 
-use super::{File, Routine, SourceType};
-use crate::{Align, IdVec, Slot, id};
+use super::{File, Routine, SourceType, Value, ValueId, Values};
+use crate::{Function, Id, IdVec, InputLocation, List, LocationId, Slot, id};
 
 id!(pub Scope, "scope.");
+id!(pub Variable, "variable.");
 id!(
     /// A local variable of the source. Each inlined copy of its routine has a [`Variable`] for it.
     pub Local, "local."
@@ -55,31 +56,127 @@ impl ScopeInfo {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Variable {
+pub struct VariableInfo {
     pub local: Local,
     pub scope: Scope,
-    /// Where it lies: at the slot's first multiple of `align`. An empty slot has been optimized away.
-    pub slot: Slot,
-    pub align: Align,
-    /// Whether the slot holds its address instead.
-    pub is_indirect: bool,
 }
+
+/// The bytes of a variable from `start` up to `end`, or up to its own end, are those of `value`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub variable: Variable,
+    pub start: u32,
+    pub end: u32,
+    pub value: ValueId,
+}
+
+impl Piece {
+    /// The end of a piece that takes all the rest of its variable.
+    pub const END: u32 = u32::MAX;
+}
+
+/// What is known of the variables in scope at one point, in order of variables and of their bytes.
+pub type State = List<Piece>;
 
 /// Empty unless the function is compiled for debugging.
 #[derive(Debug, Default)]
 pub struct FunctionInfo {
     pub scopes: IdVec<Scope, ScopeInfo>,
-    pub variables: Vec<Variable>,
+    pub variables: IdVec<Variable, VariableInfo>,
+    /// The pieces that are in the frame throughout. No state mentions their variables.
+    pub homes: Vec<Piece>,
+    pub values: Values,
+    /// The locations past its end have an empty state.
+    pub(crate) states: IdVec<LocationId, State>,
+    /// The pool of the states.
+    pub(crate) pieces: Vec<Piece>,
 }
 
 impl FunctionInfo {
+    /// States can be quadratic in the size of a function. Those past so many pieces are empty.
+    pub(crate) const MAX_PIECES: usize = 1 << 23;
+
+    #[inline]
     pub fn clear(&mut self) {
+        if self.is_empty() {
+            return;
+        }
         self.scopes.clear();
         self.variables.clear();
+        self.homes.clear();
+        self.values.clear();
+        self.states.clear();
+        self.pieces.clear();
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.scopes.is_empty()
+    }
+
+    /// Whether any variable has a value anywhere.
+    #[inline]
+    pub fn has_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// Says that `variable` lies at the start of `slot`.
+    pub fn set_home(&mut self, variable: Variable, slot: Slot) {
+        let address = self.values.add(Value::Slot(slot));
+        let value = self.values.add(Value::Load(address));
+        self.homes.push(Piece { variable, start: 0, end: Piece::END, value });
+    }
+
+    /// The slots that variables lie at the start of throughout.
+    pub fn home_slots(&self) -> impl Iterator<Item = Slot> {
+        self.homes.iter().filter_map(|home| {
+            let Value::Load(address) = self.values[home.value] else { return None };
+            let Value::Slot(slot) = self.values[address] else { return None };
+            Some(slot)
+        })
+    }
+
+    #[inline]
+    pub fn state(&self, location: LocationId) -> State {
+        self.states.get(location.index()).copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn pieces(&self, state: State) -> &[Piece] {
+        &self.pieces[state.range()]
+    }
+
+    pub(crate) fn set_state(&mut self, location: LocationId, state: State) {
+        self.states.grow(location.index() + 1, State::EMPTY);
+        self.states[location] = state;
+    }
+
+    /// A state of these pieces, which is `likely` if that has the same.
+    pub(crate) fn add_state(&mut self, pieces: &[Piece], likely: State) -> State {
+        if self.pieces(likely) == pieces {
+            likely
+        } else if pieces.is_empty() || self.pieces.len() > Self::MAX_PIECES {
+            State::EMPTY
+        } else {
+            List::new(&mut self.pieces, pieces.iter().copied())
+        }
+    }
+}
+
+impl Function {
+    /// A new location with this state.
+    pub(crate) fn add_location(&mut self, location: InputLocation, state: State) -> LocationId {
+        let id = self.locations.push(location);
+        self.debug.set_state(id, state);
+        id
+    }
+
+    /// Has [`Values::salvage`] look at all that has been erased so far.
+    pub fn salvage_values(&mut self) {
+        if self.debug.has_values() {
+            let mut values = std::mem::take(&mut self.debug.values);
+            values.salvage(self);
+            self.debug.values = values;
+        }
     }
 }

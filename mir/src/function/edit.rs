@@ -90,6 +90,9 @@ impl Function {
         for &reg in data.operands.defs(&self.operands) {
             if self.regs[reg].def == Some(inst) {
                 self.regs[reg].undefine();
+                if self.debug.has_values() {
+                    self.debug.values.note_erased(reg, inst);
+                }
             }
         }
         for &reg in data.operands.uses(&self.operands) {
@@ -217,6 +220,9 @@ impl Function {
             let source = self.replacement(from);
             self.unlink(copy);
             self.regs[to].undefine();
+            if self.debug.has_values() {
+                self.debug.values.note_erased(to, copy);
+            }
             self.regs[source].uses -= 1;
             // Copies can form a cycle only in unreachable code.
             if source != to {

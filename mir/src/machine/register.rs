@@ -26,7 +26,7 @@ impl Bank {
 
 /// From the lowest bit: five for the number, one for the bank, one that is set if it is physical, and
 /// the index of a virtual one. The low six bits thus give a physical register's bit in a [`RegisterSet`].
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Register(NonZeroU32);
 
 /// How many physical registers a bank can have.

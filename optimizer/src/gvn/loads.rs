@@ -240,7 +240,7 @@ impl<'a> Loads<'a> {
         let predecessors = self.search.cfg.predecessors(join);
         let mut values = Regs::new();
         for (supply, &predecessor) in supplies.iter().zip(predecessors) {
-            values.push(self.supply(func, load, supply, func.end_of(predecessor)));
+            values.push(self.supply(func, load, supply, predecessor));
         }
         let result = func.add_reg(ty);
         let first = func.first_inst(join).expect("a block has a terminator");
@@ -248,11 +248,13 @@ impl<'a> Loads<'a> {
         result
     }
 
-    fn supply(&mut self, func: &mut Function, load: Inst, supply: &Supply, at: Cursor) -> Reg {
+    fn supply(&mut self, func: &mut Function, load: Inst, supply: &Supply, block: Block) -> Reg {
+        let end = func.last_inst(block).expect("a block has a terminator");
+        let at = Cursor::Before(end);
         let mem = func[load].imm.mem();
         match supply {
             Supply::Load(address) => {
-                let mut builder = Builder { cursor: at, ..Builder::before(func, load) };
+                let mut builder = Builder::before(func, end);
                 let pointer = address.build(&mut builder);
                 builder.load(pointer, mem)
             }

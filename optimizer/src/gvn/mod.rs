@@ -11,6 +11,7 @@ mod loads;
 mod search;
 
 use legato_mir::cfg::Dominators;
+use legato_mir::debug::relocate;
 use legato_mir::{Block, Builder, Cursor, Function, Inst, Opcode, Reg, Regs};
 
 use expressions::Expressions;
@@ -83,7 +84,9 @@ impl Walk<'_> {
             func.move_inst(inst, Cursor::Before(first));
         } else if !func.assemblies.is_empty() && block != func.entry() && is_symbolic(func, inst) {
             // No pass copies the entry, so this stays fit to be an immediate of assembly.
-            func.move_inst(inst, func.end_of(func.entry()));
+            let end = func.last_inst(func.entry()).expect("a block has a terminator");
+            func.move_inst(inst, Cursor::Before(end));
+            relocate(func, inst, end);
         }
     }
 

@@ -50,8 +50,7 @@ pub(super) fn inline_call(
         func.split_block(call);
         Cursor::End(head)
     };
-    let source = func.location_of(call).source.or_else(|| unknown_source(func));
-    copier.splice(inner, func, cursor, &arguments, source);
+    copier.splice(inner, func, cursor, &arguments, func[call].location);
 
     let mut made: Vec<Inst> = (first_inst..func.inst_count()).map(Inst::new).collect();
     if summary.limits_stack {
@@ -80,13 +79,6 @@ pub(super) fn inline_call(
     if let Some(handler) = handler {
         handler.catch(func, &made);
     }
-}
-
-/// Where a debugger sees a call that does not say where it is.
-fn unknown_source(func: &Function) -> Option<legato_mir::debug::Location> {
-    use legato_mir::debug::{File, Location, Scope};
-    let unknown = Location { file: File::FIRST, line: 0, column: 0, scope: Scope::FIRST };
-    (!func.debug.is_empty()).then_some(unknown)
 }
 
 /// The value of each parameter. What is passed by value is copied to a new slot.

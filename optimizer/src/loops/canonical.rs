@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use legato_mir::cfg::{Analyses, Cfg, Loops, Profile};
+use legato_mir::debug::rename;
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Inst, Opcode, Reg};
 
 use super::nest::{Loop, Owners, add_phi, terminator};
@@ -198,7 +199,36 @@ pub(super) fn close(func: &mut Function, loops: &mut [Loop]) {
         for uses in escapes[start..end].chunk_by(|first, second| first.value == second.value) {
             close_value(func, lp, &exits, uses);
         }
+        if func.debug.has_values() {
+            for &exit in &exits {
+                close_variables(func, lp, exit);
+            }
+        }
     }
+}
+
+/// Has the variables behind `exit` read its phis in place of the loop's values.
+fn close_variables(func: &mut Function, lp: &Loop, exit: Block) {
+    /// Further on, a variable that the loop has set is not shown.
+    const MAX_INSTRUCTIONS: usize = 4096;
+    let Profile { cfg, dominators, .. } = lp.profile;
+    let mut closed = BTreeMap::new();
+    if cfg.predecessors(exit).iter().all(|&source| lp.contains(source)) {
+        for phi in func.phis(exit) {
+            let value = func.uses(phi)[0];
+            if lp.defines(func, value) && func.uses(phi).iter().all(|&other| other == value) {
+                closed.insert(value, func.defs(phi)[0]);
+            }
+        }
+    }
+    if closed.is_empty() {
+        return;
+    }
+    let subtree = dominators.subtree(exit);
+    let blocks = &dominators.preorder()[subtree.start as usize..subtree.end as usize];
+    let insts: Vec<Inst> =
+        blocks.iter().flat_map(|&it| func.insts(it)).take(MAX_INSTRUCTIONS).collect();
+    rename(func, insts, |reg| Some(closed.get(&reg).copied().unwrap_or(reg)));
 }
 
 /// The block that a `G_INVOKE` returns to can have no phi.

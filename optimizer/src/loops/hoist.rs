@@ -16,9 +16,10 @@
 //! An invariant exit that has been tested ahead leaves the loop. A place that the loop both loads and
 //! stores is [promoted](super::promote).
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
 
 use foldhash::HashSet;
+use legato_mir::debug::{Anchor, relocate};
 use legato_mir::{Block, Cursor, Function, Inst, Opcode, Passing, Reach, Reg, Type};
 
 use super::copy::Copier;
@@ -28,6 +29,7 @@ use super::nest::{self, Exit, Loop, LoopPass, aborts, add_predecessor, incoming,
 use super::promote::{Cell, spare_registers};
 use crate::alias::{Aliases, always_continues};
 use crate::edges::redirect;
+use crate::stale_slots::StaleSlots;
 use crate::{Context, Steps};
 
 /// Hoisting costs a register, so it has to save at least this factor in executions.
@@ -44,13 +46,19 @@ pub fn hoist_from_loops(func: &mut Function, cx: &mut Context) {
         return;
     }
     let aliases = Aliases::compute(func, cx.globals, cx.analyses);
-    let pass = Hoisting { aliases, is_race_free: cx.globals.module.is_race_free };
+    let pass = Hoisting {
+        aliases,
+        is_race_free: cx.globals.module.is_race_free,
+        stale: RefCell::default(),
+    };
     nest::inside_out(func, cx, &pass);
+    pass.stale.into_inner().apply_with_writes(func, cx.analyses);
 }
 
 struct Hoisting<'a> {
     aliases: Aliases<'a>,
     is_race_free: bool,
+    stale: RefCell<StaleSlots>,
 }
 
 impl LoopPass for Hoisting<'_> {
@@ -67,7 +75,11 @@ impl LoopPass for Hoisting<'_> {
     fn run(&self, func: &mut Function, lp: &Loop, steps: &mut Steps) -> bool {
         let first_made = func.inst_count();
         let memory = LoopMemory::new(func, lp, &self.aliases, self.is_race_free);
-        Hoister::new(func, lp, &memory, self.is_race_free).run(func, steps);
+        Hoister::new(func, lp, &memory, self.is_race_free).run(
+            func,
+            steps,
+            &mut self.stale.borrow_mut(),
+        );
         func.inst_count() > first_made
     }
 }
@@ -116,7 +128,7 @@ impl<'a> Hoister<'a> {
         }
     }
 
-    fn run(mut self, func: &mut Function, steps: &mut Steps) {
+    fn run(mut self, func: &mut Function, steps: &mut Steps, stale: &mut StaleSlots) {
         let lp = self.lp;
         for &block in &lp.blocks {
             // An inner loop has had its turn, and need not end.
@@ -140,7 +152,12 @@ impl<'a> Hoister<'a> {
             self.visit_terminator(func, block, steps);
         }
         for cell in &self.cells {
-            cell.promote(func, lp, self.memory, self.entry, &self.decided, steps);
+            if cell.promote(func, lp, self.memory, self.entry, &self.decided, steps)
+                && func.debug.has_values()
+                && let Some(bytes) = cell.slot_bytes(func)
+            {
+                stale.hide(Anchor::start(lp.header), bytes);
+            }
         }
     }
 
@@ -238,6 +255,7 @@ impl<'a> Hoister<'a> {
                 Some(&operand) => pending.extend(func.def(operand)),
                 None => {
                     func.move_inst(inst, Cursor::Before(self.entry));
+                    relocate(func, inst, self.entry);
                     pending.pop();
                 }
             }
@@ -300,6 +318,7 @@ impl<'a> Hoister<'a> {
                 continue;
             };
             let copy = self.first_iteration.copy_inst(func, inst, Cursor::Before(self.entry));
+            relocate(func, copy, self.entry);
             if func[inst].opcode == Opcode::BrCond {
                 let exit = self.lp.exit(func, block).expect("only exits are listed");
                 let guard = func.block_of(copy).expect("it has just been made");

@@ -5,6 +5,7 @@ use legato_mir::{Block, Builder, Function, Id, IdVec, Inst, Opcode, Reg, Type};
 
 use super::canonical;
 use crate::edges::branch_targets;
+use crate::ssa::Region;
 use crate::{Context, Steps, simplify_cfg};
 
 /// Only so many levels of a nest are changed, counted from the inside. That keeps the work linear.
@@ -277,7 +278,11 @@ fn run_at_height(func: &mut Function, cx: &mut Context, height: u32, pass: &impl
     let slot_count = func.slots.len();
     let mut has_changed = false;
     for lp in &loops {
-        has_changed |= pass.run(func, lp, &mut cx.steps);
+        let region = Region::new(func, if lp.is_closed { &lp.blocks } else { &[] });
+        if pass.run(func, lp, &mut cx.steps) {
+            region.confine(func);
+            has_changed = true;
+        }
     }
     if has_changed {
         simplify_cfg(func, cx.analyses);

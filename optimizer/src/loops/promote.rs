@@ -16,6 +16,7 @@ use crate::Steps;
 use crate::alias::Location;
 use crate::edges::has_small_phis;
 use crate::ssa::Variable;
+use crate::stale_slots::SlotBytes;
 
 /// A loop of up to this size has few temporaries.
 const SMALL_SIZE: usize = 64;
@@ -90,6 +91,14 @@ impl Cell {
         self.accesses.contains(&access)
     }
 
+    /// The bytes that a debugger must not trust while the stores are put off, if they are a slot's.
+    pub fn slot_bytes(&self, func: &Function) -> Option<SlotBytes> {
+        let written = self.accesses.iter().find_map(|&inst| SlotBytes::written_by(func, inst));
+        written.or(self.location.slot().map(SlotBytes::whole))
+    }
+
+    /// Says whether the stores have sunk.
+    ///
     /// `entry` is the jump that enters the loop. The exits of the `decided` blocks are never taken.
     pub fn promote(
         &self,
@@ -99,7 +108,7 @@ impl Cell {
         entry: Inst,
         decided: &[Block],
         steps: &mut Steps,
-    ) {
+    ) -> bool {
         let leaves = |block: &&Block| lp.may_leave_from(func, **block) && !decided.contains(block);
         let exiting: Vec<Block> = lp.blocks.iter().filter(leaves).copied().collect();
         let sinks = self.may_sink(func, lp, memory, &exiting);
@@ -125,6 +134,7 @@ impl Cell {
         if sinks {
             self.store_on_exits(func, lp, &exiting, variable);
         }
+        sinks
     }
 
     fn may_sink(&self, func: &Function, lp: &Loop, memory: &LoopMemory, exiting: &[Block]) -> bool {

@@ -9,6 +9,7 @@
 //! may be hoisted to it.
 
 use foldhash::HashMap;
+use legato_mir::debug::rename;
 use legato_mir::{Builder, Cursor, Function, Imm, Inst, Opcode, Reg};
 
 use super::copy::Copier;
@@ -97,6 +98,15 @@ fn join_header_values(func: &mut Function, lp: &Loop, exit: Exit, first: &Copier
             });
             func.set_use(user, index, result);
         }
+    }
+    if func.debug.has_values() {
+        let body = lp.blocks.iter().filter(|&&block| block != lp.header);
+        let body: Vec<Inst> = body.flat_map(|&block| func.insts(block)).collect();
+        rename(
+            func,
+            body,
+            |reg| if first.has(reg) { joined.get(&reg).copied() } else { Some(reg) },
+        );
     }
 }
 

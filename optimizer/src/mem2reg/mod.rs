@@ -11,6 +11,7 @@ mod budget;
 mod cells;
 mod frontiers;
 mod plan;
+mod variables;
 
 use legato_mir::cfg::{Analyses, Cfg, Dominators, remove_unreachable_blocks};
 use legato_mir::{Builder, Function, Inst, Opcode, Reg, StackSlot, roots};
@@ -18,6 +19,7 @@ use legato_mir::{Builder, Function, Inst, Opcode, Reg, StackSlot, roots};
 use budget::Budget;
 use cells::{Access, Cells};
 use plan::{Plan, Planner, Source};
+use variables::SlotContents;
 
 /// The memory that promotion reuses from function to function.
 #[derive(Default)]
@@ -25,6 +27,7 @@ pub struct Mem2Reg {
     cells: Cells,
     planner: Planner,
     rewriter: Rewriter,
+    contents: SlotContents,
 }
 
 struct Graph<'a> {
@@ -40,7 +43,9 @@ impl Mem2Reg {
             return;
         }
         remove_unreachable_blocks(func, analyses);
+        self.contents.roots.clear();
         if roots::has_roots(func) {
+            self.contents.roots.extend(func.slots.ids().filter(|&slot| func.slots[slot].is_root));
             release_roots(func, analyses.cfg(func));
         }
         self.cells.find(func, analyses.cfg(func).reverse_postorder());
@@ -55,14 +60,22 @@ impl Mem2Reg {
     }
 
     fn promote_cells(&mut self, func: &mut Function, graph: &Graph) {
-        let Mem2Reg { cells, planner, rewriter } = self;
+        let Mem2Reg { cells, planner, rewriter, contents } = self;
         planner.reset();
         let mut budget = Budget::new(func.inst_count());
         for accesses in cells.accesses.chunk_by_mut(|first, second| first.slot == second.slot) {
             match planner.plan_slot(func, graph, accesses, &mut budget) {
-                Some(plan) => rewriter.apply(func, graph.cfg, accesses, plan),
+                Some(plan) => {
+                    rewriter.apply(func, graph.cfg, accesses, plan);
+                    if func.debug.has_values() {
+                        contents.add(func, accesses, plan, &rewriter.values);
+                    }
+                }
                 None => cells.is_kept[accesses[0].slot] = true,
             }
+        }
+        if func.debug.has_values() {
+            contents.apply(func, graph.cfg);
         }
         func.forward_copies(&rewriter.copies);
         rewriter.copies.clear();

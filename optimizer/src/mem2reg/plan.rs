@@ -25,6 +25,8 @@ pub(super) type Source = u32;
 pub(super) struct Definition {
     /// The type in which its cell is held.
     pub ty: Type,
+    /// Where that lies in the slot.
+    pub offset: i64,
     pub phi_block: Option<Block>,
     is_needed: bool,
 }
@@ -48,8 +50,9 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    fn define(&mut self, ty: Type, phi_block: Option<Block>) -> Source {
-        self.definitions.push(Definition { ty, phi_block, is_needed: false });
+    fn define(&mut self, cell: &Access, phi_block: Option<Block>) -> Source {
+        let Access { ty, offset, .. } = *cell;
+        self.definitions.push(Definition { ty, offset, phi_block, is_needed: false });
         self.definitions.len() as Source - 1
     }
 
@@ -181,17 +184,17 @@ impl Planner {
     fn sweep(&mut self, graph: &Graph, cell: &[Access]) {
         let Planner { plan, frontiers, reaching, .. } = self;
         let dominators = graph.dominators;
-        let ty = cell[0].ty;
-        reaching.reset(plan.define(ty, None));
+        let first = &cell[0];
+        reaching.reset(plan.define(first, None));
         let mut phi_blocks = frontiers.found.iter().copied().peekable();
         for access in cell {
             let subtree = dominators.subtree(access.block);
             let is_due = |&block: &Block| dominators.subtree(block).start <= subtree.start;
             while let Some(block) = phi_blocks.next_if(is_due) {
-                reaching.define(dominators.subtree(block), plan.define(ty, Some(block)));
+                reaching.define(dominators.subtree(block), plan.define(first, Some(block)));
             }
             let source = if access.is_store {
-                let stored = plan.define(ty, None);
+                let stored = plan.define(first, None);
                 reaching.define(subtree, stored);
                 stored
             } else {
@@ -202,7 +205,7 @@ impl Planner {
             plan.sources.push(source);
         }
         for block in phi_blocks {
-            reaching.define(dominators.subtree(block), plan.define(ty, Some(block)));
+            reaching.define(dominators.subtree(block), plan.define(first, Some(block)));
         }
         reaching.advance(u32::MAX);
     }

@@ -5,6 +5,7 @@
 //! caller tests the result.
 
 use legato_mir::cfg::Cfg;
+use legato_mir::debug::rename;
 use legato_mir::{Block, Builder, Cursor, Function, Inst, Opcode, Regs};
 
 use super::facts::{Facts, width};
@@ -12,7 +13,7 @@ use super::only_target;
 use crate::Context;
 use crate::clean_cfg::is_loop_header;
 use crate::edges::{has_small_phis, phi_value, redirect, redirectable_branch};
-use crate::ssa::{SsaRepair, ValueMap, is_duplicable};
+use crate::ssa::{Region, SsaRepair, ValueMap, is_duplicable};
 
 /// How many instructions a block may have to be copied, apart from constants and phis.
 const MAX_COST: usize = 10;
@@ -149,7 +150,9 @@ fn bypass(
         }
     }
     let branch = func.last_inst(block).expect("a block has a terminator");
-    Builder { cursor: end, ..Builder::before(func, branch) }.br(target);
+    let jump = Builder { cursor: end, ..Builder::before(func, branch) }.br(target);
+    rename(func, [jump], |reg| Some(map.get(reg)));
+    Region::new(func, &[block]).confine(func);
     func.edit_phis(target, |func, phi| {
         let mut entries: Vec<_> = func.phi_entries(phi).collect();
         entries.push((copy, map.get(phi_value(func, phi, block))));

@@ -11,13 +11,15 @@
 //!       br loop
 //! ```
 
+use legato_mir::debug::Anchor;
 use legato_mir::{Block, Function, IdVec, Inst, Opcode, Passing, Reg, Slot};
 
-use super::{Interval, Search};
+use super::{Claim, Interval, Search};
 
 #[derive(Clone, Copy)]
 struct Access {
     slot: Slot,
+    inst: Inst,
     number: u32,
     block: Block,
     is_kill: bool,
@@ -33,6 +35,14 @@ pub(super) fn intervals(search: &mut Search) -> Vec<(Interval, Slot)> {
     for accesses in accesses.chunk_by(|first, second| first.slot == second.slot) {
         if let Some(interval) = interval(search, accesses, &earliest) {
             intervals.push((interval, accesses[0].slot));
+        }
+    }
+    let func = search.func;
+    if func.debug.has_values() {
+        for access in accesses.iter().filter(|access| !access.is_marker) {
+            let taken = Anchor::before(func, access.inst);
+            let filled = if access.is_kill { Anchor::after(func, access.inst) } else { taken };
+            search.claims.push(Claim { slot: access.slot, number: access.number, taken, filled });
         }
     }
     intervals
@@ -110,7 +120,14 @@ fn find_accesses(search: &Search) -> Vec<Access> {
                 Opcode::FrameIndex => derived_from = Some(func[inst].imm.slot()),
                 Opcode::LifetimeStart => {
                     let slot = func[inst].imm.slot();
-                    accesses.push(Access { slot, number, block, is_kill: true, is_marker: true });
+                    accesses.push(Access {
+                        slot,
+                        inst,
+                        number,
+                        block,
+                        is_kill: true,
+                        is_marker: true,
+                    });
                 }
                 _ => {}
             }
@@ -120,7 +137,7 @@ fn find_accesses(search: &Search) -> Vec<Access> {
                     derived_from = Some(slot);
                 } else if only_accesses(func, inst, index) {
                     let is_kill = overwrites(func, inst, index, slot);
-                    accesses.push(Access { slot, number, block, is_kill, is_marker: false });
+                    accesses.push(Access { slot, inst, number, block, is_kill, is_marker: false });
                 } else {
                     continue;
                 }

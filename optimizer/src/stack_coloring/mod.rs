@@ -9,12 +9,16 @@
 
 mod inferred;
 mod marked;
+mod variables;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use legato_mir::cfg::{Analyses, Cfg};
+use legato_mir::debug::Anchor;
 use legato_mir::{Block, Function, Id, IdVec, Imm, Inst, Opcode, Slot, StackSlot};
+
+use variables::Claim;
 
 /// So many blocks are visited for each instruction of the function. Further slots stay apart.
 const VISITS_PER_INSTRUCTION: usize = 8;
@@ -42,46 +46,44 @@ struct Search<'a> {
     /// The last slot whose search has reached each block.
     visited_for: IdVec<Block, Option<Slot>>,
     budget: usize,
+    /// Empty unless the function is compiled for debugging.
+    claims: Vec<Claim>,
+}
+
+struct Lifetimes {
+    intervals: Vec<(Interval, Slot)>,
+    claims: Vec<Claim>,
 }
 
 /// Colours the slots that have lifetime markers.
 pub fn color_stack_slots(func: &mut Function, analyses: &mut Analyses) {
     if !func.slots.is_empty() {
-        // A debugger is told where each variable lies.
-        let is_debugged = !func.debug.variables.is_empty();
-        let intervals = take_lifetimes(func, analyses, false);
-        if !is_debugged {
-            share_memory(func, intervals);
-        }
+        let lifetimes = take_lifetimes(func, analyses, false);
+        share_memory(func, analyses, lifetimes);
     }
 }
 
 /// Also colours the slots whose addresses do not escape, with or without markers.
 ///
-/// With `keeps_variables`, each slot that a debugger knows stays apart. Without, the debugger loses
-/// sight of a variable that shares its memory.
+/// With `keeps_variables`, each slot that a debugger knows stays apart.
 pub fn color_all_stack_slots(func: &mut Function, analyses: &mut Analyses, keeps_variables: bool) {
     let mut slots = func.slots.iter();
     if !slots.any(|slot| slot.size > 0) {
         return;
     }
-    let mut intervals = take_lifetimes(func, analyses, true);
+    let mut lifetimes = take_lifetimes(func, analyses, true);
     if keeps_variables {
         let mut is_variable = IdVec::filled(func.slots.len(), false);
-        for variable in &func.debug.variables {
-            is_variable[variable.slot] = true;
+        for slot in func.debug.home_slots() {
+            is_variable[slot] = true;
         }
-        intervals.retain(|&(_, slot)| !is_variable[slot]);
+        lifetimes.intervals.retain(|&(_, slot)| !is_variable[slot]);
     }
-    share_memory(func, intervals);
+    share_memory(func, analyses, lifetimes);
 }
 
 /// Finds the slots' intervals, and erases the markers.
-fn take_lifetimes(
-    func: &mut Function,
-    analyses: &mut Analyses,
-    infers: bool,
-) -> Vec<(Interval, Slot)> {
+fn take_lifetimes(func: &mut Function, analyses: &mut Analyses, infers: bool) -> Lifetimes {
     let cfg = analyses.cfg(func);
     let mut markers = Vec::new();
     let mut extents = IdVec::filled(func.block_count(), Interval::default());
@@ -104,6 +106,7 @@ fn take_lifetimes(
         extents,
         visited_for: IdVec::filled(func.block_count(), None),
         budget: VISITS_PER_INSTRUCTION * number as usize,
+        claims: Vec::new(),
     };
     let has_several = func.slots.iter().filter(|slot| slot.size > 0).nth(1).is_some();
     let mut intervals =
@@ -117,30 +120,45 @@ fn take_lifetimes(
             && let Some(interval) = marked::interval(&mut search, markers)
         {
             intervals.push((interval, slot));
+            if func.debug.has_values() {
+                let starts =
+                    markers.iter().filter(|it| func[it.inst].opcode == Opcode::LifetimeStart);
+                for &Marker { number, inst, .. } in starts {
+                    let at = Anchor::after(func, inst);
+                    search.claims.push(Claim { slot, number, taken: at, filled: at });
+                }
+            }
         }
     }
+    let mut claims = search.claims;
+    claims.sort_by_key(|claim| claim.number);
     for marker in &markers {
         func.erase(marker.inst);
     }
-    intervals
+    Lifetimes { intervals, claims }
 }
 
 /// A collector takes all that a root holds for a reference, so roots share only with each other.
-fn share_memory(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
+fn share_memory(func: &mut Function, analyses: &mut Analyses, lifetimes: Lifetimes) {
+    let Lifetimes { mut intervals, claims } = lifetimes;
     let of_roots = intervals.extract_if(.., |&mut (_, slot)| func.slots[slot].is_root).collect();
-    share_among(func, of_roots);
-    share_among(func, intervals);
+    share_among(func, analyses, of_roots, &claims);
+    share_among(func, analyses, intervals, &claims);
 }
 
 /// Gives each slot, in order of their starts, the largest earlier one that is free by then.
-fn share_among(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
+fn share_among(
+    func: &mut Function,
+    analyses: &mut Analyses,
+    mut intervals: Vec<(Interval, Slot)>,
+    claims: &[Claim],
+) {
     // `longjmp` takes paths that are not seen here.
     if intervals.len() < 2 || func.returns_twice {
         return;
     }
     intervals.sort_unstable();
     let mut colors: IdVec<Slot, Option<Slot>> = IdVec::filled(func.slots.len(), None);
-    let mut is_shared = IdVec::filled(func.slots.len(), false);
     let mut busy_until: BinaryHeap<Reverse<(u32, Slot)>> = BinaryHeap::new();
     let mut free_by_size: BinaryHeap<(u32, Slot)> = BinaryHeap::new();
     for (interval, slot) in intervals {
@@ -157,8 +175,10 @@ fn share_among(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
         shared.align = shared.align.max(needed.align);
         shared.is_root = needed.is_root;
         colors[slot] = Some(color);
-        is_shared[color] |= color != slot;
         busy_until.push(Reverse((interval.last, color)));
+    }
+    if func.debug.has_values() {
+        variables::share_memory(func, analyses, &colors, claims);
     }
     for inst in (0..func.inst_count()).map(Inst::new) {
         if let Imm::Slot(slot) = func[inst].imm
@@ -166,9 +186,5 @@ fn share_among(func: &mut Function, mut intervals: Vec<(Interval, Slot)>) {
         {
             func.set_imm(inst, Imm::Slot(color));
         }
-    }
-    // To a debugger, a variable in an empty slot is optimized away.
-    for variable in func.debug.variables.iter_mut().filter(|variable| is_shared[variable.slot]) {
-        variable.slot = func.slots.push(StackSlot::EMPTY);
     }
 }

@@ -139,7 +139,8 @@ impl Peephole {
     #[inline]
     fn transfer(&mut self, code: &mut BlockCode, op: OpId, transfer: Transfer) {
         let Transfer { access, value, base, .. } = transfer;
-        if self.try_pair(code, transfer) {
+        if let Some(pair) = self.try_pair(code, transfer) {
+            code.advance(op, pair);
             code.remove(op);
             self.note_use(value);
             return;
@@ -166,28 +167,31 @@ impl Peephole {
         self.now += 1;
     }
 
-    /// Has an earlier access to structures move `base` past them, if that is what `step` does.
-    fn try_step_structure(&self, code: &mut BlockCode, base: Register, step: i32) -> bool {
-        let Some((op, time)) = self.structures[usize::from(base.number())] else { return false };
+    /// Has an earlier access to structures move `base` past them, if that is what `step` does. Gives that access.
+    fn try_step_structure(&self, code: &mut BlockCode, base: Register, step: i32) -> Option<OpId> {
+        let (op, time) = self.structures[usize::from(base.number())]?;
         if base == SP || self.last_barrier > time || self.is_used_since(base, time) {
-            return false;
+            return None;
         }
         match code.get(op) {
             OpView::Inst(Inst::Structure { word, bytes, .. }) if i32::from(*bytes) == step => {
                 *word = word.stepping();
-                true
+                Some(op)
             }
-            _ => false,
+            _ => None,
         }
     }
 
     /// Handles `to = base + offset`.
     fn add(&mut self, code: &mut BlockCode, op: OpId, to: Register, base: Register, offset: i32) {
-        if to == base
-            && (offset == 0
-                || self.try_write_back(code, base, offset)
-                || self.try_step_structure(code, base, offset))
+        if to == base && offset == 0 {
+            code.remove(op);
+        } else if to == base
+            && let Some(access) = self
+                .try_write_back(code, base, offset)
+                .or_else(|| self.try_step_structure(code, base, offset))
         {
+            code.advance(op, access);
             code.remove(op);
         } else if to == SP {
             self.note_barrier();
@@ -208,12 +212,10 @@ impl Peephole {
         is_valid.then_some(candidate)
     }
 
-    /// Makes `next` half of a pair with an earlier access, if that is possible.
+    /// Makes `next` half of a pair with an earlier access, if that is possible, and gives that access.
     #[inline]
-    fn try_pair(&mut self, code: &mut BlockCode, next: Transfer) -> bool {
-        let Some(&Candidate { transfer: first, op, time }) = self.candidate(next.base) else {
-            return false;
-        };
+    fn try_pair(&mut self, code: &mut BlockCode, next: Transfer) -> Option<OpId> {
+        let &Candidate { transfer: first, op, time } = self.candidate(next.base)?;
         let is_neighbour = first.access == next.access
             && first.second.is_none()
             && first.offset.abs_diff(next.offset) == next.access.bytes() as u32;
@@ -222,31 +224,31 @@ impl Peephole {
             _ => self.last_store <= time && first.value != next.value,
         };
         if !is_neighbour || !can_move_up || self.is_used_since(next.value, time) {
-            return false;
+            return None;
         }
         let (lower, upper) = if first.offset < next.offset { (first, next) } else { (next, first) };
         let pair = Transfer { second: Some(upper.value), ..lower };
-        let Some(inst) = pair.to_inst(Indexing::None, pair.offset) else { return false };
+        let inst = pair.to_inst(Indexing::None, pair.offset)?;
         code.replace(op, inst);
         self.candidates[usize::from(next.base.number())] =
             Some(Candidate { transfer: pair, op, time });
-        true
+        Some(op)
     }
 
-    /// Has an earlier access through `base` add `step` to it, if that is possible.
-    fn try_write_back(&self, code: &mut BlockCode, base: Register, step: i32) -> bool {
-        let Some(&Candidate { transfer, op, .. }) = self.candidate(base) else { return false };
+    /// Has an earlier access through `base` add `step` to it, if that is possible, and gives that access.
+    fn try_write_back(&self, code: &mut BlockCode, base: Register, step: i32) -> Option<OpId> {
+        let &Candidate { transfer, op, .. } = self.candidate(base)?;
         if base == SP || transfer.has_value(base) {
-            return false;
+            return None;
         }
         let indexing = match transfer.offset {
             0 => Indexing::After,
             offset if offset == step => Indexing::Before,
-            _ => return false,
+            _ => return None,
         };
-        let Some(inst) = transfer.to_inst(indexing, step) else { return false };
+        let inst = transfer.to_inst(indexing, step)?;
         code.replace(op, inst);
-        true
+        Some(op)
     }
 
     #[inline]

@@ -68,6 +68,7 @@ fn lower_comparison(code: &mut BlockCode, mut op: OpId, moves: &[(OpId, Register
         let is_zero = matches!(inst, Inst::Compute { op, .. } if op == Op::unsigned_constant(0));
         code.replace(op, if is_zero { moves::zero_integer(to) } else { inst });
         code.replace(next, comparison);
+        code.advance(next, op);
         op = next;
     }
 }

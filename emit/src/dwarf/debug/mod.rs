@@ -2,6 +2,7 @@
 
 mod functions;
 mod lines;
+mod places;
 mod types;
 mod variables;
 
@@ -18,12 +19,14 @@ use legato_mir::{Id, IdVec, Module, Symbol};
 pub(crate) use lines::line_rows;
 
 use super::Section;
+use crate::InstructionSet;
 
 const DEFAULT_VERSION: u16 = 5;
 
 /// Collects the debug information of a module, function by function.
 pub struct DebugWriter<'a> {
     module: &'a Module,
+    isa: &'a InstructionSet,
     info: &'a ModuleInfo,
     dwarf: DwarfUnit,
     files: IdVec<File, FileId>,
@@ -46,21 +49,25 @@ fn text(text: &str) -> Vec<u8> {
 
 impl<'a> DebugWriter<'a> {
     /// `None` for a module without debug information.
-    pub fn new(module: &'a Module) -> Option<Self> {
-        Self::with_purpose(module, false)
+    pub fn new(module: &'a Module, isa: &'a InstructionSet) -> Option<Self> {
+        Self::with_purpose(module, isa, false)
     }
 
     /// The same for source text. No section then holds a distance within code, and the files are
     /// numbered from one. The table of lines is of no use.
-    pub(crate) fn for_assembler(module: &'a Module) -> Option<Self> {
-        Self::with_purpose(module, true)
+    pub(crate) fn for_assembler(module: &'a Module, isa: &'a InstructionSet) -> Option<Self> {
+        Self::with_purpose(module, isa, true)
     }
 
     fn version(&self) -> u16 {
         self.dwarf.unit.version()
     }
 
-    fn with_purpose(module: &'a Module, is_for_assembler: bool) -> Option<Self> {
+    fn with_purpose(
+        module: &'a Module,
+        isa: &'a InstructionSet,
+        is_for_assembler: bool,
+    ) -> Option<Self> {
         let info = &module.debug;
         let name = text(info.files.first()?);
         let directory = match info.directory.as_str() {
@@ -91,6 +98,7 @@ impl<'a> DebugWriter<'a> {
         let origins = IdVec::filled(info.routines.len(), None);
         let mut writer = DebugWriter {
             module,
+            isa,
             info,
             dwarf,
             files,

@@ -1,30 +1,44 @@
-//! The entries of a function's variables, and where their values are.
+//! The entries of a function's variables, and the lists of where they are.
 
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
-use legato_mir::debug::{Scope, Variable};
-use legato_mir::{Align, IdVec, Symbol};
+use std::ops::Range;
 
-use super::DebugWriter;
-use crate::Code;
+use gimli::write::{AttributeValue, Expression, Location, LocationList, UnitEntryId};
+use legato_mir::debug::{Scope, Shape, SourceType, VariableInfo};
+use legato_mir::{Id, IdVec, Symbol};
+
+use super::places::Places;
+use super::{DebugWriter, address};
+use crate::{Code, PlacedPiece, RangeEnd, VariableRange};
 
 impl DebugWriter<'_> {
     /// `entries` has the entry of each scope that has code.
     pub(super) fn add_variables(
         &mut self,
-        _: Symbol,
+        function: Symbol,
         code: &Code,
         entries: &IdVec<Scope, Option<UnitEntryId>>,
     ) {
-        let mut variables: Vec<_> = code.debug.variables.iter().collect();
-        variables.sort_by_key(|(it, _)| self.info.locals[it.local].parameter.unwrap_or(u32::MAX));
-        for (variable, offset) in variables {
-            if let Some(scope) = entries[variable.scope] {
-                self.add_variable(scope, variable, *offset);
+        let info = &code.debug;
+        let mut rest = info.ranges.as_slice();
+        let mut variables = Vec::with_capacity(info.variables.len());
+        for (id, &variable) in info.variables.enumerate() {
+            let is_own =
+                |range: &&VariableRange| info.pieces[range.pieces.range().start].variable == id;
+            let (ranges, later) = rest.split_at(rest.iter().take_while(is_own).count());
+            rest = later;
+            variables.extend(entries[variable.scope].map(|scope| (variable, scope, ranges)));
+        }
+        variables.sort_by_key(|(it, ..)| self.info.locals[it.local].parameter.unwrap_or(u32::MAX));
+        for (variable, scope, ranges) in variables {
+            let entry = self.add_variable(scope, variable);
+            if !ranges.is_empty() {
+                let size = self.size_of(self.info.locals[variable.local].ty);
+                self.set_location(entry, function, code, ranges, size);
             }
         }
     }
 
-    fn add_variable(&mut self, scope: UnitEntryId, variable: &Variable, offset: Option<i32>) {
+    fn add_variable(&mut self, scope: UnitEntryId, variable: VariableInfo) -> UnitEntryId {
         let local = &self.info.locals[variable.local];
         let tag = if local.parameter.is_some() {
             gimli::DW_TAG_formal_parameter
@@ -37,17 +51,98 @@ impl DebugWriter<'_> {
         if local.is_artificial {
             self.set(entry, gimli::DW_AT_artificial, AttributeValue::FlagPresent);
         }
-        let Some(offset) = offset else { return };
-        let mut place = Expression::new();
-        place.op_fbreg(offset.into());
-        if variable.align > Align::STACK {
-            place.op_plus_uconst(variable.align.bytes() - 1);
-            place.op_consts(-(variable.align.bytes() as i64));
-            place.op(gimli::DW_OP_and);
+        entry
+    }
+
+    fn set_location(
+        &mut self,
+        entry: UnitEntryId,
+        function: Symbol,
+        code: &Code,
+        ranges: &[VariableRange],
+        size: Option<u64>,
+    ) {
+        let places = Places { module: self.module, isa: self.isa, info: &code.debug, size };
+        let spans = self.spans(code, ranges);
+        if let [(ref span, pieces)] = spans[..]
+            && span.len() == code.bytes.len()
+        {
+            if let Some(place) = places.expression(pieces) {
+                self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
+            }
+            return;
         }
-        if variable.is_indirect {
-            place.op_deref();
+        let mut list = Vec::with_capacity(spans.len() + 1);
+        for (span, pieces) in spans {
+            let Some(data) = places.expression(pieces) else { continue };
+            if list.is_empty() && !self.is_for_assembler {
+                list.push(Location::BaseAddress { address: address(function, 0) });
+            }
+            list.push(self.list_entry(function, span, data));
         }
-        self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
+        if !list.is_empty() {
+            let list = self.dwarf.unit.locations.add(LocationList(list));
+            self.set(entry, gimli::DW_AT_location, AttributeValue::LocationListRef(list));
+        }
+    }
+
+    fn list_entry(&self, function: Symbol, span: Range<u32>, data: Expression) -> Location {
+        if self.is_for_assembler {
+            let [begin, end] = [span.start, span.end].map(|offset| address(function, offset));
+            Location::StartEnd { begin, end, data }
+        } else {
+            Location::OffsetPair { begin: span.start.into(), end: span.end.into(), data }
+        }
+    }
+
+    /// The offsets of the ranges that have any code, with neighbours joined where they agree.
+    fn spans<'c>(
+        &self,
+        code: &'c Code,
+        ranges: &[VariableRange],
+    ) -> Vec<(Range<u32>, &'c [PlacedPiece])> {
+        let info = &code.debug;
+        let length = code.bytes.len() as u32;
+        let mut spans: Vec<(Range<u32>, &[PlacedPiece])> = Vec::with_capacity(ranges.len());
+        for range in ranges {
+            let start = range.start.map_or(0, |point| info.offsets[point]);
+            let end = match range.end {
+                RangeEnd::Before(point) => info.offsets[point],
+                // An assembler has labels only between instructions.
+                RangeEnd::FirstByteOf(point) if self.is_for_assembler => info.offsets[point],
+                RangeEnd::FirstByteOf(point) => {
+                    let next = info.offsets.get(point.index() + 1).copied().unwrap_or(length);
+                    next.min(info.offsets[point] + 1)
+                }
+                RangeEnd::FunctionEnd => length,
+            };
+            let pieces = &info.pieces[range.pieces.range()];
+            match spans.last_mut() {
+                _ if start >= end => {}
+                Some((last, same)) if last.end == start && *same == pieces => last.end = end,
+                _ => spans.push((start..end, pieces)),
+            }
+        }
+        spans
+    }
+
+    fn size_of(&self, mut ty: SourceType) -> Option<u64> {
+        let mut factor = 1;
+        for _ in 0..64 {
+            let info = &self.info.types[ty];
+            if let Some(size) = info.size {
+                return Some(size * factor);
+            }
+            ty = match info.shape {
+                Shape::Pointer(_) => return Some(8 * factor),
+                Shape::Alias(to) | Shape::Modified(_, to) => to?,
+                Shape::Array { element, length } => {
+                    factor *= length?;
+                    element
+                }
+                _ => return None,
+            };
+        }
+        None
     }
 }

@@ -6,9 +6,9 @@ use legato_mir::{Id, Module, Symbol};
 
 use super::SourceWriter;
 use super::names::label;
-use crate::Code;
 use crate::assembler::string;
 use crate::dwarf::{DebugWriter, RelocationTarget, Section, line_rows};
+use crate::{Code, InstructionSet};
 
 const LINES: &str = ".debug_line";
 const STRINGS: &str = ".debug_str";
@@ -21,8 +21,8 @@ pub(super) struct DebugSource {
 
 impl DebugSource {
     /// `None` for a module without debug information.
-    pub fn new(module: &Module, codes: &[Code]) -> Option<DebugSource> {
-        let mut writer = DebugWriter::for_assembler(module)?;
+    pub fn new(module: &Module, isa: &InstructionSet, codes: &[Code]) -> Option<DebugSource> {
+        let mut writer = DebugWriter::for_assembler(module, isa)?;
         let mut functions = HashMap::default();
         for (index, (definition, code)) in module.functions.iter().zip(codes).enumerate() {
             writer.add_function(definition.symbol, code);

@@ -141,8 +141,10 @@ pub mod instruction {
     pub const ATOMIC_RMW: u32 = 59;
     pub const BLOCK_ADDRESS_USERS: u32 = 60;
     pub const FIRST_DEBUG_RECORD: u32 = 61;
+    pub const DEBUG_VALUE: u32 = 61;
     pub const DEBUG_DECLARE: u32 = 62;
     pub const DEBUG_ASSIGN: u32 = 63;
+    pub const DEBUG_SIMPLE_VALUE: u32 = 64;
     pub const LAST_DEBUG_RECORD: u32 = 66;
 
     /// Whether a record tells of the instruction before it, and only for debuggers.
@@ -228,6 +230,7 @@ pub mod metadata {
     pub const GLOBAL_VARIABLE_EXPRESSION: u32 = 37;
     pub const INDEX_OFFSET: u32 = 38;
     pub const INDEX: u32 = 39;
+    pub const ARGUMENT_LIST: u32 = 46;
 }
 
 /// Integers and floats share these numbers.

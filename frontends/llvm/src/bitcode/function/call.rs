@@ -18,7 +18,7 @@ use crate::{Result, error, unsupported};
 const TAIL: u64 = 1;
 const MUST_TAIL: u64 = 1 << 14;
 const NO_TAIL: u64 = 1 << 16;
-const HAS_FAST_MATH_FLAGS: u64 = 1 << 17;
+pub(super) const HAS_FAST_MATH_FLAGS: u64 = 1 << 17;
 const CONVENTION_MASK: u64 = 0x3ff;
 
 impl<'a> BodyReader<'a, '_> {

@@ -210,10 +210,13 @@ impl BodyReader<'_, '_> {
                 self.start_block()?;
             }
             if self.scopes.is_some() {
-                self.debug_records(index + 1);
+                self.debug_records(index);
             }
             self.lower.start_instruction(record.at);
             self.instruction(record.code, operands)?;
+            if self.scopes.is_some() {
+                self.identify_store();
+            }
             self.index += 1;
         }
         if !self.has_ended_block || self.started_blocks < self.tables.blocks.len() {
@@ -307,6 +310,9 @@ impl BodyReader<'_, '_> {
         }
         if !self.tables.placeholders.is_empty() {
             return Err(damaged(self.at, "a value is used, and never defined"));
+        }
+        if let Some(scopes) = self.scopes {
+            self.lower.finish_variables(scopes);
         }
         self.lower.finish();
         Ok(())

@@ -11,6 +11,7 @@ use crate::treatment::{Kind, Treatment};
 enum Meaning {
     Ignored,
     Debug,
+    Assignment,
     Weights,
     Access,
     SanitizerType,
@@ -25,6 +26,8 @@ pub struct Kinds(Vec<Meaning>);
 #[derive(Clone, Copy, Default)]
 pub struct Attached {
     pub debug: Option<u32>,
+    /// `!DIAssignID`
+    pub assignment: Option<u32>,
     /// `!prof`
     pub weights: Option<u32>,
     /// `!tbaa`, if hints are read.
@@ -43,6 +46,7 @@ impl Kinds {
             let name = bytes_of(record.rest);
             meanings.push(match &*String::from_utf8_lossy(&name) {
                 "dbg" => Meaning::Debug,
+                "DIAssignID" => Meaning::Assignment,
                 "prof" => Meaning::Weights,
                 "tbaa" if reads_hints => Meaning::Access,
                 "func_sanitize" => Meaning::SanitizerType,
@@ -76,6 +80,7 @@ impl Kinds {
             match self.0.get(kind as usize).ok_or_else(undefined)? {
                 Meaning::Ignored => {}
                 Meaning::Debug => found.debug = found.debug.or(node),
+                Meaning::Assignment => found.assignment = node,
                 Meaning::Weights => found.weights = node,
                 Meaning::Access => found.access = node,
                 Meaning::SanitizerType => found.sanitizer_type = node,

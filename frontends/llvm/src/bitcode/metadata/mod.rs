@@ -221,6 +221,12 @@ impl<'a> Nodes<'a> {
         }
     }
 
+    /// The members of a `DIArgList`.
+    pub fn argument_list(&self, id: NodeId) -> Option<impl Iterator<Item = NodeId>> {
+        let (code::ARGUMENT_LIST, members) = self.record(id)? else { return None };
+        Some(members.iter().map(move |&member| self.id(Owner::of(id), member)))
+    }
+
     /// The members of a tuple; `None` for each that is null.
     fn members(&self, id: NodeId) -> Option<impl Iterator<Item = Option<NodeId>>> {
         let (code::TUPLE | code::DISTINCT_TUPLE, members) = self.record(id)? else { return None };

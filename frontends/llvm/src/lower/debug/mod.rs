@@ -1,6 +1,7 @@
 //! Debug information, from LLVM's metadata. What functions share is read first and at once: files,
 //! routines, types and globals. All compile units become one.
 
+pub mod assignments;
 pub mod expression;
 mod locals;
 mod order;

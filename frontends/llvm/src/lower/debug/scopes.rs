@@ -1,11 +1,18 @@
 //! The scopes, locations and variables of one function.
 
 use foldhash::{HashMap, HashSet};
-use legato_mir::debug::{File, FunctionInfo, Location, Scope, ScopeInfo, Variable};
-use legato_mir::{Align, Slot};
+use legato_mir::Id;
+use legato_mir::debug::{
+    File, FunctionInfo, Local, Location, Scope, ScopeInfo, Variable, VariableInfo,
+};
 
 use super::DebugInfo;
+use super::assignments::Assignments;
+use super::expression::Expression;
 use crate::lower::metadata::{DebugLocation, Metadata, Node, NodeId};
+
+/// The scopes that a function gets after so many variables have none.
+const MAX_VARIABLES: usize = 1 << 20;
 
 /// One copy of a scope of the source: inlining makes several.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,6 +33,8 @@ impl Instance {
 struct Lowered {
     scope: Scope,
     file: File,
+    /// The others follow it, in the order of the module's locals.
+    first_variable: Option<Variable>,
 }
 
 impl Lowered {
@@ -40,20 +49,12 @@ impl Lowered {
     }
 }
 
-/// The metadata of a `#dbg_declare` or a `#dbg_assign`.
-pub struct Declaration<'a> {
-    pub variable: NodeId,
-    pub location: DebugLocation,
-    /// What leads from the record's address to the variable.
-    pub expressions: &'a [NodeId],
-}
-
 pub struct Scopes<'d, M> {
     debug: &'d DebugInfo<M>,
     known: HashMap<Instance, Lowered>,
     /// Those that a walk has passed. Any that is not known leads to no function, or round in a circle.
     passed: HashSet<Instance>,
-    declared: HashSet<(NodeId, Scope)>,
+    pub(in crate::lower) assignments: Assignments,
 }
 
 impl<'d, M: Metadata> Scopes<'d, M> {
@@ -66,9 +67,18 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         let routine = *debug.routines.get(&subprogram)?;
         let file = debug.file(&debug.metadata.node(subprogram)?);
         let scope = info.scopes.push(ScopeInfo::Function(routine));
+        let first_variable = Self::add_variables(debug, subprogram, scope, info);
         let mut known = HashMap::default();
-        known.insert(Instance { scope: subprogram, inlined_at: None }, Lowered { scope, file });
-        Some(Scopes { debug, known, passed: HashSet::default(), declared: HashSet::default() })
+        known.insert(
+            Instance { scope: subprogram, inlined_at: None },
+            Lowered { scope, file, first_variable },
+        );
+        Some(Scopes {
+            debug,
+            known,
+            passed: HashSet::default(),
+            assignments: Assignments::default(),
+        })
     }
 
     pub(in crate::lower) fn keeps_addresses(&self) -> bool {
@@ -85,10 +95,13 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         DebugLocation { scope, inlined_at, line, column }: DebugLocation,
         info: &mut FunctionInfo,
     ) -> Option<Location> {
-        let instance = Instance { scope, inlined_at };
-        let known = self.known.get(&instance).copied();
-        let Lowered { scope, file } = known.or_else(|| self.scope(instance, info))?;
+        let Lowered { scope, file, .. } = self.lowered(Instance { scope, inlined_at }, info)?;
         Some(Location { file, line, column, scope })
+    }
+
+    #[inline]
+    fn lowered(&mut self, instance: Instance, info: &mut FunctionInfo) -> Option<Lowered> {
+        self.known.get(&instance).copied().or_else(|| self.scope(instance, info))
     }
 
     /// Walks up to a scope that is known, and adds those on the way from the outermost on.
@@ -118,44 +131,43 @@ impl<'d, M: Metadata> Scopes<'d, M> {
                 None if only_changes_file => outer.scope,
                 None => info.scopes.push(ScopeInfo::Block { parent: outer.scope }),
             };
-            outer = Lowered { scope, file };
+            let first_variable = Self::add_variables(debug, instance.scope, scope, info);
+            outer = Lowered { scope, file, first_variable };
             self.known.insert(instance, outer);
         }
         Some(outer)
     }
 
-    /// Whether the declared place holds the variable's address, and not the variable. `None` if the
-    /// expressions say anything else.
-    pub(in crate::lower) fn is_indirect(&self, declaration: &Declaration) -> Option<bool> {
-        let mut is_indirect = false;
-        for &id in declaration.expressions {
-            for operation in self.debug.metadata.node(id)?.operations() {
-                if is_indirect || operation != super::expression::DEREF {
-                    return None;
-                }
-                is_indirect = true;
-            }
-        }
-        Some(is_indirect)
+    /// The copy of a local variable that belongs to an inlined call, or to the function itself.
+    #[inline]
+    pub(in crate::lower) fn variable(
+        &mut self,
+        node: NodeId,
+        inlined_at: Option<NodeId>,
+        info: &mut FunctionInfo,
+    ) -> Option<Variable> {
+        let &(local, scope) = self.debug.locals.by_node.get(&node)?;
+        let first = self.lowered(Instance { scope, inlined_at }, info)?.first_variable?;
+        Some(Variable::new(first.index() + local.index() - info.variables[first].local.index()))
     }
 
-    /// Adds a variable, unless its scope has it already.
-    pub(in crate::lower) fn declare(
-        &mut self,
-        declaration: &Declaration,
-        slot: Slot,
-        align: Align,
-        is_indirect: bool,
+    pub fn expression(&self, id: NodeId) -> Expression {
+        let node = self.debug.metadata.node(id);
+        node.map_or_else(Expression::unknown, |node| Expression::parse(node.operations()))
+    }
+
+    /// Gives `scope` a copy of each variable that `node` declares, and gives the first. Even one that has
+    /// no value hides its namesakes further out.
+    fn add_variables(
+        debug: &DebugInfo<M>,
+        node: NodeId,
+        scope: Scope,
         info: &mut FunctionInfo,
-    ) -> Option<()> {
-        let debug = self.debug;
-        let inlined_at = declaration.location.inlined_at;
-        let &(local, scope) = debug.locals.by_node.get(&declaration.variable)?;
-        let scope = self.scope(Instance { scope, inlined_at }, info)?;
-        let variable = Variable { local, scope: scope.scope, slot, align, is_indirect };
-        if self.declared.insert((declaration.variable, scope.scope)) {
-            info.variables.push(variable);
-        }
-        Some(())
+    ) -> Option<Variable> {
+        let first = info.variables.len();
+        let locals = debug.locals.by_scope.get(&node).filter(|_| first < MAX_VARIABLES)?;
+        info.variables
+            .extend(locals.clone().map(|index| VariableInfo { local: Local::new(index), scope }));
+        Some(Variable::new(first))
     }
 }

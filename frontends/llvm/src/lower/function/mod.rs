@@ -52,6 +52,7 @@ use legato_mir::{
 pub use call::{Argument, CallSite, Callee};
 pub use constrained::Constrained;
 pub use control::unlikely_successor;
+pub use debug::{DebugOperand, DebugOperands, DebugRecord, RecordKind};
 pub use element_address::ElementAddress;
 pub use exceptions::LandingClause;
 pub use intrinsic::Intrinsic;
@@ -221,6 +222,9 @@ impl<'s> Lowering<'s> {
         self.block = block;
         self.expectation = None;
         self.mir.cursor = Cursor::End(block);
+        if !self.mir.func.debug.is_empty() {
+            self.forget_line();
+        }
     }
 
     /// Starts the block that [`Lowering::entry`] gives.

@@ -221,6 +221,9 @@ impl<'a> BodyReader<'a, '_> {
             self.lower.label_block(label.symbol, block);
         }
         self.locals.check_all_defined()?;
+        if let Some(scopes) = self.scopes {
+            self.lower.finish_variables(scopes);
+        }
         self.lower.finish();
         Ok(())
     }

@@ -20,6 +20,8 @@ use crate::{Result, error};
 #[derive(Clone, Copy, Default)]
 pub struct Attachments {
     pub debug: Option<NodeId>,
+    /// `!DIAssignID`
+    pub assignment: Option<NodeId>,
     /// The offset at which the node of `!func_sanitize` is named.
     pub sanitizer_type: Option<usize>,
 }
@@ -48,8 +50,12 @@ impl Attachments {
         } else {
             lexer.expect(b'!')?;
             let kind = lexer.word();
-            if Kind::Metadata.is_honoured(kind, None, at, warnings)? && kind == "func_sanitize" {
-                self.sanitizer_type = Some(lexer.offset());
+            if Kind::Metadata.is_honoured(kind, None, at, warnings)? {
+                match kind {
+                    "func_sanitize" => self.sanitizer_type = Some(lexer.offset()),
+                    "DIAssignID" => self.assignment = node_id(lexer),
+                    _ => {}
+                }
             }
         }
         lexer.skip_metadata()

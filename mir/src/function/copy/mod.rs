@@ -4,11 +4,13 @@
 //! mention. That goes for debug scopes too, so those of code that has been folded away do not pile
 //! up as one function is inlined into the next.
 
+mod variables;
+
 use super::{Function, InstData, Operands, RegData};
-use crate::debug::{Location, Scope, ScopeInfo, Variable};
+use crate::debug::{File, Location, Scope, ScopeInfo, State};
 use crate::{
     Block, Call, CallSite, Clause, Cursor, Id, IdVec, Imm, InputLocation, Inst, List, LocationId,
-    Opcode, Reg, Slot, StackSlot, TargetOpName, TargetOpSite,
+    Opcode, Reg, Slot, TargetOpName, TargetOpSite,
 };
 
 /// An inlined scope that lies deeper than this in its own function counts as its parent. A long
@@ -27,13 +29,16 @@ pub struct Copier {
     max_depth: u32,
     /// The place in the source of the call that is being replaced.
     call: Option<Location>,
+    /// What the caller's variables hold there.
+    call_state: State,
 }
 
 impl Copier {
     /// Makes `to` mean what `from` does, with no trace of what was erased. `from` has no
     /// unreachable code.
-    pub fn compact(&mut self, from: &Function, to: &mut Function) {
-        self.reset(from, None, u32::MAX);
+    pub fn compact(&mut self, from: &mut Function, to: &mut Function) {
+        from.salvage_values();
+        self.reset(from, None, State::EMPTY, u32::MAX);
         to.clear();
         to.signature.clone_from(&from.signature);
         to.returns_twice = from.returns_twice;
@@ -62,16 +67,19 @@ impl Copier {
     /// Puts the entry block of `from` at `cursor`, and the other blocks after that one. Returns
     /// are copied as they are, and types of exceptions get the numbers that they have in `to`.
     ///
-    /// `arguments` stand for the parameters, and `call` is where the debugger sees the call.
+    /// `arguments` stand for the parameters, and `site` is the location of the call.
     pub fn splice(
         &mut self,
         from: &Function,
         to: &mut Function,
         cursor: Cursor,
         arguments: &[Reg],
-        call: Option<Location>,
+        site: Option<LocationId>,
     ) {
-        self.reset(from, call, MAX_INLINED_DEPTH);
+        let unknown = Location { file: File::FIRST, line: 0, column: 0, scope: Scope::FIRST };
+        let call = to.location(site).source.or((!to.debug.is_empty()).then_some(unknown));
+        let state = site.map_or(State::EMPTY, |site| to.debug.state(site));
+        self.reset(from, call, state, MAX_INLINED_DEPTH);
         for (&param, &argument) in from.params.iter().zip(arguments) {
             self.regs[param] = Some(argument);
         }
@@ -90,13 +98,14 @@ impl Copier {
         self.blocks[block].expect("the block is laid out")
     }
 
-    fn reset(&mut self, from: &Function, call: Option<Location>, max_depth: u32) {
+    fn reset(&mut self, from: &Function, call: Option<Location>, state: State, max_depth: u32) {
         self.regs.reset(from.reg_count(), None);
         self.blocks.reset(from.block_count(), None);
         self.slots.reset(from.slots.len(), None);
         self.locations.reset(from.locations.len(), None);
         self.scopes.reset(from.debug.scopes.len(), None);
         self.call = call;
+        self.call_state = state;
         self.max_depth = max_depth;
     }
 
@@ -116,7 +125,9 @@ impl Copier {
                 self.copy_inst(from, to, inst, cursor);
             }
         }
-        self.copy_variables(from, to);
+        if !to.debug.is_empty() {
+            self.copy_variables(from, to);
+        }
     }
 
     #[inline]
@@ -221,21 +232,6 @@ impl Copier {
             self.scopes[scope] = Some((parent, depth));
         }
         parent
-    }
-
-    /// Copies the variables of the scopes that have code.
-    fn copy_variables(&mut self, from: &Function, to: &mut Function) {
-        let mut empty_slot = None;
-        for variable in &from.debug.variables {
-            let copy = self.scopes[variable.scope];
-            let Some((scope, _)) = copy.filter(|&(_, depth)| depth <= self.max_depth) else {
-                continue;
-            };
-            let optimized_away =
-                || *empty_slot.get_or_insert_with(|| to.slots.push(StackSlot::EMPTY));
-            let slot = self.slots[variable.slot].unwrap_or_else(optimized_away);
-            to.debug.variables.push(Variable { scope, slot, ..*variable });
-        }
     }
 }
 

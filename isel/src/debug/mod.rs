@@ -1,0 +1,138 @@
+//! Where a debugger finds the variables of a function.
+//!
+//! Each op has a location, and so a [state](legato_mir::debug::State) that says what the variables hold
+//! in terms of MIR's registers. Three steps turn that into ranges of code.
+//!
+//! 1. [`formulas`] puts each piece of a state in terms of virtual registers. One that selection has
+//!    folded away is computed from its operands.
+//! 2. [`locate`] has the allocator's tracker say where those are, and gives each op a [`View`].
+//! 3. [`ranges`] joins the views of the finished code.
+//!
+//! The late passes run between the last two. A view holds wherever its op goes, so they need only
+//! report the ops that they copy or merge, and the effects that they bring forward.
+
+mod formulas;
+mod locate;
+mod ranges;
+
+use legato_emit::{Operation, PlacedPiece};
+use legato_mir::debug::{FunctionInfo, Location, Scope};
+use legato_mir::{Id, IdVec, List};
+
+pub(crate) use locate::{Allocated, locate_variables};
+pub(crate) use ranges::describe_code;
+
+use crate::RegisterSet;
+use crate::machine::OpId;
+
+/// A piece, with what its place depends on.
+#[derive(Clone, Copy, PartialEq)]
+struct Shown {
+    piece: PlacedPiece,
+    registers: RegisterSet,
+    reads_spills: bool,
+}
+
+/// What a debugger sees when an op begins.
+#[derive(Clone, Copy, Default)]
+struct View {
+    /// `None` for the code that belongs to the function's header.
+    source: Option<Location>,
+    /// In order of variables and of their bytes.
+    shown: List<Shown>,
+    /// What the op overwrites.
+    written: RegisterSet,
+    writes_spills: bool,
+}
+
+/// The views of one function's ops. It is empty unless that is compiled for debugging.
+#[derive(Default)]
+pub(crate) struct Views {
+    /// `None` for an op that a late pass has made, which then has the view of the next.
+    of_ops: IdVec<OpId, Option<View>>,
+    shown: Vec<Shown>,
+    /// The pieces that are in one place throughout.
+    homes: Vec<PlacedPiece>,
+    operations: Vec<Operation>,
+}
+
+impl Views {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.of_ops.is_empty()
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.of_ops.clear();
+    }
+
+    fn of(&self, op: OpId) -> Option<View> {
+        *self.of_ops.get(op.index())?
+    }
+
+    /// Says that the new op `copy` runs where `original` would have.
+    #[inline]
+    pub fn copy(&mut self, original: OpId, copy: OpId) {
+        if !self.is_empty() {
+            self.of_ops.grow(copy.index() + 1, None);
+            self.of_ops[copy] = self.of(original);
+        }
+    }
+
+    /// Says that `kept` now also runs in the place of `other`. It shows what the two agree on.
+    pub fn merge(&mut self, info: &FunctionInfo, kept: OpId, other: OpId) {
+        let Some(mut view) = self.of(kept) else { return };
+        let other = self.of(other).unwrap_or_default();
+        let start = self.shown.len();
+        let mut rest = other.shown.range();
+        for index in view.shown.range() {
+            let key = |shown: &Shown| (shown.piece.variable, shown.piece.start);
+            let own = self.shown[index];
+            rest.start +=
+                self.shown[rest.clone()].iter().take_while(|it| key(it) < key(&own)).count();
+            if self.shown[rest.clone()].first() == Some(&own) {
+                self.shown.push(own);
+            }
+        }
+        view.shown = List::since(&self.shown, start);
+        view.source =
+            view.source.zip(other.source).map(|(own, other)| common_source(info, own, other));
+        self.of_ops[kept] = Some(view);
+    }
+
+    /// Says that the last of `ops` takes effect at the first. What it overwrites is gone in between.
+    pub fn advance(&mut self, ops: &[OpId]) {
+        let &[first, .., last] = ops else { return };
+        let Some(View { written, writes_spills, .. }) = self.of(last) else { return };
+        let is_kept = |shown: &Shown| {
+            (shown.registers & written).is_empty() && !(shown.reads_spills && writes_spills)
+        };
+        for &op in ops {
+            let Some(mut view) = self.of(op) else { continue };
+            if op == first {
+                view.written = view.written | written;
+                view.writes_spills |= writes_spills;
+            } else if !self.shown[view.shown.range()].iter().all(is_kept) {
+                let kept: Vec<Shown> =
+                    self.shown[view.shown.range()].iter().copied().filter(is_kept).collect();
+                view.shown = List::new(&mut self.shown, kept);
+            }
+            self.of_ops[op] = Some(view);
+        }
+    }
+}
+
+/// The innermost scope around both, and their line if that is the same.
+fn common_source(info: &FunctionInfo, first: Location, second: Location) -> Location {
+    let mut scopes = [first.scope, second.scope];
+    while scopes[0] != scopes[1] {
+        // A scope comes after its parent.
+        let inner = &mut scopes[usize::from(scopes[0] < scopes[1])];
+        *inner = info.scopes[*inner].parent().unwrap_or(Scope::FIRST);
+    }
+    if first.scope == second.scope && first.file == second.file && first.line == second.line {
+        return first;
+    }
+    Location { line: 0, column: 0, scope: scopes[0], ..first }
+}

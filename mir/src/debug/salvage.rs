@@ -1,0 +1,256 @@
+//! Describes a register by the operands of its definition, for when that takes no code.
+
+use super::{Operator, Value, ValueId, Values};
+use crate::{Function, Inst, IntPredicate, Opcode, Reg, Slot, Type};
+
+/// A value that is joined from more parts is not described.
+const MAX_PARTS: usize = 32;
+
+impl Values {
+    /// Describes each register that has lost its definition. All that are left then have one.
+    pub fn salvage(&mut self, func: &Function) {
+        while let Some(reg) = self.orphans.pop() {
+            let entry = self.registers[reg];
+            if func.def(reg).is_none()
+                && let (Some(value), Some(erased)) = (entry.value, entry.erased)
+                && self[value] == Value::Register(reg)
+            {
+                let described = self.describe(func, erased, reg);
+                self.overwrite(value, described.map_or(Value::Unknown, Value::Same));
+            }
+        }
+    }
+
+    /// The `result` of `inst` in terms of its operands, if a debugger can compute it.
+    pub fn describe(&mut self, func: &Function, inst: Inst, result: Reg) -> Option<ValueId> {
+        use Opcode::*;
+        let ty = func.ty(result);
+        let imm = func[inst].imm;
+        let uses = func.uses(inst);
+        match func[inst].opcode {
+            Copy | Freeze | Bitcast | PtrToInt | IntToPtr
+                if ty.bits() == func.ty(uses[0]).bits() =>
+            {
+                Some(self.register(uses[0]))
+            }
+            PtrToInt | IntToPtr if ty.bits() > func.ty(uses[0]).bits() => {
+                self.extension(func, uses[0], ty, false)
+            }
+            Trunc | Anyext | PtrToInt | IntToPtr if !ty.is_vector() => Some(self.register(uses[0])),
+            Constant | Fconstant => {
+                let count = ty.bits().div_ceil(u64::BITS);
+                let words = (0..count).map(|index| func.constant_word(inst, index));
+                if count as usize <= MAX_PARTS { self.constant(words) } else { None }
+            }
+            FrameIndex => Some(self.add(Value::Slot(imm.slot()))),
+            GlobalValue => Some(self.add(Value::Symbol(imm.symbol()))),
+            Merge | BuildVector | ConcatVectors => self.join(func, uses),
+            Unmerge => {
+                let index = func.defs(inst).iter().position(|&def| def == result)?;
+                self.bits_from(uses[0], index as u32 * ty.bits(), ty)
+            }
+            Extract => self.bits_from(uses[0], imm.int() as u32, ty),
+            Insert => self.insertion(func, uses[0], uses[1], imm.int() as u32),
+            Zext => self.extension(func, uses[0], ty, false),
+            Sext => self.extension(func, uses[0], ty, true),
+            _ if is_word(ty) && uses.iter().all(|&reg| is_word(func.ty(reg))) => {
+                self.arithmetic(func, inst)
+            }
+            _ => None,
+        }
+    }
+
+    fn arithmetic(&mut self, func: &Function, inst: Inst) -> Option<ValueId> {
+        use Opcode::*;
+        let opcode = func[inst].opcode;
+        let (operator, left, right) = match (opcode, func.uses(inst)) {
+            (SextInreg, &[source]) => {
+                let value = self.register(source);
+                let bits = func[inst].imm.int() as u8;
+                return Some(self.add(Value::Extend { value, bits, is_signed: true }));
+            }
+            (Icmp, &[left, right]) => {
+                return self.comparison(func, func[inst].imm.int_predicate(), left, right);
+            }
+            (Shl, &[left, amount]) => {
+                (Operator::Shl, self.register(left), self.extended(func, amount, false))
+            }
+            (Lshr | Ashr, &[left, amount]) => {
+                let operator = if opcode == Ashr { Operator::Ashr } else { Operator::Lshr };
+                let left = self.extended(func, left, opcode == Ashr);
+                (operator, left, self.extended(func, amount, false))
+            }
+            (_, &[left, right]) => {
+                let operator = match opcode {
+                    Add | PtrAdd => Operator::Add,
+                    Sub => Operator::Sub,
+                    Mul => Operator::Mul,
+                    And | PtrMask => Operator::And,
+                    Or => Operator::Or,
+                    Xor => Operator::Xor,
+                    _ => return None,
+                };
+                (operator, self.register(left), self.register(right))
+            }
+            _ => return None,
+        };
+        Some(self.add(Value::Binary(operator, left, right)))
+    }
+
+    fn comparison(
+        &mut self,
+        func: &Function,
+        predicate: IntPredicate,
+        left: Reg,
+        right: Reg,
+    ) -> Option<ValueId> {
+        use IntPredicate::*;
+        let operator = match predicate {
+            Eq => Operator::Equal,
+            Ne => Operator::NotEqual,
+            Ult if func.ty(left).bits() == u64::BITS => return None,
+            Slt | Ult => Operator::Less,
+            Sgt | Ugt => return self.comparison(func, predicate.swapped(), right, left),
+            Sle | Ule | Sge | Uge => {
+                let inverse = self.comparison(func, predicate.inverse(), left, right)?;
+                let one = self.add(Value::Constant(1));
+                return Some(self.add(Value::Binary(Operator::Xor, inverse, one)));
+            }
+        };
+        let left = self.extended(func, left, predicate.is_signed());
+        let right = self.extended(func, right, predicate.is_signed());
+        Some(self.add(Value::Binary(operator, left, right)))
+    }
+
+    /// `reg`, which is no wider than a word, extended to one.
+    fn extended(&mut self, func: &Function, reg: Reg, is_signed: bool) -> ValueId {
+        let value = self.register(reg);
+        self.extend(value, func.ty(reg).bits(), is_signed)
+    }
+
+    /// The low `bits` of `value`, extended to a word.
+    pub fn extend(&mut self, value: ValueId, bits: u32, is_signed: bool) -> ValueId {
+        if bits >= u64::BITS {
+            return value;
+        }
+        self.add(Value::Extend { value, bits: bits as u8, is_signed })
+    }
+
+    fn extension(
+        &mut self,
+        func: &Function,
+        source: Reg,
+        ty: Type,
+        is_signed: bool,
+    ) -> Option<ValueId> {
+        if !is_word(func.ty(source)) || ty.bits() > u128::BITS {
+            return None;
+        }
+        let low = self.extended(func, source, is_signed);
+        if is_word(ty) {
+            return Some(low);
+        }
+        let high = if is_signed {
+            let top_bit = self.add(Value::Constant((u64::BITS - 1).into()));
+            self.add(Value::Binary(Operator::Ashr, low, top_bit))
+        } else {
+            self.add(Value::Constant(0))
+        };
+        Some(self.add(Value::Concat { low, bytes: Self::WORD, high }))
+    }
+
+    fn join(&mut self, func: &Function, parts: &[Reg]) -> Option<ValueId> {
+        let (&last, lower) = parts.split_last().filter(|_| parts.len() <= MAX_PARTS)?;
+        let mut high = self.register(last);
+        for &part in lower.iter().rev() {
+            let low = self.register(part);
+            high = self.add(Value::Concat { low, bytes: whole_bytes(func.ty(part).bits())?, high });
+        }
+        Some(high)
+    }
+
+    fn bits_from(&mut self, whole: Reg, first_bit: u32, ty: Type) -> Option<ValueId> {
+        let whole = self.register(whole);
+        let part = self.part(whole, first_bit / u8::BITS);
+        let shift = first_bit % u8::BITS;
+        if shift == 0 {
+            return Some(part);
+        }
+        let amount = self.add(Value::Constant(shift.into()));
+        let fits = shift + ty.bits() <= u64::BITS;
+        fits.then(|| self.add(Value::Binary(Operator::Lshr, part, amount)))
+    }
+
+    fn insertion(&mut self, func: &Function, whole: Reg, part: Reg, bit: u32) -> Option<ValueId> {
+        let start = whole_bytes(bit)?;
+        let bytes = whole_bytes(func.ty(part).bits())?;
+        let whole = self.register(whole);
+        let low = self.register(part);
+        let high = self.part(whole, start + bytes);
+        let high = self.add(Value::Concat { low, bytes, high });
+        Some(self.add(Value::Concat { low: whole, bytes: start, high }))
+    }
+
+    /// The slot that `address` points into and the offset, if that is plain to see.
+    pub fn slot_address(&self, func: &Function, mut address: ValueId) -> Option<(Slot, u32)> {
+        let mut offset = 0u64;
+        for _ in 0..Self::MAX_STEPS {
+            let (slot, start) = match self[address] {
+                Value::Slot(slot) => (slot, 0),
+                Value::Register(reg) => slot_address(func, reg)?,
+                Value::Same(other) => {
+                    address = other;
+                    continue;
+                }
+                Value::Binary(Operator::Add, base, step) => {
+                    offset = offset.wrapping_add(self.as_constant(func, step)?);
+                    address = base;
+                    continue;
+                }
+                _ => return None,
+            };
+            return Some((slot, offset.wrapping_add(start.into()).try_into().ok()?));
+        }
+        None
+    }
+
+    fn as_constant(&self, func: &Function, mut value: ValueId) -> Option<u64> {
+        for _ in 0..Self::MAX_STEPS {
+            match self[value] {
+                Value::Same(other) => value = other,
+                Value::Constant(number) => return Some(number),
+                Value::Register(reg) => return func.constant(reg).map(i64::cast_unsigned),
+                _ => break,
+            }
+        }
+        None
+    }
+}
+
+/// The slot that `address` points into and the offset, if that is plain to see.
+pub fn slot_address(func: &Function, mut address: Reg) -> Option<(Slot, u32)> {
+    let mut offset = 0i64;
+    for _ in 0..Values::MAX_STEPS {
+        let def = func.def(address)?;
+        match (func[def].opcode, func.uses(def)) {
+            (Opcode::FrameIndex, _) => {
+                return Some((func[def].imm.slot(), offset.try_into().ok()?));
+            }
+            (Opcode::Copy, &[source]) => address = source,
+            (Opcode::PtrAdd, &[base, step]) => {
+                offset = offset.wrapping_add(func.constant(step)?);
+                address = base;
+            }
+            _ => break,
+        }
+    }
+    None
+}
+
+fn is_word(ty: Type) -> bool {
+    !ty.is_vector() && ty.bits() <= u64::BITS
+}
+
+fn whole_bytes(bits: u32) -> Option<u32> {
+    bits.is_multiple_of(u8::BITS).then_some(bits / u8::BITS)
+}
