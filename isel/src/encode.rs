@@ -107,7 +107,7 @@ impl<T: Target> Encoder<T> {
         if func.exceptions.personality.is_some() {
             code.exceptions.clone_from(&func.exceptions);
         }
-        if !func.debug.is_empty() {
+        if !machine.views.is_empty() {
             describe_code(&func.debug, machine, &mut code.debug);
         }
         code

@@ -7,6 +7,7 @@
 //! ```
 
 use legato_mir::cfg::Analyses;
+use legato_mir::debug::postpone;
 use legato_mir::{Cursor, Function, Inst, Opcode, Reg};
 
 /// How many instructions a step may pass.
@@ -25,6 +26,7 @@ pub fn delay_steps(func: &mut Function, analyses: &mut Analyses) {
             && let Some(next) = func.next_inst(reader)
         {
             func.move_inst(step, Cursor::Before(next));
+            postpone(func, step, next);
         }
     }
 }

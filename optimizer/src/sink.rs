@@ -8,6 +8,7 @@
 //! the way. A struct that is passed by value is read as a whole, though most paths need little of it.
 
 use legato_mir::cfg::{Analyses, Profile};
+use legato_mir::debug::postpone;
 use legato_mir::{Block, Builder, Cursor, Function, IdVec, Imm, Inst, Opcode, Reg};
 
 use crate::accesses::is_access;
@@ -115,6 +116,7 @@ impl Sink {
             return;
         };
         func.move_inst(inst, Cursor::Before(user));
+        postpone(func, inst, user);
         for &reg in func.uses(inst) {
             // It is not known whether `inst` now comes before or after another user.
             self.users[reg] = match self.users[reg] {

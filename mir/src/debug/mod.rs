@@ -20,11 +20,12 @@
 //! belongs to the line that it shows. Whether a register's value is still around is settled after
 //! register allocation. A register whose definition is erased is [salvaged](Values::salvage).
 //!
-//! That leaves three things which a pass has to report:
+//! That leaves four things which a pass has to report:
 //!
 //! | The pass | Calls |
 //! | --- | --- |
 //! | Makes an instruction run earlier, or where it might not have | [`relocate`] |
+//! | Makes it run later | [`postpone`] |
 //! | Copies or bypasses a definition | [`rename`] for the copy, and [`confine`] for the original |
 //! | Leaves a slot without what the source has stored there | [`change_slots`] |
 
@@ -40,6 +41,6 @@ pub use assign::{assign_variables, change_slots};
 pub use flow::{Anchor, Change, Content};
 pub use function::*;
 pub use module::*;
-pub use rename::{confine, relocate, rename};
+pub use rename::{confine, postpone, relocate, rename};
 pub use salvage::slot_address;
 pub use value::{Operator, Value, ValueId, Values};

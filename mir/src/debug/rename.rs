@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Piece, State, Value, ValueId, Values};
-use crate::{Function, Id, InputLocation, Inst, Reg};
+use crate::{Function, Id, InputLocation, Inst, Opcode, Reg};
 
 /// Says that `inst` now runs at the point of the source where `host` does. Its own line may never be
 /// reached from there, or not with those values.
@@ -17,6 +17,25 @@ pub fn relocate(func: &mut Function, inst: Inst, host: Inst) {
     let state = func[host].location.map_or(State::EMPTY, |id| func.debug.state(id));
     let location = func.add_location(InputLocation { position, source }, state);
     func.set_location(inst, Some(location));
+}
+
+/// Says that `inst` now runs later, just before `host`, when slots may no longer hold what they did.
+///
+/// One that can fault keeps its line, for the report of a crash.
+#[inline]
+pub fn postpone(func: &mut Function, inst: Inst, host: Inst) {
+    use Opcode::*;
+    if func.debug.is_empty() {
+        return;
+    }
+    let opcode = func[inst].opcode;
+    if matches!(opcode, Sdiv | Udiv | Srem | Urem) {
+        let location = func.add_location(func.location_of(inst), State::EMPTY);
+        func.set_location(inst, Some(location));
+    } else if !opcode.is_load() {
+        // A load moves past no store.
+        relocate(func, inst, host);
+    }
 }
 
 /// Makes the states of `insts` read what `map` gives for each register. `None` is an unknown value.

@@ -1,5 +1,7 @@
 //! Real gdb on executables and on code in memory, and LLVM's verifier on the DWARF.
 
+mod stepping;
+
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -47,6 +49,10 @@ fn main() -> ExitCode {
     }
     for level in ["-O0", "-O1", "-O2"] {
         suite.add(format!("clang{level}"), &["gdb", "cc", CLANG, DWARFDUMP], move || sees_c(level));
+    }
+    for machine in MACHINES {
+        let name = format!("stepping/{}", machine.name);
+        suite.add(name, &stepping::tools(machine), move || stepping::check_programs(machine));
     }
     suite.run()
 }
