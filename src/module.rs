@@ -9,7 +9,8 @@ use legato_llvm::{Bitcode, BitcodePlaces, Source};
 use legato_mir::cfg::Analyses;
 use legato_mir::interpret::Interpreter;
 use legato_mir::{
-    self as mir, Diagnostic, Function, Program, Stage, Verifier, text, verify_module,
+    self as mir, Diagnostic, DiagnosticKind, Function, Position, Program, Stage, Verifier, text,
+    verify_module,
 };
 use legato_optimizer::{Mem2Reg, color_all_stack_slots};
 
@@ -19,7 +20,7 @@ use crate::error::{render_warnings, tidy_warnings};
 use crate::explain::Explanation;
 use crate::jit::{Linking, link_error};
 use crate::pipeline::{self, Clock, Loader, Source as _};
-use crate::viewer::Viewer;
+use crate::viewer::{Input, Viewer};
 use crate::{Emit, Error, ErrorKind, Jit, Level, Options, Output, Pass, Target, Warning};
 
 /// A language that legato reads.
@@ -63,6 +64,8 @@ pub struct Module {
     origin: Origin,
     /// Empty unless it comes from a builder.
     signatures: Signatures,
+    /// The text of the first source file, if that is not to be read from disk.
+    source: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -139,6 +142,7 @@ impl Module {
             text,
             origin: Origin::Text(language),
             signatures: Signatures::default(),
+            source: None,
         }
     }
 
@@ -151,6 +155,7 @@ impl Module {
                 text: String::new(),
                 origin: Origin::Bitcode(bytes),
                 signatures: Signatures::default(),
+                source: None,
             });
         }
         let text = String::from_utf8(bytes)
@@ -166,6 +171,7 @@ impl Module {
             text: String::new(),
             origin: Origin::Built(Box::new(program), target),
             signatures,
+            source: None,
         }
     }
 
@@ -272,30 +278,32 @@ impl Module {
         self.located(self.target(&program.module, options)?.run(options, explanation)?)
     }
 
-    /// A web page that shows each function after each pass, from the source to the bytes.
+    /// A web page that follows each instruction through the passes, from the source to the bytes.
     ///
-    /// The source of a module from a builder is its first file, if that can be read. That of
-    /// bitcode is its MIR.
+    /// It shows the code that [`Module::compile`] makes with the same options, and quotes the source
+    /// files that a builder's locations name. With [`Options::debug`], it also quotes those of LLVM's
+    /// debug information.
     pub fn explain_html(&self, options: &Options) -> Result<String, Error> {
-        let is_built = matches!(self.origin, Origin::Built(..));
-        let level = Some(options.chosen_level().max(Level::O1));
-        let reading =
-            Options { debug: is_built, target: options.target, level, ..Options::default() };
-        let mut program = self.program(&reading)?;
-        if let Origin::Bitcode(_) = self.origin {
-            let mir = Module::from_text(&self.name, text::print(&program), Language::Mir);
-            return mir.explain_html(options);
-        }
-        let source = if is_built {
-            std::fs::read_to_string(&self.name).unwrap_or_default()
-        } else {
-            self.text.clone()
-        };
-        if !is_built {
-            text::describe_lines(&mut program, &self.name, &source);
-        }
-        let viewer = Viewer { program: &program, name: &self.name, source: &source, options };
-        self.located(self.target(&program.module, options)?.run(options, viewer)?)
+        let mut clock = Clock::new(options);
+        let page = with_bodies!(self, options, Destination::File, clock, |bodies| {
+            let target = self.target(bodies.module(), options)?;
+            let input = match self.origin {
+                Origin::Text(_) => Input::Text(&self.text),
+                Origin::Bitcode(_) | Origin::Built(..) => Input::Other(self.source.as_deref()),
+            };
+            target.run(options, Viewer { bodies, name: &self.name, input, target, options })?
+        });
+        page.or_else(|problem| {
+            // The viewer overwrites the positions of instructions, so only compiling can tell the place.
+            self.compile(&Options { emit: Emit::Assembly, ..options.clone() })?;
+            let problem = Diagnostic::new(Position::NONE, problem.to_string());
+            self.located(Err(problem.of_kind(DiagnosticKind::Internal)))
+        })
+    }
+
+    /// Gives [`Module::explain_html`] the text of a builder's first file, which then need not exist.
+    pub fn set_source(&mut self, text: impl Into<String>) {
+        self.source = Some(text.into());
     }
 
     /// Runs `main` in the reference interpreter, and gives its exit status.

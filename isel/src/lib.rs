@@ -18,6 +18,7 @@ mod features;
 mod frame;
 mod function_attributes;
 mod late;
+mod listing;
 mod machine;
 mod protector;
 mod select;
@@ -35,6 +36,7 @@ pub use frame::{Address, Base, Exit, Frame, LimitPlace};
 pub use late::{BlockCode, OpView};
 pub use legato_mir::machine::{Bank, Register, RegisterSet};
 pub use legato_regalloc::{Class, Clobbers, Role};
+pub use listing::{EditKind, ListedBlock, ListedEdit, ListedOp, OpClass, Value};
 pub use machine::{Names, OpId};
 pub use select::Selector;
 pub use select::assembly::{

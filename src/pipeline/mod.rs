@@ -11,7 +11,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use legato_emit::Code;
-use legato_isel::Target;
+use legato_isel::{CodeGenerator, Target};
 use legato_mir::cfg::Analyses;
 use legato_mir::{
     Copier, Definition, Diagnostic, DiagnosticKind, Effects, Function, Module, Observer, Packed,
@@ -249,7 +249,13 @@ impl<'a, T: Target> Worker<'a, T> {
     /// Runs `pass` if the options call for it.
     #[inline]
     pub fn run_pass(&mut self, pass: PassId, observer: Option<Observer>) -> Result<(), Diagnostic> {
-        let is_enabled = match pass.info().when {
+        if self.is_enabled(pass) { self.run_enabled_pass(pass, observer) } else { Ok(()) }
+    }
+
+    /// Whether the current function, as it is now, gets `pass`.
+    #[inline(always)]
+    pub fn is_enabled(&self, pass: PassId) -> bool {
+        match pass.info().when {
             When::O0 => true,
             When::O1 => self.level >= Level::O1,
             When::O2 => self.level >= Level::O2,
@@ -258,8 +264,7 @@ impl<'a, T: Target> Worker<'a, T> {
             When::Unrolled => self.memory.looping.has_unrolled,
             // A builder cannot look target operations up, since it does not know the processor.
             When::Unverified => self.must_verify || !self.func.target_ops.is_empty(),
-        };
-        if is_enabled { self.run_enabled_pass(pass, observer) } else { Ok(()) }
+        }
     }
 
     fn run_enabled_pass(
@@ -293,6 +298,11 @@ impl<'a, T: Target> Worker<'a, T> {
             Form::Mir => text::print_function(module, symbol, &self.func),
             Form::MachineIr | Form::Code => self.memory.generator.print(module, symbol, &self.func),
         }
+    }
+
+    /// What holds the current function's machine IR, from selection on.
+    pub fn generator(&self) -> &CodeGenerator<T> {
+        &self.memory.generator
     }
 
     fn definition(&self) -> &'a Definition {

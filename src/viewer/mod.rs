@@ -1,181 +1,181 @@
-//! One page that shows each function after each pass that changes it, side by side.
+//! One web page that follows each instruction of each function through the passes.
 //!
-//! Every instruction of MIR and of the finished code carries the line of the source that it came
-//! from, which is what links the columns. Registers of MIR keep their numbers from pass to pass,
-//! though not from one round of `-O2` to the next.
+//! The functions take the same passes as when they are compiled, and a [`Trace`] records each step.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `trace` | The rows, stages and steps of a function, and their form in the page |
+//! | `source` | The lines that a function comes from |
+//! | `generic` | The steps of the passes over MIR |
+//! | `selection` | What each generic instruction was selected as, or folded into |
+//! | `machine` | The steps of the passes over machine IR |
+//! | `code` | The bytes |
+//! | `page` | The HTML. Its script starts in `main.js` |
 
-use std::fmt::{Display, Write};
+mod code;
+mod generic;
+mod machine;
+mod page;
+mod selection;
+mod source;
+mod trace;
 
-use html_escape::encode_safe as escape;
-use legato_emit::{Code, disassemble};
+use std::thread;
+
 use legato_isel::Target;
-use legato_mir::{Diagnostic, Function, Module, Program, text};
+use legato_mir::Diagnostic;
+use legato_mir::debug::{Routine, ScopeInfo};
 
-use crate::Options;
 use crate::driver::{Compilation, Replay};
-use crate::pipeline::{Clock, Form, PassId, Round, Worker};
+use crate::pipeline::{Clock, PassId, Round, Source, Worker};
 use crate::target::Job;
+use crate::{Level, Options, Pass};
+use generic::Generic;
+use machine::Machine;
+use page::Entry;
+use source::{Quotes, Texts};
+use trace::Trace;
 
 pub(crate) struct Viewer<'a> {
-    /// Its debug information refers to the lines of `source`.
-    pub program: &'a Program,
+    pub bodies: &'a dyn Source,
     pub name: &'a str,
-    pub source: &'a str,
+    pub input: Input<'a>,
+    pub target: crate::Target,
     pub options: &'a Options,
 }
 
-/// A line of a column.
-#[derive(PartialEq)]
-struct Row {
-    /// The line of the source that it came from; zero if none.
-    line: u32,
-    html: String,
-}
-
-impl Row {
-    fn label(name: impl Display) -> Row {
-        Row { line: 0, html: format!("<i>{name}:</i>") }
-    }
+/// What the module was made from.
+#[derive(Clone, Copy)]
+pub(crate) enum Input<'a> {
+    /// The positions of instructions are offsets into it.
+    Text(&'a str),
+    /// Bitcode or a builder, with the text of the first source file if that is at hand.
+    Other(Option<&'a str>),
 }
 
 impl Job for Viewer<'_> {
     type Output = Result<String, Diagnostic>;
 
     fn run<T: Target>(self, target: &T) -> Self::Output {
-        let Viewer { program, options, .. } = self;
+        let Viewer { bodies, options, .. } = self;
         let clock = &mut Clock::new(options);
         let warnings = &mut Vec::new();
-        let mut compilation =
-            Compilation { bodies: program, options, is_searched: false, clock, warnings };
-        let body = compilation.replay(target, |replay| self.functions(target, replay))?;
-        let title = escape(self.name);
-        let style = include_str!("style.css");
-        let script = include_str!("highlight.js");
-        Ok(format!(
-            "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\"><title>{title}</title>\n\
-             <style>{style}</style>\n<h1>{title}</h1>\
-             <p>Click an instruction or a value to see what it came from and what it became.</p>\n\
-             {body}<script>{script}</script></html>\n"
-        ))
-    }
-}
-
-impl Viewer<'_> {
-    fn functions<T: Target>(&self, target: &T, replay: &Replay) -> Result<String, Diagnostic> {
-        let module = &self.program.module;
-        let lines: Vec<&str> = self.source.lines().collect();
-        let mut worker = Worker::new(target, self.program, self.options);
-        worker.surroundings = replay.surroundings;
-        let mut body = String::new();
-        for (index, definition) in module.functions.iter().enumerate() {
-            let name = escape(&module.symbols[definition.symbol].name);
-            let open = if index == 0 { " open" } else { "" };
-            _ = writeln!(body, "<details{open}><summary>{name}</summary><div class=\"passes\">");
-            write_column(&mut body, "source", 0, &source_rows(&lines, &self.program.bodies[index]));
-            worker.begin(index);
-            let is_needed = replay.is_needed(module, index);
-            let last = if is_needed { PassId::LAST } else { Round::Optimize.last_pass() };
-            write_passes(&mut body, module, &mut worker, replay, last)?;
-            body += "</div></details>\n";
-        }
-        Ok(body)
-    }
-}
-
-/// Takes the worker's function through the passes up to `last`, with a column for each that changes it.
-fn write_passes<T: Target>(
-    out: &mut String,
-    module: &Module,
-    worker: &mut Worker<T>,
-    replay: &Replay,
-    last: PassId,
-) -> Result<(), Diagnostic> {
-    let mut previous = Vec::new();
-    let mut round = 0;
-    for pass in PassId::FIRST.through(last) {
-        worker.run_pass(pass, None)?;
-        let (title, rows) = match pass.form() {
-            Form::Mir => (pass.info().name, mir_rows(module, &worker.func)),
-            Form::MachineIr => (pass.info().name, plain_rows(&worker.print_as(Form::MachineIr))),
-            Form::Code => ("machine code", code_rows::<T>(module, &mut worker.code)),
+        let mut compilation = Compilation { bodies, options, is_searched: false, clock, warnings };
+        let entries = compilation.replay(target, |replay| self.entries(target, replay))?;
+        let level = match options.chosen_level() {
+            Level::O0 => "-O0",
+            Level::O1 => "-O1",
+            Level::O2 => "-O2",
         };
-        if rows != previous {
-            write_column(out, title, round, &rows);
-            previous = rows;
-        }
-        if replay.ends_round(pass) {
-            worker.compact();
-            previous = mir_rows(module, &worker.func);
-            round += 1;
-        }
+        Ok(page::write(&format!("{} · {} · {level}", self.name, self.target), &entries))
     }
+}
+
+impl<'a> Viewer<'a> {
+    /// Traces each function that the module defines.
+    fn entries<T: Target>(
+        &self,
+        target: &T,
+        replay: &Replay,
+    ) -> Result<Vec<Entry<'a>>, Diagnostic> {
+        let module = self.bodies.module();
+        let texts = Texts::new(module, self.name, self.input);
+        let is_defined = |&index: &usize| module.symbols[module.functions[index].symbol].defined;
+        let indices: Vec<usize> = (0..module.functions.len()).filter(is_defined).collect();
+        let trace_all = |indices: &[usize]| -> Result<Vec<Entry>, Diagnostic> {
+            let mut worker = Worker::new(target, self.bodies, self.options);
+            worker.surroundings = replay.surroundings;
+            indices.iter().map(|&index| self.entry(&mut worker, replay, &texts, index)).collect()
+        };
+        let threads = self.options.threads.or_else(|| thread::available_parallelism().ok());
+        let share = indices.len().div_ceil(threads.map_or(1, usize::from)).max(1);
+        thread::scope(|scope| {
+            let spawn = |part| thread::Builder::new().spawn_scoped(scope, move || trace_all(part));
+            let parts: Vec<_> = indices.chunks(share).map(|part| (part, spawn(part))).collect();
+            let mut entries = Vec::new();
+            for (part, thread) in parts {
+                entries.extend(match thread.map(|thread| thread.join()) {
+                    Ok(Ok(traced)) => traced?,
+                    Ok(Err(panic)) => std::panic::resume_unwind(panic),
+                    Err(_) => trace_all(part)?,
+                });
+            }
+            Ok(entries)
+        })
+    }
+
+    fn entry<T: Target>(
+        &self,
+        worker: &mut Worker<T>,
+        replay: &Replay,
+        texts: &Texts,
+        index: usize,
+    ) -> Result<Entry<'a>, Diagnostic> {
+        let module = self.bodies.module();
+        let definition = &module.functions[index];
+        let name = &module.symbols[definition.symbol].name;
+        worker.begin(index);
+        worker.run_pass(PassId::FIRST, None)?;
+        let mut trace = Trace::default();
+        let quotes = Quotes::new(texts, definition, &worker.func, &mut trace);
+        // Only what has been verified is fit to print.
+        let verify = PassId::end_of(Pass::Verify);
+        worker.run_pass(verify, None)?;
+        let mut generic = Generic::new(module, name, &mut worker.func, trace, quotes);
+
+        let is_needed = replay.is_needed(module, index);
+        let last = if is_needed { PassId::end_of(Pass::Tidy) } else { Round::Optimize.last_pass() };
+        for pass in verify.next().through(last) {
+            if worker.is_enabled(pass) {
+                worker.run_pass(pass, Some(&mut |func, step| generic.observe(func, step)))?;
+                generic.end_pass(pass.info().name, &mut worker.func);
+            }
+            if replay.ends_round(pass) {
+                worker.compact();
+                generic.renumber(&mut worker.func);
+            }
+        }
+        if is_needed {
+            generate_code(worker, &mut generic)?;
+        } else {
+            generic.discard();
+        }
+        let Generic { mut trace, quotes, .. } = generic;
+        quotes.finish(&mut trace);
+        let bytes = is_needed.then_some(worker.code.bytes.len());
+        Ok(Entry { name, bytes, packed: page::pack(&trace.to_json()) })
+    }
+}
+
+/// Takes the worker's function, which is legal, through the remaining passes.
+fn generate_code<T: Target>(
+    worker: &mut Worker<T>,
+    generic: &mut Generic,
+) -> Result<(), Diagnostic> {
+    let module = generic.module;
+    let list = |worker: &Worker<T>| worker.generator().list(module, &worker.func);
+    let select = PassId::end_of(Pass::Select);
+    worker.run_pass(select, None)?;
+    let mut machine = Machine::new(generic, &worker.func, list(worker));
+    let trace = &mut generic.trace;
+    for pass in select.next().through(PassId::LAST) {
+        if pass == PassId::LAST || !worker.is_enabled(pass) {
+            continue;
+        }
+        worker.run_pass(pass, None)?;
+        let blocks = list(worker);
+        if pass.info().phase == Pass::Allocate {
+            machine.add_edits(trace, &blocks, &worker.generator().list_edits());
+        } else {
+            machine.set_frame(trace, worker.generator().describe_frame(module, &worker.func));
+        }
+        machine.end_pass(trace, pass.info().name, blocks);
+    }
+    // The encoder records the offsets of ops only for a function with debug information.
+    if worker.func.debug.is_empty() {
+        worker.func.debug.scopes.push(ScopeInfo::Function(Routine::FIRST));
+    }
+    worker.run_pass(PassId::LAST, None)?;
+    code::add::<T>(trace, module, &machine, &mut worker.code);
     Ok(())
-}
-
-fn write_column(out: &mut String, title: &str, round: u32, rows: &[Row]) {
-    _ = write!(out, "<section data-round=\"{round}\"><h2>{title}</h2><pre>");
-    for Row { line, html } in rows {
-        _ = write!(out, "<div data-line=\"{line}\">{html}\n</div>");
-    }
-    *out += "</pre></section>\n";
-}
-
-/// The source, from the first line that `func` mentions to the last.
-fn source_rows(lines: &[&str], func: &Function) -> Vec<Row> {
-    let mentioned = func.locations.iter().filter_map(|location| Some(location.source?.line));
-    let first = mentioned.clone().min().unwrap_or(1).max(1);
-    let last = mentioned.max().unwrap_or(0);
-    let mut rows = Vec::new();
-    for (line, text) in (first..=last).zip(lines.iter().skip(first as usize - 1)) {
-        rows.push(Row { line, html: format!("<i>{line:>4}</i> {}", escape(text)) });
-    }
-    rows
-}
-
-fn mir_rows(module: &Module, func: &Function) -> Vec<Row> {
-    let params: Vec<String> =
-        func.params.iter().map(|&reg| format!("{reg:?}: {}", func.ty(reg))).collect();
-    let mut rows = vec![Row { line: 0, html: mark_registers(&format!("({})", params.join(", "))) }];
-    for block in func.layout() {
-        rows.push(Row::label(format_args!("{block:?}")));
-        for inst in func.insts(block) {
-            let line = func.location_of(inst).source.map_or(0, |location| location.line);
-            let text = format!("  {}", text::display_inst(module, func, inst));
-            rows.push(Row { line, html: mark_registers(&text.replace('\n', "\n  ")) });
-        }
-    }
-    rows
-}
-
-/// Text that is not linked to the source.
-fn plain_rows(text: &str) -> Vec<Row> {
-    text.lines().map(|line| Row { line: 0, html: escape(line).into() }).collect()
-}
-
-/// Escapes an instruction, and marks each register in it.
-fn mark_registers(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut html = escape(parts.next().unwrap_or_default()).into_owned();
-    for part in parts {
-        let digits = part.bytes().take_while(u8::is_ascii_digit).count();
-        let (number, rest) = part.split_at(digits);
-        _ = write!(html, "<b>%{number}</b>{}", escape(rest));
-    }
-    html
-}
-
-fn code_rows<T: Target>(module: &Module, code: &mut Code) -> Vec<Row> {
-    let (instructions, labels) = disassemble(module, T::INSTRUCTION_SET.disassemble, code);
-    let mut rows = Vec::new();
-    for (index, (offset, text)) in instructions.iter().enumerate() {
-        rows.extend(labels.get(offset).map(Row::label));
-        let end = instructions.get(index + 1).map_or(code.bytes.len(), |&(next, _)| next as usize);
-        let bytes: String =
-            code.bytes[*offset as usize..end].iter().map(|byte| format!("{byte:02x}")).collect();
-        let started = code.debug.placed_lines().take_while(|(start, _)| start <= offset);
-        let line = started.last().map_or(0, |(_, location)| location.line);
-        let text = format!("{text:<32}");
-        rows.push(Row { line, html: format!("  {}  <i>{bytes}</i>", escape(&text)) });
-    }
-    rows
 }

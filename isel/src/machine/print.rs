@@ -84,17 +84,11 @@ impl<T: Target> Names<'_, T> {
     pub(crate) fn function(&self, symbol: Symbol) -> String {
         let machine = self.machine;
         let mut out = format!("machine {} {{\n", self.symbol(symbol, 0));
-        let frame = &machine.frame;
-        if frame.size > 0 {
-            _ = write!(out, "  ; frame of {} bytes", frame.size);
-            if !frame.saved.is_empty() {
-                _ = write!(out, ", saves {}", self.set(frame.saved));
-            }
-            out += "\n";
+        if let Some(frame) = self.frame() {
+            _ = writeln!(out, "  ; {frame}");
         }
         for &block in &machine.layout {
-            let align = if machine.blocks[block].is_aligned { " aligned" } else { "" };
-            _ = writeln!(out, "{block:?}{}{align}:", self.phi_values(block, Graph::params));
+            _ = writeln!(out, "{}", self.label(block));
             for &id in machine.code_of(block) {
                 let op = &machine.ops[id];
                 let Some(text) = self.op(op, block) else { continue };
@@ -105,6 +99,25 @@ impl<T: Target> Names<'_, T> {
             }
         }
         out + "}\n"
+    }
+
+    /// The size of the frame and what it saves, if there is one.
+    pub(crate) fn frame(&self) -> Option<String> {
+        let frame = &self.machine.frame;
+        if frame.size == 0 {
+            return None;
+        }
+        let mut text = format!("frame of {} bytes", frame.size);
+        if !frame.saved.is_empty() {
+            _ = write!(text, ", saves {}", self.set(frame.saved));
+        }
+        Some(text)
+    }
+
+    /// The line that opens `block`.
+    pub(crate) fn label(&self, block: MachineBlock) -> String {
+        let align = if self.machine.blocks[block].is_aligned { " aligned" } else { "" };
+        format!("{block:?}{}{align}:", self.phi_values(block, Graph::params))
     }
 
     /// Allocation replaces phis by moves, and later passes add blocks that its graph lacks.
@@ -125,7 +138,7 @@ impl<T: Target> Names<'_, T> {
         registers.iter().map(T::register_name).collect::<Vec<_>>().join(" ")
     }
 
-    fn op(&self, op: &Op<T::Inst>, block: MachineBlock) -> Option<String> {
+    pub(crate) fn op(&self, op: &Op<T::Inst>, block: MachineBlock) -> Option<String> {
         let targets = || {
             let names = self.machine.targets_of(block).iter().map(|target| format!("{target:?}"));
             names.collect::<Vec<_>>().join(", ")
@@ -160,7 +173,7 @@ impl<T: Target> Names<'_, T> {
     }
 
     /// What the text of `op` does not show: its pins and, before allocation, its constraints.
-    fn notes(&self, op: &Op<T::Inst>) -> Vec<String> {
+    pub(crate) fn notes(&self, op: &Op<T::Inst>) -> Vec<String> {
         let mut notes = Notes { names: self, previous: None, notes: Vec::new() };
         if !self.machine.is_allocated
             && let Kind::Target(mut inst) | Kind::Branch(mut inst) = op.kind

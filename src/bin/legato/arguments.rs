@@ -79,7 +79,7 @@ pub enum Command {
     Explain {
         #[arg(value_name = "FILE")]
         input: PathBuf,
-        /// Write a page that shows each function after each pass instead
+        /// Write a web page that follows each instruction through all passes instead
         #[arg(long, value_name = "OUT")]
         html: Option<PathBuf>,
         #[command(flatten)]

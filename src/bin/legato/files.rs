@@ -35,7 +35,9 @@ pub fn read(path: &Path, options: &Options) -> Result<Module> {
         Syntax::Toy => {
             let text = String::from_utf8(bytes).map_err(|error| Failure::new(&name, error))?;
             let target = options.target.map_or_else(Target::host, Ok)?;
-            toy::compile(&name, &text, target).map_err(Failure)
+            let mut module = toy::compile(&name, &text, target).map_err(Failure)?;
+            module.set_source(text);
+            Ok(module)
         }
     }
 }

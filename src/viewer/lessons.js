@@ -1,0 +1,39 @@
+// What the page tells a learner about passes and rows.
+
+/** @type {Record<string, string>} For other passes, the page has the manual's words. */
+const PASS_LESSONS = {
+  source: "What the function was compiled from.",
+  input: "What the front end has made of the source, and legato has read.",
+  read: "Generic instructions on virtual registers of any type. LLVM calls this pass the IRTranslator.",
+  renumber: "-O2 works in rounds. Between them, registers and blocks are numbered anew.",
+  discard: "The function gets no code. Each call of it has been inlined or removed.",
+  "prelegalize-combine": "Folds constants, simplifies and merges equal instructions, as LLVM's PreLegalizerCombiner.",
+  legalize: "Only types and operations that the target has are left, as after LLVM's Legalizer.",
+  "postlegalize-combine": "Simplifies again, as far as the result is legal, as LLVM's PostLegalizerCombiner.",
+  select: "The target's instructions, as after LLVM's InstructionSelect. Its virtual registers have new numbers.",
+  allocate: "Physical registers, with the moves, spills and reloads that they take.",
+  encode: "The finished code, disassembled from its bytes.",
+};
+
+/** The passes that every function gets, and that the page always offers. */
+export const MILESTONES = ["source", "input", "read", "legalize", "select", "allocate", "encode"];
+
+/** @type {Record<string, string>} */
+export const KIND_LESSONS = {
+  artifact: "An artifact only repackages bits. The legalizer removes it once it finds those bits in legal registers.",
+  move: "The register allocator has added this copy from one register to another.",
+  spill: "A spill saves a value on the stack, so that its register can be used for something else.",
+  reload: "A reload brings a spilled value back into a register.",
+  rematerialization: "A constant is made again where it is needed, so it takes no place on the stack.",
+  prologue: "The prologue builds the function's stack frame.",
+  epilogue: "The epilogue undoes the prologue before the function is left.",
+};
+
+/**
+ * @param {string} pass A pass that runs more than once has a number on its earlier runs.
+ * @param {Record<string, string>} jobs
+ */
+export function lessonFor(pass, jobs) {
+  const name = pass.replace(/\.\d+$/, "");
+  return PASS_LESSONS[name] ?? (jobs[name] ? `${jobs[name]}.` : "");
+}
