@@ -2,7 +2,7 @@
 
 import { nodeParts } from "./column.js";
 import { button, byId, counted, element } from "./dom.js";
-import { KIND_LESSONS } from "./lessons.js";
+import { KIND_LESSONS, lessonForRule } from "./lessons.js";
 import { isRevision } from "./trace.js";
 
 /** @typedef {import("./trace.js").Step} Step */
@@ -57,6 +57,8 @@ export class Chain {
     this.choose = choose;
     /** @type {Set<number>} The nodes whose steps are in the tree already. */
     this.followed = new Set();
+    /** @type {Set<string>} The lessons on rules that have been given. */
+    this.taught = new Set();
   }
 
   /** @param {{name: string, row: number}[]} operands */
@@ -71,7 +73,6 @@ export class Chain {
     const backward = byId("backward");
     backward.replaceChildren();
     this.addOrigins(backward);
-    backward.scrollTop = backward.scrollHeight;
 
     const forward = byId("forward");
     forward.replaceChildren();
@@ -81,6 +82,11 @@ export class Chain {
       forward.append(element("div", "remark", isCode ? "This is the finished code." : "No instruction comes from it."));
     }
     forward.scrollTop = 0;
+
+    // A side with nothing to tell leaves its room to the other.
+    byId("steps").classList.toggle("at-start", !trace.stepsTo(subject).main);
+    byId("steps").classList.toggle("at-end", trace.stepsFrom(subject).length === 0);
+    backward.scrollTop = backward.scrollHeight;
   }
 
   /** @param {number} node */
@@ -102,6 +108,11 @@ export class Chain {
     const line = element("div", isMinor ? "entry minor" : "entry", element("span", "pass", step.pass));
     if (node !== undefined) line.append(this.nodeButton(node));
     line.append(element("span", "rule", step.rule));
+    const lesson = lessonForRule(step.rule);
+    if (lesson && !this.taught.has(lesson)) {
+      this.taught.add(lesson);
+      line.append(element("span", "remark", lesson));
+    }
     parent.append(line);
     return line;
   }
@@ -129,7 +140,7 @@ export class Chain {
     });
     if (step.see === null) return;
     /** @type {Partial<Record<Step["action"], string>>} */
-    const remarks = { fold: "its reader is", lose: "that reader was", remove: "the value comes from" };
+    const remarks = { fold: "selected for", lose: "that reader was", remove: "the value comes from" };
     const isFrame = this.trace.kind(step.see) === "label" && step.action === "add";
     this.addMention(parent, remarks[step.action] ?? (isFrame ? "for the" : "it goes before"), step.see);
   }

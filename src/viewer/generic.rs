@@ -93,6 +93,11 @@ impl<'a> Generic<'a> {
         Some(self.known.get(inst.index()).copied()??.node)
     }
 
+    /// The instructions that the last pass has left.
+    pub fn alive(&self) -> &[Inst] {
+        &self.alive
+    }
+
     /// Takes down a step that a pass reports.
     pub fn observe(&mut self, func: &Function, step: mir::Step) {
         self.known.grow(func.inst_count(), None);
@@ -195,7 +200,7 @@ impl<'a> Generic<'a> {
                 None if func[inst].opcode == Opcode::Phi => {
                     (Action::Add, None, "a phi joins the values that reach its block")
                 }
-                None => (Action::Add, None, "made for no instruction in particular"),
+                None => (Action::Add, None, "it has no origin in the source"),
             },
         };
         let node = self.add(func, inst);

@@ -29,6 +29,26 @@ export const KIND_LESSONS = {
   epilogue: "The epilogue undoes the prologue before the function is left.",
 };
 
+/** What the actions of the legalizer and a few other rules do, by the words that they start with. */
+const RULE_LESSONS = [
+  ["widen type", "does it in a larger type, and truncates the result"],
+  ["narrow to words", "cuts the operands into pieces that fit registers"],
+  ["lower", "spells it out in simpler operations"],
+  ["pad to", "adds lanes whose contents do not matter"],
+  ["split into", "cuts the vector into shorter ones"],
+  ["scalarize", "does it lane by lane"],
+  ["bitcast to", "treats the same bits as another type"],
+  ["call the library", "leaves it to a function of the runtime"],
+  ["custom", "the target has a rewrite of its own"],
+  ["combine (", "a pattern has a cheaper equivalent"],
+  ["artifact removed: its", "legal registers hold the same bits already"],
+];
+
+/** @param {string} rule */
+export function lessonForRule(rule) {
+  return RULE_LESSONS.find(([start]) => rule.startsWith(start))?.[1];
+}
+
 /**
  * @param {string} pass A pass that runs more than once has a number on its earlier runs.
  * @param {Record<string, string>} jobs

@@ -90,6 +90,9 @@ impl Machine {
     /// Ends the stage of `pass`, which has left `blocks`.
     pub fn end_pass(&mut self, trace: &mut Trace, pass: &'static str, blocks: Vec<ListedBlock>) {
         let before = std::mem::replace(&mut self.blocks, blocks);
+        if pass == "flags" {
+            self.follow_exchanges(trace, &before);
+        }
         let mut originals = None;
         let mut changed = HashSet::default();
         let mut rows = Vec::from_iter(self.frame);
@@ -126,6 +129,32 @@ impl Machine {
         trace.end_stage(pass, Form::MachineIr, rows);
     }
 
+    /// A target reorders instructions by exchanging them between ops. Their nodes go with them.
+    fn follow_exchanges(&mut self, trace: &mut Trace, before: &[ListedBlock]) {
+        for (block, old) in self.blocks.iter().zip(before) {
+            let pairs = block.ops.iter().zip(&old.ops).filter(|(op, old)| op.text != old.text);
+            let changed: Vec<&ListedOp> = pairs.map(|(op, _)| op).collect();
+            for op in &changed {
+                let holds_it = |other: &&&ListedOp| {
+                    let text = self.nodes.get(&other.id).map(|&node| trace.text(node));
+                    text == Some(&op.text) && op.text != other.text
+                };
+                if let Some(other) = changed.iter().find(holds_it) {
+                    let [own, wanted] = [op.id, other.id].map(|id| self.nodes[&id]);
+                    self.nodes.insert(op.id, wanted);
+                    self.nodes.insert(other.id, own);
+                }
+            }
+            for op in changed {
+                let node = self.nodes[&op.id];
+                if trace.text(node) == op.text {
+                    let rule = "reordered, so that the comparison stands next to its branch";
+                    trace.step(Action::Note, Some(node), rule);
+                }
+            }
+        }
+    }
+
     fn by_origin<'a>(&self, blocks: &'a [ListedBlock]) -> Originals<'a> {
         let mut originals = Originals::default();
         for op in blocks.iter().flat_map(live_ops) {
@@ -146,20 +175,30 @@ impl Machine {
         let left: HashSet<OpId> = self.blocks.iter().flat_map(live_ops).map(|op| op.id).collect();
         let by_number: HashMap<usize, &ListedBlock> =
             self.blocks.iter().map(|block| (block.number, block)).collect();
+        // Where the branches to each block lead now.
+        let mut forwarded = HashMap::default();
         for block in before {
+            if let Some(now) = by_number.get(&block.number) {
+                forwarded.extend(block.targets.iter().copied().zip(now.targets.iter().copied()));
+            }
+        }
+        for block in before {
+            let is_left = by_number.contains_key(&block.number);
+            let entry = if is_left { Some(&block.number) } else { forwarded.get(&block.number) };
             for (index, op) in block.ops.iter().enumerate() {
                 if op.class == OpClass::Removed || left.contains(&op.id) {
                     continue;
                 }
-                let heir = match pass {
+                let survivor = match pass {
                     "peephole" => partner(by_number[&block.number], index, op, changed)
                         .map(|partner| (partner, "joined with a neighbouring access")),
-                    "tail-merging" => shared_copy(&by_number, block.number, op)
+                    "tail-merging" => entry
+                        .and_then(|&entry| shared_copy(&by_number, entry, is_left, op))
                         .map(|copy| (copy, "shares the equal code that another block ends in")),
                     _ => None,
                 };
                 let input = Some(self.nodes[&op.id]);
-                match heir {
+                match survivor {
                     Some((other, rule)) => {
                         trace.link(Action::Fold, input, rule, self.nodes[&other])
                     }
@@ -221,10 +260,12 @@ fn partner(
     Some(near.find(is_partner)?.id)
 }
 
-/// The op that equals `removed` in the code that the block with this `number` now jumps to.
+/// The op that equals `removed` on the path of jumps from the block with this `number`. If `is_own`,
+/// that is the block that it was removed from.
 fn shared_copy(
     blocks: &HashMap<usize, &ListedBlock>,
     number: usize,
+    is_own: bool,
     removed: &ListedOp,
 ) -> Option<OpId> {
     let jump_target = |block: &&ListedBlock| {
@@ -232,7 +273,7 @@ fn shared_copy(
         blocks.get(block.targets.first().filter(|_| is_jump)?).copied()
     };
     let path = std::iter::successors(blocks.get(&number).copied(), jump_target);
-    let mut ops = path.skip(1).take(MAX_JUMPS).flat_map(live_ops);
+    let mut ops = path.skip(usize::from(is_own)).take(MAX_JUMPS).flat_map(live_ops);
     Some(ops.find(|op| op.text == removed.text)?.id)
 }
 
@@ -261,6 +302,6 @@ fn why_removed(pass: &str, op: &ListedOp) -> &'static str {
         "tail-duplication" => "removed: a copy of the code that it jumped to takes its place",
         "tail-merging" => "removed: another block ends in the same code",
         "flags" => "removed: the flags are set already",
-        _ => "removed: the code around it does its work",
+        _ => "removed: the instructions around it do its work",
     }
 }

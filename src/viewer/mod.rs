@@ -8,6 +8,7 @@
 //! | `source` | The lines that a function comes from |
 //! | `generic` | The steps of the passes over MIR |
 //! | `selection` | What each generic instruction was selected as, or folded into |
+//! | `spelling` | How a constant is recognized in an op |
 //! | `machine` | The steps of the passes over machine IR |
 //! | `code` | The bytes |
 //! | `page` | The HTML. Its script starts in `main.js` |
@@ -18,6 +19,7 @@ mod machine;
 mod page;
 mod selection;
 mod source;
+mod spelling;
 mod trace;
 
 use std::thread;

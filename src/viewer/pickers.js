@@ -2,6 +2,7 @@
 
 import { button, byId, clamp, counted, element } from "./dom.js";
 import { MILESTONES } from "./lessons.js";
+import { isNotable } from "./trace.js";
 
 /** A longer list of functions is cut short until the filter narrows it. */
 const MAX_LISTED_FUNCTIONS = 200;
@@ -21,8 +22,8 @@ export class PassPicker {
    */
   show(stages, chosen) {
     const focused = this.root.contains(document.activeElement) ? document.activeElement?.id : undefined;
-    const isPlain = (/** @type {import("./trace.js").Stage} */ { name, hasChanged }) =>
-      !hasChanged && !MILESTONES.includes(name) && !chosen.includes(name);
+    const isPlain = (/** @type {import("./trace.js").Stage} */ stage) =>
+      !isNotable(stage) && !MILESTONES.includes(stage.name) && !chosen.includes(stage.name);
     const buttons = stages
       .filter((stage) => this.showsAll || !isPlain(stage))
       .map((stage) => this.passButton(stage, chosen.includes(stage.name)));

@@ -5,7 +5,8 @@
 //!
 //! - An instruction with no op of its own is folded into the hosts that read it.
 //! - So is one that has ops, into a host that does not read their registers.
-//! - A few are *absorbed* by one neighbour, which then defines their results for all other readers.
+//! - A few are *absorbed* by one neighbour, which then defines their results for all other readers. In
+//!   a chain of carries or of selects, each link is given the op that stands at its place.
 //! - A constant is made by the op that a host reads it from, or else is an immediate.
 
 use foldhash::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use legato_isel::{ListedBlock, ListedOp, OpClass, Value};
 use legato_mir::{Function, IdVec, Imm, Inst, Opcode, Reg};
 
 use super::generic::{Generic, tagged};
+use super::spelling::Spelling;
 use super::trace::{Action, Node};
 
 /// How many definitions deep a pattern may reach. It keeps the search linear.
@@ -35,6 +37,8 @@ struct Selection<'a, 'g> {
     /// The instructions that a step leads from, and the constant ops that one leads to.
     explained: HashSet<Inst>,
     claimed: HashSet<Node>,
+    /// The input and the first output of each step from a constant or a folded instruction.
+    links: HashSet<(Inst, Node)>,
 }
 
 /// Adds the steps from `func` to `blocks`. `rows` has the nodes of each block: its label's, and then
@@ -54,6 +58,7 @@ pub(super) fn link(
         arguments: HashMap::default(),
         explained: HashSet::default(),
         claimed: HashSet::default(),
+        links: HashSet::default(),
     };
     let mut definitions = HashMap::default();
     for (block, nodes) in blocks.iter().zip(rows) {
@@ -67,6 +72,9 @@ pub(super) fn link(
     for &inst in insts.iter().rev() {
         selection.find_absorbed(inst);
     }
+    for &inst in insts.iter().rev() {
+        selection.hand_out_ops(inst);
+    }
     for &inst in &insts {
         selection.link_own_ops(inst);
     }
@@ -78,7 +86,7 @@ pub(super) fn link(
             selection.link_unclaimed_constant(block, (op, node));
         }
     }
-    for &inst in &insts {
+    for inst in selection.generic.alive().to_vec() {
         selection.end_unexplained(inst);
     }
     definitions
@@ -147,6 +155,8 @@ impl<'a> Selection<'a, '_> {
                 func[next].opcode == Opcode::Select && func.uses(next)[0] == func.uses(inst)[0]
             }),
             Opcode::PtrAdd => self.access_that_steps(inst),
+            Opcode::Mul | Opcode::Smulh | Opcode::Umulh => self.twin(inst),
+            Opcode::Sdiv | Opcode::Srem | Opcode::Udiv | Opcode::Urem => self.twin(inst),
             opcode if func.defs(inst).len() > 1 && !opcode.is_artifact() => {
                 later.next().filter(|&next| func.uses(next).contains(&func.defs(inst)[1]))
             }
@@ -155,6 +165,49 @@ impl<'a> Selection<'a, '_> {
         let host = neighbour.map(|it| self.absorbers.get(&it).copied().unwrap_or(it));
         if let Some(host) = host.filter(|&host| !self.ops[host].is_empty()) {
             self.absorbers.insert(inst, host);
+        }
+    }
+
+    /// The instruction shortly before `inst` that has the other half of its product, or the other
+    /// result of its division. One machine instruction may compute both.
+    fn twin(&self, inst: Inst) -> Option<Inst> {
+        use Opcode::*;
+        let func = self.func;
+        let operand = |&reg: &Reg| func.constant(reg).ok_or(reg);
+        let operands = |inst| func.uses(inst).iter().map(operand);
+        let earlier = std::iter::successors(func.prev_inst(inst), |&it| func.prev_inst(it));
+        earlier.take(MAX_DEPTH).find(|&other| {
+            let mut pair = [func[inst].opcode, func[other].opcode];
+            pair.sort_unstable();
+            matches!(pair, [Mul, Smulh | Umulh] | [Sdiv, Srem] | [Udiv, Urem])
+                && operands(inst).eq(operands(other))
+        })
+    }
+
+    /// If `host` ends a chain of carries or of selects that has an op for each link, gives each its own.
+    fn hand_out_ops(&mut self, host: Inst) {
+        let func = self.func;
+        let is_link = |inst: Inst| func[inst].opcode == Opcode::Select || func.defs(inst).len() > 1;
+        if self.ops[host].is_empty() {
+            return;
+        }
+        let earlier = std::iter::successors(func.prev_inst(host), |&it| func.prev_inst(it));
+        let earlier = earlier.filter(|&it| !is_constant(func, it));
+        let links = earlier.take_while(|it| is_link(*it) && self.absorbers.get(it) == Some(&host));
+        let mut links: Vec<Inst> = links.collect();
+        links.reverse();
+        let ops = &self.ops[host];
+        let mut places: Vec<usize> = (0..ops.len()).collect();
+        if places.len() != links.len() + 1 {
+            places.retain(|&place| !ops[place].0.writes.is_empty());
+        }
+        if links.is_empty() || places.len() != links.len() + 1 {
+            return;
+        }
+        for (&link, &place) in links.iter().zip(&places).rev() {
+            let op = self.ops[host].remove(place);
+            self.ops[link].push(op);
+            self.absorbers.remove(&link);
         }
     }
 
@@ -210,22 +263,28 @@ impl<'a> Selection<'a, '_> {
         let operands = func.uses(inst).iter().chain(&arguments);
         let mut pending: Vec<(Reg, usize)> = operands.map(|&reg| (reg, 0)).collect();
         let mut seen = HashSet::default();
-        let made = self.constants_read_by(host);
+        let mut made = self.constants_read_by(host);
         while let Some((reg, depth)) = pending.pop() {
-            let Some(def) = func.def(reg).filter(|&def| seen.insert(def)) else { continue };
+            let Some(def) = func.def(reg) else { continue };
             if is_constant(func, def) {
-                self.link_constant(def, host, &made);
-            } else if let Some(rule) = self.why_folded(def, &reads, depth) {
+                self.link_constant(def, host, &mut made);
+            } else if seen.insert(def)
+                && let Some(rule) = self.why_folded(def, host, &reads, depth)
+            {
                 self.fold(def, host, rule, self.nodes_of_ops(host));
-            } else {
-                continue;
+                pending.extend(func.uses(def).iter().map(|&reg| (reg, depth + 1)));
             }
-            pending.extend(func.uses(def).iter().map(|&reg| (reg, depth + 1)));
         }
     }
 
     /// How `def` is a part of a host that `reads` these registers, if it is.
-    fn why_folded(&self, def: Inst, reads: &HashSet<Value>, depth: usize) -> Option<&'static str> {
+    fn why_folded(
+        &self,
+        def: Inst,
+        host: Inst,
+        reads: &HashSet<Value>,
+        depth: usize,
+    ) -> Option<&'static str> {
         use Opcode::*;
         let opcode = self.func[def].opcode;
         if depth > MAX_DEPTH
@@ -245,9 +304,13 @@ impl<'a> Selection<'a, '_> {
             Trunc | Anyext | Freeze | PtrToInt | IntToPtr | Bitcast | Reinterpret | Copy => {
                 "needs no instruction: its reader uses the operand's register"
             }
+            Zext if matches!(self.func[host].opcode, Br | Call | Ret | Store) => {
+                "needs no instruction: the upper bits are zero already"
+            }
+            Zext => "folded into its reader, unless the upper bits are zero already",
             PtrAdd => "folded into the address of its reader",
-            Icmp | Fcmp => "folded into its reader, which compares and acts on the outcome",
-            _ if opcode.is_load() => "folded into its reader, which reads the memory itself",
+            Icmp | Fcmp => "folded into its reader, which compares by itself",
+            _ if opcode.is_load() => "folded into its reader, which loads by itself",
             _ => "folded into its reader",
         })
     }
@@ -257,33 +320,47 @@ impl<'a> Selection<'a, '_> {
         reads.filter_map(|register| self.constants.get(register).copied()).collect()
     }
 
-    /// Links `constant` to the op that makes it for `host`, which is among `made`, or has it as a part.
-    fn link_constant(&mut self, constant: Inst, host: Inst, made: &[Op]) {
+    /// Links `constant` to the op that makes it for `host`, which it takes from `made`, or else to the
+    /// ops that have it as a part.
+    fn link_constant(&mut self, constant: Inst, host: Inst, made: &mut Vec<Op>) {
         let Some(input) = self.node_of(constant) else { return };
         let spelling = Spelling::of(self.func, constant, self.generic.trace.text(input));
-        if let Some(&(_, node)) = made.iter().find(|(op, _)| spelling.is_made_by(&op.text)) {
-            self.explained.insert(constant);
-            if self.claimed.insert(node) {
-                let rule = "a constant is made anew for its readers, not where it is defined";
-                self.generic.trace.link(Action::Rewrite, Some(input), rule, node);
+        let outputs = match made.iter().rposition(|(op, _)| spelling.is_made_by(&op.text)) {
+            Some(place) => {
+                let (_, node) = made.remove(place);
+                self.claimed.insert(node);
+                self.explained.insert(constant);
+                if self.links.insert((constant, node)) {
+                    let rule = "a constant is made anew for its readers";
+                    self.generic.trace.link(Action::Rewrite, Some(input), rule, node);
+                }
+                vec![node]
             }
-            return;
-        }
-        let users = self.ops[host].iter().filter(|(op, _)| spelling.occurs_in(&op.text));
-        let users: Vec<Node> = users.map(|&(_, node)| node).collect();
-        let rule = match spelling {
-            _ if users.is_empty() => {
-                let rule = "folded into its reader, whose instructions imply it";
-                return self.fold(constant, host, rule, self.nodes_of_ops(host));
+            None => {
+                let users = self.ops[host].iter().filter(|(op, _)| spelling.occurs_in(&op.text));
+                let users: Vec<Node> = users.map(|&(_, node)| node).collect();
+                let rule = match spelling {
+                    _ if users.is_empty() => "folded into its reader, whose instructions imply it",
+                    Spelling::Integer { .. } => "folded into its reader as an immediate",
+                    Spelling::Name(_) => "folded into the address of its reader",
+                    Spelling::Unknown => "folded into its reader, which loads it from a pool",
+                };
+                let outputs = if users.is_empty() { self.nodes_of_ops(host) } else { users };
+                self.fold(constant, host, rule, outputs.clone());
+                outputs
             }
-            Spelling::Integer { .. } => "folded into its reader as an immediate",
-            _ => "folded into the address of its reader",
         };
-        self.fold(constant, host, rule, users);
+        let func = self.func;
+        for lane in func.uses(constant).iter().filter_map(|&lane| func.def(lane)) {
+            self.fold(lane, host, "folded into a constant vector", outputs.clone());
+        }
     }
 
     fn fold(&mut self, inst: Inst, host: Inst, rule: &str, outputs: Vec<Node>) {
         let Some(input) = self.generic.node_of(inst) else { return };
+        if !self.links.insert((inst, outputs[0])) {
+            return;
+        }
         let see = self.node_of(host);
         let step = self.generic.trace.step(Action::Fold, Some(input), rule);
         step.outputs = outputs;
@@ -301,7 +378,9 @@ impl<'a> Selection<'a, '_> {
 
     fn end_unexplained(&mut self, inst: Inst) {
         if let Some(node) = self.generic.node_of(inst).filter(|_| !self.explained.contains(&inst)) {
-            let rule = if self.func.has_side_effects(inst) {
+            let rule = if self.func.block_of(inst).is_none() {
+                "removed: selection has rearranged its block, as it does for a tail call"
+            } else if self.func.has_side_effects(inst) {
                 "needs no instruction"
             } else {
                 "not selected: no instruction asks for its result"
@@ -320,71 +399,4 @@ fn is_constant(func: &Function, inst: Inst) -> bool {
         }
         opcode => is_scalar(opcode),
     }
-}
-
-/// How a constant appears in the text of an op. Shared code cannot look into a target's instruction.
-enum Spelling {
-    /// Only the bits of `mask` count.
-    Integer { value: u64, mask: u64 },
-    /// That of a symbol or a stack slot.
-    Name(String),
-    /// A float or a vector, which targets make in many ways.
-    Unknown,
-}
-
-impl Spelling {
-    /// `text` is that of `constant`.
-    fn of(func: &Function, constant: Inst, text: &str) -> Spelling {
-        let bits = func.ty(func.defs(constant)[0]).bits().min(u64::BITS);
-        let mask = u64::MAX >> (u64::BITS - bits);
-        match (func[constant].opcode, func[constant].imm) {
-            (Opcode::Constant, Imm::Int(value)) => Spelling::Integer { value: value as u64, mask },
-            (Opcode::ImplicitDef, _) => Spelling::Integer { value: 0, mask },
-            (_, Imm::Slot(slot)) => Spelling::Name(format!("{slot:?}")),
-            (_, Imm::Symbol(_)) => {
-                Spelling::Name(words(text).last().unwrap_or_default().replace('"', ""))
-            }
-            _ => Spelling::Unknown,
-        }
-    }
-
-    fn occurs_in(&self, text: &str) -> bool {
-        match self {
-            Spelling::Integer { value, mask } => numbers(text).any(|number| {
-                [number, number.wrapping_neg()].iter().any(|it| (it ^ value) & mask == 0)
-            }),
-            Spelling::Name(name) => words(text).any(|word| word == name),
-            Spelling::Unknown => text.contains(POOL_PREFIX),
-        }
-    }
-
-    /// Whether the op with this text, which makes some constant, makes this one.
-    fn is_made_by(&self, text: &str) -> bool {
-        let has_name = words(text).any(|word| word.starts_with('@') || word.starts_with("slot."));
-        match self {
-            Spelling::Name(_) => self.occurs_in(text),
-            _ if has_name => false,
-            // Zero is made without naming it.
-            Spelling::Integer { value: 0, .. } if !text.contains(POOL_PREFIX) => {
-                numbers(text).all(|number| number == 0)
-            }
-            Spelling::Integer { .. } => self.occurs_in(text),
-            Spelling::Unknown => true,
-        }
-    }
-}
-
-/// What machine IR writes before a constant in the pool.
-const POOL_PREFIX: &str = "=0x";
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split([' ', ',', '[', ']', '+', '-', '*', '#', '!']).filter(|word| !word.is_empty())
-}
-
-/// The numbers in the text of an op, without their signs.
-fn numbers(text: &str) -> impl Iterator<Item = u64> {
-    words(text).filter_map(|word| match word.strip_prefix("0x") {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None => word.parse().ok(),
-    })
 }

@@ -81,6 +81,14 @@ export function isRevision(step) {
   return step.action === "update" || step.action === "renumber";
 }
 
+/**
+ * Whether `stage` differs from the one before in more than the numbers of its registers.
+ * @param {Stage} stage
+ */
+export function isNotable(stage) {
+  return stage.hasChanged && !stage.name.startsWith("renumber");
+}
+
 export class Trace {
   /** @param {Packed} packed */
   constructor(packed) {

@@ -7,6 +7,7 @@ import { byId, counted } from "./dom.js";
 import { lessonFor } from "./lessons.js";
 import { FunctionPicker, PassPicker } from "./pickers.js";
 import { formatPlace, parsePlace } from "./place.js";
+import { isNotable } from "./trace.js";
 
 /** @typedef {import("./trace.js").Trace} Trace */
 
@@ -204,7 +205,7 @@ export class Viewer {
   shiftPass(column, direction) {
     const stages = direction > 0 ? column.trace.stages : [...column.trace.stages].reverse();
     const beyond = stages.slice(stages.indexOf(column.stage) + 1);
-    const next = beyond.find((stage) => stage.hasChanged && !this.column(stage.name));
+    const next = beyond.find((stage) => isNotable(stage) && !this.column(stage.name));
     if (!next) return;
     const { name } = column.stage;
     const { compare, wide } = this.place;
