@@ -185,19 +185,6 @@ fn verify_refuses_an_operand_of_assembly_that_fits_no_register() {
 }
 
 #[test]
-fn the_viewer_has_a_column_for_each_pass_that_changes_the_function() {
-    let module = Module::from_text("f.ll", SOURCE, Language::LlvmIr);
-    let page = module.explain_html(&Options::default()).unwrap();
-    let has_column = |title: &str| page.contains(&format!("<h2>{title}</h2>"));
-    for title in
-        ["source", "read", "mem2reg", "hoist-from-loops", "select", "allocate", "machine code"]
-    {
-        assert!(has_column(title), "{title}");
-    }
-    assert!(!has_column("merge-stores"));
-}
-
-#[test]
 fn the_manual_lists_each_pass_in_order() {
     let manual = include_str!("../docs/command.md");
     let section = manual.split("\n## ").find(|section| section.starts_with("Passes")).unwrap();

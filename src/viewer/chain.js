@@ -1,9 +1,9 @@
 // The steps of the chosen instruction: the path that has led to it, and the tree of what it becomes.
 
 import { nodeParts } from "./column.js";
-import { button, byId, counted, element } from "./dom.js";
+import { button, byId, element } from "./dom.js";
 import { KIND_LESSONS, lessonForRule } from "./lessons.js";
-import { isRevision } from "./trace.js";
+import { isFold, isRevision } from "./trace.js";
 
 /** @typedef {import("./trace.js").Step} Step */
 
@@ -13,6 +13,14 @@ const MAX_OPEN_NODES = 250;
 const PAGE_ENTRIES = 60;
 /** The rules that say no more than the name of their pass. */
 const PLAIN_RULES = ["selected", "encoded", "translated to generic instructions"];
+
+/**
+ * Whether `step` is worth no line of its own.
+ * @param {Step} step
+ */
+function isPlain(step) {
+  return isRevision(step) || PLAIN_RULES.includes(step.rule);
+}
 
 /**
  * Has `add` put each of `items` into `parent`, a page at a time.
@@ -57,6 +65,13 @@ export class Chain {
     this.choose = choose;
     /** @type {Set<number>} The nodes whose steps are in the tree already. */
     this.followed = new Set();
+    /** What the subject becomes by itself, and not as a part of another instruction. */
+    this.own = new Set([subject]);
+    for (const node of this.own) {
+      for (const step of trace.stepsFrom(node).filter((it) => !isFold(it))) {
+        for (const output of step.outputs) this.own.add(output);
+      }
+    }
     /** @type {Set<string>} The lessons on rules that have been given. */
     this.taught = new Set();
   }
@@ -104,7 +119,7 @@ export class Chain {
    * @param {number} [node]
    */
   addRule(parent, step, node) {
-    const isMinor = isRevision(step) || PLAIN_RULES.includes(step.rule);
+    const isMinor = isPlain(step) || (step.action === "lose" && step.outputs.length === 0);
     const line = element("div", isMinor ? "entry minor" : "entry", element("span", "pass", step.pass));
     if (node !== undefined) line.append(this.nodeButton(node));
     line.append(element("span", "rule", step.rule));
@@ -162,12 +177,13 @@ export class Chain {
       const { main, others } = trace.stepsTo(node);
       if (!main) {
         parent.append(element("div", "entry", this.nodeButton(node)));
-      } else if (isRevision(main) || PLAIN_RULES.includes(main.rule)) {
+      } else if (isPlain(main)) {
         this.addRule(parent, main, node);
       } else {
         this.addOrigin(parent, main, node);
       }
-      addPaged(this.addBranch(parent), others, (holder, step) => {
+      const unnamed = others.filter((step) => step.action !== "lose");
+      addPaged(this.addBranch(parent), unnamed, (holder, step) => {
         if (step.input !== null) this.addRule(holder, step, step.input);
       });
       for (const step of node === this.subject ? [] : trace.stepsFrom(node)) {
@@ -183,10 +199,7 @@ export class Chain {
    * @param {number} node
    */
   addOrigin(parent, step, node) {
-    const line = this.addRule(parent, step);
-    if (step.outputs.length > 1) {
-      line.append(element("span", "remark", `makes ${counted(step.outputs.length, "instruction")}`));
-    }
+    this.addRule(parent, step);
     const branch = this.addBranch(parent);
     const artifacts = step.outputs.filter((it) => it !== node && this.trace.kind(it) === "artifact");
     addPaged(branch, artifacts, (holder, artifact) => this.addMention(holder, "made", artifact));
@@ -208,11 +221,15 @@ export class Chain {
    */
   addNode(parent, node, isHost, isOpen) {
     const steps = this.trace.stepsFrom(node, isHost);
-    const isDeadEnd = steps.length === 1 && steps[0].outputs.length === 0 && steps[0].action !== "note";
+    // Where the tree shows the outputs under the step that has made them, a loss needs no branch.
+    const isShown = (/** @type {number} */ output) => this.own.has(output);
+    const isDeadEnd = steps.length === 1 && ["remove", "lose"].includes(steps[0].action) && steps[0].outputs.every(isShown);
     if (isDeadEnd && node !== this.subject) {
       const line = this.addRule(parent, steps[0], node);
       line.classList.add("minor");
       line.querySelector(".node")?.classList.add("gone");
+      const { action, see } = steps[0];
+      if (action === "remove" && see !== null) line.append(button("more", "go there", () => this.choose(see)));
       return;
     }
     const line = parent.appendChild(element("div", "entry", this.nodeButton(node)));
@@ -248,9 +265,9 @@ export class Chain {
    * @param {boolean} isOnly Whether no other step leads on from its input.
    */
   addStep(parent, step, wasHost, isOpen, isOnly) {
-    const isHost = wasHost || step.action === "fold";
+    const isHost = wasHost || isFold(step);
     const [first] = step.outputs;
-    if (step.outputs.length === 1 && (isRevision(step) || PLAIN_RULES.includes(step.rule))) {
+    if (step.outputs.length === 1 && isPlain(step)) {
       this.addRule(parent, step, first);
       this.addSteps(parent, first, isHost);
       return;
@@ -259,7 +276,11 @@ export class Chain {
     const branch = this.addBranch(parent);
     if (step.action !== "rewrite") this.addMentions(branch, step);
     const isAlone = isOnly && step.outputs.length === 1;
-    addPaged(branch, step.outputs, (holder, output) => this.addNode(holder, output, isHost, isOpen || isAlone));
+    addPaged(branch, step.outputs, (holder, output) => {
+      // The fate of a constant would push the instruction that reads it out of sight.
+      const isAside = step.outputs.length > 1 && this.trace.isConstant(output);
+      this.addNode(holder, output, isHost, isAlone || (isOpen && !isAside));
+    });
     if (step.action === "rewrite") this.addMentions(branch, step);
   }
 }

@@ -96,10 +96,17 @@ export class Column {
     close.setAttribute("aria-label", `Close ${stage.name}`);
     this.widen.title = "Widen this column (w)";
     tools.append(this.widen, close);
-    const text = (stage.hasChanged ? "" : "It changed nothing here. ") + viewer.lesson(stage.name);
+    const text = this.summary() + viewer.lesson(stage.name);
     const lesson = element("p", "lesson", text);
     lesson.title = text;
     return element("header", "", tools, lesson);
+  }
+
+  /** How the column differs from its base, or that its pass has done nothing. */
+  summary() {
+    if (!this.base) return this.stage.hasChanged ? "" : "It changed nothing here. ";
+    const count = (/** @type {string} */ change) => this.rows.filter((row) => row.change === change).length;
+    return `Since ${this.base.name}: ${count("added")} added, ${count("removed")} removed. `;
   }
 
   /** @param {number} index */
@@ -175,7 +182,7 @@ export class Column {
     });
     if (this.rows[this.cursor]?.node !== place.at?.node) {
       // Constants lie far from their readers, and say least about an instruction.
-      const isConstant = (/** @type {number} */ index) => / = G_F?CONSTANT /.test(this.trace.texts[this.rows[index].node]);
+      const isConstant = (/** @type {number} */ index) => this.trace.isConstant(this.rows[index].node);
       const chosen = this.marked.find((index) => this.rows[index].node === place.at?.node);
       this.cursor = chosen ?? this.marked.find((index) => !isConstant(index)) ?? this.marked[0] ?? this.cursor;
     }

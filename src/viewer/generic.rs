@@ -43,6 +43,14 @@ struct Known {
     has_ended: bool,
 }
 
+/// The step that a pass has reported last. What that leaves dead is erased only after the report.
+struct LastStep {
+    replaced: Inst,
+    made: Vec<Inst>,
+    /// The instructions whose results are now defined by one that it has made.
+    displaced: Vec<Inst>,
+}
+
 pub(super) struct Generic<'a> {
     pub module: &'a Module,
     pub trace: Trace,
@@ -56,8 +64,9 @@ pub(super) struct Generic<'a> {
     /// The latest definition of each register, which the function forgets when it erases that.
     definitions: IdVec<Reg, Option<Inst>>,
     labels: IdVec<Block, Option<Node>>,
-    /// What the last reported step has replaced. It is erased only after the report.
-    replaced: Option<Inst>,
+    /// How many blocks there were before this pass. What a split leaves in a new one has not moved.
+    block_count: usize,
+    last_step: Option<LastStep>,
     rounds: usize,
 }
 
@@ -82,7 +91,8 @@ impl<'a> Generic<'a> {
             alive: Vec::new(),
             definitions: IdVec::default(),
             labels: IdVec::default(),
-            replaced: None,
+            block_count: 0,
+            last_step: None,
             rounds: 0,
         };
         generic.end_pass("read", func);
@@ -106,49 +116,73 @@ impl<'a> Generic<'a> {
             Some(inst) => self.node_of(inst).unwrap_or_else(|| self.adopt(func, inst, None)),
             None => self.header,
         };
-        let mut outputs = Vec::new();
-        for inst in step.made.clone().map(Inst::new) {
-            if self.known[inst].is_none() && func.block_of(inst).is_some() {
-                outputs.push(self.add(func, inst));
-            }
-        }
+        let is_new = |&inst: &Inst| self.known[inst].is_none() && func.block_of(inst).is_some();
+        let made: Vec<Inst> = step.made.map(Inst::new).filter(is_new).collect();
+        let redefined = made.iter().flat_map(|&inst| func.defs(inst));
+        let displaced: Vec<Inst> = redefined.filter_map(|&reg| self.definition(reg)).collect();
+        let outputs: Vec<Node> = made.iter().map(|&inst| self.add(func, inst)).collect();
         let action = if outputs.is_empty() { Action::Note } else { Action::Rewrite };
         if let Some(known) = step.replaced.and_then(|inst| self.known[inst].as_mut()) {
             known.step = Some(self.trace.step_count());
         }
-        self.trace.step(action, Some(input), step.reason).outputs = outputs;
-        self.replaced = step.replaced;
+        self.trace.step(action, Some(input), step.reason).outputs.clone_from(&outputs);
 
-        for inst in step.made.map(Inst::new) {
-            let location = func.location_of(inst);
-            let is_foreign =
-                func[inst].location.is_some() && tagged(func, func[inst].location).is_none();
-            if let Some(node) = self.node_of(inst).filter(|_| is_foreign)
-                && let Some(line) = self.quotes.origin(location, &mut self.trace)
+        for (&inst, &node) in made.iter().zip(&outputs) {
+            if tagged(func, func[inst].location).is_none()
+                && let Some(line) = self.quotes.origin(func.location_of(inst), &mut self.trace)
             {
                 self.trace.link(Action::Add, Some(line), "copied from the callee's body", node);
             }
         }
+        self.last_step = step.replaced.map(|replaced| LastStep { replaced, made, displaced });
     }
 
-    /// Ends the instructions that only the last step's input had kept alive, apart from `spared`.
+    fn definition(&self, reg: Reg) -> Option<Inst> {
+        *self.definitions.get(reg.index())?
+    }
+
+    /// Ends the instructions that the last step has left without a reader, apart from `spared`. One
+    /// whose operands the step's instructions read directly lives on in those.
     fn find_lost(&mut self, func: &Function, spared: Option<Inst>) {
-        let Some(replaced) = self.replaced.take() else { return };
+        let Some(LastStep { replaced, made, displaced }) = self.last_step.take() else { return };
         let cause = self.node_of(replaced);
-        let mut pending = vec![replaced];
+        let mut readers = None;
+        let mut pending = displaced;
+        pending.extend(func.uses(replaced).iter().filter_map(|&reg| self.definition(reg)));
         while let Some(inst) = pending.pop() {
-            for reg in func.uses(inst) {
-                let Some(&Some(def)) = self.definitions.get(reg.index()) else { continue };
-                let Some(known) = &mut self.known[def] else { continue };
-                let is_gone = func.block_of(def).is_none() && func[def].opcode != Opcode::Copy;
-                if is_gone && Some(def) != spared && known.step.is_none() && !known.has_ended {
-                    known.has_ended = true;
-                    let rule = "removed with its last reader";
-                    self.trace.step(Action::Lose, Some(known.node), rule).see = cause;
-                    pending.push(def);
-                }
+            let Some(known) = &mut self.known[inst] else { continue };
+            let is_gone = func.block_of(inst).is_none() && func[inst].opcode != Opcode::Copy;
+            if !is_gone || Some(inst) == spared || known.step.is_some() || known.has_ended {
+                continue;
+            }
+            known.has_ended = true;
+            let node = known.node;
+            let readers = readers.get_or_insert_with(|| self.readers(func, &made));
+            let reading = func.uses(inst).iter().filter_map(|reg| readers.get(reg));
+            let mut outputs: Vec<Node> = reading.flatten().copied().collect();
+            outputs.sort_unstable();
+            outputs.dedup();
+            let rule = if outputs.is_empty() {
+                "removed with its last reader"
+            } else {
+                "folded into the replacement of its reader"
+            };
+            let step = self.trace.step(Action::Lose, Some(node), rule);
+            step.see = cause;
+            step.outputs = outputs;
+            pending.extend(func.uses(inst).iter().filter_map(|&reg| self.definition(reg)));
+        }
+    }
+
+    /// The nodes of those of `insts` that read each register, apart from copies and constants.
+    fn readers(&self, func: &Function, insts: &[Inst]) -> HashMap<Reg, Vec<Node>> {
+        let mut readers: HashMap<Reg, Vec<Node>> = HashMap::default();
+        for &inst in insts.iter().filter(|&&inst| func[inst].opcode != Opcode::Copy) {
+            for &reg in func.uses(inst).iter().filter(|&&reg| !func.is_rematerializable(reg)) {
+                readers.entry(reg).or_default().extend(self.node_of(inst));
             }
         }
+        readers
     }
 
     /// Makes a node for an instruction that has none.
@@ -263,7 +297,8 @@ impl<'a> Generic<'a> {
         if let (Some(from), Some(to)) = (known.block, func.block_of(inst))
             && from != to
             && is_laid_out[from]
-            && self.labels[to].is_some()
+            && to.index() < self.block_count
+            && !func[inst].opcode.is_rematerializable()
             && known.step.is_none()
         {
             self.trace.step(Action::Note, Some(known.node), &format!("moved to {to:?}"));
@@ -324,7 +359,9 @@ impl<'a> Generic<'a> {
         nodes.map(|node| (value_text(self.trace.text(node)).into(), node)).collect()
     }
 
+    /// Tags the new instructions, and notes where all are for the next pass.
     fn tag_new(&mut self, func: &mut Function) {
+        self.block_count = func.block_count();
         for &inst in &self.alive {
             let known = self.known[inst].as_mut().expect("it is alive");
             if known.block.is_none() {

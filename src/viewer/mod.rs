@@ -12,9 +12,11 @@
 //! | `machine` | The steps of the passes over machine IR |
 //! | `code` | The bytes |
 //! | `page` | The HTML. Its script starts in `main.js` |
+//! | `json` | The syntax of the data |
 
 mod code;
 mod generic;
+mod json;
 mod machine;
 mod page;
 mod selection;

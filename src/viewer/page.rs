@@ -8,7 +8,8 @@ use std::fmt::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::{Map, Value, json};
+
+use super::json::{array, nullable, object, string};
 
 /// The modules of the script, each after those that it needs when it is loaded.
 const MODULES: [&str; 11] = [
@@ -36,8 +37,7 @@ pub(super) struct Entry<'a> {
     pub packed: String,
 }
 
-pub(super) fn pack(value: &Value) -> String {
-    let json = value.to_string();
+pub(super) fn pack(json: &str) -> String {
     STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(json.as_bytes(), COMPRESSION_LEVEL))
 }
 
@@ -45,9 +45,12 @@ pub(super) fn write(title: &str, entries: &[Entry]) -> String {
     let title = html_escape::encode_safe(title);
     let style = include_str!("style.css");
     let body = include_str!("body.html");
-    let function = |entry: &Entry| json!({ "name": entry.name, "bytes": entry.bytes });
-    let functions: Value = entries.iter().map(function).collect();
-    let index = pack(&json!({ "functions": functions, "jobs": jobs_of_passes() }));
+    let function = |entry: &Entry| {
+        let name = string(entry.name).to_string();
+        object([("name", name), ("bytes", nullable(entry.bytes).to_string())])
+    };
+    let functions = array(entries.iter().map(function));
+    let index = pack(&object([("functions", functions), ("jobs", jobs_of_passes())]));
     let script = script();
     let mut page = format!(
         "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\">\n\
@@ -76,13 +79,13 @@ fn script() -> String {
 }
 
 /// What each pass does, from the manual's table of phases, passes, levels and jobs.
-fn jobs_of_passes() -> Map<String, Value> {
-    let mut jobs = Map::new();
+fn jobs_of_passes() -> String {
+    let mut jobs = Vec::new();
     for line in include_str!("../../docs/command.md").lines() {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();
         if let ["", _, pass, _, job, ""] = cells[..] {
-            jobs.insert(pass.replace('`', ""), job.replace('`', "").into());
+            jobs.push((pass.trim_matches('`'), string(&job.replace('`', "")).to_string()));
         }
     }
-    jobs
+    object(jobs)
 }

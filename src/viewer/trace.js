@@ -82,6 +82,14 @@ export function isRevision(step) {
 }
 
 /**
+ * Whether the outputs of `step` were made for another instruction, and do the work of its input too.
+ * @param {Step} step
+ */
+export function isFold(step) {
+  return step.action === "fold" || step.action === "lose";
+}
+
+/**
  * Whether `stage` differs from the one before in more than the numbers of its registers.
  * @param {Stage} stage
  */
@@ -138,6 +146,11 @@ export class Trace {
     return KINDS[this.kinds[node]];
   }
 
+  /** @param {number} node */
+  isConstant(node) {
+    return / = G_F?CONSTANT /.test(this.texts[node]);
+  }
+
   /** @param {string} name */
   stage(name) {
     return this.stages.find((stage) => stage.name === name);
@@ -170,7 +183,7 @@ export class Trace {
    */
   stepsTo(node) {
     const steps = this.arriving[node] ?? [];
-    const main = steps.find((step) => step.action !== "fold");
+    const main = steps.find((step) => !isFold(step));
     return { main, others: steps.filter((step) => step !== main) };
   }
 
@@ -193,7 +206,7 @@ export class Trace {
     const pending = [node];
     for (let next = pending.pop(); next !== undefined && found.size <= limit; next = pending.pop()) {
       for (const step of this.stepsFrom(next, found.get(next))) {
-        const isHost = found.get(next) || step.action === "fold";
+        const isHost = found.get(next) || isFold(step);
         for (const output of step.outputs) {
           if (!found.has(output) || (found.get(output) && !isHost)) {
             found.set(output, isHost);

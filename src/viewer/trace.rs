@@ -15,7 +15,8 @@
 
 use foldhash::HashMap;
 use legato_mir::{Id, IdVec, id};
-use serde_json::{Value, json};
+
+use super::json::{array, nullable, object, string};
 
 id!(pub(super) Node, "node.");
 
@@ -50,7 +51,8 @@ pub(super) enum Action {
     /// Its text stays as it is.
     Note,
     Remove,
-    /// It is removed as a result of the step that has replaced `see`.
+    /// It is removed as a result of the step that has replaced `see`. The outputs, which that step
+    /// has made, do its work.
     Lose,
     /// The outputs were made for `see`, and do its work too.
     Fold,
@@ -185,26 +187,32 @@ impl Trace {
     }
 
     /// An array for each field, with nodes as differences, since that compresses best.
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> String {
         let mut rules: Vec<(&String, &usize)> = self.rules.iter().collect();
         rules.sort_unstable_by_key(|&(_, index)| index);
         let rows = || self.rows.iter();
         let steps = || self.steps.iter();
-        let stage = |it: &Stage| json!({ "name": it.name, "form": it.form as u8, "runs": it.runs });
-        json!({
-            "kinds": Value::from_iter(rows().map(|row| row.kind as u8)),
-            "texts": Value::from_iter(rows().map(|row| &*row.text)),
-            "details": Value::from_iter(rows().map(|row| &*row.detail)),
-            "stages": Value::from_iter(self.stages.iter().map(stage)),
-            "ruleTexts": Value::from_iter(rules.iter().map(|(rule, _)| rule.as_str())),
-            "actions": Value::from_iter(steps().map(|step| step.action as u8)),
-            "stepStages": Value::from_iter(steps().map(|step| step.stage)),
-            "rules": Value::from_iter(steps().map(|step| step.rule)),
-            "inputs": differences(steps().map(|step| step.input)),
-            "sees": differences(steps().map(|step| step.see)),
-            "outputCounts": Value::from_iter(steps().map(|step| step.outputs.len())),
-            "outputs": differences(steps().flat_map(|step| &step.outputs).copied().map(Some)),
-        })
+        let stage = |stage: &Stage| {
+            object([
+                ("name", string(stage.name).to_string()),
+                ("form", (stage.form as u8).to_string()),
+                ("runs", array(&stage.runs)),
+            ])
+        };
+        object([
+            ("kinds", array(rows().map(|row| row.kind as u8))),
+            ("texts", array(rows().map(|row| string(&row.text)))),
+            ("details", array(rows().map(|row| string(&row.detail)))),
+            ("stages", array(self.stages.iter().map(stage))),
+            ("ruleTexts", array(rules.iter().map(|(rule, _)| string(rule)))),
+            ("actions", array(steps().map(|step| step.action as u8))),
+            ("stepStages", array(steps().map(|step| step.stage))),
+            ("rules", array(steps().map(|step| step.rule))),
+            ("inputs", differences(steps().map(|step| step.input))),
+            ("sees", differences(steps().map(|step| step.see))),
+            ("outputCounts", array(steps().map(|step| step.outputs.len()))),
+            ("outputs", differences(steps().flat_map(|step| &step.outputs).copied().map(Some))),
+        ])
     }
 }
 
@@ -213,8 +221,8 @@ fn number(node: Node) -> i64 {
 }
 
 /// Each node as its distance from the one before, or null for none.
-fn differences(nodes: impl Iterator<Item = Option<Node>>) -> Value {
+fn differences(nodes: impl Iterator<Item = Option<Node>>) -> String {
     let mut previous = 0;
     let mut distance = |node| number(node) - std::mem::replace(&mut previous, number(node));
-    nodes.map(|node| node.map(&mut distance)).collect()
+    array(nodes.map(|node| nullable(node.map(&mut distance))))
 }
