@@ -140,7 +140,7 @@ export class Chain {
    */
   addMention(parent, remark, node) {
     const named = this.nodeButton(node);
-    parent.append(element("div", "entry", element("span", "remark", remark), named));
+    parent.append(element("div", "entry mention", element("span", "remark", remark), named));
     return named;
   }
 
@@ -155,7 +155,7 @@ export class Chain {
     });
     if (step.see === null) return;
     /** @type {Partial<Record<Step["action"], string>>} */
-    const remarks = { fold: "selected for", lose: "that reader was", remove: "the value comes from" };
+    const remarks = { fold: "the pattern starts at", lose: "that reader was", remove: "the value comes from" };
     const isFrame = this.trace.kind(step.see) === "label" && step.action === "add";
     this.addMention(parent, remarks[step.action] ?? (isFrame ? "for the" : "it goes before"), step.see);
   }

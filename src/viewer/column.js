@@ -82,7 +82,7 @@ export class Column {
 
   header() {
     const { viewer, stage } = this;
-    const tools = element("div", "tools", element("h2", "", stage.name), this.count);
+    const tools = element("div", "tools", element("h2", "", stage.name));
     const bases = this.trace.earlierStages(stage);
     if (bases.length > 0) {
       const choice = element("select", "", new Option("compare", ""));
@@ -97,7 +97,7 @@ export class Column {
     this.widen.title = "Widen this column (w)";
     tools.append(this.widen, close);
     const text = this.summary() + viewer.lesson(stage.name);
-    const lesson = element("p", "lesson", text);
+    const lesson = element("p", "lesson", this.count, text);
     lesson.title = text;
     return element("header", "", tools, lesson);
   }
@@ -187,7 +187,7 @@ export class Column {
       this.cursor = chosen ?? this.marked.find((index) => !isConstant(index)) ?? this.marked[0] ?? this.cursor;
     }
     this.made.forEach((row, index) => this.paint(index, row));
-    this.count.textContent = place.at ? `${this.marked.length} marked` : "";
+    this.count.textContent = place.at ? `${this.marked.length} marked. ` : "";
     if (this.marked.length > 0) this.reveal();
     else if (this.base && this.cursor < 0) this.moveCursor(this.rows.findIndex((row) => row.change));
   }

@@ -103,6 +103,11 @@ impl<'a> Generic<'a> {
         Some(self.known.get(inst.index()).copied()??.node)
     }
 
+    /// `None` for a block that selection has added.
+    pub fn label_of(&self, block: Block) -> Option<Node> {
+        *self.labels.get(block.index())?
+    }
+
     /// The instructions that the last pass has left.
     pub fn alive(&self) -> &[Inst] {
         &self.alive
@@ -244,6 +249,9 @@ impl<'a> Generic<'a> {
         match family {
             Some(step) if step != next => self.trace.step_mut(step).outputs.push(node),
             _ => _ = self.trace.link(action, parent, rule, node),
+        }
+        if tagged(func, func[inst].location).is_none() {
+            self.quotes.link_call(func, func.location_of(inst), node, &mut self.trace);
         }
         node
     }

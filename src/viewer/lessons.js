@@ -4,13 +4,13 @@
 const PASS_LESSONS = {
   source: "What the function was compiled from.",
   input: "What the front end has made of the source, and legato has read.",
-  read: "Generic instructions on virtual registers of any type. LLVM calls this pass the IRTranslator.",
+  read: "Generic instructions on virtual registers of any type. In LLVM, the IRTranslator.",
   renumber: "-O2 works in rounds. Between them, registers and blocks are numbered anew.",
   discard: "The function gets no code. Each call of it has been inlined or removed.",
-  "prelegalize-combine": "Folds constants, simplifies and merges equal instructions, as LLVM's PreLegalizerCombiner.",
-  legalize: "Only types and operations that the target has are left, as after LLVM's Legalizer.",
-  "postlegalize-combine": "Simplifies again, as far as the result is legal, as LLVM's PostLegalizerCombiner.",
-  select: "The target's instructions, as after LLVM's InstructionSelect. Its virtual registers have new numbers.",
+  "prelegalize-combine": "Simplifies, and merges equal instructions. In LLVM, the PreLegalizerCombiner.",
+  legalize: "Leaves only the types and operations that the target has. In LLVM, the Legalizer.",
+  "postlegalize-combine": "Simplifies again, to legal results only. In LLVM, the PostLegalizerCombiner.",
+  select: "The target's instructions, on new virtual registers. In LLVM, InstructionSelect.",
   allocate: "Physical registers, with the moves, spills and reloads that they take.",
   encode: "The finished code, disassembled from its bytes.",
 };

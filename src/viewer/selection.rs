@@ -63,6 +63,9 @@ pub(super) fn link(
     let mut definitions = HashMap::default();
     for (block, nodes) in blocks.iter().zip(rows) {
         selection.link_phis(block, nodes[0], &mut definitions);
+        if let Some(label) = selection.generic.label_of(block.source) {
+            selection.generic.trace.link(Action::Rewrite, Some(label), "selected", nodes[0]);
+        }
         for (op, &node) in block.ops.iter().zip(&nodes[1..]) {
             definitions.extend(op.writes.iter().map(|&register| (register, node)));
             selection.place(block, (op, node));

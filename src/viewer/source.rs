@@ -120,7 +120,8 @@ impl<'a> Quotes<'a> {
         let start = first_place(texts.module, func);
         if let Some((file, first)) = start {
             let sources = func.locations.iter().filter_map(|location| location.source);
-            let own = sources.filter(|&source| source.file == file && !is_inlined(func, source));
+            let own = sources
+                .filter(|&source| source.file == file && outermost_call(func, source).is_none());
             quotes.quote_extent(Some(file), first, own.map(|source| source.line).max(), trace);
         }
         let line_of = |position| texts.input.as_ref()?.line_of(position);
@@ -158,6 +159,20 @@ impl<'a> Quotes<'a> {
         let source = location.source.map(|source| (Some(source.file), source.line));
         let line = self.texts.input.as_ref().and_then(|text| text.line_of(location.position));
         self.join(source, line.map(|line| (None, line)), trace)
+    }
+
+    /// Links the instruction `node` to the line of its call, if the front end has inlined it.
+    pub fn link_call(
+        &mut self,
+        func: &Function,
+        location: InputLocation,
+        node: Node,
+        trace: &mut Trace,
+    ) {
+        let call = location.source.and_then(|source| outermost_call(func, source));
+        if let Some(line) = call.and_then(|call| self.line((Some(call.file), call.line), trace)) {
+            trace.link(Action::Add, Some(line), "inlined at this call", node);
+        }
     }
 
     /// Quotes both places, with a step from one to the other, and gives the later one that exists.
@@ -231,9 +246,14 @@ fn first_place(module: &Module, func: &Function) -> Option<(File, u32)> {
     Some((first.file, first.line))
 }
 
-fn is_inlined(func: &Function, location: Location) -> bool {
+/// If `location` lies in inlined code, the call in the function's own code that has brought it.
+fn outermost_call(func: &Function, location: Location) -> Option<Location> {
     let scopes = &func.debug.scopes;
     let innermost = (!scopes.is_empty()).then(|| scopes[location.scope]);
-    std::iter::successors(innermost, |scope| scope.parent().map(|parent| scopes[parent]))
-        .any(|scope| matches!(scope, ScopeInfo::Inlined { .. }))
+    let around = std::iter::successors(innermost, |scope| scope.parent().map(|it| scopes[it]));
+    let calls = around.filter_map(|scope| match scope {
+        ScopeInfo::Inlined { call, .. } => Some(call),
+        _ => None,
+    });
+    calls.last()
 }

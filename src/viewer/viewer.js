@@ -17,8 +17,10 @@ import { isNotable } from "./trace.js";
  */
 function usualPasses(trace) {
   const first = trace.stages[0].name;
-  if (trace.stage("encode")) return [first, "legalize", "select", "encode"];
-  return [first, "read", "infer-effects", "discard"];
+  if (!trace.stage("encode")) return [first, "read", "infer-effects", "discard"];
+  // Four columns fit a laptop. `read` would say little beside a source that is IR already.
+  const startsAsIr = first === "read" || /^(define |func )/.test(trace.texts[trace.stages[0].rows[0]]);
+  return startsAsIr ? [first, "legalize", "select", "encode"] : [first, "read", "legalize", "encode"];
 }
 
 export class Viewer {

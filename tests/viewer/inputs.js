@@ -90,14 +90,15 @@ export function testInputs() {
   });
 
   it("shows C, with the lines of its debug information", async () => {
-    const lines = ["int scale(int x)", "{", "    return x * 77;", "}"];
-    const source = file("scale.c", lines.join("\n"));
+    const lines = ["int scale(int x)", "{", "    return times(x);", "}"];
+    const callee = "static int times(int x) { return x * 77; }";
+    const source = file("scale.c", [callee, ...lines].join("\n"));
     const translate = (/** @type {string} */ form) => legato(["cc", X86, "-O2", "-g", "-emit-llvm", form, source, "-o", "-"]);
     for (const form of ["-S", "-c"]) {
       const page = await open(["-", "-O1", "-g"], { input: translate(form) });
-      assert.deepEqual(await rows(page, "source"), lines);
+      assert.deepEqual(await rows(page, "source", ".line"), [...lines, callee]);
       await row(page, "encode", "imul").click();
-      assert.deepEqual(await rows(page, "source", ".marked"), [lines[2]]);
+      assert.deepEqual(await rows(page, "source", ".marked"), [lines[2], callee]);
       assert.equal(await page.locator("#pass-input").count(), form === "-S" ? 1 : 0);
     }
     const page = await open(["-", "-O1"], { input: translate("-c") });

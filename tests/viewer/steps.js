@@ -34,7 +34,7 @@ export function testSteps() {
   });
 
   it("marks an instruction's own chain, and not the rest of its line", async () => {
-    const page = await open(["examples/modpow.toy", X86], { at: "passes=source,read,legalize,encode" });
+    const page = await open(["examples/modpow.toy", X86]);
     await row(page, "encode", /^adc /).click();
     assert.equal((await rows(page, "encode", ".marked")).length, 1);
     assert.match(String(await rows(page, "legalize", ".marked")), /^[^=]*= G_UADDE [^=]*$/);
