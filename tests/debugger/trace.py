@@ -29,12 +29,15 @@ def numbers(name, value):
 
 
 def is_meaningful(symbol, value, line):
-    """Up to its declaration, a variable in memory holds whatever the stack does. A closing brace
-    may be reached from there."""
+    # Up to its declaration, a variable in memory holds whatever the stack does.
     if symbol.line >= line:
         return False
-    is_brace = linecache.getline("program.cpp", line).strip() == "}"
-    return STEP == "step" or not is_brace or symbol.is_argument or value.address is None
+    text = linecache.getline("program.cpp", line).rstrip()
+    if STEP == "step" or text.strip() != "}":
+        return True
+    # A `return` may come to the function's last line from before a declaration. At the end of any
+    # other block there are only jumps, which -O0 has on some paths and not on others.
+    return text == "}" and (symbol.is_argument or value.address is None)
 
 
 def describe(frame):

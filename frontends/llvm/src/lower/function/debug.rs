@@ -75,11 +75,14 @@ impl Lowering<'_> {
             && let Some(location) = self.mir.location
         {
             self.mir.func.locations[location].source = Some(source);
+            // That of a phi may be of any store to its variable.
+            if self.last_opcode() == Some(Opcode::Phi) {
+                self.forget_line();
+            }
         }
     }
 
-    /// Keeps the instructions of a new block from inheriting the line of the one before it in the input.
-    #[cold]
+    /// Keeps the next instruction from inheriting the line of the one before it in the input.
     pub(super) fn forget_line(&mut self) {
         let locations = &mut self.mir.func.locations;
         let latest = locations.last().and_then(|latest| latest.source);
@@ -90,9 +93,8 @@ impl Lowering<'_> {
     /// Notes the `!DIAssignID` of the instruction that has just been lowered.
     pub fn identify_store(&mut self, scopes: &mut Scopes<impl Metadata>, id: NodeId) {
         let block = self.current_block();
+        let is_alloca = self.last_opcode() == Some(Opcode::FrameIndex);
         let func = &*self.mir.func;
-        let is_alloca =
-            func.last_inst(block).is_some_and(|last| func[last].opcode == Opcode::FrameIndex);
         scopes
             .assignments
             .add_store(id, Store { block, after: Anchor::end(func, block), is_alloca });
@@ -218,6 +220,11 @@ impl Lowering<'_> {
             DebugOperand::Unknown => return None,
         };
         Some(Term { value, ty: Some(ty) })
+    }
+
+    #[inline]
+    fn last_opcode(&self) -> Option<Opcode> {
+        Some(self.mir.func[self.mir.func.last_inst(self.current_block())?].opcode)
     }
 
     /// One instruction of LLVM may have become several blocks.
