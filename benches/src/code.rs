@@ -69,7 +69,7 @@ fn build_and_run(
 }
 
 /// The size of the text sections of an object.
-fn code_bytes(object: &Path) -> Result<f64> {
+pub fn code_bytes(object: &Path) -> Result<f64> {
     let (sections, _) = output(llvm("llvm-size").arg("-A").arg(object))?;
     let code = sections.lines().filter(|line| line.starts_with(".text"));
     Ok(code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<f64>().ok()).sum())

@@ -3,6 +3,7 @@
 mod chart;
 mod code;
 mod compile;
+mod debug;
 mod programs;
 mod rust;
 mod scale;
@@ -16,6 +17,7 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("compile") => compile::run(&tools::Legato::build()?),
         Some("code") => code::run(&tools::Legato::build()?),
+        Some("debug") => debug::run(&tools::Legato::build()?),
         Some("rust") => rust::run(&tools::Legato::build()?),
         Some("toys") => toys::run(&tools::Legato::build()?),
         Some("scale") => scale::run(&tools::Legato::build()?),
@@ -23,7 +25,7 @@ fn main() -> Result<()> {
         Some("modules") => programs::list_modules(),
         _ => {
             bail!(
-                "usage: legato-benches compile|code|rust|toys|scale|scale-counted|modules [--record]"
+                "usage: legato-benches compile|code|debug|rust|toys|scale|scale-counted|modules [--record]"
             )
         }
     }

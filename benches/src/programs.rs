@@ -16,6 +16,9 @@ pub enum Front {
     O2,
     /// With the hints of `-O2` but with no pass run, as from a front end that has no optimizer.
     Unoptimized,
+    /// Those two with debug information.
+    DebugO2,
+    DebugUnoptimized,
 }
 
 impl Front {
@@ -25,6 +28,8 @@ impl Front {
             Front::O0 => "-O0",
             Front::O2 => "-O2",
             Front::Unoptimized => "-unoptimized",
+            Front::DebugO2 => "-O2-g",
+            Front::DebugUnoptimized => "-unoptimized-g",
         }
     }
 
@@ -40,6 +45,8 @@ impl Front {
             Front::O0 => &["-O0"],
             Front::O2 => &["-O2"],
             Front::Unoptimized => &["-O2", "-Xclang", "-disable-llvm-passes"],
+            Front::DebugO2 => &["-O2", "-g"],
+            Front::DebugUnoptimized => &["-O2", "-g", "-Xclang", "-disable-llvm-passes"],
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Real gdb on executables and on code in memory, and LLVM's verifier on the DWARF.
 
+mod optimized;
 mod stepping;
 
 use std::path::Path;
@@ -49,6 +50,18 @@ fn main() -> ExitCode {
     }
     for level in ["-O0", "-O1", "-O2"] {
         suite.add(format!("clang{level}"), &["gdb", "cc", CLANG, DWARFDUMP], move || sees_c(level));
+    }
+    for level in ["-O1", "-O2"] {
+        suite.add(format!("variables/c{level}"), &["gdb", "cc", CLANG], || {
+            optimized::shows_variables_of_c(level)
+        });
+        suite.add(format!("variables/builder{level}"), &["gdb"], || {
+            optimized::shows_variables_of_builder(level)
+        });
+        for machine in MACHINES {
+            let name = format!("same_code/{}{level}", machine.name);
+            suite.add(name, &[CLANG], move || optimized::leaves_code_alone(machine, level));
+        }
     }
     for machine in MACHINES {
         let name = format!("stepping/{}", machine.name);

@@ -1,0 +1,82 @@
+//! What gdb shows of optimized code, and that `-g` leaves the code as it is.
+
+use std::path::Path;
+use std::process::Command;
+
+use legato_testing::differential::programs::{describe, generate};
+use legato_testing::suite::{CLANG, Machine, output};
+
+use crate::{LEGATO, PROGRAM, expect, gdb, with_executable};
+
+const SOURCE: &str = "tests/debugger/optimized.c";
+
+/// Has clang translate `source` for legato's `level`: with its own passes for `-O1`, and else without.
+fn translate(source: &Path, machine: Machine, level: &str, ir: &Path) {
+    let mut clang = Command::new(CLANG);
+    clang.args(["-w", "-g", "-O2", "-S", "-emit-llvm", "-target", machine.triple]);
+    if level == "-O2" {
+        clang.args(["-Xclang", "-disable-llvm-passes"]);
+    }
+    if source.extension().is_some_and(|extension| extension == "cpp") {
+        clang.arg("-std=c++20");
+    }
+    output(clang.arg(source).arg("-o").arg(ir));
+}
+
+pub fn shows_variables_of_c(level: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let ir = folder.path().join("optimized.ll");
+    translate(SOURCE.as_ref(), Machine::host(), level, &ir);
+    let in_caller = ["continue", "up", "info args", "info locals"];
+    let commands = [
+        &["break main", "run", "break mark", "break unused", "break optimized.c:88"][..],
+        &in_caller,
+        &["continue", "info args"],
+        &in_caller.repeat(7),
+        &["continue", "print numbers[0]", "print numbers[1]"],
+    ];
+    with_executable(ir.to_str().unwrap(), level, |program| {
+        let seen = gdb(&[program], &commands.concat());
+        expect(&seen, &["lost = <optimized out>\nkept = 21\n"]);
+        expect(&seen, &["ignored = ", "b = 2\n", "last = "]);
+        expect(&seen, &["base = -8\nshifted = -2\n", "widened = -8\nhalf = 0.5\n"]);
+        expect(&seen, &["pair = {low = 3, high = -4.6116860184273879e+18}"]);
+        expect(&seen, &["inner (depth=5)", "doubled = 10\n"]);
+        expect(&seen, &["early = {10, 11, 12,", "late = {20, 21, 22,"]);
+        expect(&seen, &["hidden (name=7)", "name = 7\nname = <optimized out>\n"]);
+        expect(&seen, &["aligned (", "numbers = {5, 6, 7, 8, 9, 10, 11, 12}"]);
+        expect(&seen, &["$1 = <optimized out>\n$2 = 41\n"]);
+        // clang's passes make the caller pass nothing for these, and lose the others.
+        if level == "-O2" {
+            expect(&seen, &["ignored = 31\n", "last = 71\n", "is_small = true\n"]);
+            expect(&seen, &["wide = -13835058055282163712\n"]);
+        }
+    });
+}
+
+pub fn shows_variables_of_builder(level: &str) {
+    let commands = ["break walk.toy:9", "run", "info locals", "print point"];
+    let seen = gdb(&[LEGATO, "run", "-g", level, PROGRAM], &commands);
+    expect(&seen, &["total = 7\ni = 0\nsmall = -3", "total = 7\n", "$1 = {x = 7, y = <optimized out>}"]);
+}
+
+pub fn leaves_code_alone(machine: Machine, level: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let random = folder.path().join("random.cpp");
+    std::fs::write(&random, describe(&generate(legato_testing::seed(), true))).unwrap();
+    let mut inputs =
+        vec![PROGRAM.into(), "tests/programs/language.toy".into(), "examples/collatz.mir".into()];
+    for (source, name) in [(SOURCE.as_ref(), "optimized.ll"), (random.as_path(), "random.ll")] {
+        let ir = folder.path().join(name);
+        translate(source, machine, level, &ir);
+        inputs.push(ir);
+    }
+    for input in inputs {
+        let listing = |flags: &[&str]| {
+            let mut legato = Command::new(LEGATO);
+            legato.args(["compile", level, "--target", machine.triple, "--emit", "asm", "-o", "-"]);
+            output(legato.args(flags).arg(&input))
+        };
+        assert_eq!(listing(&[]), listing(&["-g"]), "{}", input.display());
+    }
+}
