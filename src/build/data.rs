@@ -3,7 +3,7 @@
 use legato_mir::{self as mir, Align, DataReloc, Linkage, Origin, SymbolKind};
 
 use super::access::alignment;
-use super::{ModuleBuilder, Outcome, Symbol};
+use super::{ModuleBuilder, Outcome, Symbol, Type};
 
 /// What a global holds when the program starts. It is read-only and aligned to 16 by default.
 ///
@@ -25,6 +25,7 @@ pub struct Data {
     align: u64,
     is_mutable: bool,
     addresses: Vec<Address>,
+    ty: Option<Type>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +51,7 @@ impl Data {
             align: Align::STACK.bytes(),
             is_mutable: false,
             addresses: Vec::new(),
+            ty: None,
         }
     }
 
@@ -61,6 +63,12 @@ impl Data {
     /// Aligns it to a power of two.
     pub fn aligned(self, bytes: u64) -> Data {
         Data { align: bytes, ..self }
+    }
+
+    /// Lets a debugger show it as a value of this type, which is no larger than the data. Without a
+    /// type, a debugger knows only the global's name and address.
+    pub fn with_type(self, ty: Type) -> Data {
+        Data { ty: Some(ty), ..self }
     }
 
     /// Puts the address of `symbol` in the eight zero bytes at `offset`.
@@ -97,6 +105,9 @@ impl ModuleBuilder {
         self.mark_defined(symbol)?;
         let align = alignment(data.align)?;
         self.program.module.symbols[symbol].align = align;
+        if let Some(ty) = data.ty {
+            self.describe_global(symbol, ty, data.size)?;
+        }
         data.addresses.sort_by_key(|address| address.offset);
         let reloc = |&Address { offset, symbol, addend, origin }| {
             Ok(DataReloc { offset, symbol: self.shared_symbol(symbol)?, addend, origin })

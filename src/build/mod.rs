@@ -314,7 +314,7 @@ impl ModuleBuilder {
         self.define_runtime()?;
         self.complete().map_err(|problem| self.new_error(&in_builder_words(&problem)))?;
         if !self.program.module.debug.files.is_empty() {
-            self.program.module.debug.types = self.types.describe_all();
+            self.describe_all();
         }
         recycled::keep(self.buffers, mir::Bodies::size(&self.program));
         Ok(Module::built(self.program, self.signatures, self.target))

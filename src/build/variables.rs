@@ -110,12 +110,9 @@ impl FunctionBuilder<'_> {
 
     /// Tells debuggers of the function, and gives its outermost scope.
     fn describe_function(&mut self, file: debug::File, line: u32) -> debug::Scope {
-        let result = match self.signature.results[..] {
-            [ty] => Some(self.module.types.descriptions.number(ty)),
-            _ => None,
-        };
         let name = self.module.name(self.symbol).into();
-        let info = RoutineInfo { name, linkage_name: None, file, line, result };
+        let entity = self.module.types.descriptions.function(name, (file, line), &self.signature);
+        let info = RoutineInfo { file, line, entity };
         let routine = self.module.program.module.debug.routines.push(info);
         self.func.debug.scopes.push(ScopeInfo::Function(routine))
     }

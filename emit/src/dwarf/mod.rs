@@ -10,8 +10,8 @@ mod frames;
 mod section;
 
 pub(crate) use cfi::{CfiBuilder, Rule};
-pub use debug::DebugWriter;
 pub(crate) use debug::line_rows;
+pub use debug::{DebugWriter, ThreadLocals};
 pub use exceptions::ExceptionTable;
 pub(crate) use exceptions::{Actions, INDIRECT};
 pub(crate) use frames::RELATIVE;

@@ -6,6 +6,7 @@ use object::{Architecture, RelocationFlags};
 
 use crate::Field::{self, *};
 use crate::Route::{self, *};
+use crate::dwarf::ThreadLocals;
 use crate::{Fixup, InstructionSet};
 
 pub(super) struct Machine {
@@ -13,6 +14,9 @@ pub(super) struct Machine {
     pub number: elf::Machine,
     /// If a fixup has several rows, the first is the one to write. An assembler may use the others.
     relocations: &'static [(Field, Route, RelocationType)],
+    /// The relocation of debug information for the offset of a thread-local variable in the storage
+    /// of its program or library, if linkers have one, and how assemblers spell it after a name.
+    pub debug_tls_offset: Option<(RelocationType, &'static str)>,
     /// Whether the symbols `$x` and `$d` tell instructions from data within a section.
     pub has_mapping_symbols: bool,
     /// The property that says which protections all of an object's code is fit for.
@@ -34,6 +38,10 @@ impl Machine {
     pub fn protections_of(&self, module: &Module) -> u32 {
         let rows = self.protection_bits.iter();
         rows.filter(|(it, _)| module.protections.contains(it)).map(|(_, bit)| bit).sum()
+    }
+
+    pub fn thread_locals(&self) -> ThreadLocals {
+        if self.debug_tls_offset.is_some() { ThreadLocals::ByOffset } else { ThreadLocals::ByName }
     }
 
     pub fn relocation(&self, fixup: Fixup) -> RelocationType {
@@ -68,6 +76,7 @@ static X86_64: Machine = Machine {
         (Distance32, TlsOffsetInGot, elf::R_X86_64_GOTTPOFF),
         (Distance32, TlsIndex, elf::R_X86_64_TLSGD),
     ],
+    debug_tls_offset: Some((elf::R_X86_64_DTPOFF64, "@dtpoff")),
     has_mapping_symbols: false,
     protection_property: elf::GNU_PROPERTY_X86_FEATURE_1_AND,
     protection_bits: &[
@@ -108,6 +117,8 @@ static AARCH64: Machine = Machine {
         (Low12, TlsDescriptor, elf::R_AARCH64_TLSDESC_ADD_LO12),
         (Marker, TlsDescriptor, elf::R_AARCH64_TLSDESC_CALL),
     ],
+    // Neither GNU ld nor lld takes `R_AARCH64_TLS_DTPREL` in an object.
+    debug_tls_offset: None,
     has_mapping_symbols: true,
     protection_property: elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
     protection_bits: &[

@@ -18,6 +18,7 @@ use std::error::Error;
 use foldhash::HashMap;
 use legato_mir::{
     Data, Definition, Diagnostic, Id, IdVec, Libcall, Linkage, Module, Origin, Position, Symbol,
+    SymbolKind,
 };
 use object::elf::RelocationType;
 use object::write::{self, Object, Relocation, SectionId, SymbolId};
@@ -107,10 +108,12 @@ struct ObjectWriter<'a> {
 
 impl<'a> ObjectWriter<'a> {
     fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions<'a>) -> Self {
+        let machine = Machine::of(isa.architecture);
+        let debug = options.debug.then(|| DebugWriter::new(module, machine.thread_locals()));
         ObjectWriter {
             module,
             isa,
-            machine: Machine::of(isa.architecture),
+            machine,
             object: Object::new(BinaryFormat::Elf, isa.architecture, Endianness::Little),
             options,
             sections: Default::default(),
@@ -124,7 +127,7 @@ impl<'a> ObjectWriter<'a> {
             constants: HashMap::default(),
             references: Vec::new(),
             unwind: UnwindTable::new(isa),
-            debug: if options.debug { DebugWriter::new(module) } else { None },
+            debug: debug.flatten(),
         }
     }
 
@@ -370,15 +373,27 @@ impl<'a> ObjectWriter<'a> {
         align: u64,
     ) -> Result<(), write::Error> {
         let start = self.append(section, contents.bytes(), align);
+        // Many fields in a row name the same section.
+        let mut latest = None;
         for field in &contents.relocations {
+            let from = start.plus(field.offset as u64);
             let target = match field.target {
+                RelocationTarget::Symbol(index) if self.is_variable(Symbol::new(index)) => {
+                    self.relocate_to_variable(from, Symbol::new(index), field.addend)?;
+                    continue;
+                }
                 // An entry describes this code even if another object's namesake replaces it.
                 RelocationTarget::Symbol(index) => match self.places[Symbol::new(index)] {
                     Some((place, _)) => place,
                     None => continue,
                 },
                 RelocationTarget::Section(id) => {
-                    Place { section: self.section(id.name(), SectionKind::Debug), offset: 0 }
+                    let section = match latest {
+                        Some((known, section)) if known == id => section,
+                        _ => self.section(id.name(), SectionKind::Debug),
+                    };
+                    latest = Some((id, section));
+                    Place { section, offset: 0 }
                 }
             };
             let kind = if field.eh_pe.is_some() {
@@ -387,7 +402,7 @@ impl<'a> ObjectWriter<'a> {
                 RelocationKind::Absolute
             };
             let relocation = Relocation {
-                offset: start.offset + field.offset as u64,
+                offset: from.offset,
                 symbol: self.object.section_symbol(target.section),
                 addend: field.addend + target.offset as i64,
                 flags: RelocationFlags::Generic {
@@ -399,5 +414,24 @@ impl<'a> ObjectWriter<'a> {
             self.object.add_relocation(section, relocation)?;
         }
         Ok(())
+    }
+
+    fn is_variable(&self, symbol: Symbol) -> bool {
+        self.module.symbols.get(symbol.index()).is_some_and(|data| data.kind == SymbolKind::Data)
+    }
+
+    /// Debug information names a variable by its symbol, and so finds the copy that the linker keeps.
+    fn relocate_to_variable(
+        &mut self,
+        from: Place,
+        variable: Symbol,
+        addend: i64,
+    ) -> Result<(), write::Error> {
+        let r_type = match self.machine.debug_tls_offset {
+            Some((r_type, _)) if self.module.symbols[variable].thread_local.is_some() => r_type,
+            _ => self.machine.relocation(Field::Address64.direct()),
+        };
+        let (symbol, offset) = self.resolve(Referent::Symbol(variable));
+        self.relocate(from, r_type, symbol, addend + offset as i64)
     }
 }

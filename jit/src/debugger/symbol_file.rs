@@ -1,6 +1,6 @@
 //! The objects that tell a debugger of code in memory.
 
-use legato_emit::dwarf::{DebugWriter, RelocationTarget};
+use legato_emit::dwarf::{DebugWriter, RelocationTarget, ThreadLocals};
 use legato_emit::{InstructionSet, SymbolFile};
 use legato_mir::{Id, Symbol};
 use object::SectionKind;
@@ -43,7 +43,8 @@ pub(crate) fn of_image(image: &Image, debug: bool) -> Result<Vec<u8>> {
 
 fn add_debug_information(image: &Image, file: &mut SymbolFile) {
     let plan = image.plan;
-    let Some(mut writer) = DebugWriter::new(plan.module) else { return };
+    // A debugger asks the dynamic loader for thread-local storage, which knows nothing of the JIT's.
+    let Some(mut writer) = DebugWriter::new(plan.module, ThreadLocals::Hidden) else { return };
     for (definition, code) in plan.module.functions.iter().zip(plan.functions) {
         writer.add_function(definition.symbol, code);
     }

@@ -2,8 +2,10 @@
 //!
 //! The [`Location`] of each instruction is in [`Function::locations`](crate::Function::locations).
 
+mod entity;
 mod function;
 mod module;
 
+pub use entity::*;
 pub use function::*;
 pub use module::*;

@@ -1,10 +1,9 @@
-//! What all functions of a module share: files, types, routines and globals.
+//! What all functions of a module share: files, entities, routines and local variables.
 
-use super::{Local, LocalInfo, Location};
-use crate::{IdVec, Symbol, id};
+use super::{Entity, EntityInfo, Local, LocalInfo, Location};
+use crate::{IdVec, id};
 
 id!(pub File, "file.");
-id!(pub SourceType, "type.");
 id!(
     /// A function of the source, which may be inlined any number of times.
     pub Routine, "routine."
@@ -22,10 +21,11 @@ pub struct ModuleInfo {
     pub version: Option<u16>,
     /// What the front end has recorded of its arguments.
     pub command_line: String,
-    pub types: IdVec<SourceType, TypeInfo>,
+    pub entities: IdVec<Entity, EntityInfo>,
     pub routines: IdVec<Routine, RoutineInfo>,
     pub locals: IdVec<Local, LocalInfo>,
-    pub globals: Vec<GlobalInfo>,
+    /// The entities that a debugger is told of even if no function leads to them, such as globals.
+    pub roots: Vec<Entity>,
 }
 
 impl ModuleInfo {
@@ -35,78 +35,11 @@ impl ModuleInfo {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TypeInfo {
-    /// Empty if it has none.
-    pub name: String,
-    /// In bytes; `None` if it is incomplete or follows from the shape.
-    pub size: Option<u64>,
-    pub shape: Shape,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
-    Base(Encoding),
-    /// To `None`, the type that says nothing.
-    Pointer(Option<SourceType>),
-    /// Another name for a type.
-    Alias(Option<SourceType>),
-    Modified(Modifier, Option<SourceType>),
-    /// The result, and then the parameters.
-    Function(Vec<Option<SourceType>>),
-    Array {
-        element: SourceType,
-        length: Option<u64>,
-    },
-    Struct(Vec<Member>),
-    Union(Vec<Member>),
-    Enum(Vec<(String, i64)>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Modifier {
-    Const,
-    Volatile,
-    Restrict,
-    Atomic,
-    Reference,
-    RvalueReference,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Encoding {
-    Bool,
-    Signed,
-    Unsigned,
-    SignedChar,
-    UnsignedChar,
-    Float,
-    Complex,
-    Unicode,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Member {
-    pub name: String,
-    pub ty: SourceType,
-    pub bit_offset: u64,
-    /// The width of a bit field.
-    pub bits: Option<u32>,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct RoutineInfo {
-    pub name: String,
-    /// The symbol's name, where that differs.
-    pub linkage_name: Option<String>,
+    /// Where its code starts.
     pub file: File,
     pub line: u32,
-    pub result: Option<SourceType>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct GlobalInfo {
-    pub name: String,
-    pub symbol: Symbol,
-    pub ty: SourceType,
+    /// Its name, its signature and so on.
+    pub entity: Entity,
 }

@@ -1,6 +1,6 @@
 //! Debug information for MIR that was read from text: the text is the source.
 
-use crate::debug::{Location, RoutineInfo, ScopeInfo};
+use crate::debug::{EntityInfo, Kind, Location, RoutineInfo, ScopeInfo};
 use crate::{Position, Program};
 
 /// Lets a debugger step through `text`, from which `program` was parsed and which lies at `path`.
@@ -15,13 +15,9 @@ pub fn describe_lines(program: &mut Program, path: &str, text: &str) {
     for (definition, func) in module.functions.iter().zip(&mut program.bodies) {
         let name = module.symbols[definition.symbol].name.clone();
         let line = line_of(definition.position);
-        let routine = module.debug.routines.push(RoutineInfo {
-            name,
-            linkage_name: None,
-            file,
-            line,
-            result: None,
-        });
+        let function = EntityInfo::new(Kind::Function { slot: None }, name);
+        let entity = module.debug.entities.push(function);
+        let routine = module.debug.routines.push(RoutineInfo { file, line, entity });
         let scope = func.debug.scopes.push(ScopeInfo::Function(routine));
         for location in func.locations.iter_mut() {
             let line = line_of(location.position);

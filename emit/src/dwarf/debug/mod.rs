@@ -1,25 +1,34 @@
 //! Debug information: one unit for the module, with its lines, functions, variables and types.
 
+mod entities;
 mod functions;
+mod globals;
 mod lines;
+mod routines;
 mod types;
 mod variables;
 
 use std::convert::Infallible;
 
+use foldhash::HashMap;
 use gimli::write::{
-    Address, AttributeValue, DwarfUnit, Expression, FileId, LineProgram, LineString, Range,
-    RangeList, Sections, UnitEntryId,
+    Address, AttributeValue, DwarfUnit, FileId, LineProgram, LineString, Range, RangeList,
+    Sections, UnitEntryId,
 };
 use gimli::{DwAt, DwLang, DwTag, Encoding, LineEncoding};
-use legato_mir::debug::{File, ModuleInfo, Routine, SourceType};
+use legato_mir::debug::{File, Kind, Length, Local, ModuleInfo, Routine, SourceType};
 use legato_mir::{Id, IdVec, Module, Symbol};
 
+pub use globals::ThreadLocals;
 pub(crate) use lines::line_rows;
 
 use super::Section;
+use entities::Entries;
 
 const DEFAULT_VERSION: u16 = 5;
+
+/// Few entries have more attributes.
+const USUAL_ATTRIBUTES: usize = 8;
 
 /// Collects the debug information of a module, function by function.
 pub struct DebugWriter<'a> {
@@ -27,12 +36,30 @@ pub struct DebugWriter<'a> {
     info: &'a ModuleInfo,
     dwarf: DwarfUnit,
     files: IdVec<File, FileId>,
-    types: IdVec<SourceType, UnitEntryId>,
-    /// The entry that the inlined copies of a routine refer to.
-    origins: IdVec<Routine, Option<UnitEntryId>>,
+    entries: Entries,
+    routines: IdVec<Routine, RoutineState>,
+    /// The variables that hold the lengths of arrays.
+    lengths: HashMap<Local, LengthEntry>,
+    thread_locals: ThreadLocals,
     ranges: Vec<Range>,
     /// Whether an assembler will make the table of lines, and may change the size of any code.
     is_for_assembler: bool,
+}
+
+#[derive(Clone, Default)]
+struct RoutineState {
+    /// The entry that the inlined copies refer to.
+    origin: Option<UnitEntryId>,
+    /// How many functions of the module it has been the source of.
+    copies: u32,
+}
+
+#[derive(Clone, Copy)]
+enum LengthEntry {
+    Missing,
+    One(UnitEntryId),
+    /// Inlining has copied the variable, but there is one type for all copies of the array.
+    Several,
 }
 
 fn address(symbol: Symbol, offset: u32) -> Address {
@@ -41,26 +68,34 @@ fn address(symbol: Symbol, offset: u32) -> Address {
 
 /// DWARF's strings end at a zero byte, and its paths cannot be empty.
 fn text(text: &str) -> Vec<u8> {
-    if text.is_empty() { b"?".into() } else { text.replace('\0', "\\0").into() }
+    match text {
+        "" => b"?".into(),
+        _ if text.as_bytes().contains(&0) => text.replace('\0', "\\0").into(),
+        _ => text.into(),
+    }
 }
 
 impl<'a> DebugWriter<'a> {
     /// `None` for a module without debug information.
-    pub fn new(module: &'a Module) -> Option<Self> {
-        Self::with_purpose(module, false)
+    pub fn new(module: &'a Module, thread_locals: ThreadLocals) -> Option<Self> {
+        Self::with_purpose(module, thread_locals, false)
     }
 
     /// The same for source text. No section then holds a distance within code, and the files are
     /// numbered from one. The table of lines is of no use.
-    pub(crate) fn for_assembler(module: &'a Module) -> Option<Self> {
-        Self::with_purpose(module, true)
+    pub(crate) fn for_assembler(module: &'a Module, thread_locals: ThreadLocals) -> Option<Self> {
+        Self::with_purpose(module, thread_locals, true)
     }
 
     fn version(&self) -> u16 {
         self.dwarf.unit.version()
     }
 
-    fn with_purpose(module: &'a Module, is_for_assembler: bool) -> Option<Self> {
+    fn with_purpose(
+        module: &'a Module,
+        thread_locals: ThreadLocals,
+        is_for_assembler: bool,
+    ) -> Option<Self> {
         let info = &module.debug;
         let name = text(info.files.first()?);
         let directory = match info.directory.as_str() {
@@ -88,14 +123,21 @@ impl<'a> DebugWriter<'a> {
             files.push(lines.add_file(LineString::String(path), lines.default_directory(), None));
         }
         dwarf.unit.line_program = lines;
-        let origins = IdVec::filled(info.routines.len(), None);
+        let lengths = info.entities.iter().filter_map(|entity| match entity.kind {
+            Kind::Dimension { length: Length::Variable(local), .. } => {
+                Some((local, LengthEntry::Missing))
+            }
+            _ => None,
+        });
         let mut writer = DebugWriter {
             module,
             info,
             dwarf,
             files,
-            types: IdVec::default(),
-            origins,
+            entries: Entries::new(info.entities.len()),
+            routines: IdVec::filled(info.routines.len(), RoutineState::default()),
+            lengths: lengths.collect(),
+            thread_locals,
             ranges: Vec::new(),
             is_for_assembler,
         };
@@ -106,13 +148,12 @@ impl<'a> DebugWriter<'a> {
         writer.set(root, gimli::DW_AT_language, AttributeValue::Language(language));
         writer.set(root, gimli::DW_AT_name, AttributeValue::String(name));
         writer.set(root, gimli::DW_AT_comp_dir, AttributeValue::String(directory));
-        writer.add_types();
-        writer.add_globals();
         Some(writer)
     }
 
     /// The sections that have any contents, with their names.
     pub fn finish(mut self) -> Vec<(&'static str, Section)> {
+        self.add_entities();
         if !self.ranges.is_empty() {
             let ranges = std::mem::take(&mut self.ranges);
             let root = self.dwarf.unit.root();
@@ -126,6 +167,7 @@ impl<'a> DebugWriter<'a> {
         }
         let mut sections = Sections::new(Section::default());
         self.dwarf.write(&mut sections).expect("every entry that is referred to exists");
+        globals::mark_thread_local_offsets(&mut sections.debug_info.0, self.module);
         let mut written = Vec::new();
         let Ok(()) = sections.for_each_mut(|id, section| {
             if !section.bytes().is_empty() {
@@ -136,24 +178,28 @@ impl<'a> DebugWriter<'a> {
         written
     }
 
-    fn add_globals(&mut self) {
-        for global in &self.info.globals {
-            if !self.module.symbols[global.symbol].defined {
-                continue;
-            }
-            let entry = self.add(self.dwarf.unit.root(), gimli::DW_TAG_variable, &global.name);
-            let mut place = Expression::new();
-            place.op_addr(address(global.symbol, 0));
-            self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
-            self.set_type(entry, Some(global.ty));
-            self.set_linkage(entry, global.symbol);
+    /// Notes that `entry` describes a copy of a local variable.
+    fn note_variable(&mut self, local: Local, entry: UnitEntryId) {
+        if let Some(known) = self.lengths.get_mut(&local) {
+            *known = match known {
+                LengthEntry::Missing => LengthEntry::One(entry),
+                _ => LengthEntry::Several,
+            };
         }
     }
 
     fn add(&mut self, parent: UnitEntryId, tag: DwTag, name: &str) -> UnitEntryId {
         let entry = self.dwarf.unit.add(parent, tag);
-        self.set_text(entry, gimli::DW_AT_name, name);
+        if !name.is_empty() {
+            self.reserve_attributes(entry);
+            self.set_text(entry, gimli::DW_AT_name, name);
+        }
         entry
+    }
+
+    /// Spares an entry the growing of its list.
+    fn reserve_attributes(&mut self, entry: UnitEntryId) {
+        self.dwarf.unit.get_mut(entry).reserve(USUAL_ATTRIBUTES);
     }
 
     fn set(&mut self, entry: UnitEntryId, attribute: DwAt, value: AttributeValue) {
@@ -172,15 +218,12 @@ impl<'a> DebugWriter<'a> {
     }
 
     fn set_type(&mut self, entry: UnitEntryId, ty: Option<SourceType>) {
-        if let Some(ty) = ty {
-            self.set(entry, gimli::DW_AT_type, AttributeValue::UnitRef(self.types[ty]));
-        }
+        self.set_reference(entry, gimli::DW_AT_type, ty);
     }
 
-    fn set_linkage(&mut self, entry: UnitEntryId, symbol: Symbol) {
-        if !self.module.symbols[symbol].linkage.is_local() {
-            self.set(entry, gimli::DW_AT_external, AttributeValue::FlagPresent);
-        }
+    fn set_declaration(&mut self, entry: UnitEntryId, file: File, line: u32) {
+        self.set(entry, gimli::DW_AT_decl_file, AttributeValue::FileIndex(Some(self.files[file])));
+        self.set_number(entry, gimli::DW_AT_decl_line, line);
     }
 
     /// The code of `function` from `start` up to `end`.

@@ -1,106 +1,191 @@
-//! The entries of types.
+//! The entries of types, and of their members.
 
-use gimli::write::{AttributeValue, UnitEntryId};
-use legato_mir::debug::{Encoding, Member, Modifier, Shape, TypeInfo};
+use gimli::DwAt;
+use gimli::write::{AttributeValue, Expression, UnitEntryId};
+use legato_mir::debug::{Constant, Encoding, Entity, EntityInfo, Flags, Kind, Length, SourceType};
 
-use super::DebugWriter;
+use super::{DebugWriter, LengthEntry};
+
+/// How many aliases and qualifiers are looked through for the sign of a type. They may form a cycle.
+const MAX_ALIASES: usize = 64;
 
 impl DebugWriter<'_> {
-    /// Types may refer to each other in any order, so all have entries before any is filled in.
-    pub(super) fn add_types(&mut self) {
-        let info = self.info;
-        for ty in info.types.iter() {
-            let tag = match ty.shape {
-                Shape::Base(_) => gimli::DW_TAG_base_type,
-                Shape::Pointer(_) => gimli::DW_TAG_pointer_type,
-                Shape::Alias(_) => gimli::DW_TAG_typedef,
-                Shape::Modified(Modifier::Const, _) => gimli::DW_TAG_const_type,
-                Shape::Modified(Modifier::Volatile, _) => gimli::DW_TAG_volatile_type,
-                Shape::Modified(Modifier::Restrict, _) => gimli::DW_TAG_restrict_type,
-                Shape::Modified(Modifier::Atomic, _) => gimli::DW_TAG_atomic_type,
-                Shape::Modified(Modifier::Reference, _) => gimli::DW_TAG_reference_type,
-                Shape::Modified(Modifier::RvalueReference, _) => {
-                    gimli::DW_TAG_rvalue_reference_type
-                }
-                Shape::Function(_) => gimli::DW_TAG_subroutine_type,
-                Shape::Array { .. } => gimli::DW_TAG_array_type,
-                Shape::Struct(_) => gimli::DW_TAG_structure_type,
-                Shape::Union(_) => gimli::DW_TAG_union_type,
-                Shape::Enum(_) => gimli::DW_TAG_enumeration_type,
-            };
-            let entry = self.add(self.dwarf.unit.root(), tag, &ty.name);
-            self.types.push(entry);
-        }
-        for (id, ty) in info.types.enumerate() {
-            self.fill_type(self.types[id], ty);
-        }
-    }
-
-    fn fill_type(&mut self, entry: UnitEntryId, ty: &TypeInfo) {
-        if let Some(size) = ty.size {
-            self.set_number(entry, gimli::DW_AT_byte_size, size);
-        }
-        match &ty.shape {
-            Shape::Base(encoding) => {
-                let encoding = match encoding {
-                    Encoding::Bool => gimli::DW_ATE_boolean,
-                    Encoding::Signed => gimli::DW_ATE_signed,
-                    Encoding::Unsigned => gimli::DW_ATE_unsigned,
-                    Encoding::SignedChar => gimli::DW_ATE_signed_char,
-                    Encoding::UnsignedChar => gimli::DW_ATE_unsigned_char,
-                    Encoding::Float => gimli::DW_ATE_float,
-                    Encoding::Complex => gimli::DW_ATE_complex_float,
-                    Encoding::Unicode => gimli::DW_ATE_UTF,
-                };
-                self.set(entry, gimli::DW_AT_encoding, AttributeValue::Encoding(encoding));
+    /// Sets the attributes that only one kind of entity has, or a few.
+    pub(super) fn set_particulars(&mut self, entry: UnitEntryId, info: &EntityInfo) {
+        match info.kind {
+            Kind::Base(encoding) => self.set_encoding(entry, encoding),
+            Kind::PointerToMember => {
+                self.set_reference(entry, gimli::DW_AT_containing_type, info.related);
             }
-            &Shape::Pointer(target) | &Shape::Alias(target) | &Shape::Modified(_, target) => {
-                self.set_type(entry, target)
+            Kind::Struct | Kind::Class | Kind::Union => {
+                self.set_reference(entry, gimli::DW_AT_containing_type, info.related);
+                self.set_convention(entry, info.flags);
             }
-            Shape::Function(types) => {
-                self.set_type(entry, types.first().copied().flatten());
-                self.set(entry, gimli::DW_AT_prototyped, AttributeValue::FlagPresent);
-                for &ty in types.iter().skip(1) {
-                    let tag = match ty {
-                        Some(_) => gimli::DW_TAG_formal_parameter,
-                        None => gimli::DW_TAG_unspecified_parameters,
-                    };
-                    let parameter = self.add(entry, tag, "");
-                    self.set_type(parameter, ty);
-                }
+            Kind::Import | Kind::ImportAll => {
+                self.set_reference(entry, gimli::DW_AT_import, info.related);
             }
-            &Shape::Array { element, length } => {
-                self.set_type(entry, Some(element));
-                let range = self.add(entry, gimli::DW_TAG_subrange_type, "");
-                if let Some(length) = length {
-                    self.set_number(range, gimli::DW_AT_count, length);
-                }
+            Kind::Dimension { first, length } => self.set_bounds(entry, first, length),
+            Kind::Field { bit_offset, bits: Some(bits), .. } => {
+                self.set_number(entry, gimli::DW_AT_bit_size, bits);
+                self.set_number(entry, gimli::DW_AT_data_bit_offset, bit_offset);
             }
-            _ if ty.size.is_none() => {
-                self.set(entry, gimli::DW_AT_declaration, AttributeValue::FlagPresent)
+            Kind::Field { bit_offset, .. } => self.set_member_offset(entry, bit_offset / 8),
+            Kind::BaseClass(offset) => self.set_member_offset(entry, offset),
+            Kind::VirtualBaseClass(distance) => self.set_virtual_base(entry, distance),
+            Kind::StaticMember(Some(value)) | Kind::ValueParameter(Some(value)) => {
+                self.set_constant(entry, gimli::DW_AT_const_value, value, self.is_signed(info.ty));
             }
-            Shape::Struct(members) | Shape::Union(members) => {
-                for member in members {
-                    self.add_member(entry, member);
-                }
+            Kind::TemplateParameter(ref name) => {
+                self.set_text(entry, gimli::DW_AT_GNU_template_name, name);
             }
-            Shape::Enum(values) => {
-                for (name, value) in values {
-                    let enumerator = self.add(entry, gimli::DW_TAG_enumerator, name);
-                    self.set(enumerator, gimli::DW_AT_const_value, AttributeValue::Sdata(*value));
-                }
-            }
+            _ => {}
         }
     }
 
-    fn add_member(&mut self, parent: UnitEntryId, member: &Member) {
-        let entry = self.add(parent, gimli::DW_TAG_member, &member.name);
-        self.set_type(entry, Some(member.ty));
-        if let Some(bits) = member.bits {
-            self.set_number(entry, gimli::DW_AT_bit_size, bits);
-            self.set_number(entry, gimli::DW_AT_data_bit_offset, member.bit_offset);
+    fn set_encoding(&mut self, entry: UnitEntryId, encoding: Encoding) {
+        let encoding = match encoding {
+            Encoding::Bool => gimli::DW_ATE_boolean,
+            Encoding::Signed => gimli::DW_ATE_signed,
+            Encoding::Unsigned => gimli::DW_ATE_unsigned,
+            Encoding::SignedChar => gimli::DW_ATE_signed_char,
+            Encoding::UnsignedChar => gimli::DW_ATE_unsigned_char,
+            Encoding::Float => gimli::DW_ATE_float,
+            Encoding::Complex => gimli::DW_ATE_complex_float,
+            Encoding::Unicode => gimli::DW_ATE_UTF,
+        };
+        self.set(entry, gimli::DW_AT_encoding, AttributeValue::Encoding(encoding));
+    }
+
+    /// Says how a class is passed, or that a function cannot be called.
+    pub(super) fn set_convention(&mut self, entry: UnitEntryId, flags: Flags) {
+        let convention = if flags.has(Flags::PASSED_BY_REFERENCE) {
+            gimli::DW_CC_pass_by_reference
+        } else if flags.has(Flags::PASSED_BY_VALUE) {
+            gimli::DW_CC_pass_by_value
+        } else if flags.has(Flags::NOT_CALLABLE) {
+            gimli::DW_CC_nocall
         } else {
-            self.set_number(entry, gimli::DW_AT_data_member_location, member.bit_offset / 8);
+            return;
+        };
+        let value = AttributeValue::CallingConvention(convention);
+        self.set(entry, gimli::DW_AT_calling_convention, value);
+    }
+
+    fn set_bounds(&mut self, entry: UnitEntryId, first: Option<i64>, length: Length) {
+        if let Some(first) = first {
+            self.set(entry, gimli::DW_AT_lower_bound, AttributeValue::Sdata(first));
         }
+        match length {
+            Length::Unknown => {}
+            Length::Fixed(count) => self.set_number(entry, gimli::DW_AT_count, count),
+            Length::Variable(local) => {
+                if let Some(&LengthEntry::One(variable)) = self.lengths.get(&local) {
+                    self.set(entry, gimli::DW_AT_count, AttributeValue::UnitRef(variable));
+                }
+            }
+        }
+    }
+
+    fn set_member_offset(&mut self, entry: UnitEntryId, offset: u64) {
+        let value = if self.version() >= 3 {
+            AttributeValue::Udata(offset)
+        } else {
+            let mut place = Expression::new();
+            place.op_plus_uconst(offset);
+            AttributeValue::Exprloc(place)
+        };
+        self.set(entry, gimli::DW_AT_data_member_location, value);
+    }
+
+    /// The base is at `object + *(*object - distance)`.
+    fn set_virtual_base(&mut self, entry: UnitEntryId, distance: u64) {
+        let mut place = Expression::new();
+        place.op(gimli::DW_OP_dup);
+        place.op_deref();
+        place.op_constu(distance);
+        place.op(gimli::DW_OP_minus);
+        place.op_deref();
+        place.op(gimli::DW_OP_plus);
+        self.set(entry, gimli::DW_AT_data_member_location, AttributeValue::Exprloc(place));
+        let virtuality = AttributeValue::Virtuality(gimli::DW_VIRTUALITY_virtual);
+        self.set(entry, gimli::DW_AT_virtuality, virtuality);
+    }
+
+    pub(super) fn describe_signature(&mut self, entry: UnitEntryId, signature: SourceType) {
+        let info = self.entity(signature);
+        self.set_type(entry, info.ty);
+        self.set_flags(entry, info.flags);
+        self.set_convention(entry, info.flags);
+        self.add_parameters(entry, Some(signature));
+    }
+
+    pub(super) fn describe_enum(&mut self, entry: UnitEntryId, entity: Entity) {
+        let info = self.entity(entity);
+        self.set_common(entry, info, info.flags);
+        self.set_type(entry, info.ty);
+        for part in self.contained(entity) {
+            let part_entry = self.add_part(entry, entity, part);
+            let part = self.entity(part);
+            if let Kind::Enumerator(value) = part.kind {
+                // Only the lack of an underlying type leaves the sign to each enumerator.
+                let is_signed = match info.ty {
+                    Some(_) => self.is_signed(info.ty),
+                    None => !part.flags.has(Flags::UNSIGNED),
+                };
+                self.set_constant(part_entry, gimli::DW_AT_const_value, value, is_signed);
+            }
+        }
+    }
+
+    /// Each field but the discriminant goes into a variant of its own.
+    pub(super) fn describe_variants(&mut self, entry: UnitEntryId, entity: Entity) {
+        let selector = self.entity(entity).related;
+        let is_signed = selector.is_some_and(|field| self.is_signed(self.entity(field).ty));
+        for part in self.contained(entity) {
+            let Kind::Field { discriminant, .. } = self.entity(part).kind else { continue };
+            if Some(part) == selector {
+                let field = self.add_part(entry, entity, part);
+                self.set(entry, gimli::DW_AT_discr, AttributeValue::UnitRef(field));
+                continue;
+            }
+            let variant = self.add(entry, gimli::DW_TAG_variant, "");
+            if let Some(value) = discriminant {
+                self.set_constant(variant, gimli::DW_AT_discr_value, value, is_signed);
+            }
+            self.add_part(variant, entity, part);
+        }
+    }
+
+    /// Whether `ty` is an integer with a sign, or an alias or an enum that stands for one.
+    pub(super) fn is_signed(&self, ty: Option<SourceType>) -> bool {
+        let chain = std::iter::successors(ty, |&outer| self.entity(outer).ty);
+        for info in chain.take(MAX_ALIASES).map(|ty| self.entity(ty)) {
+            match info.kind {
+                Kind::Base(Encoding::Signed | Encoding::SignedChar) => return true,
+                Kind::Enum if info.ty.is_none() => return true,
+                Kind::Alias | Kind::Modified(_) | Kind::Enum => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// A value that needs more than 64 bits is written as bytes.
+    pub(super) fn set_constant(
+        &mut self,
+        entry: UnitEntryId,
+        attribute: DwAt,
+        constant: Constant,
+        is_signed: bool,
+    ) {
+        let bytes = |bytes: [u8; 16]| AttributeValue::Block(bytes.into());
+        let value = if is_signed {
+            let value = constant.signed();
+            i64::try_from(value).map_or_else(|_| bytes(value.to_le_bytes()), AttributeValue::Sdata)
+        } else {
+            let value = constant.unsigned();
+            u64::try_from(value).map_or_else(|_| bytes(value.to_le_bytes()), AttributeValue::Udata)
+        };
+        self.set(entry, attribute, value);
     }
 }

@@ -32,6 +32,7 @@ impl DebugWriter<'_> {
             gimli::DW_TAG_variable
         };
         let entry = self.add(scope, tag, &local.name);
+        self.note_variable(variable.local, entry);
         self.set_declaration(entry, local.file, local.line);
         self.set_type(entry, Some(local.ty));
         if local.is_artificial {

@@ -9,6 +9,7 @@ use super::names::label;
 use crate::Code;
 use crate::assembler::string;
 use crate::dwarf::{DebugWriter, RelocationTarget, Section, line_rows};
+use crate::elf::machines::Machine;
 
 const LINES: &str = ".debug_line";
 const STRINGS: &str = ".debug_str";
@@ -21,8 +22,8 @@ pub(super) struct DebugSource {
 
 impl DebugSource {
     /// `None` for a module without debug information.
-    pub fn new(module: &Module, codes: &[Code]) -> Option<DebugSource> {
-        let mut writer = DebugWriter::for_assembler(module)?;
+    pub fn new(module: &Module, machine: &Machine, codes: &[Code]) -> Option<DebugSource> {
+        let mut writer = DebugWriter::for_assembler(module, machine.thread_locals())?;
         let mut functions = HashMap::default();
         for (index, (definition, code)) in module.functions.iter().zip(codes).enumerate() {
             writer.add_function(definition.symbol, code);
@@ -93,7 +94,7 @@ impl SourceWriter<'_> {
                         let symbol = Symbol::new(index);
                         match debug.functions.get(&symbol) {
                             Some(&(function, _)) => label(function, field.addend as u32),
-                            None => self.names.near(symbol).to_owned(),
+                            None => self.debug_address(symbol),
                         }
                     }
                 };
@@ -103,6 +104,17 @@ impl SourceWriter<'_> {
             self.add_bytes(&section.bytes()[written..]);
         }
         self.start_debug_section(LINES);
+    }
+
+    /// What stands for the address of a variable, or for the offset of a thread-local one.
+    fn debug_address(&self, variable: Symbol) -> String {
+        let name = self.names.of(variable);
+        match Machine::of(self.isa.architecture).debug_tls_offset {
+            Some((_, suffix)) if self.module.symbols[variable].thread_local.is_some() => {
+                format!("{name}{suffix}")
+            }
+            _ => name.to_owned(),
+        }
     }
 
     /// The linker merges these, so each needs a label of its own.

@@ -49,7 +49,11 @@ pub(crate) fn write(
 ) -> Result<String, Diagnostic> {
     functions::place_statements(module, &mut functions);
     let names = Names::new(module, &functions)?;
-    let debug = if options.debug { DebugSource::new(module, &functions) } else { None };
+    let debug = if options.debug {
+        DebugSource::new(module, Machine::of(isa.architecture), &functions)
+    } else {
+        None
+    };
     let mut writer = SourceWriter {
         module,
         isa,

@@ -220,9 +220,13 @@ pub mod metadata {
     pub const SUBPROGRAM: u32 = 21;
     pub const LEXICAL_BLOCK: u32 = 22;
     pub const LEXICAL_BLOCK_FILE: u32 = 23;
+    pub const NAMESPACE: u32 = 24;
+    pub const TEMPLATE_TYPE: u32 = 25;
+    pub const TEMPLATE_VALUE: u32 = 26;
     pub const GLOBAL_VARIABLE: u32 = 27;
     pub const LOCAL_VARIABLE: u32 = 28;
     pub const EXPRESSION: u32 = 29;
+    pub const IMPORTED_ENTITY: u32 = 31;
     pub const STRINGS: u32 = 35;
     pub const GLOBAL_ATTACHMENT: u32 = 36;
     pub const GLOBAL_VARIABLE_EXPRESSION: u32 = 37;

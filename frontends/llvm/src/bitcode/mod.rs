@@ -101,7 +101,7 @@ impl<'a> Bitcode<'a> {
 
     /// As [`Source::read_debug_info`](crate::Source::read_debug_info).
     pub fn read_debug_info(&mut self, keeps_addresses: bool) {
-        let nodes = DebugNodes::index(Arc::clone(&self.nodes));
+        let nodes = DebugNodes::index(Arc::clone(&self.nodes), &self.constants, &self.types);
         self.debug = DebugInfo::lower(nodes, &mut self.lowered, keeps_addresses);
     }
 

@@ -3,7 +3,10 @@
 //!
 //! Debug information never changes what a program does, so what is malformed in it counts as absent.
 
+use legato_mir::debug::Constant;
 use smallvec::SmallVec;
+
+use super::debug::flags;
 
 /// The identity of a node. Only the reader knows what the number means.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,23 +32,9 @@ pub struct DebugLocation {
     pub column: u32,
 }
 
-/// All metadata of a module.
-pub trait Metadata {
-    type Node<'m>: Node
-    where
-        Self: 'm;
-
-    /// The nodes that stand at the top level, in any order, each with its kind.
-    fn all(&self) -> impl ExactSizeIterator<Item = (NodeId, &str)>;
-
-    /// The first of `!llvm.dbg.cu`.
-    fn first_unit(&self) -> Option<NodeId>;
-
-    fn node(&self, id: NodeId) -> Option<Self::Node<'_>>;
-
-    /// What a `DILocation` says. Most nodes are such.
-    fn location(&self, id: NodeId) -> Option<DebugLocation> {
-        let node = self.node(id)?;
+impl DebugLocation {
+    #[inline]
+    pub fn of(node: &impl Node) -> Option<DebugLocation> {
         Some(DebugLocation {
             scope: node.id("scope")?,
             inlined_at: node.id("inlinedAt"),
@@ -53,6 +42,25 @@ pub trait Metadata {
             column: node.number("column").unwrap_or(0),
         })
     }
+}
+
+/// All metadata of a module.
+pub trait Metadata {
+    type Node<'m>: Node
+    where
+        Self: 'm;
+
+    /// The nodes that stand at the top level, in any order, each with its kind. Locations and
+    /// tuples, which are most nodes, are left out.
+    fn all(&self) -> impl ExactSizeIterator<Item = (NodeId, &str)>;
+
+    /// The members of `!llvm.dbg.cu`.
+    fn units(&self) -> Vec<NodeId>;
+
+    fn node(&self, id: NodeId) -> Option<Self::Node<'_>>;
+
+    /// What a `DILocation` says. Most nodes are such.
+    fn location(&self, id: NodeId) -> Option<DebugLocation>;
 }
 
 /// One node, such as a `DILocation`. A field that it lacks is `None` or empty.
@@ -67,8 +75,25 @@ pub trait Node: Sized {
 
     fn string(&self, field: &str) -> String;
 
-    /// Whether the field `flags` has one such as `DIFlagFwdDecl`.
-    fn has_flag(&self, flag: &str) -> bool;
+    /// A constant with its type, such as `i32 7`, or the value of an enumerator, which counts as
+    /// one of 128 bits.
+    fn constant(&self, field: &str) -> Option<Constant>;
+
+    fn boolean(&self, field: &str) -> Option<bool>;
+
+    #[inline(always)]
+    fn is_true(&self, field: &str) -> bool {
+        self.boolean(field) == Some(true)
+    }
+
+    /// The bits of `flags` or `spFlags`. Of those that [`flags::named`] lacks, any may be missing.
+    fn flags(&self, field: &str) -> u32;
+
+    /// Whether the field `flags` has one such as `DIFlagArtificial`.
+    #[inline(always)]
+    fn has_flag(&self, flag: &str) -> bool {
+        self.flags("flags") & flags::named(flag) != 0
+    }
 
     /// The node that a field refers to.
     fn id(&self, field: &str) -> Option<NodeId>;
@@ -77,9 +102,6 @@ pub trait Node: Sized {
 
     /// The members of the tuple that a field refers to; `None` for each that is null.
     fn ids(&self, field: &str) -> Vec<Option<NodeId>>;
-
-    /// The same as nodes, without the null ones.
-    fn children(&self, field: &str) -> Vec<Self>;
 
     /// The items of a `DIExpression`, as bitcode numbers them.
     fn operations(&self) -> impl Iterator<Item = u64>;

@@ -73,6 +73,10 @@ pub struct Leaf {
 /// arbitrary.
 pub type Words = SmallVec<[u64; 2]>;
 
+pub fn low_128_bits(words: &[u64]) -> u128 {
+    words.iter().take(2).rfold(0, |high, &word| high << 64 | u128::from(word))
+}
+
 pub type Leaves = SmallVec<[Leaf; 4]>;
 
 #[derive(Clone)]

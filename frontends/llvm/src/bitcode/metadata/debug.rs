@@ -2,29 +2,64 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use legato_mir::Position;
+use legato_mir::debug::Constant;
+
 use super::{Nodes, Owner};
 use crate::bitcode::codes::metadata::*;
-use crate::bitcode::container::bytes_of;
-use crate::bitcode::values::wide_integer;
-use crate::lower::metadata::{Item, Metadata, Node, NodeId};
+use crate::bitcode::container::{Records, bytes_of};
+use crate::bitcode::types::Types;
+use crate::bitcode::values::{self, Slot, wide_integer};
+use crate::lower::metadata::{DebugLocation, Item, Metadata, Node, NodeId};
+use crate::lower::types::{Ty, low_128_bits};
+
+/// In the first operand of an enumerator and of a namespace.
+const IS_UNSIGNED: u64 = 1 << 1;
+const EXPORTS_SYMBOLS: u64 = 1 << 1;
 
 pub struct DebugNodes<'a> {
     nodes: Arc<Nodes<'a>>,
     all: Vec<(NodeId, &'static str)>,
+    /// The module's floats and wide integers, by the numbers of their values.
+    literals: HashMap<u64, Constant>,
 }
 
 pub struct DebugNode<'m, 'a> {
     nodes: &'m Nodes<'a>,
+    literals: &'m HashMap<u64, Constant>,
     owner: Owner,
     code: u32,
     operands: &'m [u64],
 }
 
 impl<'a> DebugNodes<'a> {
-    pub fn index(nodes: Arc<Nodes<'a>>) -> Self {
-        let all = nodes.all().map(|(id, code)| (id, kind(code))).collect();
-        DebugNodes { nodes, all }
+    /// `constants` has the records of the module's constants.
+    pub fn index(nodes: Arc<Nodes<'a>>, constants: &Records, types: &Types) -> Self {
+        let listed =
+            nodes.all().filter(|&(_, code)| !matches!(code, LOCATION | TUPLE | DISTINCT_TUPLE));
+        let all = listed.map(|(id, code)| (id, kind(code))).collect();
+        let numbered = nodes.values.iter().zip(0..);
+        let literals = numbered
+            .filter_map(|(slot, number)| Some((number, literal(slot, constants, types)?)))
+            .collect();
+        DebugNodes { nodes, all, literals }
     }
+}
+
+/// The value in `slot`, if it is a scalar that only its record has.
+fn literal(slot: &Slot, constants: &Records, types: &Types) -> Option<Constant> {
+    let &Slot::Constant { ty, record } = slot else { return None };
+    let ty @ Ty::Value(scalar) = types.plain(ty.into())? else { return None };
+    if scalar.is_vector() || scalar == legato_mir::Type::P0 || scalar.bits() > u128::BITS {
+        return None;
+    }
+    let value = match values::Constant::read(constants, record, ty, Position::NONE).ok()? {
+        values::Constant::Null => 0,
+        values::Constant::Literal(words) => low_128_bits(&words),
+        _ => return None,
+    };
+    Constant::new(value, scalar.bits())
 }
 
 impl<'a> Metadata for DebugNodes<'a> {
@@ -37,14 +72,20 @@ impl<'a> Metadata for DebugNodes<'a> {
         self.all.iter().copied()
     }
 
-    fn first_unit(&self) -> Option<NodeId> {
+    fn units(&self) -> Vec<NodeId> {
         let mut lists = self.nodes.named_lists();
-        let (_, units, _) = lists.find(|(name, ..)| bytes_of(name) == b"llvm.dbg.cu")?;
-        units.first().copied()
+        let found = lists.find(|(name, ..)| bytes_of(name) == b"llvm.dbg.cu");
+        found.map_or_else(Vec::new, |(_, units, _)| units)
     }
 
+    #[inline]
     fn node(&self, id: NodeId) -> Option<DebugNode<'_, 'a>> {
-        DebugNode::new(&self.nodes, id)
+        DebugNode::new(&self.nodes, &self.literals, id)
+    }
+
+    #[inline]
+    fn location(&self, id: NodeId) -> Option<DebugLocation> {
+        DebugLocation::of(&self.node(id)?)
     }
 }
 
@@ -61,6 +102,14 @@ fn kind(code: u32) -> &'static str {
         COMPOSITE_TYPE => "DICompositeType",
         SUBROUTINE_TYPE => "DISubroutineType",
         LOCAL_VARIABLE => "DILocalVariable",
+        LEXICAL_BLOCK => "DILexicalBlock",
+        SUBRANGE => "DISubrange",
+        ENUMERATOR => "DIEnumerator",
+        NAMESPACE => "DINamespace",
+        TEMPLATE_TYPE => "DITemplateTypeParameter",
+        TEMPLATE_VALUE => "DITemplateValueParameter",
+        GLOBAL_VARIABLE => "DIGlobalVariable",
+        IMPORTED_ENTITY => "DIImportedEntity",
         _ => "DINode",
     }
 }
@@ -69,52 +118,94 @@ fn kind(code: u32) -> &'static str {
 #[inline(always)]
 fn index_of(field: &str, code: u32) -> Option<usize> {
     Some(match (field, code) {
+        ("align", BASIC_TYPE) => 4,
+        ("align", DERIVED_TYPE | COMPOSITE_TYPE | LOCAL_VARIABLE) => 8,
+        ("align", GLOBAL_VARIABLE) => 11,
         ("arg", LOCAL_VARIABLE) => 6,
         ("baseType", DERIVED_TYPE | COMPOSITE_TYPE) => 6,
+        ("cc", SUBROUTINE_TYPE) => 3,
         ("column", LOCATION) => 2,
+        ("column", LEXICAL_BLOCK) => 4,
+        ("containingType", SUBPROGRAM) => 8,
         ("count", SUBRANGE) => 1,
+        ("declaration", GLOBAL_VARIABLE) => 9,
+        ("declaration", SUBPROGRAM) => 14,
+        ("defaulted", TEMPLATE_TYPE) => 3,
+        ("defaulted", TEMPLATE_VALUE) => 4,
         ("directory", FILE) => 2,
         ("discriminator", COMPOSITE_TYPE) => 16,
         ("elements", COMPOSITE_TYPE) => 11,
         ("encoding", BASIC_TYPE) => 5,
+        ("entity", IMPORTED_ENTITY) => 3,
+        ("enums", COMPILE_UNIT) => 9,
         ("expr", GLOBAL_VARIABLE_EXPRESSION) => 2,
+        ("extraData", DERIVED_TYPE) => 11,
         ("file", COMPILE_UNIT | LEXICAL_BLOCK | LEXICAL_BLOCK_FILE) => 2,
-        ("file", LOCAL_VARIABLE) => 3,
-        ("file", SUBPROGRAM) => 4,
+        ("file", DERIVED_TYPE | COMPOSITE_TYPE | LOCAL_VARIABLE) => 3,
+        ("file", SUBPROGRAM | GLOBAL_VARIABLE) => 4,
+        ("file", IMPORTED_ENTITY) => 6,
         ("filename", FILE) => 1,
         ("flags", SUBROUTINE_TYPE) => 1,
         ("flags", COMPILE_UNIT) => 5,
         ("flags", BASIC_TYPE) => 6,
         ("flags", LOCAL_VARIABLE) => 7,
         ("flags", DERIVED_TYPE | COMPOSITE_TYPE) => 10,
+        ("flags", SUBPROGRAM) => 11,
+        ("globals", COMPILE_UNIT) => 12,
+        ("imports", COMPILE_UNIT) => 13,
         ("inlinedAt", LOCATION) => 4,
+        ("isDefinition", GLOBAL_VARIABLE) => 8,
+        ("isLocal", GLOBAL_VARIABLE) => 7,
+        ("isOptimized", COMPILE_UNIT) => 4,
         ("language", COMPILE_UNIT) => 1,
         ("line", LOCATION) => 1,
-        ("line", LOCAL_VARIABLE) => 4,
-        ("line", SUBPROGRAM) => 5,
-        ("linkageName", SUBPROGRAM) => 3,
-        ("name", BASIC_TYPE | DERIVED_TYPE | COMPOSITE_TYPE | ENUMERATOR) => 2,
-        ("name", SUBPROGRAM | GLOBAL_VARIABLE | LOCAL_VARIABLE) => 2,
+        ("line", LEXICAL_BLOCK) => 3,
+        ("line", DERIVED_TYPE | COMPOSITE_TYPE | LOCAL_VARIABLE | IMPORTED_ENTITY) => 4,
+        ("line", SUBPROGRAM | GLOBAL_VARIABLE) => 5,
+        ("linkageName", SUBPROGRAM | GLOBAL_VARIABLE) => 3,
+        ("lowerBound", SUBRANGE) => 2,
+        ("name", TEMPLATE_TYPE) => 1,
+        ("name", ENUMERATOR | BASIC_TYPE | DERIVED_TYPE | COMPOSITE_TYPE) => 2,
+        ("name", SUBPROGRAM | NAMESPACE | TEMPLATE_VALUE | GLOBAL_VARIABLE) => 2,
+        ("name", LOCAL_VARIABLE) => 2,
+        ("name", IMPORTED_ENTITY) => 5,
         ("offset", DERIVED_TYPE) => 9,
-        ("scope", LEXICAL_BLOCK | LEXICAL_BLOCK_FILE | LOCAL_VARIABLE) => 1,
+        ("retainedNodes", SUBPROGRAM) => 15,
+        ("retainedTypes", COMPILE_UNIT) => 10,
+        ("scope", SUBPROGRAM | LEXICAL_BLOCK | LEXICAL_BLOCK_FILE | NAMESPACE) => 1,
+        ("scope", GLOBAL_VARIABLE | LOCAL_VARIABLE) => 1,
+        ("scope", IMPORTED_ENTITY) => 2,
         ("scope", LOCATION) => 3,
+        ("scope", DERIVED_TYPE | COMPOSITE_TYPE) => 5,
+        ("scopeLine", SUBPROGRAM) => 7,
         ("size", BASIC_TYPE) => 3,
         ("size", DERIVED_TYPE | COMPOSITE_TYPE) => 7,
-        ("tag", BASIC_TYPE | DERIVED_TYPE | COMPOSITE_TYPE) => 1,
+        ("spFlags", SUBPROGRAM) => 9,
+        ("tag", BASIC_TYPE | DERIVED_TYPE | COMPOSITE_TYPE | TEMPLATE_VALUE) => 1,
+        ("tag", IMPORTED_ENTITY) => 1,
+        ("templateParams", GLOBAL_VARIABLE) => 10,
+        ("templateParams", SUBPROGRAM) => 13,
+        ("templateParams", COMPOSITE_TYPE) => 14,
+        ("type", TEMPLATE_TYPE) => 2,
+        ("type", TEMPLATE_VALUE) => 3,
         ("type", LOCAL_VARIABLE) => 5,
         ("type", SUBPROGRAM | GLOBAL_VARIABLE) => 6,
         ("types", SUBROUTINE_TYPE) => 2,
         ("unit", SUBPROGRAM) => 12,
+        ("upperBound", SUBRANGE) => 3,
+        ("value", TEMPLATE_VALUE) => 5,
         ("var", GLOBAL_VARIABLE_EXPRESSION) => 1,
+        ("virtualIndex", SUBPROGRAM) => 10,
+        ("vtableHolder", COMPOSITE_TYPE) => 13,
         _ => return None,
     })
 }
 
 impl<'m, 'a> DebugNode<'m, 'a> {
     #[inline]
-    fn new(nodes: &'m Nodes<'a>, id: NodeId) -> Option<Self> {
+    fn new(nodes: &'m Nodes<'a>, literals: &'m HashMap<u64, Constant>, id: NodeId) -> Option<Self> {
         let (code, operands) = nodes.record(id)?;
-        Some(DebugNode { nodes, owner: Owner::of(id), code, operands })
+        Some(DebugNode { nodes, literals, owner: Owner::of(id), code, operands })
     }
 
     #[inline(always)]
@@ -128,6 +219,7 @@ impl<'m, 'a> DebugNode<'m, 'a> {
     }
 
     /// A field that wraps a constant.
+    #[inline(always)]
     fn wrapped_number(&self, field: &str) -> Option<i128> {
         match self.item(field)? {
             Item::Integer { value, .. } => Some(value.into()),
@@ -136,6 +228,7 @@ impl<'m, 'a> DebugNode<'m, 'a> {
     }
 
     /// From LLVM 21 on, a size or an offset is metadata, which a bit of the first operand tells.
+    #[inline(always)]
     fn measure(&self, field: &str) -> Option<i128> {
         let bit = if self.code == COMPOSITE_TYPE { 1 << 2 } else { 1 << 1 };
         if self.operands.first()? & bit == 0 {
@@ -144,21 +237,21 @@ impl<'m, 'a> DebugNode<'m, 'a> {
         self.wrapped_number(field).map(|bits| (bits as u64).into())
     }
 
-    fn enumerator_value(&self) -> Option<i128> {
-        const IS_UNSIGNED: u64 = 1 << 1;
-        let (ENUMERATOR, &[flags, bits @ 1..=128, _name, ref words @ ..]) =
-            (self.code, self.operands)
-        else {
-            return None;
-        };
-        let words = wide_integer(words, u128::BITS);
-        let spare_bits = u128::BITS - bits as u32;
-        let raised = (u128::from(words[1]) << 64 | u128::from(words[0])) << spare_bits;
-        if flags & IS_UNSIGNED == 0 {
-            Some(raised as i128 >> spare_bits)
-        } else {
-            (raised >> spare_bits).try_into().ok()
+    /// The constant that a node wraps.
+    fn wrapped_constant(&self, id: NodeId) -> Option<Constant> {
+        match self.nodes.item(id) {
+            Item::Integer { bits, value } => Constant::new(i128::from(value) as u128, bits),
+            _ => self.literals.get(&self.nodes.value(id)?).copied(),
         }
+    }
+
+    fn enumerator_value(&self) -> Option<Constant> {
+        let &[flags, bits, _name, ref words @ ..] = self.operands else { return None };
+        let bits = bits.min(u128::BITS.into()) as u32;
+        let stated = Constant::new(low_128_bits(&wide_integer(words, bits)), bits)?;
+        let is_signed = flags & IS_UNSIGNED == 0;
+        let value = if is_signed { stated.signed() as u128 } else { stated.unsigned() };
+        Constant::new(value, u128::BITS)
     }
 }
 
@@ -167,13 +260,12 @@ impl Node for DebugNode<'_, '_> {
         kind(self.code)
     }
 
-    #[inline]
+    #[inline(always)]
     fn keyword(&self, field: &str) -> &str {
         match (field, self.operand(field)) {
             ("tag", Some(tag)) => tag_name(tag),
             ("encoding", Some(encoding)) => encoding_name(encoding),
-            ("language", Some(0x1c)) => "DW_LANG_Rust",
-            ("language", Some(0x04 | 0x19 | 0x1a | 0x21 | 0x2a | 0x2b)) => "DW_LANG_C_plus_plus",
+            ("cc", Some(0x03)) => "DW_CC_nocall",
             _ => "",
         }
     }
@@ -182,8 +274,7 @@ impl Node for DebugNode<'_, '_> {
     fn number<T: TryFrom<i128>>(&self, field: &str) -> Option<T> {
         // Text leaves out most fields that are zero.
         let number = match field {
-            "count" => self.wrapped_number(field)?,
-            "value" => self.enumerator_value()?,
+            "count" | "lowerBound" | "upperBound" => self.wrapped_number(field)?,
             "size" | "offset" => self.measure(field).filter(|&bits| bits != 0)?,
             _ => self.operand(field).filter(|&number| number != 0)?.into(),
         };
@@ -198,20 +289,27 @@ impl Node for DebugNode<'_, '_> {
         }
     }
 
-    #[inline]
-    fn has_flag(&self, flag: &str) -> bool {
-        const FORWARD: u64 = 1 << 2;
-        const VIRTUAL: u64 = 1 << 5;
-        let flags = self.operand("flags").unwrap_or(0);
-        match flag {
-            // The two together are a flag of their own.
-            "DIFlagFwdDecl" => flags & (FORWARD | VIRTUAL) == FORWARD,
-            "DIFlagVirtual" => flags & (FORWARD | VIRTUAL) == VIRTUAL,
-            "DIFlagArtificial" => flags & 1 << 6 != 0,
-            "DIFlagStaticMember" => flags & 1 << 12 != 0,
-            "DIFlagBitField" => flags & 1 << 19 != 0,
-            _ => false,
+    #[inline(always)]
+    fn constant(&self, field: &str) -> Option<Constant> {
+        if self.code == ENUMERATOR {
+            return self.enumerator_value();
         }
+        self.wrapped_constant(self.id(field)?)
+    }
+
+    #[inline(always)]
+    fn boolean(&self, field: &str) -> Option<bool> {
+        let bits = match (field, self.code) {
+            ("isUnsigned", ENUMERATOR) => self.operands.first()? & IS_UNSIGNED,
+            ("exportSymbols", NAMESPACE) => self.operands.first()? & EXPORTS_SYMBOLS,
+            _ => self.operand(field)?,
+        };
+        Some(bits != 0)
+    }
+
+    #[inline(always)]
+    fn flags(&self, field: &str) -> u32 {
+        self.operand(field).unwrap_or(0) as u32
     }
 
     #[inline(always)]
@@ -226,17 +324,13 @@ impl Node for DebugNode<'_, '_> {
 
     #[inline(always)]
     fn child(&self, field: &str) -> Option<Self> {
-        DebugNode::new(self.nodes, self.id(field)?)
+        DebugNode::new(self.nodes, self.literals, self.id(field)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn ids(&self, field: &str) -> Vec<Option<NodeId>> {
         let members = self.id(field).and_then(|tuple| self.nodes.members(tuple));
         members.map(Iterator::collect).unwrap_or_default()
-    }
-
-    fn children(&self, field: &str) -> Vec<Self> {
-        self.ids(field).into_iter().filter_map(|id| DebugNode::new(self.nodes, id?)).collect()
     }
 
     fn operations(&self) -> impl Iterator<Item = u64> {
@@ -251,6 +345,7 @@ fn tag_name(tag: u64) -> &'static str {
         0x01 => "DW_TAG_array_type",
         0x02 => "DW_TAG_class_type",
         0x04 => "DW_TAG_enumeration_type",
+        0x08 => "DW_TAG_imported_declaration",
         0x0d => "DW_TAG_member",
         0x0f => "DW_TAG_pointer_type",
         0x10 => "DW_TAG_reference_type",
@@ -258,13 +353,19 @@ fn tag_name(tag: u64) -> &'static str {
         0x16 => "DW_TAG_typedef",
         0x17 => "DW_TAG_union_type",
         0x1c => "DW_TAG_inheritance",
+        0x1f => "DW_TAG_ptr_to_member_type",
         0x26 => "DW_TAG_const_type",
         0x33 => "DW_TAG_variant_part",
+        0x34 => "DW_TAG_variable",
         0x35 => "DW_TAG_volatile_type",
         0x37 => "DW_TAG_restrict_type",
+        0x3a => "DW_TAG_imported_module",
         0x42 => "DW_TAG_rvalue_reference_type",
         0x43 => "DW_TAG_template_alias",
         0x47 => "DW_TAG_atomic_type",
+        0x4b => "DW_TAG_immutable_type",
+        0x4106 => "DW_TAG_GNU_template_template_param",
+        0x4107 => "DW_TAG_GNU_template_parameter_pack",
         _ => "",
     }
 }

@@ -103,7 +103,7 @@ impl ModuleReader<'_, '_> {
         for (number, (code, record)) in outline.globals().enumerate() {
             let at = record.at;
             let mut header = self.header(code, record)?;
-            header.debug = self.descriptions.get(&(number as u64)).copied();
+            header.debug = self.descriptions.remove(&(number as u64)).unwrap_or_default();
             match (self.values[number], code) {
                 (Slot::Global(symbol), code::VARIABLE) => self.variable(symbol, record, header)?,
                 (Slot::Global(symbol), code::FUNCTION) => {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{Position, Symbol, Type};
+use smallvec::SmallVec;
 
 use super::attributes::AttributeLists;
 use super::codes::{block, module as code};
@@ -41,8 +42,8 @@ struct ModuleReader<'a, 'o> {
     labels: HashMap<Symbol, Vec<Label>>,
     sections: Vec<&'o [u64]>,
     comdats: Vec<String>,
-    /// The `!dbg` node of each global that has one, by the number of its value.
-    descriptions: HashMap<u64, NodeId>,
+    /// The `!dbg` nodes of each global that has any, by the number of its value.
+    descriptions: HashMap<u64, SmallVec<[NodeId; 2]>>,
     budget: Budget,
 }
 
@@ -188,8 +189,11 @@ impl<'a, 'o> ModuleReader<'a, 'o> {
             let global = record.take()?;
             let at = positions.get(global as usize);
             record.at = *at.ok_or_else(|| damaged(record.at, "a global is not defined"))?;
-            if let Some(node) = kinds.attached(record, &mut self.lower.module.warnings)?.debug {
-                self.descriptions.insert(global, NodeId(node.into()));
+            for pair in record.rest.chunks(2) {
+                let pair = Operands { rest: pair, ..record };
+                if let Some(node) = kinds.attached(pair, &mut self.lower.module.warnings)?.debug {
+                    self.descriptions.entry(global).or_default().push(NodeId(node.into()));
+                }
             }
         }
         Ok(())

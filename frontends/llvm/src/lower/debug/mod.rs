@@ -1,27 +1,32 @@
 //! Debug information, from LLVM's metadata. What functions share is read first and at once: files,
-//! routines, types and globals. All compile units become one.
+//! entities, routines and local variables. All compile units become one.
 
+mod declarations;
+mod entities;
 pub mod expression;
+pub mod flags;
+mod globals;
+mod language;
+mod limits;
 mod locals;
-mod order;
+mod merge;
 pub mod scopes;
 mod types;
 
-use foldhash::HashMap;
-use legato_mir::debug::{File, GlobalInfo, ModuleInfo, Routine, RoutineInfo, SourceType};
-use legato_mir::{Diagnostic, Position, Symbol};
+use foldhash::{HashMap, HashSet};
+use legato_mir::debug::{Entity, File, Kind, Length, ModuleInfo, Routine, RoutineInfo, SourceType};
+use legato_mir::{Diagnostic, Id, Position};
 
 use super::metadata::{Metadata, Node, NodeId};
 use super::module::LoweredModule;
-
-const DW_LANG_RUST: u16 = 0x1c;
-const DW_LANG_C_PLUS_PLUS_14: u16 = 0x21;
+use entities::EntityReader;
+use limits::Allowance;
 
 /// What each node of the metadata has become in the module's [`ModuleInfo`].
 pub struct DebugInfo<M> {
     metadata: M,
     files: HashMap<NodeId, File>,
-    types: HashMap<NodeId, SourceType>,
+    entities: HashMap<NodeId, Option<Entity>>,
     routines: HashMap<NodeId, Routine>,
     locals: locals::Locals,
     /// Whether code is added to keep the addresses of variables that lie outside stack slots.
@@ -33,33 +38,38 @@ impl<M: Metadata> DebugInfo<M> {
     pub fn lower(metadata: M, lowered: &mut LoweredModule, keeps_addresses: bool) -> Option<Self> {
         let mut info =
             ModuleInfo { version: lowered.module.debug.version, ..ModuleInfo::default() };
-        let mut debug = DebugInfo {
-            files: add_files(&metadata, &mut info)?,
-            metadata,
-            types: HashMap::default(),
-            routines: HashMap::default(),
-            locals: Default::default(),
-            keeps_addresses,
-        };
-        if !debug.add_types(&mut info) {
+        let units = units(&metadata);
+        let files = add_files(&metadata, units.first()?, &mut info)?;
+        info.command_line = units[0].string("flags");
+        info.language = language::of_units(&units);
+
+        let mut reader = EntityReader::new(&metadata, &files);
+        let roots = reader.find_roots(&units, &lowered.described_globals);
+        drop(units);
+        let allowance = Allowance::for_nodes(metadata.all().len());
+        let are_all_read = reader.read_all(allowance);
+        info.roots = reader.attach_roots(roots);
+        let routines = add_routines(&reader, &mut info);
+        let EntityReader { entities, by_node, lengths, .. } = reader;
+        info.entities = entities;
+        limits::limit_nesting(&mut info.entities);
+        let have_all_parts = limits::limit_parts(&mut info.entities, allowance);
+        if !are_all_read || !have_all_parts {
             let message = "the types of the debug information are too large, so some are left out";
             lowered.module.warnings.push(Diagnostic::new(Position::NONE, message));
         }
-        let renamed = order::sort_types(&mut info.types);
-        for ty in debug.types.values_mut() {
-            *ty = renamed[*ty];
-        }
-        for id in of_kind(&debug.metadata, "DISubprogram") {
-            if let Some(routine) = debug.routine(id) {
-                debug.routines.insert(id, info.routines.push(routine));
-            }
-        }
+
+        let mut debug = DebugInfo {
+            metadata,
+            files,
+            entities: by_node,
+            routines,
+            locals: Default::default(),
+            keeps_addresses,
+        };
+        debug.merge_entities(&mut info);
         debug.add_locals(&mut info);
-        for &(symbol, id) in &lowered.described_globals {
-            if lowered.module.symbols[symbol].thread_local.is_none() {
-                info.globals.extend(debug.global(symbol, id));
-            }
-        }
+        debug.resolve_lengths(&lengths, &mut info);
         lowered.module.debug = info;
         Some(debug)
     }
@@ -69,34 +79,55 @@ impl<M: Metadata> DebugInfo<M> {
     }
 
     fn ty(&self, id: Option<NodeId>) -> Option<SourceType> {
-        self.types.get(&id?).copied()
+        *self.entities.get(&id?)?
     }
 
-    /// `None` for a mere declaration, which belongs to no unit.
-    fn routine(&self, id: NodeId) -> Option<RoutineInfo> {
-        let node = self.metadata.node(id)?;
-        node.id("unit")?;
-        let result = node.child("type").and_then(|ty| *ty.ids("types").first()?);
-        Some(RoutineInfo {
-            name: node.string("name"),
-            linkage_name: Some(node.string("linkageName")).filter(|name| !name.is_empty()),
-            file: self.file(&node),
-            line: node.number("line").unwrap_or(0),
-            result: self.ty(result),
-        })
-    }
-
-    /// `None` unless the symbol is the whole of a variable that has a name.
-    fn global(&self, symbol: Symbol, id: NodeId) -> Option<GlobalInfo> {
-        let node = self.metadata.node(id)?;
-        let is_whole = node.child("expr")?.operations().next().is_none();
-        let variable = node.child("var")?;
-        let name = variable.string("name");
-        if !is_whole || name.is_empty() {
-            return None;
+    fn merge_entities(&mut self, info: &mut ModuleInfo) {
+        let leaders = merge::merge_equal(&mut info.entities);
+        let of_routines = info.routines.iter_mut().map(|routine| &mut routine.entity);
+        let of_nodes = self.entities.values_mut().flatten();
+        for entity in of_nodes.chain(of_routines).chain(&mut info.roots) {
+            *entity = leaders[*entity];
         }
-        Some(GlobalInfo { name, symbol, ty: self.ty(variable.id("type"))? })
     }
+
+    /// Gives each array of a variable length its variable, in place of an index into `lengths`.
+    fn resolve_lengths(&self, lengths: &[NodeId], info: &mut ModuleInfo) {
+        for entity in info.entities.iter_mut() {
+            if let Kind::Dimension { length, .. } = &mut entity.kind
+                && let Length::Variable(index) = *length
+            {
+                let found = self.locals.by_node.get(&lengths[index.index()]);
+                *length = found.map_or(Length::Unknown, |&(local, _)| Length::Variable(local));
+            }
+        }
+    }
+}
+
+/// Those of `!llvm.dbg.cu`, or else any.
+fn units<M: Metadata>(metadata: &M) -> Vec<M::Node<'_>> {
+    let mut ids = metadata.units();
+    if ids.is_empty() {
+        ids = of_kind(metadata, "DICompileUnit");
+    }
+    let mut seen = HashSet::default();
+    ids.into_iter().filter(|&id| seen.insert(id)).filter_map(|id| metadata.node(id)).collect()
+}
+
+/// Adds a routine for each definition of a function.
+fn add_routines(
+    reader: &EntityReader<impl Metadata>,
+    info: &mut ModuleInfo,
+) -> HashMap<NodeId, Routine> {
+    let mut routines = HashMap::default();
+    for (entity, function) in reader.entities.enumerate() {
+        if function.defines_function() {
+            let (file, line) = function.declared_at.unwrap_or((File::FIRST, 0));
+            let routine = info.routines.push(RoutineInfo { file, line, entity });
+            routines.insert(reader.nodes[entity], routine);
+        }
+    }
+    routines
 }
 
 fn of_kind(metadata: &impl Metadata, wanted: &str) -> Vec<NodeId> {
@@ -105,20 +136,16 @@ fn of_kind(metadata: &impl Metadata, wanted: &str) -> Vec<NodeId> {
 
 /// The first unit's file comes first, and its directory is the one that other paths start from. The
 /// other files follow in the order of their paths.
-fn add_files(metadata: &impl Metadata, info: &mut ModuleInfo) -> Option<HashMap<NodeId, File>> {
-    let any_unit = || of_kind(metadata, "DICompileUnit").first().copied();
-    let unit = metadata.node(metadata.first_unit().or_else(any_unit)?)?;
+fn add_files(
+    metadata: &impl Metadata,
+    unit: &impl Node,
+    info: &mut ModuleInfo,
+) -> Option<HashMap<NodeId, File>> {
     info.directory = unit.child("file")?.string("directory");
     // A map of prefixes may have emptied it, and the current directory must then not show.
     if info.directory.is_empty() {
         info.directory = ".".into();
     }
-    info.command_line = unit.string("flags");
-    info.language = match unit.keyword("language").strip_prefix("DW_LANG_") {
-        Some("Rust") => Some(DW_LANG_RUST),
-        Some(name) if name.starts_with("C_plus_plus") => Some(DW_LANG_C_PLUS_PLUS_14),
-        _ => None,
-    };
     let path_of = |id: NodeId| {
         let node = metadata.node(id)?;
         let directory = node.string("directory");

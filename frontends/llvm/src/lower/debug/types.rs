@@ -1,133 +1,140 @@
-//! The types of the source. They refer to each other in any order, so all are numbered first.
+//! The types of the source, and their members.
 
-use legato_mir::debug::{Encoding, Member, Modifier, ModuleInfo, Shape, TypeInfo};
+use legato_mir::Id;
+use legato_mir::debug::{Encoding, EntityInfo, Flags, Kind, Length, Local, Modifier};
 
-use super::DebugInfo;
-use crate::lower::metadata::{Metadata, Node, NodeId};
+use super::entities::EntityReader;
+use super::flags;
+use crate::lower::metadata::{Metadata, Node};
 
-/// Types may share a long name or list, and each gets a copy. These bytes bound the copies: so many
-/// in any module, and so many more for each node.
-const ALLOWANCE: usize = 1 << 24;
-const BYTES_PER_NODE: usize = 2048;
-
-impl<M: Metadata> DebugInfo<M> {
-    /// Says whether all types have been described. Any others stand for `void`.
-    pub(super) fn add_types(&mut self, info: &mut ModuleInfo) -> bool {
-        let metadata = &self.metadata;
-        let is_type = |&(id, kind): &(NodeId, &str)| match kind {
-            "DIBasicType" | "DICompositeType" | "DISubroutineType" => true,
-            "DIDerivedType" => metadata.node(id).is_some_and(|node| !is_member(&node)),
-            _ => false,
+impl<M: Metadata> EntityReader<'_, M> {
+    pub(super) fn derived_type(&mut self, node: &impl Node) -> Option<EntityInfo> {
+        let flag_bits = node.flags("flags");
+        let offset = || node.number("offset").unwrap_or(0);
+        let kind = match node.keyword("tag").strip_prefix("DW_TAG_")? {
+            "member" if flag_bits & flags::STATIC_MEMBER == 0 => field(node, flag_bits),
+            "member" | "variable" => Kind::StaticMember(node.constant("extraData")),
+            // This one offset counts bytes.
+            "inheritance" if flag_bits & flags::VIRTUAL != 0 => Kind::VirtualBaseClass(offset()),
+            "inheritance" => Kind::BaseClass(offset() / 8),
+            "pointer_type" => Kind::Pointer,
+            "ptr_to_member_type" => Kind::PointerToMember,
+            "typedef" | "template_alias" | "immutable_type" => Kind::Alias,
+            "const_type" => Kind::Modified(Modifier::Const),
+            "volatile_type" => Kind::Modified(Modifier::Volatile),
+            "restrict_type" => Kind::Modified(Modifier::Restrict),
+            "atomic_type" => Kind::Modified(Modifier::Atomic),
+            "reference_type" => Kind::Modified(Modifier::Reference),
+            "rvalue_reference_type" => Kind::Modified(Modifier::RvalueReference),
+            _ => return None,
         };
-        let ids: Vec<NodeId> = metadata.all().filter(is_type).map(|(id, _)| id).collect();
-        let unknown = TypeInfo { name: "void".into(), size: None, shape: Shape::Alias(None) };
-        self.types = ids.iter().map(|&id| (id, info.types.push(unknown.clone()))).collect();
-        let mut room = ALLOWANCE + BYTES_PER_NODE * self.metadata.all().len();
-        for id in ids {
-            let known_count = info.types.len();
-            let Some(node) = self.metadata.node(id) else { continue };
-            let Some(shape) = self.shape(&node, info) else { continue };
-            let size = match node.number::<u64>("size") {
-                _ if node.has_flag("DIFlagFwdDecl") => None,
-                Some(bits) => Some(bits.div_ceil(8)),
-                None if matches!(shape, Shape::Struct(_) | Shape::Union(_)) => Some(0),
-                None => None,
-            };
-            let ty = TypeInfo { name: node.string("name"), size, shape };
-            let dimensions = (info.types.len() - known_count) * size_of::<TypeInfo>();
-            let Some(left) = room.checked_sub(dimensions + footprint(&ty)) else { return false };
-            room = left;
-            info.types[self.types[&id]] = ty;
+        let mut info = self.declared(node, flag_bits);
+        info.ty = self.entity(node.id("baseType"));
+        match kind {
+            Kind::PointerToMember => info.related = self.entity(node.id("extraData")),
+            Kind::StaticMember(_) => info.flags = info.flags | Flags::EXTERNAL | Flags::DECLARATION,
+            _ => {}
         }
-        true
+        info.kind = kind;
+        Some(info)
     }
 
-    fn shape(&self, node: &impl Node, info: &mut ModuleInfo) -> Option<Shape> {
-        let base = self.ty(node.id("baseType"));
-        Some(match node.keyword("tag").trim_start_matches("DW_TAG_") {
-            _ if node.kind() == "DIBasicType" => {
-                encoding(node.keyword("encoding")).map_or(Shape::Pointer(None), Shape::Base)
-            }
-            _ if node.kind() == "DISubroutineType" => {
-                Shape::Function(node.ids("types").into_iter().map(|id| self.ty(id)).collect())
-            }
-            "pointer_type" => Shape::Pointer(base),
-            "typedef" | "template_alias" => Shape::Alias(base),
-            "const_type" => Shape::Modified(Modifier::Const, base),
-            "volatile_type" => Shape::Modified(Modifier::Volatile, base),
-            "restrict_type" => Shape::Modified(Modifier::Restrict, base),
-            "atomic_type" => Shape::Modified(Modifier::Atomic, base),
-            "reference_type" => Shape::Modified(Modifier::Reference, base),
-            "rvalue_reference_type" => Shape::Modified(Modifier::RvalueReference, base),
-            "structure_type" | "class_type" => Shape::Struct(self.members(node)),
-            "union_type" => Shape::Union(self.members(node)),
-            "enumeration_type" => {
-                Shape::Enum(node.children("elements").iter().filter_map(enumerator).collect())
-            }
-            "array_type" => {
-                // Each dimension but the outermost becomes a type of its own.
-                let dimensions = node.children("elements");
-                let (outermost, inner) = dimensions.split_first()?;
-                let mut element = base?;
-                for dimension in inner.iter().rev() {
-                    let shape = Shape::Array { element, length: dimension.number("count") };
-                    element = info.types.push(TypeInfo { name: String::new(), size: None, shape });
-                }
-                Shape::Array { element, length: outermost.number("count") }
-            }
-            _ => Shape::Struct(Vec::new()),
-        })
+    pub(super) fn composite_type(&mut self, node: &impl Node) -> Option<EntityInfo> {
+        let flag_bits = node.flags("flags");
+        let mut info = self.declared(node, flag_bits);
+        info.kind = match node.keyword("tag").strip_prefix("DW_TAG_")? {
+            "structure_type" => Kind::Struct,
+            "class_type" => Kind::Class,
+            "union_type" => Kind::Union,
+            "enumeration_type" => Kind::Enum,
+            "array_type" => Kind::Array,
+            "variant_part" => Kind::VariantPart,
+            _ => return None,
+        };
+        let is_forward = flag_bits & flags::FORWARD != 0;
+        info.flags = info.flags | Flags::DECLARATION.when(is_forward);
+        info.size = match info.kind {
+            Kind::Array if !info.flags.has(Flags::VECTOR) => None,
+            Kind::VariantPart => None,
+            Kind::Enum if is_forward => size(node),
+            _ if is_forward => None,
+            _ => size(node).or(Some(0)),
+        };
+        info.ty = self.entity(node.id("baseType"));
+        if info.kind == Kind::VariantPart {
+            info.related = self.entity(node.id("discriminator"));
+            info.parts.extend(info.related);
+        } else {
+            info.related = self.entity(node.id("vtableHolder"));
+        }
+        self.add_parts(&mut info, node, "templateParams");
+        self.add_parts(&mut info, node, "elements");
+        Some(info)
     }
 
-    /// A base class becomes a member without a name. The variants of a Rust enum all become members.
-    fn members(&self, node: &impl Node) -> Vec<Member> {
-        let mut members = Vec::new();
-        for element in node.children("elements") {
-            if element.keyword("tag") == "DW_TAG_variant_part" {
-                let discriminator = element.child("discriminator");
-                let parts = discriminator.into_iter().chain(element.children("elements"));
-                members.extend(parts.filter_map(|part| self.member(&part)));
-            } else {
-                members.extend(self.member(&element));
-            }
-        }
-        members
+    pub(super) fn signature(&mut self, node: &impl Node) -> EntityInfo {
+        let mut info = EntityInfo::new(Kind::Signature, "");
+        let is_callable = node.keyword("cc") != "DW_CC_nocall";
+        info.flags = flags::common(node.flags("flags")) | Flags::NOT_CALLABLE.when(!is_callable);
+        let types = self.list(node, "types");
+        let (&result, parameters) = types.split_first().unwrap_or((&None, &[]));
+        info.ty = result;
+        info.parts = parameters.iter().flatten().copied().collect();
+        // A null stands for `...`. If there is nothing else, that is C's `int f()`.
+        let is_variadic = info.parts.len() < parameters.len();
+        let is_prototyped = !is_variadic || !info.parts.is_empty();
+        info.flags =
+            info.flags | Flags::VARIADIC.when(is_variadic) | Flags::PROTOTYPED.when(is_prototyped);
+        info
     }
 
-    /// `None` unless `node` is a member that lies at a fixed place in the object.
-    fn member(&self, node: &impl Node) -> Option<Member> {
-        if !is_member(node) || node.has_flag("DIFlagStaticMember") || node.has_flag("DIFlagVirtual")
-        {
-            return None;
-        }
-        Some(Member {
-            name: node.string("name"),
-            ty: self.ty(node.id("baseType"))?,
-            bit_offset: node.number("offset").unwrap_or(0),
-            bits: if node.has_flag("DIFlagBitField") { node.number("size") } else { None },
-        })
+    pub(super) fn dimension(&mut self, node: &impl Node) -> EntityInfo {
+        let first = node.number::<i64>("lowerBound");
+        let length = if let Some(count) = node.number::<i64>("count") {
+            u64::try_from(count).map_or(Length::Unknown, Length::Fixed)
+        } else if let Some(variable) = node.id("count") {
+            self.lengths.push(variable);
+            Length::Variable(Local::new(self.lengths.len() - 1))
+        } else if let Some((first, last)) = first.zip(node.number::<i64>("upperBound")) {
+            let count = i128::from(last) - i128::from(first) + 1;
+            u64::try_from(count).map_or(Length::Unknown, Length::Fixed)
+        } else {
+            Length::Unknown
+        };
+        EntityInfo::new(Kind::Dimension { first, length }, "")
     }
 }
 
-/// The bytes that the name and the lists of a type take.
-fn footprint(ty: &TypeInfo) -> usize {
-    let lists = match &ty.shape {
-        Shape::Struct(members) | Shape::Union(members) => {
-            members.iter().map(|member| size_of_val(member) + member.name.len()).sum()
+fn field(node: &impl Node, flag_bits: u32) -> Kind {
+    let bit_offset = node.number("offset").unwrap_or(0);
+    if flag_bits & flags::BIT_FIELD != 0 {
+        let bits = node.number("size").filter(|&bits| bits != 0);
+        Kind::Field { bit_offset, bits, discriminant: None }
+    } else {
+        Kind::Field { bit_offset, bits: None, discriminant: node.constant("extraData") }
+    }
+}
+
+/// In bytes; `None` if it is zero.
+fn size(node: &impl Node) -> Option<u64> {
+    node.number::<u64>("size").filter(|&bits| bits != 0).map(|bits| bits.div_ceil(8))
+}
+
+pub fn basic_type(node: &impl Node) -> EntityInfo {
+    let name = node.string("name");
+    match encoding(node.keyword("encoding")) {
+        Some(encoding) => {
+            let size = size(node).or(Some(0));
+            EntityInfo { size, ..EntityInfo::new(Kind::Base(encoding), name) }
         }
-        Shape::Enum(values) => values.iter().map(|value| size_of_val(value) + value.0.len()).sum(),
-        Shape::Function(types) => size_of_val(types.as_slice()),
-        _ => 0,
-    };
-    ty.name.len() + lists
+        None => EntityInfo::new(Kind::Unspecified, name),
+    }
 }
 
-fn is_member(node: &impl Node) -> bool {
-    matches!(node.keyword("tag"), "DW_TAG_member" | "DW_TAG_inheritance")
-}
-
-fn enumerator(node: &impl Node) -> Option<(String, i64)> {
-    Some((node.string("name"), node.number::<i128>("value")? as i64))
+pub fn enumerator(node: &impl Node) -> Option<EntityInfo> {
+    let kind = Kind::Enumerator(node.constant("value")?);
+    let flags = Flags::UNSIGNED.when(node.is_true("isUnsigned"));
+    Some(EntityInfo { flags, ..EntityInfo::new(kind, node.string("name")) })
 }
 
 fn encoding(name: &str) -> Option<Encoding> {

@@ -4,6 +4,7 @@ use legato_mir::{
     Abi, Align, Attributes, CallConv, Data, Definition, Linkage, Param, Position, Signature,
     Symbol, SymbolKind, TlsModel, Type, Visibility,
 };
+use smallvec::SmallVec;
 
 use super::{FunctionHeader, Image, ModuleLowering, StatedAttributes, Sum, SymbolState};
 use crate::lower::hints::ParameterHints;
@@ -39,8 +40,8 @@ pub struct Header {
     /// Empty for the comdat that is named as the symbol is.
     pub comdat: Option<String>,
     pub personality: Option<Symbol>,
-    /// Its `!dbg` node.
-    pub debug: Option<NodeId>,
+    /// Its `!dbg` nodes. A variable has several if an optimizer has merged equal ones.
+    pub debug: SmallVec<[NodeId; 2]>,
     pub attributes: StatedAttributes,
 }
 
@@ -63,7 +64,7 @@ impl Header {
             section: None,
             comdat: None,
             personality: None,
-            debug: None,
+            debug: SmallVec::new(),
             attributes: StatedAttributes::default(),
         }
     }
@@ -128,7 +129,7 @@ impl ModuleLowering {
         }
         self.describe(symbol, SymbolKind::Data, &header, true);
         self.symbols[symbol].attributes = header.attributes;
-        if let Some(node) = header.debug {
+        for &node in &header.debug {
             self.described_globals.push((symbol, node));
         }
         let measures = self.types.measures(ty);
@@ -196,7 +197,7 @@ impl ModuleLowering {
             self.functions.push(FunctionHeader {
                 result: ty.result,
                 personality: header.personality,
-                subprogram: header.debug,
+                subprogram: header.debug.first().copied(),
                 frame: None,
                 attributes: Attributes::default(),
                 hooks: Default::default(),

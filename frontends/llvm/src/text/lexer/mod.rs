@@ -54,6 +54,12 @@ impl<'a> Lexer<'a> {
         lexer
     }
 
+    /// The same at an offset where a token is known to start.
+    #[inline(always)]
+    pub fn at_token(text: &'a str, at: usize) -> Self {
+        Lexer { text, at }
+    }
+
     pub fn text(&self) -> &'a str {
         self.text
     }
@@ -287,6 +293,18 @@ impl<'a> Lexer<'a> {
         let bytes = self.window_at(distance)?;
         let (value, length @ 1..8) = leading_digits(bytes) else { return None };
         (!IN_WORD[usize::from(bytes[length])]).then_some((value, length))
+    }
+
+    /// Consumes `phrase` and a number of up to seven digits, if both come next, and no blanks after
+    /// them. It is a short cut too.
+    #[inline(always)]
+    pub fn eat_number_after<const N: usize>(&mut self, phrase: &[u8; N]) -> Option<u32> {
+        if self.window() != Some(phrase) {
+            return None;
+        }
+        let (number, digits) = self.peek_few_digits(N)?;
+        self.step(N + digits);
+        Some(number as u32)
     }
 
     /// The number of the `%7` at the cursor, and the distance to the next token, if LLVM has spaced it.

@@ -214,7 +214,11 @@ impl ModuleReader<'_> {
                 return Err(self.lexer.expected("`align`, `section` or `comdat`"));
             }
         }
-        header.debug = Attachments::read(&mut self.lexer, &mut self.lower.module.warnings)?.debug;
+        while self.lexer.eat(b',') {
+            let mut attachment = Attachments::default();
+            attachment.read_one(&mut self.lexer, &mut self.lower.module.warnings)?;
+            header.debug.extend(attachment.debug);
+        }
         self.attributes(header)
     }
 
@@ -228,7 +232,7 @@ impl ModuleReader<'_> {
             match word {
                 "" if has_body && self.lexer.peek() == b'!' => {
                     attachments.read_one(&mut self.lexer, &mut self.lower.module.warnings)?;
-                    header.debug = attachments.debug;
+                    header.debug.extend(attachments.debug);
                 }
                 "unnamed_addr" | "local_unnamed_addr" => self.lexer.advance(word.len()),
                 "personality" => {
