@@ -195,6 +195,10 @@ fn misused_symbols() {
         "Misuse: \"g\": an alias needs a function or data that this module defines"
     );
     assert_eq!(
+        refusal(&|module, _, g| module.define_data(g, Data::zeros(4).with_type(Type::I64))),
+        "Misuse: \"g\" has 4 bytes, but its type has 8"
+    );
+    assert_eq!(
         refusal(
             &|module, f, g| module.define_data(g, Data::zeros(4).with_relative_address(0, f, 0))
         ),

@@ -431,7 +431,8 @@ impl<'a> ObjectWriter<'a> {
             Some((r_type, _)) if self.module.symbols[variable].thread_local.is_some() => r_type,
             _ => self.machine.relocation(Field::Address64.direct()),
         };
-        let (symbol, offset) = self.resolve(Referent::Symbol(variable));
-        self.relocate(from, r_type, symbol, addend + offset as i64)
+        // gdb 13 reports an internal error for a described variable that has no symbol.
+        let symbol = self.symbol_entry(variable);
+        self.relocate(from, r_type, symbol, addend)
     }
 }

@@ -49,6 +49,7 @@ impl EntityInfo {
     }
 
     /// Whether this is a function's definition, and no mere declaration.
+    #[inline]
     pub fn defines_function(&self) -> bool {
         matches!(self.kind, Kind::Function { .. }) && !self.flags.has(Flags::DECLARATION)
     }
@@ -118,10 +119,12 @@ pub enum Kind {
 impl Kind {
     /// Whether an entity of this kind contains a part of that kind, and does not just refer to it.
     /// Containing goes at most four levels deep.
+    #[inline]
     pub fn contains(&self, part: &Kind) -> bool {
         *self != Kind::Signature && self.level() < part.level()
     }
 
+    #[inline]
     fn level(&self) -> u8 {
         use Kind::*;
         match self {
@@ -274,11 +277,13 @@ impl Flags {
     pub const DEFAULTED: Flags = Flags(1 << 20);
 
     /// Whether any of `flags` is in the set.
+    #[inline]
     pub fn has(self, flags: Flags) -> bool {
         self.0 & flags.0 != 0
     }
 
     /// These flags if `condition` holds, and else none.
+    #[inline]
     pub fn when(self, condition: bool) -> Flags {
         if condition { self } else { Flags::NONE }
     }
@@ -287,6 +292,7 @@ impl Flags {
 impl BitOr for Flags {
     type Output = Flags;
 
+    #[inline]
     fn bitor(self, other: Flags) -> Flags {
         Flags(self.0 | other.0)
     }

@@ -145,11 +145,28 @@ impl<'a> DebugWriter<'a> {
         part: Entity,
     ) -> UnitEntryId {
         let info = self.entity(part);
-        if info.parent == Some(owner) && !self.entries.is_placed(part) {
-            return self.add_own_entry(parent, part);
+        let entry = if info.parent == Some(owner) && !self.entries.is_placed(part) {
+            self.add_own_entry(parent, part)
+        } else {
+            let copy = self.dwarf.unit.add(parent, self.tag(&info.kind));
+            self.describe(copy, part);
+            copy
+        };
+        // Version 2 has the same defaults for a class and a struct.
+        if self.version() == 2 && info.access.is_none() {
+            match (&self.entity(owner).kind, &info.kind) {
+                (
+                    Kind::Class,
+                    Kind::Field { .. } | Kind::StaticMember(_) | Kind::Function { .. },
+                ) => {
+                    self.set_access(entry, Access::Private);
+                }
+                (Kind::Struct, Kind::BaseClass(_) | Kind::VirtualBaseClass(_)) => {
+                    self.set_access(entry, Access::Public);
+                }
+                _ => {}
+            }
         }
-        let entry = self.dwarf.unit.add(parent, self.tag(&info.kind));
-        self.describe(entry, part);
         entry
     }
 
@@ -201,16 +218,20 @@ impl<'a> DebugWriter<'a> {
             self.set_number(entry, gimli::DW_AT_alignment, align);
         }
         if let Some(access) = info.access {
-            let access = match access {
-                Access::Private => gimli::DW_ACCESS_private,
-                Access::Protected => gimli::DW_ACCESS_protected,
-                Access::Public => gimli::DW_ACCESS_public,
-            };
-            self.set(entry, gimli::DW_AT_accessibility, AttributeValue::Accessibility(access));
+            self.set_access(entry, access);
         }
         if flags != Flags::NONE {
             self.set_flags(entry, flags);
         }
+    }
+
+    fn set_access(&mut self, entry: UnitEntryId, access: Access) {
+        let access = match access {
+            Access::Private => gimli::DW_ACCESS_private,
+            Access::Protected => gimli::DW_ACCESS_protected,
+            Access::Public => gimli::DW_ACCESS_public,
+        };
+        self.set(entry, gimli::DW_AT_accessibility, AttributeValue::Accessibility(access));
     }
 
     pub(super) fn set_flags(&mut self, entry: UnitEntryId, flags: Flags) {

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use gimli::write::{AttributeValue, Expression, UnitEntryId};
+use gimli::write::{self, AttributeValue, Expression, UnitEntryId};
 use legato_mir::debug::{Routine, Scope, ScopeInfo};
 use legato_mir::{IdVec, Symbol};
 
-use super::DebugWriter;
 use super::lines::{Run, runs};
-use crate::Code;
+use super::{DebugWriter, address};
+use crate::{Code, CodeInfo};
 
 /// Scopes that nest deeper count as their parents, which bounds the recursion of DWARF's readers.
 const MAX_DEPTH: u32 = 200;
@@ -39,9 +39,9 @@ impl DebugWriter<'_> {
         runs: &[Run],
     ) -> IdVec<Scope, Option<UnitEntryId>> {
         let scopes = &code.debug.scopes;
-        let shown = shown_scopes(scopes);
+        let shown = shown_scopes(&code.debug);
         let spans = Spans::new(scopes, &shown, runs);
-        let mut entries: IdVec<Scope, Option<UnitEntryId>> = IdVec::default();
+        let mut entries: IdVec<Scope, Option<UnitEntryId>> = IdVec::with_capacity(scopes.len());
         for (scope, &info) in scopes.enumerate() {
             if shown[scope] != scope {
                 entries.push(entries[shown[scope]]);
@@ -50,13 +50,30 @@ impl DebugWriter<'_> {
             } else {
                 let parent = info.parent().and_then(|parent| entries[parent]);
                 let entry = self.add_scope(parent.unwrap_or(self.dwarf.unit.root()), info, symbol);
-                let ranges =
-                    spans.of(scope).iter().map(|span| self.range(symbol, span.start, span.end));
-                self.set_ranges(entry, ranges.collect());
+                self.set_spans(entry, symbol, spans.of(scope));
                 entries.push(Some(entry));
             }
         }
         entries
+    }
+
+    /// Says that `entry` covers these stretches of the code of `function`.
+    fn set_spans(&mut self, entry: UnitEntryId, function: Symbol, spans: &[Range<u32>]) {
+        if let [only] = spans {
+            return self.set_range(entry, self.range(function, only.start, only.end));
+        }
+        let mut list = Vec::with_capacity(1 + spans.len());
+        if self.version() >= 5 && !self.is_for_assembler {
+            // This way, the whole list needs one relocation.
+            list.push(write::Range::BaseAddress { address: address(function, 0) });
+            list.extend(spans.iter().map(|span| write::Range::OffsetPair {
+                begin: span.start.into(),
+                end: span.end.into(),
+            }));
+        } else {
+            list.extend(spans.iter().map(|span| self.range(function, span.start, span.end)));
+        }
+        self.set_range_list(entry, list);
     }
 
     fn add_scope(&mut self, parent: UnitEntryId, info: ScopeInfo, symbol: Symbol) -> UnitEntryId {
@@ -159,17 +176,24 @@ impl Spans {
     }
 }
 
-/// For each scope, itself, or its ancestor at [`MAX_DEPTH`] if it lies deeper.
-fn shown_scopes(scopes: &IdVec<Scope, ScopeInfo>) -> IdVec<Scope, Scope> {
-    let mut shown = IdVec::default();
-    let mut depths: IdVec<Scope, u32> = IdVec::default();
-    for (scope, info) in scopes.enumerate() {
-        let depth = info.parent().map_or(0, |parent| depths[parent] + 1);
-        depths.push(depth);
-        shown.push(match info.parent() {
-            Some(parent) if depth > MAX_DEPTH => shown[parent],
+/// For each scope, itself if it gets an entry, and else the nearest ancestor that does. A block
+/// without variables gets none, nor does a scope that lies deeper than [`MAX_DEPTH`].
+fn shown_scopes(info: &CodeInfo) -> IdVec<Scope, Scope> {
+    let count = info.scopes.len();
+    let mut has_variables = IdVec::filled(count, false);
+    for (variable, _) in &info.variables {
+        has_variables[variable.scope] = true;
+    }
+    let mut shown = IdVec::with_capacity(count);
+    let mut depths = IdVec::filled(count, 0);
+    for (scope, info) in info.scopes.enumerate() {
+        let is_needed = has_variables[scope] || !matches!(info, ScopeInfo::Block { .. });
+        let parent = info.parent().map(|parent| shown[parent]);
+        shown.push(match parent {
+            Some(parent) if !is_needed || depths[parent] == MAX_DEPTH => parent,
             _ => scope,
         });
+        depths[scope] = parent.map_or(0, |parent| depths[parent] + 1);
     }
     shown
 }

@@ -27,6 +27,10 @@ use entities::Entries;
 
 const DEFAULT_VERSION: u16 = 5;
 
+/// A shorter string stands in its entry, where it takes little more room than a reference to the
+/// table of strings, and needs no relocation.
+const SHORTEST_SHARED_STRING: usize = 8;
+
 /// Few entries have more attributes.
 const USUAL_ATTRIBUTES: usize = 8;
 
@@ -157,12 +161,15 @@ impl<'a> DebugWriter<'a> {
         if !self.ranges.is_empty() {
             let ranges = std::mem::take(&mut self.ranges);
             let root = self.dwarf.unit.root();
-            if self.version() >= 5 {
-                self.set_ranges(root, ranges);
-            } else {
-                // In older versions, all lists of ranges count from the unit's lowest address.
-                self.set(root, gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-                self.set_range_list(root, ranges);
+            match &ranges[..] {
+                [only] if self.version() >= 5 => self.set_range(root, only.clone()),
+                _ if self.version() >= 5 => self.set_range_list(root, ranges),
+                _ => {
+                    // In older versions, all lists of ranges count from the unit's lowest address.
+                    let zero = AttributeValue::Address(Address::Constant(0));
+                    self.set(root, gimli::DW_AT_low_pc, zero);
+                    self.set_range_list(root, ranges);
+                }
             }
         }
         let mut sections = Sections::new(Section::default());
@@ -211,10 +218,12 @@ impl<'a> DebugWriter<'a> {
     }
 
     fn set_text(&mut self, entry: UnitEntryId, attribute: DwAt, value: &str) {
-        if !value.is_empty() {
-            let string = self.dwarf.strings.add(text(value));
-            self.set(entry, attribute, AttributeValue::StringRef(string));
-        }
+        let string = match value.len() {
+            0 => return,
+            1..SHORTEST_SHARED_STRING => AttributeValue::String(text(value)),
+            _ => AttributeValue::StringRef(self.dwarf.strings.add(text(value))),
+        };
+        self.set(entry, attribute, string);
     }
 
     fn set_type(&mut self, entry: UnitEntryId, ty: Option<SourceType>) {
@@ -237,11 +246,11 @@ impl<'a> DebugWriter<'a> {
         }
     }
 
-    fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
-        let (begin, end) = match ranges[..] {
-            [Range::StartLength { begin, length }] => (begin, AttributeValue::Udata(length)),
-            [Range::StartEnd { begin, end }] => (begin, AttributeValue::Address(end)),
-            _ => return self.set_range_list(entry, ranges),
+    fn set_range(&mut self, entry: UnitEntryId, range: Range) {
+        let (begin, end) = match range {
+            Range::StartLength { begin, length } => (begin, AttributeValue::Udata(length)),
+            Range::StartEnd { begin, end } => (begin, AttributeValue::Address(end)),
+            _ => return self.set_range_list(entry, vec![range]),
         };
         self.set(entry, gimli::DW_AT_low_pc, AttributeValue::Address(begin));
         self.set(entry, gimli::DW_AT_high_pc, end);

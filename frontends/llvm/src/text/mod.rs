@@ -41,6 +41,8 @@ pub struct Source<'a> {
     /// One for each function that the module defines.
     extents: Vec<Extent>,
     tuples: Tuples,
+    /// The offset of each definition of metadata.
+    definitions: Vec<u32>,
     access_tags: AccessTags,
     /// For each function, the blocks whose addresses data holds.
     labels: HashMap<Symbol, Vec<Label<'a>>>,
@@ -114,7 +116,7 @@ impl<'a> Source<'a> {
     /// Reads the debug information of the module, and has each body read its own from now on. With
     /// `keeps_addresses`, a little code keeps sight of the variables that are not in stack slots.
     pub fn read_debug_info(&mut self, keeps_addresses: bool) {
-        let metadata = TextMetadata::index(self.text);
+        let metadata = TextMetadata::index(self.text, &self.definitions);
         self.debug = DebugInfo::lower(metadata, &mut self.lowered, keeps_addresses);
     }
 

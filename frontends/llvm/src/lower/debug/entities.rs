@@ -54,7 +54,7 @@ fn is_entity(kind: &str) -> bool {
 impl<'d, M: Metadata> EntityReader<'d, M> {
     /// Numbers the nodes that stand at the top level.
     pub fn new(metadata: &'d M, files: &'d HashMap<NodeId, File>) -> Self {
-        let mut nodes = IdVec::default();
+        let mut nodes = IdVec::with_capacity(metadata.all().len());
         let mut has_imports = false;
         for (id, kind) in metadata.all().filter(|&(_, kind)| is_entity(kind)) {
             nodes.push(id);
@@ -72,8 +72,8 @@ impl<'d, M: Metadata> EntityReader<'d, M> {
             files,
             by_node,
             entities: IdVec::with_capacity(nodes.len()),
+            tuples: HashMap::with_capacity(nodes.len() / 4),
             nodes,
-            tuples: HashMap::new(),
             members: Vec::new(),
             lengths: Vec::new(),
             has_imports,

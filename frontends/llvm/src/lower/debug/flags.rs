@@ -99,6 +99,10 @@ pub fn of_subprogram(bits: u32) -> Flags {
     translate(bits, meanings) | Flags::EXTERNAL.when(bits & SP_LOCAL == 0)
 }
 
+#[inline(always)]
 fn translate<const N: usize>(bits: u32, meanings: [(u32, Flags); N]) -> Flags {
+    if bits == 0 {
+        return Flags::NONE;
+    }
     meanings.iter().fold(Flags::NONE, |all, &(bit, flag)| all | flag.when(bits & bit != 0))
 }

@@ -29,11 +29,12 @@ pub fn merge_equal(entities: &mut Entities) -> IdVec<Entity, Entity> {
         leaders.clear();
         leaders.extend(entities.ids());
     }
-    let mut merged = targets.all.iter().map(|&target| leaders[target]);
+    let mut next = 0;
     for info in entities.iter_mut() {
-        for (reference, leader) in references(info).zip(&mut merged) {
-            *reference = leader;
-        }
+        visit_references(info, |reference| {
+            *reference = leaders[targets.all[next]];
+            next += 1;
+        });
     }
     leaders
 }
@@ -44,11 +45,17 @@ fn split_classes(leaders: &mut IdVec<Entity, Entity>, targets: &Targets) -> bool
     let mut new_leaders: HashMap<SmallVec<[Entity; 8]>, Entity> = HashMap::new();
     let mut moves = Vec::new();
     for _ in 0..MAX_ROUNDS {
-        followers.retain(|&entity| leaders[entity] != entity);
-        for &entity in &followers {
+        // Those that become leaders drop out, and the others move up in their place.
+        let mut kept = 0;
+        for index in 0..followers.len() {
+            let entity = followers[index];
             let leader = leaders[entity];
-            let mut pairs = targets.of(entity).iter().zip(targets.of(leader));
-            if pairs.all(|(&own, &other)| leaders[own] == leaders[other]) {
+            if leader == entity {
+                continue;
+            }
+            followers[kept] = entity;
+            kept += 1;
+            if targets.agree(entity, leader, leaders) {
                 continue;
             }
             let mut key = SmallVec::new();
@@ -56,6 +63,7 @@ fn split_classes(leaders: &mut IdVec<Entity, Entity>, targets: &Targets) -> bool
             key.extend(targets.of(entity).iter().map(|&target| leaders[target]));
             moves.push((entity, *new_leaders.entry(key).or_insert(entity)));
         }
+        followers.truncate(kept);
         if moves.is_empty() {
             return true;
         }
@@ -76,22 +84,41 @@ struct Targets {
 impl Targets {
     /// Leaves the same blank in place of each reference.
     fn take(entities: &mut Entities) -> Targets {
-        let mut all = Vec::new();
+        let mut all = Vec::with_capacity(3 * entities.len());
         let mut spans = IdVec::with_capacity(entities.len());
         for info in entities.iter_mut() {
             let start = all.len();
-            references(info).for_each(|it| all.push(std::mem::replace(it, Entity::FIRST)));
+            visit_references(info, |it| all.push(std::mem::replace(it, Entity::FIRST)));
             spans.push((start, all.len()));
         }
         Targets { all, spans }
     }
 
+    #[inline]
     fn of(&self, entity: Entity) -> &[Entity] {
         let (start, end) = self.spans[entity];
         &self.all[start..end]
     }
+
+    /// Whether two entities of one class refer to the same classes.
+    #[inline]
+    fn agree(&self, first: Entity, second: Entity, leaders: &IdVec<Entity, Entity>) -> bool {
+        let own = self.of(first);
+        let other = &self.of(second)[..own.len()];
+        (0..own.len()).all(|index| leaders[own[index]] == leaders[other[index]])
+    }
 }
 
-fn references(info: &mut EntityInfo) -> impl Iterator<Item = &mut Entity> {
-    info.parent.iter_mut().chain(&mut info.ty).chain(&mut info.related).chain(&mut info.parts)
+#[inline]
+fn visit_references(info: &mut EntityInfo, mut visit: impl FnMut(&mut Entity)) {
+    if let Some(parent) = &mut info.parent {
+        visit(parent);
+    }
+    if let Some(ty) = &mut info.ty {
+        visit(ty);
+    }
+    if let Some(related) = &mut info.related {
+        visit(related);
+    }
+    info.parts.iter_mut().for_each(visit);
 }

@@ -3,6 +3,7 @@
 //! Every method consumes the blanks and comments after what it reads, so the cursor always rests on
 //! the first byte of a token, and one look at that byte decides most questions.
 
+pub mod scan;
 mod skip;
 
 use std::borrow::Cow;

@@ -76,8 +76,13 @@ impl Lexer<'_> {
 
     /// Skips `!name = ...`. As a rule that is one line, whose contents need no look.
     pub fn skip_metadata_definition(&mut self) -> Result<()> {
-        self.skip_metadata()?;
-        self.expect(b'=')?;
+        if self.eat_number_after(b"!").is_none() {
+            self.skip_metadata()?;
+        }
+        if !self.eat_before(b" = !") {
+            self.advance(0);
+            self.expect(b'=')?;
+        }
         // Another definition on the same line would have an `@` or an `=`.
         let rest = self.rest();
         let (line, after) = rest.split_at(memchr3(b'\n', b'@', b'=', rest).unwrap_or(rest.len()));

@@ -38,6 +38,7 @@ pub struct ModuleReader<'a> {
     extents: Vec<Extent>,
     labels: HashMap<Symbol, Vec<Label<'a>>>,
     tuples: Tuples,
+    definitions: Vec<u32>,
     /// Empty unless hints are read.
     type_nodes: TypeNodes<'a>,
     /// Each stands at the first member of an `!llvm.module.flags`.
@@ -68,6 +69,7 @@ impl<'a> ModuleReader<'a> {
             extents: Vec::new(),
             labels: HashMap::default(),
             tuples: Tuples::default(),
+            definitions: Vec::new(),
             type_nodes: TypeNodes::default(),
             flag_lists: Vec::new(),
             sanitizer_types: Vec::new(),
@@ -102,6 +104,7 @@ impl<'a> ModuleReader<'a> {
             globals: self.globals,
             extents: self.extents,
             tuples: self.tuples,
+            definitions: self.definitions,
             access_tags,
             labels: self.labels,
             debug: None,
@@ -228,6 +231,7 @@ impl<'a> ModuleReader<'a> {
     /// `!7 = ...` or `!name = ...`
     #[inline]
     fn metadata(&mut self) -> Result<()> {
+        self.definitions.push(self.lexer.offset() as u32);
         if self.lexer.ahead(1).is_ascii_digit() {
             self.tuples.note(self.lexer);
             if self.lower.reads_hints {

@@ -3,9 +3,8 @@
 //! The offset of each field's name goes into a small hash table. A reader asks for constant names,
 //! so the hash of a look-up is known at compile time, and most look-ups take one probe.
 
-use memchr::memchr;
-
 use crate::text::lexer::Lexer;
+use crate::text::lexer::scan::{first_below, string_end};
 
 /// More than any kind of node has fields, so a probe always ends at an empty slot.
 const SLOTS: usize = 32;
@@ -82,16 +81,13 @@ fn next_token(text: &str, at: usize) -> usize {
     Lexer::new(text, at).offset()
 }
 
-/// Where the value after a `colon` ends, if it is a string, a reference or a few words, and spaced as
+/// Where the value after a `colon` ends, if it is a plain string, a reference or a few words, and spaced as
 /// LLVM does it. For any other value, what comes at that offset is no separator.
 #[inline(always)]
 fn usual_value_end(bytes: &[u8], colon: usize) -> usize {
     let start = colon + 2;
     let mut end = match bytes.get(colon + 1..start + 1) {
-        Some(b" \"") => {
-            let length = memchr(b'"', &bytes[start + 1..]);
-            return length.map_or(colon, |length| start + length + 2);
-        }
+        Some(b" \"") => return string_end(bytes, start + 1).map_or(colon, |quote| quote + 1),
         Some([b' ', b'!' | b'0'..=b'9' | b'A'..=b'z']) => first_below(b'-', bytes, start + 1),
         _ => return colon,
     };
@@ -99,20 +95,4 @@ fn usual_value_end(bytes: &[u8], colon: usize) -> usize {
         end = first_below(b'-', bytes, end + 3);
     }
     end
-}
-
-/// The first offset from `at` on whose byte is less than `limit`, or is not ASCII.
-#[inline(always)]
-fn first_below(limit: u8, bytes: &[u8], mut at: usize) -> usize {
-    const EACH: u64 = u64::MAX / 255;
-    while let Some(chunk) = bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
-        let word = u64::from_le_bytes(*chunk);
-        // A borrow only reaches the bytes after the first one that is found.
-        let found = (word.wrapping_sub(EACH * u64::from(limit)) | word) & (EACH * 0x80);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    at + bytes[at..].iter().take_while(|byte| (limit..0x80).contains(byte)).count()
 }

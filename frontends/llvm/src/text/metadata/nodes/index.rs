@@ -1,46 +1,76 @@
-//! Where each numbered node is in the text.
+//! Where each numbered node is in the text, and what the locations say.
+//!
+//! Most nodes are locations, and most of those are asked for several times, so they are read at once.
 
 use foldhash::HashMap;
-use memchr::{memchr, memmem};
 
-use crate::lower::metadata::NodeId;
+use crate::lower::metadata::{DebugLocation, NodeId};
 use crate::text::lexer::Lexer;
 
-/// The shortest definition is `!0=!{}`. So where nodes are numbered in a row, as LLVM does it, no
-/// number exceeds the length of the text divided by this.
-const SHORTEST_NODE: usize = 7;
+/// Stands for the lack of a node in an [`Entry`].
+const NO_NODE: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Index<'a> {
-    /// By its number, the offset of the contents of each node; zero if there is no such node.
-    offsets: Vec<u32>,
-    /// The same for the numbers that would make that list too long.
-    far_offsets: HashMap<u64, u32>,
+    /// The nodes that are numbered in a row from zero on, as LLVM does it.
+    row: Vec<Entry>,
+    others: HashMap<u64, Entry>,
     /// The nodes but for locations and tuples, with their kinds, in the order of the text.
     pub nodes: Vec<(NodeId, &'a str)>,
     /// The offset of the tuple of `!llvm.dbg.cu`.
     pub units: Option<usize>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// Where the contents of the node start.
+    pub offset: u32,
+    /// [`NO_NODE`] unless this is a location that is written just as LLVM writes it.
+    scope: u32,
+    inlined_at: u32,
+    line: u32,
+    column: u32,
+}
+
+impl Entry {
+    /// That of the node whose contents come next, if it is a location in the usual form.
+    #[inline(always)]
+    fn of_location(mut lexer: Lexer) -> Option<Entry> {
+        let offset = lexer.offset() as u32;
+        let line = lexer.eat_number_after(b"!DILocation(line: ")?;
+        let column = lexer.eat_number_after(b", column: ").unwrap_or(0);
+        let scope = lexer.eat_number_after(b", scope: !")?;
+        let inlined_at = lexer.eat_number_after(b", inlinedAt: !").unwrap_or(NO_NODE);
+        if lexer.eat_number_after(b", atomGroup: ").is_some() {
+            lexer.eat_number_after(b", atomRank: ");
+        }
+        (lexer.peek() == b')').then_some(Entry { offset, scope, inlined_at, line, column })
+    }
+
+    /// `None` if the node has to be read to tell.
+    #[inline(always)]
+    pub fn location(&self) -> Option<DebugLocation> {
+        let node = |number: u32| (number != NO_NODE).then_some(NodeId(number.into()));
+        Some(DebugLocation {
+            scope: node(self.scope)?,
+            inlined_at: node(self.inlined_at),
+            line: self.line,
+            column: self.column,
+        })
+    }
+}
+
 impl<'a> Index<'a> {
-    pub fn of(text: &'a str) -> Index<'a> {
-        let bytes = text.as_bytes();
-        let finder = memmem::Finder::new("\n!");
-        let mut index = Index::default();
-        let mut at = 0;
-        while let Some(distance) = finder.find(&bytes[at..]) {
-            at += distance;
-            // Definitions follow each other, and the end of a line is quicker to find.
-            while bytes[at..].starts_with(b"\n!") {
-                at += 1;
-                index.note(Lexer::at_token(text, at));
-                at += memchr(b'\n', &bytes[at..]).unwrap_or(bytes.len() - at);
-            }
+    /// `definitions` has the offset of each `!7 = ...` and `!name = ...`.
+    pub fn of(text: &'a str, definitions: &[u32]) -> Index<'a> {
+        let mut index = Index { row: Vec::with_capacity(definitions.len()), ..Index::default() };
+        for &start in definitions {
+            index.note(Lexer::at_token(text, start as usize));
         }
         index
     }
 
-    /// Looks at the definition that comes next.
+    /// Looks at the definition that comes next. Of two with one number, the first stands.
     #[inline(always)]
     fn note(&mut self, mut lexer: Lexer<'a>) {
         let Some((number, digits)) = lexer.peek_digits(1) else {
@@ -49,49 +79,41 @@ impl<'a> Index<'a> {
             }
             return;
         };
+        if self.entry(number).is_some() {
+            return;
+        }
         lexer.step(1 + digits);
-        if !lexer.eat_before(b" = !") {
+        if !lexer.eat_before(b" = !") && !lexer.eat_before(b" = distinct !") {
             lexer.advance(0);
-            if !lexer.eat(b'=') {
-                return;
-            }
+            lexer.eat(b'=');
             lexer.eat_word("distinct");
         }
-        let is_new = self.set_offset(number, lexer.offset() as u32, lexer.text().len());
-        if is_new && lexer.window() != Some(b"!DILocation(") && lexer.eat(b'!') {
-            match kind(&lexer) {
-                "" | "DILocation" => {}
-                kind => self.nodes.push((NodeId(number), kind)),
-            }
-        }
-    }
-
-    /// Says whether the number is new. If not, the earlier definition stands.
-    #[inline(always)]
-    fn set_offset(&mut self, number: u64, offset: u32, text_length: usize) -> bool {
-        if number == self.offsets.len() as u64 && self.far_offsets.is_empty() {
-            self.offsets.push(offset);
-            return true;
-        }
-        if self.offset(number).is_some() {
-            return false;
-        }
-        if number > (text_length / SHORTEST_NODE) as u64 {
-            self.far_offsets.insert(number, offset);
+        let entry = Entry::of_location(lexer).unwrap_or_else(|| self.list(NodeId(number), lexer));
+        if number == self.row.len() as u64 {
+            self.row.push(entry);
         } else {
-            self.offsets.resize(self.offsets.len().max(number as usize + 1), 0);
-            self.offsets[number as usize] = offset;
+            self.others.insert(number, entry);
         }
-        true
+    }
+
+    /// Notes the kind of the node whose contents come next.
+    #[inline(always)]
+    fn list(&mut self, id: NodeId, mut lexer: Lexer<'a>) -> Entry {
+        let offset = lexer.offset() as u32;
+        lexer.eat(b'!');
+        match kind(&lexer) {
+            "" | "DILocation" => {}
+            kind => self.nodes.push((id, kind)),
+        }
+        Entry { offset, scope: NO_NODE, inlined_at: NO_NODE, line: 0, column: 0 }
     }
 
     #[inline(always)]
-    pub fn offset(&self, number: u64) -> Option<usize> {
-        let offset = match self.offsets.get(number as usize) {
-            Some(&offset) => offset,
-            None => *self.far_offsets.get(&number)?,
-        };
-        (offset != 0).then_some(offset as usize)
+    pub fn entry(&self, number: u64) -> Option<&Entry> {
+        match self.row.get(number as usize) {
+            None if !self.others.is_empty() => self.others.get(&number),
+            found => found,
+        }
     }
 }
 
@@ -108,6 +130,8 @@ pub fn kind<'a>(lexer: &Lexer<'a>) -> &'a str {
         "DISubprogram"
     } else if lexer.window() == Some(b"DILocation(") {
         "DILocation"
+    } else if lexer.peek() == b'{' {
+        ""
     } else {
         lexer.peek_word()
     }

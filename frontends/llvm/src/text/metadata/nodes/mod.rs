@@ -9,10 +9,10 @@ use legato_mir::debug::Constant;
 use crate::lower::debug::{expression, flags};
 use crate::lower::metadata::{DebugLocation, Metadata, Node, NodeId};
 use crate::lower::types::{SCALARS, low_128_bits};
-use crate::text::lexer::{Lexer, unescape};
+use crate::text::lexer::Lexer;
 use crate::text::literal;
 use fields::Fields;
-use index::Index;
+use index::{Entry, Index};
 
 /// A node's identity is its number, or else its offset with this bit set.
 const UNNUMBERED: u64 = 1 << 63;
@@ -44,17 +44,22 @@ pub struct TextNode<'m> {
 }
 
 impl<'a> TextMetadata<'a> {
-    pub fn index(text: &'a str) -> TextMetadata<'a> {
-        TextMetadata { text, index: Index::of(text) }
+    /// `definitions` has the offset of each `!7 = ...` and `!name = ...`.
+    pub fn index(text: &'a str, definitions: &[u32]) -> TextMetadata<'a> {
+        TextMetadata { text, index: Index::of(text, definitions) }
+    }
+
+    #[inline(never)]
+    fn unusual_location(&self, id: NodeId) -> Option<DebugLocation> {
+        DebugLocation::of(&self.node(id)?)
     }
 
     /// A lexer at the `!` that the contents of a node start with.
     #[inline(always)]
     fn start(&self, id: NodeId) -> Option<Lexer<'a>> {
         let is_numbered = id.0 & UNNUMBERED == 0;
-        let offset =
-            if is_numbered { self.index.offset(id.0)? } else { (id.0 ^ UNNUMBERED) as usize };
-        Some(Lexer::at_token(self.text, offset))
+        let offset = if is_numbered { self.index.entry(id.0)?.offset } else { id.0 as u32 };
+        Some(Lexer::at_token(self.text, offset as usize))
     }
 }
 
@@ -76,7 +81,7 @@ impl Metadata for TextMetadata<'_> {
     #[inline]
     fn node(&self, id: NodeId) -> Option<TextNode<'_>> {
         let mut lexer = self.start(id)?;
-        if !lexer.eat(b'!') {
+        if !lexer.eat_before(b"!D") && !lexer.eat(b'!') {
             return None;
         }
         let kind = index::kind(&lexer);
@@ -90,35 +95,19 @@ impl Metadata for TextMetadata<'_> {
         Some(node)
     }
 
+    #[inline]
     fn location(&self, id: NodeId) -> Option<DebugLocation> {
-        usual_location(self.start(id)?).or_else(|| DebugLocation::of(&self.node(id)?))
+        let usual = self.index.entry(id.0).and_then(Entry::location);
+        usual.or_else(|| self.unusual_location(id))
     }
-}
-
-/// A `DILocation` that is written just as LLVM writes it.
-#[inline(always)]
-fn usual_location(mut lexer: Lexer) -> Option<DebugLocation> {
-    let line = lexer.eat_number_after(b"!DILocation(line: ")?;
-    let column = lexer.eat_number_after(b", column: ").unwrap_or(0);
-    let scope = lexer.eat_number_after(b", scope: !")?;
-    let inlined_at = lexer.eat_number_after(b", inlinedAt: !");
-    if lexer.eat_number_after(b", atomGroup: ").is_some() {
-        lexer.eat_number_after(b", atomRank: ");
-    }
-    (lexer.peek() == b')').then_some(DebugLocation {
-        scope: NodeId(scope.into()),
-        inlined_at: inlined_at.map(|number| NodeId(number.into())),
-        line,
-        column,
-    })
 }
 
 /// The members of the tuple that comes next; `None` for each that is no node.
 fn members(mut lexer: Lexer) -> Vec<Option<NodeId>> {
-    let mut members = Vec::new();
     if !lexer.eat_all(b"!{") {
-        return members;
+        return Vec::new();
     }
+    let mut members = Vec::with_capacity(16);
     if let Some(first) = lexer.eat_number_after(b"!") {
         members.push(Some(NodeId(first.into())));
         while let Some(number) = lexer.eat_number_after(b", !") {
@@ -213,9 +202,9 @@ impl Node for TextNode<'_> {
 /// `"text"`, or `!"text"` in a field that takes any metadata.
 fn string(mut lexer: Lexer) -> Option<String> {
     lexer.eat(b'!');
-    match lexer.string().ok()? {
-        escaped if escaped.contains('\\') => String::from_utf8(unescape(escaped).into()).ok(),
-        plain => Some(plain.to_owned()),
+    match lexer.peek_plain_string() {
+        Some(plain) => Some(plain.to_owned()),
+        None => lexer.text_string().ok(),
     }
 }
 
