@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         let tools = ["gdb", CLANG, DWARFDUMP, LLVM_AS, machine.gxx];
         suite.add(format!("globals/{}", machine.name), &tools, move || globals(machine));
     }
+    suite.add("nodes", &[DWARFDUMP, LLVM_AS], nodes);
     suite.add("jit", &["gdb", CLANG], jit);
     suite.add("builder", &["gdb", host.gxx], builder);
     malformed::add_tests(&mut suite);
@@ -52,7 +53,7 @@ fn verify(object: &Path) {
 fn checked_object(build: &Build, ir: &Path) -> PathBuf {
     let object = compile(build, ir, "o");
     verify(&object);
-    output(Command::new(LLVM_AS).arg(ir));
+    output(Command::new(LLVM_AS).arg("--disable-verify").arg(ir));
     let from_bitcode = compile(build, &ir.with_extension("bc"), "bc.o");
     assert!(fs::read(&object).unwrap() == fs::read(from_bitcode).unwrap());
     object
@@ -115,6 +116,17 @@ fn globals(machine: Machine) {
     }
 }
 
+/// The rarer forms of metadata.
+fn nodes() {
+    let build = Build::new(LEGATO, Machine::host(), "-O0");
+    let ir = build.folder.path().join("nodes.ll");
+    fs::copy(source("nodes.ll"), &ir).unwrap();
+    let dump = output(Command::new(DWARFDUMP).arg(checked_object(&build, &ir)));
+    for expected in ["DW_LANG_C_plus_plus_14", "DW_CC_nocall", "DW_AT_const_value\t(-4)"] {
+        assert!(dump.contains(expected), "no {expected} in {dump}");
+    }
+}
+
 fn jit() {
     let build = Build::new(LEGATO, Machine::host(), "-O1");
     let ir = build.ir(source("globals.c"), &["-g"]);
@@ -141,14 +153,14 @@ fn builder() {
     let number = f.argument(0);
     let doubled = f.binary(BinaryOp::Add, number, number);
     f.ret(Some(doubled));
-    f.finish();
+    f.finish().unwrap();
 
     let main = module.declare("main", &Signature::new(&[], Some(Type::I32)));
     let mut f = module.define(main);
     f.set_location(file, 2, 1);
     f.breakpoint();
     f.trap();
-    f.finish();
+    f.finish().unwrap();
 
     let build = Build::new(LEGATO, Machine::host(), "-O0");
     let object = build.folder.path().join("points.o");

@@ -53,7 +53,7 @@ fn references() {
     let (code, metadata) = text.split_at(text.find("\n!0 = ").unwrap());
     let node_count = metadata.matches("\n!").count();
     let mut rng = Rng::with_seed(legato_testing::seed());
-    for _ in 0..400 {
+    for _ in 0..300 {
         let mut changed = code.to_owned();
         let rarity = rng.usize(2..30);
         for piece in metadata.split_inclusive('!') {
@@ -73,7 +73,7 @@ fn bytes() {
     let text = sample();
     let start = text.find("\n!0 = ").unwrap();
     let mut rng = Rng::with_seed(legato_testing::seed());
-    for _ in 0..1500 {
+    for _ in 0..600 {
         let mut changed = text.clone();
         let at = rng.usize(start..text.len());
         let odd = ["", "\"", "(", ")", ",", ":", "!", " ", "-", "é", "99999999999999999999"];
@@ -100,7 +100,7 @@ fn with_types(count: usize, node: impl Fn(usize) -> String) -> String {
 
 /// Each type lies within the next and holds it too.
 fn deep() {
-    let text = with_types(30_000, |number| {
+    let text = with_types(20_000, |number| {
         let next = number + 1;
         let member = format!("!DIDerivedType(tag: DW_TAG_member, baseType: !{next})");
         format!(

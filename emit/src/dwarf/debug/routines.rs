@@ -30,8 +30,10 @@ impl DebugWriter<'_> {
     pub(super) fn complete_parameters(&mut self, entry: UnitEntryId, routine: Routine) {
         let signature = self.entity(self.info.routines[routine].entity).ty;
         let unit = &self.dwarf.unit;
-        let mut children = unit.get(entry).children();
-        if children.any(|&child| unit.get(child).tag() == gimli::DW_TAG_formal_parameter) {
+        let children = unit.get(entry).children();
+        let is_parameter = |&child: &_| unit.get(child).tag() == gimli::DW_TAG_formal_parameter;
+        if let Some(first) = children.copied().find(is_parameter) {
+            self.mark_object_pointer(entry, first, signature);
             self.add_ellipsis(entry, signature);
         } else if self.routines[routine].copies == 1 {
             self.add_parameters(entry, signature);
@@ -109,16 +111,28 @@ impl DebugWriter<'_> {
         for (index, &ty) in types.iter().enumerate() {
             let parameter = self.dwarf.unit.add(entry, gimli::DW_TAG_formal_parameter);
             self.set_type(parameter, Some(ty));
-            let info = self.entity(ty);
-            if !info.flags.has(Flags::ARTIFICIAL) {
-                continue;
+            if self.entity(ty).flags.has(Flags::ARTIFICIAL) {
+                self.set(parameter, gimli::DW_AT_artificial, AttributeValue::FlagPresent);
             }
-            self.set(parameter, gimli::DW_AT_artificial, AttributeValue::FlagPresent);
-            if index == 0 && is_function && info.kind == Kind::Pointer {
-                self.set(entry, gimli::DW_AT_object_pointer, AttributeValue::UnitRef(parameter));
+            if index == 0 && is_function {
+                self.mark_object_pointer(entry, parameter, signature);
             }
         }
         self.add_ellipsis(entry, signature);
+    }
+
+    /// Says that the `first` parameter of a function is `this`, if it is.
+    fn mark_object_pointer(
+        &mut self,
+        function: UnitEntryId,
+        first: UnitEntryId,
+        signature: Option<SourceType>,
+    ) {
+        let ty = signature.and_then(|signature| self.entity(signature).parts.first());
+        let is_this = ty.is_some_and(|&ty| self.entity(ty).flags.has(Flags::ARTIFICIAL));
+        if is_this && self.dwarf.unit.get(first).get(gimli::DW_AT_artificial).is_some() {
+            self.set(function, gimli::DW_AT_object_pointer, AttributeValue::UnitRef(first));
+        }
     }
 
     fn add_ellipsis(&mut self, entry: UnitEntryId, signature: Option<SourceType>) {

@@ -13,7 +13,7 @@ use legato_mir::debug::{Entity, EntityInfo};
 use smallvec::SmallVec;
 
 /// A round looks one reference deeper. If so many do not settle the classes, nothing is merged.
-const MAX_ROUNDS: usize = 128;
+const MAX_ROUNDS: u8 = 128;
 
 type Entities = IdVec<Entity, EntityInfo>;
 
@@ -44,35 +44,60 @@ fn split_classes(leaders: &mut IdVec<Entity, Entity>, targets: &Targets) -> bool
     let mut followers: Vec<Entity> = leaders.ids().collect();
     let mut new_leaders: HashMap<SmallVec<[Entity; 8]>, Entity> = HashMap::new();
     let mut moves = Vec::new();
-    for _ in 0..MAX_ROUNDS {
-        // Those that become leaders drop out, and the others move up in their place.
-        let mut kept = 0;
-        for index in 0..followers.len() {
-            let entity = followers[index];
+    let users = Users::new(targets);
+    // For each entity, the round after the latest one in which something that it refers to has moved.
+    let mut due_in = IdVec::filled(leaders.len(), 0);
+    for round in 0..MAX_ROUNDS {
+        followers.retain(|&entity| leaders[entity] != entity);
+        for &entity in &followers {
             let leader = leaders[entity];
-            if leader == entity {
-                continue;
+            let is_due = due_in[entity] == round || due_in[leader] == round;
+            if is_due && !targets.agree(entity, leader, leaders) {
+                let mut key = SmallVec::new();
+                key.push(leader);
+                key.extend(targets.of(entity).iter().map(|&target| leaders[target]));
+                moves.push((entity, *new_leaders.entry(key).or_insert(entity)));
             }
-            followers[kept] = entity;
-            kept += 1;
-            if targets.agree(entity, leader, leaders) {
-                continue;
-            }
-            let mut key = SmallVec::new();
-            key.push(leader);
-            key.extend(targets.of(entity).iter().map(|&target| leaders[target]));
-            moves.push((entity, *new_leaders.entry(key).or_insert(entity)));
         }
-        followers.truncate(kept);
         if moves.is_empty() {
             return true;
         }
         for (entity, leader) in moves.drain(..) {
             leaders[entity] = leader;
+            for user in users.of(entity) {
+                due_in[user] = round + 1;
+            }
         }
         new_leaders.clear();
     }
     false
+}
+
+/// What refers to each entity, as linked lists.
+struct Users {
+    /// An index into `links`.
+    first: IdVec<Entity, usize>,
+    /// Each has a user, and the index of the next link. A list ends with an index that is too large.
+    links: Vec<(Entity, usize)>,
+}
+
+impl Users {
+    fn new(targets: &Targets) -> Users {
+        let mut first = IdVec::filled(targets.spans.len(), usize::MAX);
+        let mut links = Vec::with_capacity(targets.all.len());
+        for user in targets.spans.ids() {
+            for &target in targets.of(user) {
+                let next = std::mem::replace(&mut first[target], links.len());
+                links.push((user, next));
+            }
+        }
+        Users { first, links }
+    }
+
+    fn of(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        let first = self.links.get(self.first[entity]);
+        std::iter::successors(first, |&&(_, next)| self.links.get(next)).map(|&(user, _)| user)
+    }
 }
 
 /// What each entity refers to.

@@ -8,8 +8,20 @@ const HIGH_BITS: u64 = EACH * 0x80;
 /// The first offset from `at` on whose byte is less than `limit` or is not ASCII, or else the end.
 #[inline(always)]
 pub fn first_below(limit: u8, bytes: &[u8], at: usize) -> usize {
-    // A borrow only reaches the bytes after the first one that is found.
-    first_marked(bytes, at, |word| word.wrapping_sub(EACH * u64::from(limit)) | word)
+    first_marked(bytes, at, |word| mark_below(limit, word))
+}
+
+/// How many bytes come before the first that is less than `limit` or is not ASCII, if there is one.
+#[inline(always)]
+pub fn count_from(limit: u8, chunk: [u8; 8]) -> Option<usize> {
+    let marks = mark_below(limit, u64::from_le_bytes(chunk)) & HIGH_BITS;
+    (marks != 0).then(|| marks.trailing_zeros() as usize / 8)
+}
+
+/// Only the first mark is sure, since a borrow reaches the bytes after it.
+#[inline(always)]
+fn mark_below(limit: u8, word: u64) -> u64 {
+    word.wrapping_sub(EACH * u64::from(limit)) | word
 }
 
 /// The offset of the quote that ends a string whose contents start `at`, unless an escape comes first.
@@ -26,20 +38,15 @@ pub fn string_end(bytes: &[u8], at: usize) -> Option<usize> {
 /// The first offset from `at` on whose byte gets its high bit set by `mark`, or else the end.
 #[inline(always)]
 fn first_marked(bytes: &[u8], at: usize, mark: impl Fn(u64) -> u64) -> usize {
-    // An offset fits 32 bits, which spares the loop a check for overflow.
-    let mut at = at as u32 as usize;
-    loop {
-        let word = match bytes.get(at..at + 8).and_then(<[u8]>::first_chunk) {
-            Some(&chunk) => u64::from_le_bytes(chunk),
-            None if at >= bytes.len() => return bytes.len(),
-            None => padded(&bytes[at..]),
-        };
-        let marks = mark(word) & HIGH_BITS;
+    let (chunks, rest) = bytes[at..].as_chunks::<8>();
+    for (index, &chunk) in chunks.iter().enumerate() {
+        let marks = mark(u64::from_le_bytes(chunk)) & HIGH_BITS;
         if marks != 0 {
-            return at + marks.trailing_zeros() as usize / 8;
+            return at + 8 * index + marks.trailing_zeros() as usize / 8;
         }
-        at += 8;
     }
+    let marks = mark(padded(rest)) & HIGH_BITS;
+    bytes.len().min(at + 8 * chunks.len() + marks.trailing_zeros() as usize / 8)
 }
 
 #[cold]
