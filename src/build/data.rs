@@ -66,7 +66,8 @@ impl Data {
     }
 
     /// Lets a debugger show it as a value of this type, which is no larger than the data. Without a
-    /// type, a debugger knows only the global's name and address.
+    /// type, or if the module has no source [`file`](ModuleBuilder::file), a debugger knows only the
+    /// global's name and address.
     pub fn with_type(self, ty: Type) -> Data {
         Data { ty: Some(ty), ..self }
     }

@@ -6,9 +6,6 @@ use legato_mir::debug::{Constant, Encoding, Entity, EntityInfo, Flags, Kind, Len
 
 use super::{DebugWriter, LengthEntry};
 
-/// How many aliases and qualifiers are looked through for the sign of a type. They may form a cycle.
-const MAX_ALIASES: usize = 64;
-
 impl DebugWriter<'_> {
     /// Sets the attributes that only one kind of entity has, or a few.
     pub(super) fn set_particulars(&mut self, entry: UnitEntryId, info: &EntityInfo) {
@@ -158,8 +155,7 @@ impl DebugWriter<'_> {
 
     /// Whether `ty` is an integer with a sign, or an alias or an enum that stands for one.
     pub(super) fn is_signed(&self, ty: Option<SourceType>) -> bool {
-        let chain = std::iter::successors(ty, |&outer| self.entity(outer).ty);
-        for info in chain.take(MAX_ALIASES).map(|ty| self.entity(ty)) {
+        for info in self.info.type_chain(ty) {
             match info.kind {
                 Kind::Base(Encoding::Signed | Encoding::SignedChar) => return true,
                 Kind::Enum if info.ty.is_none() => return true,

@@ -61,6 +61,7 @@ pub fn named(name: &str) -> u32 {
     }
 }
 
+#[inline]
 pub fn access(bits: u32) -> Option<Access> {
     match bits & PUBLIC {
         PRIVATE => Some(Access::Private),
@@ -71,6 +72,7 @@ pub fn access(bits: u32) -> Option<Access> {
 }
 
 /// What the field `flags` says in the same way on any kind of node.
+#[inline]
 pub fn common(bits: u32) -> Flags {
     let meanings = [
         (ARTIFICIAL, Flags::ARTIFICIAL),

@@ -1,6 +1,6 @@
 //! Where the globals are, and what else the compile units list.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use legato_mir::Symbol;
 use legato_mir::debug::{Entity, Kind, Piece, Storage};
 
@@ -23,13 +23,15 @@ const MAX_ITEMS: usize = 16;
 #[derive(Default)]
 pub struct Roots {
     entities: Vec<Entity>,
-    pieces: Vec<(Entity, Piece)>,
+    globals: Vec<Description>,
 }
 
-/// A `DIGlobalVariableExpression`.
+/// A `DIGlobalVariableExpression`, with the symbol that has it as its `!dbg` node, if any.
+#[derive(Clone, Copy)]
 struct Description {
+    symbol: Option<Symbol>,
     variable: Entity,
-    items: Vec<u64>,
+    expression: NodeId,
 }
 
 impl<M: Metadata> EntityReader<'_, M> {
@@ -53,12 +55,10 @@ impl<M: Metadata> EntityReader<'_, M> {
                 }
             }
         }
-        let mut descriptions = HashMap::default();
+        let mut descriptions = HashMap::with_capacity(globals.len());
         for (symbol, id) in globals {
             let description = descriptions.entry(id).or_insert_with(|| self.description(id));
-            let Some(Description { variable, items }) = description else { continue };
-            roots.entities.push(*variable);
-            roots.pieces.extend(piece(symbol, items).map(|piece| (*variable, piece)));
+            roots.globals.extend(description.map(|it| Description { symbol, ..it }));
         }
         roots
     }
@@ -66,15 +66,25 @@ impl<M: Metadata> EntityReader<'_, M> {
     fn description(&mut self, id: NodeId) -> Option<Description> {
         let node = self.metadata.node(id)?;
         let variable = self.entity(node.id("var"))?;
-        let items = node.child("expr")?.operations().take(MAX_ITEMS).collect();
-        Some(Description { variable, items })
+        Some(Description { symbol: None, variable, expression: node.id("expr")? })
     }
 
     /// Gives the globals their pieces, and the functions their static variables and imports. All
     /// entities have been read.
     pub(super) fn attach_roots(&mut self, mut roots: Roots) -> Vec<Entity> {
-        roots.pieces.sort_by_key(|(_, piece)| piece.fragment);
-        for (variable, piece) in roots.pieces {
+        let mut pieces = Vec::new();
+        for Description { symbol, variable, expression } in roots.globals {
+            // That is a string literal.
+            if self.entities[variable].name.is_empty() {
+                continue;
+            }
+            roots.entities.push(variable);
+            let Some(expression) = self.metadata.node(expression) else { continue };
+            let items: Vec<u64> = expression.operations().take(MAX_ITEMS).collect();
+            pieces.extend(piece(symbol, &items).map(|piece| (variable, piece)));
+        }
+        pieces.sort_by_key(|(_, piece)| piece.fragment);
+        for (variable, piece) in pieces {
             if let Kind::Global(pieces) = &mut self.entities[variable].kind
                 && pieces.last().is_none_or(|last| precedes(last, &piece))
             {
@@ -82,12 +92,7 @@ impl<M: Metadata> EntityReader<'_, M> {
             }
         }
         let mut seen = HashSet::default();
-        roots.entities.retain(|&root| {
-            let info = &self.entities[root];
-            // Those are string literals.
-            let is_nameless = matches!(info.kind, Kind::Global(_)) && info.name.is_empty();
-            !is_nameless && seen.insert(root)
-        });
+        roots.entities.retain(|&root| seen.insert(root));
         for &root in &roots.entities {
             let info = &self.entities[root];
             if let Some(parent) = info.parent

@@ -23,6 +23,7 @@ impl Allowance {
     }
 
     /// Takes the bytes of one copy of an entity. `None` if too few are left.
+    #[inline]
     pub fn charge(&mut self, info: &EntityInfo) -> Option<()> {
         let template = match &info.kind {
             Kind::TemplateParameter(name) => name.len(),
@@ -32,6 +33,7 @@ impl Allowance {
         self.take(BYTES_PER_ENTRY + names + size_of_val(info.parts.as_slice()))
     }
 
+    #[inline]
     fn take(&mut self, bytes: usize) -> Option<()> {
         self.0 = self.0.checked_sub(bytes)?;
         Some(())

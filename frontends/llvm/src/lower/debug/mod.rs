@@ -93,6 +93,9 @@ impl<M: Metadata> DebugInfo<M> {
 
     /// Gives each array of a variable length its variable, in place of an index into `lengths`.
     fn resolve_lengths(&self, lengths: &[NodeId], info: &mut ModuleInfo) {
+        if lengths.is_empty() {
+            return;
+        }
         for entity in info.entities.iter_mut() {
             if let Kind::Dimension { length, .. } = &mut entity.kind
                 && let Length::Variable(index) = *length
