@@ -57,7 +57,10 @@ pub fn shows_variables_of_c(level: &str) {
 pub fn shows_variables_of_builder(level: &str) {
     let commands = ["break walk.toy:9", "run", "info locals", "print point"];
     let seen = gdb(&[LEGATO, "run", "-g", level, PROGRAM], &commands);
-    expect(&seen, &["total = 7\ni = 0\nsmall = -3", "total = 7\n", "$1 = {x = 7, y = <optimized out>}"]);
+    expect(
+        &seen,
+        &["total = 7\ni = 0\nsmall = -3", "total = 7\n", "$1 = {x = 7, y = <optimized out>}"],
+    );
 }
 
 pub fn leaves_code_alone(machine: Machine, level: &str) {

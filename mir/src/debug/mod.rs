@@ -30,6 +30,7 @@
 //! | Leaves a slot without what the source has stored there | [`change_slots`] |
 
 mod assign;
+mod entity;
 mod flow;
 mod function;
 mod module;
@@ -38,6 +39,7 @@ mod salvage;
 mod value;
 
 pub use assign::{assign_variables, change_slots};
+pub use entity::*;
 pub use flow::{Anchor, Change, Content};
 pub use function::*;
 pub use module::*;

@@ -1,14 +1,18 @@
-//! What all functions of a module share: files, types, routines and globals.
+//! What all functions of a module share: files, entities, routines and local variables.
 
-use super::{Local, LocalInfo, Location};
-use crate::{IdVec, Symbol, id};
+use super::{Entity, EntityInfo, Kind, Length, Local, LocalInfo, Location, Modifier, SourceType};
+use crate::{IdVec, Type, id};
 
 id!(pub File, "file.");
-id!(pub SourceType, "type.");
 id!(
     /// A function of the source, which may be inlined any number of times.
     pub Routine, "routine."
 );
+
+/// More aliases, qualifiers and dimensions than any real type is wrapped in.
+const MAX_CHAIN: usize = 64;
+
+const POINTER_BYTES: u64 = Type::P0.bytes() as u64;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ModuleInfo {
@@ -22,10 +26,11 @@ pub struct ModuleInfo {
     pub version: Option<u16>,
     /// What the front end has recorded of its arguments.
     pub command_line: String,
-    pub types: IdVec<SourceType, TypeInfo>,
+    pub entities: IdVec<Entity, EntityInfo>,
     pub routines: IdVec<Routine, RoutineInfo>,
     pub locals: IdVec<Local, LocalInfo>,
-    pub globals: Vec<GlobalInfo>,
+    /// The entities that a debugger is told of even if no function leads to them, such as globals.
+    pub roots: Vec<Entity>,
 }
 
 impl ModuleInfo {
@@ -33,80 +38,50 @@ impl ModuleInfo {
     pub fn place(&self, location: Location) -> String {
         format!("{}:{}:{}", self.files[location.file], location.line, location.column)
     }
-}
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TypeInfo {
-    /// Empty if it has none.
-    pub name: String,
-    /// In bytes; `None` if it is incomplete or follows from the shape.
-    pub size: Option<u64>,
-    pub shape: Shape,
-}
+    /// `ty`, then the type that it is made from, and so on. A cycle is cut short.
+    pub fn type_chain(&self, ty: Option<SourceType>) -> impl Iterator<Item = &EntityInfo> {
+        let chain = std::iter::successors(ty, |&outer| self.entities[outer].ty);
+        chain.take(MAX_CHAIN).map(|ty| &self.entities[ty])
+    }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
-    Base(Encoding),
-    /// To `None`, the type that says nothing.
-    Pointer(Option<SourceType>),
-    /// Another name for a type.
-    Alias(Option<SourceType>),
-    Modified(Modifier, Option<SourceType>),
-    /// The result, and then the parameters.
-    Function(Vec<Option<SourceType>>),
-    Array {
-        element: SourceType,
-        length: Option<u64>,
-    },
-    Struct(Vec<Member>),
-    Union(Vec<Member>),
-    Enum(Vec<(String, i64)>),
-}
+    /// The bytes that a value of `ty` takes, if that is known and fixed.
+    pub fn size_of(&self, ty: SourceType) -> Option<u64> {
+        let mut count: u64 = 1;
+        for info in self.type_chain(Some(ty)) {
+            let size = match info.kind {
+                _ if info.size.is_some() => info.size?,
+                Kind::Pointer | Kind::Modified(Modifier::Reference | Modifier::RvalueReference) => {
+                    POINTER_BYTES
+                }
+                Kind::Alias | Kind::Modified(_) => continue,
+                Kind::Array => {
+                    count = count.checked_mul(self.element_count(info)?)?;
+                    continue;
+                }
+                _ => return None,
+            };
+            return count.checked_mul(size);
+        }
+        None
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Modifier {
-    Const,
-    Volatile,
-    Restrict,
-    Atomic,
-    Reference,
-    RvalueReference,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Encoding {
-    Bool,
-    Signed,
-    Unsigned,
-    SignedChar,
-    UnsignedChar,
-    Float,
-    Complex,
-    Unicode,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Member {
-    pub name: String,
-    pub ty: SourceType,
-    pub bit_offset: u64,
-    /// The width of a bit field.
-    pub bits: Option<u32>,
+    fn element_count(&self, array: &EntityInfo) -> Option<u64> {
+        if array.parts.len() > MAX_CHAIN {
+            return None;
+        }
+        array.parts.iter().try_fold(1, |count: u64, &part| match self.entities[part].kind {
+            Kind::Dimension { length: Length::Fixed(length), .. } => count.checked_mul(length),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RoutineInfo {
-    pub name: String,
-    /// The symbol's name, where that differs.
-    pub linkage_name: Option<String>,
+    /// Where its code starts.
     pub file: File,
     pub line: u32,
-    pub result: Option<SourceType>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct GlobalInfo {
-    pub name: String,
-    pub symbol: Symbol,
-    pub ty: SourceType,
+    /// Its name, its signature and so on.
+    pub entity: Entity,
 }

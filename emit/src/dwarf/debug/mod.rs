@@ -1,27 +1,40 @@
 //! Debug information: one unit for the module, with its lines, functions, variables and types.
 
+mod entities;
 mod functions;
+mod globals;
 mod lines;
 mod places;
+mod routines;
 mod types;
 mod variables;
 
 use std::convert::Infallible;
 
+use foldhash::HashMap;
 use gimli::write::{
-    Address, AttributeValue, DwarfUnit, Expression, FileId, LineProgram, LineString, Range,
-    RangeList, Sections, UnitEntryId,
+    Address, AttributeValue, DwarfUnit, FileId, LineProgram, LineString, Range, RangeList,
+    Sections, UnitEntryId,
 };
 use gimli::{DwAt, DwLang, DwTag, Encoding, LineEncoding};
-use legato_mir::debug::{File, ModuleInfo, Routine, SourceType};
+use legato_mir::debug::{File, Kind, Length, Local, ModuleInfo, Routine, SourceType};
 use legato_mir::{Id, IdVec, Module, Symbol};
 
+pub use globals::ThreadLocals;
 pub(crate) use lines::line_rows;
 
 use super::Section;
 use crate::InstructionSet;
+use entities::Entries;
 
 const DEFAULT_VERSION: u16 = 5;
+
+/// A shorter string stands in its entry, where it takes little more room than a reference to the
+/// table of strings, and needs no relocation.
+const SHORTEST_SHARED_STRING: usize = 8;
+
+/// Few entries have more attributes.
+const USUAL_ATTRIBUTES: usize = 8;
 
 /// Collects the debug information of a module, function by function.
 pub struct DebugWriter<'a> {
@@ -30,12 +43,30 @@ pub struct DebugWriter<'a> {
     info: &'a ModuleInfo,
     dwarf: DwarfUnit,
     files: IdVec<File, FileId>,
-    types: IdVec<SourceType, UnitEntryId>,
-    /// The entry that the inlined copies of a routine refer to.
-    origins: IdVec<Routine, Option<UnitEntryId>>,
+    entries: Entries,
+    routines: IdVec<Routine, RoutineState>,
+    /// The variables that hold the lengths of arrays.
+    lengths: HashMap<Local, LengthEntry>,
+    thread_locals: ThreadLocals,
     ranges: Vec<Range>,
     /// Whether an assembler will make the table of lines, and may change the size of any code.
     is_for_assembler: bool,
+}
+
+#[derive(Clone, Default)]
+struct RoutineState {
+    /// The entry that the inlined copies refer to.
+    origin: Option<UnitEntryId>,
+    /// How many functions of the module it has been the source of.
+    copies: u32,
+}
+
+#[derive(Clone, Copy)]
+enum LengthEntry {
+    Missing,
+    One(UnitEntryId),
+    /// Inlining has copied the variable, but there is one type for all copies of the array.
+    Several,
 }
 
 fn address(symbol: Symbol, offset: u32) -> Address {
@@ -44,19 +75,31 @@ fn address(symbol: Symbol, offset: u32) -> Address {
 
 /// DWARF's strings end at a zero byte, and its paths cannot be empty.
 fn text(text: &str) -> Vec<u8> {
-    if text.is_empty() { b"?".into() } else { text.replace('\0', "\\0").into() }
+    match text {
+        "" => b"?".into(),
+        _ if text.as_bytes().contains(&0) => text.replace('\0', "\\0").into(),
+        _ => text.into(),
+    }
 }
 
 impl<'a> DebugWriter<'a> {
     /// `None` for a module without debug information.
-    pub fn new(module: &'a Module, isa: &'a InstructionSet) -> Option<Self> {
-        Self::with_purpose(module, isa, false)
+    pub fn new(
+        module: &'a Module,
+        isa: &'a InstructionSet,
+        thread_locals: ThreadLocals,
+    ) -> Option<Self> {
+        Self::with_purpose(module, isa, thread_locals, false)
     }
 
     /// The same for source text. No section then holds a distance within code, and the files are
     /// numbered from one. The table of lines is of no use.
-    pub(crate) fn for_assembler(module: &'a Module, isa: &'a InstructionSet) -> Option<Self> {
-        Self::with_purpose(module, isa, true)
+    pub(crate) fn for_assembler(
+        module: &'a Module,
+        isa: &'a InstructionSet,
+        thread_locals: ThreadLocals,
+    ) -> Option<Self> {
+        Self::with_purpose(module, isa, thread_locals, true)
     }
 
     fn version(&self) -> u16 {
@@ -66,6 +109,7 @@ impl<'a> DebugWriter<'a> {
     fn with_purpose(
         module: &'a Module,
         isa: &'a InstructionSet,
+        thread_locals: ThreadLocals,
         is_for_assembler: bool,
     ) -> Option<Self> {
         let info = &module.debug;
@@ -95,15 +139,22 @@ impl<'a> DebugWriter<'a> {
             files.push(lines.add_file(LineString::String(path), lines.default_directory(), None));
         }
         dwarf.unit.line_program = lines;
-        let origins = IdVec::filled(info.routines.len(), None);
+        let lengths = info.entities.iter().filter_map(|entity| match entity.kind {
+            Kind::Dimension { length: Length::Variable(local), .. } => {
+                Some((local, LengthEntry::Missing))
+            }
+            _ => None,
+        });
         let mut writer = DebugWriter {
             module,
             isa,
             info,
             dwarf,
             files,
-            types: IdVec::default(),
-            origins,
+            entries: Entries::new(info.entities.len()),
+            routines: IdVec::filled(info.routines.len(), RoutineState::default()),
+            lengths: lengths.collect(),
+            thread_locals,
             ranges: Vec::new(),
             is_for_assembler,
         };
@@ -114,26 +165,29 @@ impl<'a> DebugWriter<'a> {
         writer.set(root, gimli::DW_AT_language, AttributeValue::Language(language));
         writer.set(root, gimli::DW_AT_name, AttributeValue::String(name));
         writer.set(root, gimli::DW_AT_comp_dir, AttributeValue::String(directory));
-        writer.add_types();
-        writer.add_globals();
         Some(writer)
     }
 
     /// The sections that have any contents, with their names.
     pub fn finish(mut self) -> Vec<(&'static str, Section)> {
+        self.add_entities();
         if !self.ranges.is_empty() {
             let ranges = std::mem::take(&mut self.ranges);
             let root = self.dwarf.unit.root();
-            if self.version() >= 5 {
-                self.set_ranges(root, ranges);
-            } else {
-                // In older versions, all lists of ranges count from the unit's lowest address.
-                self.set(root, gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0)));
-                self.set_range_list(root, ranges);
+            match &ranges[..] {
+                [only] if self.version() >= 5 => self.set_range(root, only.clone()),
+                _ if self.version() >= 5 => self.set_range_list(root, ranges),
+                _ => {
+                    // In older versions, all lists of ranges count from the unit's lowest address.
+                    let zero = AttributeValue::Address(Address::Constant(0));
+                    self.set(root, gimli::DW_AT_low_pc, zero);
+                    self.set_range_list(root, ranges);
+                }
             }
         }
         let mut sections = Sections::new(Section::default());
         self.dwarf.write(&mut sections).expect("every entry that is referred to exists");
+        globals::mark_thread_local_offsets(&mut sections.debug_info.0, self.module);
         let mut written = Vec::new();
         let Ok(()) = sections.for_each_mut(|id, section| {
             if !section.bytes().is_empty() {
@@ -144,24 +198,28 @@ impl<'a> DebugWriter<'a> {
         written
     }
 
-    fn add_globals(&mut self) {
-        for global in &self.info.globals {
-            if !self.module.symbols[global.symbol].defined {
-                continue;
-            }
-            let entry = self.add(self.dwarf.unit.root(), gimli::DW_TAG_variable, &global.name);
-            let mut place = Expression::new();
-            place.op_addr(address(global.symbol, 0));
-            self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
-            self.set_type(entry, Some(global.ty));
-            self.set_linkage(entry, global.symbol);
+    /// Notes that `entry` describes a copy of a local variable.
+    fn note_variable(&mut self, local: Local, entry: UnitEntryId) {
+        if let Some(known) = self.lengths.get_mut(&local) {
+            *known = match known {
+                LengthEntry::Missing => LengthEntry::One(entry),
+                _ => LengthEntry::Several,
+            };
         }
     }
 
     fn add(&mut self, parent: UnitEntryId, tag: DwTag, name: &str) -> UnitEntryId {
         let entry = self.dwarf.unit.add(parent, tag);
-        self.set_text(entry, gimli::DW_AT_name, name);
+        if !name.is_empty() {
+            self.reserve_attributes(entry);
+            self.set_text(entry, gimli::DW_AT_name, name);
+        }
         entry
+    }
+
+    /// Spares an entry the growing of its list.
+    fn reserve_attributes(&mut self, entry: UnitEntryId) {
+        self.dwarf.unit.get_mut(entry).reserve(USUAL_ATTRIBUTES);
     }
 
     fn set(&mut self, entry: UnitEntryId, attribute: DwAt, value: AttributeValue) {
@@ -173,22 +231,21 @@ impl<'a> DebugWriter<'a> {
     }
 
     fn set_text(&mut self, entry: UnitEntryId, attribute: DwAt, value: &str) {
-        if !value.is_empty() {
-            let string = self.dwarf.strings.add(text(value));
-            self.set(entry, attribute, AttributeValue::StringRef(string));
-        }
+        let string = match value.len() {
+            0 => return,
+            1..SHORTEST_SHARED_STRING => AttributeValue::String(text(value)),
+            _ => AttributeValue::StringRef(self.dwarf.strings.add(text(value))),
+        };
+        self.set(entry, attribute, string);
     }
 
     fn set_type(&mut self, entry: UnitEntryId, ty: Option<SourceType>) {
-        if let Some(ty) = ty {
-            self.set(entry, gimli::DW_AT_type, AttributeValue::UnitRef(self.types[ty]));
-        }
+        self.set_reference(entry, gimli::DW_AT_type, ty);
     }
 
-    fn set_linkage(&mut self, entry: UnitEntryId, symbol: Symbol) {
-        if !self.module.symbols[symbol].linkage.is_local() {
-            self.set(entry, gimli::DW_AT_external, AttributeValue::FlagPresent);
-        }
+    fn set_declaration(&mut self, entry: UnitEntryId, file: File, line: u32) {
+        self.set(entry, gimli::DW_AT_decl_file, AttributeValue::FileIndex(Some(self.files[file])));
+        self.set_number(entry, gimli::DW_AT_decl_line, line);
     }
 
     /// The code of `function` from `start` up to `end`.
@@ -202,11 +259,11 @@ impl<'a> DebugWriter<'a> {
         }
     }
 
-    fn set_ranges(&mut self, entry: UnitEntryId, ranges: Vec<Range>) {
-        let (begin, end) = match ranges[..] {
-            [Range::StartLength { begin, length }] => (begin, AttributeValue::Udata(length)),
-            [Range::StartEnd { begin, end }] => (begin, AttributeValue::Address(end)),
-            _ => return self.set_range_list(entry, ranges),
+    fn set_range(&mut self, entry: UnitEntryId, range: Range) {
+        let (begin, end) = match range {
+            Range::StartLength { begin, length } => (begin, AttributeValue::Udata(length)),
+            Range::StartEnd { begin, end } => (begin, AttributeValue::Address(end)),
+            _ => return self.set_range_list(entry, vec![range]),
         };
         self.set(entry, gimli::DW_AT_low_pc, AttributeValue::Address(begin));
         self.set(entry, gimli::DW_AT_high_pc, end);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gimli::write::{AttributeValue, Expression, Location, LocationList, UnitEntryId};
-use legato_mir::debug::{Scope, Shape, SourceType, VariableInfo};
+use legato_mir::debug::{Scope, VariableInfo};
 use legato_mir::{Id, IdVec, Symbol};
 
 use super::places::Places;
@@ -32,7 +32,7 @@ impl DebugWriter<'_> {
         for (variable, scope, ranges) in variables {
             let entry = self.add_variable(scope, variable);
             if !ranges.is_empty() {
-                let size = self.size_of(self.info.locals[variable.local].ty);
+                let size = self.info.size_of(self.info.locals[variable.local].ty);
                 self.set_location(entry, function, code, ranges, size);
             }
         }
@@ -46,6 +46,7 @@ impl DebugWriter<'_> {
             gimli::DW_TAG_variable
         };
         let entry = self.add(scope, tag, &local.name);
+        self.note_variable(variable.local, entry);
         self.set_declaration(entry, local.file, local.line);
         self.set_type(entry, Some(local.ty));
         if local.is_artificial {
@@ -124,25 +125,5 @@ impl DebugWriter<'_> {
             }
         }
         spans
-    }
-
-    fn size_of(&self, mut ty: SourceType) -> Option<u64> {
-        let mut factor = 1;
-        for _ in 0..64 {
-            let info = &self.info.types[ty];
-            if let Some(size) = info.size {
-                return Some(size * factor);
-            }
-            ty = match info.shape {
-                Shape::Pointer(_) => return Some(8 * factor),
-                Shape::Alias(to) | Shape::Modified(_, to) => to?,
-                Shape::Array { element, length } => {
-                    factor *= length?;
-                    element
-                }
-                _ => return None,
-            };
-        }
-        None
     }
 }
