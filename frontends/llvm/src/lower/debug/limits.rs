@@ -25,12 +25,13 @@ impl Allowance {
     /// Takes the bytes of one copy of an entity. `None` if too few are left.
     #[inline]
     pub fn charge(&mut self, info: &EntityInfo) -> Option<()> {
-        let template = match &info.kind {
+        let of_kind = match &info.kind {
             Kind::TemplateParameter(name) => name.len(),
+            Kind::Global(pieces) => size_of_val(pieces.as_slice()),
             _ => 0,
         };
-        let names = info.name.len() + info.linkage_name.len() + template;
-        self.take(BYTES_PER_ENTRY + names + size_of_val(info.parts.as_slice()))
+        let names = info.name.len() + info.linkage_name.len();
+        self.take(BYTES_PER_ENTRY + of_kind + names + size_of_val(info.parts.as_slice()))
     }
 
     #[inline]
