@@ -4,12 +4,13 @@
 //! A value stays where it is after its last use, until something overwrites it. At the start of a block
 //! it is in the places that all edges agree on. A phi is where every edge has its argument.
 
-use legato_mir::IdVec;
 use legato_mir::machine::{Register, RegisterSet};
+use legato_mir::{IdVec, List};
+use smallvec::SmallVec;
 
 use crate::{Allocation, Block, Constraint, Edit, Function, Home};
 
-/// Past so many at once, the oldest are forgotten.
+/// Past so many at once, some are forgotten.
 const MAX_HOLDINGS: usize = 256;
 /// If the loops have not settled after so many rounds, no value is known at the start of one.
 const MAX_ROUNDS: usize = 16;
@@ -57,7 +58,8 @@ pub struct Tracker<'a> {
     /// Where the edits of each block start.
     first_edits: IdVec<Block, usize>,
     /// What each block hands on; `None` until it has been seen.
-    at_end: IdVec<Block, Option<Vec<Holding>>>,
+    at_end: IdVec<Block, Option<List<Holding>>>,
+    pool: Vec<Holding>,
     holdings: Vec<Holding>,
     /// At least the registers of those.
     occupied: RegisterSet,
@@ -88,7 +90,8 @@ impl<'a> Tracker<'a> {
             arguments,
             first_edits,
             at_end: IdVec::filled(func.blocks.len(), None),
-            holdings: Vec::new(),
+            pool: Vec::with_capacity(8 * func.blocks.len()),
+            holdings: Vec::with_capacity(MAX_HOLDINGS / 4),
             occupied: RegisterSet::EMPTY,
             has_changed: true,
         }
@@ -100,7 +103,7 @@ impl<'a> Tracker<'a> {
         let looks_ahead =
             |block| func.predecessors(block).last().is_some_and(|&last| last >= block);
         if func.blocks.ids().any(looks_ahead) && !self.settle() {
-            self.at_end.fill(Some(Vec::new()));
+            self.at_end.fill(Some(List::EMPTY));
         }
         for block in func.blocks.ids() {
             self.enter(block);
@@ -132,9 +135,9 @@ impl<'a> Tracker<'a> {
     fn enter(&mut self, block: Block) {
         self.holdings.clear();
         let sources = self.func.predecessors(block).iter();
-        let mut seen = sources.filter_map(|&source| self.at_end[source].as_ref());
+        let mut seen = sources.filter_map(|&source| Some(&self.pool[self.at_end[source]?.range()]));
         match seen.next() {
-            Some(first) => self.holdings.extend(first),
+            Some(first) => self.holdings.extend_from_slice(first),
             None if block == Block::FIRST => self.holdings.extend(self.arguments),
             None => {}
         }
@@ -143,7 +146,12 @@ impl<'a> Tracker<'a> {
                 self.holdings.retain(|holding| other.contains(holding));
             }
         }
-        self.occupied = self.allocatable;
+        self.occupied = RegisterSet::EMPTY;
+        for holding in &self.holdings {
+            if let Place::Register(register) = holding.place {
+                self.occupied = self.occupied.with(register);
+            }
+        }
         self.has_changed = true;
     }
 
@@ -170,18 +178,20 @@ impl<'a> Tracker<'a> {
             self.finish_op(index, written);
         }
         self.pass_arguments(block);
-        let at_end = &mut self.at_end[block];
-        let is_same = |old: &Vec<Holding>| {
-            old.len() == self.holdings.len()
-                && (*old == self.holdings || old.iter().all(|it| self.holdings.contains(it)))
+        let old = self.at_end[block].map(|old| &self.pool[old.range()]);
+        let is_same = |old: &[Holding]| {
+            *old == self.holdings
+                || old.len() == self.holdings.len()
+                    && old.iter().all(|it| self.holdings.contains(it))
         };
-        if at_end.as_ref().is_some_and(is_same) {
+        if old.is_some_and(is_same) {
             return false;
         }
-        at_end.get_or_insert_default().clone_from(&self.holdings);
+        self.at_end[block] = Some(List::new(&mut self.pool, self.holdings.iter().copied()));
         true
     }
 
+    #[inline]
     fn moment(
         &mut self,
         block: Block,
@@ -211,6 +221,9 @@ impl<'a> Tracker<'a> {
         let Some(from) = self.place_of(edit.from) else {
             return self.learn(to, edit.from);
         };
+        if matches!(from, Place::Register(register) if !self.occupied.contains(register)) {
+            return;
+        }
         for index in 0..self.holdings.len() {
             let Holding { place, value } = self.holdings[index];
             if place == from && self.size(value) <= edit.bytes {
@@ -271,13 +284,16 @@ impl<'a> Tracker<'a> {
         if func.arguments(block).is_empty() {
             return;
         }
-        let mut arrived = Vec::new();
-        let mut phis = Vec::new();
+        let mut arrived = SmallVec::<[Holding; 8]>::new();
+        let mut phis = SmallVec::<[usize; 8]>::new();
         for (argument, phi) in func.phi_moves(block).filter(|(_, phi)| self.is_wanted[phi.index()])
         {
             phis.push(phi.index());
             let places = self.holdings.iter().filter(|holding| holding.value == argument);
             arrived.extend(places.map(|holding| Holding { value: phi, ..*holding }));
+        }
+        if phis.is_empty() {
+            return;
         }
         phis.sort_unstable();
         self.holdings.retain(|holding| phis.binary_search(&holding.value.index()).is_err());
@@ -322,11 +338,14 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn forget(&mut self, is_lost: impl Fn(&Holding) -> bool) {
-        let count = self.holdings.len();
-        self.holdings.retain(|holding| !is_lost(holding));
-        self.has_changed |= self.holdings.len() < count;
+        for index in (0..self.holdings.len()).rev() {
+            if is_lost(&self.holdings[index]) {
+                self.holdings.swap_remove(index);
+                self.has_changed = true;
+            }
+        }
     }
 
     fn size(&self, value: Register) -> u8 {

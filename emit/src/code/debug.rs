@@ -28,6 +28,7 @@ pub struct CodeInfo {
 /// Some code, in which what is known of one variable lies in these pieces.
 #[derive(Clone, Copy, Debug)]
 pub struct VariableRange {
+    pub variable: Variable,
     /// `None` for the start of the function.
     pub start: Option<Point>,
     pub end: RangeEnd,

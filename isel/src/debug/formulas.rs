@@ -86,13 +86,22 @@ impl<'a, T: Target> Formulas<'a, T> {
             unread: HashMap::default(),
             arguments: Vec::new(),
             other_sizes: HashMap::default(),
-            segments: Vec::new(),
+            segments: Vec::with_capacity(func.debug.pieces.len()),
             operations: Vec::new(),
-            wanted: Vec::new(),
+            wanted: Vec::with_capacity(func.debug.pieces.len()),
             steps: 0,
         };
         formulas.find_unread_parameters();
         formulas
+    }
+
+    /// How many virtual registers there are, with those of the `arguments`.
+    pub fn value_count(&self) -> usize {
+        self.machine.graph.value_count() + self.arguments.len()
+    }
+
+    pub fn piece_count(&self) -> usize {
+        self.func.debug.pieces.len()
     }
 
     fn find_unread_parameters(&mut self) {

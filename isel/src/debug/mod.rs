@@ -5,7 +5,8 @@
 //!
 //! 1. [`formulas`] puts each piece of a state in terms of virtual registers. One that selection has
 //!    folded away is computed from its operands.
-//! 2. [`locate`] has the allocator's tracker say where those are, and gives each op a [`View`].
+//! 2. [`locate`] has the allocator's tracker say where those are, [`terms`] fills them in, and each op gets a
+//!    [`View`].
 //! 3. [`ranges`] joins the views of the finished code.
 //!
 //! The late passes run between the last two. A view holds wherever its op goes, so they need only
@@ -14,16 +15,19 @@
 mod formulas;
 mod locate;
 mod ranges;
+mod terms;
 
 use legato_emit::{Operation, PlacedPiece};
 use legato_mir::debug::{FunctionInfo, Location, Scope};
-use legato_mir::{Id, IdVec, List};
+use legato_mir::{Id, IdVec, List, id};
 
 pub(crate) use locate::{Allocated, locate_variables};
 pub(crate) use ranges::describe_code;
 
 use crate::RegisterSet;
 use crate::machine::OpId;
+
+id!(ShownId, "shown.");
 
 /// A piece, with what its place depends on.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +43,9 @@ struct View {
     /// `None` for the code that belongs to the function's header.
     source: Option<Location>,
     /// In order of variables and of their bytes.
-    shown: List<Shown>,
+    shown: List<ShownId>,
+    /// The registers that those read.
+    read: RegisterSet,
     /// What the op overwrites.
     written: RegisterSet,
     writes_spills: bool,
@@ -50,7 +56,9 @@ struct View {
 pub(crate) struct Views {
     /// `None` for an op that a late pass has made, which then has the view of the next.
     of_ops: IdVec<OpId, Option<View>>,
-    shown: Vec<Shown>,
+    /// The pool of the views' lists.
+    members: Vec<ShownId>,
+    shown: IdVec<ShownId, Shown>,
     /// The pieces that are in one place throughout.
     homes: Vec<PlacedPiece>,
     operations: Vec<Operation>,
@@ -67,6 +75,15 @@ impl Views {
         self.of_ops.clear();
     }
 
+    fn reset(&mut self, op_count: usize) {
+        self.of_ops.reset(op_count, None);
+        self.members.clear();
+        self.shown.clear();
+        self.homes.clear();
+        self.operations.clear();
+    }
+
+    #[inline]
     fn of(&self, op: OpId) -> Option<View> {
         *self.of_ops.get(op.index())?
     }
@@ -84,18 +101,21 @@ impl Views {
     pub fn merge(&mut self, info: &FunctionInfo, kept: OpId, other: OpId) {
         let Some(mut view) = self.of(kept) else { return };
         let other = self.of(other).unwrap_or_default();
-        let start = self.shown.len();
+        let key = |id: ShownId| (self.shown[id].piece.variable, self.shown[id].piece.start);
+        let start = self.members.len();
         let mut rest = other.shown.range();
         for index in view.shown.range() {
-            let key = |shown: &Shown| (shown.piece.variable, shown.piece.start);
-            let own = self.shown[index];
+            let own = self.members[index];
             rest.start +=
-                self.shown[rest.clone()].iter().take_while(|it| key(it) < key(&own)).count();
-            if self.shown[rest.clone()].first() == Some(&own) {
-                self.shown.push(own);
+                self.members[rest.clone()].iter().take_while(|&&it| key(it) < key(own)).count();
+            if self.members[rest.clone()]
+                .first()
+                .is_some_and(|&it| self.shown[it] == self.shown[own])
+            {
+                self.members.push(own);
             }
         }
-        view.shown = List::since(&self.shown, start);
+        view.shown = List::since(&self.members, start);
         view.source =
             view.source.zip(other.source).map(|(own, other)| common_source(info, own, other));
         self.of_ops[kept] = Some(view);
@@ -105,7 +125,8 @@ impl Views {
     pub fn advance(&mut self, ops: &[OpId]) {
         let &[first, .., last] = ops else { return };
         let Some(View { written, writes_spills, .. }) = self.of(last) else { return };
-        let is_kept = |shown: &Shown| {
+        let is_kept = |&id: &ShownId| {
+            let shown = &self.shown[id];
             (shown.registers & written).is_empty() && !(shown.reads_spills && writes_spills)
         };
         for &op in ops {
@@ -113,10 +134,10 @@ impl Views {
             if op == first {
                 view.written = view.written | written;
                 view.writes_spills |= writes_spills;
-            } else if !self.shown[view.shown.range()].iter().all(is_kept) {
-                let kept: Vec<Shown> =
-                    self.shown[view.shown.range()].iter().copied().filter(is_kept).collect();
-                view.shown = List::new(&mut self.shown, kept);
+            } else if !self.members[view.shown.range()].iter().all(is_kept) {
+                let kept: Vec<_> =
+                    self.members[view.shown.range()].iter().copied().filter(is_kept).collect();
+                view.shown = List::new(&mut self.members, kept);
             }
             self.of_ops[op] = Some(view);
         }

@@ -1,10 +1,10 @@
 //! Joins the views of the finished code into the table of lines and the ranges of variables.
 
 use legato_emit::{CodeInfo, Point, RangeEnd, VariableRange};
-use legato_mir::debug::FunctionInfo;
+use legato_mir::debug::{FunctionInfo, Variable};
 use legato_mir::{Id, IdVec, List};
 
-use super::{Shown, View, Views};
+use super::{ShownId, View, Views};
 use crate::machine::MachineFunction;
 use crate::{RegisterSet, Target};
 
@@ -18,11 +18,20 @@ pub(crate) fn describe_code<T: Target>(
     out.scopes.clone_from(&info.scopes);
     out.variables.clone_from(&info.variables);
     out.operations.clone_from(&views.operations);
+    out.lines.reserve(out.offsets.len() / 2);
+    out.ranges.reserve(views.shown.len() * 2);
+    out.pieces.reserve(views.shown.len() * 2);
     let mut homes = views.homes.clone();
     homes.sort_by_key(|home| (home.variable, home.start));
     for pieces in homes.chunk_by(|first, second| first.variable == second.variable) {
+        let variable = pieces[0].variable;
         let pieces = List::new(&mut out.pieces, pieces.iter().copied());
-        out.ranges.push(VariableRange { start: None, end: RangeEnd::FunctionEnd, pieces });
+        out.ranges.push(VariableRange {
+            variable,
+            start: None,
+            end: RangeEnd::FunctionEnd,
+            pieces,
+        });
     }
 
     let mut ranges = Ranges {
@@ -32,79 +41,115 @@ pub(crate) fn describe_code<T: Target>(
         open: List::EMPTY,
         overwritten: RegisterSet::EMPTY,
     };
-    let mut point = Point::FIRST;
+    let mut point = 0;
     for &block in &machine.layout {
         let code = machine.code_of(block);
         for index in 0..code.len() {
             let view = code[index..].iter().find_map(|&op| views.of(op)).unwrap_or_default();
-            ranges.visit(point, view);
-            point = Point::new(point.index() + 1);
+            ranges.visit(Point::new(point), &view);
+            point += 1;
         }
     }
     ranges.switch_to(List::EMPTY, None);
     // The ranges of each variable stay in the order of the code.
-    out.ranges.sort_by_cached_key(|range| out.pieces[range.pieces.range().start].variable);
+    out.ranges.sort_by_key(|range| range.variable);
 }
 
 struct Ranges<'a> {
     views: &'a Views,
     out: &'a mut CodeInfo,
     /// Where the open range of each variable starts.
-    starts: IdVec<legato_mir::debug::Variable, Option<Point>>,
-    /// What the latest op shows, and what it overwrites.
-    open: List<Shown>,
+    starts: IdVec<Variable, Option<Point>>,
+    /// What the latest op shows, and which registers of that it overwrites.
+    open: List<ShownId>,
     overwritten: RegisterSet,
 }
 
 impl Ranges<'_> {
-    fn visit(&mut self, point: Point, view: View) {
+    #[inline]
+    fn visit(&mut self, point: Point, view: &View) {
         if let Some(source) = view.source
             && self.out.lines.last().is_none_or(|&(_, last)| last != source)
         {
             self.out.lines.push((point, source));
         }
-        if view.shown != self.open || self.is_overwritten(&self.views.shown[self.open.range()]) {
+        if view.shown != self.open || !self.overwritten.is_empty() {
             self.switch_to(view.shown, Some(point));
         }
-        self.overwritten = view.written;
-    }
-
-    fn is_overwritten(&self, pieces: &[Shown]) -> bool {
-        !self.overwritten.is_empty()
-            && pieces.iter().any(|it| !(it.registers & self.overwritten).is_empty())
+        self.overwritten = view.written & view.read;
     }
 
     /// Ends the ranges of the variables that change at `point`, or at the end of the function.
-    fn switch_to(&mut self, next: List<Shown>, point: Option<Point>) {
-        let same_variable =
-            |first: &Shown, second: &Shown| first.piece.variable == second.piece.variable;
-        let pool = &self.views.shown;
-        let mut new = pool[next.range()].chunk_by(same_variable).peekable();
-        // The first view holds for the prologue too.
-        let start = point.filter(|&point| point != Point::FIRST);
-        for old in pool[self.open.range()].chunk_by(same_variable) {
-            let variable = old[0].piece.variable;
-            while let Some(earlier) = new.next_if(|it| it[0].piece.variable < variable) {
-                self.starts[earlier[0].piece.variable] = start;
-            }
-            let is_overwritten = self.is_overwritten(old);
-            if !is_overwritten && new.next_if_eq(&old).is_some() {
+    fn switch_to(&mut self, next: List<ShownId>, point: Option<Point>) {
+        let Views { members, shown, .. } = self.views;
+        let variable_of = |id: ShownId| shown[id].piece.variable;
+        let overwritten = self.overwritten;
+        let is_overwritten = |&id: &ShownId| !(shown[id].registers & overwritten).is_empty();
+        let old = &members[std::mem::replace(&mut self.open, next).range()];
+        let new = &members[next.range()];
+        let [mut old, mut new] = differing_parts(old, new, is_overwritten, variable_of);
+        while let Some(variable) =
+            [old, new].into_iter().filter_map(|it| it.first().copied().map(variable_of)).min()
+        {
+            let [before, after] = [&mut old, &mut new].map(|list| {
+                let count = list.iter().take_while(|&&id| variable_of(id) == variable).count();
+                let (own, rest) = list.split_at(count);
+                *list = rest;
+                own
+            });
+            let is_overwritten = before.iter().any(is_overwritten);
+            if before == after && !is_overwritten {
                 continue;
             }
-            let end = match point {
-                _ if is_overwritten => {
-                    let next = point.map_or(self.out.offsets.len(), Point::index);
-                    RangeEnd::FirstByteOf(Point::new(next - 1))
-                }
-                Some(point) => RangeEnd::Before(point),
-                None => RangeEnd::FunctionEnd,
-            };
-            let pieces = List::new(&mut self.out.pieces, old.iter().map(|shown| shown.piece));
-            self.out.ranges.push(VariableRange { start: self.starts[variable], end, pieces });
+            if !before.is_empty() {
+                self.close(variable, before, point, is_overwritten);
+            }
+            // The first view holds for the prologue too.
+            self.starts[variable] = point.filter(|&point| point != Point::FIRST);
         }
-        for later in new {
-            self.starts[later[0].piece.variable] = start;
-        }
-        self.open = next;
     }
+
+    fn close(
+        &mut self,
+        variable: Variable,
+        pieces: &[ShownId],
+        point: Option<Point>,
+        is_overwritten: bool,
+    ) {
+        let end = match point {
+            _ if is_overwritten => {
+                let next = point.map_or(self.out.offsets.len(), Point::index);
+                RangeEnd::FirstByteOf(Point::new(next - 1))
+            }
+            Some(point) => RangeEnd::Before(point),
+            None => RangeEnd::FunctionEnd,
+        };
+        let pieces =
+            List::new(&mut self.out.pieces, pieces.iter().map(|&id| self.views.shown[id].piece));
+        self.out.ranges.push(VariableRange { variable, start: self.starts[variable], end, pieces });
+    }
+}
+
+/// Two lists without the variables at their starts and ends that stay as they are.
+#[inline]
+fn differing_parts<'a>(
+    old: &'a [ShownId],
+    new: &'a [ShownId],
+    is_overwritten: impl Fn(&ShownId) -> bool,
+    variable_of: impl Fn(ShownId) -> Variable,
+) -> [&'a [ShownId]; 2] {
+    let stays = |&(old, new): &(&ShownId, &ShownId)| old == new && !is_overwritten(old);
+    let splits_variable = |list: &[ShownId], at: usize| {
+        0 < at && at < list.len() && variable_of(list[at - 1]) == variable_of(list[at])
+    };
+    let mut head = old.iter().zip(new).take_while(stays).count();
+    while splits_variable(old, head) || splits_variable(new, head) {
+        head -= 1;
+    }
+    let [old, new] = [&old[head..], &new[head..]];
+    let mut tail = old.iter().rev().zip(new.iter().rev()).take_while(stays).count();
+    while splits_variable(old, old.len() - tail) || splits_variable(new, new.len() - tail) {
+        tail -= 1;
+    }
+    [&old[..old.len() - tail], &new[..new.len() - tail]]
 }

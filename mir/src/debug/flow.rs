@@ -1,23 +1,20 @@
 //! Follows changes of *objects*, which are variables or slots, through the control flow.
 //!
 //! An object is cut into *atoms* wherever a change begins or ends. An atom has a content at the start of
-//! a block if all edges agree on one. That is solved for one atom after another, over the blocks from
-//! its first change to the last that cares, in reverse postorder. Most variables have a small scope, so
-//! this is far less than all variables times all blocks.
+//! a block if all edges agree on one, which the [`Solver`] finds out.
 
 use std::iter::successors;
 use std::ops::Range;
 
+use foldhash::{HashMap, HashMapExt};
+
 use super::ValueId;
+use super::solver::Solver;
 use crate::cfg::Cfg;
-use crate::{Block, Function, Id, IdVec, Inst};
+use crate::{Block, Function, Id, IdVec, Inst, id};
 
 /// Nothing is known of an object that would have more atoms.
 const MAX_ATOMS: usize = 1024;
-/// So many edges are looked at in any function, and so many more for each instruction. Past that, no
-/// content reaches beyond its own block.
-const MIN_BUDGET: usize = 1 << 22;
-const BUDGET_PER_INSTRUCTION: usize = 256;
 
 /// A place between two instructions. It stays when they are erased, but not when they move.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +49,7 @@ impl Anchor {
 }
 
 /// An object has the bytes of `value`, from its offset `origin` up to `end`. Any others are not known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Content {
     pub value: ValueId,
     pub origin: u32,
@@ -75,6 +72,11 @@ impl<Object> Change<Object> {
     }
 }
 
+id!(
+    /// Equal contents have one number.
+    pub ContentId, "content."
+);
+
 /// A change of one atom.
 #[derive(Clone, Copy)]
 struct Event {
@@ -83,23 +85,40 @@ struct Event {
     /// The place of its block in that order.
     rank: u32,
     atom: u32,
-    content: Option<Content>,
+    content: Option<ContentId>,
 }
 
 /// The contents of all objects at one place, which moves through the function in reverse postorder.
 pub(super) struct Flow<Object> {
+    pub contents: IdVec<ContentId, Content>,
     /// Where each atom starts. The last of an object only marks the end of the one before it.
     cuts: Vec<u32>,
     atoms: IdVec<Object, Range<u32>>,
     /// In order of time.
     events: Vec<Event>,
-    /// For each block by its rank, the atoms that have a content at its start.
-    entering: Vec<Vec<(u32, Content)>>,
-    /// Each atom's content, and the block in which that holds.
-    contents: Vec<(Option<Content>, u32)>,
+    /// The atoms that have a content at the start of a block, as a list for each rank.
+    first_entering: Vec<u32>,
+    entering: Vec<Entering>,
+    /// Each atom's content, and the rank of the block in which that holds.
+    current: Vec<(Option<ContentId>, u32)>,
     rank: u32,
     time: u32,
     next_event: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Entering {
+    atom: u32,
+    content: ContentId,
+    /// The index of the next in the list. One that is out of range ends it.
+    next: u32,
+}
+
+/// Some atoms in a row that have one content.
+pub(super) struct Run {
+    pub first_atom: usize,
+    pub bytes: Range<u32>,
+    pub content: ContentId,
 }
 
 impl<Object: Id + Ord> Flow<Object> {
@@ -111,94 +130,137 @@ impl<Object: Id + Ord> Flow<Object> {
         last_ranks: &IdVec<Object, u32>,
     ) -> Self {
         let mut flow = Flow {
-            cuts: Vec::new(),
+            contents: IdVec::with_capacity(changes.len()),
+            cuts: Vec::with_capacity(2 * last_ranks.len()),
             atoms: IdVec::filled(last_ranks.len(), 0..0),
             events: Vec::with_capacity(changes.len()),
-            entering: vec![Vec::new(); cfg.reverse_postorder().len()],
-            contents: Vec::new(),
+            first_entering: vec![u32::MAX; cfg.reverse_postorder().len()],
+            entering: Vec::new(),
+            current: Vec::new(),
             rank: 0,
             time: 0,
             next_event: 0,
         };
         flow.cut_objects(changes);
-        flow.contents.resize(flow.cuts.len(), (None, 0));
+        flow.current = vec![(None, 0); flow.cuts.len()];
         flow.add_events(func, cfg, changes);
-        flow.solve(func, cfg, last_ranks);
+        if flow.first_entering.len() > 1 {
+            flow.solve(func, cfg, last_ranks);
+        }
         flow
     }
 
+    /// One more than the highest number of an atom.
+    pub fn atom_count(&self) -> usize {
+        self.cuts.len()
+    }
+
     fn cut_objects(&mut self, changes: &[Change<Object>]) {
-        let mut ranges: Vec<_> =
-            changes.iter().map(|it| (it.object, it.bytes.start, it.bytes.end)).collect();
-        ranges.sort_unstable();
-        ranges.dedup();
+        // Most objects always change as a whole.
+        let mut first_ranges = IdVec::filled(self.atoms.len(), None);
+        let mut others = Vec::new();
+        for Change { object, bytes, .. } in changes {
+            if first_ranges[*object].get_or_insert(bytes) != &bytes {
+                others.extend([(*object, bytes.start), (*object, bytes.end)]);
+            }
+        }
+        others.sort_unstable();
+        others.dedup();
+        let mut others = others.into_iter().peekable();
         let mut cuts = Vec::new();
-        for ranges in ranges.chunk_by(|first, second| first.0 == second.0) {
+        for (object, &bytes) in first_ranges.enumerate() {
+            let Some(bytes) = bytes else { continue };
             cuts.clear();
-            cuts.extend(ranges.iter().flat_map(|&(_, start, end)| [start, end]));
-            cuts.sort_unstable();
-            cuts.dedup();
+            cuts.extend([bytes.start, bytes.end]);
+            while let Some((_, cut)) = others.next_if(|&(other, _)| other == object) {
+                cuts.push(cut);
+            }
+            if cuts.len() > 2 {
+                cuts.sort_unstable();
+                cuts.dedup();
+            }
             if cuts.len() <= MAX_ATOMS {
                 let first = self.cuts.len() as u32;
-                self.cuts.extend(&cuts);
-                self.atoms[ranges[0].0] = first..self.cuts.len() as u32 - 1;
+                self.cuts.extend_from_slice(&cuts);
+                self.atoms[object] = first..self.cuts.len() as u32 - 1;
             }
         }
     }
 
     fn add_events(&mut self, func: &Function, cfg: &Cfg, changes: &[Change<Object>]) {
-        let mut block_times = IdVec::filled(func.block_count(), None);
-        let mut inst_times = IdVec::filled(func.inst_count(), None);
+        // No time is zero.
+        let mut block_times = IdVec::filled(func.block_count(), 0);
+        let mut inst_times = IdVec::filled(func.inst_count(), 0);
         let mut time = 0;
+        let mut ranks = Vec::with_capacity(func.inst_count() + func.block_count() + 1);
+        ranks.push(0);
         for (&block, rank) in cfg.reverse_postorder().iter().zip(0..) {
             time += 1;
-            block_times[block] = Some((time, rank));
+            block_times[block] = time;
             for inst in func.insts(block) {
                 time += 1;
-                inst_times[inst] = Some((time, rank));
+                inst_times[inst] = time;
             }
+            ranks.resize(time as usize + 1, rank);
         }
+        let mut known = HashMap::with_capacity(changes.len());
         for &Change { at, object, ref bytes, content } in changes {
-            let Some(start) = block_times[at.block] else { continue };
+            let start @ 1.. = block_times[at.block] else { continue };
             // An erased instruction remembers which came before it.
             let earlier = || successors(at.previous, |&inst| func.prev_inst(inst));
-            let place = earlier().find_map(|inst| inst_times[inst]).unwrap_or(start);
+            let time =
+                earlier().map(|inst| inst_times[inst]).find(|&time| time != 0).unwrap_or(start);
             for inst in earlier() {
-                if inst_times[inst].is_some() {
+                if inst_times[inst] != 0 {
                     break;
                 }
-                inst_times[inst] = Some(place);
+                inst_times[inst] = time;
             }
-            let (time, rank) = place;
+            let content =
+                content.map(|it| *known.entry(it).or_insert_with(|| self.contents.push(it)));
             for atom in self.atoms_over(object, bytes.clone()) {
-                self.events.push(Event { time, rank, atom, content });
+                self.events.push(Event { time, rank: ranks[time as usize], atom, content });
             }
         }
         self.events.sort_by_key(|event| event.time);
     }
 
     fn solve(&mut self, func: &Function, cfg: &Cfg, last_ranks: &IdVec<Object, u32>) {
+        // The events of each atom form a list, in order of time.
+        let mut first_events = vec![u32::MAX; self.cuts.len()];
+        let mut next_events = vec![u32::MAX; self.events.len()];
+        for (index, event) in self.events.iter().enumerate().rev() {
+            next_events[index] =
+                std::mem::replace(&mut first_events[event.atom as usize], index as u32);
+        }
         let mut solver = Solver::new(func, cfg);
-        let mut by_atom = self.events.clone();
-        by_atom.sort_by_key(|event| event.atom);
-        let mut chunks = by_atom.chunk_by(|first, second| first.atom == second.atom).peekable();
+        let mut changes = Vec::new();
         for (object, atoms) in self.atoms.enumerate() {
-            while let Some(events) = chunks.next_if(|events| atoms.contains(&events[0].atom)) {
-                let Some(ranks) = solver.solve(events, last_ranks[object]) else { continue };
-                for rank in ranks {
-                    if let Some(content) = solver.at_start[rank] {
-                        self.entering[rank].push((events[0].atom, content));
+            for atom in atoms.clone() {
+                changes.clear();
+                let mut index = first_events[atom as usize] as usize;
+                while let Some(event) = self.events.get(index) {
+                    changes.push((event.rank, event.content));
+                    index = next_events[index] as usize;
+                }
+                for rank in solver.solve(&changes, last_ranks[object]).unwrap_or_default() {
+                    if let Some(content) = solver.at_start(rank) {
+                        let next = std::mem::replace(
+                            &mut self.first_entering[rank],
+                            self.entering.len() as u32,
+                        );
+                        self.entering.push(Entering { atom, content, next });
                     }
                 }
             }
         }
     }
 
-    /// The atoms of `object` that have any of these bytes.
+    /// The atoms of `object` that have any of these bytes, or its only one.
     #[inline]
     fn atoms_over(&self, object: Object, bytes: Range<u32>) -> Range<u32> {
         let Range { start, end } = self.atoms[object];
-        if start == end {
+        if end - start <= 1 {
             return start..end;
         }
         let cuts = &self.cuts[start as usize..=end as usize];
@@ -210,8 +272,10 @@ impl<Object: Id + Ord> Flow<Object> {
     /// Moves to the start of the block with this rank, which is the next.
     pub fn enter(&mut self, rank: usize) {
         self.rank = rank as u32;
-        for &(atom, content) in &self.entering[rank] {
-            self.contents[atom as usize] = (Some(content), self.rank);
+        let mut index = self.first_entering[rank];
+        while let Some(&Entering { atom, content, next }) = self.entering.get(index as usize) {
+            self.current[atom as usize] = (Some(content), self.rank);
+            index = next;
         }
         self.step();
     }
@@ -222,116 +286,43 @@ impl<Object: Id + Ord> Flow<Object> {
         self.time += 1;
         let first = self.next_event;
         while let Some(event) = self.events.get(self.next_event).filter(|it| it.time == self.time) {
-            self.contents[event.atom as usize] = (event.content, self.rank);
+            self.current[event.atom as usize] = (event.content, self.rank);
             self.next_event += 1;
         }
         self.next_event > first
     }
 
-    /// Visits the runs among these bytes of `object` that have one known content.
+    /// The atom of an object that has just one.
     #[inline]
-    pub fn visit(
-        &self,
-        object: Object,
-        bytes: Range<u32>,
-        mut visit: impl FnMut(Range<u32>, Content),
-    ) {
-        let content_of = |atom: usize| {
-            let (content, rank) = self.contents[atom];
-            content.filter(|_| rank == self.rank)
-        };
+    pub fn only_atom(&self, object: Object) -> Option<u32> {
+        let Range { start, end } = self.atoms[object];
+        (end - start == 1).then_some(start)
+    }
+
+    #[inline(always)]
+    pub fn content_of(&self, atom: usize) -> Option<ContentId> {
+        let (content, rank) = self.current[atom];
+        content.filter(|_| rank == self.rank)
+    }
+
+    /// Visits the runs among these bytes of `object` that are known.
+    #[inline]
+    pub fn visit(&self, object: Object, bytes: Range<u32>, mut visit: impl FnMut(Run)) {
         let atoms = self.atoms_over(object, bytes.clone());
         let mut atom = atoms.start as usize;
         while atom < atoms.end as usize {
-            let start = self.cuts[atom].max(bytes.start);
-            let content = content_of(atom);
+            let first_atom = atom;
+            let content = self.content_of(atom);
             atom += 1;
-            while atom < atoms.end as usize && content_of(atom) == content {
+            while atom < atoms.end as usize && self.content_of(atom) == content {
                 atom += 1;
             }
-            if let Some(content) = content.filter(|content| start < content.end) {
-                visit(start..self.cuts[atom].min(bytes.end).min(content.end), content);
+            let Some(content) = content else { continue };
+            let start = self.cuts[first_atom].max(bytes.start);
+            let end = self.cuts[atom].min(bytes.end).min(self.contents[content].end);
+            if start < end {
+                visit(Run { first_atom, bytes: start..end, content });
             }
-        }
-    }
-}
-
-/// Finds the content of one atom at the start of each block. Blocks go by their ranks.
-struct Solver {
-    /// The predecessors of each block, in rising order.
-    sources: Vec<Range<usize>>,
-    edges: Vec<usize>,
-    at_start: Vec<Option<Content>>,
-    at_end: Vec<Option<Content>>,
-    budget: usize,
-}
-
-impl Solver {
-    fn new(func: &Function, cfg: &Cfg) -> Solver {
-        let order = cfg.reverse_postorder();
-        let rank_of = |&block: &Block| order.len() - 1 - cfg.postorder_number(block) as usize;
-        let mut sources = Vec::with_capacity(order.len());
-        let mut edges = Vec::new();
-        for &block in order {
-            let start = edges.len();
-            let reached = cfg.predecessors(block).iter().filter(|&&it| cfg.is_reachable(it));
-            edges.extend(reached.map(rank_of));
-            edges[start..].sort_unstable();
-            sources.push(start..edges.len());
-        }
-        Solver {
-            sources,
-            edges,
-            at_start: vec![None; order.len()],
-            at_end: vec![None; order.len()],
-            budget: MIN_BUDGET + BUDGET_PER_INSTRUCTION * func.inst_count(),
-        }
-    }
-
-    /// Gives the ranks for which `at_start` is filled in. `None` past the budget.
-    fn solve(&mut self, events: &[Event], last_rank: u32) -> Option<Range<usize>> {
-        let first = events[0].rank as usize;
-        let mut end = last_rank as usize + 1;
-        let mut is_first_round = true;
-        loop {
-            let mut has_back_edges = false;
-            let mut has_changed = is_first_round;
-            let mut events = events.iter().peekable();
-            let mut rank = first;
-            while rank < end {
-                let sources = &self.edges[self.sources[rank].clone()];
-                self.budget = self.budget.checked_sub(1)?;
-                let mut content = match sources.first() {
-                    Some(&source) if source >= first && rank > first => self.at_end[source],
-                    _ => None,
-                };
-                if content.is_some() && sources.len() > 1 {
-                    self.budget = self.budget.checked_sub(sources.len())?;
-                    // A back edge is trusted until it has been seen, so all of its loop must be.
-                    let is_seen = |&&source: &&usize| source < rank || !is_first_round;
-                    let latest = sources[sources.len() - 1];
-                    if sources
-                        .iter()
-                        .filter(is_seen)
-                        .any(|&it| it >= end || self.at_end[it] != content)
-                    {
-                        content = None;
-                    } else if latest >= rank {
-                        has_back_edges = true;
-                        end = end.max(latest + 1);
-                    }
-                }
-                self.at_start[rank] = content;
-                while let Some(event) = events.next_if(|event| event.rank as usize == rank) {
-                    content = event.content;
-                }
-                has_changed |= std::mem::replace(&mut self.at_end[rank], content) != content;
-                rank += 1;
-            }
-            if !has_back_edges || !has_changed {
-                return Some(first..end.min(last_rank as usize + 1));
-            }
-            is_first_round = false;
         }
     }
 }

@@ -5,6 +5,7 @@ use crate::{Function, Id, IdVec, InputLocation, List, LocationId, Slot, id};
 
 id!(pub Scope, "scope.");
 id!(pub Variable, "variable.");
+id!(pub PieceId, "piece.");
 id!(
     /// A local variable of the source. Each inlined copy of its routine has a [`Variable`] for it.
     pub Local, "local."
@@ -62,7 +63,7 @@ pub struct VariableInfo {
 }
 
 /// The bytes of a variable from `start` up to `end`, or up to its own end, are those of `value`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Piece {
     pub variable: Variable,
     pub start: u32,
@@ -76,7 +77,7 @@ impl Piece {
 }
 
 /// What is known of the variables in scope at one point, in order of variables and of their bytes.
-pub type State = List<Piece>;
+pub type State = List<PieceId>;
 
 /// Empty unless the function is compiled for debugging.
 #[derive(Debug, Default)]
@@ -89,12 +90,13 @@ pub struct FunctionInfo {
     /// The locations past its end have an empty state.
     pub(crate) states: IdVec<LocationId, State>,
     /// The pool of the states.
-    pub(crate) pieces: Vec<Piece>,
+    pub(crate) members: Vec<PieceId>,
+    pub pieces: IdVec<PieceId, Piece>,
 }
 
 impl FunctionInfo {
-    /// States can be quadratic in the size of a function. Those past so many pieces are empty.
-    pub(crate) const MAX_PIECES: usize = 1 << 23;
+    /// States can be quadratic in the size of a function. Those past so many members are empty.
+    pub(crate) const MAX_MEMBERS: usize = 1 << 24;
 
     #[inline]
     pub fn clear(&mut self) {
@@ -106,6 +108,7 @@ impl FunctionInfo {
         self.homes.clear();
         self.values.clear();
         self.states.clear();
+        self.members.clear();
         self.pieces.clear();
     }
 
@@ -142,24 +145,28 @@ impl FunctionInfo {
     }
 
     #[inline]
-    pub fn pieces(&self, state: State) -> &[Piece] {
-        &self.pieces[state.range()]
+    pub fn members(&self, state: State) -> &[PieceId] {
+        &self.members[state.range()]
     }
 
+    #[inline]
     pub(crate) fn set_state(&mut self, location: LocationId, state: State) {
         self.states.grow(location.index() + 1, State::EMPTY);
         self.states[location] = state;
     }
 
     /// A state of these pieces, which is `likely` if that has the same.
-    pub(crate) fn add_state(&mut self, pieces: &[Piece], likely: State) -> State {
-        if self.pieces(likely) == pieces {
-            likely
-        } else if pieces.is_empty() || self.pieces.len() > Self::MAX_PIECES {
-            State::EMPTY
-        } else {
-            List::new(&mut self.pieces, pieces.iter().copied())
+    #[inline]
+    pub(crate) fn add_state(&mut self, pieces: &[PieceId], likely: State) -> State {
+        if self.members(likely) == pieces {
+            return likely;
         }
+        if pieces.is_empty() || self.members.len() > Self::MAX_MEMBERS {
+            return State::EMPTY;
+        }
+        let start = self.members.len();
+        self.members.extend_from_slice(pieces);
+        List::since(&self.members, start)
     }
 }
 

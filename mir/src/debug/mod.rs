@@ -36,11 +36,13 @@ mod function;
 mod module;
 mod rename;
 mod salvage;
+mod solver;
+mod states;
 mod value;
 
 pub use assign::{assign_variables, change_slots};
 pub use entity::*;
-pub use flow::{Anchor, Change, Content};
+pub use flow::{Anchor, Change, Content, ContentId};
 pub use function::*;
 pub use module::*;
 pub use rename::{confine, postpone, relocate, rename};

@@ -82,6 +82,7 @@ fn rewrite_states(
     mut replace: impl FnMut(&mut Values, ValueId) -> Option<ValueId>,
 ) {
     let mut pieces = Vec::new();
+    let mut renamed = HashMap::default();
     let mut old = State::EMPTY;
     let mut new = State::EMPTY;
     for inst in insts {
@@ -89,9 +90,17 @@ fn rewrite_states(
         let debug = &mut func.debug;
         if std::mem::replace(&mut old, debug.state(id)) != old {
             pieces.clear();
-            for &piece in &debug.pieces[old.range()] {
-                let value = debug.values.rewrite(piece.value, &mut replace);
-                pieces.extend(value.map(|value| Piece { value, ..piece }));
+            for &id in &debug.members[old.range()] {
+                let piece = debug.pieces[id];
+                let renamed = renamed.entry(id).or_insert_with(|| {
+                    let value = debug.values.rewrite(piece.value, &mut replace)?;
+                    Some(if value == piece.value {
+                        id
+                    } else {
+                        debug.pieces.push(Piece { value, ..piece })
+                    })
+                });
+                pieces.extend(*renamed);
             }
             new = debug.add_state(&pieces, old);
         }

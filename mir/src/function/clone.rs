@@ -29,5 +29,5 @@ clone_by_fields! {
     }
     Signature { params, results, variadic, conv }
     Exceptions { personality, types, clauses }
-    FunctionInfo { scopes, variables, homes, values, states, pieces }
+    FunctionInfo { scopes, variables, homes, values, states, members, pieces }
 }

@@ -1,9 +1,11 @@
 //! Debug information: one unit for the module, with its lines, functions, variables and types.
 
 mod entities;
+mod expression;
 mod functions;
 mod globals;
 mod lines;
+mod location_lists;
 mod places;
 mod routines;
 mod types;
@@ -26,6 +28,7 @@ pub(crate) use lines::line_rows;
 use super::Section;
 use crate::InstructionSet;
 use entities::Entries;
+use location_lists::LocationLists;
 
 const DEFAULT_VERSION: u16 = 5;
 
@@ -48,6 +51,7 @@ pub struct DebugWriter<'a> {
     /// The variables that hold the lengths of arrays.
     lengths: HashMap<Local, LengthEntry>,
     thread_locals: ThreadLocals,
+    location_lists: LocationLists,
     ranges: Vec<Range>,
     /// Whether an assembler will make the table of lines, and may change the size of any code.
     is_for_assembler: bool,
@@ -155,6 +159,7 @@ impl<'a> DebugWriter<'a> {
             routines: IdVec::filled(info.routines.len(), RoutineState::default()),
             lengths: lengths.collect(),
             thread_locals,
+            location_lists: LocationLists::new(version, is_for_assembler),
             ranges: Vec::new(),
             is_for_assembler,
         };
@@ -188,6 +193,7 @@ impl<'a> DebugWriter<'a> {
         let mut sections = Sections::new(Section::default());
         self.dwarf.write(&mut sections).expect("every entry that is referred to exists");
         globals::mark_thread_local_offsets(&mut sections.debug_info.0, self.module);
+        self.location_lists.finish(&mut sections);
         let mut written = Vec::new();
         let Ok(()) = sections.for_each_mut(|id, section| {
             if !section.bytes().is_empty() {

@@ -1,11 +1,10 @@
 //! The expression that leads a debugger to the pieces of a variable.
 
-use gimli::write::Expression;
 use legato_mir::debug::{Operator, Piece};
 use legato_mir::machine::Register;
 use legato_mir::{List, Module};
 
-use super::address;
+use super::expression::Expression;
 use crate::{CodeInfo, InstructionSet, Operation, PlacedPiece, VariablePlace};
 
 pub(super) struct Places<'a> {
@@ -17,16 +16,16 @@ pub(super) struct Places<'a> {
 }
 
 impl Places<'_> {
-    /// `None` if no piece can be described.
-    pub fn expression(&self, pieces: &[PlacedPiece]) -> Option<Expression> {
-        let mut out = Expression::new();
+    /// Replaces the contents of `out`. `None` if no piece can be described.
+    pub fn describe(&self, pieces: &[PlacedPiece], out: &mut Expression) -> Option<()> {
+        out.clear();
         let size = self.size.unwrap_or(Piece::END.into()).min(Piece::END.into());
         let mut pieces = pieces.iter().filter(|piece| self.can_describe(piece.place)).peekable();
         let first = **pieces.peek()?;
         let is_shifted = matches!(first.place, VariablePlace::Register { offset: 1.., .. });
         if first.start == 0 && u64::from(first.end) >= size && !is_shifted {
-            self.add_place(&mut out, first.place);
-            return Some(out);
+            self.add_place(out, first.place);
+            return Some(());
         }
         // The pieces must add up to the size. One without a place is optimized out.
         let size = self.size?;
@@ -37,7 +36,7 @@ impl Places<'_> {
                 out.op_piece(start - covered);
             }
             covered = size.min(piece.end.into());
-            self.add_place(&mut out, piece.place);
+            self.add_place(out, piece.place);
             match piece.place {
                 VariablePlace::Register { offset: offset @ 1.., .. } => {
                     out.op_bit_piece(8 * (covered - start), 8 * u64::from(offset));
@@ -48,7 +47,7 @@ impl Places<'_> {
         if covered < size {
             out.op_piece(size - covered);
         }
-        (covered > 0).then_some(out)
+        (covered > 0).then_some(())
     }
 
     /// Only a local symbol is sure to end up at the address that its own object gives it.
@@ -93,8 +92,8 @@ impl Places<'_> {
                 (Based(base, offset), _) => out.op_breg(self.number(base), offset.into()),
                 (Frame(offset), _) => out.op_fbreg(offset),
                 (Constant(number), _) => add_constant(out, number),
-                (Symbol(symbol), _) => out.op_addr(address(symbol, 0)),
-                (Load, _) => out.op_deref(),
+                (Symbol(symbol), _) => out.op_addr(symbol),
+                (Load, _) => out.op(gimli::DW_OP_deref),
                 (Extend { bits, is_signed: false }, _) => {
                     out.op_constu(u64::MAX >> (u64::BITS - u32::from(bits)));
                     out.op(gimli::DW_OP_and);
@@ -110,8 +109,8 @@ impl Places<'_> {
         }
     }
 
-    fn number(&self, register: Register) -> gimli::Register {
-        gimli::Register((self.isa.dwarf_number)(register))
+    fn number(&self, register: Register) -> u16 {
+        (self.isa.dwarf_number)(register)
     }
 }
 

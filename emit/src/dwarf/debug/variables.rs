@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use gimli::write::{AttributeValue, Expression, Location, LocationList, UnitEntryId};
+use gimli::write::{self, AttributeValue, UnitEntryId};
 use legato_mir::debug::{Scope, VariableInfo};
 use legato_mir::{Id, IdVec, Symbol};
 
+use super::DebugWriter;
+use super::expression::Expression;
 use super::places::Places;
-use super::{DebugWriter, address};
 use crate::{Code, PlacedPiece, RangeEnd, VariableRange};
 
 impl DebugWriter<'_> {
@@ -22,18 +23,36 @@ impl DebugWriter<'_> {
         let mut rest = info.ranges.as_slice();
         let mut variables = Vec::with_capacity(info.variables.len());
         for (id, &variable) in info.variables.enumerate() {
-            let is_own =
-                |range: &&VariableRange| info.pieces[range.pieces.range().start].variable == id;
+            let is_own = |range: &&VariableRange| range.variable == id;
             let (ranges, later) = rest.split_at(rest.iter().take_while(is_own).count());
             rest = later;
             variables.extend(entries[variable.scope].map(|scope| (variable, scope, ranges)));
         }
         variables.sort_by_key(|(it, ..)| self.info.locals[it.local].parameter.unwrap_or(u32::MAX));
+        let mut spans = Vec::new();
+        let mut place = Expression::default();
         for (variable, scope, ranges) in variables {
             let entry = self.add_variable(scope, variable);
             if !ranges.is_empty() {
                 let size = self.info.size_of(self.info.locals[variable.local].ty);
-                self.set_location(entry, function, code, ranges, size);
+                let places = Places { module: self.module, isa: self.isa, info, size };
+                self.find_spans(code, ranges, &mut spans);
+                let is_everywhere =
+                    matches!(&spans[..], [(only, _)] if only.len() == code.bytes.len());
+                for (span, pieces) in spans.drain(..) {
+                    if places.describe(pieces, &mut place).is_none() {
+                        continue;
+                    }
+                    if is_everywhere && place.addresses.is_empty() {
+                        let place = write::Expression::raw(place.bytes.clone());
+                        self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
+                    } else {
+                        self.location_lists.add(function, span, &place);
+                    }
+                }
+                if let Some(list) = self.location_lists.close() {
+                    self.set(entry, gimli::DW_AT_location, list);
+                }
             }
         }
     }
@@ -55,56 +74,15 @@ impl DebugWriter<'_> {
         entry
     }
 
-    fn set_location(
-        &mut self,
-        entry: UnitEntryId,
-        function: Symbol,
-        code: &Code,
-        ranges: &[VariableRange],
-        size: Option<u64>,
-    ) {
-        let places = Places { module: self.module, isa: self.isa, info: &code.debug, size };
-        let spans = self.spans(code, ranges);
-        if let [(ref span, pieces)] = spans[..]
-            && span.len() == code.bytes.len()
-        {
-            if let Some(place) = places.expression(pieces) {
-                self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(place));
-            }
-            return;
-        }
-        let mut list = Vec::with_capacity(spans.len() + 1);
-        for (span, pieces) in spans {
-            let Some(data) = places.expression(pieces) else { continue };
-            if list.is_empty() && !self.is_for_assembler {
-                list.push(Location::BaseAddress { address: address(function, 0) });
-            }
-            list.push(self.list_entry(function, span, data));
-        }
-        if !list.is_empty() {
-            let list = self.dwarf.unit.locations.add(LocationList(list));
-            self.set(entry, gimli::DW_AT_location, AttributeValue::LocationListRef(list));
-        }
-    }
-
-    fn list_entry(&self, function: Symbol, span: Range<u32>, data: Expression) -> Location {
-        if self.is_for_assembler {
-            let [begin, end] = [span.start, span.end].map(|offset| address(function, offset));
-            Location::StartEnd { begin, end, data }
-        } else {
-            Location::OffsetPair { begin: span.start.into(), end: span.end.into(), data }
-        }
-    }
-
-    /// The offsets of the ranges that have any code, with neighbours joined where they agree.
-    fn spans<'c>(
+    /// Gives the offsets of the ranges that have any code, with neighbours joined where they agree.
+    fn find_spans<'c>(
         &self,
         code: &'c Code,
         ranges: &[VariableRange],
-    ) -> Vec<(Range<u32>, &'c [PlacedPiece])> {
+        spans: &mut Vec<(Range<u32>, &'c [PlacedPiece])>,
+    ) {
         let info = &code.debug;
         let length = code.bytes.len() as u32;
-        let mut spans: Vec<(Range<u32>, &[PlacedPiece])> = Vec::with_capacity(ranges.len());
         for range in ranges {
             let start = range.start.map_or(0, |point| info.offsets[point]);
             let end = match range.end {
@@ -124,6 +102,5 @@ impl DebugWriter<'_> {
                 _ => spans.push((start..end, pieces)),
             }
         }
-        spans
     }
 }

@@ -30,6 +30,7 @@ impl Copier {
             to.debug.homes.extend(copies.piece(home, &mut to.debug.values));
         }
         let mut states = HashMap::default();
+        let mut copied = IdVec::filled(from.debug.pieces.len(), None);
         let mut pieces = Vec::new();
         let mut latest = State::EMPTY;
         for (location, copy) in self.locations.enumerate() {
@@ -37,9 +38,12 @@ impl Copier {
             let state = from.debug.state(location);
             latest = *states.entry(state.range()).or_insert_with(|| {
                 pieces.clear();
-                pieces.extend(to.debug.pieces(self.call_state));
-                for &piece in from.debug.pieces(state) {
-                    pieces.extend(copies.piece(piece, &mut to.debug.values));
+                pieces.extend_from_slice(to.debug.members(self.call_state));
+                for &piece in from.debug.members(state) {
+                    pieces.extend(*copied[piece].get_or_insert_with(|| {
+                        let copy = copies.piece(from.debug.pieces[piece], &mut to.debug.values)?;
+                        Some(to.debug.pieces.push(copy))
+                    }));
                 }
                 let is_callers = pieces.len() == self.call_state.len();
                 to.debug.add_state(&pieces, if is_callers { self.call_state } else { latest })

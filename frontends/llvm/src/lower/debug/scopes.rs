@@ -5,6 +5,7 @@ use legato_mir::Id;
 use legato_mir::debug::{
     File, FunctionInfo, Local, Location, Scope, ScopeInfo, Variable, VariableInfo,
 };
+use smallvec::SmallVec;
 
 use super::DebugInfo;
 use super::assignments::Assignments;
@@ -14,6 +15,8 @@ use crate::lower::metadata::{DebugLocation, Metadata, Node, NodeId};
 /// The scopes that a function gets after so many variables have none.
 const MAX_VARIABLES: usize = 1 << 20;
 
+const SHORT_CHAIN: usize = 8;
+
 /// One copy of a scope of the source: inlining makes several.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Instance {
@@ -22,10 +25,13 @@ struct Instance {
     inlined_at: Option<NodeId>,
 }
 
-impl Instance {
-    fn of(location: &impl Node) -> Option<Instance> {
-        Some(Instance { scope: location.id("scope")?, inlined_at: location.id("inlinedAt") })
-    }
+/// A scope on the way up to a known one.
+struct Step {
+    instance: Instance,
+    file: File,
+    only_changes_file: bool,
+    /// Where it was inlined, if it is a routine.
+    call: Option<DebugLocation>,
 }
 
 /// What an [`Instance`] has become.
@@ -37,23 +43,13 @@ struct Lowered {
     first_variable: Option<Variable>,
 }
 
-impl Lowered {
-    /// The line and the column of `node`, in this scope.
-    fn locate(self, node: &impl Node) -> Location {
-        Location {
-            file: self.file,
-            line: node.number("line").unwrap_or(0),
-            column: node.number("column").unwrap_or(0),
-            scope: self.scope,
-        }
-    }
-}
-
 pub struct Scopes<'d, M> {
     debug: &'d DebugInfo<M>,
     known: HashMap<Instance, Lowered>,
-    /// Those that a walk has passed. Any that is not known leads to no function, or round in a circle.
+    /// Those that a long walk has passed. Any that is not known leads to no function, or round in a circle.
     passed: HashSet<Instance>,
+    /// The one that was asked for last.
+    latest: (Instance, Lowered),
     pub(in crate::lower) assignments: Assignments,
 }
 
@@ -69,13 +65,15 @@ impl<'d, M: Metadata> Scopes<'d, M> {
         let scope = info.scopes.push(ScopeInfo::Function(routine));
         let first_variable = Self::add_variables(debug, subprogram, scope, info);
         let mut known = HashMap::default();
-        known.insert(
+        let latest = (
             Instance { scope: subprogram, inlined_at: None },
             Lowered { scope, file, first_variable },
         );
+        known.insert(latest.0, latest.1);
         Some(Scopes {
             debug,
             known,
+            latest,
             passed: HashSet::default(),
             assignments: Assignments::default(),
         })
@@ -101,31 +99,43 @@ impl<'d, M: Metadata> Scopes<'d, M> {
 
     #[inline]
     fn lowered(&mut self, instance: Instance, info: &mut FunctionInfo) -> Option<Lowered> {
-        self.known.get(&instance).copied().or_else(|| self.scope(instance, info))
+        if self.latest.0 != instance {
+            let known = self.known.get(&instance).copied();
+            self.latest = (instance, known.or_else(|| self.scope(instance, info))?);
+        }
+        Some(self.latest.1)
     }
 
     /// Walks up to a scope that is known, and adds those on the way from the outermost on.
     fn scope(&mut self, mut instance: Instance, info: &mut FunctionInfo) -> Option<Lowered> {
         let debug = self.debug;
         let metadata = &debug.metadata;
-        let mut chain = Vec::new();
-        while !self.known.contains_key(&instance) {
-            if !self.passed.insert(instance) {
+        let mut chain = SmallVec::<[Step; 4]>::new();
+        let mut outer = loop {
+            // Only a long way up is worth remembering, or can be a circle.
+            if chain.len() >= SHORT_CHAIN && !self.passed.insert(instance) {
                 return None;
             }
             let node = metadata.node(instance.scope)?;
-            let only_changes_file = node.kind() == "DILexicalBlockFile";
-            chain.push((instance, debug.file(&node), only_changes_file));
-            instance = match node.kind() {
-                "DISubprogram" => Instance::of(&metadata.node(instance.inlined_at?)?)?,
-                _ => Instance { scope: node.id("scope")?, ..instance },
+            let call = match node.kind() {
+                "DISubprogram" => Some(metadata.location(instance.inlined_at?)?),
+                _ => None,
             };
-        }
-        let mut outer = self.known[&instance];
-        for (instance, file, only_changes_file) in chain.into_iter().rev() {
-            let scope = match debug.routines.get(&instance.scope) {
-                Some(&routine) => {
-                    let call = outer.locate(&metadata.node(instance.inlined_at?)?);
+            let only_changes_file = node.kind() == "DILexicalBlockFile";
+            chain.push(Step { instance, file: debug.file(&node), only_changes_file, call });
+            instance = match call {
+                Some(DebugLocation { scope, inlined_at, .. }) => Instance { scope, inlined_at },
+                None => Instance { scope: node.id("scope")?, ..instance },
+            };
+            if let Some(&known) = self.known.get(&instance) {
+                break known;
+            }
+        };
+        for Step { instance, file, only_changes_file, call } in chain.into_iter().rev() {
+            let routine = call.and_then(|_| debug.routines.get(&instance.scope));
+            let scope = match routine.zip(call) {
+                Some((&routine, DebugLocation { line, column, .. })) => {
+                    let call = Location { file: outer.file, line, column, scope: outer.scope };
                     info.scopes.push(ScopeInfo::Inlined { routine, call })
                 }
                 None if only_changes_file => outer.scope,
