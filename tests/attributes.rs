@@ -23,10 +23,10 @@ writes this page from the table in `frontends/llvm/src/treatment.rs`.
 - **Hint**: code that ignores the name is still right.
 - **Refused**: an error that names it, unless its value turns it off.
 
-A name that is not here gets a warning, or an error if it is an intrinsic's. One that ends in `*` stands
-for all others that start so. The `x86.*` and `aarch64.*` intrinsics that `targets/*/src/intrinsics`
-lists become [target operations](mir.md#target-operations): the usual ones of SSE2 and NEON, barriers,
-`xgetbv`, carries and CRC.
+A name that is not here gets a warning, or an error if it is an intrinsic's. A name that ends in `*`
+stands for all other names with that prefix. The `x86.*` and `aarch64.*` intrinsics that
+`targets/*/src/intrinsics` lists become [target operations](mir.md#target-operations): those of SSE, AVX,
+AVX-512 and NEON, and others such as barriers, `xgetbv`, carries and CRC.
 ";
 
 fn main() -> ExitCode {

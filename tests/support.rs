@@ -14,11 +14,11 @@ use legato_x86_64::{Features, X86_64};
 
 const INTRODUCTION: &str = "# Support by type
 
-Every opcode works on every type that it takes. These tables show the first step for a sample of types;
-`legato explain` shows all steps for any function. `LEGATO_BLESS=1 cargo test --test support` writes this
-page from the rules.
+Every opcode compiles at every type that it accepts. These tables show the legalizer's first step for a
+sample of types; `legato explain` shows all steps for any function.
+`LEGATO_BLESS=1 cargo test --test support` writes this page from the rules.
 
-`•` is selected as it stands. Otherwise the type is widened (`w`), narrowed to words (`n`), padded with
+`•` means that it is legal. Otherwise the type is widened (`w`), narrowed to words (`n`), padded with
 lanes (`p`), split (`s`), scalarized (`e`) or cast to integers (`b`), or the operation is lowered to
 simpler ones (`l`), given to a library (`c`) or to code of the target's own (`t`). A conversion is shown
 with the nearest ordinary type on its other side. Some constant operands get a better step.

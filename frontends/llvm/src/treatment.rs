@@ -120,7 +120,7 @@ pub(crate) fn is_off(value: &str) -> bool {
 
 table! {
     FunctionAttribute "function attribute" {
-        Honoured "The frame. A realigned one hides its variables from a debugger":
+        Honoured "The layout and alignment of the frame":
             "alignstack" "frame-pointer" "naked" "no-frame-pointer-elim"
             "no-frame-pointer-elim-non-leaf" "noredzone" "stackrealign" "warn-stack-size";
         Honoured "Stack protectors":
@@ -129,11 +129,11 @@ table! {
             "probe-stack" "stack-probe-size";
         Honoured "Control-flow protection. The key `b_key` is refused, and so is an indirect call with `nocf_check`":
             "branch-target-enforcement" "nocf_check" "sign-return-address" "sign-return-address-key";
-        Honoured "All volatile registers of the named banks are cleared. `all` is refused":
+        Honoured "All caller-saved registers of the named kinds are cleared. `all` is refused":
             "zero-call-used-regs";
         Honoured "Integer registers are saved. A function that might change a vector register is refused":
             "no_caller_saved_registers";
-        Honoured "What code may use":
+        Honoured "Limits on which instructions and calls the code may use":
             "disable-tail-calls" "no-builtin-bcmp" "no-builtins" "no-jump-tables" "nobuiltin"
             "noimplicitfloat" "target-features" "use-soft-float";
         Honoured "On x86-64, the features of its level. An unknown name gets a warning":
@@ -147,7 +147,7 @@ table! {
             "strictfp";
         Honoured "`#pragma clang section`":
             "bss-section" "data-section" "implicit-section-name" "relro-section" "rodata-section";
-        Honoured "All code does what these ask":
+        Honoured "legato's code always does what these ask":
             "guarded-control-stack" "indirect-tls-seg-refs" "no-builtin-*" "nomerge"
             "null_pointer_is_valid" "uwtable";
         Hint "The branch to a call is unlikely, and `-O2` seldom inlines it":
@@ -164,7 +164,7 @@ table! {
             "nodivergencesource" "nofree" "nooutline" "norecurse" "optdebug" "optforfuzzing"
             "optsize" "presplitcoroutine" "speculatable" "thunk" "uniform-work-group-size"
             "vector-function-abi-variant" "vscale_range" "writeonly";
-        Hint "Licence for other results, or for other code":
+        Hint "Permission for other results or other code, which legato need not use":
             "approx-func-fp-math" "correctly-rounded-divide-sqrt-fp-math" "denormal-fp-math"
             "denormal-fp-math-f32" "denormal_fpenv" "less-precise-fpmad" "min-legal-vector-width"
             "no-infs-fp-math" "no-nans-fp-math" "no-realign-stack" "no-signed-zeros-fp-math"
@@ -298,7 +298,7 @@ table! {
             "zcm-gpr32" "zcm-gpr64" "zcz-fp-workaround" "zcz-fpr128" "zcz-gpr32" "zcz-gpr64";
     }
     ModuleFlag "module flag" {
-        Honoured "Marks, signatures and the note that tells of them":
+        Honoured "Branch targets, signed return addresses, and the ELF note for them":
             "branch-target-enforcement" "cf-protection-branch" "cf-protection-return"
             "guarded-control-stack" "sign-return-address" "sign-return-address-all";
         Honoured "`tls` or `global`":
@@ -311,7 +311,7 @@ table! {
             "PIC Level" "SemanticInterposition";
         Honoured "Tiny and small; kernel, if stack protectors use a global; medium, if no variable is over the threshold":
             "Code Model" "Large Data Threshold";
-        Hint "What the attributes of functions and symbols say too":
+        Hint "They repeat what the attributes of functions and symbols say":
             "RtLibUseGOT" "SkipRaxSetup"
             "cf-branch-label-scheme" "direct-access-external-data" "frame-pointer"
             "indirect_branch_cs_prefix" "no-stack-arg-probe" "probe-stack" "stack-probe-size"
@@ -397,7 +397,7 @@ table! {
             "annotation" "arithmetic.fence" "expect" "expect.with.probability"
             "launder.invariant.group" "ptr.annotation" "ssa.copy" "strip.invariant.group"
             "threadlocal.address";
-        Honoured "The cautious answer: true, true, false and unknown":
+        Honoured "The conservative answer: true, true, false and unknown":
             "allow.runtime.check" "allow.ubsan.check" "is.constant" "objectsize";
         Hint "Lifetimes let slots share memory, and data is prefetched as for reading":
             "assume" "dbg.addr" "dbg.assign" "dbg.declare" "dbg.label" "dbg.value" "donothing"
