@@ -1,8 +1,8 @@
-//! Puts the start of glibc's heap in huge pages. Faults on small ones take a tenth of the time at
+//! Puts the start of glibc's heap in huge pages. Faults on small ones take much of the time at
 //! `-O0`.
 //!
 //! The host of a virtual machine may take back huge pages that have been free for some seconds, and a
-//! fault on one of those costs five times as much as on its small pages. A long run at `-O2` has
+//! fault on one of those costs several times as much as on its small pages. A long run at `-O2` has
 //! little to gain and more to lose, so only its first few pages are huge.
 
 use legato::Level;
