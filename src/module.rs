@@ -415,7 +415,7 @@ fn read_mir(text: &str) -> Result<Program, Diagnostic> {
     }
 }
 
-/// The functions of a builder, whose variables become SSA values unless a debugger is to see them,
+/// The functions of a builder, whose variables become SSA values, but not under `-g -O0`,
 /// and whose temporaries share memory.
 struct Built<'a> {
     module: &'a mir::Module,

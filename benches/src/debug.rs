@@ -37,15 +37,19 @@ fn times(legato: &Legato, programs: &[&Program]) -> Result<()> {
         }
         rows.push(row);
     }
-    let columns = LEVELS.iter().flat_map(|(level, _)| ["bitcode", "text"].map(|form| format!("{level}, {form}")));
-    with_means(Table::new("Time with `-g` beside without", columns), programs, &rows).record("debug-time")
+    let columns = LEVELS
+        .iter()
+        .flat_map(|(level, _)| ["bitcode", "text"].map(|form| format!("{level}, {form}")));
+    with_means(Table::new("Time with `-g` beside without", columns), programs, &rows)
+        .record("debug-time")
 }
 
 fn check_code_is_same(legato: &Legato, level: &str, module: &Path) -> Result<()> {
     let object = cached("out.o")?;
     let code = |flags: &[&str]| -> Result<String> {
         output(legato.command(level, 2, module, &object).args(flags))?;
-        Ok(output(llvm("llvm-objdump").args(["--full-contents", "--section=.text"]).arg(&object))?.0)
+        Ok(output(llvm("llvm-objdump").args(["--full-contents", "--section=.text"]).arg(&object))?
+            .0)
     };
     ensure!(code(&[])? == code(&["-g"])?, "-g changes the code of {}", module.display());
     Ok(())
@@ -66,7 +70,8 @@ fn variables(legato: &Legato, programs: &[&Program]) -> Result<()> {
         rows.push(row);
     }
     let columns = LEVELS.map(|(level, _)| format!("legato {level}"));
-    with_means(Table::new("Located bytes beside llc -O2", columns), programs, &rows).record("debug-variables")
+    with_means(Table::new("Located bytes beside llc -O2", columns), programs, &rows)
+        .record("debug-variables")
 }
 
 /// Over all variables, the bytes of code in which they have a location, for each byte of code.
@@ -76,7 +81,8 @@ fn located_bytes(object: &Path) -> Result<f64> {
     let mut located = 0.0;
     for kind in ["params", "local_vars"] {
         let key = format!("sum_all_{kind}(#bytes in parent scope covered by DW_AT_location)");
-        located += figures[&key].as_f64().with_context(|| format!("llvm-dwarfdump gave no {key}"))?;
+        located +=
+            figures[&key].as_f64().with_context(|| format!("llvm-dwarfdump gave no {key}"))?;
     }
     Ok(located / code_bytes(object)?)
 }
@@ -86,7 +92,8 @@ fn with_means(mut table: Table, programs: &[&Program], rows: &[Vec<f64>]) -> Tab
     for (program, row) in programs.iter().zip(rows) {
         table.row(program.name, row.iter().copied().map(cell));
     }
-    let mean = |column| geometric_mean(&Vec::from_iter(rows.iter().map(|row: &Vec<f64>| row[column])));
+    let mean =
+        |column| geometric_mean(&Vec::from_iter(rows.iter().map(|row: &Vec<f64>| row[column])));
     table.row("**Geometric mean**", (0..rows[0].len()).map(mean).map(cell));
     table
 }

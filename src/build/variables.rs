@@ -1,7 +1,7 @@
 //! Variables, and the source locations and scopes that a debugger shows them in.
 //!
 //! A variable is a stack slot. Those whose address is not kept become SSA values when the function
-//! is handed to the compiler, unless a debugger is to see them. Of the others, those whose address
+//! is handed to the compiler, but not under `-g -O0`. Of the others, those whose address
 //! does not escape share their memory where they can. Scopes matter only to a debugger.
 
 use legato_mir::debug::{self, Location, RoutineInfo, ScopeInfo};
