@@ -6,13 +6,14 @@
 use std::ops::Range;
 
 use legato_mir::cfg::Cfg;
+use legato_mir::debug::Anchor;
 use legato_mir::{Block, Function, IdVec, Inst, Opcode, Slot, Type};
 
 use crate::Context;
 use crate::accesses::{Accesses, Census};
 use crate::alias::{Aliases, Location, Object};
 use crate::loops::is_large;
-use crate::stale_slots::StaleSlots;
+use crate::stale_memory::StaleMemory;
 
 /// How many accesses and edges the search from one store may look at.
 const BUDGET: usize = 96;
@@ -33,7 +34,7 @@ pub fn remove_dead_stores(func: &mut Function, cx: &mut Context) {
     let is_read = slots_that_are_read(func, aliases, accesses);
     let visits = IdVec::filled(func.block_count(), None);
     let mut search = Search { aliases, cfg, accesses, visits, worklist: Vec::new() };
-    let mut stale = StaleSlots::default();
+    let mut stale = StaleMemory::default();
     // Later ones go first, since a dead copy is the only reader of what it copies.
     for &block in cfg.reverse_postorder().iter().rev() {
         for index in accesses.of(block).rev() {
@@ -48,8 +49,8 @@ pub fn remove_dead_stores(func: &mut Function, cx: &mut Context) {
                 || may_die && search.is_dead(func, block, index)
             {
                 cx.steps.note(func, inst, "dead store");
-                if !does_nothing(func, inst) {
-                    stale.lose_write(func, inst, location.slot());
+                if func.debug.has_values() && !does_nothing(func, inst) {
+                    stale.hide_location(func, Anchor::after(func, inst), location);
                 }
                 func.erase(inst);
             }

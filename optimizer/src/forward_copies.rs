@@ -14,7 +14,7 @@ use legato_mir::{
 use crate::Context;
 use crate::accesses::is_access;
 use crate::alias::{Aliases, Location, Object};
-use crate::stale_slots::{SlotBytes, StaleSlots};
+use crate::stale_memory::{AreaBytes, StaleMemory};
 
 /// How many instructions a search looks back at.
 const HORIZON: usize = 128;
@@ -38,7 +38,7 @@ pub fn forward_copies(func: &mut Function, cx: &mut Context) {
     }
     let mut usages = slot_usages(func, &aliases, &accesses);
     let mut replacements = IdVec::filled(func.slots.len(), None);
-    let mut stale = StaleSlots::default();
+    let mut stale = StaleMemory::default();
     for inst in accesses {
         let Some(copy) = BlockCopy::of(func, &aliases, inst) else { continue };
         let found = copy
@@ -49,7 +49,7 @@ pub fn forward_copies(func: &mut Function, cx: &mut Context) {
                 let start = pass_on_start(func, inst, slot, func[replacement].imm);
                 if func.debug.has_values() {
                     // The target is filled before the source says so.
-                    let target = SlotBytes::whole(func[replacement].imm.slot());
+                    let target = AreaBytes::slot(func[replacement].imm.slot());
                     stale.hide(Anchor::after(func, start), target.clone());
                     stale.show(Anchor::after(func, inst), target);
                 }
@@ -261,7 +261,8 @@ fn whole_slot(func: &Function, location: &Location, usages: &IdVec<Slot, Usage>)
 
 /// The `copy` showed stack colouring that the old contents of `target` do not matter. The start of the
 /// `temporary` shows that in its place. A slot with markers needs one for its earlier contents too.
-/// Gives the start that was the temporary's.
+///
+/// Gives the `G_LIFETIME_START` that it has changed.
 fn pass_on_start(func: &mut Function, copy: Inst, temporary: Slot, target: Imm) -> Inst {
     let starts_temporary = |&inst: &Inst| {
         func[inst].opcode == Opcode::LifetimeStart && func[inst].imm.slot() == temporary

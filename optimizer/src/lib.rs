@@ -37,7 +37,7 @@ mod split_conditions;
 mod sroa;
 mod ssa;
 mod stack_coloring;
-mod stale_slots;
+mod stale_memory;
 mod tail_calls;
 
 pub use clean_cfg::clean_cfg;

@@ -7,7 +7,7 @@ use legato_mir::cfg::Analyses;
 use legato_mir::{Align, Builder, Extension, Function, Imm, Inst, Mem, Opcode, Reg, Type};
 
 use crate::combine::low_mask;
-use crate::stale_slots::StaleSlots;
+use crate::stale_memory::StaleMemory;
 
 /// A run is cut after so many stores, which keeps the work linear.
 const LONGEST_RUN: usize = 32;
@@ -81,7 +81,7 @@ impl Store {
 
 pub fn merge_stores(func: &mut Function, analyses: &mut Analyses) {
     let mut run: Vec<Store> = Vec::new();
-    let mut stale = StaleSlots::default();
+    let mut stale = StaleMemory::default();
     for &block in analyses.cfg(func).reverse_postorder() {
         let mut next = func.first_inst(block);
         // The terminator has a side effect, and so ends the last run.
@@ -104,7 +104,7 @@ pub fn merge_stores(func: &mut Function, analyses: &mut Analyses) {
 }
 
 /// From the lowest address on, merges as many stores at a time as it can.
-fn merge_run(func: &mut Function, run: &mut [Store], stale: &mut StaleSlots) {
+fn merge_run(func: &mut Function, run: &mut [Store], stale: &mut StaleMemory) {
     run.sort_unstable_by_key(|store| store.offset);
     let mut rest = &run[..];
     while !rest.is_empty() {
@@ -117,7 +117,7 @@ fn merge_run(func: &mut Function, run: &mut [Store], stale: &mut StaleSlots) {
 }
 
 /// Replaces `group`, which is in order of address, by one store. `None` if none does the same.
-fn merge_group(func: &mut Function, group: &[Store], stale: &mut StaleSlots) -> Option<()> {
+fn merge_group(func: &mut Function, group: &[Store], stale: &mut StaleMemory) -> Option<()> {
     let first = group[0];
     let last = group[group.len() - 1];
     let bytes: u32 = group.iter().map(|store| store.bytes).sum();
@@ -136,7 +136,7 @@ fn merge_group(func: &mut Function, group: &[Store], stale: &mut StaleSlots) -> 
     builder.store(value, address, Mem::new(ty, Align::ONE));
     for store in group {
         if store.inst != latest.inst {
-            stale.lose_write(func, store.inst, None);
+            stale.lose_write(func, store.inst);
         }
         func.erase(store.inst);
     }

@@ -1,5 +1,6 @@
 //! Real gdb on executables and on code in memory, and LLVM's verifier on the DWARF.
 
+mod large;
 mod optimized;
 mod stepping;
 
@@ -63,6 +64,11 @@ fn main() -> ExitCode {
             suite.add(name, &[CLANG], move || optimized::leaves_code_alone(machine, level));
         }
     }
+    suite.add("variables/behind_pointers", &["gdb", "cc", CLANG], optimized::hides_stale_pointees);
+    suite.add("variables/moved_stores", &["gdb", "cc"], optimized::matches_records_with_stores);
+    suite.add("large/aliases", &[], large::many_variables_in_one_slot);
+    suite.add("large/scopes", &[], large::deep_scopes);
+    suite.add("large/fragments", &[DWARFDUMP], large::many_fragments);
     for machine in MACHINES {
         let name = format!("stepping/{}", machine.name);
         suite.add(name, &stepping::tools(machine), move || stepping::check_programs(machine));

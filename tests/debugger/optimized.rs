@@ -54,6 +54,42 @@ pub fn shows_variables_of_c(level: &str) {
     });
 }
 
+pub fn hides_stale_pointees() {
+    let folder = tempfile::tempdir().unwrap();
+    let ir = folder.path().join("pointees.ll");
+    translate("tests/debugger/pointees.c".as_ref(), Machine::host(), "-O2", &ir);
+    let commands = [
+        &[
+            "break pointees.c:13",
+            "break pointees.c:23",
+            "break pointees.c:33",
+            "break pointees.c:41",
+        ][..],
+        &["run", "print large.a", "print large.b"],
+        &["continue", "print numbers[0]"],
+        &["continue", "print result.a", "print result.b"],
+        &["continue", "continue", "print large.a", "print large.b"],
+    ];
+    with_executable(ir.to_str().unwrap(), "-O2", |program| {
+        let seen = gdb(&[program], &commands.concat());
+        expect(&seen, &["$1 = <optimized out>\n$2 = 2\n"]);
+        expect(&seen, &["$3 = <optimized out>\n"]);
+        expect(&seen, &["$4 = <optimized out>\n$5 = 2\n"]);
+        expect(&seen, &["$6 = <optimized out>\n$7 = 2\n"]);
+    });
+}
+
+pub fn matches_records_with_stores() {
+    let commands = [&["break mark", "run"][..], &["up", "print cell", "continue"].repeat(4)];
+    with_executable("tests/debugger/assignments.ll", "-O1", |program| {
+        let seen = gdb(&[program], &commands.concat());
+        expect(
+            &seen,
+            &["$1 = 1\n", "$2 = <optimized out>\n", "$3 = <optimized out>\n", "$4 = 3\n"],
+        );
+    });
+}
+
 pub fn shows_variables_of_builder(level: &str) {
     let commands = ["break walk.toy:9", "run", "info locals", "print point"];
     let seen = gdb(&[LEGATO, "run", "-g", level, PROGRAM], &commands);

@@ -157,7 +157,8 @@ impl<'a, T: Target> Formulas<'a, T> {
         segments
     }
 
-    /// Describes the bytes from `start` up to `end`, which are those of `value` from `offset` on.
+    /// Describes the bytes from `start` up to `end`, which are those of `value` from `offset` on. `None` if
+    /// it has no formula.
     fn add_segments(&mut self, value: ValueId, offset: u32, start: u32, end: u32) -> Option<()> {
         let first = self.operations.len();
         let (formula, size) = match self.look_through(value)? {

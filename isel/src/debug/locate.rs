@@ -15,6 +15,8 @@ use crate::{RegisterSet, Target};
 
 /// Views can be quadratic in the size of a function. Those past so many members show nothing.
 const MAX_MEMBERS: usize = 1 << 24;
+/// The same for the pieces that each walk over the ops looks at, since equal views share their members.
+const MAX_STEPS: usize = 1 << 27;
 
 /// What the earlier passes know of a function's values.
 pub(crate) struct Allocated<'a> {
@@ -47,7 +49,7 @@ pub(crate) fn locate_variables<T: Target>(
     let mut terms = Terms::new(Formulas::new(func, values, machine, allocated), &machine.frame);
     let mut terms_of = IdVec::filled(info.pieces.len(), None);
     let mut latest = State::EMPTY;
-    let mut budget = 4 * MAX_MEMBERS;
+    let mut budget = MAX_STEPS;
     for &op in &machine.code {
         let Origin { source, state } = origins[op];
         views.of_ops[op] = Some(View { source, ..View::default() });
@@ -82,7 +84,7 @@ pub(crate) fn locate_variables<T: Target>(
         state: None,
         shown: List::EMPTY,
         read: RegisterSet::EMPTY,
-        budget: 8 * MAX_MEMBERS,
+        budget: MAX_STEPS,
     };
     tracker.run(|moment| {
         let op = match moment.step {

@@ -8,6 +8,11 @@ use super::{ShownId, View, Views};
 use crate::machine::MachineFunction;
 use crate::{RegisterSet, Target};
 
+/// Ranges can be quadratic in the size of a function. Once they have so many pieces, and so many more for
+/// each op, the rest of the code shows nothing.
+const MIN_PIECES: usize = 1 << 18;
+const PIECES_PER_OP: usize = 8;
+
 /// Fills in all of `out` but for the offsets of its points.
 pub(crate) fn describe_code<T: Target>(
     info: &FunctionInfo,
@@ -40,6 +45,7 @@ pub(crate) fn describe_code<T: Target>(
         starts: IdVec::filled(info.variables.len(), None),
         open: List::EMPTY,
         overwritten: RegisterSet::EMPTY,
+        max_pieces: MIN_PIECES + PIECES_PER_OP * machine.code.len(),
     };
     let mut point = 0;
     for &block in &machine.layout {
@@ -63,6 +69,7 @@ struct Ranges<'a> {
     /// What the latest op shows, and which registers of that it overwrites.
     open: List<ShownId>,
     overwritten: RegisterSet,
+    max_pieces: usize,
 }
 
 impl Ranges<'_> {
@@ -74,7 +81,8 @@ impl Ranges<'_> {
             self.out.lines.push((point, source));
         }
         if view.shown != self.open || !self.overwritten.is_empty() {
-            self.switch_to(view.shown, Some(point));
+            let has_room = self.out.pieces.len() < self.max_pieces;
+            self.switch_to(if has_room { view.shown } else { List::EMPTY }, Some(point));
         }
         self.overwritten = view.written & view.read;
     }

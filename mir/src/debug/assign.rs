@@ -1,12 +1,12 @@
-//! Gives each instruction the state that follows from changes of variables or of slots.
+//! Gives each instruction the state that follows from changes of variables or of memory.
 
 use foldhash::HashMap;
 
 use super::flow::Flow;
 use super::states::{Pieces, Visible, Window, restate, scope_ends};
-use super::{Change, Piece, PieceId, Value, ValueId, Values, Variable};
+use super::{Area, Change, Piece, PieceId, Value, ValueId, Values, Variable};
 use crate::cfg::Cfg;
-use crate::{Function, Id, IdVec, Slot};
+use crate::{Function, Id, IdVec};
 
 /// Gives values to variables, in a function that has no states yet.
 pub fn assign_variables(func: &mut Function, cfg: &Cfg, changes: &[Change<Variable>]) {
@@ -37,14 +37,12 @@ pub fn assign_variables(func: &mut Function, cfg: &Cfg, changes: &[Change<Variab
     });
 }
 
-/// Says what slots hold in the eyes of the source, where their memory does not. The bytes of a slot in
-/// `changes` are unknown wherever none of those reaches. A content may be the slot's own memory.
-pub fn change_slots(func: &mut Function, cfg: &Cfg, changes: &[Change<Slot>]) {
-    if changes.is_empty() {
-        return;
-    }
+/// Says what areas hold in the eyes of the source, where their memory does not. The bytes of an area in
+/// `changes` are unknown wherever none of those reaches. A content may be the area's own memory.
+pub fn change_memory(func: &mut Function, cfg: &Cfg, changes: &[Change<Area>]) {
+    let Some(last) = changes.iter().map(|change| change.object.index()).max() else { return };
     func.salvage_values();
-    let mut is_changed = IdVec::filled(func.slots.len(), false);
+    let mut is_changed = IdVec::filled(last + 1, false);
     for change in changes {
         is_changed[change.object] = true;
     }
@@ -56,11 +54,11 @@ pub fn change_slots(func: &mut Function, cfg: &Cfg, changes: &[Change<Slot>]) {
     }
     let scope_ends = scope_ends(func, cfg);
     let info = &mut func.debug;
-    let mut last_ranks = IdVec::filled(func.slots.len(), 0);
+    let mut last_ranks = IdVec::filled(is_changed.len(), 0);
     let mut is_affected = IdVec::filled(info.variables.len(), false);
-    for &(piece, slot) in &readers {
+    for &(piece, area) in &readers {
         let variable = info.pieces[piece].variable;
-        last_ranks[slot] = last_ranks[slot].max(scope_ends[info.variables[variable].scope]);
+        last_ranks[area] = last_ranks[area].max(scope_ends[info.variables[variable].scope]);
         is_affected[variable] = true;
     }
     // The states take over all homes of such a variable.
@@ -74,14 +72,14 @@ pub fn change_slots(func: &mut Function, cfg: &Cfg, changes: &[Change<Slot>]) {
     for (id, _) in readers {
         let Piece { variable, start, end, value } = func.debug.pieces[id];
         reads[id] = match loads.get(&value) {
-            Some(&(slot, offset)) => Read::Directly(Window {
+            Some(&(area, offset)) => Read::Directly(Window {
                 id: id.index() as u32,
-                object: slot,
+                object: area,
                 offset,
                 variable,
                 start,
                 end,
-                only_atom: flow.only_atom(slot),
+                only_atom: flow.only_atom(area),
             }),
             None => Read::Operands,
         };
@@ -107,34 +105,36 @@ pub fn change_slots(func: &mut Function, cfg: &Cfg, changes: &[Change<Slot>]) {
     });
 }
 
-/// How a piece depends on the slots that change.
+/// How a piece depends on the areas that change.
 #[derive(Clone, Copy)]
 enum Read {
     Nothing,
     /// It lies in one.
-    Directly(Window<Slot>),
+    Directly(Window<Area>),
     /// One holds its address, or another operand.
     Operands,
 }
 
-/// The slot and the offset that each [`Value::Load`] reads.
-type Loads = HashMap<ValueId, (Slot, u32)>;
+/// The area and the offset that each [`Value::Load`] reads.
+type Loads = HashMap<ValueId, (Area, u32)>;
 
-/// The loads from the slots that change, and each piece that has one with its slot.
+/// The loads from the areas that change, and each piece that has one with its area.
 fn find_loads(
     func: &mut Function,
-    is_changed: &IdVec<Slot, bool>,
-) -> (Loads, Vec<(PieceId, Slot)>) {
+    is_changed: &IdVec<Area, bool>,
+) -> (Loads, Vec<(PieceId, Area)>) {
     let mut values = std::mem::take(&mut func.debug.values);
     let mut loads = Loads::default();
     let mut readers = Vec::new();
     for (id, piece) in func.debug.pieces.enumerate() {
         values.rewrite(piece.value, &mut |values, value| {
             let Value::Load(address) = values[value] else { return None };
-            let (slot, offset) =
-                values.slot_address(func, address).filter(|it| is_changed[it.0])?;
-            loads.insert(value, (slot, offset));
-            readers.push((id, slot));
+            let (area, offset) = values.area_of(func, address)?;
+            if is_changed.get(area.index()) != Some(&true) {
+                return None;
+            }
+            loads.insert(value, (area, offset));
+            readers.push((id, area));
             Some(value)
         });
     }
@@ -142,18 +142,18 @@ fn find_loads(
     (loads, readers)
 }
 
-/// `value`, with what the slots hold in the place of each of its `loads`.
+/// `value`, with what the areas hold in the place of each of its `loads`.
 fn with_loaded_words(
     values: &mut Values,
-    flow: &Flow<Slot>,
+    flow: &Flow<Area>,
     loads: &Loads,
     value: ValueId,
 ) -> Option<ValueId> {
     values.rewrite(value, &mut |values, load| {
-        let &(slot, offset) = loads.get(&load)?;
+        let &(area, offset) = loads.get(&load)?;
         let word = offset..offset.saturating_add(Values::WORD);
         let mut found = None;
-        flow.visit(slot, word.clone(), |run| {
+        flow.visit(area, word.clone(), |run| {
             found = (run.bytes == word).then_some(flow.contents[run.content]);
         });
         Some(match found {

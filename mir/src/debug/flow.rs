@@ -1,8 +1,9 @@
-//! Follows changes of *objects*, which are variables or slots, through the control flow.
+//! Follows changes of *objects*, which are variables or areas of memory, through the control flow.
 //!
 //! An object is cut into *atoms* wherever a change begins or ends. An atom has a content at the start of
 //! a block if all edges agree on one, which the [`Solver`] finds out.
 
+use std::cell::Cell;
 use std::iter::successors;
 use std::ops::Range;
 
@@ -15,9 +16,11 @@ use crate::{Block, Function, Id, IdVec, Inst, id};
 
 /// Nothing is known of an object that would have more atoms.
 const MAX_ATOMS: usize = 1024;
+/// Nor of one whose changes cover more than so many on average.
+const MAX_ATOMS_PER_CHANGE: usize = 32;
 
 /// A place between two instructions. It stays when they are erased, but not when they move.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Anchor {
     block: Block,
     /// `None` at the start of the block.
@@ -104,6 +107,8 @@ pub(super) struct Flow<Object> {
     rank: u32,
     time: u32,
     next_event: usize,
+    /// How many atoms [`Flow::visit`] has looked at.
+    pub visited: Cell<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -140,8 +145,12 @@ impl<Object: Id + Ord> Flow<Object> {
             rank: 0,
             time: 0,
             next_event: 0,
+            visited: Cell::new(0),
         };
         flow.cut_objects(changes);
+        if flow.atoms.iter().any(|atoms| atoms.len() > MAX_ATOMS_PER_CHANGE) {
+            flow.drop_costly_objects(changes);
+        }
         flow.current = vec![(None, 0); flow.cuts.len()];
         flow.add_events(func, cfg, changes);
         if flow.first_entering.len() > 1 {
@@ -184,6 +193,19 @@ impl<Object: Id + Ord> Flow<Object> {
                 self.cuts.extend_from_slice(&cuts);
                 self.atoms[object] = first..self.cuts.len() as u32 - 1;
             }
+        }
+    }
+
+    #[cold]
+    fn drop_costly_objects(&mut self, changes: &[Change<Object>]) {
+        let mut covered = IdVec::filled(self.atoms.len(), 0);
+        let mut allowed = IdVec::filled(self.atoms.len(), 0);
+        for &Change { object, ref bytes, .. } in changes {
+            covered[object] += self.atoms_over(object, bytes.clone()).len();
+            allowed[object] += MAX_ATOMS_PER_CHANGE;
+        }
+        for object in covered.ids().filter(|&object| covered[object] > allowed[object]) {
+            self.atoms[object] = 0..0;
         }
     }
 
@@ -309,6 +331,7 @@ impl<Object: Id + Ord> Flow<Object> {
     #[inline]
     pub fn visit(&self, object: Object, bytes: Range<u32>, mut visit: impl FnMut(Run)) {
         let atoms = self.atoms_over(object, bytes.clone());
+        self.visited.update(|count| count + atoms.len());
         let mut atom = atoms.start as usize;
         while atom < atoms.end as usize {
             let first_atom = atom;

@@ -27,8 +27,9 @@
 //! | Makes an instruction run earlier, or where it might not have | [`relocate`] |
 //! | Makes it run later | [`postpone`] |
 //! | Copies or bypasses a definition | [`rename`] for the copy, and [`confine`] for the original |
-//! | Leaves a slot without what the source has stored there | [`change_slots`] |
+//! | Leaves memory without what the source has stored there | [`change_memory`] |
 
+mod area;
 mod assign;
 mod entity;
 mod flow;
@@ -40,11 +41,11 @@ mod solver;
 mod states;
 mod value;
 
-pub use assign::{assign_variables, change_slots};
+pub use area::Area;
+pub use assign::{assign_variables, change_memory};
 pub use entity::*;
 pub use flow::{Anchor, Change, Content, ContentId};
 pub use function::*;
 pub use module::*;
 pub use rename::{confine, postpone, relocate, rename};
-pub use salvage::slot_address;
 pub use value::{Operator, Value, ValueId, Values};

@@ -1,7 +1,7 @@
 //! Describes a register by the operands of its definition, for when that takes no code.
 
 use super::{Operator, Value, ValueId, Values};
-use crate::{Function, Inst, IntPredicate, Opcode, Reg, Slot, Type};
+use crate::{Function, Inst, IntPredicate, Opcode, Reg, Type};
 
 /// A value that is joined from more parts is not described.
 const MAX_PARTS: usize = 32;
@@ -190,61 +190,6 @@ impl Values {
         let high = self.add(Value::Concat { low, bytes, high });
         Some(self.add(Value::Concat { low: whole, bytes: start, high }))
     }
-
-    /// The slot that `address` points into and the offset, if that is plain to see.
-    pub fn slot_address(&self, func: &Function, mut address: ValueId) -> Option<(Slot, u32)> {
-        let mut offset = 0u64;
-        for _ in 0..Self::MAX_STEPS {
-            let (slot, start) = match self[address] {
-                Value::Slot(slot) => (slot, 0),
-                Value::Register(reg) => slot_address(func, reg)?,
-                Value::Same(other) => {
-                    address = other;
-                    continue;
-                }
-                Value::Binary(Operator::Add, base, step) => {
-                    offset = offset.wrapping_add(self.as_constant(func, step)?);
-                    address = base;
-                    continue;
-                }
-                _ => return None,
-            };
-            return Some((slot, offset.wrapping_add(start.into()).try_into().ok()?));
-        }
-        None
-    }
-
-    fn as_constant(&self, func: &Function, mut value: ValueId) -> Option<u64> {
-        for _ in 0..Self::MAX_STEPS {
-            match self[value] {
-                Value::Same(other) => value = other,
-                Value::Constant(number) => return Some(number),
-                Value::Register(reg) => return func.constant(reg).map(i64::cast_unsigned),
-                _ => break,
-            }
-        }
-        None
-    }
-}
-
-/// The slot that `address` points into and the offset, if that is plain to see.
-pub fn slot_address(func: &Function, mut address: Reg) -> Option<(Slot, u32)> {
-    let mut offset = 0i64;
-    for _ in 0..Values::MAX_STEPS {
-        let def = func.def(address)?;
-        match (func[def].opcode, func.uses(def)) {
-            (Opcode::FrameIndex, _) => {
-                return Some((func[def].imm.slot(), offset.try_into().ok()?));
-            }
-            (Opcode::Copy, &[source]) => address = source,
-            (Opcode::PtrAdd, &[base, step]) => {
-                offset = offset.wrapping_add(func.constant(step)?);
-                address = base;
-            }
-            _ => break,
-        }
-    }
-    None
 }
 
 fn is_word(ty: Type) -> bool {

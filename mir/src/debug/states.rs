@@ -8,6 +8,12 @@ use super::{FunctionInfo, Piece, PieceId, Scope, State, Variable};
 use crate::cfg::Cfg;
 use crate::{Function, Id, IdVec, List};
 
+/// So many items, pieces and atoms are looked at in one walk, besides one new piece for each
+/// instruction. The states after that are empty.
+const MAX_STEPS: usize = 1 << 26;
+/// A new piece takes a place in a hash table, and later passes work on it too.
+const STEPS_PER_NEW_PIECE: usize = 256;
+
 /// Tells the windows of one flow apart.
 type WindowId = u32;
 
@@ -186,7 +192,7 @@ pub(super) fn restate<Object: Id + Ord, T: Copy>(
     // Instructions may share a location. The first changes it, and the others may need their own.
     let mut old_states = IdVec::filled(func.locations.len(), None);
     func.debug.states.grow(func.locations.len(), State::EMPTY);
-    let mut budget = 4 * FunctionInfo::MAX_MEMBERS;
+    let mut budget = MAX_STEPS + STEPS_PER_NEW_PIECE * func.inst_count();
     let mut pieces = Vec::new();
     let mut state = State::EMPTY;
     for (rank, &block) in cfg.reverse_postorder().iter().enumerate() {
@@ -206,8 +212,11 @@ pub(super) fn restate<Object: Id + Ord, T: Copy>(
                     pieces.clear();
                     if budget > 0 {
                         let items = visible.list(scope);
+                        let piece_count = info.pieces.len();
                         build(info, &flow, items, old, &mut pieces);
-                        budget = budget.saturating_sub(items.len() + old.len() + pieces.len());
+                        let made = STEPS_PER_NEW_PIECE * (info.pieces.len() - piece_count);
+                        let seen = items.len() + old.len() + pieces.len() + flow.visited.take();
+                        budget = budget.saturating_sub(made + seen);
                     }
                     let likely = if info.members(old) == pieces { old } else { state };
                     state = info.add_state(&pieces, likely);

@@ -38,14 +38,6 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    /// The slot that it lies in, if that is known.
-    pub fn slot(&self) -> Option<Slot> {
-        match self.object {
-            Some(Object::Slot(slot)) => Some(slot),
-            _ => None,
-        }
-    }
-
     /// How many bytes into this location `part` starts, if it is sure to lie within it.
     pub fn offset_of(&self, part: &Location) -> Option<u64> {
         let offset = u64::try_from(self.address.distance_to(&part.address)?).ok()?;

@@ -29,7 +29,7 @@ use super::nest::{self, Exit, Loop, LoopPass, aborts, add_predecessor, incoming,
 use super::promote::{Cell, spare_registers};
 use crate::alias::{Aliases, always_continues};
 use crate::edges::redirect;
-use crate::stale_slots::StaleSlots;
+use crate::stale_memory::StaleMemory;
 use crate::{Context, Steps};
 
 /// Hoisting costs a register, so it has to save at least this factor in executions.
@@ -58,7 +58,7 @@ pub fn hoist_from_loops(func: &mut Function, cx: &mut Context) {
 struct Hoisting<'a> {
     aliases: Aliases<'a>,
     is_race_free: bool,
-    stale: RefCell<StaleSlots>,
+    stale: RefCell<StaleMemory>,
 }
 
 impl LoopPass for Hoisting<'_> {
@@ -128,7 +128,7 @@ impl<'a> Hoister<'a> {
         }
     }
 
-    fn run(mut self, func: &mut Function, steps: &mut Steps, stale: &mut StaleSlots) {
+    fn run(mut self, func: &mut Function, steps: &mut Steps, stale: &mut StaleMemory) {
         let lp = self.lp;
         for &block in &lp.blocks {
             // An inner loop has had its turn, and need not end.
@@ -154,9 +154,8 @@ impl<'a> Hoister<'a> {
         for cell in &self.cells {
             if cell.promote(func, lp, self.memory, self.entry, &self.decided, steps)
                 && func.debug.has_values()
-                && let Some(bytes) = cell.slot_bytes(func)
             {
-                stale.hide(Anchor::start(lp.header), bytes);
+                stale.hide_location(func, Anchor::start(lp.header), cell.location());
             }
         }
     }

@@ -16,7 +16,6 @@ use crate::Steps;
 use crate::alias::Location;
 use crate::edges::has_small_phis;
 use crate::ssa::Variable;
-use crate::stale_slots::SlotBytes;
 
 /// A loop of up to this size has few temporaries.
 const SMALL_SIZE: usize = 64;
@@ -91,10 +90,8 @@ impl Cell {
         self.accesses.contains(&access)
     }
 
-    /// The bytes that a debugger must not trust while the stores are put off, if they are a slot's.
-    pub fn slot_bytes(&self, func: &Function) -> Option<SlotBytes> {
-        let written = self.accesses.iter().find_map(|&inst| SlotBytes::written_by(func, inst));
-        written.or(self.location.slot().map(SlotBytes::whole))
+    pub fn location(&self) -> &Location {
+        &self.location
     }
 
     /// Says whether the stores have sunk.

@@ -1,7 +1,7 @@
 //! Tells debuggers what the promoted slots would have held.
 
 use legato_mir::cfg::Cfg;
-use legato_mir::debug::{Anchor, Change, Content, Piece, change_slots};
+use legato_mir::debug::{Anchor, Area, Change, Content, Piece, change_memory};
 use legato_mir::{Function, Inst, Opcode, Reg, Slot};
 
 use super::cells::Access;
@@ -12,7 +12,7 @@ const MAX_SAFEPOINT_CHANGES: usize = 1 << 16;
 
 #[derive(Default)]
 pub(super) struct SlotContents {
-    changes: Vec<Change<Slot>>,
+    changes: Vec<Change<Area>>,
     /// The slots that were roots when the pass began, in order.
     pub roots: Vec<Slot>,
 }
@@ -26,7 +26,7 @@ impl SlotContents {
         plan: &Plan,
         values: &[Option<Reg>],
     ) {
-        let slot = accesses[0].slot;
+        let object = Area::Slot(accesses[0].slot);
         let phis = plan.phis.iter().map(|phi| (Anchor::start(phi.block), phi.result));
         let stores = accesses.iter().zip(&plan.sources).filter(|(access, _)| access.is_store);
         let stores =
@@ -41,7 +41,7 @@ impl SlotContents {
             let origin = offset as u32;
             let end = next.map_or(Piece::END, |next| next.offset as u32).min(origin + size);
             let content = Some(Content { value, origin, end });
-            self.changes.push(Change { at, object: slot, bytes: origin..end, content });
+            self.changes.push(Change { at, object, bytes: origin..end, content });
         }
     }
 
@@ -50,7 +50,7 @@ impl SlotContents {
         if !self.roots.is_empty() {
             self.forget_references(func);
         }
-        change_slots(func, cfg, &self.changes);
+        change_memory(func, cfg, &self.changes);
         self.changes.clear();
     }
 
@@ -59,9 +59,9 @@ impl SlotContents {
         let is_call = |&inst: &Inst| matches!(func[inst].opcode, Opcode::Call | Opcode::Invoke);
         let calls: Vec<Inst> =
             func.layout().flat_map(|it| func.insts(it)).filter(is_call).collect();
-        let mut promoted: Vec<Slot> = self.changes.iter().map(|change| change.object).collect();
+        let mut promoted: Vec<Area> = self.changes.iter().map(|change| change.object).collect();
         promoted.dedup();
-        promoted.retain(|slot| self.roots.binary_search(slot).is_ok());
+        promoted.retain(|area| self.roots.binary_search_by_key(area, |&it| Area::Slot(it)).is_ok());
         if calls.len() * promoted.len() > MAX_SAFEPOINT_CHANGES {
             self.changes.retain(|change| promoted.binary_search(&change.object).is_err());
             return;
@@ -69,7 +69,7 @@ impl SlotContents {
         for call in calls {
             let at = Anchor::before(func, call);
             self.changes
-                .extend(promoted.iter().map(|&slot| Change::unknown(at, slot, 0..Piece::END)));
+                .extend(promoted.iter().map(|&area| Change::unknown(at, area, 0..Piece::END)));
         }
     }
 }

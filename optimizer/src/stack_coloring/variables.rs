@@ -4,7 +4,7 @@ use legato_mir::cfg::Analyses;
 use legato_mir::debug::{Anchor, Value};
 use legato_mir::{Function, IdVec, Slot};
 
-use crate::stale_slots::{SlotBytes, StaleSlots};
+use crate::stale_memory::{AreaBytes, StaleMemory};
 
 /// Past so many pairs of a claim and a slot that shares its memory, that memory is not shown at all.
 const MAX_PAIRS: usize = 1 << 16;
@@ -20,37 +20,45 @@ pub(super) struct Claim {
     pub filled: Anchor,
 }
 
-/// The `claims` are in order of their numbers. `colors` has the slot whose memory each one gets. The instructions still name the old slots.
+/// The slots that share one memory, and their claims.
+#[derive(Clone, Default)]
+struct Group<'a> {
+    slots: Vec<Slot>,
+    claims: Vec<&'a Claim>,
+}
+
+/// The `claims` are in order of their numbers. `colors` has the slot whose memory each one gets. The
+/// instructions still name the old slots.
 pub(super) fn share_memory(
     func: &mut Function,
     analyses: &mut Analyses,
     colors: &IdVec<Slot, Option<Slot>>,
     claims: &[Claim],
 ) {
-    let mut groups = IdVec::filled(colors.len(), (Vec::new(), Vec::new()));
+    let mut groups = IdVec::filled(colors.len(), Group::default());
     for slot in colors.ids() {
         if let Some(color) = colors[slot] {
-            groups[color].0.push(slot);
+            groups[color].slots.push(slot);
         }
     }
     for claim in claims {
         if let Some(color) = colors[claim.slot] {
-            groups[color].1.push(claim);
+            groups[color].claims.push(claim);
         }
     }
-    let mut stale = StaleSlots::default();
-    for (slots, claims) in groups.iter().filter(|(slots, _)| slots.len() > 1) {
+    let mut stale = StaleMemory::default();
+    for Group { slots, claims } in groups.iter().filter(|group| group.slots.len() > 1) {
         for &slot in slots {
-            stale.hide(Anchor::start(func.entry()), SlotBytes::whole(slot));
+            stale.hide(Anchor::start(func.entry()), AreaBytes::slot(slot));
         }
         if slots.len() * claims.len() > MAX_PAIRS {
             continue;
         }
         for claim in claims {
             for &other in slots.iter().filter(|&&other| other != claim.slot) {
-                stale.hide(claim.taken, SlotBytes::whole(other));
+                stale.hide(claim.taken, AreaBytes::slot(other));
             }
-            stale.show(claim.filled, SlotBytes::whole(claim.slot));
+            stale.show(claim.filled, AreaBytes::slot(claim.slot));
         }
     }
     stale.apply(func, analyses);

@@ -121,9 +121,12 @@ impl BodyReader<'_, '_> {
         Ok(())
     }
 
-    fn add_record(&mut self, record: DebugRecord, location: Option<DebugLocation>) -> Option<()> {
-        let record = DebugRecord { inlined_at: location?.inlined_at, ..record };
-        self.lower.debug_record(self.scopes.as_mut()?, record)
+    fn add_record(&mut self, record: DebugRecord, location: Option<DebugLocation>) {
+        if let Some(scopes) = &mut self.scopes
+            && let Some(DebugLocation { inlined_at, .. }) = location
+        {
+            self.lower.debug_record(scopes, DebugRecord { inlined_at, ..record });
+        }
     }
 
     fn record(

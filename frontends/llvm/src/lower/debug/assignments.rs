@@ -2,7 +2,8 @@
 //!
 //! A `#dbg_declare` of a slot gives a variable a *home*, which holds throughout unless other records say
 //! more. So does the `#dbg_assign` that belongs to an `alloca`. Any other `#dbg_assign` names a store. If
-//! LLVM has removed that, the home is out of date from there on.
+//! LLVM has removed that, the home is out of date from there on. If it has moved it, the home is wrong
+//! between the two.
 
 use std::ops::Range;
 
@@ -29,8 +30,10 @@ struct Assignment {
     /// Its index among the changes.
     change: usize,
     id: NodeId,
-    /// Whether its store has come just before.
+    /// Whether its store has come before it in its block.
     is_stored: bool,
+    /// How many stores with its `id` come before it in the input.
+    earlier_stores: usize,
 }
 
 #[derive(Default)]
@@ -39,6 +42,9 @@ pub struct Assignments {
     homes: Vec<Piece>,
     stores: HashMap<NodeId, Vec<Store>>,
     assignments: Vec<Assignment>,
+    /// The copies of an unrolled store share an ID. This has how many of them earlier records have
+    /// seen, by variable and first byte.
+    matched: HashMap<(NodeId, Variable, u32), usize>,
 }
 
 impl Assignments {
@@ -77,10 +83,18 @@ impl Assignments {
         bytes: Range<u32>,
         id: NodeId,
     ) {
-        let latest = self.stores.get(&id).and_then(|stores| stores.last());
-        let is_stored = latest.is_some_and(|store| store.block == block);
-        self.assignments.push(Assignment { change: self.changes.len(), id, is_stored });
-        self.changes.push(Change::unknown(Anchor::end(func, block), variable, bytes));
+        let at = Anchor::end(func, block);
+        let stores = self.stores.get(&id).map_or(&[][..], Vec::as_slice);
+        let earlier_stores = stores.len();
+        let matched = self.matched.insert((id, variable, bytes.start), earlier_stores);
+        let store = stores[matched.unwrap_or(0)..].last();
+        if let Some(hoisted) = store.filter(|store| store.after != at) {
+            self.changes.push(Change::unknown(hoisted.after, variable, bytes.clone()));
+        }
+        let is_stored = store.is_some_and(|store| store.block == block);
+        let change = self.changes.len();
+        self.assignments.push(Assignment { change, id, is_stored, earlier_stores });
+        self.changes.push(Change::unknown(at, variable, bytes));
     }
 
     pub fn finish(mut self, func: &mut Function) {
@@ -88,41 +102,50 @@ impl Assignments {
         self.homes.dedup_by(|later, earlier| {
             later.variable == earlier.variable && later.start < earlier.end
         });
-        // How many changes of each variable are no plain stores to its home.
-        let mut irregular = IdVec::filled(func.debug.variables.len(), 0);
-        for change in &self.changes {
-            irregular[change.object] += 1;
-        }
-        let mut changes = Vec::new();
-        for &Assignment { change, id, is_stored } in &self.assignments {
-            let change = &mut self.changes[change];
-            let content = home_of(&self.homes, change).map(content_of);
-            if is_stored {
-                change.content = content;
-                irregular[change.object] -= 1;
-            } else {
-                // The store has sunk, if there still is one.
-                for store in self.stores.get(&id).into_iter().flatten().take(MAX_STORES) {
-                    changes.push(Change { at: store.after, content, ..change.clone() });
-                }
-            }
-        }
+        let leaves_home = self.variables_that_leave_home(func);
+        let after_sunk_stores = self.match_stores();
         let at = Anchor::start(func.entry());
-        let initial =
-            self.homes.extract_if(.., |home| irregular[home.variable] > 0).map(|home| Change {
-                at,
-                object: home.variable,
-                bytes: home.start..home.end,
-                content: Some(content_of(home)),
-            });
-        changes.splice(..0, initial);
-        changes.extend(self.changes.into_iter().filter(|change| irregular[change.object] > 0));
+        let initial = self.homes.extract_if(.., |home| leaves_home[home.variable]).map(|home| {
+            let content = Some(content_of(home));
+            Change { at, object: home.variable, bytes: home.start..home.end, content }
+        });
+        let mut changes = self.changes;
+        changes.retain(|change| leaves_home[change.object]);
+        changes.splice(..0, initial.chain(after_sunk_stores));
         func.debug.homes = self.homes;
         if !changes.is_empty() {
             let mut cfg = Cfg::default();
             cfg.compute(func);
             assign_variables(func, &cfg, &changes);
         }
+    }
+
+    /// For each variable, whether it has any change but a store to its home.
+    fn variables_that_leave_home(&self, func: &Function) -> IdVec<Variable, bool> {
+        let mut leaves_home = IdVec::filled(func.debug.variables.len(), false);
+        let mut stored = self.assignments.iter().filter(|it| it.is_stored).peekable();
+        for (index, change) in self.changes.iter().enumerate() {
+            leaves_home[change.object] |= stored.next_if(|it| it.change == index).is_none();
+        }
+        leaves_home
+    }
+
+    /// Makes each assignment that is stored show its home. Any other's store has sunk, if there still is
+    /// one: this gives the changes that show the home from there on.
+    fn match_stores(&mut self) -> Vec<Change<Variable>> {
+        let mut after_sunk_stores = Vec::new();
+        for &Assignment { change, id, is_stored, earlier_stores } in &self.assignments {
+            let change = &mut self.changes[change];
+            let content = home_of(&self.homes, change).map(content_of);
+            if is_stored {
+                change.content = content;
+            } else if let Some(stores) = self.stores.get(&id) {
+                for store in stores[earlier_stores..].iter().take(MAX_STORES) {
+                    after_sunk_stores.push(Change { at: store.after, content, ..change.clone() });
+                }
+            }
+        }
+        after_sunk_stores
     }
 }
 

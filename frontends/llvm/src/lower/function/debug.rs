@@ -1,6 +1,6 @@
 //! The `!dbg` attachments and the debug records of a body.
 
-use legato_mir::debug::{self, Anchor, Location, Piece, Variable};
+use legato_mir::debug::{self, Anchor, Area, Location, Piece, Variable};
 use legato_mir::{
     Align, Block, Cursor, InputLocation, Mem, Opcode, Position, Reg, StackSlot, Symbol, Type,
 };
@@ -100,17 +100,17 @@ impl Lowering<'_> {
             .add_store(id, Store { block, after: Anchor::end(func, block), is_alloca });
     }
 
-    /// `None` if it is about no variable that a debugger is told of.
-    pub fn debug_record(
-        &mut self,
-        scopes: &mut Scopes<impl Metadata>,
-        record: DebugRecord,
-    ) -> Option<()> {
+    pub fn debug_record(&mut self, scopes: &mut Scopes<impl Metadata>, record: DebugRecord) {
         let DebugRecord { kind, operands, variable, expression, inlined_at } = record;
-        let variable = scopes.variable(variable, inlined_at, &mut self.mir.func.debug)?;
+        let Some(variable) = scopes.variable(variable, inlined_at, &mut self.mir.func.debug) else {
+            return;
+        };
         let block = self.current_block();
         match kind {
-            RecordKind::Declare => self.declare(scopes, variable, *operands.first()?, &expression),
+            RecordKind::Declare => {
+                let address = operands.first().copied().unwrap_or(DebugOperand::Unknown);
+                self.declare(scopes, variable, address, &expression);
+            }
             RecordKind::Assign { id, address, expression: of_address }
                 if !matches!(address, DebugOperand::Unknown) =>
             {
@@ -145,7 +145,6 @@ impl Lowering<'_> {
                 );
             }
         }
-        Some(())
     }
 
     /// Comes after all blocks are complete.
@@ -164,14 +163,14 @@ impl Lowering<'_> {
         let mut is_fixed = true;
         let term = match address {
             DebugOperand::Reg(reg) if self.mir.ty(reg) == Type::P0 => {
-                let value = match debug::slot_address(self.mir.func, reg) {
-                    Some((slot, offset)) => {
+                let value = match Area::of(self.mir.func, reg) {
+                    Some((Area::Slot(slot), offset)) => {
                         let values = &mut self.mir.func.debug.values;
                         let start = values.add(debug::Value::Slot(slot));
                         values.offset(start, offset.into())
                     }
-                    None if scopes.keeps_addresses() => self.keep_address(reg),
-                    None => {
+                    _ if scopes.keeps_addresses() => self.keep_address(reg),
+                    _ => {
                         is_fixed = false;
                         self.mir.func.debug.values.register(reg)
                     }

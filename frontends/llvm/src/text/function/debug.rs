@@ -66,10 +66,12 @@ impl<'a> BodyReader<'a, '_> {
         Ok(())
     }
 
-    fn add_record(&mut self, record: DebugRecord, location: Option<NodeId>) -> Option<()> {
-        let scopes = self.scopes.as_mut()?;
-        let inlined_at = scopes.read(location?)?.inlined_at;
-        self.lower.debug_record(scopes, DebugRecord { inlined_at, ..record })
+    fn add_record(&mut self, record: DebugRecord, location: Option<NodeId>) {
+        if let Some(scopes) = &mut self.scopes
+            && let Some(place) = location.and_then(|node| scopes.read(node))
+        {
+            self.lower.debug_record(scopes, DebugRecord { inlined_at: place.inlined_at, ..record });
+        }
     }
 
     /// Reads a record from its parenthesis up to its location. `None` if it is of no use.
