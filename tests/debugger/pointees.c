@@ -2,7 +2,7 @@
 
 struct Large { long a, b, c, d; };
 
-volatile long sink;
+/* A store to it gives the debugger a line to stop at. */
 int plain;
 
 __attribute__((weak)) void fill(long *numbers) { numbers[0] = 1, numbers[1] = 2; }
@@ -38,8 +38,7 @@ __attribute__((weak)) struct Large returned(int count) {
 
 __attribute__((weak)) void in_loop(struct Large large, int count) {
     for (int round = 0; round < count; round++) {
-        sink = round;
-        large.a += round + 1;
+        large.a = large.a * 3 + round;
     }
     fill(&large.a);
     fill(&large.a);
@@ -50,6 +49,6 @@ int main(int count, char **words) {
     by_value(large, count);
     variable_length(count + 3);
     returned(count);
-    in_loop(large, count + 2);
+    in_loop(large, count + 99);
     return 0;
 }
