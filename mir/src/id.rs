@@ -96,6 +96,10 @@ impl<I: Id, T> IdVec<I, T> {
         self.ids().zip(&self.items)
     }
 
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
     pub fn clear(&mut self) {
         self.items.clear();
     }

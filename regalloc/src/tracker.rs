@@ -22,11 +22,11 @@ pub enum Place {
     Spill(u32),
 }
 
-/// A place, and a value that it has.
+/// A value, and a place that has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Holding {
-    pub place: Place,
     pub value: Register,
+    pub place: Place,
 }
 
 /// An index into [`Allocation::edits`] or [`Function::ops`].
@@ -48,6 +48,14 @@ pub struct Moment<'a> {
     pub stored: Option<u32>,
 }
 
+/// What a block hands on.
+#[derive(Clone, Copy, Default)]
+struct Handover {
+    holdings: List<Holding>,
+    /// At least the registers of those.
+    occupied: RegisterSet,
+}
+
 pub struct Tracker<'a> {
     func: &'a Function,
     allocation: &'a Allocation,
@@ -57,8 +65,8 @@ pub struct Tracker<'a> {
     arguments: &'a [Holding],
     /// Where the edits of each block start.
     first_edits: IdVec<Block, usize>,
-    /// What each block hands on; `None` until it has been seen.
-    at_end: IdVec<Block, Option<List<Holding>>>,
+    /// `None` until the block has been seen.
+    at_end: IdVec<Block, Option<Handover>>,
     pool: Vec<Holding>,
     holdings: Vec<Holding>,
     /// At least the registers of those.
@@ -76,11 +84,15 @@ impl<'a> Tracker<'a> {
         wanted: impl Iterator<Item = Register>,
         arguments: &'a [Holding],
     ) -> Self {
-        let mut first_edits = IdVec::default();
+        let mut first_edits = IdVec::with_capacity(func.blocks.len());
+        let mut edit = 0;
         for block in func.blocks.ids() {
             let first_op = func.ops_of(block).start;
-            first_edits
-                .push(allocation.edits.partition_point(|edit| (edit.op as usize) < first_op));
+            edit += allocation.edits[edit..]
+                .iter()
+                .take_while(|it| (it.op as usize) < first_op)
+                .count();
+            first_edits.push(edit);
         }
         Tracker {
             func,
@@ -103,7 +115,7 @@ impl<'a> Tracker<'a> {
         let looks_ahead =
             |block| func.predecessors(block).last().is_some_and(|&last| last >= block);
         if func.blocks.ids().any(looks_ahead) && !self.settle() {
-            self.at_end.fill(Some(List::EMPTY));
+            self.at_end.fill(Some(Handover::default()));
         }
         for block in func.blocks.ids() {
             self.enter(block);
@@ -134,25 +146,21 @@ impl<'a> Tracker<'a> {
 
     fn enter(&mut self, block: Block) {
         self.holdings.clear();
-        let sources = self.func.predecessors(block).iter();
-        let mut seen = sources.filter_map(|&source| Some(&self.pool[self.at_end[source]?.range()]));
-        match seen.next() {
-            Some(first) => self.holdings.extend_from_slice(first),
-            None if block == Block::FIRST => self.holdings.extend(self.arguments),
-            None => {}
-        }
-        for other in seen {
-            if *other != self.holdings {
-                self.holdings.retain(|holding| other.contains(holding));
-            }
-        }
-        self.occupied = RegisterSet::EMPTY;
-        for holding in &self.holdings {
-            if let Place::Register(register) = holding.place {
-                self.occupied = self.occupied.with(register);
-            }
-        }
         self.has_changed = true;
+        let mut seen = self.func.predecessors(block).iter().filter_map(|&it| self.at_end[it]);
+        let Some(first) = seen.next() else {
+            if block == Block::FIRST {
+                self.holdings.extend(self.arguments);
+            }
+            self.occupied = self.allocatable;
+            return;
+        };
+        self.holdings.extend_from_slice(&self.pool[first.holdings.range()]);
+        self.occupied = first.occupied;
+        for other in seen {
+            self.occupied = self.occupied & other.occupied;
+            keep_common(&mut self.holdings, &self.pool[other.holdings.range()]);
+        }
     }
 
     /// Says whether what the block hands on has changed.
@@ -178,7 +186,7 @@ impl<'a> Tracker<'a> {
             self.finish_op(index, written);
         }
         self.pass_arguments(block);
-        let old = self.at_end[block].map(|old| &self.pool[old.range()]);
+        let old = self.at_end[block].map(|old| &self.pool[old.holdings.range()]);
         let is_same = |old: &[Holding]| {
             *old == self.holdings
                 || old.len() == self.holdings.len()
@@ -187,7 +195,10 @@ impl<'a> Tracker<'a> {
         if old.is_some_and(is_same) {
             return false;
         }
-        self.at_end[block] = Some(List::new(&mut self.pool, self.holdings.iter().copied()));
+        let start = self.pool.len();
+        self.pool.extend_from_slice(&self.holdings);
+        let holdings = List::since(&self.pool, start);
+        self.at_end[block] = Some(Handover { holdings, occupied: self.occupied });
         true
     }
 
@@ -351,6 +362,22 @@ impl<'a> Tracker<'a> {
     fn size(&self, value: Register) -> u8 {
         size(self.func, value)
     }
+}
+
+/// Removes the `holdings` that `others` lacks. The two tend to have the same order, so each search starts
+/// where the last one has ended.
+fn keep_common(holdings: &mut Vec<Holding>, others: &[Holding]) {
+    let mut next = 0;
+    holdings.retain(|holding| {
+        let (earlier, later) = others.split_at(next);
+        match later.iter().position(|other| other == holding) {
+            Some(index) => {
+                next += index + 1;
+                true
+            }
+            None => earlier.contains(holding),
+        }
+    });
 }
 
 /// An argument that is none of the function's values may fill any register.

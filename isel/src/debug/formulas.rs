@@ -100,10 +100,6 @@ impl<'a, T: Target> Formulas<'a, T> {
         self.machine.graph.value_count() + self.arguments.len()
     }
 
-    pub fn piece_count(&self) -> usize {
-        self.func.debug.pieces.len()
-    }
-
     fn find_unread_parameters(&mut self) {
         let Formulas { func, machine, allocated, .. } = *self;
         // A tail call puts its own arguments there.

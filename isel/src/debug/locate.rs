@@ -1,13 +1,13 @@
 //! Gives each op its [`View`], once registers are allocated and the frame is laid out.
 
 use legato_abi::Assignment;
-use legato_mir::debug::{Location, PieceId, Scope, State};
-use legato_mir::{Function, IdVec, List};
+use legato_mir::debug::{Location, Scope, State};
+use legato_mir::{Function, Id, IdVec, List};
 use legato_regalloc::{Allocation, Moment, Step, Tracker};
 
 use super::formulas::Formulas;
-use super::terms::{Term, Terms};
-use super::{ShownId, View, Views};
+use super::terms::Terms;
+use super::{Shown, ShownId, View, Views};
 use crate::late::Rewriter;
 use crate::machine::{Kind, MachineBlock, MachineFunction, OpId};
 use crate::select::Selection;
@@ -46,8 +46,8 @@ pub(crate) fn locate_variables<T: Target>(
     let info = &func.debug;
     views.reset(machine.ops.len());
     let origins = find_origins(func, machine);
-    let mut terms = Terms::new(Formulas::new(func, values, machine, allocated), &machine.frame);
-    let mut terms_of = IdVec::filled(info.pieces.len(), None);
+    let formulas = Formulas::new(func, values, machine, allocated);
+    let mut terms = Terms::new(formulas, &machine.frame, &info.pieces);
     let mut latest = State::EMPTY;
     let mut budget = MAX_STEPS;
     for &op in &machine.code {
@@ -56,18 +56,16 @@ pub(crate) fn locate_variables<T: Target>(
         if std::mem::replace(&mut latest, state) != state && budget > 0 {
             budget = budget.saturating_sub(state.len());
             for &piece in info.members(state) {
-                terms_of[piece].get_or_insert_with(|| terms.add(info.pieces[piece]));
+                terms.add(piece, views);
             }
         }
     }
-    let has_states = !terms.all.is_empty();
     for &home in &info.homes {
-        for index in terms.add(home).range() {
-            let shown = terms.place(index, views);
-            views.homes.extend(shown.map(|shown| views.shown[shown].piece));
-        }
+        let placed = terms.place_home(home, views);
+        let shown: &[Shown] = &views.shown;
+        views.homes.extend(shown[placed.shown.range()].iter().map(|shown| shown.piece));
     }
-    if !has_states {
+    if !terms.has_formulas {
         return;
     }
     let Allocated { allocation, allocatable, rewriter, .. } = *allocated;
@@ -80,7 +78,6 @@ pub(crate) fn locate_variables<T: Target>(
         machine,
         views,
         terms,
-        terms_of,
         state: None,
         shown: List::EMPTY,
         read: RegisterSet::EMPTY,
@@ -125,7 +122,6 @@ struct Locator<'a, T: Target> {
     machine: &'a MachineFunction<T>,
     views: &'a mut Views,
     terms: Terms<'a, T>,
-    terms_of: IdVec<PieceId, Option<List<Term>>>,
     /// The state of the latest view, if the next may be the same, and what that view shows and reads.
     state: Option<State>,
     shown: List<ShownId>,
@@ -144,16 +140,17 @@ impl<T: Target> Locator<'_, T> {
         let leaves = matches!(kind, Kind::Call(_) | Kind::Invoke(_) | Kind::Return(_));
         if origin.source.is_none() {
             let variables = &self.func.debug.variables;
-            self.show(origin.state, |term| {
-                term.is_plain && variables[term.piece.variable].scope == Scope::FIRST
+            self.show(origin.state, |views, id| {
+                let shown = &views.shown[id];
+                shown.is_plain && variables[shown.piece.variable].scope == Scope::FIRST
             });
             self.state = None;
         } else if leaves && self.terms.has_wide {
             // The upper bits of vector registers may have been cleared.
-            self.show(origin.state, |term| !term.is_wide);
+            self.show(origin.state, |views, id| !views.shown[id].is_wide);
             self.state = None;
         } else if self.state.replace(origin.state) != Some(origin.state) || moment.has_changed {
-            self.show(origin.state, |_| true);
+            self.show(origin.state, |_, _| true);
         }
         let written = match *kind {
             Kind::Return(exit) => self.machine.frame.changed_by_epilogue::<T>(exit),
@@ -168,20 +165,20 @@ impl<T: Target> Locator<'_, T> {
         });
     }
 
-    /// Finds the places of the terms of `state` that it `accepts`.
+    /// Finds the places of the pieces of `state`, and shows those that it `accepts`.
     #[inline]
-    fn show(&mut self, state: State, accepts: impl Fn(&Term) -> bool) {
+    fn show(&mut self, state: State, accepts: impl Fn(&Views, ShownId) -> bool) {
         let start = self.views.members.len();
         self.budget = self.budget.saturating_sub(state.len());
         let state = if start > MAX_MEMBERS || self.budget == 0 { State::EMPTY } else { state };
         let mut read = RegisterSet::EMPTY;
         for &piece in self.func.debug.members(state) {
-            for index in self.terms_of[piece].unwrap_or_default().range() {
-                if accepts(&self.terms.all[index])
-                    && let Some(shown) = self.terms.place(index, self.views)
-                {
-                    self.views.members.push(shown);
-                    read = read | self.views.shown[shown].registers;
+            let placed = self.terms.place(piece, self.views);
+            read = read | placed.read;
+            for index in placed.shown.range() {
+                let id = ShownId::new(index);
+                if accepts(self.views, id) {
+                    self.views.members.push(id);
                 }
             }
         }
@@ -190,7 +187,7 @@ impl<T: Target> Locator<'_, T> {
             members.truncate(start);
         } else {
             self.shown = List::since(members, start);
-            self.read = read;
         }
+        self.read = read;
     }
 }

@@ -35,6 +35,10 @@ struct Shown {
     piece: PlacedPiece,
     registers: RegisterSet,
     reads_spills: bool,
+    /// Whether it is a value as it stands, and no constant.
+    is_plain: bool,
+    /// Whether it lies in the upper bits of a vector register.
+    is_wide: bool,
 }
 
 /// What a debugger sees when an op begins.
@@ -44,7 +48,7 @@ struct View {
     source: Option<Location>,
     /// In order of variables and of their bytes.
     shown: List<ShownId>,
-    /// The registers that those read.
+    /// At least the registers that those read.
     read: RegisterSet,
     /// What the op overwrites.
     written: RegisterSet,

@@ -23,7 +23,7 @@ pub(crate) fn describe_code<T: Target>(
     out.scopes.clone_from(&info.scopes);
     out.variables.clone_from(&info.variables);
     out.operations.clone_from(&views.operations);
-    out.lines.reserve(out.offsets.len() / 2);
+    out.lines.reserve(out.offsets.len());
     out.ranges.reserve(views.shown.len() * 2);
     out.pieces.reserve(views.shown.len() * 2);
     let mut homes = views.homes.clone();
@@ -59,6 +59,10 @@ pub(crate) fn describe_code<T: Target>(
     ranges.switch_to(List::EMPTY, None);
     // The ranges of each variable stay in the order of the code.
     out.ranges.sort_by_key(|range| range.variable);
+    // These are kept until the whole module is written.
+    out.lines.shrink_to_fit();
+    out.ranges.shrink_to_fit();
+    out.pieces.shrink_to_fit();
 }
 
 struct Ranges<'a> {

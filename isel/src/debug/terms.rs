@@ -2,36 +2,49 @@
 
 use foldhash::HashMap;
 use legato_emit::{Operation, PlacedPiece, VariablePlace};
-use legato_mir::List;
-use legato_mir::debug::Piece;
+use legato_mir::debug::{Piece, PieceId};
+use legato_mir::{IdVec, List};
 use legato_regalloc::{Holding, Place};
 
-use super::formulas::{Formula, Formulas, frame_address};
-use super::{Shown, ShownId, Views};
+use super::formulas::{Formula, Formulas, Segment, frame_address};
+use super::{Shown, Views};
 use crate::{Address, Bank, Base, Frame, Register, RegisterSet, Target};
 
-/// A piece, or a part of one, with the formula for it.
+/// A piece with its formulas, and what those gave when they were last filled in.
 #[derive(Clone, Copy)]
-pub(super) struct Term {
-    pub piece: Piece,
-    formula: Formula,
-    /// Whether it is a value as it stands, and no constant.
-    pub is_plain: bool,
-    /// Whether it lies in the upper bits of a vector register.
-    pub is_wide: bool,
-    /// The index of the one virtual register that it reads, or of a place that never changes. `None` if
-    /// it reads several.
-    input: Option<u32>,
-    /// Where that was when the term was last placed, and the result.
-    latest: Option<(Option<Place>, Option<ShownId>)>,
+struct Term {
+    segments: List<Segment>,
+    input: Input,
+    /// Where the input was then.
+    latest: Option<Place>,
+    placed: Placed,
+}
+
+/// The virtual registers that a term reads.
+#[derive(Clone, Copy, PartialEq)]
+enum Input {
+    One(Register),
+    None,
+    Several,
+}
+
+/// The parts of a piece that are somewhere, and the registers that they read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Placed {
+    pub shown: List<Shown>,
+    pub read: RegisterSet,
 }
 
 pub(super) struct Terms<'a, T: Target> {
     pub formulas: Formulas<'a, T>,
     frame: &'a Frame,
-    pub all: Vec<Term>,
+    pieces: &'a IdVec<PieceId, Piece>,
+    all: IdVec<PieceId, Option<Term>>,
+    /// Whether any piece has a formula.
+    pub has_formulas: bool,
+    /// Whether any lies in the upper bits of a vector register.
     pub has_wide: bool,
-    /// The best place of each virtual register, and last one that is always `None`.
+    /// The best place of each virtual register.
     places: Vec<Option<Place>>,
     /// The registers that have one.
     placed: Vec<Register>,
@@ -41,12 +54,18 @@ pub(super) struct Terms<'a, T: Target> {
 }
 
 impl<'a, T: Target> Terms<'a, T> {
-    pub fn new(formulas: Formulas<'a, T>, frame: &'a Frame) -> Self {
+    pub fn new(
+        formulas: Formulas<'a, T>,
+        frame: &'a Frame,
+        pieces: &'a IdVec<PieceId, Piece>,
+    ) -> Self {
         Terms {
-            places: vec![None; formulas.value_count() + 1],
-            all: Vec::with_capacity(formulas.piece_count()),
+            places: vec![None; formulas.value_count()],
             formulas,
             frame,
+            pieces,
+            all: IdVec::filled(pieces.len(), None),
+            has_formulas: false,
             has_wide: false,
             placed: Vec::new(),
             expressions: HashMap::default(),
@@ -54,50 +73,45 @@ impl<'a, T: Target> Terms<'a, T> {
         }
     }
 
-    /// Adds a term for each part of `piece` that has a formula.
-    pub fn add(&mut self, piece: Piece) -> List<Term> {
-        let first = self.all.len();
+    /// Works out the formulas of a piece, unless it has them. No register has a place yet.
+    #[inline]
+    pub fn add(&mut self, id: PieceId, views: &mut Views) {
+        if self.all[id].is_none() {
+            self.all[id] = Some(self.new_term(self.pieces[id], views));
+        }
+    }
+
+    #[inline(never)]
+    fn new_term(&mut self, piece: Piece, views: &mut Views) -> Term {
         let segments = self.formulas.of(piece.value, piece.end - piece.start);
-        let fixed = self.places.len() as u32 - 1;
+        let mut input = Input::None;
+        let mut read = |value| {
+            let is_first = input == Input::None || input == Input::One(value);
+            input = if is_first { Input::One(value) } else { Input::Several };
+        };
         for segment in &self.formulas.segments[segments.range()] {
-            let piece = Piece {
-                start: piece.start + segment.start,
-                end: piece.start + segment.end,
-                ..piece
-            };
-            let mut term = Term {
-                piece,
-                formula: segment.formula,
-                is_plain: true,
-                is_wide: false,
-                input: Some(fixed),
-                latest: None,
-            };
+            self.has_formulas = true;
+            self.has_wide |= is_wide::<T>(segment);
             match segment.formula {
-                Formula::Constant(_) => term.is_plain = false,
-                Formula::Register { value, offset } => {
-                    let end = segment.end - segment.start + u32::from(offset);
-                    term.is_wide =
-                        value.bank() == Bank::Vector && end > T::REGISTERS.vector_bytes.into();
-                    term.input = Some(value.index() as u32);
-                }
+                Formula::Constant(_) => {}
+                Formula::Register { value, .. } => read(value),
                 Formula::Memory(list) | Formula::Computed(list) => {
-                    for operation in &self.formulas.operations[list.range()] {
-                        match operation {
-                            Operation::Register(value) => {
-                                term.input =
-                                    (term.input == Some(fixed)).then_some(value.index() as u32);
-                            }
-                            Operation::Binary(_) => term.is_plain = false,
-                            _ => {}
+                    for &operation in &self.formulas.operations[list.range()] {
+                        if let Operation::Register(value) = operation {
+                            read(value);
                         }
                     }
                 }
             }
-            self.has_wide |= term.is_wide;
-            self.all.push(term);
         }
-        List::since(&self.all, first)
+        let placed = self.fill_segments(piece, segments, views);
+        Term { segments, input, latest: None, placed }
+    }
+
+    /// Where a piece is that depends on no virtual register.
+    pub fn place_home(&mut self, home: Piece, views: &mut Views) -> Placed {
+        let segments = self.formulas.of(home.value, home.end - home.start);
+        self.fill_segments(home, segments, views)
     }
 
     /// Of several places, the one that is likely to last longest is best.
@@ -119,39 +133,57 @@ impl<'a, T: Target> Terms<'a, T> {
         }
     }
 
-    /// Where the term with this index is now, if anywhere.
+    /// Where a piece is now.
     #[inline(always)]
-    pub fn place(&mut self, index: usize, views: &mut Views) -> Option<ShownId> {
-        let term = &self.all[index];
-        let place = term.input.map(|input| self.places[input as usize]);
-        match term.latest {
-            Some((latest, shown)) if place == Some(latest) => shown,
-            _ => self.place_anew(index, place.flatten(), views),
+    pub fn place(&mut self, id: PieceId, views: &mut Views) -> Placed {
+        let Some(term) = &self.all[id] else { return Placed::default() };
+        match term.input {
+            Input::One(value) if self.places[value.index()] == term.latest => term.placed,
+            Input::None => term.placed,
+            _ => self.place_anew(id, views),
         }
     }
 
     #[inline(never)]
-    fn place_anew(
-        &mut self,
-        index: usize,
-        input: Option<Place>,
-        views: &mut Views,
-    ) -> Option<ShownId> {
-        let Term { piece, formula, latest, .. } = self.all[index];
-        let previous = latest.and_then(|(_, shown)| shown);
-        let shown = self.fill(piece, formula, views).map(|shown| {
-            previous
-                .filter(|&id| views.shown[id] == shown)
-                .unwrap_or_else(|| views.shown.push(shown))
-        });
-        self.all[index].latest = Some((input, shown));
-        shown
+    fn place_anew(&mut self, id: PieceId, views: &mut Views) -> Placed {
+        let Some(mut term) = self.all[id] else { return Placed::default() };
+        let placed = self.fill_segments(self.pieces[id], term.segments, views);
+        let shown: &[Shown] = &views.shown;
+        if shown[placed.shown.range()] == shown[term.placed.shown.range()] {
+            views.shown.truncate(placed.shown.range().start);
+        } else {
+            term.placed = placed;
+        }
+        if let Input::One(value) = term.input {
+            term.latest = self.places[value.index()];
+        }
+        self.all[id] = Some(term);
+        term.placed
     }
 
-    fn fill(&mut self, piece: Piece, formula: Formula, views: &mut Views) -> Option<Shown> {
+    #[inline]
+    fn fill_segments(
+        &mut self,
+        piece: Piece,
+        segments: List<Segment>,
+        views: &mut Views,
+    ) -> Placed {
+        let first = views.shown.len();
+        let mut read = RegisterSet::EMPTY;
+        for index in segments.range() {
+            if let Some(shown) = self.fill(piece, self.formulas.segments[index], views) {
+                read = read | shown.registers;
+                views.shown.push(shown);
+            }
+        }
+        Placed { shown: List::since(&views.shown, first), read }
+    }
+
+    #[inline]
+    fn fill(&mut self, piece: Piece, segment: Segment, views: &mut Views) -> Option<Shown> {
         let mut registers = RegisterSet::EMPTY;
         let mut reads_spills = false;
-        let place = match formula {
+        let place = match segment.formula {
             Formula::Constant(number) => VariablePlace::Constant(number),
             Formula::Register { value, offset } => match self.places[value.index()]? {
                 Place::Register(register) => {
@@ -174,9 +206,26 @@ impl<'a, T: Target> Terms<'a, T> {
                 VariablePlace::Computed(self.expression(&mut registers, views))
             }
         };
-        let piece =
-            PlacedPiece { variable: piece.variable, start: piece.start, end: piece.end, place };
-        Some(Shown { piece, registers, reads_spills })
+        let start = piece.start + segment.start;
+        let end = piece.start + segment.end;
+        Some(Shown {
+            piece: PlacedPiece { variable: piece.variable, start, end, place },
+            registers,
+            reads_spills,
+            is_plain: self.is_plain(segment.formula),
+            is_wide: is_wide::<T>(&segment),
+        })
+    }
+
+    fn is_plain(&self, formula: Formula) -> bool {
+        match formula {
+            Formula::Constant(_) => false,
+            Formula::Register { .. } => true,
+            Formula::Memory(list) | Formula::Computed(list) => {
+                let operations = &self.formulas.operations[list.range()];
+                !operations.iter().any(|it| matches!(it, Operation::Binary(_)))
+            }
+        }
     }
 
     /// Copies a formula to `operations`, with the place of each value. Says whether any is spilled.
@@ -225,4 +274,10 @@ impl<'a, T: Target> Terms<'a, T> {
         self.expressions.insert(self.operations[..].into(), list);
         list
     }
+}
+
+fn is_wide<T: Target>(segment: &Segment) -> bool {
+    let Formula::Register { value, offset } = segment.formula else { return false };
+    let end = segment.end - segment.start + u32::from(offset);
+    value.bank() == Bank::Vector && end > T::REGISTERS.vector_bytes.into()
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::flow::Flow;
 use super::states::{Pieces, Visible, Window, restate, scope_ends};
-use super::{Area, Change, Piece, PieceId, Value, ValueId, Values, Variable};
+use super::{Area, Change, FunctionInfo, Piece, PieceId, Value, ValueId, Values, Variable};
 use crate::cfg::Cfg;
 use crate::{Function, Id, IdVec};
 
@@ -85,10 +85,10 @@ pub fn change_memory(func: &mut Function, cfg: &Cfg, changes: &[Change<Area>]) {
         };
     }
     let mut pieces = Pieces::new(&flow);
+    let mut old_pieces = Vec::new();
     restate(func, cfg, flow, visible, |info, flow, homes, old, out| {
-        for index in 0..old.len() + homes.len() {
-            let piece =
-                info.members(old).get(index).copied().unwrap_or_else(|| homes[index - old.len()]);
+        merge(info, info.members(old), homes, &mut old_pieces);
+        for &piece in &old_pieces {
             match &reads[piece] {
                 Read::Nothing => out.push(piece),
                 Read::Directly(window) => pieces.look_through(info, flow, window, out),
@@ -99,10 +99,20 @@ pub fn change_memory(func: &mut Function, cfg: &Cfg, changes: &[Change<Area>]) {
                 }
             }
         }
-        if !homes.is_empty() {
-            out.sort_by_key(|&piece| (info.pieces[piece].variable, info.pieces[piece].start));
-        }
     });
+}
+
+/// Replaces the contents of `out` by the pieces of two lists, which are in the order of a state.
+fn merge(info: &FunctionInfo, mut pieces: &[PieceId], homes: &[PieceId], out: &mut Vec<PieceId>) {
+    let key = |&piece: &PieceId| (info.pieces[piece].variable, info.pieces[piece].start);
+    out.clear();
+    for home in homes {
+        let (earlier, later) = pieces.split_at(pieces.partition_point(|it| key(it) < key(home)));
+        out.extend_from_slice(earlier);
+        out.push(*home);
+        pieces = later;
+    }
+    out.extend_from_slice(pieces);
 }
 
 /// How a piece depends on the areas that change.

@@ -108,7 +108,7 @@ impl DebugWriter<'_> {
     }
 
     /// The abstract entry that the inlined copies of `routine` refer to.
-    fn origin(&mut self, routine: Routine) -> UnitEntryId {
+    pub(super) fn origin(&mut self, routine: Routine) -> UnitEntryId {
         if let Some(entry) = self.routines[routine].origin {
             return entry;
         }

@@ -37,7 +37,7 @@ const DEFAULT_VERSION: u16 = 5;
 const SHORTEST_SHARED_STRING: usize = 8;
 
 /// Few entries have more attributes.
-const USUAL_ATTRIBUTES: usize = 8;
+const USUAL_ATTRIBUTES: usize = 6;
 
 /// Collects the debug information of a module, function by function.
 pub struct DebugWriter<'a> {
@@ -48,6 +48,8 @@ pub struct DebugWriter<'a> {
     files: IdVec<File, FileId>,
     entries: Entries,
     routines: IdVec<Routine, RoutineState>,
+    /// The entry that the inlined copies of each variable refer to.
+    origins: IdVec<Local, Option<UnitEntryId>>,
     /// The variables that hold the lengths of arrays.
     lengths: HashMap<Local, LengthEntry>,
     thread_locals: ThreadLocals,
@@ -157,6 +159,7 @@ impl<'a> DebugWriter<'a> {
             files,
             entries: Entries::new(info.entities.len()),
             routines: IdVec::filled(info.routines.len(), RoutineState::default()),
+            origins: IdVec::filled(info.locals.len(), None),
             lengths: lengths.collect(),
             thread_locals,
             location_lists: LocationLists::new(version, is_for_assembler),

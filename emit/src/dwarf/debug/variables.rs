@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gimli::write::{self, AttributeValue, UnitEntryId};
-use legato_mir::debug::{Scope, VariableInfo};
+use legato_mir::debug::{Local, LocalInfo, Routine, Scope, ScopeInfo};
 use legato_mir::{Id, IdVec, Symbol};
 
 use super::DebugWriter;
@@ -32,7 +32,11 @@ impl DebugWriter<'_> {
         let mut spans = Vec::new();
         let mut place = Expression::default();
         for (variable, scope, ranges) in variables {
-            let entry = self.add_variable(scope, variable);
+            let entry = match info.scopes[variable.scope] {
+                ScopeInfo::Inlined { routine, .. } => self.add_copy(scope, routine, variable.local),
+                _ => self.add_variable(scope, variable.local),
+            };
+            self.note_variable(variable.local, entry);
             if !ranges.is_empty() {
                 let size = self.info.size_of(self.info.locals[variable.local].ty);
                 let places = Places { module: self.module, isa: self.isa, info, size };
@@ -57,15 +61,26 @@ impl DebugWriter<'_> {
         }
     }
 
-    fn add_variable(&mut self, scope: UnitEntryId, variable: VariableInfo) -> UnitEntryId {
-        let local = &self.info.locals[variable.local];
-        let tag = if local.parameter.is_some() {
-            gimli::DW_TAG_formal_parameter
-        } else {
-            gimli::DW_TAG_variable
-        };
-        let entry = self.add(scope, tag, &local.name);
-        self.note_variable(variable.local, entry);
+    /// Adds an entry that refers to that of `local` in the abstract entry of an inlined `routine`.
+    ///
+    /// Variables in blocks have none. Abstract entries have no blocks, and gdb would show them in all of
+    /// the routine.
+    fn add_copy(&mut self, scope: UnitEntryId, routine: Routine, local: Local) -> UnitEntryId {
+        let origin = self.origins[local].unwrap_or_else(|| {
+            let routine = self.origin(routine);
+            self.add_variable(routine, local)
+        });
+        self.origins[local] = Some(origin);
+        let entry = self.dwarf.unit.add(scope, tag_of(&self.info.locals[local]));
+        // The other is its location.
+        self.dwarf.unit.get_mut(entry).reserve(2);
+        self.set(entry, gimli::DW_AT_abstract_origin, AttributeValue::UnitRef(origin));
+        entry
+    }
+
+    fn add_variable(&mut self, scope: UnitEntryId, local: Local) -> UnitEntryId {
+        let local = &self.info.locals[local];
+        let entry = self.add(scope, tag_of(local), &local.name);
         self.set_declaration(entry, local.file, local.line);
         self.set_type(entry, Some(local.ty));
         if local.is_artificial {
@@ -103,4 +118,8 @@ impl DebugWriter<'_> {
             }
         }
     }
+}
+
+fn tag_of(local: &LocalInfo) -> gimli::DwTag {
+    if local.parameter.is_some() { gimli::DW_TAG_formal_parameter } else { gimli::DW_TAG_variable }
 }
