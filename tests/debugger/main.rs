@@ -59,6 +59,9 @@ fn main() -> ExitCode {
         suite.add(format!("variables/builder{level}"), &["gdb"], || {
             optimized::shows_variables_of_builder(level)
         });
+        suite.add(format!("variables/odd_widths{level}"), &["gdb", "cc"], || {
+            optimized::shows_odd_widths(level)
+        });
         for machine in MACHINES {
             let name = format!("same_code/{}{level}", machine.name);
             suite.add(name, &[CLANG], move || optimized::leaves_code_alone(machine, level));

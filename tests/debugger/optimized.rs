@@ -99,6 +99,14 @@ pub fn shows_variables_of_builder(level: &str) {
     );
 }
 
+pub fn shows_odd_widths(level: &str) {
+    with_executable("tests/debugger/wide.toy", level, |program| {
+        let seen = gdb(&[program], &["break wide.toy:9", "run", "info locals"]);
+        expect(&seen, &["negative = -3541774862152233910273\n"]);
+        expect(&seen, &["large = 4281743078117879643174857908348485409148239875\n"]);
+    });
+}
+
 pub fn leaves_code_alone(machine: Machine, level: &str) {
     let folder = tempfile::tempdir().unwrap();
     let random = folder.path().join("random.cpp");

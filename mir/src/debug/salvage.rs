@@ -1,5 +1,7 @@
 //! Describes a register by the operands of its definition, for when that takes no code.
 
+use std::cmp::Ordering;
+
 use super::{Operator, Value, ValueId, Values};
 use crate::{Function, Inst, IntPredicate, Opcode, Reg, Type};
 
@@ -34,7 +36,7 @@ impl Values {
                 Some(self.register(uses[0]))
             }
             PtrToInt | IntToPtr if ty.bits() > func.ty(uses[0]).bits() => {
-                self.extension(func, uses[0], ty, false)
+                self.extension(uses[0], func.ty(uses[0]).bits(), ty, false)
             }
             Trunc | Anyext | PtrToInt | IntToPtr if !ty.is_vector() => Some(self.register(uses[0])),
             Constant | Fconstant => {
@@ -51,8 +53,12 @@ impl Values {
             }
             Extract => self.bits_from(uses[0], imm.int() as u32, ty),
             Insert => self.insertion(func, uses[0], uses[1], imm.int() as u32),
-            Zext => self.extension(func, uses[0], ty, false),
-            Sext => self.extension(func, uses[0], ty, true),
+            Zext => self.extension(uses[0], func.ty(uses[0]).bits(), ty, false),
+            Sext => self.extension(uses[0], func.ty(uses[0]).bits(), ty, true),
+            SextInreg => self.extension(uses[0], imm.int() as u32, ty, true),
+            And => self.bitwise(Operator::And, uses, ty),
+            Or => self.bitwise(Operator::Or, uses, ty),
+            Xor => self.bitwise(Operator::Xor, uses, ty),
             _ if is_word(ty) && uses.iter().all(|&reg| is_word(func.ty(reg))) => {
                 self.arithmetic(func, inst)
             }
@@ -64,11 +70,6 @@ impl Values {
         use Opcode::*;
         let opcode = func[inst].opcode;
         let (operator, left, right) = match (opcode, func.uses(inst)) {
-            (SextInreg, &[source]) => {
-                let value = self.register(source);
-                let bits = func[inst].imm.int() as u8;
-                return Some(self.add(Value::Extend { value, bits, is_signed: true }));
-            }
             (Icmp, &[left, right]) => {
                 return self.comparison(func, func[inst].imm.int_predicate(), left, right);
             }
@@ -85,9 +86,7 @@ impl Values {
                     Add | PtrAdd => Operator::Add,
                     Sub => Operator::Sub,
                     Mul => Operator::Mul,
-                    And | PtrMask => Operator::And,
-                    Or => Operator::Or,
-                    Xor => Operator::Xor,
+                    PtrMask => Operator::And,
                     _ => return None,
                 };
                 (operator, self.register(left), self.register(right))
@@ -136,27 +135,45 @@ impl Values {
         self.add(Value::Extend { value, bits: bits as u8, is_signed })
     }
 
-    fn extension(
-        &mut self,
-        func: &Function,
-        source: Reg,
-        ty: Type,
-        is_signed: bool,
-    ) -> Option<ValueId> {
-        if !is_word(func.ty(source)) || ty.bits() > u128::BITS {
+    /// The low `bits` of `source`, extended to `ty`.
+    fn extension(&mut self, source: Reg, bits: u32, ty: Type, is_signed: bool) -> Option<ValueId> {
+        let source = self.register(source);
+        let top_index = (bits - 1) / u64::BITS;
+        let top = self.part(source, top_index * Self::WORD);
+        let top = self.extend(top, bits - top_index * u64::BITS, is_signed);
+        self.by_words(ty, |values, index| match index.cmp(&top_index) {
+            Ordering::Less => values.part(source, index * Self::WORD),
+            Ordering::Equal => top,
+            Ordering::Greater if is_signed => {
+                let top_bit = values.add(Value::Constant((u64::BITS - 1).into()));
+                values.add(Value::Binary(Operator::Ashr, top, top_bit))
+            }
+            Ordering::Greater => values.add(Value::Constant(0)),
+        })
+    }
+
+    fn bitwise(&mut self, operator: Operator, operands: &[Reg], ty: Type) -> Option<ValueId> {
+        let left = self.register(operands[0]);
+        let right = self.register(operands[1]);
+        self.by_words(ty, |values, index| {
+            let left = values.part(left, index * Self::WORD);
+            let right = values.part(right, index * Self::WORD);
+            values.add(Value::Binary(operator, left, right))
+        })
+    }
+
+    /// A scalar of the type `ty`, of which `word` gives each word by its index.
+    fn by_words(&mut self, ty: Type, word: impl Fn(&mut Self, u32) -> ValueId) -> Option<ValueId> {
+        let count = ty.bits().div_ceil(u64::BITS);
+        if ty.is_vector() || count as usize > MAX_PARTS {
             return None;
         }
-        let low = self.extended(func, source, is_signed);
-        if is_word(ty) {
-            return Some(low);
+        let mut high = word(self, count - 1);
+        for index in (0..count - 1).rev() {
+            let low = word(self, index);
+            high = self.add(Value::Concat { low, bytes: Self::WORD, high });
         }
-        let high = if is_signed {
-            let top_bit = self.add(Value::Constant((u64::BITS - 1).into()));
-            self.add(Value::Binary(Operator::Ashr, low, top_bit))
-        } else {
-            self.add(Value::Constant(0))
-        };
-        Some(self.add(Value::Concat { low, bytes: Self::WORD, high }))
+        Some(high)
     }
 
     fn join(&mut self, func: &Function, parts: &[Reg]) -> Option<ValueId> {

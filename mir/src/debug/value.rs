@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::{Function, IdVec, Inst, Reg, Slot, Symbol, Type, id};
+use crate::{IdVec, Inst, Reg, Slot, Symbol, Type, id};
 
 id!(pub ValueId, "value.");
 
@@ -117,12 +117,6 @@ impl Values {
 
     pub fn register(&mut self, reg: Reg) -> ValueId {
         self.add(Value::Register(reg))
-    }
-
-    /// The value of `reg` in whole bytes, and their number.
-    pub fn bytes_of(&mut self, func: &Function, reg: Reg) -> (ValueId, u32) {
-        let value = self.register(reg);
-        self.padded(value, func.ty(reg))
     }
 
     /// A `value` of the type `ty` with zeros for its padding, and its size.
