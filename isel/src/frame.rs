@@ -344,8 +344,10 @@ impl Frame {
         let restored = (self.saved | self.saved_whole)
             .with(T::REGISTERS.stack_pointer)
             .with(T::REGISTERS.frame_pointer);
+        // It may release even one word by popping that into a spare register.
+        let has_more_than_return_address = self.size > Type::P0.bytes();
         if clears.contains(&true)
-            || self.has_protector()
+            || has_more_than_return_address
             || exit.callee.is_some()
             || exit.popped != 0
             || self.top_padding > 0

@@ -189,6 +189,7 @@ impl<T: Target> CodeGenerator<T> {
             allocation: &self.allocation,
             allocatable: function_attributes::allocatable_registers::<T>(func, &self.machine.frame),
             rewriter: &self.rewriter,
+            is_optimized: self.settings.optimize,
         };
         let mut views = std::mem::take(&mut self.machine.views);
         debug::locate_variables(func, &self.machine, &allocated, &mut views);

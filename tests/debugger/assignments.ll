@@ -4,7 +4,7 @@ define weak void @mark(ptr %cell) {
   ret void
 }
 
-define i32 @main() !dbg !4 {
+define weak void @assign() !dbg !4 {
   %cell = alloca i64, !DIAssignID !10
     #dbg_assign(i1 poison, !6, !DIExpression(), !10, ptr %cell, !DIExpression(), !8)
   store i64 1, ptr %cell, !dbg !8, !DIAssignID !11
@@ -20,7 +20,17 @@ define i32 @main() !dbg !4 {
   call void @mark(ptr %cell), !dbg !8
     #dbg_assign(i64 3, !6, !DIExpression(), !13, ptr %cell, !DIExpression(), !8)
   call void @mark(ptr %cell), !dbg !8
-  ret i32 0, !dbg !8
+  ret void, !dbg !9
+}
+
+; LLVM gives a phi the line of a store to its variable, which does not run there.
+define i32 @main() !dbg !20 {
+entry:
+  call void @assign(), !dbg !21
+  br label %exit, !dbg !21
+exit:
+  %result = phi i32 [ 0, %entry ], !dbg !22
+  ret i32 %result, !dbg !21
 }
 
 !llvm.dbg.cu = !{!0}
@@ -30,12 +40,16 @@ define i32 @main() !dbg !4 {
 !1 = !DIFile(filename: "assignments.c", directory: "")
 !2 = !{i32 7, !"Dwarf Version", i32 5}
 !3 = !{i32 2, !"Debug Info Version", i32 3}
-!4 = distinct !DISubprogram(name: "main", scope: !1, file: !1, line: 1, type: !5, spFlags: DISPFlagDefinition, unit: !0)
+!4 = distinct !DISubprogram(name: "assign", scope: !1, file: !1, line: 1, type: !5, spFlags: DISPFlagDefinition, unit: !0)
 !5 = !DISubroutineType(types: !{null})
 !6 = !DILocalVariable(name: "cell", scope: !4, file: !1, line: 2, type: !7)
 !7 = !DIBasicType(name: "long", size: 64, encoding: DW_ATE_signed)
 !8 = !DILocation(line: 3, scope: !4)
+!9 = !DILocation(line: 4, scope: !4)
 !10 = distinct !DIAssignID()
 !11 = distinct !DIAssignID()
 !12 = distinct !DIAssignID()
 !13 = distinct !DIAssignID()
+!20 = distinct !DISubprogram(name: "main", scope: !1, file: !1, line: 5, type: !5, spFlags: DISPFlagDefinition, unit: !0)
+!21 = !DILocation(line: 6, scope: !20)
+!22 = !DILocation(line: 77, scope: !20)

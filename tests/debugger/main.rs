@@ -69,6 +69,7 @@ fn main() -> ExitCode {
     }
     suite.add("variables/behind_pointers", &["gdb", "cc", CLANG], optimized::hides_stale_pointees);
     suite.add("variables/moved_stores", &["gdb", "cc"], optimized::matches_records_with_stores);
+    suite.add("variables/epilogue", &["gdb", "cc"], optimized::hides_released_frame);
     suite.add("large/aliases", &[], large::many_variables_in_one_slot);
     suite.add("large/scopes", &[], large::deep_scopes);
     suite.add("large/fragments", &[DWARFDUMP], large::many_fragments);

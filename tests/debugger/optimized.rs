@@ -90,6 +90,15 @@ pub fn matches_records_with_stores() {
     });
 }
 
+pub fn hides_released_frame() {
+    let commands =
+        ["break assignments.c:4", "run", "print cell", "stepi", "print cell", "info line 77"];
+    with_executable("tests/debugger/assignments.ll", "-O1", |program| {
+        let seen = gdb(&[program], &commands);
+        expect(&seen, &["$1 = 3\n", "$2 = <optimized out>\n", "Line number 77 is out of range"]);
+    });
+}
+
 pub fn shows_variables_of_builder(level: &str) {
     let commands = ["break walk.toy:9", "run", "info locals", "print point"];
     let seen = gdb(&[LEGATO, "run", "-g", level, PROGRAM], &commands);

@@ -33,7 +33,13 @@ def is_meaningful(symbol, value, line):
     if symbol.line >= line:
         return False
     text = linecache.getline("program.cpp", line).rstrip()
-    if STEP == "step" or text.strip() != "}":
+    if STEP == "step":
+        return True
+    # No stop of -O0 shows what the last line of a block has copied into one of its own variables.
+    is_last = linecache.getline("program.cpp", line + 1).strip().startswith("}")
+    if is_last and value.address is not None and f"&{symbol.name}," in text:
+        return False
+    if text.strip() != "}":
         return True
     # A `return` may come to the function's last line from before a declaration. At the end of any
     # other block there are only jumps, which -O0 has on some paths and not on others.

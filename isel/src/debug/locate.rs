@@ -25,6 +25,7 @@ pub(crate) struct Allocated<'a> {
     pub allocation: &'a Allocation,
     pub allocatable: RegisterSet,
     pub rewriter: &'a Rewriter,
+    pub is_optimized: bool,
 }
 
 /// A point of the source.
@@ -45,6 +46,7 @@ pub(crate) fn locate_variables<T: Target>(
     let func = &*func;
     let info = &func.debug;
     views.reset(machine.ops.len());
+    views.hides_released_homes = allocated.is_optimized;
     let origins = find_origins(func, machine);
     let formulas = Formulas::new(func, values, machine, allocated);
     let mut terms = Terms::new(formulas, &machine.frame, &info.pieces);

@@ -33,6 +33,7 @@ id!(ShownId, "shown.");
 #[derive(Clone, Copy, PartialEq)]
 struct Shown {
     piece: PlacedPiece,
+    /// The stack pointer stands for the frame, which an epilogue releases.
     registers: RegisterSet,
     reads_spills: bool,
     /// Whether it is a value as it stands, and no constant.
@@ -65,6 +66,8 @@ pub(crate) struct Views {
     shown: IdVec<ShownId, Shown>,
     /// The pieces that are in one place throughout.
     homes: Vec<PlacedPiece>,
+    /// Whether those are hidden in epilogues. That takes a list of locations, which `-O0` is spared.
+    hides_released_homes: bool,
     operations: Vec<Operation>,
 }
 

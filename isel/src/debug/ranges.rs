@@ -1,17 +1,19 @@
 //! Joins the views of the finished code into the table of lines and the ranges of variables.
 
-use legato_emit::{CodeInfo, Point, RangeEnd, VariableRange};
+use legato_emit::{CodeInfo, PlacedPiece, Point, RangeEnd, VariableRange};
 use legato_mir::debug::{FunctionInfo, Variable};
 use legato_mir::{Id, IdVec, List};
 
 use super::{ShownId, View, Views};
-use crate::machine::MachineFunction;
+use crate::machine::{Kind, MachineFunction};
 use crate::{RegisterSet, Target};
 
 /// Ranges can be quadratic in the size of a function. Once they have so many pieces, and so many more for
 /// each op, the rest of the code shows nothing.
 const MIN_PIECES: usize = 1 << 18;
 const PIECES_PER_OP: usize = 8;
+/// Past so many pairs of a home and a return, the homes are shown in the other epilogues too.
+const MAX_HOME_RANGES: usize = 1 << 18;
 
 /// Fills in all of `out` but for the offsets of its points.
 pub(crate) fn describe_code<T: Target>(
@@ -26,19 +28,6 @@ pub(crate) fn describe_code<T: Target>(
     out.lines.reserve(out.offsets.len());
     out.ranges.reserve(views.shown.len() * 2);
     out.pieces.reserve(views.shown.len() * 2);
-    let mut homes = views.homes.clone();
-    homes.sort_by_key(|home| (home.variable, home.start));
-    for pieces in homes.chunk_by(|first, second| first.variable == second.variable) {
-        let variable = pieces[0].variable;
-        let pieces = List::new(&mut out.pieces, pieces.iter().copied());
-        out.ranges.push(VariableRange {
-            variable,
-            start: None,
-            end: RangeEnd::FunctionEnd,
-            pieces,
-        });
-    }
-
     let mut ranges = Ranges {
         views,
         out,
@@ -48,21 +37,51 @@ pub(crate) fn describe_code<T: Target>(
         max_pieces: MIN_PIECES + PIECES_PER_OP * machine.code.len(),
     };
     let mut point = 0;
+    let mut returns = Vec::new();
     for &block in &machine.layout {
         let code = machine.code_of(block);
         for index in 0..code.len() {
             let view = code[index..].iter().find_map(|&op| views.of(op)).unwrap_or_default();
             ranges.visit(Point::new(point), &view);
+            if views.hides_released_homes
+                && matches!(machine.ops[code[index]].kind, Kind::Return(_))
+            {
+                returns.push(Point::new(point));
+            }
             point += 1;
         }
     }
     ranges.switch_to(List::EMPTY, None);
+    add_homes(&views.homes, &returns, out);
     // The ranges of each variable stay in the order of the code.
     out.ranges.sort_by_key(|range| range.variable);
     // These are kept until the whole module is written.
     out.lines.shrink_to_fit();
     out.ranges.shrink_to_fit();
     out.pieces.shrink_to_fit();
+}
+
+/// Adds the variables that stay in one place, which they lose in the epilogue of each of the `returns`.
+fn add_homes(homes: &[PlacedPiece], returns: &[Point], out: &mut CodeInfo) {
+    let mut homes = homes.to_vec();
+    homes.sort_by_key(|home| (home.variable, home.start));
+    for pieces in homes.chunk_by(|first, second| first.variable == second.variable) {
+        let variable = pieces[0].variable;
+        let pieces = List::new(&mut out.pieces, pieces.iter().copied());
+        let mut start = None;
+        for &point in returns.iter().take(MAX_HOME_RANGES / homes.len()) {
+            out.ranges.push(VariableRange {
+                variable,
+                start,
+                end: RangeEnd::FirstByteOf(point),
+                pieces,
+            });
+            start = Some(Point::new(point.index() + 1));
+        }
+        if start.is_none_or(|start| start.index() < out.offsets.len()) {
+            out.ranges.push(VariableRange { variable, start, end: RangeEnd::FunctionEnd, pieces });
+        }
+    }
 }
 
 struct Ranges<'a> {

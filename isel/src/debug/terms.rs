@@ -255,7 +255,10 @@ impl<'a, T: Target> Terms<'a, T> {
     /// The memory at the address that `operations` give.
     fn in_memory(&mut self, registers: &mut RegisterSet, views: &mut Views) -> VariablePlace {
         match self.operations[..] {
-            [Operation::Frame(offset)] => VariablePlace::Frame(offset),
+            [Operation::Frame(offset)] => {
+                *registers = registers.with(T::REGISTERS.stack_pointer);
+                VariablePlace::Frame(offset)
+            }
             _ => VariablePlace::Memory(self.expression(registers, views)),
         }
     }
@@ -263,9 +266,13 @@ impl<'a, T: Target> Terms<'a, T> {
     /// A list of `operations`. It adds those that they read to `registers`.
     fn expression(&mut self, registers: &mut RegisterSet, views: &mut Views) -> List<Operation> {
         for operation in &self.operations {
-            if let Operation::Register(register) | Operation::Based(register, _) = *operation {
-                *registers = registers.with(register);
-            }
+            *registers = match *operation {
+                Operation::Register(register) | Operation::Based(register, _) => {
+                    registers.with(register)
+                }
+                Operation::Frame(_) => registers.with(T::REGISTERS.stack_pointer),
+                _ => *registers,
+            };
         }
         if let Some(&known) = self.expressions.get(&self.operations[..]) {
             return known;

@@ -74,11 +74,10 @@ impl Lowering<'_> {
         if let Some(source) = scopes.location(place, &mut self.mir.func.debug)
             && let Some(location) = self.mir.location
         {
+            // The line of a phi may be that of any store to its variable.
+            let is_phi = self.last_opcode() == Some(Opcode::Phi);
+            let source = if is_phi { Location { line: 0, column: 0, ..source } } else { source };
             self.mir.func.locations[location].source = Some(source);
-            // That of a phi may be of any store to its variable.
-            if self.last_opcode() == Some(Opcode::Phi) {
-                self.forget_line();
-            }
         }
     }
 
