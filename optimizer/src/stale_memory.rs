@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use legato_mir::cfg::Analyses;
-use legato_mir::debug::{Anchor, Area, Change, Content, Piece, Value, change_memory};
+use legato_mir::debug::{Anchor, Area, Change, Content, Piece, Spot, Value, change_memory};
 use legato_mir::{Function, Inst, Opcode, Slot};
 
 use crate::alias::{Location, Object};
@@ -23,19 +23,29 @@ impl AreaBytes {
         AreaBytes { area, bytes: 0..Piece::END }
     }
 
-    /// What a store, a copy or a fill writes, if its size is a constant.
-    fn written_by(func: &Function, inst: Inst) -> Option<AreaBytes> {
-        use Opcode::*;
-        let (address, size) = match (func[inst].opcode, func.uses(inst)) {
-            (Store, &[_, address]) => (address, func[inst].imm.mem().ty.bytes()),
-            (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[address, _, length]) => {
-                (address, func.unsigned_constant(length)?.try_into().ok()?)
-            }
-            _ => return None,
-        };
-        let (area, start) = Area::of(func, address)?;
-        Some(AreaBytes { area, bytes: start..start.saturating_add(size) })
+    /// So many bytes from `spot` on, if both are known.
+    fn exactly(spot: Spot, size: Option<u64>) -> Option<AreaBytes> {
+        let start = spot.offset?;
+        let end = start.saturating_add(size?.try_into().ok()?);
+        Some(AreaBytes { area: spot.area, bytes: start..end })
     }
+
+    fn at_least(spot: Spot, size: Option<u64>) -> AreaBytes {
+        AreaBytes::exactly(spot, size).unwrap_or(AreaBytes::whole(spot.area))
+    }
+}
+
+/// Where a store, a copy or a fill writes, and how many bytes.
+fn written_by(func: &Function, inst: Inst) -> Option<(Spot, Option<u64>)> {
+    use Opcode::*;
+    let (address, size) = match (func[inst].opcode, func.uses(inst)) {
+        (Store, &[_, address]) => (address, Some(func[inst].imm.mem().ty.bytes().into())),
+        (Memcpy | MemcpyInline | Memmove | Memset | MemsetInline, &[address, _, length]) => {
+            (address, func.unsigned_constant(length))
+        }
+        _ => return None,
+    };
+    Some((Spot::of(func, address), size))
 }
 
 /// From `at` on, these bytes are right, or they are not.
@@ -62,30 +72,28 @@ impl StaleMemory {
 
     /// Hides all that may be at `location`.
     pub fn hide_location(&mut self, func: &Function, at: Anchor, location: &Location) {
-        let base = location.address.base;
-        let place = Area::of(func, base);
+        let address = &location.address;
+        let offset = address.terms.is_empty().then_some(address.offset);
+        let spot = Spot::of(func, address.base).plus(offset);
+        self.hide(at, AreaBytes::at_least(spot, location.size));
+        // Alias analysis sees through phis too.
         let object = match location.object {
             Some(Object::Slot(slot)) => Area::Slot(slot),
             Some(Object::Stack(reg) | Object::Restricted(reg)) => Area::Pointee(reg),
-            _ => place.map_or(Area::Pointee(base), |(area, _)| area),
+            _ => spot.area,
         };
-        let exact = || {
-            let (area, start) = place?;
-            let start = start.checked_add(location.address.offset.try_into().ok()?)?;
-            let end = start.saturating_add(location.size?.try_into().ok()?);
-            let is_exact = area == object && location.address.terms.is_empty();
-            is_exact.then_some(AreaBytes { area, bytes: start..end })
-        };
-        self.hide(at, exact().unwrap_or(AreaBytes::whole(object)));
+        if object != spot.area {
+            self.hide(at, AreaBytes::whole(object));
+        }
     }
 
     /// Notes that `write` is about to be erased or put off.
     #[inline]
     pub fn lose_write(&mut self, func: &Function, write: Inst) {
         if func.debug.has_values()
-            && let Some(bytes) = AreaBytes::written_by(func, write)
+            && let Some((spot, size)) = written_by(func, write)
         {
-            self.hide(Anchor::after(func, write), bytes);
+            self.hide(Anchor::after(func, write), AreaBytes::at_least(spot, size));
         }
     }
 
@@ -98,8 +106,9 @@ impl StaleMemory {
         let noted = self.noted_areas();
         let mut writes = Vec::new();
         for inst in func.layout().flat_map(|block| func.insts(block)) {
-            if let Some(bytes) = AreaBytes::written_by(func, inst)
-                && noted.binary_search(&bytes.area).is_ok()
+            if let Some((spot, size)) = written_by(func, inst)
+                && noted.binary_search(&spot.area).is_ok()
+                && let Some(bytes) = AreaBytes::exactly(spot, size)
             {
                 writes.push(Note { at: Anchor::after(func, inst), bytes, is_right: true });
             }

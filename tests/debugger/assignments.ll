@@ -20,6 +20,14 @@ define weak void @assign() !dbg !4 {
   call void @mark(ptr %cell), !dbg !8
     #dbg_assign(i64 3, !6, !DIExpression(), !13, ptr %cell, !DIExpression(), !8)
   call void @mark(ptr %cell), !dbg !8
+  ; The first of these stores has sunk past the second assignment.
+    #dbg_assign(i64 4, !6, !DIExpression(), !14, ptr %cell, !DIExpression(), !8)
+    #dbg_assign(i64 5, !6, !DIExpression(), !15, ptr %cell, !DIExpression(), !8)
+  store i64 4, ptr %cell, !dbg !8, !DIAssignID !14
+  call void @mark(ptr %cell), !dbg !8
+  store i64 5, ptr %cell, !dbg !8, !DIAssignID !16
+    #dbg_assign(i64 5, !6, !DIExpression(), !16, ptr %cell, !DIExpression(), !8)
+  call void @mark(ptr %cell), !dbg !8
   ret void, !dbg !9
 }
 
@@ -50,6 +58,9 @@ exit:
 !11 = distinct !DIAssignID()
 !12 = distinct !DIAssignID()
 !13 = distinct !DIAssignID()
+!14 = distinct !DIAssignID()
+!15 = distinct !DIAssignID()
+!16 = distinct !DIAssignID()
 !20 = distinct !DISubprogram(name: "main", scope: !1, file: !1, line: 5, type: !5, spFlags: DISPFlagDefinition, unit: !0)
 !21 = !DILocation(line: 6, scope: !20)
 !22 = !DILocation(line: 77, scope: !20)

@@ -57,18 +57,21 @@ pub fn shows_variables_of_c(level: &str) {
 pub fn hides_stale_pointees() {
     let folder = tempfile::tempdir().unwrap();
     let ir = folder.path().join("pointees.ll");
-    translate("tests/debugger/pointees.c".as_ref(), Machine::host(), "-O2", &ir);
+    translate("tests/debugger/pointees.cpp".as_ref(), Machine::host(), "-O2", &ir);
     let commands = [
         &[
-            "break pointees.c:13",
-            "break pointees.c:23",
-            "break pointees.c:33",
-            "break pointees.c:41",
+            "break pointees.cpp:13",
+            "break pointees.cpp:23",
+            "break pointees.cpp:33",
+            "break pointees.cpp:41",
         ][..],
+        &["break pointees.cpp:53", "break pointees.cpp:68"],
         &["run", "print large.a", "print large.b"],
         &["continue", "print numbers[0]"],
         &["continue", "print result.a", "print result.b"],
-        &["continue", "continue", "print large.a", "print large.b"],
+        &["continue", "continue", "print large.a", "print large.b", "delete 4"],
+        &["continue", "print result.a"],
+        &["continue", "print all[1].a"],
     ];
     with_executable(ir.to_str().unwrap(), "-O2", |program| {
         let seen = gdb(&[program], &commands.concat());
@@ -76,16 +79,27 @@ pub fn hides_stale_pointees() {
         expect(&seen, &["$3 = <optimized out>\n"]);
         expect(&seen, &["$4 = <optimized out>\n$5 = 2\n"]);
         expect(&seen, &["$6 = <optimized out>\n$7 = 2\n"]);
+        expect(
+            &seen,
+            &["inlined (", "$8 = <optimized out>\n", "merged (", "$9 = <optimized out>\n"],
+        );
     });
 }
 
 pub fn matches_records_with_stores() {
-    let commands = [&["break mark", "run"][..], &["up", "print cell", "continue"].repeat(4)];
+    let commands = [&["break mark", "run"][..], &["up", "print cell", "continue"].repeat(6)];
     with_executable("tests/debugger/assignments.ll", "-O1", |program| {
         let seen = gdb(&[program], &commands.concat());
         expect(
             &seen,
-            &["$1 = 1\n", "$2 = <optimized out>\n", "$3 = <optimized out>\n", "$4 = 3\n"],
+            &[
+                "$1 = 1\n",
+                "$2 = <optimized out>\n",
+                "$3 = <optimized out>\n",
+                "$4 = 3\n",
+                "$5 = <optimized out>\n",
+                "$6 = 5\n",
+            ],
         );
     });
 }
@@ -95,7 +109,7 @@ pub fn hides_released_frame() {
         ["break assignments.c:4", "run", "print cell", "stepi", "print cell", "info line 77"];
     with_executable("tests/debugger/assignments.ll", "-O1", |program| {
         let seen = gdb(&[program], &commands);
-        expect(&seen, &["$1 = 3\n", "$2 = <optimized out>\n", "Line number 77 is out of range"]);
+        expect(&seen, &["$1 = 5\n", "$2 = <optimized out>\n", "Line number 77 is out of range"]);
     });
 }
 

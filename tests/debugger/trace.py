@@ -35,9 +35,8 @@ def is_meaningful(symbol, value, line):
     text = linecache.getline("program.cpp", line).rstrip()
     if STEP == "step":
         return True
-    # No stop of -O0 shows what the last line of a block has copied into one of its own variables.
-    is_last = linecache.getline("program.cpp", line + 1).strip().startswith("}")
-    if is_last and value.address is not None and f"&{symbol.name}," in text:
+    # A copy takes several instructions, and no stop of -O0 shows it half done.
+    if "__builtin_mem" in text and symbol.name in text and value.address is not None:
         return False
     if text.strip() != "}":
         return True

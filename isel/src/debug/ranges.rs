@@ -12,8 +12,8 @@ use crate::{RegisterSet, Target};
 /// each op, the rest of the code shows nothing.
 const MIN_PIECES: usize = 1 << 18;
 const PIECES_PER_OP: usize = 8;
-/// Past so many pairs of a home and a return, the homes are shown in the other epilogues too.
-const MAX_HOME_RANGES: usize = 1 << 18;
+/// Past so many pairs of a home and a return for each op, the homes are shown in the other epilogues too.
+const HOME_RANGES_PER_OP: usize = 4;
 
 /// Fills in all of `out` but for the offsets of its points.
 pub(crate) fn describe_code<T: Target>(
@@ -69,7 +69,7 @@ fn add_homes(homes: &[PlacedPiece], returns: &[Point], out: &mut CodeInfo) {
         let variable = pieces[0].variable;
         let pieces = List::new(&mut out.pieces, pieces.iter().copied());
         let mut start = None;
-        for &point in returns.iter().take(MAX_HOME_RANGES / homes.len()) {
+        for &point in returns.iter().take(HOME_RANGES_PER_OP * out.offsets.len() / homes.len()) {
             out.ranges.push(VariableRange {
                 variable,
                 start,

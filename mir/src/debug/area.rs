@@ -31,27 +31,47 @@ impl Id for Area {
     }
 }
 
-impl Area {
-    /// The area that `address` lies a constant offset into, and that offset.
-    pub fn of(func: &Function, mut address: Reg) -> Option<(Area, u32)> {
-        let mut offset = 0i64;
+/// A place in an area.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub area: Area,
+    /// `None` unless it is a constant, and not negative.
+    pub offset: Option<u32>,
+}
+
+impl Spot {
+    /// Where `address` points.
+    pub fn of(func: &Function, mut address: Reg) -> Spot {
+        let mut offset = Some(0i64);
         for _ in 0..Values::MAX_STEPS {
             let Some(def) = func.def(address) else { break };
             match (func[def].opcode, func.uses(def)) {
                 (Opcode::FrameIndex, _) => {
-                    return Some((Area::Slot(func[def].imm.slot()), offset.try_into().ok()?));
+                    return Spot::new(Area::Slot(func[def].imm.slot()), offset);
                 }
                 (Opcode::Copy, &[source]) => address = source,
                 (Opcode::PtrAdd, &[base, step]) => {
-                    let Some(step) = func.constant(step) else { break };
-                    offset = offset.wrapping_add(step);
+                    offset = add(offset, func.constant(step));
                     address = base;
                 }
                 _ => break,
             }
         }
-        Some((Area::Pointee(address), offset.try_into().ok()?))
+        Spot::new(Area::Pointee(address), offset)
     }
+
+    fn new(area: Area, offset: Option<i64>) -> Spot {
+        Spot { area, offset: offset.and_then(|offset| offset.try_into().ok()) }
+    }
+
+    /// The place so many bytes on, if that is known.
+    pub fn plus(self, step: Option<i64>) -> Spot {
+        Spot::new(self.area, add(self.offset.map(i64::from), step))
+    }
+}
+
+fn add(offset: Option<i64>, step: Option<i64>) -> Option<i64> {
+    Some(offset?.wrapping_add(step?))
 }
 
 impl Values {
@@ -63,35 +83,30 @@ impl Values {
         }
     }
 
-    /// As [`Area::of`], for an expression.
-    pub(super) fn area_of(&self, func: &Function, mut address: ValueId) -> Option<(Area, u32)> {
-        let mut offset = 0u64;
+    /// As [`Spot::of`], for an expression.
+    pub(super) fn spot_of(&self, func: &Function, mut address: ValueId) -> Option<Spot> {
+        let mut offset = Some(0i64);
         for _ in 0..Self::MAX_STEPS {
-            let (area, start) = match self[address] {
-                Value::Slot(slot) => (Area::Slot(slot), 0),
-                Value::Register(reg) => Area::of(func, reg)?,
-                Value::Same(other) => {
-                    address = other;
-                    continue;
-                }
+            match self[address] {
+                Value::Slot(slot) => return Some(Spot::new(Area::Slot(slot), offset)),
+                Value::Register(reg) => return Some(Spot::of(func, reg).plus(offset)),
+                Value::Same(other) => address = other,
                 Value::Binary(Operator::Add, base, step) => {
-                    offset = offset.wrapping_add(self.as_constant(func, step)?);
+                    offset = add(offset, self.as_constant(func, step));
                     address = base;
-                    continue;
                 }
-                _ => return None,
-            };
-            return Some((area, offset.wrapping_add(start.into()).try_into().ok()?));
+                _ => break,
+            }
         }
         None
     }
 
-    fn as_constant(&self, func: &Function, mut value: ValueId) -> Option<u64> {
+    fn as_constant(&self, func: &Function, mut value: ValueId) -> Option<i64> {
         for _ in 0..Self::MAX_STEPS {
             match self[value] {
                 Value::Same(other) => value = other,
-                Value::Constant(number) => return Some(number),
-                Value::Register(reg) => return func.constant(reg).map(i64::cast_unsigned),
+                Value::Constant(number) => return Some(number.cast_signed()),
+                Value::Register(reg) => return func.constant(reg),
                 _ => break,
             }
         }

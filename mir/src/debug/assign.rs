@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::flow::Flow;
 use super::states::{Pieces, Visible, Window, restate, scope_ends};
-use super::{Area, Change, FunctionInfo, Piece, PieceId, Value, ValueId, Values, Variable};
+use super::{Area, Change, FunctionInfo, Piece, PieceId, Spot, Value, ValueId, Values, Variable};
 use crate::cfg::Cfg;
 use crate::{Function, Id, IdVec};
 
@@ -72,7 +72,7 @@ pub fn change_memory(func: &mut Function, cfg: &Cfg, changes: &[Change<Area>]) {
     for (id, _) in readers {
         let Piece { variable, start, end, value } = func.debug.pieces[id];
         reads[id] = match loads.get(&value) {
-            Some(&(area, offset)) => Read::Directly(Window {
+            Some(&Spot { area, offset: Some(offset) }) => Read::Directly(Window {
                 id: id.index() as u32,
                 object: area,
                 offset,
@@ -81,7 +81,7 @@ pub fn change_memory(func: &mut Function, cfg: &Cfg, changes: &[Change<Area>]) {
                 end,
                 only_atom: flow.only_atom(area),
             }),
-            None => Read::Operands,
+            _ => Read::Operands,
         };
     }
     let mut pieces = Pieces::new(&flow);
@@ -121,12 +121,12 @@ enum Read {
     Nothing,
     /// It lies in one.
     Directly(Window<Area>),
-    /// One holds its address, or another operand.
+    /// One holds its address or another operand, or it lies at an unknown offset in one.
     Operands,
 }
 
-/// The area and the offset that each [`Value::Load`] reads.
-type Loads = HashMap<ValueId, (Area, u32)>;
+/// What each [`Value::Load`] reads.
+type Loads = HashMap<ValueId, Spot>;
 
 /// The loads from the areas that change, and each piece that has one with its area.
 fn find_loads(
@@ -139,12 +139,12 @@ fn find_loads(
     for (id, piece) in func.debug.pieces.enumerate() {
         values.rewrite(piece.value, &mut |values, value| {
             let Value::Load(address) = values[value] else { return None };
-            let (area, offset) = values.area_of(func, address)?;
-            if is_changed.get(area.index()) != Some(&true) {
+            let spot = values.spot_of(func, address)?;
+            if is_changed.get(spot.area.index()) != Some(&true) {
                 return None;
             }
-            loads.insert(value, (area, offset));
-            readers.push((id, area));
+            loads.insert(value, spot);
+            readers.push((id, spot.area));
             Some(value)
         });
     }
@@ -160,7 +160,13 @@ fn with_loaded_words(
     value: ValueId,
 ) -> Option<ValueId> {
     values.rewrite(value, &mut |values, load| {
-        let &(area, offset) = loads.get(&load)?;
+        let &Spot { area, offset } = loads.get(&load)?;
+        let Some(offset) = offset else {
+            // Only an area's own memory is a content without an end.
+            let mut is_intact = false;
+            flow.visit(area, 0..Piece::END, |run| is_intact = run.bytes == (0..Piece::END));
+            return Some(if is_intact { load } else { values.add(Value::Unknown) });
+        };
         let word = offset..offset.saturating_add(Values::WORD);
         let mut found = None;
         flow.visit(area, word.clone(), |run| {

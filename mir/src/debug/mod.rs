@@ -41,7 +41,7 @@ mod solver;
 mod states;
 mod value;
 
-pub use area::Area;
+pub use area::{Area, Spot};
 pub use assign::{assign_variables, change_memory};
 pub use entity::*;
 pub use flow::{Anchor, Change, Content, ContentId};

@@ -29,8 +29,9 @@ pub struct Store {
 struct Assignment {
     /// Its index among the changes.
     change: usize,
+    block: Block,
     id: NodeId,
-    /// Whether its store has come before it in its block.
+    /// Whether its store has come before it in its block, and no other copy of that.
     is_stored: bool,
     /// How many stores with its `id` come before it in the input.
     earlier_stores: usize,
@@ -87,13 +88,13 @@ impl Assignments {
         let stores = self.stores.get(&id).map_or(&[][..], Vec::as_slice);
         let earlier_stores = stores.len();
         let matched = self.matched.insert((id, variable, bytes.start), earlier_stores);
-        let store = stores[matched.unwrap_or(0)..].last();
-        if let Some(hoisted) = store.filter(|store| store.after != at) {
+        let unmatched = &stores[matched.unwrap_or(0)..];
+        for hoisted in unmatched.iter().take(MAX_STORES).filter(|store| store.after != at) {
             self.changes.push(Change::unknown(hoisted.after, variable, bytes.clone()));
         }
-        let is_stored = store.is_some_and(|store| store.block == block);
+        let is_stored = matches!(unmatched, [store] if store.block == block);
         let change = self.changes.len();
-        self.assignments.push(Assignment { change, id, is_stored, earlier_stores });
+        self.assignments.push(Assignment { change, block, id, is_stored, earlier_stores });
         self.changes.push(Change::unknown(at, variable, bytes));
     }
 
@@ -103,7 +104,13 @@ impl Assignments {
             later.variable == earlier.variable && later.start < earlier.end
         });
         let leaves_home = self.variables_that_leave_home(func);
-        let after_sunk_stores = self.match_stores();
+        if !leaves_home.contains(&true) {
+            func.debug.homes = self.homes;
+            return;
+        }
+        let mut cfg = Cfg::default();
+        cfg.compute(func);
+        let after_later_stores = self.match_stores(&cfg);
         let at = Anchor::start(func.entry());
         let initial = self.homes.extract_if(.., |home| leaves_home[home.variable]).map(|home| {
             let content = Some(content_of(home));
@@ -111,13 +118,9 @@ impl Assignments {
         });
         let mut changes = self.changes;
         changes.retain(|change| leaves_home[change.object]);
-        changes.splice(..0, initial.chain(after_sunk_stores));
+        changes.splice(..0, initial.chain(after_later_stores));
         func.debug.homes = self.homes;
-        if !changes.is_empty() {
-            let mut cfg = Cfg::default();
-            cfg.compute(func);
-            assign_variables(func, &cfg, &changes);
-        }
+        assign_variables(func, &cfg, &changes);
     }
 
     /// For each variable, whether it has any change but a store to its home.
@@ -130,23 +133,47 @@ impl Assignments {
         leaves_home
     }
 
-    /// Makes each assignment that is stored show its home. Any other's store has sunk, if there still is
-    /// one: this gives the changes that show the home from there on.
-    fn match_stores(&mut self) -> Vec<Change<Variable>> {
-        let mut after_sunk_stores = Vec::new();
-        for &Assignment { change, id, is_stored, earlier_stores } in &self.assignments {
+    /// Makes each assignment that is stored show its home, and gives the changes at the stores that come
+    /// later in the input than any other. One that has sunk shows the home again.
+    fn match_stores(&mut self, cfg: &Cfg) -> Vec<Change<Variable>> {
+        let only_ids = self.only_unstored_ids();
+        let mut after_stores = Vec::new();
+        for &Assignment { change, block, id, is_stored, earlier_stores } in &self.assignments {
             let change = &mut self.changes[change];
-            let content = home_of(&self.homes, change).map(content_of);
+            let home = home_of(&self.homes, change).map(content_of);
             if is_stored {
-                change.content = content;
-            } else if let Some(stores) = self.stores.get(&id) {
-                for store in stores[earlier_stores..].iter().take(MAX_STORES) {
-                    after_sunk_stores.push(Change { at: store.after, content, ..change.clone() });
-                }
+                change.content = home;
+                continue;
+            }
+            // Otherwise the store may have sunk past another assignment.
+            let is_alone = only_ids[&(change.object, change.bytes.start)].is_some();
+            let stores = self.stores.get(&id).map_or(&[][..], |stores| &stores[earlier_stores..]);
+            for store in stores.iter().take(MAX_STORES) {
+                let content = home.filter(|_| is_alone && is_no_earlier(cfg, store.block, block));
+                after_stores.push(Change { at: store.after, content, ..change.clone() });
             }
         }
-        after_sunk_stores
+        after_stores
     }
+
+    /// By variable and first byte, the ID of the assignments that are not stored. `None` if they have several.
+    fn only_unstored_ids(&self) -> HashMap<(Variable, u32), Option<NodeId>> {
+        let mut ids = HashMap::default();
+        for assignment in self.assignments.iter().filter(|it| !it.is_stored) {
+            let change = &self.changes[assignment.change];
+            let only =
+                ids.entry((change.object, change.bytes.start)).or_insert(Some(assignment.id));
+            only.take_if(|&mut id| id != assignment.id);
+        }
+        ids
+    }
+}
+
+/// Whether `block` does not come before `other` in reverse postorder.
+fn is_no_earlier(cfg: &Cfg, block: Block, other: Block) -> bool {
+    cfg.is_reachable(block)
+        && cfg.is_reachable(other)
+        && cfg.postorder_number(block) <= cfg.postorder_number(other)
 }
 
 /// The home that has all bytes of `change`.

@@ -1,6 +1,6 @@
 //! The `!dbg` attachments and the debug records of a body.
 
-use legato_mir::debug::{self, Anchor, Area, Location, Piece, Variable};
+use legato_mir::debug::{self, Anchor, Area, Location, Piece, Spot, Variable};
 use legato_mir::{
     Align, Block, Cursor, InputLocation, Mem, Opcode, Position, Reg, StackSlot, Symbol, Type,
 };
@@ -162,8 +162,8 @@ impl Lowering<'_> {
         let mut is_fixed = true;
         let term = match address {
             DebugOperand::Reg(reg) if self.mir.ty(reg) == Type::P0 => {
-                let value = match Area::of(self.mir.func, reg) {
-                    Some((Area::Slot(slot), offset)) => {
+                let value = match Spot::of(self.mir.func, reg) {
+                    Spot { area: Area::Slot(slot), offset: Some(offset) } => {
                         let values = &mut self.mir.func.debug.values;
                         let start = values.add(debug::Value::Slot(slot));
                         values.offset(start, offset.into())
