@@ -20,14 +20,18 @@ impl<M: Metadata> DebugInfo<M> {
     pub(super) fn add_locals(&mut self, info: &mut ModuleInfo) {
         let ids = of_kind(&self.metadata, "DILocalVariable").into_iter();
         let mut locals: Vec<_> = ids.filter_map(|id| Some((id, self.local(id)?))).collect();
-        // Text and bitcode list them in different orders.
+        // Text and bitcode list them in different orders. The two bindings of a pattern with a guard in
+        // Rust differ only in their types.
+        let type_of = |local: &LocalInfo| (&info.entities[local.ty].name, info.size_of(local.ty));
         locals.sort_unstable_by(|(_, (left_scope, left)), (_, (right_scope, right))| {
             let by_place = (left_scope.0, left.line, left.parameter).cmp(&(
                 right_scope.0,
                 right.line,
                 right.parameter,
             ));
-            by_place.then_with(|| left.name.cmp(&right.name))
+            by_place
+                .then_with(|| left.name.cmp(&right.name))
+                .then_with(|| type_of(left).cmp(&type_of(right)))
         });
         self.locals.by_node.reserve(locals.len());
         for (id, (scope, local)) in locals {
