@@ -105,7 +105,7 @@ fn find_origins<T: Target>(func: &Function, machine: &MachineFunction<T>) -> IdV
     let mut latest = Origin::default();
     for block in machine.blocks.ids() {
         let code = machine.code_of(block);
-        let nowhere = latest.source.map(|source| Location { line: 0, column: 0, ..source });
+        let nowhere = latest.source.map(Location::without_line);
         latest = match code.iter().find_map(own) {
             Some(first) if block == MachineBlock::FIRST => Origin { source: None, ..first },
             Some(first) => first,

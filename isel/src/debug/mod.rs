@@ -162,5 +162,5 @@ fn common_source(info: &FunctionInfo, first: Location, second: Location) -> Loca
     if first.scope == second.scope && first.file == second.file && first.line == second.line {
         return first;
     }
-    Location { line: 0, column: 0, scope: scopes[0], ..first }
+    Location { scope: scopes[0], ..first.without_line() }
 }

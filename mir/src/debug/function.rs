@@ -32,6 +32,14 @@ pub struct Location {
     pub scope: Scope,
 }
 
+impl Location {
+    /// The same file and scope, for code that belongs to no line.
+    #[inline]
+    pub fn without_line(self) -> Location {
+        Location { line: 0, column: 0, ..self }
+    }
+}
+
 /// Scope 0 is the function's own. Every other comes after its parent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ScopeInfo {

@@ -133,8 +133,8 @@ impl Assignments {
         leaves_home
     }
 
-    /// Makes each assignment that is stored show its home, and gives the changes at the stores that come
-    /// later in the input than any other. One that has sunk shows the home again.
+    /// Makes each assignment that is stored show its home. For any other, it gives a change at each store
+    /// with its ID that comes later in the input. One that has only sunk shows the home again.
     fn match_stores(&mut self, cfg: &Cfg) -> Vec<Change<Variable>> {
         let only_ids = self.only_unstored_ids();
         let mut after_stores = Vec::new();
@@ -145,7 +145,7 @@ impl Assignments {
                 change.content = home;
                 continue;
             }
-            // Otherwise the store may have sunk past another assignment.
+            // Where it is not alone, its store may have sunk past another assignment.
             let is_alone = only_ids[&(change.object, change.bytes.start)].is_some();
             let stores = self.stores.get(&id).map_or(&[][..], |stores| &stores[earlier_stores..]);
             for store in stores.iter().take(MAX_STORES) {

@@ -76,7 +76,7 @@ impl Lowering<'_> {
         {
             // The line of a phi may be that of any store to its variable.
             let is_phi = self.last_opcode() == Some(Opcode::Phi);
-            let source = if is_phi { Location { line: 0, column: 0, ..source } } else { source };
+            let source = if is_phi { source.without_line() } else { source };
             self.mir.func.locations[location].source = Some(source);
         }
     }
@@ -85,7 +85,7 @@ impl Lowering<'_> {
     pub(super) fn forget_line(&mut self) {
         let locations = &mut self.mir.func.locations;
         let latest = locations.last().and_then(|latest| latest.source);
-        let source = latest.map(|source| Location { line: 0, column: 0, ..source });
+        let source = latest.map(Location::without_line);
         locations.push(InputLocation { position: Position::NONE, source });
     }
 
