@@ -21,6 +21,8 @@ pub enum Location {
         mirror: Register,
         home: u32,
     },
+    /// A float whose bits lie in an integer register.
+    Bits(Register),
     /// See [`crate::FloatStack`].
     FloatStack,
 }
@@ -43,7 +45,7 @@ impl Assignment {
         let mut set = RegisterSet::EMPTY;
         for &location in &self.locations {
             match location {
-                Location::Register(register) => set = set.with(register),
+                Location::Register(register) | Location::Bits(register) => set = set.with(register),
                 Location::Mirrored { register, mirror, .. } => {
                     set = set.with(register).with(mirror);
                 }
@@ -91,9 +93,12 @@ pub(crate) fn stack_align(first: Param) -> Align {
     first.abi.align.max(part_align(first.ty))
 }
 
-/// The alignment in memory of a type that a register holds. That of a vector is its size.
+/// The alignment in memory of a part. That of a vector is its size.
 #[inline]
 pub fn part_align(ty: Type) -> Align {
+    if !ty.is_vector() {
+        return Align::natural(ty);
+    }
     Align::new(ty.bytes().next_power_of_two().into()).expect("it is a power of two")
 }
 

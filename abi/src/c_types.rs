@@ -16,6 +16,8 @@ pub struct Layout<'a> {
     pub leaves: &'a [(u32, Type)],
     /// Whether it holds an array of no elements, at any depth.
     pub has_empty_array: bool,
+    /// Whether it is or holds a union.
+    pub has_union: bool,
 }
 
 impl Layout<'_> {
@@ -34,6 +36,8 @@ pub enum CType<'a> {
 pub enum StructClass {
     /// Its pieces are arguments of their own if each finds a register. Else it is on the stack.
     Separate(Vec<(u32, Type)>),
+    /// The same if it is a named argument. If not, or without the registers, it has the other class.
+    SeparateOr(Vec<(u32, Type)>, Box<StructClass>),
     /// Its pieces are a [`Group::Array`], which the convention places.
     Together(Vec<(u32, Type)>),
     Stack,
@@ -61,28 +65,32 @@ pub struct Lowered {
 }
 
 impl Platform {
-    /// Lowers a signature of the C convention.
+    /// Lowers a signature of the C convention. The first `named` of `params` are named.
     pub fn lower<'a>(
         &self,
         params: impl Iterator<Item = CType<'a>>,
+        named: usize,
         result: Option<CType>,
     ) -> Lowered {
         let mut signature = Signature::default();
         let result = result.map(|result| self.lower_result(result, &mut signature));
-        let params = params.map(|param| self.lower_param(param, &mut signature.params)).collect();
+        let lower = |(index, param)| self.lower_param(param, index < named, &mut signature.params);
+        let params = params.enumerate().map(lower).collect();
         Lowered { signature, params, result }
     }
 
     fn lower_result(&self, result: CType, signature: &mut Signature) -> Transfer {
         let layout = match result {
             CType::Scalar(scalar) => {
-                signature.results.push(scalar);
+                signature.results.push(self.lower_scalar(scalar));
                 return Transfer::Scalar;
             }
             CType::Struct(layout) => layout,
         };
         match (self.classify)(layout) {
-            StructClass::Separate(pieces) | StructClass::Together(pieces) => {
+            StructClass::Separate(pieces)
+            | StructClass::SeparateOr(pieces, _)
+            | StructClass::Together(pieces) => {
                 signature.results.extend(as_params(&pieces));
                 Transfer::Pieces(pieces)
             }
@@ -93,22 +101,43 @@ impl Platform {
         }
     }
 
-    fn lower_param(&self, param: CType, params: &mut Vec<Param>) -> Transfer {
+    /// States the extension that C's convention promises of every `i32`, so that code may rely on it.
+    fn lower_scalar(&self, mut scalar: Param) -> Param {
+        if scalar.ty == Type::I32 {
+            scalar.abi.extension = self.c.extension(scalar);
+        }
+        scalar
+    }
+
+    fn lower_param(&self, param: CType, is_named: bool, params: &mut Vec<Param>) -> Transfer {
         match param {
-            CType::Struct(layout) => self.lower_struct(layout, params),
+            CType::Struct(layout) => {
+                self.lower_struct(layout, (self.classify)(layout), is_named, params)
+            }
             CType::Scalar(Param { ty, .. }) if self.is_on_stack(ty) => {
                 params.push(pointer(Passing::ByValue(ty.bytes()), Align::natural(ty)));
                 Transfer::Stack
             }
             CType::Scalar(scalar) => {
-                params.push(scalar);
+                params.push(self.lower_scalar(scalar));
                 Transfer::Scalar
             }
         }
     }
 
-    fn lower_struct(&self, layout: Layout, params: &mut Vec<Param>) -> Transfer {
-        match (self.classify)(layout) {
+    fn lower_struct(
+        &self,
+        layout: Layout,
+        class: StructClass,
+        is_named: bool,
+        params: &mut Vec<Param>,
+    ) -> Transfer {
+        match class {
+            StructClass::SeparateOr(pieces, other) => {
+                let is_separate = is_named && self.has_registers(params, &pieces);
+                let class = if is_separate { StructClass::Separate(pieces) } else { *other };
+                self.lower_struct(layout, class, is_named, params)
+            }
             StructClass::Separate(pieces) if self.has_registers(params, &pieces) => {
                 params.extend(as_params(&pieces));
                 Transfer::Pieces(pieces)
@@ -144,6 +173,7 @@ impl Platform {
             align: Align::natural(ty),
             leaves: &[(0, ty)],
             has_empty_array: false,
+            has_union: false,
         };
         ty.is_vector() && ty.bytes() == WORD_BYTES && (self.classify)(alone) == StructClass::Stack
     }

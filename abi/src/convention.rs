@@ -51,6 +51,12 @@ pub struct Convention {
     pub types: RegisterTypes,
     /// Whether an `i1` with no attribute is passed as a byte that is zero or one.
     pub extends_booleans: bool,
+    /// Whether an extended integer fills a whole word, and not 32 bits. An `i32` with no attribute is
+    /// then passed with its sign extended.
+    pub extends_words: bool,
+    /// An integer or a vector that would take more registers travels as the address of a copy, and
+    /// more results go through memory.
+    pub most_parts: u32,
     /// Whether LLVM takes half vectors as they are, and widens the lanes of shorter ones.
     pub has_half_vectors: bool,
     /// Whether [`Convention::assign`] asks for [`legato_mir::Abi::promoted`].
@@ -88,6 +94,13 @@ pub struct Convention {
 }
 
 impl Convention {
+    /// The convention as a function sees it that takes its parameters. An `i32` stays what it is, with
+    /// its attribute, however it has been extended.
+    #[inline]
+    pub fn for_receiver(&self) -> Convention {
+        Convention { extends_words: false, ..*self }
+    }
+
     #[inline]
     pub fn assign_arguments(&self, parts: &[Param], named: Option<u32>) -> Assignment {
         (self.assign)(self, parts, named)
@@ -112,13 +125,16 @@ impl Convention {
         let mut needed = PerBank::<usize>::default();
         let mut stacked = 0;
         for ty in parts {
-            if self.is_on_float_stack(ty) {
+            if !self.types.holds(ty) {
+                return false;
+            } else if self.is_on_float_stack(ty) {
                 stacked += 1;
             } else {
                 needed[Bank::of(ty)] += 1;
             }
         }
         needed.integer <= self.results.integer.len()
+            && needed.integer + needed.vector <= self.most_parts as usize
             && needed.vector <= self.results.vector.len()
             && self.float_stack.is_none_or(|stack| stacked <= stack.capacity)
     }

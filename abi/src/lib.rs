@@ -19,6 +19,7 @@ mod assignment;
 mod c_types;
 mod convention;
 mod parts;
+pub mod riscv64;
 mod shape;
 mod variadic;
 pub mod x86_64;
@@ -43,6 +44,8 @@ pub struct Platform {
     pub classify: fn(Layout) -> StructClass,
     /// Where a landing pad finds the exception and its selector.
     pub exception: [Register; 2],
+    /// How far below the top of a frame its frame pointer points.
+    pub frame_pointer_depth: i32,
     /// The register that a sandbox can keep for itself. C preserves it.
     pub pinned: Register,
     /// The values of `FE_UPWARD` and `FE_DOWNWARD`.

@@ -30,11 +30,14 @@ impl Convention {
         for (index, &param) in params.iter().enumerate() {
             let shape = self.shape(param);
             let mut abi = Abi { extension: Extension::Any, like_llvm: false, ..param.abi };
+            if param.ty == Type::I32 && shape.part == Type::I32 {
+                abi.extension = param.abi.extension;
+            }
             abi.group = self.group_of_parts(&params[index..]);
             if self.marks_promoted && param.ty.is_scalar_int() {
                 abi.promoted |= param.ty.bits() <= u16::BITS && shape.part != param.ty;
             }
-            if shape.whole == Type::I128 {
+            if shape.is_word_pair() && !(param.ty.is_vector() && param.abi.like_llvm) {
                 abi.align = abi.align.max(Align::STACK);
                 if abi.group == Group::None && !is_in_group(&parts) {
                     abi.group = Group::Split(2);

@@ -20,6 +20,12 @@ impl Shape {
         Shape { whole, part, count: whole.bits().div_ceil(part.bits()) }
     }
 
+    /// Whether it is two words, which stay together and are aligned as one.
+    #[inline]
+    pub fn is_word_pair(self) -> bool {
+        self.part == Type::I64 && self.count == 2
+    }
+
     /// A type that is as large as all parts together, and that starts with the bits of `whole`.
     pub fn padded(self) -> Type {
         if self.part.is_vector() {
@@ -36,7 +42,8 @@ impl Convention {
     /// Whether `param` is one part as it stands.
     #[inline]
     pub fn is_one_part(&self, param: Param) -> bool {
-        let is_narrow = matches!(param.ty, Type::I1 | Type::I8 | Type::I16);
+        let is_narrow = matches!(param.ty, Type::I1 | Type::I8 | Type::I16)
+            || self.extends_words && param.ty == Type::I32;
         let is_extended = is_narrow && self.extension(param) != Extension::Any;
         self.types.holds(param.ty) && !is_extended && !param.abi.like_llvm
     }
@@ -46,20 +53,35 @@ impl Convention {
     pub fn extension(&self, param: Param) -> Extension {
         match param.abi.extension {
             Extension::Any if param.ty == Type::I1 && self.extends_booleans => Extension::Zero,
+            Extension::Any if param.ty == Type::I32 && self.extends_words => Extension::Sign,
             extension => extension,
         }
     }
 
     pub fn shape(&self, param: Param) -> Shape {
+        let shape = self.shape_in_registers(param);
+        // LLVM takes the lanes of a float vector for arguments of their own.
+        let is_whole = shape.count > self.most_parts && !shape.part.is_float();
+        if is_whole { Shape::new(shape.whole, shape.whole) } else { shape }
+    }
+
+    #[inline]
+    fn shape_in_registers(&self, param: Param) -> Shape {
         let ty = param.ty;
         if ty.is_vector() && self.types.has_vectors() {
             return self.vector_shape(param);
+        }
+        if ty.is_vector() && param.abi.like_llvm {
+            return self.scalarized(ty);
         }
         if self.is_one_part(param) {
             return Shape::new(ty, ty);
         }
         if ty.is_scalar_int() {
-            let whole = RegisterTypes::whole_words(ty);
+            let whole = match RegisterTypes::whole_words(ty) {
+                Type::I32 if self.extends_words => Type::I64,
+                whole => whole,
+            };
             return Shape::new(whole, if whole == Type::I32 { Type::I32 } else { Type::I64 });
         }
         if self.types.holds(ty) {

@@ -22,8 +22,8 @@ pub struct VaList {
 pub enum VaPlace {
     /// An offset into a slot of [`VaStart::save_area_bytes`], which is aligned as the stack is.
     SaveArea(u32),
-    /// An offset into the arguments on the stack.
-    Incoming(u32),
+    /// An offset from the arguments on the stack. A negative one lies in [`VaStart::top_bytes`].
+    Incoming(i32),
 }
 
 /// What a field of a `va_list` starts with.
@@ -36,6 +36,8 @@ pub enum VaField {
 #[derive(Clone, Debug, Default)]
 pub struct VaStart {
     pub save_area_bytes: u32,
+    /// The room that the frame has at its top, right below the arguments on the stack.
+    pub top_bytes: u32,
     /// The registers that the entry stores, since they may hold unnamed arguments.
     pub saves: Vec<(Register, Type, VaPlace)>,
     /// What `G_VASTART` writes at each offset of the list.

@@ -81,9 +81,9 @@ pub struct Template {
     pub fields: &'static [(u8, Field, i64)],
 }
 
-#[cfg(test)]
 impl Linking {
-    pub(crate) const NONE: Linking = Linking {
+    /// That of an instruction set that the JIT does not support.
+    pub const NONE: Linking = Linking {
         stub: [0; _],
         indirect_jump: Template { bytes: &[], fields: &[] },
         binding_stub: [0; _],

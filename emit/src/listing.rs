@@ -69,6 +69,13 @@ impl<'a> Site<'a> {
         self.naming.label(target)
     }
 
+    /// The relocation of the field that starts `back` bytes before this instruction.
+    pub fn reloc_before(&self, back: u32) -> Option<Reloc> {
+        let start = self.offset.checked_sub(back)?;
+        let index = self.code.relocs.binary_search_by_key(&start, |reloc| reloc.offset).ok()?;
+        Some(self.code.relocs[index])
+    }
+
     /// The relocation within the first `size` bytes, its offset counted from the first.
     pub fn reloc(&self, size: usize) -> Option<Reloc> {
         let index = self.code.relocs.partition_point(|reloc| reloc.offset < self.offset);

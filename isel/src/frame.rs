@@ -3,7 +3,7 @@
 //! ```text
 //! incoming arguments
 //! ---- top: the stack pointer before the call, a multiple of 16
-//! room for the arguments of tail calls that have more than this function
+//! room for the arguments of tail calls that have more than this function, or for unnamed ones
 //! return address, frame pointer, saved registers
 //! the stack protector and the slots that could overrun it
 //! large slots, small slots, vector registers that are saved whole, spills
@@ -96,8 +96,6 @@ pub(crate) struct StackLimit {
 
 /// Slots up to this size lie near the stack pointer, where their offsets are short.
 const SMALL_SLOT: u32 = 16;
-/// The saved frame pointer and the return address, which lie above the frame pointer.
-const FRAME_RECORD: i32 = 16;
 const WORD: u32 = 8;
 
 /// A function's stack frame. Selection records what it needs, and it is laid out after register
@@ -118,9 +116,11 @@ pub struct Frame {
     whole_offset: u32,
     /// How many bytes of its arguments the function removes from the stack when it returns.
     pub(crate) popped: u32,
-    /// Free bytes at the top, for tail calls that have more arguments than this function. Where the
-    /// return address lies on the stack, the prologue copies it to below these.
+    /// Free bytes at the top, for tail calls that have more arguments than this function, or for unnamed
+    /// arguments. Where the return address lies on the stack, the prologue copies it to below these.
     pub top_padding: u32,
+    /// How far below those the frame pointer points.
+    record_depth: i32,
     /// Whether the prologue sets up a frame pointer.
     pub has_pointer: bool,
     pub has_calls: bool,
@@ -159,6 +159,7 @@ impl Frame {
         *self = Frame {
             callee_saved: convention.preserved_beside(&results),
             attributes: func.attributes,
+            record_depth: platform.frame_pointer_depth,
             reserved: function_attributes::reserved_registers(func, platform),
             slots: std::mem::take(&mut self.slots),
             ..Frame::default()
@@ -182,7 +183,7 @@ impl Frame {
     /// How far below the top the frame pointer points.
     #[inline]
     pub fn pointer_depth(&self) -> i32 {
-        self.top_padding as i32 + FRAME_RECORD
+        self.top_padding as i32 + self.record_depth
     }
 
     /// The vector registers that the prologue stores once the frame stands, and that each epilogue

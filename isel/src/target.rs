@@ -28,6 +28,8 @@ pub trait Target: Sync + Sized + 'static {
     const INSTRUCTION_SET: &'static InstructionSet;
     /// Whether it tests `a & b` of two comparisons better than two branches do.
     const CHAINS_COMPARISONS: bool = false;
+    /// Whether the bits above a float in its register matter, so that `G_REINTERPRET` has to be selected.
+    const BOXES_FLOATS: bool = false;
     const SYNTAX: Syntax;
     /// What the start of a hot loop is aligned to, where that pays.
     const LOOP_ALIGN: Option<Align> = None;
@@ -109,6 +111,11 @@ pub trait Target: Sync + Sized + 'static {
     /// An instruction without operands that calls [`Emitter::assembly`] with `number`, if there is
     /// one. Nothing moves across it.
     fn assembly(number: Option<u32>) -> Self::Inst;
+
+    /// Moves the bits of a `float` to an integer register or from one, for [`legato_abi::Location::Bits`].
+    fn change_bank(_: &mut Selector<Self>, _to: Register, _from: Register, _float: Type) {
+        unreachable!("the convention passes no float in an integer register")
+    }
 
     /// Takes the next result of a call off the [`legato_abi::FloatStack`].
     fn pop_result(_: &mut Selector<Self>, _to: Register) {

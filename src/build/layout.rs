@@ -98,10 +98,12 @@ impl Types {
                 align: Align::natural(ty),
                 leaves: &[],
                 has_empty_array: false,
+                has_union: false,
             });
         }
-        let &Composite { size, align, ref leaves, has_empty_array, .. } = self.composite(ty)?;
-        Ok(Layout { size, align, leaves, has_empty_array })
+        let &Composite { size, align, ref leaves, has_empty_array, has_union, .. } =
+            self.composite(ty)?;
+        Ok(Layout { size, align, leaves, has_empty_array, has_union })
     }
 
     /// Whether `ty` is or holds a union.

@@ -144,19 +144,22 @@ impl ModuleBuilder {
         if signature.convention != Convention::C {
             self.check_convention(signature, unnamed)?;
         }
+        let named = signature.params.len();
         let params = signature.params.iter().chain(unnamed);
         let mut lowered = match (signature.convention, &signature.results[..]) {
             (Convention::Tail | Convention::Win64, results) => {
-                let mut lowered = self.lower_as_c([].iter(), None)?;
+                let mut lowered = self.lower_as_c([].iter(), 0, None)?;
                 for &ty in params {
                     let transfer = self.lower_own(ty, &mut lowered.signature.params, false)?;
                     lowered.params.push(transfer);
                 }
                 self.add_own_results(lowered, results)?
             }
-            (_, results @ ([] | [_])) => self.lower_as_c(params, results.first().copied())?,
+            (_, results @ ([] | [_])) => {
+                self.lower_as_c(params, named, results.first().copied())?
+            }
             (_, results) => {
-                let lowered = self.lower_as_c(params, None)?;
+                let lowered = self.lower_as_c(params, named, None)?;
                 self.add_own_results(lowered, results)?
             }
         };
@@ -183,6 +186,7 @@ impl ModuleBuilder {
     fn lower_as_c<'a>(
         &mut self,
         params: impl Iterator<Item = &'a Type> + Clone,
+        named: usize,
         result: Option<Type>,
     ) -> Outcome<Lowered> {
         if self.platform.c.is_on_float_stack(mir::Type::F80)
@@ -198,7 +202,7 @@ impl ModuleBuilder {
         let params: SmallVec<[CType; 8]> =
             params.map(|&ty| self.types.in_signature(ty)).collect::<Outcome<_>>()?;
         let result = result.map(|ty| self.types.in_signature(ty)).transpose()?;
-        let lowered = self.platform.lower(params.into_iter(), result);
+        let lowered = self.platform.lower(params.into_iter(), named, result);
         let results = lowered.result.into_iter().collect();
         Ok(Lowered { signature: lowered.signature, params: lowered.params, results })
     }

@@ -20,6 +20,8 @@ const STRUCT_RETURN: Register = x(8);
 pub(super) const AAPCS64: Convention = Convention {
     types: RegisterTypes::with_vectors(128, 128),
     extends_booleans: true,
+    extends_words: false,
+    most_parts: u32::MAX,
     has_half_vectors: true,
     marks_promoted: false,
     by_reference: None,
@@ -137,7 +139,8 @@ const NEXT_SAVED: PerBank<i32> = PerBank { integer: 24, vector: 28 };
 
 fn va_start(convention: &Convention, named: &Assignment) -> VaStart {
     let mut start = VaStart::with_save_area(convention, named);
-    start.fields.push((NEXT_ON_STACK, VaField::Address(VaPlace::Incoming(named.stack_bytes))));
+    let first_on_stack = VaPlace::Incoming(named.stack_bytes as i32);
+    start.fields.push((NEXT_ON_STACK, VaField::Address(first_on_stack)));
     let mut end = 0;
     for bank in Bank::ALL {
         let count = ARGUMENTS[bank].len() as u32;

@@ -19,6 +19,7 @@ pub const LINUX: Platform = Platform {
     ],
     classify: aapcs64::classify,
     exception: [x(0), x(1)],
+    frame_pointer_depth: 16,
     pinned: x(21),
     directed_roundings: [0x40_0000, 0x80_0000],
 };

@@ -21,6 +21,7 @@ pub const LINUX: Platform = Platform {
     ],
     classify: sysv::classify,
     exception: [RAX, RDX],
+    frame_pointer_depth: 16,
     pinned: R15,
     directed_roundings: [0x800, 0x400],
 };

@@ -14,6 +14,8 @@ use crate::{
 pub(super) const SYSV: Convention = Convention {
     types: RegisterTypes::with_vectors(128, 128),
     extends_booleans: false,
+    extends_words: false,
+    most_parts: u32::MAX,
     has_half_vectors: false,
     marks_promoted: false,
     by_reference: None,
@@ -181,7 +183,9 @@ fn va_start(convention: &Convention, named: &Assignment) -> VaStart {
         let next = SAVED_START[bank] + named.registers[bank] * saved_type(bank).bytes();
         start.fields.push((NEXT_SAVED[bank], VaField::Int32(next as i32)));
     }
-    start.fields.push((NEXT_ON_STACK, VaField::Address(VaPlace::Incoming(named.stack_bytes))));
+    start
+        .fields
+        .push((NEXT_ON_STACK, VaField::Address(VaPlace::Incoming(named.stack_bytes as i32))));
     start.fields.push((SAVE_AREA, VaField::Address(VaPlace::SaveArea(0))));
     start
 }

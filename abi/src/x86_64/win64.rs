@@ -49,13 +49,13 @@ fn assign(convention: &Convention, parts: &[Param], named: Option<u32>) -> Assig
 
 /// With the registers saved in their homes, the list is just the address of the next argument.
 fn va_start(convention: &Convention, named: &Assignment) -> VaStart {
-    let home = |position: usize| VaPlace::Incoming(position as u32 * WORD_BYTES);
+    let home = |position: usize| VaPlace::Incoming(position as i32 * WORD_BYTES as i32);
     let first_unnamed = named.locations.len();
     let unnamed = convention.arguments.integer.iter().enumerate().skip(first_unnamed);
     VaStart {
-        save_area_bytes: 0,
         saves: unnamed.map(|(position, &register)| (register, Type::I64, home(position))).collect(),
         fields: vec![(0, VaField::Address(home(first_unnamed)))],
+        ..VaStart::default()
     }
 }
 

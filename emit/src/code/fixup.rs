@@ -32,6 +32,15 @@ pub enum Field {
     Low12,
     /// Bits 12 to 23 of the address, in an addition.
     High12,
+    /// The upper 20 of 32 bits, rounded so that a signed [`Field::Low12`] adds the rest.
+    High20,
+    /// A distance of 32 bits in two instructions. The first adds the upper 20 bits to its own address,
+    /// and the second, a load or an addition, has the lower 12.
+    Split32,
+    /// The same, with a store as the second.
+    SplitStore32,
+    /// The same, with a call or a jump.
+    SplitCall32,
     /// Bits 0 to 11 of the address, in a load or a store that counts them in units of `1 << scale`.
     Offset12 {
         scale: u8,

@@ -110,11 +110,13 @@ impl<'a> ObjectWriter<'a> {
     fn new(module: &'a Module, isa: &'a InstructionSet, options: ObjectOptions<'a>) -> Self {
         let machine = Machine::of(isa.architecture);
         let debug = options.debug.then(|| DebugWriter::new(module, isa, machine.thread_locals()));
+        let mut object = Object::new(BinaryFormat::Elf, isa.architecture, Endianness::Little);
+        object.flags = machine.file_flags(object::elf::ELFOSABI_NONE);
         ObjectWriter {
             module,
             isa,
             machine,
-            object: Object::new(BinaryFormat::Elf, isa.architecture, Endianness::Little),
+            object,
             options,
             sections: Default::default(),
             pointers: HashMap::default(),
@@ -336,6 +338,10 @@ impl<'a> ObjectWriter<'a> {
                 symbol,
                 addend,
             )?;
+            if let Some((offset, r_type)) = self.machine.second_relocation(reference.fixup.field) {
+                let field = self.object.add_symbol(symbols::local(".Lfield", reference.from));
+                self.relocate(reference.from.plus(offset), r_type, field, 0)?;
+            }
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use legato_mir::{Align, Data, Linkage, SymbolData};
 use object::write::{Comdat, SectionId};
-use object::{ComdatKind, FileFlags, SectionFlags, SectionKind, elf};
+use object::{ComdatKind, SectionFlags, SectionKind, elf};
 
 use super::symbols::local;
 use super::{ObjectWriter, Place};
@@ -129,11 +129,7 @@ impl<'a> ObjectWriter<'a> {
     }
 
     pub(super) fn use_gnu_extensions(&mut self) {
-        self.object.flags = FileFlags::Elf {
-            os_abi: elf::ELFOSABI_GNU,
-            abi_version: 0,
-            e_flags: Default::default(),
-        };
+        self.object.flags = self.machine.file_flags(elf::ELFOSABI_GNU);
     }
 
     /// A symbol gives a group its name: one that the group defines, or else a local one.

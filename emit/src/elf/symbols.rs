@@ -60,14 +60,16 @@ impl ObjectWriter<'_> {
 
     /// Says that instructions start at `place`, the end of its section's contents so far.
     pub(super) fn map_code(&mut self, place: Place) {
-        if self.machine.has_mapping_symbols && self.sections.ending_in_code.insert(place.section) {
-            self.object.add_symbol(local("$x", place));
+        if let Some(mark) = self.machine.code_mark
+            && self.sections.ending_in_code.insert(place.section)
+        {
+            self.object.add_symbol(local(mark, place));
         }
     }
 
     /// Says that data starts at `place`, if its section holds code.
     pub(super) fn map_data(&mut self, place: Place) {
-        if !self.machine.has_mapping_symbols {
+        if self.machine.code_mark.is_none() {
             return;
         }
         let flags = self.object.section_flags(self.object.section(place.section));

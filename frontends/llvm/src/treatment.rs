@@ -186,6 +186,7 @@ table! {
             "xray-instruction-threshold";
         Refused "Further hardening":
             "aarch64-jump-table-hardening" "branch-protection-pauth-lr" "fn_ret_thunk_extern"
+            "hw-shadow-stack"
             "ptrauth-*" "safestack" "sanitize_memtag" "shadowcallstack" "speculative_load_hardening";
         Refused "Special conventions and stacks":
             "aarch64_*" "interrupt" "no_callee_saved_registers" "preallocated" "split-stack"
@@ -216,6 +217,8 @@ table! {
             "jsconv" "lse" "rand" "rdm" "sha2" "sha3" "v8.1a" "v8.2a" "v8.3a" "v8.4a" "v8.5a"
             "v8.6a" "v8.7a" "v8.8a" "v8.9a" "v9a" "v9.1a" "v9.2a" "v9.3a" "v9.4a" "v9.5a" "v9.6a"
             "v9.7a";
+        Honoured "Instructions that RISC-V code then uses, or no longer uses":
+            "b" "zba" "zbb";
         Honoured "Code keeps to general registers, and a float or a vector is an error":
             "+soft-float" "-fp-armv8" "-neon" "-sse" "-sse2";
         Honoured "An `x86_fp80` is an error":
@@ -228,6 +231,8 @@ table! {
             "+16bit-mode" "+32bit-mode" "+call-saved-x*" "+execute-only" "+fix-cortex-a53-835769"
             "+reserve-x*" "+strict-align" "+tagged-globals" "+tpidr*" "+x32" "-64bit" "-64bit-mode"
             "-cmov";
+        Refused "RISC-V with less than RV64GC, or with checks of control flow":
+            "+e" "+experimental-zicfilp" "+experimental-zicfiss" "+zdinx" "+zfinx" "-a" "-c" "-d" "-f" "-m";
         Refused "Hardening against speculation":
             "+harden-sls-*" "+lvi-*" "+retpoline*" "+seses";
         Hint "What else an x86-64 processor has or prefers":
@@ -253,6 +258,11 @@ table! {
             "slow-unaligned-mem-32" "sse" "sse-unaligned-mem" "sse2" "tbm" "tsxldtrk"
             "tuning-fast-imm-vector-shift" "uintr" "use-glm-div-sqrt-costs" "use-slm-arith-costs"
             "usermsr" "vzeroupper" "waitpkg" "wbnoinvd" "widekl" "x87" "xsaves" "zu";
+        Hint "What else a RISC-V processor has or prefers":
+            "a" "c" "d" "e" "experimental" "experimental-*" "f" "h" "i" "m" "q" "relax" "rva*" "rvb*" "rvi*"
+            "save-restore" "sd*" "sh*" "sm*" "ss*" "supm" "sv*" "unaligned-scalar-mem"
+            "unaligned-vector-mem" "v" "xandes*" "xcv*" "xmips*" "xqc*" "xsf*" "xsifive*" "xsmt*"
+            "xthead*" "xventana*" "xwchc" "z*";
         Hint "What else an AArch64 processor has or prefers":
             "CONTEXTIDREL2" "a320" "a35" "a510" "a520" "a520ae" "a53" "a55" "a57" "a64fx" "a65"
             "a710" "a715" "a72" "a720" "a720ae" "a73" "a75" "a76" "a77" "a78" "a78ae" "a78c"
@@ -312,10 +322,12 @@ table! {
         Honoured "Tiny and small; kernel, if stack protectors use a global; medium, if no variable is over the threshold":
             "Code Model" "Large Data Threshold";
         Hint "They repeat what the attributes of functions and symbols say":
-            "RtLibUseGOT" "SkipRaxSetup"
+            "RtLibUseGOT" "SkipRaxSetup" "SmallDataLimit" "riscv-isa"
             "cf-branch-label-scheme" "direct-access-external-data" "frame-pointer"
             "indirect_branch_cs_prefix" "no-stack-arg-probe" "probe-stack" "stack-probe-size"
             "uwtable";
+        Honoured "`lp64d`":
+            "target-abi";
         Honoured "Versions 2 to 5":
             "Dwarf Version";
         Hint "Debug information is written as 32-bit DWARF":
@@ -330,7 +342,7 @@ table! {
         Refused "Further hardening, and special conventions":
             "aarch64-elf-pauthabi-*" "branch-protection-pauth-lr" "cfguard" "ehcontguard"
             "function_return_thunk_extern" "kcfi*" "ptrauth-*" "sign-return-address-with-bkey"
-            "stack-protector-guard-*" "target-abi";
+            "stack-protector-guard-*";
     }
     Metadata "metadata kind" {
         Honoured "Read under `-g`":

@@ -183,6 +183,7 @@ impl<'a, T: Target> Selector<'a, T> {
         match self.func[inst].opcode {
             Freeze | PtrToInt | IntToPtr => true,
             Trunc | Anyext => !self.func.types(inst)[0].is_vector(),
+            Reinterpret if T::BOXES_FLOATS => false,
             Bitcast | Reinterpret => {
                 let [to, from] = self.func.types(inst);
                 Bank::of(to) == Bank::of(from)

@@ -21,6 +21,16 @@ pub fn is_math(name: &str) -> bool {
     MathFunction::of_name(name).is_some()
 }
 
+/// What to call `name` where `f128` is `long double`. Every C library has `floorl`, but only glibc
+/// has `floorf128`.
+pub fn with_long_double(name: Libcall) -> Libcall {
+    let Some(stem) = name.strip_suffix("f128") else { return name };
+    let mut renamed = name;
+    renamed.truncate(stem.len());
+    renamed.push('l');
+    renamed
+}
+
 /// Another function of the C library that does the work of `name`, which [`is_reserved`] or
 /// [`is_math`].
 pub fn substitute(name: &str) -> Option<Libcall> {

@@ -6,7 +6,7 @@ use crate::{Float, Type};
 ///
 /// Every machine has registers for the integers up to a word, for pointers, and for the floats up
 /// to a word. It may add wider floats, and vectors. A value lies in the low bits of its register,
-/// and the bits above it are arbitrary.
+/// and the bits above it are arbitrary, unless the target itself keeps them otherwise.
 ///
 /// Vector registers come in one or more widths, each twice the one before. The narrowest also
 /// holds *half vectors*, which fill its low half.

@@ -280,7 +280,7 @@ opcodes! {
     DynStackAlloc   "G_DYN_STACKALLOC"      ALLOCATE        EFFECT;
     StackSave       "G_STACKSAVE"           GET_POINTER     EFFECT;
     StackRestore    "G_STACKRESTORE"        TAKE_POINTER    EFFECT;
-    /// The address of two pointers: the caller's frame address, and the return address.
+    /// The frame pointer. The caller's frame address and the return address lie where the ABI has them.
     FrameAddress    "G_FRAME_ADDRESS"       GET_POINTER     EFFECT;
     /// A return address that was read from a frame, without the signature that it may have there.
     StripSignature  "G_STRIP_SIGNATURE"     POINTER_UNARY   EFFECT;

@@ -1,7 +1,6 @@
 //! What objects, debuggers and the JIT need to know of the instruction set.
 
 use legato_emit::{Architecture, Field, InstructionSet, Linking, ReturnAddress, Template};
-use legato_mir::Libcall;
 use legato_mir::machine::{Bank, Register};
 
 use crate::assembly::ASSEMBLER;
@@ -50,15 +49,6 @@ fn dwarf_number(register: Register) -> u16 {
         Bank::Integer => register.number().into(),
         Bank::Vector => V0 + u16::from(register.number()),
     }
-}
-
-/// `f128` is `long double` here. Every C library has `floorl`, but only glibc has `floorf128`.
-pub fn library_name(name: Libcall) -> Libcall {
-    let Some(stem) = name.strip_suffix("f128") else { return name };
-    let mut renamed = name;
-    renamed.truncate(stem.len());
-    renamed.push('l');
-    renamed
 }
 
 fn patch(field: Field, bytes: &mut [u8], target: u64, place: u64) -> Option<()> {

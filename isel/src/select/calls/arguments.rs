@@ -51,6 +51,12 @@ impl<T: Target> Selector<'_, T> {
                     pins.push((float, Role::ReadFrom(register)));
                     pins.push((bits, Role::ReadFrom(mirror)));
                 }
+                Location::Bits(register) => {
+                    let float = self.input(reg);
+                    let bits = self.temporary(Bank::Integer);
+                    T::change_bank(self, bits, float, self.func.ty(reg));
+                    pins.push((bits, Role::ReadFrom(register)));
+                }
                 Location::Stack(_) | Location::FloatStack => {}
             }
         }

@@ -28,7 +28,7 @@ impl Variadic {
     fn address(&self, place: VaPlace) -> Address {
         match place {
             VaPlace::SaveArea(offset) => at(Base::Slot(self.save_area), offset),
-            VaPlace::Incoming(offset) => at(Base::Incoming, offset),
+            VaPlace::Incoming(offset) => Address { base: Base::Incoming, offset },
         }
     }
 }
@@ -45,6 +45,11 @@ impl<T: Target> Selector<'_, T> {
                 (Location::Register(register) | Location::Mirrored { register, .. }, _) => {
                     pins.push((to, Role::WriteTo(register)));
                 }
+                (Location::Bits(register), _) => {
+                    let bits = self.temporary(Bank::Integer);
+                    pins.push((bits, Role::WriteTo(register)));
+                    T::change_bank(self, to, bits, param.ty);
+                }
                 (Location::Stack(offset), Passing::ByValue(_)) => {
                     T::address(self, to, at(Base::Incoming, offset));
                 }
@@ -55,6 +60,8 @@ impl<T: Target> Selector<'_, T> {
             }
         }
         if let Some(variadic) = self.variadic {
+            let frame = &mut self.machine.frame;
+            frame.top_padding = frame.top_padding.max(variadic.start.top_bytes);
             for &(register, ty, place) in &variadic.start.saves {
                 let value = self.register_for(ty);
                 pins.push((value, Role::WriteTo(register)));

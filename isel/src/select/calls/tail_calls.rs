@@ -211,7 +211,7 @@ fn keeps_preserved(
     let preserved = convention.preserved_beside(&own_results);
     let mut changed = results.register_set();
     for (index, &location) in arguments.locations.iter().enumerate() {
-        if let Location::Register(register) = location
+        if let Location::Register(register) | Location::Bits(register) = location
             && preserved.contains(register)
             && !is_own(index)
         {
@@ -255,7 +255,7 @@ fn returned_call(func: &Function, convention: &Convention, block: Block) -> Opti
     let results = func.defs(call);
     let returned_pointer = struct_return(func, call).filter(|_| convention.returns_struct_pointer);
     let left = if results.is_empty() { returned_pointer.as_slice() } else { results };
-    let is_left = |(&value, &result)| origin(func, value, call, ret) == Some(result);
+    let is_left = |(&value, &result)| origin(func, convention, value, call, ret) == Some(result);
     let is_returned = values.len() <= left.len() && values.iter().zip(left).all(is_left);
     let count_stacked = |regs: &[Reg]| {
         regs.iter().filter(|&&reg| convention.is_on_float_stack(func.ty(reg))).count()
@@ -271,10 +271,17 @@ fn struct_return(func: &Function, call: Inst) -> Option<Reg> {
 }
 
 /// The value whose register already holds `value` on the way from `call` to `ret`, if one does.
-fn origin(func: &Function, mut value: Reg, call: Inst, ret: Inst) -> Option<Reg> {
+fn origin(
+    func: &Function,
+    convention: &Convention,
+    mut value: Reg,
+    call: Inst,
+    ret: Inst,
+) -> Option<Reg> {
     use Opcode::*;
     let call_block = func.block_of(call);
     let ret_block = func.block_of(ret);
+    let extended_bits = if convention.extends_words { u64::BITS } else { u32::BITS };
     // An extension that lies on the way, and that the callee must have done.
     let mut extension = None;
     for _ in 0..HORIZON {
@@ -282,7 +289,7 @@ fn origin(func: &Function, mut value: Reg, call: Inst, ret: Inst) -> Option<Reg>
         let uses = func.uses(def);
         let [to, from] = func.types(def);
         let is_between = func.block_of(def) == ret_block && ret_block != call_block;
-        let may_extend = extension.is_none() && to.is_scalar_int() && to.bits() <= u32::BITS;
+        let may_extend = extension.is_none() && to.is_scalar_int() && to.bits() <= extended_bits;
         value = match func[def].opcode {
             Phi if is_between && uses.len() <= WIDEST_PHI => {
                 uses[func.blocks_of(def).iter().position(|&block| Some(block) == call_block)?]

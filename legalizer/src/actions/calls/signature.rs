@@ -22,7 +22,7 @@ pub(crate) fn split_signature(pass: &mut Pass) {
     let parts = convention.result_parts(&results);
     let area = (!fit_in_registers(convention, &parts))
         .then(|| ResultArea::new(convention, &results, &parts));
-    split_params(pass, convention, area.is_some());
+    split_params(pass, &convention.for_receiver(), area.is_some());
 
     let func = &mut *pass.func;
     func.signature.results = if area.is_some() { Vec::new() } else { parts.to_vec() };
@@ -51,7 +51,10 @@ pub(crate) fn split_signature(pass: &mut Pass) {
 
 /// Whether the signature is in terms of the convention's parts already.
 fn is_split(signature: &Signature, convention: &Convention) -> bool {
-    signature.params.iter().all(|&param| convention.is_ready_argument(param))
+    signature
+        .params
+        .iter()
+        .all(|&param| param.ty == Type::I32 || convention.is_ready_argument(param))
         && signature.results.iter().all(|&result| convention.is_one_part(result))
         && fit_in_registers(convention, &signature.results)
         && returned_pointer(signature, convention).is_none()
@@ -83,6 +86,10 @@ fn settle_tail_extensions(func: &mut Function, convention: &Convention) {
         let &[result] = func.defs(inst) else { continue };
         let Call { tail, results, .. } = func.calls[site];
         let result = Param { ty: func.ty(result), abi: func.abis(results)[0] };
+        // Where the attribute of an `i32` means anything, all compilers keep to it.
+        if result.ty == Type::I32 {
+            continue;
+        }
         let is_passed_on = func.signature.results == [result];
         let extension = if is_passed_on { convention.extension(result) } else { Extension::Any };
         if tail == Some(Tail::Allowed) && extension != result.abi.extension {

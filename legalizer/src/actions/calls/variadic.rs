@@ -16,10 +16,9 @@ pub(crate) fn next_argument(editor: &mut Editor, inst: Inst) {
     let [list] = editor.operands();
     let param = Param::from(editor.func.types(inst)[0]);
     let shape = convention.shape(param);
-    // The two words of an `i128` stay together.
-    let value = if shape.whole == Type::I128 {
+    let value = if shape.is_word_pair() {
         let whole = read(editor, convention, list, Type::I128);
-        editor.low_bits(whole, param.ty)
+        editor.reinterpret(whole, param.ty)
     } else {
         let parts = (0..shape.count).map(|_| read(editor, convention, list, shape.part));
         let parts: Regs = parts.collect();

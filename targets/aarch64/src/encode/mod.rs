@@ -17,7 +17,7 @@ mod word;
 
 use legato_emit::{Field, Fixup, Referent, Route};
 use legato_isel::{Address, Register};
-use legato_mir::{Attribute, Callee, Symbol, Type};
+use legato_mir::{Attribute, Callee, Symbol, Type, library};
 
 pub(crate) use access::{Access, Direction, Indexing, prefetch};
 pub(crate) use atomic::{Atomic, Exclusive};
@@ -268,7 +268,7 @@ fn call_or_jump(
 ) {
     let referent = match callee {
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
-        Callee::Library(name) => Referent::Library(crate::linking::library_name(name)),
+        Callee::Library(name) => Referent::Library(library::with_long_double(name)),
         Callee::Indirect => {
             put(emitter, indirect.word().registers(ABSENT, [address]));
             return;

@@ -49,7 +49,7 @@ impl ModuleLowering {
             ("PIE Level", _) => self.module.is_executable = true,
             ("PIC Level", _) => flags.is_position_independent = true,
             ("SemanticInterposition", _) => flags.allows_interposition = true,
-            ("Code Model", "1") | ("stack-protector-guard", "tls") => {}
+            ("Code Model", "1") | ("stack-protector-guard", "tls") | ("target-abi", "lp64d") => {}
             ("Code Model", "2") => flags.kernel_model = Some(at),
             ("Code Model", "3") => flags.medium_model = Some(at),
             ("Code Model", _) => return Err(unsupported(at, "the large code model")),

@@ -1,0 +1,33 @@
+//! The conventions of RISC-V 64, and the names of its registers.
+
+mod lp64d;
+mod preserve;
+mod tail;
+
+use legato_mir::CallConv;
+use legato_mir::machine::{Bank, Register};
+
+use crate::Platform;
+
+pub const LINUX: Platform = Platform {
+    c: &lp64d::LP64D,
+    other_conventions: &[
+        (CallConv::PreserveMost, &preserve::MOST),
+        (CallConv::PreserveAll, &preserve::ALL),
+        (CallConv::PreserveNone, &preserve::NONE),
+        (CallConv::Tail, &tail::TAIL),
+    ],
+    classify: lp64d::classify,
+    exception: [x(10), x(11)],
+    frame_pointer_depth: 0,
+    pinned: x(27),
+    directed_roundings: [3, 2],
+};
+
+pub const fn x(number: u8) -> Register {
+    Register::physical(Bank::Integer, number)
+}
+
+pub const fn f(number: u8) -> Register {
+    Register::physical(Bank::Vector, number)
+}
