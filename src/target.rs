@@ -59,6 +59,61 @@ impl Cpu {
     }
 }
 
+/// Everything that tells one target from another.
+struct Facts {
+    /// The triple that it prints as.
+    name: &'static str,
+    /// Whether a triple, once [`normalized`], means this target.
+    is_meant_by: fn(&Triple) -> bool,
+    back_end: BackEnd,
+    platform: &'static Platform,
+    instruction_set: &'static InstructionSet,
+    llvm: &'static LlvmTarget,
+    format: Format,
+    long_double: Type,
+    has_jit: bool,
+}
+
+/// A crate under `targets`.
+#[derive(Clone, Copy)]
+enum BackEnd {
+    X86_64,
+    Aarch64,
+}
+
+const ARM64: Architecture = Architecture::Aarch64(Aarch64Architecture::Aarch64);
+
+const X86_64_LINUX: Facts = Facts {
+    name: "x86_64-linux-gnu",
+    is_meant_by: |triple| triple.architecture == Architecture::X86_64 && is_linux(triple),
+    back_end: BackEnd::X86_64,
+    platform: &legato_abi::x86_64::LINUX,
+    instruction_set: X86_64::INSTRUCTION_SET,
+    llvm: &legato_x86_64::LLVM,
+    format: Format::Elf,
+    long_double: Type::F80,
+    has_jit: true,
+};
+
+const AARCH64_LINUX: Facts = Facts {
+    name: "aarch64-linux-gnu",
+    is_meant_by: |triple| triple.architecture == ARM64 && is_linux(triple),
+    back_end: BackEnd::Aarch64,
+    platform: &legato_abi::aarch64::LINUX,
+    instruction_set: Aarch64::INSTRUCTION_SET,
+    llvm: &legato_aarch64::LLVM,
+    format: Format::Elf,
+    long_double: Type::F128,
+    has_jit: true,
+};
+
+/// A triple that names no system counts as Linux.
+fn is_linux(triple: &Triple) -> bool {
+    matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Unknown)
+        && !matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32)
+        && matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown)
+}
+
 /// Work that is generic over the target's implementation.
 pub(crate) trait Job {
     type Output;
@@ -69,19 +124,28 @@ pub(crate) trait Job {
 impl Target {
     pub(crate) const ALL: [Target; 2] = [Target::X86_64, Target::Aarch64];
 
+    fn facts(self) -> &'static Facts {
+        match self {
+            Target::X86_64 => &X86_64_LINUX,
+            Target::Aarch64 => &AARCH64_LINUX,
+        }
+    }
+
     /// The target that this process runs on, if legato has it.
     pub fn host() -> Result<Target, Error> {
         Target::from_triple(&Triple::host())
     }
 
+    /// Refuses a target whose code cannot run in this process.
     pub(crate) fn check_is_host(self) -> Result<(), Error> {
-        if Target::host().ok() == Some(self) {
+        let problem = if Target::host().ok() != Some(self) {
+            format!("code for {self} cannot run on this machine")
+        } else if !self.facts().has_jit {
+            format!("legato has no JIT for {self}: compile to an object instead")
+        } else {
             return Ok(());
-        }
-        Err(Error::new(
-            ErrorKind::Unsupported,
-            format!("code for {self} cannot run on this machine"),
-        ))
+        };
+        Err(Error::new(ErrorKind::Unsupported, problem))
     }
 
     /// Refuses a processor or a feature of another target.
@@ -97,30 +161,17 @@ impl Target {
 
     /// C's `long double`.
     pub fn long_double(self) -> Type {
-        match self {
-            Target::X86_64 => Type::F80,
-            Target::Aarch64 => Type::F128,
-        }
+        self.facts().long_double
     }
 
     fn from_triple(triple: &Triple) -> Result<Target, Error> {
-        let is_linux =
-            matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Unknown)
-                && !matches!(triple.environment, Environment::Gnux32 | Environment::GnuIlp32)
-                && matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown);
-        match triple.architecture {
-            Architecture::X86_64 if is_linux => Ok(Target::X86_64),
-            Architecture::Aarch64(Aarch64Architecture::Aarch64) if is_linux => Ok(Target::Aarch64),
-            _ => Err(unsupported(&triple.to_string())),
-        }
+        let found = Target::ALL.into_iter().find(|target| (target.facts().is_meant_by)(triple));
+        found.ok_or_else(|| unsupported(&triple.to_string()))
     }
 
     /// Its calling conventions and the rest of its C ABI.
     pub(crate) fn platform(self) -> &'static Platform {
-        match self {
-            Target::X86_64 => &legato_abi::x86_64::LINUX,
-            Target::Aarch64 => &legato_abi::aarch64::LINUX,
-        }
+        self.facts().platform
     }
 
     /// Whether it has an optional feature that LLVM calls `name`.
@@ -128,26 +179,20 @@ impl Target {
         fn is_among<F: legato_isel::Feature>(name: &str) -> bool {
             F::ALL.iter().any(|feature| feature.name() == name)
         }
-        match self {
-            Target::X86_64 => is_among::<legato_x86_64::Feature>(name),
-            Target::Aarch64 => is_among::<legato_aarch64::Feature>(name),
+        match self.facts().back_end {
+            BackEnd::X86_64 => is_among::<legato_x86_64::Feature>(name),
+            BackEnd::Aarch64 => is_among::<legato_aarch64::Feature>(name),
         }
     }
 
     /// What the object writers and the JIT must know of it.
     pub(crate) fn instruction_set(self) -> &'static InstructionSet {
-        match self {
-            Target::X86_64 => X86_64::INSTRUCTION_SET,
-            Target::Aarch64 => Aarch64::INSTRUCTION_SET,
-        }
+        self.facts().instruction_set
     }
 
     /// What the readers of LLVM's formats must know of it.
     pub(crate) fn llvm(self) -> &'static LlvmTarget {
-        match self {
-            Target::X86_64 => &legato_x86_64::LLVM,
-            Target::Aarch64 => &legato_aarch64::LLVM,
-        }
+        self.facts().llvm
     }
 
     /// The target to read LLVM IR for. If there is none, any will do: such a module may be
@@ -165,9 +210,7 @@ impl Target {
 
     /// The format of its objects.
     pub(crate) fn format(self) -> Format {
-        match self {
-            Target::X86_64 | Target::Aarch64 => Format::Elf,
-        }
+        self.facts().format
     }
 
     /// Checks a list such as `+a,-b`.
@@ -193,8 +236,8 @@ impl Target {
                 format!("the CPU {:?} does not run {self}", cpu.name()),
             )
         };
-        match self {
-            Target::X86_64 => {
+        match self.facts().back_end {
+            BackEnd::X86_64 => {
                 let features = match cpu {
                     Cpu::Generic => FeatureSet::EMPTY,
                     Cpu::X86_64V2 => legato_x86_64::Feature::v2(),
@@ -204,7 +247,7 @@ impl Target {
                 };
                 Ok(job.run(X86_64::new(features.changed_by(&options.features))))
             }
-            Target::Aarch64 => {
+            BackEnd::Aarch64 => {
                 let features = match cpu {
                     Cpu::Generic => FeatureSet::EMPTY,
                     Cpu::X86_64V2 | Cpu::X86_64V3 | Cpu::X86_64V4 => return Err(mismatch()),
@@ -260,9 +303,6 @@ impl FromStr for Target {
 impl fmt::Display for Target {
     /// The triple that GNU cross tools are named by.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Target::X86_64 => "x86_64-linux-gnu",
-            Target::Aarch64 => "aarch64-linux-gnu",
-        })
+        f.write_str(self.facts().name)
     }
 }
