@@ -8,9 +8,11 @@ use legato_abi::Platform;
 use legato_emit::{Format, InstructionSet};
 use legato_isel::{FeatureSet, Target as _};
 use legato_mir::llvm::LlvmTarget;
+use legato_riscv64::Riscv64;
 use legato_x86_64::X86_64;
 use target_lexicon::{
-    Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem, Triple,
+    Aarch64Architecture, Architecture, BinaryFormat, Environment, OperatingSystem,
+    Riscv64Architecture, Triple,
 };
 
 use crate::{Error, ErrorKind, Options, Type};
@@ -23,6 +25,8 @@ pub enum Target {
     X86_64,
     /// Armv8.0 with NEON and AAPCS64.
     Aarch64,
+    /// RV64GC with LP64D, on Linux. The JIT does not support it.
+    Riscv64,
 }
 
 /// The oldest processor that the code has to run on. A function may name further features itself.
@@ -79,6 +83,7 @@ struct Facts {
 enum BackEnd {
     X86_64,
     Aarch64,
+    Riscv64,
 }
 
 const ARM64: Architecture = Architecture::Aarch64(Aarch64Architecture::Aarch64);
@@ -107,6 +112,22 @@ const AARCH64_LINUX: Facts = Facts {
     has_jit: true,
 };
 
+const RISCV64_LINUX: Facts = Facts {
+    name: "riscv64-linux-gnu",
+    is_meant_by: |triple| {
+        use Riscv64Architecture::{Riscv64, Riscv64a23, Riscv64gc};
+        matches!(triple.architecture, Architecture::Riscv64(Riscv64 | Riscv64gc | Riscv64a23))
+            && is_linux(triple)
+    },
+    back_end: BackEnd::Riscv64,
+    platform: &legato_abi::riscv64::LINUX,
+    instruction_set: Riscv64::INSTRUCTION_SET,
+    llvm: &legato_riscv64::LLVM,
+    format: Format::Elf,
+    long_double: Type::F128,
+    has_jit: false,
+};
+
 /// A triple that names no system counts as Linux.
 fn is_linux(triple: &Triple) -> bool {
     matches!(triple.operating_system, OperatingSystem::Linux | OperatingSystem::Unknown)
@@ -122,12 +143,13 @@ pub(crate) trait Job {
 }
 
 impl Target {
-    pub(crate) const ALL: [Target; 2] = [Target::X86_64, Target::Aarch64];
+    pub(crate) const ALL: [Target; 3] = [Target::X86_64, Target::Aarch64, Target::Riscv64];
 
     fn facts(self) -> &'static Facts {
         match self {
             Target::X86_64 => &X86_64_LINUX,
             Target::Aarch64 => &AARCH64_LINUX,
+            Target::Riscv64 => &RISCV64_LINUX,
         }
     }
 
@@ -182,6 +204,7 @@ impl Target {
         match self.facts().back_end {
             BackEnd::X86_64 => is_among::<legato_x86_64::Feature>(name),
             BackEnd::Aarch64 => is_among::<legato_aarch64::Feature>(name),
+            BackEnd::Riscv64 => is_among::<legato_riscv64::Feature>(name),
         }
     }
 
@@ -254,6 +277,14 @@ impl Target {
                     Cpu::Native => legato_aarch64::Feature::host().ok_or_else(mismatch)?,
                 };
                 Ok(job.run(Aarch64::new(features.changed_by(&options.features))))
+            }
+            BackEnd::Riscv64 => {
+                let features = match cpu {
+                    Cpu::Generic => FeatureSet::EMPTY,
+                    Cpu::Native => legato_riscv64::Feature::host().ok_or_else(mismatch)?,
+                    _ => return Err(mismatch()),
+                };
+                Ok(job.run(Riscv64::new(features.changed_by(&options.features))))
             }
         }
     }

@@ -59,6 +59,8 @@ pub struct Assembler {
     /// The name of the cross assembler, which starts with the architecture's.
     pub program: &'static str,
     pub options: &'static [&'static str],
+    /// The lines that every source starts with.
+    pub preamble: &'static str,
     /// Directives that bring it back to its default syntax.
     pub reset: &'static str,
     /// Whether `#` starts a comment in the middle of a line.
@@ -312,6 +314,7 @@ impl Assembler {
     pub(crate) const NONE: Assembler = Assembler {
         program: "",
         options: &[],
+        preamble: "",
         reset: "",
         has_hash_comments: false,
         adapt: |text| text,

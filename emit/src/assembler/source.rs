@@ -114,7 +114,7 @@ impl<'a> Source<'a> {
         Source {
             module,
             isa,
-            text: String::new(),
+            text: isa.assembler.preamble.to_owned(),
             origins: Vec::new(),
             line_starts: OnceCell::new(),
         }
@@ -161,6 +161,9 @@ impl<'a> Source<'a> {
             }
             if is_named.contains(&definition.symbol) {
                 line!(self, "{}:", assembler_name(module, definition.symbol));
+            }
+            for directive in (self.isa.assembler.enable)(&definition.features) {
+                line!(self, "{directive}");
             }
             self.add_outline(index, code, &section);
         }

@@ -194,7 +194,7 @@ impl<T: Target> Selector<'_, T> {
     /// else reads can be whatever lies there.
     #[inline]
     fn passed_on(&mut self, reg: Reg) -> Register {
-        if !self.func.is_dont_care(reg) {
+        if !self.func.is_dont_care(reg) || T::BOXES_FLOATS && self.func.ty(reg).is_float() {
             return self.input(reg);
         }
         let register = self.register_for(self.func.ty(reg));

@@ -13,6 +13,7 @@ use crate::inst::{FP, LR, SCRATCH, SECOND_SCRATCH, SP, v, x};
 pub(crate) const ASSEMBLER: Assembler = Assembler {
     program: "aarch64-linux-gnu-as",
     options: &["-march=all"],
+    preamble: "",
     reset: "",
     has_hash_comments: false,
     adapt: |text| text,

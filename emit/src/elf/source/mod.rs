@@ -55,7 +55,7 @@ pub(crate) fn write(
         isa,
         options,
         names: &names,
-        text: String::new(),
+        text: isa.assembler.preamble.to_owned(),
         sections: HashMap::default(),
         section: String::new(),
         pointers: HashMap::default(),

@@ -15,6 +15,7 @@ use crate::registers::RBP;
 pub const ASSEMBLER: Assembler = Assembler {
     program: "x86_64-linux-gnu-as",
     options: &[],
+    preamble: "",
     reset: ".att_syntax",
     has_hash_comments: true,
     adapt: intel::adapt,
