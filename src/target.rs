@@ -186,6 +186,12 @@ impl Target {
         self.facts().long_double
     }
 
+    /// How far from a frame pointer its *frame record* lies: the caller's frame pointer, and then the
+    /// return address. It is -16 on RISC-V, and else 0.
+    pub fn frame_record_offset(self) -> i64 {
+        self.llvm().caller_frame_offset
+    }
+
     fn from_triple(triple: &Triple) -> Result<Target, Error> {
         let found = Target::ALL.into_iter().find(|target| (target.facts().is_meant_by)(triple));
         found.ok_or_else(|| unsupported(&triple.to_string()))

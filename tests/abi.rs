@@ -86,7 +86,7 @@ fn run(machine: Machine) {
     let target: Target = machine.triple.parse().unwrap();
     let long_double = target.long_double();
     #[rustfmt::skip]
-    let scalars = vec![
+    let mut scalars = vec![
         ("double", Type::F64), ("int", Type::I32), ("long", Type::I64), ("__int128", Type::I128),
         ("pointer", Type::PTR), ("long double", long_double), ("v2f", Type::F32.vector(2)),
         ("v4h", Type::I16.vector(4)), ("v4i", Type::I32.vector(4)), ("v2d", Type::F64.vector(2)),
@@ -94,6 +94,8 @@ fn run(machine: Machine) {
         ("float", Type::F32), ("signed char", Type::I8), ("unsigned short", Type::U16),
         ("_Bool", Type::BOOL), ("_Float16", Type::F16), ("_Float128", Type::F128),
     ];
+    // gcc 12 lacks it there.
+    scalars.retain(|&(name, _)| name != "_Float16" || !machine.is_riscv64());
     let mut generator = Generator {
         rng: Rng::with_seed(seed()),
         module: ModuleBuilder::new(target),
@@ -194,7 +196,9 @@ impl Generator {
             }
         }
         // gcc and clang disagree about an empty array of integers, or one beside a lone vector.
-        if record == Record::Struct && is_all_double && self.rng.bool() {
+        // On RISC-V, gcc 12 departs from the ABI for any.
+        let allows_empty = is_all_double && self.module.target() != Target::Riscv64;
+        if record == Record::Struct && allows_empty && self.rng.bool() {
             members += "double none[0];";
             fields.push(("", self.module.array_type(Type::F64, 0)));
         }

@@ -24,7 +24,8 @@ fn main() -> ExitCode {
         }
     }
     // clang's back end refuses some operands of this program, which checks its own results.
-    for source in programs().filter(|source| !source.ends_with("assembly_operands.c")) {
+    let has_reference = |source: &PathBuf| !source.ends_with("assembly_operands.c");
+    for source in programs().filter(has_reference).filter(|source| Machine::host().takes(source)) {
         add_reference(&mut suite, vec![source]);
     }
     let linked = ["main.cpp", "library.cpp"].map(|name| Path::new(LINKING).join(name));
@@ -41,7 +42,7 @@ fn main() -> ExitCode {
 /// Adds a test of legato's build of each program, and of each linker.
 fn add_builds(suite: &mut Suite, machine: Machine, level: &'static str) {
     let tools = [machine.tools(), vec![CLANG, machine.gxx]].concat();
-    for source in programs() {
+    for source in programs().filter(|source| machine.takes(source)) {
         suite.add(format!("{}/{}{level}", source.display(), machine.name), &tools, move || {
             let build = Build::new(LEGATO, machine, level);
             let object = build.object(&source, language_flags(&source), &[]);

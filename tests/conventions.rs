@@ -83,9 +83,11 @@ fn main() -> ExitCode {
                 agree(machine, convention, &random_calls(machine, convention));
             });
         }
-        suite.add(format!("{}/tail_chains", machine.name), &tools, move || {
-            agree(machine, "tailcc", &tail_chains());
-        });
+        if conventions(machine).contains(&"tailcc") {
+            suite.add(format!("{}/tail_chains", machine.name), &tools, move || {
+                agree(machine, "tailcc", &tail_chains());
+            });
+        }
     }
     suite.add("saved_vectors", &[], saved_vectors);
     suite.add("eager_binding", &[], eager_binding);
@@ -127,7 +129,11 @@ fn eager_binding() {
     assert!(text.contains("call r11") && text.to_lowercase().contains("got"), "{text}");
 }
 
+/// Those that llc has too.
 fn conventions(machine: Machine) -> Vec<&'static str> {
+    if machine.is_riscv64() {
+        return vec!["ccc", "preserve_mostcc"];
+    }
     let mut all = vec!["preserve_mostcc", "preserve_allcc", "preserve_nonecc", "tailcc"];
     if machine.is_x86_64() {
         all.push("win64cc");
@@ -174,6 +180,13 @@ fn overwrite_registers(machine: Machine) -> String {
         }
         lines.extend((0..16).map(|number| format!("pcmpeqb %xmm{number}, %xmm{number}")));
         clobbers.extend((0..16).map(|number| format!("~{{xmm{number}}}")));
+    } else if machine.is_riscv64() {
+        for number in (5..8).chain(9..32) {
+            lines.push(format!("li x{number}, -1"));
+            clobbers.push(format!("~{{x{number}}}"));
+        }
+        lines.extend((0..32).map(|number| format!("fmv.d.x f{number}, x5")));
+        clobbers.extend((0..32).map(|number| format!("~{{f{number}}}")));
     } else {
         for number in (0..16).chain(19..29) {
             lines.push(format!("mov x{number}, -1"));
@@ -205,7 +218,13 @@ impl Signature {
                 !ty.starts_with('<') && !ty.ends_with("128") && *ty != "x86_fp80"
             });
         }
-        let result = if rng.u8(..4) == 0 { "void" } else { types[rng.usize(..types.len())].0 };
+        // llc's callee restores the registers of its results.
+        let has_no_result = machine.is_riscv64() && convention == "preserve_mostcc";
+        let result = if rng.u8(..4) == 0 || has_no_result {
+            "void"
+        } else {
+            types[rng.usize(..types.len())].0
+        };
         // Under this convention llc makes no copy.
         if convention != "preserve_nonecc" {
             types.push(("ptr", "byval([3 x i64]) align 8"));
@@ -425,7 +444,7 @@ fn agree(machine: Machine, convention: &str, program: &Program) {
             let flags = ["compile", "--verify", level, "--target", machine.triple];
             compile(&format!("{index}.legato{level}"), text, LEGATO, &flags);
         }
-        let flags = ["-filetype=obj", "-relocation-model=pic", "-mtriple", machine.triple];
+        let flags = machine.llc_flags();
         let text = text.replace(SIGNED, "");
         compile(&format!("{index}.llc"), &text, LLC, &flags);
         if !has_peer_callees {

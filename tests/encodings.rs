@@ -25,6 +25,14 @@ const SYNONYMS: [(&str, &str); 13] = [
     ("st(0)", "st"),
 ];
 
+/// The lines of RISC-V that stand for an `auipc` and another instruction.
+const PAIRS: [&str; 3] = ["call ", "tail ", "lla "];
+/// The mnemonics of RISC-V that `objdump` may write without their `i`.
+const IMMEDIATES: [&str; 13] = [
+    "addi", "addiw", "andi", "ori", "xori", "slli", "slliw", "srli", "srliw", "srai", "sraiw",
+    "rori", "roriw",
+];
+
 fn main() -> ExitCode {
     let mut suite = Suite::default();
     for machine in MACHINES {
@@ -79,6 +87,10 @@ fn compare(listing: &str, machine: Machine, object: &Path) {
         let our_lines = function.lines().filter(|line| line.starts_with(' '));
         for ours in our_lines.take_while(|line| !line.contains(".long")) {
             let commented = their_lines.next().unwrap_or("");
+            if machine.is_riscv64() && PAIRS.iter().any(|it| ours.trim().starts_with(it)) {
+                assert!(commented.contains("auipc") && their_lines.next().is_some(), "{ours}");
+                continue;
+            }
             let theirs = before(before(commented, "//"), " # ");
             if !agree(ours, theirs) {
                 differences += &format!("{name}: {ours} | {theirs}\n");
@@ -99,6 +111,10 @@ fn compare_source(module: &Module, machine: Machine) {
     llvm.args(["-c", "-target", machine.triple]);
     let gnu = Command::new(format!("{}-as", machine.triple));
     for (mut assembler, may_commute) in [(gnu, false), (llvm, true)] {
+        if machine.is_riscv64() {
+            // Only then does the object tell `objdump` to expect the extensions.
+            assembler.arg("-march=rv64gc_zba_zbb");
+        }
         output(assembler.arg(&source).arg("-o").arg(&object));
         let found = instructions(machine, &object);
         // LLVM's assembler swaps the operands of AVX where that makes an instruction shorter.
@@ -124,19 +140,33 @@ fn words(instruction: &str) -> Vec<&str> {
 fn instructions(machine: Machine, object: &Path) -> Vec<String> {
     let mut objdump = Command::new(machine.objdump);
     let dump = output(objdump.args(["-d", "--no-show-raw-insn", "--no-addresses"]).arg(object));
+    // An assembler keeps the labels that relocations name.
+    let dump = dump.replace("\n\n<.L", "\n<.L");
     let is_padding =
         |line: &str| ["nop", "int3", "udf", "xchg %ax,%ax"].iter().any(|it| line.contains(it));
     let mut all = Vec::new();
     for function in dump.split("\n\n") {
         let lines = function.lines().filter_map(|line| line.strip_prefix('\t'));
         let lines = lines.map(|line| {
-            before(before(line, "<"), "//").split_whitespace().collect::<Vec<_>>().join(" ")
+            before(before(before(line, "<"), "//"), " # ")
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
         });
         let mut lines: Vec<String> = lines.filter(|line| !is_padding(line)).collect();
         if lines.iter().any(|line| line.contains("jmp *")) {
             lines.truncate(lines.iter().rposition(|line| line == "ret").unwrap_or(0));
         }
+        if lines.iter().any(|line| line == "jr t1") {
+            lines.truncate(lines.iter().rposition(|line| line == "ret").unwrap_or(0));
+        }
         lines.retain(|line| !line.starts_with('.'));
+        // An assembler leaves the rest of a label's distance to the linker.
+        for index in 1..lines.len() {
+            if lines[index - 1].starts_with("auipc") && !lines[index].contains('(') {
+                lines[index].clear();
+            }
+        }
         for line in &mut lines {
             if let Some((start, rest)) = line.split_once("(%rip)") {
                 let start = start.trim_end_matches(|it: char| !" ,*".contains(it));
@@ -176,6 +206,9 @@ impl PartialEq for Token {
 
 /// Where we write a name, `objdump` has a number, so only what comes before it is compared.
 fn agree(ours: &str, theirs: &str) -> bool {
+    if let Some((start, rest)) = ours.split_once("%pcrel_lo(") {
+        return agree(&format!("{start}0{}", rest.split_once(')').unwrap().1), theirs);
+    }
     let ours = tokens(ours);
     let theirs = tokens(before(theirs, "<"));
     let same = ours.iter().zip(&theirs).take_while(|(a, b)| a == b).count();
@@ -198,8 +231,10 @@ fn tokens(line: &str) -> Vec<Token> {
     match words[..] {
         ["imul", to, from, _] if to == from => _ = words.remove(1),
         [shift, _, _, "0x0"] if shift.contains("shll") => _ = words.pop(),
+        ["addi", to, from, "0"] => words = vec!["mv", to, from],
         _ => {}
     }
+    let token = |word: &str| token(&word.replacen('i', "", IMMEDIATES.contains(&word).into()));
     words.into_iter().map(token).collect()
 }
 

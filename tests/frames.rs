@@ -35,7 +35,7 @@ fn small_structs_need_no_slot() {
         &[Type::I128],
         &[Type::U8; 8],
     ];
-    for target in [Target::X86_64, Target::Aarch64] {
+    for target in [Target::X86_64, Target::Aarch64, Target::Riscv64] {
         for shape in shapes {
             let mut module = ModuleBuilder::new(target);
             let fields: Vec<_> = shape.iter().map(|&ty| ("", ty)).collect();
@@ -92,7 +92,7 @@ fn repeating(target: Target, step: impl Fn(&mut FunctionBuilder, Type, [Symbol; 
 
 #[test]
 fn temporaries_share_slots() {
-    for target in [Target::X86_64, Target::Aarch64] {
+    for target in [Target::X86_64, Target::Aarch64, Target::Riscv64] {
         let module = repeating(target, |f, ty, [by_value, _]| {
             let address = f.argument(0);
             let old = f.load(ty, address);

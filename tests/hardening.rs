@@ -31,6 +31,10 @@ fn main() -> ExitCode {
         let tools = [machine.tools(), vec![CLANG, READELF, machine.gxx, machine.objdump]].concat();
         for level in ["-O0", "-O1", "-O2"] {
             for (name, test) in tests {
+                // It has no marks on branch targets, and no flag that takes float registers away.
+                if machine.is_riscv64() && ["marks", "copies"].contains(&name) {
+                    continue;
+                }
                 suite.add(format!("{name}/{}{level}", machine.name), &tools, move || {
                     test(&Build::new(LEGATO, machine, level));
                 });
@@ -42,9 +46,8 @@ fn main() -> ExitCode {
 }
 
 fn distribution_flags(build: &Build) -> Vec<&'static str> {
-    let of_target =
-        if build.machine.is_x86_64() { "-fcf-protection" } else { "-mbranch-protection=standard" };
-    vec!["-g", "-fstack-protector-strong", "-fstack-clash-protection", of_target]
+    let common = ["-g", "-fstack-protector-strong", "-fstack-clash-protection"];
+    [&common, build.machine.branch_protection()].concat()
 }
 
 fn link_program(build: &Build, source: &str, flags: &[&str]) -> PathBuf {
@@ -67,12 +70,15 @@ fn disassembly(build: &Build, object: &Path) -> String {
 
 /// Exceptions, tail calls and assembly all pass through prologues and epilogues.
 fn programs(build: &Build) {
-    for name in ["exceptions.cpp", "tail_calls.c", "assembly.c"] {
+    for name in ["exceptions.cpp", "tail_calls.c", "assembly.c", "assembly_riscv64.c"] {
         let source = Path::new("tests/clang").join(name);
+        if !build.machine.takes(&source) {
+            continue;
+        }
         let object = build.object(&source, &distribution_flags(build), &[]);
         let notes = output(Command::new(READELF).arg("-n").arg(&object));
         let features = if build.machine.is_x86_64() { "IBT, SHSTK" } else { "BTI, PAC" };
-        assert!(notes.contains(features), "{notes}");
+        assert_eq!(notes.contains(features), !build.machine.is_riscv64(), "{notes}");
         check_output(&source, &build.run(&[object], &[]));
     }
 }
@@ -130,7 +136,10 @@ fn frames(build: &Build) {
 
 fn registers(build: &Build) {
     let source = PathBuf::from(format!("tests/hardening/registers_{}.c", build.machine.name));
-    let mut flags = vec!["-mgeneral-regs-only", "-mno-red-zone"];
+    let mut flags = Vec::new();
+    if !build.machine.is_riscv64() {
+        flags.extend(["-mgeneral-regs-only", "-mno-red-zone"]);
+    }
     if !build.machine.is_x86_64() {
         flags.extend(["-ffixed-x20", "-ffixed-x27"]);
     }

@@ -39,7 +39,7 @@ fn main() -> ExitCode {
             });
         }
     }
-    for machine in MACHINES.into_iter().chain([AVX512]) {
+    for machine in MACHINES.into_iter().filter(|machine| !machine.is_riscv64()).chain([AVX512]) {
         for round in seed()..seed() + rounds {
             suite.add(format!("{}/simd/{round}", machine.label()), &machine.tools(), move || {
                 let seeds = round * SIMD_FUNCTIONS..(round + 1) * SIMD_FUNCTIONS;
@@ -69,7 +69,8 @@ fn on_register_types() -> impl Iterator<Item = Kernel> {
 /// A later processor changes selection, which all levels share.
 fn usual_options(machine: Machine) -> Vec<String> {
     let later_cpus = machine.cpus()[1..].iter().map(|cpu| format!("--cpu={cpu}"));
-    common::LEVELS.map(String::from).into_iter().chain(later_cpus).collect()
+    let extensions = machine.is_riscv64().then(|| "--features=+zba,+zbb".to_owned());
+    common::LEVELS.map(String::from).into_iter().chain(later_cpus).chain(extensions).collect()
 }
 
 /// Each set of features for which vector instructions are chosen otherwise.

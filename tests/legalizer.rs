@@ -10,31 +10,26 @@ use std::process::ExitCode;
 
 use legato_aarch64::Aarch64;
 use legato_abi::aarch64::LINUX;
-use legato_abi::{Convention, Platform};
+use legato_abi::{Convention, Platform, riscv64};
 use legato_isel::Target;
 use legato_legalizer::{Legalizer, Rules, Types};
 use legato_mir::cfg::Analyses;
 use legato_mir::machine::RegisterTypes;
 use legato_mir::{Callee, Opcode, Program, Screen, Stage, Type, Verifier, text};
+use legato_riscv64::Riscv64;
 use legato_testing::suite::Suite;
 use legato_testing::{Kernel, Rng, random, seed, single};
 use legato_x86_64::{Feature, Features, X86_64};
 
 /// About so many type pairs of each opcode run in the interpreter.
 const INTERPRETED: usize = 400;
-/// At most so many type pairs of each opcode are drawn for an imaginary machine.
-const IMAGINARY_PAIRS: usize = 150;
+/// At most so many type pairs of each opcode are drawn for a machine with few rules of its own.
+const DRAWN_PAIRS: usize = 150;
 const FUNCTIONS: u64 = 1000;
 /// One function in so many is also legalized as `-O0` does it.
 const SCREENED_SHARE: u64 = 8;
 const SAMPLES: usize = 6;
 
-/// A machine with no vector registers, whose convention so passes none.
-const SCALAR_PLATFORM: Platform = Platform {
-    c: &Convention { types: RegisterTypes::SCALAR, ..*LINUX.c },
-    other_conventions: &[],
-    ..LINUX
-};
 const WIDE_REGISTERS: RegisterTypes = RegisterTypes::with_vectors(128, 256);
 const WIDE_PLATFORM: Platform = Platform {
     c: &Convention { types: WIDE_REGISTERS, ..*LINUX.c },
@@ -64,15 +59,16 @@ fn main() -> ExitCode {
     };
     for (name, rules) in [
         ("shared", imaginary(LINUX.c.types, &LINUX, |_| {})),
-        ("no_vectors", imaginary(RegisterTypes::SCALAR, &SCALAR_PLATFORM, |_| {})),
+        ("no_vectors", imaginary(RegisterTypes::SCALAR, &riscv64::LINUX, |_| {})),
         ("wide_shared", imaginary(WIDE_REGISTERS, &LINUX, |_| {})),
         ("wide_vectors", imaginary(WIDE_REGISTERS, &WIDE_PLATFORM, wide_rules)),
         ("x86_64", X86_64::new(Features::default()).rules()),
         ("x86_64_v3", X86_64::new(Feature::v3()).rules()),
         ("aarch64", Aarch64::new(Default::default()).rules()),
+        ("riscv64", Riscv64::new(Default::default()).rules()),
     ] {
-        let is_real = name.starts_with("x86_64") || name == "aarch64";
-        let most = if is_real { usize::MAX } else { IMAGINARY_PAIRS };
+        let has_many_rules = name.starts_with("x86_64") || name == "aarch64";
+        let most = if has_many_rules { usize::MAX } else { DRAWN_PAIRS };
         for opcode in single::opcodes() {
             suite.add(format!("{name}/{}", opcode.name()), &[], move || check(opcode, rules, most));
         }

@@ -10,7 +10,10 @@ use legato_testing::suite::{AVX512, LLC, MACHINES, Machine, Suite, output};
 const LEGATO: &str = env!("CARGO_BIN_EXE_legato");
 
 /// Each has no padding, so its bytes can be compared.
-const TYPES: [(&str, u32); 28] = [
+const TYPES: [(&str, u32); 31] = [
+    ("i128", 16),
+    ("i256", 32),
+    ("{ i64, double }", 16),
     ("<1 x i8>", 1),
     ("<2 x i8>", 2),
     ("<4 x i8>", 4),
@@ -47,7 +50,7 @@ const ARGUMENTS: usize = 10;
 
 fn main() -> ExitCode {
     let mut suite = Suite::default();
-    let [x86_64, aarch64] = MACHINES;
+    let [x86_64, aarch64, riscv64] = MACHINES;
     let processors = [
         (x86_64, ""),
         (x86_64, "+avx"),
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         (AVX512, "+avx512f"),
         (AVX512, "+avx512bw,+avx512dq,+avx512vl"),
         (aarch64, ""),
+        (riscv64, "+m,+a,+f,+d,+c"),
     ];
     for (machine, features) in processors {
         let tools = [machine.tools(), vec![LLC]].concat();
@@ -132,6 +136,11 @@ fn test(machine: Machine, features: &str, level: &str) {
     if features.contains("avx512bw") {
         types.extend(WIDE_MASKS);
     }
+    if machine.is_riscv64() {
+        // Long vectors show nothing new without vector registers, and take llc long.
+        types.retain(|&(ty, size)| size <= 32 && ty != "<32 x i8>");
+        types.extend([("<2 x half>", 4), ("<3 x half>", 6), ("<2 x fp128>", 32)]);
+    }
     for (name, text) in [("callers", callers(&types)), ("callees", callees(&types))] {
         let text = format!("{text}attributes #0 = {{ \"target-features\"=\"{features}\" }}\n");
         fs::write(folder.path().join(name).with_extension("ll"), text).unwrap();
@@ -142,8 +151,7 @@ fn test(machine: Machine, features: &str, level: &str) {
             LEGATO,
             &["compile", "--verify", level, "--target", machine.triple, &source, "-o", &own],
         );
-        let flags = ["-filetype=obj", "-relocation-model=pic", "-mtriple", machine.triple];
-        run(LLC, &[&flags[..], &[&source, "-o", &peer]].concat());
+        run(LLC, &[machine.llc_flags(), vec![&source, "-o", &peer]].concat());
     }
     for objects in [["callers.legato.o", "callees.llc.o"], ["callers.llc.o", "callees.legato.o"]] {
         run(machine.gcc, &[&objects, machine.link_flags()].concat());

@@ -9,6 +9,7 @@ use legato_legalizer::types::*;
 use legato_legalizer::{Action, Rules};
 use legato_mir::opcode::{Class, Relation};
 use legato_mir::{Opcode, Type};
+use legato_riscv64::Riscv64;
 use legato_testing::{Rng, golden, single};
 use legato_x86_64::{Features, X86_64};
 
@@ -86,9 +87,11 @@ fn cell(rules: &Rules, opcode: Opcode, ty: Type) -> &'static str {
 fn the_table_is_current() {
     let mut page = String::from(INTRODUCTION);
     let aarch64 = Aarch64::default();
-    for (name, rules) in
-        [("x86-64", X86_64::new(Features::default()).rules()), ("AArch64", aarch64.rules())]
-    {
+    for (name, rules) in [
+        ("x86-64", X86_64::new(Features::default()).rules()),
+        ("AArch64", aarch64.rules()),
+        ("RISC-V 64", Riscv64::new(Default::default()).rules()),
+    ] {
         let heads = TYPES.map(|ty| format!("`{ty}`")).join(" | ");
         _ = writeln!(
             page,

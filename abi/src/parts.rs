@@ -29,7 +29,9 @@ impl Convention {
         let mut parts = Params::new();
         for (index, &param) in params.iter().enumerate() {
             let shape = self.shape(param);
-            let mut abi = Abi { extension: Extension::Any, like_llvm: false, ..param.abi };
+            // How LLVM lays out the copy of a whole vector is settled when that is made.
+            let like_llvm = param.abi.like_llvm && !self.types.holds(shape.part);
+            let mut abi = Abi { extension: Extension::Any, like_llvm, ..param.abi };
             if param.ty == Type::I32 && shape.part == Type::I32 {
                 abi.extension = param.abi.extension;
             }

@@ -62,7 +62,7 @@ impl Convention {
         let shape = self.shape_in_registers(param);
         // LLVM takes the lanes of a float vector for arguments of their own.
         let is_whole = shape.count > self.most_parts && !shape.part.is_float();
-        if is_whole { Shape::new(shape.whole, shape.whole) } else { shape }
+        if is_whole { Shape::new(param.ty, param.ty) } else { shape }
     }
 
     #[inline]
@@ -149,6 +149,11 @@ impl Convention {
         match ty.element() {
             // A half vector of one such lane is the last stop of the halving.
             Type::I64 | Type::P0 if self.has_half_vectors => Shape::new(ty, Type::I32.vector(2)),
+            // Without vector registers, LLVM has made integers of these lanes by then.
+            Type::F16 if !self.types.has_vectors() => Shape::new(ty, Type::I16),
+            element if element.is_float() && !self.types.holds(element) => {
+                Shape::new(ty, Type::I64)
+            }
             element if !element.is_int() => Shape::new(ty, element),
             element if element.bits() > WORD_BITS => {
                 Shape::new(ty.with_element(RegisterTypes::whole_words(element)), Type::I64)

@@ -116,8 +116,10 @@ impl Collector {
             innermost,
             |f| read(f, self.entry_frame),
             |f, frame| {
-                let caller = f.load(Type::PTR, frame);
-                let place = f.offset(frame, WORD);
+                let record_offset = f.module().target().frame_record_offset();
+                let record = f.offset(frame, record_offset);
+                let caller = f.load(Type::PTR, record);
+                let place = f.offset(record, WORD);
                 let return_address = f.load(Type::PTR, place);
                 let forward = f.address(self.forward);
                 f.call(self.visit_roots, &[return_address, caller, forward]);

@@ -149,6 +149,11 @@ impl ModuleBuilder {
         ModuleBuilder::with_types(target, Types::new(Some(types)))
     }
 
+    /// The target that the module is for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
     fn with_types(target: Target, types: Types) -> ModuleBuilder {
         let mut program = Program::default();
         program.module.triple = Some(target.to_string());

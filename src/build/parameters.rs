@@ -36,11 +36,17 @@ impl FunctionBuilder<'_> {
         })
     }
 
-    /// The address of a new C `va_list`, for a function such as `vprintf`. It holds the unnamed
-    /// arguments that [`next_argument`](Self::next_argument) has not taken yet.
+    /// A new C `va_list`, as the pointer that a function such as `vprintf` takes for one. It holds the
+    /// unnamed arguments that [`next_argument`](Self::next_argument) has not taken yet.
     pub fn remaining_arguments(&mut self) -> Value {
         self.make("remaining_arguments", |f| {
             let list = f.va_list.ok_or("the function is not variadic")?;
+            // C passes a list that is just a pointer as itself, and any other by its address.
+            if f.module.platform.c.va_list.bytes == mir::Type::P0.bytes() {
+                let next =
+                    f.emit().load(list, Mem::new(mir::Type::P0, Align::natural(mir::Type::P0)));
+                return Ok(f.value(Type::PTR, next));
+            }
             let copy = f.new_va_list();
             f.emit().inst(Opcode::VaCopy, &[], &[copy, list], Imm::None);
             Ok(f.value(Type::PTR, copy))

@@ -35,8 +35,9 @@ impl FunctionBuilder<'_> {
         });
     }
 
-    /// The address of the function's frame record: its caller's frame pointer, and then the return
-    /// address. The function keeps a frame pointer. If it is inlined, the frame is its caller's.
+    /// The function's frame pointer, which it then keeps. Its caller's frame pointer and the return
+    /// address lie at [`Target::frame_record_offset`](crate::Target::frame_record_offset) from there.
+    /// If the function is inlined, the frame is its caller's.
     pub fn frame_address(&mut self) -> Value {
         self.make("frame_address", |f| {
             let frame = f.read_pointer(Opcode::FrameAddress);

@@ -82,7 +82,7 @@ macro_rules! machine {
     };
 }
 
-pub const MACHINES: [Machine; 2] = [machine!("x86_64"), machine!("aarch64")];
+pub const MACHINES: [Machine; 3] = [machine!("x86_64"), machine!("aarch64"), machine!("riscv64")];
 /// x86-64 with all of AVX-512 that a Tiger Lake has. Where the host lacks some, Bochs runs static
 /// programs that only compute and print.
 pub const AVX512: Machine = Machine { has_avx512: true, ..machine!("x86_64") };
@@ -100,6 +100,39 @@ impl Machine {
 
     pub fn is_x86_64(self) -> bool {
         self.name == "x86_64"
+    }
+
+    pub fn is_aarch64(self) -> bool {
+        self.name == "aarch64"
+    }
+
+    pub fn is_riscv64(self) -> bool {
+        self.name == "riscv64"
+    }
+
+    /// Whether a source is meant for it. One that is not for all lists their names after `Only for`.
+    pub fn takes(self, source: &Path) -> bool {
+        let text = std::fs::read_to_string(source).unwrap();
+        let list = text.lines().find_map(|line| line.strip_prefix("// Only for"));
+        list.is_none_or(|list| list.contains(self.name))
+    }
+
+    /// The flags of clang for the protection of branches that distributions turn on.
+    pub fn branch_protection(self) -> &'static [&'static str] {
+        match self.name {
+            "x86_64" => &["-fcf-protection"],
+            "aarch64" => &["-mbranch-protection=standard"],
+            _ => &[],
+        }
+    }
+
+    /// What makes llc write an object that links with its C library.
+    pub fn llc_flags(self) -> Vec<&'static str> {
+        let mut flags = vec!["-filetype=obj", "-relocation-model=pic", "-mtriple", self.triple];
+        if self.is_riscv64() {
+            flags.extend(["-mattr=+m,+a,+f,+d,+c", "-target-abi=lp64d"]);
+        }
+        flags
     }
 
     /// The values of `--cpu` that mean the same on every host.
@@ -164,7 +197,12 @@ impl Machine {
             return command;
         }
         let mut command = Command::new(self.qemu);
-        command.args(["-cpu", if self.is_x86_64() { "max" } else { "max,pauth-impdef=on" }]);
+        let cpu = match self.name {
+            "aarch64" => "max,pauth-impdef=on",
+            "riscv64" => "rv64,zba=true,zbb=true",
+            _ => "max",
+        };
+        command.args(["-cpu", cpu]);
         command.arg("-L").arg(format!("/usr/{}", self.triple)).arg(program);
         command
     }

@@ -40,9 +40,9 @@ pub fn add_tests(suite: &mut Suite) {
     }
     // Each program is for one machine and level, in turn.
     let levels = [("-O2", Level::O2), ("-O1", Level::O1), ("-O0", Level::O0)].into_iter().cycle();
-    for ((source, machine), (flag, level)) in
-        programs().zip(MACHINES.into_iter().cycle()).zip(levels)
-    {
+    let mut machines = MACHINES.into_iter().cycle();
+    for (source, (flag, level)) in programs().zip(levels) {
+        let machine = machines.find(|machine| machine.takes(&source)).unwrap();
         let tools = [machine.tools(), vec![CLANG, LLVM_AS, machine.gxx]].concat();
         suite.add(format!("bitcode/{}", source.display()), &tools, move || {
             let build = Build::new(LEGATO, machine, flag);

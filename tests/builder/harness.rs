@@ -58,7 +58,8 @@ pub fn run_with(
     let main = folder.path().join("main.o");
     let program = folder.path().join("program");
     let source = format!("tests/builder/{source}");
-    output(Command::new(driver).args(["-c", "-O1", "-Wall", "-Werror", &source, "-o"]).arg(&main));
+    let flags = ["-c", "-O1", "-Wall", "-Werror", "-funwind-tables"];
+    output(Command::new(driver).args(flags).args([&source, "-o"]).arg(&main));
     for level in LEVELS {
         let mut link = Command::new(driver);
         link.arg(&main).arg("-Wl,--fatal-warnings").arg("-o").arg(&program);

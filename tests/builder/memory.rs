@@ -117,8 +117,10 @@ fn stack(module: &mut ModuleBuilder) {
     });
     define(module, "frame", &Signature::new(&[Type::PTR], None), |f, arguments| {
         let frame = f.frame_address();
+        let record_offset = f.module().target().frame_record_offset();
+        let record = f.offset(frame, record_offset);
         let length = f.int(Type::U8, 16);
-        f.copy_with(arguments[0], frame, length, Access::new().volatile());
+        f.copy_with(arguments[0], record, length, Access::new().volatile());
         let address = f.return_address();
         f.store_with(arguments[0], address, Access::new().offset(16));
         f.ret(None);

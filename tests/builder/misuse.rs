@@ -193,7 +193,8 @@ impl Caller<'_> {
 
 fn build(seed: u64) -> Result<(), Error> {
     let mut rng = Rng::with_seed(seed);
-    let mut module = ModuleBuilder::new(pick(&mut rng, &[Target::X86_64, Target::Aarch64]));
+    let mut module =
+        ModuleBuilder::new(pick(&mut rng, &[Target::X86_64, Target::Aarch64, Target::Riscv64]));
     let types = types(&mut module);
     let own = signature(&mut rng, &types);
     let function = module.declare("f", &own);

@@ -181,7 +181,8 @@ fn instructions(module: &mut ModuleBuilder, machine: Machine) {
         (subtract, "movl $$9, %eax; ret", "sse4.2", "x86.sse42.crc32.32.32")
     } else {
         let subtract = Assembly::new("sub $0, $1, $2", "=r,r,r");
-        (subtract, "mov x0, #9; ret", "crc", "aarch64.crc32cw")
+        let naked = if machine.is_riscv64() { "li a0, 9; ret" } else { "mov x0, #9; ret" };
+        (subtract, naked, "crc", "aarch64.crc32cw")
     };
     define(
         module,
@@ -197,13 +198,16 @@ fn instructions(module: &mut ModuleBuilder, machine: Machine) {
         f.unreachable();
     });
     module.set_attribute(function, Attribute::Naked);
+    module.add_assembly(".pushsection .rodata\n.globl assembled\nassembled: .byte 77\n.popsection");
+    if machine.is_riscv64() {
+        return;
+    }
     let signature = Signature::new(&[Type::U32; 2], Some(Type::U32));
     let function = define(module, "checksum", &signature, |f, arguments| {
         let results = f.intrinsic(intrinsic, arguments, &[Type::U32]);
         f.ret_values(&results);
     });
     module.set_attribute(function, Attribute::Feature(feature.into()));
-    module.add_assembly(".pushsection .rodata\n.globl assembled\nassembled: .byte 77\n.popsection");
 }
 
 /// `sine_twice(x)` adds the operation's result to that of the module's own `sin`, which gives 10.
@@ -269,7 +273,8 @@ fn symbol_table(machine: Machine) {
     assert!(line(" hidden").contains("GLOBAL HIDDEN"), "{listing}");
     assert!(line(" protected").contains("GLOBAL PROTECTED"), "{listing}");
     assert!(listing.contains(".text.special"), "{listing}");
-    assert!(listing.contains(if machine.is_x86_64() { "IBT" } else { "BTI" }), "{listing}");
+    let has_note = listing.contains(if machine.is_x86_64() { "IBT" } else { "BTI" });
+    assert_eq!(has_note, !machine.is_riscv64(), "{listing}");
 }
 
 /// A module whose `f` calls `callee` twice, in a block that `hint` is told of.

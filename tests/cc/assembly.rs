@@ -8,9 +8,10 @@ use crate::{LEGATO, Project, source};
 
 const DWARFDUMP: &str = "llvm-dwarfdump-22";
 /// Programs of `tests/clang`, with their flags.
-const PROGRAMS: [(&str, &str); 6] = [
+const PROGRAMS: [(&str, &str); 7] = [
     ("assembly.c", "-O2 -g"),
     ("assembly_directives.c", "-O2 -gdwarf-4"),
+    ("assembly_riscv64.c", "-O2 -g"),
     ("builtins.c", "-O2 -fPIC -ffunction-sections -fdata-sections"),
     ("inlining.c", "-O2 -g"),
     ("specifications.cpp", "-O0 -g -std=c++14"),
@@ -21,8 +22,11 @@ pub fn add_tests(suite: &mut Suite) {
     for machine in MACHINES {
         let tools = [machine.tools(), vec![CLANG, DWARFDUMP, machine.gxx]].concat();
         for (name, flags) in PROGRAMS {
+            let path = Path::new("tests/clang").join(name);
+            if !machine.takes(&path) {
+                continue;
+            }
             suite.add(format!("source/{name}/{}", machine.name), &tools, move || {
-                let path = Path::new("tests/clang").join(name);
                 let project = Project::new(&[(name, &source(&path))]);
                 project.cc(&format!("--target={} -w {flags} -S {name} -o a.s", machine.triple));
                 check_source(&project, machine, &source(path.with_extension("out")));
@@ -61,7 +65,8 @@ fn symbols(machine: Machine) {
         project.tool(machine.gcc, "a.o -lm");
         let notes = project.tool(format!("{}-readelf", machine.triple), "--notes a.o");
         let features = notes.lines().find(|line| line.contains("feature:")).map(String::from);
-        (symbols, features.expect("the object has a note"), project.run(machine, "a.out"))
+        assert_eq!(features.is_some(), !machine.is_riscv64(), "{notes}");
+        (symbols, features, project.run(machine, "a.out"))
     };
     project.tool(LEGATO, &compile);
     let expected = describe();
@@ -78,7 +83,7 @@ fn text() {
     let program =
         "int f(int x) { __asm__(\"\\n->SIZE %c0 # why\" : : \"i\"(sizeof x)); return x * x; }";
     let project = Project::new(&[("a.c", program)]);
-    for (machine, instruction) in MACHINES.into_iter().zip(["\timul %e", "\tmul w"]) {
+    for (machine, instruction) in MACHINES.into_iter().zip(["\timul %e", "\tmul w", "\tmulw a"]) {
         project.cc(&format!("--target={} -O2 -S a.c", machine.triple));
         let text = project.read("a.s");
         assert!(text.contains("\n->SIZE 4 # why\n") && text.contains(instruction), "{text}");

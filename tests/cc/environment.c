@@ -71,8 +71,11 @@ int main(void) {
   double4 four = {1, 2, 4, 5};
   ROUNDS(huge * huge) ROUNDS(tiny * tiny) EXACT(isless(nan, huge)) EXACT(isunordered(nan, huge))
   ROUNDS(small / thirds) EXACT(small / small) ROUNDS(pair / threes) ROUNDS(four / 3)
+  // There, the libgcc of gcc 12 lacks what clang calls for these.
+#ifndef __riscv
   ROUNDS((_Float16)(small[0] / thirds[0])) ROUNDS((_Float16)(-2 / threes[0])) ROUNDS((_Float16)pair[1])
   ROUNDS((_Float16)(word >> 18)) EXACT((_Float16)nan)
+#endif
 
   // Neither may the division leave the loop, nor run where it is not asked for.
   for (int i = 0; i < 4; i++) {

@@ -51,8 +51,7 @@ fn usual_flags() {
     let program = "int f(void);\nint f(void) { return 1; }\n";
     let project = Project::new(&[("a.c", program), ("b.cpp", program)]);
     for machine in MACHINES {
-        let own =
-            if machine.is_x86_64() { "-fcf-protection" } else { "-mbranch-protection=standard" };
+        let own = machine.branch_protection().join(" ");
         let flags = format!("--target={} {USUAL_FLAGS} {own} -c", machine.triple);
         project.cc(&format!("{flags} -std=c11 a.c"));
         project.cc(&format!("{flags} -std=c++20 -fno-rtti -fvisibility-inlines-hidden b.cpp"));

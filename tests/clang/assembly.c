@@ -1,4 +1,5 @@
 // Inline and module assembly, with each kind of operand.
+// Only for x86_64 and aarch64.
 #include <stdio.h>
 
 #ifdef __x86_64__

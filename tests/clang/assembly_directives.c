@@ -1,4 +1,5 @@
 // Directives whose effect reaches beyond their statement, and assembly that names the program's symbols.
+// Only for x86_64 and aarch64.
 #include <stdio.h>
 #include <string.h>
 #include <unwind.h>

@@ -1,4 +1,5 @@
 // The constraints of inline assembly: ranges, alternatives, wide values and scarce registers.
+// Only for x86_64 and aarch64.
 #include <stdio.h>
 
 #ifdef __x86_64__

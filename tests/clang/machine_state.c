@@ -1,4 +1,5 @@
 // The intrinsics that read or change the state of the processor.
+// Only for x86_64 and aarch64.
 #include <fenv.h>
 #include <stdio.h>
 #ifdef __x86_64__

@@ -12,6 +12,8 @@
 // DWARF's numbers of the callee-saved registers.
 #ifdef __x86_64__
 static const int saved[] = {3, 6, 12, 13, 14, 15};
+#elif defined __riscv
+static const int saved[] = {8, 9, 18, 19, 20, 21, 22};
 #else
 static const int saved[] = {19, 20, 21, 22, 23, 24, 29};
 #endif

@@ -1,4 +1,5 @@
 // The same computations through SSE2's intrinsics and through NEON's.
+// Only for x86_64 and aarch64.
 #include <stdio.h>
 
 static volatile unsigned char seed = 37;

@@ -24,6 +24,16 @@ fn main() -> ExitCode {
         suite.add(name.clone(), &RandomIr::tools(machine), move || {
             test(&name, &RandomIr::new(legato(), machine), 1000);
         });
+        for &cpu in machine.cpus().iter().filter(|&&cpu| cpu != "x86-64-v2") {
+            let name = format!("loops/{}/{cpu}", machine.label());
+            suite.add(name.clone(), &Loops::tools(machine), move || {
+                test(&name, &Loops::new(legato(), machine, cpu), 500);
+            });
+        }
+        // `tests/clang` has its few intrinsics.
+        if machine.is_riscv64() {
+            continue;
+        }
         let name = format!("intrinsics/each/{}", machine.label());
         suite.add(name.clone(), &Intrinsics::tools(machine), move || {
             let signatures = intrinsics::of(machine);
@@ -34,19 +44,15 @@ fn main() -> ExitCode {
         suite.add(name.clone(), &Intrinsics::tools(machine), move || {
             chains(&name, machine, Grouping::Chains);
         });
-        for &cpu in machine.cpus().iter().filter(|&&cpu| cpu != "x86-64-v2") {
-            let name = format!("loops/{}/{cpu}", machine.label());
-            suite.add(name.clone(), &Loops::tools(machine), move || {
-                test(&name, &Loops::new(legato(), machine, cpu), 500);
-            });
-        }
     }
-    for machine in MACHINES {
+    for machine in MACHINES.into_iter().filter(|machine| !machine.is_riscv64()) {
         // With AVX-512, llc shifts bytes by an instruction that Bochs gets wrong.
         let name = format!("idioms/{}", machine.name);
         suite.add(name.clone(), &Intrinsics::tools(machine), move || {
             chains(&name, machine, Grouping::Idioms);
         });
+    }
+    for machine in MACHINES {
         let name = format!("programs/clang/{}", machine.name);
         suite.add(name.clone(), &Programs::tools(machine), move || {
             test(&name, &Programs::new(legato(), mir_passes(), machine), 100);

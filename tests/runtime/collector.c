@@ -18,10 +18,15 @@ struct stack_map {
     int32_t offsets[];
 };
 
-struct frame {
-    struct frame *caller;
-    char *return_address;
+struct record {
+    char *caller, *return_address;
 };
+
+#ifdef __riscv
+#define RECORD(frame) ((struct record *)(frame) - 1)
+#else
+#define RECORD(frame) ((struct record *)(frame))
+#endif
 
 extern const int32_t __start_legato_stack_maps[] __attribute__((weak));
 extern const int32_t __stop_legato_stack_maps[] __attribute__((weak));
@@ -33,7 +38,7 @@ extern uint64_t (*const programs[])(void);
 enum { SPACES = 61, SPACE_SIZE = 4096, POISON = 0xdb, TAG_BITS = 7 };
 static struct object spaces[SPACES][SPACE_SIZE];
 static struct object *space = spaces[0], *next = spaces[0];
-static struct frame *outermost;
+static char *outermost;
 static int is_moving, program;
 static long moved_roots;
 
@@ -64,13 +69,13 @@ static const struct stack_map *find_map(const char *return_address) {
     return NULL;
 }
 
-static void collect(struct frame *frame) {
+static void collect(char *frame) {
     struct object *from = space, *from_end = next;
     space = next = from == spaces[SPACES - 1] ? spaces[0] : from + SPACE_SIZE;
-    for (; frame->caller != outermost; frame = frame->caller) {
-        const struct stack_map *map = find_map(frame->return_address);
+    for (; RECORD(frame)->caller != outermost; frame = RECORD(frame)->caller) {
+        const struct stack_map *map = find_map(RECORD(frame)->return_address);
         for (int index = 0; map && index < map->count; index++) {
-            forward((struct object **)((char *)frame->caller + map->offsets[index]), from, from_end);
+            forward((struct object **)(RECORD(frame)->caller + map->offsets[index]), from, from_end);
             moved_roots++;
         }
     }

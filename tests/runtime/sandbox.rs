@@ -327,7 +327,9 @@ impl Cases {
 }
 
 pub fn assembly_cannot_borrow_the_pinned_register() {
-    for (target, register) in [(Target::X86_64, "r15"), (Target::Aarch64, "x21")] {
+    for (target, register) in
+        [(Target::X86_64, "r15"), (Target::Aarch64, "x21"), (Target::Riscv64, "s11")]
+    {
         for constraints in ["=r,r,~{@}", "=r,{@}", "={@},r"] {
             let mut module = ModuleBuilder::new(target);
             let function = module.declare("f", &signature());
@@ -380,7 +382,7 @@ pub fn misuse() {
         }),
     ];
     for (expected, kind, misuse) in cases {
-        for target in [Target::X86_64, Target::Aarch64] {
+        for target in [Target::X86_64, Target::Aarch64, Target::Riscv64] {
             let mut module = ModuleBuilder::new(target);
             let function = module.declare("f", &Signature::new(&[Type::PTR; 10], None));
             let mut f = module.define(function);

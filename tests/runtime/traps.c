@@ -35,6 +35,8 @@ static int current;
 static void handle(int signal, siginfo_t *info, void *state) {
 #ifdef __x86_64__
     const char *pc = (const char *)((ucontext_t *)state)->uc_mcontext.gregs[REG_RIP];
+#elif defined __riscv
+    const char *pc = (const char *)((ucontext_t *)state)->uc_mcontext.__gregs[REG_PC];
 #else
     const char *pc = (const char *)((ucontext_t *)state)->uc_mcontext.pc;
 #endif

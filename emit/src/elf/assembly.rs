@@ -102,7 +102,9 @@ impl<'a> ObjectWriter<'a> {
         }
         let is_retained = sh_flags.contains(elf::SHF_GNU_RETAIN);
         let is_extensible = !sh_flags.contains(elf::SHF_LINK_ORDER);
-        let kind = if name == ".note.GNU-stack" { SectionKind::Other } else { kind };
+        let is_attributes = self.machine.attributes.is_some_and(|(own, ..)| own == name);
+        let kind =
+            if name == ".note.GNU-stack" || is_attributes { SectionKind::Other } else { kind };
         let key = SectionKey { name: name.into(), comdat, is_retained };
         self.adopt_section(key, id, is_extensible.then_some(kind));
         Ok(Some(Anchor::Section(id)))

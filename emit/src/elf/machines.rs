@@ -23,6 +23,8 @@ pub(super) struct Machine {
     pub debug_tls_offset: Option<(RelocationType, &'static str)>,
     /// The symbol that marks instructions within a section, if `$d` marks data there.
     pub code_mark: Option<&'static str>,
+    /// A section that says which instructions the code may use: its name, its type and its contents.
+    pub attributes: Option<(&'static str, elf::SectionType, &'static [u8])>,
     /// The property that says which protections all of an object's code is fit for.
     pub protection_property: GnuPropertyType,
     /// The bit of each protection in that property.
@@ -96,6 +98,7 @@ static X86_64: Machine = Machine {
     second_relocations: &[],
     debug_tls_offset: Some((elf::R_X86_64_DTPOFF64, "@dtpoff")),
     code_mark: None,
+    attributes: None,
     protection_property: elf::GNU_PROPERTY_X86_FEATURE_1_AND,
     protection_bits: &[
         (Protection::BranchTargets, elf::GNU_PROPERTY_X86_FEATURE_1_IBT),
@@ -140,6 +143,7 @@ static AARCH64: Machine = Machine {
     // Neither GNU ld nor lld takes `R_AARCH64_TLS_DTPREL` in an object.
     debug_tls_offset: None,
     code_mark: Some("$x"),
+    attributes: None,
     protection_property: elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
     protection_bits: &[
         (Protection::BranchTargets, elf::GNU_PROPERTY_AARCH64_FEATURE_1_BTI),
@@ -147,6 +151,11 @@ static AARCH64: Machine = Machine {
         (Protection::ShadowStack, GNU_PROPERTY_AARCH64_FEATURE_1_GCS),
     ],
 };
+
+/// The format's version; the size and the name of the vendor's part; the tag and the size of what holds for
+/// the whole file; and there the tags and values of the stack's alignment and of the instruction set.
+const RV64GC: &[u8] =
+    b"A\x34\0\0\0riscv\0\x01\x2a\0\0\0\x04\x10\x05rv64i2p1_m2p0_a2p1_f2p2_d2p2_c2p0\0";
 
 /// There is no `R_RISCV_RELAX`, so a linker changes no distance within a section.
 static RISCV64: Machine = Machine {
@@ -174,6 +183,7 @@ static RISCV64: Machine = Machine {
     debug_tls_offset: None,
     // The name tells a disassembler which extensions to expect.
     code_mark: Some("$xrv64i2p1_m2p0_a2p1_f2p2_d2p2_c2p0_zicsr2p0_zifencei2p0_zba1p0_zbb1p0"),
+    attributes: Some((".riscv.attributes", elf::SHT_RISCV_ATTRIBUTES, RV64GC)),
     protection_property: GnuPropertyType(0xc000_0000),
     protection_bits: &[],
 };

@@ -205,6 +205,7 @@ impl<'a> ObjectWriter<'a> {
         self.add_relocations()?;
         self.add_dwarf()?;
         self.add_protection_note();
+        self.add_attributes();
         // Without this note, the linker would make the stack executable.
         self.section(".note.GNU-stack", SectionKind::Other);
         let mut bytes = self.object.write()?;
@@ -217,6 +218,17 @@ impl<'a> ObjectWriter<'a> {
         let bits = self.machine.protections_of(self.module);
         if bits != 0 {
             self.object.add_elf_gnu_property_u32(self.machine.protection_property, bits);
+        }
+    }
+
+    /// Says which instructions the code may use, unless the assembler has.
+    fn add_attributes(&mut self) {
+        let Some((name, sh_type, contents)) = self.machine.attributes else { return };
+        let section = self.section(name, SectionKind::Other);
+        let section = self.object.section_mut(section);
+        if section.data().is_empty() {
+            section.flags = object::SectionFlags::Elf { sh_type, sh_flags: Default::default() };
+            section.append_data(contents, 1);
         }
     }
 
@@ -339,7 +351,8 @@ impl<'a> ObjectWriter<'a> {
                 addend,
             )?;
             if let Some((offset, r_type)) = self.machine.second_relocation(reference.fixup.field) {
-                let field = self.object.add_symbol(symbols::local(".Lfield", reference.from));
+                // Disassemblers and linkers leave out the symbols of this name.
+                let field = self.object.add_symbol(symbols::local(".L0 ", reference.from));
                 self.relocate(reference.from.plus(offset), r_type, field, 0)?;
             }
         }

@@ -231,8 +231,10 @@ table! {
             "+16bit-mode" "+32bit-mode" "+call-saved-x*" "+execute-only" "+fix-cortex-a53-835769"
             "+reserve-x*" "+strict-align" "+tagged-globals" "+tpidr*" "+x32" "-64bit" "-64bit-mode"
             "-cmov";
-        Refused "RISC-V with less than RV64GC, or with checks of control flow":
-            "+e" "+experimental-zicfilp" "+experimental-zicfiss" "+zdinx" "+zfinx" "-a" "-c" "-d" "-f" "-m";
+        Refused "Less than the base instruction set":
+            "+32bit" "+e" "+zdinx" "+zfinx" "-a" "-c" "-d" "-f" "-m";
+        Refused "Checks of control flow":
+            "+experimental-zicfilp" "+experimental-zicfiss";
         Refused "Hardening against speculation":
             "+harden-sls-*" "+lvi-*" "+retpoline*" "+seses";
         Hint "What else an x86-64 processor has or prefers":
@@ -259,10 +261,55 @@ table! {
             "tuning-fast-imm-vector-shift" "uintr" "use-glm-div-sqrt-costs" "use-slm-arith-costs"
             "usermsr" "vzeroupper" "waitpkg" "wbnoinvd" "widekl" "x87" "xsaves" "zu";
         Hint "What else a RISC-V processor has or prefers":
-            "a" "c" "d" "e" "experimental" "experimental-*" "f" "h" "i" "m" "q" "relax" "rva*" "rvb*" "rvi*"
-            "save-restore" "sd*" "sh*" "sm*" "ss*" "supm" "sv*" "unaligned-scalar-mem"
-            "unaligned-vector-mem" "v" "xandes*" "xcv*" "xmips*" "xqc*" "xsf*" "xsifive*" "xsmt*"
-            "xthead*" "xventana*" "xwchc" "z*";
+            "a" "add-load-fusion" "addi-load-fusion" "andes45" "auipc-addi-fusion"
+            "auipc-load-fusion" "bfext-fusion" "c" "conditional-cmv-fusion" "d"
+            "disable-misched-load-clustering" "disable-misched-store-clustering"
+            "disable-postmisched-load-clustering" "disable-postmisched-store-clustering"
+            "dlen-factor-2" "enable-vsetvli-sched-heuristic" "exact-asm" "experimental"
+            "experimental-p" "experimental-rvm23u32" "experimental-smpmpmt" "experimental-svukte"
+            "experimental-xrivosvisni" "experimental-xrivosvizip" "experimental-xsfmclic"
+            "experimental-xsfsclic" "experimental-zibi" "experimental-zvbc32e" "experimental-zvfbfa"
+            "experimental-zvfofp8min" "experimental-zvkgs" "experimental-zvqdotq" "f"
+            "forced-atomics" "h" "i" "ld-add-fusion" "log-vrgather" "lui-addi-fusion"
+            "lui-load-fusion" "m" "mips-p8700" "no-default-unroll" "no-sink-splat-operands"
+            "no-trailing-seq-cst-fence" "optimized-nf2-segment-load-store"
+            "optimized-nf3-segment-load-store" "optimized-nf4-segment-load-store"
+            "optimized-nf5-segment-load-store" "optimized-nf6-segment-load-store"
+            "optimized-nf7-segment-load-store" "optimized-nf8-segment-load-store"
+            "optimized-zero-stride-load" "permissive-zalrsc" "prefer-vsetvli-over-read-vlenb"
+            "prefer-w-inst" "q" "relax" "rva20s64" "rva20u64" "rva22s64" "rva22u64" "rva23s64"
+            "rva23u64" "rvb23s64" "rvb23u64" "rvi20u32" "rvi20u64" "save-restore" "sdext" "sdtrig"
+            "shcounterenw" "shgatpa" "shifted-zextw-fusion" "shlcofideleg"
+            "short-forward-branch-ialu" "short-forward-branch-iload" "short-forward-branch-iminmax"
+            "short-forward-branch-imul" "shtvala" "shvsatpa" "shvstvala" "shvstvecd"
+            "shxadd-load-fusion" "sifive7" "single-element-vec-fp64" "smaia" "smcdeleg" "smcntrpmf"
+            "smcsrind" "smctr" "smdbltrp" "smepmp" "smmpm" "smnpm" "smrnmi" "smstateen" "ssaia"
+            "ssccfg" "ssccptr" "sscofpmf" "sscounterenw" "sscsrind" "ssctr" "ssdbltrp" "ssnpm"
+            "sspm" "ssqosid" "ssstateen" "ssstrict" "sstc" "sstvala" "sstvecd" "ssu64xl" "supm"
+            "svade" "svadu" "svbare" "svinval" "svnapot" "svpbmt" "svvptc" "unaligned-scalar-mem"
+            "unaligned-vector-mem" "v" "ventana-veyron" "vl-dependent-latency" "vxrm-pipeline-flush"
+            "xandesbfhcvt" "xandesperf" "xandesvbfhcvt" "xandesvdot" "xandesvpackfph" "xandesvsinth"
+            "xandesvsintload" "xcvalu" "xcvbi" "xcvbitmanip" "xcvelw" "xcvmac" "xcvmem" "xcvsimd"
+            "xmipscbop" "xmipscmov" "xmipsexectl" "xmipslsp" "xqccmp" "xqci" "xqcia" "xqciac"
+            "xqcibi" "xqcibm" "xqcicli" "xqcicm" "xqcics" "xqcicsr" "xqciint" "xqciio" "xqcilb"
+            "xqcili" "xqcilia" "xqcilo" "xqcilsm" "xqcisim" "xqcisls" "xqcisync" "xsfcease"
+            "xsfmm128t" "xsfmm16t" "xsfmm32a16f" "xsfmm32a32f" "xsfmm32a8f" "xsfmm32a8i" "xsfmm32t"
+            "xsfmm64a64f" "xsfmm64t" "xsfmmbase" "xsfvcp" "xsfvfbfexp16e" "xsfvfexp16e"
+            "xsfvfexp32e" "xsfvfexpa" "xsfvfexpa64e" "xsfvfnrclipxfqf" "xsfvfwmaccqqq"
+            "xsfvqmaccdod" "xsfvqmaccqoq" "xsifivecdiscarddlone" "xsifivecflushdlone" "xsmtvdot"
+            "xtheadba" "xtheadbb" "xtheadbs" "xtheadcmo" "xtheadcondmov" "xtheadfmemidx" "xtheadmac"
+            "xtheadmemidx" "xtheadmempair" "xtheadsync" "xtheadvdot" "xventanacondops" "xwchc"
+            "za128rs" "za64rs" "zaamo" "zabha" "zacas" "zalasr" "zalrsc" "zama16b" "zawrs" "zbc"
+            "zbkb" "zbkc" "zbkx" "zbs" "zca" "zcb" "zcd" "zce" "zcf" "zclsd" "zcmop" "zcmp" "zcmt"
+            "zexth-fusion" "zextw-fusion" "zfa" "zfbfmin" "zfh" "zfhmin" "zhinx" "zhinxmin" "zic64b"
+            "zicbom" "zicbop" "zicboz" "ziccamoa" "ziccamoc" "ziccif" "zicclsm" "ziccrse" "zicntr"
+            "zicond" "zicsr" "zifencei" "zihintntl" "zihintpause" "zihpm" "zilsd"
+            "zilsd-4byte-align" "zimop" "zk" "zkn" "zknd" "zkne" "zknh" "zkr" "zks" "zksed" "zksh"
+            "zkt" "zmmul" "ztso" "zvbb" "zvbc" "zve32f" "zve32x" "zve64d" "zve64f" "zve64x"
+            "zvfbfmin" "zvfbfwma" "zvfh" "zvfhmin" "zvkb" "zvkg" "zvkn" "zvknc" "zvkned" "zvkng"
+            "zvknha" "zvknhb" "zvks" "zvksc" "zvksed" "zvksg" "zvksh" "zvkt" "zvl1024b" "zvl128b"
+            "zvl16384b" "zvl2048b" "zvl256b" "zvl32768b" "zvl32b" "zvl4096b" "zvl512b" "zvl64b"
+            "zvl65536b" "zvl8192b";
         Hint "What else an AArch64 processor has or prefers":
             "CONTEXTIDREL2" "a320" "a35" "a510" "a520" "a520ae" "a53" "a55" "a57" "a64fx" "a65"
             "a710" "a715" "a72" "a720" "a720ae" "a73" "a75" "a76" "a77" "a78" "a78ae" "a78c"

@@ -235,10 +235,11 @@ impl<T: Target> Selector<'_, T> {
         self.state.virtual_registers[register.index()].bytes
     }
 
-    /// The size in bytes of the machine's widest vector register.
+    /// The size in bytes of the machine's widest register for floats and vectors.
     #[inline]
     fn widest_register(&self) -> u32 {
-        self.target.rules().registers().max_vector_bits() / u8::BITS
+        let widest_vector = self.target.rules().registers().max_vector_bits() / u8::BITS;
+        widest_vector.max(T::REGISTERS.vector_bytes.into())
     }
 
     /// A new register of which all bytes matter, or those of the narrowest vector register.

@@ -102,7 +102,7 @@ fn operand(operand: &AssemblyOperand, modifier: Option<char>, _: Dialect) -> Opt
         (Zero | Integer(0), Some('z')) => "zero".to_owned(),
         (Integer(value), Some('n')) => value.wrapping_neg().to_string(),
         (Integer(value), None | Some('c' | 'z')) => value.to_string(),
-        (Symbol(name), None | Some('a' | 'c' | 'z')) => name.clone(),
+        (Symbol(name), None | Some('a' | 'c' | 'l' | 'z')) => name.clone(),
         _ => return None,
     })
 }

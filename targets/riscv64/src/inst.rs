@@ -11,7 +11,7 @@ use crate::op::Op;
 pub enum Inst {
     /// One instruction whose result depends on its operands alone.
     Compute(Instruction),
-    /// Any other one: an atomic update, a fence, a trap or an indirect jump.
+    /// Any other one, such as an atomic update, a fence, a trap or an indirect jump.
     Effect(Instruction),
     Load {
         op: Op,

@@ -13,6 +13,7 @@ mod encode;
 mod features;
 mod frame;
 mod inst;
+mod intrinsics;
 mod legality;
 mod linking;
 mod llvm;
@@ -22,10 +23,12 @@ mod protector;
 mod registers;
 mod select;
 
+use std::ops::Range;
+
 use legato_emit::{InstructionSet, Label};
 use legato_isel::{
-    Address, ByFeatures, Exit, Frame, Landing, LimitPlace, Names, Operands, Register, Registers,
-    Syntax, Target,
+    Address, Bank, ByFeatures, Exit, Frame, Landing, LimitPlace, Names, Offer, Operands, Register,
+    Registers, Syntax, Target,
 };
 use legato_legalizer::Rules;
 use legato_mir::{self as mir, Block, Callee, Symbol, Type};
@@ -67,6 +70,14 @@ impl Target for Riscv64 {
 
     fn with_features(&self, list: &str) -> &Self {
         Riscv64::new(self.features.changed_by(list))
+    }
+
+    fn target_op(&self, row: usize) -> Option<Offer> {
+        intrinsics::OPERATIONS.offer(row, self.features)
+    }
+
+    fn target_ops_named(&self, name: &str) -> Range<usize> {
+        intrinsics::OPERATIONS.named(name)
     }
 
     fn rules(&self) -> &Rules {
@@ -135,12 +146,12 @@ impl Target for Riscv64 {
 
     #[inline]
     fn spill(&self, from: Register, ty: Type, address: Address) -> Inst {
-        Inst::Store { op: Op::store(ty), from, place: Place::Offset(address) }
+        Inst::Store { op: Op::store(as_scalar(from, ty)), from, place: Place::Offset(address) }
     }
 
     #[inline]
     fn reload(&self, to: Register, ty: Type, address: Address) -> Inst {
-        Inst::Load { op: Op::load(ty), to, place: Place::Offset(address) }
+        Inst::Load { op: Op::load(as_scalar(to, ty)), to, place: Place::Offset(address) }
     }
 
     fn print(inst: &Inst, names: &Names<Self>) -> String {
@@ -177,5 +188,15 @@ impl Target for Riscv64 {
 
     fn encode_trap(emitter: &mut Emitter) {
         encode::put(emitter, Op::Unimp.bare());
+    }
+}
+
+/// The allocator gives the size of a float as a vector of bytes.
+#[inline]
+fn as_scalar(register: Register, size: Type) -> Type {
+    match (register.bank(), size.bits()) {
+        (Bank::Integer, _) => size,
+        (Bank::Vector, u32::BITS) => Type::F32,
+        (Bank::Vector, _) => Type::F64,
     }
 }

@@ -36,6 +36,7 @@ const fn form(operands: &'static str, number: Number) -> Form {
 }
 
 const BARE: Form = form("", Number::None);
+const RESULT: Form = form("rd", Number::None);
 const UNARY: Form = form("rd, rs1", Number::None);
 const BINARY: Form = form("rd, rs1, rs2", Number::None);
 const IMMEDIATE: Form = form("rd, rs1, imm", Number::Signed);
@@ -143,6 +144,8 @@ ops! {
     FenceTso     "fence.tso"  0x8330_000f BARE;
     Ebreak       "ebreak"     0x0010_0073 BARE;
     Unimp        "unimp"      0xc000_1073 BARE;
+    Rdtime       "rdtime"     0xc010_2073 RESULT;
+    Frrm         "frrm"       0x0020_2073 RESULT;
 
     // Products and quotients.
     Mul          "mul"        0x0200_0033 BINARY;
@@ -279,6 +282,7 @@ ops! {
     SextB        "sext.b"     0x6040_1013 UNARY;
     SextH        "sext.h"     0x6050_1013 UNARY;
     ZextH        "zext.h"     0x0800_403b UNARY;
+    OrcB         "orc.b"      0x2870_5013 UNARY;
     Rev8         "rev8"       0x6b80_5013 UNARY;
 }
 

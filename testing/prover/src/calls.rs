@@ -131,6 +131,7 @@ pub fn specification(machine: Machine, func: &Function, inst: Inst) -> Option<Fu
     let source = match machine.target.filter(|_| func.signature.conv == CallConv::C)? {
         legato::Target::X86_64 => include_str!("../specifications/x86_64.mir"),
         legato::Target::Aarch64 => include_str!("../specifications/aarch64.mir"),
+        legato::Target::Riscv64 => include_str!("../specifications/riscv64.mir"),
         _ => return None,
     };
     let mut program = legato_testing::load(source).expect("the specifications are valid");

@@ -2,10 +2,9 @@
 
 use legato_aarch64::Aarch64;
 use legato_abi::aarch64::LINUX;
-use legato_abi::{Convention, Platform};
 use legato_isel::Target;
 use legato_legalizer::Rules;
-use legato_mir::machine::RegisterTypes;
+use legato_riscv64::Riscv64;
 use legato_x86_64::{Feature, Features, X86_64};
 
 #[derive(Clone, Copy)]
@@ -16,18 +15,12 @@ pub struct Machine {
     pub target: Option<legato::Target>,
 }
 
-const SCALAR_PLATFORM: Platform = Platform {
-    c: &Convention { types: RegisterTypes::SCALAR, ..*LINUX.c },
-    other_conventions: &[],
-    ..LINUX
-};
-
 fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
 }
 
 impl Machine {
-    /// The targets, and two machines that leave everything to the shared rules.
+    /// The targets, and a machine that leaves everything to the shared rules.
     pub fn all() -> Vec<Machine> {
         let x86_64 = |name, features| Machine {
             name,
@@ -35,15 +28,13 @@ impl Machine {
             target: Some(legato::Target::X86_64),
         };
         let aarch64 = leak(Aarch64::new(Default::default())).rules();
+        let riscv64 = Riscv64::new(Default::default()).rules();
         vec![
             x86_64("x86_64", Features::default()),
             x86_64("x86_64_v3", Feature::v3()),
             Machine { name: "aarch64", rules: aarch64, target: Some(legato::Target::Aarch64) },
+            Machine { name: "riscv64", rules: riscv64, target: Some(legato::Target::Riscv64) },
             Machine::imaginary("shared", Rules::new(LINUX.c.types, &LINUX, |_| {})),
-            Machine::imaginary(
-                "no_vectors",
-                Rules::new(RegisterTypes::SCALAR, &SCALAR_PLATFORM, |_| {}),
-            ),
         ]
     }
 

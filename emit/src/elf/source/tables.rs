@@ -1,6 +1,7 @@
 //! The tables that describe a function: its landing pads, its traps and its stack maps.
 
-use gimli::{DW_EH_PE_omit, DW_EH_PE_uleb128};
+use gimli::leb128::write::uleb128_size;
+use gimli::{DW_EH_PE_omit, DW_EH_PE_udata4};
 use legato_mir::Symbol;
 use object::SectionKind;
 
@@ -10,6 +11,9 @@ use crate::Code;
 use crate::dwarf::{Actions, ExceptionTable, INDIRECT, RELATIVE};
 use crate::elf::runtime_tables::{ENTRY_ALIGN, STACK_MAPS, TRAPS};
 use crate::sections::SectionKey;
+
+/// The size of a call site without its action.
+const SITE_BYTES: usize = 12;
 
 /// The offsets in a function that its tables name.
 pub(super) fn places(code: &Code) -> Vec<u32> {
@@ -57,21 +61,26 @@ impl SourceWriter<'_> {
         self.enter(SectionKey::plain(".gcc_except_table"), SectionKind::ReadOnlyData);
         line!(self, "\t.balign {}\n{table}:", ExceptionTable::ALIGN);
         line!(self, "\t.byte {:#x}, {:#x}", DW_EH_PE_omit.0, INDIRECT.0);
-        line!(self, "\t.uleb128 {table}.filters - {table}.body\n{table}.body:");
-        line!(self, "\t.byte {}", DW_EH_PE_uleb128.0);
-        line!(self, "\t.uleb128 {table}.actions - {table}.sites\n{table}.sites:");
+        // Not every assembler can put the distance between two labels in a LEB128 number. So the sites have
+        // fields of 32 bits, and all sizes are known.
+        let action_bytes: usize =
+            actions.of_landings.iter().map(|&it| uleb128_size(it.into())).sum();
+        let sites = code.landings.len() * (2 * SITE_BYTES + 1) + action_bytes + SITE_BYTES + 1;
+        let types = pointers.len() * size_of::<i32>();
+        let body = 1 + uleb128_size(sites as u64) + sites + actions.chains.len() + types;
+        line!(self, "\t.uleb128 {body}\n\t.byte {}\n\t.uleb128 {sites}", DW_EH_PE_udata4.0);
         let start = label(index, 0);
         let mut covered = start.clone();
         for (landing, action) in code.landings.iter().zip(&actions.of_landings) {
             // The routine looks up the call's last byte, and stops the program if no site has it.
             let next = label(index, landing.return_address);
             let pad = label(index, landing.pad);
-            line!(self, "\t.uleb128 {covered} - {start}, {next} - {covered} - 1, 0, 0");
-            line!(self, "\t.uleb128 {next} - {start} - 1, 1, {pad} - {start}, {action}");
+            line!(self, "\t.long {covered} - {start}, {next} - {covered} - 1, 0\n\t.byte 0");
+            line!(self, "\t.long {next} - {start} - 1, 1, {pad} - {start}\n\t.uleb128 {action}");
             covered = next;
         }
         let end = label(index, code.bytes.len() as u32);
-        line!(self, "\t.uleb128 {covered} - {start}, {end} - {covered}, 0, 0\n{table}.actions:");
+        line!(self, "\t.long {covered} - {start}, {end} - {covered}, 0\n\t.byte 0");
         self.add_bytes(&actions.chains);
         for pointer in pointers {
             match pointer {
@@ -79,7 +88,6 @@ impl SourceWriter<'_> {
                 None => line!(self, "\t.long 0"),
             }
         }
-        line!(self, "{table}.filters:");
         self.add_bytes(&actions.filters);
     }
 

@@ -5,6 +5,7 @@ use legato_mir::{Abi, Align, Imm, Mem, Opcode, Param, Passing, Reg, Regs, Type};
 use smallvec::SmallVec;
 
 use crate::Editor;
+use crate::types::WORD_BITS;
 
 /// The parts of each of `values`, in a row.
 pub(super) fn cut_values(
@@ -56,26 +57,46 @@ pub(super) fn convert_floats(editor: &mut Editor, values: &mut [Reg], parts: &[P
 }
 
 /// Copies a part that travels by reference, and gives the address of the copy.
-pub(super) fn pass_by_reference(editor: &mut Editor, value: Reg, part: Param) -> Reg {
+pub(super) fn pass_by_reference(editor: &mut Editor, mut value: Reg, part: Param) -> Reg {
     if let Passing::ByValue(size) = part.abi.passing {
         let copy = editor.aligned_temporary(size, part.abi.align);
         let length = editor.constant(Type::I64, size.into());
         editor.inst(Opcode::Memcpy, &[], &[copy, value, length], Imm::None);
         return copy;
     }
+    let ty = type_of_copy(part);
     // The callee may read a whole register of a half vector.
-    let size = Align::STACK.round_up(part.ty.bytes().into()) as u32;
-    let copy = editor.aligned_temporary(size, part_align(part.ty));
-    editor.store(value, copy, Mem::new(part.ty, Align::natural(part.ty)));
+    let size = Align::STACK.round_up(ty.bytes().into()) as u32;
+    let copy = editor.aligned_temporary(size, part_align(part.ty).max(Align::natural(ty)));
+    if ty != part.ty {
+        let lanes = editor.bitcast(value, part.ty.as_int());
+        value = editor.low_bits(lanes, ty);
+    }
+    editor.store(value, copy, Mem::new(ty, Align::natural(ty)));
     copy
+}
+
+/// In LLVM's copy of a vector that no register holds, each lane takes whole words.
+fn type_of_copy(part: Param) -> Type {
+    let lane_bits = part.ty.element_bits();
+    if !part.abi.like_llvm || !part.ty.is_vector() || lane_bits.is_multiple_of(WORD_BITS) {
+        return part.ty;
+    }
+    part.ty.with_int(lane_bits.next_multiple_of(WORD_BITS))
 }
 
 /// The inverse of [`pass_by_reference`].
 pub(super) fn receive_by_reference(editor: &mut Editor, address: Reg, part: Param) -> Reg {
-    match part.abi.passing {
-        Passing::ByValue(_) => address,
-        _ => editor.load(address, Mem::new(part.ty, Align::ONE)),
+    if let Passing::ByValue(_) = part.abi.passing {
+        return address;
     }
+    let ty = type_of_copy(part);
+    let copy = editor.load(address, Mem::new(ty, Align::ONE));
+    if ty == part.ty {
+        return copy;
+    }
+    let lanes = editor.low_bits(copy, part.ty.as_int());
+    editor.bitcast(lanes, part.ty)
 }
 
 /// The parameter that points to the results in memory, which goes before `others`.

@@ -20,7 +20,7 @@ pub(crate) mod memory;
 use legato_isel::Register;
 use legato_mir::{Inst, Opcode, Type};
 
-use crate::Selector;
+use crate::{Selector, intrinsics};
 
 #[inline]
 pub(crate) fn select(selector: &mut Selector, inst: Inst) {
@@ -32,6 +32,7 @@ pub(crate) fn select(selector: &mut Selector, inst: Inst) {
         AtomicExchange | AtomicAdd | AtomicSub | AtomicAnd | AtomicOr | AtomicXor | AtomicSmax
         | AtomicSmin | AtomicUmax | AtomicUmin => atomic::update(selector, inst),
         Fence => atomic::fence(selector, inst),
+        TargetOp | TargetEffect => intrinsics::select(selector, inst),
         DynStackAlloc | StackSave | StackRestore => memory::stack(selector, inst),
         BrCond | BrJumpTable | BrIndirect | Trap | CodedTrap | DebugTrap => {
             control::leave(selector, inst)

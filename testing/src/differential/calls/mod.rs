@@ -7,6 +7,7 @@
 
 mod aapcs;
 mod case;
+mod lp64d;
 mod place;
 mod script;
 mod signature;
@@ -77,7 +78,11 @@ impl Generator for Calls {
 
     fn prepare(&self, batch: &Batch) -> Outcome<Lines> {
         let is_x86_64 = self.runtime.machine.is_x86_64();
-        let place = if is_x86_64 { sysv::place } else { aapcs::place };
+        let place = match self.runtime.machine.name {
+            "x86_64" => sysv::place,
+            "aarch64" => aapcs::place,
+            _ => lp64d::place,
+        };
         let quad = if is_x86_64 { "__float128" } else { "long double" };
         let mut text = format!("typedef {quad} quad;\n{}", source::PRELUDE);
         let mut script = String::new();

@@ -6,6 +6,8 @@ pub(super) enum Location {
     Integer(u32),
     /// A register, and a byte of it.
     Vector(u32, u32),
+    /// A float register that has ones above the value.
+    Boxed(u32),
     X87,
     /// An offset into the arguments on the stack.
     Stack(u32),
@@ -22,6 +24,7 @@ impl Location {
         match self {
             Location::Integer(number) => 8 * number,
             Location::Vector(number, byte) => VECTORS + 16 * number + byte,
+            Location::Boxed(number) => Location::Vector(number, 0).offset(),
             Location::X87 => X87_TOP,
             Location::Stack(offset) => offset,
         }
@@ -41,6 +44,8 @@ pub(super) enum Passing {
     Direct(Vec<Piece>),
     /// An integer that is extended to 32 bits.
     Extended(Location),
+    /// The same, and then to 64 bits with its sign.
+    ExtendedWord(Location),
     /// The address of a copy, or of the place for a result.
     Indirect(Location),
 }

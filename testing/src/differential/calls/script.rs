@@ -120,8 +120,19 @@ impl Script<'_> {
                 self.bytes(direction, &direction.place(*location, 0), &extended.bytes);
                 return;
             }
+            Passing::ExtendedWord(location) => {
+                let extended = i64::from(datum.number() as i32).to_le_bytes();
+                self.bytes(direction, &direction.place(*location, 0), &extended);
+                return;
+            }
             Passing::Indirect(_) => unreachable!("the value is in memory"),
         };
+        for piece in
+            pieces.iter().filter(|it| matches!(it.location, Location::Boxed(_)) && it.size < 8)
+        {
+            let ones = &[0xff; 8][piece.size as usize..];
+            self.bytes(direction, &direction.place(piece.location, piece.size), ones);
+        }
         for range in datum.ty.significant_bytes() {
             for piece in pieces {
                 let start = range.start.max(piece.offset);

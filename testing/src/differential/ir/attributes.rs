@@ -21,9 +21,15 @@ const CHOICES: [&[&str]; 10] = [
     &["\"disable-tail-calls\"=\"true\""],
 ];
 const REALIGNMENTS: [&str; 2] = ["\"stackrealign\"", "alignstack=64"];
-const RESERVATION: &str = "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x28\"";
-/// What changes the selection of generic instructions for AArch64. QEMU has it all.
-const EXTENSIONS: &str = "\"target-features\"=\"+v8.6a,+fullfp16,+sha3\"";
+/// Reserved registers, and the extensions that change the selection of generic instructions. QEMU has all.
+const AARCH64_FEATURES: [&str; 2] = [
+    "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x28\"",
+    "\"target-features\"=\"+v8.6a,+fullfp16,+sha3\"",
+];
+const RISCV64_FEATURES: [&str; 2] = [
+    "\"target-features\"=\"+reserve-x18,+reserve-x20,+reserve-x27\"",
+    "\"target-features\"=\"+zba,+zbb\"",
+];
 
 /// Only groups of even numbers set registers aside, by reserving them or for a realigned stack.
 pub(super) fn random_group(rng: &mut Rng, may_reserve: bool) -> u32 {
@@ -48,10 +54,15 @@ pub(super) fn demanding_groups(machine: Machine) -> String {
         if may_reserve && rng.bool() {
             group.extend(rng.choice(REALIGNMENTS));
         }
-        if may_reserve && !machine.is_x86_64() && rng.bool() {
-            group.push(RESERVATION);
-        } else if !machine.is_x86_64() && !machine.is_host() && rng.bool() {
-            group.push(EXTENSIONS);
+        let [reservation, extensions] = match machine.name {
+            "aarch64" => AARCH64_FEATURES,
+            "riscv64" => RISCV64_FEATURES,
+            _ => return group,
+        };
+        if may_reserve && rng.bool() {
+            group.push(reservation);
+        } else if !machine.is_host() && rng.bool() {
+            group.push(extensions);
         }
         group
     })

@@ -44,8 +44,8 @@ impl RandomIr {
     }
 }
 
-fn llc_arguments(machine: Machine, level: &'static str) -> [&'static str; 6] {
-    [level, "-mtriple", machine.triple, "-filetype=obj", "-relocation-model=pic", WITH_ZEROS]
+fn llc_arguments(machine: Machine, level: &'static str) -> Vec<&'static str> {
+    [machine.llc_flags(), vec![level, WITH_ZEROS]].concat()
 }
 
 impl Generator for RandomIr {

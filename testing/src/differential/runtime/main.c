@@ -14,6 +14,11 @@
 #define KEPT_INTEGERS 0xf028u
 #define KEPT_LOW_HALVES 0u
 enum { FIRST_ARGUMENT = 7, SECOND_ARGUMENT = 6 };
+#elif defined __riscv
+/* s0 to s11, and fs0 to fs11. */
+#define KEPT_INTEGERS 0x0ffc0300u
+#define KEPT_LOW_HALVES KEPT_INTEGERS
+enum { FIRST_ARGUMENT = 10, SECOND_ARGUMENT = 11 };
 #else
 /* x19 to x29, and d8 to d15. */
 #define KEPT_INTEGERS 0x3ff80000u

@@ -20,8 +20,11 @@ pub struct Runtime {
 impl Runtime {
     /// `driver` is the generator's own C, which defines `run_case` and `answer_call`.
     pub(super) fn new(machine: Machine, driver: &'static str) -> Runtime {
-        let assembly =
-            if machine.is_x86_64() { include_str!("x86_64.s") } else { include_str!("aarch64.s") };
+        let assembly = match machine.name {
+            "x86_64" => include_str!("x86_64.s"),
+            "aarch64" => include_str!("aarch64.s"),
+            _ => include_str!("riscv64.s"),
+        };
         let files = Batch::new(&[]);
         files.write("runtime.h", HEADER);
         files.write("main.c", MAIN);
