@@ -17,6 +17,8 @@ pub struct LlvmTarget {
     /// Whether `mcount`, which `-pg` calls, is passed its caller's return address. Otherwise it looks
     /// into the caller's frame.
     pub mcount_takes_return_address: bool,
+    /// Whether `G_FCMP` raises no exception for a quiet NaN even if it asks which operand is greater.
+    pub orders_quietly: bool,
     /// The constraint of inline assembly for a register that holds floats.
     pub float_constraint: &'static str,
     /// What a target feature that takes registers away demands of a function. The name has its

@@ -6,9 +6,9 @@ use super::lp64d::LP64D;
 use super::x;
 use crate::Convention;
 
-/// A linker's stubs change `t1`, `t2` and `t3`.
+/// A linker's stubs change `t1`, `t2` and `t3`. As in LLVM, no float register is saved.
 pub(super) const MOST: Convention = Convention {
-    preserved: (LP64D.preserved.with(x(5)))
+    preserved: (LP64D.preserved.in_bank(Bank::Integer).with(x(5)))
         .union(RegisterSet::range(Bank::Integer, 10, 17))
         .union(RegisterSet::range(Bank::Integer, 29, 31)),
     allows_lazy_binding: false,

@@ -12,6 +12,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     caller_frame_offset: 0,
     return_address_offset: 8,
     mcount_takes_return_address: true,
+    orders_quietly: true,
     float_constraint: "w",
     restriction,
     cpu_features: |_| Some(""),

@@ -13,6 +13,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     caller_frame_offset: -16,
     return_address_offset: -8,
     mcount_takes_return_address: true,
+    orders_quietly: false,
     float_constraint: "f",
     restriction,
     cpu_features: |_| Some(""),

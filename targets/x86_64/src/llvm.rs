@@ -10,6 +10,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     caller_frame_offset: 0,
     return_address_offset: 8,
     mcount_takes_return_address: false,
+    orders_quietly: true,
     float_constraint: "x",
     restriction,
     cpu_features,

@@ -22,6 +22,7 @@ static PLAIN: LlvmTarget = LlvmTarget {
     caller_frame_offset: -16,
     return_address_offset: -8,
     mcount_takes_return_address: false,
+    orders_quietly: true,
     float_constraint: "x",
     restriction: |_| None,
     cpu_features: |_| Some(""),

@@ -30,8 +30,10 @@ impl Runtime {
         files.write("main.c", MAIN);
         files.write("driver.c", driver);
         files.write("hostile.s", format!("{assembly}{}", symbols()));
-        let arguments = ["-O2", "-Wall", "-Werror", "-r", "main.c", "driver.c", "hostile.s"];
-        files.compile(machine.gcc, &arguments).unwrap();
+        let flags = ["-O2", "-Wall", "-Werror", "-funwind-tables", "-r"];
+        files
+            .compile(machine.gcc, &[&flags[..], &["main.c", "driver.c", "hostile.s"]].concat())
+            .unwrap();
         Runtime { machine, driver, linker: machine.gcc, files }
     }
 

@@ -15,6 +15,8 @@
 //! Where a target's usual code for an opcode would raise other flags than IEEE 754 lays down, the
 //! operation is made of simpler ones.
 
+use std::cmp::Ordering::{Greater, Less};
+
 use legato_mir::library::MathFunction;
 use legato_mir::{
     Align, Assembly, Dialect, Extension, Float, FloatPredicate, Imm, Mem, Opcode, Position, Reg,
@@ -273,7 +275,12 @@ impl Lowering<'_> {
                     let is_unordered = self.mir.fcmp(FloatPredicate::Uno, left, right);
                     self.raise_invalid_if(is_unordered);
                 }
-                self.mir.fcmp(asked.predicate?, left, right)
+                match asked.predicate? {
+                    predicate if asked.keeps_flags && !signals => {
+                        self.quiet_comparison(predicate, left, right)
+                    }
+                    predicate => self.mir.fcmp(predicate, left, right),
+                }
             }
             _ => return None,
         })
@@ -281,8 +288,26 @@ impl Lowering<'_> {
 
     /// The barrier keeps it from becoming part of a minimum or of a mask, which signal.
     fn compare_quietly(&mut self, predicate: FloatPredicate, left: Reg, right: Reg) -> Reg {
-        let holds = self.mir.fcmp(predicate, left, right);
+        let holds = self.quiet_comparison(predicate, left, right);
         self.barrier(holds)
+    }
+
+    fn quiet_comparison(&mut self, predicate: FloatPredicate, left: Reg, right: Reg) -> Reg {
+        let asks_order = predicate.holds(Some(Less)) != predicate.holds(Some(Greater))
+            || matches!(predicate, FloatPredicate::One | FloatPredicate::Ueq);
+        if self.module.target.orders_quietly || !asks_order {
+            return self.mir.fcmp(predicate, left, right);
+        }
+        // The comparison sees two zeros in the place of a NaN and its partner.
+        let is_ordered = self.mir.fcmp(FloatPredicate::Ord, left, right);
+        let zero = self.float_constant(0.0, self.mir.ty(left));
+        let [left, right] = [left, right].map(|operand| {
+            let number = self.mir.select(is_ordered, operand, zero);
+            self.barrier(number)
+        });
+        let of_numbers = self.mir.fcmp(predicate, left, right);
+        let of_nans = self.mir.constant(Type::I1, predicate.holds(None).into());
+        self.mir.select(is_ordered, of_numbers, of_nans)
     }
 
     /// Converts a NaN to an integer, or else a zero.
