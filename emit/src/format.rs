@@ -29,9 +29,10 @@ impl Format {
         module: &Module,
         isa: &InstructionSet,
         options: ObjectOptions,
-        functions: Vec<Code>,
+        mut functions: Vec<Code>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Vec<u8>, Diagnostic> {
+        crate::buffer::shorten_calls(module, isa, options, &mut functions);
         match self {
             Format::Elf => elf::write(module, isa, options, functions, warnings),
         }

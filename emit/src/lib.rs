@@ -25,7 +25,7 @@ mod listing;
 mod sections;
 
 pub use assembler::{Assembler, assembler_name, block_label};
-pub use buffer::{Branch, Buffer, Label};
+pub use buffer::{Branch, Buffer, CallForms, Label};
 pub use code::{
     Code, CodeInfo, Constant, ConstantPool, Field, Fixup, Landing, Operation, PlacedPiece, Point,
     RangeEnd, Referent, Reloc, Route, StackMap, TrapSite, Unwind, VariablePlace, VariableRange,

@@ -142,6 +142,7 @@ impl<T: Target> CodeGenerator<T> {
             allocatable: function_attributes::allocatable_registers::<T>(func, &self.machine.frame),
             callee_saved: self.machine.frame.callee_saved,
             awkward: T::REGISTERS.awkward,
+            shorter_in_place: T::REGISTERS.shorter_in_place,
         };
         let graph = &self.machine.graph;
         if self.settings.optimize {

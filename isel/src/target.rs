@@ -187,6 +187,8 @@ pub struct Registers {
     pub reservable: RegisterSet,
     /// What takes longer instructions than the rest, and so is handed out last.
     pub awkward: RegisterSet,
+    /// The registers for which an instruction is shorter if its result takes the place of an input.
+    pub shorter_in_place: RegisterSet,
     /// The size of the narrowest vector register, and so of a [temporary](Selector::temporary).
     pub vector_bytes: u8,
     pub stack_pointer: Register,

@@ -84,6 +84,8 @@ pub struct Environment {
     pub callee_saved: RegisterSet,
     /// What takes longer instructions than the rest, and so is handed out last.
     pub awkward: RegisterSet,
+    /// The registers for which an instruction is shorter if its result takes the place of an input.
+    pub shorter_in_place: RegisterSet,
 }
 
 impl Environment {

@@ -207,7 +207,10 @@ mod tests {
         let free_register = Register::physical(Bank::Integer, REGISTERS as u8);
         let mut moves = ParallelMove::default();
         let none = RegisterSet::EMPTY;
-        moves.reset(&func, Environment { allocatable, callee_saved: none, awkward: none });
+        moves.reset(
+            &func,
+            Environment { allocatable, callee_saved: none, awkward: none, shorter_in_place: none },
+        );
         for scratch in [RegisterSet::EMPTY, free_register.into()] {
             for number in 0..PLACES.pow(PLACES as u32) {
                 let sources: [usize; PLACES] =

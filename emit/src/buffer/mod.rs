@@ -14,6 +14,7 @@
 //! largest size and only shrinks, so a form that reaches in one round reaches in all later ones. A
 //! fixed number of rounds is therefore always right, and the time stays linear.
 
+mod calls;
 mod outline;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,8 @@ use std::mem::take;
 
 use legato_mir::{Align, Clause, IdVec, List, Position, Symbol, id};
 
+pub use calls::CallForms;
+pub(crate) use calls::shorten_calls;
 pub(crate) use outline::{Part, Unfinished};
 
 use crate::code::Statement;
@@ -64,6 +67,8 @@ enum Filling<B> {
     Padding(Align),
     /// A statement of inline assembly, whose bytes stay blank here.
     Assembly,
+    /// One of [`Buffer::calls`].
+    Call,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +97,7 @@ pub struct Buffer<B> {
     traps: Vec<TrapSite<Label>>,
     stack_maps: Vec<StackMap<Label>>,
     assembly: Vec<Statement>,
+    calls: Vec<calls::Call>,
 }
 
 impl<B> Default for Buffer<B> {
@@ -111,6 +117,7 @@ impl<B> Default for Buffer<B> {
             traps: Vec::new(),
             stack_maps: Vec::new(),
             assembly: Vec::new(),
+            calls: Vec::new(),
         }
     }
 }
@@ -223,7 +230,7 @@ impl<B: Branch> Buffer<B> {
         self.reserve_tables();
         self.relax();
         self.lay_out(&mut code);
-        if self.assembly.is_empty() {
+        if self.assembly.is_empty() && self.calls.is_empty() {
             self.clear();
         } else {
             code.assembly = take(&mut self.assembly);
@@ -255,6 +262,7 @@ impl<B: Branch> Buffer<B> {
         code.stack_maps = self.stack_maps.iter().map(placed).collect();
         let placed = |&(mark, reloc)| Reloc { offset: self.offset(mark), ..reloc };
         code.relocs = self.relocs.iter().map(placed).collect();
+        self.fill_calls(code);
         let placed = |&(mark, event)| (self.offset(mark), event);
         code.unwind = self.unwind.iter().map(placed).collect();
         let placed = |&(symbol, label)| (symbol, self.offset(self.labels[label]));
@@ -315,7 +323,7 @@ impl<B: Branch> Buffer<B> {
     fn settle_padding(&mut self) {
         self.add_up(|gap, start| match gap.filling {
             Filling::Padding(align) => align.round_up(start.into()) as u32 - start,
-            Filling::Branch(..) | Filling::Assembly => gap.size,
+            Filling::Branch(..) | Filling::Assembly | Filling::Call => gap.size,
         });
     }
 
@@ -340,7 +348,7 @@ impl<B: Branch> Buffer<B> {
                 Filling::Branch(branch, target) => {
                     branch.encode(gap.size, self.distance(index, target), &mut out);
                 }
-                Filling::Assembly => out.resize(out.len() + gap.size as usize, 0),
+                Filling::Assembly | Filling::Call => out.resize(out.len() + gap.size as usize, 0),
                 Filling::Padding(_) => B::pad(self.sums[index + 1] - self.sums[index], &mut out),
             }
             debug_assert_eq!(out.len() as u32, gap.bytes + self.sums[index + 1]);

@@ -1,6 +1,6 @@
 //! Lays a function out again, once the sizes of its statements of inline assembly are known.
 
-use legato_mir::Align;
+use legato_mir::{Align, Symbol};
 
 use super::{Branch, Buffer, Filling, Label, Mark, TABLE_ENTRY};
 use crate::code::Statement;
@@ -19,7 +19,7 @@ pub(crate) enum Part {
     Statement,
 }
 
-/// A buffer that waits for the assembler.
+/// A buffer that waits for the assembler, or for the sizes of the other functions.
 pub(crate) trait Unfinished: Send {
     /// Gives each branch the shortest form that reaches past statements of these sizes, or else its
     /// longest.
@@ -29,6 +29,9 @@ pub(crate) trait Unfinished: Send {
 
     /// Lays `code` out with the sizes of its statements, if the chosen branches reach.
     fn fill(&mut self, code: &mut Code) -> bool;
+
+    /// Lays `code` out with the short form of each call that reaches its callee's greatest distance.
+    fn shorten_calls(&mut self, code: &mut Code, distance: &dyn Fn(Symbol) -> Option<u64>);
 
     fn offset_of(&self, label: Label) -> u32;
 }
@@ -89,7 +92,7 @@ impl<B: Branch> Unfinished for Buffer<B> {
             add_code(&mut parts, end - covered);
             covered = end;
             match gap.map(|gap| (gap.filling, gap.size)) {
-                Some((Filling::Branch(..), size)) => add_code(&mut parts, size),
+                Some((Filling::Branch(..) | Filling::Call, size)) => add_code(&mut parts, size),
                 Some((Filling::Padding(align), _)) => parts.push(Part::Padding(align)),
                 Some((Filling::Assembly, _)) => parts.push(Part::Statement),
                 None if tables > 0 => parts.push(Part::Tables(tables)),
@@ -114,11 +117,15 @@ impl<B: Branch> Unfinished for Buffer<B> {
                     let statement = statements.next().expect("each has its text");
                     statement.offset = gap.bytes + self.sums[index];
                 }
-                Filling::Padding(_) => {}
+                Filling::Padding(_) | Filling::Call => {}
             }
         }
         self.lay_out(code);
         true
+    }
+
+    fn shorten_calls(&mut self, code: &mut Code, distance: &dyn Fn(Symbol) -> Option<u64>) {
+        self.shrink_calls(code, distance);
     }
 
     fn offset_of(&self, label: Label) -> u32 {

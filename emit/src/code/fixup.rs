@@ -41,6 +41,8 @@ pub enum Field {
     SplitStore32,
     /// The same, with a call or a jump.
     SplitCall32,
+    /// The distance of a call or a jump, in 20 bits that count pairs of bytes.
+    Call20,
     /// Bits 0 to 11 of the address, in a load or a store that counts them in units of `1 << scale`.
     Offset12 {
         scale: u8,

@@ -84,6 +84,7 @@ pub struct Code {
     pub has_dynamic_frame: bool,
     pub(crate) assembly: Vec<Statement>,
     /// Code with inline assembly is laid out as if that took no room, until [`Code::fill_assembly`].
+    /// Code with calls that may shrink keeps its buffer too.
     pub(crate) unfinished: Option<Box<dyn Unfinished>>,
     /// Where the assembler's object has the function's outline.
     pub assembled_at: Option<(SectionIndex, u64)>,

@@ -163,6 +163,7 @@ static RISCV64: Machine = Machine {
     flags: elf::FileFlags(elf::EF_RISCV_RVC.0 | elf::EF_RISCV_FLOAT_ABI_DOUBLE.0),
     relocations: &[
         (SplitCall32, Call, elf::R_RISCV_CALL_PLT),
+        (Call20, Direct, elf::R_RISCV_JAL),
         (Split32, Direct, elf::R_RISCV_PCREL_HI20),
         (SplitStore32, Direct, elf::R_RISCV_PCREL_HI20),
         (Address64, Direct, elf::R_RISCV_64),

@@ -38,6 +38,14 @@ impl Scan<'_> {
         }
     }
 
+    /// Hints at `register`, unless a later use has a wish of its own.
+    pub(super) fn hint_if_indifferent(&mut self, value: Register, register: Register) {
+        let range = &self.liveness[value];
+        if range.coalesce_with.is_none() && range.fixed_use.is_none() {
+            self.hint(value, register);
+        }
+    }
+
     /// The registers of its bank in which `value` survives the calls from `start` up to `end`.
     #[inline]
     pub(super) fn safe_between(&self, value: Register, start: u32, end: u32) -> RegisterSet {

@@ -86,6 +86,7 @@ pub(crate) struct Scan<'a> {
     out: &'a mut Allocation,
     allocatable: RegisterSet,
     caller_saved: RegisterSet,
+    shorter_in_place: RegisterSet,
     /// The registers that cost nothing more to write: caller-saved ones, and those in use already.
     paid_for: RegisterSet,
     occupied: RegisterSet,
@@ -126,6 +127,7 @@ impl<'a> Scan<'a> {
             records,
             allocatable: environment.allocatable,
             caller_saved: environment.caller_saved(),
+            shorter_in_place: environment.shorter_in_place,
             paid_for: environment.caller_saved() | out.written,
             out,
             occupied: RegisterSet::EMPTY,

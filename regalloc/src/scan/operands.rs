@@ -84,7 +84,14 @@ impl Scan<'_> {
 
         for (index, operand) in operands {
             let register = match operand.constraint {
-                Constraint::Write => self.take_for_result(operand.value, self.allocatable - taken),
+                Constraint::Write => {
+                    if let Some(vacated) =
+                        ((inputs & self.shorter_in_place) - self.occupied).first()
+                    {
+                        self.hint_if_indifferent(operand.value, vacated);
+                    }
+                    self.take_for_result(operand.value, self.allocatable - taken)
+                }
                 Constraint::WriteEarly | Constraint::Overwrite => self.out.places[index],
                 _ => continue,
             };

@@ -132,6 +132,7 @@ impl Builder {
             allocatable: ALL,
             callee_saved: self.callee_saved,
             awkward: RegisterSet::EMPTY,
+            shorter_in_place: RegisterSet::range(Bank::Integer, 0, 1),
         };
         let mut allocation = Allocation::default();
         if optimize {

@@ -19,6 +19,7 @@ pub(crate) const REGISTERS: Registers = Registers {
     allocatable: INTEGERS.union(VECTORS),
     reservable: RegisterSet::range(Bank::Integer, 18, 28),
     awkward: RegisterSet::EMPTY,
+    shorter_in_place: RegisterSet::EMPTY,
     vector_bytes: 16,
     stack_pointer: SP,
     frame_pointer: FP,

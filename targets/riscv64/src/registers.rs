@@ -22,6 +22,7 @@ pub(crate) const REGISTERS: Registers = Registers {
     allocatable: ALLOCATABLE,
     reservable: RegisterSet::range(Bank::Integer, 18, 27),
     awkward: RegisterSet::EMPTY,
+    shorter_in_place: RegisterSet::range(Bank::Integer, 8, 15),
     vector_bytes: 8,
     stack_pointer: SP,
     frame_pointer: FP,

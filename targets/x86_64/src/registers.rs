@@ -11,6 +11,7 @@ pub const REGISTERS: Registers = Registers {
     reservable: RegisterSet::range(Bank::Integer, 12, 15),
     // As a base, `r12` always takes an index byte, and `r13` an offset.
     awkward: RegisterSet::range(Bank::Integer, 12, 13),
+    shorter_in_place: RegisterSet::EMPTY,
     vector_bytes: 16,
     stack_pointer: RSP,
     frame_pointer: RBP,

@@ -79,13 +79,13 @@ indices:
     slli a2, a2, 4
     add a2, a2, a1
     sd a2, 0(a0)
-    slli.uw a2, a3, 4
-    add a1, a1, a2
+    slli.uw a3, a3, 4
+    add a1, a1, a3
     sd a1, 0(a0)
-    sext.b a1, a4
-    sd a1, 0(a0)
+    sext.b a4, a4
+    sd a4, 0(a0)
     sext.h a1, a5
     sd a1, 0(a0)
-    zext.h a1, a5
-    sd a1, 0(a0)
+    zext.h a5, a5
+    sd a5, 0(a0)
     ret

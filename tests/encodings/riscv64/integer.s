@@ -12,9 +12,9 @@ words:
     mulw a3, a3, a2
     subw a3, a1, a3
     sw a3, 0(a0)
-    mulw a3, a4, a2
-    subw a3, a1, a3
-    sw a3, 0(a0)
+    mulw a4, a4, a2
+    subw a4, a1, a4
+    sw a4, 0(a0)
     and a3, a1, a2
     sw a3, 0(a0)
     or a3, a1, a2
@@ -57,9 +57,9 @@ double_words:
     mul a3, a3, a2
     sub a3, a1, a3
     sd a3, 0(a0)
-    mul a3, a4, a2
-    sub a3, a1, a3
-    sd a3, 0(a0)
+    mul a4, a4, a2
+    sub a4, a1, a4
+    sd a4, 0(a0)
     and a3, a1, a2
     sd a3, 0(a0)
     or a3, a1, a2
@@ -124,20 +124,20 @@ fields:
     slli a1, a2, 48
     srai a1, a1, 48
     sd a1, 0(a0)
-    slli a1, a2, 48
-    srli a1, a1, 48
-    sd a1, 0(a0)
+    slli a2, a2, 48
+    srli a2, a2, 48
+    sd a2, 0(a0)
     sext.w a1, a3
     sd a1, 0(a0)
-    slli a1, a3, 32
-    srli a1, a1, 32
-    sd a1, 0(a0)
+    slli a3, a3, 32
+    srli a3, a3, 32
+    sd a3, 0(a0)
     slli a1, a4, 37
     srli a1, a1, 44
     sd a1, 0(a0)
-    srli a1, a4, 40
-    slli a1, a1, 40
-    sd a1, 0(a0)
+    srli a4, a4, 40
+    slli a4, a4, 40
+    sd a4, 0(a0)
     ret
 
 flags:

@@ -1,6 +1,6 @@
 //! References to what lies outside the function: addresses, calls and thread-local variables.
 
-use legato_emit::{Field, Fixup, Referent, Route};
+use legato_emit::{CallForms, Field, Fixup, Referent, Route};
 use legato_isel::Register;
 use legato_mir::{Callee, Symbol, TlsModel, libcall, library};
 
@@ -8,6 +8,20 @@ use super::{Instruction, PAIR, WORD, put, put_whole};
 use crate::Emitter;
 use crate::op::Op;
 use crate::registers::{RA, SCRATCH, TP, ZERO};
+
+/// `auipc ra` and `jalr ra`, or `jal ra`.
+static CALL: CallForms = CallForms {
+    long: (&0x0000_80e7_0000_0097_u64.to_le_bytes(), Field::SplitCall32.via(Route::Call)),
+    short: (&0x0000_00ef_u32.to_le_bytes(), Field::Call20.direct()),
+    reach: 1 << 20,
+};
+
+/// `auipc t1` and `jr t1`, or `j`.
+static JUMP: CallForms = CallForms {
+    long: (&0x0003_0067_0000_0317_u64.to_le_bytes(), CALL.long.1),
+    short: (&0x0000_006f_u32.to_le_bytes(), CALL.short.1),
+    ..CALL
+};
 
 /// Puts `second`, after an `auipc` to its base register. The two reach `offset` bytes past `referent`.
 pub(super) fn put_pair(
@@ -39,6 +53,9 @@ pub(crate) fn load_from_got(emitter: &mut Emitter, to: Register, referent: Refer
 /// is in `address`.
 pub(crate) fn call(emitter: &mut Emitter, callee: Callee, address: Register, link: Register) {
     let referent = match callee {
+        Callee::Symbol(symbol) if emitter.module.symbols[symbol].defined => {
+            return emitter.buffer.call(if link == ZERO { &JUMP } else { &CALL }, symbol);
+        }
         Callee::Symbol(symbol) => Referent::Symbol(symbol),
         Callee::Library(name) => Referent::Library(library::with_long_double(name)),
         Callee::Indirect => return put(emitter, Op::Jalr.unary(link, address)),

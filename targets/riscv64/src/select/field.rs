@@ -39,14 +39,15 @@ pub(super) fn extend_to(selector: &mut Selector, to: Register, source: Reg, how:
         selector.put(Op::Sub.binary(to, ZERO, flag));
         return;
     }
-    if let Some(op) = single_extension(selector, how) {
+    let (whole, start) = field_in(selector, source, how.bits);
+    // Two shifts are no more instructions than one and an extension, and are compressed more often.
+    if let Some(op) = single_extension(selector, how).filter(|_| start == 0) {
         let from = selector.input(source);
         let mask = if op == Op::Andi { (1 << how.bits) - 1 } else { 0 };
         selector.put(op.immediate(to, from, mask));
         return;
     }
-    let (source, start) = field_in(selector, source, how.bits);
-    let from = selector.input(source);
+    let from = selector.input(whole);
     take_field(selector, to, from, start, how);
 }
 
@@ -106,17 +107,27 @@ pub(super) fn keep_run(selector: &mut Selector, to: Register, value: Reg, mask: 
     Some(())
 }
 
-/// The `i32` or `i64` whose low 32 bits `reg` is, with zeros above them, unless that costs nothing anyway.
-pub(super) fn unsigned_word(selector: &Selector, reg: Reg) -> Option<Reg> {
+/// The value whose low bits `reg` is, with zeros above them, and how many. It is `None` if `reg` takes no
+/// instruction of its own anyway.
+fn low_field(selector: &Selector, reg: Reg) -> Option<(Reg, u32)> {
     let func = selector.func;
-    let word = match selector.local_def(reg).map(|def| (func[def].opcode, func.uses(def))) {
-        Some((Opcode::Zext, &[word])) if func.ty(word) == Type::I32 => word,
-        Some((Opcode::And, &[word, mask])) if func.constant(mask) == Some(u32::MAX.into()) => word,
+    let def = selector.local_def(reg).filter(|_| !selector.is_needed(reg))?;
+    let (value, bits) = match (func[def].opcode, func.uses(def)) {
+        (Opcode::Zext, &[value]) => (value, func.ty(value).bits()),
+        (Opcode::And, &[value, mask]) => {
+            let mask = func
+                .constant(mask)
+                .filter(|&it| it > 0 && it.count_ones() == it.trailing_ones())?;
+            (value, mask.count_ones())
+        }
         _ => return None,
     };
-    let is_free =
-        selector.is_needed(reg) || is_extended(selector, word, Extended::unsigned(u32::BITS));
-    (!is_free).then_some(word)
+    (!is_extended(selector, value, Extended::unsigned(bits))).then_some((value, bits))
+}
+
+/// The same for just 32 bits, which Zba extends as it adds.
+pub(super) fn unsigned_word(selector: &Selector, reg: Reg) -> Option<Reg> {
+    low_field(selector, reg).filter(|&(_, bits)| bits == u32::BITS).map(|(word, _)| word)
 }
 
 pub(super) fn shift(selector: &mut Selector, inst: Inst, to: Register, ty: Type) {
@@ -161,10 +172,7 @@ fn shift_by_constant(
     amount: u32,
 ) {
     let ty = selector.func.ty(value);
-    if opcode == Opcode::Shl
-        && ty == Type::I64
-        && shift_unsigned_word(selector, to, value, amount).is_some()
-    {
+    if shift_field(selector, opcode, to, value, amount).is_some() {
         return;
     }
     let fits = |how| amount > 0 && is_extended(selector, value, how);
@@ -187,20 +195,31 @@ fn shift_by_constant(
     selector.put(op.immediate(to, from, amount as i32));
 }
 
-/// An unsigned index times a size: the shifts that extend it also scale it.
-fn shift_unsigned_word(
+/// The two shifts that take the low bits of a value can also move them.
+fn shift_field(
     selector: &mut Selector,
+    opcode: Opcode,
     to: Register,
-    value: Reg,
+    field: Reg,
     amount: u32,
 ) -> Option<()> {
-    let word = unsigned_word(selector, value).filter(|_| amount < u32::BITS)?;
-    let from = selector.input(word);
-    if selector.has(Feature::Zba) {
+    let (value, bits) = low_field(selector, field)?;
+    let above = WORD_BITS - bits;
+    let down = match opcode {
+        Opcode::Shl if bits + amount < selector.func.ty(field).bits() => above - amount,
+        Opcode::Lshr if amount < bits => above + amount,
+        _ => return None,
+    };
+    // `andi` takes a few bits in one instruction too.
+    if is_immediate((1 << bits.min(u32::BITS)) - 1) {
+        return None;
+    }
+    let from = selector.input(value);
+    if opcode == Opcode::Shl && bits == u32::BITS && selector.has(Feature::Zba) {
         selector.put(Op::SlliUw.immediate(to, from, amount as i32));
     } else {
-        let at_top = selector.immediate(Op::Slli, from, u32::BITS as i32);
-        selector.put(Op::Srli.immediate(to, at_top, (u32::BITS - amount) as i32));
+        let at_top = selector.immediate(Op::Slli, from, above as i32);
+        selector.put(Op::Srli.immediate(to, at_top, down as i32));
     }
     Some(())
 }
