@@ -92,7 +92,7 @@ macro_rules! with_bodies {
                 if $options.debug {
                     text::describe_lines(&mut program, &$module.name, &$module.text);
                 }
-                $module.prepare(&mut program.module, $destination)?;
+                $module.prepare(&mut program.module, $destination, $options)?;
                 let $bodies = &program;
                 $work
             }
@@ -104,8 +104,8 @@ macro_rules! with_bodies {
                 let read = || read_bitcode(bytes, $options);
                 with_llvm_ir!($module, $options, $destination, $clock, read, |$bodies| $work)
             }
-            Origin::Built(program, _) => {
-                let module = prepared(&program.module, $destination);
+            Origin::Built(program, target) => {
+                let module = prepared(&program.module, $destination, *target);
                 let $bodies = &Built { module: &module, program, options: $options };
                 $work
             }
@@ -121,7 +121,7 @@ macro_rules! with_llvm_ir {
             let keeps_addresses = $options.chosen_level() == Level::O0;
             $clock.time(Pass::Read, || source.read_debug_info(keeps_addresses));
         }
-        $module.prepare(source.module_mut(), $destination)?;
+        $module.prepare(source.module_mut(), $destination, $options)?;
         let $bodies = &source;
         $work
     }};
@@ -350,9 +350,18 @@ impl Module {
     }
 
     /// Checks a module that was read, and fits it to its destination.
-    fn prepare(&self, module: &mut mir::Module, destination: Destination) -> Result<(), Error> {
+    fn prepare(
+        &self,
+        module: &mut mir::Module,
+        destination: Destination,
+        options: &Options,
+    ) -> Result<(), Error> {
         if let Destination::Memory(mode) = destination {
             legato_jit::prepare(module, mode);
+        } else if let Ok(target) = self.target(module, options)
+            && let Some(prepare) = target.format().preparation()
+        {
+            prepare(module);
         }
         self.located(verify_module(module))
     }
@@ -384,12 +393,18 @@ impl Module {
 }
 
 /// A builder's module, fitted to its destination.
-fn prepared(module: &mir::Module, destination: Destination) -> Cow<'_, mir::Module> {
+fn prepared(
+    module: &mir::Module,
+    destination: Destination,
+    target: Target,
+) -> Cow<'_, mir::Module> {
     let mut module = Cow::Borrowed(module);
     if let Destination::Memory(mode) = destination
         && !legato_jit::is_prepared(&module, mode)
     {
         legato_jit::prepare(module.to_mut(), mode);
+    } else if let Some(prepare) = target.format().preparation() {
+        prepare(module.to_mut());
     }
     module
 }

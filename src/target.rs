@@ -6,8 +6,9 @@ use std::str::FromStr;
 use legato_aarch64::Aarch64;
 use legato_abi::Platform;
 use legato_emit::{Format, InstructionSet};
-use legato_isel::{FeatureSet, Target as _};
+use legato_isel::{Feature, FeatureSet, Target as _};
 use legato_mir::llvm::LlvmTarget;
+use legato_mir::machine::System;
 use legato_riscv64::Riscv64;
 use legato_x86_64::X86_64;
 use target_lexicon::{
@@ -17,16 +18,24 @@ use target_lexicon::{
 
 use crate::{Error, ErrorKind, Options, Type};
 
-/// An architecture, on Linux. It parses from a triple such as `aarch64-linux-gnu`.
+/// An architecture and a system. It parses from a triple such as `aarch64-linux-gnu`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
-    /// x86-64 with SSE2 and the System V conventions.
+    /// x86-64 with SSE2 and the System V conventions, on Linux.
     X86_64,
-    /// Armv8.0 with NEON and AAPCS64.
+    /// Armv8.0 with NEON and AAPCS64, on Linux.
     Aarch64,
     /// RV64GC with LP64D, on Linux. The JIT does not support it.
     Riscv64,
+    /// x86-64 on Windows, with MinGW's libraries. The JIT supports neither this nor the next three.
+    X86_64WindowsGnu,
+    /// x86-64 on Windows, with Microsoft's libraries.
+    X86_64WindowsMsvc,
+    /// x86-64 with SSE4.1, on macOS.
+    X86_64MacOs,
+    /// Apple's M1 and its successors, on macOS.
+    Aarch64MacOs,
 }
 
 /// The oldest processor that the code has to run on. A function may name further features itself.
@@ -70,6 +79,8 @@ struct Facts {
     /// Whether a triple, once [`normalized`], means this target.
     is_meant_by: fn(&Triple) -> bool,
     back_end: BackEnd,
+    /// What every processor has that runs the system, beyond the instruction set's baseline.
+    features: &'static str,
     platform: &'static Platform,
     instruction_set: &'static InstructionSet,
     llvm: &'static LlvmTarget,
@@ -92,6 +103,7 @@ const X86_64_LINUX: Facts = Facts {
     name: "x86_64-linux-gnu",
     is_meant_by: |triple| triple.architecture == Architecture::X86_64 && is_linux(triple),
     back_end: BackEnd::X86_64,
+    features: "",
     platform: &legato_abi::x86_64::LINUX,
     instruction_set: X86_64::INSTRUCTION_SET,
     llvm: &legato_x86_64::LLVM,
@@ -104,6 +116,7 @@ const AARCH64_LINUX: Facts = Facts {
     name: "aarch64-linux-gnu",
     is_meant_by: |triple| triple.architecture == ARM64 && is_linux(triple),
     back_end: BackEnd::Aarch64,
+    features: "",
     platform: &legato_abi::aarch64::LINUX,
     instruction_set: Aarch64::INSTRUCTION_SET,
     llvm: &legato_aarch64::LLVM,
@@ -120,6 +133,7 @@ const RISCV64_LINUX: Facts = Facts {
             && is_linux(triple)
     },
     back_end: BackEnd::Riscv64,
+    features: "",
     platform: &legato_abi::riscv64::LINUX,
     instruction_set: Riscv64::INSTRUCTION_SET,
     llvm: &legato_riscv64::LLVM,
@@ -127,6 +141,65 @@ const RISCV64_LINUX: Facts = Facts {
     long_double: Type::F128,
     has_jit: false,
 };
+
+const X86_64_MINGW: Facts = Facts {
+    name: "x86_64-pc-windows-gnu",
+    is_meant_by: |triple| {
+        is_x86_64_windows(triple)
+            && matches!(triple.environment, Environment::Gnu | Environment::GnuLlvm)
+    },
+    features: "+cx16",
+    platform: legato_abi::x86_64::platform(System::MinGw, 128),
+    llvm: &legato_x86_64::LLVM_ON_WINDOWS,
+    format: Format::Coff(System::MinGw),
+    has_jit: false,
+    ..X86_64_LINUX
+};
+
+const X86_64_MSVC: Facts = Facts {
+    name: "x86_64-pc-windows-msvc",
+    is_meant_by: |triple| {
+        is_x86_64_windows(triple)
+            && matches!(triple.environment, Environment::Msvc | Environment::Unknown)
+    },
+    platform: legato_abi::x86_64::platform(System::Msvc, 128),
+    format: Format::Coff(System::Msvc),
+    long_double: Type::F64,
+    ..X86_64_MINGW
+};
+
+const X86_64_MACOS: Facts = Facts {
+    name: "x86_64-apple-darwin",
+    is_meant_by: |triple| triple.architecture == Architecture::X86_64 && is_macos(triple),
+    features: "+sse4.1,+cx16",
+    platform: legato_abi::x86_64::platform(System::MacOs, 128),
+    format: Format::MachO,
+    has_jit: false,
+    ..X86_64_LINUX
+};
+
+const AARCH64_MACOS: Facts = Facts {
+    name: "aarch64-apple-darwin",
+    is_meant_by: |triple| triple.architecture == ARM64 && is_macos(triple),
+    features: "+v8.4a,+aes,+sha2,+sha3,+fullfp16,+fp16fml,+dotprod,+fptoint",
+    platform: &legato_abi::aarch64::MACOS,
+    format: Format::MachO,
+    long_double: Type::F64,
+    has_jit: false,
+    ..AARCH64_LINUX
+};
+
+fn is_x86_64_windows(triple: &Triple) -> bool {
+    triple.architecture == Architecture::X86_64
+        && triple.operating_system == OperatingSystem::Windows
+        && triple.binary_format == BinaryFormat::Coff
+}
+
+fn is_macos(triple: &Triple) -> bool {
+    matches!(triple.operating_system, OperatingSystem::Darwin(_))
+        && triple.environment == Environment::Unknown
+        && triple.binary_format == BinaryFormat::Macho
+}
 
 /// A triple that names no system counts as Linux.
 fn is_linux(triple: &Triple) -> bool {
@@ -143,13 +216,25 @@ pub(crate) trait Job {
 }
 
 impl Target {
-    pub(crate) const ALL: [Target; 3] = [Target::X86_64, Target::Aarch64, Target::Riscv64];
+    pub(crate) const ALL: [Target; 7] = [
+        Target::X86_64,
+        Target::Aarch64,
+        Target::Riscv64,
+        Target::X86_64WindowsGnu,
+        Target::X86_64WindowsMsvc,
+        Target::X86_64MacOs,
+        Target::Aarch64MacOs,
+    ];
 
     fn facts(self) -> &'static Facts {
         match self {
             Target::X86_64 => &X86_64_LINUX,
             Target::Aarch64 => &AARCH64_LINUX,
             Target::Riscv64 => &RISCV64_LINUX,
+            Target::X86_64WindowsGnu => &X86_64_MINGW,
+            Target::X86_64WindowsMsvc => &X86_64_MSVC,
+            Target::X86_64MacOs => &X86_64_MACOS,
+            Target::Aarch64MacOs => &AARCH64_MACOS,
         }
     }
 
@@ -181,6 +266,25 @@ impl Target {
         self.run(options, Nothing)
     }
 
+    /// Whether its system is Windows.
+    pub fn is_windows(self) -> bool {
+        self.system().is_windows()
+    }
+
+    /// Whether it is Windows with MinGW's libraries.
+    pub fn is_mingw(self) -> bool {
+        self.system() == System::MinGw
+    }
+
+    /// Whether its system is macOS.
+    pub fn is_macos(self) -> bool {
+        self.system() == System::MacOs
+    }
+
+    pub(crate) fn system(self) -> System {
+        self.platform().system
+    }
+
     /// C's `long double`.
     pub fn long_double(self) -> Type {
         self.facts().long_double
@@ -204,7 +308,7 @@ impl Target {
 
     /// Whether it has an optional feature that LLVM calls `name`.
     pub(crate) fn has_feature(self, name: &str) -> bool {
-        fn is_among<F: legato_isel::Feature>(name: &str) -> bool {
+        fn is_among<F: Feature>(name: &str) -> bool {
             F::ALL.iter().any(|feature| feature.name() == name)
         }
         match self.facts().back_end {
@@ -255,6 +359,11 @@ impl Target {
         Ok(())
     }
 
+    /// The features of a processor, with those that the system implies and those that are asked for.
+    fn completed<F: Feature>(self, features: FeatureSet<F>, options: &Options) -> FeatureSet<F> {
+        features.changed_by(self.facts().features).changed_by(&options.features)
+    }
+
     /// Runs `job` with this target's implementation for the processor that `options` describe.
     pub(crate) fn run<J: Job>(self, options: &Options, job: J) -> Result<J::Output, Error> {
         self.check_features(&options.features)?;
@@ -274,7 +383,7 @@ impl Target {
                     Cpu::X86_64V4 => legato_x86_64::Feature::v4(),
                     Cpu::Native => legato_x86_64::Feature::host().ok_or_else(mismatch)?,
                 };
-                Ok(job.run(X86_64::new(features.changed_by(&options.features))))
+                Ok(job.run(X86_64::on(self.system(), self.completed(features, options))))
             }
             BackEnd::Aarch64 => {
                 let features = match cpu {
@@ -282,7 +391,7 @@ impl Target {
                     Cpu::X86_64V2 | Cpu::X86_64V3 | Cpu::X86_64V4 => return Err(mismatch()),
                     Cpu::Native => legato_aarch64::Feature::host().ok_or_else(mismatch)?,
                 };
-                Ok(job.run(Aarch64::new(features.changed_by(&options.features))))
+                Ok(job.run(Aarch64::on(self.system(), self.completed(features, options))))
             }
             BackEnd::Riscv64 => {
                 let features = match cpu {
@@ -290,7 +399,7 @@ impl Target {
                     Cpu::Native => legato_riscv64::Feature::host().ok_or_else(mismatch)?,
                     _ => return Err(mismatch()),
                 };
-                Ok(job.run(Riscv64::new(features.changed_by(&options.features))))
+                Ok(job.run(Riscv64::new(self.completed(features, options))))
             }
         }
     }
@@ -311,17 +420,31 @@ fn is_named(part: &str, name: &str) -> bool {
     part.strip_prefix(name).is_some_and(is_version)
 }
 
-/// A Linux triple without its vendor, and without the versions of its system and its C library.
+/// The triple as rustc would spell it, without the versions of its system and its C library.
 fn normalized(triple: &str) -> String {
-    const C_LIBRARIES: [&str; 3] = ["gnu", "musl", "android"];
+    const C_LIBRARIES: [&str; 4] = ["gnu", "musl", "android", "msvc"];
+    const SYSTEMS: [(&str, &str); 7] = [
+        ("linux", "unknown-linux"),
+        ("windows", "pc-windows"),
+        ("win32", "pc-windows"),
+        ("mingw32", "pc-windows-gnu"),
+        ("darwin", "apple-darwin"),
+        ("macos", "apple-darwin"),
+        ("macosx", "apple-darwin"),
+    ];
     let parts: Vec<&str> = triple.split('-').collect();
     // The system follows the architecture, or a vendor after that.
-    let Some(system @ (1 | 2)) = parts.iter().position(|part| is_named(part, "linux")) else {
-        return triple.to_owned();
+    let found = parts.iter().enumerate().take(3).skip(1).find_map(|(index, part)| {
+        let &(_, system) = SYSTEMS.iter().find(|(name, _)| is_named(part, name))?;
+        Some((index, system))
+    });
+    let Some((index, system)) = found else { return triple.to_owned() };
+    let architecture = match parts[0] {
+        "amd64" | "x86_64h" => "x86_64",
+        other => other,
     };
-    let architecture = if parts[0] == "amd64" { "x86_64" } else { parts[0] };
-    let mut kept = vec![architecture, "unknown", "linux"];
-    for &part in &parts[system + 1..] {
+    let mut kept = vec![architecture, system];
+    for &part in &parts[index + 1..] {
         let library = C_LIBRARIES.into_iter().find(|name| is_named(part, name));
         kept.push(library.unwrap_or(part));
     }
@@ -338,7 +461,7 @@ impl FromStr for Target {
 }
 
 impl fmt::Display for Target {
-    /// The triple that GNU cross tools are named by.
+    /// On Linux the triple that GNU cross tools are named by, and elsewhere the one that rustc has.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.facts().name)
     }

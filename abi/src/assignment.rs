@@ -73,12 +73,22 @@ impl Assignment {
 
     /// Lays the next values, of these sizes, side by side on the stack.
     pub(crate) fn take_stack(&mut self, sizes: impl IntoIterator<Item = u32>, align: Align) {
+        self.pack_on_stack(sizes, align);
+        self.end_word();
+    }
+
+    /// The same, but the next value may start right after them.
+    pub(crate) fn pack_on_stack(&mut self, sizes: impl IntoIterator<Item = u32>, align: Align) {
         self.stack_align = self.stack_align.max(align);
         self.stack_bytes = align.round_up(self.stack_bytes.into()) as u32;
         for size in sizes {
             self.locations.push(Location::Stack(self.stack_bytes));
             self.stack_bytes += size;
         }
+    }
+
+    /// Pads the arguments on the stack to whole words.
+    pub(crate) fn end_word(&mut self) {
         self.stack_bytes = self.stack_bytes.next_multiple_of(WORD_BYTES);
     }
 

@@ -48,6 +48,8 @@ pub enum StructClass {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Transfer {
     Scalar,
+    /// As the same bits in another type: its [carrier](Platform::carrier).
+    Carried(Type),
     /// As the values at these offsets. The last may reach up to the next multiple of eight bytes.
     Pieces(Vec<(u32, Type)>),
     /// As a copy among the arguments on the stack.
@@ -82,8 +84,7 @@ impl Platform {
     fn lower_result(&self, result: CType, signature: &mut Signature) -> Transfer {
         let layout = match result {
             CType::Scalar(scalar) => {
-                signature.results.push(self.lower_scalar(scalar));
-                return Transfer::Scalar;
+                return self.lower_scalar(scalar, &mut signature.results);
             }
             CType::Struct(layout) => layout,
         };
@@ -101,12 +102,20 @@ impl Platform {
         }
     }
 
-    /// States the extension that C's convention promises of every `i32`, so that code may rely on it.
-    fn lower_scalar(&self, mut scalar: Param) -> Param {
+    /// Appends to `values` what `scalar` travels as.
+    fn lower_scalar(&self, mut scalar: Param, values: &mut Vec<Param>) -> Transfer {
+        let carrier = self.carrier_of(scalar.ty);
+        if carrier != scalar.ty {
+            values.push(carrier.into());
+            return Transfer::Carried(carrier);
+        }
+        // This states the extension that C's convention promises of every `i32`, so that code may
+        // rely on it.
         if scalar.ty == Type::I32 {
             scalar.abi.extension = self.c.extension(scalar);
         }
-        scalar
+        values.push(scalar);
+        Transfer::Scalar
     }
 
     fn lower_param(&self, param: CType, is_named: bool, params: &mut Vec<Param>) -> Transfer {
@@ -118,10 +127,7 @@ impl Platform {
                 params.push(pointer(Passing::ByValue(ty.bytes()), Align::natural(ty)));
                 Transfer::Stack
             }
-            CType::Scalar(scalar) => {
-                params.push(self.lower_scalar(scalar));
-                Transfer::Scalar
-            }
+            CType::Scalar(scalar) => self.lower_scalar(scalar, params),
         }
     }
 

@@ -67,10 +67,15 @@ pub struct Convention {
     pub arguments: PerBank<&'static [Register]>,
     /// Places the parts of the arguments. If the callee is variadic, it is told how many are named.
     pub assign: fn(&Convention, &[Param], Option<u32>) -> Assignment,
+    /// Whether a [promoted](legato_mir::Abi::promoted) integer has only its own bytes on the stack.
+    /// The alignment of its part then says how many.
+    pub packs_stack: bool,
     /// If the callee removes its arguments from the stack: how many bytes, given how many they fill.
     pub popped_bytes: Option<fn(u32) -> u32>,
 
     pub results: PerBank<&'static [Register]>,
+    /// The types that go through memory as results, though a register could hold them.
+    pub results_in_memory: &'static [Type],
     pub float_stack: Option<FloatStack>,
     /// Whether a function with no results returns its `sret` pointer.
     pub returns_struct_pointer: bool,
@@ -120,12 +125,28 @@ impl Convention {
         assignment
     }
 
+    /// The type in which a part lies on the stack.
+    #[inline]
+    pub fn type_on_stack(&self, part: Param) -> Type {
+        if self.packs_stack && part.abi.promoted {
+            let bits = u8::BITS * part.abi.align.bytes().min(2) as u32;
+            return Type::int(bits);
+        }
+        part.ty
+    }
+
+    /// Whether a lone result of this type travels in a register as it is.
+    #[inline]
+    pub fn returns_in_register(&self, ty: Type) -> bool {
+        self.types.holds(ty) && !self.results_in_memory.contains(&ty)
+    }
+
     /// Whether there are registers for all these results. If not, they go through memory.
     pub fn results_fit(&self, parts: impl Iterator<Item = Type>) -> bool {
         let mut needed = PerBank::<usize>::default();
         let mut stacked = 0;
         for ty in parts {
-            if !self.types.holds(ty) {
+            if !self.returns_in_register(ty) {
                 return false;
             } else if self.is_on_float_stack(ty) {
                 stacked += 1;

@@ -18,14 +18,15 @@ pub mod aarch64;
 mod assignment;
 mod c_types;
 mod convention;
+mod library;
 mod parts;
 pub mod riscv64;
 mod shape;
 mod variadic;
 pub mod x86_64;
 
-use legato_mir::CallConv;
-use legato_mir::machine::Register;
+use legato_mir::machine::{Register, System};
+use legato_mir::{CallConv, Libcall, Type};
 
 pub use assignment::{Assignment, Location, part_align};
 pub use c_types::{CType, Layout, Lowered, StructClass, Transfer};
@@ -37,11 +38,18 @@ pub use variadic::{VaField, VaList, VaPlace, VaStart};
 /// What compiled code agrees on with the other code of one instruction set and system.
 #[derive(Clone, Copy)]
 pub struct Platform {
+    pub system: System,
     /// The convention of C, and so of library calls.
     pub c: &'static Convention,
     pub other_conventions: &'static [(CallConv, &'static Convention)],
     /// How C passes a struct.
     pub classify: fn(Layout) -> StructClass,
+    /// The type of the same size that C passes and returns a scalar or a vector as, if that can be
+    /// another. It is for the builder and for library calls: in LLVM IR, clang has seen to it.
+    pub carrier: Option<fn(Type) -> Type>,
+    /// What the system's libraries call a function that glibc or libgcc has under this name, if they
+    /// have it. Without this, they have them all.
+    pub library_name: Option<fn(Libcall) -> Option<Libcall>>,
     /// Where a landing pad finds the exception and its selector.
     pub exception: [Register; 2],
     /// How far below the top of a frame its frame pointer points.
@@ -72,6 +80,12 @@ impl Platform {
             }
             Some((_, convention)) => Ok(convention),
         }
+    }
+
+    /// See [`Platform::carrier`].
+    #[inline]
+    pub fn carrier_of(&self, ty: Type) -> Type {
+        self.carrier.map_or(ty, |carrier| carrier(ty))
     }
 
     /// The convention of a function or a call that has passed [`Platform::find`].

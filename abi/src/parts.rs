@@ -38,6 +38,9 @@ impl Convention {
             abi.group = self.group_of_parts(&params[index..]);
             if self.marks_promoted && param.ty.is_scalar_int() {
                 abi.promoted |= param.ty.bits() <= u16::BITS && shape.part != param.ty;
+                if self.packs_stack && abi.promoted {
+                    abi.align = abi.align.max(Align::natural(param.ty));
+                }
             }
             if shape.is_word_pair() && !(param.ty.is_vector() && param.abi.like_llvm) {
                 abi.align = abi.align.max(Align::STACK);

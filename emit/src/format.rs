@@ -2,14 +2,18 @@
 
 use std::ffi::OsString;
 
-use legato_mir::{Diagnostic, Module};
+use legato_mir::machine::System;
+use legato_mir::{Diagnostic, Module, Position};
 
-use crate::{Code, InstructionSet, elf};
+use crate::{Code, InstructionSet, coff, elf, macho};
 
 /// A format of object files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Elf,
+    /// The linkers of MinGW and of Microsoft read it differently.
+    Coff(System),
+    MachO,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -23,6 +27,16 @@ pub struct ObjectOptions<'a> {
 }
 
 impl Format {
+    /// What fits a module to the format before it is compiled, if anything has to: it settles the
+    /// names of symbols, and which of them code can reach directly.
+    pub fn preparation(self) -> Option<fn(&mut Module)> {
+        match self {
+            Format::Elf => None,
+            Format::Coff(_) => Some(coff::prepare),
+            Format::MachO => Some(macho::prepare),
+        }
+    }
+
     /// The relocatable object of `module`, given the code of each of its functions.
     pub fn write_object(
         self,
@@ -35,6 +49,8 @@ impl Format {
         crate::buffer::shorten_calls(module, isa, options, &mut functions);
         match self {
             Format::Elf => elf::write(module, isa, options, functions, warnings),
+            Format::Coff(system) => coff::write(system, module, isa, options, functions, warnings),
+            Format::MachO => macho::write(module, isa, options, functions, warnings),
         }
     }
 
@@ -46,8 +62,12 @@ impl Format {
         options: ObjectOptions,
         functions: Vec<Code>,
     ) -> Result<String, Diagnostic> {
-        match self {
-            Format::Elf => elf::source::write(module, isa, options, functions),
-        }
+        let name = match self {
+            Format::Elf => return elf::source::write(module, isa, options, functions),
+            Format::Coff(_) => "COFF",
+            Format::MachO => "Mach-O",
+        };
+        let message = format!("source for an assembler is not supported for {name}");
+        Err(Diagnostic::new(Position::NONE, message).unsupported())
     }
 }

@@ -11,18 +11,23 @@
 //! | `sections` | Which section each definition belongs to |
 //! | [`assembler`] | Has the system's assembler translate users' assembly |
 //! | [`dwarf`] | Unwind tables, exception tables and debug information |
-//! | `elf` | The writers of one [`Format`]: of objects, and of source for an assembler |
+//! | `writer` | Lays a module out as an object, in the way that all formats share |
+//! | `elf`, `coff`, `macho` | What each [`Format`] adds to that. ELF also has source for an assembler |
 //! | `listing` | Code and data as text |
 
 pub mod assembler;
 mod buffer;
 mod code;
+mod coff;
 pub mod dwarf;
 mod elf;
 mod format;
 mod instruction_set;
+mod library;
 mod listing;
+mod macho;
 mod sections;
+mod writer;
 
 pub use assembler::{Assembler, assembler_name, block_label};
 pub use buffer::{Branch, Buffer, CallForms, Label};

@@ -2,13 +2,18 @@
 
 use std::borrow::Cow;
 
-use legato_mir::{Data, Definition, Diagnostic, Module, Origin, Position, Symbol, SymbolData};
+use legato_mir::{
+    Align, Data, Definition, Diagnostic, Linkage, Module, Origin, Position, Symbol, SymbolData,
+};
 use object::SectionKind;
 
 use crate::ObjectOptions;
 
 /// Constants that are all zero and larger than this take no room in the file, and so are writable.
 const LARGE_ZEROS: u64 = 1 << 24;
+
+/// The most bytes of data and padding that an object holds.
+pub(crate) const LARGEST_OBJECT: u64 = 1 << 30;
 
 /// What identifies a section. Sections of one name stay apart if the linker must treat them apart.
 #[derive(PartialEq, Eq, Hash)]
@@ -92,11 +97,10 @@ pub(crate) fn is_writable(data: &Data) -> bool {
 
 /// Refuses a module whose data and padding would not fit in an object of a sane size.
 pub fn check_size(module: &Module) -> Result<(), Diagnostic> {
-    const LIMIT: u64 = 1 << 30;
     let mut total = 0;
     let mut add = |symbol: Symbol, bytes: u64| {
         total += bytes;
-        if total <= LIMIT {
+        if total <= LARGEST_OBJECT {
             return Ok(());
         }
         let name = &module.symbols[symbol].name;
@@ -113,4 +117,18 @@ pub fn check_size(module: &Module) -> Result<(), Diagnostic> {
         add(function.symbol, function.align.bytes())?;
     }
     Ok(())
+}
+
+/// Whether the linker may merge `data` with an equal string, or with the end of a longer one.
+pub(crate) fn is_mergeable_string(data: &Data, symbol: &SymbolData) -> bool {
+    let is_plain = symbol.comdat.is_none() && symbol.thread_local.is_none() && !symbol.retained;
+    let length = || data.bytes.iter().take_while(|&&byte| byte != 0).count() as u64;
+    symbol.mergeable
+        && symbol.linkage == Linkage::Private
+        && is_plain
+        && !data.mutable
+        && data.align == Align::ONE
+        && data.section.is_none()
+        && data.relocs.is_empty()
+        && length() + 1 == data.size
 }

@@ -4,8 +4,18 @@ use std::num::NonZeroUsize;
 
 use legato::{Module, Options, Target};
 
-/// The target that an input is for.
+/// The target that an input is for. The two with the most code of their own get half of all inputs.
 pub fn target(input: &(impl AsRef<[u8]> + ?Sized)) -> Target {
+    const OTHERS: [Target; 5] = [
+        Target::Riscv64,
+        Target::X86_64WindowsGnu,
+        Target::X86_64WindowsMsvc,
+        Target::X86_64MacOs,
+        Target::Aarch64MacOs,
+    ];
+    if has_length_bit(input, 3) {
+        return OTHERS[(input.as_ref().len() >> 4) % OTHERS.len()];
+    }
     if has_length_bit(input, 0) { Target::Aarch64 } else { Target::X86_64 }
 }
 

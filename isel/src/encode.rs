@@ -213,6 +213,11 @@ impl<'a, T: Target> Emitter<'a, T> {
         self.target.platform().convention(self.func.signature.conv)
     }
 
+    /// Whether an exception may stop in the function.
+    pub fn has_personality(&self) -> bool {
+        self.func.exceptions.personality.is_some()
+    }
+
     /// The registers that the epilogue clears just before it returns.
     pub fn registers_to_clear(&self) -> RegisterSet {
         let volatile = self.frame.volatile::<T>();

@@ -131,6 +131,8 @@ pub struct Frame {
     /// If the top may be misaligned, the register that the prologue sets to the stack pointer, and
     /// that slots are found from. It is the stack pointer itself if that moves no more.
     pub base: Option<Register>,
+    /// Whether the prologue has to come first, which rules out shrink-wrapping.
+    pub(crate) is_built_at_entry: bool,
     /// The function's attributes.
     pub attributes: Attributes,
     /// The registers that the function's attributes keep from the allocator.
@@ -156,9 +158,14 @@ impl Frame {
         let convention = platform.convention(func.signature.conv);
         let result_types = func.signature.results.iter().map(|result| result.ty);
         let results = convention.assign_results(result_types);
+        let mut attributes = func.attributes;
+        if !platform.system.has_red_zone() {
+            attributes.insert(Attribute::NoRedZone);
+        }
         *self = Frame {
             callee_saved: convention.preserved_beside(&results),
-            attributes: func.attributes,
+            attributes,
+            is_built_at_entry: platform.system.needs_prologue_at_entry(),
             record_depth: platform.frame_pointer_depth,
             reserved: function_attributes::reserved_registers(func, platform),
             slots: std::mem::take(&mut self.slots),
@@ -246,7 +253,8 @@ impl Frame {
             end = u64::from(self.protector + WORD);
         }
         let mut size = end + u64::from(T::saved_bytes(self));
-        if end > 0 || self.has_calls || self.is_dynamic() {
+        let is_described_aligned = self.has_pointer && platform.system.needs_aligned_frames();
+        if end > 0 || self.has_calls || self.is_dynamic() || is_described_aligned {
             size = Align::STACK.round_up(size);
         }
         self.size = size as u32;

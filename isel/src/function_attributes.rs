@@ -43,6 +43,7 @@ pub(crate) fn apply<T: Target>(
     machine.frame.exposed = protector::exposed_slots(func);
     machine.frame.has_calls |= machine.frame.has_protector();
     machine.frame.has_pointer |= wants_frame_pointer(func, settings, &machine.frame);
+    machine.frame.has_pointer |= machine.frame.has_calls && platform.system.needs_frame_records();
     if let Some(align) = attributes.realign {
         if !machine.roots.is_empty() {
             return Err(refusal("a function with stack maps cannot realign its stack"));

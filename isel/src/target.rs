@@ -105,8 +105,8 @@ pub trait Target: Sync + Sized + 'static {
     }
     /// The call alone. An indirect one finds its address in the physical register `address`.
     fn call(callee: Callee, address: Register) -> Self::Inst;
-    /// The address of a thread-local variable. Under [`legato_mir::TlsModel::Dynamic`] this counts as a call,
-    /// and `to` is the first result register.
+    /// The address of a thread-local variable. Where the system calls a function for that, this counts as
+    /// a call, and `to` is the first result register.
     fn thread_local(to: Register, symbol: Symbol) -> Self::Inst;
     /// An instruction without operands that calls [`Emitter::assembly`] with `number`, if there is
     /// one. Nothing moves across it.

@@ -10,28 +10,51 @@
 //!
 //! `runtime` does for loaded code what the dynamic loader does for a library, and `debugger` tells
 //! gdb of it. No page is ever writable and executable at once.
+//!
+//! All that needs Linux. On any other host, `absent` has a linker that refuses every module.
 
-mod debugger;
 mod error;
-mod graph;
-mod image;
-mod linker;
-mod memory;
-mod plan;
-mod prepare;
-mod runtime;
-mod unit;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod request;
 
 pub use error::Error;
-pub use linker::{Found, Linker, Request};
+pub use request::{Found, Mode, Request};
+
+#[cfg(not(target_os = "linux"))]
+mod absent;
+#[cfg(not(target_os = "linux"))]
+pub use absent::{Linker, LoadedFunction, is_prepared, prepare, run_main};
+
+#[cfg(target_os = "linux")]
+mod debugger;
+#[cfg(target_os = "linux")]
+mod graph;
+#[cfg(target_os = "linux")]
+mod image;
+#[cfg(target_os = "linux")]
+mod linker;
+#[cfg(target_os = "linux")]
+mod memory;
+#[cfg(target_os = "linux")]
+mod plan;
+#[cfg(target_os = "linux")]
+mod prepare;
+#[cfg(target_os = "linux")]
+mod runtime;
+#[cfg(target_os = "linux")]
+mod unit;
+
+#[cfg(target_os = "linux")]
 pub(crate) use prepare::may_lose;
-pub use prepare::{Mode, is_prepared, prepare};
-pub use runtime::run_main;
-pub use unit::LoadedFunction;
+#[cfg(target_os = "linux")]
+pub use {
+    linker::Linker,
+    prepare::{is_prepared, prepare},
+    runtime::run_main,
+    unit::LoadedFunction,
+};
 
 /// No user code runs under a lock, so only a bug can poison one. Memory must be freed even then.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+#[cfg(target_os = "linux")]
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -2,18 +2,8 @@
 
 use legato_mir::{Effects, Linkage, Module, Symbol, SymbolData, TlsModel, Visibility};
 
+use crate::Mode;
 use crate::plan::Kind;
-
-/// What company a module will have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// None. Its local symbols can thus be looked up too.
-    Single,
-    /// Other modules, which share its symbols.
-    Shared,
-    /// Other modules, which may also replace its functions.
-    Redefinable,
-}
 
 /// Whether an earlier module's definition may take the place of this one.
 pub(crate) fn may_lose(symbol: &SymbolData) -> bool {

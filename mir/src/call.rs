@@ -81,6 +81,8 @@ keywords! {
         PreserveNone = "preserve_nonecc",
         /// The callee removes its arguments from the stack, so any tail call can be a jump.
         Tail = "tailcc",
+        /// That of C compilers for System V, even on Windows.
+        SysV = "x86_64_sysvcc",
     }
 }
 

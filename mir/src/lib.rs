@@ -47,8 +47,8 @@ pub use id::{AssemblySite, Block, CallSite, Id, IdVec, Inst, List, Reg, Slot, Sy
 pub use immediate::{Align, FloatPredicate, Imm, IntPredicate, Mem, Ordering};
 pub use location::{InputLocation, LocationId, Position};
 pub use module::{
-    Bodies, Data, DataReloc, Definition, Linkage, Module, Origin, Program, SymbolData, SymbolKind,
-    TlsModel, Visibility,
+    Bodies, Data, DataReloc, Definition, DllStorage, Linkage, Module, Origin, Program, Selection,
+    SymbolData, SymbolKind, TlsModel, Visibility,
 };
 pub use opcode::Opcode;
 pub use target_op::{COMPRESSING_STORE, EXPANDING_LOAD, MULTIPLY_ADD, TargetOpName, TargetOpSite};

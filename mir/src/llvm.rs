@@ -3,6 +3,7 @@
 use crate::machine::RegisterTypes;
 use crate::{Assembly, Attributes};
 
+#[derive(Clone, Copy)]
 pub struct LlvmTarget {
     /// The triple for a file of LLVM's MIR that names this target's registers.
     pub triple: &'static str,
@@ -14,6 +15,9 @@ pub struct LlvmTarget {
     pub caller_frame_offset: i64,
     /// Where the return address lies, from a frame's address.
     pub return_address_offset: i64,
+    /// The target operation that stands for `llvm.frameaddress(0)`, where the system's unwinder knows a
+    /// frame by another address than the frame pointer.
+    pub frame_base: Option<&'static str>,
     /// Whether `mcount`, which `-pg` calls, is passed its caller's return address. Otherwise it looks
     /// into the caller's frame.
     pub mcount_takes_return_address: bool,

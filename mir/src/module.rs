@@ -1,5 +1,7 @@
 //! What the functions of one object share: symbols and data.
 
+use std::borrow::Cow;
+
 use crate::debug::ModuleInfo;
 use crate::immediate::keywords;
 use crate::{
@@ -36,6 +38,23 @@ keywords! {
 }
 
 keywords! {
+    /// How a symbol crosses the border of a DLL. Systems other than Windows need not be told.
+    DllStorage { Import = "dllimport", Export = "dllexport", }
+}
+
+keywords! {
+    /// Which copy of a comdat the linker keeps. Only COFF has a choice.
+    Selection {
+        Any = "any",
+        Largest = "largest",
+        /// Any, but copies of different sizes are an error.
+        SameSize = "samesize",
+        /// Any, but copies with different contents are an error.
+        ExactMatch = "exactmatch",
+    }
+}
+
+keywords! {
     /// What is known of where a thread-local variable lies.
     TlsModel {
         /// Nothing: it may be in a library that is opened later.
@@ -67,9 +86,12 @@ pub enum SymbolKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct SymbolData {
     pub name: String,
+    /// Whether the object has just this name, without [`Module::symbol_prefix`].
+    pub is_verbatim: bool,
     pub kind: SymbolKind,
     pub linkage: Linkage,
     pub visibility: Visibility,
+    pub dll_storage: Option<DllStorage>,
     /// Whether this module defines it.
     pub defined: bool,
     /// A promise that it ends up in the same executable or shared library as this module.
@@ -79,6 +101,7 @@ pub struct SymbolData {
     pub thread_local: Option<TlsModel>,
     /// The name of a group of definitions, of which the linker keeps one object's copy.
     pub comdat: Option<String>,
+    pub selection: Selection,
     /// Whether the linker keeps it even if nothing refers to it.
     pub retained: bool,
     /// Whether it may share its address with an equal constant.
@@ -104,14 +127,17 @@ impl SymbolData {
         let visibility = Visibility::Default;
         SymbolData {
             name: name.into(),
+            is_verbatim: false,
             kind,
             linkage,
             visibility,
+            dll_storage: None,
             defined: false,
             dso_local: false,
             align: Align::ONE,
             thread_local: None,
             comdat: None,
+            selection: Selection::Any,
             retained: false,
             mergeable: false,
             no_builtin: false,
@@ -126,6 +152,11 @@ impl SymbolData {
     /// What is left of a symbol that nothing refers to any more. Only such a symbol has no name.
     pub fn removed() -> SymbolData {
         SymbolData::external("", SymbolKind::Data)
+    }
+
+    /// Whether it stands for the start of the executable or the DLL, as it does on Windows.
+    pub fn is_image_base(&self) -> bool {
+        self.name == "__ImageBase" && !self.defined
     }
 
     /// Whether code may reach the symbol by a fixed distance, and not through the GOT.
@@ -161,7 +192,8 @@ pub enum Origin {
     /// An `i32` or an `i64` holds the signed distance from itself, as in the look-up tables of
     /// position-independent code.
     Itself(Type),
-    /// An integer of this type holds the distance between two labels of one function.
+    /// An integer of this type holds the distance between two labels of one function. Or an `i32` holds
+    /// that from the [image's base](SymbolData::is_image_base).
     Label(Symbol, Type),
 }
 
@@ -237,6 +269,10 @@ pub struct Module {
     pub functions: Vec<Definition>,
     /// Text for the target's assembler, which may define and use symbols.
     pub assembly: String,
+    /// Arguments that the object hands to the linker, in a format that has a place for them.
+    pub linker_options: Vec<String>,
+    /// What the object format puts before each name. It is set once the target is known.
+    pub symbol_prefix: &'static str,
     pub protections: Vec<Protection>,
     pub debug: ModuleInfo,
     /// What the reader accepted, but has doubts about.
@@ -244,6 +280,15 @@ pub struct Module {
 }
 
 impl Module {
+    /// What the object and assembly call `symbol`.
+    pub fn object_name(&self, symbol: Symbol) -> Cow<'_, str> {
+        let data = &self.symbols[symbol];
+        if self.symbol_prefix.is_empty() || data.is_verbatim || data.name.is_empty() {
+            return Cow::Borrowed(&data.name);
+        }
+        Cow::Owned([self.symbol_prefix, &data.name].concat())
+    }
+
     pub fn find(&self, name: &str) -> Option<Symbol> {
         self.symbols.ids().find(|&symbol| self.symbols[symbol].name == name)
     }

@@ -5,8 +5,8 @@
 
 use legato_abi::Transfer;
 use legato_mir::{
-    self as mir, Align, Callee, Definition, FrameStyle, Function, IdVec, Imm, Linkage, Protection,
-    Reach, SymbolData, SymbolKind, TlsModel, Visibility,
+    self as mir, Align, Callee, Definition, DllStorage, FrameStyle, Function, IdVec, Imm, Linkage,
+    Protection, Reach, SymbolData, SymbolKind, TlsModel, Visibility,
 };
 
 use super::access::alignment;
@@ -89,6 +89,12 @@ pub enum Attribute {
     SignReturnAddress,
     /// A return clears the volatile registers that hold no result.
     ZeroRegisters,
+
+    /// On Windows, the import comes from a DLL. Data needs this with Microsoft's linker, and calls get
+    /// faster. It implies [`Imported`](Self::Imported).
+    DllImport,
+    /// On Windows, the DLL that has the definition exports it.
+    DllExport,
 }
 
 /// What an attribute can be given to.
@@ -107,10 +113,9 @@ impl Attribute {
     fn subject(&self) -> Subject {
         use Attribute::*;
         match self {
-            Imported | Weak => Subject::Any,
-            Local | Hidden | Protected | Comdat(_) | Retained | Section(_) | Aligned(_) => {
-                Subject::Definition
-            }
+            Imported | DllImport | Weak => Subject::Any,
+            Local | Hidden | Protected | Comdat(_) | Retained | Section(_) | Aligned(_)
+            | DllExport => Subject::Definition,
             Common => Subject::Data,
             InitialExec | LocalExec => Subject::ThreadLocal,
             Constructor(_) | Destructor(_) | Inlining(_) | Cold | NeverReturns | NeverUnwinds
@@ -134,6 +139,8 @@ impl Attribute {
             Attribute::Common => symbol.linkage = Linkage::Common,
             Attribute::Hidden => symbol.visibility = Visibility::Hidden,
             Attribute::Protected => symbol.visibility = Visibility::Protected,
+            Attribute::DllImport => symbol.dll_storage = Some(DllStorage::Import),
+            Attribute::DllExport => symbol.dll_storage = Some(DllStorage::Export),
             Attribute::Comdat(group) => symbol.comdat = Some(group.clone()),
             Attribute::Retained => {
                 symbol.retained = true;

@@ -23,6 +23,7 @@ mod pieces;
 mod references;
 mod runtime;
 mod sandbox;
+mod seh;
 mod signature;
 mod stack;
 mod strict;

@@ -4,6 +4,7 @@ use legato_abi::Transfer;
 use legato_mir::{self as mir, Align, Imm, Mem, Opcode, Reg, Regs, StackSlot};
 
 use super::layout::is_narrower_than_int;
+use super::pieces::reinterpret;
 use super::signature::count_places;
 use super::{Convention, FunctionBuilder, Outcome, Type, Value};
 
@@ -26,12 +27,13 @@ impl FunctionBuilder<'_> {
             let scalar = passed
                 .in_register()
                 .ok_or("an unnamed argument cannot be read as a struct or an array")?;
-            if f.signature.convention != Convention::Win64 && f.module.platform.is_on_stack(scalar)
-            {
+            let follows_c = f.signature.convention != Convention::Win64;
+            if follows_c && f.module.platform.is_on_stack(scalar) {
                 return f.next_on_stack(list, ty);
             }
-            let reg = f.emit().value(Opcode::VaArg, scalar, &[list], Imm::None);
-            let value = f.value(passed, reg);
+            let carrier = if follows_c { f.module.platform.carrier_of(scalar) } else { scalar };
+            let reg = f.emit().value(Opcode::VaArg, carrier, &[list], Imm::None);
+            let value = f.uncarried(passed, reg);
             f.converted(value, ty)
         })
     }
@@ -144,8 +146,16 @@ impl FunctionBuilder<'_> {
         let reg = *regs.split_off_first().expect("each value has a register");
         match transfer {
             Transfer::Scalar => Ok(self.value(ty, reg)),
+            Transfer::Carried(_) => Ok(self.uncarried(ty, reg)),
             _ => self.read_final(ty, reg),
         }
+    }
+
+    /// The `ty` whose bits have arrived in `carrier`.
+    fn uncarried(&mut self, ty: Type, carrier: Reg) -> Value {
+        let scalar = ty.in_register().expect("only what a register holds has a carrier");
+        let reg = reinterpret(&mut self.emit(), carrier, scalar);
+        self.value(ty, reg)
     }
 
     /// The registers that a value leaves in.
@@ -154,6 +164,7 @@ impl FunctionBuilder<'_> {
         let reg = match transfer {
             Transfer::Pieces(pieces) => return self.cut_into_pieces(value, pieces),
             Transfer::Scalar => value.reg,
+            &Transfer::Carried(carrier) => reinterpret(&mut self.emit(), value.reg, carrier),
             Transfer::Stack if is_in_memory => value.reg,
             // The callee may change what it gets the address of.
             Transfer::Stack | Transfer::Address => self.copy_to_temporary(value)?,

@@ -10,26 +10,30 @@
 //! exception a pad is a true clean-up. No pad needs to know what encloses it, and so inlining has
 //! no clauses to merge.
 
+use legato_mir::machine::System;
 use legato_mir::{self as mir, Linkage, RESUME};
 
 use super::{
     Access, BinaryOp, Call, Comparison, FunctionBuilder, ModuleBuilder, Outcome, Signature, Symbol,
-    Type, Value,
+    Type, Value, seh,
 };
 use crate::Error;
 
-const CLASS: u64 = u64::from_be_bytes(*b"LGTOword");
-/// The fields of an exception after its class. The unwinder owns the two words between these.
+pub(super) const CLASS: u64 = u64::from_be_bytes(*b"LGTOword");
+/// The field of an exception after its class.
 const DESTRUCTOR: Access = Access::new().offset(8);
-const PAYLOAD: Access = Access::new().offset(32);
-const EXCEPTION_BYTES: i128 = 40;
+
+/// The unwinder owns the words between the destructor and this, of which it has more on Windows.
+fn payload_offset(f: &FunctionBuilder) -> i32 {
+    if f.module.target.is_windows() { 64 } else { 32 }
+}
 
 /// `_UA_SEARCH_PHASE` and `_UA_CLEANUP_PHASE`.
-const SEARCH_PHASE: i128 = 1;
+pub(super) const SEARCH_PHASE: i128 = 1;
 const CLEANUP_PHASE: i128 = 2;
 /// `_URC_HANDLER_FOUND` and `_URC_INSTALL_CONTEXT`.
-const HANDLER_FOUND: i128 = 6;
-const INSTALL_CONTEXT: i128 = 7;
+pub(super) const HANDLER_FOUND: i128 = 6;
+pub(super) const INSTALL_CONTEXT: i128 = 7;
 
 const RAISE: &str = "_Unwind_RaiseException";
 /// What the routines call, but for names that are reserved in any case.
@@ -43,23 +47,34 @@ pub(super) enum Routine {
     /// Frees an exception that another language has caught.
     Destroy,
     Personality,
+    /// On Windows, what the personality leaves the decisions to.
+    Decide,
 }
 
 impl Routine {
     /// Each comes before those that it refers to.
-    const ALL: [Routine; 5] =
-        [Routine::Throw, Routine::Catch, Routine::Resume, Routine::Destroy, Routine::Personality];
+    const ALL: [Routine; 6] = [
+        Routine::Throw,
+        Routine::Catch,
+        Routine::Resume,
+        Routine::Destroy,
+        Routine::Personality,
+        Routine::Decide,
+    ];
 
-    fn declaration(self) -> (&'static str, Signature) {
+    fn declaration(self, system: System) -> (&'static str, Signature) {
+        let params = [Type::I32, Type::I32, Type::U64, Type::PTR, Type::PTR];
+        let personality = Signature::new(&params, Some(Type::I32));
         match self {
             Routine::Throw => ("legato.throw", Signature::new(&[Type::U64], None)),
             Routine::Catch => ("legato.catch", Signature::new(&[Type::PTR], Some(Type::U64))),
             Routine::Resume => ("legato.resume", Signature::new(&[Type::PTR], None)),
             Routine::Destroy => ("legato.destroy", Signature::new(&[Type::I32, Type::PTR], None)),
-            Routine::Personality => {
-                let params = [Type::I32, Type::I32, Type::U64, Type::PTR, Type::PTR];
-                ("legato.personality", Signature::new(&params, Some(Type::I32)))
+            Routine::Personality if system.is_windows() => {
+                ("legato.personality", Signature::new(&[Type::PTR; 4], Some(Type::I32)))
             }
+            Routine::Personality => ("legato.personality", personality),
+            Routine::Decide => ("legato.decide", personality),
         }
     }
 }
@@ -80,7 +95,11 @@ impl ModuleBuilder {
         if let Some(symbol) = self.runtime.0[routine as usize] {
             return Ok(symbol);
         }
-        let (stem, signature) = routine.declaration();
+        if self.platform.system == System::Msvc {
+            let target = self.target;
+            return self.unsupported(format!("exceptions need libgcc, which {target} lacks"));
+        }
+        let (stem, signature) = routine.declaration(self.platform.system);
         let name = self.unused_name(stem, 0);
         let symbol = self.declare_function(&name, &signature)?;
         self.program.module.symbols[symbol].linkage = Linkage::Internal;
@@ -107,7 +126,9 @@ impl ModuleBuilder {
                 Routine::Catch => define_catch(&mut f),
                 Routine::Resume => define_resume(&mut f),
                 Routine::Destroy => define_destroy(&mut f),
+                Routine::Personality if f.module.target.is_windows() => seh::define_handler(&mut f),
                 Routine::Personality => define_personality(&mut f),
+                Routine::Decide => seh::define_decide(&mut f),
             }
             f.finish()?;
         }
@@ -116,7 +137,8 @@ impl ModuleBuilder {
 }
 
 fn define_throw(f: &mut FunctionBuilder) {
-    let size = f.int(Type::U64, EXCEPTION_BYTES);
+    let offset = payload_offset(f);
+    let size = f.int(Type::U64, i128::from(offset) + size_of::<u64>() as i128);
     let exception = call_library(f, "malloc", &[size], Some(Type::PTR));
     let is_allocated = f.compare_imm(Comparison::Ne, exception, 0);
     unless(f, is_allocated, abort);
@@ -128,13 +150,14 @@ fn define_throw(f: &mut FunctionBuilder) {
     });
     f.store_with(exception, destructor, DESTRUCTOR);
     let payload = f.argument(0);
-    f.store_with(exception, payload, PAYLOAD);
+    f.store_with(exception, payload, Access::new().offset(offset.into()));
     raise(f, exception);
 }
 
 fn define_catch(f: &mut FunctionBuilder) {
     let exception = own_exception(f);
-    let payload = f.load_with(Type::U64, exception, PAYLOAD);
+    let offset = payload_offset(f);
+    let payload = f.load_with(Type::U64, exception, Access::new().offset(offset.into()));
     call_library(f, "free", &[exception], None);
     f.ret(Some(payload));
 }
@@ -192,7 +215,11 @@ fn abort(f: &mut FunctionBuilder) {
 }
 
 /// Goes on if `condition` holds, and else to the code of `leave`, which ends its block.
-fn unless(f: &mut FunctionBuilder, condition: Value, leave: impl FnOnce(&mut FunctionBuilder)) {
+pub(super) fn unless(
+    f: &mut FunctionBuilder,
+    condition: Value,
+    leave: impl FnOnce(&mut FunctionBuilder),
+) {
     let rest = f.block();
     let exit = f.block();
     f.branch(condition, rest, exit);
@@ -202,7 +229,7 @@ fn unless(f: &mut FunctionBuilder, condition: Value, leave: impl FnOnce(&mut Fun
 }
 
 /// Gives the result, if there is one.
-fn call_library(
+pub(super) fn call_library(
     f: &mut FunctionBuilder,
     name: &'static str,
     arguments: &[Value],

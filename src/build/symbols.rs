@@ -46,7 +46,8 @@ impl ModuleBuilder {
         let mut is_missing = IdVec::default();
         is_missing.extend(symbols.iter().map(|symbol| !symbol.defined));
         for (symbol, attribute) in &self.attributes {
-            is_missing[*symbol] &= !matches!(attribute, Attribute::Imported | Attribute::Weak);
+            is_missing[*symbol] &=
+                !matches!(attribute, Attribute::Imported | Attribute::DllImport | Attribute::Weak);
         }
         self.forget_abandoned(&mut is_missing)?;
         let missing = is_missing.enumerate().filter(|&(_, &is_missing)| is_missing);

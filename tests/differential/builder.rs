@@ -12,7 +12,7 @@ use legato_testing::suite::Machine;
 
 /// The object of the functions `caseN`.
 pub fn build(cases: &[Case], machine: Machine, chosen: differential::Options) -> Outcome<Vec<u8>> {
-    compile(cases, machine, &options(chosen)).map_err(|error| error.to_string())
+    compile(cases, machine.triple, &options(chosen)).map_err(|error| error.to_string())
 }
 
 pub fn options(chosen: differential::Options) -> Options {
@@ -28,8 +28,9 @@ pub fn options(chosen: differential::Options) -> Options {
     options
 }
 
-fn compile(cases: &[Case], machine: Machine, options: &Options) -> Result<Vec<u8>, legato::Error> {
-    let mut module = ModuleBuilder::new(machine.triple.parse()?);
+/// The same for any target.
+pub fn compile(cases: &[Case], triple: &str, options: &Options) -> Result<Vec<u8>, legato::Error> {
+    let mut module = ModuleBuilder::new(triple.parse()?);
     let memory = module.declare_data("memory");
     let callee_address = module.declare_data("callee_address");
     let mut types = Types::default();

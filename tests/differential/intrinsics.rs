@@ -11,6 +11,7 @@ use legato_x86_64::X86_64;
 const NOT_RUN: &[&str] = &[
     "eh.sjlj.longjmp",
     "eh.sjlj.setjmp",
+    "frame.base",
     "readcyclecounter",
     "thread.pointer",
     "aarch64.hint",

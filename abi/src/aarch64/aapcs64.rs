@@ -11,11 +11,11 @@ use crate::{
     VaStart,
 };
 
-const ARGUMENTS: PerBank<&[Register]> = PerBank {
+pub(super) const ARGUMENTS: PerBank<&[Register]> = PerBank {
     integer: &[x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)],
     vector: &[v(0), v(1), v(2), v(3), v(4), v(5), v(6), v(7)],
 };
-const STRUCT_RETURN: Register = x(8);
+pub(super) const STRUCT_RETURN: Register = x(8);
 
 pub(super) const AAPCS64: Convention = Convention {
     types: RegisterTypes::with_vectors(128, 128),
@@ -27,8 +27,10 @@ pub(super) const AAPCS64: Convention = Convention {
     by_reference: None,
     arguments: ARGUMENTS,
     assign,
+    packs_stack: false,
     popped_bytes: None,
     results: ARGUMENTS,
+    results_in_memory: &[],
     float_stack: None,
     returns_struct_pointer: false,
     allows_variadic: true,

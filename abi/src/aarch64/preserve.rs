@@ -9,17 +9,22 @@ use super::x;
 use crate::assignment::{is_narrow, take_first_free};
 use crate::{Assignment, Convention};
 
-pub(super) const MOST: Convention = Convention {
-    preserved: AAPCS64.preserved.union(RegisterSet::range(Bank::Integer, 9, 15)),
-    allows_lazy_binding: false,
-    ..AAPCS64
-};
+pub(super) const fn most(c: Convention) -> Convention {
+    Convention {
+        preserved: c.preserved.union(RegisterSet::range(Bank::Integer, 9, 15)),
+        allows_lazy_binding: false,
+        ..c
+    }
+}
 
-pub(super) const ALL: Convention = Convention {
-    preserved: MOST.preserved.union(RegisterSet::range(Bank::Vector, 8, 31)),
-    preserved_vector_bytes: 16,
-    ..MOST
-};
+pub(super) const fn all(c: Convention) -> Convention {
+    let most = most(c);
+    Convention {
+        preserved: most.preserved.union(RegisterSet::range(Bank::Vector, 8, 31)),
+        preserved_vector_bytes: 16,
+        ..most
+    }
+}
 
 pub(super) const NONE: Convention = Convention {
     marks_promoted: true,

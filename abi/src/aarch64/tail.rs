@@ -1,12 +1,13 @@
-//! LLVM's `tailcc`: AAPCS64, but the callee removes its arguments from the stack.
+//! LLVM's `tailcc`: C's convention, but the callee removes its arguments from the stack.
 
 use legato_mir::Align;
 
-use super::aapcs64::AAPCS64;
 use crate::Convention;
 
-pub(super) const TAIL: Convention = Convention {
-    popped_bytes: Some(|arguments| Align::STACK.round_up(arguments.into()) as u32),
-    allows_variadic: false,
-    ..AAPCS64
-};
+pub(super) const fn tail(c: Convention) -> Convention {
+    Convention { popped_bytes: Some(popped_bytes), allows_variadic: false, ..c }
+}
+
+fn popped_bytes(arguments: u32) -> u32 {
+    Align::STACK.round_up(arguments.into()) as u32
+}

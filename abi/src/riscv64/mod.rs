@@ -5,11 +5,12 @@ mod preserve;
 mod tail;
 
 use legato_mir::CallConv;
-use legato_mir::machine::{Bank, Register};
+use legato_mir::machine::{Bank, Register, System};
 
 use crate::Platform;
 
 pub const LINUX: Platform = Platform {
+    system: System::Linux,
     c: &lp64d::LP64D,
     other_conventions: &[
         (CallConv::PreserveMost, &preserve::MOST),
@@ -18,6 +19,8 @@ pub const LINUX: Platform = Platform {
         (CallConv::Tail, &tail::TAIL),
     ],
     classify: lp64d::classify,
+    carrier: None,
+    library_name: None,
     exception: [x(10), x(11)],
     frame_pointer_depth: 0,
     pinned: x(27),

@@ -24,9 +24,11 @@ pub(super) const SYSV: Convention = Convention {
         vector: &[xmm(0), xmm(1), xmm(2), xmm(3), xmm(4), xmm(5), xmm(6), xmm(7)],
     },
     assign,
+    packs_stack: false,
     popped_bytes: None,
     // C uses two of each. The further ones are LLVM's, for structures that are returned as values.
     results: PerBank { integer: &[RAX, RDX, RCX], vector: &[xmm(0), xmm(1), xmm(2), xmm(3)] },
+    results_in_memory: &[],
     float_stack: Some(FloatStack { ty: Type::F80, capacity: 2 }),
     returns_struct_pointer: true,
     allows_variadic: true,

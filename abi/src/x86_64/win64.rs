@@ -9,7 +9,10 @@ use legato_mir::{Align, Builder, Mem, Param, Passing, Reg, Type};
 use super::sysv::SYSV;
 use super::{R8, R9, RCX, RDI, RDX, RSI, xmm};
 use crate::assignment::WORD_BYTES;
-use crate::{Assignment, Convention, Location, PerBank, VaField, VaList, VaPlace, VaStart};
+use crate::{
+    Assignment, Convention, Layout, Location, PerBank, StructClass, VaField, VaList, VaPlace,
+    VaStart,
+};
 
 pub(super) const WIN64: Convention = Convention {
     by_reference: Some(is_by_reference),
@@ -22,6 +25,29 @@ pub(super) const WIN64: Convention = Convention {
     allows_lazy_binding: false,
     ..SYSV
 };
+
+/// As C's own convention. A result of 128 bits that is no integer or vector goes through memory, as it
+/// does for GCC and so for libgcc.
+pub(super) const ON_WINDOWS: Convention =
+    Convention { results_in_memory: &[Type::F80, Type::F128], ..WIN64 };
+
+/// A struct travels as an integer if there is one of its size, and else by address.
+pub(super) fn classify(layout: Layout) -> StructClass {
+    match layout.size {
+        1 | 2 | 4 | 8 => StructClass::Together(vec![(0, Type::int(u8::BITS * layout.size))]),
+        _ => StructClass::Address,
+    }
+}
+
+/// An `i128` travels as a vector does: by reference, or as a result in `xmm0`. A vector of one lane
+/// travels as that lane.
+pub(super) fn carrier(ty: Type) -> Type {
+    match ty {
+        Type::I128 => Type::I64.vector(2),
+        _ if ty.is_vector() && ty.lanes() == 1 => carrier(ty.element()),
+        _ => ty,
+    }
+}
 
 fn is_by_reference(part: Param) -> bool {
     let is_struct = matches!(part.abi.passing, Passing::ByValue(_));

@@ -277,7 +277,8 @@ fn run_assembler(
     let input = input_file.path();
     let output = output_file.path();
     std::fs::write(&input, &source.text).map_err(unwritable)?;
-    let is_host = assembler.program.starts_with(std::env::consts::ARCH);
+    let is_host =
+        cfg!(target_os = "linux") && assembler.program.starts_with(std::env::consts::ARCH);
     let program = if is_host { "as" } else { assembler.program };
     let mut command = Command::new(program);
     command.args(assembler.options).args(arguments);

@@ -1,17 +1,19 @@
 //! Files for a child process that have no name, so that nothing is left if this one is killed.
 
-use std::fs::File;
 use std::io;
+#[cfg(target_os = "linux")]
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tempfile::{NamedTempFile, TempPath};
 
 /// Where a process finds its open files.
+#[cfg(target_os = "linux")]
 const DESCRIPTORS: &str = "/proc/self/fd";
 
 pub(super) enum ScratchFile {
     /// Children inherit the descriptor.
+    #[cfg(target_os = "linux")]
     Anonymous(OwnedFd),
     /// For a system without `/proc`.
     Named(TempPath),
@@ -19,18 +21,19 @@ pub(super) enum ScratchFile {
 
 impl ScratchFile {
     pub fn new() -> io::Result<ScratchFile> {
-        if !Path::new(DESCRIPTORS).is_dir() {
-            return Ok(ScratchFile::Named(NamedTempFile::new()?.into_temp_path()));
+        #[cfg(target_os = "linux")]
+        if PathBuf::from(DESCRIPTORS).is_dir() {
+            // Unlike the original, the duplicate stays open across `exec`.
+            return Ok(ScratchFile::Anonymous(rustix::io::dup(tempfile::tempfile()?)?));
         }
-        let file: File = tempfile::tempfile()?;
-        // Unlike the original, the duplicate stays open across `exec`.
-        Ok(ScratchFile::Anonymous(rustix::io::dup(&file)?))
+        Ok(ScratchFile::Named(NamedTempFile::new()?.into_temp_path()))
     }
 
     pub fn path(&self) -> PathBuf {
         match self {
+            #[cfg(target_os = "linux")]
             ScratchFile::Anonymous(file) => {
-                Path::new(DESCRIPTORS).join(file.as_raw_fd().to_string())
+                PathBuf::from(DESCRIPTORS).join(file.as_raw_fd().to_string())
             }
             ScratchFile::Named(path) => path.to_path_buf(),
         }

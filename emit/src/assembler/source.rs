@@ -22,11 +22,11 @@ macro_rules! line {
 
 /// What assembly calls `symbol`.
 pub fn assembler_name(module: &Module, symbol: Symbol) -> String {
-    let name = &module.symbols[symbol].name;
+    let name = module.object_name(symbol);
     if name.is_empty() || name.contains(|it: char| it.is_control() || "\"\\".contains(it)) {
         return format!(".Lsymbol.{}", symbol.index());
     }
-    quoted(name)
+    quoted(&name)
 }
 
 /// What the statement `uid` calls the block whose address is its operand.

@@ -34,6 +34,8 @@ pub struct Handlers {
 pub struct UnwindTable<'a> {
     cfi: CfiBuilder<'a>,
     code_unit: u8,
+    /// How the addresses of functions and of their tables are encoded.
+    encoding: DwEhPe,
     section: Section,
     /// Where the common entry for each personality starts.
     common_entries: HashMap<Option<Symbol>, usize>,
@@ -44,9 +46,15 @@ impl<'a> UnwindTable<'a> {
         UnwindTable {
             cfi: CfiBuilder::new(isa),
             code_unit: isa.code_unit,
+            encoding: RELATIVE,
             section: Section::default(),
             common_entries: HashMap::default(),
         }
+    }
+
+    /// One whose distances take a whole word, as Apple's linker expects.
+    pub(crate) fn with_wide_distances(isa: &'a InstructionSet) -> Self {
+        UnwindTable { encoding: DW_EH_PE_pcrel, ..UnwindTable::new(isa) }
     }
 
     pub fn add(&mut self, function: Symbol, code: &Code, handlers: Option<Handlers>) {
@@ -57,12 +65,13 @@ impl<'a> UnwindTable<'a> {
         };
         let mut entry = Entry::begin(&mut self.section);
         entry.word((entry.section.len() - common) as u32);
-        entry.pointer(function, RELATIVE);
-        entry.word(code.bytes.len() as u32);
+        let size = if self.encoding == RELATIVE { 4 } else { WORD };
+        entry.pointer(function, self.encoding);
+        entry.bytes(&(code.bytes.len() as u64).to_le_bytes()[..size.into()]);
         // The size of the data that the common entry's augmentation announces, and that data.
-        entry.byte(if handlers.is_some() { 4 } else { 0 });
+        entry.byte(if handlers.is_some() { size } else { 0 });
         if let Some(Handlers { table, .. }) = handlers {
-            entry.pointer(table, RELATIVE);
+            entry.pointer(table, self.encoding);
         }
         let code_unit = u32::from(self.code_unit);
         let mut reached = 0;
@@ -97,10 +106,10 @@ impl<'a> UnwindTable<'a> {
         // The size of what the letters after the `z` stand for, and then each of those.
         entry.byte(if personality.is_some() { 7 } else { 1 });
         if let Some(personality) = personality {
-            entry.bytes(&[RELATIVE.0, INDIRECT.0]);
+            entry.bytes(&[self.encoding.0, INDIRECT.0]);
             entry.pointer(personality, INDIRECT);
         }
-        entry.byte(RELATIVE.0);
+        entry.byte(self.encoding.0);
         for rule in self.cfi.rules_at_entry() {
             entry.rule(rule);
         }

@@ -12,10 +12,11 @@ use object::{
     RelocationTarget, SectionFlags, SectionKind, SymbolFlags, SymbolScope, elf,
 };
 
-use super::symbols::{local, undefined};
+use super::symbols::local;
 use super::{ObjectWriter, Place, Result};
 use crate::assembler::{Assembled, REFERENCES, SectionRole, is_mark};
 use crate::sections::SectionKey;
+use crate::writer::undefined;
 use crate::{Code, Fixup, Referent, assembler_name};
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
@@ -63,7 +64,8 @@ impl<'a> ObjectWriter<'a> {
             sections[index] = self.import_section(&section, groups[index])?;
         }
         let symbols = vec![None; file.elf_symbol_table().len()];
-        self.import = Some(Import { file, references: &assembled.references, sections, symbols });
+        self.format.import =
+            Some(Import { file, references: &assembled.references, sections, symbols });
         Ok(())
     }
 
@@ -102,25 +104,12 @@ impl<'a> ObjectWriter<'a> {
         }
         let is_retained = sh_flags.contains(elf::SHF_GNU_RETAIN);
         let is_extensible = !sh_flags.contains(elf::SHF_LINK_ORDER);
-        let is_attributes = self.machine.attributes.is_some_and(|(own, ..)| own == name);
+        let is_attributes = self.format.machine.attributes.is_some_and(|(own, ..)| own == name);
         let kind =
             if name == ".note.GNU-stack" || is_attributes { SectionKind::Other } else { kind };
         let key = SectionKey { name: name.into(), comdat, is_retained };
         self.adopt_section(key, id, is_extensible.then_some(kind));
         Ok(Some(Anchor::Section(id)))
-    }
-
-    /// Fills the blanks in the outline of a function, if it has one, and gives its place.
-    pub(super) fn fill_outline(&mut self, code: &Code) -> Option<Place> {
-        let (index, offset) = code.assembled_at?;
-        let Some(Anchor::Section(section)) = self.import.as_ref()?.sections[index.0] else {
-            unreachable!("a function's section is imported");
-        };
-        let outline = &mut self.object.section_mut(section).data_mut()[offset as usize..];
-        for range in code.encoded_ranges() {
-            outline[range.clone()].copy_from_slice(&code.bytes[range]);
-        }
-        Some(Place { section, offset })
     }
 
     /// Adds the assembler's symbols. They take the place of the module's of the same names.
@@ -162,7 +151,7 @@ impl<'a> ObjectWriter<'a> {
         let mut size = symbol.size();
         let (section, value) = match section {
             Some(anchor) => {
-                let place = self.place_of(anchor)?.plus(symbol.address());
+                let place = self.anchor_place(anchor)?.plus(symbol.address());
                 // Another name for one of the module's symbols has its size.
                 if let (Anchor::Placeholder(original), 0) = (anchor, size) {
                     let whole = self.places[original].map_or(0, |(_, size)| size);
@@ -215,10 +204,10 @@ impl<'a> ObjectWriter<'a> {
         }
     }
 
-    fn place_of(&self, anchor: Anchor) -> Result<Place> {
+    fn anchor_place(&self, anchor: Anchor) -> Result<Place> {
         let place = match anchor {
             Anchor::Section(section) => Some(Place { section, offset: 0 }),
-            Anchor::Placeholder(symbol) => self.places[symbol].map(|(place, _)| place),
+            Anchor::Placeholder(symbol) => self.place_of(symbol),
             Anchor::Symbol(_) => None,
         };
         Ok(place.ok_or("the assembly refers to no place")?)
@@ -242,14 +231,14 @@ impl<'a> ObjectWriter<'a> {
                     return Err(format!("the assembly gives `{name}` no address of its own").into());
                 }
                 (Some(anchor), addend) => {
-                    let place = self.place_of(anchor)?.plus(addend as u64);
+                    let place = self.anchor_place(anchor)?.plus(addend as u64);
                     self.object.add_symbol(local(name, place))
                 }
             };
             match referent {
                 Referent::Symbol(symbol) => self.symbols[symbol] = Some(id),
                 Referent::Library(name) => {
-                    self.libraries.insert(name, id);
+                    self.format.libraries.insert(name, id);
                 }
                 Referent::Constant(_) => {}
             }
@@ -269,7 +258,7 @@ impl<'a> ObjectWriter<'a> {
             if header.sh_flags.get(LittleEndian).contains(elf::SHF_LINK_ORDER) {
                 let linked = import.sections.get(header.sh_link.get(LittleEndian) as usize);
                 if let Some(&Some(anchor)) = linked {
-                    let linked = self.place_of(anchor)?.section;
+                    let linked = self.anchor_place(anchor)?.section;
                     self.link_section(id, linked);
                 }
             }
@@ -279,6 +268,7 @@ impl<'a> ObjectWriter<'a> {
                     Some(Anchor::Symbol(id)) => match local_places.get(&id) {
                         Some(place)
                             if self
+                                .format
                                 .machine
                                 .fixup(r_type)
                                 .is_some_and(Fixup::is_position_relative) =>
@@ -308,6 +298,15 @@ impl<'a> ObjectWriter<'a> {
 }
 
 impl Import<'_> {
+    /// Where the outline of a function lies, if it has one.
+    pub(super) fn outline_place(&self, code: &Code) -> Option<Place> {
+        let (index, offset) = code.assembled_at?;
+        let Some(Anchor::Section(section)) = self.sections[index.0] else {
+            unreachable!("a function's section is imported");
+        };
+        Some(Place { section, offset })
+    }
+
     fn target(&self, relocation: &Relocation) -> Option<Anchor> {
         match relocation.target() {
             RelocationTarget::Symbol(index) => *self.symbols.get(index.0)?,

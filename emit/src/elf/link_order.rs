@@ -17,10 +17,10 @@ fn marker_names(link: usize) -> [String; 2] {
 
 impl ObjectWriter<'_> {
     pub(super) fn link_section(&mut self, from: SectionId, to: SectionId) {
-        for (name, section) in marker_names(self.links).iter().zip([from, to]) {
+        for (name, section) in marker_names(self.format.links).iter().zip([from, to]) {
             self.object.add_symbol(local(name, Place { section, offset: 0 }));
         }
-        self.links += 1;
+        self.format.links += 1;
     }
 }
 

@@ -1,13 +1,13 @@
 //! The object's sections, and the groups that comdats make of them.
 
 use foldhash::{HashMap, HashSet};
-use legato_mir::{Align, Data, Linkage, SymbolData};
+use legato_mir::{Data, Linkage};
 use object::write::{Comdat, SectionId};
 use object::{ComdatKind, SectionFlags, SectionKind, elf};
 
 use super::symbols::local;
 use super::{ObjectWriter, Place};
-use crate::sections::{SectionKey, is_within};
+use crate::sections::{SectionKey, is_mergeable_string, is_within};
 
 /// The sections whose names give them a type, with what an assembler calls that.
 const TYPES_BY_NAME: [(&str, elf::SectionType, &str); 4] = [
@@ -46,7 +46,7 @@ impl<'a> ObjectWriter<'a> {
         let symbol = &self.module.symbols[data.symbol];
         if is_mergeable_string(data, symbol) {
             let section = self.section(".rodata.str1.1", SectionKind::ReadOnlyString);
-            self.sections.strings = Some(section);
+            self.format.sections.strings = Some(section);
             return section;
         }
         let (key, kind) = SectionKey::of_data(self.module, data, self.options);
@@ -62,18 +62,18 @@ impl<'a> ObjectWriter<'a> {
     ) {
         self.note_section(&key, section);
         if let Some(kind) = kind {
-            self.sections.imported.entry(key).or_insert((section, kind));
+            self.format.sections.imported.entry(key).or_insert((section, kind));
         }
     }
 
     pub(super) fn keyed_section(&mut self, key: SectionKey<'a>, kind: SectionKind) -> SectionId {
-        if let Some(&section) = self.sections.by_key.get(&key) {
+        if let Some(&section) = self.format.sections.by_key.get(&key) {
             return section;
         }
-        if let Some(&(section, imported_kind)) = self.sections.imported.get(&key)
+        if let Some(&(section, imported_kind)) = self.format.sections.imported.get(&key)
             && imported_kind == kind
         {
-            self.sections.by_key.insert(key, section);
+            self.format.sections.by_key.insert(key, section);
             return section;
         }
         let section = self.object.add_section(Vec::new(), key.name.as_bytes().into(), kind);
@@ -91,7 +91,7 @@ impl<'a> ObjectWriter<'a> {
             }
         }
         self.note_section(&key, section);
-        self.sections.by_key.insert(key, section);
+        self.format.sections.by_key.insert(key, section);
         section
     }
 
@@ -102,7 +102,7 @@ impl<'a> ObjectWriter<'a> {
         code: SectionId,
         comdat: Option<&'a str>,
     ) -> SectionId {
-        if let Some(&table) = self.sections.tables.get(&(name, code)) {
+        if let Some(&table) = self.format.sections.tables.get(&(name, code)) {
             return table;
         }
         let table = self.object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData);
@@ -110,11 +110,11 @@ impl<'a> ObjectWriter<'a> {
             *sh_flags |= elf::SHF_LINK_ORDER;
             if let Some(comdat) = comdat {
                 *sh_flags |= elf::SHF_GROUP;
-                self.sections.grouped.push((comdat, table));
+                self.format.sections.grouped.push((comdat, table));
             }
         }
         self.link_section(table, code);
-        self.sections.tables.insert((name, code), table);
+        self.format.sections.tables.insert((name, code), table);
         table
     }
 
@@ -124,17 +124,17 @@ impl<'a> ObjectWriter<'a> {
             self.use_gnu_extensions();
         }
         if let Some(comdat) = key.comdat {
-            self.sections.grouped.push((comdat, section));
+            self.format.sections.grouped.push((comdat, section));
         }
     }
 
     pub(super) fn use_gnu_extensions(&mut self) {
-        self.object.flags = self.machine.file_flags(elf::ELFOSABI_GNU);
+        self.object.flags = self.format.machine.file_flags(elf::ELFOSABI_GNU);
     }
 
     /// A symbol gives a group its name: one that the group defines, or else a local one.
     pub(super) fn add_groups(&mut self) {
-        let mut grouped = std::mem::take(&mut self.sections.grouped);
+        let mut grouped = std::mem::take(&mut self.format.sections.grouped);
         grouped.sort_by_key(|&(name, _)| name);
         let namesakes = self.module.symbols.enumerate().filter(|(_, data)| {
             data.comdat.as_ref() == Some(&data.name) && data.linkage != Linkage::Private
@@ -150,18 +150,4 @@ impl<'a> ObjectWriter<'a> {
             self.object.add_comdat(Comdat { kind: ComdatKind::Any, symbol, sections });
         }
     }
-}
-
-/// Whether the linker may merge `data` with an equal string, or with the end of a longer one.
-pub(super) fn is_mergeable_string(data: &Data, symbol: &SymbolData) -> bool {
-    let is_plain = symbol.comdat.is_none() && symbol.thread_local.is_none() && !symbol.retained;
-    let length = || data.bytes.iter().take_while(|&&byte| byte != 0).count() as u64;
-    symbol.mergeable
-        && symbol.linkage == Linkage::Private
-        && is_plain
-        && !data.mutable
-        && data.align == Align::ONE
-        && data.section.is_none()
-        && data.relocs.is_empty()
-        && length() + 1 == data.size
 }

@@ -6,27 +6,12 @@ use object::{SectionFlags, SymbolFlags, SymbolScope, elf};
 
 use super::{ObjectWriter, Place, Result};
 use crate::Referent;
+use crate::library::{global_named, library_name};
+use crate::writer::undefined;
 
 impl ObjectWriter<'_> {
     pub(super) fn add_common(&mut self, symbol: Symbol, size: u64, align: Align) {
         self.add_symbol(symbol, SymbolSection::Common, align.bytes(), size);
-    }
-
-    pub(super) fn place_aliases(&mut self) {
-        for (symbol, data) in self.module.symbols.enumerate() {
-            match data.kind {
-                SymbolKind::Alias { target, offset } => {
-                    self.places[symbol] = self.places[target].map(|(place, size)| {
-                        (place.plus(offset as u64), size.saturating_sub(offset as u64))
-                    });
-                }
-                SymbolKind::Ifunc { resolver } => {
-                    self.places[symbol] = self.places[resolver];
-                    self.use_gnu_extensions();
-                }
-                _ => {}
-            }
-        }
     }
 
     /// Adds the definitions that the assembler's object has not brought along.
@@ -39,7 +24,7 @@ impl ObjectWriter<'_> {
             // The linker must know which of these a relocation means, and not just where it lies.
             let is_special = data.thread_local.is_some()
                 || matches!(data.kind, SymbolKind::Ifunc { .. })
-                || self.sections.strings == Some(place.section);
+                || self.format.sections.strings == Some(place.section);
             let is_named = data.linkage != Linkage::Private && data.kind != SymbolKind::Label;
             if is_special || is_named {
                 self.add_symbol(symbol, SymbolSection::Section(place.section), place.offset, size);
@@ -60,8 +45,8 @@ impl ObjectWriter<'_> {
 
     /// Says that instructions start at `place`, the end of its section's contents so far.
     pub(super) fn map_code(&mut self, place: Place) {
-        if let Some(mark) = self.machine.code_mark
-            && self.sections.ending_in_code.insert(place.section)
+        if let Some(mark) = self.format.machine.code_mark
+            && self.format.sections.ending_in_code.insert(place.section)
         {
             self.object.add_symbol(local(mark, place));
         }
@@ -69,13 +54,13 @@ impl ObjectWriter<'_> {
 
     /// Says that data starts at `place`, if its section holds code.
     pub(super) fn map_data(&mut self, place: Place) {
-        if self.machine.code_mark.is_none() {
+        if self.format.machine.code_mark.is_none() {
             return;
         }
         let flags = self.object.section_flags(self.object.section(place.section));
         if matches!(flags, SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_EXECINSTR))
         {
-            self.sections.ending_in_code.remove(&place.section);
+            self.format.sections.ending_in_code.remove(&place.section);
             self.object.add_symbol(local("$d", place));
         }
     }
@@ -122,7 +107,7 @@ impl ObjectWriter<'_> {
                 (None, Some((place, _))) => place,
                 (None, None) => return (self.symbol_entry(symbol), 0),
             },
-            Referent::Library(name) => return (self.libraries[&name], 0),
+            Referent::Library(name) => return (self.format.libraries[&name], 0),
             Referent::Constant(constant) => self.constant(constant),
         };
         (self.object.section_symbol(place.section), place.offset)
@@ -132,17 +117,17 @@ impl ObjectWriter<'_> {
     pub(super) fn add_libraries(&mut self) -> Result<()> {
         for index in 0..self.references.len() {
             if let Referent::Library(name) = self.references[index].referent
-                && !self.libraries.contains_key(&name)
+                && !self.format.libraries.contains_key(&name)
             {
                 let id = self.library(name)?;
-                self.libraries.insert(name, id);
+                self.format.libraries.insert(name, id);
             }
         }
         Ok(())
     }
 
     fn library(&mut self, name: Libcall) -> Result<SymbolId> {
-        let called = library_name(self.module, name)?;
+        let called = library_name(self.module, name, library::substitute)?;
         if let Some(symbol) = global_named(self.module, &name).filter(|_| called == name) {
             return Ok(self.symbol_entry(symbol));
         }
@@ -166,43 +151,6 @@ impl ObjectWriter<'_> {
             && st_other.visibility() == elf::STV_DEFAULT
             && [elf::STT_FUNC, elf::STT_OBJECT].contains(&st_info.st_type());
         self.places[symbol].map(|(place, _)| place).filter(|_| is_plain)
-    }
-}
-
-fn global_named(module: &Module, name: &str) -> Option<Symbol> {
-    module.find(name).filter(|&symbol| !module.symbols[symbol].linkage.is_local())
-}
-
-/// The name by which the object calls a function of the library.
-///
-/// As in C, a function that the module exports or declares under the name is the library's, unless it
-/// says otherwise. A linker cannot tell such namesakes apart, so the library's function is then called
-/// by its second name.
-pub(super) fn library_name(module: &Module, name: Libcall) -> Result<Libcall, String> {
-    let definition = |name: &str| {
-        global_named(module, name).map(|symbol| &module.symbols[symbol]).filter(|data| data.defined)
-    };
-    if !definition(&name).is_some_and(|data| data.no_builtin) {
-        return Ok(name);
-    }
-    library::substitute(&name).filter(|other| definition(other).is_none()).ok_or_else(|| {
-        format!(
-            "the code needs the library's `{name}`, which the module's own would replace: rename \
-             that, or make it local"
-        )
-    })
-}
-
-pub(super) fn undefined(name: &str) -> write::Symbol {
-    write::Symbol {
-        name: name.into(),
-        value: 0,
-        size: 0,
-        kind: object::SymbolKind::Unknown,
-        scope: SymbolScope::Dynamic,
-        weak: false,
-        section: SymbolSection::Undefined,
-        flags: SymbolFlags::None,
     }
 }
 

@@ -398,6 +398,8 @@ table! {
             "func_sanitize";
         Honoured "See the module flags":
             "llvm.module.flags";
+        Honoured "COFF holds them for the linker. Mach-O gives a warning, and GNU ld has no use for them in ELF":
+            "llvm.linker.options";
         Hint "Weights that make one way unlikely steer block layout":
             "prof";
         Hint "Promises and advice to an optimizer or a linker. `-O2` relies on `tbaa`":
@@ -411,7 +413,7 @@ table! {
             "section_prefix" "srcloc" "tbaa" "tbaa.struct" "type" "unpredictable" "vcall_visibility";
         Hint "Lists for other tools":
             "cfi.functions" "llvm.asan.globals" "llvm.commandline" "llvm.errno.tbaa" "llvm.gcov"
-            "llvm.ident" "llvm.linker.options" "llvm.named.register.*" "llvm.pseudo_probe_desc"
+            "llvm.ident" "llvm.named.register.*" "llvm.pseudo_probe_desc"
             "llvm.tysan.globals" "omp_offload.info";
         Hint "GNU ld ignores it too. A library that is missing is the linker's error":
             "llvm.dependent-libraries";

@@ -5,7 +5,7 @@ use legato::{BinaryOp, Type, UnaryOp, Value};
 use super::Generator;
 
 /// A program that declares one of these needs the library's `sqrt`, which sets `errno`.
-const ERRNO_READERS: [&str; 2] = ["__errno_location", "perror"];
+const ERRNO_READERS: [&str; 4] = ["__errno_location", "__error", "_errno", "perror"];
 
 impl Generator<'_, '_> {
     /// The result of the `extern` function `name`, if it is one of those and is declared as in C.

@@ -23,7 +23,26 @@ impl Context<'_> {
         let signature = Signature::new(&[Type::PTR], Some(Type::I32)).variadic();
         let mut arguments = vec![f.string(format)];
         arguments.extend(values);
-        self.call(f, "printf", &signature, &arguments);
+        // The `printf` of Windows knows no `long double` of MinGW's, and spells exponents otherwise.
+        let name = if self.target.is_mingw() { "__mingw_printf" } else { "printf" };
+        self.call(f, name, &signature, &arguments);
+    }
+
+    /// Prints to the standard error stream.
+    fn complain(&mut self, f: &mut FunctionBuilder, format: &str, values: &[Value]) {
+        let mut destination = f.int(Type::I32, STANDARD_ERROR);
+        let mut name = "dprintf";
+        // Windows has only `fprintf`, and a function that gives the stream of each descriptor.
+        if self.target.is_windows() {
+            let signature = Signature::new(&[Type::I32], Some(Type::PTR));
+            let stream = self.call(f, "__acrt_iob_func", &signature, &[destination]);
+            destination = stream.unwrap_or(destination);
+            name = "fprintf";
+        }
+        let signature = Signature::new(&[destination.ty(), Type::PTR], Some(Type::I32)).variadic();
+        let mut arguments = vec![destination, f.string(format)];
+        arguments.extend(values);
+        self.call(f, name, &signature, &arguments);
     }
 
     pub(super) fn flush(&mut self, f: &mut FunctionBuilder) {
@@ -151,14 +170,8 @@ fn define_stop(context: &mut Context, module: &mut ModuleBuilder) -> Result<(), 
     let mut f = module.define(symbol);
     f.never_inline();
     context.flush(&mut f);
-    let message = [
-        f.int(Type::I32, STANDARD_ERROR),
-        f.string("%s:%s\n"),
-        f.string(context.path),
-        f.argument(0),
-    ];
-    let dprintf = Signature::new(&[Type::I32, Type::PTR], Some(Type::I32)).variadic();
-    context.call(&mut f, "dprintf", &dprintf, &message);
+    let message = [f.string(context.path), f.argument(0)];
+    context.complain(&mut f, "%s:%s\n", &message);
     if context.links.is_some() {
         // A REPL goes on with its next entry.
         let nothing = f.int(Type::PTR, 0);

@@ -132,6 +132,7 @@ fn is_eligible<T: Target>(func: &Function, machine: &MachineFunction<T>) -> bool
     machine.blocks.len() > 1
         && !matches!(func.frame, Some(FrameStyle::Naked | FrameStyle::Linked))
         && !func.returns_twice
+        && !frame.is_built_at_entry
         && !frame.is_dynamic()
         && !frame.has_protector()
         && frame.limit.is_none()

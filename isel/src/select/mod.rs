@@ -441,8 +441,10 @@ impl<T: Target> Selector<'_, T> {
             Opcode::VaStart => self.select_va_start(inst),
             Opcode::Ret => self.select_return(inst),
             Opcode::Unreachable => {
-                let stops = |before| {
-                    matches!(func[before].opcode, Opcode::Call | Opcode::Trap | Opcode::CodedTrap)
+                let needs_code = self.target.platform().system.needs_code_after_calls();
+                let stops = |before| match func[before].opcode {
+                    Opcode::Call => !needs_code || calls::is_jump(func, before),
+                    opcode => matches!(opcode, Opcode::Trap | Opcode::CodedTrap),
                 };
                 let traps = !func.prev_inst(inst).is_some_and(stops);
                 self.push(Kind::Unreachable { traps });

@@ -18,26 +18,7 @@ use crate::image::Image;
 use crate::memory::Entry;
 use crate::plan::{Destination, Export, Kind, Need, Plan};
 use crate::unit::{Function, Unit, UnitState};
-use crate::{Mode, lock};
-
-/// A module, and how to link it.
-pub struct Request<'a> {
-    /// It has been through [`prepare`](crate::prepare) with the same mode.
-    pub module: &'a Module,
-    pub mode: Mode,
-    /// Whether its functions replace those of the same names.
-    pub may_replace: bool,
-    /// Whether debuggers get its lines, variables and types.
-    pub debug: bool,
-    /// Whether any function with the name of a library function stands for that in operations.
-    pub follows_c: bool,
-    /// Whether what the module itself names may come from the process.
-    pub searches_process: bool,
-    /// Finds a symbol that the linker does not hold. It may use the linker.
-    pub resolve: &'a dyn Fn(&str) -> Option<usize>,
-    /// A hash of a function's signature in the front end's own terms, if it has those.
-    pub source_signature: &'a dyn Fn(Symbol) -> Option<u64>,
-}
+use crate::{Mode, Request, lock};
 
 impl Request<'_> {
     fn type_of(&self, symbol: Symbol) -> SymbolType {

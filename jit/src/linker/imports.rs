@@ -4,8 +4,9 @@ use std::sync::{Arc, MutexGuard};
 
 use foldhash::{HashMap, HashSet};
 
+use super::Linker;
 use super::names::{Held, Names, SymbolType};
-use super::{Linker, Request};
+use crate::Request;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::lock;

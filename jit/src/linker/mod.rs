@@ -15,12 +15,10 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGua
 
 use legato_emit::InstructionSet;
 
-pub use add::Request;
-
 use crate::plan::Kind;
 use crate::runtime::{Arguments, Startup};
 use crate::unit::Unit;
-use crate::{LoadedFunction, lock};
+use crate::{Found, LoadedFunction, lock};
 use names::Names;
 
 /// The units by their addresses.
@@ -31,13 +29,6 @@ pub struct Linker {
     isa: &'static InstructionSet,
     names: Mutex<Names>,
     units: RwLock<Units>,
-}
-
-/// What a name stands for.
-pub struct Found {
-    /// For a thread-local variable, that of the calling thread's.
-    pub address: usize,
-    pub is_function: bool,
 }
 
 impl Linker {

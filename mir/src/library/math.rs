@@ -29,7 +29,7 @@ pub enum Prototype {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MathFunction {
     /// Its name for `double`.
-    stem: &'static str,
+    pub(super) stem: &'static str,
     pub prototype: Prototype,
     /// The opcode that means the same.
     opcode: Option<Opcode>,

@@ -4,7 +4,7 @@ mod math;
 
 pub use math::{MathFunction, Prototype};
 
-use crate::Libcall;
+use crate::{Float, Libcall};
 
 /// What operations call besides libm's functions and libgcc's.
 const OTHERS: [&str; 5] = ["memcpy", "memmove", "memset", "fegetround", "fesetround"];
@@ -19,6 +19,11 @@ pub fn is_reserved(name: &str) -> bool {
 /// Whether [`Builder::call_math`](crate::Builder::call_math) could call this name in libm.
 pub fn is_math(name: &str) -> bool {
     MathFunction::of_name(name).is_some()
+}
+
+/// The stem of `name` and its format, if it is a function of libm.
+pub fn math_parts(name: &str) -> Option<(&'static str, Float)> {
+    MathFunction::of_name(name).map(|(function, format)| (function.stem, format))
 }
 
 /// What to call `name` where `f128` is `long double`. Every C library has `floorl`, but only glibc

@@ -39,6 +39,8 @@ pub fn parse(source: &str) -> Result<Program, Diagnostic> {
             scope.module.protections.push(protection.ok_or_else(expected)?);
         } else if lexer.eat("assembly")? {
             scope.module.assembly += &(lexer.text()? + "\n");
+        } else if lexer.eat("linker_option")? {
+            scope.module.linker_options.push(lexer.text()?);
         } else if !lexer.module_hint(&mut scope.module)? {
             items.push(scope.header(&mut lexer)?);
         }
@@ -127,6 +129,9 @@ impl<'a> Scope<'a> {
             thread_local: properties.thread_local,
             on_call: properties.on_call.map(Box::new),
             comdat: properties.comdat,
+            selection: properties.selection.unwrap_or(crate::Selection::Any),
+            dll_storage: properties.dll_storage,
+            is_verbatim: properties.verbatim.is_some(),
             retained: properties.retained.is_some(),
             mergeable: properties.mergeable.is_some(),
             no_builtin: properties.no_builtin.is_some(),

@@ -45,6 +45,9 @@ fn write_globals(f: &mut Formatter, module: &Module) -> fmt::Result {
     for line in module.assembly.lines() {
         writeln!(f, "assembly {}", quoted(line.as_bytes()))?;
     }
+    for option in &module.linker_options {
+        writeln!(f, "linker_option {}", quoted(option.as_bytes()))?;
+    }
     for (id, symbol) in module.symbols.enumerate() {
         let header = header(module, id, None, None);
         match &symbol.kind {
@@ -190,6 +193,8 @@ pub(super) fn header(
         let words = [
             (symbol.linkage != Linkage::External).then(|| symbol.linkage.name()),
             (symbol.visibility != Visibility::Default).then(|| symbol.visibility.name()),
+            symbol.dll_storage.map(|storage| storage.name()),
+            symbol.is_verbatim.then_some("verbatim"),
             symbol.dso_local.then_some("dso_local"),
             symbol.retained.then_some("retained"),
             symbol.mergeable.then_some("mergeable"),
@@ -209,6 +214,9 @@ pub(super) fn header(
         }
         if let Some(comdat) = &symbol.comdat {
             write!(f, "comdat({}) ", quoted(comdat.as_bytes()))?;
+        }
+        if symbol.selection != crate::Selection::Any {
+            write!(f, "selection({}) ", symbol.selection.name())?;
         }
         if let Some(align) = align {
             write!(f, "align({}) ", align.bytes())?;

@@ -3,13 +3,17 @@
 use super::Parsed;
 use super::lexer::{Kind, Lexer, Token};
 use super::syntax::set_once;
-use crate::{Align, CallDiagnostic, Effects, Inlining, Linkage, TlsModel, Visibility};
+use crate::{
+    Align, CallDiagnostic, DllStorage, Effects, Inlining, Linkage, Selection, TlsModel, Visibility,
+};
 
 /// Each may be given once, in any order.
 #[derive(Default)]
 pub(super) struct Properties {
     pub linkage: Option<Linkage>,
     pub visibility: Option<Visibility>,
+    pub dll_storage: Option<DllStorage>,
+    pub verbatim: Option<()>,
     pub dso_local: Option<()>,
     pub retained: Option<()>,
     pub mergeable: Option<()>,
@@ -22,6 +26,7 @@ pub(super) struct Properties {
     pub thread_local: Option<TlsModel>,
     pub on_call: Option<CallDiagnostic>,
     pub comdat: Option<String>,
+    pub selection: Option<Selection>,
     pub align: Option<Align>,
     pub section: Option<String>,
     pub features: Option<String>,
@@ -37,6 +42,10 @@ impl Properties {
                 set_once(&mut properties.linkage, linkage, token)?;
             } else if let Some(visibility) = lexer.keyword(Visibility::from_name)? {
                 set_once(&mut properties.visibility, visibility, token)?;
+            } else if let Some(storage) = lexer.keyword(DllStorage::from_name)? {
+                set_once(&mut properties.dll_storage, storage, token)?;
+            } else if lexer.eat("verbatim")? {
+                set_once(&mut properties.verbatim, (), token)?;
             } else if lexer.eat("dso_local")? {
                 set_once(&mut properties.dso_local, (), token)?;
             } else if lexer.eat("retained")? {
@@ -67,6 +76,12 @@ impl Properties {
                 set_once(&mut properties.on_call, CallDiagnostic { is_error, message }, token)?;
             } else if has_contents && lexer.at("comdat") {
                 set_once(&mut properties.comdat, lexer.applied("comdat", Lexer::text)?, token)?;
+            } else if has_contents && lexer.at("selection") {
+                let selection = lexer.applied("selection", |lexer| {
+                    let selection = lexer.keyword(Selection::from_name)?;
+                    selection.ok_or_else(|| lexer.token.unexpected("a selection such as `largest`"))
+                })?;
+                set_once(&mut properties.selection, selection, token)?;
             } else if has_contents && lexer.at("align") {
                 set_once(&mut properties.align, lexer.applied("align", Lexer::alignment)?, token)?;
             } else if has_contents && lexer.at("section") {

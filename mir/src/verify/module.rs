@@ -79,6 +79,8 @@ pub(crate) fn check_symbol(module: &Module, symbol: &SymbolData) -> Check {
     ensure!(symbol.thread_local.is_none() || is_variable, "only plain data can be thread-local");
     let agrees = symbol.thread_local.is_some() == place.thread_local.is_some();
     ensure!(agrees, "an alias is thread-local exactly if its target is");
+    let is_imported = symbol.dll_storage == Some(crate::DllStorage::Import);
+    ensure!(!is_imported || symbol.thread_local.is_none(), "a DLL cannot share a thread-local");
     let is_valid = symbol.comdat.as_deref().is_none_or(is_valid_name);
     ensure!(is_valid, "a comdat's name is not empty and has no zero byte");
     match kind {
@@ -135,8 +137,9 @@ fn check_reloc_symbols(module: &Module, reloc: &DataReloc) -> Check {
         let is_label = |id: Symbol| {
             module.symbols.get(id.index()).is_some_and(|symbol| symbol.kind == SymbolKind::Label)
         };
+        let is_from_image = module.symbols.get(base.index()).is_some_and(SymbolData::is_image_base);
         ensure!(
-            is_label(base) && is_label(reloc.symbol),
+            is_label(base) && is_label(reloc.symbol) || is_from_image && ty == crate::Type::I32,
             "data holds no distance between two symbols but labels"
         );
         ensure!(

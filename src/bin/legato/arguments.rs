@@ -45,7 +45,7 @@ pub enum Command {
         /// The executable to write
         #[arg(short, value_name = "EXE", default_value = "a.out")]
         output: PathBuf,
-        /// The C compiler that links [default: cc, or TRIPLE-gcc for another target]
+        /// The C compiler that links [default: cc, or another target's gcc or clang]
         #[arg(long, value_name = "PROGRAM")]
         linker: Option<OsString>,
         #[command(flatten)]

@@ -7,6 +7,7 @@ use std::{fs, io};
 
 use legato::{Options, Target};
 
+use crate::cc::Clang;
 use crate::temporary::Temporary;
 use crate::{Failure, Result, compile, files};
 
@@ -40,27 +41,54 @@ pub fn build(
         objects.push(object);
     }
     let target = target.map_or_else(Target::host, Ok)?;
-    let executable = directory.path().join("executable");
-    run_linker(&linker.unwrap_or_else(|| default_linker(target)), &objects, &executable)?;
+    // A linker for Windows would add this ending by itself.
+    let executable = directory.path().join("executable.exe");
+    let mut command = linker.map_or_else(|| default_linker(target), |it| Ok(Command::new(it)))?;
+    run_linker(command.args(&objects).arg("-o").arg(&executable).args(libraries(target)))?;
     files::write_executable(output, &fs::read(executable).map_err(cannot_write)?, inputs)
 }
 
 /// Whether a file is an object or a library.
 fn is_for_linker(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["o", "a", "so"].iter().any(|it| extension == *it))
+    const EXTENSIONS: [&str; 7] = ["o", "a", "so", "obj", "lib", "dylib", "tbd"];
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|it| extension == *it))
 }
 
-fn default_linker(target: Target) -> OsString {
+fn default_linker(target: Target) -> Result<Command> {
     if Target::host().is_ok_and(|host| host == target) {
-        "cc".into()
-    } else {
-        format!("{target}-gcc").into()
+        return Ok(Command::new("cc"));
+    }
+    if target.is_mingw() {
+        let prefix = target.to_string().replace("pc-windows-gnu", "w64-mingw32");
+        return Ok(Command::new(format!("{prefix}-gcc")));
+    }
+    if !target.is_windows() && !target.is_macos() {
+        return Ok(Command::new(format!("{target}-gcc")));
+    }
+    // No gcc links for these. clang finds their libraries by the variables `SDKROOT` and `LIB`.
+    let mut clang = Command::new(Clang::find()?.job(Vec::new()).program);
+    clang.arg(format!("--target={target}")).arg("-fuse-ld=lld");
+    if target.is_macos() {
+        clang.arg("-mmacos-version-min=11.0");
+    }
+    Ok(clang)
+}
+
+/// The arguments for what legato's code and the toy language may call, beyond the C library.
+fn libraries(target: Target) -> &'static [&'static str] {
+    match (target.is_mingw(), target.is_windows(), target.is_macos()) {
+        (true, ..) => &["-static", "-lssp"],
+        // Its headers define `printf`, and only this library has the symbol.
+        (_, true, _) => &["-llegacy_stdio_definitions"],
+        (_, _, true) => &[],
+        _ => &["-lm"],
     }
 }
 
-fn run_linker(linker: &OsString, objects: &[PathBuf], executable: &Path) -> Result<()> {
+fn run_linker(command: &mut Command) -> Result<()> {
+    let linker = command.get_program().to_owned();
     let failure = |problem: String| Err(Failure::new(linker.display(), problem));
-    match Command::new(linker).args(objects).arg("-o").arg(executable).arg("-lm").status() {
+    match command.status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => failure(format!("linking failed with {status}")),
         Err(error) if error.kind() == io::ErrorKind::NotFound => failure(

@@ -17,7 +17,7 @@ use crate::encode::{
 use crate::inst::{ABSENT, FP, Inst, LR, SCRATCH, SECOND_SCRATCH, SP, ZR, x};
 use crate::protector;
 
-/// Never allocated, but volatile on Linux unless it is reserved.
+/// Never allocated, but volatile on Linux unless it is reserved. macOS keeps it for itself.
 const PLATFORM_REGISTER: Register = x(18);
 /// The size of a pair of saved registers.
 const PAIR: i32 = 16;
@@ -312,7 +312,7 @@ fn leave(emitter: &mut Emitter, exit: Exit) {
     let mut cleared = emitter.registers_to_clear();
     if emitter.frame.attributes.has(Attribute::ZeroIntegers) {
         cleared = cleared.with(SCRATCH).with(SECOND_SCRATCH);
-        if !emitter.frame.reserved.contains(PLATFORM_REGISTER) {
+        if !emitter.frame.reserved.contains(PLATFORM_REGISTER) && !emitter.target.is_on_macos() {
             cleared = cleared.with(PLATFORM_REGISTER);
         }
     }

@@ -1,9 +1,10 @@
 //! What Armv8.0, NEON and the extensions can do, beyond what every target must.
 
+use legato_abi::aarch64::{LINUX, MACOS};
 use legato_legalizer::types::*;
 use legato_legalizer::{Rules, Types};
 use legato_mir::Opcode::{self, *};
-use legato_mir::machine::RegisterTypes;
+use legato_mir::machine::{RegisterTypes, System};
 use legato_mir::{Attribute, Type};
 
 use crate::{Feature, Features};
@@ -27,8 +28,9 @@ const FLOAT_OPERATIONS: [&[Opcode]; 3] = [
 /// The features that [`rules`] depends on.
 pub(crate) const DECIDING: [Feature; 2] = [Feature::Lse, Feature::FullFp16];
 
-pub(crate) fn rules(features: Features) -> Rules {
-    Rules::new(REGISTER_TYPES, &legato_abi::aarch64::LINUX, |rules| {
+pub(crate) fn rules(system: System, features: Features) -> Rules {
+    let platform = if system == System::MacOs { &MACOS } else { &LINUX };
+    Rules::new(REGISTER_TYPES, platform, |rules| {
         extensions(rules, features);
         integers(rules);
         integer_vectors(rules);

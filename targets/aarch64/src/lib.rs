@@ -1,4 +1,4 @@
-//! AArch64: Armv8.0 with NEON and some extensions, and the AAPCS64 conventions as Linux has them.
+//! AArch64: Armv8.0 with NEON and some extensions, and the AAPCS64 conventions as Linux and macOS have them.
 //!
 //! `legality` says what the machine can do, `select` chooses its instructions, and `encode` knows
 //! their bits. `x16` and `x17` are never allocated: they serve within one [`Inst`].
@@ -29,6 +29,7 @@ use legato_isel::{
     Offer, Operands, Register, Registers, Selector, Syntax, Target,
 };
 use legato_legalizer::Rules;
+use legato_mir::machine::System;
 use legato_mir::{self as mir, Block, Callee, Function, Regs, Symbol, Type};
 
 pub use features::{Feature, Features};
@@ -37,7 +38,7 @@ pub use llvm::LLVM;
 use encode::{Access, Branch, Direction};
 use inst::{Inst, Place};
 
-/// AArch64 on Linux, for a processor with certain [`Features`].
+/// AArch64 on one system, for a processor with certain [`Features`].
 #[derive(Clone)]
 pub struct Aarch64 {
     features: Features,
@@ -45,15 +46,27 @@ pub struct Aarch64 {
 }
 
 impl Aarch64 {
+    /// On Linux.
     pub fn new(features: Features) -> &'static Self {
-        static TARGETS: ByFeatures<Aarch64> = ByFeatures::new();
-        static RULES: ByFeatures<Rules> = ByFeatures::new();
-        TARGETS.get(features, || {
+        Aarch64::on(System::Linux, features)
+    }
+
+    /// `system` is Linux or macOS.
+    pub fn on(system: System, features: Features) -> &'static Self {
+        static TARGETS: [ByFeatures<Aarch64>; System::COUNT] = [const { ByFeatures::new() }; _];
+        static RULES: [ByFeatures<Rules>; System::COUNT] = [const { ByFeatures::new() }; _];
+        TARGETS[system as usize].get(features, || {
             // Rules are costly, so targets share them where they can.
             let deciding =
                 Features::of(legality::DECIDING.into_iter().filter(|&it| features.has(it)));
-            Aarch64 { features, rules: RULES.get(deciding, || legality::rules(deciding)) }
+            let rules = RULES[system as usize].get(deciding, || legality::rules(system, deciding));
+            Aarch64 { features, rules }
         })
+    }
+
+    #[inline]
+    fn is_on_macos(&self) -> bool {
+        self.platform().system == System::MacOs
     }
 }
 
@@ -76,7 +89,7 @@ impl Target for Aarch64 {
     const JUMP: Branch = Branch::Always;
 
     fn with_features(&self, list: &str) -> &Self {
-        Aarch64::new(self.features.changed_by(list))
+        Aarch64::on(self.platform().system, self.features.changed_by(list))
     }
 
     fn target_op(&self, row: usize) -> Option<Offer> {
@@ -84,6 +97,10 @@ impl Target for Aarch64 {
     }
 
     fn target_ops_named(&self, name: &str) -> Range<usize> {
+        // The register that it reads means nothing there.
+        if self.is_on_macos() && name == "thread.pointer" {
+            return 0..0;
+        }
         intrinsics::OPERATIONS.named(name)
     }
 

@@ -11,6 +11,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     registers: legato_abi::aarch64::LINUX.c.types,
     caller_frame_offset: 0,
     return_address_offset: 8,
+    frame_base: None,
     mcount_takes_return_address: true,
     orders_quietly: true,
     float_constraint: "w",

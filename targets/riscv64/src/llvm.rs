@@ -12,6 +12,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     registers: legato_abi::riscv64::LINUX.c.types,
     caller_frame_offset: -16,
     return_address_offset: -8,
+    frame_base: None,
     mcount_takes_return_address: true,
     orders_quietly: false,
     float_constraint: "f",

@@ -16,6 +16,7 @@ pub fn disassemble(site: &mut Site, text: &mut String) -> usize {
                 Route::Got => ("@GOTPCREL", rest),
                 Route::TlsIndex => ("@TLSGD", rest),
                 Route::TlsOffsetInGot => ("@GOTTPOFF", rest),
+                Route::TlsDescriptor => ("@TLVP", rest),
                 Route::TlsOffset => ("@TPOFF", 0),
                 _ => ("", rest),
             };

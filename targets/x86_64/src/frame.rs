@@ -1,8 +1,10 @@
 //! Prologues and epilogues. The unwind rules are right at every instruction.
+//!
+//! On Windows, `windows_frame` builds the frame and takes it down.
 
 use iced_x86::Code::{Lea_r64_m, Leaveq, Pop_r64, Push_r64, Push_rm64, Retnq};
 use legato_emit::{Label, Unwind};
-use legato_isel::{Address, Exit, Frame, LimitPlace, Register};
+use legato_isel::{Address, Bank, Exit, Frame, LimitPlace, Register};
 use legato_mir::{Attribute, Type};
 use smallvec::SmallVec;
 
@@ -10,11 +12,13 @@ use crate::encode::{Branch, copy, encode, jump_to, put};
 use crate::op::{Alu, Condition, Op, Size};
 use crate::registers::{RBP, RSI, RSP};
 use crate::select::constant;
-use crate::{Emitter, moves, protector};
+use crate::{Emitter, moves, protector, windows_frame};
 
-const WORD: i32 = 8;
+pub const WORD: i32 = 8;
+/// How much of a vector register Windows preserves.
+pub const VECTOR: u32 = 16;
 /// The least size of the guard below a stack.
-const PAGE: i32 = 4096;
+pub const PAGE: i32 = 4096;
 /// The bytes below the stack pointer that no signal handler touches.
 const RED_ZONE: i32 = 128;
 
@@ -22,7 +26,13 @@ const RED_ZONE: i32 = 128;
 pub fn saved_bytes(frame: &Frame) -> u32 {
     // The return address, and then the frame pointer.
     let linkage_words = if frame.has_pointer { 2 } else { 1 };
-    frame.top_padding + WORD as u32 * (linkage_words + frame.saved.len())
+    let vectors = frame.saved.in_bank(Bank::Vector).len();
+    let pushed = frame.top_padding + WORD as u32 * (linkage_words + frame.saved.len() - vectors);
+    if vectors == 0 {
+        return pushed;
+    }
+    // Only Windows has them saved here, below the others.
+    pushed.next_multiple_of(VECTOR) + vectors * VECTOR
 }
 
 /// The bytes of the frame that lie below the stack pointer: all of a small leaf's locals.
@@ -40,19 +50,19 @@ fn allocated(frame: &Frame) -> i32 {
     (frame.size - saved_bytes(frame)) as i32 - red_zone(frame)
 }
 
-fn push(emitter: &mut Emitter, register: Register) {
+pub fn push(emitter: &mut Emitter, register: Register) {
     put(emitter, Op::new(Push_r64, Size::Qword), &[register.into()]);
 }
 
-fn pop(emitter: &mut Emitter, register: Register) {
+pub fn pop(emitter: &mut Emitter, register: Register) {
     put(emitter, Op::new(Pop_r64, Size::Qword), &[register.into()]);
 }
 
-fn adjust_stack(emitter: &mut Emitter, alu: Alu, bytes: i32) {
+pub fn adjust_stack(emitter: &mut Emitter, alu: Alu, bytes: i32) {
     put(emitter, Op::alu_immediate(alu, Size::Qword, bytes), &[RSP.into()]);
 }
 
-fn lea(emitter: &mut Emitter, to: Register, base: Register, offset: i32) {
+pub fn lea(emitter: &mut Emitter, to: Register, base: Register, offset: i32) {
     let address = Address::from(base).plus(offset);
     put(emitter, Op::new(Lea_r64_m, Size::Qword), &[to.into(), address.into()]);
 }
@@ -77,7 +87,11 @@ pub fn check_stack(emitter: &mut Emitter, limit: LimitPlace, bytes: i32, fits: L
 }
 
 pub fn prologue(emitter: &mut Emitter) {
-    build_frame(emitter);
+    if emitter.target.system.is_windows() {
+        windows_frame::build(emitter);
+    } else {
+        build_frame(emitter);
+    }
     emitter.buffer.unwind(Unwind::EndPrologue);
     if emitter.frame.align.is_some() {
         touch_stack(emitter);
@@ -173,7 +187,11 @@ pub fn epilogue(emitter: &mut Emitter, exit: Exit) {
     for (register, ty, address) in emitter.frame.whole_saves() {
         encode(emitter, &moves::load(emitter.target.features, register, ty, address.into()));
     }
-    tear_down_frame(emitter, exit);
+    if emitter.target.system.is_windows() {
+        windows_frame::tear_down(emitter, exit);
+    } else {
+        tear_down_frame(emitter, exit);
+    }
     if let Some(smashed) = smashed {
         protector::fail(emitter, smashed);
     }
@@ -192,7 +210,7 @@ fn raise_return_address(emitter: &mut Emitter, bytes: i32) {
 }
 
 /// Returns or jumps to the callee of a tail call. The stack pointer is at the return address.
-fn leave(emitter: &mut Emitter, exit: Exit) {
+pub fn leave(emitter: &mut Emitter, exit: Exit) {
     /// The opcode of `ret imm16`.
     const RET_POPPING: u8 = 0xc2;
     let above_return = emitter.frame.top_padding as i32 + exit.popped;

@@ -330,6 +330,10 @@ pub enum Inst {
     ThreadPointer {
         to: Register,
     },
+    /// The address by which Windows' unwinder knows the frame.
+    FrameBase {
+        to: Register,
+    },
     /// `__builtin_setjmp` with the buffer in `rax`, which then says whether this is the second return.
     SetJump,
     /// `__builtin_longjmp` with the buffer in `rax`.
@@ -476,6 +480,7 @@ impl Inst {
             | Inst::VectorIdiom { to, .. }
             | Inst::ThreadLocal { to, .. }
             | Inst::ThreadPointer { to }
+            | Inst::FrameBase { to }
             | Inst::WideConstant { to, .. }
             | Inst::BlockAddress { to, .. }
             | Inst::TableAddress { to } => operands.write(to),

@@ -1,14 +1,13 @@
 //! What x86-64 selects beyond the baseline, and how it fills the gaps in SSE.
 
-use legato_abi::x86_64::{LINUX, LINUX_WITH_AVX, LINUX_WITH_AVX512};
 use legato_legalizer::types::*;
 use legato_legalizer::{Editor, Rules, Types};
 use legato_mir::Opcode::{self, *};
-use legato_mir::machine::RegisterTypes;
+use legato_mir::machine::{RegisterTypes, System};
 use legato_mir::{Function, Imm, Inst, IntPredicate, Reg, Type};
 
 use crate::Feature::{self, *};
-use crate::Features;
+use crate::{Features, library};
 
 const INTEGERS: [Type; 4] = [I8, I16, I32, I64];
 const FLOATS: [Type; 2] = [F32, F64];
@@ -105,14 +104,11 @@ fn pairs(vectors: Vec<Type>, pair: impl Fn(Type) -> [Type; 2]) -> Types {
     Types::Pairs(vectors.into_iter().map(pair).collect())
 }
 
-pub fn rules(features: Features) -> Rules {
+pub fn rules(system: System, features: Features) -> Rules {
     let cpu = Processor(features);
-    let platform = match cpu.registers().max_vector_bits() {
-        512 => &LINUX_WITH_AVX512,
-        256 => &LINUX_WITH_AVX,
-        _ => &LINUX,
-    };
+    let platform = legato_abi::x86_64::platform(system, cpu.registers().max_vector_bits());
     Rules::new(cpu.registers(), platform, |rules| {
+        library::avoid_missing_functions(rules, system, features);
         integers(rules, cpu);
         floats(rules, cpu);
         conversions(rules, cpu);

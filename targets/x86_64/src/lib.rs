@@ -1,4 +1,4 @@
-//! The x86-64 target: SSE2 and the System V convention, with the extensions up to AVX-512 on request.
+//! The x86-64 target: SSE2, with the extensions up to AVX-512 on request.
 
 mod assembly;
 mod disassemble;
@@ -9,6 +9,7 @@ mod frame;
 mod inst;
 mod intrinsics;
 mod legality;
+mod library;
 mod linking;
 mod llvm;
 mod moves;
@@ -20,6 +21,7 @@ mod reductions;
 mod registers;
 mod select;
 mod spell;
+mod windows_frame;
 
 use std::ops::Range;
 
@@ -29,10 +31,11 @@ use legato_isel::{
     Operands, Register, Registers, Syntax, Target, UpperBits,
 };
 use legato_legalizer::Rules;
+use legato_mir::machine::System;
 use legato_mir::{self as mir, Block, Callee, Regs, Symbol, Type};
 
 pub use features::{Feature, Features};
-pub use llvm::LLVM;
+pub use llvm::{LLVM, LLVM_ON_WINDOWS};
 
 use encode::Branch;
 use inst::Inst;
@@ -40,21 +43,28 @@ use inst::Inst;
 type Selector<'a> = legato_isel::Selector<'a, X86_64>;
 type Emitter<'a> = legato_isel::Emitter<'a, X86_64>;
 
-/// x86-64 on Linux, for a processor with certain [`Features`].
+/// x86-64 on one system, for a processor with certain [`Features`].
 pub struct X86_64 {
+    system: System,
     features: Features,
     rules: &'static Rules,
 }
 
 impl X86_64 {
+    /// On Linux.
     pub fn new(features: Features) -> &'static Self {
-        static TARGETS: ByFeatures<X86_64> = ByFeatures::new();
-        static RULES: ByFeatures<Rules> = ByFeatures::new();
-        TARGETS.get(features, || {
+        X86_64::on(System::Linux, features)
+    }
+
+    pub fn on(system: System, features: Features) -> &'static Self {
+        static TARGETS: [ByFeatures<X86_64>; System::COUNT] = [const { ByFeatures::new() }; _];
+        static RULES: [ByFeatures<Rules>; System::COUNT] = [const { ByFeatures::new() }; _];
+        TARGETS[system as usize].get(features, || {
             // Rules are costly, so targets share them where they can.
             let deciding =
                 Features::of(legality::DECIDING.into_iter().filter(|&it| features.has(it)));
-            X86_64 { features, rules: RULES.get(deciding, || legality::rules(deciding)) }
+            let rules = RULES[system as usize].get(deciding, || legality::rules(system, deciding));
+            X86_64 { system, features, rules }
         })
     }
 }
@@ -81,7 +91,7 @@ impl Target for X86_64 {
     });
 
     fn with_features(&self, list: &str) -> &Self {
-        X86_64::new(self.features.changed_by(list))
+        X86_64::on(self.system, self.features.changed_by(list))
     }
 
     fn target_op(&self, row: usize) -> Option<Offer> {
@@ -89,7 +99,11 @@ impl Target for X86_64 {
     }
 
     fn target_ops_named(&self, name: &str) -> Range<usize> {
-        intrinsics::OPERATIONS.named(name)
+        match name {
+            "thread.pointer" if self.system != System::Linux => 0..0,
+            "frame.base" if !self.system.is_windows() => 0..0,
+            _ => intrinsics::OPERATIONS.named(name),
+        }
     }
 
     fn expand_target_op(&self, expansion: &mut Expansion) -> Option<Regs> {

@@ -9,6 +9,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     registers: legato_abi::x86_64::LINUX.c.types,
     caller_frame_offset: 0,
     return_address_offset: 8,
+    frame_base: None,
     mcount_takes_return_address: false,
     orders_quietly: true,
     float_constraint: "x",
@@ -18,6 +19,9 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     physical_register,
     returns: &["RET", "RET64", "RETQ"],
 };
+
+/// The same on Windows, where `setjmp` needs the address by which `longjmp` will know the frame.
+pub static LLVM_ON_WINDOWS: LlvmTarget = LlvmTarget { frame_base: Some("frame.base"), ..LLVM };
 
 /// The processors that LLVM has names for, by the features that matter most: those of the levels, and
 /// the width of vectors.

@@ -86,6 +86,7 @@ pub fn print(inst: &Inst, names: &Names) -> String {
         Inst::ThreadLocal { to, symbol } => {
             format!("thread_local {}, {}", name(to), names.symbol(symbol, 0))
         }
+        Inst::FrameBase { to } => format!("frame_base {}", name(to)),
         Inst::ThreadPointer { to } => format!("mov {}, fs:[0]", name(to)),
         Inst::SetJump => "builtin_setjmp".into(),
         Inst::LongJump => "builtin_longjmp".into(),

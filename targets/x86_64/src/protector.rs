@@ -2,12 +2,14 @@
 
 use legato_emit::{Field, Label, Referent, Route};
 use legato_isel::{Address, Base, Register};
+use legato_mir::machine::System;
 use legato_mir::{Attribute, Callee, Type, libcall};
 
 use crate::Emitter;
 use crate::encode::{Branch, encode, put};
 use crate::inst::Inst;
 use crate::op::{Alu, Condition, Op, Size};
+use crate::registers::RCX;
 
 /// Loads the C library's secret, and gives the register that it is in.
 fn load_secret(emitter: &mut Emitter) -> Register {
@@ -24,10 +26,12 @@ fn load_secret(emitter: &mut Emitter) -> Register {
     let scratch = emitter.convention().scratch;
     let rex = if scratch.number() < 8 { REX_W } else { REX_W | REX_R };
     let destination = (scratch.number() & 7) << 3;
-    if emitter.frame.attributes.has(Attribute::GlobalGuard) {
+    let system = emitter.target.system;
+    if system != System::Linux || emitter.frame.attributes.has(Attribute::GlobalGuard) {
         // mov scratch, [rip + field]
         emitter.buffer.put(&[rex, MOV_LOAD, destination | MODRM_RIP_RELATIVE, 0, 0, 0, 0]);
-        let guard = Referent::Library(libcall("__stack_chk_guard"));
+        let name = if system == System::Msvc { "__security_cookie" } else { "__stack_chk_guard" };
+        let guard = Referent::Library(libcall(name));
         emitter.buffer.reloc(4, Field::Distance32.via(Route::Got), guard, -4);
         put(emitter, Op::load(Type::I64), &[scratch.into(), Address::from(scratch).into()]);
     } else {
@@ -68,6 +72,15 @@ pub fn check(emitter: &mut Emitter) -> Label {
 /// Reports a smashed stack, with the frame still in place.
 pub fn fail(emitter: &mut Emitter, smashed: Label) {
     emitter.buffer.bind(smashed);
-    let callee = Callee::Library(libcall("__stack_chk_fail"));
-    encode(emitter, &Inst::Call(callee, emitter.convention().callee));
+    let mut name = "__stack_chk_fail";
+    if emitter.target.system == System::Msvc {
+        // That compares its argument with the secret, and stops the program as they differ.
+        name = "__security_check_cookie";
+        put(emitter, Op::load(Type::I64), &[RCX.into(), Address::from(Base::Protector).into()]);
+    }
+    encode(emitter, &Inst::Call(Callee::Library(libcall(name)), emitter.convention().callee));
+    // On Windows the callee owns the bottom of the frame, so nothing could go on after it.
+    if emitter.target.system.is_windows() {
+        put(emitter, iced_x86::Code::Ud2, &[]);
+    }
 }

@@ -7,9 +7,8 @@ use object::SectionKind;
 use super::SourceWriter;
 use super::names::constant_label;
 use crate::assembler::string;
-use crate::elf::sections::is_mergeable_string;
 use crate::listing::displaced;
-use crate::sections::{SectionKey, is_writable};
+use crate::sections::{SectionKey, is_mergeable_string, is_writable};
 use crate::{Code, Referent};
 
 const BYTES_PER_LINE: usize = 32;

@@ -1,10 +1,12 @@
 //! What the source calls each symbol and each place in a function.
 
 use foldhash::{HashMap, HashSet};
-use legato_mir::{Diagnostic, IdVec, Libcall, Linkage, Module, Position, Symbol, SymbolKind};
+use legato_mir::{
+    Diagnostic, IdVec, Libcall, Linkage, Module, Position, Symbol, SymbolKind, library,
+};
 
 use crate::assembler::{mentioned_names, quoted};
-use crate::elf::symbols::library_name;
+use crate::library::library_name;
 use crate::listing::Naming;
 use crate::{Code, Referent, assembler_name};
 
@@ -77,7 +79,10 @@ impl<'a> Names<'a> {
                 match reloc.referent {
                     Referent::Symbol(symbol) => _ = self.used.insert(symbol),
                     Referent::Library(name) if !self.libraries.contains_key(&name) => {
-                        self.libraries.insert(name, library_name(module, name).map_err(refusal)?);
+                        self.libraries.insert(
+                            name,
+                            library_name(module, name, library::substitute).map_err(refusal)?,
+                        );
                         self.used.extend(module.find(&name));
                     }
                     _ => {}

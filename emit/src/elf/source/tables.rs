@@ -9,8 +9,8 @@ use super::names::label;
 use super::{SourceWriter, section_name};
 use crate::Code;
 use crate::dwarf::{Actions, ExceptionTable, INDIRECT, RELATIVE};
-use crate::elf::runtime_tables::{ENTRY_ALIGN, STACK_MAPS, TRAPS};
 use crate::sections::SectionKey;
+use crate::writer::{ENTRY_ALIGN, RuntimeTable};
 
 /// The size of a call site without its action.
 const SITE_BYTES: usize = 12;
@@ -95,11 +95,15 @@ impl SourceWriter<'_> {
     pub(super) fn add_runtime_tables(&mut self, index: usize, code: &Code) {
         for trap in &code.traps {
             let start = label(index, trap.start);
-            self.start_entry(TRAPS, index, &start);
+            self.start_entry(RuntimeTable::Traps.name(), index, &start);
             line!(self, "\t.short {} - {start}, {}", label(index, trap.end), trap.code);
         }
         for map in &code.stack_maps {
-            self.start_entry(STACK_MAPS, index, &label(index, map.return_address));
+            self.start_entry(
+                RuntimeTable::StackMaps.name(),
+                index,
+                &label(index, map.return_address),
+            );
             line!(self, "\t.long {}", map.offsets.len());
             for offset in &map.offsets {
                 line!(self, "\t.long {offset}");

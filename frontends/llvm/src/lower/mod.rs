@@ -38,9 +38,12 @@ pub fn object_name(bytes: &[u8], at: Position) -> Result<String> {
     }
 }
 
-/// The same for a symbol or a comdat. A first byte of 1 tells LLVM to add no prefix to the rest.
+/// As the first byte of a name, this tells LLVM to add no prefix to the rest.
+pub const VERBATIM: u8 = 1;
+
+/// The name of a symbol or a comdat, as MIR has it.
 pub fn symbol_name(bytes: &[u8], at: Position) -> Result<String> {
-    object_name(bytes.strip_prefix(&[1]).unwrap_or(bytes), at)
+    object_name(bytes.strip_prefix(&[VERBATIM]).unwrap_or(bytes), at)
 }
 
 /// The name in the object of a global that has only a number.

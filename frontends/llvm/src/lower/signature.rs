@@ -15,8 +15,8 @@ pub struct Parameter {
 /// The calling convention that LLVM has this name for.
 pub fn convention(name: &str, at: Position) -> Result<CallConv> {
     match name {
-        // Only code of one compiler can rely on the first two, and C's can stand in for them.
-        "fastcc" | "coldcc" | "x86_64_sysvcc" => Ok(CallConv::C),
+        // Only code of one compiler can rely on these, and C's can stand in for them.
+        "fastcc" | "coldcc" => Ok(CallConv::C),
         _ => CallConv::from_name(name)
             .ok_or_else(|| unsupported(at, format_args!("the calling convention `{name}`"))),
     }

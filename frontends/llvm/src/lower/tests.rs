@@ -21,6 +21,7 @@ static PLAIN: LlvmTarget = LlvmTarget {
     registers: RegisterTypes::SCALAR,
     caller_frame_offset: -16,
     return_address_offset: -8,
+    frame_base: None,
     mcount_takes_return_address: false,
     orders_quietly: true,
     float_constraint: "x",

@@ -1,6 +1,6 @@
 //! Puts the arguments of a call in their places.
 
-use legato_abi::{Assignment, Location};
+use legato_abi::{Assignment, Convention, Location};
 use legato_mir::{Attribute, Callee, Inst, Param, Passing, Reg, libcall};
 
 use super::{Pins, is_jump};
@@ -17,6 +17,7 @@ impl<T: Target> Selector<'_, T> {
     pub(super) fn pass_arguments(
         &mut self,
         call: Inst,
+        convention: &Convention,
         params: &[Param],
         assignment: &Assignment,
         stack: Address,
@@ -32,7 +33,7 @@ impl<T: Target> Selector<'_, T> {
                 if let Location::Stack(offset) = location
                     && !is_in_place
                 {
-                    self.store_argument(reg, param, stack.plus(offset as i32));
+                    self.store_argument(convention, reg, param, stack.plus(offset as i32));
                 }
             }
         }
@@ -63,24 +64,34 @@ impl<T: Target> Selector<'_, T> {
         pins
     }
 
-    fn store_argument(&mut self, reg: Reg, param: Param, place: Address) {
+    fn store_argument(&mut self, convention: &Convention, reg: Reg, param: Param, place: Address) {
         if let Passing::ByValue(size) = param.abi.passing {
             let source = self.address(reg);
             if size > INLINE_COPY_BYTES {
-                self.call_memcpy(place, source, size);
+                self.call_memcpy(convention, place, source, size);
             } else {
                 self.copy_bytes(place, source, size);
             }
         } else {
             let value = self.input(reg);
-            T::store(self, value, param.ty, place);
+            T::store(self, value, convention.type_on_stack(param), place);
         }
         self.settle();
     }
 
-    /// `memcpy` has no arguments on the stack, so it may fill those of another call.
-    fn call_memcpy(&mut self, to: Address, from: Address, size: u32) {
+    /// `memcpy` has no arguments on the stack, so it may fill those of a call of `convention`. But C may
+    /// give every callee some of the stack, and that call must then leave as much free.
+    fn call_memcpy(&mut self, convention: &Convention, to: Address, from: Address, size: u32) {
         let c = self.target.platform().c;
+        let free_bytes =
+            |convention: &Convention| convention.assign_arguments(&[], None).stack_bytes;
+        if free_bytes(convention) < free_bytes(c) {
+            let message = format!(
+                "on this target, a `byval` argument of this calling convention cannot have more \
+                 than {INLINE_COPY_BYTES} bytes"
+            );
+            self.error = Some(self.func.diagnostic(self.location, message).unsupported());
+        }
         let arguments = [self.pointer(to), self.pointer(from), self.word(size)];
         let roles = c.arguments.integer.iter().map(|&register| Role::ReadFrom(register));
         let pins: Pins = arguments.into_iter().zip(roles).collect();

@@ -54,7 +54,8 @@ impl<T: Target> Selector<'_, T> {
                     T::address(self, to, at(Base::Incoming, offset));
                 }
                 (Location::Stack(offset), _) => {
-                    T::load(self, to, param.ty, at(Base::Incoming, offset));
+                    let ty = self.convention.type_on_stack(*param);
+                    T::load(self, to, ty, at(Base::Incoming, offset));
                 }
                 (Location::FloatStack, _) => unreachable!("only results go there"),
             }

@@ -7,7 +7,7 @@ mod stack_pointer;
 mod tail_calls;
 
 use legato_abi::{Assignment, Convention, Params};
-use legato_mir::{Callee, Function, Inst, Module, Opcode, Symbol, TlsModel, Type};
+use legato_mir::{Callee, Function, Inst, Libcall, Module, Opcode, Symbol, Type};
 use smallvec::SmallVec;
 
 pub(super) use entry::Variadic;
@@ -73,7 +73,7 @@ impl<T: Target> Selector<'_, T> {
             self.machine.frame.make_room_for(&assignment, popped);
             Base::Outgoing.into()
         };
-        let mut pins = self.pass_arguments(inst, &params, &assignment, stack);
+        let mut pins = self.pass_arguments(inst, convention, &params, &assignment, stack);
         let callee = self.pin_callee(inst, convention, &mut pins);
         if let Some(register) = convention.vector_count
             && call.named_args.is_some()
@@ -117,7 +117,7 @@ impl<T: Target> Selector<'_, T> {
     fn pin_callee(&mut self, inst: Inst, convention: &Convention, pins: &mut Pins) -> Callee {
         let callee = self.func.call(inst).callee;
         let address = match callee {
-            Callee::Library(_) => return callee,
+            Callee::Library(name) => return Callee::Library(self.library_name(name)),
             Callee::Indirect => self.input(*self.func.uses(inst).last().expect("it has a callee")),
             Callee::Symbol(symbol) => {
                 self.diagnose_call(symbol);
@@ -131,6 +131,17 @@ impl<T: Target> Selector<'_, T> {
         };
         pins.push((address, Role::ReadFrom(convention.callee)));
         Callee::Indirect
+    }
+
+    /// What the system calls a function of the library. It is an error if it has none.
+    #[inline]
+    fn library_name(&mut self, name: Libcall) -> Libcall {
+        let Some(library_name) = self.target.platform().library_name else { return name };
+        library_name(name).unwrap_or_else(|| {
+            let message = format!("this needs `{name}`, which the target's libraries lack");
+            self.error = Some(self.func.diagnostic(self.location, message).unsupported());
+            name
+        })
     }
 
     #[inline]
@@ -170,7 +181,8 @@ impl<T: Target> Selector<'_, T> {
     pub(super) fn select_thread_local(&mut self, inst: Inst) {
         let to = self.output(self.func.defs(inst)[0]);
         let symbol = self.func[inst].imm.symbol();
-        if self.module.symbols[symbol].thread_local == Some(TlsModel::Dynamic) {
+        let model = self.module.symbols[symbol].thread_local.expect("the verifier has checked it");
+        if self.target.platform().system.calls_for_thread_local(model) {
             let result = self.target.platform().c.results.integer[0];
             self.emit_c_call(T::thread_local(result, symbol), &[(to, Role::WriteTo(result))]);
         } else {

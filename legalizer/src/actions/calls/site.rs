@@ -1,7 +1,7 @@
 //! The arguments and the results of a call.
 
 use legato_abi::{Params, Platform};
-use legato_mir::{Call, Effects, Function, Inst, Param, Reg, Regs, Tail, Type};
+use legato_mir::{Call, Callee, Effects, Function, Inst, Param, Reg, Regs, Tail, Type};
 
 use super::values::{
     ResultArea, convert_floats, cut_values, fit_in_registers, join_values, pass_by_reference,
@@ -15,7 +15,7 @@ pub(crate) fn is_split(func: &Function, inst: Inst, platform: &Platform) -> bool
     let call = func.call(inst);
     let convention = platform.convention(call.conv);
     let results = func.defs(inst);
-    let is_ready_result = |it: Param| convention.types.holds(it.ty) && !it.abi.like_llvm;
+    let is_ready_result = |it: Param| convention.returns_in_register(it.ty) && !it.abi.like_llvm;
     func.call_arguments(inst).all(|it| convention.is_ready_argument(it))
         && func.call_results(inst).all(is_ready_result)
         && (results.len() < 2 || convention.results_fit(results.iter().map(|&it| func.ty(it))))
@@ -24,9 +24,14 @@ pub(crate) fn is_split(func: &Function, inst: Inst, platform: &Platform) -> bool
 pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
     let mut call = *editor.func.call(inst);
     let convention = editor.rules.platform.convention(call.conv);
-    let params: Params = editor.func.call_arguments(inst).collect();
-    let results: Params = editor.func.call_results(inst).collect();
-    let uses = Regs::from_slice(editor.func.uses(inst));
+    let mut params: Params = editor.func.call_arguments(inst).collect();
+    let mut results: Params = editor.func.call_results(inst).collect();
+    let mut uses = Regs::from_slice(editor.func.uses(inst));
+    let is_carried =
+        editor.rules.platform.carrier.is_some() && matches!(call.callee, Callee::Library(_));
+    if is_carried {
+        use_carriers(editor, &mut params, &mut results, &mut uses);
+    }
 
     let mut parts = convention.argument_parts(&params);
     let mut arguments = cut_values(editor, convention, &uses, &params);
@@ -80,7 +85,24 @@ pub(crate) fn split_call(editor: &mut Editor, inst: Inst) {
         convert_floats(editor, &mut values, &convention.argument_parts(&results));
         values = join_values(editor, convention, &values, &results);
     }
+    if is_carried {
+        for (index, value) in values.iter_mut().enumerate() {
+            let ty = editor.ty(editor.func.defs(inst)[index]);
+            *value = editor.bitcast(*value, ty);
+        }
+    }
     editor.finish(&values);
+}
+
+/// Gives the values of a library call the types that C passes them as.
+fn use_carriers(editor: &mut Editor, params: &mut Params, results: &mut Params, uses: &mut Regs) {
+    let platform = editor.rules.platform;
+    for param in params.iter_mut().chain(results) {
+        param.ty = platform.carrier_of(param.ty);
+    }
+    for (value, param) in uses.iter_mut().zip(params) {
+        *value = editor.bitcast(*value, param.ty);
+    }
 }
 
 /// A call that must be a jump has this function's results, and so its place for them.

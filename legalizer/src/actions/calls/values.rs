@@ -127,7 +127,8 @@ impl ResultArea {
             for part in parts.split_off(..count).expect("each result has its parts") {
                 area.pad_to(part_align(part.ty));
                 area.parts.push((part.ty, area.size));
-                area.size += part.ty.bytes();
+                // A C function may write the padding of an `f80` too.
+                area.size += part.ty.bytes().next_power_of_two();
             }
             area.pad_to(align);
         }

@@ -34,7 +34,7 @@ use std::process::ExitCode;
 use crate::job::{self, Job};
 use crate::temporary::Temporary;
 use crate::{Failure, Result, report};
-use clang::Clang;
+pub use clang::Clang;
 use command_line::CommandLine;
 use warnings::{Group, Warnings};
 

@@ -14,6 +14,10 @@ use crate::inst::{ABSENT, SCRATCH, x};
 const THREAD_POINTER: Word = Word(0xD53B_D040);
 
 pub(super) fn address(emitter: &mut Emitter, to: Register, symbol: Symbol) {
+    if emitter.target.is_on_macos() {
+        call_descriptor(emitter, to, symbol);
+        return;
+    }
     let add = Arithmetic::Add.immediate(Type::I64, 0).expect("zero fits").registers(to, [to]);
     let page = ADRP.registers(to, []);
     let load = Access::new(Direction::Load, Type::P0).at_base();
@@ -47,4 +51,17 @@ pub(super) fn address(emitter: &mut Emitter, to: Register, symbol: Symbol) {
         put(emitter, THREAD_POINTER.registers(SCRATCH, []));
         put(emitter, Arithmetic::Add.on(Type::I64).registers(to, [SCRATCH, to]));
     }
+}
+
+/// On macOS, the first word of a variable's descriptor is a function. It takes the descriptor in `to`,
+/// which is `x0`, and gives the address there.
+fn call_descriptor(emitter: &mut Emitter, to: Register, symbol: Symbol) {
+    let load = Access::new(Direction::Load, Type::P0).at_base();
+    let steps =
+        [(ADRP.registers(to, []), Field::Page21), (load.registers(to, [to]), POINTER_OFFSET)];
+    for (word, field) in steps {
+        put_relocated(emitter, word, field.via(Route::TlsDescriptor), Referent::Symbol(symbol), 0);
+    }
+    put(emitter, load.registers(SCRATCH, [to]));
+    put(emitter, Jump::Blr.word().registers(ABSENT, [SCRATCH]));
 }

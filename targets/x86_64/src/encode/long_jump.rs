@@ -24,6 +24,10 @@ fn field(offset: i32) -> Operand {
 pub fn set(emitter: &mut Emitter) {
     let second_return = emitter.buffer.label();
     let end = emitter.buffer.label();
+    // There, the front end has stored the frame's base instead.
+    if emitter.target.system.is_windows() {
+        put(emitter, Op::store(Type::P0), &[field(FRAME_POINTER), RBP.into()]);
+    }
     emitter.buffer.branch(Branch::Address(RCX), second_return);
     put(emitter, Op::store(Type::P0), &[field(DESTINATION), RCX.into()]);
     put(emitter, Op::alu(Alu::Xor, Size::Dword), &[RAX.into(), RAX.into()]);

@@ -19,7 +19,7 @@ pub use branch::Branch;
 use crate::inst::{Inst, Memory, Operand};
 use crate::op::{Alu, Condition, Op, Size, family};
 use crate::registers::RCX;
-use crate::{Emitter, frame, moves};
+use crate::{Emitter, frame, moves, windows_frame};
 
 const CALL: u8 = 0xe8;
 const JUMP: u8 = 0xe9;
@@ -108,6 +108,7 @@ fn encode_other(emitter: &mut Emitter, inst: &Inst) {
         }
         Inst::ThreadLocal { to, symbol } => thread_local::address(emitter, to, symbol),
         Inst::ThreadPointer { to } => thread_local::thread_pointer(emitter, to),
+        Inst::FrameBase { to } => windows_frame::load_base(emitter, to),
         Inst::SetJump => long_jump::set(emitter),
         Inst::LongJump => long_jump::jump(emitter),
         Inst::Assembly(Some(number)) => emitter.assembly(number),
@@ -133,7 +134,15 @@ fn locked(emitter: &mut Emitter, op: Op, place: Memory, value: Register) {
 }
 
 pub fn jump_to(emitter: &mut Emitter, callee: Callee) {
-    call_or_jump(emitter, callee, emitter.convention().callee, JUMP, Jmp_rm64);
+    let address = emitter.convention().callee;
+    if callee == Callee::Indirect && emitter.target.system.is_windows() {
+        // The needless `REX.W` tells the unwinder that this jump ends an epilogue.
+        let high = address.number() >> 3;
+        let low = address.number() & 7;
+        emitter.buffer.put(&[0x48 | high, 0xff, 0xe0 | low]);
+    } else {
+        call_or_jump(emitter, callee, address, JUMP, Jmp_rm64);
+    }
 }
 
 fn call_or_jump(

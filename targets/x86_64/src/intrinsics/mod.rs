@@ -92,6 +92,7 @@ pub enum Encoding {
     /// It leaves a quadword in `edx:eax`. An operand or a second result is in `ecx`.
     ReadPair(Code),
     ThreadPointer,
+    FrameBase,
     /// C's `FLT_ROUNDS`.
     RoundingMode,
     /// `__builtin_setjmp` and `__builtin_longjmp`.

@@ -8,6 +8,7 @@
 mod aapcs;
 mod case;
 mod lp64d;
+pub mod partner;
 mod place;
 mod script;
 mod signature;
@@ -18,8 +19,7 @@ mod types;
 use std::path::PathBuf;
 
 pub use case::{Call, Case, Statement, ValueIndex};
-use signature::FrontEnd;
-pub use signature::Signature;
+pub use signature::{FrontEnd, Signature};
 pub use types::{Attribute, CType, Scalar};
 
 use super::{Batch, Generator, Lines, Options, Outcome, Runtime};

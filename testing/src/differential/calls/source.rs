@@ -10,16 +10,16 @@ extern void *callee_address;
 
 /// The function `caseN`, after the types and the callee that it needs.
 pub(super) fn function(case: &Case, index: usize) -> String {
-    let mut writer = Writer { case, index, named_types: Vec::new(), declarations: String::new() };
+    let mut writer = Writer::new(case, index);
     let function = writer.function();
     writer.declarations + &function
 }
 
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     case: &'a Case,
     index: usize,
     named_types: Vec<CType>,
-    declarations: String,
+    pub declarations: String,
 }
 
 fn scalar_name(scalar: Scalar) -> String {
@@ -27,7 +27,7 @@ fn scalar_name(scalar: Scalar) -> String {
         8 => "char",
         16 => "short",
         32 => "int",
-        64 => "long",
+        64 => "long long",
         _ => "__int128",
     };
     match scalar {
@@ -43,7 +43,11 @@ fn scalar_name(scalar: Scalar) -> String {
     }
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn new(case: &'a Case, index: usize) -> Self {
+        Writer { case, index, named_types: Vec::new(), declarations: String::new() }
+    }
+
     /// Declares the type if it is new.
     fn type_name(&mut self, ty: &CType) -> String {
         let index = self.index;
@@ -77,12 +81,12 @@ impl Writer<'_> {
         text + " }"
     }
 
-    fn type_of(&mut self, value: ValueIndex) -> String {
+    pub fn type_of(&mut self, value: ValueIndex) -> String {
         self.type_name(&self.case.values[value].ty)
     }
 
     /// The head of a function with this name.
-    fn prototype(&mut self, name: &str, signature: &Signature) -> String {
+    pub fn prototype(&mut self, name: &str, signature: &Signature) -> String {
         let result = signature.result.as_ref().map_or("void".into(), |ty| self.type_name(ty));
         let mut params = Vec::new();
         for (number, ty) in signature.named_params().iter().enumerate() {

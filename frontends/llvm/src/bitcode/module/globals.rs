@@ -134,7 +134,7 @@ impl ModuleReader<'_, '_> {
         let mut header = Header::new(at);
 
         let linkage = record.take_array::<{ LINKAGE + 1 }>()?[LINKAGE];
-        header.add_keyword(codes::linkage(linkage).ok_or_else(|| undefined("linkage"))?, at)?;
+        header.add_keyword(codes::linkage(linkage).ok_or_else(|| undefined("linkage"))?);
         header.visibility = match whole.get(layout.visibility) {
             0 => Visibility::Default,
             1 => Visibility::Hidden,
@@ -156,8 +156,8 @@ impl ModuleReader<'_, '_> {
         header.unnamed_addr = get(layout.unnamed_addr) == 1;
         match get(layout.dll_storage) {
             0 => {}
-            1 => _ = header.add_keyword("dllimport", at)?,
-            _ => _ = header.add_keyword("dllexport", at)?,
+            1 => _ = header.add_keyword("dllimport"),
+            _ => _ = header.add_keyword("dllexport"),
         }
         if whole.get(layout.partition_length) != 0 {
             return Err(unsupported(at, "`partition`"));

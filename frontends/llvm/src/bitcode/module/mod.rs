@@ -129,15 +129,14 @@ impl<'a, 'o> ModuleReader<'a, 'o> {
 
     /// Those of sections and comdats.
     fn read_names(&mut self) -> Result<()> {
-        const NO_DEDUPLICATE: u64 = 4;
+        /// By their numbers, from one.
+        const KINDS: [&str; 6] = ["", "any", "exactmatch", "largest", "nodeduplicate", "samesize"];
         for (code, record) in self.outline.module.iter() {
             if code == code::SECTION_NAME {
                 self.sections.push(record.rest);
             } else if code == code::COMDAT {
                 let name = symbol_name(self.name(record)?, record.at)?;
-                if record.get(2) == NO_DEDUPLICATE {
-                    self.lower.keep_all_copies(name.clone());
-                }
+                self.lower.add_comdat(&name, KINDS.get(record.get(2) as usize).unwrap_or(&""));
                 self.comdats.push(name);
             }
         }
@@ -175,7 +174,7 @@ impl<'a, 'o> ModuleReader<'a, 'o> {
                     *next += 1;
                     Slot::Global(self.lower.add_symbol(unnamed_symbol(*next - 1), record.at))
                 }
-                _ => Slot::Global(self.lower.add_symbol(symbol_name(name, record.at)?, record.at)),
+                _ => Slot::Global(self.lower.add_named_symbol(name, record.at)?),
             };
             self.values.push(slot);
         }
@@ -228,16 +227,28 @@ fn read_settings(outline: &Outline, lower: &mut ModuleLowering) -> Result<()> {
 fn read_named_lists(nodes: &Nodes, lower: &mut ModuleLowering) -> Result<()> {
     for (name, members, at) in nodes.named_lists() {
         let name = String::from_utf8_lossy(&bytes_of(name)).into_owned();
-        if !members.is_empty()
-            && Kind::Metadata.is_honoured(&name, None, at, &mut lower.module.warnings)?
-            && name == "llvm.module.flags"
+        if members.is_empty()
+            || !Kind::Metadata.is_honoured(&name, None, at, &mut lower.module.warnings)?
         {
-            for flag in members {
-                read_flag(nodes, flag, at, lower)?;
+            continue;
+        }
+        for member in members {
+            match name.as_str() {
+                "llvm.module.flags" => read_flag(nodes, member, at, lower)?,
+                "llvm.linker.options" => read_linker_options(nodes, member, lower),
+                _ => {}
             }
         }
     }
     Ok(())
+}
+
+fn read_linker_options(nodes: &Nodes, tuple: NodeId, lower: &mut ModuleLowering) {
+    for item in nodes.tuple(tuple).unwrap_or_default() {
+        if let Item::String(option) = item {
+            lower.add_linker_option(option);
+        }
+    }
 }
 
 /// Each flag is a tuple of a behaviour, a name and a value.

@@ -57,6 +57,13 @@ impl Lowering<'_> {
         results: &[Type],
     ) -> Option<Regs> {
         let result = match (expansion, args, results) {
+            (Expansion::FrameAddress, &[depth], _)
+                if let Some(name) = self.module.target.frame_base
+                    && self.mir.func.constant(depth) == Some(0) =>
+            {
+                let operation = Imm::TargetOp(self.mir.func.add_target_op(name));
+                self.mir.value(Opcode::TargetEffect, Type::P0, &[], operation)
+            }
             (Expansion::FrameAddress, &[depth], _) => {
                 self.frame_address(self.mir.func.constant(depth)?)?
             }

@@ -228,6 +228,10 @@ impl ModuleLowering {
         }
         for symbol in symbols.iter_mut() {
             symbol.comdat.take_if(|name| self.unshared_comdats.contains(name));
+            if let Some(&selection) = symbol.comdat.as_ref().and_then(|it| self.selections.get(it))
+            {
+                symbol.selection = selection;
+            }
         }
         for &(entry, key) in &self.keyed_entries {
             symbols[entry].comdat = symbols[key].comdat.clone();

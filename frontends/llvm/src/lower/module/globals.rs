@@ -1,8 +1,8 @@
 //! Variables, aliases and the headers of functions.
 
 use legato_mir::{
-    Abi, Align, Attributes, CallConv, Data, Definition, Linkage, Param, Position, Signature,
-    Symbol, SymbolKind, TlsModel, Type, Visibility,
+    Abi, Align, Attributes, CallConv, Data, Definition, DllStorage, Linkage, Param, Position,
+    Signature, Symbol, SymbolKind, TlsModel, Type, Visibility,
 };
 use smallvec::SmallVec;
 
@@ -24,6 +24,7 @@ pub struct Header {
     /// Whether the linkage is one that a declaration can have.
     pub is_external: bool,
     pub visibility: Visibility,
+    pub dll_storage: Option<DllStorage>,
     pub dso_local: bool,
     pub thread_local: Option<TlsModel>,
     pub unnamed_addr: bool,
@@ -53,6 +54,7 @@ impl Header {
             linkage: Linkage::External,
             is_external: false,
             visibility: Visibility::Default,
+            dll_storage: None,
             dso_local: false,
             thread_local: None,
             unnamed_addr: false,
@@ -70,7 +72,7 @@ impl Header {
     }
 
     /// Takes in a linkage or another keyword that stands before the type, if `word` is one.
-    pub fn add_keyword(&mut self, word: &str, at: Position) -> Result<bool> {
+    pub fn add_keyword(&mut self, word: &str) -> bool {
         match word {
             "private" => self.linkage = Linkage::Private,
             "internal" => self.linkage = Linkage::Internal,
@@ -92,10 +94,10 @@ impl Header {
             "protected" => self.visibility = Visibility::Protected,
             "unnamed_addr" => self.unnamed_addr = true,
             "appending" | "default" | "dso_preemptable" | "local_unnamed_addr" => {}
-            "dllimport" | "dllexport" => return Err(unsupported(at, format_args!("`{word}`"))),
-            _ => return Ok(false),
+            "dllimport" | "dllexport" => self.dll_storage = DllStorage::from_name(word),
+            _ => return false,
         }
-        Ok(true)
+        true
     }
 }
 
@@ -259,6 +261,7 @@ impl ModuleLowering {
         };
         data.linkage = header.linkage;
         data.visibility = header.visibility;
+        data.dll_storage = header.dll_storage;
         data.dso_local = header.dso_local;
         data.thread_local = header.thread_local;
         data.mergeable = header.unnamed_addr && defined && kind == SymbolKind::Data;

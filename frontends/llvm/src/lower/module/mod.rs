@@ -18,7 +18,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::{HashMap, HashSet};
 use legato_mir::llvm::LlvmTarget;
 use legato_mir::{
-    Attributes, FrameStyle, IdVec, Linkage, Module, Position, Symbol, SymbolData, SymbolKind,
+    Attributes, FrameStyle, IdVec, Linkage, Module, Position, Selection, Symbol, SymbolData,
+    SymbolKind,
 };
 use smallvec::SmallVec;
 
@@ -31,6 +32,8 @@ use super::attributes::{AttributeGroup, CallAttributes, FunctionAttributes, Hook
 use super::builtins::Builtin;
 use super::metadata::NodeId;
 use super::types::{Ty, TypeTable};
+use super::{VERBATIM, symbol_name};
+use crate::Result;
 
 /// The attributes that a function or a global has, as they are stated.
 #[derive(Default)]
@@ -96,6 +99,8 @@ pub struct ModuleLowering {
     flags: flags::Flags,
     /// The comdats whose copies the linker must all keep.
     unshared_comdats: HashSet<String>,
+    /// Those of which it may not keep just any copy.
+    selections: HashMap<String, Selection>,
     /// The entry of each constructor that is for one global, and that global.
     keyed_entries: Vec<(Symbol, Symbol)>,
     described_globals: Vec<(Symbol, NodeId)>,
@@ -135,6 +140,13 @@ impl ModuleLowering {
         self.module.symbols.push(SymbolData { linkage: Linkage::Private, defined: true, ..label })
     }
 
+    /// The same for a global that has this name in the input.
+    pub fn add_named_symbol(&mut self, name: &[u8], at: Position) -> Result<Symbol> {
+        let symbol = self.add_symbol(symbol_name(name, at)?, at);
+        self.module.symbols[symbol].is_verbatim = name.starts_with(&[VERBATIM]);
+        Ok(symbol)
+    }
+
     /// A symbol for a `blockaddress` in data. The body that has the block must give it this label.
     pub fn add_block_label(&mut self, at: Position) -> Symbol {
         self.add_numbered_symbol("blockaddress", at)
@@ -145,9 +157,18 @@ impl ModuleLowering {
         self.add_symbol(format!("{stem}.{}", self.added_symbols), at)
     }
 
-    /// A comdat of the kind `nodeduplicate`.
-    pub fn keep_all_copies(&mut self, comdat: String) {
-        self.unshared_comdats.insert(comdat);
+    /// `kind` is LLVM's word for which copies of the comdat the linker keeps.
+    pub fn add_comdat(&mut self, name: &str, kind: &str) {
+        match Selection::from_name(kind) {
+            None if kind == "nodeduplicate" => _ = self.unshared_comdats.insert(name.to_owned()),
+            None | Some(Selection::Any) => {}
+            Some(selection) => _ = self.selections.insert(name.to_owned(), selection),
+        }
+    }
+
+    /// One argument in `!llvm.linker.options`.
+    pub fn add_linker_option(&mut self, option: &[u8]) {
+        self.module.linker_options.push(String::from_utf8_lossy(option).into_owned());
     }
 }
 

@@ -68,8 +68,8 @@ impl Attachments {
 pub struct Tuples {
     /// Those that start with an `i32`, as a module flag does.
     numeric: HashMap<u64, usize>,
-    /// Those of just one string, as the name of a register is.
-    lone_strings: HashMap<u64, usize>,
+    /// Those that start with nothing but strings, as the name of a register and linker options do.
+    textual: HashMap<u64, usize>,
     /// For the branch weights that make a successor unlikely, which one.
     unlikely: HashMap<u64, usize>,
 }
@@ -99,8 +99,8 @@ impl Tuples {
             if let Some(successor) = unlikely_successor(weights) {
                 self.unlikely.insert(number, successor);
             }
-        } else if lexer.eat(b'!') && lexer.string().is_ok() && lexer.peek() == b'}' {
-            self.lone_strings.insert(number, start);
+        } else if lexer.eat(b'!') && lexer.string().is_ok() && is_at_string_or_end(lexer) {
+            self.textual.insert(number, start);
         }
     }
 
@@ -114,11 +114,22 @@ impl Tuples {
 
     /// Takes `!7` or `!{!"string"}`, and gives the string. `text` is the whole module's.
     pub fn lone_string<'a>(&self, lexer: &mut Lexer<'a>, text: &'a str) -> Result<Option<&'a str>> {
-        let Some(mut inside) = open_tuple(lexer, text, &self.lone_strings)? else {
-            return Ok(None);
-        };
-        inside.expect(b'!')?;
-        inside.string().map(Some)
+        Ok(match self.strings(lexer, text)?[..] {
+            [only] => Some(only),
+            _ => None,
+        })
+    }
+
+    /// The same for a tuple of any number of strings.
+    pub fn strings<'a>(&self, lexer: &mut Lexer<'a>, text: &'a str) -> Result<Vec<&'a str>> {
+        let mut strings = Vec::new();
+        if let Some(mut inside) = open_tuple(lexer, text, &self.textual)? {
+            while inside.has_item(strings.is_empty(), b'}')? {
+                inside.expect(b'!')?;
+                strings.push(inside.string()?);
+            }
+        }
+        Ok(strings)
     }
 
     /// The unlikely successor of the branch whose attachments come next.
@@ -129,6 +140,11 @@ impl Tuples {
         }
         self.unlikely.get(&attachment(*lexer, "prof")?).copied()
     }
+}
+
+/// Whether a tuple ends here, or goes on with a string.
+fn is_at_string_or_end(mut lexer: Lexer) -> bool {
+    lexer.peek() == b'}' || lexer.eat_all(b",!") && lexer.peek() == b'"'
 }
 
 /// The number of the node of this kind, among the attachments that come next.

@@ -184,7 +184,7 @@ impl ModuleReader<'_> {
             if word == "thread_local" {
                 self.lexer.advance(word.len());
                 header.thread_local = Some(self.thread_local_model()?);
-            } else if header.add_keyword(word, self.lexer.position())? {
+            } else if header.add_keyword(word) {
                 self.lexer.advance(word.len());
             } else {
                 return Ok(());

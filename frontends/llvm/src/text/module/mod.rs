@@ -43,6 +43,8 @@ pub struct ModuleReader<'a> {
     type_nodes: TypeNodes<'a>,
     /// Each stands at the first member of an `!llvm.module.flags`.
     flag_lists: Vec<Lexer<'a>>,
+    /// Likewise for `!llvm.linker.options`.
+    option_lists: Vec<Lexer<'a>>,
     /// The number of each body that has a `!func_sanitize` node, and where that is named.
     sanitizer_types: Vec<(usize, usize)>,
     /// Those of the latest function.
@@ -72,6 +74,7 @@ impl<'a> ModuleReader<'a> {
             definitions: Vec::new(),
             type_nodes: TypeNodes::default(),
             flag_lists: Vec::new(),
+            option_lists: Vec::new(),
             sanitizer_types: Vec::new(),
             parameters: Parameters::default(),
         };
@@ -83,6 +86,9 @@ impl<'a> ModuleReader<'a> {
         // The nodes that these name may be anywhere in the text.
         for list in std::mem::take(&mut reader.flag_lists) {
             reader.module_flags(list)?;
+        }
+        for list in std::mem::take(&mut reader.option_lists) {
+            reader.linker_options(list)?;
         }
         for (body, offset) in std::mem::take(&mut reader.sanitizer_types) {
             reader.sanitizer_type(body, offset)?;
@@ -196,9 +202,7 @@ impl<'a> ModuleReader<'a> {
         let name = self.comdat_name()?;
         self.lexer.expect(b'=')?;
         self.lexer.expect_word("comdat")?;
-        if self.lexer.peek_word() == "nodeduplicate" {
-            self.lower.keep_all_copies(name);
-        }
+        self.lower.add_comdat(&name, self.lexer.peek_word());
         self.lexer.skip_item()
     }
 
@@ -251,9 +255,24 @@ impl<'a> ModuleReader<'a> {
         let has_members = inside.eat_all(b"=!{") && inside.peek() != b'}';
         if has_members
             && Kind::Metadata.is_honoured(name, None, at, &mut self.lower.module.warnings)?
-            && name == "llvm.module.flags"
         {
-            self.flag_lists.push(inside);
+            match name {
+                "llvm.module.flags" => self.flag_lists.push(inside),
+                "llvm.linker.options" => self.option_lists.push(inside),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Each member of `list` is a tuple of strings.
+    fn linker_options(&mut self, mut list: Lexer<'a>) -> Result<()> {
+        let mut is_first = true;
+        while list.has_item(is_first, b'}')? {
+            is_first = false;
+            for option in self.tuples.strings(&mut list, self.lexer.text())? {
+                self.lower.add_linker_option(&unescape(option));
+            }
         }
         Ok(())
     }
@@ -306,7 +325,10 @@ impl<'a> ModuleReader<'a> {
         if let Some(&symbol) = self.globals.get(&name) {
             return Ok(symbol);
         }
-        let symbol = self.lower.add_symbol(global_name(name, at)?, at);
+        let symbol = match name {
+            Name::Number(number) => self.lower.add_symbol(unnamed_symbol(number), at),
+            Name::Text(text) => self.lower.add_named_symbol(&unescape(text), at)?,
+        };
         self.globals.insert(name, symbol);
         self.mentions.grow(symbol.index(), None);
         self.mentions.push(Some(Mention { name, at, is_declared: false }));

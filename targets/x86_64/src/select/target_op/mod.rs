@@ -53,6 +53,9 @@ fn results(selector: &mut Selector, inst: mir::Inst, encoding: Encoding) -> Resu
         Encoding::ThreadPointer => {
             return smallvec![selector.compute(Bank::Integer, |to| Inst::ThreadPointer { to })];
         }
+        Encoding::FrameBase => {
+            return smallvec![selector.compute(Bank::Integer, |to| Inst::FrameBase { to })];
+        }
         Encoding::RoundingMode => return smallvec![rounding_mode(selector)],
         Encoding::SetJump => return smallvec![set_jump(selector, uses[0])],
         Encoding::WithCarry(alu) => with_carry(selector, alu, inst),
