@@ -252,7 +252,7 @@ fn triples_may_have_any_vendor_and_versions() {
         "aarch64-linux-gnu_ilp32",
         "aarch64_be-linux-gnu",
         "x86_64-unknown-linux-gnu-coff",
-        "x86_64-apple-macosx14.0.0",
+        "x86_64-unknown-freebsd14.0",
     ] {
         assert!(triple.parse::<Target>().unwrap_err().message().contains(triple));
     }

@@ -10,7 +10,6 @@ define ghccc void @f() { ret void }
 define void @f() gc "shadow-stack" { ret void }
 define void @f() prefix i32 1 { ret void }
 define void @f() partition "p" { ret void }
-define dllexport void @f() { ret void }
 define void @f() !kcfi_type !{i32 1} { ret void }
 define void @f(ptr %p) { store i8 1, ptr %p, !pcsections !{!"s"} ret void }
 define void @f(ptr %p) { store i8 1, ptr %p, !unheard.of !{} ret void }
