@@ -232,14 +232,11 @@ impl Workshop {
     pub fn by_clang(&self, source: &Path, flags: &[&str]) -> PathBuf {
         let object = self.path_for(source, "o");
         let mut clang = self.system.clang();
-        clang
-            .args([
-                "-c",
-                "-DBY_CLANG",
-                "-fasynchronous-unwind-tables",
-                "-femit-dwarf-unwind=always",
-            ])
-            .args(flags);
+        clang.args(["-c", "-DBY_CLANG", "-fasynchronous-unwind-tables"]).args(flags);
+        if self.system.target.is_macos() {
+            // On AArch64, clang writes no DWARF rules for a file of plain frame records.
+            clang.args(["-femit-dwarf-unwind=always", "-fomit-frame-pointer"]);
+        }
         output(clang.arg(source).arg("-o").arg(&object));
         if self.system.target.is_macos() {
             // libgcc reads only DWARF's rules, which the linker drops where there are compact ones.
