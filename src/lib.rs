@@ -1,7 +1,8 @@
-//! A compiler back end for x86-64 and AArch64 Linux, in the manner of LLVM's GlobalISel.
+//! A compiler back end for Linux, Windows and macOS, in the manner of LLVM's GlobalISel. [`Target`]
+//! lists the instruction sets of each.
 //!
 //! A front end makes a [`Module`] with a [`ModuleBuilder`], or reads one from LLVM IR or MIR. The
-//! module then compiles to an ELF object, or into this process: by itself as a [`Jit`], or beside
+//! module then compiles to an object, or on Linux into this process: by itself as a [`Jit`], or beside
 //! others in an [`Engine`].
 //!
 //! ```

@@ -10,7 +10,7 @@ use crate::{Cpu, Location, Pass, Target, Warning};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Emit {
-    /// A relocatable, position-independent ELF object.
+    /// A relocatable, position-independent object in the target's format: ELF, COFF or Mach-O.
     #[default]
     Object,
     /// A listing of the object's instructions and data, with symbols and labels.

@@ -214,7 +214,7 @@ fn bad_usage_and_bitcode() {
     for arguments in [
         &["compile"][..],
         &["compile", SAMPLES[0], "-O9"],
-        &["compile", SAMPLES[0], "--target", "riscv64-linux-gnu"],
+        &["compile", SAMPLES[0], "--target", "s390x-linux-gnu"],
     ] {
         assert_eq!(run(".", arguments, b"").0, 2);
     }

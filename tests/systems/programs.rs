@@ -27,6 +27,7 @@ pub fn add_tests(suite: &mut Suite, system: System) {
         suite.add(format!("{}/{name}", system.name), &tools, move || test(&Workshop::new(system)));
     };
     add("examples", examples);
+    add("cc", cc);
     add("linking", |shop| compare_with_clang(shop, "linking.c", &[]));
     add("operations", |shop| compare_with_clang(shop, "operations.c", &[]));
     add("smashed-stack", smashed_stack);
@@ -116,6 +117,22 @@ fn examples(shop: &Workshop) {
         output(system.with_libraries(&mut build).arg(&source).arg("-o").arg(&program));
         check_output(&source, &system.run(&program));
     }
+}
+
+/// `legato cc` knows the options that clang gives its front end for the system.
+fn cc(shop: &Workshop) {
+    let source = source("linking.c");
+    let halves = ["-DFIRST", "-DSECOND"];
+    let objects = halves.map(|half| {
+        let object = shop.path(&format!("half{half}.o"));
+        let mut cc = legato();
+        cc.args(["cc", "-target", shop.system.triple, "-c", "-O2", "-gdwarf", half]);
+        cc.args(["-Wno-everything", "-Werror=unused-command-line-argument"]);
+        output(shop.system.with_libraries(&mut cc).arg(&source).arg("-o").arg(&object));
+        object
+    });
+    let peers = halves.map(|half| shop.by_clang(&source, &["-O1", half]));
+    assert_eq!(shop.run(&objects, &[]), shop.run(&peers, &[]));
 }
 
 fn smashed_stack(shop: &Workshop) {

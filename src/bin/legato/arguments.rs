@@ -19,13 +19,13 @@ Examples:
   legato cargo run -O2
   legato explain examples/collatz.mir --html passes.html";
 
-/// A compiler back end for x86-64 and AArch64 Linux.
+/// A compiler back end for x86-64, AArch64 and RISC-V, and for Linux, Windows and macOS.
 ///
 /// It reads MIR (.mir), LLVM IR (.ll, .bc) and the toy language (.toy). A FILE of `-` is standard input.
 #[derive(Parser)]
 #[command(name = "legato", version, after_help = EXAMPLES)]
 pub enum Command {
-    /// Compile a file to an ELF object, assembly or MIR
+    /// Compile a file to an object, assembly or MIR
     Compile {
         #[arg(value_name = "FILE")]
         input: PathBuf,
@@ -39,7 +39,7 @@ pub enum Command {
     },
     /// Compile files, and link them with the target's C compiler
     Build {
-        /// Files to compile, and objects (.o) and libraries (.a, .so) to link them with
+        /// Files to compile, and objects (.o, .obj) and libraries (.a, .so, .lib, .dylib, .tbd) to link them with
         #[arg(value_name = "FILE", required = true)]
         inputs: Vec<PathBuf>,
         /// The executable to write
@@ -120,7 +120,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Shared {
-    /// x86_64-linux-gnu or aarch64-linux-gnu [default: the file's triple, or the host]
+    /// The triple of Linux, Windows or macOS on a processor [default: the file's triple, or the host]
     #[arg(long, value_name = "TRIPLE", value_parser = parse_target)]
     target: Option<Target>,
     /// The oldest processor that the code has to run on
@@ -192,7 +192,7 @@ impl Shared {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
-    /// An ELF object
+    /// An object in the target's format
     Obj,
     /// A listing, for reading
     Asm,

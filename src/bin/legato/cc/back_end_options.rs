@@ -6,6 +6,8 @@
 
 use std::sync::LazyLock;
 
+use legato::Target;
+
 use super::warnings::{Group, Warnings};
 use crate::job::Job;
 use crate::{Failure, Result};
@@ -30,6 +32,13 @@ use Treatment::*;
 /// The options whose value is the next argument, as far as that matters or may start with a dash.
 const WITH_VALUE: &str = "-mllvm -target-feature -exception-model -dwarf-debug-flags -D -U -I -o \
     -MT -MQ -record-command-line -main-file-name -dumpdir -dependency-file -include -add-plugin";
+
+/// What Windows has in place of the first rows of [`TABLE`].
+const ON_WINDOWS: [(Treatment, &str); 3] = [
+    (Honoured, "-exception-model=seh"),
+    (Refused, "-exception-model=dwarf"),
+    (Honoured, "-fno-use-init-array"),
+];
 
 /// The first row that has an option decides. A name stands for the option with any value, unless it
 /// has a value itself. One that ends in `*` stands for all that start so.
@@ -85,7 +94,7 @@ const TABLE: &[(Treatment, &str)] = &[
         -debugger-tuning -gkey-instructions -gno-key-instructions -gcall-site-info \
         -gno-call-site-info -gdwarf32 -fdebug-ranges-base-address -fsplit-dwarf-inlining \
         -split-dwarf-output -fident -Qn -Qy --dependent-lib --linker-option -fsplit-lto-unit \
-        -flto-unit -funified-lto -enable-tlsdesc -moutline",
+        -flto-unit -funified-lto -enable-tlsdesc -moutline -femit-compact-unwind-non-canonical",
     ),
     (
         Honoured,
@@ -137,7 +146,8 @@ const TABLE: &[(Treatment, &str)] = &[
         -fexperimental-late-parse-attributes -fexperimental-omit-vtable-rtti -fextend-* \
         -fexperimental-lifetime-* -fexperimental-assignment-tracking -fexperimental-modules-* \
         -fexperimental-max-bitint-width -fdefault-calling-conv -fpadding-on-unsigned-fixed-point \
-        -fdouble-square-bracket-attributes",
+        -fdouble-square-bracket-attributes -fcompatibility-qualified-id-block-type-checking \
+        -fencode-extended-block-signature -fconstant-cfstrings -fapple-pragma-pack",
     ),
     // Arithmetic, and the middle end.
     (
@@ -176,7 +186,8 @@ const TABLE: &[(Treatment, &str)] = &[
         -mindirect-branch-cs-prefix -mspeculative-load-hardening -mnop-mcount -mrecord-mcount \
         -mskip-rax-setup -mno-tls-direct-seg-refs -mprefer-vector-width -mvscale-* -mfloat-abi \
         -msoft-float -no-implicit-float -mfpmath -mlong-double-* -malign-double -mms-bitfields \
-        -mregparm -moutline-atomics -mno-outline-atomics -mno-fmv -default-function-attr",
+        -mregparm -moutline-atomics -mno-outline-atomics -mno-fmv -default-function-attr \
+        -target-sdk-version -fauto-import",
     ),
 ];
 
@@ -206,13 +217,18 @@ impl Pattern {
 }
 
 /// An option that starts with `-fno-` is as harmless as its opposite, unless it is listed itself.
-fn treatment(option: &str) -> Option<Treatment> {
+fn treatment(option: &str, is_windows: bool) -> Option<Treatment> {
+    if is_windows && let Some(&(found, _)) = ON_WINDOWS.iter().find(|(_, name)| *name == option) {
+        return Some(found);
+    }
     let find = |option: &str| Some(PATTERNS.iter().find(|it| it.matches(option))?.treatment);
     find(option).or_else(|| find(&format!("-f{}", option.strip_prefix("-fno-")?)).and(Some(Hint)))
 }
 
 /// Refuses the options that cannot be left out, and warns of the others that get lost.
 pub fn check(job: &Job, warnings: &mut Warnings) -> Result<()> {
+    let target = job.values("-triple").last().and_then(|triple| triple.to_str()?.parse().ok());
+    let is_windows = target.is_some_and(Target::is_windows);
     let mut words = job.arguments.iter().map(|argument| argument.to_string_lossy());
     while let Some(word) = words.next() {
         if !word.starts_with('-') || word == "-" {
@@ -227,7 +243,7 @@ pub fn check(job: &Job, warnings: &mut Warnings) -> Result<()> {
             Some(value) => format!("{word}{separator}{value}"),
             None => word.to_string(),
         };
-        let ignored = match treatment(&joined("=")) {
+        let ignored = match treatment(&joined("="), is_windows) {
             Some(Honoured | Hint) => continue,
             Some(IgnoredInText(_)) if !job.has("-S") => continue,
             // `-gsplit-dwarf` brings this along, and has its own warning.

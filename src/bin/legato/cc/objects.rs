@@ -4,8 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use object::read::archive::ArchiveFile;
-use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectKind, ObjectSymbol};
+use object::{BinaryFormat, File, Object, ObjectKind, ObjectSymbol};
 
 /// The starts of the names of C++'s runtime that are not mangled.
 const CXX_RUNTIME: [&str; 7] = [
@@ -24,8 +23,9 @@ pub fn has_bitcode(path: &Path) -> bool {
 
 pub fn has_cxx_code(path: &Path) -> bool {
     any_object(path, |bytes| {
-        let Ok(file) = ElfFile64::<LittleEndian>::parse(bytes) else { return false };
-        let mut names = file.symbols().filter_map(|symbol| symbol.name().ok());
+        let Ok(file) = File::parse(bytes) else { return false };
+        let prefix = if file.format() == BinaryFormat::MachO { "_" } else { "" };
+        let mut names = file.symbols().filter_map(|it| it.name().ok()?.strip_prefix(prefix));
         file.kind() == ObjectKind::Relocatable && names.any(is_cxx_name)
     })
 }
