@@ -54,13 +54,17 @@ fn is_for_linker(path: &Path) -> bool {
     path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|it| extension == *it))
 }
 
+/// The name of the cross compiler for a target with MinGW.
+pub fn mingw_gcc(target: Target) -> String {
+    target.to_string().replace("pc-windows-gnu", "w64-mingw32-gcc")
+}
+
 fn default_linker(target: Target) -> Result<Command> {
     if Target::host().is_ok_and(|host| host == target) {
         return Ok(Command::new("cc"));
     }
     if target.is_mingw() {
-        let prefix = target.to_string().replace("pc-windows-gnu", "w64-mingw32");
-        return Ok(Command::new(format!("{prefix}-gcc")));
+        return Ok(Command::new(mingw_gcc(target)));
     }
     if !target.is_windows() && !target.is_macos() {
         return Ok(Command::new(format!("{target}-gcc")));

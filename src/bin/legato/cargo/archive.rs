@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io::Write;
 
 use object::read::archive::ArchiveFile;
-use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSymbol, ReadCache, ReadRef};
+use object::{Object, ObjectSymbol, ReadCache, ReadRef};
 
 const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_SIZE: usize = 60;
@@ -83,7 +82,7 @@ fn append(archive: &mut Vec<u8>, name: &str, bytes: &[u8]) {
 }
 
 fn defined_symbols(bytes: &[u8]) -> Vec<&[u8]> {
-    let Ok(file) = ElfFile64::<LittleEndian>::parse(bytes) else { return Vec::new() };
+    let Ok(file) = object::File::parse(bytes) else { return Vec::new() };
     let defined = file.symbols().filter(|symbol| !symbol.is_local() && !symbol.is_undefined());
     defined.filter_map(|symbol| symbol.name_bytes().ok()).collect()
 }

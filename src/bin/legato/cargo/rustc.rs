@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 use std::{fs, process};
 
+use legato::Target;
+
 use super::cache::Cache;
 use super::objects::Compiler;
 use super::stand_in::{Role, StandIns, identity, variable};
 use super::{archive, option_value};
 use crate::job::{Job, exit_code};
+use crate::link::mingw_gcc;
 use crate::{Failure, Result, files, report};
 
 /// The options that act only on LLVM's code generator, and that the bitcode does not tell of.
@@ -84,20 +87,29 @@ impl Arguments {
         !self.values("--print").iter().all(goes_on)
     }
 
+    fn target(&self) -> Option<Target> {
+        self.values("--target").pop()?.parse().ok()
+    }
+
     /// The program that rustc would link with.
     fn linker(&self) -> String {
-        let default = match self.codegen("linker-flavor").as_deref() {
-            Some("ld" | "gnu") => "ld",
-            Some("ld.lld" | "gnu-lld") => "lld",
-            _ => "cc",
+        let default = match (self.codegen("linker-flavor").as_deref(), self.target()) {
+            (Some("ld" | "gnu"), _) => "ld".into(),
+            (Some("ld.lld" | "gnu-lld"), _) => "lld".into(),
+            (_, Some(target)) if target.is_mingw() => mingw_gcc(target),
+            _ => "cc".into(),
         };
-        self.codegen("linker").unwrap_or(default.into())
+        self.codegen("linker").unwrap_or(default)
     }
 
     fn check(&self) -> Result<()> {
         let refuse = |what: String| Err(Failure::new(what, "legato cargo does not support this"));
         if let Some((option, name)) = REFUSED.iter().find(|it| self.setting(it.0, it.1).is_some()) {
             return refuse(format!("{option} {name}"));
+        }
+        // Its panics need funclets, and its linker takes arguments of another kind.
+        if let Some(target) = self.target().filter(|it| it.is_windows() && !it.is_mingw()) {
+            return refuse(format!("--target {target}"));
         }
         if let Some(kind) = self.codegen("split-debuginfo").filter(|kind| kind != "off") {
             return refuse(format!("-C split-debuginfo={kind}"));

@@ -40,18 +40,21 @@ fn is_directive(line: &str) -> bool {
     words.next().is_some_and(|first| first.starts_with('.'))
 }
 
-/// Appends `line` with each number such as `0FFh` as `0x0FF`.
+/// Appends `line` with each number such as `0FFh` as `0x0FF`, and without dollar signs before numbers.
+/// LLVM drops those, and Rust's library for Windows has `int $$0x29`.
 fn push_with_prefixed_numbers(out: &mut String, mut line: &str) {
     while !line.is_empty() {
         let word = line.find(|it| !is_name_character(it)).unwrap_or(line.len());
         let token;
         (token, line) = line.split_at(if word > 0 { word } else { token_length(line) });
-        match token.strip_suffix(['h', 'H']) {
-            Some(digits) if token.starts_with(|first: char| first.is_ascii_digit()) => {
-                *out += "0x";
-                *out += digits;
-            }
-            _ => *out += token,
+        let number = token.trim_start_matches('$');
+        if !number.starts_with(|first: char| first.is_ascii_digit()) {
+            *out += token;
+        } else if let Some(digits) = number.strip_suffix(['h', 'H']) {
+            *out += "0x";
+            *out += digits;
+        } else {
+            *out += number;
         }
     }
 }
@@ -66,5 +69,11 @@ mod tests {
         let expected =
             ".intel_syntax noprefix\nmov ah, 0x0FF + x1h\n.ascii \"8h\"\n.att_syntax\nlanes 8h\n";
         assert_eq!(adapt(text.into()), expected);
+    }
+
+    #[test]
+    fn only_numbers_lose_their_dollar_signs() {
+        let adapted = adapt(".intel_syntax noprefix\nint $$0x29\ncall $a$1\n".into());
+        assert_eq!(adapted, ".intel_syntax noprefix\nint 0x29\ncall $a$1\n");
     }
 }
