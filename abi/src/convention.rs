@@ -59,6 +59,8 @@ pub struct Convention {
     pub most_parts: u32,
     /// Whether LLVM takes half vectors as they are, and widens the lanes of shorter ones.
     pub has_half_vectors: bool,
+    /// Whether a vector of one lane always travels as LLVM passes it, even to a variadic function.
+    pub unwraps_single_lanes: bool,
     /// Whether [`Convention::assign`] asks for [`legato_mir::Abi::promoted`].
     pub marks_promoted: bool,
     /// Picks the parts of arguments that travel as the address of a copy.

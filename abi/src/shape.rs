@@ -94,7 +94,7 @@ impl Convention {
     fn vector_shape(&self, param: Param) -> Shape {
         let ty = param.ty;
         let half = self.types.half_vector_bits();
-        if param.abi.like_llvm {
+        if param.abi.like_llvm || self.unwraps_single_lanes && ty.lanes() == 1 {
             self.llvm_shape(ty)
         } else if self.types.holds(ty) {
             Shape::new(ty, ty)

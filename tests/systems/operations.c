@@ -3,7 +3,9 @@ int printf(const char *, ...);
 
 typedef unsigned __int128 Wide;
 struct Large { long long words[10]; };
+typedef double OneLane __attribute__((vector_size(8)));
 void use(void *);
+double subtract_lanes(OneLane, ...);
 int format(char *buffer, const char *text, __builtin_va_list);
 
 #ifdef __APPLE__
@@ -21,6 +23,14 @@ int set_jump(void *, void *) __asm__("_setjmp") __attribute__((returns_twice));
 
 #ifdef SECOND
 void use(void *memory) { __asm__ volatile("" : : "r"(memory) : "memory"); }
+
+double subtract_lanes(OneLane first, ...) {
+    __builtin_va_list list;
+    __builtin_va_start(list, first);
+    OneLane second = __builtin_va_arg(list, OneLane);
+    __builtin_va_end(list);
+    return first[0] - second[0];
+}
 
 int format(char *buffer, const char *text, __builtin_va_list list) {
 #ifdef _WIN32
@@ -133,6 +143,7 @@ APART static int returns_to_caller(void) {
 int main(void) {
     volatile int size = 20000;
     say("%d %.2f %s %lld %.2f %d %d %d %.2f", 1, 2.5, "three", 4ll << 40, 5.5, 6, 7, 8, 9.5);
+    printf("%.2f\n", subtract_lanes((OneLane){7.5}, (OneLane){2.25}));
     arithmetic();
     printf("%d %d\n", large_frame(size), dynamic_frame(size));
     printf("%d %d %d\n", small_jumper(size), large_jumper(size), dynamic_jumper(size));

@@ -23,6 +23,7 @@ pub(super) const AAPCS64: Convention = Convention {
     extends_words: false,
     most_parts: u32::MAX,
     has_half_vectors: true,
+    unwraps_single_lanes: false,
     marks_promoted: false,
     by_reference: None,
     arguments: ARGUMENTS,

@@ -28,6 +28,7 @@ pub(super) const LP64D: Convention = Convention {
     extends_words: true,
     most_parts: 2,
     has_half_vectors: false,
+    unwraps_single_lanes: false,
     marks_promoted: false,
     by_reference: Some(is_by_reference),
     arguments: ARGUMENTS,

@@ -17,6 +17,7 @@ pub(super) const SYSV: Convention = Convention {
     extends_words: false,
     most_parts: u32::MAX,
     has_half_vectors: false,
+    unwraps_single_lanes: false,
     marks_promoted: false,
     by_reference: None,
     arguments: PerBank {

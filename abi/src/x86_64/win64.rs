@@ -29,7 +29,7 @@ pub(super) const WIN64: Convention = Convention {
 /// As C's own convention. A result of 128 bits that is no integer or vector goes through memory, as it
 /// does for GCC and so for libgcc.
 pub(super) const ON_WINDOWS: Convention =
-    Convention { results_in_memory: &[Type::F80, Type::F128], ..WIN64 };
+    Convention { results_in_memory: &[Type::F80, Type::F128], unwraps_single_lanes: true, ..WIN64 };
 
 /// A struct travels as an integer if there is one of its size, and else by address.
 pub(super) fn classify(layout: Layout) -> StructClass {
