@@ -11,7 +11,6 @@ use legato_x86_64::X86_64;
 const NOT_RUN: &[&str] = &[
     "eh.sjlj.longjmp",
     "eh.sjlj.setjmp",
-    "frame.base",
     "readcyclecounter",
     "thread.pointer",
     "aarch64.hint",

@@ -101,7 +101,7 @@ impl Target for X86_64 {
     fn target_ops_named(&self, name: &str) -> Range<usize> {
         match name {
             "thread.pointer" if self.system != System::Linux => 0..0,
-            "frame.base" if !self.system.is_windows() => 0..0,
+            "legato.frame.base" if !self.system.is_windows() => 0..0,
             _ => intrinsics::OPERATIONS.named(name),
         }
     }

@@ -21,7 +21,8 @@ pub static LLVM: LlvmTarget = LlvmTarget {
 };
 
 /// The same on Windows, where `setjmp` needs the address by which `longjmp` will know the frame.
-pub static LLVM_ON_WINDOWS: LlvmTarget = LlvmTarget { frame_base: Some("frame.base"), ..LLVM };
+pub static LLVM_ON_WINDOWS: LlvmTarget =
+    LlvmTarget { frame_base: Some("legato.frame.base"), ..LLVM };
 
 /// The processors that LLVM has names for, by the features that matter most: those of the levels, and
 /// the width of vectors.

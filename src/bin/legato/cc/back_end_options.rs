@@ -147,7 +147,7 @@ const TABLE: &[(Treatment, &str)] = &[
         -fexperimental-lifetime-* -fexperimental-assignment-tracking -fexperimental-modules-* \
         -fexperimental-max-bitint-width -fdefault-calling-conv -fpadding-on-unsigned-fixed-point \
         -fdouble-square-bracket-attributes -fcompatibility-qualified-id-block-type-checking \
-        -fencode-extended-block-signature -fconstant-cfstrings -fapple-pragma-pack",
+        -fencode-extended-block-signature -fconstant-cfstrings",
     ),
     // Arithmetic, and the middle end.
     (

@@ -95,7 +95,7 @@ pub fn fill(table: &mut Table) {
         "{name}" () -> (I64)
             for name in ["x86.rdtsc", "readcyclecounter"], Ordered, ReadPair(Rdtsc);
         "thread.pointer"            () -> (PTR), Pure, ThreadPointer;
-        "frame.base"                () -> (PTR), Ordered, FrameBase;
+        "legato.frame.base"         () -> (PTR), Ordered, FrameBase;
         "get.rounding"              () -> (I32), Ordered, RoundingMode;
         "eh.sjlj.setjmp"            (PTR) -> (I32), Ordered, SetJump;
         "eh.sjlj.longjmp"           (PTR) -> (), Ordered, LongJump;
