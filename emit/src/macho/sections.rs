@@ -281,7 +281,7 @@ fn parse_name(text: &str) -> Result<(String, Option<Flags>), &'static str> {
     let mut flags = Flags::from(ty);
     for attribute in attributes.split_terminator('+').map(str::trim) {
         let row = ATTRIBUTES.iter().find(|row| row.0 == attribute);
-        flags = flags | row.ok_or("has an attribute that is not supported")?.1;
+        flags |= row.ok_or("has an attribute that is not supported")?.1;
     }
     Ok((name, Some(flags)))
 }

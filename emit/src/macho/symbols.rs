@@ -49,12 +49,12 @@ impl ObjectWriter<'_> {
             unreachable!("a defined symbol has flags");
         };
         if is_retained {
-            *n_desc = *n_desc | macho::N_NO_DEAD_STRIP;
+            *n_desc |= macho::N_NO_DEAD_STRIP;
         }
         if *start == place.offset {
             first.get_or_insert(id);
         } else {
-            *n_desc = *n_desc | macho::N_ALT_ENTRY;
+            *n_desc |= macho::N_ALT_ENTRY;
         }
     }
 
