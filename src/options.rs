@@ -61,7 +61,8 @@ pub struct Options {
     /// Whether every function keeps a frame pointer, so that a collector or a profiler can walk
     /// the stack.
     pub frame_pointers: bool,
-    /// Whether every function leaves the pinned register alone: `r15` on x86-64, `x21` on AArch64.
+    /// Whether every function leaves the pinned register alone: `r15` on x86-64, `x21` on AArch64,
+    /// `s11` on RISC-V.
     pub pinned_register: bool,
     /// An object by default.
     pub emit: Emit,

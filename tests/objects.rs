@@ -8,6 +8,7 @@ use legato_emit::object::{
 
 const X86_64: &str = "x86_64-linux-gnu";
 const AARCH64: &str = "aarch64-linux-gnu";
+const RISCV64: &str = "riscv64-linux-gnu";
 
 fn compile(triple: &str, text: &str) -> Result<Output, Error> {
     let text = format!("target triple = \"{triple}\"\n{text}");
@@ -233,6 +234,25 @@ fn libm_is_called_by_names_that_musl_has() {
         referents(&compile("aarch64-linux-musl", text).unwrap(), ".text"),
         ["sinl", "fmodl"]
     );
+}
+
+#[test]
+fn the_instruction_cache_is_flushed_by_a_function_that_does_so() {
+    let text = "define void @f(ptr %start, ptr %end) {
+        call void @llvm.clear_cache(ptr %start, ptr %end)
+        ret void
+    }";
+    assert_eq!(referents(&compile(AARCH64, text).unwrap(), ".text"), ["__clear_cache"]);
+    assert_eq!(referents(&compile(RISCV64, text).unwrap(), ".text"), ["__riscv_flush_icache"]);
+}
+
+#[test]
+fn only_x86_64_puts_large_data_far_away_in_the_medium_code_model() {
+    let text = r#"@large = global [100000 x i8] zeroinitializer
+        !llvm.module.flags = !{!0}
+        !0 = !{i32 1, !"Code Model", i32 3}"#;
+    assert!(compile(X86_64, text).is_err());
+    assert!(compile(RISCV64, text).is_ok());
 }
 
 #[test]

@@ -23,6 +23,11 @@ pub struct LlvmTarget {
     pub mcount_takes_return_address: bool,
     /// Whether `G_FCMP` raises no exception for a quiet NaN even if it asks which operand is greater.
     pub orders_quietly: bool,
+    /// The function that `llvm.clear_cache` calls with its range and then a zero, where
+    /// `__clear_cache` does nothing.
+    pub cache_flusher: Option<&'static str>,
+    /// Whether the medium code model puts large variables out of the reach of 32 bits.
+    pub has_far_data: bool,
     /// The constraint of inline assembly for a register that holds floats.
     pub float_constraint: &'static str,
     /// What a target feature that takes registers away demands of a function. The name has its
@@ -42,9 +47,10 @@ pub struct LlvmTarget {
 pub enum NamedRegister {
     StackPointer,
     FramePointer,
-    /// One that may be named only if [`Attributes::reserved`] has its number.
     General {
-        number: u8,
+        /// The number that [`Attributes::reserved`] has to have; `None` if nothing is ever allocated
+        /// to it.
+        number: Option<u8>,
         /// Copies it to a result of type `i64`.
         read: Assembly,
         /// Copies an argument of type `i64` to it.

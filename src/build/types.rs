@@ -77,7 +77,7 @@ impl Type {
         F64 = Type::plain(mir::Type::F64);
         /// The x87 format, C's `long double` on x86-64.
         F80 = Type::plain(mir::Type::F80);
-        /// IEEE quadruple precision, C's `long double` on AArch64.
+        /// IEEE quadruple precision, C's `long double` on Linux for AArch64 and RISC-V.
         F128 = Type::plain(mir::Type::F128);
         /// An address. Any pointer may stand for any other.
         PTR = Type::plain(mir::Type::P0);

@@ -275,6 +275,11 @@ fn errors_in_text() {
     assert_eq!(ir("@g = global <vscale x 4 x i32> zeroinitializer"), "Unsupported t:1:13 ");
     let jump = "declare @g()\nfunc @f(...) {\nbb.0:\n  G_CALL musttail @g()\n  G_RET\n}";
     assert_eq!(compile(jump, Language::Mir, &options), "Unsupported t:4:3 f");
+    let mut on_riscv = Options::default();
+    on_riscv.target = Some(Target::Riscv64);
+    let copy =
+        "define void @f(i256 %a, ptr %g) {\n  musttail call void %g(i256 %a, ptr %g)\nret void }";
+    assert_eq!(compile(copy, Language::LlvmIr, &on_riscv), "Unsupported t:2:3 f");
     options.emit = Emit::After("nothing");
     assert_eq!(compile("", Language::Mir, &options), "Misuse  ");
 }

@@ -12,7 +12,7 @@ const DWARFDUMP: &str = "llvm-dwarfdump-22";
 /// Debian's and Fedora's flags for hardening, and others that many projects have.
 const USUAL_FLAGS: &str = "-g3 -O2 -ffile-prefix-map=/src=. -fstack-protector-strong -Wformat \
     -Werror=format-security -Wdate-time -D_FORTIFY_SOURCE=3 -fstack-clash-protection -fexceptions \
-    -grecord-gcc-switches -fasynchronous-unwind-tables -fno-omit-frame-pointer -fno-plt -pipe -fPIC \
+    -grecord-gcc-switches -fasynchronous-unwind-tables -fno-omit-frame-pointer -pipe -fPIC \
     -fvisibility=hidden -fno-strict-aliasing -fno-strict-overflow -fno-common -ffunction-sections \
     -fdata-sections -fno-semantic-interposition -ffast-math -funroll-loops -pthread -fno-builtin \
     -ftrivial-auto-var-init=zero -fstrict-flex-arrays=3 -fno-delete-null-pointer-checks -pedantic \
@@ -52,7 +52,9 @@ fn usual_flags() {
     let project = Project::new(&[("a.c", program), ("b.cpp", program)]);
     for machine in MACHINES {
         let own = machine.branch_protection().join(" ");
-        let flags = format!("--target={} {USUAL_FLAGS} {own} -c", machine.triple);
+        // On RISC-V, clang warns that it has no use for this one.
+        let no_plt = if machine.is_riscv64() { "" } else { "-fno-plt" };
+        let flags = format!("--target={} {USUAL_FLAGS} {own} {no_plt} -c", machine.triple);
         project.cc(&format!("{flags} -std=c11 a.c"));
         project.cc(&format!("{flags} -std=c++20 -fno-rtti -fvisibility-inlines-hidden b.cpp"));
     }

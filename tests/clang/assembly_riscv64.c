@@ -43,6 +43,9 @@ APART void floats(void) {
     asm("not %0, %0\nnot %0, %0" : "+r"(real));
     asm("slli %0, %0, 32\nsrli %0, %0, 32" : "+r"(single));
     CHECK(real == 3 && single + single == 1);
+    long bits = one << 62;
+    asm("fadd.d %0, %0, %0" : "+f"(bits));
+    CHECK(bits == 0x4010000000000000);
 }
 
 // The upper half of a register that assembly has written says nothing of an `int` in it.
@@ -90,6 +93,14 @@ APART long low_byte(long x) {
 }
 
 static _Thread_local char own;
+register void *thread asm("tp");
+
+APART void *thread_by_operand(void) {
+    register void *unset asm("tp");
+    void *copy;
+    asm volatile("mv %0, %1" : "=r"(copy) : "r"(unset));
+    return copy;
+}
 
 APART void state(void) {
     int modes[] = {FE_TOWARDZERO, FE_TONEAREST, FE_UPWARD, FE_DOWNWARD};
@@ -100,6 +111,10 @@ APART void state(void) {
     fesetround(FE_TONEAREST);
     long distance = &own - (char *)__builtin_thread_pointer();
     CHECK(0 <= distance && distance < 4096);
+    CHECK(thread == __builtin_thread_pointer());
+#ifdef __OPTIMIZE__  // Otherwise clang loads the variable from the stack.
+    CHECK(thread_by_operand() == thread);
+#endif
     unsigned long long start = __builtin_readcyclecounter();
     CHECK(__builtin_readcyclecounter() >= start);
 }

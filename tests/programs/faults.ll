@@ -173,6 +173,34 @@ done:
   ret i64 %result
 }
 
+; RISC-V: a branch on the widest mask of low bits.
+@widest_mask = private constant [12 x i8] c"widest_mask\00"
+define i64 @test_widest_mask(i64 %x) {
+  %low = and i64 %x, 9223372036854775807
+  %is_zero = icmp eq i64 %low, 0
+  br i1 %is_zero, label %zero, label %other
+zero:
+  ret i64 7
+other:
+  %quotient = udiv i64 100, %x
+  ret i64 %quotient
+}
+
+; Calls: a list in a global still points into the caller's frame, though LLVM says `tail`.
+@global_list = private constant [12 x i8] c"global_list\00"
+@list = global [4 x i64] zeroinitializer
+define i64 @first_listed() noinline {
+  %filler = alloca [32 x i64]
+  call void @llvm.memset.p0.i64(ptr %filler, i8 0, i64 256, i1 true)
+  %first = va_arg ptr @list, i64
+  ret i64 %first
+}
+define i64 @test_global_list(i64 %named, ...) noinline {
+  call void @llvm.va_start.p0(ptr @list)
+  %first = tail call i64 @first_listed()
+  ret i64 %first
+}
+
 define i32 @main() {
   %1 = call i64 @test_small_vector(<2 x i8> <i8 3, i8 17>, <5 x i3> <i3 0, i3 7, i3 2, i3 7, i3 4>)
   call void @show(ptr @small_vector, i64 %1)
@@ -204,5 +232,9 @@ define i32 @main() {
   call void @show(ptr @phi_cycle, i64 %13)
   %14 = call i64 @test_computed_goto(i1 true)
   call void @show(ptr @computed_goto, i64 %14)
+  %15 = call i64 @test_widest_mask(i64 -9223372036854775808)
+  call void @show(ptr @widest_mask, i64 %15)
+  %16 = call i64 (i64, ...) @test_global_list(i64 0, i64 5)
+  call void @show(ptr @global_list, i64 %16)
   ret i32 0
 }

@@ -366,7 +366,7 @@ table! {
             "PIE Level";
         Honoured "With either, but for an executable's `PIC Level`, `-O2` inlines only what no other library can replace":
             "PIC Level" "SemanticInterposition";
-        Honoured "Tiny and small; kernel, if stack protectors use a global; medium, if no variable is over the threshold":
+        Honoured "Tiny and small; kernel, if stack protectors use a global; medium, on x86-64 only if no variable is over the threshold":
             "Code Model" "Large Data Threshold";
         Hint "They repeat what the attributes of functions and symbols say":
             "RtLibUseGOT" "SkipRaxSetup" "SmallDataLimit" "riscv-isa"

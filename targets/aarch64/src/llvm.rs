@@ -14,6 +14,8 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     frame_base: None,
     mcount_takes_return_address: true,
     orders_quietly: true,
+    cache_flusher: None,
+    has_far_data: false,
     float_constraint: "w",
     restriction,
     cpu_features: |_| Some(""),
@@ -58,7 +60,7 @@ fn named_register(name: &str) -> Option<NamedRegister> {
                 constraints: constraints.to_owned(),
             };
             Some(NamedRegister::General {
-                number,
+                number: Some(number),
                 read: assembly(format!("mov $0, x{number}"), "=r"),
                 write: assembly(format!("mov x{number}, $0"), "r"),
             })

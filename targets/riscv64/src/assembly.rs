@@ -53,7 +53,9 @@ const EXTENSIONS: [&str; 21] = [
 /// instructions under one.
 fn enable(features: &str) -> Vec<String> {
     let is_enabled = |name: &&str| {
-        let latest = features.rsplit(',').find(|feature| feature.get(1..) == Some(name));
+        let is_part_of_b = ["zba", "zbb", "zbs"].contains(name);
+        let decides = |it: &&str| it.get(1..) == Some(name) || is_part_of_b && *it == "+b";
+        let latest = features.rsplit(',').find(decides);
         latest.is_some_and(|feature| feature.starts_with('+'))
     };
     let names: Vec<&str> =

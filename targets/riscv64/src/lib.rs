@@ -191,7 +191,7 @@ impl Target for Riscv64 {
     }
 }
 
-/// The allocator gives the size of a float as a vector of bytes.
+/// The allocator and inline assembly give the size of a float as a vector of bytes.
 #[inline]
 fn as_scalar(register: Register, size: Type) -> Type {
     match (register.bank(), size.bits()) {

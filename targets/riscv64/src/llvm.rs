@@ -4,7 +4,7 @@ use legato_mir::llvm::{LlvmTarget, NamedRegister};
 use legato_mir::machine::Bank;
 use legato_mir::{Assembly, Attributes, Dialect};
 
-use crate::registers::{self, FP, SP};
+use crate::registers::{self, FP, GP, SP, TP};
 
 pub static LLVM: LlvmTarget = LlvmTarget {
     triple: "riscv64-unknown-linux-gnu",
@@ -15,6 +15,8 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     frame_base: None,
     mcount_takes_return_address: true,
     orders_quietly: false,
+    cache_flusher: Some("__riscv_flush_icache"),
+    has_far_data: false,
     float_constraint: "f",
     restriction,
     cpu_features: |_| Some(""),
@@ -43,7 +45,7 @@ fn named_register(name: &str) -> Option<NamedRegister> {
         SP => NamedRegister::StackPointer,
         FP => NamedRegister::FramePointer,
         _ => NamedRegister::General {
-            number,
+            number: (![GP, TP].contains(&register)).then_some(number),
             read: assembly(format!("mv $0, x{number}"), "=r"),
             write: assembly(format!("mv x{number}, $0"), "r"),
         },

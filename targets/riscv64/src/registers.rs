@@ -7,6 +7,7 @@ use legato_isel::{Bank, Register, RegisterSet, Registers};
 pub(crate) const ZERO: Register = x(0);
 pub(crate) const RA: Register = x(1);
 pub(crate) const SP: Register = x(2);
+pub(crate) const GP: Register = x(3);
 pub(crate) const TP: Register = x(4);
 pub(crate) const T0: Register = x(5);
 pub(crate) const SCRATCH: Register = x(6);

@@ -12,6 +12,8 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     frame_base: None,
     mcount_takes_return_address: false,
     orders_quietly: true,
+    cache_flusher: None,
+    has_far_data: true,
     float_constraint: "x",
     restriction,
     cpu_features,

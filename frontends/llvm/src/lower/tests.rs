@@ -24,6 +24,8 @@ static PLAIN: LlvmTarget = LlvmTarget {
     frame_base: None,
     mcount_takes_return_address: false,
     orders_quietly: true,
+    cache_flusher: None,
+    has_far_data: true,
     float_constraint: "x",
     restriction: |_| None,
     cpu_features: |_| Some(""),

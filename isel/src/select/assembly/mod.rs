@@ -17,7 +17,7 @@ mod places;
 mod syntax;
 mod template;
 
-use legato_mir::{Attribute, FrameStyle, Inst, Type};
+use legato_mir::{Attribute, FrameStyle, Inst, Opcode, Type};
 use smallvec::SmallVec;
 
 pub use syntax::{
@@ -183,7 +183,14 @@ impl<T: Target> Selector<'_, T> {
             return;
         }
         let owner = if let Choice::Tied(output) = *choice { output } else { index };
+        let is_undefined = |&reg| self.func.def_opcode(reg) == Some(Opcode::ImplicitDef);
         let memory = match transfers.places.operands[owner] {
+            // C reads a register, such as the thread pointer, as a variable that it never sets.
+            Place::Registers(_, None)
+                if operand.is_fixed() && operand.values.iter().all(is_undefined) =>
+            {
+                return;
+            }
             Place::Registers(register, None) => {
                 let value = self.pieces(operand.values);
                 self.pass_in_register(transfers, register, &value);

@@ -35,7 +35,9 @@ pub(crate) fn choose_tail_calls(
     let mut jumps = required_jumps(module, func, convention)?;
     // A convention whose callee removes the arguments promises jumps at every level.
     let is_wanted = optimize || convention.popped_bytes.is_some();
-    if is_wanted && !func.returns_twice && !func.attributes.has(Attribute::NoTailCalls) {
+    // A `va_list` points into the frame, even one on the heap, for which LLVM still says `tail`.
+    let needs_frame = func.returns_twice || func.signature.variadic;
+    if is_wanted && !needs_frame && !func.attributes.has(Attribute::NoTailCalls) {
         add_possible_jumps(module, func, convention, &mut jumps);
     }
     for call in jumps {

@@ -20,7 +20,7 @@ pub(crate) fn check_conventions(func: &Function, platform: &Platform) -> Result<
     if let Err(problem) = platform.find(func.signature.conv, func.signature.variadic) {
         return Err(Diagnostic::new(Position::NONE, problem).unsupported());
     }
-    if func.calls.iter().all(|call| call.conv == CallConv::C) {
+    if func.calls.iter().all(|call| call.conv == CallConv::C && call.tail != Some(Tail::Required)) {
         return Ok(());
     }
     for inst in func.layout().flat_map(|block| func.insts(block)) {

@@ -108,7 +108,8 @@ fn test_integers(selector: &mut Selector, compare: Inst) -> Test {
 /// them. One shift puts them at the top.
 fn test_mask(selector: &mut Selector, masked: Reg) -> Option<Test> {
     let (value, mask) = selector.fold_with_constant(masked, Opcode::And)?;
-    if is_immediate(mask) || mask < 0 || (mask & (mask + 1) != 0 && mask.count_ones() != 1) {
+    let is_low_bits = mask.trailing_ones() == mask.count_ones();
+    if is_immediate(mask) || mask < 0 || !(is_low_bits || mask.count_ones() == 1) {
         return None;
     }
     let from = selector.input(value);

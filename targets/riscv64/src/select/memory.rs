@@ -12,7 +12,7 @@ use crate::encode::{Instruction, is_immediate};
 use crate::inst::Place;
 use crate::op::Op;
 use crate::registers::{SP, ZERO};
-use crate::{Selector, inst};
+use crate::{Selector, as_scalar, inst};
 
 /// The symbol whose address `pointer` is, if code reaches that by a fixed distance. A loop is better off
 /// with the address in a register.
@@ -98,7 +98,7 @@ pub(crate) fn load_exactly(selector: &mut Selector, to: Register, ty: Type, addr
             selector.compute(Bank::Integer, |to| inst::Inst::Load { op: Op::Lhu, to, place });
         float::change_bank(selector, to, bits, ty);
     } else {
-        selector.emit(inst::Inst::Load { op: Op::load(ty), to, place });
+        selector.emit(inst::Inst::Load { op: Op::load(as_scalar(to, ty)), to, place });
     }
 }
 
@@ -111,7 +111,8 @@ pub(crate) fn store_exactly(
     if float::is_half(ty) {
         from = selector.immediate(Op::FmvXW, from, 0);
     }
-    selector.emit(inst::Inst::Store { op: Op::store(ty), from, place: Place::Offset(address) });
+    let op = Op::store(as_scalar(from, ty));
+    selector.emit(inst::Inst::Store { op, from, place: Place::Offset(address) });
 }
 
 pub(super) fn stack(selector: &mut Selector, inst: Inst) {

@@ -83,6 +83,13 @@ impl Lowering<'_> {
                 self.mir.sub(area, stack)
             }
             (Expansion::TypeSelector, &[descriptor], _) => self.type_selector(descriptor)?,
+            (Expansion::ClearCache, &[start, end], _)
+                if let Some(flusher) = self.module.target.cache_flusher =>
+            {
+                let flags = self.mir.constant(Type::I64, 0);
+                self.mir.libcall(libcall(flusher), &[], &[start, end, flags]);
+                return Some(Regs::new());
+            }
             (Expansion::ClearCache, [_, _], _) => {
                 self.mir.libcall(libcall("__clear_cache"), &[], args);
                 return Some(Regs::new());

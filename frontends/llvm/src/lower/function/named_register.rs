@@ -28,7 +28,9 @@ impl Lowering<'_> {
         };
         // Any register that is not reserved may hold the function's own values.
         let attributes = self.mir.func.attributes;
-        let is_reserved = |number| attributes.reserved_numbers().any(|it| it == number);
+        let is_reserved = |number: Option<u8>| {
+            number.is_none_or(|number| attributes.reserved_numbers().any(|it| it == number))
+        };
         match ((self.module.target.named_register)(name), written) {
             (Some(NamedRegister::StackPointer), None) => Ok(self.pointer(Opcode::StackSave, ty)),
             (Some(NamedRegister::FramePointer), None) => Ok(self.pointer(Opcode::FrameAddress, ty)),

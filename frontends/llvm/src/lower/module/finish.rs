@@ -17,7 +17,7 @@ use crate::{MAX_DEPTH, Result, error, unsupported};
 impl ModuleLowering {
     /// Every symbol must have been declared by now.
     pub fn finish(mut self, target: &'static LlvmTarget) -> Result<LoweredModule> {
-        self.check_code_model()?;
+        self.check_code_model(target)?;
         self.apply_restrictions(target)?;
         self.settle_signatures(target);
         for index in 0..self.functions.len() {

@@ -1,5 +1,6 @@
 //! What the module's flags ask of all its functions.
 
+use legato_mir::llvm::LlvmTarget;
 use legato_mir::{Align, Attribute, Attributes, Position, Protection};
 
 use super::ModuleLowering;
@@ -83,9 +84,10 @@ impl ModuleLowering {
     }
 
     /// The medium code model is the small one, as long as no variable is large.
-    pub(super) fn check_code_model(&self) -> Result<()> {
+    pub(super) fn check_code_model(&self, target: &LlvmTarget) -> Result<()> {
         let threshold = self.flags.large_data_threshold.unwrap_or(LARGE_DATA_THRESHOLD);
         if let Some(at) = self.flags.medium_model
+            && target.has_far_data
             && self.module.data.iter().any(|data| data.size > threshold)
         {
             return Err(unsupported(at, "the medium code model with large data"));
