@@ -163,6 +163,7 @@ const X86_64_MSVC: Facts = Facts {
             && matches!(triple.environment, Environment::Msvc | Environment::Unknown)
     },
     platform: legato_abi::x86_64::platform(System::Msvc, 128),
+    llvm: &legato_x86_64::LLVM_WITH_MSVC,
     format: Format::Coff(System::Msvc),
     long_double: Type::F64,
     ..X86_64_MINGW

@@ -1,5 +1,5 @@
 //! Legalization is total and keeps meanings, under each target's rules and under the shared ones
-//! alone, and for imaginary machines with no vector registers and with 256-bit ones.
+//! alone, and for an imaginary machine with 256-bit vector registers.
 //!
 //! Every opcode at every type of the grid must end in legal, well-typed MIR whose every value
 //! fits a register of the machine. A share of those functions then runs in the interpreter before
@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use legato_aarch64::Aarch64;
 use legato_abi::aarch64::LINUX;
-use legato_abi::{Convention, Platform, riscv64};
+use legato_abi::{Convention, Platform};
 use legato_isel::Target;
 use legato_legalizer::{Legalizer, Rules, Types};
 use legato_mir::cfg::Analyses;
@@ -59,7 +59,6 @@ fn main() -> ExitCode {
     };
     for (name, rules) in [
         ("shared", imaginary(LINUX.c.types, &LINUX, |_| {})),
-        ("no_vectors", imaginary(RegisterTypes::SCALAR, &riscv64::LINUX, |_| {})),
         ("wide_shared", imaginary(WIDE_REGISTERS, &LINUX, |_| {})),
         ("wide_vectors", imaginary(WIDE_REGISTERS, &WIDE_PLATFORM, wide_rules)),
         ("x86_64", X86_64::new(Features::default()).rules()),

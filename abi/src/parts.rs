@@ -37,7 +37,12 @@ impl Convention {
             }
             abi.group = self.group_of_parts(&params[index..]);
             if self.marks_promoted && param.ty.is_scalar_int() {
-                abi.promoted |= param.ty.bits() <= u16::BITS && shape.part != param.ty;
+                // On a packed stack, LLVM gives four bytes to the other narrow widths.
+                let is_marked = match param.ty.bits() {
+                    1 | 8 | 16 => true,
+                    bits => bits < u16::BITS && !self.packs_stack,
+                };
+                abi.promoted |= is_marked && shape.part != param.ty;
                 if self.packs_stack && abi.promoted {
                     abi.align = abi.align.max(Align::natural(param.ty));
                 }

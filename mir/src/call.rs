@@ -83,6 +83,8 @@ keywords! {
         Tail = "tailcc",
         /// That of C compilers for System V, even on Windows.
         SysV = "x86_64_sysvcc",
+        /// That of the function that finds a `thread_local` variable of C++ on macOS.
+        FastTls = "cxx_fast_tlscc",
     }
 }
 

@@ -26,6 +26,8 @@ pub struct LlvmTarget {
     /// The function that `llvm.clear_cache` calls with its range and then a zero, where
     /// `__clear_cache` does nothing.
     pub cache_flusher: Option<&'static str>,
+    /// Whether the libraries lack `powi`, and have `ldexp` and `frexp` only for `double`.
+    pub needs_math_in_double: bool,
     /// Whether the medium code model puts large variables out of the reach of 32 bits.
     pub has_far_data: bool,
     /// The constraint of inline assembly for a register that holds floats.

@@ -26,7 +26,8 @@ fn main() -> ExitCode {
     suite.add("enums", &[], program::enums);
     suite.add("options", &[], program::options);
     suite.add("builder", &[], program::builder);
-    for machine in MACHINES {
+    // The release had no RISC-V.
+    for machine in MACHINES.into_iter().filter(|machine| !machine.is_riscv64()) {
         let tools = [machine.tools(), vec!["tar", "xz"]].concat();
         for kind in ["accepted", "written"] {
             let folder = format!("{}/{kind}", machine.name);

@@ -56,7 +56,7 @@ __asm__(".text\n .p2align 2\n .globl " NAME(doubled_by_assembly) "\n" NAME(doubl
         "add w0, w0, w0\n b " NAME(increment));
 int increment(int x) { return x + 1; }
 static int added_by_assembly(int x) {
-    __asm__("add %w0, %w0, %w1\n b 1f\n add %w0, %w0, 1\n1:" : "+r"(x) : "r"(hidden));
+    __asm__("add %w0, %w0, %w1 ; add %w0, %w0, 1\n b 1f\n add %w0, %w0, 1\n1:" : "+r"(x) : "r"(hidden));
     return x;
 }
 #endif
@@ -92,6 +92,15 @@ __attribute__((constructor(300))) static void second(void) { printf("second\n");
 __attribute__((constructor(101))) static void first(void) { printf("first\n"); }
 __attribute__((destructor)) static void last(void) { printf("last\n"); }
 
+#ifdef __APPLE__
+static void listed_first(void) { hidden += 10; }
+__attribute__((used, section("__DATA,__mod_init_func"))) static void (*by_section)(void) = listed_first;
+#else
+__attribute__((section("table$a"))) int table_start[0] = {};
+__attribute__((section("table$m"))) int table_entry = 11;
+__attribute__((section("table$z"))) int table_end[0] = {};
+#endif
+
 static const char *const words[] = {"zero", "one", &"a suffix"[2]};
 static int large[1 << 16];
 int *inside = &large[1000];
@@ -118,6 +127,8 @@ int main(void) {
     printf("%d %d %d\n", result, tentative, listed[1]);
 #ifndef __APPLE__
     printf("%d %d %d\n", &absent_data == 0, absent ? absent() : -1, another_name());
+    int *volatile start = table_start, *volatile end = table_end;
+    printf("%d %d\n", *start, (int)(end - start));
 #endif
     printf("%d %d\n", doubled_by_assembly(20), added_by_assembly(two));
     *inside = 8;

@@ -7,6 +7,8 @@ typedef double OneLane __attribute__((vector_size(8)));
 void use(void *);
 double subtract_lanes(OneLane, ...);
 int format(char *buffer, const char *text, __builtin_va_list);
+#define EIGHT int a, int b, int c, int d, int e, int f, int g, int h
+int odd_widths(EIGHT, _BitInt(7), char, _BitInt(12), char);
 
 #ifdef __APPLE__
 int _setjmp(void *) __attribute__((returns_twice));
@@ -23,6 +25,8 @@ int set_jump(void *, void *) __asm__("_setjmp") __attribute__((returns_twice));
 
 #ifdef SECOND
 void use(void *memory) { __asm__ volatile("" : : "r"(memory) : "memory"); }
+
+int odd_widths(EIGHT, _BitInt(7) i, char j, _BitInt(12) k, char l) { return ((i * 10 + j) * 10 + k) * 10 + l; }
 
 double subtract_lanes(OneLane first, ...) {
     __builtin_va_list list;
@@ -73,6 +77,10 @@ static void arithmetic(void) {
 #ifdef __MINGW32__
     // A `long` has 32 bits.
     printf("%ld %lld\n", __builtin_lround(-tie), __builtin_llrintl(extended / 1e10L));
+#endif
+#ifdef _WIN32
+    volatile int exponent = 3;
+    printf("%.3f %.3f\n", __builtin_powi(tie, exponent), __builtin_powif(-tie, exponent));
 #endif
     printf("%.1f\n", __builtin_fmod(tie, 2));
 }
@@ -144,6 +152,7 @@ int main(void) {
     volatile int size = 20000;
     say("%d %.2f %s %lld %.2f %d %d %d %.2f", 1, 2.5, "three", 4ll << 40, 5.5, 6, 7, 8, 9.5);
     printf("%.2f\n", subtract_lanes((OneLane){7.5}, (OneLane){2.25}));
+    printf("%d\n", odd_widths(0, 0, 0, 0, 0, 0, 0, 0, -1, 2, -3, 4));
     arithmetic();
     printf("%d %d\n", large_frame(size), dynamic_frame(size));
     printf("%d %d %d\n", small_jumper(size), large_jumper(size), dynamic_jumper(size));

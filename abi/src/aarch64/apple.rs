@@ -3,7 +3,7 @@
 //! A named argument on the stack takes only its own bytes, an `i128` may start in an odd register, and
 //! all unnamed arguments go on the stack, in whole words.
 
-use legato_mir::machine::Bank;
+use legato_mir::machine::{Bank, RegisterSet};
 use legato_mir::{Align, Builder, Group, Mem, Param, Passing, Reg, Type};
 
 use super::aapcs64::{AAPCS64, ARGUMENTS, STRUCT_RETURN, group_size};
@@ -17,6 +17,15 @@ pub(super) const APPLE: Convention = Convention {
     packs_stack: true,
     va_list: &VaList { bytes: WORD_BYTES, stack_field: 0, start: va_start, next: va_next },
     ..AAPCS64
+};
+
+pub(super) const FAST_TLS: Convention = Convention {
+    preserved: (APPLE.preserved.union(RegisterSet::range(Bank::Integer, 1, 8)))
+        .union(RegisterSet::range(Bank::Integer, 10, 14))
+        .union(RegisterSet::range(Bank::Vector, 0, 31)),
+    allows_variadic: false,
+    allows_lazy_binding: false,
+    ..APPLE
 };
 
 fn assign(convention: &Convention, parts: &[Param], named: Option<u32>) -> Assignment {

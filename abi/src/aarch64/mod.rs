@@ -37,6 +37,7 @@ pub const MACOS: Platform = Platform {
         (CallConv::PreserveMost, &preserve::most(APPLE)),
         (CallConv::PreserveAll, &preserve::all(APPLE)),
         (CallConv::Tail, &tail::tail(APPLE)),
+        (CallConv::FastTls, &apple::FAST_TLS),
     ],
     library_name: Some(library::on_macos),
     ..LINUX

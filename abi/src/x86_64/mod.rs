@@ -55,6 +55,15 @@ macro_rules! platforms {
         };
         const MACOS: Platform = Platform {
             system: System::MacOs,
+            other_conventions: &[
+                (CallConv::Win64, &widened(win64::WIN64, $bits)),
+                (CallConv::PreserveMost, &widened(preserve::MOST, $bits)),
+                (CallConv::PreserveAll, &widened($preserve_all, $bits)),
+                (CallConv::PreserveNone, &widened(preserve::NONE, $bits)),
+                (CallConv::Tail, &widened(tail::TAIL, $bits)),
+                (CallConv::SysV, &widened(sysv::SYSV, $bits)),
+                (CallConv::FastTls, &widened(preserve::FAST_TLS, $bits)),
+            ],
             classify: apple::classify,
             carrier: Some(apple::carrier),
             library_name: Some(library::on_macos_with_x87),

@@ -1,5 +1,5 @@
-//! LLVM's `preserve_most`, `preserve_all` and `preserve_none`: System V with more or fewer
-//! callee-saved registers.
+//! LLVM's `preserve_most`, `preserve_all`, `preserve_none` and `cxx_fast_tls`: System V with more or
+//! fewer callee-saved registers.
 
 use legato_mir::machine::{Bank, Register, RegisterSet};
 use legato_mir::{Param, Passing};
@@ -24,6 +24,13 @@ pub(super) const ALL: Convention = Convention {
 };
 
 pub(super) const ALL_WITH_AVX: Convention = Convention { preserved_vector_bytes: 32, ..ALL };
+
+pub(super) const FAST_TLS: Convention = Convention {
+    preserved: SYSV.preserved.union(RegisterSet::of(&[RCX, RDX, RSI, R8, R9, R10, R11])),
+    allows_variadic: false,
+    allows_lazy_binding: false,
+    ..SYSV
+};
 
 pub(super) const NONE: Convention = Convention {
     marks_promoted: true,

@@ -63,8 +63,10 @@ pub struct Assembler {
     pub preamble: &'static str,
     /// Directives that bring it back to its default syntax.
     pub reset: &'static str,
-    /// Whether `#` starts a comment in the middle of a line.
-    pub has_hash_comments: bool,
+    /// What starts a comment in the middle of a line, besides `//`.
+    pub comment: Option<char>,
+    /// The same in assembly that was written for Apple's assembler.
+    pub comment_for_apple: Option<char>,
     /// Rewrites what LLVM's assembler would read differently. The text has one statement on each
     /// line, and no comments.
     pub adapt: fn(String) -> String,
@@ -79,9 +81,9 @@ pub struct Assembler {
 impl Assembler {
     /// Users' assembly, rewritten only if GNU's assembler would read it otherwise than LLVM's.
     pub(crate) fn portable<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let statements = text::split_statements(text, self.has_hash_comments);
+        let statements = text::split_statements(text, self.comment);
         let adapted = (self.adapt)(statements.clone());
-        let has_foreign_comment = self.has_hash_comments && text.contains("//");
+        let has_foreign_comment = self.comment.is_some() && text.contains("//");
         if adapted == statements && !has_foreign_comment { text.into() } else { adapted.into() }
     }
 }
@@ -148,9 +150,11 @@ pub fn assemble(
     if module.assembly.trim().is_empty() && functions.iter().all(|code| code.assembly.is_empty()) {
         return Ok(None);
     }
-    let translate = |text: &str| {
-        (isa.assembler.adapt)(text::split_statements(text, isa.assembler.has_hash_comments))
-    };
+    // Only Mach-O gives symbols a prefix.
+    let is_for_apple = !module.symbol_prefix.is_empty();
+    let comment =
+        if is_for_apple { isa.assembler.comment_for_apple } else { isa.assembler.comment };
+    let translate = |text: &str| (isa.assembler.adapt)(text::split_statements(text, comment));
     let assembly = translate(&module.assembly);
     let statements = functions.iter_mut().flat_map(|code| &mut code.assembly);
     for (number, statement) in statements.enumerate() {
@@ -317,7 +321,8 @@ impl Assembler {
         options: &[],
         preamble: "",
         reset: "",
-        has_hash_comments: false,
+        comment: None,
+        comment_for_apple: None,
         adapt: |text| text,
         reserve_code: |_| String::new(),
         spell: |_, _| unreachable!(),

@@ -6,21 +6,26 @@ const OMITTED: [&str; 5] = [".arch", ".arch_extension", ".cpu", ".addrsig", ".ad
 
 /// `text` with one statement on each line and no comments.
 ///
-/// `//` starts a comment on all targets. `#` does so at the start of a statement, and anywhere if
-/// `has_hash_comments`.
-pub(super) fn split_statements(text: &str, has_hash_comments: bool) -> String {
+/// `//` starts a comment on all targets, as does `#` at the start of a statement. `comment` starts one
+/// anywhere. If that is `;`, then `%%` separates statements in its place.
+pub(super) fn split_statements(text: &str, comment: Option<char>) -> String {
     let mut lines = String::with_capacity(text.len());
     let mut statement = String::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
         let line_length = || rest.find('\n').unwrap_or(rest.len());
         let length = match first {
+            _ if Some(first) == comment => line_length(),
+            '%' if comment == Some(';') && rest.starts_with("%%") => {
+                end_statement(&mut statement, &mut lines);
+                2
+            }
             '\n' | ';' => {
                 end_statement(&mut statement, &mut lines);
                 1
             }
             '/' if rest.starts_with("//") => line_length(),
-            '#' if has_hash_comments || statement.trim_start().is_empty() => line_length(),
+            '#' if statement.trim_start().is_empty() => line_length(),
             '/' if rest.starts_with("/*") => {
                 statement.push(' ');
                 rest[2..].find("*/").map_or(rest.len(), |end| end + 4)
@@ -85,7 +90,8 @@ mod tests {
     #[test]
     fn comments_go_and_strings_stay() {
         let text = "a // it's; \"one\"\n.ascii \"\\\"//;#\" /* b;\n c */ ; mov $';', d # e";
-        assert_eq!(split_statements(text, true), "a\n.ascii \"\\\"//;#\"\nmov $';', d\n");
-        assert_eq!(split_statements("# note\nmov x0, #1; .arch armv8-a", false), "mov x0, #1\n");
+        assert_eq!(split_statements(text, Some('#')), "a\n.ascii \"\\\"//;#\"\nmov $';', d\n");
+        assert_eq!(split_statements("# note\nmov x0, #1; .arch armv8-a", None), "mov x0, #1\n");
+        assert_eq!(split_statements("a %% b ; c %% d", Some(';')), "a\nb\n");
     }
 }

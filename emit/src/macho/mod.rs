@@ -10,7 +10,10 @@ mod sections;
 mod symbols;
 mod unwind;
 
-use legato_mir::{Data, Definition, Diagnostic, Linkage, Module, Position, Symbol, SymbolKind};
+use foldhash::HashMap;
+use legato_mir::{
+    Data, Definition, Diagnostic, Linkage, Module, Position, Symbol, SymbolData, SymbolKind,
+};
 use object::write::{MachOBuildVersion, Mangling, Relocation, SectionId};
 use object::{BinaryFormat, SectionKind, macho};
 
@@ -47,6 +50,7 @@ pub(crate) fn write(
     mut functions: Vec<Code>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Diagnostic> {
+    refuse_shared_names(module).map_err(refusal)?;
     if !module.linker_options.is_empty() {
         let options = module.linker_options.join(" ");
         let message = format!("the object does not hold `{options}`: pass that to the linker");
@@ -62,6 +66,28 @@ pub(crate) fn write(
     };
     let writer = Writer::new(module, isa, options, ThreadLocals::ByOffset, mach_o);
     writer.write(assembled.as_ref(), functions).map_err(refusal)
+}
+
+/// A verbatim name may equal another one with its prefix. The linker sees them as one symbol, but not
+/// if one is local.
+fn refuse_shared_names(module: &Module) -> Result<()> {
+    let verbatim = module.symbols.iter().filter(|data| data.is_verbatim);
+    let stems: HashMap<&str, &SymbolData> =
+        verbatim.filter_map(|data| Some((data.name.strip_prefix('_')?, data))).collect();
+    for data in module.symbols.iter().filter(|data| !data.is_verbatim) {
+        if let Some(other) = stems.get(&*data.name)
+            && (data.linkage.is_local()
+                || other.linkage.is_local()
+                || data.defined && other.defined)
+        {
+            return Err(format!(
+                "@{}: in the object, @{} has this name too",
+                other.name, data.name
+            )
+            .into());
+        }
+    }
+    Ok(())
 }
 
 type ObjectWriter<'a> = Writer<'a, MachO<'a>>;

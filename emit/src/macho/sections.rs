@@ -28,6 +28,17 @@ const TYPES: [(&str, macho::SectionType); 10] = [
     ("mod_term_funcs", macho::S_MOD_TERM_FUNC_POINTERS),
     ("coalesced", macho::S_COALESCED),
 ];
+/// The sections that have a type even if their name states none.
+const USUAL_TYPES: [(&str, macho::SectionType); 8] = [
+    ("__DATA,__mod_init_func", macho::S_MOD_INIT_FUNC_POINTERS),
+    ("__DATA,__mod_term_func", macho::S_MOD_TERM_FUNC_POINTERS),
+    ("__DATA,__bss", macho::S_ZEROFILL),
+    ("__DATA,__common", macho::S_ZEROFILL),
+    ("__TEXT,__cstring", macho::S_CSTRING_LITERALS),
+    ("__TEXT,__literal4", macho::S_4BYTE_LITERALS),
+    ("__TEXT,__literal8", macho::S_8BYTE_LITERALS),
+    ("__TEXT,__literal16", macho::S_16BYTE_LITERALS),
+];
 /// The attributes that may follow, joined by `+`.
 const ATTRIBUTES: [(&str, Flags); 6] = [
     ("pure_instructions", macho::S_ATTR_PURE_INSTRUCTIONS),
@@ -118,6 +129,14 @@ impl ObjectWriter<'_> {
         };
         if self.object.section(section).is_bss() && !kind.is_bss() {
             return Err(problem("holds only zeros").into());
+        }
+        if let Some(stated) = flags
+            && let SectionFlags::MachO { flags, .. } = self.object.section_flags_mut(section)
+        {
+            if flags.typ() != stated.typ() {
+                return Err(problem("already has another type").into());
+            }
+            *flags |= stated;
         }
         Ok(section)
     }
@@ -259,7 +278,7 @@ impl ObjectWriter<'_> {
     }
 }
 
-/// Reads `segment,section[,type[,attributes]]`. It gives the first two, and the flags if it states any.
+/// Reads `segment,section[,type[,attributes]]`. It gives the first two, and the flags if any are known.
 fn parse_name(text: &str) -> Result<(String, Option<Flags>), &'static str> {
     let parts: Vec<&str> = text.split(',').map(str::trim).collect();
     let is_name = |part: &&str| (1..=NAME_BYTES).contains(&part.len());
@@ -270,14 +289,18 @@ fn parse_name(text: &str) -> Result<(String, Option<Flags>), &'static str> {
         return Err("needs a segment and a name of 1 to 16 bytes each");
     }
     let name = format!("{segment},{section}");
+    let usual_type = USUAL_TYPES.iter().find(|row| row.0 == name).map(|row| row.1);
     let (ty, attributes) = match *rest {
-        [] => return Ok((name, None)),
+        [] => return Ok((name, usual_type.map(Flags::from))),
         [ty] => (ty, ""),
         [ty, attributes] => (ty, attributes),
         _ => return Err("has a size of stubs, which is not supported"),
     };
     let &(_, ty) =
         TYPES.iter().find(|row| row.0 == ty).ok_or("has a type that is not supported")?;
+    if usual_type.is_some_and(|usual| usual != ty) {
+        return Err("already has another type");
+    }
     let mut flags = Flags::from(ty);
     for attribute in attributes.split_terminator('+').map(str::trim) {
         let row = ATTRIBUTES.iter().find(|row| row.0 == attribute);

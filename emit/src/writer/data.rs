@@ -1,6 +1,7 @@
 //! Variables and constants, and the lists of constructors and destructors among them.
 
 use legato_mir::{Data, Linkage, Origin, Symbol};
+use object::BinaryFormat;
 
 use super::{Flavor, Place, Result, Writer};
 use crate::Field;
@@ -76,7 +77,11 @@ impl<'a, F: Flavor<'a>> Writer<'a, F> {
 
     fn append_data(&mut self, data: &'a Data) -> Result<Place> {
         let section = F::data_section(self, data)?;
-        let size = data.size.max(F::NEEDS_CONTENTS.into());
+        // In COFF, programs put empty globals in the sections around a table to find its ends.
+        let is_marker = F::FORMAT == BinaryFormat::Coff
+            && data.section.is_some()
+            && self.module.symbols[data.symbol].comdat.is_none();
+        let size = data.size.max((F::NEEDS_CONTENTS && !is_marker).into());
         let align = data.align.bytes();
         if self.object.section(section).is_bss() {
             let start =

@@ -162,8 +162,8 @@ table! {
             "inaccessiblemem_or_argmemonly" "inaccessiblememonly" "jumptable" "modular-format"
             "mustprogress" "no-inline-line-tables" "nocallback" "nocreateundeforpoison"
             "nodivergencesource" "nofree" "nooutline" "norecurse" "optdebug" "optforfuzzing"
-            "optsize" "presplitcoroutine" "speculatable" "thunk" "uniform-work-group-size"
-            "vector-function-abi-variant" "vscale_range" "writeonly";
+            "objc_arc_inert" "optsize" "presplitcoroutine" "speculatable" "thunk"
+            "uniform-work-group-size" "vector-function-abi-variant" "vscale_range" "writeonly";
         Hint "Permission for other results or other code, which legato need not use":
             "approx-func-fp-math" "correctly-rounded-divide-sqrt-fp-math" "denormal-fp-math"
             "denormal-fp-math-f32" "denormal_fpenv" "less-precise-fpmad" "min-legal-vector-width"

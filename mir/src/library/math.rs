@@ -190,6 +190,34 @@ impl Builder<'_> {
         Some(result_lanes.iter().map(|lanes| self.build_vector(lanes)).collect())
     }
 
+    /// The same where `pow` must stand in for `powi`, and `ldexp` and `frexp` take only `double`.
+    pub fn call_math_in_double(
+        &mut self,
+        mut function: MathFunction,
+        args: &[Reg],
+        results: &[Type],
+    ) -> Option<Regs> {
+        let ty = self.ty(*args.first()?);
+        let has_exponent =
+            matches!(function.prototype, Prototype::WithInt | Prototype::SplitExponent);
+        if !has_exponent || !ty.is_float() || ty.element_bits() > 64 || results.first() != Some(&ty)
+        {
+            return self.call_math(function, args, results);
+        }
+        let wide =
+            if ty.is_vector() { Type::F64.checked_vector(ty.lanes().into())? } else { Type::F64 };
+        let mut args = Regs::from_slice(args);
+        args[0] = self.convert_float(args[0], wide);
+        if function == INTEGER_POWER {
+            let exponent = args.get_mut(1).filter(|reg| self.ty(**reg).is_scalar_int())?;
+            *exponent = self.cast(Opcode::Sitofp, Type::F64, *exponent);
+            function = MathFunction::without_opcode("pow")?;
+        }
+        let mut values = self.call_math(function, &args, results)?;
+        values[0] = self.convert_float(values[0], ty);
+        Some(values)
+    }
+
     fn call_scalar_math(
         &mut self,
         function: MathFunction,

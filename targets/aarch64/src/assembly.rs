@@ -15,7 +15,8 @@ pub(crate) const ASSEMBLER: Assembler = Assembler {
     options: &["-march=all"],
     preamble: "",
     reset: "",
-    has_hash_comments: false,
+    comment: None,
+    comment_for_apple: Some(';'),
     adapt: |text| text,
     // The mapping symbols would mark the bytes of `.skip` as data.
     reserve_code: |bytes| format!(".rept {}\n.inst 0\n.endr", bytes / 4),
@@ -37,7 +38,7 @@ pub(crate) const SYNTAX: Syntax = Syntax {
     comment: "//",
     other_dialects: &[],
     read_flags: |condition, to| format!("cset w{}, {condition}", to.number()),
-    leave: |number, to, label| format!("mov w{}, {number}; b {label}", to.number()),
+    leave: |number, to, label| format!("mov w{}, {number}\nb {label}", to.number()),
     stage,
 };
 

@@ -15,6 +15,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: true,
     orders_quietly: true,
     cache_flusher: None,
+    needs_math_in_double: false,
     has_far_data: false,
     float_constraint: "w",
     restriction,

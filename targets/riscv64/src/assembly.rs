@@ -16,7 +16,8 @@ pub(crate) const ASSEMBLER: Assembler = Assembler {
     // A linker that shortened an instruction would break the distances that legato has fixed.
     preamble: ".option norelax\n.option pic\n",
     reset: "",
-    has_hash_comments: true,
+    comment: Some('#'),
+    comment_for_apple: Some('#'),
     adapt: |text| text,
     // The mapping symbols would mark the bytes of `.skip` as data.
     reserve_code: |bytes| format!(".rept {}\n.insn 0\n.endr", bytes / HALF),

@@ -16,6 +16,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: true,
     orders_quietly: false,
     cache_flusher: Some("__riscv_flush_icache"),
+    needs_math_in_double: false,
     has_far_data: false,
     float_constraint: "f",
     restriction,

@@ -35,7 +35,7 @@ use legato_mir::machine::System;
 use legato_mir::{self as mir, Block, Callee, Regs, Symbol, Type};
 
 pub use features::{Feature, Features};
-pub use llvm::{LLVM, LLVM_ON_WINDOWS};
+pub use llvm::{LLVM, LLVM_ON_WINDOWS, LLVM_WITH_MSVC};
 
 use encode::Branch;
 use inst::Inst;

@@ -13,6 +13,7 @@ pub static LLVM: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: false,
     orders_quietly: true,
     cache_flusher: None,
+    needs_math_in_double: false,
     has_far_data: true,
     float_constraint: "x",
     restriction,
@@ -25,6 +26,9 @@ pub static LLVM: LlvmTarget = LlvmTarget {
 /// The same on Windows, where `setjmp` needs the address by which `longjmp` will know the frame.
 pub static LLVM_ON_WINDOWS: LlvmTarget =
     LlvmTarget { frame_base: Some("legato.frame.base"), ..LLVM };
+
+pub static LLVM_WITH_MSVC: LlvmTarget =
+    LlvmTarget { needs_math_in_double: true, ..LLVM_ON_WINDOWS };
 
 /// The processors that LLVM has names for, by the features that matter most: those of the levels, and
 /// the width of vectors.

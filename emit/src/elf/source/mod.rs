@@ -120,7 +120,7 @@ impl<'a> SourceWriter<'a> {
     /// search the output for comments, and for lines that are no assembly at all.
     fn add_assembly(&mut self, text: &str) {
         let assembler = &self.isa.assembler;
-        let comment = if assembler.has_hash_comments { "#" } else { "//" };
+        let comment = if assembler.comment == Some('#') { "#" } else { "//" };
         let text = assembler.portable(text);
         line!(self, "\t{comment}APP\n\t{}", text.trim_end());
         if text.contains("_syntax") {

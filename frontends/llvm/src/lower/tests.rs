@@ -25,6 +25,7 @@ static PLAIN: LlvmTarget = LlvmTarget {
     mcount_takes_return_address: false,
     orders_quietly: true,
     cache_flusher: None,
+    needs_math_in_double: false,
     has_far_data: true,
     float_constraint: "x",
     restriction: |_| None,

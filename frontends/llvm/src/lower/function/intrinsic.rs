@@ -357,7 +357,11 @@ impl Lowering<'_> {
 
     fn math(&mut self, function: MathFunction, args: &[Reg], results: &[Type]) -> Option<Regs> {
         let first_call = self.mir.func.calls.len();
-        let values = self.mir.call_math(function, args, results)?;
+        let values = if self.module.target.needs_math_in_double {
+            self.mir.call_math_in_double(function, args, results)?
+        } else {
+            self.mir.call_math(function, args, results)?
+        };
         if self.module.reads_hints {
             self.mark_pure(first_call, results.len() > 1);
         }
