@@ -144,6 +144,7 @@ impl Convention {
     }
 
     /// Whether there are registers for all these results. If not, they go through memory.
+    #[inline]
     pub fn results_fit(&self, parts: impl Iterator<Item = Type>) -> bool {
         let mut needed = PerBank::<usize>::default();
         let mut stacked = 0;

@@ -82,6 +82,10 @@ impl<I: Id, T> IdVec<I, T> {
         Self { items: Vec::with_capacity(capacity), id: PhantomData }
     }
 
+    pub fn reserve(&mut self, additional: usize) {
+        self.items.reserve(additional);
+    }
+
     #[inline]
     pub fn push(&mut self, item: T) -> I {
         self.items.push(item);

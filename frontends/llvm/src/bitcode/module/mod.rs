@@ -151,6 +151,7 @@ impl<'a, 'o> ModuleReader<'a, 'o> {
 
     /// Gives each global its value, so that initializers can refer to any.
     fn add_symbols(&mut self) -> Result<()> {
+        self.lower.reserve(self.outline.globals().count(), self.outline.bodies().count());
         // Text numbers the functions that have no name after all other such globals.
         let is_unnamed = |record: Operands| record.get(1) == 0;
         let others = self.outline.globals().filter(|&(code, _)| code != code::FUNCTION);

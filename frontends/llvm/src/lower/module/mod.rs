@@ -133,6 +133,14 @@ pub struct LoweredModule {
 }
 
 impl ModuleLowering {
+    /// Makes room for so many symbols, and for so many functions that have a body.
+    pub fn reserve(&mut self, symbols: usize, functions: usize) {
+        self.symbols.reserve(symbols);
+        self.module.symbols.reserve(symbols);
+        self.functions.reserve(functions);
+        self.module.functions.reserve(functions);
+    }
+
     /// A symbol that can be referred to at once. It is a private label until it is declared.
     pub fn add_symbol(&mut self, name: String, at: Position) -> Symbol {
         self.symbols.push(SymbolState { at, ..SymbolState::default() });
