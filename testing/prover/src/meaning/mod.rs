@@ -233,7 +233,7 @@ impl Machine<'_> {
             PtrMask if let Some(masked) = self.memory.mask_in_slot(&operands[0], &operands[1]) => {
                 vec![masked]
             }
-            LifetimeStart | LifetimeEnd => Vec::new(),
+            LifetimeStart | LifetimeEnd | Prefetch => Vec::new(),
             _ if has_effect => self.access(func, inst, &operands)?,
             _ => self.compute(func, inst, &operands)?,
         })
